@@ -1,0 +1,118 @@
+// Package model is the plain data that the collector produces and every report reads.
+// Its JSON form is the published report format: fields may be added, never changed.
+package model
+
+// Version is the version of the JSON report.
+const Version = 1
+
+// A Verdict sums up a run.
+type Verdict string
+
+// The verdicts, in order of precedence.
+const (
+	Leaks      Verdict = "leaks"      // A gate failed.
+	Error      Verdict = "error"      // memtrack could not do its job.
+	Incomplete Verdict = "incomplete" // A process of the user's was killed or is still running.
+	Clean      Verdict = "clean"
+)
+
+// A Run is everything known about one process tree.
+type Run struct {
+	Version int     `json:"version"`
+	Verdict Verdict `json:"verdict"`
+	// SampleInterval is the mean number of bytes between samples; 1 is exact.
+	SampleInterval uint64    `json:"sample_interval"`
+	Processes      []Process `json:"processes"`
+	// Leaks has one entry per process, kind and stack, largest first.
+	Leaks []Leak `json:"leaks"`
+	// Errors say why the run cannot be called clean. Each is one line with its cause and the way out.
+	Errors []string `json:"errors,omitempty"`
+	// Warnings limit what the run shows without failing it.
+	Warnings []string `json:"warnings,omitempty"`
+	// UnusedSuppressions is filled only when the user asks for it.
+	UnusedSuppressions []SuppressionRef `json:"unused_suppressions,omitempty"`
+	// UnmetBaseline lists the baseline's entries that this run did not meet.
+	UnmetBaseline []BaselineRef `json:"unmet_baseline,omitempty"`
+}
+
+// Sampled reports whether the run's counts and bytes are estimates.
+func (r *Run) Sampled() bool { return r.SampleInterval > 1 }
+
+// An End says how an executable image ended.
+type End string
+
+// The ends of an image.
+const (
+	Exited   End = "exit"
+	Signaled End = "signal"
+	Execed   End = "exec"
+	Running  End = "running"
+)
+
+// A Process is one executable image: a fork or an exec starts a new one.
+type Process struct {
+	ID     int      `json:"id"`
+	Parent *int     `json:"parent"`
+	PID    int      `json:"pid"`
+	Exe    string   `json:"exe"`
+	Argv   []string `json:"argv"`
+	Own    bool     `json:"own"`
+	End    End      `json:"end"`
+	// Status is the exit status, or nil where it is unknown.
+	Status *int `json:"status"`
+	// Signal is the signal that ended the process, where that is known.
+	Signal  int  `json:"signal,omitempty"`
+	Scanned bool `json:"scanned"`
+
+	Allocations    uint64 `json:"allocations"`
+	Frees          uint64 `json:"frees"`
+	AllocatedBytes uint64 `json:"allocated_bytes"`
+	PeakBytes      uint64 `json:"peak_bytes"`
+	LiveBytes      uint64 `json:"live_bytes"`
+	LiveBlocks     uint64 `json:"live_blocks"`
+	DroppedEvents  uint64 `json:"dropped_events"`
+	// ReachableBytes and ReachableBlocks are counted even when Leaks does not list that kind.
+	ReachableBytes  uint64 `json:"reachable_bytes"`
+	ReachableBlocks uint64 `json:"reachable_blocks"`
+	// Intervals is set in a sampled run.
+	Intervals *ProcessIntervals `json:"intervals,omitempty"`
+
+	// Modules holds the real path of the executable and of every library that it loaded.
+	Modules []string `json:"-"`
+	// Root is set on the images of a tree's first process, across its execs.
+	Root bool `json:"-"`
+	// Forked is set on an image that a fork copied, as opposed to one that an exec started.
+	Forked bool `json:"-"`
+	// Fault says why the image's results cannot be trusted, as one line with the cause and the way out.
+	Fault string `json:"-"`
+}
+
+// An Interval is a 95% confidence interval around an estimate.
+type Interval struct {
+	Low  uint64 `json:"low"`
+	High uint64 `json:"high"`
+}
+
+// ProcessIntervals holds the interval of each of a sampled process's estimates.
+type ProcessIntervals struct {
+	Allocations    Interval `json:"allocations"`
+	Frees          Interval `json:"frees"`
+	AllocatedBytes Interval `json:"allocated_bytes"`
+	PeakBytes      Interval `json:"peak_bytes"`
+	LiveBytes      Interval `json:"live_bytes"`
+	LiveBlocks     Interval `json:"live_blocks"`
+}
+
+// A SuppressionRef names a suppression and says where it is written.
+type SuppressionRef struct {
+	Name string `json:"name"`
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// A BaselineRef names an entry of a baseline.
+type BaselineRef struct {
+	Fingerprint string `json:"fingerprint"`
+	// Functions are the ones that the fingerprint was made from, innermost first.
+	Functions []string `json:"functions"`
+}
