@@ -1,0 +1,127 @@
+// Package debugcache is the cache of downloaded debug files that elfutils, gdb and memtrack share.
+package debugcache
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// URLsVariable lists the debuginfod servers, separated by spaces. Without it nothing is fetched.
+const URLsVariable = "DEBUGINFOD_URLS"
+
+// missLifetime is how long an empty file stands for "no server has it".
+const missLifetime = 10 * time.Minute
+
+var (
+	// ErrNotFound says that no server has the file.
+	ErrNotFound = errors.New("no debuginfod server has the debug file")
+	// ErrNotCached says that the servers have to be asked.
+	ErrNotCached = errors.New("the debug file is not in the debuginfod cache")
+)
+
+// URLs returns the servers that the environment names.
+func URLs() []string { return strings.Fields(os.Getenv(URLsVariable)) }
+
+// A Cache is a cache directory. The empty Cache has no place on disk and refuses everything.
+type Cache string
+
+// FromEnv returns the directory that elfutils would use.
+func FromEnv() Cache {
+	if dir := os.Getenv("DEBUGINFOD_CACHE_PATH"); dir != "" {
+		return Cache(dir)
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		legacy := filepath.Join(home, ".debuginfod_client_cache")
+		if _, err := os.Stat(legacy); err == nil {
+			return Cache(legacy)
+		}
+	}
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return Cache(filepath.Join(base, "debuginfod_client"))
+}
+
+// IsBuildID reports whether id is lower-case hex, and so safe in a path, a URL or a command line.
+func IsBuildID(id string) bool {
+	return len(id) > 2 && len(id)%2 == 0 && strings.Trim(id, "0123456789abcdef") == ""
+}
+
+func (c Cache) path(buildID string) (string, error) {
+	if c == "" {
+		return "", errors.New("no directory for the debuginfod cache: set DEBUGINFOD_CACHE_PATH")
+	}
+	if !IsBuildID(buildID) {
+		return "", fmt.Errorf("build ID %q is not lower-case hex", buildID)
+	}
+	return filepath.Join(string(c), buildID, "debuginfo"), nil
+}
+
+// Find returns the cached debug file, or [ErrNotFound] after a recent miss, or [ErrNotCached].
+func (c Cache) Find(buildID string) (string, error) {
+	path, err := c.path(buildID)
+	if err != nil {
+		return "", err
+	}
+	switch info, err := os.Stat(path); {
+	case err == nil && info.Size() > 0:
+		return path, nil
+	case err == nil && time.Since(info.ModTime()) < missLifetime:
+		return "", ErrNotFound
+	default:
+		return "", ErrNotCached
+	}
+}
+
+// Store caches contents, whole or not at all. accept sees the finished file before any reader can.
+func (c Cache) Store(buildID string, contents io.Reader, accept func(path string) error) (string, error) {
+	path, err := c.prepare(buildID)
+	if err != nil {
+		return "", err
+	}
+	partial, err := os.CreateTemp(filepath.Dir(path), "debuginfo.*")
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(partial, contents)
+	if err = errors.Join(err, partial.Close()); err == nil {
+		err = accept(partial.Name())
+	}
+	if err == nil {
+		err = os.Rename(partial.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(partial.Name())
+		return "", err
+	}
+	return path, nil
+}
+
+// RecordMiss notes that no server has the file. Failing to costs only another request.
+func (c Cache) RecordMiss(buildID string) {
+	path, err := c.prepare(buildID)
+	if err != nil {
+		return
+	}
+	// No truncation: another process may have just stored the file.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600); err == nil {
+		if info, err := file.Stat(); err == nil && info.Size() == 0 {
+			_ = os.Chtimes(path, time.Time{}, time.Now())
+		}
+		_ = file.Close()
+	}
+}
+
+func (c Cache) prepare(buildID string) (string, error) {
+	path, err := c.path(buildID)
+	if err != nil {
+		return "", err
+	}
+	return path, os.MkdirAll(filepath.Dir(path), 0o700)
+}
