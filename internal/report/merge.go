@@ -1,0 +1,98 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"memtrack/internal/model"
+)
+
+// Merge joins the reports of a test suite's shards, which it leaves unchanged.
+func Merge(runs []*model.Run) (*model.Run, error) {
+	if len(runs) == 0 {
+		return nil, errors.New("no reports to merge; name at least one")
+	}
+	merged := &model.Run{
+		Version:            model.Version,
+		Verdict:            model.Clean,
+		SampleInterval:     runs[0].SampleInterval,
+		UnusedSuppressions: runs[0].UnusedSuppressions,
+		UnmetBaseline:      runs[0].UnmetBaseline,
+	}
+	for i, run := range runs {
+		if run.SampleInterval != merged.SampleInterval {
+			return nil, fmt.Errorf("report 1 was made with --sample %d and report %d with --sample %d; run every shard with the same",
+				merged.SampleInterval, i+1, run.SampleInterval)
+		}
+		if err := checkProcessIDs(run); err != nil {
+			return nil, fmt.Errorf("report %d is damaged: %w; write it again", i+1, err)
+		}
+		if slices.Index(verdicts, run.Verdict) < slices.Index(verdicts, merged.Verdict) {
+			merged.Verdict = run.Verdict
+		}
+		appendRenumbered(merged, run)
+		merged.Errors = append(merged.Errors, run.Errors...)
+		merged.Warnings = append(merged.Warnings, run.Warnings...)
+		merged.UnmetBaseline = intersect(merged.UnmetBaseline, run.UnmetBaseline,
+			func(entry model.BaselineRef) string { return entry.Fingerprint })
+		merged.UnusedSuppressions = intersect(merged.UnusedSuppressions, run.UnusedSuppressions,
+			func(entry model.SuppressionRef) model.SuppressionRef {
+				entry.File = filepath.Base(entry.File) // Each shard may have its own checkout directory.
+				return entry
+			})
+	}
+	merged.Errors = distinct(merged.Errors)
+	merged.Warnings = distinct(merged.Warnings)
+	slices.SortStableFunc(merged.Leaks, func(a, b model.Leak) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return merged, nil
+}
+
+func appendRenumbered(merged, shard *model.Run) {
+	ids := make(map[int]int, len(shard.Processes))
+	for i, process := range shard.Processes {
+		ids[process.ID] = len(merged.Processes) + i + 1
+	}
+	for _, process := range shard.Processes {
+		process.ID = ids[process.ID]
+		if process.Parent != nil {
+			parent := ids[*process.Parent]
+			process.Parent = &parent
+		}
+		merged.Processes = append(merged.Processes, process)
+	}
+	for _, leak := range shard.Leaks {
+		leak.Process = ids[leak.Process]
+		merged.Leaks = append(merged.Leaks, leak)
+	}
+}
+
+// intersect returns the entries of a whose key is also in b.
+func intersect[T any, K comparable](a, b []T, key func(T) K) []T {
+	inB := make(map[K]bool, len(b))
+	for _, entry := range b {
+		inB[key(entry)] = true
+	}
+	var both []T
+	for _, entry := range a {
+		if inB[key(entry)] {
+			both = append(both, entry)
+		}
+	}
+	return both
+}
+
+// distinct returns list without its repeats, in order.
+func distinct[T comparable](list []T) []T {
+	seen := make(map[T]bool, len(list))
+	var kept []T
+	for _, item := range list {
+		if !seen[item] {
+			seen[item] = true
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

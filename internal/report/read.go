@@ -1,0 +1,125 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"memtrack/internal/model"
+)
+
+const howToSave = "write one with --report json=FILE"
+
+// verdicts are in order of precedence.
+var verdicts = []model.Verdict{model.Leaks, model.Error, model.Incomplete, model.Clean}
+
+// Read reads a saved JSON report. Its errors do not name the file.
+func Read(r io.Reader) (*model.Run, error) {
+	document, err := readDocument(r)
+	if err != nil {
+		return nil, err
+	}
+	// The version is read by itself, because a later one may give the other fields new shapes.
+	var head struct {
+		Version int             `json:"version"`
+		Verdict json.RawMessage `json:"verdict"`
+	}
+	if json.Unmarshal(document, &head) != nil || head.Version < 1 || head.Verdict == nil {
+		return nil, errors.New("JSON, but not a memtrack report; " + howToSave)
+	}
+	if head.Version > model.Version {
+		return nil, fmt.Errorf("the report has version %d, and this memtrack reads up to %d; upgrade memtrack", head.Version, model.Version)
+	}
+	var run model.Run
+	var mistyped *json.UnmarshalTypeError
+	if err = json.Unmarshal(document, &run); errors.As(err, &mistyped) {
+		err = fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
+	} else if err == nil {
+		err = validate(&run)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the report is damaged: %w; write it again", err)
+	}
+	return &run, nil
+}
+
+// readDocument returns the one JSON value in r. It stops at the first byte that is not JSON, however long r is.
+func readDocument(r io.Reader) (json.RawMessage, error) {
+	const byteOrderMark = "\xef\xbb\xbf"
+	start, err := io.ReadAll(io.LimitReader(r, int64(len(byteOrderMark))))
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(io.MultiReader(bytes.NewReader(bytes.TrimPrefix(start, []byte(byteOrderMark))), r))
+	var document json.RawMessage
+	var syntax *json.SyntaxError
+	switch err := decoder.Decode(&document); {
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("empty, so not a memtrack report; " + howToSave)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("the report is cut short; copy or write it again")
+	case errors.As(err, &syntax):
+		return nil, fmt.Errorf("not a memtrack JSON report (byte %d: %w); %s", syntax.Offset, err, howToSave)
+	case err != nil:
+		return nil, err
+	}
+	// Reading the first of several reports would hide the leaks in the others.
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("more follows the first JSON value; keep each report in a file of its own, and join them with collect merge")
+	}
+	return document, nil
+}
+
+func validate(run *model.Run) error {
+	switch {
+	case !slices.Contains(verdicts, run.Verdict):
+		return fmt.Errorf("unknown verdict %q", run.Verdict)
+	case run.SampleInterval == 0:
+		return errors.New(`"sample_interval" is missing or 0`)
+	case run.Processes == nil:
+		return errors.New(`"processes" is missing`)
+	case run.Leaks == nil:
+		return errors.New(`"leaks" is missing`)
+	}
+	if err := checkProcessIDs(run); err != nil {
+		return err
+	}
+	for _, process := range run.Processes {
+		if !slices.Contains([]model.End{model.Exited, model.Signaled, model.Execed, model.Running}, process.End) {
+			return fmt.Errorf("process %d has the unknown end %q", process.ID, process.End)
+		}
+	}
+	for i, leak := range run.Leaks {
+		if !slices.Contains(model.Kinds(), leak.Kind) {
+			return fmt.Errorf("leak %d has the unknown kind %q", i+1, leak.Kind)
+		}
+		if leak.Gating && run.Verdict != model.Leaks {
+			return fmt.Errorf("leak %d fails the run, but the verdict is %q", i+1, run.Verdict)
+		}
+	}
+	return nil
+}
+
+func checkProcessIDs(run *model.Run) error {
+	known := make(map[int]bool, len(run.Processes))
+	for _, process := range run.Processes {
+		if known[process.ID] {
+			return fmt.Errorf("two processes have the id %d", process.ID)
+		}
+		known[process.ID] = true
+	}
+	for _, process := range run.Processes {
+		if process.Parent != nil && !known[*process.Parent] {
+			return fmt.Errorf("the parent of process %d is process %d, which is not listed", process.ID, *process.Parent)
+		}
+	}
+	for i, leak := range run.Leaks {
+		if !known[leak.Process] {
+			return fmt.Errorf("leak %d is in process %d, which is not listed", i+1, leak.Process)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package safefile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxLinks is the kernel's limit on the symbolic links in one path.
+const maxLinks = 40
+
+const noDescriptor = -1
+
+// readerPatience is how long a FIFO may lack a reader. A program's exit can be waiting for the write.
+var readerPatience = 30 * time.Second
+
+var errNoReader = errors.New("nothing reads from this FIFO")
+
+// A destination is what a path names once its symbolic links are followed.
+type destination struct {
+	path     string
+	existing fs.FileInfo // Nil if there is no such file yet.
+	// open is set for /proc/PID/fd/N, which names an open file and not a directory entry.
+	open bool
+	// descriptor is that N if the process is this one, and noDescriptor otherwise.
+	descriptor int
+}
+
+func (d destination) isStream() bool {
+	return d.open || d.existing != nil && !d.existing.Mode().IsRegular()
+}
+
+// locate follows path, even through a link to a file that does not exist yet, and refuses what cannot be written.
+func locate(path string) (destination, error) {
+	for range maxLinks {
+		// Split, unlike Dir, leaves "link/.." for EvalSymlinks to resolve as the kernel does.
+		dir, name := filepath.Split(path)
+		dir, err := filepath.EvalSymlinks(dir + ".")
+		if err != nil {
+			return destination{}, err
+		}
+		to := destination{path: filepath.Join(dir, name), descriptor: noDescriptor}
+		if strings.HasPrefix(dir, "/proc/") && filepath.Base(dir) == "fd" {
+			return locateOpen(to)
+		}
+		to.existing, err = os.Lstat(to.path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return to, nil
+		case err != nil:
+			return to, err
+		case to.existing.IsDir():
+			return to, unix.EISDIR
+		case to.existing.Mode()&fs.ModeSocket != 0:
+			return to, errors.New("it is a socket")
+		case to.existing.Mode()&fs.ModeSymlink == 0:
+			return to, unix.Access(to.path, unix.W_OK)
+		}
+		if path, err = os.Readlink(to.path); err != nil {
+			return to, err
+		}
+		if !filepath.IsAbs(path) {
+			path = dir + "/" + path
+		}
+	}
+	return destination{}, unix.ELOOP
+}
+
+func locateOpen(to destination) (destination, error) {
+	to.open = true
+	ours, _ := filepath.EvalSymlinks("/proc/self/fd")
+	number, err := strconv.Atoi(filepath.Base(to.path))
+	if err != nil || number < 0 {
+		return to, unix.EBADF
+	}
+	if filepath.Dir(to.path) != ours {
+		return to, unix.Access(to.path, unix.W_OK)
+	}
+	to.descriptor = number
+	flags, err := unix.FcntlInt(uintptr(number), unix.F_GETFL, 0)
+	if err == nil && flags&unix.O_ACCMODE == unix.O_RDONLY {
+		err = unix.EBADF
+	}
+	return to, err
+}
+
+func (d destination) stream(data []byte) error {
+	file, err := d.openStream()
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return closeAfter(file, err)
+}
+
+func (d destination) openStream() (*os.File, error) {
+	if d.descriptor != noDescriptor {
+		// A copy shares the offset with whoever else writes there; reopening would not, and fails on a socket.
+		duplicate, err := unix.FcntlInt(uintptr(d.descriptor), unix.F_DUPFD_CLOEXEC, 3)
+		if err != nil {
+			return nil, err
+		}
+		return os.NewFile(uintptr(duplicate), d.path), nil
+	}
+	isFIFO := d.existing != nil && d.existing.Mode()&fs.ModeNamedPipe != 0
+	for deadline := time.Now().Add(readerPatience); ; time.Sleep(10 * time.Millisecond) {
+		file, err := os.OpenFile(d.path, os.O_WRONLY|os.O_APPEND|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+		if !isFIFO || !errors.Is(err, unix.ENXIO) {
+			return file, err
+		}
+		if time.Now().After(deadline) {
+			return nil, errNoReader
+		}
+	}
+}

@@ -1,0 +1,146 @@
+// Package safefile writes files that appear whole or not at all.
+//
+// A path means what it means to a shell's ">": symbolic links are followed, an existing file keeps its
+// mode, a read-only file is refused, and devices, FIFOs and /dev/fd/N are written to, never replaced.
+package safefile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Write gives the file at path the contents data. If it fails, an earlier file is left as it was.
+func Write(path string, data []byte) error {
+	to, err := locate(path)
+	switch {
+	case err != nil:
+	case to.isStream():
+		err = to.stream(data)
+	default:
+		err = to.replace(data)
+	}
+	return explain(path, err)
+}
+
+// Check reports whether Write could write to path. It changes nothing, and does not open a FIFO or a device.
+func Check(path string) error {
+	to, err := locate(path)
+	if err == nil && to.existing == nil && !to.isStream() {
+		// Permission bits do not tell: root passes them in /proc, where no file can be made.
+		var probe *os.File
+		if probe, err = to.createSibling(); err == nil {
+			err = errors.Join(probe.Close(), os.Remove(probe.Name()))
+		}
+	}
+	return explain(path, err)
+}
+
+// Append adds data to the end of the file at path, which it creates if need be. If it fails, it adds nothing.
+func Append(path string, data []byte) error {
+	return explain(path, appendWhole(path, data))
+}
+
+func appendWhole(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	// The lock keeps another appender's data out of what a failure cuts off. Without locks, appending still works.
+	_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
+	before, err := file.Stat()
+	if err == nil {
+		if _, err = file.Write(data); err != nil {
+			_ = file.Truncate(before.Size())
+		}
+	}
+	return closeAfter(file, err)
+}
+
+func (d destination) replace(data []byte) error {
+	err := d.renameOver(data)
+	// A writable file cannot always be renamed over: its directory may be read-only or sticky, or it may be a
+	// mount point, as a file mapped into a container is.
+	if d.existing != nil && (errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS)) {
+		return d.overwrite(data)
+	}
+	return err
+}
+
+func (d destination) renameOver(data []byte) error {
+	temporary, err := d.createSibling()
+	if err != nil {
+		return err
+	}
+	if d.existing != nil {
+		// Only root may give a file away, and some file systems have no modes. Neither is worth losing the data.
+		if stat, ok := d.existing.Sys().(*syscall.Stat_t); ok {
+			_ = temporary.Chown(int(stat.Uid), int(stat.Gid))
+		}
+		_ = temporary.Chmod(d.existing.Mode().Perm())
+	}
+	_, err = temporary.Write(data)
+	if err = closeAfter(temporary, err); err == nil {
+		err = os.Rename(temporary.Name(), d.path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary.Name())
+	}
+	return err
+}
+
+// overwrite writes in place. It writes the part beyond the old end first, so a full disk leaves the old contents.
+func (d destination) overwrite(data []byte) error {
+	file, err := os.OpenFile(d.path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	overlap := min(d.existing.Size(), int64(len(data)))
+	if _, err = file.WriteAt(data[overlap:], overlap); err != nil {
+		_ = file.Truncate(d.existing.Size())
+	} else if _, err = file.WriteAt(data[:overlap], 0); err == nil {
+		err = file.Truncate(int64(len(data)))
+	}
+	return closeAfter(file, err)
+}
+
+// createSibling makes a hidden file beside the destination. Unlike [os.CreateTemp], it lets the umask set the mode.
+func (d destination) createSibling() (*os.File, error) {
+	name := filepath.Join(filepath.Dir(d.path), fmt.Sprintf(".memtrack-%016x.tmp", rand.Uint64()))
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
+// closeAfter closes file, and returns the earlier of err and the error from closing.
+func closeAfter(file *os.File, err error) error {
+	if closeErr := file.Close(); err == nil {
+		return closeErr
+	}
+	return err
+}
+
+// explain words an error with the user's path in place of the temporary one.
+func explain(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	var errno syscall.Errno
+	if errors.As(err, &errno) {
+		err = errno
+	}
+	advice := "choose another path"
+	switch errno {
+	case unix.ENOENT:
+		advice = "create its directory or choose another path"
+	case unix.EISDIR:
+		advice = "name a file"
+	case unix.ENOSPC, unix.EDQUOT:
+		advice = "free some space or choose another path"
+	}
+	return fmt.Errorf("cannot write %q: %w; %s", path, err, advice)
+}
