@@ -16,9 +16,10 @@ type amount struct {
 	belowSquared, aboveSquared float64
 }
 
+// add takes a nil or zero interval for none.
 func (a *amount) add(value uint64, interval *model.Interval) {
 	a.value += value
-	if interval != nil {
+	if interval != nil && interval.High > 0 {
 		below, above := float64(value-min(value, interval.Low)), float64(max(value, interval.High)-value)
 		a.belowSquared += below * below
 		a.aboveSquared += above * above

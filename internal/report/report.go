@@ -36,6 +36,11 @@ var renderers = []struct {
 }{
 	{Text, renderText},
 	{JSON, renderJSON},
+	{SARIF, renderSARIF},
+	{JUnit, renderJUnit},
+	{GitHub, renderGitHub},
+	{GitLab, renderGitLab},
+	{ValgrindXML, renderValgrindXML},
 }
 
 // Formats lists every format.
@@ -80,7 +85,8 @@ type Options struct {
 	colour bool
 }
 
-// Write renders run to w, with a single call of its Write method.
+// Write renders run to w, with a single call of its Write method. Of the github format it writes the annotations;
+// [WriteAll] adds the step summary.
 func Write(w io.Writer, f Format, run *model.Run, o Options) error {
 	o.colour = wantsColour(w)
 	data, err := render(f, run, o)

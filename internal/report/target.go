@@ -88,6 +88,11 @@ func (t Target) Check() error {
 	if _, err := t.Format.renderer(); err != nil {
 		return err
 	}
+	if t.Format == GitHub {
+		if err := checkStepSummary(); err != nil {
+			return t.blame(err)
+		}
+	}
 	if t.stream() != toFile {
 		return nil
 	}
@@ -143,6 +148,9 @@ func WriteAll(targets []Target, run *model.Run, o Options) error {
 	slices.SortStableFunc(ordered, func(a, b Target) int { return cmp.Compare(a.stream(), b.stream()) })
 
 	var failures []error
+	if at := slices.IndexFunc(ordered, func(t Target) bool { return t.Format == GitHub }); at >= 0 {
+		failures = append(failures, ordered[at].blame(appendStepSummary(run, o)))
+	}
 	for i, target := range ordered {
 		if err := target.clash(ordered[:i]); err != nil {
 			failures = append(failures, err)

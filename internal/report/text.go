@@ -106,26 +106,20 @@ func (t *textReport) heap() {
 		if !p.Own {
 			continue
 		}
-		intervals := p.Intervals
-		within := func(interval *model.Interval) *model.Interval {
-			if p.Intervals == nil {
-				return nil
-			}
-			return interval
-		}
-		if intervals == nil {
-			intervals = &model.ProcessIntervals{}
+		var intervals model.ProcessIntervals
+		if p.Intervals != nil {
+			intervals = *p.Intervals
 		}
 		processes++
-		allocations.add(p.Allocations, within(&intervals.Allocations))
-		frees.add(p.Frees, within(&intervals.Frees))
-		allocated.add(p.AllocatedBytes, within(&intervals.AllocatedBytes))
+		allocations.add(p.Allocations, &intervals.Allocations)
+		frees.add(p.Frees, &intervals.Frees)
+		allocated.add(p.AllocatedBytes, &intervals.AllocatedBytes)
 		if p.End != model.Execed {
-			live.add(p.LiveBytes, within(&intervals.LiveBytes))
+			live.add(p.LiveBytes, &intervals.LiveBytes)
 		}
 		if p.PeakBytes > peak.value {
 			peak = amount{}
-			peak.add(p.PeakBytes, within(&intervals.PeakBytes))
+			peak.add(p.PeakBytes, &intervals.PeakBytes)
 		}
 	}
 	scope := ""
