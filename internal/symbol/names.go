@@ -1,13 +1,44 @@
 package symbol
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"memtrack/internal/symbol/dwarfinfo"
 )
 
 // maxNameBits caps a demangled name at 16 KiB: a short mangled name can expand exponentially.
 const maxNameBits = 14
+
+// inlinedNames names a function from its DWARF alone.
+func inlinedNames(location dwarfinfo.Location) (function, linkageName string) {
+	if isMangled(location.LinkageName) {
+		return displayName(location.LinkageName), location.LinkageName
+	}
+	// Valgrind knows a function with no linkage name by its plain one.
+	return cmp.Or(location.Signature, displayName(location.Name)), location.Name
+}
+
+// outermostNames names the function that holds the code, which may also have a symbol. The DWARF's name
+// comes first, because inlined copies get it too and because merged functions share their symbols.
+func outermostNames(location dwarfinfo.Location, symbol string) (function, linkageName string) {
+	function, linkageName = inlinedNames(location)
+	fromSymbol := displayName(symbol)
+	switch {
+	case symbol == "":
+		return function, linkageName
+	case function == fromSymbol, location.Signature != "":
+		return function, symbol
+	case isMangled(location.LinkageName):
+		return function, linkageName
+	case function == "", isMangled(symbol), strings.HasPrefix(function, "_"):
+		// A name with an underscore is a library's inner one, such as __strdup for strdup.
+		return fromSymbol, symbol
+	}
+	return function, linkageName
+}
 
 func isMangled(name string) bool {
 	return strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")
@@ -20,7 +51,7 @@ func displayName(symbol string) string {
 	if !isMangled(name) {
 		return name
 	}
-	return demangle.Filter(name, demangle.NoClones, demangle.NoABITags, demangle.MaxLength(maxNameBits))
+	return demangle.Filter(name, demangle.NoClones, demangle.MaxLength(maxNameBits))
 }
 
 // trimCloneSuffixes knows the suffixes by name, because a dot is also part of every Go function's name.

@@ -2,7 +2,7 @@
 //
 // Unlike debug/elf it copies nothing, makes no string per symbol and inflates a section only as far as
 // it is read. Files are not trusted, and one can shrink under its mapping: read them inside [Guard].
-// A File and its parts are for one goroutine at a time.
+// Each section and each symbol table is for one goroutine at a time.
 package elffile
 
 import (
@@ -13,6 +13,7 @@ import (
 	"iter"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,7 +48,9 @@ type File struct {
 	stamp   Stamp
 	headers []byte
 	names   []byte
-	opened  map[int]*Section
+
+	mu     sync.Mutex // Guards opened.
+	opened map[int]*Section
 }
 
 type sectionHeader struct {
@@ -89,7 +92,7 @@ func (f *File) Close() {
 	if f.mapped {
 		_ = unix.Munmap(f.data)
 	}
-	*f = File{}
+	f.data, f.headers, f.names, f.mapped = nil, nil, nil, false
 }
 
 // Bytes returns the whole file.
@@ -123,6 +126,8 @@ func (f *File) Sections(name string) iter.Seq[*Section] {
 }
 
 func (f *File) sectionAt(i int) *Section {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.opened[i] == nil {
 		h := f.header(i)
 		switch raw := f.contents(h); {

@@ -1,0 +1,166 @@
+package dwarfinfo
+
+// A form is the encoding of an attribute's value.
+type form uint16
+
+const (
+	formAddr          form = 0x01
+	formBlock2        form = 0x03
+	formBlock4        form = 0x04
+	formData2         form = 0x05
+	formData4         form = 0x06
+	formData8         form = 0x07
+	formString        form = 0x08
+	formBlock         form = 0x09
+	formBlock1        form = 0x0a
+	formData1         form = 0x0b
+	formFlag          form = 0x0c
+	formSdata         form = 0x0d
+	formStrp          form = 0x0e
+	formUdata         form = 0x0f
+	formRefAddr       form = 0x10
+	formRef1          form = 0x11
+	formRef2          form = 0x12
+	formRef4          form = 0x13
+	formRef8          form = 0x14
+	formRefUdata      form = 0x15
+	formIndirect      form = 0x16
+	formSecOffset     form = 0x17
+	formExprloc       form = 0x18
+	formFlagPresent   form = 0x19
+	formStrx          form = 0x1a
+	formAddrx         form = 0x1b
+	formRefSup4       form = 0x1c
+	formStrpSup       form = 0x1d
+	formData16        form = 0x1e
+	formLineStrp      form = 0x1f
+	formRefSig8       form = 0x20
+	formImplicitConst form = 0x21
+	formLoclistx      form = 0x22
+	formRnglistx      form = 0x23
+	formRefSup8       form = 0x24
+	formStrx1         form = 0x25
+	formStrx2         form = 0x26
+	formStrx3         form = 0x27
+	formStrx4         form = 0x28
+	formAddrx1        form = 0x29
+	formAddrx2        form = 0x2a
+	formAddrx3        form = 0x2b
+	formAddrx4        form = 0x2c
+	formGNUAddrIndex  form = 0x1f01
+	formGNUStrIndex   form = 0x1f02
+	formGNURefAlt     form = 0x1f20
+	formGNUStrpAlt    form = 0x1f21
+)
+
+// A value is an attribute as it is encoded. The number of an inline string is its offset.
+type value struct {
+	form   form
+	number uint64
+}
+
+func (v value) present() bool { return v.form != 0 }
+
+// An encoding holds the sizes that forms depend on.
+type encoding struct{ version, addressSize, offsetSize uint64 }
+
+// read decodes one value. Blocks are skipped, and an unknown form fails the cursor.
+func (e *encoding) read(c *cursor, f form) value {
+	for f == formIndirect {
+		f = form(c.uleb())
+	}
+	v := value{form: f}
+	switch f {
+	case formData1, formFlag, formRef1, formStrx1, formAddrx1:
+		v.number = uint64(c.byte())
+	case formData2, formRef2, formStrx2, formAddrx2:
+		v.number = c.fixed(2)
+	case formStrx3, formAddrx3:
+		v.number = c.fixed(3)
+	case formData4, formRef4, formRefSup4, formStrx4, formAddrx4:
+		v.number = c.fixed(4)
+	case formData8, formRef8, formRefSup8, formRefSig8:
+		v.number = c.fixed(8)
+	case formAddr:
+		v.number = c.fixed(e.addressSize)
+	case formStrp, formSecOffset, formStrpSup, formLineStrp, formGNURefAlt, formGNUStrpAlt:
+		v.number = c.fixed(e.offsetSize)
+	case formRefAddr:
+		if e.version == 2 {
+			v.number = c.fixed(e.addressSize)
+		} else {
+			v.number = c.fixed(e.offsetSize)
+		}
+	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
+		v.number = c.uleb()
+	case formSdata:
+		v.number = c.sleb()
+	case formString:
+		v.number = c.pos
+		c.text()
+	case formFlagPresent:
+		v.number = 1
+	case formImplicitConst: // The abbreviation holds the number.
+	case formData16:
+		c.skip(16)
+	case formBlock1:
+		c.skip(c.fixed(1))
+	case formBlock2:
+		c.skip(c.fixed(2))
+	case formBlock4:
+		c.skip(c.fixed(4))
+	case formBlock, formExprloc:
+		c.skip(c.uleb())
+	default:
+		c.fail()
+	}
+	return v
+}
+
+// text returns the string that v holds or points to.
+func (u *unit) text(v value) string {
+	switch v.form {
+	case formString:
+		return stringAt(u.data.info, v.number)
+	case formStrp:
+		return stringAt(u.data.str, v.number)
+	case formLineStrp:
+		return stringAt(u.data.lineStr, v.number)
+	case formStrpSup, formGNUStrpAlt:
+		return stringAt(u.data.supplement().str, v.number)
+	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4, formGNUStrIndex:
+		c := at(u.data.strOffsets, u.strOffsetsBase+v.number*u.offsetSize)
+		if offset := c.fixed(u.offsetSize); !c.failed {
+			return stringAt(u.data.str, offset)
+		}
+	}
+	return ""
+}
+
+// address returns the address that v holds or points to, if it has such a form.
+func (u *unit) address(v value) (uint64, bool) {
+	switch v.form {
+	case formAddr:
+		return v.number, true
+	case formAddrx, formAddrx1, formAddrx2, formAddrx3, formAddrx4, formGNUAddrIndex:
+		return u.indexedAddress(v.number), true
+	}
+	return 0, false
+}
+
+func (u *unit) indexedAddress(index uint64) uint64 {
+	return numberAt(u.linked().data.addr, u.linked().addrBase+index*u.addressSize, u.addressSize)
+}
+
+// follow returns the entry that v refers to, or nil.
+func (u *unit) follow(v value) *entry {
+	switch v.form {
+	case formRef1, formRef2, formRef4, formRef8, formRefUdata:
+		return u.entryAt(u.offset + v.number)
+	case formRefAddr:
+		return u.data.unitHolding(v.number).entryAt(v.number)
+	case formRefSup4, formRefSup8, formGNURefAlt:
+		return u.data.supplement().unitHolding(v.number).entryAt(v.number)
+	}
+	return nil
+}

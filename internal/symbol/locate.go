@@ -1,0 +1,205 @@
+package symbol
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"hash/crc32"
+	"iter"
+	"path/filepath"
+	"slices"
+
+	"memtrack/internal/symbol/debugcache"
+	"memtrack/internal/symbol/dwarfinfo"
+	"memtrack/internal/symbol/elffile"
+)
+
+// A locator finds, checks and owns the files that hold one module's debug information.
+type locator struct {
+	config Config
+	// module is the path that reports show.
+	module string
+	// holder is the file with the module's DWARF, from which the other links start.
+	holder *elffile.File
+	// whole are the files that any lookup may read.
+	whole []*elffile.File
+	// splits holds the .dwo and .dwp files by path, with nil for those that are missing.
+	splits map[string]*elffile.File
+}
+
+func (l *locator) close() {
+	for _, file := range l.whole {
+		file.Close()
+	}
+	for _, file := range l.splits {
+		if file != nil {
+			file.Close()
+		}
+	}
+}
+
+func (l *locator) overwritten() bool {
+	return slices.ContainsFunc(l.whole, (*elffile.File).Overwritten)
+}
+
+// debugFile looks where gdb does, in its order. own is the module's file, or nil if that is gone.
+// A file with only a symbol table is the answer if none has DWARF.
+func (l *locator) debugFile(own *elffile.File, buildID string) (best *elffile.File) {
+	name, checksum := debugLink(own)
+	matches := func(file *elffile.File) bool {
+		// Comparing IDs spares reading the whole file, and survives dwz and compression.
+		if id := file.BuildID(); id != "" && buildID != "" {
+			return id == buildID
+		}
+		return name != "" && crc32.ChecksumIEEE(file.Bytes()) == checksum
+	}
+	var linked []string
+	if name != "" {
+		dir := filepath.Dir(l.module)
+		linked = []string{filepath.Join(dir, name), filepath.Join(dir, ".debug", name)}
+		for _, debugDir := range l.config.DebugDirs {
+			linked = append(linked, filepath.Join(debugDir, dir, name))
+		}
+	}
+	for file := range l.search(buildID, linked, matches) {
+		if dwarfinfo.Present(file) {
+			return file
+		}
+		if best == nil {
+			best = file
+		}
+	}
+	return best
+}
+
+// search yields the files that match: by build ID, then among paths, then from the fetcher.
+func (l *locator) search(buildID string, paths []string, matches func(*elffile.File) bool) iter.Seq[*elffile.File] {
+	return func(yield func(*elffile.File) bool) {
+		try := func(path string) (more bool) {
+			file, err := elffile.Open(path)
+			if err != nil {
+				return true
+			}
+			matched := false
+			if elffile.Guard(func() { matched = matches(file) }); !matched {
+				file.Close()
+				return true
+			}
+			l.whole = append(l.whole, file)
+			return yield(file)
+		}
+		var byID []string
+		if debugcache.IsBuildID(buildID) {
+			for _, dir := range l.config.DebugDirs {
+				byID = append(byID, filepath.Join(dir, ".build-id", buildID[:2], buildID[2:]+".debug"))
+			}
+		}
+		for _, path := range append(byID, paths...) {
+			if !try(path) {
+				return
+			}
+		}
+		if l.config.Fetcher != nil && debugcache.IsBuildID(buildID) {
+			if path, err := l.config.Fetcher.DebugFile(buildID); err == nil {
+				try(path)
+			}
+		}
+	}
+}
+
+// Supplement implements [dwarfinfo.Links].
+func (l *locator) Supplement() *elffile.File {
+	name, id := supplementLink(l.holder)
+	if name == "" || id == "" {
+		return nil
+	}
+	paths := []string{name}
+	if !filepath.IsAbs(name) {
+		paths[0] = filepath.Join(l.holderDir(), name)
+	} else if rest, err := filepath.Rel(defaultDebugDir, name); err == nil && filepath.IsLocal(rest) {
+		for _, dir := range l.config.DebugDirs {
+			paths = append(paths, filepath.Join(dir, rest))
+		}
+	}
+	for file := range l.search(id, paths, func(file *elffile.File) bool {
+		_, checksum := standardSupplementLink(file)
+		return file.BuildID() == id || checksum == id
+	}) {
+		return file
+	}
+	return nil
+}
+
+// holderDir sees through symbolic links, which is what a .build-id directory is often made of.
+func (l *locator) holderDir() string {
+	if l.holder.Path == "" {
+		return filepath.Dir(l.module)
+	}
+	if target, err := filepath.EvalSymlinks(l.holder.Path); err == nil {
+		return filepath.Dir(target)
+	}
+	return filepath.Dir(l.holder.Path)
+}
+
+// SplitFiles implements [dwarfinfo.Links].
+func (l *locator) SplitFiles(name, compDir string) iter.Seq[*elffile.File] {
+	paths := []string{l.module + ".dwp"}
+	if l.holder.Path != "" {
+		paths = append(paths, l.holder.Path+".dwp")
+	}
+	if filepath.IsAbs(name) {
+		paths = append(paths, name)
+	} else {
+		paths = append(paths, filepath.Join(compDir, name), filepath.Join(filepath.Dir(l.module), name))
+	}
+	paths = append(paths, filepath.Join(filepath.Dir(l.module), filepath.Base(name)))
+	return func(yield func(*elffile.File) bool) {
+		for _, path := range paths {
+			file, tried := l.splits[path]
+			if !tried {
+				file, _ = elffile.Open(path) // Most of the paths do not exist.
+				l.splits[path] = file
+			}
+			if file != nil && !yield(file) {
+				return
+			}
+		}
+	}
+}
+
+// debugLink reads .gnu_debuglink: a name, padding, and the CRC of the file of that name.
+func debugLink(file *elffile.File) (name string, checksum uint32) {
+	if file == nil {
+		return "", 0
+	}
+	link := file.Section(".gnu_debuglink").Bytes()
+	name = string(elffile.CString(link, 0))
+	checksumAt := (len(name) + 4) &^ 3
+	if len(link) < checksumAt+4 {
+		return "", 0
+	}
+	return name, binary.LittleEndian.Uint32(link[checksumAt:])
+}
+
+// supplementLink reads .gnu_debugaltlink, a path and then a build ID, or its standard successor.
+func supplementLink(file *elffile.File) (name, id string) {
+	if path, rawID, ok := bytes.Cut(file.Section(".gnu_debugaltlink").Bytes(), []byte{0}); ok {
+		return string(path), hex.EncodeToString(rawID)
+	}
+	return standardSupplementLink(file)
+}
+
+// standardSupplementLink reads .debug_sup, which a supplement has too, with the same checksum and no name.
+func standardSupplementLink(file *elffile.File) (name, checksum string) {
+	const nameAt = 3 // After the version and the is_supplementary flag.
+	link := file.Section(".debug_sup").Bytes()
+	if len(link) < nameAt {
+		return "", ""
+	}
+	path, rest, _ := bytes.Cut(link[nameAt:], []byte{0})
+	length, size := binary.Uvarint(rest)
+	if size <= 0 || length > uint64(len(rest)-size) {
+		return "", ""
+	}
+	return string(path), hex.EncodeToString(rest[size:][:length])
+}
