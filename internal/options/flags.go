@@ -1,0 +1,157 @@
+package options
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"memtrack/internal/model"
+	"memtrack/internal/report"
+)
+
+// A Flag describes one flag and its variable.
+type Flag struct {
+	// Name has no dashes in front.
+	Name string
+	// Placeholder stands for the value in help; a boolean flag has none. FILE, PATH and DIR complete as paths.
+	Placeholder string
+	Help        string
+	// Repeatable flags add to a list, and their variables are comma-separated. Of the others, the last wins.
+	Repeatable bool
+	// Boolean flags need no value.
+	Boolean bool
+	// Commands are the subcommands of collect that take the flag.
+	Commands []string
+	// Completions are the words that a shell offers for the value.
+	Completions []string
+
+	set setter
+}
+
+// Variable returns the name of the flag's environment variable.
+func (f Flag) Variable() string {
+	return "MEMTRACK_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+}
+
+// TakenBy reports whether a subcommand of collect takes the flag.
+func (f Flag) TakenBy(command string) bool { return slices.Contains(f.Commands, command) }
+
+// Flags lists every flag, in the order of help and of docs/options.md.
+func Flags() []Flag {
+	var (
+		listening = []string{"listen"}
+		tracking  = []string{"run", "listen"}
+		reporting = []string{"run", "listen", "report", "merge"}
+		kindWords = append(words(model.Kinds()), allWord, noneWord)
+	)
+	return []Flag{{
+		Name: "report", Placeholder: "FORMAT[=PATH]", Repeatable: true, Commands: reporting, Completions: words(report.Formats()),
+		Help: "write a report; - is stdout and %p the root's pid",
+		set:  add(parseTarget, func(o *Options) *[]report.Target { return &o.Reports }),
+	}, {
+		Name: "show", Placeholder: "KINDS", Commands: reporting, Completions: kindWords,
+		Help: "kinds of leak to list",
+		set:  store(parseKinds, func(o *Options) *[]model.Kind { return &o.Show }),
+	}, {
+		Name: "max-entries", Placeholder: "N", Commands: reporting, Completions: []string{allWord},
+		Help: "list at most N leaks in the text report, or all",
+		set:  store(parseMaxEntries, func(o *Options) *int { return &o.MaxEntries }),
+	}, {
+		Name: "full-stacks", Boolean: true, Commands: reporting,
+		Help: "fold no library frames and shorten no names",
+		set:  store(parseBool, func(o *Options) *bool { return &o.FullStacks }),
+	}, {
+		Name: "source-root", Placeholder: "DIR", Commands: reporting,
+		Help: "directory that source paths are relative to (default: the repository)",
+		set:  store(parsePath, func(o *Options) *string { return &o.SourceRoot }),
+	}, {
+		Name: "fail-on", Placeholder: "KINDS", Commands: tracking, Completions: kindWords,
+		Help: "kinds of leak that fail the run (default: definite,indirect; none when sampled)",
+		set:  store(parseKinds, func(o *Options) *[]model.Kind { return &o.FailOn }),
+	}, {
+		Name: "error-exitcode", Placeholder: "N", Commands: tracking,
+		Help: "exit status when leaks fail the run (default: 23)",
+		set:  store(parseExitCode, func(o *Options) **int { return &o.ErrorExitCode }),
+	}, {
+		Name: "only", Placeholder: "GLOB", Repeatable: true, Commands: tracking,
+		Help: "count as yours only the executables and libraries that match",
+		set:  add(parseGlob, func(o *Options) *[]string { return &o.Only }),
+	}, {
+		Name: "skip", Placeholder: "GLOB", Repeatable: true, Commands: tracking,
+		Help: "do not count as yours the executables and libraries that match",
+		set:  add(parseGlob, func(o *Options) *[]string { return &o.Skip }),
+	}, {
+		Name: "suppressions", Placeholder: "FILE", Repeatable: true, Commands: tracking,
+		Help: "ignore the leaks that a Valgrind or LeakSanitizer suppression file matches",
+		set:  add(parsePath, func(o *Options) *[]string { return &o.Suppressions }),
+	}, {
+		Name: "gen-suppressions", Boolean: true, Commands: reporting,
+		Help: "print a suppression under each listed leak",
+		set:  store(parseBool, func(o *Options) *bool { return &o.GenSuppressions }),
+	}, {
+		Name: "unused-suppressions", Boolean: true, Commands: tracking,
+		Help: "list the suppressions that matched nothing",
+		set:  store(parseBool, func(o *Options) *bool { return &o.UnusedSuppressions }),
+	}, {
+		Name: "baseline", Placeholder: "FILE", Commands: tracking,
+		Help: "fail only on the leaks that FILE does not know",
+		set:  store(parsePath, func(o *Options) *string { return &o.Baseline }),
+	}, {
+		Name: "write-baseline", Placeholder: "FILE", Commands: tracking,
+		Help: "add this run's leaks to FILE, and do not fail on them",
+		set:  store(parsePath, func(o *Options) *string { return &o.WriteBaseline }),
+	}, {
+		Name: "baseline-counts", Boolean: true, Commands: tracking,
+		Help: "also fail when a known leak loses more blocks than recorded",
+		set:  store(parseBool, func(o *Options) *bool { return &o.BaselineCounts }),
+	}, {
+		Name: "sample", Placeholder: "SIZE", Commands: tracking, Completions: []string{"1", "64K", "512K"},
+		Help: "mean bytes between samples, such as 512K (default: 1, every allocation)",
+		set:  store(parseSample, func(o *Options) *uint64 { return &o.Sample }),
+	}, {
+		Name: "seed", Placeholder: "N", Commands: tracking,
+		Help: "seed that makes a sampled run repeatable (default: 0, random)",
+		set:  store(parseSeed, func(o *Options) *uint64 { return &o.Seed }),
+	}, {
+		Name: "exit-timeout", Placeholder: "DURATION", Commands: tracking,
+		Help: "how long a sampled program's exit waits for its scan (default: 10s)",
+		set:  store(parseDuration, func(o *Options) *time.Duration { return &o.ExitTimeout }),
+	}, {
+		Name: "socket", Placeholder: "PATH", Commands: listening,
+		Help: "socket to listen on (default: the one that preloaded programs look for)",
+		set:  store(parseSocket, func(o *Options) *string { return &o.Socket }),
+	}, {
+		Name: "allow-uid", Placeholder: "UID", Repeatable: true, Commands: tracking,
+		Help: "accept a peer that runs as this other user",
+		set:  add(parseUID, func(o *Options) *[]uint32 { return &o.AllowUIDs }),
+	}}
+}
+
+type setter func(o *Options, text string) error
+
+// store returns the setter that replaces a field.
+func store[T any](parse func(string) (T, error), field func(*Options) *T) setter {
+	return func(o *Options, text string) (err error) {
+		*field(o), err = parse(text)
+		return err
+	}
+}
+
+// add returns the setter that extends a list.
+func add[T comparable](parse func(string) (T, error), field func(*Options) *[]T) setter {
+	return func(o *Options, text string) error {
+		value, err := parse(text)
+		if list := field(o); err == nil && !slices.Contains(*list, value) {
+			*list = append(*list, value)
+		}
+		return err
+	}
+}
+
+func words[T ~string](values []T) []string {
+	list := make([]string, len(values))
+	for i, value := range values {
+		list[i] = string(value)
+	}
+	return list
+}

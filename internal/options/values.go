@@ -1,0 +1,126 @@
+package options
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"memtrack/internal/model"
+)
+
+const (
+	allWord  = "all"
+	noneWord = "none"
+	// maxSample keeps the sampler's exponential draws far from overflow.
+	maxSample = 1 << 40
+)
+
+// ParseSize reads a number of bytes, such as 4096, 512K, 512KiB, 1m or 1.5G. Every unit is a power of 1024.
+func ParseSize(text string) (uint64, error) {
+	trimmed := strings.TrimSpace(text)
+	unit := strings.TrimLeft(trimmed, "0123456789.")
+	number := trimmed[:len(trimmed)-len(unit)]
+	shift, known := unitShift(strings.ToLower(strings.TrimSpace(unit)))
+	size, err := strconv.ParseFloat(number, 64)
+	if !known || err != nil || shift == 0 && strings.Contains(number, ".") {
+		return 0, fmt.Errorf("%q is not a size; write bytes, or use K, M, G or T, as in 4096 or 512K", text)
+	}
+	if whole, err := strconv.ParseUint(number, 10, 64); err == nil && whole <= math.MaxUint64>>shift {
+		return whole << shift, nil
+	}
+	if size = math.Round(math.Ldexp(size, shift)); size >= math.MaxUint64 {
+		return 0, fmt.Errorf("size %q does not fit in 64 bits; use a smaller one", text)
+	}
+	return uint64(size), nil
+}
+
+func unitShift(unit string) (shift int, known bool) {
+	for i, prefix := range []string{"k", "m", "g", "t"} {
+		if unit == prefix || unit == prefix+"b" || unit == prefix+"ib" {
+			return 10 * (i + 1), true
+		}
+	}
+	return 0, unit == "" || unit == "b"
+}
+
+func parseSample(text string) (uint64, error) {
+	size, err := ParseSize(text)
+	if err == nil && (size < 1 || size > maxSample) {
+		err = fmt.Errorf("%q is out of range; use 1, which records every allocation, up to 1T", text)
+	}
+	return size, err
+}
+
+// parseKinds returns kinds in the model's order, and never nil, which stands for the default.
+func parseKinds(text string) ([]model.Kind, error) {
+	known := words(model.Kinds())
+	listed := strings.Split(strings.ToLower(text), ",")
+	for i := range listed {
+		listed[i] = strings.TrimSpace(listed[i])
+		switch word := listed[i]; {
+		case word == noneWord && len(listed) > 1:
+			return nil, fmt.Errorf("%q has none beside other words; use none alone, or leave it out", text)
+		case word != allWord && word != noneWord && !slices.Contains(known, word):
+			return nil, fmt.Errorf("%q is not a kind of leak; use %s, all or none", word, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(model.Kinds(), func(kind model.Kind) bool {
+		return !slices.Contains(listed, string(kind)) && !slices.Contains(listed, allWord)
+	}), nil
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "", "1", "true", "yes", "on": // A boolean flag with no value is on.
+		return true, nil
+	case "0", "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither on nor off; use 1 or 0", text)
+}
+
+func parseNumber(text string, low, high uint64, wanted string) (uint64, error) {
+	number, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
+	if err != nil || number < low || number > high {
+		return 0, fmt.Errorf("%q is not %s", text, wanted)
+	}
+	return number, nil
+}
+
+func parseMaxEntries(text string) (int, error) {
+	if strings.EqualFold(strings.TrimSpace(text), allWord) {
+		return AllEntries, nil
+	}
+	count, err := parseNumber(text, 1, math.MaxInt, "a number of entries; use 1 or more, or all")
+	return int(count), err
+}
+
+func parseExitCode(text string) (*int, error) {
+	code, err := parseNumber(text, 0, math.MaxUint8, "an exit status; use 0 to 255")
+	return new(int(code)), err
+}
+
+func parseSeed(text string) (uint64, error) {
+	return parseNumber(text, 0, math.MaxUint64, "a seed; use a whole number, or 0 for a random one")
+}
+
+func parseUID(text string) (uint32, error) {
+	uid, err := parseNumber(text, 0, math.MaxUint32-1, "a user id; use the number that `id -u USER` prints")
+	return uint32(uid), err
+}
+
+// parseDuration takes a bare number as seconds, as timeout(1) does.
+func parseDuration(text string) (time.Duration, error) {
+	spelled := strings.TrimSpace(text)
+	if strings.Trim(spelled, "0123456789.") == "" {
+		spelled += "s"
+	}
+	duration, err := time.ParseDuration(spelled)
+	if err != nil || duration < 0 {
+		return 0, fmt.Errorf("%q is not a duration; write it as 10s, 500ms or 2m", text)
+	}
+	return duration, nil
+}

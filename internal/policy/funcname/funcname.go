@@ -1,0 +1,143 @@
+// Package funcname reduces a function's name to the part that every compiler, at every optimisation level, agrees on.
+// Fingerprints are made of these names, so what Stable returns for a name must never change.
+package funcname
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// StaticInitializer stands for the functions that compilers make to construct globals.
+const StaticInitializer = "static-initializer"
+
+// Stable returns the name without return type, template arguments, parameters, ABI tags and clone suffixes.
+// It keeps namespaces and classes only for a function with external linkage: debug information has no mangled
+// name for the others, so an inlined copy may be known by its last word alone.
+func Stable(function, linkageName string) string {
+	for _, prefix := range []string{"_GLOBAL__sub_I_", "_GLOBAL__I_", "global constructors keyed to ",
+		"__static_initialization_and_destruction_", "__cxx_global_var_init"} {
+		if strings.HasPrefix(function, prefix) {
+			return StaticInitializer
+		}
+	}
+	parts := components(function)
+	if last := parts[len(parts)-1]; !isExternal(function, linkageName, last) {
+		return last
+	}
+	return strings.Join(parts, "::")
+}
+
+// Plain returns the function's own word, as its definition spells it.
+func Plain(function string) string {
+	parts := components(function)
+	return parts[len(parts)-1]
+}
+
+// WithoutClone drops the suffixes that mark a compiler's copy of a function, as in parse.constprop.0.
+// It knows them by name, because a dot is also part of every Go function's name.
+func WithoutClone(symbol string) string {
+	words := strings.Split(symbol, ".")
+	for i, word := range words[1:] {
+		switch strings.TrimRight(word, "*") {
+		case "constprop", "isra", "part", "cold", "clone", "lto_priv", "localalias", "llvm", "__uniq", "__part",
+			"specialized", "argprom", "_omp_fn", "omp_outlined":
+			return strings.Join(words[:i+1], ".")
+		}
+		if word != "" && strings.Trim(word, "0123456789") == "" {
+			return strings.Join(words[:i+1], ".")
+		}
+	}
+	return symbol
+}
+
+func isExternal(function, linkageName, last string) bool {
+	static := "L" + strconv.Itoa(len(last)) + last
+	if linkageName == "" || strings.HasPrefix(linkageName, "_ZZ") || strings.Contains(linkageName, static) {
+		return false
+	}
+	return !slices.ContainsFunc([]string{"(anonymous namespace)", "{lambda", "{unnamed type", "$_"}, func(local string) bool {
+		return strings.Contains(function, local)
+	})
+}
+
+// components splits a demangled name at each ::. It returns at least one.
+func components(function string) []string {
+	function, _, _ = strings.Cut(function, " [clone ")
+	var parts []string
+	var word []byte
+	for rest := function; rest != ""; {
+		if name, ok := operatorName(rest); ok && len(word) == 0 {
+			return append(parts, name)
+		}
+		switch c := rest[0]; {
+		case strings.IndexByte("(<[{", c) >= 0:
+			if rest = afterGroup(rest); c == '(' {
+				rest = afterQualifiers(rest)
+			}
+		case strings.HasPrefix(rest, "::"):
+			parts, word, rest = appendWord(parts, word), nil, rest[2:]
+		case c == ' ': // What came before was the return type.
+			parts, word, rest = nil, nil, rest[1:]
+		default:
+			word, rest = append(word, c), rest[1:]
+		}
+	}
+	if parts = appendWord(parts, word); len(parts) == 0 {
+		return []string{function}
+	}
+	return parts
+}
+
+func appendWord(parts []string, word []byte) []string {
+	name := WithoutClone(string(word))
+	isRustHash := len(parts) > 0 && len(name) == 17 && name[0] == 'h' && strings.Trim(name[1:], "0123456789abcdef") == ""
+	if name == "" || isRustHash {
+		return parts
+	}
+	return append(parts, name)
+}
+
+// operatorName reads an operator's name, whose brackets do not nest, and which is always the last component.
+func operatorName(text string) (string, bool) {
+	const keyword = "operator"
+	rest, ok := strings.CutPrefix(text, keyword)
+	if !ok {
+		return "", false
+	}
+	for _, name := range []string{"()", "[]", " new[]", " new", " delete[]", " delete", "<=>", "<<=", "<<", "<=", "<"} {
+		if strings.HasPrefix(rest, name) {
+			return keyword + name, true
+		}
+	}
+	symbol := rest[:len(rest)-len(strings.TrimLeft(rest, `+-*/%^&|~!=>,"`))]
+	// Compilers spell a conversion's type in different ways, so it is left out.
+	return keyword + symbol, symbol != "" || strings.HasPrefix(rest, " ")
+}
+
+// afterGroup skips the bracketed group that text starts with.
+func afterGroup(text string) string {
+	const openers, closers = "(<[{", ")>]}"
+	var open []byte
+	for i := range len(text) {
+		c := text[i]
+		// Between parentheses, < and > may be comparisons or part of an arrow.
+		if kind := strings.IndexByte(openers, c); kind >= 0 && (c != '<' || len(open) == 0 || open[len(open)-1] == '>') {
+			open = append(open, closers[kind])
+		} else if c == open[len(open)-1] {
+			if open = open[:len(open)-1]; len(open) == 0 {
+				return text[i+1:]
+			}
+		}
+	}
+	return ""
+}
+
+func afterQualifiers(text string) string {
+	for _, qualifier := range []string{" const", " volatile", " restrict", " &&", " &"} {
+		if rest, ok := strings.CutPrefix(text, qualifier); ok && (rest == "" || rest[0] == ' ' || rest[0] == ':') {
+			text = rest
+		}
+	}
+	return text
+}

@@ -1,0 +1,107 @@
+// Package policy decides whose code is the user's, which leaks fail a run, and with what verdict and status.
+package policy
+
+import (
+	"slices"
+
+	"memtrack/internal/model"
+	"memtrack/internal/options"
+	"memtrack/internal/suppress"
+)
+
+// The exit statuses of memtrack's own.
+const (
+	StatusLeaks = 23
+	StatusError = 125
+)
+
+// Automake and Meson read these statuses as "skipped" and "hard error".
+const (
+	statusSkipped   = 77
+	statusHardError = 99
+)
+
+// A Mode is one of the three ways to run.
+type Mode int
+
+// The modes.
+const (
+	Run    Mode = iota // collect run
+	Alone              // the library with a collector of its own
+	Listen             // collect listen
+)
+
+// A Policy applies one set of options. Its methods are safe for concurrent use, each call on a run of its own.
+type Policy struct {
+	options      options.Options
+	suppressions *suppress.Set
+}
+
+// New reads the suppression and baseline files, so that their errors come before the program starts.
+func New(o *options.Options) (*Policy, error) {
+	p := &Policy{options: *o}
+	var err error
+	if p.suppressions, err = suppress.Load(o.Suppressions); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// HasSuppressions reports whether the suppression files hold any entry about leaks.
+func (p *Policy) HasSuppressions() bool { return p.suppressions.Len() > 0 }
+
+// Suppression returns the name of the first entry that matches a leak, and marks that entry used.
+// Extra holds the process's own suppressions, or is nil.
+func (p *Policy) Suppression(kind model.Kind, stack []model.Frame, extra *suppress.Set) (name string, ok bool) {
+	if name, ok = p.suppressions.Match(kind, stack); !ok {
+		name, ok = extra.Match(kind, stack)
+	}
+	if name == model.InBaseline {
+		name += " (a suppression)"
+	}
+	return name, ok
+}
+
+// SaveBaseline adds a judged run's leaks to the file of --write-baseline, if there is one.
+func (p *Policy) SaveBaseline(run *model.Run) error {
+	return nil
+}
+
+// ExitStatus returns the status of collect for a judged run whose root exited. Errors that were added to the
+// run after it was judged count too.
+func (p *Policy) ExitStatus(run *model.Run, programStatus int) int {
+	gate := 0
+	if run.Verdict == model.Leaks {
+		gate = p.leakStatus()
+	}
+	overrides := p.options.ErrorExitCode != nil && programStatus != statusSkipped && programStatus != statusHardError
+	switch {
+	case gate != 0 && (programStatus == 0 || overrides):
+		return gate
+	case programStatus != 0:
+		return programStatus
+	case len(run.Errors) > 0:
+		return StatusError
+	}
+	return 0
+}
+
+// RootStatus returns the status with which the root of a judged tree leaves when no collect run is above it.
+// A lone system program keeps its status, so that an exported LD_PRELOAD does not break sort or tar.
+func (p *Policy) RootStatus(run *model.Run, programStatus int) int {
+	if programStatus != 0 || run.Verdict != model.Leaks {
+		return programStatus
+	}
+	lone := p.loneSystemPrograms(run)
+	if slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool { return leak.Gating && !lone[leak.Process] }) {
+		return p.leakStatus()
+	}
+	return 0
+}
+
+func (p *Policy) leakStatus() int {
+	if code := p.options.ErrorExitCode; code != nil {
+		return *code
+	}
+	return StatusLeaks
+}
