@@ -54,9 +54,17 @@ func (r *repository) search(file string) string {
 		return r.searchRelative(file)
 	}
 	for _, root := range r.named {
-		if path := below(root, file); path != "" {
-			return path
+		path := below(root, file)
+		if path == "" {
+			continue
 		}
+		// A workflow can check the repository out into a directory below its workspace.
+		for dir := filepath.Dir(path); !r.explicit && !hasGit(root) && dir != "."; dir = filepath.Dir(dir) {
+			if hasGit(filepath.Join(root, dir)) {
+				path = below(filepath.Join(root, dir), file)
+			}
+		}
+		return path
 	}
 	if r.explicit {
 		return ""
@@ -122,11 +130,16 @@ func below(root, file string) string {
 // gitRoot returns the nearest directory, from dir upwards, that has a .git.
 func gitRoot(dir string) string {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if hasGit(dir) {
 			return dir
 		}
 	}
 	return ""
+}
+
+func hasGit(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
 }
 
 func absolute(path string) string {

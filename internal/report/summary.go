@@ -13,12 +13,17 @@ import (
 type summary struct {
 	run       *model.Run
 	processes map[int]*model.Process
+	// own counts the user's processes.
+	own int
 }
 
 func summarise(run *model.Run) summary {
 	s := summary{run: run, processes: make(map[int]*model.Process, len(run.Processes))}
 	for i := range run.Processes {
 		s.processes[run.Processes[i].ID] = &run.Processes[i]
+		if run.Processes[i].Own {
+			s.own++
+		}
 	}
 	return s
 }
@@ -169,7 +174,7 @@ func (s summary) notCounted(listed func(*model.Leak) bool) string {
 		parts = append(parts, plural(len(group(baselined, byLeak)), "leak")+" in the baseline")
 	}
 	if suppressed != nil {
-		parts = append(parts, plural(len(group(suppressed, byLeak)), "suppressed leak"))
+		parts = append(parts, plural(len(group(suppressed, byLeak)), "leak")+" suppressed")
 	}
 	for _, kind := range model.Kinds() {
 		if bytes, ok := hidden[kind]; ok {
@@ -192,11 +197,15 @@ func (s summary) notYours() string {
 		return ""
 	}
 	var ids []int
+	fate := "leaked"
 	for _, leak := range leaks {
 		ids = append(ids, leak.Process)
+		if leak.Kind == model.Unfreed {
+			fate = kindWords(model.Unfreed)
+		}
 	}
-	return fmt.Sprintf("%s%s leaked in %s (--only chooses whose code counts)",
-		about(s.run.Sampled()), size(sum(leaks).bytes.value), s.programs(ids))
+	return fmt.Sprintf("%s%s %s by %s (--only chooses whose code counts)",
+		about(s.run.Sampled()), size(sum(leaks).bytes.value), fate, s.programs(ids))
 }
 
 // programs names the first few executables of the processes with these ids.
@@ -214,11 +223,11 @@ func (s summary) programs(ids []int) string {
 	return strings.Join(names, ", ")
 }
 
-// whose says which processes an entry is from. It is empty when the run has only one.
+// whose says which processes an entry is from. It is empty when that can only be the command in the headline.
 func (s summary) whose(e *entry) string {
 	process := s.processes[e.processes[0]]
 	switch {
-	case len(s.run.Processes) < 2 || process == nil:
+	case process == nil, s.own < 2 && process == rootOf(s.run):
 		return ""
 	case len(e.processes) == 1:
 		return fmt.Sprintf("in %s (pid %d)", commandOf(process), process.PID)

@@ -99,7 +99,6 @@ func (t *textReport) capped(items []string, printItem func(string)) {
 // heap gives the counts of the user's processes. Peaks do not add up, so it gives the highest.
 func (t *textReport) heap() {
 	var allocations, frees, allocated, live, peak amount
-	var processes int
 	var dropped uint64
 	for _, p := range t.run.Processes {
 		dropped += p.DroppedEvents
@@ -110,7 +109,6 @@ func (t *textReport) heap() {
 		if p.Intervals != nil {
 			intervals = *p.Intervals
 		}
-		processes++
 		allocations.add(p.Allocations, &intervals.Allocations)
 		frees.add(p.Frees, &intervals.Frees)
 		allocated.add(p.AllocatedBytes, &intervals.AllocatedBytes)
@@ -123,13 +121,13 @@ func (t *textReport) heap() {
 		}
 	}
 	scope := ""
-	if processes > 1 {
-		scope = " of " + plural(processes, "process")
+	if t.own > 1 {
+		scope = " of " + plural(t.own, "process")
 	}
 	switch {
-	case processes == 0:
+	case t.own == 0:
 	case t.run.Sampled():
-		t.fact("heap"+scope, "sampled once in "+size(t.run.SampleInterval)+"; ~ marks an estimate")
+		t.fact("heap"+scope, "one sample per "+size(t.run.SampleInterval)+" allocated; ~ marks an estimate")
 		t.estimate("allocations", allocations, commas)
 		t.estimate("frees", frees, commas)
 		t.estimate("allocated", allocated, size)
@@ -254,7 +252,7 @@ func (t *textReport) next(entries []*entry, printed int) {
 	if entries[0].first.Gating {
 		tips = append(tips, [2]string{"accept for now", "--write-baseline FILE, and from then on --baseline FILE"})
 		if t.options.GenSuppressions == nil {
-			tips = append(tips, [2]string{"not your leak", "--gen-suppressions prints entries for --suppressions FILE"})
+			tips = append(tips, [2]string{"or suppress", "--gen-suppressions prints entries for --suppressions FILE"})
 		}
 	}
 	if tips != nil && t.options.QuietWhenClean {

@@ -1,0 +1,183 @@
+package report
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/model"
+)
+
+const schemaPath = "../../docs/report.schema.json"
+
+func TestReportsFollowTheSchema(t *testing.T) {
+	schema, err := jsonschema.NewCompiler().Compile(schemaPath)
+	require.NoError(t, err)
+	check := func(report string) error {
+		value, err := jsonschema.UnmarshalJSON(strings.NewReader(report))
+		require.NoError(t, err)
+		return schema.Validate(value)
+	}
+	bare := runOf(model.Leaks, gating("1", 1, 1))
+	bare.Processes[0].Argv, bare.UnmetBaseline = nil, []model.BaselineRef{{}}
+	for _, run := range []*model.Run{sampleRun(), sampledRun(), killedRun(), errorRun(), runOf(model.Clean), bare} {
+		require.NoError(t, check(rendered(t, JSON, run, Options{})))
+	}
+	for good, bad := range map[string]string{`"definite"`: `"lost"`, `"0x1a40"`: `6720`, `"bytes": 96`: `"bytes": -1`, `"gating"`: `"gate"`} {
+		require.Error(t, check(strings.Replace(rendered(t, JSON, oneLeak(), Options{}), good, bad, 1)), bad)
+	}
+}
+
+func TestSchemaDescribesEveryField(t *testing.T) {
+	type object struct {
+		Properties map[string]any    `json:"properties"`
+		Defs       map[string]object `json:"$defs"`
+	}
+	var schema object
+	require.NoError(t, json.Unmarshal([]byte(contents(t, schemaPath)), &schema))
+	schema.Defs["run"] = schema
+	for name, value := range map[string]any{
+		"run": model.Run{}, "process": model.Process{}, "leak": model.Leak{}, "frame": model.Frame{}, "interval": model.Interval{},
+		"process_intervals": model.ProcessIntervals{}, "suppression": model.SuppressionRef{}, "baseline_entry": model.BaselineRef{},
+	} {
+		var fields []string
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" {
+				fields = append(fields, key)
+			}
+		}
+		require.ElementsMatch(t, fields, slices.Collect(maps.Keys(schema.Defs[name].Properties)), "%s in %s", name, schemaPath)
+	}
+}
+
+func TestJSONKinds(t *testing.T) {
+	kinds := func(run *model.Run, show []model.Kind) (listed []model.Kind) {
+		saved, err := Read(strings.NewReader(rendered(t, JSON, run, Options{Show: show})))
+		require.NoError(t, err)
+		for _, leak := range saved.Leaks {
+			listed = append(listed, leak.Kind)
+		}
+		return listed
+	}
+	run := runOf(model.Leaks)
+	for _, kind := range model.Kinds() {
+		run.Leaks = append(run.Leaks, allowed(kind, "", oneLeak().Leaks[0]))
+	}
+	require.Equal(t, []model.Kind{model.Definite, model.Indirect, model.Possible, model.Unfreed}, kinds(run, nil))
+	require.Equal(t, []model.Kind{model.Reachable}, kinds(run, []model.Kind{model.Reachable}))
+	run.Leaks[3].Gating = true
+	require.Equal(t, model.Kinds(), kinds(run, nil))
+}
+
+func TestReadGivesBackWhatWasWritten(t *testing.T) {
+	for _, run := range []*model.Run{sampleRun(), sampledRun(), killedRun()} {
+		saved, err := Read(strings.NewReader("\xef\xbb\xbf" + rendered(t, JSON, run, Options{})))
+		require.NoError(t, err)
+		require.Equal(t, run, saved)
+	}
+}
+
+func TestReadRefusals(t *testing.T) {
+	good := rendered(t, JSON, oneLeak(), Options{})
+	with := func(old, replacement string) string {
+		require.Contains(t, good, old)
+		return strings.Replace(good, old, replacement, 1)
+	}
+	for name, tc := range map[string]struct{ in, want string }{
+		"empty":            {" \n", "empty"},
+		"the text report":  {rendered(t, Text, oneLeak(), Options{}), "not a memtrack JSON report"},
+		"SARIF":            {rendered(t, SARIF, oneLeak(), Options{}), "not a memtrack report"},
+		"Code Quality":     {"[]", "not a memtrack report"},
+		"null":             {"null", "not a memtrack report"},
+		"cut short":        {good[:len(good)/2], "cut short"},
+		"two reports":      {good + good, "collect merge"},
+		"newer":            {`{"version": 2, "verdict": {}}`, "version 2, and this memtrack reads up to 1; upgrade"},
+		"dangling process": {with(`"process": 1`, `"process": 7`), "leak 1 is in process 7, which is not listed"},
+		"dangling parent":  {with(`"parent": null`, `"parent": 7`), "process 7, which is not listed"},
+		"repeated id":      {with(`"processes": [`, `"processes": [{"id": 1},`), "two processes have the id 1"},
+		"unknown verdict":  {with(`"verdict": "leaks"`, `"verdict": "fine"`), `unknown verdict "fine"`},
+		"false pass":       {with(`"verdict": "leaks"`, `"verdict": "clean"`), "leak 1 fails the run"},
+		"unknown kind":     {with(`"definite"`, `"lost"`), `unknown kind "lost"`},
+		"unknown end":      {with(`"exit"`, `"gone"`), `unknown end "gone"`},
+		"no leaks field":   {with(`"leaks": [`, `"other": [`), `"leaks" is missing`},
+		"wrong type":       {with(`"bytes": 96`, `"bytes": "96"`), `"leaks.bytes" cannot be a JSON string`},
+		"bad address":      {with(`"0x1a40"`, `"1a40"`), `address "1a40"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := Read(strings.NewReader(tc.in))
+			require.ErrorContains(t, err, tc.want)
+			require.NotContains(t, err.Error(), "\n")
+		})
+	}
+}
+
+func FuzzWhatIsReadCanBeRendered(f *testing.F) {
+	for _, run := range []*model.Run{oneLeak(), sampledRun(), killedRun(), errorRun()} {
+		f.Add(strings.Join(strings.Fields(rendered(f, JSON, run, Options{})), " "))
+	}
+	f.Fuzz(func(t *testing.T, saved string) {
+		run, err := Read(strings.NewReader(saved))
+		if err != nil {
+			return
+		}
+		merged, err := Merge([]*model.Run{run, run})
+		require.NoError(t, err)
+		require.NoError(t, checkProcessIDs(merged))
+		for _, format := range Formats() {
+			rendered(t, format, merged, inSample)
+		}
+	})
+}
+
+func TestMerge(t *testing.T) {
+	second := forkingSuite(1)
+	second.Warnings = []string{"twice", "twice"}
+	second.UnmetBaseline = append([]model.BaselineRef{{Fingerprint: "met by the first"}}, sampleRun().UnmetBaseline...)
+	second.UnusedSuppressions = []model.SuppressionRef{
+		{Name: "old resolver", File: "/other/checkout/leaks.supp", Line: 14}, {Name: "old resolver", File: "leaks.supp", Line: 30},
+	}
+	first := sampleRun()
+	merged, err := Merge([]*model.Run{first, second})
+	require.NoError(t, err)
+
+	require.Equal(t, sampleRun(), first)
+	require.Equal(t, 1, *second.Processes[1].Parent)
+	require.Nil(t, merged.Processes[2].Parent)
+	require.Equal(t, []int{4, 3}, []int{merged.Processes[3].ID, *merged.Processes[3].Parent})
+	require.Len(t, merged.Leaks, 8)
+	require.Equal(t, "9f2c41d07be3a655", merged.Leaks[3].Fingerprint)
+	require.Equal(t, 4, merged.Leaks[3].Process)
+	require.Equal(t, []string{"twice"}, merged.Warnings)
+	require.Equal(t, first.UnmetBaseline, merged.UnmetBaseline)
+	require.Equal(t, first.UnusedSuppressions, merged.UnusedSuppressions)
+	require.Contains(t, rendered(t, Text, merged, inSample), "(./mailq --selftest and 1 other run)")
+
+	merged, err = Merge([]*model.Run{first, oneLeak()})
+	require.NoError(t, err)
+	require.Empty(t, merged.UnmetBaseline)
+	require.Empty(t, merged.UnusedSuppressions)
+}
+
+func TestMergeTakesTheGravestVerdict(t *testing.T) {
+	order := []model.Verdict{model.Leaks, model.Error, model.Incomplete, model.Clean}
+	for i, a := range order {
+		for j, b := range order {
+			merged, err := Merge([]*model.Run{runOf(a), runOf(b)})
+			require.NoError(t, err)
+			require.Equal(t, order[min(i, j)], merged.Verdict)
+		}
+	}
+}
+
+func TestMergeRefusals(t *testing.T) {
+	_, err := Merge(nil)
+	require.ErrorContains(t, err, "no reports")
+	_, err = Merge([]*model.Run{oneLeak(), sampledRun()})
+	require.ErrorContains(t, err, "report 2 with --sample 524288")
+}
