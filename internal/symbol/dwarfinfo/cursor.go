@@ -52,6 +52,11 @@ func (c *cursor) byte() byte {
 
 // fixed reads a little-endian number of size bytes.
 func (c *cursor) fixed(size uint64) uint64 {
+	if c.pos+8 <= uint64(len(c.data)) {
+		word := binary.LittleEndian.Uint64(c.data[c.pos:])
+		c.pos += size
+		return word & (1<<(8*size) - 1)
+	}
 	if !c.has(size) {
 		return 0
 	}

@@ -17,6 +17,8 @@ const (
 	// maxRatio bounds the memory that a small hostile section can claim. Deflate cannot exceed it.
 	maxRatio       = 1032
 	zlibHeaderSize = 2
+	// hugeSection is the size from which huge pages save more in page faults than they waste.
+	hugeSection = 4 << 20
 )
 
 // A Section is the contents of a section, inflated on demand. A nil Section is empty.
@@ -117,6 +119,9 @@ func (s *Section) start() bool {
 	}
 	var err error
 	s.buffer, err = unix.Mmap(-1, 0, int(s.size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err == nil && s.size >= hugeSection {
+		_ = unix.Madvise(s.buffer, unix.MADV_HUGEPAGE) // Only a hint.
+	}
 	return err == nil
 }
 

@@ -15,7 +15,9 @@ static __attribute__((noinline)) void fill(const char *label, int count) {
     }
 }
 
-static __attribute__((cold, noinline)) void complain(void) { calls++; }
+static __attribute__((cold, noinline)) void complain(void) {
+    calls++;
+}
 
 /* gcc -O2 moves the branch to check.cold. */
 __attribute__((noinline)) void check(int count) {

@@ -21,19 +21,29 @@ static void declarators(void (*)(int), int (&)[3], char *const *, int Plain::*, 
 static void library(const std::vector<long> &, std::ostream *) {
     HERE("library(std::vector<long, std::allocator<long> > const&, std::ostream*)");
 }
-static void variadic(int, ...) { HERE("variadic(int, ...)"); }
+static void variadic(int, ...) {
+    HERE("variadic(int, ...)");
+}
 template <class T> static T twice(T value) {
     HERE("unsigned long twice<unsigned long>(unsigned long)");
     return value + value;
 }
-extern "C" void c_linkage(int) { HERE("c_linkage"); }
+extern "C" void c_linkage(int) {
+    HERE("c_linkage");
+}
 
 namespace shop {
 struct Cart {
-    Cart() { HERE("shop::Cart::Cart()"); }
-    void add(int) const { HERE("shop::Cart::add(int) const"); }
+    Cart() {
+        HERE("shop::Cart::Cart()");
+    }
+    void add(int) const {
+        HERE("shop::Cart::add(int) const");
+    }
 };
-static void load() { HERE("shop::load()"); }
+static void load() {
+    HERE("shop::load()");
+}
 void pay(int amount) {
     auto first = [](int) { HERE("shop::pay(int)::{lambda(int)#1}::operator()(int) const"); };
     auto second = [&](int) { HERE("shop::pay(int)::{lambda(int)#2}::operator()(int) const"); };
@@ -42,12 +52,20 @@ void pay(int amount) {
 }
 namespace {
 struct Till {
-    Till() { HERE("shop::(anonymous namespace)::Till::Till()"); }
-    ~Till() { HERE("shop::(anonymous namespace)::Till::~Till()"); }
+    Till() {
+        HERE("shop::(anonymous namespace)::Till::Till()");
+    }
+    ~Till() {
+        HERE("shop::(anonymous namespace)::Till::~Till()");
+    }
     void open(Cart &) const;
 };
-void Till::open(Cart &) const { HERE("shop::(anonymous namespace)::Till::open(shop::Cart&) const"); }
-void count(Till *) { HERE("shop::(anonymous namespace)::count(shop::(anonymous namespace)::Till*)"); }
+void Till::open(Cart &) const {
+    HERE("shop::(anonymous namespace)::Till::open(shop::Cart&) const");
+}
+void count(Till *) {
+    HERE("shop::(anonymous namespace)::count(shop::(anonymous namespace)::Till*)");
+}
 } // namespace
 } // namespace shop
 
