@@ -16,12 +16,13 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	for i := range run.Processes {
 		owners.markProcess(&run.Processes[i])
 	}
-	failKinds := p.options.FailKinds()
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
 		owners.markLeak(leak)
 		leak.Fingerprint = fingerprint.Of(fingerprint.Names(owners.calls(leak)))
 	}
+	p.applyBaseline(run, owners)
+	failKinds := p.options.FailKinds()
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
 		leak.Gating = leak.Own && leak.SuppressedBy == "" && slices.Contains(failKinds, leak.Kind)

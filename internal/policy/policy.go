@@ -4,6 +4,7 @@ package policy
 import (
 	"slices"
 
+	"memtrack/internal/baseline"
 	"memtrack/internal/model"
 	"memtrack/internal/options"
 	"memtrack/internal/suppress"
@@ -35,6 +36,8 @@ const (
 type Policy struct {
 	options      options.Options
 	suppressions *suppress.Set
+	// baseline is nil without --baseline.
+	baseline *baseline.Baseline
 }
 
 // New reads the suppression and baseline files, so that their errors come before the program starts.
@@ -42,6 +45,9 @@ func New(o *options.Options) (*Policy, error) {
 	p := &Policy{options: *o}
 	var err error
 	if p.suppressions, err = suppress.Load(o.Suppressions); err != nil {
+		return nil, err
+	}
+	if p.baseline, err = loadBaseline(o); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -60,11 +66,6 @@ func (p *Policy) Suppression(kind model.Kind, stack []model.Frame, extra *suppre
 		name += " (a suppression)"
 	}
 	return name, ok
-}
-
-// SaveBaseline adds a judged run's leaks to the file of --write-baseline, if there is one.
-func (p *Policy) SaveBaseline(run *model.Run) error {
-	return nil
 }
 
 // ExitStatus returns the status of collect for a judged run whose root exited. Errors that were added to the

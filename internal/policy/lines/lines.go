@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -41,13 +42,18 @@ func ReadFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// Split leaves out blank lines and # comments. It takes every kind of line ending, UTF-16 that starts with a byte
+// IsComment reports whether the line starts with #.
+func (l Line) IsComment() bool { return strings.HasPrefix(l.Text, "#") }
+
+// Split is [SplitWithComments] without the comments.
+func Split(data []byte) []Line { return slices.DeleteFunc(SplitWithComments(data), Line.IsComment) }
+
+// SplitWithComments leaves out blank lines. It takes every kind of line ending, UTF-16 that starts with a byte
 // order mark, and the marks that joining files leaves in the middle.
-func Split(data []byte) []Line {
+func SplitWithComments(data []byte) []Line {
 	var lines []Line
 	for i, text := range strings.Split(unixEndings(decode(data)), "\n") {
-		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == byteOrderMark })
-		if text != "" && text[0] != '#' {
+		if text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == byteOrderMark }); text != "" {
 			lines = append(lines, Line{text, i + 1})
 		}
 	}

@@ -1,0 +1,116 @@
+// Package baseline keeps the leaks that a project knows, and tells them from new ones.
+//
+// An entry is a fingerprint's functions with the statement at which each stood. Statements are known by their
+// text, because line numbers move; where the source cannot be read, only their number can be compared.
+package baseline
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"memtrack/internal/model"
+	"memtrack/internal/policy/fingerprint"
+)
+
+// A Baseline is a set of known leaks. The zero value is empty. Compare may be called concurrently.
+type Baseline struct {
+	entries []*entry
+	// preamble and trailer are the comments before the version line and after the last entry.
+	preamble, trailer []string
+}
+
+// A Leak is what a baseline needs to know of a [model.Leak].
+type Leak struct {
+	Calls  []fingerprint.Call
+	Kind   model.Kind
+	Blocks uint64
+	// Doubt is how many of Blocks a sampled run may have overestimated.
+	Doubt   uint64
+	Process int
+	// Program is the executable's base name, and MainFile the source of its main if the stack reaches that.
+	Program, MainFile string
+}
+
+type entry struct {
+	severity severity
+	// places is innermost first.
+	places []place
+	// blocks holds, for each program, the most that one process lost.
+	blocks   map[string]uint64
+	comments []string
+}
+
+// A place is a function and where in it a call stood. Code says where; failing that line; failing that offset.
+type place struct {
+	function string
+	// file is relative to the repository, or else a base name. It is empty without debug information.
+	file string
+	code string
+	// nth of copies tells equal statements in one function apart, from 1.
+	nth, copies int
+	line        int
+	offset      model.Address
+}
+
+// A severity is a kind of leak, the worst first. An entry covers its own severity and the milder ones.
+// Definite and indirect are one, because chance decides which block of a lost cycle is the definite one.
+type severity int
+
+const (
+	lost severity = iota
+	possible
+	reachable
+	unfreed
+)
+
+var severityWords = []string{lost: "lost", possible: "possible", reachable: "reachable", unfreed: "unfreed"}
+
+func severityOf(kind model.Kind) severity {
+	return max(lost, severity(slices.Index(severityWords, string(kind))))
+}
+
+func functions(places []place) []string {
+	names := make([]string, len(places))
+	for i, p := range places {
+		names[i] = p.function
+	}
+	return names
+}
+
+func (e *entry) fingerprint() string { return fingerprint.Of(functions(e.places)) }
+
+// key is equal for places that are written alike.
+func key(places []place) string {
+	var text strings.Builder
+	for _, p := range places {
+		text.WriteString(p.String() + "\n")
+	}
+	return text.String()
+}
+
+// normalise sorts the entries, so that the leaks of one function stand together, and joins the equal ones,
+// which a merge of two branches can leave.
+func (b *Baseline) normalise() {
+	keys := make(map[*entry]string, len(b.entries))
+	for _, e := range b.entries {
+		keys[e] = strings.Join(functions(e.places), "\n") + "\x00" + key(e.places)
+	}
+	compare := func(x, y *entry) int {
+		return cmp.Or(cmp.Compare(keys[x], keys[y]), cmp.Compare(x.severity, y.severity))
+	}
+	slices.SortStableFunc(b.entries, compare)
+	var kept []*entry
+	for _, e := range b.entries {
+		if len(kept) == 0 || compare(kept[len(kept)-1], e) != 0 {
+			kept = append(kept, e)
+			continue
+		}
+		first := kept[len(kept)-1]
+		first.comments = append(first.comments, e.comments...)
+		for program, blocks := range e.blocks {
+			first.blocks[program] = max(first.blocks[program], blocks)
+		}
+	}
+	b.entries = kept
+}

@@ -1,0 +1,134 @@
+package csource
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// scalars are the types that cannot hold a pointer.
+	scalars wordList = " void bool _Bool char short int unsigned signed float double size_t ssize_t off_t gboolean gint guint gsize " +
+		"int8_t int16_t int32_t uint8_t uint16_t uint32_t "
+	// keywords can stand before a name without declaring it. A static local outlives the call, as a global does.
+	keywords wordList = " return else do goto case throw delete new static extern typedef using co_return sizeof "
+	// constants are names that stand for no variable.
+	constants wordList = " nullptr true false const struct long stdin stdout stderr if else while for do return new delete sizeof "
+)
+
+// A variable is a parameter or a local that the caller cannot see into.
+type variable struct {
+	isArray bool
+	// isFresh is set if the function points it at a block that it has allocated itself.
+	isFresh bool
+}
+
+// privateNames returns the variables through which nothing can reach the caller, unless they are returned.
+func (fn function) privateNames() map[string]*variable {
+	private := make(map[string]*variable)
+	for _, parameter := range splitList(fn.header[fn.name+2:]) {
+		pointers := countOf(parameter, "*") + countOf(parameter, "&") + countOf(parameter, "[")
+		readOnly := pointers == 1 && at(parameter, 0) == "const"
+		if name := declaredName(parameter); name >= 0 && (readOnly || pointers == 0 && isScalar(parameter[:name])) {
+			private[parameter[name]] = &variable{}
+		}
+	}
+	for _, c := range fn.body {
+		tokens := c.tokens
+		if tokens[0] == "for" && len(tokens) > 2 {
+			tokens = tokens[2:]
+		}
+		for i, declarator := range splitList(tokens) {
+			if i > 0 {
+				declarator = append([]string{"int"}, declarator...)
+			}
+			name := declaredName(declarator)
+			if name < 0 {
+				break
+			}
+			if !slices.Contains(declarator[:name], "&") { // A reference may stand for anything.
+				private[declarator[name]] = &variable{isArray: at(declarator, name+1) == "["}
+			}
+		}
+	}
+	for _, c := range fn.body {
+		for i, token := range c.tokens {
+			if v := private[token]; v != nil && at(c.tokens, i+1) == "=" && slices.ContainsFunc(c.tokens[i+2:], allocates) {
+				v.isFresh = true
+			}
+		}
+	}
+	return private
+}
+
+// allocates reports whether a name is that of a function which returns a new block and stores it nowhere else.
+func allocates(name string) bool {
+	return name == "new" || strings.HasSuffix(name, "alloc") || strings.HasSuffix(name, "dup") ||
+		wordList(" reallocarray memalign g_new g_new0 g_malloc0 ").has(name)
+}
+
+// canReturnPointer is true of any type that is not plainly a number or void.
+func (fn function) canReturnPointer() bool {
+	result := fn.header[:fn.name]
+	for at(result, len(result)-1) == "::" && len(result) >= 2 {
+		result = result[:len(result)-2]
+	}
+	return !isScalar(result)
+}
+
+func isScalar(typeWords []string) bool { return scalars.has(at(typeWords, len(typeWords)-1)) }
+
+// declaredName returns the index of the name that tokens declare, or -1 if they are no declaration.
+func declaredName(tokens []string) int {
+	words, name, angles := 0, -1, 0
+scan:
+	for i, token := range tokens {
+		switch {
+		case keywords.has(token):
+			return -1
+		case token == "<":
+			angles++
+		case token == ">":
+			angles--
+		case angles > 0 || token == "::" || i > 0 && (token == "*" || token == "&"):
+		case !isName(token):
+			break scan
+		case at(tokens, i-1) != "::":
+			words, name = words+1, i
+		}
+	}
+	if words < 2 {
+		return -1
+	}
+	return name
+}
+
+// splitList splits tokens at the commas outside brackets, up to the first closing bracket that was not opened.
+func splitList(tokens []string) [][]string {
+	var items [][]string
+	depth, start := 0, 0
+	for i, token := range tokens {
+		switch token {
+		case "(", "[":
+			depth++
+		case ")", "]":
+			if depth--; depth < 0 {
+				return append(items, tokens[start:i])
+			}
+		case ",":
+			if depth == 0 {
+				items, start = append(items, tokens[start:i]), i+1
+			}
+		}
+	}
+	return append(items, tokens[start:])
+}
+
+func countOf(tokens []string, wanted string) int {
+	count := 0
+	for _, token := range tokens {
+		if token == wanted {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"memtrack/internal/baseline"
+	"memtrack/internal/model"
+	"memtrack/internal/options"
+)
+
+func loadBaseline(o *options.Options) (*baseline.Baseline, error) {
+	if o.WriteBaseline != "" {
+		if err := baseline.CheckUpdate(o.WriteBaseline); err != nil {
+			return nil, err
+		}
+	}
+	if o.Baseline == "" {
+		if o.BaselineCounts && o.WriteBaseline == "" {
+			return nil, errors.New("--baseline-counts has no baseline to count against; add --baseline FILE")
+		}
+		return nil, nil
+	}
+	known, err := baseline.Load(o.Baseline)
+	if errors.Is(err, fs.ErrNotExist) && o.Baseline == o.WriteBaseline {
+		return &baseline.Baseline{}, nil
+	}
+	return known, err
+}
+
+// SaveBaseline adds a judged run's leaks to the file of --write-baseline, if there is one.
+func (p *Policy) SaveBaseline(run *model.Run) error {
+	if p.options.WriteBaseline == "" {
+		return nil
+	}
+	_, leaks := p.forBaseline(run, p.ownersOf(run))
+	return baseline.Update(p.options.WriteBaseline, leaks, p.options.SourceRoot)
+}
+
+// applyBaseline marks the leaks that the baseline knows, or is about to.
+func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
+	writing := p.options.WriteBaseline != ""
+	if p.baseline == nil && !writing {
+		return
+	}
+	originals, leaks := p.forBaseline(run, owners)
+	var result baseline.Result
+	if p.baseline != nil {
+		result = p.baseline.Compare(leaks, p.options.BaselineCounts, p.options.SourceRoot)
+		run.UnmetBaseline = result.Unmet
+	}
+	if !writing {
+		run.Warnings = append(run.Warnings, result.Notes...)
+	}
+	for i, leak := range originals {
+		if leak.SuppressedBy = ""; writing || result.Known[i] {
+			leak.SuppressedBy = model.InBaseline
+		}
+	}
+}
+
+// forBaseline returns the leaks that a baseline is about, as the run has them and as the baseline takes them.
+// Lost blocks are always among them: a baseline is often written by a run that is told not to fail.
+func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model.Leak, leaks []baseline.Leak) {
+	kinds := append([]model.Kind{model.Definite, model.Indirect}, p.options.FailKinds()...)
+	for i := range run.Leaks {
+		leak := &run.Leaks[i]
+		if !leak.Own || !slices.Contains(kinds, leak.Kind) || cmp.Or(leak.SuppressedBy, model.InBaseline) != model.InBaseline {
+			continue
+		}
+		described := baseline.Leak{Calls: owners.calls(leak), Kind: leak.Kind, Blocks: leak.Blocks, Process: leak.Process}
+		if process := owners.processes[leak.Process]; process != nil {
+			described.Program = filepath.Base(process.Exe)
+		}
+		if leak.BlocksInterval != nil {
+			described.Doubt = leak.Blocks - min(leak.Blocks, leak.BlocksInterval.Low)
+		}
+		if last := len(leak.Stack) - 1; last >= 0 && leak.Stack[last].Function == "main" {
+			described.MainFile = leak.Stack[last].File
+		}
+		originals, leaks = append(originals, leak), append(leaks, described)
+	}
+	return originals, leaks
+}
