@@ -173,8 +173,10 @@ func (s summary) notCounted(listed func(*model.Leak) bool) string {
 	if baselined != nil {
 		parts = append(parts, plural(len(group(baselined, byLeak)), "leak")+" in the baseline")
 	}
-	if suppressed != nil {
-		parts = append(parts, plural(len(group(suppressed, byLeak)), "leak")+" suppressed")
+	if count := len(group(suppressed, byLeak)); count > 0 && baselined != nil {
+		parts = append(parts, commas(uint64(count))+" suppressed")
+	} else if count > 0 {
+		parts = append(parts, plural(count, "leak")+" suppressed")
 	}
 	for _, kind := range model.Kinds() {
 		if bytes, ok := hidden[kind]; ok {

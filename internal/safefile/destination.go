@@ -83,11 +83,14 @@ func locateOpen(to destination) (destination, error) {
 		return to, unix.Access(to.path, unix.W_OK)
 	}
 	to.descriptor = number
-	flags, err := unix.FcntlInt(uintptr(number), unix.F_GETFL, 0)
-	if err == nil && flags&unix.O_ACCMODE == unix.O_RDONLY {
-		err = unix.EBADF
+	// The user can only mean a descriptor that was inherited. One that closes on exec is this process's own.
+	if flags, err := unix.FcntlInt(uintptr(number), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+		return to, unix.EBADF
 	}
-	return to, err
+	if flags, err := unix.FcntlInt(uintptr(number), unix.F_GETFL, 0); err != nil || flags&unix.O_ACCMODE == unix.O_RDONLY {
+		return to, unix.EBADF
+	}
+	return to, nil
 }
 
 func (d destination) stream(data []byte) error {

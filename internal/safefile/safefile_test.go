@@ -183,13 +183,17 @@ func TestFIFO(t *testing.T) {
 	require.Equal(t, fs.ModeNamedPipe, modeOf(t, path).Type())
 }
 
-func TestADescriptorIsWrittenAtItsOffset(t *testing.T) {
+func TestAnInheritedDescriptorIsWrittenAtItsOffset(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	log, err := os.Create(path)
 	require.NoError(t, err)
 	_, err = log.WriteString("before ")
 	require.NoError(t, err)
-	require.NoError(t, Write(fmt.Sprintf("/dev/fd/%d", log.Fd()), []byte("report ")))
+	name := fmt.Sprintf("/dev/fd/%d", log.Fd())
+	require.ErrorIs(t, Write(name, []byte("into a descriptor that was not inherited")), unix.EBADF)
+	_, err = unix.FcntlInt(log.Fd(), unix.F_SETFD, 0)
+	require.NoError(t, err)
+	require.NoError(t, Write(name, []byte("report ")))
 	_, err = log.WriteString("after")
 	require.NoError(t, err)
 	require.NoError(t, log.Close())
