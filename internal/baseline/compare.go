@@ -24,25 +24,21 @@ type Result struct {
 // SourceRoot, if set, is where to look for sources that are not where they were compiled.
 func (b *Baseline) Compare(leaks []Leak, counts bool, sourceRoot string) Result {
 	result := Result{Known: make([]bool, len(leaks))}
-	files, met := newSources(sourceRoot), make(map[*entry]bool)
+	files := newSources(sourceRoot)
+	var sites []*site
 	for _, g := range groupLeaks(leaks, files, b.narrowestScope()) {
 		g.match(b.entries, files)
-		for _, s := range g.sites {
-			if s.match == nil && !s.contested {
-				s.match = b.acrossTailCalls(g, s)
-			}
-			if s.match != nil {
-				for _, e := range s.match.entries {
-					met[e] = true
-				}
-			}
-			if s.contested {
-				result.note(s, "leaks from more source lines than the baseline has, and the new line cannot be told from the old")
-			} else if s.match != nil {
-				result.accept(s, leaks, counts)
-			}
+		sites = append(sites, g.sites...)
+	}
+	b.matchAcrossTailCalls(sites)
+	for _, s := range sites {
+		if s.contested {
+			result.note(s, "leaks from more source lines than the baseline has, and the new line cannot be told from the old")
+		} else if s.match != nil {
+			result.accept(s, leaks, counts)
 		}
 	}
+	met := metBy(sites)
 	for _, e := range b.entries {
 		// Entries are sorted, so those of one fingerprint are neighbours.
 		if last := len(result.Unmet) - 1; !met[e] && (last < 0 || result.Unmet[last].Fingerprint != e.fingerprint()) {
@@ -72,19 +68,16 @@ func (b *Baseline) narrowestScope() scope {
 	}
 }
 
-// acrossTailCalls finds the entries that were recorded for a site at another optimisation level.
-func (b *Baseline) acrossTailCalls(g *group, s *site) *class {
-	var found []*entry
-	seen := placesOf(s.seen)
-	for _, e := range b.entries {
-		if e.severity <= g.severity && (differByTailCalls(e.places, seen) || differByTailCalls(seen, e.places)) {
-			found = append(found, e)
+func metBy(sites []*site) map[*entry]bool {
+	met := make(map[*entry]bool)
+	for _, s := range sites {
+		if s.match != nil {
+			for _, e := range s.match.entries {
+				met[e] = true
+			}
 		}
 	}
-	if found == nil {
-		return nil
-	}
-	return &class{entries: found}
+	return met
 }
 
 func (r *Result) accept(s *site, leaks []Leak, counts bool) {

@@ -48,11 +48,11 @@ func (s *sources) sight(call fingerprint.Call) sighting {
 	frame := call.Frame
 	seen := sighting{place: place{function: call.Name}, path: frame.File, module: frame.Module}
 	if frame.File != "" {
-		path := s.locate(frame.File)
+		seen.file = filepath.Base(frame.File)
+	}
+	if path := s.locate(frame.File); path != "" {
 		seen.file = strings.TrimPrefix(path, topOf(path)+"/")
-		if file := s.read(path); file != nil {
-			seen.statement = file.At(funcname.Plain(frame.Function), frame.Line, strings.Contains(frame.Function, "::"))
-		}
+		seen.statement = s.read(path).At(funcname.Plain(frame.Function), frame.Line, strings.Contains(frame.Function, "::"))
 	}
 	switch {
 	case seen.statement != nil:
@@ -66,15 +66,17 @@ func (s *sources) sight(call fingerprint.Call) sighting {
 	return seen
 }
 
-// locate looks under the source root for a file that was compiled elsewhere, or with -ffile-prefix-map.
+// locate returns the absolute path of a readable source file, or "". It looks under the source root for one that
+// was compiled elsewhere, and with no root, around the working directory for what -ffile-prefix-map leaves.
 func (s *sources) locate(file string) string {
-	file = filepath.Clean(file)
-	if filepath.IsAbs(file) && (s.root == "" || s.read(file) != nil) {
+	if file = filepath.Clean(file); filepath.IsAbs(file) && s.read(file) != nil {
 		return file
 	}
-	roots := []string{s.root}
-	if dir, err := os.Getwd(); s.root == "" && err == nil {
-		roots = []string{dir, topOf(dir + "/.")}
+	var roots []string
+	if s.root != "" {
+		roots = []string{s.root}
+	} else if dir, err := os.Getwd(); err == nil && !filepath.IsAbs(file) {
+		roots = []string{dir, topOf(dir+"/.") + "/"}
 	}
 	for tail, more := file, true; more; _, tail, more = strings.Cut(tail, "/") {
 		for _, root := range roots {
@@ -83,7 +85,7 @@ func (s *sources) locate(file string) string {
 			}
 		}
 	}
-	return "/" + filepath.Base(file)
+	return ""
 }
 
 // topOf returns the repository that holds path, or else its directory, with no slash at the end.
@@ -115,7 +117,7 @@ func (s *sources) read(path string) *csource.File {
 // stillHolds reports whether the file of a recorded place, looked for near a sighting's, still has its statement.
 func (s *sources) stillHolds(recorded place, near sighting) bool {
 	path := s.locate(near.path)
-	for _, old := range []string{filepath.Join(topOf(path), recorded.file), filepath.Join(filepath.Dir(path), filepath.Base(recorded.file))} {
+	for _, old := range []string{topOf(path) + "/" + recorded.file, filepath.Join(filepath.Dir(path), filepath.Base(recorded.file))} {
 		if file := s.read(old); file != nil && file.Defines(funcname.Plain(recorded.function), recorded.code) {
 			return true
 		}

@@ -1,10 +1,7 @@
 package baseline
 
 import (
-	"slices"
-
 	"memtrack/internal/baseline/csource"
-	"memtrack/internal/policy/funcname"
 )
 
 // isSame reports whether the run saw the very place that was recorded.
@@ -29,29 +26,4 @@ func (s *sources) mayHaveBecome(p pair) bool {
 			(csource.Equal(p.recorded.code, p.seen.code) || p.seen.statement.Copies(p.recorded.code) < p.recorded.copies)
 	}
 	return csource.Equal(p.recorded.code, p.seen.code) && !s.stillHolds(p.recorded, p.seen)
-}
-
-// differByTailCalls reports whether short is the stack full after an optimiser has turned calls into jumps.
-// A function that ends in a jump is on no stack, but its caller's statement still names it.
-func differByTailCalls(full, short []place) bool {
-	same := func(a, b place) bool {
-		return a.function == b.function && a.code != "" && isSame(pair{recorded: a, seen: sighting{place: b}})
-	}
-	matched, skipped := false, false
-	for len(full) > 0 && len(short) > 0 {
-		if same(full[0], short[0]) {
-			full, short, matched = full[1:], short[1:], true
-			continue
-		}
-		caller := short[0]
-		gone := slices.IndexFunc(full, func(p place) bool { return same(p, caller) })
-		if gone < 0 {
-			gone = len(full)
-		}
-		if !csource.Calls(caller.code, funcname.Plain(full[gone-1].function)) {
-			return false
-		}
-		full, skipped = full[gone:], true
-	}
-	return len(full) == 0 && matched && skipped
 }

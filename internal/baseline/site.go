@@ -20,7 +20,8 @@ type group struct {
 
 // A site is the leaks of a group that come from the same source lines.
 type site struct {
-	seen []sighting
+	severity severity
+	seen     []sighting
 	// leaks holds indices of the run's leaks.
 	leaks    []int
 	programs []string
@@ -61,7 +62,7 @@ func groupLeaks(leaks []Leak, files *sources, scopeOf scope) []*group {
 		g = groups[groupKey]
 		siteKey := key(placesOf(seen[:depth]))
 		if sites[g][siteKey] == nil {
-			sites[g][siteKey] = &site{seen: seen}
+			sites[g][siteKey] = &site{severity: g.severity, seen: seen}
 		}
 		s := sites[g][siteKey]
 		if s.leaks = append(s.leaks, i); !slices.Contains(s.programs, leak.Program) {

@@ -67,7 +67,7 @@ func frameLine(frame model.Frame) string {
 		return "obj:*/" + literal(filepath.Base(frame.Module))
 	case symbol == "":
 		return "obj:*"
-	case frame.Inlined && plain != symbol && plain != "":
+	case frame.Inlined && plain != frame.Function && plain != "":
 		// Valgrind gives an inlined frame its plain name, and the same function out of line its mangled one.
 		return "fun:*" + literal(plain) + "*"
 	case funcname.WithoutClone(symbol) != symbol:

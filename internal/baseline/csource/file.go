@@ -38,6 +38,8 @@ type Statement struct {
 	// from and to bound the statement's clauses in the function's body.
 	from, to int
 	isMember bool
+	// routes remembers what Follow returned for each arrival.
+	routes map[Route]Route
 }
 
 // A function is a definition. If it could not be found, header is nil and body is the whole file.
@@ -51,7 +53,7 @@ type function struct {
 // At returns the statement on a line of the named function, or nil if that line has no code.
 // IsMember says that the function may belong to a class.
 func (f *File) At(name string, line int, isMember bool) *Statement {
-	s := &Statement{function: function{body: f.clauses}, isMember: isMember}
+	s := &Statement{function: function{body: f.clauses}, isMember: isMember, routes: make(map[Route]Route)}
 	for _, defined := range f.definitions(name) {
 		if from, to := defined.onLine(line); from < to {
 			s.function = defined

@@ -28,6 +28,13 @@ const (
 
 // Follow takes a block that reaches the statement from a call in it, and returns how it can leave the function.
 func (s *Statement) Follow(arrival Route) Route {
+	if _, known := s.routes[arrival]; !known {
+		s.routes[arrival] = s.follow(arrival)
+	}
+	return s.routes[arrival]
+}
+
+func (s *Statement) follow(arrival Route) Route {
 	origin := s.function.body[s.from:s.to]
 	// A clause that ends in a closing brace is part of an initialiser, whose target is in another clause.
 	if s.function.header == nil || slices.ContainsFunc(origin, func(c clause) bool { return c.end() == "}" && len(c.tokens) > 1 }) {

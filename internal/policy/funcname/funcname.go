@@ -53,7 +53,8 @@ func WithoutClone(symbol string) string {
 
 func isExternal(function, linkageName, last string) bool {
 	static := "L" + strconv.Itoa(len(last)) + last
-	if linkageName == "" || strings.HasPrefix(linkageName, "_ZZ") || strings.Contains(linkageName, static) {
+	mangled := strings.HasPrefix(linkageName, "_Z") || strings.HasPrefix(linkageName, "_R")
+	if !mangled || strings.HasPrefix(linkageName, "_ZZ") || strings.Contains(linkageName, static) {
 		return false
 	}
 	return !slices.ContainsFunc([]string{"(anonymous namespace)", "{lambda", "{unnamed type", "$_"}, func(local string) bool {
