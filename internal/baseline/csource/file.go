@@ -147,7 +147,7 @@ func (fn function) onLine(line int) (from, to int) {
 func (fn function) count(text string, limit int) int {
 	count, previous := 0, [2]int{}
 	for i, c := range fn.body[:limit] {
-		if c.text[0] != text[0] && c.tokens[0][0] < 0x80 {
+		if c.text[0] != text[0] && text[0] != '?' { // A question mark may stand for any character.
 			continue
 		}
 		for line := c.first; line <= c.last; line++ {
