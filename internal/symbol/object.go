@@ -131,6 +131,20 @@ func (o *Object) DataSymbol(address uint64) (name string, offset uint64, ok bool
 	return displayName(symbol.Name), address - symbol.Address, true
 }
 
+// FunctionAddress finds a function by its linkage name in the module's own symbol tables.
+func (o *Object) FunctionAddress(name string) (address uint64, ok bool) {
+	o.tablesMu.Lock()
+	defer o.tablesMu.Unlock()
+	if o.fileLocked() != nil && o.tables != nil {
+		elffile.Guard(func() {
+			if address, ok = o.tables.dynamic.Function(name); !ok {
+				address, ok = o.tables.full.Function(name)
+			}
+		})
+	}
+	return address, ok
+}
+
 func (o *Object) find(class elffile.Class, address uint64) (symbol elffile.Symbol, ok bool) {
 	o.tablesMu.Lock()
 	defer o.tablesMu.Unlock()

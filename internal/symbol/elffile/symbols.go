@@ -125,3 +125,18 @@ func (a alias) compare(b alias) int {
 		bytes.Compare(a.name, b.name),
 	)
 }
+
+// Function returns the address of the function with that linkage name. Most names asked for are absent, which a
+// search of the string table shows without reading a symbol.
+func (t *Table) Function(name string) (address uint64, ok bool) {
+	if t == nil || !bytes.Contains(t.names, []byte(name+"\x00")) {
+		return 0, false
+	}
+	for entry := t.entries; len(entry) >= symbolSize; entry = entry[symbolSize:] {
+		if elf.SectionIndex(le.Uint16(entry[6:])) != elf.SHN_UNDEF && elf.ST_TYPE(entry[4]) == elf.STT_FUNC &&
+			string(CString(t.names, uint64(le.Uint32(entry)))) == name {
+			return le.Uint64(entry[8:]), true
+		}
+	}
+	return 0, false
+}

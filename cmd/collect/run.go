@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"memtrack/cmd/internal/supervise"
+	"memtrack/collector"
+	"memtrack/internal/debuginfod"
+	"memtrack/internal/policy"
+)
+
+func newRun() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run [flags] [--] PROGRAM [ARGS...]",
+		Short: "Run a program, and report the leaks of its whole process tree",
+		Long: `Run a program, and report the leaks of its whole process tree.
+
+The exit status is the program's own if it failed, else 23 for leaks of yours,
+125 if memtrack could not check it, and 0 if all is well.`,
+		Example: `  collect run -- ./app ARGS
+  collect run --baseline leaks.baseline --report junit=leaks.xml -- make check`,
+		DisableFlagsInUseLine: true,
+	}
+	command.Flags().SetInterspersed(false)
+	load := addFlags(command)
+	command.RunE = func(_ *cobra.Command, argv []string) error {
+		if len(argv) == 0 {
+			return errors.New("no program to run; give one, as in `collect run -- ./app`")
+		}
+		settings, err := load()
+		if err != nil {
+			return err
+		}
+		c, err := collector.New(collector.Config{Options: settings, Mode: policy.Run, Fetcher: debuginfod.FromEnv()})
+		if err != nil {
+			return err
+		}
+		ending, err := supervise.Run(c, argv)
+		if err != nil {
+			return err
+		}
+		c.Policy().Judge(ending.Run, policy.Run)
+		c.Publish(ending.Run, ending.PID)
+		if ending.Status.Signaled() {
+			supervise.DieOf(ending.Status.Signal())
+		}
+		return exitStatus(c.Policy().ExitStatus(ending.Run, ending.Status.ExitStatus()))
+	}
+	return command
+}

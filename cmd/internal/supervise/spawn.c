@@ -1,0 +1,87 @@
+#include "spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Tells a preloaded libmemtrack.so not to track this process. */
+__attribute__((visibility("default"))) const char memtrack_is_collector = 1;
+
+static sigset_t first_ignored, first_mask;
+static struct rlimit first_descriptor_limit;
+static int first_closed[3];
+static int signal_pipe = -1;
+
+/* Runs before the Go runtime, which installs handlers, raises the limit and opens closed standard descriptors. */
+__attribute__((constructor)) static void remember_inheritance(void) {
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigaddset(&first_ignored, number);
+    }
+    sigprocmask(SIG_BLOCK, NULL, &first_mask);
+    getrlimit(RLIMIT_NOFILE, &first_descriptor_limit);
+    for (int descriptor = 0; descriptor <= 2; descriptor++)
+        first_closed[descriptor] = fcntl(descriptor, F_GETFD) < 0;
+}
+
+static void restore_inheritance(void) {
+    for (int number = 1; number < NSIG; number++)
+        signal(number, sigismember(&first_ignored, number) ? SIG_IGN : SIG_DFL);
+    setrlimit(RLIMIT_NOFILE, &first_descriptor_limit);
+    for (int descriptor = 0; descriptor <= 2; descriptor++)
+        if (first_closed[descriptor])
+            close(descriptor);
+    sigprocmask(SIG_SETMASK, &first_mask, NULL);
+}
+
+int spawn_program(const char *path, char **argv, char **envp) {
+    static volatile int failure;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    failure = 0;
+    pid_t child = vfork();
+    if (child == 0) {
+        restore_inheritance();
+        /* Like a shell, this runs a file with no #! line through sh. */
+        execvpe(path, argv, envp);
+        failure = errno;
+        _exit(127);
+    }
+    int error = child < 0 ? errno : failure;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (child > 0 && error)
+        waitpid(child, NULL, 0);
+    return error ? -error : child;
+}
+
+static void on_signal(int number, siginfo_t *information, void *context) {
+    (void)context;
+    int saved = errno;
+    unsigned char message = (unsigned char)(number | (information->si_code == SI_KERNEL ? FROM_KERNEL : 0));
+    if (write(signal_pipe, &message, 1) < 0)
+        errno = saved;
+}
+
+void relay_signal(int number, int pipe) {
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    signal_pipe = pipe;
+    sigaction(number, &action, NULL);
+}
+
+void die_of(int number) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    /* A limit of 0 would not stop a core that is piped to a program. */
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    raise(number);
+    _exit(128 + number);
+}

@@ -1,0 +1,68 @@
+package supervise
+
+/*
+#cgo CFLAGS: -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter
+#cgo LDFLAGS: -rdynamic
+#include <stdlib.h>
+#include "spawn.h"
+*/
+import "C"
+
+import (
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// cStrings returns a null-terminated array, which is never freed: a process starts one program.
+func cStrings(list []string) **C.char {
+	array := (**C.char)(C.calloc(C.size_t(len(list)+1), C.size_t(unsafe.Sizeof(uintptr(0)))))
+	for i, text := range list {
+		unsafe.Slice(array, len(list))[i] = C.CString(text)
+	}
+	return array
+}
+
+func spawn(path string, argv, environment []string) (pid int, err error) {
+	syscall.ForkLock.Lock()
+	defer syscall.ForkLock.Unlock()
+	result := int(C.spawn_program(*cStrings([]string{path}), cStrings(argv), cStrings(environment)))
+	if result < 0 {
+		return 0, syscall.Errno(-result)
+	}
+	return result, nil
+}
+
+// An arrival is a signal that has come.
+type arrival struct {
+	signal syscall.Signal
+	// fromKernel is set if no process sent it. That of Ctrl-C, for one, goes to the whole foreground process group.
+	fromKernel bool
+}
+
+// catchSignals delivers the signals that a wrapper passes on.
+func catchSignals() (<-chan arrival, error) {
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
+		return nil, err
+	}
+	for _, signal := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH} {
+		C.relay_signal(C.int(signal), C.int(pipe[1]))
+	}
+	arrivals := make(chan arrival)
+	go func() {
+		reader := os.NewFile(uintptr(pipe[0]), "signals")
+		for message := make([]byte, 1); ; {
+			if _, err := reader.Read(message); err != nil {
+				return
+			}
+			arrivals <- arrival{syscall.Signal(message[0] &^ C.FROM_KERNEL), message[0]&C.FROM_KERNEL != 0}
+		}
+	}()
+	return arrivals, nil
+}
+
+// DieOf ends this process by the signal that ended the program, so that its parent sees the same.
+func DieOf(signal syscall.Signal) { C.die_of(C.int(signal)) }

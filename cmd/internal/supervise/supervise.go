@@ -1,0 +1,144 @@
+// Package supervise runs one program under a collector, as transparently as a wrapper can.
+package supervise
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"memtrack/collector"
+	"memtrack/internal/model"
+	"memtrack/internal/policy"
+	"memtrack/internal/program"
+)
+
+// An Ending is a finished run.
+type Ending struct {
+	// Run is not judged yet.
+	Run    *model.Run
+	PID    int
+	Status unix.WaitStatus
+}
+
+// A Failure says why the program was not started.
+type Failure struct {
+	error
+	// Status is the one to exit with.
+	Status int
+}
+
+func (f *Failure) Unwrap() error { return f.error }
+
+// Run starts a program, passes signals on to it, and returns when it and the rest of the user's processes have ended.
+// Its errors are of type *Failure.
+func Run(c *collector.Collector, argv []string) (*Ending, error) {
+	defer c.Close()
+	path, err := program.Find(argv[0])
+	if err != nil {
+		return nil, &Failure{err, program.ExitStatus(err)}
+	}
+	library, err := program.FindLibrary()
+	if err != nil {
+		return nil, &Failure{err, policy.StatusError}
+	}
+	library, cleanup, err := program.PreloadPath(library)
+	if err != nil {
+		return nil, &Failure{err, policy.StatusError}
+	}
+	defer cleanup()
+	obstacle := program.Inspect(path)
+	// A report that cannot be written is an error to tell of, and no reason to die.
+	signal.Ignore(unix.SIGPIPE, unix.SIGXFSZ)
+	arrivals, err := catchSignals()
+	if err != nil {
+		return nil, &Failure{err, policy.StatusError}
+	}
+	ending := &Ending{}
+	tree, err := c.Start(func() (int, error) {
+		environment := withLibrary(os.Environ(), library, c.RunValue())
+		if ending.PID, err = spawn(withSlash(path), argv, environment); err != nil {
+			return 0, &Failure{fmt.Errorf("cannot run %s: %w", argv[0], err), program.ExitStatus(err)}
+		}
+		return ending.PID, nil
+	})
+	if failure := (*Failure)(nil); errors.As(err, &failure) {
+		return nil, failure
+	} else if err != nil {
+		return nil, &Failure{err, policy.StatusError}
+	}
+	ending.Status = await(tree, ending.PID, arrivals)
+	ending.Run = tree.Conclude(&ending.Status)
+	if obstacle != "" {
+		ending.Run.Errors = append(ending.Run.Errors, obstacle)
+	}
+	return ending, nil
+}
+
+func withSlash(path string) string {
+	if strings.Contains(path, "/") {
+		return path
+	}
+	return "./" + path
+}
+
+// withLibrary puts the library before whatever is preloaded already, so that it sees calls before another allocator.
+func withLibrary(environment []string, library, runValue string) []string {
+	preload := []string{library}
+	for entry := range strings.FieldsFuncSeq(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ' ' || r == ':' }) {
+		if !strings.HasPrefix(filepath.Base(entry), "libmemtrack.so") {
+			preload = append(preload, entry)
+		}
+	}
+	environment = slices.DeleteFunc(environment, func(assignment string) bool {
+		name, _, _ := strings.Cut(assignment, "=")
+		return name == "LD_PRELOAD" || name == "MEMTRACK_RUN" || name == "MEMTRACK_SOCKET"
+	})
+	return append(environment, "LD_PRELOAD="+strings.Join(preload, ":"), "MEMTRACK_RUN="+runValue)
+}
+
+// await returns the program's status. It reaps the program only when no more signals will be sent to its pid.
+func await(tree *collector.Tree, pid int, arrivals <-chan arrival) unix.WaitStatus {
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		for {
+			// While the collector traces the program, its stops are reported here too.
+			var info unix.Siginfo
+			err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil)
+			const trapped, stopped = 4, 5
+			if !errors.Is(err, unix.EINTR) && (err != nil || info.Code != trapped && info.Code != stopped) {
+				return
+			}
+			_ = unix.Nanosleep(&unix.Timespec{Nsec: 1e6}, nil)
+		}
+	}()
+	for {
+		select {
+		case a := <-arrivals:
+			if a.reachedProgram() {
+				continue
+			}
+			if a.signal == unix.SIGTERM || a.signal == unix.SIGINT {
+				tree.ScanRunning()
+			}
+			_ = unix.Kill(pid, a.signal)
+		case <-ended:
+			var status unix.WaitStatus
+			_, _ = unix.Wait4(pid, &status, 0, nil)
+			return status
+		}
+	}
+}
+
+// reachedProgram reports whether the program has had the same signal. A terminal's hang-up goes to the session's leader
+// alone, and an alarm that was set before this process started is meant for the program.
+func (a arrival) reachedProgram() bool {
+	session, _ := unix.Getsid(0)
+	return a.fromKernel && a.signal != unix.SIGALRM && (a.signal != unix.SIGHUP || session != os.Getpid())
+}

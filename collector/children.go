@@ -1,0 +1,99 @@
+package collector
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"memtrack/internal/ledger"
+	"memtrack/internal/proc"
+	"memtrack/internal/shm"
+	"memtrack/wire"
+)
+
+// heritable are the flags that stay true of a fork.
+const heritable = wire.FlagUnknownBlocks | wire.FlagUsesSlop | wire.FlagOwnMalloc | wire.FlagSanitizer |
+	wire.FlagPreloadedSecond | wire.FlagPrivateAllocatorCalls
+
+// Spawned implements [ledger.Observer].
+func (im *image) Spawned(pid int) {
+	if !im.namespaced && pid > 0 {
+		im.collector.mu.Lock()
+		defer im.collector.mu.Unlock()
+		im.tree.expect(pid, im)
+	}
+}
+
+// ForkFailed implements [ledger.Observer].
+func (im *image) ForkFailed(index uint32) {
+	if slot, err := im.slot.Family().Open(index); err == nil {
+		slot.Close(atomic.LoadUint32(&slot.Process.State) == wire.StateUnclaimed)
+	}
+}
+
+// adoptChildren starts an image for each child that has announced itself.
+func (im *image) adoptChildren() {
+	const slotMask = 1<<32 - 1
+	if atomic.LoadUint64(&im.control.NewChildren)&slotMask != 0 {
+		im.adopt(uint32(atomic.AndUint64(&im.control.NewChildren, ^uint64(slotMask))))
+	}
+}
+
+// closeNursery waits for the children that are on their way. Any that comes later must find the socket instead.
+func (im *image) closeNursery() {
+	isAlive := func(pin *ledger.Pin) bool { return pin.PID == 0 || im.namespaced || proc.Alive(pin.PID) }
+	for deadline := time.Now().Add(grace); !im.dismissed.Load() && time.Now().Before(deadline); {
+		bell := im.bell()
+		if im.adoptChildren(); !slices.ContainsFunc(im.books.AwaitedChildren(), isAlive) {
+			break
+		}
+		shm.Wait(&im.control.Doorbell, bell, recheck)
+	}
+	im.adopt(uint32(atomic.SwapUint64(&im.control.NewChildren, 0)))
+}
+
+func (im *image) adopt(next uint32) {
+	if next == 0 {
+		return
+	}
+	// Whatever these children inherited was published before they announced themselves.
+	im.drain()
+	for next != 0 {
+		slot, err := im.slot.Family().Open(next - 1)
+		if err != nil {
+			im.distrust(err)
+			return
+		}
+		next = slot.Process.NextChild
+		im.startChild(slot)
+	}
+}
+
+func (im *image) startChild(slot *shm.Slot) {
+	c, control := im.collector, &slot.Process
+	child := &image{
+		collector: c, slot: slot, control: control, forked: true, files: proc.NoFiles(), reported: make(chan struct{}),
+		pid: int(control.PID), identity: &identity{startedNs: control.StartedNs, forkedFrom: im.identity},
+		namespaced:     im.namespaced || atomic.LoadUint32(&control.Flags)&wire.FlagNewPIDNamespace != 0,
+		inheritedFlags: im.flags() & heritable, fault: im.fault, modules: im.modules.inherit(),
+	}
+	if child.namespaced {
+		child.pid = proc.FindByMapping(int(control.PID), slot.Family().Inode(), uint64(shm.Offset(slot.Index)))
+		// Where the parent can be seen, a child that cannot has already ended or started another program.
+		child.gone.Store(child.pid == 0 && im.pid != 0 && proc.CanSee(im.pid))
+	}
+	var pinned bool
+	if child.books, pinned = im.books.Child(slot.Index, control.Cut, child); !pinned {
+		child.inheritedFlags |= wire.FlagUnknownBlocks
+	}
+	child.own.Store(im.own.Load())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if im.tree.closed {
+		atomic.StoreUint32(&control.Dismissed, 1)
+		slot.Close(false)
+		return
+	}
+	im.tree.add(child)
+	go child.run()
+}

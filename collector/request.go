@@ -1,0 +1,233 @@
+package collector
+
+import (
+	"bytes"
+	"errors"
+	"sync/atomic"
+
+	"memtrack/internal/leak"
+	"memtrack/internal/model"
+	"memtrack/internal/policy"
+	"memtrack/internal/proc"
+	"memtrack/internal/suppress"
+	"memtrack/wire"
+)
+
+// serveRequest answers a thread that is exiting, or has called one of LeakSanitizer's checks.
+func (im *image) serveRequest() {
+	defer im.collector.life.KeepBeating()()
+	d := &dialogue{image: im}
+	request, status := im.control.Request, int(im.control.Status)
+	im.drain()
+	if request != wire.RequestExit {
+		d.finish(d.check(request == wire.RequestFinalCheck))
+		return
+	}
+	im.settled.Store(false)
+	o := im.earlier
+	var f findings
+	if !im.final {
+		f = d.examine()
+	}
+	holds := im.root && im.tree.holdsRoot
+	if !holds {
+		d.finish(status)
+	}
+	if !im.final {
+		o = im.describe(f)
+	}
+	o.process.End, o.process.Status = model.Exited, &status
+	im.closeNursery()
+	im.deliver(o)
+	if holds {
+		// The others may be waiting for the end of a pipe of the root's.
+		if im.tree.hasStragglers() {
+			_, _ = d.ask(wire.CommandCloseDescriptors, 0, 0, func() {})
+		}
+		im.tree.endRoot(status, d.finish)
+	}
+}
+
+// check returns 1 if the process has leaks that fail the run.
+func (d *dialogue) check(final bool) int {
+	if d.final {
+		return 0
+	}
+	o := d.describe(d.examine())
+	if final {
+		d.earlier, d.final = o, true
+	}
+	c, run := d.collector, d.collector.emptyRun()
+	addOutcomes(run, []*outcome{o})
+	run.Processes[0].End = model.Exited
+	c.policy.Judge(run, policy.Listen)
+	if run.Verdict != model.Leaks {
+		return 0
+	}
+	if !final {
+		c.printAlone(run)
+	}
+	return 1
+}
+
+// examine stops the other threads and scans.
+func (d *dialogue) examine() findings {
+	if d.troubled() != "" || d.books.Totals.Allocations == d.books.Totals.Frees && d.flags()&wire.FlagThreaded == 0 {
+		return findings{scanned: true}
+	}
+	requester := d.control.Requester
+	tid := d.outerTID(requester.TID)
+	d.files.OpenMissing(tid)
+	s := &standstill{image: d.image, memory: &proc.Memory{Files: d.files, TID: tid, Fallback: d.read}, stopped: map[int]bool{tid: true}}
+	defer s.release()
+	turnedOff, suppressions := d.askProgram(s.memory)
+	if turnedOff {
+		return findings{scanned: true}
+	}
+	err := s.addContext(&requester)
+	if err == nil {
+		err = s.parkOthers(d)
+	}
+	if err != nil {
+		return d.unscanned(stopError{err})
+	}
+	d.drain()
+	mappings, err := d.files.Mappings()
+	if len(mappings) == 0 {
+		mappings, err = d.mappings()
+	}
+	var result *leak.Result
+	if err == nil {
+		result, err = d.scan(s, mappings)
+	}
+	if err != nil || d.isOver() {
+		return d.unscanned(err)
+	}
+	return findings{scanned: true, result: result, suppressions: suppressions}
+}
+
+type stopError struct{ error }
+
+func (e stopError) Error() string { return "its threads could not be stopped: " + e.error.Error() }
+func (e stopError) Unwrap() error { return e.error }
+
+// unscanned notes why there is no scan. The failed reads of a process that has been killed meanwhile are no fault.
+func (d *dialogue) unscanned(err error) findings {
+	if err != nil && !errors.Is(err, errEnded) && !d.isOver() && (d.pid == 0 || proc.HasMemory(d.outerTID(d.control.Requester.TID))) {
+		return findings{problem: d.name() + " could not be scanned, so its blocks are not judged: " + err.Error()}
+	}
+	return findings{}
+}
+
+// askProgram calls the functions by which a program steers LeakSanitizer. Most executables keep them out of their
+// dynamic symbols, so only the collector can find them.
+func (d *dialogue) askProgram(memory *proc.Memory) (turnedOff bool, suppressions *suppress.Set) {
+	call := func(name string) uint64 {
+		for i, m := range d.modules.announced {
+			loaded := d.books.Stacks.Modules[i]
+			if loaded.Name != "" && (!d.collector.policy.OwnsModule(m.path) || !d.books.Stacks.IsLoaded(i)) {
+				continue
+			}
+			if address, found := m.object.FunctionAddress(name); found {
+				result, _ := d.order(wire.CommandCall, loaded.Bias+address)
+				return result
+			}
+		}
+		return 0
+	}
+	if !d.own.Load() && !d.root {
+		return false, nil
+	}
+	if int32(call("__lsan_is_turned_off")) != 0 {
+		return true, nil
+	}
+	if address := call("__lsan_default_suppressions"); address != 0 {
+		var err error
+		if suppressions, err = suppress.ParseLSan(readString(memory, address)); err != nil {
+			d.warnings = appendNew(d.warnings, d.name()+": "+err.Error())
+		}
+	}
+	return false, suppressions
+}
+
+func readString(memory *proc.Memory, address uint64) string {
+	const most = 1 << 20
+	var text []byte
+	for len(text) < most {
+		page := make([]byte, wire.Page-address%wire.Page)
+		if memory.Read(page, address) != nil {
+			break
+		}
+		part, _, ended := bytes.Cut(page, []byte{0})
+		if text, address = append(text, part...), address+uint64(len(page)); ended {
+			break
+		}
+	}
+	return string(text)
+}
+
+// scanWhileRunning is called from another goroutine, and returns when the scan is over.
+func (im *image) scanWhileRunning() {
+	done := make(chan struct{})
+	im.mu.Lock()
+	im.scanned = append(im.scanned, done)
+	im.mu.Unlock()
+	im.tell(&im.scanWanted)
+	select {
+	case <-done:
+	case <-im.reported:
+	}
+}
+
+func (im *image) serveScanOfRunning() {
+	defer func() {
+		im.mu.Lock()
+		defer im.mu.Unlock()
+		for _, done := range im.scanned {
+			close(done)
+		}
+		im.scanned = nil
+	}()
+	if im.isReported || im.final || im.troubled() != "" || atomic.LoadUint32(&im.control.State) != wire.StateRunning {
+		return
+	}
+	defer im.collector.life.KeepBeating()()
+	// A thread that is stopped inside realloc would make the scan overlook leaks, and is soon past it.
+	const attempts = 20
+	for attempt := range attempts {
+		result, again, err := im.scanByTracing(attempt < attempts-1)
+		switch {
+		case again:
+			continue
+		case err == nil:
+			im.earlier = im.describe(findings{scanned: true, result: result})
+		case !errors.Is(err, errEnded) && !im.ended():
+			im.warnings = appendNew(im.warnings, im.name()+" could not be scanned while it ran: "+err.Error()+
+				"; that needs ptrace, unlike the scan at exit")
+		}
+		return
+	}
+}
+
+func (im *image) scanByTracing(mayRetry bool) (result *leak.Result, again bool, err error) {
+	s := &standstill{image: im, memory: &proc.Memory{}, stopped: map[int]bool{}}
+	defer s.release()
+	if err := s.traceAll(); err != nil {
+		return nil, false, err
+	}
+	if im.drain(); im.books.MidRealloc() && mayRetry && !im.collector.Options.Sampled() {
+		return nil, true, nil
+	}
+	im.files.OpenMissing(s.memory.TID)
+	s.memory.Files = im.files
+	mappings, err := im.files.Mappings()
+	if err != nil {
+		return nil, false, err
+	}
+	// Frees that were dropped are still owed, and only the program can pay them.
+	if atomic.LoadUint64(&im.control.Dropped) > 0 {
+		return nil, false, errors.New("some of its records are outstanding")
+	}
+	result, err = im.scan(s, mappings)
+	return result, false, err
+}

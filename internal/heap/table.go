@@ -1,0 +1,290 @@
+// Package heap is the table of a process's live blocks.
+//
+// It is paged by address, so an event touches memory near that of the one before, a scan finds the blocks already
+// sorted, and a fork shares pages until one side writes. Blocks under 512 bytes and larger ones are in two tiers with
+// different granules, which keeps a page's overhead spread over several blocks at either size.
+package heap
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+)
+
+const (
+	smallShift = 3
+	largeShift = lowBits
+	// leastLarge is the size from which no two blocks can start in the same granule of the large tier.
+	leastLarge = 1 << largeShift
+
+	regionBits  = 9
+	regionPages = 1 << regionBits
+	// leastSweep is how many pages a tier may gain before it looks for empty ones.
+	leastSweep = 1024
+)
+
+// A Block is one live allocation.
+type Block struct {
+	Address, Size uint64
+	// Ordinal counts the allocating thread's allocations from 1.
+	Ordinal uint64
+	// Site says where the block was allocated. It is the caller's number, and never 0.
+	Site    uint32
+	Ignored bool
+}
+
+type region struct {
+	pages [regionPages]*page
+	epoch uint32
+}
+
+type tier struct {
+	shift   uint
+	epoch   uint32
+	regions map[uint64]*region
+	// recent caches regions of this epoch.
+	recent [32]struct {
+		key    uint64
+		region *region
+	}
+	pages, sweepAt int
+	// outgrown keeps one array of each small capacity, which the next page will want in turn.
+	outgrown [granules/4 + 1][]entry
+}
+
+// A Table is the live blocks of one process. It is not safe for concurrent use, but its forks are independent of it.
+type Table struct {
+	small, large tier
+}
+
+var lastEpoch atomic.Uint32
+
+// New returns an empty table.
+func New() *Table {
+	epoch := lastEpoch.Add(1)
+	return &Table{
+		small: tier{shift: smallShift, epoch: epoch, regions: map[uint64]*region{}, sweepAt: leastSweep},
+		large: tier{shift: largeShift, epoch: epoch, regions: map[uint64]*region{}, sweepAt: leastSweep},
+	}
+}
+
+// Fork returns a table with the same blocks, in time proportional to the heap's extent over 2 MiB.
+func (t *Table) Fork() *Table {
+	child := New()
+	epoch := lastEpoch.Add(1)
+	for _, pair := range [][2]*tier{{&t.small, &child.small}, {&t.large, &child.large}} {
+		from, to := pair[0], pair[1]
+		to.regions, to.pages, to.sweepAt = maps.Clone(from.regions), from.pages, from.sweepAt
+		from.epoch = epoch
+		clear(from.recent[:])
+	}
+	return child
+}
+
+// Add records a block. If that replaces one whose free was never seen, it returns that one's size and site.
+func (t *Table) Add(address, size, ordinal uint64, site uint32, ignored bool) (oldSize uint64, oldSite uint32) {
+	tier := &t.small
+	if size >= leastLarge {
+		tier = &t.large
+	}
+	ordinal = min(ordinal, maxOrdinal)
+	e := entry{min(size, MaxSize) | address%(1<<lowBits)<<lowShift | ordinal>>32<<ordinalFrom, site, uint32(ordinal)}
+	if ignored {
+		e.packed |= ignoredBit
+	}
+	granule := address >> (tier.shift & 63)
+	p := tier.cached(granule)
+	if p == nil {
+		p = tier.writable(granule, true)
+	}
+	index, present := p.rank(granule)
+	if !present {
+		tier.insert(p, granule, index, e)
+		return 0, 0
+	}
+	old := p.entries[index]
+	p.entries[index] = e
+	if old.site == 0 {
+		p.live++
+	}
+	return old.size(), old.site
+}
+
+// Remove forgets the block that starts at the address, and returns its size and site. The site is 0 if there is none.
+func (t *Table) Remove(address uint64) (size uint64, site uint32) {
+	p, e := t.small.find(address)
+	if e == nil {
+		if p, e = t.large.find(address); e == nil {
+			return 0, 0
+		}
+	}
+	site, e.site = e.site, 0
+	p.live--
+	return e.size(), site
+}
+
+// Get returns the block that starts at the address.
+func (t *Table) Get(address uint64) (Block, bool) {
+	for _, tier := range [...]*tier{&t.small, &t.large} {
+		if _, e := tier.find(address); e != nil {
+			return e.block(address), true
+		}
+	}
+	return Block{}, false
+}
+
+// Ignore marks the block that holds the address, if there is one.
+func (t *Table) Ignore(address uint64) {
+	if block, ok := t.Get(address); ok {
+		t.Add(address, block.Size, block.Ordinal, block.Site, true)
+		return
+	}
+	for _, tier := range [...]*tier{&t.small, &t.large} {
+		if start, ok := tier.holder(address); ok {
+			_, e := tier.find(start)
+			e.packed |= ignoredBit
+			return
+		}
+	}
+}
+
+// cached returns the granule's page if it is at hand and writable.
+func (t *tier) cached(granule uint64) *page {
+	key := granule >> (granuleBits + regionBits)
+	if recent := &t.recent[recentIndex(key)]; recent.key == key && recent.region != nil {
+		if p := recent.region.pages[granule>>granuleBits%regionPages]; p != nil && p.epoch == t.epoch {
+			return p
+		}
+	}
+	return nil
+}
+
+// recentIndex folds in higher bits, because glibc's arenas lie 64 MiB apart.
+func recentIndex(key uint64) uint64 { return (key ^ key>>5) % 32 }
+
+// find returns the writable entry of the live block that starts at the address, or nil.
+func (t *tier) find(address uint64) (*page, *entry) {
+	granule := address >> (t.shift & 63)
+	p := t.cached(granule)
+	if p == nil {
+		if p = t.writable(granule, false); p == nil {
+			return nil, nil
+		}
+	}
+	if index, present := p.rank(granule); present {
+		if e := &p.entries[index]; e.site != 0 && e.low() == address%(1<<lowBits) {
+			return p, e
+		}
+	}
+	return nil, nil
+}
+
+// writable returns the granule's page, copied first if it is shared. Without create, it returns nil for a missing one.
+func (t *tier) writable(granule uint64, create bool) *page {
+	if create && t.pages >= t.sweepAt {
+		t.sweep()
+	}
+	key := granule >> (granuleBits + regionBits)
+	recent := &t.recent[recentIndex(key)]
+	if recent.key != key || recent.region == nil {
+		if !create && t.regions[key] == nil {
+			return nil
+		}
+		recent.key, recent.region = key, t.ownRegion(key)
+	}
+	place := &recent.region.pages[granule>>granuleBits%regionPages]
+	switch p := *place; {
+	case p == nil && create:
+		*place = &page{epoch: t.epoch}
+		t.pages++
+	case p != nil && p.epoch != t.epoch:
+		copied := *p
+		copied.epoch, copied.entries = t.epoch, slices.Clip(slices.Clone(p.entries))
+		*place = &copied
+	}
+	return *place
+}
+
+func (t *tier) ownRegion(key uint64) *region {
+	r := t.regions[key]
+	if r != nil && r.epoch == t.epoch {
+		return r
+	}
+	own := &region{epoch: t.epoch}
+	if r != nil {
+		own.pages = r.pages
+	}
+	t.regions[key] = own
+	return own
+}
+
+func (t *tier) insert(p *page, granule uint64, index int, e entry) {
+	if length := len(p.entries); length == cap(p.entries) {
+		if int(p.live) < length-length/4 {
+			p.compact()
+			index, _ = p.rank(granule)
+		} else {
+			t.grow(p, granule%granules)
+		}
+	}
+	p.insert(granule, index, e)
+	p.live++
+}
+
+func (t *tier) grow(p *page, granule uint64) {
+	length := len(p.entries)
+	capacity := length + max(4, length/2)
+	if index, _ := p.rank(granule); index == length && length >= 4 && granule > 0 {
+		// An allocator that is working its way up the page will probably fill the rest as densely.
+		capacity = min(max(length*granules/int(granule), length+4), 8*length)
+	}
+	capacity = min((capacity+3)&^3, granules)
+	grown := t.outgrown[capacity/4]
+	t.outgrown[capacity/4] = nil
+	if grown == nil {
+		grown = make([]entry, 0, capacity)
+	}
+	grown = append(grown[:0], p.entries...)
+	if length > 0 && length%4 == 0 {
+		t.outgrown[length/4] = p.entries
+	}
+	p.entries = grown
+}
+
+// sweep drops empty pages, so that a heap that wanders through the address space does not grow the table.
+func (t *tier) sweep() {
+	clear(t.recent[:])
+	t.pages = 0
+	for key, r := range t.regions {
+		kept := 0
+		for i, p := range &r.pages {
+			switch {
+			case p == nil:
+			case p.live > 0:
+				kept++
+			default:
+				r = t.ownRegion(key)
+				r.pages[i] = nil
+			}
+		}
+		if t.pages += kept; kept == 0 {
+			delete(t.regions, key)
+		}
+	}
+	t.sweepAt = t.pages + max(t.pages/2, leastSweep)
+}
+
+// holder returns the start of the live block that holds the address.
+func (t *tier) holder(address uint64) (start uint64, ok bool) {
+	number := address >> t.shift >> granuleBits
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(t.regions))) {
+		for i, p := range slices.Backward(t.regions[key].pages[:]) {
+			if at := key<<regionBits | uint64(i); p != nil && at <= number {
+				if index, start := p.lastAtOrBefore(at, t.shift, address); index >= 0 {
+					return start, holds(start, p.entries[index].size(), address)
+				}
+			}
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,163 @@
+package ledger
+
+import (
+	"encoding/hex"
+	"fmt"
+	"math"
+
+	"memtrack/internal/heap"
+	"memtrack/internal/span"
+	"memtrack/internal/stacks"
+	"memtrack/wire"
+)
+
+// A Thread applies the records of one ring to the ledger. It implements [wire.Sink].
+type Thread struct {
+	ledger *Ledger
+	// path holds the nodes of the ring's previous stack, outermost first.
+	path    []stacks.Node
+	ordinal uint64
+	// resized is the block that a realloc has released, until the call's outcome is known.
+	resized heap.Block
+}
+
+// NewThread returns the sink for a new ring.
+func (l *Ledger) NewThread() *Thread {
+	t := &Thread{ledger: l}
+	l.threads = append(l.threads, t)
+	return t
+}
+
+// Alloc implements [wire.Sink].
+func (t *Thread) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint64) error {
+	l, kept := t.ledger, word.Kept()
+	if kept > len(t.path) || uint(kept+len(frames)-1) >= wire.MaxFrames || word.Function() >= wire.Functions {
+		return fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, len(t.path), len(frames))
+	}
+	t.path = t.path[:kept]
+	if len(frames) > 0 {
+		if err := t.extendPath(frames, word.Cut()); err != nil {
+			return err
+		}
+	}
+	if address == 0 {
+		return nil
+	}
+	site := l.firstSite + uint32(t.path[len(t.path)-1])<<wire.FunctionBits + word.Function()
+	size := min(word.Size(), heap.MaxSize)
+	t.ordinal++
+	t.resized.Site = 0
+	l.HasIgnored = l.HasIgnored || word.Ignored()
+	l.add(stamp, heap.Block{Address: address, Size: size, Ordinal: t.ordinal, Site: site, Ignored: word.Ignored()})
+	l.Totals.allocate(size)
+	return nil
+}
+
+func (t *Thread) extendPath(frames []uint64, cut bool) (err error) {
+	node, tree := stacks.Whole, t.ledger.Stacks
+	if len(t.path) > 0 {
+		node = t.path[len(t.path)-1]
+	} else if cut {
+		node = stacks.Cut
+	}
+	for _, pc := range frames {
+		if node, err = tree.Child(node, pc); err != nil {
+			return err
+		}
+		t.path = append(t.path, node)
+	}
+	if t.ledger.siteLimit() > math.MaxUint32 {
+		return stacks.ErrTooMany
+	}
+	return nil
+}
+
+// siteLimit returns one more than the highest site that the process can have used.
+func (l *Ledger) siteLimit() uint64 {
+	return uint64(l.firstSite) + uint64(l.Stacks.Len())<<wire.FunctionBits
+}
+
+// Free implements [wire.Sink].
+func (t *Thread) Free(stamp, address uint64) {
+	l := t.ledger
+	l.countFree(l.Table.Remove(address))
+	if len(l.logging) > 0 {
+		l.log(change{stamp, heap.Block{Address: address}})
+	}
+}
+
+// Other implements [wire.Sink].
+func (t *Thread) Other(kind uint32, stamp, value uint64, body wire.Body) error {
+	l := t.ledger
+	switch kind {
+	case wire.RecordReallocFree:
+		t.resized, _ = l.Table.Get(value)
+		t.Free(stamp, value)
+	case wire.RecordReallocEnd:
+		t.endRealloc(stamp, value != 0)
+	case wire.RecordOrdinal:
+		t.ordinal = value
+	case wire.RecordModule:
+		return l.loadModule(value, &body)
+	case wire.RecordUnload:
+		l.Stacks.Unload(value)
+	case wire.RecordExecutable, wire.RecordArgument, wire.RecordLibrary:
+		if err := l.identify(kind, body.Text()); err != nil {
+			return err
+		}
+	case wire.RecordFork:
+		l.pin(uint32(value))
+	case wire.RecordForkEnd:
+		l.endFork(uint32(value), int(int32(body.Word())))
+	case wire.RecordSpawn:
+		l.observer.Spawned(int(int32(value)))
+	case wire.RecordClaim:
+		l.claim(span.Range{Start: value, End: body.Word()}, body.Word())
+	case wire.RecordIgnore:
+		l.Table.Ignore(value)
+		l.HasIgnored = true
+	case wire.RecordRootRegion:
+		l.changeRootRegion(span.Range{Start: value, End: body.Word()}, body.Word() != 0)
+	}
+	return body.Err()
+}
+
+func (t *Thread) endRealloc(stamp uint64, failed bool) {
+	if l, block := t.ledger, t.resized; failed && block.Site != 0 {
+		l.add(stamp, block)
+		if !l.Inherited(block.Site) {
+			l.Totals.restore(block.Size)
+		}
+	}
+	t.resized.Site = 0
+}
+
+func (l *Ledger) loadModule(start uint64, body *wire.Body) error {
+	module := stacks.Module{Range: wire.Range{Start: start, End: body.Word()}, Bias: body.Word()}
+	module.BuildID, module.Name = hex.EncodeToString([]byte(body.Text())), body.Text()
+	if err := body.Err(); err != nil {
+		return err
+	}
+	if len(l.Stacks.Modules) >= maxModules {
+		return fmt.Errorf("more than %d distinct loads of modules that allocate", maxModules)
+	}
+	if l.Stacks.Load(module) {
+		l.observer.ModuleLoaded(module)
+	}
+	return nil
+}
+
+func (l *Ledger) identify(kind uint32, text string) error {
+	if l.identityBytes += len(text) + 1; l.identityBytes > maxIdentityBytes {
+		return fmt.Errorf("%w: arguments and library names without end", wire.ErrCorrupt)
+	}
+	switch kind {
+	case wire.RecordExecutable:
+		l.Executable = text
+	case wire.RecordArgument:
+		l.Arguments = append(l.Arguments, text)
+	default:
+		l.Libraries = append(l.Libraries, text)
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Stat is the part of /proc/PID/stat that the collector uses.
+type Stat struct {
+	State  byte
+	Parent int
+	// KernelOnly is set for a thread that never runs the program's code, such as one of io_uring's.
+	KernelOnly bool
+	// ExitStatus is valid for a zombie.
+	ExitStatus unix.WaitStatus
+}
+
+// Ended reports whether the thread will never run again.
+func (s Stat) Ended() bool { return s.State == 'Z' || s.State == 'X' }
+
+// ReadStat describes a thread. One that is gone counts as ended.
+func ReadStat(tid int) Stat {
+	// The fields are numbered as in proc(5). They start with the third, after the name.
+	const state, parent, flags, exitStatus, first = 3, 4, 9, 52, 3
+	const ioWorker, userWorker = 0x10, 0x4000
+	text := readFile(path(tid, "stat"))
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	if len(fields) <= exitStatus-first {
+		return Stat{State: 'X'}
+	}
+	number := func(field int) int {
+		value, _ := strconv.Atoi(fields[field-first])
+		return value
+	}
+	return Stat{
+		State: fields[state-first][0], Parent: number(parent), KernelOnly: number(flags)&(ioWorker|userWorker) != 0,
+		ExitStatus: unix.WaitStatus(number(exitStatus)),
+	}
+}
+
+// ThreadCount returns how many threads a process has, or 0 if it cannot be seen.
+func ThreadCount(pid int) int {
+	var directory unix.Stat_t
+	if pid <= 0 || unix.Stat(path(pid, "task"), &directory) != nil {
+		return 0
+	}
+	return int(directory.Nlink) - 2
+}
+
+// Threads lists the ids of a process's threads.
+func Threads(pid int) []int { return numbersIn(path(pid, "task")) }
+
+func numbersIn(directory string) []int {
+	file, err := os.Open(directory)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	names, _ := file.Readdirnames(0)
+	var numbers []int
+	for _, name := range names {
+		if number, err := strconv.Atoi(name); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+// InnerID returns the id by which a thread knows itself, in its own PID namespace, or 0.
+func InnerID(tid int) int {
+	_, line, _ := bytes.Cut(readFile(path(tid, "status")), []byte("\nNSpid:"))
+	line, _, _ = bytes.Cut(line, []byte("\n"))
+	id, _ := strconv.Atoi(string(line[bytes.LastIndexByte(line, '\t')+1:]))
+	return id
+}
+
+// FindByMapping returns the pid of the process that calls itself innerPID and maps that offset of a file, or 0.
+func FindByMapping(innerPID int, inode, offset uint64) int {
+	for _, pid := range slices.Backward(numbersIn("/proc")) {
+		if InnerID(pid) != innerPID {
+			continue
+		}
+		mappings, _ := ParseMaps(readFile(path(pid, "maps")))
+		if slices.ContainsFunc(mappings, func(m Mapping) bool {
+			return m.Shared && m.Inode == inode && offset-m.Offset < m.End-m.Start
+		}) {
+			return pid
+		}
+	}
+	return 0
+}
+
+// CanSee reports whether the kernel shows this process another's mappings, or that other has ended.
+func CanSee(pid int) bool { return len(readFile(path(pid, "maps"))) > 0 || !Alive(pid) }
+
+// HasMemory reports whether a thread has not yet begun to end. It loses its memory some time before it is a zombie.
+func HasMemory(tid int) bool {
+	return bytes.Contains(readFile(path(tid, "status")), []byte("\nVmSize:"))
+}

@@ -1,0 +1,88 @@
+// Package progress shows, on a terminal only, that work which has already taken a second is still going on.
+package progress
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/term"
+)
+
+const (
+	delay     = time.Second
+	refresh   = 200 * time.Millisecond
+	clearLine = "\r\x1b[K"
+)
+
+// A Display is one line of a terminal, which one task has at a time. A nil Display shows nothing.
+type Display struct {
+	terminal *os.File
+
+	mu    sync.Mutex // Guards owner, the terminal's line, and every task's ended.
+	owner *Task
+}
+
+// On returns a display if the file is a terminal, and otherwise nil.
+func On(file *os.File) *Display {
+	if !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return nil
+	}
+	return &Display{terminal: file}
+}
+
+// A Task is a piece of work. A nil Task does nothing.
+type Task struct {
+	display *Display
+	label   string
+	percent atomic.Int32
+	ended   bool
+}
+
+// Start begins a task. The label must be printable.
+func (d *Display) Start(label string) *Task {
+	if d == nil {
+		return nil
+	}
+	t := &Task{display: d, label: label}
+	time.AfterFunc(delay, t.draw)
+	return t
+}
+
+// Update says how far the task has come.
+func (t *Task) Update(done, total int) {
+	if t != nil && total > 0 {
+		t.percent.Store(int32(100 * done / total))
+	}
+}
+
+func (t *Task) draw() {
+	d := t.display
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if t.ended {
+		return
+	}
+	if d.owner == nil || d.owner == t {
+		d.owner = t
+		_, _ = fmt.Fprintf(d.terminal, "%smemtrack: %s, %d%%", clearLine, t.label, t.percent.Load())
+	}
+	time.AfterFunc(refresh, t.draw)
+}
+
+// End removes the task's line.
+func (t *Task) End() {
+	if t == nil {
+		return
+	}
+	d := t.display
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	t.ended = true
+	if d.owner == t {
+		d.owner = nil
+		_, _ = d.terminal.WriteString(clearLine)
+	}
+}

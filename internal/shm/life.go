@@ -1,0 +1,108 @@
+package shm
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"memtrack/wire"
+)
+
+const beatInterval = 250 * time.Millisecond
+
+// Life shows programs whether the collector is alive, and whether it is running. It lasts as long as this process.
+type Life struct {
+	name string
+
+	mu sync.Mutex // Guards segments.
+	// segments holds the memfd and the System V form, each made when a program first needs it.
+	segments [2]*Segment
+	pages    [2]atomic.Pointer[wire.Life]
+}
+
+// NewLife returns a sign of life whose memory has the given name in a program's maps.
+func NewLife(name string) *Life { return &Life{name: name} }
+
+// Segment returns the page to give to a program.
+func (l *Life) Segment(systemV bool) (*Segment, error) {
+	form := 0
+	if systemV {
+		form = 1
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.segments[form] != nil {
+		return l.segments[form], nil
+	}
+	segment, err := newSegment(l.name, wire.Page, systemV)
+	if errors.Is(err, errNeedsSystemV) {
+		segment, err = newSystemV(wire.Page, 0o444|0o200, uint32(unix.Geteuid()))
+	}
+	if err != nil {
+		return nil, err
+	}
+	memory, err := segment.mapPart(0, wire.Page)
+	if err != nil {
+		segment.close()
+		return nil, err
+	}
+	// Kernels before 5.1 lack this seal, and there a program could forge the page for the others.
+	_, _ = unix.FcntlInt(uintptr(segment.Descriptor), unix.F_ADD_SEALS, unix.F_SEAL_FUTURE_WRITE)
+	page := (*wire.Life)(unsafe.Pointer(&memory[0]))
+	go hold(page)
+	l.segments[form] = segment
+	l.pages[form].Store(page)
+	return segment, nil
+}
+
+// hold owns the page's robust futex on a thread that never ends, so the kernel marks it when this process dies.
+func hold(page *wire.Life) {
+	type robustList struct {
+		next    uint64
+		offset  int64
+		pending uint64
+	}
+	runtime.LockOSThread()
+	list := (*robustList)(unsafe.Add(unsafe.Pointer(page), unsafe.Sizeof(*page)))
+	page.Link = uint64(uintptr(unsafe.Pointer(list)))
+	*list = robustList{next: uint64(uintptr(unsafe.Pointer(&page.Link))), offset: -int64(unsafe.Offsetof(page.Link))}
+	atomic.StoreUint32(&page.Owner, uint32(unix.Gettid()))
+	_, _, _ = unix.RawSyscall(unix.SYS_SET_ROBUST_LIST, uintptr(unsafe.Pointer(list)), unsafe.Sizeof(*list), 0)
+	select {}
+}
+
+func (l *Life) each(change func(*wire.Life)) {
+	for i := range l.pages {
+		if page := l.pages[i].Load(); page != nil {
+			change(page)
+		}
+	}
+}
+
+// Beat shows that the collector is at work.
+func (l *Life) Beat() { l.each(func(page *wire.Life) { atomic.AddUint32(&page.Heartbeat, 1) }) }
+
+// KeepBeating beats until stop is called, through work that has no time to.
+func (l *Life) KeepBeating() (stop func()) {
+	var stopped atomic.Bool
+	var beat func()
+	beat = func() {
+		if !stopped.Load() {
+			l.Beat()
+			time.AfterFunc(beatInterval, beat)
+		}
+	}
+	first := time.AfterFunc(beatInterval, beat)
+	return func() {
+		stopped.Store(true)
+		first.Stop()
+	}
+}
+
+// Close tells programs that the run is over, so that they go on without a warning.
+func (l *Life) Close() { l.each(func(page *wire.Life) { atomic.StoreUint32(&page.Closed, 1) }) }

@@ -1,0 +1,174 @@
+// Package stacks keeps a process's allocation stacks as a tree, in which stacks share their outer frames, and ties each
+// frame to the module that was loaded at its address at the time.
+package stacks
+
+import (
+	"errors"
+	"slices"
+	"sort"
+
+	"memtrack/wire"
+)
+
+// A Module is one load of an executable or a library.
+type Module struct {
+	wire.Range
+	// Bias is what the loader added to the addresses in the file.
+	Bias uint64
+	// Name is the loader's, and empty for the executable.
+	Name    string
+	BuildID string
+}
+
+// A Node is a frame together with all the frames outside it.
+type Node uint32
+
+// Every stack hangs from one of these two.
+const (
+	Whole Node = iota
+	Cut
+	firstFrame
+)
+
+// MaxNodes leaves room for a node and an allocation function in 32 bits.
+const MaxNodes = 1 << (32 - wire.FunctionBits)
+
+// NoModule is the module of a frame in generated code.
+const NoModule = -1
+
+// ErrTooMany says that the tree is full.
+var ErrTooMany = errors.New("more than 134 million distinct stack frames")
+
+type frame struct {
+	pc     uint64
+	parent Node
+	module int32
+}
+
+// A cell of the open-addressed table repeats its frame's key, so that a lookup touches one cache line.
+type cell struct {
+	pc           uint64
+	parent, node Node
+}
+
+// A Tree holds the stacks of one process.
+type Tree struct {
+	// Modules lists each distinct load once; frames refer to it by index.
+	Modules []Module
+	// loaded holds the indexes of the modules that are loaded now, by address.
+	loaded []int32
+	// reloaded is set once an address may mean another module than it used to.
+	reloaded bool
+
+	frames []frame
+	cells  []cell
+}
+
+// New returns a tree with no stacks.
+func New() *Tree {
+	return &Tree{frames: make([]frame, firstFrame, 64), cells: make([]cell, 256)}
+}
+
+// Len returns one more than the highest node.
+func (t *Tree) Len() int { return len(t.frames) }
+
+// Load notes a module, and reports whether Modules has gained an entry.
+func (t *Tree) Load(module Module) bool {
+	index := slices.Index(t.Modules, module)
+	isNew := index < 0
+	if isNew {
+		index = len(t.Modules)
+		t.Modules = append(t.Modules, module)
+	}
+	t.loaded = slices.DeleteFunc(t.loaded, func(other int32) bool {
+		overlaps := t.Modules[other].Start < module.End && module.Start < t.Modules[other].End
+		t.reloaded = t.reloaded || overlaps && int(other) != index
+		return overlaps
+	})
+	t.loaded = slices.Insert(t.loaded, t.firstAbove(module.Start), int32(index))
+	return isNew
+}
+
+// Unload notes that the module at an address is gone. Its frames stay.
+func (t *Tree) Unload(start uint64) {
+	t.loaded = slices.DeleteFunc(t.loaded, func(index int32) bool { return t.Modules[index].Start == start })
+	t.reloaded = true
+}
+
+func (t *Tree) firstAbove(address uint64) int {
+	return sort.Search(len(t.loaded), func(i int) bool { return t.Modules[t.loaded[i]].Start > address })
+}
+
+func (t *Tree) moduleAt(pc uint64) int32 {
+	if i := t.firstAbove(pc - 1); i > 0 && t.Modules[t.loaded[i-1]].Contains(pc-1) {
+		return t.loaded[i-1]
+	}
+	return NoModule
+}
+
+func hash(parent Node, pc uint64) uint64 {
+	return (pc + uint64(parent)<<32 + uint64(parent)) * 0x9e3779b97f4a7c15 >> 32
+}
+
+// Child returns the node for a call from parent that returns to pc.
+func (t *Tree) Child(parent Node, pc uint64) (Node, error) {
+	mask := uint64(len(t.cells) - 1)
+	for i := hash(parent, pc); ; i++ {
+		c := &t.cells[i&mask]
+		if c.node == 0 {
+			return t.add(c, parent, pc)
+		}
+		if c.pc == pc && c.parent == parent && (!t.reloaded || t.frames[c.node].module == t.moduleAt(pc)) {
+			return c.node, nil
+		}
+	}
+}
+
+func (t *Tree) add(empty *cell, parent Node, pc uint64) (Node, error) {
+	if len(t.frames) >= MaxNodes {
+		return 0, ErrTooMany
+	}
+	node := Node(len(t.frames))
+	t.frames = append(t.frames, frame{pc, parent, t.moduleAt(pc)})
+	*empty = cell{pc, parent, node}
+	if len(t.frames)*2 > len(t.cells) {
+		t.rehash()
+	}
+	return node, nil
+}
+
+func (t *Tree) rehash() {
+	old := t.cells
+	t.cells = make([]cell, 2*len(old))
+	mask := uint64(len(t.cells) - 1)
+	for _, c := range old {
+		if c.node == 0 {
+			continue
+		}
+		i := hash(c.parent, c.pc)
+		for t.cells[i&mask].node != 0 {
+			i++
+		}
+		t.cells[i&mask] = c
+	}
+}
+
+// A Frame is a return address and the index of its module, or NoModule.
+type Frame struct {
+	PC     uint64
+	Module int
+}
+
+// Innermost returns the return address of a node's own frame.
+func (t *Tree) Innermost(node Node) uint64 { return t.frames[node].pc }
+
+// Stack returns a node's frames, innermost first, and whether outer ones are missing.
+func (t *Tree) Stack(node Node) (frames []Frame, cut bool) {
+	for ; node >= firstFrame; node = t.frames[node].parent {
+		frames = append(frames, Frame{t.frames[node].pc, int(t.frames[node].module)})
+	}
+	return frames, node == Cut
+}
+
+// IsLoaded reports whether an entry of Modules is loaded now.
+func (t *Tree) IsLoaded(index int) bool { return slices.Contains(t.loaded, int32(index)) }

@@ -1,0 +1,195 @@
+// Package unixsock is Unix stream sockets that carry descriptors. Package net would do, but it is too large for a
+// library that every program has to load.
+package unixsock
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// MaxPath is the length of the longest path that a socket can have.
+const MaxPath = 107
+
+// A Listener accepts connections until this process ends.
+type Listener struct {
+	fd   int
+	name string
+}
+
+// Listen binds a path, or an abstract name if it starts with "@". Anyone may connect: the caller checks its peers.
+func Listen(name string) (*Listener, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Bind(fd, &unix.SockaddrUnix{Name: name}); err == nil {
+		err = unix.Listen(fd, unix.SOMAXCONN)
+	}
+	if err == nil && !strings.HasPrefix(name, "@") {
+		err = unix.Chmod(name, 0o666)
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return &Listener{fd, name}, nil
+}
+
+// Answers reports whether something listens on a path.
+func Answers(path string) bool {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Close(fd) }()
+	return !errors.Is(unix.Connect(fd, &unix.SockaddrUnix{Name: path}), unix.ECONNREFUSED)
+}
+
+// Accept waits for a connection. After Close it returns [os.ErrClosed].
+func (l *Listener) Accept() (*Conn, error) {
+	for {
+		fd, _, err := unix.Accept4(l.fd, unix.SOCK_CLOEXEC)
+		switch {
+		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ECONNABORTED):
+		case errors.Is(err, unix.EINVAL):
+			return nil, os.ErrClosed
+		case err != nil:
+			return nil, fmt.Errorf("accept a connection: %w", err)
+		default:
+			return FromDescriptor(fd), nil
+		}
+	}
+}
+
+// Close refuses further connections, and removes the socket's file. Accept still returns those that are waiting.
+func (l *Listener) Close() {
+	if !strings.HasPrefix(l.name, "@") {
+		_ = unix.Unlink(l.name)
+	}
+	_ = unix.Shutdown(l.fd, unix.SHUT_RD)
+}
+
+// A Conn is one connection. It is not safe for concurrent use.
+type Conn struct {
+	fd int
+	// file hands the descriptor to Go's poller, once a peer has been slow, so that silent peers hold no threads.
+	file *os.File
+}
+
+// FromDescriptor takes over a connected socket.
+func FromDescriptor(fd int) *Conn { return &Conn{fd: fd} }
+
+// Peer returns the other end's user, and its pid, which is 0 if it lies outside this PID namespace.
+func (c *Conn) Peer() (uid uint32, pid int, err error) {
+	peer, err := unix.GetsockoptUcred(c.fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0, 0, err
+	}
+	return peer.Uid, int(peer.Pid), nil
+}
+
+// Send writes a message that fits the socket's buffer, with descriptors.
+func (c *Conn) Send(message []byte, descriptors ...int) error {
+	var rights []byte
+	if len(descriptors) > 0 {
+		rights = unix.UnixRights(descriptors...)
+	}
+	for len(message) > 0 {
+		n, err := unix.SendmsgN(c.fd, message, rights, nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return err
+		}
+		if n > 0 {
+			message, rights = message[n:], nil
+		}
+	}
+	return nil
+}
+
+// Receive fills the buffer by the deadline, or with a zero one within a moment.
+// It returns how much came, and up to maxDescriptors descriptors, which are
+// the caller's to close even after an error.
+func (c *Conn) Receive(buffer []byte, maxDescriptors int, deadline time.Time) (filled int, descriptors []int, err error) {
+	for filled < len(buffer) {
+		var control []byte
+		if len(descriptors) == 0 && maxDescriptors > 0 {
+			control = make([]byte, unix.CmsgLen(4*maxDescriptors))
+		}
+		n, controlBytes, _, _, err := unix.Recvmsg(c.fd, buffer[filled:], control, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
+		switch {
+		case errors.Is(err, unix.EAGAIN):
+			err = c.awaitInput(deadline)
+		case errors.Is(err, unix.EINTR):
+			err = nil
+		case err == nil && n == 0:
+			err = io.ErrUnexpectedEOF
+		case err == nil:
+			filled += n
+			descriptors = append(descriptors, parseRights(control[:controlBytes])...)
+		}
+		if err != nil {
+			return filled, descriptors, err
+		}
+	}
+	return filled, descriptors, nil
+}
+
+func parseRights(control []byte) []int {
+	if len(control) == 0 {
+		return nil
+	}
+	header, data, _, err := unix.ParseOneSocketControlMessage(control)
+	if err != nil {
+		return nil
+	}
+	descriptors, _ := unix.ParseUnixRights(&unix.SocketControlMessage{Header: header, Data: data})
+	return descriptors
+}
+
+func (c *Conn) readable(milliseconds int) bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLIN}}, milliseconds)
+	return n != 0
+}
+
+func (c *Conn) awaitInput(deadline time.Time) error {
+	const promptMilliseconds = 2
+	if c.file == nil {
+		if c.readable(promptMilliseconds) {
+			return nil
+		}
+		if deadline.IsZero() {
+			return os.ErrDeadlineExceeded
+		}
+		if err := unix.SetNonblock(c.fd, true); err != nil {
+			return err
+		}
+		c.file = os.NewFile(uintptr(c.fd), "socket")
+	}
+	raw, err := c.file.SyscallConn()
+	if err == nil {
+		err = c.file.SetReadDeadline(deadline)
+	}
+	if err == nil {
+		err = raw.Read(func(uintptr) bool { return c.readable(0) })
+	}
+	// The deadline also passes while this process is stopped.
+	if err != nil && c.readable(0) {
+		return nil
+	}
+	return err
+}
+
+// Close closes the connection.
+func (c *Conn) Close() {
+	if c.file != nil {
+		_ = c.file.Close()
+	} else {
+		_ = unix.Close(c.fd)
+	}
+}

@@ -1,0 +1,24 @@
+/* Finds a collector and shakes hands with it. */
+#ifndef MEMTRACK_CONNECT_H
+#define MEMTRACK_CONNECT_H
+
+#include "sys.h"
+
+#pragma GCC visibility push(hidden)
+
+struct mt_connection {
+    int socket;
+};
+
+/* On success mt_state has the collector's settings and its shared memory, and the handshake is still to finish. */
+bool mt_connect(struct mt_connection *connection, bool may_become_root);
+/* Hands over this process's /proc files, and closes the socket. */
+void mt_finish_handshake(const struct mt_connection *connection);
+/* In a root, sets MEMTRACK_RUN so that the programs that it starts find the same collector. */
+void mt_publish_run(void);
+
+/* Starts a collector that is no child of this process. Returns a socket to it, or -1 after a message. */
+int mt_spawn_collector(void);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,134 @@
+#include "dialogue.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "context_x86_64.h"
+#include "family.h"
+#include "lane.h"
+#include "next.h"
+#include "sampled.h"
+#include "stop.h"
+
+/* The thread that is asking, or 0. Others sleep on it, where the stop signal can reach them. */
+static uint32_t asker;
+
+void mt_forget_dialogue(void) {
+    asker = 0;
+    mt_release_threads();
+}
+
+static uint64_t copy_to_window(uintptr_t start, uint64_t length) {
+    uint64_t copied = 0;
+    length = length < MT_WINDOW_BYTES ? length : MT_WINDOW_BYTES;
+    while (copied < length && mt_readable(start + copied)) {
+        uint64_t part = MT_PAGE - (start + copied) % MT_PAGE;
+        part = part < length - copied ? part : length - copied;
+        memcpy(mt_window(mt_state.slot) + copied, (const void *)(start + copied), part);
+        copied += part;
+    }
+    return copied;
+}
+
+static uint64_t copy_maps_to_window(uint64_t offset) {
+    long file = mt_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got = 1;
+    uint64_t copied = 0;
+    while (file >= 0 && got > 0 && copied < MT_WINDOW_BYTES) {
+        got =
+            mt_syscall(SYS_pread64, file, mt_window(mt_state.slot) + copied, MT_WINDOW_BYTES - copied, offset + copied);
+        copied += got > 0 ? (uint64_t)got : 0;
+    }
+    mt_syscall(SYS_close, file);
+    return copied;
+}
+
+static uint64_t carry_out(const struct mt_process *process) {
+    switch (process->command) {
+    case MT_COMMAND_PREPARE_STOP:
+        mt_prepare_stop();
+        return 0;
+    case MT_COMMAND_FORCE_STOP:
+        mt_force_stop();
+        return 0;
+    case MT_COMMAND_READ:
+        return copy_to_window(process->argument, process->length);
+    case MT_COMMAND_READ_MAPS:
+        return copy_maps_to_window(process->argument);
+    case MT_COMMAND_CALL:
+        return ((uint64_t(*)(void))process->argument)();
+    case MT_COMMAND_CLOSE_DESCRIPTORS:
+        mt_close_from(0);
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+static int converse(int fallback) {
+    struct mt_process *process = mt_state.process;
+    uint64_t deadline = mt_state.sampled ? mt_now_ns() + mt_state.exit_timeout_ms * 1000000ULL : 0;
+    for (;;) {
+        mt_store(&process->turn, MT_TURN_COLLECTOR);
+        mt_ring_doorbell(process);
+        struct mt_patience patience = {.deadline_ns = deadline};
+        do {
+            if (deadline && mt_now_ns() >= deadline) {
+                mt_turn_off();
+                mt_raise_flag(MT_FLAG_SCAN_TIMED_OUT);
+                mt_ring_doorbell(process);
+                return fallback;
+            }
+            if (mt_load(&process->turn) != MT_TURN_PROGRAM && !mt_await(&patience, &process->turn, MT_TURN_COLLECTOR) &&
+                mt_load(&process->turn) != MT_TURN_PROGRAM)
+                return fallback;
+        } while (mt_load(&process->turn) != MT_TURN_PROGRAM);
+        if (process->command == MT_COMMAND_FINISH)
+            return (int)process->argument;
+        process->result = carry_out(process);
+    }
+}
+
+/* Owed frees would be phantom blocks to the scan, so this once a sampled process waits for room. */
+static void pay_debts(void) {
+    struct mt_lane *lane = mt_state.sampled ? mt_enter(MT_THIS_FRAME) : NULL;
+    if (!lane)
+        return;
+    lane->writer.waits = true;
+    mt_pay_owed_frees(&lane->writer);
+    lane->writer.waits = false;
+    mt_leave(lane);
+}
+
+int mt_request_scan(enum mt_request request, int fallback) {
+    uint32_t self = (uint32_t)mt_gettid(), other = 0;
+    uint64_t mask = mt_block_signals();
+    while (!mt_replace(&asker, &other, self)) {
+        mt_set_signal_mask(mask);
+        if (other == self)
+            return fallback;
+        mt_futex_wait(&asker, other, MT_PATIENCE_MS);
+        mt_block_signals();
+        other = 0;
+    }
+    struct mt_process *process = mt_state.process;
+    if (request == MT_REQUEST_EXIT) {
+        process->status = fallback;
+        mt_store(&process->state, MT_STATE_EXITING);
+    }
+    const char *single_threaded = mt_find_initial(mt_executable(), "__libc_single_threaded").address;
+    if (!single_threaded || !*single_threaded)
+        mt_raise_flag(MT_FLAG_THREADED);
+    pay_debts();
+    mt_describe_caller(&process->requester);
+    process->parked = process->parked_count = 0;
+    process->request = request;
+    int answer = mt_load(&mt_state.phase) == MT_TRACKING ? converse(fallback) : fallback;
+    if (request == MT_REQUEST_EXIT)
+        return answer;
+    mt_store(&process->turn, MT_TURN_NOBODY);
+    mt_release_threads();
+    mt_store(&asker, 0);
+    mt_futex_wake(&asker);
+    mt_set_signal_mask(mask);
+    return answer;
+}

@@ -1,0 +1,16 @@
+/* A thread asks the collector for a scan, and carries out its commands until that is done. */
+#ifndef MEMTRACK_DIALOGUE_H
+#define MEMTRACK_DIALOGUE_H
+
+#include "sys.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Returns the collector's answer, or `fallback` if there is none. After MT_REQUEST_EXIT, for which fallback is the
+ * exit status, signals stay blocked and other threads stay parked: a released one would see EINTR. */
+int mt_request_scan(enum mt_request request, int fallback);
+/* In a new child, which does not have the thread that may have been asking. */
+void mt_forget_dialogue(void);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,130 @@
+#include "fork.h"
+
+#include "dialogue.h"
+#include "exit.h"
+#include "family.h"
+#include "lane.h"
+#include "modules.h"
+#include "start.h"
+#include "track.h"
+
+static MT_TLS struct mt_fork *under_way;
+static uint64_t fork_count;
+
+void mt_before_fork(struct mt_fork *fork) {
+    *fork = (struct mt_fork){.outer = under_way};
+    struct mt_lane *lane = mt_enter(MT_THIS_FRAME);
+    if (!lane)
+        return;
+    enum mt_flag failure;
+    fork->number = mt_add(&fork_count, 1);
+    fork->slot = mt_take_slot(MT_SLOT_BYTES, &fork->index, &failure);
+    if (fork->slot)
+        mt_write_value(&lane->writer, MT_RECORD_FORK, fork->index);
+    mt_leave(lane);
+    under_way = fork;
+}
+
+void mt_after_fork(struct mt_fork *fork, int result) {
+    if (result == 0) {
+        mt_is_tracking();
+        under_way = NULL;
+        return;
+    }
+    under_way = fork->outer;
+    if (!fork->slot)
+        return;
+    mt_unmap(fork->slot, MT_SLOT_BYTES);
+    struct mt_lane *lane = mt_enter(MT_THIS_FRAME);
+    if (!lane)
+        return;
+    mt_write_words(&lane->writer, MT_RECORD_FORK_END, fork->index, result > 0 ? (uint64_t)result : 0, 0);
+    mt_leave(lane);
+}
+
+/* Returns false if the collector no longer listens on the parent's slot. */
+static bool announce(struct mt_process *parent, uint32_t parent_generation, uint32_t index) {
+    uint64_t stack = mt_load(&parent->new_children);
+    do {
+        if (stack >> 32 != parent_generation)
+            return false;
+        mt_state.process->next_child = (uint32_t)stack;
+    } while (!mt_replace(&parent->new_children, &stack, (uint64_t)parent_generation << 32 | (index + 1)));
+    mt_ring_doorbell(parent);
+    return true;
+}
+
+static bool claim_slot(struct mt_fork *fork) {
+    struct mt_process *parent = mt_state.process;
+    uint32_t parent_generation = mt_state.generation;
+    enum mt_flag failure;
+    if (!fork->slot)
+        fork->slot = mt_take_slot(MT_SLOT_BYTES, &fork->index, &failure);
+    if (!fork->slot)
+        return false;
+    mt_state.slot = fork->slot;
+    fork->slot = NULL;
+    mt_describe_process();
+    mt_state.process->cut = mt_inherited_stamp();
+    mt_state.process->flags = mt_state.process->parent_pid == 0 ? MT_FLAG_NEW_PID_NAMESPACE : 0;
+    return announce(parent, parent_generation, fork->index);
+}
+
+static void start_afresh(const struct mt_fork *fork) {
+    /* A raw fork leaves no count behind in the parent, so its siblings would all draw the same samples. */
+    mt_state.seed = mt_derive_seed(~mt_state.seed, fork->number ? fork->number : (uint64_t)mt_getpid() << 32);
+    mt_state.must_wait = false;
+    mt_thread.budget = mt_thread.allocations = fork_count = 0;
+    under_way = NULL;
+    mt_forget_all_modules();
+    mt_forget_dialogue();
+}
+
+void mt_adopt_child(void) {
+    uint64_t mask = mt_block_signals();
+    if (mt_load(&mt_hot.generation) == MT_GENERATION_FORKED) {
+        struct mt_fork raw = {0}, *fork = under_way ? under_way : &raw;
+        struct mt_slot *parent = mt_state.slot;
+        bool announced = claim_slot(fork);
+        mt_disown_lanes();
+        mt_unmap(mt_window(parent), MT_WINDOW_BYTES);
+        mt_cover(parent, MT_PAGE);
+        start_afresh(fork);
+        if (announced) {
+            mt_begin_tracking();
+        } else {
+            mt_leave_family();
+            mt_join_collector(false);
+        }
+    }
+    mt_set_signal_mask(mask);
+}
+
+int mt_run_clone(void *clone) {
+    struct mt_clone *child = clone;
+    mt_after_fork(&child->fork, 0);
+    mt_exit_checked(child->body(child->argument));
+}
+
+void mt_before_exec(void) {
+    if (mt_is_tracked_process()) {
+        mt_state.process->execed_ns = mt_now_ns();
+        mt_store(&mt_state.process->state, MT_STATE_EXECING);
+    } else if (mt_own_lane && mt_load(&mt_hot.generation) != MT_GENERATION_FORKED) {
+        mt_note_spawn(mt_getpid()); /* A vfork child, which has the use of its parent's lane. */
+    }
+}
+
+void mt_note_spawn(int pid) {
+    struct mt_lane *lane = mt_enter(MT_THIS_FRAME);
+    if (!lane)
+        return;
+    mt_write_value(&lane->writer, MT_RECORD_SPAWN, (uint64_t)pid);
+    mt_leave(lane);
+}
+
+void mt_after_failed_exec(void) {
+    uint32_t execing = MT_STATE_EXECING;
+    if (mt_is_tracked_process())
+        mt_replace(&mt_state.process->state, &execing, MT_STATE_RUNNING);
+}

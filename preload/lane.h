@@ -1,0 +1,62 @@
+/* A lane is what one thread needs to record: a ring and the stack that it last sent. A hook holds its lane from
+ * mt_enter to mt_leave. A hook that starts meanwhile on the same thread, from a signal handler or from inside the
+ * allocator, gets another lane, because skipping it would lose frees. */
+#ifndef MEMTRACK_LANE_H
+#define MEMTRACK_LANE_H
+
+#include "../sampler/sampler.h"
+#include "ring.h"
+#include "unwind_x86_64.h"
+
+#pragma GCC visibility push(hidden)
+
+struct mt_lane {
+    struct mt_writer writer;
+    /* The stack address of the hook that holds the lane, or 0. */
+    uintptr_t holder;
+    /* Set by a signal handler that wants mt_leave to take its slow path. */
+    bool interrupted;
+    /* The thread that owns the lane. Once it is gone, another may take the lane over. */
+    int tid;
+    struct mt_lane *nested;
+    struct mt_lane *next_in_process;
+    /* From the unhooked allocator, in a sampled process. It stays with the lane. */
+    struct mt_sampler *sampler;
+    struct mt_unwinder unwinder;
+};
+
+extern MT_TLS struct mt_lane *mt_own_lane;
+
+struct mt_lane *mt_enter_slowly(uintptr_t holder);
+void mt_leave_slowly(struct mt_lane *lane);
+
+/* Returns NULL if the process is not tracked. Starts the library if need be, so mt_next is valid afterwards. */
+MT_INLINE struct mt_lane *mt_enter(const void *frame) {
+    struct mt_lane *lane = mt_own_lane;
+    if (mt_unlikely(!lane || lane->writer.generation != mt_hot.generation || lane->holder))
+        return mt_enter_slowly((uintptr_t)frame);
+    lane->holder = (uintptr_t)frame;
+    mt_signal_fence();
+    return lane;
+}
+
+MT_INLINE void mt_leave(struct mt_lane *lane) {
+    mt_signal_fence();
+    lane->holder = 0;
+    mt_signal_fence();
+    if (mt_unlikely(lane->interrupted))
+        mt_leave_slowly(lane);
+}
+
+/* Gives the calling thread the process's first lane, on the ring of mt_state.slot. */
+bool mt_open_first_lane(void);
+/* In a new child: returns the last stamp that the parent had used. */
+uint64_t mt_inherited_stamp(void);
+/* In a new child: cuts every lane off from the parent's rings. */
+void mt_disown_lanes(void);
+
+/* Tells the collector whose a range of addresses is. */
+void mt_claim(uintptr_t start, size_t bytes, enum mt_owner owner);
+
+#pragma GCC visibility pop
+#endif

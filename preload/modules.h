@@ -1,0 +1,31 @@
+/* The modules that stacks pass through. Each is sent when a frame first lands in it, since it may be gone by the exit.
+ */
+#ifndef MEMTRACK_MODULES_H
+#define MEMTRACK_MODULES_H
+
+#include "linkmap.h"
+#include "ring.h"
+
+#pragma GCC visibility push(hidden)
+
+struct mt_module {
+    const struct link_map *map;
+    struct mt_range range;
+    /* The .eh_frame_hdr section, or NULL. */
+    const uint8_t *frame_index;
+};
+
+void mt_prepare_modules(void);
+/* Takes no lock. Returns false for an address in no module. */
+bool mt_find_module(uintptr_t address, struct mt_module *module);
+/* Sends the module unless that was done before. Returns false if the record was dropped. */
+bool mt_announce_module(struct mt_writer *writer, const struct mt_module *module);
+/* Lays out a module's name as text, after the working directory if it is relative. The executable's is empty. */
+uint64_t *mt_put_path(uint64_t *place, const char *name);
+/* If a block that the loader frees is the link_map of an announced module, forgets that and returns its range. */
+struct mt_range mt_forget_module(const void *block);
+/* In a new child, whose collector state starts with no modules. */
+void mt_forget_all_modules(void);
+
+#pragma GCC visibility pop
+#endif

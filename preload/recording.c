@@ -1,0 +1,36 @@
+#include "recording.h"
+
+MT_TLS struct mt_thread mt_thread;
+
+/* Only an outermost hook may call the allocator for itself; one nested in it borrows that one's sampler. */
+static struct mt_sampler *sampler_for(struct mt_lane *lane) {
+    struct mt_lane *outermost = mt_own_lane;
+    if (!outermost)
+        return NULL;
+    if (!outermost->sampler && lane == outermost) {
+        int saved = errno;
+        lane->sampler = mt_next.calloc(1, sizeof *lane->sampler);
+        errno = saved;
+    }
+    struct mt_sampler *sampler = outermost->sampler;
+    if (sampler && !sampler->interval)
+        *sampler = (struct mt_sampler){mt_derive_seed(mt_state.seed, mt_add(&mt_hot.seeded_threads, 1)),
+                                       mt_state.sample_interval};
+    return sampler;
+}
+
+bool mt_picks(struct mt_lane *lane, size_t size) {
+    struct mt_sampler *sampler = sampler_for(lane);
+    uint64_t earlier = mt_thread.allocations++;
+    if (!sampler || !mt_sampler_picks(sampler, &mt_thread.budget, size))
+        return false;
+    mt_pay_owed_frees(&lane->writer);
+    return mt_write_value(&lane->writer, MT_RECORD_ORDINAL, earlier);
+}
+
+void mt_settle_realloc(struct mt_lane *lane, void *old, bool failed) {
+    uint64_t *record = mt_reserve(&lane->writer, 2);
+    if (record)
+        mt_publish(&lane->writer, record, MT_RECORD_REALLOC_END, 2,
+                   failed && (!mt_state.sampled || mt_add_sampled(old)));
+}

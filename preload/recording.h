@@ -1,0 +1,46 @@
+/* The two halves of recording an allocation, around the call to the real allocator.
+ *
+ * The stack is walked before that call and the record is stamped after it, while a free is stamped before its call.
+ * So records sort in the order in which an address was really used, and the new block's address is never spilled in
+ * the unwinder's frames, where it would lie stale. */
+#ifndef MEMTRACK_RECORDING_H
+#define MEMTRACK_RECORDING_H
+
+#include "lane.h"
+#include "track.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Decides on an allocation in a sampled run, and prepares the ring if it is picked. */
+bool mt_picks(struct mt_lane *lane, size_t size);
+
+/* The draft has no record if the allocation is not to be recorded. */
+MT_INLINE struct mt_draft mt_begin_allocation(struct mt_lane *lane, size_t size, const struct mt_frame_link *hook) {
+    if (mt_unlikely(mt_state.sampled) && !mt_picks(lane, size))
+        return (struct mt_draft){NULL, 0, 0};
+    return mt_draft_allocation(&lane->unwinder, &lane->writer, hook);
+}
+
+MT_INLINE void mt_end_allocation(struct mt_lane *lane, struct mt_draft draft, void *block, size_t size,
+                                 enum mt_function function) {
+    if (mt_unlikely(!draft.record))
+        return;
+    if (mt_unlikely(mt_state.sampled) && block && !mt_add_sampled(block))
+        block = NULL;
+    draft.record[2] =
+        size << MT_SIZE_SHIFT | (mt_thread.disabled ? MT_IGNORED : 0) | function << MT_FUNCTION_SHIFT | draft.bits;
+    mt_publish(&lane->writer, draft.record, MT_RECORD_ALLOC, draft.words, (uintptr_t)block);
+}
+
+/* Records the end of a block as MT_RECORD_FREE or MT_RECORD_REALLOC_FREE. Returns whether a record was written. */
+MT_INLINE bool mt_record_release(struct mt_lane *lane, void *block, enum mt_record type) {
+    if (mt_unlikely(mt_state.sampled))
+        return mt_release_sampled(&lane->writer, block, type);
+    return mt_write_value(&lane->writer, type, (uintptr_t)block);
+}
+
+/* Follows a MT_RECORD_REALLOC_FREE when the call has returned no block. */
+void mt_settle_realloc(struct mt_lane *lane, void *old, bool failed);
+
+#pragma GCC visibility pop
+#endif

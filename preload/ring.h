@@ -1,0 +1,75 @@
+/* The writer's end of a ring. One thread owns it, and no signal handler enters it meanwhile: see lane.h. */
+#ifndef MEMTRACK_RING_H
+#define MEMTRACK_RING_H
+
+#include "state.h"
+
+#pragma GCC visibility push(hidden)
+
+struct mt_writer {
+    /* Words up to limit may be written without a look at the reader. They never cross the end of the ring. */
+    uint64_t head, limit;
+    uint64_t *words;
+    struct mt_ring *ring;
+    uint64_t last_stamp;
+    uint32_t generation;
+    /* Whether a full ring is waited for. If not, the record is dropped. */
+    bool waits;
+};
+
+/* Stamps from the shared counter lie above any that the first lane can count up to by itself. */
+#define MT_FIRST_SHARED_STAMP (1ULL << 60)
+
+bool mt_renew_lease(struct mt_writer *writer, size_t words);
+
+/* Returns room for a record, or NULL if it has to be dropped. */
+MT_INLINE uint64_t *mt_reserve(struct mt_writer *writer, size_t words) {
+    if (mt_unlikely(writer->head + words > writer->limit) && !mt_renew_lease(writer, words))
+        return NULL;
+    return writer->words + writer->head % MT_RING_WORDS;
+}
+
+MT_INLINE uint64_t mt_take_stamp(const struct mt_writer *writer) {
+    if (mt_likely(!__atomic_load_n(&mt_hot.threaded, __ATOMIC_RELAXED)))
+        return writer->last_stamp + 1;
+    return MT_FIRST_SHARED_STAMP | mt_add(&mt_hot.last_stamp, 1);
+}
+
+MT_INLINE void mt_publish_stamped(struct mt_writer *writer, uint64_t *record, enum mt_record type, size_t words,
+                                  uint64_t value, uint64_t stamp) {
+    struct mt_ring *ring = writer->ring;
+    uint64_t head = writer->head + words;
+    record[0] = type | words << MT_TYPE_BITS | value << MT_VALUE_SHIFT;
+    record[1] = stamp;
+    mt_store(&writer->last_stamp, stamp);
+    mt_store(&ring->last_stamp, stamp);
+    mt_store(&writer->head, head);
+    mt_store(&ring->head, head); /* Pairs with the collector's load of head. */
+}
+
+/* Completes the record that mt_reserve gave room for, whose words from the third on are already written. */
+MT_INLINE void mt_publish(struct mt_writer *writer, uint64_t *record, enum mt_record type, size_t words,
+                          uint64_t value) {
+    mt_publish_stamped(writer, record, type, words, value, mt_take_stamp(writer));
+}
+
+/* Writes a record that has only a value. Returns false if it was dropped. */
+MT_INLINE bool mt_write_value(struct mt_writer *writer, enum mt_record type, uint64_t value) {
+    uint64_t *record = mt_reserve(writer, 2);
+    if (mt_likely(record))
+        mt_publish(writer, record, type, 2, value);
+    return record;
+}
+
+bool mt_write_words(struct mt_writer *writer, enum mt_record type, uint64_t value, uint64_t first, uint64_t second);
+bool mt_write_text(struct mt_writer *writer, enum mt_record type, const char *text);
+
+static inline size_t mt_text_words(size_t length) {
+    return 1 + (length + 7) / 8;
+}
+
+/* Lays out text at a place in a record, and returns the place after it. */
+uint64_t *mt_put_text(uint64_t *place, const void *text, size_t length);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,2 @@
+/* cgo compiles only the C files in a package's own folder. */
+#include "../shim.c"

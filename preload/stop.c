@@ -1,0 +1,68 @@
+#include "stop.h"
+
+#include <signal.h>
+
+#include "context_x86_64.h"
+#include "lane.h"
+
+/* Odd while threads are to park. They sleep on it. */
+static uint32_t round_number;
+static bool forced;
+static mt_handler *libc_handler;
+static MT_TLS bool signalled_itself;
+
+static void park(const ucontext_t *interrupted, uint32_t round) {
+    struct mt_process *process = mt_state.process;
+    struct mt_context context;
+    mt_describe_interrupted(&context, interrupted);
+    context.next = mt_load(&process->parked);
+    while (!mt_replace(&process->parked, &context.next, (uintptr_t)&context))
+        continue;
+    mt_add(&process->parked_count, 1);
+    mt_ring_doorbell(process);
+    while (mt_load(&round_number) == round)
+        mt_futex_wait(&round_number, round, MT_PATIENCE_MS);
+}
+
+static void on_signal(int number, siginfo_t *information, void *interrupted) {
+    if (information->si_pid == mt_state.pid && !signalled_itself) {
+        if (libc_handler)
+            libc_handler(number, information, interrupted);
+        return;
+    }
+    signalled_itself = false;
+    uint32_t round = mt_load(&round_number);
+    if (round % 2 == 0)
+        return;
+    for (struct mt_lane *lane = mt_own_lane; lane && !mt_load(&forced); lane = lane->nested)
+        if (lane->holder) {
+            lane->interrupted = true;
+            return;
+        }
+    park(interrupted, round);
+}
+
+void mt_prepare_stop(void) {
+    mt_learn_signal_frame_layout();
+    mt_install_handler(MT_STOP_SIGNAL, on_signal, &libc_handler);
+    mt_store(&forced, false);
+    mt_store(&round_number, round_number | 1);
+}
+
+void mt_force_stop(void) {
+    mt_store(&forced, true);
+}
+
+void mt_park_if_asked(void) {
+    if (mt_load(&round_number) % 2 == 0)
+        return;
+    signalled_itself = true;
+    mt_syscall(SYS_tgkill, mt_state.pid, mt_gettid(), MT_STOP_SIGNAL);
+}
+
+void mt_release_threads(void) {
+    if (round_number % 2 == 0)
+        return;
+    mt_add(&round_number, 1);
+    mt_futex_wake(&round_number);
+}

@@ -1,0 +1,15 @@
+/* Parks the other threads for a scan, without ptrace. The collector sends each the signal that glibc keeps for setuid,
+ * which no program can block or wait for. */
+#ifndef MEMTRACK_STOP_H
+#define MEMTRACK_STOP_H
+
+#pragma GCC visibility push(hidden)
+
+void mt_prepare_stop(void);
+/* A thread inside a hook normally parks as it leaves, since a block in mid-realloc hides what it points to. */
+void mt_force_stop(void);
+void mt_park_if_asked(void);
+void mt_release_threads(void);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,66 @@
+#include "sys.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <time.h>
+
+void *mt_map_private(size_t bytes) {
+    long start = mt_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mt_failed(start) ? NULL : (void *)start;
+}
+
+void mt_cover(void *start, size_t bytes) {
+    mt_syscall(SYS_mmap, start, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+void mt_unmap(void *start, size_t bytes) {
+    mt_syscall(SYS_munmap, start, bytes);
+}
+
+bool mt_readable(uintptr_t address) {
+    /* The kernel copies the mask before it rejects the operation, and no sandbox forbids this call. */
+    const int no_such_operation = -1;
+    return address >= MT_PAGE && mt_syscall(SYS_rt_sigprocmask, no_such_operation, address & -8UL, 0, 8) != -EFAULT;
+}
+
+uint64_t mt_now_ns(void) {
+    /* Not through libc, where libfaketime and its like would answer. */
+    struct timespec now = {0, 0};
+    mt_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+void mt_futex_wait(uint32_t *word, uint32_t expected, unsigned milliseconds) {
+    struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+    mt_syscall(SYS_futex, word, FUTEX_WAIT, expected, &limit);
+}
+
+void mt_futex_wake(uint32_t *word) {
+    mt_syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+}
+
+uint64_t mt_block_signals(void) {
+    /* A sandbox may emulate our system calls from a SIGSYS handler, and blocking that signal makes it fatal. */
+    uint64_t all = ~(1ULL << (SIGSYS - 1)), before = 0;
+    mt_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
+    return before;
+}
+
+void mt_set_signal_mask(uint64_t mask) {
+    mt_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask);
+}
+
+void mt_exit_now(int status) {
+    mt_syscall(SYS_exit_group, status);
+    for (;;)
+        mt_syscall(SYS_exit, status);
+}
+
+void mt_close_from(int first) {
+    enum { CLOSE_RANGE = 436, MOST_WITHOUT_IT = 65536 };
+    if (mt_syscall(CLOSE_RANGE, first, ~0U, 0) < 0)
+        for (int descriptor = first; descriptor < MOST_WITHOUT_IT; descriptor++)
+            mt_syscall(SYS_close, descriptor);
+}

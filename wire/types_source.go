@@ -1,0 +1,136 @@
+//go:build ignore
+
+// This is the input from which `make generate` writes types_gen.go.
+
+package wire
+
+// #include "wire.h"
+import "C"
+
+type (
+	Hello   C.struct_mt_hello
+	Welcome C.struct_mt_welcome
+	Life    C.struct_mt_life
+	Family  C.struct_mt_family
+	Ring    C.struct_mt_ring
+	Range   C.struct_mt_range
+	Layout  C.struct_mt_layout
+	Context C.struct_mt_context
+	Process C.struct_mt_process
+	Slot    C.struct_mt_slot
+)
+
+const (
+	Magic                          = C.MT_MAGIC
+	Protocol                       = C.MT_PROTOCOL
+	Page                           = C.MT_PAGE
+	MaxSlots                       = C.MT_MAX_SLOTS
+	FamilyHeaderBytes              = C.MT_FAMILY_HEADER_BYTES
+	RingWords                      = C.MT_RING_WORDS
+	RingBytes                      = C.MT_RING_BYTES
+	WindowBytes                    = C.MT_WINDOW_BYTES
+	SlotBytes                      = C.MT_SLOT_BYTES
+	LeaseWords                     = C.MT_LEASE_WORDS
+	StopSignal                     = C.MT_STOP_SIGNAL
+	MaxFrames                      = C.MT_MAX_FRAMES
+	MaxTextBytes                   = C.MT_MAX_TEXT_BYTES
+	MaxBuildIDBytes                = C.MT_MAX_BUILD_ID_BYTES
+	RunValueBytes                  = C.MT_RUN_VALUE_BYTES
+	RouteRun                       = C.MT_ROUTE_RUN
+	RouteSocket                    = C.MT_ROUTE_SOCKET
+	RouteDefault                   = C.MT_ROUTE_DEFAULT
+	RouteSpawned                   = C.MT_ROUTE_SPAWNED
+	Accepted                       = C.MT_ACCEPTED
+	RefusedVersion                 = C.MT_REFUSED_VERSION
+	RefusedUser                    = C.MT_REFUSED_USER
+	RefusedEnded                   = C.MT_REFUSED_ENDED
+	RefusedResources               = C.MT_REFUSED_RESOURCES
+	SendsMem                       = C.MT_SENDS_MEM
+	SendsMaps                      = C.MT_SENDS_MAPS
+	SendsPagemap                   = C.MT_SENDS_PAGEMAP
+	SendsNothingMore               = C.MT_SENDS_NOTHING_MORE
+	OwnerDied                      = C.MT_OWNER_DIED
+	ContextRanges                  = C.MT_CONTEXT_RANGES
+	StateUnclaimed                 = C.MT_STATE_UNCLAIMED
+	StateRunning                   = C.MT_STATE_RUNNING
+	StateExecing                   = C.MT_STATE_EXECING
+	StateExiting                   = C.MT_STATE_EXITING
+	StateExitedEmpty               = C.MT_STATE_EXITED_EMPTY
+	FlagThreaded                   = C.MT_FLAG_THREADED
+	FlagUnknownBlocks              = C.MT_FLAG_UNKNOWN_BLOCKS
+	FlagUsesSlop                   = C.MT_FLAG_USES_SLOP
+	FlagNewPIDNamespace            = C.MT_FLAG_NEW_PID_NAMESPACE
+	FlagOwnMalloc                  = C.MT_FLAG_OWN_MALLOC
+	FlagSanitizer                  = C.MT_FLAG_SANITIZER
+	FlagPreloadedSecond            = C.MT_FLAG_PRELOADED_SECOND
+	FlagGaveUp                     = C.MT_FLAG_GAVE_UP
+	FlagOutOfSlots                 = C.MT_FLAG_OUT_OF_SLOTS
+	FlagOutOfMemory                = C.MT_FLAG_OUT_OF_MEMORY
+	FlagScanTimedOut               = C.MT_FLAG_SCAN_TIMED_OUT
+	FlagPrivateAllocatorCalls      = C.MT_FLAG_PRIVATE_ALLOCATOR_CALLS
+	RequestExit                    = C.MT_REQUEST_EXIT
+	RequestCheck                   = C.MT_REQUEST_CHECK
+	RequestFinalCheck              = C.MT_REQUEST_FINAL_CHECK
+	CommandFinish                  = C.MT_COMMAND_FINISH
+	CommandPrepareStop             = C.MT_COMMAND_PREPARE_STOP
+	CommandForceStop               = C.MT_COMMAND_FORCE_STOP
+	CommandRead                    = C.MT_COMMAND_READ
+	CommandReadMaps                = C.MT_COMMAND_READ_MAPS
+	CommandCall                    = C.MT_COMMAND_CALL
+	CommandCloseDescriptors        = C.MT_COMMAND_CLOSE_DESCRIPTORS
+	TurnNobody                     = C.MT_TURN_NOBODY
+	TurnCollector                  = C.MT_TURN_COLLECTOR
+	TurnProgram                    = C.MT_TURN_PROGRAM
+	RecordPad                      = C.MT_RECORD_PAD
+	RecordAlloc                    = C.MT_RECORD_ALLOC
+	RecordFree                     = C.MT_RECORD_FREE
+	RecordReallocFree              = C.MT_RECORD_REALLOC_FREE
+	RecordReallocEnd               = C.MT_RECORD_REALLOC_END
+	RecordOrdinal                  = C.MT_RECORD_ORDINAL
+	RecordModule                   = C.MT_RECORD_MODULE
+	RecordUnload                   = C.MT_RECORD_UNLOAD
+	RecordExecutable               = C.MT_RECORD_EXECUTABLE
+	RecordArgument                 = C.MT_RECORD_ARGUMENT
+	RecordLibrary                  = C.MT_RECORD_LIBRARY
+	RecordFork                     = C.MT_RECORD_FORK
+	RecordForkEnd                  = C.MT_RECORD_FORK_END
+	RecordSpawn                    = C.MT_RECORD_SPAWN
+	RecordClaim                    = C.MT_RECORD_CLAIM
+	RecordIgnore                   = C.MT_RECORD_IGNORE
+	RecordRootRegion               = C.MT_RECORD_ROOT_REGION
+	RecordTypes                    = C.MT_RECORD_TYPES
+	OwnerNobody                    = C.MT_OWNER_NOBODY
+	OwnerProgram                   = C.MT_OWNER_PROGRAM
+	OwnerAllocator                 = C.MT_OWNER_ALLOCATOR
+	OwnerMemtrack                  = C.MT_OWNER_MEMTRACK
+	TypeBits                       = C.MT_TYPE_BITS
+	LengthBits                     = C.MT_LENGTH_BITS
+	ValueShift                     = C.MT_VALUE_SHIFT
+	KeptBits                       = C.MT_KEPT_BITS
+	FunctionShift                  = C.MT_FUNCTION_SHIFT
+	FunctionBits                   = C.MT_FUNCTION_BITS
+	StackCut                       = C.MT_STACK_CUT
+	Ignored                        = C.MT_IGNORED
+	SizeShift                      = C.MT_SIZE_SHIFT
+	FunctionMalloc                 = C.MT_FUNCTION_MALLOC
+	FunctionCalloc                 = C.MT_FUNCTION_CALLOC
+	FunctionRealloc                = C.MT_FUNCTION_REALLOC
+	FunctionReallocarray           = C.MT_FUNCTION_REALLOCARRAY
+	FunctionPosixMemalign          = C.MT_FUNCTION_POSIX_MEMALIGN
+	FunctionAlignedAlloc           = C.MT_FUNCTION_ALIGNED_ALLOC
+	FunctionMemalign               = C.MT_FUNCTION_MEMALIGN
+	FunctionValloc                 = C.MT_FUNCTION_VALLOC
+	FunctionPvalloc                = C.MT_FUNCTION_PVALLOC
+	FunctionNew                    = C.MT_FUNCTION_NEW
+	FunctionNewArray               = C.MT_FUNCTION_NEW_ARRAY
+	FunctionNewNothrow             = C.MT_FUNCTION_NEW_NOTHROW
+	FunctionNewArrayNothrow        = C.MT_FUNCTION_NEW_ARRAY_NOTHROW
+	FunctionNewAligned             = C.MT_FUNCTION_NEW_ALIGNED
+	FunctionNewArrayAligned        = C.MT_FUNCTION_NEW_ARRAY_ALIGNED
+	FunctionNewAlignedNothrow      = C.MT_FUNCTION_NEW_ALIGNED_NOTHROW
+	FunctionNewArrayAlignedNothrow = C.MT_FUNCTION_NEW_ARRAY_ALIGNED_NOTHROW
+	FunctionMallocx                = C.MT_FUNCTION_MALLOCX
+	FunctionRallocx                = C.MT_FUNCTION_RALLOCX
+	Functions                      = C.MT_FUNCTIONS
+	LayoutHash                     = C.MT_LAYOUT_HASH
+)

@@ -1,0 +1,333 @@
+/* The one definition of everything that passes between the library and the collector.
+ * The Go types are generated from it: run `make generate` after a change, and raise MT_PROTOCOL.
+ *
+ * A process shakes hands once on a socket (mt_hello, mt_welcome, then its /proc descriptors). From then on it uses
+ * only the family memory that it was given and that its forks inherit: a header, then slots. Each slot has a page of
+ * control words and one ring. The collector trusts none of it. */
+#ifndef MEMTRACK_WIRE_H
+#define MEMTRACK_WIRE_H
+
+#include <stdint.h>
+
+#define MT_MAGIC 0x6b636172746d656dULL /* "memtrack" */
+
+enum {
+    MT_PROTOCOL = 1,
+
+    MT_PAGE = 4096,
+    MT_MAX_SLOTS = 65536,
+    MT_FAMILY_HEADER_BYTES = 3 * MT_PAGE,
+    MT_RING_WORDS = 65536,
+    MT_RING_BYTES = 8 * MT_RING_WORDS,
+    /* Only a process's first slot maps its window, through which it copies memory that the collector cannot read. */
+    MT_WINDOW_BYTES = 31 * MT_PAGE,
+    MT_SLOT_BYTES = MT_PAGE + MT_RING_BYTES + MT_WINDOW_BYTES,
+    /* A writer looks at the reader's position once per lease of this many words. */
+    MT_LEASE_WORDS = 4096,
+
+    MT_STOP_SIGNAL = 33,
+
+    MT_MAX_FRAMES = 512,
+    MT_MAX_TEXT_BYTES = 8192,
+    MT_MAX_BUILD_ID_BYTES = 64,
+    MT_RUN_VALUE_BYTES = 184,
+};
+
+/* ---- The handshake ---- */
+
+/* How the library found this collector. */
+enum mt_route {
+    MT_ROUTE_RUN = 1, /* MEMTRACK_RUN: the process is part of a tree, and proves it with its claim. */
+    MT_ROUTE_SOCKET,  /* MEMTRACK_SOCKET. */
+    MT_ROUTE_DEFAULT, /* The user's default socket; the process becomes a root. */
+    MT_ROUTE_SPAWNED, /* A collector that the process has just started; it becomes a root. */
+};
+
+/* The first three fields of a hello and a welcome keep their places in every version. */
+struct mt_hello {
+    uint64_t magic;
+    uint32_t protocol;
+    uint32_t layout;
+    uint64_t claim[2];
+    uint16_t route;
+    /* Set by a process that has no descriptors to spare for shared memory. */
+    uint16_t wants_segments;
+    int32_t pid;
+};
+
+enum mt_refusal {
+    MT_ACCEPTED,
+    MT_REFUSED_VERSION,
+    MT_REFUSED_USER,
+    MT_REFUSED_ENDED,
+    MT_REFUSED_RESOURCES,
+};
+
+struct mt_welcome {
+    uint64_t magic;
+    uint32_t protocol;
+    uint32_t layout;
+    uint32_t refusal;
+    uint32_t slots;
+    /* The second half of MEMTRACK_RUN's token. A stranger who took the socket's name cannot know it. */
+    uint64_t proof[2];
+    uint64_t sample_interval;
+    uint64_t seed;
+    uint32_t exit_timeout_ms;
+    /* Set for a root whose status the collector decides: it must wait at its exit even if it never allocated. */
+    uint32_t must_wait;
+    /* System V identifiers that stand in for the two descriptors when a file size limit forbids a memfd, or -1. */
+    int32_t family_segment;
+    int32_t life_segment;
+    /* The value of MEMTRACK_RUN for a root to pass on, or empty. */
+    uint8_t run_value[MT_RUN_VALUE_BYTES];
+};
+
+/* The last message is one byte of these, which says which descriptors come with it, in this order. A program
+ * that has had no usable welcome, and so runs untracked, says that instead. */
+enum { MT_SENDS_MEM = 1, MT_SENDS_MAPS = 2, MT_SENDS_PAGEMAP = 4, MT_SENDS_NOTHING_MORE = 128 };
+
+/* ---- Shared memory ---- */
+
+/* One page per collector, read-only to programs. */
+struct mt_life {
+    /* A robust futex: the kernel sets MT_OWNER_DIED in it when the collector dies. */
+    uint32_t owner;
+    /* Changes while the collector works, so a waiting program can tell busy from stopped. */
+    uint32_t heartbeat;
+    /* Set when the run is over, after which programs go on in silence. */
+    uint32_t closed;
+    uint32_t unused;
+    uint64_t robust_link;
+};
+enum { MT_OWNER_DIED = 0x40000000 };
+
+struct mt_family {
+    uint32_t last_generation;
+    uint32_t unused;
+    /* A process sets a slot's bit to take it; the collector clears it after zeroing the slot. */
+    uint64_t taken[MT_MAX_SLOTS / 64];
+};
+
+/* Positions count words from the ring's start of life and never wrap. */
+struct mt_ring {
+    /* The writer stores last_stamp, then head with release order. */
+    uint64_t head;
+    uint64_t last_stamp;
+    uint64_t writer_padding[14];
+    uint64_t tail;
+    /* The writer stores lease_end and then loads trimming; the collector does the reverse, and gives the pages
+     * outside [tail, lease_end) back to the kernel. */
+    uint64_t lease_end;
+    uint32_t trimming;
+    /* Set by a writer that sleeps on it for room. */
+    uint32_t waiting;
+    /* The next slot plus one in mt_process.new_rings. */
+    uint32_t next;
+    uint32_t reader_padding[25];
+};
+
+struct mt_range {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* Where the scan finds the parts of a process that it treats specially. */
+struct mt_layout {
+    struct mt_range libc;
+    struct mt_range loader;
+    struct mt_range library;
+    /* The module that provides malloc. */
+    struct mt_range allocator;
+    /* The loader's __libc_stack_end: arguments and the environment lie above it. */
+    uint64_t stack_end;
+    uint64_t main_thread_pointer;
+    /* What to add to an address in the executable's symbol table. */
+    uint64_t executable_bias;
+    /* The end of the executable's data. The kernel may count the last of that as part of the heap. */
+    uint64_t executable_end;
+};
+
+enum { MT_CONTEXT_RANGES = 4 };
+
+/* A stopped thread. Parked threads keep theirs on their own stacks, in a list. */
+struct mt_context {
+    uint64_t next;
+    uint64_t thread_pointer;
+    uint64_t stack_pointer;
+    /* Set if frames below stack_pointer may be live, as under a coroutine whose stack is a local array. */
+    uint32_t whole_stack;
+    int32_t tid;
+    uint64_t registers[16];
+    /* Saved vector registers. */
+    struct mt_range more_registers[MT_CONTEXT_RANGES];
+};
+
+enum mt_state {
+    MT_STATE_UNCLAIMED, /* A parent has taken the slot for a child that has not run yet. */
+    MT_STATE_RUNNING,
+    MT_STATE_EXECING,
+    MT_STATE_EXITING,
+    MT_STATE_EXITED_EMPTY, /* It left without waiting, having never allocated. */
+};
+
+enum mt_flag {
+    /* It may have had more than one thread. */
+    MT_FLAG_THREADED = 1 << 0,
+    /* The heap has blocks that were never recorded, so all of it must count as roots. */
+    MT_FLAG_UNKNOWN_BLOCKS = 1 << 1,
+    /* The program asked malloc_usable_size, so it may keep pointers past the bytes that it requested. */
+    MT_FLAG_USES_SLOP = 1 << 2,
+    /* Its pid may not be the one that the collector sees. */
+    MT_FLAG_NEW_PID_NAMESPACE = 1 << 3,
+    MT_FLAG_OWN_MALLOC = 1 << 4,
+    MT_FLAG_SANITIZER = 1 << 5,
+    MT_FLAG_PRELOADED_SECOND = 1 << 6,
+    MT_FLAG_GAVE_UP = 1 << 7,
+    MT_FLAG_OUT_OF_SLOTS = 1 << 8,
+    MT_FLAG_OUT_OF_MEMORY = 1 << 9,
+    MT_FLAG_SCAN_TIMED_OUT = 1 << 10,
+    /* The program calls mimalloc or tcmalloc by their own names, past the hooks. */
+    MT_FLAG_PRIVATE_ALLOCATOR_CALLS = 1 << 11,
+};
+
+enum mt_request {
+    MT_REQUEST_EXIT = 1,
+    MT_REQUEST_CHECK,       /* __lsan_do_recoverable_leak_check */
+    MT_REQUEST_FINAL_CHECK, /* __lsan_do_leak_check */
+};
+
+enum mt_command {
+    MT_COMMAND_FINISH = 1,   /* argument: the exit status, or whether a check found leaks. */
+    MT_COMMAND_PREPARE_STOP, /* Install the handler that parks other threads. */
+    MT_COMMAND_FORCE_STOP,   /* Let it park them even inside a hook. */
+    MT_COMMAND_READ,         /* Copy length bytes at argument to the window. result: the bytes copied. */
+    MT_COMMAND_READ_MAPS,    /* The same for /proc/self/maps, with argument as the offset. */
+    MT_COMMAND_CALL,         /* Call the function at argument. result: what it returns. */
+    MT_COMMAND_CLOSE_DESCRIPTORS,
+};
+
+enum mt_turn { MT_TURN_NOBODY, MT_TURN_COLLECTOR, MT_TURN_PROGRAM };
+
+struct mt_process {
+    /* The futex on which the collector sleeps. */
+    uint32_t doorbell;
+    /* A writer rings when this many words are unread. */
+    uint32_t wake_at;
+    /* A stack of slots, each plus one. */
+    uint32_t new_rings;
+    uint32_t flags;
+    /* This slot's generation in the high half and a stack of slots in the low one. The collector zeroes it when it
+     * stops listening, so that a late child cannot call on the slot's next owner. */
+    uint64_t new_children;
+    uint64_t dropped;
+
+    uint32_t next_child;
+    uint32_t state;
+    int32_t status;
+    int32_t pid;
+    int32_t parent_pid;
+    /* Set by a collector that has stopped reading this process. */
+    uint32_t dismissed;
+    uint64_t started_ns;
+    uint64_t execed_ns;
+    /* A child inherited the effects of its parent's records up to this stamp. */
+    uint64_t cut;
+    struct mt_layout layout;
+
+    /* A request starts a dialogue of commands, in which turn is the futex. */
+    uint32_t turn;
+    uint32_t request;
+    uint32_t command;
+    uint32_t parked_count;
+    uint64_t argument;
+    uint64_t length;
+    uint64_t result;
+    uint64_t parked;
+    struct mt_context requester;
+};
+
+struct mt_slot {
+    struct mt_ring ring;
+    struct mt_process process;
+};
+
+/* ---- Records ----
+ *
+ * A record is whole words and never wraps. Its first word is type | words << 5 | value << 16, and its second is the
+ * stamp that orders it among the process's rings. The comments give the value, then the further words. */
+enum mt_record {
+    MT_RECORD_PAD = 1,      /* One word alone: go on at the start of the ring. */
+    MT_RECORD_ALLOC,        /* address, or 0 if the call failed; the size word; new frames, outermost first. */
+    MT_RECORD_FREE,         /* address. */
+    MT_RECORD_REALLOC_FREE, /* address. The ring's next block, or a REALLOC_END, settles it. */
+    MT_RECORD_REALLOC_END,  /* 1 if realloc failed, so that the old block lives on. */
+    MT_RECORD_ORDINAL,      /* How many allocations the thread made before the next one recorded. */
+    MT_RECORD_MODULE,       /* start; end; bias; build ID as text; path as text. */
+    MT_RECORD_UNLOAD,       /* start. */
+    MT_RECORD_EXECUTABLE,   /* 0; its path as text. */
+    MT_RECORD_ARGUMENT,     /* 0; text. */
+    MT_RECORD_LIBRARY,      /* 0; the path of a library present at the start, as text. memtrack's is first. */
+    MT_RECORD_FORK,         /* The child's slot. */
+    MT_RECORD_FORK_END,     /* The child's slot; its pid, or 0 if the fork failed. */
+    MT_RECORD_SPAWN,        /* The pid of a child that is about to exec, and so to say hello. */
+    MT_RECORD_CLAIM,        /* start; end; enum mt_owner. */
+    MT_RECORD_IGNORE,       /* An address in a block that is to be a root. */
+    MT_RECORD_ROOT_REGION,  /* start; end; 1 to add or 0 to remove. */
+    MT_RECORD_TYPES,
+};
+/* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
+
+enum mt_owner { MT_OWNER_NOBODY, MT_OWNER_PROGRAM, MT_OWNER_ALLOCATOR, MT_OWNER_MEMTRACK };
+
+enum {
+    MT_TYPE_BITS = 5,
+    MT_LENGTH_BITS = 11,
+    MT_VALUE_SHIFT = MT_TYPE_BITS + MT_LENGTH_BITS,
+
+    /* The size word. Kept frames are the outermost ones of the ring's previous stack. */
+    MT_KEPT_BITS = 10,
+    MT_FUNCTION_SHIFT = MT_KEPT_BITS,
+    MT_FUNCTION_BITS = 5,
+    MT_STACK_CUT = 1 << 15,
+    MT_IGNORED = 1 << 16,
+    MT_SIZE_SHIFT = 17,
+};
+
+enum mt_function {
+    MT_FUNCTION_MALLOC,
+    MT_FUNCTION_CALLOC,
+    MT_FUNCTION_REALLOC,
+    MT_FUNCTION_REALLOCARRAY,
+    MT_FUNCTION_POSIX_MEMALIGN,
+    MT_FUNCTION_ALIGNED_ALLOC,
+    MT_FUNCTION_MEMALIGN,
+    MT_FUNCTION_VALLOC,
+    MT_FUNCTION_PVALLOC,
+    MT_FUNCTION_NEW,
+    MT_FUNCTION_NEW_ARRAY,
+    MT_FUNCTION_NEW_NOTHROW,
+    MT_FUNCTION_NEW_ARRAY_NOTHROW,
+    MT_FUNCTION_NEW_ALIGNED,
+    MT_FUNCTION_NEW_ARRAY_ALIGNED,
+    MT_FUNCTION_NEW_ALIGNED_NOTHROW,
+    MT_FUNCTION_NEW_ARRAY_ALIGNED_NOTHROW,
+    MT_FUNCTION_MALLOCX,
+    MT_FUNCTION_RALLOCX,
+    MT_FUNCTIONS,
+};
+
+enum {
+    MT_LAYOUT_HASH =
+        (sizeof(struct mt_welcome) * 7919 + sizeof(struct mt_slot) * 1009 + sizeof(struct mt_context) * 101 +
+         sizeof(struct mt_hello) * 31 + MT_SLOT_BYTES + MT_RECORD_TYPES * 65537 + MT_FUNCTIONS * 524287),
+};
+
+_Static_assert(sizeof(struct mt_ring) == 256, "each side of a ring has cache lines of its own");
+_Static_assert(sizeof(struct mt_slot) <= MT_PAGE, "a slot's control words fit its first page");
+_Static_assert(sizeof(struct mt_family) <= MT_FAMILY_HEADER_BYTES, "the family header fits");
+_Static_assert(MT_RECORD_TYPES <= 1 << MT_TYPE_BITS && MT_FUNCTIONS <= 1 << MT_FUNCTION_BITS, "the enumerations fit");
+_Static_assert(MT_MAX_FRAMES < 1 << MT_KEPT_BITS, "a count of frames fits");
+_Static_assert(MT_MAX_TEXT_BYTES / 8 + 32 < 1 << MT_LENGTH_BITS, "the longest record fits");
+
+#endif
