@@ -1,0 +1,129 @@
+// Package corpus runs the programs that carry their expected result in a header comment:
+//
+//	// cflags: FLAGS                             the default is -O1 -g
+//	// expect: KIND BYTES BLOCKS in FUNCTION     or "expect: none"
+//	// plugin: yes                               also built with -DPLUGIN as a library, whose path is argv[1]
+//	// linked: yes                               that library is linked instead
+//
+// Those of test/c/behaviour must also print "ok", which they do only if memtrack is invisible.
+package corpus
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/model"
+	"memtrack/test/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+type program struct {
+	source, text string
+}
+
+func programs(t *testing.T, folder string) (list []program) {
+	paths, err := filepath.Glob(rig.Repository("test", "c", folder, "*.c*"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		list = append(list, program{filepath.Join(folder, filepath.Base(path)), string(text)})
+	}
+	return list
+}
+
+func (p program) header(key string) (values []string) {
+	for _, match := range regexp.MustCompile(`(?m)^// `+key+`: *(.*?) *$`).FindAllStringSubmatch(p.text, -1) {
+		values = append(values, match[1])
+	}
+	return values
+}
+
+func (p program) build(t *testing.T, c, cxx string) (argv []string) {
+	compiler := c
+	if strings.HasSuffix(p.source, ".cc") {
+		compiler = cxx
+	}
+	flags := strings.Fields(strings.ReplaceAll(append(p.header("cflags"), "-O1 -g")[0], "'", ""))
+	if p.header("plugin") == nil {
+		return []string{rig.CompileWith(t, compiler, p.source, flags...)}
+	}
+	plugin := rig.CompileWith(t, compiler, p.source, slices.Concat(flags, []string{"-DPLUGIN", "-shared", "-fPIC"})...)
+	if p.header("linked") != nil {
+		return []string{rig.CompileWith(t, compiler, p.source, append(flags, "-Wl,--no-as-needed", plugin)...)}
+	}
+	executable := rig.CompileWith(t, compiler, p.source, flags...)
+	beside := filepath.Join(filepath.Dir(executable), "libplugin.so")
+	require.NoError(t, os.Rename(plugin, beside))
+	return []string{executable, beside}
+}
+
+func (p program) check(t *testing.T, result rig.Result) {
+	expected := slices.DeleteFunc(p.header("expect"), func(line string) bool { return line == "none" })
+	status := 0
+	if slices.ContainsFunc(expected, func(line string) bool { return !strings.HasPrefix(line, "possible") }) {
+		status = 23
+	}
+	if strings.HasPrefix(p.source, "behaviour") {
+		require.Equal(t, "ok\n", result.Stdout, result.Stderr)
+	}
+	// Some of the programs kill children of their own.
+	require.NotNil(t, result.Report, result.Stderr)
+	result.Report.Leaks = slices.DeleteFunc(result.Report.Leaks, func(leak model.Leak) bool { return leak.Kind == model.Unfreed })
+	result.Expect(t, status, expected...)
+}
+
+func each(t *testing.T, folder string, test func(*testing.T, program)) {
+	for _, p := range programs(t, folder) {
+		t.Run(filepath.Base(p.source), func(t *testing.T) {
+			t.Parallel()
+			test(t, p)
+		})
+	}
+}
+
+func checkEachWay(t *testing.T, p program, argv []string) {
+	rig.EachWay(t, func(t *testing.T, way func(testing.TB, ...string) rig.Command) { p.check(t, way(t, argv...).Run(t)) })
+}
+
+func TestLeaks(t *testing.T) {
+	each(t, "leaks", func(t *testing.T, p program) {
+		argv := p.build(t, "gcc", "g++")
+		checkEachWay(t, p, argv)
+		t.Run("sampled raises no false alarm", func(t *testing.T) {
+			result := rig.Collect(t, append([]string{"--sample", "16", "--seed", "1"}, argv...)...).Run(t)
+			require.Zero(t, result.Status, result.Stderr)
+			for _, line := range result.Leaks(t) {
+				if fields := strings.Fields(line); fields[0] != string(model.Unfreed) {
+					require.Regexp(t, `(?m)^// expect: (definite|indirect) .* in `+fields[4]+`$`, p.text, line)
+				}
+			}
+		})
+	})
+}
+
+func TestLeaksWithClang(t *testing.T) {
+	each(t, "leaks", func(t *testing.T, p program) {
+		if p.header("gcc only") == nil {
+			p.check(t, rig.Collect(t, p.build(t, "clang", "clang++")...).Run(t))
+		}
+	})
+}
+
+func TestBehaviour(t *testing.T) {
+	each(t, "behaviour", func(t *testing.T, p program) {
+		argv := p.build(t, "gcc", "g++")
+		checkEachWay(t, p, argv)
+		t.Run("sampled", func(t *testing.T) {
+			p.check(t, rig.Collect(t, append([]string{"--sample", "4K"}, argv...)...).Run(t))
+		})
+	})
+}

@@ -1,0 +1,175 @@
+package rig
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/model"
+	"memtrack/internal/report"
+)
+
+// Patience bounds every wait. It is there to turn a hang into a failure, and measures nothing.
+const Patience = 2 * time.Minute
+
+// A Command is something to run, in a session and a working directory of its own.
+type Command struct {
+	Argv []string
+	// Env is added to the test's environment, from which memtrack's own variables are removed.
+	Env   []string
+	Dir   string
+	Stdin string
+	// Report is the path of the JSON report that the command is to write, if any.
+	Report string
+	// Attributes may change the user or the namespaces.
+	Attributes syscall.SysProcAttr
+}
+
+// Collect returns `collect run` with a JSON report and these arguments: flags, if any, and then the program.
+func Collect(t testing.TB, arguments ...string) Command {
+	path := filepath.Join(Directory(t), "report.json")
+	return Command{Argv: append([]string{Product("collect"), "run", "--report", "json=" + path}, arguments...), Report: path}
+}
+
+// Alone returns a program with the library preloaded, and a JSON report asked for.
+func Alone(t testing.TB, argv ...string) Command {
+	path := filepath.Join(Directory(t), "report.json")
+	return Command{Argv: argv, Env: []string{"LD_PRELOAD=" + Library(), "MEMTRACK_REPORT=json=" + path}, Report: path}
+}
+
+// EachWay runs a test under `collect run` and with the library alone.
+func EachWay(t *testing.T, test func(t *testing.T, way func(testing.TB, ...string) Command)) {
+	t.Run("collect run", func(t *testing.T) { test(t, Collect) })
+	t.Run("library alone", func(t *testing.T) { test(t, Alone) })
+}
+
+// With returns the command with more variables.
+func (c Command) With(assignments ...string) Command {
+	c.Env = slices.Concat(c.Env, assignments)
+	return c
+}
+
+// Output is what a running command has printed so far.
+type Output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *Output) Write(data []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(data)
+}
+
+func (o *Output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// Await returns once the output contains the text.
+func (o *Output) Await(t testing.TB, text string) {
+	t.Helper()
+	require.Eventually(t, func() bool { return strings.Contains(o.String(), text) }, Patience, time.Millisecond, "no %q in %v", text, o)
+}
+
+// A Process is a command that has been started. Its process group is killed when the test ends.
+type Process struct {
+	PID            int
+	Stdout, Stderr Output
+	command        Command
+	done           chan struct{}
+	state          *os.ProcessState
+}
+
+// A Result is how a command ended.
+type Result struct {
+	// Status is -1 if Signal ended it.
+	Status         int
+	Signal         syscall.Signal
+	Stdout, Stderr string
+	// Report is nil if none was written.
+	Report *model.Run
+}
+
+// Start starts the command.
+func (c Command) Start(t testing.TB) *Process {
+	t.Helper()
+	if c.Dir == "" {
+		c.Dir = Directory(t)
+	}
+	p := &Process{command: c, done: make(chan struct{})}
+	command := exec.Command(c.Argv[0], c.Argv[1:]...)
+	inherited := slices.DeleteFunc(os.Environ(), func(assignment string) bool {
+		return slices.ContainsFunc([]string{"MEMTRACK_", "GITHUB_", "CI_PROJECT_DIR=", "DEBUGINFOD_", "MAKE", "MFLAGS=", "LD_PRELOAD="},
+			func(prefix string) bool { return strings.HasPrefix(assignment, prefix) })
+	})
+	// The runtime directory keeps a listener of the user's, or of another test's, out of the way.
+	command.Env = slices.Concat(inherited, []string{"LC_ALL=C", "XDG_RUNTIME_DIR=" + c.Dir}, c.Env)
+	command.Dir, command.Stdin, command.Stdout, command.Stderr = c.Dir, strings.NewReader(c.Stdin), &p.Stdout, &p.Stderr
+	c.Attributes.Setsid = true
+	command.SysProcAttr = &c.Attributes
+	require.NoError(t, command.Start())
+	p.PID = command.Process.Pid
+	go func() {
+		defer close(p.done)
+		_ = command.Wait()
+		p.state = command.ProcessState
+	}()
+	t.Cleanup(func() { _ = syscall.Kill(-p.PID, syscall.SIGKILL) })
+	return p
+}
+
+// Signal sends a signal to the command's own process.
+func (p *Process) Signal(t testing.TB, signal syscall.Signal) {
+	t.Helper()
+	require.NoError(t, syscall.Kill(p.PID, signal))
+}
+
+// Wait returns when the command has ended and nothing holds its output open.
+func (p *Process) Wait(t testing.TB) Result {
+	t.Helper()
+	select {
+	case <-p.done:
+	case <-time.After(Patience):
+		t.Fatalf("%q did not end\n%v%v", p.command.Argv, &p.Stdout, &p.Stderr)
+	}
+	result := Result{Status: p.state.ExitCode(), Stdout: p.Stdout.String(), Stderr: p.Stderr.String()}
+	if status := p.state.Sys().(syscall.WaitStatus); status.Signaled() {
+		result.Signal = status.Signal()
+	}
+	if p.command.Report != "" {
+		result.Report = ReadReport(t, p.command.Report)
+	}
+	return result
+}
+
+// Run runs the command to its end.
+func (c Command) Run(t testing.TB) Result {
+	t.Helper()
+	return c.Start(t).Wait(t)
+}
+
+// ReadReport reads a JSON report, or returns nil if there is no such file.
+func ReadReport(t testing.TB, path string) *model.Run {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	require.NoError(t, err)
+	run, err := report.Read(bytes.NewReader(data))
+	require.NoError(t, err)
+	return run
+}
