@@ -4,6 +4,7 @@
 //	// expect: KIND BYTES BLOCKS in FUNCTION     or "expect: none"
 //	// plugin: yes                               also built with -DPLUGIN as a library, whose path is argv[1]
 //	// linked: yes                               that library is linked instead
+//	// gcc only: REASON                          clang cannot compile it
 //
 // Those of test/c/behaviour must also print "ok", which they do only if memtrack is invisible.
 package corpus
@@ -53,6 +54,9 @@ func (p program) build(t *testing.T, c, cxx string) (argv []string) {
 		compiler = cxx
 	}
 	flags := strings.Fields(strings.ReplaceAll(append(p.header("cflags"), "-O1 -g")[0], "'", ""))
+	if compiler == "clang++" {
+		flags = append(flags, "-std=c++17", "-fsized-deallocation") // These are the defaults of g++.
+	}
 	if p.header("plugin") == nil {
 		return []string{rig.CompileWith(t, compiler, p.source, flags...)}
 	}

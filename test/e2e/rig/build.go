@@ -30,6 +30,10 @@ func Main(m *testing.M) {
 			signal.Notify(make(chan os.Signal, 1), number)
 		}
 	}
+	// Programs that count their descriptors must not get those of whatever runs the tests.
+	for descriptor := 3; descriptor < 1024; descriptor++ {
+		syscall.CloseOnExec(descriptor)
+	}
 	directory, err := os.MkdirTemp("", "memtrack-test-")
 	if err == nil {
 		products = directory
