@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"memtrack/cmd/collect/internal/manual"
 	"memtrack/internal/options"
 )
 
@@ -15,6 +16,7 @@ type flagValue struct {
 	settings *[]options.Setting
 }
 
+// String is the default that help shows. It shows none for these values.
 func (v flagValue) String() string { return "" }
 
 func (v flagValue) Type() string {
@@ -30,24 +32,31 @@ func (v flagValue) Set(value string) error {
 }
 
 // addFlags gives a subcommand its flags, and returns the function that reads them together with their variables.
+// The variables of other subcommands' flags are not read.
 func addFlags(command *cobra.Command) (load func() (*options.Options, error)) {
 	var settings []options.Setting
+	variables := map[string]string{}
 	command.Flags().SortFlags = false
 	for _, flag := range options.Flags() {
 		if !flag.TakenBy(command.Name()) {
 			continue
 		}
-		added := command.Flags().VarPF(flagValue{flag, &settings}, flag.Name, "", flag.Help)
+		variables[flag.Variable()] = os.Getenv(flag.Variable())
+		added := command.Flags().VarPF(flagValue{flag, &settings}, flag.Name, "", manual.Meaning(flag))
 		if flag.Boolean {
 			added.NoOptDefVal = "true"
-		}
-		if len(flag.Completions) > 0 {
-			_ = command.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(flag.Completions, cobra.ShellCompDirectiveNoFileComp))
+		} else {
+			_ = command.RegisterFlagCompletionFunc(flag.Name, completeValue(flag)) // It fails only for an unknown flag.
 		}
 	}
-	return func() (*options.Options, error) { return options.Load(os.Getenv, settings) }
+	return func() (*options.Options, error) {
+		return options.Load(func(name string) string { return variables[name] }, settings)
+	}
 }
 
 func explainFlagError(command *cobra.Command, err error) error {
+	if !command.HasParent() {
+		return fmt.Errorf("%w; flags follow a command, as in `collect run [flags] -- PROGRAM`; see `collect --help`", err)
+	}
 	return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 }

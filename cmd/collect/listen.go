@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -18,13 +19,18 @@ func newListen() *cobra.Command {
 		Short: "Report every preloaded program of this user as it ends",
 		Long: `Report every preloaded program of this user as it ends.
 
-On SIGINT or SIGTERM, write the --report files and exit with the status that run would have.`,
+A program comes here if it has no MEMTRACK_ variable, or if its MEMTRACK_SOCKET
+names the socket. On SIGINT or SIGTERM, the listener writes its --report files and
+exits: with 23 for leaks of yours, 125 if nothing could be checked, and else 0.`,
 		Example: `  collect listen --report json=all.json &
   LD_PRELOAD=libmemtrack.so ./app`,
-		Args: cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	load := addFlags(command)
-	command.RunE = func(*cobra.Command, []string) error {
+	command.RunE = func(_ *cobra.Command, words []string) error {
+		if len(words) > 0 {
+			return fmt.Errorf("listen takes only flags, not %q; name a socket with --socket, or run a program with `collect run`", words[0])
+		}
 		settings, err := load()
 		if err != nil {
 			return err

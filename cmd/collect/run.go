@@ -17,11 +17,13 @@ func newRun() *cobra.Command {
 		Short: "Run a program, and report the leaks of its whole process tree",
 		Long: `Run a program, and report the leaks of its whole process tree.
 
+Only your code can fail the run: that is, whatever lies outside /usr, /bin, /sbin
+and /lib*, so the leaks of make, sh and gcc do not count.
+
 The exit status is the program's own if it failed, else 23 for leaks of yours,
 125 if memtrack could not check it, and 0 if all is well.`,
 		Example: `  collect run -- ./app ARGS
   collect run --baseline leaks.baseline --report junit=leaks.xml -- make check`,
-		DisableFlagsInUseLine: true,
 	}
 	command.Flags().SetInterspersed(false)
 	load := addFlags(command)
