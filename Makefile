@@ -1,11 +1,16 @@
 GO ?= go
 BUILD ?= build
+DIST ?= dist
+PREFIX ?= /usr/local
+# Some shells leave the ~ of PREFIX=~/.local as it is.
+DESTINATION = $(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
 ifneq ($(shell uname -sm),Linux x86_64)
 $(error memtrack supports only Linux on x86-64 with glibc, and this is $(shell uname -sm))
 endif
 
+export GO
 export CGO_ENABLED := 1
 # Go's build cache does not see C files outside a package's folder, nor linker scripts, so their hash goes into the flags.
 OUTSIDE := shim.c wire/wire.h sampler/sampler.h preload/dormant.ld preload/exports.map
@@ -16,18 +21,56 @@ GO_BUILD := $(GO) build -trimpath -buildvcs=false -tags netgo,osusergo
 export LIBRARY_LDFLAGS := -w -extldflags "'-Wl,-T,$(CURDIR)/preload/dormant.ld' \
 	'-Wl,--version-script=$(CURDIR)/preload/exports.map' -Wl,-e,mt_entry -Wl,-z,now -Wl,-soname,libmemtrack.so"
 
-.PHONY: all library commands generate clean
-all: library commands
+.PHONY: all toolchain library commands share demo test lint bench install uninstall dist generate clean
+all: library commands share
 
-library:
+toolchain:
+	@CFLAGS='$(CFLAGS)' packaging/check-toolchain
+
+library: toolchain
 	$(GO_BUILD) -buildmode=c-shared -ldflags="$$LIBRARY_LDFLAGS" -o $(BUILD)/libmemtrack.so ./preload
 	@rm -f $(BUILD)/libmemtrack.h
 
-commands:
+commands: toolchain
 	$(GO_BUILD) -ldflags='-X main.version=$(VERSION)' -o $(BUILD)/ ./cmd/...
+
+# What is installed beside the programs. It is made here so that `sudo make install` needs no Go.
+share: commands
+	@mkdir -p $(BUILD)/share
+	@for shell in bash zsh fish; do $(BUILD)/collect completion $$shell >$(BUILD)/share/collect.$$shell || exit; done
+	@$(BUILD)/collect manual >$(BUILD)/share/collect.1
+	@packaging/notices ./preload ./cmd/... >$(BUILD)/share/THIRD-PARTY-NOTICES
+
+demo: library commands
+	$(CC) -g -o $(BUILD)/address_book examples/address_book.c
+	@echo '$(BUILD)/collect run -- $(BUILD)/address_book'
+	@$(BUILD)/collect run -- $(BUILD)/address_book; status=$$?; \
+	if [ $$status != 23 ]; then echo "The demo failed: the leak should give status 23, and it was $$status." >&2; exit 1; fi; \
+	printf '\nmemtrack found the leak, and exited with 23. Now try yours: %s\n' '$(BUILD)/collect run -- ./app'
+
+# Go's test cache cannot see the products or the C programs, hence -count=1.
+TESTS ?= ./...
+test: all
+	TEST_BUILD="$(abspath $(BUILD))" $(GO) test -race -count=1 $(TESTFLAGS) $(TESTS)
+
+lint: toolchain
+	.ci/lint
+
+bench: all
+	$(GO) run ./bench
+
+# Where sudo has taken Go out of PATH, this installs what the user's own make has built.
+install: $(if $(wildcard $(BUILD)/share/THIRD-PARTY-NOTICES),$(if $(shell command -v $(GO)),all),all)
+	packaging/install install $(BUILD) "$(DESTINATION)"
+
+uninstall:
+	packaging/install uninstall $(BUILD) "$(DESTINATION)"
+
+dist: all
+	packaging/dist $(BUILD) '$(VERSION)' "$(DIST)"
 
 generate:
 	$(GO) generate ./wire
 
 clean:
-	rm -rf $(BUILD) dist
+	rm -rf $(BUILD) "$(DIST)"
