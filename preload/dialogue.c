@@ -64,24 +64,27 @@ static uint64_t carry_out(const struct mt_process *process) {
     }
 }
 
-static int converse(int fallback) {
+/* Waits a moment for a word to change. Returns false, with tracking off, if the wait is to end. */
+static bool keep_waiting(struct mt_patience *patience, uint32_t *word, uint32_t expected) {
+    if (!patience->deadline_ns || mt_now_ns() < patience->deadline_ns)
+        return mt_await(patience, word, expected);
+    mt_turn_off();
+    mt_raise_flag(MT_FLAG_SCAN_TIMED_OUT);
+    mt_ring_doorbell(mt_state.process);
+    return false;
+}
+
+static int converse(int fallback, uint64_t deadline) {
     struct mt_process *process = mt_state.process;
-    uint64_t deadline = mt_state.sampled ? mt_now_ns() + mt_state.exit_timeout_ms * 1000000ULL : 0;
     for (;;) {
         mt_store(&process->turn, MT_TURN_COLLECTOR);
         mt_ring_doorbell(process);
         struct mt_patience patience = {.deadline_ns = deadline};
-        do {
-            if (deadline && mt_now_ns() >= deadline) {
-                mt_turn_off();
-                mt_raise_flag(MT_FLAG_SCAN_TIMED_OUT);
-                mt_ring_doorbell(process);
-                return fallback;
-            }
-            if (mt_load(&process->turn) != MT_TURN_PROGRAM && !mt_await(&patience, &process->turn, MT_TURN_COLLECTOR) &&
+        while (mt_load(&process->turn) != MT_TURN_PROGRAM)
+            /* A collector may end right after its last word. */
+            if (!keep_waiting(&patience, &process->turn, MT_TURN_COLLECTOR) &&
                 mt_load(&process->turn) != MT_TURN_PROGRAM)
                 return fallback;
-        } while (mt_load(&process->turn) != MT_TURN_PROGRAM);
         if (process->command == MT_COMMAND_FINISH)
             return (int)process->argument;
         process->result = carry_out(process);
@@ -89,13 +92,16 @@ static int converse(int fallback) {
 }
 
 /* Owed frees would be phantom blocks to the scan, so this once a sampled process waits for room. */
-static void pay_debts(void) {
+static void pay_debts(uint64_t deadline) {
     struct mt_lane *lane = mt_state.sampled ? mt_enter(MT_THIS_FRAME) : NULL;
     if (!lane)
         return;
-    lane->writer.waits = true;
-    mt_pay_owed_frees(&lane->writer);
-    lane->writer.waits = false;
+    struct mt_patience patience = {.deadline_ns = deadline};
+    for (bool patient = true; patient && !mt_pay_owed_frees(&lane->writer);) {
+        mt_swap(&lane->writer.ring->waiting, 1);
+        mt_ring_doorbell(mt_state.process);
+        patient = keep_waiting(&patience, &lane->writer.ring->waiting, 1);
+    }
     mt_leave(lane);
 }
 
@@ -118,11 +124,12 @@ int mt_request_scan(enum mt_request request, int fallback) {
     const char *single_threaded = mt_find_initial(mt_executable(), "__libc_single_threaded").address;
     if (!single_threaded || !*single_threaded)
         mt_raise_flag(MT_FLAG_THREADED);
-    pay_debts();
+    uint64_t deadline = mt_state.sampled ? mt_now_ns() + mt_state.exit_timeout_ms * 1000000ULL : 0;
+    pay_debts(deadline);
     mt_describe_caller(&process->requester);
     process->parked = process->parked_count = 0;
     process->request = request;
-    int answer = mt_load(&mt_state.phase) == MT_TRACKING ? converse(fallback) : fallback;
+    int answer = mt_load(&mt_state.phase) == MT_TRACKING ? converse(fallback, deadline) : fallback;
     if (request == MT_REQUEST_EXIT)
         return answer;
     mt_store(&process->turn, MT_TURN_NOBODY);

@@ -17,6 +17,7 @@ void mt_before_fork(struct mt_fork *fork) {
     if (!lane)
         return;
     enum mt_flag failure;
+    mt_suspend_batches();
     fork->number = mt_add(&fork_count, 1);
     fork->slot = mt_take_slot(MT_SLOT_BYTES, &fork->index, &failure);
     if (fork->slot)
@@ -32,6 +33,8 @@ void mt_after_fork(struct mt_fork *fork, int result) {
         return;
     }
     under_way = fork->outer;
+    if (fork->number)
+        mt_resume_batches();
     if (!fork->slot)
         return;
     mt_unmap(fork->slot, MT_SLOT_BYTES);
@@ -85,6 +88,7 @@ void mt_adopt_child(void) {
     if (mt_load(&mt_hot.generation) == MT_GENERATION_FORKED) {
         struct mt_fork raw = {0}, *fork = under_way ? under_way : &raw;
         struct mt_slot *parent = mt_state.slot;
+        mt_state.forked_from = mt_state.pid;
         bool announced = claim_slot(fork);
         mt_disown_lanes();
         mt_unmap(mt_window(parent), MT_WINDOW_BYTES);

@@ -81,7 +81,7 @@ static struct mt_lane *open_lane(int tid) {
                                                             : "no address space is left for a thread's records");
         return NULL;
     }
-    mt_store(&mt_hot.threaded, true);
+    mt_share_stamps();
     slot->ring.next = mt_load(&mt_state.process->new_rings);
     while (!mt_replace(&mt_state.process->new_rings, &slot->ring.next, index + 1))
         continue;
@@ -154,7 +154,7 @@ static bool is_own(const struct mt_lane *lane) {
 uint64_t mt_inherited_stamp(void) {
     uint64_t last = 0;
     for (const struct mt_lane *lane = all_lanes; lane; lane = lane->next_in_process)
-        last = lane->writer.last_stamp > last ? lane->writer.last_stamp : last;
+        last = lane->writer.stamper.last > last ? lane->writer.stamper.last : last;
     return last;
 }
 

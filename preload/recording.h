@@ -29,14 +29,19 @@ MT_INLINE void mt_end_allocation(struct mt_lane *lane, struct mt_draft draft, vo
         block = NULL;
     draft.record[2] =
         size << MT_SIZE_SHIFT | (mt_thread.disabled ? MT_IGNORED : 0) | function << MT_FUNCTION_SHIFT | draft.bits;
-    mt_publish(&lane->writer, draft.record, MT_RECORD_ALLOC, draft.words, (uintptr_t)block);
+    mt_publish_stamped(&lane->writer, draft.record, MT_RECORD_ALLOC, draft.words, (uintptr_t)block,
+                       mt_block_stamp(&lane->writer.stamper, (uintptr_t)block, size));
 }
 
 /* Records the end of a block as MT_RECORD_FREE or MT_RECORD_REALLOC_FREE. Returns whether a record was written. */
 MT_INLINE bool mt_record_release(struct mt_lane *lane, void *block, enum mt_record type) {
     if (mt_unlikely(mt_state.sampled))
         return mt_release_sampled(&lane->writer, block, type);
-    return mt_write_value(&lane->writer, type, (uintptr_t)block);
+    uint64_t *record = mt_reserve(&lane->writer, 2);
+    if (mt_likely(record))
+        mt_publish_stamped(&lane->writer, record, type, 2, (uintptr_t)block,
+                           mt_block_stamp(&lane->writer.stamper, (uintptr_t)block, 0));
+    return record;
 }
 
 /* Follows a MT_RECORD_REALLOC_FREE when the call has returned no block. */

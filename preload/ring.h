@@ -2,6 +2,7 @@
 #ifndef MEMTRACK_RING_H
 #define MEMTRACK_RING_H
 
+#include "stamp.h"
 #include "state.h"
 
 #pragma GCC visibility push(hidden)
@@ -11,14 +12,11 @@ struct mt_writer {
     uint64_t head, limit;
     uint64_t *words;
     struct mt_ring *ring;
-    uint64_t last_stamp;
+    struct mt_stamper stamper;
     uint32_t generation;
     /* Whether a full ring is waited for. If not, the record is dropped. */
     bool waits;
 };
-
-/* Stamps from the shared counter lie above any that the first lane can count up to by itself. */
-#define MT_FIRST_SHARED_STAMP (1ULL << 60)
 
 bool mt_renew_lease(struct mt_writer *writer, size_t words);
 
@@ -29,20 +27,13 @@ MT_INLINE uint64_t *mt_reserve(struct mt_writer *writer, size_t words) {
     return writer->words + writer->head % MT_RING_WORDS;
 }
 
-MT_INLINE uint64_t mt_take_stamp(const struct mt_writer *writer) {
-    if (mt_likely(!__atomic_load_n(&mt_hot.threaded, __ATOMIC_RELAXED)))
-        return writer->last_stamp + 1;
-    return MT_FIRST_SHARED_STAMP | mt_add(&mt_hot.last_stamp, 1);
-}
-
 MT_INLINE void mt_publish_stamped(struct mt_writer *writer, uint64_t *record, enum mt_record type, size_t words,
                                   uint64_t value, uint64_t stamp) {
     struct mt_ring *ring = writer->ring;
     uint64_t head = writer->head + words;
     record[0] = type | words << MT_TYPE_BITS | value << MT_VALUE_SHIFT;
     record[1] = stamp;
-    mt_store(&writer->last_stamp, stamp);
-    mt_store(&ring->last_stamp, stamp);
+    mt_store(&writer->stamper.last, stamp);
     mt_store(&writer->head, head);
     mt_store(&ring->head, head); /* Pairs with the collector's load of head. */
 }
@@ -50,7 +41,7 @@ MT_INLINE void mt_publish_stamped(struct mt_writer *writer, uint64_t *record, en
 /* Completes the record that mt_reserve gave room for, whose words from the third on are already written. */
 MT_INLINE void mt_publish(struct mt_writer *writer, uint64_t *record, enum mt_record type, size_t words,
                           uint64_t value) {
-    mt_publish_stamped(writer, record, type, words, value, mt_take_stamp(writer));
+    mt_publish_stamped(writer, record, type, words, value, mt_barrier_stamp(&writer->stamper));
 }
 
 /* Writes a record that has only a value. Returns false if it was dropped. */

@@ -118,27 +118,28 @@ bool mt_release_sampled(struct mt_writer *writer, const void *block, enum mt_rec
     return written;
 }
 
-/* Returns false if the ring is full. */
-static bool pay(struct mt_writer *writer, uintptr_t *place) {
-    uintptr_t entry = mt_load(place);
-    if (!entry || entry & NOT_OWED)
-        return true;
-    uint64_t *record = mt_reserve(writer, 2);
-    if (!record)
-        return false;
-    /* Stamped first, so that it sorts before any allocation that finds the entry gone. */
-    uint64_t stamp = mt_take_stamp(writer);
-    if (take_owed(place, entry))
-        mt_publish_stamped(writer, record, MT_RECORD_FREE, 2, ~(entry + NOT_OWED), stamp);
-    return true;
+/* Half of the ring stays free for new samples. */
+static bool has_room(const struct mt_writer *writer) {
+    return writer->head - mt_load(&writer->ring->tail) < MT_RING_WORDS / 2;
 }
 
-void mt_pay_owed_frees(struct mt_writer *writer) {
-    if (!mt_load(&table->owed) || (!writer->waits && writer->head - mt_load(&writer->ring->tail) > MT_RING_WORDS / 2))
+static void pay(struct mt_writer *writer, uintptr_t *place) {
+    uintptr_t entry = mt_load(place);
+    uint64_t *record = entry && !(entry & NOT_OWED) && has_room(writer) ? mt_reserve(writer, 2) : NULL;
+    if (!record)
         return;
-    for (size_t bucket = 0; bucket < 1UL << bucket_bits && mt_load(&table->owed); bucket++)
+    /* Stamped first, so that it sorts before any allocation that finds the entry gone. */
+    uint64_t stamp = mt_barrier_stamp(&writer->stamper);
+    if (take_owed(place, entry))
+        mt_publish_stamped(writer, record, MT_RECORD_FREE, 2, ~(entry + NOT_OWED), stamp);
+}
+
+bool mt_pay_owed_frees(struct mt_writer *writer) {
+    if (!mt_load(&table->owed))
+        return true;
+    for (size_t bucket = 0; bucket < 1UL << bucket_bits && has_room(writer); bucket++)
         for (struct line *line = mt_load(&table->buckets[bucket]); line; line = mt_load(&line->next))
             for (int i = 0; i < LINE_ENTRIES; i++)
-                if (!pay(writer, &line->entries[i]))
-                    return;
+                pay(writer, &line->entries[i]);
+    return !mt_load(&table->owed);
 }

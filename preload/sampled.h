@@ -23,8 +23,8 @@ bool mt_is_sampled(const void *block);
 /* Takes a member out of the set with a record of the given type. If the ring is full the record stays owed, so that
  * the collector is left with no phantom block, and the result is false. */
 bool mt_release_sampled(struct mt_writer *writer, const void *block, enum mt_record type);
-/* Writes the frees that are owed, as far as there is room. */
-void mt_pay_owed_frees(struct mt_writer *writer);
+/* Writes the frees that are owed, as far as there is room. Returns whether that was all of them. */
+bool mt_pay_owed_frees(struct mt_writer *writer);
 
 #pragma GCC visibility pop
 #endif

@@ -103,6 +103,7 @@ void mt_start(void) {
         mt_remember_stderr();
         mt_prepare_modules();
         mt_prepare_unwinding();
+        mt_prepare_stamps();
         mt_state.fill = fill_byte();
         mt_syscall(SYS_madvise, &mt_hot, sizeof mt_hot, MADV_WIPEONFORK);
         if (mt_symbol_in(mt_executable(), "memtrack_is_collector"))

@@ -14,6 +14,8 @@ extern struct mt_state_of_process {
     /* Whether the exit must wait for the collector even if nothing was allocated. */
     bool must_wait;
     int pid;
+    /* The process that this one is a fork of, or 0. */
+    int forked_from;
     /* The byte that clears new blocks: 0, or what MALLOC_PERTURB_ asks for. */
     unsigned char fill;
     unsigned exit_timeout_ms;
@@ -32,16 +34,12 @@ enum { MT_GENERATION_FORKED = 0, MT_GENERATION_OFF = UINT32_MAX };
 extern struct __attribute__((aligned(MT_PAGE))) mt_hot {
     /* mt_state.generation while tracking. A lane is usable only if it has the same. */
     uint32_t generation;
-    /* Set once there is a second lane, whose records must be ordered against the first's. */
-    bool threaded;
     /* Set at the first recorded allocation. */
     bool allocated;
     /* Numbers the samplers, so that each gets a seed of its own. */
     uint32_t seeded_threads;
     /* Counts unloaded modules, each of which spoils every remembered stack. */
     uint32_t unloads;
-    /* On a cache line of its own, since every thread writes it. */
-    __attribute__((aligned(128))) uint64_t last_stamp;
 } mt_hot;
 
 /* free goes straight to the allocator only when called from outside [start, start + span). That is the loader in a

@@ -41,8 +41,7 @@ type (
 	}
 	Ring struct {
 		Head          uint64
-		LastStamp     uint64
-		WriterPadding [14]uint64
+		WriterPadding [15]uint64
 		Tail          uint64
 		LeaseEnd      uint64
 		Trimming      uint32

@@ -111,10 +111,9 @@ struct mt_family {
 
 /* Positions count words from the ring's start of life and never wrap. */
 struct mt_ring {
-    /* The writer stores last_stamp, then head with release order. */
+    /* Stored with release order, after the record. */
     uint64_t head;
-    uint64_t last_stamp;
-    uint64_t writer_padding[14];
+    uint64_t writer_padding[15];
     uint64_t tail;
     /* The writer stores lease_end and then loads trimming; the collector does the reverse, and gives the pages
      * outside [tail, lease_end) back to the kernel. */

@@ -1,0 +1,66 @@
+/* Stamps order the records of a process's rings.
+ *
+ * With one lane, a stamp is a private count. With more, each comes from one shared counter, which gives the true order
+ * and so the exact peak. But threads that do little else than allocate fight over that counter's cache line. A lane
+ * that has been fighting for a long time therefore takes its stamps a batch at a time, under two rules:
+ *
+ * - Each stretch of addresses remembers the latest batch that touched it, and no earlier one may touch it again. So the
+ *   uses of one address stay in order.
+ * - A batch expires once the counter is MT_STAMP_SLACK ahead. A large allocation, and any record that is not about one
+ *   block, moves the counter that far. So only small allocations are ever passed, and only by that many. */
+#ifndef MEMTRACK_STAMP_H
+#define MEMTRACK_STAMP_H
+
+#include "sys.h"
+
+#pragma GCC visibility push(hidden)
+
+enum { MT_STAMP_SLACK = 1024, MT_LARGE_FOR_STAMPS = 1024, MT_STRIPES = 256 };
+
+struct mt_stamper {
+    uint64_t last;
+    /* The last stamp of the present batch. */
+    uint64_t batch_end;
+    /* Rises while other lanes take stamps between this one's. */
+    uint32_t heat;
+};
+
+/* A fork wipes this, like mt_hot. */
+extern struct __attribute__((aligned(MT_PAGE))) mt_stamps {
+    /* Set once there is a second lane, and once any lane has taken a batch. */
+    bool shared, batching;
+    uint32_t forks_under_way;
+    __attribute__((aligned(128))) uint64_t counter;
+    __attribute__((aligned(128))) struct { __attribute__((aligned(64))) uint64_t batch_end; } stripes[MT_STRIPES];
+} mt_stamps;
+
+MT_INLINE uint64_t *mt_stripe_of(uintptr_t address) {
+    return &mt_stamps.stripes[(address >> 18) * 0x9e3779b97f4a7c15ULL >> 56].batch_end;
+}
+
+void mt_prepare_stamps(void);
+/* Call before a second lane writes its first record. */
+void mt_share_stamps(void);
+/* While a fork is under way no batches are taken, so that one stamp divides what the child inherits from the rest. */
+void mt_suspend_batches(void);
+void mt_resume_batches(void);
+
+uint64_t mt_shared_stamp(struct mt_stamper *stamper, uintptr_t address);
+/* Returns a stamp that sorts after all that any lane has used, and before all that any will use. */
+uint64_t mt_barrier_stamp(struct mt_stamper *stamper);
+
+/* Returns the stamp for the free of a block, or for the allocation of one of that size. */
+MT_INLINE uint64_t mt_block_stamp(struct mt_stamper *stamper, uintptr_t address, size_t size) {
+    if (mt_likely(!__atomic_load_n(&mt_stamps.shared, __ATOMIC_RELAXED)))
+        return stamper->last + 1;
+    if (mt_unlikely(size >= MT_LARGE_FOR_STAMPS) && mt_load(&mt_stamps.batching))
+        return mt_barrier_stamp(stamper);
+    uint64_t end = stamper->batch_end;
+    if (stamper->last < end && mt_load(mt_stripe_of(address)) == end &&
+        mt_load(&mt_stamps.counter) - end < MT_STAMP_SLACK)
+        return stamper->last + 1;
+    return mt_shared_stamp(stamper, address);
+}
+
+#pragma GCC visibility pop
+#endif
