@@ -63,6 +63,9 @@ func (im *image) listLeaks(o *outcome, f findings) {
 		}
 	}
 	groups := n.mergeEqualStacks(f.result.Groups(how))
+	if !c.Options.Sampled() {
+		o.process.ReachableBytes, o.process.ReachableBlocks = o.process.LiveBytes, o.process.LiveBlocks
+	}
 	for i, group := range groups {
 		entry := model.Leak{
 			Kind: group.Kind, Bytes: group.Bytes, Blocks: group.Blocks, IndirectBytes: group.IndirectBytes,
@@ -73,14 +76,12 @@ func (im *image) listLeaks(o *outcome, f findings) {
 			entry.Bytes, *entry.BytesInterval = estimate(&group.EstimatedBytes, float64(c.Options.Sample))
 			entry.Blocks, *entry.BlocksInterval = estimate(&group.EstimatedBlocks, 0)
 		}
-		if entry.Kind == model.Reachable {
-			o.process.ReachableBytes += entry.Bytes
-			o.process.ReachableBlocks += entry.Blocks
+		if entry.Kind != model.Reachable && !c.Options.Sampled() {
+			o.process.ReachableBytes -= entry.Bytes
+			o.process.ReachableBlocks -= entry.Blocks
 		}
-		if group.Site != 0 {
-			entry.Stack, entry.StackCut = n.stack(group.Site)
-			o.leaks = append(o.leaks, entry)
-		}
+		entry.Stack, entry.StackCut = n.stack(group.Site)
+		o.leaks = append(o.leaks, entry)
 		task.Update(i, len(groups))
 	}
 }
@@ -98,9 +99,6 @@ func (n *namer) mergeEqualStacks(groups []*leak.Group) []*leak.Group {
 	files := map[*symbol.Object]uint64{}
 	var key []byte
 	return slices.DeleteFunc(groups, func(group *leak.Group) bool {
-		if group.Site == 0 {
-			return false
-		}
 		frames, function, _ := n.frames(group.Site)
 		key = append(append(append(key[:0], group.Kind...), group.SuppressedBy...), 0, byte(function))
 		for _, frame := range frames {

@@ -16,6 +16,7 @@ type Index struct {
 	pages        []indexedPage
 	small, large directory
 	count        uint32
+	aligned      bool
 	// Every block lies in [low, low+extent).
 	low, extent uint64
 }
@@ -58,6 +59,7 @@ func (d *directory) place(number uint64) int {
 // Index numbers the blocks.
 func (t *Table) Index() *Index {
 	x := &Index{pages: make([]indexedPage, 0, t.small.pages+t.large.pages), low: math.MaxUint64}
+	x.aligned = t.addressBits%(1<<smallShift) == 0
 	x.small, x.large = x.addTier(&t.small), x.addTier(&t.large)
 	var high uint64
 	for _, d := range []*directory{&x.small, &x.large} {
@@ -105,6 +107,10 @@ func (x *Index) Find(address uint64) (id uint32, offset uint64, ok bool) {
 	if place >= 0 {
 		p := &x.pages[place]
 		if index, present := p.rank(address >> smallShift); present {
+			// The entries are most of the table, so the common case stays clear of them.
+			if x.aligned && address%(1<<smallShift) == 0 && int(p.live) == len(p.entries) {
+				return p.first + uint32(index), 0, true
+			}
 			if e := p.entries[index]; e.site != 0 && e.low() == address%(1<<lowBits) {
 				return p.first + uint32(index), 0, true
 			}

@@ -55,6 +55,8 @@ type tier struct {
 // A Table is the live blocks of one process. It is not safe for concurrent use, but its forks are independent of it.
 type Table struct {
 	small, large tier
+	// addressBits has every bit that was ever set in an address.
+	addressBits uint64
 }
 
 var lastEpoch atomic.Uint32
@@ -71,6 +73,7 @@ func New() *Table {
 // Fork returns a table with the same blocks, in time proportional to the heap's extent over 2 MiB.
 func (t *Table) Fork() *Table {
 	child := New()
+	child.addressBits = t.addressBits
 	epoch := lastEpoch.Add(1)
 	for _, pair := range [][2]*tier{{&t.small, &child.small}, {&t.large, &child.large}} {
 		from, to := pair[0], pair[1]
@@ -87,6 +90,7 @@ func (t *Table) Add(address, size, ordinal uint64, site uint32, ignored bool) (o
 	if size >= leastLarge {
 		tier = &t.large
 	}
+	t.addressBits |= address
 	ordinal = min(ordinal, maxOrdinal)
 	e := entry{min(size, MaxSize) | address%(1<<lowBits)<<lowShift | ordinal>>32<<ordinalFrom, site, uint32(ordinal)}
 	if ignored {

@@ -1,8 +1,10 @@
 package leak
 
 import (
+	"iter"
 	"math"
 
+	"memtrack/internal/heap"
 	"memtrack/internal/model"
 	"memtrack/sampler"
 )
@@ -31,7 +33,7 @@ type Grouping struct {
 	SampleInterval uint64
 	// Suppression, if set, names the suppression that matches a site's blocks of a kind, or returns "".
 	Suppression func(site uint32, kind model.Kind) string
-	// ListReachable asks for the sites of reachable blocks. Without it they make one group, whose site is 0.
+	// ListReachable asks for the sites of reachable blocks. Without it they are left out.
 	ListReachable bool
 }
 
@@ -47,6 +49,10 @@ type groupKey struct {
 	rule uint16
 }
 
+func (r *Result) listed(how Grouping) iter.Seq2[uint32, heap.Block] {
+	return r.blocksWhere(func(n node) bool { return how.ListReachable || n&stateMask != reachable })
+}
+
 // Groups sums up the blocks that the process allocated itself.
 func (r *Result) Groups(how Grouping) []*Group {
 	rules := r.suppress(how)
@@ -55,7 +61,7 @@ func (r *Result) Groups(how Grouping) []*Group {
 	var last groupKey
 	byKey := map[groupKey]*Group{}
 	lastSite, inherited := uint32(0), false
-	for id, block := range r.Blocks.Blocks(0, r.Blocks.Len()) {
+	for id, block := range r.listed(how) {
 		if block.Site != lastSite {
 			lastSite, inherited = block.Site, r.Inherited(block.Site)
 		}
@@ -63,9 +69,6 @@ func (r *Result) Groups(how Grouping) []*Group {
 			continue
 		}
 		key := groupKey{site: block.Site, state: r.state(id), rule: rules.of(id)}
-		if key.state == reachable && !how.ListReachable {
-			key.site = 0
-		}
 		if key != last {
 			if last, group = key, byKey[key]; group == nil {
 				group = &Group{Site: key.site, Kind: kinds[key.state], SuppressedBy: rules.names[key.rule], FirstOrdinal: math.MaxUint64}

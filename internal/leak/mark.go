@@ -2,8 +2,12 @@ package leak
 
 import (
 	"errors"
+	"iter"
 	"math"
+	"slices"
 	"sync"
+
+	"memtrack/internal/heap"
 )
 
 // The states of a node.
@@ -34,7 +38,7 @@ func Scan(p *Process) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &marker{graph: g}
+	m := newMarker(g)
 	if err := m.markRoots(); err != nil {
 		return nil, err
 	}
@@ -43,18 +47,21 @@ func Scan(p *Process) (*Result, error) {
 	return &Result{graph: g, held: m.markLost()}, nil
 }
 
-// A marker spreads states breadth first: the blocks of one front are independent, so their cache misses overlap.
+// A marker spreads states through the graph.
 type marker struct {
 	*graph
-	front, spare []uint32
+	// front holds the blocks whose edges are still to be followed.
+	front front
 	// doubtful lists the blocks that an interior pointer reached first.
 	doubtful []uint32
 }
 
+func newMarker(g *graph) *marker { return &marker{graph: g, front: newFront(len(g.segments))} }
+
 func (m *marker) reach(id uint32) {
 	if m.state(id) != reachable {
 		m.setState(id, reachable)
-		m.front = append(m.front, id)
+		m.front.push(id)
 	}
 }
 
@@ -105,15 +112,9 @@ func (m *marker) markRoots() error {
 	})
 }
 
-// advance returns the present front and starts an empty one.
-func (m *marker) advance() []uint32 {
-	m.front, m.spare = m.spare[:0], m.front
-	return m.spare
-}
-
 func (m *marker) spreadReachable() {
-	for len(m.front) > 0 {
-		for _, id := range m.advance() {
+	for ids := m.front.take(); ids != nil; ids = m.front.take() {
+		for _, id := range ids {
 			m.follow(m.edgesOf(id))
 		}
 	}
@@ -121,14 +122,14 @@ func (m *marker) spreadReachable() {
 
 // spread visits everything that the front leads to, by any pointer, and goes on from the blocks that visit accepts.
 func (m *marker) spread(visit func(from, to uint32) bool) {
-	for len(m.front) > 0 {
-		for _, from := range m.advance() {
+	for ids := m.front.take(); ids != nil; ids = m.front.take() {
+		for _, from := range ids {
 			edges := m.edgesOf(from)
 			for i := 0; i < len(edges); i++ {
 				to := edges[i] &^ interiorEdge
 				i += int(edges[i] / interiorEdge)
 				if visit(from, to) {
-					m.front = append(m.front, to)
+					m.front.push(to)
 				}
 			}
 		}
@@ -138,7 +139,7 @@ func (m *marker) spread(visit func(from, to uint32) bool) {
 func (m *marker) spreadPossible() {
 	for _, id := range m.doubtful {
 		if m.state(id) == possible {
-			m.front = append(m.front, id)
+			m.front.push(id)
 		}
 	}
 	m.doubtful = nil
@@ -153,49 +154,45 @@ func (m *marker) spreadPossible() {
 
 // markLost divides what is left into definite and indirect, and returns the bytes that definite blocks hold.
 //
-// Each block that is still unreached becomes definite and makes all that it leads to indirect, earlier definite ones
-// too. That leaves one definite block in each cycle that nothing else points into.
+// The first pass covers the lost blocks by searches from as many leaders as that takes. A leader can be held only by a
+// later one, so in the second pass, which runs backwards, each that is not reached yet is held by nothing outside its
+// own cycle.
 func (m *marker) markLost() (held map[uint32]uint64) {
-	var lost []uint32
 	var sizes sizeCache
-	for from := 0; from < len(m.nodes); from += segmentSize {
-		nodes := m.nodes[from:min(from+segmentSize, len(m.nodes))]
-		if !anyUnreached(nodes) {
-			continue
-		}
-		lost = append(lost, uint32(from))
-		for id, block := range m.Blocks.Blocks(uint32(from), uint32(from+len(nodes))) {
-			// Nothing is traced from here: the dynamic TLS of a finished thread is such a block.
-			if m.state(id) == unreached && m.nodes[id]&keptByAnyPointer != 0 && !m.Inherited(block.Site) && m.Exempt(block.Site) {
-				m.setState(id, reachable)
+	var leaders []uint32
+	change := func(from, to node, each func(id uint32)) func(_, id uint32) bool {
+		return func(_, id uint32) bool {
+			if m.state(id) != from {
+				return false
 			}
-			sizes.note(id, block.Size)
+			m.setState(id, to)
+			each(id)
+			return true
 		}
+	}
+	// Nothing is traced from an exempt block that was not reached: the dynamic TLS of a finished thread is one.
+	for id, block := range m.blocksIn(unreached) {
+		if m.nodes[id]&keptByAnyPointer != 0 && !m.Inherited(block.Site) && m.Exempt(block.Site) {
+			m.setState(id, reachable)
+		}
+		sizes.note(id, block.Size)
+	}
+	cover := change(unreached, unjudged, func(uint32) {})
+	for id := range m.blocksIn(unreached) {
+		cover(id, id)
+		leaders = append(leaders, id)
+		m.front.push(id)
+		m.spread(cover)
 	}
 	held = map[uint32]uint64{}
-	var leader uint32
 	var total uint64
-	absorb := func(_, id uint32) bool {
-		state := m.state(id)
-		if id == leader || state != unreached && state != definite {
-			return false
-		}
-		m.setState(id, indirect)
-		total += sizes.of(m.graph, id)
-		if state == definite {
-			total += held[id]
-			delete(held, id)
-		}
-		return state == unreached
-	}
-	for _, from := range lost {
-		for leader = range m.Blocks.Blocks(from, from+segmentSize) {
-			if m.state(leader) != unreached {
-				continue
-			}
+	hold := change(unjudged, indirect, func(id uint32) { total += sizes.of(m.graph, id) })
+	for _, leader := range slices.Backward(leaders) {
+		if m.state(leader) == unjudged {
 			m.setState(leader, definite)
-			m.front, total = append(m.front, leader), 0
-			if m.spread(absorb); total > 0 {
+			m.front.push(leader)
+			total = 0
+			if m.spread(hold); total > 0 {
 				held[leader] = total
 			}
 		}
@@ -203,13 +200,32 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 	return held
 }
 
-func anyUnreached(nodes []node) bool {
-	for _, n := range nodes {
-		if n&stateMask == unreached {
-			return true
+func (g *graph) blocksIn(state node) iter.Seq2[uint32, heap.Block] {
+	return g.blocksWhere(func(n node) bool { return n&stateMask == state })
+}
+
+// blocksWhere yields the blocks whose nodes pass a test. It is quick over a large heap in which few do.
+func (g *graph) blocksWhere(passes func(node) bool) iter.Seq2[uint32, heap.Block] {
+	return func(yield func(uint32, heap.Block) bool) {
+		var wanted [math.MaxUint8 + 1]bool
+		for n := range wanted {
+			wanted[n] = passes(node(n))
+		}
+		for from := 0; from < len(g.nodes); from += segmentSize {
+			to, first := min(from+segmentSize, len(g.nodes)), from
+			for first < to && !wanted[g.nodes[first]] {
+				first++
+			}
+			if first == to {
+				continue
+			}
+			for id, block := range g.Blocks.Blocks(uint32(first), uint32(to)) {
+				if wanted[g.nodes[id]] && !yield(id, block) {
+					return
+				}
+			}
 		}
 	}
-	return false
 }
 
 // A sizeCache gives the sizes of small blocks by number, which the index can do only by a search.
@@ -220,7 +236,9 @@ func (c *sizeCache) note(id uint32, size uint64) {
 		*c = append(*c, nil)
 	}
 	sizes := &(*c)[id>>segmentBits]
-	*sizes = append(*sizes, make([]uint16, int(id%segmentSize)+1-len(*sizes))...)
+	if *sizes == nil {
+		*sizes = make([]uint16, segmentSize)
+	}
 	(*sizes)[id%segmentSize] = uint16(min(size, math.MaxUint16))
 }
 

@@ -35,10 +35,10 @@ func (r *Result) suppress(how Grouping) *suppressions {
 		return s
 	}
 	matched := map[groupKey]uint16{}
-	m := &marker{graph: r.graph}
-	for id, block := range r.Blocks.Blocks(0, r.Blocks.Len()) {
+	m := newMarker(r.graph)
+	for id, block := range r.listed(how) {
 		key := groupKey{site: block.Site, state: r.state(id)}
-		if key.state == reachable && !how.ListReachable || r.Inherited(block.Site) {
+		if r.Inherited(block.Site) {
 			continue
 		}
 		rule, known := matched[key]
@@ -53,10 +53,10 @@ func (r *Result) suppress(how Grouping) *suppressions {
 			s.rules = make([]uint16, len(r.nodes))
 		}
 		if s.rules[id] = rule; key.state != reachable {
-			m.front = append(m.front, id)
+			m.front.push(id)
 		}
 	}
-	if len(m.front) > 0 {
+	if s.rules != nil {
 		s.passOn(m)
 	}
 	return s
@@ -75,7 +75,7 @@ func (s *suppressions) passOn(m *marker) {
 	})
 	for id, rule := range s.rules {
 		if state := m.state(uint32(id)); rule == 0 && state != reachable && state != unreached {
-			m.front = append(m.front, uint32(id))
+			m.front.push(uint32(id))
 		}
 	}
 	m.spread(func(from, to uint32) bool {

@@ -1,0 +1,35 @@
+package span
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"memtrack/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Seeded(m) }
+
+func TestSetsAgreeWithBitmaps(t *testing.T) {
+	draw := func(t *rapid.T) (set Set, bits uint64) {
+		for range rapid.IntRange(0, 6).Draw(t, "ranges") {
+			r := Range{Start: rapid.Uint64Max(63).Draw(t, "start"), End: rapid.Uint64Max(63).Draw(t, "end")}
+			if set = set.With(r); r.Start < r.End {
+				bits |= 1<<r.End - 1<<r.Start
+			}
+		}
+		return set, bits
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		a, aBits := draw(t)
+		b, bBits := draw(t)
+		for i, set := range []Set{a.With(b...), a.Without(b), a.Within(b)} {
+			want := []uint64{aBits | bBits, aBits &^ bBits, aBits & bBits}[i]
+			for address := range uint64(64) {
+				require.Equal(t, want>>address&1 != 0, set.Contains(address))
+			}
+			require.Len(t, Of(set...), len(set), "its ranges are already as few as can be")
+		}
+	})
+}
