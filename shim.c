@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <pty.h>
 #include <sched.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -156,6 +157,15 @@ MT_EXPORT int brk(void *end) {
     uintptr_t before = (uintptr_t)mt_syscall(SYS_brk, 0);
     int result = MT_NEXT(brk)(end);
     note_break(CALLER, before, (uintptr_t)mt_syscall(SYS_brk, 0));
+    return result;
+}
+
+/* Often only the kernel remembers an alternate stack. A copy in TLS is a root for as long as the thread lives. */
+MT_EXPORT int sigaltstack(const stack_t *wanted, stack_t *before) {
+    static MT_TLS void *volatile installed __attribute__((used));
+    int result = MT_NEXT(sigaltstack)(wanted, before);
+    if (result == 0 && wanted)
+        installed = wanted->ss_flags & SS_DISABLE ? NULL : wanted->ss_sp;
     return result;
 }
 
