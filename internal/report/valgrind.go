@@ -45,6 +45,14 @@ type ValgrindOptions struct {
 	ListSuppressions bool
 	// ToolArgv is the stand-in's own path and flags, for the XML.
 	ToolArgv []string
+	// UserComment is --xml-user-comment.
+	UserComment string
+	// Mangled is --demangle=no.
+	Mangled bool
+	// FullPathAfter holds the values of --fullpath-after. With none, the text has no directories.
+	FullPathAfter []string
+	// BeginMarker and EndMarker are --error-markers.
+	BeginMarker, EndMarker string
 }
 
 // DefaultValgrindOptions returns what Valgrind does when given no flags.
@@ -92,6 +100,12 @@ func (o ValgrindOptions) records(leaks []*model.Leak) []lossRecord {
 		leak := *e.first
 		leak.Bytes, leak.Blocks, leak.IndirectBytes = e.bytes.value, e.blocks.value, e.indirectBytes
 		leak.Stack = firstCalls(leak.Stack, o.NumCallers)
+		if o.Mangled {
+			leak.Stack = slices.Clone(leak.Stack)
+			for i, frame := range leak.Stack {
+				leak.Stack[i].Function = cmp.Or(frame.LinkageName, frame.Function)
+			}
+		}
 		records = append(records, lossRecord{Leak: leak})
 	}
 	kinds := model.Kinds()

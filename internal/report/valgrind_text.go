@@ -29,12 +29,10 @@ func WriteValgrindText(w io.Writer, run *model.Run, process int, o ValgrindOptio
 		log.line("")
 	}
 	unchecked := whyUnchecked(run, p)
-	if p.End != model.Execed {
+	if p.End != model.Execed && p.Fault == "" {
 		log.findings()
 	}
-	for _, reason := range unchecked {
-		log.line("LEAKS NOT CHECKED: %s", reason)
-	}
+	log.out.WriteString(ValgrindProblems(run, p))
 	if run.Verdict == model.Incomplete && unchecked == nil {
 		log.line("INCOMPLETE: %s", summarise(run).incompleteHeadline())
 	}
@@ -45,6 +43,22 @@ func WriteValgrindText(w io.Writer, run *model.Run, process int, o ValgrindOptio
 		_, err = w.Write(log.out.Bytes())
 	}
 	return err
+}
+
+// ValgrindProblems returns the lines that say why a process was not checked, if it was not.
+func ValgrindProblems(run *model.Run, process *model.Process) string {
+	return prefixedLines(process.PID, "LEAKS NOT CHECKED: ", whyUnchecked(run, process))
+}
+
+// ValgrindNotes returns remarks of memtrack's own as lines of a log.
+func ValgrindNotes(pid int, notes []string) string { return prefixedLines(pid, "memtrack: ", notes) }
+
+func prefixedLines(pid int, prefix string, texts []string) string {
+	log := valgrindLog{process: &model.Process{PID: pid}}
+	for _, text := range texts {
+		log.line("%s%s", prefix, text)
+	}
+	return log.out.String()
 }
 
 type valgrindLog struct {
@@ -99,12 +113,13 @@ func (l *valgrindLog) findings() {
 }
 
 func (l *valgrindLog) record(record lossRecord) {
+	l.marker(l.options.BeginMarker)
 	l.line("%s", record.title())
 	word := "at"
 	for _, frame := range record.Stack {
 		where := ""
 		if hasLine(frame) && !isHook(frame) {
-			where = fmt.Sprintf(" (%s:%d)", filepath.Base(frame.File), frame.Line)
+			where = fmt.Sprintf(" (%s:%d)", l.options.sourcePath(frame.File), frame.Line)
 		} else if frame.Module != "" {
 			where = " (in " + frame.Module + ")"
 		}
@@ -112,9 +127,28 @@ func (l *valgrindLog) record(record lossRecord) {
 		word = "by"
 	}
 	l.line("")
+	l.marker(l.options.EndMarker)
 	if generate := l.options.GenSuppressions; generate != nil {
 		l.out.WriteString(strings.Join(printableLines(generate(record.Leak)), "\n") + "\n")
 	}
+}
+
+func (l *valgrindLog) marker(text string) {
+	if text != "" {
+		l.line("%s", text)
+	}
+}
+
+func (o ValgrindOptions) sourcePath(file string) string {
+	if o.FullPathAfter == nil {
+		return filepath.Base(file)
+	}
+	for _, part := range o.FullPathAfter {
+		if _, rest, found := strings.Cut(file, part); found && part != "" {
+			return rest
+		}
+	}
+	return file
 }
 
 func (l *valgrindLog) leakSummary() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"memtrack/internal/model"
@@ -20,6 +21,7 @@ type valgrindOutput struct {
 	PID      int            `xml:"pid"`
 	PPID     int            `xml:"ppid"`
 	Tool     string         `xml:"tool"`
+	Comment  string         `xml:"usercomment,omitempty"`
 	ToolArgv valgrindArgv   `xml:"args>vargv"`
 	Argv     valgrindArgv   `xml:"args>argv"`
 	Events   []any          // Statuses, errors and a fatal signal, in the order in which they happened.
@@ -110,17 +112,25 @@ var valgrindKinds = map[model.Kind]string{
 	model.Unfreed:   "Leak_PossiblyLost",
 }
 
-// WriteValgrindXML writes what Valgrind's --xml=yes would for the process with that id.
-func WriteValgrindXML(w io.Writer, run *model.Run, process int, o ValgrindOptions) error {
+// WriteValgrindXML writes what Valgrind's --xml=yes would for the process with that id. The errors of any others join
+// its document, where Valgrind would write a file that no parser reads.
+func WriteValgrindXML(w io.Writer, run *model.Run, process int, o ValgrindOptions, others ...*model.Process) error {
 	p, err := findProcess(run, process)
 	if err != nil {
 		return err
 	}
-	problems := whyUnchecked(run, p)
-	for i, reason := range problems {
-		problems[i] = "leaks not checked: " + reason
+	var problems []string
+	var records []lossRecord
+	for _, each := range append(slices.Clip(others), p) {
+		for _, reason := range whyUnchecked(run, each) {
+			if problem := "leaks not checked: " + reason; !slices.Contains(problems, problem) {
+				problems = append(problems, problem)
+			}
+		}
+		records = append(records, o.records(leaksOf(run, each.ID))...)
 	}
 	document := newValgrindOutput(p, o.ToolArgv, problems)
+	document.Comment = printable(o.UserComment)
 	if run.Verdict == model.Incomplete && problems == nil {
 		document.Preamble = append(document.Preamble, "INCOMPLETE: "+summarise(run).incompleteHeadline())
 	}
@@ -129,7 +139,6 @@ func WriteValgrindXML(w io.Writer, run *model.Run, process int, o ValgrindOption
 			document.PPID = parent.PID
 		}
 	}
-	records := o.records(leaksOf(run, process))
 	for _, record := range records {
 		if !o.shows(record) {
 			continue

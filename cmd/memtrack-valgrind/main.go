@@ -1,0 +1,66 @@
+// Command memtrack-valgrind takes Valgrind's place in a test runner. It checks for leaks, and for nothing else.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"memtrack/cmd/internal/supervise"
+	"memtrack/collector"
+	"memtrack/internal/debuginfod"
+	"memtrack/internal/memcheck"
+	"memtrack/internal/policy"
+)
+
+// version is set by the Makefile.
+var version = "unknown"
+
+func main() {
+	status, err := run()
+	if err != nil {
+		collector.Complain(err)
+	}
+	os.Exit(status)
+}
+
+func run() (status int, err error) {
+	settings, err := memcheck.Load(os.Args, os.Getenv)
+	switch {
+	case err != nil:
+		return memcheck.StatusUsage, err
+	case settings.Version:
+		fmt.Println(memcheck.Version(version))
+		return 0, nil
+	case settings.Help:
+		_, err := os.Stdout.WriteString(memcheck.Usage)
+		return 0, err
+	}
+	logs, err := memcheck.OpenLogs(settings)
+	if err != nil {
+		return memcheck.StatusUsage, err
+	}
+	config := collector.Config{Options: settings.Tracking, Mode: policy.Run, NameEverything: true}
+	if settings.Debuginfod {
+		config.Fetcher = debuginfod.FromEnv()
+	}
+	c, err := collector.New(config)
+	if err != nil {
+		return memcheck.StatusUsage, err
+	}
+	ending, err := supervise.Run(c, settings.Argv)
+	if failure := (*supervise.Failure)(nil); errors.As(err, &failure) {
+		return failure.Status, err
+	} else if err != nil {
+		return policy.StatusError, err
+	}
+	result := memcheck.Judge(settings, c.Policy(), ending.Run, ending.PID)
+	if err := logs.Write(result); err != nil {
+		collector.Complain(err)
+		result.Unchecked = true
+	}
+	if ending.Status.Signaled() {
+		supervise.DieOf(ending.Status.Signal())
+	}
+	return result.ExitStatus(ending.Status.ExitStatus()), nil
+}

@@ -1,0 +1,117 @@
+package memcheck
+
+import (
+	"fmt"
+	"slices"
+
+	"memtrack/internal/model"
+	"memtrack/internal/policy"
+	"memtrack/internal/report"
+)
+
+// Automake and Meson read these statuses as "skipped" and "hard error".
+const (
+	statusSkipped   = 77
+	statusHardError = 99
+)
+
+const (
+	nothingReported = "no program reported to memtrack; it must be linked dynamically against glibc, and keep LD_PRELOAD in its environment"
+	nothingEntered  = "a program was started that memtrack could not enter; " +
+		"it must be linked dynamically against glibc, not be setuid, and keep LD_PRELOAD in its environment"
+	nothingMatched = "no process matched MEMTRACK_ONLY and MEMTRACK_SKIP; their globs must match a whole real path, as '*/build/*' does"
+	nothingOwned   = "only a shell and programs that are left out ran; to check one under /usr, /bin, /sbin or /lib*, name it in MEMTRACK_ONLY"
+)
+
+// A Result is a run as Valgrind's users are to see it.
+type Result struct {
+	// Unchecked is set if the absence of errors proves nothing.
+	Unchecked bool
+
+	settings *Settings
+	run      *model.Run
+	// shown are the processes that get a log. There is at least one.
+	shown  []*model.Process
+	notes  []string
+	errors int
+}
+
+// Judge takes over a finished run, whose first process had that pid.
+func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Result {
+	r := &Result{settings: s, run: run, notes: slices.Concat(s.notes, run.Warnings)}
+	skipped := s.skippedImages(run)
+	escaped, reported := hasUnfollowedExec(run, skipped), len(run.Processes) > 0
+	remove(run, skipped)
+	rules.Judge(run, policy.Run)
+	s.settleOwners(run, rules)
+	s.dropRuntimeBlocks(run)
+
+	counted := r.count()
+	switch {
+	case len(counted) > 0:
+		r.Unchecked = !slices.ContainsFunc(counted, func(p *model.Process) bool { return p.Scanned })
+		if escaped {
+			r.notes = append(r.notes, nothingEntered)
+		}
+	case !reported:
+		r.showUnchecked(rootPID, nothingReported, true)
+	case escaped:
+		r.showUnchecked(rootPID, nothingEntered, true)
+	case s.namesOwners():
+		r.showUnchecked(rootPID, nothingMatched, true)
+	default:
+		// Every program was seen and none is the user's, as in a suite's test of its documentation.
+		r.showUnchecked(rootPID, nothingOwned, false)
+	}
+	r.Unchecked = (r.Unchecked || len(run.Errors) > 0) && s.output.LeakCheck != report.LeakCheckNo
+	return r
+}
+
+// count adds up the errors, chooses the processes to show, and returns those that count.
+func (r *Result) count() (counted []*model.Process) {
+	var silenced []*model.Process
+	for i := range r.run.Processes {
+		process := &r.run.Processes[i]
+		if !process.Own || process.End == model.Execed {
+			continue
+		}
+		counted = append(counted, process)
+		errors := report.ValgrindErrors(r.run, process.ID, r.settings.output)
+		r.errors += errors
+		if !process.Forked || !r.settings.silentForks {
+			r.shown = append(r.shown, process)
+			continue
+		}
+		if silenced = append(silenced, process); errors > 0 {
+			r.notes = append(r.notes, fmt.Sprintf("the fork with pid %d has leaks, which count; to see them, leave out --child-silent-after-fork", process.PID))
+		}
+	}
+	if len(r.shown) == 0 {
+		r.shown = silenced
+	}
+	// Scripts read the last summary of a log, which in Valgrind's is that of the first process.
+	if len(r.shown) > 0 && r.shown[0].Root {
+		r.shown = append(r.shown[1:], r.shown[0])
+	}
+	return counted
+}
+
+// showUnchecked gives the log a process that stands for the whole run.
+func (r *Result) showUnchecked(rootPID int, reason string, fails bool) {
+	process := model.Process{ID: -1, PID: rootPID, Exe: r.settings.Argv[0], Argv: r.settings.Argv, End: model.Exited, Fault: reason}
+	r.run.Processes = append(r.run.Processes, process)
+	r.shown, r.Unchecked = []*model.Process{&process}, fails
+}
+
+// ExitStatus returns the status to leave with after a program that exited.
+func (r *Result) ExitStatus(programStatus int) int {
+	switch code := r.settings.errorExitCode; {
+	case programStatus == statusSkipped || programStatus == statusHardError:
+		return programStatus
+	case r.errors > 0 && code != 0:
+		return code & 0xff
+	case programStatus == 0 && r.Unchecked:
+		return policy.StatusError
+	}
+	return programStatus
+}
