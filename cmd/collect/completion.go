@@ -31,7 +31,7 @@ The packages and make install put these scripts where shells look for them.`,
 			case "fish":
 				return root.GenFishCompletion(out, true)
 			}
-			return errors.New("name one shell: `collect completion bash`, zsh or fish")
+			return errors.New("completion needs one shell; name bash, zsh or fish")
 		},
 	}
 }

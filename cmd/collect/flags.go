@@ -8,6 +8,7 @@ import (
 
 	"memtrack/cmd/collect/internal/manual"
 	"memtrack/internal/options"
+	"memtrack/internal/policy/lines"
 )
 
 // A flagValue notes each use of a flag, for package options to read in order.
@@ -55,8 +56,9 @@ func addFlags(command *cobra.Command) (load func() (*options.Options, error)) {
 }
 
 func explainFlagError(command *cobra.Command, err error) error {
+	cause := lines.Printable(err.Error())
 	if !command.HasParent() {
-		return fmt.Errorf("%w; flags follow a command, as in `collect run [flags] -- PROGRAM`; see `collect --help`", err)
+		return fmt.Errorf("%s; flags follow a command, as in `collect run [flags] -- PROGRAM`; see `collect --help`", cause)
 	}
-	return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	return fmt.Errorf("%s; see `%s --help`", cause, command.CommandPath())
 }

@@ -32,6 +32,17 @@ func shapeHelp(root *cobra.Command) {
 	for _, command := range root.Commands() {
 		command.DisableFlagsInUseLine = true
 	}
+	// cobra's own help command answers an unknown topic with success.
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Example = "  collect help run"
+		help.Args = func(_ *cobra.Command, words []string) error {
+			if topic, _, _ := root.Find(words); topic != root {
+				return nil
+			}
+			return explainUnknownCommand(root, words)
+		}
+	}
 }
 
 func helpWidth() int {

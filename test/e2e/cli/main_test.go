@@ -1,0 +1,119 @@
+// Package cli tests collect's command line as a user meets it: with real programs, terminals, signals and sockets.
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/testenv"
+	"memtrack/test/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// theLeak is what the step "leak" of steps.c loses.
+const theLeak = "definite 24 1 in lose"
+
+// nobody is the other user of the tests that need one.
+const nobody = 65534
+
+func compileSteps(t *testing.T, flags ...string) string {
+	t.Helper()
+	return rig.Compile(t, "cli/steps.c", flags...)
+}
+
+// collect returns collect with exactly these arguments.
+func collect(arguments ...string) rig.Command {
+	return rig.Command{Argv: append([]string{rig.Product("collect")}, arguments...)}
+}
+
+func in(directory string, command rig.Command) rig.Command {
+	command.Dir = directory
+	return command
+}
+
+// under puts a program that ends in an exec, such as env, before the command.
+func under(command rig.Command, wrapper ...string) rig.Command {
+	command.Argv = append(wrapper, command.Argv...)
+	return command
+}
+
+// after has a shell prepare the command's process.
+func after(script string, command rig.Command) rig.Command {
+	return under(command, "sh", "-ec", script+`; exec "$@"`, "sh")
+}
+
+func needRoot(t *testing.T) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		testenv.Missing(t, "root, to act as a second user")
+	}
+}
+
+// unprivileged returns the command as a user whom file modes bind.
+func unprivileged(command rig.Command) rig.Command {
+	if os.Geteuid() == 0 {
+		command.Attributes.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	return command
+}
+
+func write(t *testing.T, path, text string, mode os.FileMode) string {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	// A child forked while the file is open would make running it fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	require.NoError(t, os.WriteFile(path, []byte(text), mode))
+	return path
+}
+
+func read(t *testing.T, elements ...string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(elements...))
+	require.NoError(t, err)
+	return string(data)
+}
+
+func copyProduct(t *testing.T, name, directory string) string {
+	t.Helper()
+	return write(t, filepath.Join(directory, name), read(t, rig.Product(name)), 0o755)
+}
+
+func succeed(t *testing.T, command rig.Command) rig.Result {
+	t.Helper()
+	result := command.Run(t)
+	require.Zero(t, result.Status, "%q\n%s%s", command.Argv, result.Stdout, result.Stderr)
+	return result
+}
+
+// requireLine checks that stderr is one line of memtrack's, with a cause, a way out and all of the words.
+func requireLine(t *testing.T, stderr string, words ...string) {
+	t.Helper()
+	require.Regexp(t, `^memtrack: [^\n\x1b]+; [^\n\x1b]+\n$`, stderr)
+	for _, word := range words {
+		require.Contains(t, stderr, word)
+	}
+}
+
+// requireRefusal checks that nothing ran, and that one line says why.
+func requireRefusal(t *testing.T, result rig.Result, status int, words ...string) {
+	t.Helper()
+	requireLine(t, result.Stderr, words...)
+	require.Empty(t, result.Stdout)
+	require.Equal(t, status, result.Status)
+}
+
+func linesWith(text, prefix string) (lines []string) {
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(strings.TrimSpace(line), prefix) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,5 @@
+#include "shop.h"
+
+int main(void) {
+    return !print_receipt(7);
+}
