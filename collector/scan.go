@@ -2,23 +2,43 @@ package collector
 
 import (
 	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"memtrack/internal/leak"
 	"memtrack/internal/proc"
 	"memtrack/internal/roots"
+	"memtrack/internal/span"
 	"memtrack/wire"
 )
 
 // blocks returns the part of a scan's input that needs no process.
 func (im *image) blocks() *leak.Process {
-	return &leak.Process{Blocks: im.books.Table.Index(), Inherited: im.books.Inherited, Exempt: im.isExempt, HasIgnored: im.books.HasIgnored}
+	return &leak.Process{Blocks: im.books.Table.Index(), Inherited: im.books.Inherited, HasIgnored: im.books.HasIgnored}
 }
 
-// isExempt reports whether the loader or the allocator made a site's blocks for itself.
-func (im *image) isExempt(site uint32) bool {
-	node, _ := im.books.Site(site)
-	caller := im.books.Stacks.Innermost(node)
-	return im.layout.Loader.Contains(caller) || !im.usesGlibc() && im.layout.Allocator.Contains(caller)
+// exemption returns the test for sites whose blocks the loader or an allocator made for itself.
+func (im *image) exemption(allocator span.Range) func(site uint32) bool {
+	var through []bool
+	if allocator.End != 0 {
+		through = im.books.Stacks.Through(allocator)
+	}
+	return func(site uint32) bool {
+		node, _ := im.books.Site(site)
+		return im.layout.Loader.Contains(im.books.Stacks.Innermost(node)) || through != nil && through[node]
+	}
+}
+
+// dedicatedAllocator returns the module that provides malloc if it does nothing else, as jemalloc's does. Any other,
+// such as a library of the program's with a wrapper in it, keeps its data and its mappings as roots.
+func (im *image) dedicatedAllocator(mappings []proc.Mapping) span.Range {
+	for i := range mappings {
+		if m := &mappings[i]; m.Contains(im.layout.Allocator.Start) && !im.usesGlibc() && strings.Contains(filepath.Base(m.Path), "alloc") {
+			return im.layout.Allocator
+		}
+	}
+	return span.Range{}
 }
 
 func (im *image) usesGlibc() bool { return im.layout.Allocator == im.layout.Libc }
@@ -36,10 +56,20 @@ func (im *image) scan(s *standstill, mappings []proc.Mapping) (*leak.Result, err
 	defer task.End()
 
 	p, flags, sampled := im.blocks(), im.flags(), im.collector.Options.Sampled()
-	p.Memory, p.Constant, p.Progress = s.memory, roots.Constant(mappings), task.Update
+	allocator, claims := im.dedicatedAllocator(mappings), im.books.Claims
+	if allocator.End == 0 && len(claims[wire.OwnerAllocator]) > 0 {
+		claims[wire.OwnerAllocator] = nil
+		im.warnings = appendNew(im.warnings, im.name()+" gets its malloc from a library whose free memory memtrack cannot tell "+
+			"from its data, so leaks may be missed; use glibc's, jemalloc, tcmalloc or mimalloc")
+	}
+	p.Memory, p.Constant, p.Progress, p.Exempt = s.memory, roots.Constant(mappings), task.Update, im.exemption(allocator)
+	// System V memory has no name to know it by.
+	mappings = slices.DeleteFunc(mappings, func(m proc.Mapping) bool {
+		return strings.HasPrefix(m.Path, "/SYSV") && m.Inode == im.slot.Family().Inode()
+	})
 	p.Roots = roots.Find(&roots.Process{
 		Memory: s.memory, Mappings: mappings, Layout: im.layout, Threads: s.threads, Blocks: p.Blocks,
-		Claims: im.books.Claims, Registered: im.books.Registered(), Sampled: sampled,
+		Allocator: allocator, Claims: claims, Registered: im.books.Registered(), Sampled: sampled,
 		WholeHeap: flags&(wire.FlagUnknownBlocks|wire.FlagPrivateAllocatorCalls) != 0 || im.books.MidRealloc(),
 		Threaded:  flags&wire.FlagThreaded != 0 || len(s.threads) > 1 || len(im.rings) > 1 || im.forked, Forked: im.forked,
 	})

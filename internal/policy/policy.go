@@ -88,13 +88,17 @@ func (p *Policy) ExitStatus(run *model.Run, programStatus int) int {
 }
 
 // RootStatus returns the status with which the root of a judged tree leaves when no collect run is above it.
-// A lone system program keeps its status, so that an exported LD_PRELOAD does not break sort or tar.
+// A lone system program keeps its status, so that an exported LD_PRELOAD does not break sort or tar,
+// unless the leak is in a module of the user's that it loaded.
 func (p *Policy) RootStatus(run *model.Run, programStatus int) int {
 	if programStatus != 0 || run.Verdict != model.Leaks {
 		return programStatus
 	}
 	lone := p.loneSystemPrograms(run)
-	if slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool { return leak.Gating && !lone[leak.Process] }) {
+	inOwnModule := func(frame model.Frame) bool { return p.OwnsModule(frame.Module) }
+	if slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool {
+		return leak.Gating && (!lone[leak.Process] || slices.ContainsFunc(leak.Stack, inOwnModule))
+	}) {
 		return p.leakStatus()
 	}
 	return 0

@@ -33,6 +33,8 @@ type Process struct {
 	Layout   wire.Layout
 	Threads  []proc.Thread
 	Blocks   *heap.Index
+	// Allocator is the module whose data is all an allocator's, or empty.
+	Allocator span.Range
 	// Claims holds the addresses of each wire.Owner.
 	Claims     [wire.OwnerMemtrack + 1]span.Set
 	Registered span.Set
@@ -162,10 +164,7 @@ func (f *finder) allocatorMemory() span.Set {
 			set = set.With(r)
 		}
 	}
-	if f.Layout.Allocator != f.Layout.Libc {
-		set = set.With(f.Layout.Allocator)
-	}
-	return set.Without(f.Claims[wire.OwnerProgram])
+	return set.With(f.Allocator).Without(f.Claims[wire.OwnerProgram])
 }
 
 // withoutBlocks takes out the live blocks that lie in what is left, such as those that glibc maps one by one. They
