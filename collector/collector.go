@@ -5,7 +5,7 @@
 package collector
 
 import (
-	"crypto/rand"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"memtrack/internal/model"
 	"memtrack/internal/options"
@@ -53,6 +55,7 @@ type Collector struct {
 	token      [4]uint64
 	seed       uint64
 	seeded     atomic.Uint64
+	socketID   uint64
 	socketPath string
 	listeners  []*unixsock.Listener
 	accepting  sync.WaitGroup
@@ -89,19 +92,22 @@ func New(config Config) (*Collector, error) {
 	c.NameEverything = c.NameEverything || slices.ContainsFunc(config.Options.Reports, func(target report.Target) bool {
 		return target.Format == report.JSON || target.Format == report.ValgrindXML
 	})
-	for i := range c.token {
-		c.token[i] = randomWord()
+	var random [6]uint64
+	if err := fillRandomly(random[:]); err != nil {
+		return nil, fmt.Errorf("cannot get random numbers: %w", err)
 	}
-	if c.seed == 0 {
-		c.seed = randomWord()
-	}
+	c.token, c.seed, c.socketID = [4]uint64(random[:]), cmp.Or(c.seed, random[4]), random[5]
 	return c, nil
 }
 
-func randomWord() uint64 {
-	var word [8]byte
-	_, _ = rand.Read(word[:]) // It never fails.
-	return binary.LittleEndian.Uint64(word[:])
+// fillRandomly does without crypto/rand, whose 32 MiB of static data would count against every host's ulimit -v.
+func fillRandomly(words []uint64) error {
+	raw := make([]byte, 8*len(words))
+	if _, err := unix.Getrandom(raw, 0); err != nil {
+		return err
+	}
+	_, err := binary.Decode(raw, binary.LittleEndian, words)
+	return err
 }
 
 // ballast is never touched, so it costs no memory. It spares a short run the garbage collector, which is otherwise
@@ -109,11 +115,18 @@ func randomWord() uint64 {
 var ballast []byte
 
 var tuneRuntime = sync.OnceFunc(func() {
-	ballast = make([]byte, 64<<20)
+	if isUnlimited(unix.RLIMIT_AS) && isUnlimited(unix.RLIMIT_DATA) {
+		ballast = make([]byte, 64<<20)
+	}
 	debug.SetGCPercent(20)
 	// A goroutine that sleeps on a futex keeps its P until the runtime notices, which can take milliseconds.
 	runtime.GOMAXPROCS(runtime.NumCPU() + 6)
 })
+
+func isUnlimited(resource int) bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(resource, &limit) != nil || limit.Cur == unix.RLIM_INFINITY
+}
 
 // Policy returns the rules that the collector judges by.
 func (c *Collector) Policy() *policy.Policy { return c.policy }

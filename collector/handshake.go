@@ -1,11 +1,11 @@
 package collector
 
 import (
-	"crypto/subtle"
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +26,8 @@ type caller struct {
 	pid      int
 	hello    wire.Hello
 	received int
+	// silent is set if the caller stayed connected until the collector stopped waiting.
+	silent bool
 }
 
 // greet answers at once if the hello is there, and otherwise leaves the caller to a goroutine, so that a silent one
@@ -43,7 +45,7 @@ func (c *Collector) greet(conn *unixsock.Conn) {
 		return
 	}
 	go func() {
-		_ = who.hear(time.Now().Add(handshakePatience))
+		who.silent = os.IsTimeout(who.hear(time.Now().Add(handshakePatience)))
 		c.answer(who)
 	}()
 }
@@ -75,29 +77,31 @@ func (c *Collector) answer(who *caller) {
 	isUser := who.uid == uint32(os.Geteuid()) || slices.Contains(c.Options.AllowUIDs, who.uid)
 	switch whole := who.received == len(wire.Bytes(&who.hello)); {
 	case who.received >= wire.HelloPrefix && who.hello.Magic == wire.Magic && !who.sameVersion():
-		who.refuse(wire.RefusedVersion)
 		if isUser {
 			c.note(func(t *Tree) {
 				t.fail(fmt.Sprintf("pid %d has a libmemtrack.so of another version than the collector, so it was not checked; "+
 					"install both from one build", who.pid))
 			})
 		}
+		// Only now: the program may end as soon as it hears, and the run with it.
+		who.refuse(wire.RefusedVersion)
 	case !whole:
-		who.Close()
-		if who.received > 0 && isUser {
+		// A caller that hangs up without a word has only asked whether anybody listens.
+		if isUser && (who.received > 0 || who.silent) {
 			c.note(func(t *Tree) {
-				t.warn(fmt.Sprintf("pid %d sent something that is not a hello, and was ignored", who.pid))
+				t.fail(fmt.Sprintf("pid %d connected but what it sent is not a hello, so it was not checked; "+
+					"only libmemtrack.so may use the collector's socket", who.pid))
 			})
 		}
+		who.Close()
 	default:
 		c.admit(who, isUser)
 	}
 }
 
+// hasClaim takes the same time wherever a claim is wrong.
 func (c *Collector) hasClaim(who *caller) bool {
-	sent, _ := binary.Append(nil, binary.LittleEndian, who.hello.Claim)
-	wanted, _ := binary.Append(nil, binary.LittleEndian, c.token[:2])
-	return subtle.ConstantTimeCompare(sent, wanted) == 1
+	return (who.hello.Claim[0]^c.token[0])|(who.hello.Claim[1]^c.token[1]) == 0
 }
 
 // admit enters the image in its tree before the program hears back, so that the run cannot end without it.
@@ -105,6 +109,9 @@ func (c *Collector) admit(who *caller, isUser bool) {
 	im := &image{collector: c, pid: who.pid, files: proc.NoFiles(), reported: make(chan struct{})}
 	welcome := wire.Welcome{Magic: wire.Magic, Protocol: wire.Protocol, Layout: wire.LayoutHash}
 	life, err := c.life.Segment(who.hello.Segments != 0)
+	if err == nil && proc.IsShortOfDescriptors() {
+		err = errors.New("spare descriptors for it")
+	}
 	if err == nil {
 		im.slot, err = shm.NewFamily(roots.SharedMemoryName, who.hello.Segments != 0, who.uid)
 	}
@@ -182,7 +189,9 @@ func (im *image) finishHandshake(who *caller) bool {
 	for _, fd := range descriptors {
 		_ = unix.Close(fd)
 	}
-	if sent[0] == wire.SendsNothingMore || os.IsTimeout(err) {
+	// A program that is killed while it starts has lost its memory by the time that its socket closes.
+	hungUp := err != nil && (os.IsTimeout(err) || im.pid != 0 && proc.HasMemory(im.pid))
+	if hungUp || err == nil && (sent[0] == wire.SendsNothingMore || atomic.LoadUint32(&im.control.State) == wire.StateUnclaimed) {
 		im.collector.mu.Lock()
 		defer im.collector.mu.Unlock()
 		im.tree.fail(fmt.Sprintf("pid %d ran without being checked, because it and the collector could not finish their handshake; "+

@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -21,8 +22,10 @@ type image struct {
 	tree         *Tree
 	pid          int
 	root, forked bool
-	slot         *shm.Slot
-	reported     chan struct{}
+	// spawnerPID names the parent of a spawned program even if that has ended since, or is 0.
+	spawnerPID int
+	slot       *shm.Slot
+	reported   chan struct{}
 
 	// Other goroutines set these, through tell.
 	gone, superseded, dismissed, scanWanted atomic.Bool
@@ -113,6 +116,7 @@ func (im *image) runConnected(who *caller) {
 	if im.namespaced = im.pid != int(im.control.PID); im.namespaced {
 		im.parentPID = proc.ReadStat(im.pid).Parent
 	}
+	im.parentPID = cmp.Or(im.spawnerPID, im.parentPID)
 	im.books = ledger.New(im.collector.Options.Sample, im)
 	im.run()
 }

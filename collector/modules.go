@@ -125,7 +125,7 @@ func (im *image) noteMappings(mappings []proc.Mapping) {
 
 // ModuleLoaded implements [ledger.Observer]. It opens the file at once, before the program can delete it.
 func (im *image) ModuleLoaded(loaded stacks.Module) {
-	process := fmt.Sprintf("/proc/%d/", im.pid)
+	process := fmt.Sprintf("/proc/%d/", proc.Listed(im.pid))
 	path, candidates := im.executable(), []string{process + "exe"}
 	if rest, isDescriptor := strings.CutPrefix(loaded.Name, "/proc/self/"); isDescriptor {
 		path, candidates = loaded.Name, []string{process + rest}

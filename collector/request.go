@@ -75,9 +75,9 @@ func (d *dialogue) examine() findings {
 	if d.troubled() != "" || d.books.Totals.Allocations == d.books.Totals.Frees && d.flags()&wire.FlagThreaded == 0 {
 		return findings{scanned: true}
 	}
-	requester := d.control.Requester
+	requester, misses := d.control.Requester, proc.Misses()
 	tid := d.outerTID(requester.TID)
-	d.files.OpenMissing(tid)
+	d.files.OpenMissing(proc.Listed(tid))
 	s := &standstill{image: d.image, memory: &proc.Memory{Files: d.files, TID: tid, Fallback: d.read}, stopped: map[int]bool{tid: true}}
 	defer s.release()
 	turnedOff, suppressions := d.askProgram(s.memory)
@@ -87,6 +87,9 @@ func (d *dialogue) examine() findings {
 	err := s.addContext(&requester)
 	if err == nil {
 		err = s.parkOthers(d)
+	}
+	if err == nil && proc.Misses() != misses {
+		err = errMissedThreads
 	}
 	if err != nil {
 		return d.unscanned(stopError{err})
@@ -105,6 +108,8 @@ func (d *dialogue) examine() findings {
 	}
 	return findings{scanned: true, result: result, suppressions: suppressions}
 }
+
+var errMissedThreads = errors.New("the collector could not list them; raise its ulimit -n, or mount a /proc for its PID namespace")
 
 type stopError struct{ error }
 
@@ -212,13 +217,17 @@ func (im *image) serveScanOfRunning() {
 func (im *image) scanByTracing(mayRetry bool) (result *leak.Result, again bool, err error) {
 	s := &standstill{image: im, memory: &proc.Memory{}, stopped: map[int]bool{}}
 	defer s.release()
-	if err := s.traceAll(); err != nil {
+	misses := proc.Misses()
+	if err = s.traceAll(); proc.Misses() != misses {
+		err = errMissedThreads
+	}
+	if err != nil {
 		return nil, false, err
 	}
 	if im.drain(); im.books.MidRealloc() && mayRetry && !im.collector.Options.Sampled() {
 		return nil, true, nil
 	}
-	im.files.OpenMissing(s.memory.TID)
+	im.files.OpenMissing(proc.Listed(s.memory.TID))
 	s.memory.Files = im.files
 	mappings, err := im.files.Mappings()
 	if err != nil {

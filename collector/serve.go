@@ -16,7 +16,7 @@ const acceptRetry = 50 * time.Millisecond
 // servePrivately listens on a socket that only the processes of a tree are told of. It has a path and an abstract name,
 // since a new network namespace loses the one and a new mount namespace may lose the other.
 func (c *Collector) servePrivately() error {
-	name := fmt.Sprintf("memtrack-%016x.sock", randomWord())
+	name := fmt.Sprintf("memtrack-%016x.sock", c.socketID)
 	var failure error
 	for _, directory := range []string{"/tmp", os.TempDir(), "/dev/shm"} {
 		c.socketPath = filepath.Join(directory, name)

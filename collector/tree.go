@@ -106,6 +106,9 @@ func (t *Tree) add(im *image) {
 		running[im.pid] = im
 	}
 	if !im.forked {
+		if child, known := t.expected[im.pid]; known {
+			im.spawnerPID = child.parent.pid
+		}
 		delete(t.expected, im.pid)
 		t.forgetOld()
 		t.greeted[im.pid] = time.Now()

@@ -208,6 +208,9 @@ void mt_finish_handshake(const struct mt_connection *connection) {
     static const char *const files[] = {"/proc/self/mem", "/proc/self/maps", "/proc/self/pagemap"};
     struct mt_descriptors opened = {.count = 0};
     uint8_t which = 0;
+    /* A fork comes here only when its parent has ended, which the kernel then no longer names. */
+    if (mt_state.forked_from)
+        mt_state.process->parent_pid = mt_state.forked_from;
     for (size_t i = 0; i < mt_count(files); i++) {
         long descriptor = mt_syscall(SYS_openat, AT_FDCWD, files[i], O_RDONLY | O_CLOEXEC);
         if (descriptor < 0)

@@ -6,10 +6,19 @@
 static struct mt_family *family;
 static uint32_t slot_count;
 
+/* In another IPC namespace the identifier may be that of a segment of the program's. */
+static long attach(int segment, size_t bytes, int flags) {
+    struct shmid_ds found = {0};
+    if (mt_syscall(SYS_shmctl, segment, IPC_STAT, &found) < 0 || found.shm_segsz != bytes ||
+        !(found.shm_perm.mode & SHM_DEST))
+        return -EINVAL;
+    return mt_syscall(SYS_shmat, segment, 0, flags);
+}
+
 struct mt_slot *mt_join_family(int descriptor, int segment, uint32_t slots) {
     size_t bytes = MT_FAMILY_HEADER_BYTES + MT_SLOT_BYTES;
     long start = descriptor >= 0 ? mt_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
-                                 : mt_syscall(SYS_shmat, segment, 0, 0);
+                                 : attach(segment, MT_FAMILY_HEADER_BYTES + (size_t)slots * MT_SLOT_BYTES, 0);
     if (mt_failed(start))
         return NULL;
     if (descriptor < 0)
@@ -21,7 +30,7 @@ struct mt_slot *mt_join_family(int descriptor, int segment, uint32_t slots) {
 
 const struct mt_life *mt_map_life(int descriptor, int segment) {
     long start = descriptor >= 0 ? mt_syscall(SYS_mmap, 0, MT_PAGE, PROT_READ, MAP_SHARED, descriptor, 0)
-                                 : mt_syscall(SYS_shmat, segment, 0, SHM_RDONLY);
+                                 : attach(segment, MT_PAGE, SHM_RDONLY);
     return mt_failed(start) ? NULL : (const struct mt_life *)start;
 }
 

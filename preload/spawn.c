@@ -2,19 +2,17 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "connect.h"
 #include "environment.h"
 #include "next.h"
+#include "room.h"
 #include "say.h"
 #include "socket.h"
-
-/* The Go runtime reserves about 1.3 GiB of address space as it starts, and dies if it cannot. */
-static const rlim_t least_address_space = 1536UL << 20;
-static const rlim_t least_descriptors = 20;
 
 static rlim_t hard_limit(int resource) {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
@@ -23,11 +21,13 @@ static rlim_t hard_limit(int resource) {
 }
 
 static void lift_soft_limits(void) {
-    static const int resources[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_CPU};
-    for (size_t i = 0; i < mt_count(resources); i++) {
-        struct rlimit limit = {hard_limit(resources[i]), hard_limit(resources[i])};
-        mt_syscall(SYS_prlimit64, 0, resources[i], &limit, 0);
+    for (size_t i = 0; i < MT_NEEDS; i++) {
+        rlim_t most = hard_limit(mt_needs[i].resource);
+        mt_syscall(SYS_prlimit64, 0, mt_needs[i].resource, (&(struct rlimit){most, most}), 0);
     }
+    /* This is also the size of each thread's stack. A quarter of it bounds the arguments and the environment. */
+    struct rlimit stack = {4 * MT_COLLECTOR_STACK_BYTES, hard_limit(RLIMIT_STACK)};
+    mt_syscall(SYS_prlimit64, 0, RLIMIT_STACK, &stack, 0);
 }
 
 /* It must outlive the signals that end the program, in order to report on it. */
@@ -53,51 +53,81 @@ static void arrange_descriptors(const int pair[2]) {
             mt_syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
 }
 
-static char **variables_without_preload(void) {
-    char **variables = mt_variables(), **kept = variables;
-    for (char **entry = variables; *entry; entry++)
-        if (strncmp(*entry, "LD_", 3) != 0 && strncmp(*entry, "GO", 2) != 0)
-            *kept++ = *entry;
-    *kept = NULL;
-    return variables;
-}
-
-static _Noreturn void become_collector(const int pair[2]) {
+static _Noreturn void execute_collector(void) {
     const char *loader = "";
     for (const struct link_map *module = mt_executable(); module; module = module->l_next)
         if (module->l_addr == _r_debug.r_ldbase)
             loader = module->l_name;
     const char *arguments[] = {loader, mt_this_library()->l_name, NULL};
-    mt_syscall(SYS_setsid);
-    lift_soft_limits();
-    ignore_signals();
-    arrange_descriptors(pair);
-    mt_syscall(SYS_execve, loader, arguments, variables_without_preload());
+    size_t count = 0;
+    while (mt_variables()[count])
+        count++;
+    char **variables = mt_map_private((count + 2) * sizeof *variables), **kept = variables;
+    if (!variables)
+        mt_exit_now(127);
+    /* glibc would reserve 64 MiB for each of the collector's threads. */
+    *kept++ = "MALLOC_ARENA_MAX=1";
+    for (char **entry = mt_variables(); *entry; entry++)
+        if (strncmp(*entry, "LD_", 3) != 0 && strncmp(*entry, "GO", 2) != 0)
+            *kept++ = *entry;
+    mt_syscall(SYS_execve, loader, arguments, variables);
     mt_exit_now(127);
 }
 
+/* The first process of a container, and a subreaper, would get the collector back as a child if it were orphaned. */
+static bool adopts_orphans(void) {
+    int is_subreaper = 0;
+    mt_syscall(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    return is_subreaper || mt_getpid() == 1;
+}
+
+static _Noreturn void start_collector(const int pair[2], bool stays) {
+    if (mt_syscall(SYS_clone, SIGCHLD) == 0) {
+        mt_syscall(SYS_setsid);
+        lift_soft_limits();
+        ignore_signals();
+        arrange_descriptors(pair);
+        execute_collector();
+    }
+    if (stays) {
+        mt_close_from(0);
+        mt_syscall(SYS_wait4, -1, 0, 0, 0);
+    }
+    mt_exit_now(0);
+}
+
+/* After unshare(CLONE_NEWPID) the next child is the namespace's first process, and none can follow once it ends.
+ * Until there is one, older kernels have a link that leads nowhere. */
+static bool children_go_elsewhere(void) {
+    static const char link[] = "/proc/self/ns/pid_for_children";
+    struct stat own = {0}, theirs = {0};
+    mt_syscall(SYS_stat, link, &theirs);
+    return mt_syscall(SYS_stat, "/proc/self/ns/pid", &own) == 0 && own.st_ino != theirs.st_ino &&
+           mt_syscall(SYS_lstat, link, &theirs) == 0;
+}
+
 int mt_spawn_collector(void) {
-    if (hard_limit(RLIMIT_AS) < least_address_space || hard_limit(RLIMIT_NOFILE) < least_descriptors) {
-        mt_say("not checked: a collector cannot start under this ulimit -v or -n; "
-               "set the limit inside `collect run -- sh -c 'ulimit ...; PROGRAM'`");
-        return -1;
-    }
+    for (size_t i = 0; i < MT_NEEDS; i++)
+        if (hard_limit(mt_needs[i].resource) < mt_needs[i].least) {
+            mt_say("not checked: a collector cannot start under a ", mt_needs[i].name, MT_NO_ROOM_ADVICE);
+            return -1;
+        }
     int pair[2] = {-1, -1};
-    /* With an exit signal of 0 the first child sends no SIGCHLD, and only a wait with __WALL sees it. */
-    long child =
-        mt_syscall(SYS_socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 ? -1 : mt_syscall(SYS_clone, 0);
-    if (child == 0) {
-        if (mt_syscall(SYS_clone, SIGCHLD) == 0)
-            become_collector(pair);
-        mt_exit_now(0);
-    }
+    bool stays = adopts_orphans();
+    long child = -1;
+    /* With an exit signal of 0 the first child sends no SIGCHLD, and only a wait with __WALL sees it. An exec would
+     * undo that, so the collector is that child's child. */
+    if (!children_go_elsewhere() && mt_syscall(SYS_socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0)
+        child = mt_syscall(SYS_clone, 0);
+    if (child == 0)
+        start_collector(pair, stays);
     mt_syscall(SYS_close, pair[1]);
     if (child < 0) {
         mt_syscall(SYS_close, pair[0]);
         mt_say("not checked: this process may not start a collector; run it under `collect run`");
         return -1;
     }
-    while (mt_syscall(SYS_wait4, child, 0, __WALL, 0) == -EINTR)
+    while (!stays && mt_syscall(SYS_wait4, child, 0, __WALL, 0) == -EINTR)
         continue;
     mt_limit_waits(pair[0]);
     return pair[0];

@@ -28,7 +28,10 @@ func ReadStat(tid int) Stat {
 	// The fields are numbered as in proc(5). They start with the third, after the name.
 	const state, parent, flags, exitStatus, first = 3, 4, 9, 52, 3
 	const ioWorker, userWorker = 0x10, 0x4000
-	text := readFile(path(tid, "stat"))
+	text, exists := readEntry(Listed(tid), "stat")
+	if exists && len(text) == 0 {
+		return Stat{State: '?'}
+	}
 	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 	if len(fields) <= exitStatus-first {
 		return Stat{State: 'X'}
@@ -38,7 +41,7 @@ func ReadStat(tid int) Stat {
 		return value
 	}
 	return Stat{
-		State: fields[state-first][0], Parent: number(parent), KernelOnly: number(flags)&(ioWorker|userWorker) != 0,
+		State: fields[state-first][0], Parent: local(number(parent)), KernelOnly: number(flags)&(ioWorker|userWorker) != 0,
 		ExitStatus: unix.WaitStatus(number(exitStatus)),
 	}
 }
@@ -46,14 +49,25 @@ func ReadStat(tid int) Stat {
 // ThreadCount returns how many threads a process has, or 0 if it cannot be seen.
 func ThreadCount(pid int) int {
 	var directory unix.Stat_t
-	if pid <= 0 || unix.Stat(path(pid, "task"), &directory) != nil {
+	if pid <= 0 || unix.Stat(path(Listed(pid), "task"), &directory) != nil {
 		return 0
 	}
 	return int(directory.Nlink) - 2
 }
 
 // Threads lists the ids of a process's threads.
-func Threads(pid int) []int { return numbersIn(path(pid, "task")) }
+func Threads(pid int) (tids []int) {
+	listed := numbersIn(path(Listed(pid), "task"))
+	if len(listed) == 0 && ThreadCount(pid) > 0 {
+		misses.Add(1)
+	}
+	for _, id := range listed {
+		if tid := local(id); tid != 0 {
+			tids = append(tids, tid)
+		}
+	}
+	return tids
+}
 
 func numbersIn(directory string) []int {
 	file, err := os.Open(directory)
@@ -72,33 +86,29 @@ func numbersIn(directory string) []int {
 }
 
 // InnerID returns the id by which a thread knows itself, in its own PID namespace, or 0.
-func InnerID(tid int) int {
-	_, line, _ := bytes.Cut(readFile(path(tid, "status")), []byte("\nNSpid:"))
-	line, _, _ = bytes.Cut(line, []byte("\n"))
-	id, _ := strconv.Atoi(string(line[bytes.LastIndexByte(line, '\t')+1:]))
-	return id
-}
+func InnerID(tid int) int { return innermost(Listed(tid)) }
 
 // FindByMapping returns the pid of the process that calls itself innerPID and maps that offset of a file, or 0.
 func FindByMapping(innerPID int, inode, offset uint64) int {
 	for _, pid := range slices.Backward(numbersIn("/proc")) {
-		if InnerID(pid) != innerPID {
+		if innermost(pid) != innerPID {
 			continue
 		}
 		mappings, _ := ParseMaps(readFile(path(pid, "maps")))
 		if slices.ContainsFunc(mappings, func(m Mapping) bool {
 			return m.Shared && m.Inode == inode && offset-m.Offset < m.End-m.Start
 		}) {
-			return pid
+			return local(pid)
 		}
 	}
 	return 0
 }
 
 // CanSee reports whether the kernel shows this process another's mappings, or that other has ended.
-func CanSee(pid int) bool { return len(readFile(path(pid, "maps"))) > 0 || !Alive(pid) }
+func CanSee(pid int) bool { return len(readFile(path(Listed(pid), "maps"))) > 0 || !Alive(pid) }
 
 // HasMemory reports whether a thread has not yet begun to end. It loses its memory some time before it is a zombie.
 func HasMemory(tid int) bool {
-	return bytes.Contains(readFile(path(tid, "status")), []byte("\nVmSize:"))
+	text, exists := readEntry(Listed(tid), "status")
+	return exists && len(text) == 0 || bytes.Contains(text, []byte("\nVmSize:"))
 }

@@ -33,6 +33,7 @@ type Watch struct {
 
 // NewWatcher starts a watcher, which lasts as long as this process.
 func NewWatcher() (*Watcher, error) {
+	depth() // While there are descriptors to read it with.
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("watch processes: %w", err)
@@ -66,6 +67,10 @@ func (w *Watcher) fire(key int32) {
 // descriptor for it, alive is polled instead.
 func (w *Watcher) Watch(pid int, alive func() bool, ended func()) *Watch {
 	pidfd, err := unix.PidfdOpen(pid, 0)
+	if err == nil && IsShortOfDescriptors() {
+		_ = unix.Close(pidfd)
+		err = unix.EMFILE
+	}
 	w.mu.Lock()
 	w.lastKey++
 	watch := &Watch{watcher: w, key: w.lastKey, pid: pid, pidfd: None, ended: ended}

@@ -13,7 +13,7 @@ import (
 )
 
 // A Segment is sparse shared memory: a memfd, or System V memory for a program that cannot take a descriptor and for
-// a collector whose file size limit forbids one.
+// a collector whose file size limit or sandbox forbids one.
 type Segment struct {
 	// Descriptor and ID are -1 in the other sort of segment.
 	Descriptor, ID int
@@ -27,6 +27,9 @@ func newSegment(name string, size int, systemV bool) (*Segment, error) {
 		return nil, errNeedsSystemV
 	}
 	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOSYS) {
+		return nil, errNeedsSystemV
+	}
 	if err != nil {
 		return nil, fmt.Errorf("create shared memory: %w", err)
 	}

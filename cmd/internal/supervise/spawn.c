@@ -2,19 +2,42 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "../../../preload/room.h"
 
 /* Tells a preloaded libmemtrack.so not to track this process. */
 __attribute__((visibility("default"))) const char memtrack_is_collector = 1;
 
 static sigset_t first_ignored, first_mask;
-static struct rlimit first_descriptor_limit;
+static struct rlimit first_limits[MT_NEEDS];
 static int first_closed[3];
 static int signal_pipe = -1;
+
+static void make_room(void) {
+    enum { STATUS_ERROR = 125 };
+    for (int i = 0; i < MT_NEEDS; i++) {
+        getrlimit(mt_needs[i].resource, &first_limits[i]);
+        rlim_t most = first_limits[i].rlim_max;
+        if (most < mt_needs[i].least) {
+            fprintf(stderr, "memtrack: collect cannot start under a %s" MT_NO_ROOM_ADVICE "\n", mt_needs[i].name);
+            _exit(STATUS_ERROR);
+        }
+        setrlimit(mt_needs[i].resource, &(struct rlimit){most, most});
+    }
+    /* glibc would reserve 64 MiB of heap and 8 MiB of stack for each thread. */
+    pthread_attr_t small;
+    mallopt(M_ARENA_MAX, 1);
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, MT_COLLECTOR_STACK_BYTES);
+    pthread_setattr_default_np(&small);
+}
 
 /* Runs before the Go runtime, which installs handlers, raises the limit and opens closed standard descriptors. */
 __attribute__((constructor)) static void remember_inheritance(void) {
@@ -24,7 +47,7 @@ __attribute__((constructor)) static void remember_inheritance(void) {
             sigaddset(&first_ignored, number);
     }
     sigprocmask(SIG_BLOCK, NULL, &first_mask);
-    getrlimit(RLIMIT_NOFILE, &first_descriptor_limit);
+    make_room();
     for (int descriptor = 0; descriptor <= 2; descriptor++)
         first_closed[descriptor] = fcntl(descriptor, F_GETFD) < 0;
 }
@@ -32,7 +55,8 @@ __attribute__((constructor)) static void remember_inheritance(void) {
 static void restore_inheritance(void) {
     for (int number = 1; number < NSIG; number++)
         signal(number, sigismember(&first_ignored, number) ? SIG_IGN : SIG_DFL);
-    setrlimit(RLIMIT_NOFILE, &first_descriptor_limit);
+    for (int i = 0; i < MT_NEEDS; i++)
+        setrlimit(mt_needs[i].resource, &first_limits[i]);
     for (int descriptor = 0; descriptor <= 2; descriptor++)
         if (first_closed[descriptor])
             close(descriptor);
