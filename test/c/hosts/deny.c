@@ -1,0 +1,38 @@
+// Runs argv[2] and the rest under a seccomp filter that fails the system calls that argv[1] lists, and as a subreaper
+// if that lists "orphans".
+#define _GNU_SOURCE
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "../trees/common.h"
+
+static void deny(unsigned number) {
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code}) == 0);
+    CHECK(syscall(number, -1, 0, 0, 0, 0, 0) < 0 && errno == EPERM);
+}
+
+int main(int argc, char **argv) {
+    enum { PIDFD_OPEN = 434 };
+    CHECK(argc > 2 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    if (strstr(argv[1], "ptrace"))
+        deny(SYS_ptrace);
+    if (strstr(argv[1], "process_vm_readv"))
+        deny(SYS_process_vm_readv);
+    if (strstr(argv[1], "pidfd_open"))
+        deny(PIDFD_OPEN);
+    if (strstr(argv[1], "memfd_create"))
+        deny(SYS_memfd_create);
+    if (strstr(argv[1], "orphans"))
+        CHECK(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
+    CHECK(execvp(argv[2], argv + 2) == 0);
+}

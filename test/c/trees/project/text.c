@@ -1,0 +1,5 @@
+#include <string.h>
+
+char *text_copy(const char *text) {
+    return strdup(text);
+}
