@@ -45,7 +45,7 @@ type image struct {
 	layout     wire.Layout
 	innerPID   int32
 	namespaced bool
-	// inheritedFlags are those of an ancestor's that still hold.
+	// inheritedFlags hold although the program has not raised them, mostly because an ancestor did.
 	inheritedFlags uint32
 	files          proc.Files
 	watch          *proc.Watch

@@ -13,6 +13,7 @@ import (
 	"memtrack/internal/proc"
 	"memtrack/internal/stacks"
 	"memtrack/internal/symbol"
+	"memtrack/wire"
 )
 
 // realPaths resolves symbolic links, and remembers the answers for a moment: most processes load the same libraries.
@@ -108,6 +109,14 @@ func (im *image) noteIdentity() {
 		return
 	}
 	im.notePath(im.executable())
+	// An executable with AddressSanitizer's runtime linked in may keep that out of the symbols that the library sees.
+	if im.flags()&wire.FlagOwnMalloc != 0 {
+		object := im.collector.resolver.Open(im.executable(), "", im.executable())
+		if _, found := object.FunctionAddress("__asan_init"); found {
+			im.inheritedFlags |= wire.FlagSanitizer
+		}
+		object.Release()
+	}
 	for _, name := range im.books.Libraries[min(1, len(im.books.Libraries)):] {
 		im.notePath(im.collector.paths.of(name))
 	}

@@ -9,6 +9,7 @@
 #include "socket.h"
 #include "state.h"
 
+#define SOCKET_VARIABLE "MEMTRACK_SOCKET"
 #define RUN_VARIABLE "MEMTRACK_RUN"
 #define NOT_CHECKED "; the program runs, not checked"
 
@@ -16,10 +17,11 @@
 enum { TOKEN_WORDS = 4, TOKEN_DIGITS = 16 * TOKEN_WORDS, PATH_BYTES = 108 };
 
 /* Kept from the start, because a child may have to connect after the program has cleared its environment. */
-static char named_socket[PATH_BYTES + 1];
+static char socket_assignment[sizeof SOCKET_VARIABLE + PATH_BYTES + 1] = SOCKET_VARIABLE "=";
+static char *const named_socket = socket_assignment + sizeof SOCKET_VARIABLE;
 static char run_assignment[sizeof RUN_VARIABLE + MT_RUN_VALUE_BYTES] = RUN_VARIABLE "=";
 static char *const run_value = run_assignment + sizeof RUN_VARIABLE;
-static bool became_root;
+static bool became_root, resolved_socket;
 
 static void append(char *text, size_t capacity, const char *more) {
     size_t length = strlen(text), added = strnlen(more, capacity - 1 - length);
@@ -104,10 +106,22 @@ static int dial_default(void) {
     return dial_trusted("/tmp/memtrack-", decimal((uint32_t)mt_syscall(SYS_geteuid), digits), "/collect.sock");
 }
 
+/* A relative path is made absolute, if that is short enough for a socket, since descendants may work elsewhere. */
+static void remember_socket(const char *path) {
+    resolved_socket = path[0] != '/' && mt_syscall(SYS_getcwd, named_socket, PATH_BYTES) > 0 &&
+                      named_socket[0] == '/' && strlen(named_socket) + 1 + strlen(path) < PATH_BYTES;
+    if (resolved_socket)
+        append(named_socket, PATH_BYTES + 1, "/");
+    else
+        named_socket[0] = 0;
+    append(named_socket, PATH_BYTES + 1, path);
+}
+
 static int find_collector(bool may_become_root, enum mt_route *route, uint64_t token[static TOKEN_WORDS]) {
     if (may_become_root) {
-        const char *socket = mt_getenv("MEMTRACK_SOCKET"), *run = mt_getenv(RUN_VARIABLE);
-        append(named_socket, sizeof named_socket, socket ? socket : "");
+        const char *socket = mt_getenv(SOCKET_VARIABLE), *run = mt_getenv(RUN_VARIABLE);
+        if (socket)
+            remember_socket(socket);
         append(run_value, MT_RUN_VALUE_BYTES, run ? run : "");
     }
     *route = MT_ROUTE_SOCKET;
@@ -227,6 +241,8 @@ void mt_finish_handshake(const struct mt_connection *connection) {
 }
 
 void mt_publish_run(void) {
+    if (resolved_socket)
+        mt_add_variable(socket_assignment);
     if (became_root)
         mt_add_variable(run_assignment);
 }

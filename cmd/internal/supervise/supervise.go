@@ -61,7 +61,10 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 	}
 	ending := &Ending{}
 	tree, err := c.Start(func() (int, error) {
-		environment := withLibrary(os.Environ(), library, c.RunValue())
+		environment := os.Environ()
+		if !program.RejectsLibrary(path) {
+			environment = withLibrary(environment, library, c.RunValue())
+		}
 		if ending.PID, err = spawn(withSlash(path), argv, environment); err != nil {
 			return 0, &Failure{fmt.Errorf("cannot run %s: %w", argv[0], err), program.ExitStatus(err)}
 		}
@@ -97,9 +100,12 @@ func withLibrary(environment []string, library, runValue string) []string {
 	}
 	environment = slices.DeleteFunc(environment, func(assignment string) bool {
 		name, _, _ := strings.Cut(assignment, "=")
-		return name == "LD_PRELOAD" || name == "MEMTRACK_RUN" || name == "MEMTRACK_SOCKET"
+		return name == "LD_PRELOAD" || name == "MEMTRACK_RUN" || name == "MEMTRACK_SOCKET" || name == "ASAN_OPTIONS"
 	})
-	return append(environment, "LD_PRELOAD="+strings.Join(preload, ":"), "MEMTRACK_RUN="+runValue)
+	// AddressSanitizer would end a program for this order. The library says the same through a function, but a program
+	// may have its own of that name.
+	sanitizer := strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":")
+	return append(environment, "LD_PRELOAD="+strings.Join(preload, ":"), "MEMTRACK_RUN="+runValue, "ASAN_OPTIONS="+sanitizer)
 }
 
 // await returns the program's status. It reaps the program only when no more signals will be sent to its pid.

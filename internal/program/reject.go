@@ -1,0 +1,12 @@
+package program
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// RejectsLibrary reports whether the program's loader would complain of the library in LD_PRELOAD, or die of it.
+func RejectsLibrary(path string) bool {
+	_, h := resolve(path)
+	return h.elf && (h.foreign || h.narrow || strings.HasPrefix(filepath.Base(h.loader), "ld-musl-"))
+}
