@@ -28,8 +28,8 @@ toolchain:
 	@CFLAGS='$(CFLAGS)' packaging/check-toolchain
 
 library: toolchain
-	$(GO_BUILD) -buildmode=c-shared -ldflags="$$LIBRARY_LDFLAGS" -o $(BUILD)/libmemtrack.so ./preload
-	@rm -f $(BUILD)/libmemtrack.h
+	$(GO_BUILD) -buildmode=c-shared -ldflags="$$LIBRARY_LDFLAGS" -o $(BUILD)/linked/libmemtrack.so ./preload
+	$(GO) run ./preload/defer $(BUILD)/linked/libmemtrack.so $(BUILD)/libmemtrack.so
 
 commands: toolchain
 	$(GO_BUILD) -ldflags='-X main.version=$(VERSION)' -o $(BUILD)/ ./cmd/...

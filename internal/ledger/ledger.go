@@ -84,7 +84,9 @@ func (l *Ledger) add(stamp uint64, block heap.Block) {
 
 func (l *Ledger) countFree(size uint64, site uint32) {
 	if site != 0 && !l.Inherited(site) {
-		l.Totals.free(size)
+		if l.Totals.free(size); l.Totals.Interval > 1 {
+			l.Totals.estimateFree(size)
+		}
 	}
 }
 

@@ -15,7 +15,9 @@ import (
 type Thread struct {
 	ledger *Ledger
 	// path holds the nodes of the ring's previous stack, outermost first.
-	path    []stacks.Node
+	path []stacks.Node
+	// site is that of a malloc with that stack.
+	site    uint32
 	ordinal uint64
 	// resized is the block that a realloc has released, until the call's outcome is known.
 	resized heap.Block
@@ -28,47 +30,52 @@ func (l *Ledger) NewThread() *Thread {
 	return t
 }
 
-// Alloc implements [wire.Sink].
+// Alloc implements [wire.Sink]. It and Free are most of the collector's work, so they call little.
 func (t *Thread) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint64) error {
-	l, kept := t.ledger, word.Kept()
-	if kept > len(t.path) || uint(kept+len(frames)-1) >= wire.MaxFrames || word.Function() >= wire.Functions {
-		return fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, len(t.path), len(frames))
-	}
-	t.path = t.path[:kept]
-	if len(frames) > 0 {
-		if err := t.extendPath(frames, word.Cut()); err != nil {
+	if len(frames) > 0 || word.Kept() != len(t.path) || t.site == 0 || word.Function() >= wire.Functions {
+		if err := t.changePath(word, frames); err != nil {
 			return err
 		}
 	}
 	if address == 0 {
 		return nil
 	}
-	site := l.firstSite + uint32(t.path[len(t.path)-1])<<wire.FunctionBits + word.Function()
-	size := min(word.Size(), heap.MaxSize)
+	l, site, size := t.ledger, t.site+word.Function(), min(word.Size(), heap.MaxSize)
 	t.ordinal++
 	t.resized.Site = 0
-	l.HasIgnored = l.HasIgnored || word.Ignored()
-	l.add(stamp, heap.Block{Address: address, Size: size, Ordinal: t.ordinal, Site: site, Ignored: word.Ignored()})
-	l.Totals.allocate(size)
+	if word.Ignored() || len(l.logging) > 0 {
+		l.HasIgnored = l.HasIgnored || word.Ignored()
+		l.add(stamp, heap.Block{Address: address, Size: size, Ordinal: t.ordinal, Site: site, Ignored: word.Ignored()})
+	} else if oldSize, oldSite := l.Table.Add(address, size, t.ordinal, site, false); oldSite != 0 {
+		l.countFree(oldSize, oldSite)
+	}
+	if l.Totals.allocate(size); l.Totals.Interval > 1 {
+		l.Totals.estimateAllocation(size)
+	}
 	return nil
 }
 
-func (t *Thread) extendPath(frames []uint64, cut bool) (err error) {
-	node, tree := stacks.Whole, t.ledger.Stacks
-	if len(t.path) > 0 {
-		node = t.path[len(t.path)-1]
-	} else if cut {
+func (t *Thread) changePath(word wire.SizeWord, frames []uint64) (err error) {
+	l, kept := t.ledger, word.Kept()
+	if kept > len(t.path) || uint(kept+len(frames)-1) >= wire.MaxFrames || word.Function() >= wire.Functions {
+		return fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, len(t.path), len(frames))
+	}
+	path, node := t.path[:kept], stacks.Whole
+	if kept > 0 {
+		node = path[kept-1]
+	} else if word.Cut() {
 		node = stacks.Cut
 	}
 	for _, pc := range frames {
-		if node, err = tree.Child(node, pc); err != nil {
+		if node, err = l.Stacks.Child(node, pc); err != nil {
 			return err
 		}
-		t.path = append(t.path, node)
+		path = append(path, node)
 	}
-	if t.ledger.siteLimit() > math.MaxUint32 {
+	if l.siteLimit() > math.MaxUint32 {
 		return stacks.ErrTooMany
 	}
+	t.path, t.site = path, l.firstSite+uint32(node)<<wire.FunctionBits
 	return nil
 }
 
@@ -80,7 +87,11 @@ func (l *Ledger) siteLimit() uint64 {
 // Free implements [wire.Sink].
 func (t *Thread) Free(stamp, address uint64) {
 	l := t.ledger
-	l.countFree(l.Table.Remove(address))
+	if size, site := l.Table.Remove(address); site > l.firstSite && l.Totals.Interval <= 1 {
+		l.Totals.free(size)
+	} else {
+		l.countFree(size, site)
+	}
 	if len(l.logging) > 0 {
 		l.log(change{stamp, heap.Block{Address: address}})
 	}

@@ -19,17 +19,11 @@ func (t *Totals) allocate(size uint64) {
 	t.AllocatedBytes += size
 	t.LiveBytes += size
 	t.PeakBytes = max(t.PeakBytes, t.LiveBytes)
-	if t.Interval > 1 {
-		t.estimateAllocation(size)
-	}
 }
 
 func (t *Totals) free(size uint64) {
 	t.Frees++
 	t.LiveBytes -= size
-	if t.Interval > 1 {
-		t.estimateFree(size)
-	}
 }
 
 func (t *Totals) estimateAllocation(size uint64) {

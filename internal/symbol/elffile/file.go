@@ -133,6 +133,7 @@ func (f *File) sectionAt(i int) *Section {
 		switch raw := f.contents(h); {
 		case h.flags&elf.SHF_COMPRESSED != 0:
 			f.opened[i] = compressedSection(raw)
+			f.opened[i].file, f.opened[i].index = f.data, i
 		case bytes.HasPrefix(CString(f.names, uint64(h.name)), []byte(".zdebug")):
 			f.opened[i] = legacySection(raw)
 		default:

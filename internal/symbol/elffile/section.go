@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sys/unix"
 )
 
@@ -29,7 +28,10 @@ type Section struct {
 
 	compressed []byte
 	method     elf.CompressionType
-	stream     io.ReadCloser
+	// file is the whole of the file in which an SHF_COMPRESSED section has that index.
+	file   []byte
+	index  int
+	stream io.ReadCloser
 	// buffer is mapped outside the Go heap, so that the part never inflated costs nothing.
 	buffer []byte
 }
@@ -109,11 +111,12 @@ func (s *Section) start() bool {
 		// zlib's checksum comes last, so a reader of prefixes gains nothing by computing it.
 		s.stream = flate.NewReader(bytes.NewReader(s.compressed[zlibHeaderSize:]))
 	case elf.COMPRESS_ZSTD:
-		decoder, err := zstd.NewReader(bytes.NewReader(s.compressed), zstd.WithDecoderConcurrency(1))
-		if err != nil {
+		// The zstd package would link 32 MiB of static data into every host, so this goes through the standard library's.
+		file, err := elf.NewFile(bytes.NewReader(s.file))
+		if err != nil || s.index >= len(file.Sections) {
 			return false
 		}
-		s.stream = decoder.IOReadCloser()
+		s.stream = io.NopCloser(file.Sections[s.index].Open())
 	default:
 		return false
 	}

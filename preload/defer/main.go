@@ -1,0 +1,111 @@
+// Command defer rewrites a freshly linked libmemtrack.so so that the loader leaves the Go half unrelocated.
+//
+// That half has some 25,000 relocations. Applying them would cost every host more time and memory than all the rest of
+// the library's start, for code that never runs there. They move to the front of their table, the dynamic section is
+// pointed past them, and the collector's entry point applies them itself. Without this step the library is only slower.
+//
+// Usage: defer LINKED OUTPUT
+package main
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+)
+
+const relocationBytes = 24
+
+func main() {
+	if len(os.Args) != 3 {
+		fmt.Fprintln(os.Stderr, "usage: defer LINKED OUTPUT")
+		os.Exit(2)
+	}
+	if err := rewrite(os.Args[1], os.Args[2]); err != nil {
+		fmt.Fprintf(os.Stderr, "cannot defer the relocations of %s: %v\n", os.Args[1], err)
+		os.Exit(1)
+	}
+}
+
+func rewrite(input, output string) error {
+	image, err := os.ReadFile(input)
+	if err != nil {
+		return err
+	}
+	file, err := elf.NewFile(bytes.NewReader(image))
+	if err != nil {
+		return err
+	}
+	if err := (&library{file, image}).deferRelocations(); err != nil {
+		return err
+	}
+	// Programs may have the old file mapped, so it is replaced rather than written over.
+	if err := os.WriteFile(output+".new", image, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(output+".new", output)
+}
+
+type library struct {
+	*elf.File
+	image []byte
+}
+
+func (l *library) addresses(names ...string) ([]uint64, error) {
+	symbols, err := l.Symbols()
+	if err != nil {
+		return nil, err
+	}
+	var addresses []uint64
+	for _, name := range names {
+		at := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })
+		if at < 0 {
+			return nil, fmt.Errorf("it has no symbol %s", name)
+		}
+		addresses = append(addresses, symbols[at].Value)
+	}
+	return addresses, nil
+}
+
+// at returns the file's bytes from an address on.
+func (l *library) at(address uint64) []byte {
+	for _, segment := range l.Progs {
+		if segment.Type == elf.PT_LOAD && address-segment.Vaddr < segment.Filesz {
+			return l.image[segment.Off+address-segment.Vaddr:]
+		}
+	}
+	return nil
+}
+
+func (l *library) deferRelocations() error {
+	marks, err := l.addresses("runtime.types", "runtime.etypes", "runtime.data", "runtime.edata", "mt_deferred_relocations")
+	if err != nil {
+		return err
+	}
+	table, dynamic, note := l.Section(".rela.dyn"), l.Section(".dynamic"), l.at(marks[4])
+	if table == nil || dynamic == nil || note == nil {
+		return errors.New("its sections are not laid out as expected")
+	}
+	var deferred, kept []byte
+	for entry := range slices.Chunk(l.image[table.Offset:][:table.Size], relocationBytes) {
+		place, kind := binary.LittleEndian.Uint64(entry), elf.R_X86_64(binary.LittleEndian.Uint64(entry[8:]))
+		if kind == elf.R_X86_64_RELATIVE && (marks[0] <= place && place < marks[1] || marks[2] <= place && place < marks[3]) {
+			deferred = append(deferred, entry...)
+		} else {
+			kept = append(kept, entry...)
+		}
+	}
+	copy(l.image[table.Offset:], slices.Concat(deferred, kept))
+	size := int64(len(deferred))
+	changes := map[elf.DynTag]int64{elf.DT_RELA: size, elf.DT_RELASZ: -size, elf.DT_RELACOUNT: -size / relocationBytes}
+	for entry := range slices.Chunk(l.image[dynamic.Offset:][:dynamic.Size], 16) {
+		change := changes[elf.DynTag(binary.LittleEndian.Uint64(entry))]
+		binary.LittleEndian.PutUint64(entry[8:], binary.LittleEndian.Uint64(entry[8:])+uint64(change))
+	}
+	binary.LittleEndian.PutUint64(note, table.Addr)
+	binary.LittleEndian.PutUint64(note[8:], table.Addr+uint64(size))
+	return nil
+}
