@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// measureLimits prints the figures that do not come from a comparison with peers.
+func (s setup) measureLimits() error {
+	if err := s.compile("idle"); err != nil {
+		return err
+	}
+	exact := func(watchMemory bool, argv ...string) cost {
+		return measure(slices.Concat(s.exact(), argv), watchMemory)
+	}
+	const blocks, threads = 10_000_000, 200
+	bigheap := func(count int) []string { return []string{s.product("bigheap"), strconv.Itoa(count)} }
+	var idle [2][2]idleness
+	for i, prefix := range [][]string{nil, s.exact()} {
+		for j, count := range []int{0, threads} {
+			var err error
+			if idle[i][j], err = s.measureIdleness(prefix, count); err != nil {
+				return err
+			}
+		}
+	}
+	alone, threaded := idle[1][0].resident-idle[0][0].resident, idle[1][1].resident-idle[0][1].resident
+	table{
+		{"exact mode", "figure"},
+		{"collector's peak memory for each of bigheap's blocks, all included", fmt.Sprintf("%.1f B", exact(true, bigheap(blocks)...).first/blocks)},
+		{"collector's peak memory after 10 and 100 million allocations of churn", fmt.Sprintf("%s and %s MiB",
+			mebibytes(exact(true, s.product("churn"), "10000000").first), mebibytes(exact(true, s.product("churn"), "100000000").first))},
+		{"resident memory added to a single-threaded program while it allocates", fmt.Sprintf("%.0f KiB", (idle[1][0].busy-idle[0][0].busy)/1024)},
+		{"resident memory added for each idle thread that was once busy", fmt.Sprintf("%.0f KiB", (threaded-alone)/threads/1024)},
+		{"collector's CPU time in a second of 200 idle threads", fmt.Sprintf("%.2f ms", idle[1][1].cpu/1e6)},
+		{"wall time at 10 times bigheap's blocks, over bigheap's", ratio(exact(false, bigheap(10*blocks)...).wall, exact(false, bigheap(blocks)...).wall)},
+		{"the same, natively", ratio(measure(bigheap(10*blocks), false).wall, measure(bigheap(blocks), false).wall)},
+		{"wall time of 2,000 processes, over 200's", ratio(exact(false, manyProcesses(2000)...).wall, exact(false, manyProcesses(200)...).wall)},
+	}.print("Memory, idleness and scaling")
+	return nil
+}
+
+type idleness struct {
+	// busy is the program's resident bytes as its threads finish allocating, and resident those of two seconds later.
+	busy, resident float64
+	// cpu is the first process's nanoseconds in the second of those seconds.
+	cpu float64
+}
+
+func (s setup) measureIdleness(prefix []string, threads int) (result idleness, err error) {
+	argv := slices.Concat(prefix, []string{s.product("idle"), strconv.Itoa(threads)})
+	command := exec.Command(argv[0], argv[1:]...)
+	input, _ := command.StdinPipe()
+	output, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		return result, err
+	}
+	var pid int
+	if _, err := fmt.Fscan(bufio.NewReader(output), &pid); err != nil {
+		return result, fmt.Errorf("the idle workload: %w", err)
+	}
+	result.busy = statusField(pid, "VmRSS")
+	time.Sleep(time.Second)
+	before := cpuNanoseconds(command.Process.Pid)
+	time.Sleep(time.Second)
+	result.resident, result.cpu = statusField(pid, "VmRSS"), cpuNanoseconds(command.Process.Pid)-before
+	_ = input.Close()
+	return result, command.Wait()
+}
