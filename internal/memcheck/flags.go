@@ -122,7 +122,8 @@ func (s *Settings) setters() map[string]setter {
 		"gen-suppressions": oneOf(into(&out.GenSuppressions), map[string]func(model.Leak) string{
 			"no": nil, "yes": suppress.Generate, "all": suppress.Generate,
 		}),
-		"show-error-list": oneOf(into(&out.ListSuppressions), map[string]bool{"no": false, "yes": true, "all": true}),
+		"default-suppressions": yesOrNo(into(&s.defaultSuppressions)),
+		"show-error-list":      oneOf(into(&out.ListSuppressions), map[string]bool{"no": false, "yes": true, "all": true}),
 
 		"log-file":         s.file(&s.log),
 		"xml-file":         s.file(&s.xmlLog),
@@ -143,7 +144,7 @@ func (s *Settings) setters() map[string]setter {
 		"trace-children-skip-by-arg": text(func(list string) { s.skipArgs = strings.Split(list, ",") }),
 		"child-silent-after-fork":    yesOrNo(into(&s.silentForks)),
 
-		"trace-children": accepted, "command-line-only": accepted, "default-suppressions": accepted,
+		"trace-children": accepted, "command-line-only": accepted,
 		"keep-debuginfo": accepted, "show-below-main": accepted, "exit-on-first-error": accepted,
 	}
 }

@@ -34,14 +34,15 @@ type Settings struct {
 	Tracking   *options.Options
 	Debuginfod bool
 
-	output         report.ValgrindOptions
-	log, xmlLog    destination
-	xml            bool
-	verbosity      int
-	errorExitCode  int
-	suppressions   []string
-	silentForks    bool
-	skip, skipArgs []string
+	output              report.ValgrindOptions
+	log, xmlLog         destination
+	xml                 bool
+	verbosity           int
+	errorExitCode       int
+	suppressions        []string
+	defaultSuppressions bool
+	silentForks         bool
+	skip, skipArgs      []string
 	// libcFreeres and cxxFreeres hide what those libraries keep for themselves.
 	libcFreeres, cxxFreeres bool
 	// unmade are the options that ask for something other than a leak check.
@@ -57,7 +58,8 @@ type word struct{ text, origin string }
 func Load(args []string, getenv func(string) string) (*Settings, error) {
 	s := &Settings{
 		Debuginfod: true, output: report.DefaultValgrindOptions(), log: destination{descriptor: syscall.Stderr},
-		xmlLog: destination{descriptor: nowhere}, verbosity: 1, libcFreeres: true, cxxFreeres: true, getenv: getenv,
+		xmlLog: destination{descriptor: nowhere}, verbosity: 1, libcFreeres: true, cxxFreeres: true,
+		defaultSuppressions: true, getenv: getenv,
 	}
 	var given []string
 	given, s.Argv = splitCommandLine(args[1:])

@@ -73,3 +73,18 @@ func isEmergencyPool(callers []model.Frame) bool {
 	end := slices.IndexFunc(callers, func(frame model.Frame) bool { return !inModule(frame, "libstdc++") })
 	return end > 0 && inLoader(callers[end])
 }
+
+// suppressGObjectHeaders covers the blocks that GObject holds by a pointer past their private part. It tells Valgrind
+// about them by client requests, which do nothing here, so suppression files that were made with Valgrind lack them.
+func suppressGObjectHeaders(run *model.Run) {
+	for i := range run.Leaks {
+		leak := &run.Leaks[i]
+		if leak.Kind != model.Possible || leak.SuppressedBy != "" {
+			continue
+		}
+		caller := slices.IndexFunc(leak.Stack, func(frame model.Frame) bool { return !inModule(frame, "libmemtrack.so", "libglib-2.0") })
+		if caller >= 0 && inModule(leak.Stack[caller], "libgobject-2.0") {
+			leak.SuppressedBy = "(held by GObject)"
+		}
+	}
+}

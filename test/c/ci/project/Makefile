@@ -1,0 +1,6 @@
+all: tidy leaky
+tidy leaky: cart.c
+check: all
+	./tidy
+	./leaky
+	./script.sh
