@@ -1,11 +1,7 @@
 package symbol
 
 import (
-	"bytes"
 	"debug/elf"
-	"io"
-
-	"github.com/ulikunitz/xz"
 
 	"memtrack/internal/symbol/elffile"
 )
@@ -45,11 +41,7 @@ func miniDebugInfo(file *elffile.File) *elffile.Table {
 	if section == nil {
 		return nil
 	}
-	stream, err := xz.NewReader(bytes.NewReader(section.Bytes()))
-	if err != nil {
-		return nil
-	}
-	data, err := io.ReadAll(io.LimitReader(stream, maxMiniDebugInfo))
+	data, err := unpackXZ(section.Bytes(), maxMiniDebugInfo)
 	if err != nil {
 		return nil
 	}
