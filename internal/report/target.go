@@ -148,15 +148,27 @@ func WriteAll(targets []Target, run *model.Run, o Options) error {
 	slices.SortStableFunc(ordered, func(a, b Target) int { return cmp.Compare(a.stream(), b.stream()) })
 
 	var failures []error
+	// What is written after a failure must not say that all went well.
+	note := func(err error) {
+		if err == nil {
+			return
+		}
+		failures = append(failures, err)
+		if run.Verdict != model.Leaks && len(failures) == 1 {
+			failed := *run
+			failed.Verdict, failed.Errors = model.Error, append(slices.Clip(run.Errors), "a report could not be written")
+			run = &failed
+		}
+	}
 	if at := slices.IndexFunc(ordered, func(t Target) bool { return t.Format == GitHub }); at >= 0 {
-		failures = append(failures, ordered[at].blame(appendStepSummary(run, o)))
+		note(ordered[at].blame(appendStepSummary(run, o)))
 	}
 	for i, target := range ordered {
 		if err := target.clash(ordered[:i]); err != nil {
-			failures = append(failures, err)
+			note(err)
 			continue
 		}
-		failures = append(failures, target.blame(target.write(run, o)))
+		note(target.blame(target.write(run, o)))
 	}
 	return errors.Join(failures...)
 }
