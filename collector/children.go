@@ -75,7 +75,7 @@ func (im *image) startChild(slot *shm.Slot) {
 		collector: c, slot: slot, control: control, forked: true, files: proc.NoFiles(), reported: make(chan struct{}),
 		pid: int(control.PID), identity: &identity{startedNs: control.StartedNs, forkedFrom: im.identity},
 		namespaced:     im.namespaced || atomic.LoadUint32(&control.Flags)&wire.FlagNewPIDNamespace != 0,
-		inheritedFlags: im.flags() & heritable, fault: im.fault, modules: im.modules.inherit(),
+		inheritedFlags: im.flags() & heritable, fault: im.fault, final: im.final, modules: im.modules.inherit(),
 	}
 	if child.namespaced {
 		child.pid = proc.FindByMapping(int(control.PID), slot.Family().Inode(), uint64(shm.Offset(slot.Index)))

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"sync/atomic"
 
@@ -24,8 +25,7 @@ func (im *image) serveRequest() {
 		return
 	}
 	im.settled.Store(false)
-	o := im.earlier
-	var f findings
+	o, f := im.earlier, findings{scanned: true}
 	if !im.final {
 		f = d.examine()
 	}
@@ -33,7 +33,7 @@ func (im *image) serveRequest() {
 	if !holds {
 		d.finish(status)
 	}
-	if !im.final {
+	if !im.final || o == nil {
 		o = im.describe(f)
 	}
 	o.process.End, o.process.Status = model.Exited, &status
@@ -50,7 +50,7 @@ func (im *image) serveRequest() {
 
 // check returns 1 if the process has leaks that fail the run.
 func (d *dialogue) check(final bool) int {
-	if d.final {
+	if d.final && final {
 		return 0
 	}
 	o := d.describe(d.examine())
@@ -127,32 +127,36 @@ func (d *dialogue) unscanned(err error) findings {
 // askProgram calls the functions by which a program steers LeakSanitizer. Most executables keep them out of their
 // dynamic symbols, so only the collector can find them.
 func (d *dialogue) askProgram(memory *proc.Memory) (turnedOff bool, suppressions *suppress.Set) {
-	call := func(name string) uint64 {
-		for i, m := range d.modules.announced {
-			loaded := d.books.Stacks.Modules[i]
-			if loaded.Name != "" && (!d.collector.policy.OwnsModule(m.path) || !d.books.Stacks.IsLoaded(i)) {
-				continue
-			}
-			if address, found := m.object.FunctionAddress(name); found {
-				result, _ := d.order(wire.CommandCall, loaded.Bias+address)
-				return result
-			}
+	call := func(name string, exported uint64) (result uint64) {
+		if address := cmp.Or(d.functionOfExecutable(name), exported); address != 0 {
+			result, _ = d.order(wire.CommandCall, address)
 		}
-		return 0
+		return result
 	}
 	if !d.own.Load() && !d.root {
 		return false, nil
 	}
-	if int32(call("__lsan_is_turned_off")) != 0 {
+	if int32(call("__lsan_is_turned_off", d.control.TurnedOffHook)) != 0 {
 		return true, nil
 	}
-	if address := call("__lsan_default_suppressions"); address != 0 {
+	if address := call("__lsan_default_suppressions", d.control.SuppressionsHook); address != 0 {
 		var err error
 		if suppressions, err = suppress.ParseLSan(readString(memory, address)); err != nil {
 			d.warnings = appendNew(d.warnings, d.name()+": "+err.Error())
 		}
 	}
 	return false, suppressions
+}
+
+func (im *image) functionOfExecutable(name string) uint64 {
+	for i, loaded := range im.books.Stacks.Modules {
+		if loaded.Name == "" {
+			if address, found := im.modules.announced[i].object.FunctionAddress(name); found {
+				return loaded.Bias + address
+			}
+		}
+	}
+	return 0
 }
 
 func readString(memory *proc.Memory, address uint64) string {

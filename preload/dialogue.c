@@ -126,6 +126,8 @@ int mt_request_scan(enum mt_request request, int fallback) {
         mt_raise_flag(MT_FLAG_THREADED);
     uint64_t deadline = mt_state.sampled ? mt_now_ns() + mt_state.exit_timeout_ms * 1000000ULL : 0;
     pay_debts(deadline);
+    process->turned_off_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_is_turned_off").address;
+    process->suppressions_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_default_suppressions").address;
     mt_describe_caller(&process->requester);
     process->parked = process->parked_count = 0;
     process->request = request;

@@ -73,31 +73,33 @@ type (
 		MoreRegisters [4]Range
 	}
 	Process struct {
-		Doorbell    uint32
-		WakeAt      uint32
-		NewRings    uint32
-		Flags       uint32
-		NewChildren uint64
-		Dropped     uint64
-		NextChild   uint32
-		State       uint32
-		Status      int32
-		PID         int32
-		ParentPID   int32
-		Dismissed   uint32
-		StartedNs   uint64
-		ExecedNs    uint64
-		Cut         uint64
-		Layout      Layout
-		Turn        uint32
-		Request     uint32
-		Command     uint32
-		ParkedCount uint32
-		Argument    uint64
-		Length      uint64
-		Result      uint64
-		Parked      uint64
-		Requester   Context
+		Doorbell         uint32
+		WakeAt           uint32
+		NewRings         uint32
+		Flags            uint32
+		NewChildren      uint64
+		Dropped          uint64
+		NextChild        uint32
+		State            uint32
+		Status           int32
+		PID              int32
+		ParentPID        int32
+		Dismissed        uint32
+		StartedNs        uint64
+		ExecedNs         uint64
+		Cut              uint64
+		Layout           Layout
+		Turn             uint32
+		Request          uint32
+		Command          uint32
+		ParkedCount      uint32
+		Argument         uint64
+		Length           uint64
+		Result           uint64
+		Parked           uint64
+		TurnedOffHook    uint64
+		SuppressionsHook uint64
+		Requester        Context
 	}
 	Slot struct {
 		Ring    Ring
@@ -217,5 +219,5 @@ const (
 	FunctionMallocx                = 0x11
 	FunctionRallocx                = 0x12
 	Functions                      = 0x13
-	LayoutHash                     = 0xde22f7
+	LayoutHash                     = 0xde6207
 )

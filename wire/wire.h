@@ -243,6 +243,9 @@ struct mt_process {
     uint64_t length;
     uint64_t result;
     uint64_t parked;
+    /* The exported __lsan_is_turned_off and __lsan_default_suppressions, or 0. */
+    uint64_t turned_off_hook;
+    uint64_t suppressions_hook;
     struct mt_context requester;
 };
 

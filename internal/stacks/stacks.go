@@ -170,9 +170,6 @@ func (t *Tree) Stack(node Node) (frames []Frame, cut bool) {
 	return frames, node == Cut
 }
 
-// IsLoaded reports whether an entry of Modules is loaded now.
-func (t *Tree) IsLoaded(index int) bool { return slices.Contains(t.loaded, int32(index)) }
-
 // Through tells for each node whether any of its frames lies in a range of code.
 func (t *Tree) Through(code wire.Range) []bool {
 	through := make([]bool, len(t.frames))
