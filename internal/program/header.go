@@ -31,7 +31,6 @@ type header struct {
 	machine         elf.Machine
 	loader          string
 	soname          string
-	needed          []string
 }
 
 // readHeader does not use [elf.NewFile], which reads the section table and refuses files that the kernel runs.
@@ -121,8 +120,6 @@ func (h *header) readNames(file io.ReaderAt, dynamic []elf.Dyn64, segments []elf
 		switch tag := elf.DynTag(entry.Tag); {
 		case tag == elf.DT_NULL || table == 0:
 			return
-		case tag == elf.DT_NEEDED:
-			h.needed = append(h.needed, cString(readAt(file, table+entry.Val, unix.PathMax)))
 		case tag == elf.DT_SONAME:
 			h.soname = cString(readAt(file, table+entry.Val, unix.PathMax))
 		}

@@ -30,18 +30,6 @@ func Inspect(path string) (problem string) {
 	return fmt.Sprintf("%q cannot be checked: it %s", path, cause)
 }
 
-// NeedsFirst returns the shared AddressSanitizer runtime that the program needs, as LD_PRELOAD takes it, or "".
-// That runtime ends the program unless it comes before every other library.
-func NeedsFirst(path string) (runtime string) {
-	_, h := resolve(path)
-	for _, library := range h.needed {
-		if name := filepath.Base(library); strings.HasPrefix(name, "libasan.so") || strings.HasPrefix(name, "libclang_rt.asan") {
-			return library
-		}
-	}
-	return ""
-}
-
 // resolve follows #! lines to the executable that will interpret path, through env where it only searches PATH.
 func resolve(path string) (string, header) {
 	h := readHeader(path)

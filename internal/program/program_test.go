@@ -110,7 +110,7 @@ func TestInspect(t *testing.T) {
 			script := write(t, path+".sh", "#!"+path+" -x\n", 0o755)
 			nested := write(t, path+".nested", "#!"+script, 0o755)
 			if tc.want == "" {
-				assert.Empty(t, Inspect(path)+Inspect(nested)+NeedsFirst(path))
+				assert.Empty(t, Inspect(path)+Inspect(nested))
 				return
 			}
 			assert.Contains(t, Inspect(path), "cannot be checked: it "+tc.want)
@@ -157,10 +157,8 @@ func TestInspectPrivilege(t *testing.T) {
 	assert.Equal(t, unix.Setxattr(path, "security.capability", capabilities, 0) == nil, gainsCapabilities(path))
 }
 
-func TestNeedsFirst(t *testing.T) {
-	path := compile(t, "libasan", emptyMain, "-fsanitize=address")
-	assert.Regexp(t, `^libasan\.so\.\d+$`, NeedsFirst(path))
-	assert.Empty(t, Inspect(path))
+func TestSanitizerIsNoObstacle(t *testing.T) {
+	assert.Empty(t, Inspect(compile(t, "libasan", emptyMain, "-fsanitize=address")))
 }
 
 const announcer = "#include <unistd.h>\n__attribute__((constructor)) static void hello(void) { write(1, \"loaded\", 6); }"
