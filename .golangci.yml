@@ -7,6 +7,10 @@ linters:
     - errorlint
     - misspell
     - revive
+  settings:
+    misspell:
+      ignore-rules:
+        - rela # ELF's relocations
   exclusions:
     generated: strict
 issues:

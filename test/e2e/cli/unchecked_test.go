@@ -125,6 +125,14 @@ func TestAddressSanitizer(t *testing.T) {
 	}
 	t.Run("gcc, with default options of its own", func(t *testing.T) {
 		program := compileIfAble(t, "libasan", "gcc", "-fsanitize=address", "-no-pie", rig.Repository("test", "c", "cli", "asan_options.c"))
-		checkAnotherMalloc(t, program, "AddressSanitizer", "ASAN_OPTIONS=detect_leaks=0")
+		for _, command := range []rig.Command{
+			rig.Collect(t, program, "say", "ran"),
+			rig.Collect(t, "sh", "-c", program+" say ran && true"),
+		} {
+			requireUnchecked(t, command.With("ASAN_OPTIONS=detect_leaks=0").Run(t), 125, "AddressSanitizer")
+		}
+		// The sanitizer reads its options before any code of the library's runs, so here the user must give this one.
+		alone := rig.Alone(t, program, "say", "ran").With("ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0")
+		requireUnchecked(t, alone.Run(t), 0, "AddressSanitizer")
 	})
 }

@@ -76,7 +76,7 @@ func ValueHelp() string {
 func Page(root *cobra.Command) string {
 	commands := slices.DeleteFunc(slices.Clone(root.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() })
 	var p page
-	fmt.Fprintf(&p, ".TH COLLECT 1 \"\" \"memtrack %s\" \"User Commands\"\n.nh\n.ad l\n", escape(root.Version))
+	p.WriteString(`.TH COLLECT 1 "" "memtrack ` + escape(root.Version) + `" "User Commands"` + "\n.nh\n.ad l\n")
 	p.macro("SH", "NAME")
 	p.text("collect - " + strings.ToLower(root.Short[:1]) + root.Short[1:])
 	p.macro("SH", "SYNOPSIS")
