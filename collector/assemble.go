@@ -41,7 +41,7 @@ func (c *Collector) assemble(trees ...*Tree) *model.Run {
 	defer c.mu.Unlock()
 	run := c.emptyRun()
 	for _, t := range trees {
-		run.Errors, run.Warnings = append(run.Errors, t.errors...), append(run.Warnings, t.warnings...)
+		run.Errors = append(run.Errors, t.errors...)
 		addOutcomes(run, slices.Concat(t.outcomes, t.unseenChildren()))
 	}
 	return run

@@ -112,7 +112,7 @@ func fillRandomly(words []uint64) error {
 
 // ballast is never touched, so it costs no memory. It spares a short run the garbage collector, which is otherwise
 // kept keen because the live table is most of the heap.
-var ballast []byte
+var ballast []byte //nolint:unused // It works by being held.
 
 var tuneRuntime = sync.OnceFunc(func() {
 	if isUnlimited(unix.RLIMIT_AS) && isUnlimited(unix.RLIMIT_DATA) {

@@ -85,7 +85,7 @@ func (l *listener) note(record func(*Tree)) {
 	var fresh Tree
 	record(&fresh)
 	record(l.strays)
-	for _, line := range slices.Concat(fresh.errors, fresh.warnings) {
+	for _, line := range fresh.errors {
 		Complain(errors.New(line))
 	}
 }

@@ -38,7 +38,7 @@ type Tree struct {
 	expected map[int]expectation
 	greeted  map[int]time.Time
 
-	errors, warnings []string
+	errors []string
 	// changed has a value when an image has come or been reported.
 	changed chan struct{}
 	// endRoot ends the run of a tree that no collect run is above, and gives release the root's new status.
@@ -71,7 +71,6 @@ func (c *Collector) Start(start func() (pid int, err error)) (*Tree, error) {
 }
 
 func (t *Tree) fail(problem string) { t.errors = appendNew(t.errors, problem) }
-func (t *Tree) warn(problem string) { t.warnings = appendNew(t.warnings, problem) }
 
 // appendNew bounds the list, which a hostile caller could otherwise grow for ever.
 func appendNew(list []string, text string) []string {
