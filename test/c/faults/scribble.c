@@ -33,6 +33,7 @@ static void *work(void *unused) {
 
 int main(int argc, char **argv) {
     CHECK(argc == 3);
+    churn();
     await_test("ready");
     scribble(is(argv[1], "all"), (unsigned)atoi(argv[2]));
     await_test("scribbled");

@@ -1,4 +1,5 @@
-// Has a hundred children alive at once, made by "fork" or by "exec". Each loses one block and keeps another in a thread.
+// Has a hundred children alive at once, made by "fork" or by "exec". Each loses one block and keeps another in a
+// thread.
 #include <pthread.h>
 
 #include "../trees/common.h"

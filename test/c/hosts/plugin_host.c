@@ -13,6 +13,7 @@ LOSER(NAME, 500)
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         if (is(argv[i], "wait")) {
+            churn(); // The collector has then read all that came before.
             await_test("ready");
         } else if (is(argv[i], "lose")) {
             NAME();

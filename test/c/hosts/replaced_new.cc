@@ -3,6 +3,8 @@
 
 #include "../trees/common.h"
 
+#pragma GCC diagnostic ignored "-Wsized-deallocation"
+
 static int news, deletes;
 
 __attribute__((noinline)) void *operator new(size_t size) {

@@ -49,7 +49,8 @@ int main(int argc, char **argv) {
             _exit(execv(argv[2], arguments));
         reap(child, 0);
     } else if (is(how, "posix_spawn") || is(how, "posix_spawnp")) {
-        CHECK((is(how, "posix_spawn") ? posix_spawn : posix_spawnp)(&child, argv[2], NULL, NULL, arguments, environ) == 0);
+        CHECK((is(how, "posix_spawn") ? posix_spawn : posix_spawnp)(&child, argv[2], NULL, NULL, arguments, environ) ==
+              0);
         reap(child, 0);
     } else if (is(how, "system")) {
         CHECK(system(argv[2]) == 0);

@@ -11,11 +11,12 @@ int main(int argc, char **argv) {
     struct pollfd fifo = {.fd = open(argv[1], O_WRONLY)};
     lose_in_background();
     CHECK(write(fifo.fd, "\n", 1) == 1);
-    if (argc > 2)
+    if (argc > 2) {
         CHECK(poll(&fifo, 1, -1) == 1);
-    else
+    } else {
         await_test("ready");
-    churn();
+        churn();
+    }
     say("done");
     return 0;
 }

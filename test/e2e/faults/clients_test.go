@@ -132,6 +132,20 @@ func TestStaleSocketAndSecondListener(t *testing.T) {
 	stop(t, second).Expect(t, 23, leafLeak)
 }
 
+func TestProgramThatMeetsAStoppedListener(t *testing.T) {
+	t.Parallel()
+	socket := newSocket(t)
+	listener := listen(t, socket)
+	s := &scene{collector: listener.PID}
+	s.stopCollector(t)
+	result := client(rig.Library(), socket, rig.Compile(t, "trees/leaf.c")).Run(t)
+	require.Equal(t, rig.Result{Stdout: "leaf\n", Stderr: "memtrack: the collector does not answer; the program runs, not checked\n"}, result)
+	s.continueCollector(t)
+	result = stop(t, listener)
+	require.Equal(t, 125, result.Status)
+	require.Contains(t, result.Stderr, "handshake")
+}
+
 // otherVersion builds the C half of the library from a wire.h in which each pattern is replaced.
 func otherVersion(t *testing.T, edits map[string]string) string {
 	directory := rig.Directory(t)

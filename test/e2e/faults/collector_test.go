@@ -67,7 +67,9 @@ func eachMode(t *testing.T, test func(t *testing.T, way stage.Way, sampled bool)
 		for _, sample := range []string{"1", "16"} {
 			t.Run(name+"/sample "+sample, func(t *testing.T) {
 				t.Parallel()
-				test(t, func(t testing.TB, argv ...string) rig.Command { return way(t, argv...).With("MEMTRACK_SAMPLE=" + sample) }, sample != "1")
+				test(t, func(t testing.TB, argv ...string) rig.Command {
+					return way(t, argv...).With("MEMTRACK_SAMPLE=" + sample)
+				}, sample != "1")
 			})
 		}
 	}
@@ -164,6 +166,7 @@ func TestFullDisk(t *testing.T) {
 				result := stage.Within(command.With("DISK="+disk), append(unshare, "sh", "-c", wrapper, disk)...).Run(t)
 				require.Equal(t, "leaf\nfiller\nreport.json\nold\n", result.Stdout)
 				require.Contains(t, result.Stderr, "no space left")
+				require.NotContains(t, result.Stderr, "PASS")
 				require.Equal(t, statuses[i], result.Status, result.Stderr)
 			}
 		})

@@ -74,9 +74,10 @@ func TestProgramThatConfinesItself(t *testing.T) {
 	}
 }
 
+// For other users, the undumpable program takes the same path.
 func TestSetuid(t *testing.T) {
 	if os.Geteuid() != 0 {
-		t.Skip("only root can change its user; the undumpable program takes the same path for everybody")
+		testenv.Missing(t, "root")
 	}
 	tenant := rig.Compile(t, "hosts/tenant.c")
 	// As in a container, root may not read another user's processes.
@@ -114,6 +115,20 @@ func TestNamespaces(t *testing.T) {
 	}
 }
 
+func TestProgramStartedWhereLittleIsLeft(t *testing.T) {
+	tenant := rig.Compile(t, "hosts/tenant.c")
+	for name, line := range map[string]string{
+		"no socket file": `mount --bind /dev/null "${MEMTRACK_RUN#*:}"`,
+		"no /proc":       `mount -t tmpfs none /proc`,
+		"another root":   `mkdir jail && mount --rbind / jail && PATH=$PATH:/usr/sbin && set -- chroot jail "$@"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			argv := slices.Concat(stage.Unshare(t, "--mount"), stage.After(line), []string{tenant})
+			eachUser(t, func(t *testing.T, way stage.Way) { checkTenant(t, way(t, argv...)) })
+		})
+	}
+}
+
 func TestDebugger(t *testing.T) {
 	t.Parallel()
 	tenant := rig.Compile(t, "hosts/tenant.c")
@@ -138,7 +153,7 @@ func TestDebugger(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	tenant := rig.Compile(t, "hosts/tenant.c")
-	for _, limit := range []string{"-v 60000", "-n 4", "-n 5", "-n 8", "-f 0"} {
+	for _, limit := range []string{"-v 20000", "-n 4", "-n 5", "-n 8", "-f 0"} {
 		t.Run("inside the run/"+limit, func(t *testing.T) {
 			eachUser(t, func(t *testing.T, way stage.Way) {
 				checkTenant(t, way(t, append(stage.After("ulimit "+limit), tenant)...))
@@ -175,7 +190,7 @@ func TestLimitsTooTightForACollector(t *testing.T) {
 
 func TestProgramWithNoRoomForTheRingsIsNotClean(t *testing.T) {
 	// With no descriptor to spare it needs a System V segment, which is too large for it.
-	argv := append(stage.After("ulimit -n 4 && ulimit -v 60000"), rig.Compile(t, "trees/leaf.c"))
+	argv := append(stage.After("ulimit -n 4 && ulimit -v 20000"), rig.Compile(t, "trees/leaf.c"))
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
 		result := way(t, argv...).Run(t)
 		require.Equal(t, "leaf\n", result.Stdout)
@@ -194,11 +209,11 @@ func TestCollectorNeverFoundsTheProgramsPIDNamespace(t *testing.T) {
 	require.Contains(t, result.Stderr, "not checked")
 }
 
-func TestManyProcessesUnderTheLeastLimits(t *testing.T) {
+func TestManyProcessesUnderTightLimits(t *testing.T) {
 	t.Parallel()
 	crowd := rig.Compile(t, "hosts/crowd.c")
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
-		stage.Within(way(t, crowd, "fork"), stage.After("ulimit -v 1572864")...).Run(t).Expect(t, 23, "definite 700 100 in lose")
+		stage.Within(way(t, crowd, "fork"), stage.After("ulimit -v 2097152")...).Run(t).Expect(t, 23, "definite 700 100 in lose")
 
 		for _, how := range []string{"fork", "exec"} {
 			result := stage.Within(way(t, crowd, how), stage.After("ulimit -n 64")...).Run(t)

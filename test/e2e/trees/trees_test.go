@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv"
 	"memtrack/test/e2e/hosts/stage"
 	"memtrack/test/e2e/rig"
 )
@@ -147,7 +148,7 @@ func TestShellScripts(t *testing.T) {
 	leaf := rig.Compile(t, "trees/leaf.c")
 	eachCase(t, []string{"sh", "bash"}, func(t *testing.T, way stage.Way, shell string) {
 		script := filepath.Join(rig.Directory(t), "script")
-		text := "#!/usr/bin/env " + shell + `
+		text := "#!" + testenv.Program(t, shell) + `
 			"$1" "$2" | sort
 			echo "$("$1" "$2")"
 			("$1" "$2" 5; echo "status $?")

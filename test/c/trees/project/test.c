@@ -1,6 +1,10 @@
 // Built once for each test, which TEST names.
 #include <stdlib.h>
 
+#ifndef TEST
+#define TEST test_copy
+#endif
+
 char *text_copy(const char *text);
 
 void test_copy(void) {
