@@ -225,19 +225,20 @@ MT_EXPORT int daemon(int keep_directory, int keep_descriptors) {
 
 /* ---- Execs ---- */
 
-#define DEFINE_EXEC(name, parameters, arguments)                                                                       \
+#define DEFINE_EXEC(name, program, parameters, arguments)                                                              \
     MT_EXPORT int name parameters {                                                                                    \
-        mt_before_exec();                                                                                              \
+        mt_before_exec(program);                                                                                       \
         int result = MT_NEXT(name) arguments;                                                                          \
         mt_after_failed_exec();                                                                                        \
         return result;                                                                                                 \
     }
-DEFINE_EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
-DEFINE_EXEC(execv, (const char *path, char *const argv[]), (path, argv))
-DEFINE_EXEC(execvp, (const char *file, char *const argv[]), (file, argv))
-DEFINE_EXEC(execvpe, (const char *file, char *const argv[], char *const envp[]), (file, argv, envp))
-DEFINE_EXEC(fexecve, (int file, char *const argv[], char *const envp[]), (file, argv, envp))
-DEFINE_EXEC(execveat, (int directory, const char *path, char *const argv[], char *const envp[], int flags),
+DEFINE_EXEC(execve, path, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
+DEFINE_EXEC(execv, path, (const char *path, char *const argv[]), (path, argv))
+DEFINE_EXEC(execvp, file, (const char *file, char *const argv[]), (file, argv))
+DEFINE_EXEC(execvpe, file, (const char *file, char *const argv[], char *const envp[]), (file, argv, envp))
+DEFINE_EXEC(fexecve, NULL, (int file, char *const argv[], char *const envp[]), (file, argv, envp))
+DEFINE_EXEC(execveat, directory == AT_FDCWD ? path : NULL,
+            (int directory, const char *path, char *const argv[], char *const envp[], int flags),
             (directory, path, argv, envp, flags))
 
 #define DEFINE_EXEC_LIST(name, call)                                                                                   \
@@ -264,6 +265,7 @@ DEFINE_EXEC_LIST(execle, execve(path, argv, va_arg(more, char **)))
     MT_EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,                        \
                        const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]) {                  \
         pid_t unwanted, *child = pid ? pid : &unwanted;                                                                \
+        mt_note_program(path);                                                                                         \
         int error = MT_NEXT(name)(child, path, actions, attributes, argv, envp);                                       \
         if (!error)                                                                                                    \
             mt_note_spawn(*child);                                                                                     \

@@ -1,12 +1,16 @@
 package collector
 
 import (
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"memtrack/internal/ledger"
 	"memtrack/internal/proc"
+	"memtrack/internal/program"
 	"memtrack/internal/shm"
 	"memtrack/wire"
 )
@@ -21,6 +25,19 @@ func (im *image) Spawned(pid int) {
 		im.collector.mu.Lock()
 		defer im.collector.mu.Unlock()
 		im.tree.expect(pid, im)
+	}
+}
+
+// Launching implements [ledger.Observer]. A static test beside dynamic ones must not pass for checked.
+func (im *image) Launching(path string) {
+	c := im.collector
+	if path = c.paths.of(path); !filepath.IsAbs(path) || !c.policy.OwnsModule(path) || program.IsScript(path) {
+		return
+	}
+	if obstacle := program.Inspect(path); obstacle != "" && unix.Access(path, unix.X_OK) == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		im.tree.fail(obstacle + ", or leave it out with --skip")
 	}
 }
 

@@ -1,5 +1,7 @@
 #include "fork.h"
 
+#include <string.h>
+
 #include "dialogue.h"
 #include "exit.h"
 #include "family.h"
@@ -110,7 +112,19 @@ int mt_run_clone(void *clone) {
     mt_exit_checked(child->body(child->argument));
 }
 
-void mt_before_exec(void) {
+void mt_note_program(const char *path) {
+    bool is_copy = mt_load(&mt_hot.generation) == MT_GENERATION_FORKED;
+    if (is_copy || !mt_own_lane || !mt_readable((uintptr_t)path) || !strchr(path, '/'))
+        return;
+    struct mt_lane *lane = mt_enter(MT_THIS_FRAME);
+    if (!lane)
+        return;
+    mt_write_path(&lane->writer, MT_RECORD_PROGRAM, path);
+    mt_leave(lane);
+}
+
+void mt_before_exec(const char *path) {
+    mt_note_program(path);
     if (mt_is_tracked_process()) {
         mt_state.process->execed_ns = mt_now_ns();
         mt_store(&mt_state.process->state, MT_STATE_EXECING);

@@ -34,8 +34,10 @@ struct mt_clone {
 int mt_run_clone(void *clone);
 
 /* Call around an exec, so that the collector does not take the image's end for a kill. */
-void mt_before_exec(void);
+void mt_before_exec(const char *path);
 void mt_after_failed_exec(void);
+/* Names a program that is about to run, since one that the library cannot enter will never say so itself. */
+void mt_note_program(const char *path);
 /* Tells the collector to expect a hello, so that the run does not end before a program that is still loading. */
 void mt_note_spawn(int pid);
 

@@ -82,7 +82,8 @@ static const void *find_build_id(const struct link_map *map, size_t *length) {
     return NULL;
 }
 
-uint64_t *mt_put_path(uint64_t *place, const char *name) {
+/* Lays out a name as text, after the working directory if it is relative. The executable's module has an empty one. */
+static uint64_t *put_path(uint64_t *place, const char *name) {
     char *path = (char *)(place + 1);
     size_t length = 0, name_length = strnlen(name, PATH_MAX - 1);
     if (name[0] != '/' && strchr(name, '/')) {
@@ -93,6 +94,18 @@ uint64_t *mt_put_path(uint64_t *place, const char *name) {
     }
     memcpy(path + length, name, name_length);
     return mt_put_text(place, path, length + name_length);
+}
+
+bool mt_write_path(struct mt_writer *writer, enum mt_record type, const char *name) {
+    uint64_t *record = mt_reserve(writer, 2 + mt_text_words(MT_MAX_TEXT_BYTES));
+    if (!record)
+        return false;
+    long length = name ? 0 : mt_syscall(SYS_readlink, "/proc/self/exe", record + 3, MT_MAX_TEXT_BYTES);
+    if (length < 0)
+        return false;
+    uint64_t *end = name ? put_path(record + 2, name) : mt_put_text(record + 2, record + 3, (size_t)length);
+    mt_publish(writer, record, type, (size_t)(end - record), 0);
+    return true;
 }
 
 static void remember(const struct mt_module *module) {
@@ -120,7 +133,7 @@ bool mt_announce_module(struct mt_writer *writer, const struct mt_module *module
     const void *id = find_build_id(module->map, &id_length);
     record[2] = module->range.end;
     record[3] = module->map->l_addr;
-    uint64_t *end = mt_put_path(mt_put_text(record + 4, id, id_length), module->map->l_name);
+    uint64_t *end = put_path(mt_put_text(record + 4, id, id_length), module->map->l_name);
     mt_publish(writer, record, MT_RECORD_MODULE, (size_t)(end - record), module->range.start);
     remember(module);
     /* The collector opens the file now, before the program can delete or replace it. */

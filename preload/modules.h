@@ -20,8 +20,9 @@ void mt_prepare_modules(void);
 bool mt_find_module(uintptr_t address, struct mt_module *module);
 /* Sends the module unless that was done before. Returns false if the record was dropped. */
 bool mt_announce_module(struct mt_writer *writer, const struct mt_module *module);
-/* Lays out a module's name as text, after the working directory if it is relative. The executable's is empty. */
-uint64_t *mt_put_path(uint64_t *place, const char *name);
+/* Writes a record whose text is a path. With no name it is the kernel's for the executable; false says there is none.
+ */
+bool mt_write_path(struct mt_writer *writer, enum mt_record type, const char *name);
 /* If a block that the loader frees is the link_map of an announced module, forgets that and returns its range. */
 struct mt_range mt_forget_module(const void *block);
 /* In a new child, whose collector state starts with no modules. */

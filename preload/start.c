@@ -41,32 +41,19 @@ void mt_begin_tracking(void) {
             (struct mt_slow_callers){mt_layout.loader.start, mt_layout.loader.end - mt_layout.loader.start};
 }
 
-/* With no name, sends the path that the kernel has for the executable. Returns false if it has none. */
-static bool send_path(struct mt_writer *writer, enum mt_record type, const char *name) {
-    uint64_t *record = mt_reserve(writer, 2 + mt_text_words(MT_MAX_TEXT_BYTES));
-    if (!record)
-        return false;
-    long length = name ? 0 : mt_syscall(SYS_readlink, "/proc/self/exe", record + 3, MT_MAX_TEXT_BYTES);
-    if (length < 0)
-        return false;
-    uint64_t *end = name ? mt_put_path(record + 2, name) : mt_put_text(record + 2, record + 3, (size_t)length);
-    mt_publish(writer, record, type, (size_t)(end - record), 0);
-    return true;
-}
-
 static void send_identity(struct mt_writer *writer) {
     /* Under `ld.so PROGRAM` the kernel knows only the loader, which has put the program's name in AT_EXECFN. */
-    if (!mt_auxiliary_value(AT_BASE) || !send_path(writer, MT_RECORD_EXECUTABLE, NULL))
-        send_path(writer, MT_RECORD_EXECUTABLE, (const char *)mt_auxiliary_value(AT_EXECFN));
+    if (!mt_auxiliary_value(AT_BASE) || !mt_write_path(writer, MT_RECORD_EXECUTABLE, NULL))
+        mt_write_path(writer, MT_RECORD_EXECUTABLE, (const char *)mt_auxiliary_value(AT_EXECFN));
     uint64_t stop = writer->head + MOST_ARGUMENT_BYTES / 8;
     for (char **argument = mt_arguments(); *argument && writer->head < stop; argument++)
         mt_write_text(writer, MT_RECORD_ARGUMENT, *argument);
     stop = writer->head + MOST_LIBRARY_BYTES / 8;
     const struct link_map *self = mt_this_library();
-    send_path(writer, MT_RECORD_LIBRARY, self->l_name);
+    mt_write_path(writer, MT_RECORD_LIBRARY, self->l_name);
     for (const struct link_map *module = mt_executable(); module && writer->head < stop; module = module->l_next)
         if (module != self && strchr(module->l_name, '/'))
-            send_path(writer, MT_RECORD_LIBRARY, module->l_name);
+            mt_write_path(writer, MT_RECORD_LIBRARY, module->l_name);
 }
 
 void mt_join_collector(bool may_become_root) {

@@ -182,10 +182,11 @@ const (
 	RecordFork                     = 0xc
 	RecordForkEnd                  = 0xd
 	RecordSpawn                    = 0xe
-	RecordClaim                    = 0xf
-	RecordIgnore                   = 0x10
-	RecordRootRegion               = 0x11
-	RecordTypes                    = 0x12
+	RecordProgram                  = 0xf
+	RecordClaim                    = 0x10
+	RecordIgnore                   = 0x11
+	RecordRootRegion               = 0x12
+	RecordTypes                    = 0x13
 	OwnerNobody                    = 0x0
 	OwnerProgram                   = 0x1
 	OwnerAllocator                 = 0x2
@@ -219,5 +220,5 @@ const (
 	FunctionMallocx                = 0x11
 	FunctionRallocx                = 0x12
 	Functions                      = 0x13
-	LayoutHash                     = 0xde6207
+	LayoutHash                     = 0xdf6208
 )

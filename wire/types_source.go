@@ -95,6 +95,7 @@ const (
 	RecordFork                     = C.MT_RECORD_FORK
 	RecordForkEnd                  = C.MT_RECORD_FORK_END
 	RecordSpawn                    = C.MT_RECORD_SPAWN
+	RecordProgram                  = C.MT_RECORD_PROGRAM
 	RecordClaim                    = C.MT_RECORD_CLAIM
 	RecordIgnore                   = C.MT_RECORD_IGNORE
 	RecordRootRegion               = C.MT_RECORD_ROOT_REGION

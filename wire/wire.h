@@ -273,6 +273,7 @@ enum mt_record {
     MT_RECORD_FORK,         /* The child's slot. */
     MT_RECORD_FORK_END,     /* The child's slot; its pid, or 0 if the fork failed. */
     MT_RECORD_SPAWN,        /* The pid of a child that is about to exec, and so to say hello. */
+    MT_RECORD_PROGRAM,      /* 0; the path of a program that the process or its child is about to run, as text. */
     MT_RECORD_CLAIM,        /* start; end; enum mt_owner. */
     MT_RECORD_IGNORE,       /* An address in a block that is to be a root. */
     MT_RECORD_ROOT_REGION,  /* start; end; 1 to add or 0 to remove. */

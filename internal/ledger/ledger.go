@@ -22,6 +22,8 @@ const (
 type Observer interface {
 	ModuleLoaded(module stacks.Module)
 	Spawned(pid int)
+	// Launching names a program that the process or a child of it is about to run.
+	Launching(path string)
 	// ForkFailed gives back the slot that was taken for the child.
 	ForkFailed(slot uint32)
 }

@@ -22,6 +22,7 @@ type deaf struct{}
 
 func (deaf) ModuleLoaded(stacks.Module) {}
 func (deaf) Spawned(int)                {}
+func (deaf) Launching(string)           {}
 func (deaf) ForkFailed(uint32)          {}
 
 type process struct {

@@ -122,6 +122,8 @@ func (t *Thread) Other(kind uint32, stamp, value uint64, body wire.Body) error {
 		l.endFork(uint32(value), int(int32(body.Word())))
 	case wire.RecordSpawn:
 		l.observer.Spawned(int(int32(value)))
+	case wire.RecordProgram:
+		l.observer.Launching(body.Text())
 	case wire.RecordClaim:
 		l.claim(span.Range{Start: value, End: body.Word()}, body.Word())
 	case wire.RecordIgnore:

@@ -10,3 +10,9 @@ func RejectsLibrary(path string) bool {
 	_, h := resolve(path)
 	return h.elf && (h.foreign || h.narrow || strings.HasPrefix(filepath.Base(h.loader), "ld-musl-"))
 }
+
+// IsScript reports whether another program would interpret the file.
+func IsScript(path string) bool {
+	interpreter, _ := resolve(path)
+	return interpreter != path
+}
