@@ -28,6 +28,10 @@ static inline uintptr_t mt_thread_pointer(void) {
     return pointer;
 }
 
+static inline void mt_prefetch_for_writing(const void *address) {
+    __asm__("prefetchw (%0)" : : "r"(address));
+}
+
 /* The frame of a function that has been compiled with a frame pointer, which asking for it ensures. */
 struct mt_frame_link {
     uintptr_t saved_bp;

@@ -33,6 +33,8 @@ MT_INLINE void mt_publish_stamped(struct mt_writer *writer, uint64_t *record, en
     uint64_t head = writer->head + words;
     record[0] = type | words << MT_TYPE_BITS | value << MT_VALUE_SHIFT;
     record[1] = stamp;
+    /* The collector has read these lines last, and to write one is to wait for it. */
+    mt_prefetch_for_writing(record + 32);
     mt_store(&writer->stamper.last, stamp);
     mt_store(&writer->head, head);
     mt_store(&ring->head, head); /* Pairs with the collector's load of head. */

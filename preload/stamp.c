@@ -2,7 +2,8 @@
 
 #include <sys/mman.h>
 
-enum { BATCH = 128, HEAT_FOR_BATCHES = 1 << 17, MOST_HEAT = HEAT_FOR_BATCHES + 2 * BATCH };
+/* A lane is hot while its last WINDOW stamps took under a microsecond each, and others took a fair share meanwhile. */
+enum { BATCH = 128, WINDOW = 1 << 16, HOT_WINDOW_NS = 1000 * WINDOW };
 
 /* Stamps from the shared counter lie above any that the first lane can count up to by itself. */
 static const uint64_t first_shared_stamp = 1ULL << 60;
@@ -33,20 +34,23 @@ uint64_t mt_barrier_stamp(struct mt_stamper *stamper) {
     return stamper->batch_end = mt_add(&mt_stamps.counter, MT_STAMP_SLACK);
 }
 
+static MT_COLD void end_window(struct mt_stamper *stamper, uint64_t counter) {
+    uint64_t now = mt_now_ns();
+    stamper->hot = now - stamper->window_ns < HOT_WINDOW_NS && counter - stamper->window_stamp > WINDOW + WINDOW / 8;
+    stamper->window_ns = now;
+    stamper->window_stamp = counter;
+    stamper->taken = 0;
+    if (stamper->hot)
+        mt_store(&mt_stamps.batching, true);
+}
+
 /* Returns the first stamp of a new batch, which is a single stamp unless the lane is hot. */
 static uint64_t take_batch(struct mt_stamper *stamper) {
-    uint32_t size = stamper->heat >= HEAT_FOR_BATCHES ? BATCH : 1;
-    if (size > 1 && !mt_load(&mt_stamps.batching))
-        mt_store(&mt_stamps.batching, true);
-    uint64_t end = mt_add(&mt_stamps.counter, size), first = end - size + 1;
-    if (first != stamper->batch_end + 1)
-        stamper->heat += stamper->heat < MOST_HEAT ? 2 * size : 0;
-    else
-        stamper->heat -= stamper->heat > size ? (size + 1) / 2 : 0;
-    if (size > 1 && mt_load(&mt_stamps.forks_under_way))
-        first = end;
-    stamper->batch_end = end;
-    return first;
+    uint32_t size = stamper->hot ? BATCH : 1;
+    uint64_t end = stamper->batch_end = mt_add(&mt_stamps.counter, size);
+    if (mt_unlikely((stamper->taken += size) >= WINDOW))
+        end_window(stamper, end);
+    return size > 1 && mt_load(&mt_stamps.forks_under_way) ? end : end - size + 1;
 }
 
 uint64_t mt_shared_stamp(struct mt_stamper *stamper, uintptr_t address) {

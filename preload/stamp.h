@@ -21,8 +21,10 @@ struct mt_stamper {
     uint64_t last;
     /* The last stamp of the present batch. */
     uint64_t batch_end;
-    /* Rises while other lanes take stamps between this one's. */
-    uint32_t heat;
+    /* When and where the present window began, and how many stamps the lane has taken in it. */
+    uint64_t window_ns, window_stamp;
+    uint32_t taken;
+    bool hot;
 };
 
 /* A fork wipes this, like mt_hot. */

@@ -1,5 +1,6 @@
 #include "unwind_x86_64.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <ucontext.h>
@@ -141,8 +142,15 @@ static struct mt_range find_thread_stack(void) {
     return (struct mt_range){0, 0};
 }
 
-void mt_reset_unwinder(struct mt_unwinder *unwinder) {
+static void forget_stacks(struct mt_unwinder *unwinder) {
     unwinder->depth = 0;
+    memset(unwinder->recall.keys, 0, sizeof unwinder->recall.keys);
+    for (uint8_t number = 0; number < MT_RECALLED_STACKS; number++)
+        unwinder->recall.numbers[number] = number;
+}
+
+void mt_reset_unwinder(struct mt_unwinder *unwinder) {
+    forget_stacks(unwinder);
     unwinder->stack = find_thread_stack();
 }
 
@@ -288,17 +296,50 @@ MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_writer *writer, stru
     return (long)count;
 }
 
-struct mt_draft mt_draft_allocation(struct mt_unwinder *unwinder, struct mt_writer *writer,
-                                    const struct mt_frame_link *hook) {
+/* Keeps the stack that has just been walked for mt_recognise. Returns its number, or -1 if it is not of a kind to keep.
+ */
+MT_INLINE long memorise(struct mt_unwinder *unwinder, const struct mt_frame *innermost) {
+    size_t count = innermost->check_count;
+    if (count - 1 >= MT_RECALL_WORDS || !mt_within(unwinder->stack, innermost->sp))
+        return -1;
+    struct mt_recall *recall = &unwinder->recall;
+    uint64_t key = mt_recall_key(innermost->pc, innermost->sp), unfit = 0;
+    size_t first = mt_recall_set(key), number = recall->numbers[first + MT_RECALL_WAYS - 1];
+    for (size_t way = first + MT_RECALL_WAYS - 1; way > first; way--) {
+        recall->keys[way] = recall->keys[way - 1];
+        recall->numbers[way] = recall->numbers[way - 1];
+    }
+    recall->numbers[first] = (uint8_t)number;
+    struct mt_known_stack *known = &recall->stacks[number];
+    uintptr_t room = (unwinder->stack.end - innermost->sp) / 8;
+    room = room < 1 << MT_RECALL_OFFSET_BITS ? room : 1 << MT_RECALL_OFFSET_BITS;
+    for (size_t i = 0; i < count; i++) {
+        struct mt_check check = unwinder->checks[count - 1 - i];
+        uintptr_t distance = ((uintptr_t)check.place - innermost->sp) / 8;
+        unfit |= (distance >= room) | check.value >> (64 - MT_RECALL_OFFSET_BITS) | (uintptr_t)check.place % 8;
+        known->words[i] = check.value << MT_RECALL_OFFSET_BITS | distance;
+    }
+    for (; count % MT_RECALL_UNROLL; count++)
+        known->words[count] = known->words[0];
+    known->pc = innermost->pc;
+    known->bp = innermost->bp;
+    known->bp_mask = innermost->needs_bp ? UINTPTR_MAX : 0;
+    known->count = count;
+    recall->keys[first] = unfit ? 0 : key;
+    return unfit ? -1 : (long)number;
+}
+
+struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_writer *writer,
+                                  const struct mt_frame_link *hook) {
     uint32_t unloads = mt_load(&mt_hot.unloads), cut;
     if (mt_unlikely(unwinder->unloads != unloads)) {
         unwinder->unloads = unloads;
-        unwinder->depth = 0;
+        forget_stacks(unwinder);
     }
     size_t kept;
     struct mt_step first = {.pc = hook->return_address, .sp = (uintptr_t)(hook + 1), .bp = hook->saved_bp};
     long count = walk(unwinder, writer, first, &kept, &cut);
-    uint64_t *record = mt_likely(count >= 0) ? mt_reserve(writer, 3 + (size_t)count) : NULL;
+    uint64_t *record = mt_likely(count >= 0) ? mt_reserve(writer, 4 + (size_t)count) : NULL;
     if (mt_unlikely(!record))
         return (struct mt_draft){NULL, 0, 0};
 
@@ -318,5 +359,9 @@ struct mt_draft mt_draft_allocation(struct mt_unwinder *unwinder, struct mt_writ
     /* A stack that was cut for its depth has an arbitrary outer end, which a shallower one must not inherit. */
     unwinder->depth = mt_likely(count < MT_MAX_FRAMES) ? (uint32_t)(kept + (size_t)count) : 0;
     unwinder->cut = cut;
-    return (struct mt_draft){record, 3 + (uint32_t)count, (uint32_t)kept | cut};
+    /* A sampled lane walks too seldom to be worth the memory. */
+    long number = mt_state.sampled || cut ? -1 : memorise(unwinder, frame - 1);
+    if (number >= 0)
+        *word++ = (uint64_t)number;
+    return (struct mt_draft){record, (uint32_t)(word - record), (uint32_t)kept | cut | (number >= 0 ? MT_NUMBERED : 0)};
 }

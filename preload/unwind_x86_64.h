@@ -1,8 +1,10 @@
-/* The stack walk of every recorded allocation. Two things make it cheap: a cache from return address to a compact rule,
- * and the memory of the lane's previous stack, whose outer part is usually still there and needs only to be checked. */
+/* The stack walk of every recorded allocation. Where recall.h cannot spare it, two things make it cheap: a cache from
+ * return address to a compact rule, and the memory of the lane's previous stack, whose outer part is usually still
+ * there and needs only to be checked. */
 #ifndef MEMTRACK_UNWIND_H
 #define MEMTRACK_UNWIND_H
 
+#include "recall.h"
 #include "ring.h"
 
 #pragma GCC visibility push(hidden)
@@ -28,6 +30,7 @@ struct mt_unwinder {
     uint32_t unloads;
     /* MT_STACK_CUT if the previous stack does not reach its thread's first frame. */
     uint32_t cut;
+    struct mt_recall recall;
     /* The previous stack, outermost first. */
     struct mt_frame frames[MT_MAX_FRAMES];
     struct mt_check checks[3 * MT_MAX_FRAMES];
@@ -56,9 +59,17 @@ void mt_forget_rules(struct mt_range range);
 /* glibc's note of the calling thread's id. */
 int mt_recorded_tid(void);
 
-/* Walks from the caller of the hook that owns `hook`. The draft has no record if it had to be dropped. */
-struct mt_draft mt_draft_allocation(struct mt_unwinder *unwinder, struct mt_writer *writer,
-                                    const struct mt_frame_link *hook);
+struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_writer *writer,
+                                  const struct mt_frame_link *hook);
+
+/* Drafts the stack of the caller of the hook that owns `hook`. The draft has no record if it had to be dropped. */
+MT_INLINE struct mt_draft mt_draft_allocation(struct mt_unwinder *unwinder, struct mt_writer *writer,
+                                              const struct mt_frame_link *hook) {
+    long number = mt_likely(unwinder->unloads == mt_load(&mt_hot.unloads)) ? mt_recognise(&unwinder->recall, hook) : -1;
+    if (mt_unlikely(number < 0))
+        return mt_walk_and_draft(unwinder, writer, hook);
+    return (struct mt_draft){mt_reserve(writer, 3), 3, MT_FIRST_RECALLED + (uint32_t)number};
+}
 
 #pragma GCC visibility pop
 #endif

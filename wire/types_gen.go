@@ -194,12 +194,15 @@ const (
 	TypeBits                       = 0x5
 	LengthBits                     = 0xb
 	ValueShift                     = 0x10
+	RecalledStacks                 = 0x80
+	FirstRecalled                  = 0x380
+	Numbered                       = 0x20000
 	KeptBits                       = 0xa
 	FunctionShift                  = 0xa
 	FunctionBits                   = 0x5
 	StackCut                       = 0x8000
 	Ignored                        = 0x10000
-	SizeShift                      = 0x11
+	SizeShift                      = 0x12
 	FunctionMalloc                 = 0x0
 	FunctionCalloc                 = 0x1
 	FunctionRealloc                = 0x2

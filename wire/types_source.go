@@ -107,6 +107,9 @@ const (
 	TypeBits                       = C.MT_TYPE_BITS
 	LengthBits                     = C.MT_LENGTH_BITS
 	ValueShift                     = C.MT_VALUE_SHIFT
+	RecalledStacks                 = C.MT_RECALLED_STACKS
+	FirstRecalled                  = C.MT_FIRST_RECALLED
+	Numbered                       = C.MT_NUMBERED
 	KeptBits                       = C.MT_KEPT_BITS
 	FunctionShift                  = C.MT_FUNCTION_SHIFT
 	FunctionBits                   = C.MT_FUNCTION_BITS

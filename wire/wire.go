@@ -33,7 +33,8 @@ type SizeWord uint64
 // Size returns the requested bytes.
 func (w SizeWord) Size() uint64 { return uint64(w) >> SizeShift }
 
-// Kept returns how many outermost frames are those of the ring's previous stack.
+// Kept returns how many outermost frames are those of the last stack that the ring spelled out. From
+// FirstRecalled on, it is instead the number of a whole stack.
 func (w SizeWord) Kept() int { return int(w % (1 << KeptBits)) }
 
 // Function returns which allocation function was called.
@@ -41,6 +42,9 @@ func (w SizeWord) Function() uint32 { return uint32(w>>FunctionShift) % (1 << Fu
 
 // Cut reports whether the stack's outermost frames are missing.
 func (w SizeWord) Cut() bool { return w&StackCut != 0 }
+
+// Numbered reports whether the frames are followed by the number by which the stack may be recalled.
+func (w SizeWord) Numbered() bool { return w&Numbered != 0 }
 
 // Ignored reports whether the block was allocated under __lsan_disable.
 func (w SizeWord) Ignored() bool { return w&Ignored != 0 }

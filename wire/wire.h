@@ -28,6 +28,7 @@ enum {
     MT_STOP_SIGNAL = 33,
 
     MT_MAX_FRAMES = 512,
+    MT_RECALLED_STACKS = 128,
     MT_MAX_TEXT_BYTES = 8192,
     MT_MAX_BUILD_ID_BYTES = 64,
     MT_RUN_VALUE_BYTES = 184,
@@ -288,13 +289,17 @@ enum {
     MT_LENGTH_BITS = 11,
     MT_VALUE_SHIFT = MT_TYPE_BITS + MT_LENGTH_BITS,
 
-    /* The size word. Kept frames are the outermost ones of the ring's previous stack. */
+    /* The size word. Kept frames are the outermost ones of the last stack that the ring spelled out. From
+     * MT_FIRST_RECALLED on, that field instead has the number of a whole stack, and the record no frames. */
     MT_KEPT_BITS = 10,
+    MT_FIRST_RECALLED = (1 << MT_KEPT_BITS) - MT_RECALLED_STACKS,
     MT_FUNCTION_SHIFT = MT_KEPT_BITS,
     MT_FUNCTION_BITS = 5,
     MT_STACK_CUT = 1 << 15,
     MT_IGNORED = 1 << 16,
-    MT_SIZE_SHIFT = 17,
+    /* One more word follows the frames: the number by which later records may recall this stack. */
+    MT_NUMBERED = 1 << 17,
+    MT_SIZE_SHIFT = 18,
 };
 
 enum mt_function {
@@ -330,7 +335,7 @@ _Static_assert(sizeof(struct mt_ring) == 256, "each side of a ring has cache lin
 _Static_assert(sizeof(struct mt_slot) <= MT_PAGE, "a slot's control words fit its first page");
 _Static_assert(sizeof(struct mt_family) <= MT_FAMILY_HEADER_BYTES, "the family header fits");
 _Static_assert(MT_RECORD_TYPES <= 1 << MT_TYPE_BITS && MT_FUNCTIONS <= 1 << MT_FUNCTION_BITS, "the enumerations fit");
-_Static_assert(MT_MAX_FRAMES < 1 << MT_KEPT_BITS, "a count of frames fits");
+_Static_assert((int)MT_MAX_FRAMES < (int)MT_FIRST_RECALLED, "a count of frames fits");
 _Static_assert(MT_MAX_TEXT_BYTES / 8 + 32 < 1 << MT_LENGTH_BITS, "the longest record fits");
 
 #endif

@@ -14,11 +14,11 @@ import (
 // A Thread applies the records of one ring to the ledger. It implements [wire.Sink].
 type Thread struct {
 	ledger *Ledger
-	// path holds the nodes of the ring's previous stack, outermost first.
+	// path holds the nodes of the last stack that the ring spelled out, outermost first.
 	path []stacks.Node
-	// site is that of a malloc with that stack.
-	site    uint32
-	ordinal uint64
+	// recalled holds, for each stack that the ring has numbered, the site of a malloc with it.
+	recalled [wire.RecalledStacks]uint32
+	ordinal  uint64
 	// resized is the block that a realloc has released, until the call's outcome is known.
 	resized heap.Block
 }
@@ -32,15 +32,21 @@ func (l *Ledger) NewThread() *Thread {
 
 // Alloc implements [wire.Sink]. It and Free are most of the collector's work, so they call little.
 func (t *Thread) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint64) error {
-	if len(frames) > 0 || word.Kept() != len(t.path) || t.site == 0 || word.Function() >= wire.Functions {
-		if err := t.changePath(word, frames); err != nil {
+	var site uint32
+	if number := word.Kept() - wire.FirstRecalled; number >= 0 {
+		site = t.recalled[number]
+	}
+	if site == 0 || word.Function() >= wire.Functions {
+		var err error
+		if site, err = t.spellOut(word, frames); err != nil {
 			return err
 		}
 	}
 	if address == 0 {
 		return nil
 	}
-	l, site, size := t.ledger, t.site+word.Function(), min(word.Size(), heap.MaxSize)
+	site += word.Function()
+	l, size := t.ledger, min(word.Size(), heap.MaxSize)
 	t.ordinal++
 	t.resized.Site = 0
 	if word.Ignored() || len(l.logging) > 0 {
@@ -55,10 +61,15 @@ func (t *Thread) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint6
 	return nil
 }
 
-func (t *Thread) changePath(word wire.SizeWord, frames []uint64) (err error) {
+// spellOut follows a record's frames, and returns the site of a malloc with that stack.
+func (t *Thread) spellOut(word wire.SizeWord, frames []uint64) (site uint32, err error) {
 	l, kept := t.ledger, word.Kept()
+	place := &site
+	if last := len(frames) - 1; word.Numbered() && last >= 0 {
+		place, frames = &t.recalled[frames[last]%wire.RecalledStacks], frames[:last]
+	}
 	if kept > len(t.path) || uint(kept+len(frames)-1) >= wire.MaxFrames || word.Function() >= wire.Functions {
-		return fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, len(t.path), len(frames))
+		return 0, fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, len(t.path), len(frames))
 	}
 	path, node := t.path[:kept], stacks.Whole
 	if kept > 0 {
@@ -68,15 +79,15 @@ func (t *Thread) changePath(word wire.SizeWord, frames []uint64) (err error) {
 	}
 	for _, pc := range frames {
 		if node, err = l.Stacks.Child(node, pc); err != nil {
-			return err
+			return 0, err
 		}
 		path = append(path, node)
 	}
 	if l.siteLimit() > math.MaxUint32 {
-		return stacks.ErrTooMany
+		return 0, stacks.ErrTooMany
 	}
-	t.path, t.site = path, l.firstSite+uint32(node)<<wire.FunctionBits
-	return nil
+	t.path, *place = path, l.firstSite+uint32(node)<<wire.FunctionBits
+	return *place, nil
 }
 
 // siteLimit returns one more than the highest site that the process can have used.
