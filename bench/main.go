@@ -80,7 +80,7 @@ func compare(workloads, tools []command, runs int) error {
 		for run := range runs {
 			for i, tool := range tools {
 				if run == 0 || !tool.slow {
-					least[i] = least[i].least(measure(slices.Concat(tool.argv, workload.argv), false))
+					least[i] = least[i].least(measure(slices.Concat(tool.argv, workload.argv), tool.slow))
 				}
 			}
 		}
@@ -93,8 +93,11 @@ func compare(workloads, tools []command, runs int) error {
 			if i > 0 {
 				rows[0], rows[1] = append(rows[0], ratio(least[i].wall, native.wall)), append(rows[1], ratio(least[i].cpu, native.cpu))
 			}
-			// Watching memory takes time, so it has a run of its own.
-			rows[2] = append(rows[2], mebibytes(measure(slices.Concat(tool.argv, workload.argv), true).memory))
+			// Watching memory takes time, so it has a run of its own, except where the tool's own time dwarfs that.
+			if !tool.slow {
+				least[i].memory = measure(slices.Concat(tool.argv, workload.argv), true).memory
+			}
+			rows[2] = append(rows[2], mebibytes(least[i].memory))
 		}
 		wall, cpu, memory = append(wall, rows[0]), append(cpu, rows[1]), append(memory, rows[2])
 	}

@@ -37,7 +37,7 @@ func measure(argv []string, watchMemory bool) (c cost) {
 	for watchMemory && len(ended) == 0 {
 		c.memory = max(c.memory, residentInTree(command.Process.Pid))
 		c.first = max(c.first, statusField(command.Process.Pid, "VmHWM"))
-		time.Sleep(2 * time.Millisecond)
+		time.Sleep(5 * time.Millisecond)
 	}
 	if <-ended != nil {
 		return cost{}

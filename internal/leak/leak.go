@@ -52,7 +52,7 @@ type Process struct {
 }
 
 // chunkBytes is how much one read copies: enough to dwarf the system call, little enough to stay in the cache.
-const chunkBytes = 256 << 10
+const chunkBytes = 64 << 10
 
 type chunk [chunkBytes / 8]uint64
 
@@ -110,12 +110,13 @@ func (p *Process) inParallel(count int, start func(*chunk) func(task int) error)
 
 // readRoots gives every word of the roots to the visitors that start makes, a run of words at a time.
 func (p *Process) readRoots(start func() func(words []uint64, address uint64)) error {
-	// A task is a chunk's worth of pieces, so that a small process needs no second thread.
+	// A task has many pieces, so that a small process needs no second thread.
+	const taskBytes = 1 << 20
 	var tasks [][]span.Range
 	room := uint64(0)
 	for _, piece := range pieces(p.Roots) {
 		if size := piece.End - piece.Start; size > room {
-			tasks, room = append(tasks, nil), 4*chunkBytes
+			tasks, room = append(tasks, nil), taskBytes
 		}
 		tasks[len(tasks)-1] = append(tasks[len(tasks)-1], piece)
 		room -= piece.End - piece.Start
