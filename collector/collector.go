@@ -118,7 +118,7 @@ var tuneRuntime = sync.OnceFunc(func() {
 	if isUnlimited(unix.RLIMIT_AS) && isUnlimited(unix.RLIMIT_DATA) {
 		ballast = make([]byte, 64<<20)
 	}
-	debug.SetGCPercent(20)
+	debug.SetGCPercent(35)
 	// A goroutine that sleeps on a futex keeps its P until the runtime notices, which can take milliseconds.
 	runtime.GOMAXPROCS(runtime.NumCPU() + 6)
 })

@@ -9,6 +9,8 @@ import (
 	"sort"
 )
 
+const stretchShift, stretches = 16, 1 << 17
+
 // An Index numbers a table's blocks and finds the one that holds an address. It is safe for concurrent use, and valid
 // until the table changes. Some numbers may belong to no block.
 type Index struct {
@@ -19,6 +21,8 @@ type Index struct {
 	aligned      bool
 	// Every block lies in [low, low+extent).
 	low, extent uint64
+	// touched has a bit for each stretch of addresses that a block touches, and for all that share its place.
+	touched [stretches / 8]byte
 }
 
 type indexedPage struct {
@@ -70,7 +74,27 @@ func (t *Table) Index() *Index {
 		}
 	}
 	x.extent = high - min(x.low, high)
+	for _, p := range x.pages[:x.small.to] {
+		x.touch(p.number<<(granuleBits+smallShift), granules<<smallShift+leastLarge)
+	}
+	if x.large.from < x.large.to {
+		for _, block := range x.Blocks(x.pages[x.large.from].first, x.count) {
+			x.touch(block.Address, block.Size)
+		}
+	}
 	return x
+}
+
+func (x *Index) touch(start, size uint64) {
+	first := start >> stretchShift
+	for i := range min((start+size)>>stretchShift-first+1, stretches) {
+		x.touched[(first+i)%stretches/8] |= 1 << ((first + i) % 8)
+	}
+}
+
+// MayHold is a quick test that most words which point into no block fail.
+func (x *Index) MayHold(address uint64) bool {
+	return x.touched[address>>(stretchShift+3)%(stretches/8)]>>(address>>stretchShift%8)&1 != 0 && address-x.low < x.extent
 }
 
 func (x *Index) addTier(t *tier) directory {
@@ -97,7 +121,7 @@ func (x *Index) addTier(t *tier) directory {
 // Len returns one more than the highest number.
 func (x *Index) Len() uint32 { return x.count }
 
-// Bounds returns a range of addresses outside which no block lies. Testing it first spares most words a call of Find.
+// Bounds returns a range of addresses outside which no block lies.
 func (x *Index) Bounds() (low, extent uint64) { return x.low, x.extent }
 
 // Find returns the number of the block that holds the address, and the offset in it.

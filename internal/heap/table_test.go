@@ -64,6 +64,7 @@ func (m modelled) check(t *rapid.T) {
 			require.Equal(t, want, index.Block(id))
 			require.Equal(t, address-want.Address, offset)
 			require.Less(t, address-low, extent)
+			require.True(t, index.MayHold(address))
 		}
 	}
 	start := anyAddress.Draw(t, "start")

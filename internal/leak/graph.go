@@ -45,10 +45,9 @@ func (g *graph) edgesOf(id uint32) []uint32 {
 
 // appendEdges adds an edge for each word that points into a block other than self.
 func appendEdges(edges []uint32, blocks *heap.Index, words []uint64, self uint32) []uint32 {
-	low, extent := blocks.Bounds()
 	previous := uint64(0)
 	for _, word := range words {
-		if word-low >= extent || word == previous {
+		if !blocks.MayHold(word) || word == previous {
 			continue
 		}
 		previous = word
