@@ -50,7 +50,15 @@ func (im *image) ForkFailed(index uint32) {
 
 // adoptChildren starts an image for each child that has announced itself.
 func (im *image) adoptChildren() {
-	const slotMask = 1<<32 - 1
+	const slotMask, many = 1<<32 - 1, 16
+	// A child that is killed before it first runs never announces itself. One found dead here has, if it ever will.
+	if awaited := im.books.AwaitedChildren(); len(awaited) >= many && !im.namespaced {
+		for _, pin := range awaited {
+			if pin.PID != 0 && !proc.Alive(pin.PID) {
+				defer im.books.Abandon(pin.Slot)
+			}
+		}
+	}
 	if atomic.LoadUint64(&im.control.NewChildren)&slotMask != 0 {
 		im.adopt(uint32(atomic.AndUint64(&im.control.NewChildren, ^uint64(slotMask))))
 	}
@@ -89,10 +97,10 @@ func (im *image) adopt(next uint32) {
 func (im *image) startChild(slot *shm.Slot) {
 	c, control := im.collector, &slot.Process
 	child := &image{
-		collector: c, slot: slot, control: control, forked: true, files: proc.NoFiles(), reported: make(chan struct{}),
+		collector: c, slot: slot, control: control, forked: true, ofRoot: im.ofRoot, files: proc.NoFiles(), reported: make(chan struct{}),
 		pid: int(control.PID), identity: &identity{startedNs: control.StartedNs, forkedFrom: im.identity},
 		namespaced:     im.namespaced || atomic.LoadUint32(&control.Flags)&wire.FlagNewPIDNamespace != 0,
-		inheritedFlags: im.flags() & heritable, fault: im.fault, final: im.final, modules: im.modules.inherit(),
+		inheritedFlags: im.flags() & heritable, fault: im.fault, modules: im.modules.inherit(),
 	}
 	if child.namespaced {
 		child.pid = proc.FindByMapping(int(control.PID), slot.Family().Inode(), uint64(shm.Offset(slot.Index)))

@@ -119,6 +119,8 @@ var tuneRuntime = sync.OnceFunc(func() {
 		ballast = make([]byte, 64<<20)
 	}
 	debug.SetGCPercent(35)
+	// Each live process keeps a thread asleep on its futex.
+	debug.SetMaxThreads(1 << 20)
 	// A goroutine that sleeps on a futex keeps its P until the runtime notices, which can take milliseconds.
 	runtime.GOMAXPROCS(runtime.NumCPU() + 6)
 })

@@ -90,7 +90,7 @@ func (im *image) describe(f findings) *outcome {
 	if f.result != nil {
 		im.listLeaks(o, f)
 	}
-	if im.own.Load() || im.root {
+	if im.mayBeOwn() {
 		o.warnings = append(o.warnings, im.caveats()...)
 	}
 	return o

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"memtrack/internal/proc"
 	"memtrack/internal/shm"
@@ -31,8 +32,11 @@ func (d *dialogue) send(command uint32, argument, length uint64) {
 // ask has the program carry out a command. The caller holds turn, or is the only one to speak.
 func (d *dialogue) ask(command uint32, argument, length uint64, meanwhile func()) (uint64, error) {
 	d.send(command, argument, length)
+	// A process that has been stopped must not keep the run from ending, or a signal from being passed on.
+	const pressedPatience = 2 * time.Second
+	asked := time.Now()
 	for bell := d.bell(); atomic.LoadUint32(&d.control.Turn) != wire.TurnCollector; bell = d.bell() {
-		if d.isOver() || d.dismissed.Load() && command == wire.CommandCall {
+		if d.isOver() || (d.dismissed.Load() || d.scanWanted.Load()) && time.Since(asked) > pressedPatience {
 			return 0, errEnded
 		}
 		meanwhile()

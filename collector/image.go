@@ -22,6 +22,8 @@ type image struct {
 	tree         *Tree
 	pid          int
 	root, forked bool
+	// ofRoot is set for the root and its forks, which count as the user's if they turn out to be the only program.
+	ofRoot bool
 	// spawnerPID names the parent of a spawned program even if that has ended since, or is 0.
 	spawnerPID int
 	slot       *shm.Slot
@@ -57,9 +59,8 @@ type image struct {
 	// fault says why the image cannot be trusted.
 	fault    string
 	warnings []string
-	// earlier is the outcome of a scan before the end. If final, the exit has no scan of its own.
+	// earlier is the outcome of a scan before the end.
 	earlier    *outcome
-	final      bool
 	isReported bool
 }
 
@@ -74,6 +75,8 @@ func (im *image) tell(flag *atomic.Bool) {
 }
 
 func (im *image) ended() bool { return im.gone.Load() || im.superseded.Load() }
+
+func (im *image) mayBeOwn() bool { return im.ofRoot || im.own.Load() }
 
 func (im *image) flags() uint32 { return atomic.LoadUint32(&im.control.Flags) | im.inheritedFlags }
 
@@ -148,7 +151,16 @@ func (im *image) liveness() func() bool {
 			return proc.Alive(pid)
 		}
 		n, err := unix.Pread(mem, make([]byte, 1), stackEnd)
-		return n > 0 || err != nil && atomic.LoadUint32(&im.control.State) == wire.StateRunning
+		if err == nil {
+			return n > 0
+		}
+		select {
+		case <-im.reported:
+			return false
+		default:
+			state := atomic.LoadUint32(&im.control.State)
+			return state == wire.StateRunning || state == wire.StateExiting
+		}
 	}
 }
 
@@ -193,11 +205,12 @@ func (im *image) release() {
 	if im.watch != nil {
 		im.watch.Close()
 	}
-	im.files.Close()
 	im.mu.Lock()
 	im.released = true
 	im.mu.Unlock()
-	reuse := im.ended()
+	// The end of a process that cannot be seen is only inferred, and it may still be reading its last command.
+	reuse := im.ended() && (im.pid != 0 || im.files.Mem != proc.None)
+	im.files.Close()
 	for _, r := range im.rings[min(1, len(im.rings)):] {
 		r.slot.Close(reuse)
 	}

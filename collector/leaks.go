@@ -47,7 +47,7 @@ type namer struct {
 
 func (im *image) listLeaks(o *outcome, f findings) {
 	c := im.collector
-	n := &namer{image: im, withSymbols: c.NameEverything || im.own.Load() || im.root}
+	n := &namer{image: im, withSymbols: c.NameEverything || im.mayBeOwn()}
 	defer n.release()
 	task := c.display.Start("reading the symbols of " + im.name())
 	defer task.End()

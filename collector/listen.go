@@ -29,7 +29,8 @@ type listener struct {
 	// verdicts has those that a tree in history already stands for.
 	verdicts map[model.Verdict]bool
 	// strays takes the problems that belong to no process, and the processes whose trees have ended.
-	strays *Tree
+	strays  *Tree
+	console *console
 }
 
 // DefaultSocket returns the path at which the library looks for a listener, as connect.c does.
@@ -42,7 +43,7 @@ func DefaultSocket() string {
 
 // Listen starts to serve the socket of the options, and returns its path.
 func (c *Collector) Listen() (string, error) {
-	c.listener = &listener{Collector: c, trees: map[int]*Tree{}, verdicts: map[model.Verdict]bool{}, strays: c.newTree(0)}
+	c.listener = &listener{Collector: c, trees: map[int]*Tree{}, verdicts: map[model.Verdict]bool{}, strays: c.newTree(0), console: newConsole()}
 	if c.socketPath = c.Options.Socket; c.socketPath == "" {
 		c.socketPath = DefaultSocket()
 		if err := makePrivateDirectory(filepath.Dir(c.socketPath)); err != nil {
@@ -86,7 +87,7 @@ func (l *listener) note(record func(*Tree)) {
 	record(&fresh)
 	record(l.strays)
 	for _, line := range fresh.errors {
-		Complain(errors.New(line))
+		l.console.post(func() { Complain(errors.New(line)) })
 	}
 }
 
@@ -108,7 +109,8 @@ func (l *listener) treeFor(who *caller, trusted bool) (*Tree, uint32) {
 	}
 	switch {
 	case !trusted:
-		Complain(fmt.Errorf("refused pid %d of user %d; name that user with --allow-uid", who.pid, who.uid))
+		refusal := fmt.Errorf("refused pid %d of user %d; name that user with --allow-uid", who.pid, who.uid)
+		l.console.post(func() { Complain(refusal) })
 		return nil, wire.RefusedUser
 	case who.hello.Route == wire.RouteRun || who.pid == 0:
 		return l.strays, wire.Accepted
@@ -146,6 +148,12 @@ func (l *listener) endTree(t *Tree, status int) int {
 	return l.policy.RootStatus(run, status)
 }
 
+type processSort struct {
+	verdict     model.Verdict
+	end         model.End
+	own, forked bool
+}
+
 // report prints a process that has ended.
 func (l *listener) report(t *Tree, o *outcome) {
 	run := l.emptyRun()
@@ -158,11 +166,18 @@ func (l *listener) report(t *Tree, o *outcome) {
 	addOutcomes(run, []*outcome{&alone})
 	l.policy.Judge(run, policy.Listen)
 	if o.process.End != model.Execed {
-		l.printAlone(run)
+		l.console.await(func() { l.printAlone(run) })
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if t != l.strays && !t.rootGone {
+		// The root's verdict needs only one process of each sort, and a server may fork for ever.
+		sort := processSort{run.Verdict, o.process.End, run.Processes[0].Own, o.process.Forked}
+		if !l.keepsAll() && !o.process.Root && slices.Contains(t.sorts, sort) {
+			t.outcomes = slices.DeleteFunc(t.outcomes, func(other *outcome) bool { return other == o })
+		} else if !o.process.Root && !slices.Contains(t.sorts, sort) {
+			t.sorts = append(t.sorts, sort)
+		}
 		return
 	}
 	// Nobody waits for this tree's verdict any more.
@@ -196,6 +211,7 @@ func (c *Collector) StopListening() int {
 	for _, t := range open {
 		t.close()
 	}
+	<-l.console.post(func() {})
 	run := c.assemble(append(trees, l.strays)...)
 	c.policy.Judge(run, policy.Listen)
 	if l.keepsAll() {

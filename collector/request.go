@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"memtrack/internal/leak"
@@ -20,20 +21,24 @@ func (im *image) serveRequest() {
 	d := &dialogue{image: im}
 	request, status := im.control.Request, int(im.control.Status)
 	im.drain()
+	if request < wire.RequestExit || request > wire.RequestFinalCheck {
+		im.distrust(fmt.Errorf("%w: request %d is unknown", wire.ErrCorrupt, request))
+		return
+	}
 	if request != wire.RequestExit {
 		d.finish(d.check(request == wire.RequestFinalCheck))
 		return
 	}
 	im.settled.Store(false)
 	o, f := im.earlier, findings{scanned: true}
-	if !im.final {
+	if !im.books.Checked {
 		f = d.examine()
 	}
 	holds := im.root && im.tree.holdsRoot
 	if !holds {
 		d.finish(status)
 	}
-	if !im.final || o == nil {
+	if !im.books.Checked || o == nil {
 		o = im.describe(f)
 	}
 	o.process.End, o.process.Status = model.Exited, &status
@@ -50,12 +55,12 @@ func (im *image) serveRequest() {
 
 // check returns 1 if the process has leaks that fail the run.
 func (d *dialogue) check(final bool) int {
-	if d.final && final {
+	if d.books.Checked && final {
 		return 0
 	}
 	o := d.describe(d.examine())
 	if final {
-		d.earlier, d.final = o, true
+		d.earlier, d.books.Checked = o, true
 	}
 	c, run := d.collector, d.collector.emptyRun()
 	addOutcomes(run, []*outcome{o})
@@ -133,7 +138,7 @@ func (d *dialogue) askProgram(memory *proc.Memory) (turnedOff bool, suppressions
 		}
 		return result
 	}
-	if !d.own.Load() && !d.root {
+	if !d.mayBeOwn() {
 		return false, nil
 	}
 	if int32(call("__lsan_is_turned_off", d.control.TurnedOffHook)) != 0 {
@@ -197,7 +202,7 @@ func (im *image) serveScanOfRunning() {
 		}
 		im.scanned = nil
 	}()
-	if im.isReported || im.final || im.troubled() != "" || atomic.LoadUint32(&im.control.State) != wire.StateRunning {
+	if im.isReported || im.books.Checked || im.troubled() != "" || atomic.LoadUint32(&im.control.State) != wire.StateRunning {
 		return
 	}
 	defer im.collector.life.KeepBeating()()

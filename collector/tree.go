@@ -31,6 +31,8 @@ type Tree struct {
 	closed bool
 	// In a listener, rootGone is set once the root has been judged, and archived if the last report is to have the tree.
 	rootGone, archived bool
+	// sorts lists, in a listener, those that outcomes has a descendant of.
+	sorts []processSort
 
 	unreported map[*image]bool
 	outcomes   []*outcome
@@ -91,6 +93,7 @@ func (t *Tree) notify() {
 // add enters an image. The caller holds the mutex.
 func (t *Tree) add(im *image) {
 	im.tree, im.root = t, im.pid == t.rootPID && !im.forked && im.pid != 0
+	im.ofRoot = im.ofRoot || im.root
 	t.unreported[im] = true
 	t.notify()
 	if im.pid == 0 {
@@ -158,7 +161,7 @@ func (t *Tree) unreportedImages() []*image {
 func (t *Tree) ScanRunning() {
 	var group sync.WaitGroup
 	for _, im := range t.unreportedImages() {
-		if im.root || im.own.Load() {
+		if im.mayBeOwn() {
 			group.Go(im.scanWhileRunning)
 		}
 	}

@@ -11,8 +11,12 @@ char **mt_arguments(void) {
     return (char **)__libc_stack_end + 1;
 }
 
+static char **first_variables(void) {
+    return mt_arguments() + *(long *)__libc_stack_end + 1;
+}
+
 char **mt_variables(void) {
-    return environ ? environ : mt_arguments() + *(long *)__libc_stack_end + 1;
+    return environ ? environ : first_variables();
 }
 
 const char *mt_getenv(const char *name) {
@@ -39,11 +43,16 @@ void mt_add_variable(char *assignment) {
             return;
         }
     /* To the scan this is one of the program's mappings, as it must be: putenv stores heap pointers in it. */
-    char **grown = mt_map_private((count + 2) * sizeof *grown);
+    char **grown = mt_map_private((count + 2) * sizeof *grown + MT_PAGE);
     if (!grown)
         return;
-    memcpy(grown, old, count * sizeof *grown);
-    grown[count] = assignment;
+    /* Programs that set their title take the last variable for the end of the strings on the stack, and some look for
+     * the auxiliary vector after the array. */
+    grown[0] = assignment;
+    memcpy(grown + 1, old, count * sizeof *grown);
+    if (old == first_variables())
+        for (size_t at = count + 1; old[at] && at < count + MT_PAGE / sizeof *old - 2; at += 2)
+            memcpy(grown + 1 + at, old + at, 2 * sizeof *old);
     environ = grown;
 }
 

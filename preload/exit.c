@@ -22,8 +22,11 @@ void mt_exit_checked(int status) {
 /* All that exit has left to do after this handler is to flush. Returning to it with parked threads could hang. */
 static void after_exit_handlers(int status, void *unused) {
     (void)unused;
-    if (!mt_is_tracked_process())
+    if (mt_load(&mt_state.phase) != MT_TRACKING || mt_load(&mt_hot.generation) == MT_GENERATION_FORKED)
         return;
+    /* A vfork child has just taken this handler off the list that it shares with its parent. */
+    if (!mt_is_tracked_process())
+        ((__typeof__(&on_exit))mt_symbol_in(mt_libc, "on_exit"))(after_exit_handlers, NULL);
     /* This is exit's own clean-up; fflush(NULL) would wait for a thread that sits in fgets. */
     fcloseall();
     mt_exit_checked(status);

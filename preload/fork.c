@@ -120,6 +120,9 @@ void mt_note_program(const char *path) {
     if (!lane)
         return;
     mt_write_path(&lane->writer, MT_RECORD_PROGRAM, path);
+    /* The collector looks at the file now, before a script can delete it. The system's programs stay. */
+    if (strncmp(path, "/usr/bin/", 9) != 0 && strncmp(path, "/bin/", 5) != 0)
+        mt_ring_doorbell(mt_state.process);
     mt_leave(lane);
 }
 

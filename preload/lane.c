@@ -45,16 +45,19 @@ static struct mt_lane *make_lane(struct mt_slot *slot, int tid) {
     return lane;
 }
 
-static void claim_own_memory(struct mt_lane *lane) {
+static void claim_memory(struct mt_lane *teller, const struct mt_lane *lane) {
     uintptr_t start = (uintptr_t)lane;
-    mt_write_words(&lane->writer, MT_RECORD_CLAIM, start, start + sizeof *lane, MT_OWNER_MEMTRACK);
+    mt_write_words(&teller->writer, MT_RECORD_CLAIM, start, start + sizeof *lane, MT_OWNER_MEMTRACK);
 }
 
 bool mt_open_first_lane(void) {
     mt_own_lane = make_lane(mt_state.slot, mt_gettid());
-    if (mt_own_lane)
-        claim_own_memory(mt_own_lane);
-    return mt_own_lane;
+    if (!mt_own_lane)
+        return false;
+    claim_memory(mt_own_lane, mt_own_lane);
+    for (const struct mt_lane *lane = disowned; lane; lane = lane->next_in_process)
+        claim_memory(mt_own_lane, lane);
+    return true;
 }
 
 static struct mt_lane *take_over_lane(int tid) {
@@ -87,7 +90,7 @@ static struct mt_lane *open_lane(int tid) {
         continue;
     struct mt_lane *lane = make_lane(slot, tid);
     if (lane)
-        claim_own_memory(lane);
+        claim_memory(lane, lane);
     return lane;
 }
 

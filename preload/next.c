@@ -38,6 +38,7 @@ static void find_allocator(struct link_map *after) {
     mt_next.malloc = find(after, "malloc");
     mt_next.module = mt_find_symbol(after, "malloc").module;
     mt_next.is_glibc = is_glibc_throughout;
+    mt_next.is_complete = mt_symbol_in(mt_next.module, "calloc") && mt_symbol_in(mt_next.module, "malloc_usable_size");
 }
 
 static bool has_sanitizer(void) {

@@ -20,6 +20,8 @@ extern struct mt_allocator {
     size_t (*malloc_usable_size)(void *);
     struct link_map *module;
     bool is_glibc;
+    /* A minimal allocator leaves calloc or malloc_usable_size to libc, whose answers are not for its blocks. */
+    bool is_complete;
 } mt_next;
 
 extern struct mt_layout mt_layout;

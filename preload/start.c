@@ -92,8 +92,10 @@ void mt_start(void) {
         mt_prepare_unwinding();
         mt_prepare_stamps();
         mt_state.fill = fill_byte();
-        mt_syscall(SYS_madvise, &mt_hot, sizeof mt_hot, MADV_WIPEONFORK);
-        if (mt_symbol_in(mt_executable(), "memtrack_is_collector"))
+        bool sees_forks = mt_syscall(SYS_madvise, &mt_hot, sizeof mt_hot, MADV_WIPEONFORK) == 0;
+        if (!sees_forks)
+            mt_say("not checked: the kernel refuses MADV_WIPEONFORK, which takes Linux 4.14 or newer");
+        if (!sees_forks || mt_symbol_in(mt_executable(), "memtrack_is_collector"))
             mt_turn_off();
         else
             mt_join_collector(true);

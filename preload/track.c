@@ -20,14 +20,16 @@ MT_INLINE void *call_allocator(enum mt_function function, size_t alignment, size
     case MT_FUNCTION_PVALLOC:
         return mt_next.pvalloc(size);
     default:
-        return alignment ? mt_next.memalign(alignment, size) : mt_next.malloc(size);
+        /* An aligned new asks as libstdc++'s does. */
+        return !alignment ? mt_next.malloc(size)
+                          : mt_next.aligned_alloc(alignment, size > PTRDIFF_MAX ? size : mt_round_up(size, alignment));
     }
 }
 
 MT_INLINE void *allocate_cleared(enum mt_function function, size_t alignment, size_t size) {
     if (mt_unlikely(mt_state.sampled))
         return call_allocator(function, alignment, size);
-    if (mt_unlikely(size >= LARGE_BLOCK) && !mt_next.is_glibc && !alignment)
+    if (mt_unlikely(size >= LARGE_BLOCK) && !mt_next.is_glibc && mt_next.is_complete && !alignment)
         return mt_next.calloc(1, size);
     void *block = call_allocator(function, alignment, size);
     if (mt_likely(block))
@@ -114,12 +116,13 @@ void *mt_realloc(void *old, size_t size, enum mt_function function) {
     struct mt_lane *lane = mt_enter(MT_THIS_FRAME);
     if (mt_unlikely(!lane))
         return mt_next.realloc(old, size);
-    size_t old_usable = old && !mt_state.sampled ? mt_next.malloc_usable_size(old) : 0;
+    bool clears = !mt_state.sampled && (mt_next.is_complete || !old);
+    size_t old_usable = old && clears ? mt_next.malloc_usable_size(old) : 0;
     bool released = old && mt_record_release(lane, old, MT_RECORD_REALLOC_FREE);
     struct mt_draft draft = mt_begin_allocation(lane, size, MT_THIS_FRAME);
     void *block = mt_next.realloc(old, size);
     /* A block that shrinks keeps stale bytes at its end, which it could grow over again. */
-    if (block && !mt_state.sampled)
+    if (block && clears)
         mt_clear_block(block, old_usable < size ? old_usable : size, size);
     mt_end_allocation(lane, draft, block, size, function);
     if (mt_unlikely(!block) && released)

@@ -265,6 +265,10 @@ MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_writer *writer, stru
     const struct mt_frame *frames = unwinder->frames;
     size_t candidates = unwinder->depth, count = 0;
     uintptr_t end = readable_end(unwinder, at.sp);
+    /* The previous walk may have gone on from this coroutine's stack to its creator's, which may be gone by now. */
+    if (mt_unlikely(candidates && !mt_within(unwinder->stack, frames[0].sp)) && frames[0].sp - at.sp > 2 * MT_PAGE &&
+        !mt_readable(frames[0].sp - 8))
+        candidates = 0;
     for (;;) {
         while (candidates && frames[candidates - 1].sp < at.sp)
             candidates--;

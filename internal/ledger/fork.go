@@ -19,6 +19,9 @@ type Pin struct {
 	table   *heap.Table
 	changes []change
 	since   time.Time
+	checked bool
+	// Slot is the one that was taken for the child.
+	Slot uint32
 	// PID is the child's, in the parent's namespace, once the fork has returned.
 	PID int
 }
@@ -38,7 +41,7 @@ func (l *Ledger) pin(slot uint32) {
 			l.unpin(other)
 		}
 	}
-	pin := &Pin{table: heap.New(), since: time.Now()}
+	pin := &Pin{table: heap.New(), since: time.Now(), checked: l.Checked, Slot: slot}
 	// A sampled scan reads all memory, so it needs no inherited blocks to trace through.
 	if l.Totals.Interval <= 1 {
 		pin.table = l.Table.Fork()
@@ -66,11 +69,17 @@ func (l *Ledger) unpin(slot uint32) *Pin {
 
 func (l *Ledger) endFork(slot uint32, pid int) {
 	if pid <= 0 {
-		l.unpin(slot)
-		l.observer.ForkFailed(slot)
+		l.Abandon(slot)
 	} else if pin := l.pins[slot]; pin != nil {
 		pin.PID = pid
 		l.stopLogging(pin)
+	}
+}
+
+// Abandon gives up a child that will never announce itself, unless it already has.
+func (l *Ledger) Abandon(slot uint32) {
+	if l.unpin(slot) != nil {
+		l.observer.ForkFailed(slot)
 	}
 }
 
@@ -90,7 +99,7 @@ func (l *Ledger) Child(slot uint32, cut uint64, observer Observer) (child *Ledge
 	if pin == nil {
 		return child, false
 	}
-	child.Table = pin.table
+	child.Table, child.Checked = pin.table, pin.checked
 	for _, c := range pin.changes {
 		switch b := c.block; {
 		case c.stamp > cut:

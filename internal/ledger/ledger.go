@@ -45,6 +45,8 @@ type Ledger struct {
 	RootRegions map[span.Range]int
 	// HasIgnored is set if any block may be marked as ignored.
 	HasIgnored bool
+	// Checked is set by the collector after __lsan_do_leak_check, when the exit is to have no scan. Later forks inherit it.
+	Checked bool
 
 	observer      Observer
 	threads       []*Thread

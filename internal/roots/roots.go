@@ -18,6 +18,10 @@ import (
 // leastFiltered is the size from which asking which pages were touched is cheaper than reading them all.
 const leastFiltered = 32 << 10
 
+// mostSharedUnfiltered is the size up to which a shared mapping is read whole. Its pages keep their contents when the
+// kernel takes them out of a process's page table, but to read one that was never touched makes it real.
+const mostSharedUnfiltered = 16 << 20
+
 // Memory reads a stopped process.
 type Memory interface {
 	Read(buffer []byte, address uint64) error
@@ -129,6 +133,8 @@ func (f *finder) written(holes span.Set) span.Set {
 		for _, r := range (span.Set{m.Range}).Without(holes) {
 			switch {
 			case m.Anonymous() && r.End-r.Start < leastFiltered:
+				ranges = append(ranges, r)
+			case m.Shared && r.End-r.Start <= mostSharedUnfiltered && f.words(r.End-8, 1) != nil:
 				ranges = append(ranges, r)
 			case m.Shared || m.Anonymous():
 				ranges = append(ranges, f.Memory.Touched(r)...)
