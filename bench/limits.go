@@ -31,15 +31,15 @@ func (s setup) measureLimits() error {
 	alone, threaded := idle[1][0].resident-idle[0][0].resident, idle[1][1].resident-idle[0][1].resident
 	table{
 		{"exact mode", "figure"},
-		{"collector's peak memory for each of bigheap's blocks, all included", fmt.Sprintf("%.1f B", exact(true, bigheap(blocks)...).first/blocks)},
+		{"collector's peak memory for each of bigheap's blocks, all included", fmt.Sprintf("%.1f B", exact(bigheap(blocks)...).first/blocks)},
 		{"collector's peak memory after 10 and 100 million allocations of churn", fmt.Sprintf("%s and %s MiB",
-			mebibytes(exact(true, s.product("churn"), "10000000").first), mebibytes(exact(true, s.product("churn"), "100000000").first))},
+			mebibytes(exact(s.product("churn"), "10000000").first), mebibytes(exact(s.product("churn"), "100000000").first))},
 		{"resident memory added to a single-threaded program while it allocates", fmt.Sprintf("%.0f KiB", (idle[1][0].busy-idle[0][0].busy)/1024)},
 		{"resident memory added for each idle thread that was once busy", fmt.Sprintf("%.0f KiB", (threaded-alone)/threads/1024)},
 		{"collector's CPU time in a second of 200 idle threads", fmt.Sprintf("%.2f ms", idle[1][1].cpu/1e6)},
-		{"wall time at 10 times bigheap's blocks, over bigheap's", ratio(exact(false, bigheap(10*blocks)...).wall, exact(false, bigheap(blocks)...).wall)},
-		{"the same, natively", ratio(measure(bigheap(10*blocks), false).wall, measure(bigheap(blocks), false).wall)},
-		{"wall time of 2,000 processes, over 200's", ratio(exact(false, manyProcesses(2000)...).wall, exact(false, manyProcesses(200)...).wall)},
+		{"wall time at 10 times bigheap's blocks, over bigheap's", ratio(wall(s.exact(), bigheap(10*blocks)), wall(s.exact(), bigheap(blocks)))},
+		{"the same, natively", ratio(wall(nil, bigheap(10*blocks)), wall(nil, bigheap(blocks)))},
+		{"wall time of 2,000 processes, over 200's", ratio(wall(s.exact(), manyProcesses(2000)), wall(s.exact(), manyProcesses(200)))},
 	}.print("Memory, idleness and scaling")
 	return nil
 }
