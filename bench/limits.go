@@ -14,8 +14,10 @@ func (s setup) measureLimits() error {
 	if err := s.compile("idle"); err != nil {
 		return err
 	}
-	exact := func(watchMemory bool, argv ...string) cost {
-		return measure(slices.Concat(s.exact(), argv), watchMemory)
+	exact := func(argv ...string) cost { return measure(slices.Concat(s.exact(), argv), true) }
+	// A virtual machine is slow to give out memory for the first time, so one run is not enough.
+	wall := func(prefix, argv []string) float64 {
+		return measure(slices.Concat(prefix, argv), false).least(measure(slices.Concat(prefix, argv), false)).wall
 	}
 	const blocks, threads = 10_000_000, 200
 	bigheap := func(count int) []string { return []string{s.product("bigheap"), strconv.Itoa(count)} }
