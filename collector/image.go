@@ -101,7 +101,8 @@ func (im *image) isWorthWaitingFor() bool {
 		return monotonicNs()-atomic.LoadUint64(&control.ExecedNs) < uint64(loading)
 	case wire.StateRunning:
 		// A young process, such as a shell's child, may be just about to start the user's program.
-		return im.own.Load() || monotonicNs()-atomic.LoadUint64(&control.StartedNs) < uint64(loading/5)
+		isOfLoneProgram := im.ofRoot && len(im.tree.greeted) == 1 && len(im.tree.expected) == 0
+		return im.own.Load() || isOfLoneProgram || monotonicNs()-atomic.LoadUint64(&control.StartedNs) < uint64(loading/5)
 	}
 	return true
 }

@@ -147,15 +147,21 @@ static struct {
 } vector_parts[MT_CONTEXT_RANGES] = {{1, 160, 256}, {2, 0, 0}, {6, 0, 0}, {7, 0, 0}};
 enum { XSAVE_MAGIC_AT = 464, XSAVE_MAGIC = 0x46505853, XSAVE_IN_USE_AT = 512 };
 
-void mt_learn_signal_frame_layout(void) {
+/* Threads that do this at once all store the same values. cpuid is slow in a virtual machine, so few have to. */
+static void learn_signal_frame_layout(void) {
+    static bool learnt;
+    if (mt_load(&learnt))
+        return;
     unsigned unused;
     for (size_t i = 1; i < mt_count(vector_parts); i++)
         __get_cpuid_count(0xd, vector_parts[i].component, &vector_parts[i].size, &vector_parts[i].offset, &unused,
                           &unused);
+    mt_store(&learnt, true);
 }
 
 /* Parts that are not in use are not written, and still hold whatever was on the stack. */
 static void find_vector_registers(struct mt_context *context, const char *area) {
+    learn_signal_frame_layout();
     uint32_t magic;
     uint64_t in_use = 1 << vector_parts[0].component;
     memcpy(&magic, area + XSAVE_MAGIC_AT, sizeof magic);

@@ -13,8 +13,6 @@
  * are dead to the program, and stale pointers in them would hide leaks. */
 void mt_describe_caller(struct mt_context *context);
 
-/* Call before mt_describe_interrupted. */
-void mt_learn_signal_frame_layout(void);
 void mt_describe_interrupted(struct mt_context *context, const ucontext_t *interrupted);
 
 /* Installs a handler for a signal that libc keeps to itself. *previous gets the one before, or NULL. */

@@ -122,14 +122,16 @@ int mt_request_scan(enum mt_request request, int fallback) {
         mt_store(&process->state, MT_STATE_EXITING);
     }
     const char *single_threaded = mt_find_initial(mt_executable(), "__libc_single_threaded").address;
+    process->parked = process->parked_count = 0;
     if (!single_threaded || !*single_threaded)
         mt_raise_flag(MT_FLAG_THREADED);
+    if (request == MT_REQUEST_EXIT && (single_threaded ? !*single_threaded : mt_load(&mt_stamps.shared)))
+        mt_stop_for_exit();
     uint64_t deadline = mt_state.sampled ? mt_now_ns() + mt_state.exit_timeout_ms * 1000000ULL : 0;
     pay_debts(deadline);
     process->turned_off_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_is_turned_off").address;
     process->suppressions_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_default_suppressions").address;
     mt_describe_caller(&process->requester);
-    process->parked = process->parked_count = 0;
     process->request = request;
     int answer = mt_load(&mt_state.phase) == MT_TRACKING ? converse(fallback, deadline) : fallback;
     if (request == MT_REQUEST_EXIT)

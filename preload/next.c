@@ -1,5 +1,7 @@
 #include "next.h"
 
+#include <string.h>
+
 #include "environment.h"
 
 struct mt_allocator mt_next;
@@ -52,6 +54,10 @@ static bool has_sanitizer(void) {
 static uint32_t find_bypass(const struct link_map *self) {
     if (has_sanitizer())
         return MT_FLAG_SANITIZER;
+    /* Its functions have only hidden versions, which programs bind to and a lookup by name passes over. */
+    for (const struct link_map *module = mt_executable(); module != self; module = module->l_next)
+        if (strstr(module->l_name, "libc_malloc_debug.so"))
+            return MT_FLAG_PRELOADED_SECOND;
     struct link_map *first = mt_find_symbol(mt_executable(), "malloc").module;
     return first == self ? 0 : first == mt_executable() ? MT_FLAG_OWN_MALLOC : MT_FLAG_PRELOADED_SECOND;
 }

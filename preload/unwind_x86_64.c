@@ -258,6 +258,22 @@ MT_INLINE size_t recheck(const struct mt_check *checks, size_t count) {
     return count;
 }
 
+/* The previous walk may have gone on from a coroutine's stack to its creator's, which may be gone by now. */
+static size_t recheck_probing(const struct mt_unwinder *unwinder, const struct mt_frame *from) {
+    uintptr_t readable_page = (from->sp - 8) / MT_PAGE;
+    size_t count = from->check_count;
+    for (; count; count--) {
+        const struct mt_check *check = &unwinder->checks[count - 1];
+        uintptr_t place = (uintptr_t)check->place;
+        if (place / MT_PAGE != readable_page && !mt_within(unwinder->stack, place) && !mt_readable(place))
+            break;
+        readable_page = place / MT_PAGE;
+        if (*check->place != check->value)
+            break;
+    }
+    return count;
+}
+
 /* Fills steps until the rest of the stack is one of the previous walk's, or ends. Returns how many steps there are,
  * or -1 for a dropped record, and sets *kept. */
 MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_writer *writer, struct mt_step at, size_t *kept,
@@ -265,17 +281,14 @@ MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_writer *writer, stru
     const struct mt_frame *frames = unwinder->frames;
     size_t candidates = unwinder->depth, count = 0;
     uintptr_t end = readable_end(unwinder, at.sp);
-    /* The previous walk may have gone on from this coroutine's stack to its creator's, which may be gone by now. */
-    if (mt_unlikely(candidates && !mt_within(unwinder->stack, frames[0].sp)) && frames[0].sp - at.sp > 2 * MT_PAGE &&
-        !mt_readable(frames[0].sp - 8))
-        candidates = 0;
     for (;;) {
         while (candidates && frames[candidates - 1].sp < at.sp)
             candidates--;
         const struct mt_frame *old = &frames[candidates] - 1;
         if (candidates && old->sp == at.sp && old->pc == at.pc && (!old->needs_bp || old->bp == at.bp) &&
             candidates + count <= MT_MAX_FRAMES) {
-            size_t failed = recheck(unwinder->checks, old->check_count);
+            size_t failed = mt_likely(mt_within(unwinder->stack, at.sp)) ? recheck(unwinder->checks, old->check_count)
+                                                                         : recheck_probing(unwinder, old);
             if (mt_likely(!failed)) {
                 *kept = candidates;
                 *cut = unwinder->cut;
