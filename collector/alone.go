@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"fmt"
 	"os"
 	"slices"
 
@@ -30,7 +31,7 @@ func ServeAlone() int {
 	letGo(0)
 	c, err := newAlone()
 	if err != nil {
-		Complain(notChecked{err})
+		Complain(fmt.Errorf("%w; the program runs, not checked", err))
 		root.refuse(wire.RefusedEnded)
 		return policy.StatusError
 	}
@@ -83,7 +84,3 @@ func letGo(descriptors ...int) {
 	}
 	_ = unix.Close(null)
 }
-
-type notChecked struct{ error }
-
-func (e notChecked) Error() string { return e.error.Error() + "; the program runs, not checked" }

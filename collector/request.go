@@ -97,7 +97,7 @@ func (d *dialogue) examine() findings {
 		err = errMissedThreads
 	}
 	if err != nil {
-		return d.unscanned(stopError{err})
+		return d.unscanned(fmt.Errorf("its threads could not be stopped: %w", err))
 	}
 	d.drain()
 	mappings, err := d.files.Mappings()
@@ -115,11 +115,6 @@ func (d *dialogue) examine() findings {
 }
 
 var errMissedThreads = errors.New("the collector could not list them; raise its ulimit -n, or mount a /proc for its PID namespace")
-
-type stopError struct{ error }
-
-func (e stopError) Error() string { return "its threads could not be stopped: " + e.error.Error() }
-func (e stopError) Unwrap() error { return e.error }
 
 // unscanned notes why there is no scan. The failed reads of a process that has been killed meanwhile are no fault.
 func (d *dialogue) unscanned(err error) findings {

@@ -122,7 +122,7 @@ int mt_request_scan(enum mt_request request, int fallback) {
         mt_store(&process->state, MT_STATE_EXITING);
     }
     const char *single_threaded = mt_find_initial(mt_executable(), "__libc_single_threaded").address;
-    process->parked = process->parked_count = 0;
+    process->parked = 0;
     if (!single_threaded || !*single_threaded)
         mt_raise_flag(MT_FLAG_THREADED);
     if (request == MT_REQUEST_EXIT && (single_threaded ? !*single_threaded : mt_load(&mt_stamps.shared)))

@@ -20,7 +20,6 @@ static void park(const ucontext_t *interrupted, uint32_t round) {
     context.next = mt_load(&process->parked);
     while (!mt_replace(&process->parked, &context.next, (uintptr_t)&context))
         continue;
-    mt_add(&process->parked_count, 1);
     mt_ring_doorbell(process);
     while (mt_load(&round_number) == round)
         mt_futex_wait(&round_number, round, MT_PATIENCE_MS);

@@ -92,7 +92,7 @@ type (
 		Turn             uint32
 		Request          uint32
 		Command          uint32
-		ParkedCount      uint32
+		Padding          uint32
 		Argument         uint64
 		Length           uint64
 		Result           uint64

@@ -239,7 +239,7 @@ struct mt_process {
     uint32_t turn;
     uint32_t request;
     uint32_t command;
-    uint32_t parked_count;
+    uint32_t padding;
     uint64_t argument;
     uint64_t length;
     uint64_t result;
