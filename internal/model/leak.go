@@ -45,6 +45,10 @@ type Leak struct {
 	// BytesInterval and BlocksInterval are set in a sampled run.
 	BytesInterval  *Interval `json:"bytes_interval,omitempty"`
 	BlocksInterval *Interval `json:"blocks_interval,omitempty"`
+	// Space names the pool that the blocks are objects of, and is empty for the heap.
+	Space string `json:"space,omitempty"`
+	// HeldBy is the shortest chain of pointers to one of the blocks, from its start inward.
+	HeldBy []Link `json:"held_by,omitempty"`
 	// StackCut is set when the outermost frames could not be recorded.
 	StackCut bool `json:"stack_cut,omitempty"`
 	// Stack is innermost first. Its first frame is the allocation function, such as malloc.

@@ -25,6 +25,12 @@ type Run struct {
 	Processes      []Process `json:"processes"`
 	// Leaks has one entry per process, kind and stack, largest first.
 	Leaks []Leak `json:"leaks"`
+	// Growth lists the sites that keep growing in a marked loop, fastest first.
+	Growth []Growth `json:"growth,omitempty"`
+	// Overruns lists the budgets that were exceeded.
+	Overruns []Overrun `json:"overruns,omitempty"`
+	// Accesses is set by --accesses.
+	Accesses *Accesses `json:"accesses,omitempty"`
 	// Errors say why the run cannot be called clean. Each is one line with its cause and the way out.
 	Errors []string `json:"errors,omitempty"`
 	// Warnings limit what the run shows without failing it.
@@ -77,6 +83,17 @@ type Process struct {
 	// Intervals is set in a sampled run.
 	Intervals *ProcessIntervals `json:"intervals,omitempty"`
 
+	Actors []Actor `json:"actors,omitempty"`
+	Spaces []Space `json:"spaces,omitempty"`
+	Loops  []Loop  `json:"loops,omitempty"`
+	// Retainers ranks the roots, when reachable blocks are listed.
+	Retainers []Retainer `json:"retainers,omitempty"`
+	Inventory *Inventory `json:"inventory,omitempty"`
+
+	// Profile is set when a recording, a budget or a report needs it.
+	Profile *Profile `json:"-"`
+	// Image tells the images of one collector apart before they have an ID.
+	Image uint64 `json:"-"`
 	// Modules holds the real path of the executable and of every library that it loaded.
 	Modules []string `json:"-"`
 	// Root is set on the images of a tree's first process, across its execs.

@@ -41,11 +41,13 @@ func Flags() []Flag {
 	var (
 		listening = []string{"listen"}
 		tracking  = []string{"run", "listen"}
-		reporting = []string{"run", "listen", "report", "merge"}
+		reporting = []string{"run", "listen", "report", "merge", "snapshot"}
+		rendering = append(slices.Clip(reporting), "diff", "why", "inventory", "whatis")
+		reaching  = []string{"listen", "top", "snapshot", "why", "inventory", "whatis"}
 		kindWords = append(words(model.Kinds()), allWord, noneWord)
 	)
 	return []Flag{{
-		Name: "report", Placeholder: "FORMAT[=PATH]", Repeatable: true, Commands: reporting, Completions: words(report.Formats()),
+		Name: "report", Placeholder: "FORMAT[=PATH]", Repeatable: true, Commands: rendering, Completions: words(report.Formats()),
 		Help: "write a report; - is stdout and %p the root's pid",
 		set:  add(parseTarget, func(o *Options) *[]report.Target { return &o.Reports }),
 	}, {
@@ -53,21 +55,21 @@ func Flags() []Flag {
 		Help: "kinds of leak to list",
 		set:  store(parseKinds, func(o *Options) *[]model.Kind { return &o.Show }),
 	}, {
-		Name: "max-entries", Placeholder: "N", Commands: reporting, Completions: []string{allWord},
+		Name: "max-entries", Placeholder: "N", Commands: rendering, Completions: []string{allWord},
 		Help: "list at most N leaks in the text report, or all",
 		set:  store(parseMaxEntries, func(o *Options) *int { return &o.MaxEntries }),
 	}, {
-		Name: "full-stacks", Boolean: true, Commands: reporting,
+		Name: "full-stacks", Boolean: true, Commands: rendering,
 		Help: "fold no library frames and shorten no names",
 		set:  store(parseBool, func(o *Options) *bool { return &o.FullStacks }),
 	}, {
-		Name: "source-root", Placeholder: "DIR", Commands: reporting,
+		Name: "source-root", Placeholder: "DIR", Commands: rendering,
 		Help: "directory that source paths are relative to (default: the repository)",
 		set:  store(parsePath, func(o *Options) *string { return &o.SourceRoot }),
 	}, {
-		Name: "fail-on", Placeholder: "KINDS", Commands: tracking, Completions: kindWords,
-		Help: "kinds of leak that fail the run (default: definite,indirect; none when sampled)",
-		set:  store(parseKinds, func(o *Options) *[]model.Kind { return &o.FailOn }),
+		Name: "fail-on", Placeholder: "KINDS", Commands: tracking, Completions: append(slices.Clip(kindWords), growthWord),
+		Help: "kinds of leak that fail the run, or growth (default: definite,indirect; none when sampled)",
+		set:  setFailOn,
 	}, {
 		Name: "error-exitcode", Placeholder: "N", Commands: tracking,
 		Help: "exit status when leaks fail the run (default: 23)",
@@ -117,8 +119,60 @@ func Flags() []Flag {
 		Help: "how long a sampled program's exit waits for its scan (default: 10s)",
 		set:  store(parseDuration, func(o *Options) *time.Duration { return &o.ExitTimeout }),
 	}, {
-		Name: "socket", Placeholder: "PATH", Commands: listening,
-		Help: "socket to listen on (default: the one that preloaded programs look for)",
+		Name: "record", Placeholder: "FILE", Commands: tracking,
+		Help: "keep a recording of the heap, for report and diff",
+		set:  store(parsePath, func(o *Options) *string { return &o.Record }),
+	}, {
+		Name: "record-events", Boolean: true, Commands: tracking,
+		Help: "also record every allocation and free",
+		set:  store(parseBool, func(o *Options) *bool { return &o.RecordEvents }),
+	}, {
+		Name: "events", Boolean: true, Commands: []string{"report"},
+		Help: "print a recording's allocations and frees as JSON Lines",
+		set:  store(parseBool, func(o *Options) *bool { return &o.Events }),
+	}, {
+		Name: "max-peak", Placeholder: "SIZE", Commands: tracking,
+		Help: "fail if the heap of a process of yours is ever larger",
+		set:  store(optional(ParseSize), func(o *Options) **uint64 { return &o.MaxPeak }),
+	}, {
+		Name: "max-allocations", Placeholder: "N", Commands: tracking,
+		Help: "fail if a process of yours allocates more often",
+		set:  store(optional(parseCount), func(o *Options) **uint64 { return &o.MaxAllocations }),
+	}, {
+		Name: "max-growth", Placeholder: "PERCENT", Commands: []string{"diff"},
+		Help: "fail if the heap has grown by more",
+		set:  store(optional(parsePercent), func(o *Options) **float64 { return &o.MaxGrowth }),
+	}, {
+		Name: "inventory", Boolean: true, Commands: []string{"run", "listen", "snapshot"},
+		Help: "account for all of each process's memory",
+		set:  store(parseBool, func(o *Options) *bool { return &o.Inventory }),
+	}, {
+		Name: "break-at", Placeholder: "[THREAD:]N", Commands: tracking,
+		Help: "raise SIGTRAP at the allocation that a report numbered",
+		set:  store(parseBreakpoint, func(o *Options) *Breakpoint { return &o.BreakAt }),
+	}, {
+		Name: "accesses", Boolean: true, Commands: []string{"run"},
+		Help: "sample loads and stores, and say which data they touch",
+		set:  store(parseBool, func(o *Options) *bool { return &o.Accesses }),
+	}, {
+		Name: "access-log", Placeholder: "FILE", Commands: []string{"run"},
+		Help: "write each sampled access to FILE as a line of JSON; implies --accesses",
+		set:  store(parsePath, func(o *Options) *string { return &o.AccessLog }),
+	}, {
+		Name: "http", Placeholder: "ADDR", Commands: listening,
+		Help: "serve pprof profiles and Prometheus metrics; a bare port is on loopback",
+		set:  store(parseText, func(o *Options) *string { return &o.HTTP }),
+	}, {
+		Name: "interval", Placeholder: "DURATION", Commands: []string{"top"},
+		Help: "time between two screens (default: 1s)",
+		set:  store(parseDuration, func(o *Options) *time.Duration { return &o.Interval }),
+	}, {
+		Name: "once", Boolean: true, Commands: []string{"top"},
+		Help: "print one screen as plain text, and leave",
+		set:  store(parseBool, func(o *Options) *bool { return &o.Once }),
+	}, {
+		Name: "socket", Placeholder: "PATH", Commands: reaching,
+		Help: "the listener's socket (default: the one that preloaded programs look for)",
 		set:  store(parseSocket, func(o *Options) *string { return &o.Socket }),
 	}, {
 		Name: "allow-uid", Placeholder: "UID", Repeatable: true, Commands: tracking,
@@ -134,6 +188,14 @@ func store[T any](parse func(string) (T, error), field func(*Options) *T) setter
 	return func(o *Options, text string) (err error) {
 		*field(o), err = parse(text)
 		return err
+	}
+}
+
+// optional returns the parser for a field that is nil until it is set.
+func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
+	return func(text string) (*T, error) {
+		value, err := parse(text)
+		return &value, err
 	}
 }
 

@@ -37,9 +37,38 @@ type Options struct {
 	FullStacks bool
 	SourceRoot string
 
+	// Record is the path of the recording, in which %p is the collector's pid.
+	Record       string
+	RecordEvents bool
+	// Events asks for a recording's events in place of its report.
+	Events bool
+	// The budgets are nil unless the user set them. MaxGrowth is in percent.
+	MaxPeak, MaxAllocations *uint64
+	MaxGrowth               *float64
+	// FailOnGrowth is set by the word growth in --fail-on.
+	FailOnGrowth bool
+
+	Inventory bool
+	BreakAt   Breakpoint
+	Accesses  bool
+	AccessLog string
+
+	// HTTP is the address on which a listener serves profiles and metrics, or empty.
+	HTTP string
+	// Interval is the time between two screens of top, or 0 for its default. Once has it print one and leave.
+	Interval time.Duration
+	Once     bool
+
 	// Socket is where a listener listens; empty is the user's default socket.
 	Socket    string
 	AllowUIDs []uint32
+}
+
+// A Breakpoint is one allocation, as reports number it. The zero value is none.
+type Breakpoint struct {
+	// Thread is 0 for that allocation of every thread.
+	Thread  uint32
+	Ordinal uint64
 }
 
 // AllEntries is the MaxEntries of a report with no cap.

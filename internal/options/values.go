@@ -1,6 +1,7 @@
 package options
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,8 +13,9 @@ import (
 )
 
 const (
-	allWord  = "all"
-	noneWord = "none"
+	allWord    = "all"
+	noneWord   = "none"
+	growthWord = "growth"
 	// maxSample keeps the sampler's exponential draws far from overflow.
 	maxSample = 1 << 40
 )
@@ -70,6 +72,52 @@ func parseKinds(text string) ([]model.Kind, error) {
 	return slices.DeleteFunc(model.Kinds(), func(kind model.Kind) bool {
 		return !slices.Contains(listed, string(kind)) && !slices.Contains(listed, allWord)
 	}), nil
+}
+
+// setFailOn takes growth beside the kinds of leak. Alone it adds to the default kinds: asking for one more check
+// must not turn the others off.
+func setFailOn(o *Options, text string) (err error) {
+	listed := strings.Split(text, ",")
+	kinds := slices.DeleteFunc(slices.Clone(listed), func(word string) bool { return strings.EqualFold(strings.TrimSpace(word), growthWord) })
+	if o.FailOn, o.FailOnGrowth = nil, len(kinds) < len(listed); len(kinds) > 0 {
+		o.FailOn, err = parseKinds(strings.Join(kinds, ","))
+	}
+	return err
+}
+
+func parseText(text string) (string, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return "", errors.New("it needs a value")
+	}
+	return text, nil
+}
+
+// parseCount takes a number as the reports print it, too.
+func parseCount(text string) (uint64, error) {
+	return parseNumber(strings.ReplaceAll(text, ",", ""), 0, math.MaxUint64, "a count; use a whole number, as in 10000")
+}
+
+func parsePercent(text string) (float64, error) {
+	percent, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), "%")), 64)
+	if err != nil || !(percent >= 0) || math.IsInf(percent, 0) {
+		return 0, fmt.Errorf("%q is not a percentage; write it as 10, 2.5 or 10%%", text)
+	}
+	return percent, nil
+}
+
+func parseBreakpoint(text string) (Breakpoint, error) {
+	var thread uint64
+	var threadErr error
+	ordinal := text
+	if before, after, selected := strings.Cut(text, ":"); selected {
+		ordinal = after
+		thread, threadErr = parseNumber(before, 1, math.MaxUint32, "")
+	}
+	number, err := parseCount(ordinal)
+	if err != nil || threadErr != nil || number == 0 {
+		return Breakpoint{}, fmt.Errorf("%q is not an allocation; write 12 for the twelfth of any thread, or 2:12 for that of thread 2", text)
+	}
+	return Breakpoint{uint32(thread), number}, nil
 }
 
 func parseBool(text string) (bool, error) {

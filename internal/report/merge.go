@@ -35,6 +35,7 @@ func Merge(runs []*model.Run) (*model.Run, error) {
 		}
 		appendRenumbered(merged, run)
 		merged.Errors = append(merged.Errors, run.Errors...)
+		merged.Accesses = MergeAccesses(merged.Accesses, run.Accesses)
 		merged.Warnings = append(merged.Warnings, run.Warnings...)
 		merged.UnmetBaseline = intersect(merged.UnmetBaseline, run.UnmetBaseline,
 			func(entry model.BaselineRef) string { return entry.Fingerprint })
@@ -66,6 +67,14 @@ func appendRenumbered(merged, shard *model.Run) {
 	for _, leak := range shard.Leaks {
 		leak.Process = ids[leak.Process]
 		merged.Leaks = append(merged.Leaks, leak)
+	}
+	for _, growth := range shard.Growth {
+		growth.Process = ids[growth.Process]
+		merged.Growth = append(merged.Growth, growth)
+	}
+	for _, overrun := range shard.Overruns {
+		overrun.Process = ids[overrun.Process]
+		merged.Overruns = append(merged.Overruns, overrun)
 	}
 }
 

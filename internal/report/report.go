@@ -25,6 +25,9 @@ const (
 	GitHub      Format = "github"
 	GitLab      Format = "gitlab"
 	ValgrindXML Format = "valgrind-xml"
+	Pprof       Format = "pprof"
+	Folded      Format = "folded"
+	HTML        Format = "html"
 )
 
 // A renderer writes to memory, so that nothing of a report is seen before all of it exists.
@@ -41,6 +44,9 @@ var renderers = []struct {
 	{GitHub, renderGitHub},
 	{GitLab, renderGitLab},
 	{ValgrindXML, renderValgrindXML},
+	{Pprof, renderPprof},
+	{Folded, renderFolded},
+	{HTML, renderHTML},
 }
 
 // Formats lists every format.
@@ -51,6 +57,9 @@ func Formats() []Format {
 	}
 	return formats
 }
+
+// NeedsProfile reports whether the format shows the whole heap, and not only its leaks.
+func (f Format) NeedsProfile() bool { return f == Pprof || f == Folded || f == HTML }
 
 func (f Format) renderer() (renderer, error) {
 	var names []string

@@ -88,6 +88,11 @@ func (t Target) Check() error {
 	if _, err := t.Format.renderer(); err != nil {
 		return err
 	}
+	if t.Format == HTML {
+		if err := checkHTML(); err != nil {
+			return t.blame(err)
+		}
+	}
 	if t.Format == GitHub {
 		if err := checkStepSummary(); err != nil {
 			return t.blame(err)

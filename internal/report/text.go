@@ -46,6 +46,9 @@ func renderText(out *bytes.Buffer, run *model.Run, o Options) error {
 		t.entry(i+1, e)
 	}
 	t.beyondCap(entries[len(printed):])
+	t.retainers()
+	t.inventories()
+	t.accesses()
 	t.leftovers()
 	t.debugHint(printed)
 	t.next(entries, len(printed))
@@ -186,6 +189,7 @@ func (t *textReport) entry(number int, e *entry) {
 	for _, line := range stackLines(rows, t.repo, t.options.Full, true) {
 		t.line(line)
 	}
+	t.heldBy(e.first.HeldBy)
 	if generate := t.options.GenSuppressions; generate != nil {
 		for _, line := range printableLines(generate(*e.first)) {
 			t.line(span{plain, line})

@@ -1,0 +1,3 @@
+package report
+
+func (t *textReport) inventories() {}
