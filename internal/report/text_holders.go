@@ -1,7 +1,173 @@
 package report
 
-import "memtrack/internal/model"
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
-func (t *textReport) heldBy([]model.Link) {}
+	"memtrack/internal/model"
+)
 
-func (t *textReport) retainers() {}
+// ChainLine words a chain as one line, such as "global cache+16 -> table_new (table.c:20) -> entry_new (table.c:41) x 90".
+// Names are left as they are, for the caller to escape.
+func ChainLine(chain []model.Link) string { return strings.Join(chainSteps(chain), " ") }
+
+// chainSteps words each link, with what joins it to the one before.
+func chainSteps(chain []model.Link) []string {
+	steps := make([]string, len(chain))
+	for i, link := range chain {
+		switch steps[i] = linkWords(link); {
+		case i == 0:
+		case chain[0].Kind == model.CycleLink:
+			if i+1 < len(chain) {
+				steps[i] += ","
+			}
+		case link.AfterGap:
+			steps[i] = "-> ... -> " + steps[i]
+		default:
+			steps[i] = "-> " + steps[i]
+		}
+	}
+	return steps
+}
+
+func linkWords(link model.Link) string {
+	if link.Kind == model.CycleLink {
+		if link.Count > 1 {
+			return commas(link.Count) + " cycles of"
+		}
+		return "a cycle of"
+	}
+	words := RootWords(link.Root)
+	switch {
+	case link.Kind == model.GlobalLink && link.Symbol == "":
+		link.Address += model.Address(link.Offset)
+		words = RootWords(link.Root)
+	case link.Symbol != "" && link.Member != "":
+		words += link.Member
+	case link.Offset > 0 && (link.Symbol != "" || link.Kind == model.MappingLink || link.Kind == model.RegisteredLink):
+		words += "+" + strconv.FormatUint(link.Offset, 10)
+	}
+	if link.Inherited {
+		words = "inherited " + words
+	}
+	if link.Interior > 0 {
+		words = fmt.Sprintf("[interior +%d] %s", link.Interior, words)
+	}
+	if link.Count > 1 {
+		words += " x " + commas(link.Count)
+	}
+	if link.InCycle {
+		words += " in a cycle"
+	}
+	if link.Symbol == "" && link.Member != "" {
+		words += " " + link.Member
+	}
+	return words
+}
+
+// RootWords names a root, as in "global cache" or "stack of thread 412". Names are left for the caller to escape.
+func RootWords(root model.Root) string {
+	thread := "a thread"
+	if root.Thread != 0 {
+		thread = "thread " + strconv.Itoa(root.Thread)
+	}
+	switch root.Kind {
+	case model.GlobalLink:
+		return "global " + cmp.Or(root.Symbol, filepath.Base(root.Module)+"+"+root.Address.String())
+	case model.TLSLink:
+		if root.Symbol != "" {
+			return thread + "'s thread-local " + root.Symbol
+		}
+		return "TLS of " + thread
+	case model.StackLink:
+		return "stack of " + thread
+	case model.RegisterLink:
+		return "registers of " + thread
+	case model.MappingLink:
+		if root.Module != "" {
+			return "mapping of " + filepath.Base(root.Module) + " at " + root.Address.String()
+		}
+		return "mapping at " + root.Address.String()
+	case model.RegisteredLink:
+		return "registered region at " + root.Address.String()
+	case model.UntrackedLink:
+		return "untracked heap memory"
+	case model.RuntimeLink:
+		return "the loader or the allocator"
+	case model.OthersLink:
+		return "other roots"
+	case model.IgnoredLink:
+		return "ignored " + callWords(root.Frame)
+	case model.LostLink:
+		return "lost " + callWords(root.Frame)
+	}
+	return callWords(root.Frame)
+}
+
+func callWords(frame *model.Frame) string {
+	if frame == nil {
+		return unknownFunction
+	}
+	if where := place(*frame, filepath.Base); frame.Function != "" && where != "" {
+		return label(*frame) + " (" + where + ")"
+	}
+	return label(*frame)
+}
+
+// heldBy prints a chain under a stack, and breaks it between steps if it is long.
+func (t *textReport) heldBy(chain []model.Link) {
+	const width = 120
+	if len(chain) == 0 {
+		return
+	}
+	text := "    held by"
+	if chain[0].Kind == model.CycleLink {
+		text = "    held only by"
+	}
+	for i, step := range chainSteps(chain) {
+		if i > 0 && utf8.RuneCountInString(text+step) >= width {
+			t.line(span{plain, text})
+			text = "     "
+		}
+		text += " " + step
+	}
+	t.line(span{plain, text})
+}
+
+// retainers ranks the roots of each of the user's processes.
+func (t *textReport) retainers() {
+	for _, p := range t.run.Processes {
+		if p.Own && len(p.Retainers) > 0 {
+			t.retainersOf(p)
+		}
+	}
+}
+
+func (t *textReport) retainersOf(p model.Process) {
+	title := "Roots, by the bytes that they alone keep alive"
+	if len(t.run.Processes) > 1 {
+		title += fmt.Sprintf(", in %s (pid %d)", filepath.Base(p.Exe), p.PID)
+	}
+	t.line()
+	t.line(span{bold, title + ":"})
+	var rows []string
+	var shared uint64
+	for _, r := range p.Retainers {
+		row := fmt.Sprintf("  %9s  %18s  %s", size(r.Bytes), plural(r.Blocks, "block"), RootWords(r.Root))
+		if r.Symbol != "" && r.Module != "" && r.Module != p.Exe {
+			row += " in " + libraryName(r.Module)
+		}
+		if r.SharedBytes > 0 {
+			row += ", and " + size(r.SharedBytes) + " shared"
+		}
+		rows, shared = append(rows, row), shared+r.SharedBytes
+	}
+	t.capped(rows, func(row string) { t.line(span{plain, row}) })
+	if shared > 0 {
+		t.line(span{dim, "  " + size(shared) + " is shared between roots, and shown beside the nearest."})
+	}
+}
