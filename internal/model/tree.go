@@ -69,3 +69,13 @@ func (r *Run) Profiles() []*Profile {
 	}
 	return profiles
 }
+
+// OfUser returns the run with only the user's processes, or as it is if none is.
+func (r *Run) OfUser() *Run {
+	own := *r
+	own.Processes = slices.DeleteFunc(slices.Clone(r.Processes), func(p Process) bool { return !p.Own })
+	if len(own.Processes) == 0 {
+		return r
+	}
+	return &own
+}

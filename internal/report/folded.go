@@ -2,9 +2,75 @@ package report
 
 import (
 	"bytes"
-	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"memtrack/internal/model"
 )
 
-func renderFolded(*bytes.Buffer, *model.Run, Options) error { return errors.ErrUnsupported }
+func renderFolded(out *bytes.Buffer, run *model.Run, _ Options) error {
+	run = run.OfUser()
+	totals := fold(run, showsPeak(run), hasSeveralPrograms(run))
+	for _, stack := range slices.Sorted(maps.Keys(totals)) {
+		fmt.Fprintf(out, "%s %d\n", stack, totals[stack])
+	}
+	return nil
+}
+
+func hasSeveralPrograms(run *model.Run) bool {
+	return slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.Exe != run.Processes[0].Exe })
+}
+
+// fold sums the heap's bytes by stack, at the peak or else at the end. With byProgram a stack starts at its executable.
+func fold(run *model.Run, atPeak, byProgram bool) map[string]uint64 {
+	totals := map[string]uint64{}
+	for i, profile := range run.Profiles() {
+		process := &run.Processes[i]
+		names := make([]string, len(profile.Frames))
+		for _, site := range profile.Sites {
+			amount := site.Peak
+			if !atPeak {
+				amount = site.Live
+			}
+			if amount.Bytes == 0 || site.Space != "" || !atPeak && process.End == model.Execed {
+				continue
+			}
+			stack := foldedStack(profile, site.Call, names)
+			if byProgram {
+				stack = append(stack, foldedName(filepath.Base(process.Exe)))
+			}
+			slices.Reverse(stack)
+			totals[strings.Join(stack, ";")] += amount.Bytes
+		}
+	}
+	return totals
+}
+
+// foldedStack is innermost first. It fills in names, which has a place for each frame.
+func foldedStack(profile *model.Profile, call int32, names []string) (stack []string) {
+	for ; call >= 0; call = profile.Calls[call].Caller {
+		at := profile.Calls[call].Frame
+		if frame := &profile.Frames[at]; names[at] == "" && frame.Function != "" {
+			names[at] = foldedName(frame.Function)
+		} else if names[at] == "" {
+			names[at] = foldedName(label(*frame))
+		}
+		stack = append(stack, names[at])
+	}
+	if call == model.CutOff || stack == nil {
+		stack = append(stack, "[truncated]")
+	}
+	return stack
+}
+
+// foldedName hides what the format would read as its own, since it has no escapes: a semicolon, and a number at the end.
+func foldedName(name string) string {
+	name = strings.ReplaceAll(printable(name), ";", ":")
+	if stem := strings.TrimRight(name, "0123456789."); strings.HasSuffix(stem, " ") {
+		name = stem[:len(stem)-1] + "_" + name[len(stem):]
+	}
+	return name
+}
