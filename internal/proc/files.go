@@ -128,22 +128,28 @@ func (m *Memory) Read(buffer []byte, address uint64) error {
 
 // The bits of an entry of pagemap.
 const (
-	pagePresent = 1 << 63
-	pageSwapped = 1 << 62
-	pageOfFile  = 1 << 61
-	pageGuard   = 1 << 58
+	pagePresent   = 1 << 63
+	pageSwapped   = 1 << 62
+	pageOfFile    = 1 << 61
+	pageGuard     = 1 << 58
+	pageExclusive = 1 << 56
 )
 
 // KnowsPages reports whether Touched and Copied can tell pages apart. If not, they return all that they are asked about.
 func (m *Memory) KnowsPages() bool { return m.Files.Pagemap != None }
 
 // Touched returns the parts of a range that are in memory or in swap.
-func (m *Memory) Touched(r span.Range) span.Set { return m.pages(r, pageGuard) }
+func (m *Memory) Touched(r span.Range) span.Set {
+	return m.pages(r, pagePresent|pageSwapped, pageGuard)
+}
 
 // Copied returns the parts of a private mapping that the process has written to.
-func (m *Memory) Copied(r span.Range) span.Set { return m.pages(r, pageGuard|pageOfFile) }
+func (m *Memory) Copied(r span.Range) span.Set {
+	return m.pages(r, pagePresent|pageSwapped, pageGuard|pageOfFile)
+}
 
-func (m *Memory) pages(r span.Range, unwanted uint64) span.Set {
+// pages returns the parts of a range whose entries have any of the wanted bits, and none of the unwanted.
+func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
 	if !m.KnowsPages() {
 		return span.Of(r)
 	}
@@ -158,7 +164,7 @@ func (m *Memory) pages(r span.Range, unwanted uint64) span.Set {
 		}
 		for _, entry := range batch[:n/8] {
 			switch page := (span.Range{Start: max(at, r.Start), End: min(at+wire.Page, r.End)}); {
-			case entry&(pagePresent|pageSwapped) == 0 || entry&unwanted != 0:
+			case entry&wanted == 0 || entry&unwanted != 0:
 			case len(set) > 0 && set[len(set)-1].End == page.Start:
 				set[len(set)-1].End = page.End
 			default:

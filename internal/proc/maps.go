@@ -22,6 +22,17 @@ type Mapping struct {
 // Anonymous reports whether no file lies behind the mapping.
 func (m *Mapping) Anonymous() bool { return !strings.HasPrefix(m.Path, "/") }
 
+// Select returns the addresses of the mappings that pass a test.
+func Select(mappings []Mapping, wanted func(*Mapping) bool) span.Set {
+	var ranges []span.Range
+	for i := range mappings {
+		if wanted(&mappings[i]) {
+			ranges = append(ranges, mappings[i].Range)
+		}
+	}
+	return span.Of(ranges...)
+}
+
 // ParseMaps reads the text of /proc/PID/maps.
 func ParseMaps(text []byte) ([]Mapping, error) {
 	mappings := make([]Mapping, 0, bytes.Count(text, []byte("\n")))

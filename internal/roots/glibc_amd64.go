@@ -60,18 +60,26 @@ func (f *finder) glibcArenas() []span.Range {
 }
 
 // mainArena finds main_arena in libc's data. Its pointers lead to chunk headers, which overlap the ends of live blocks.
-// An empty bin points twice to two words before itself, and the last bin is never used.
 func (f *finder) mainArena() span.Range {
 	for i := range f.Mappings {
 		m := &f.Mappings[i]
 		if !m.Writable || m.Anonymous() || !f.Layout.Libc.Contains(m.Start) {
 			continue
 		}
-		words := f.words(m.Start, int(m.End-m.Start)/8)
-		for at := len(words) - 2; at >= 0; at-- {
-			if place := m.Start + uint64(8*at); words[at] == place-chunkHeader && words[at+1] == words[at] {
-				return span.Range{Start: place + 16 - 8*(binWords+wordsBeforeBins), End: place + 16}
-			}
+		if lists := ArenaLists(f.Memory, m.Range); lists.End != 0 {
+			return lists
+		}
+	}
+	return span.Range{}
+}
+
+// ArenaLists finds the part of a struct malloc_state from its fast bins to its last bin, or returns an empty range.
+// An empty bin points twice to two words before itself, and the last bin is never used.
+func ArenaLists(memory Memory, within span.Range) span.Range {
+	words := Words(memory, within.Start, int(within.End-within.Start)/8)
+	for at := len(words) - 2; at >= 0; at-- {
+		if place := within.Start + uint64(8*at); words[at] == place-chunkHeader && words[at+1] == words[at] {
+			return span.Range{Start: place + 16 - 8*(binWords+wordsBeforeBins), End: place + 16}
 		}
 	}
 	return span.Range{}

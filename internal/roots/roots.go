@@ -52,16 +52,7 @@ type Process struct {
 
 // Find returns the roots.
 func Find(p *Process) span.Set {
-	var anonymous, readable []span.Range
-	for i := range p.Mappings {
-		if m := &p.Mappings[i]; m.Readable {
-			readable = append(readable, m.Range)
-			if m.Anonymous() && m.Writable && !m.Shared {
-				anonymous = append(anonymous, m.Range)
-			}
-		}
-	}
-	f := finder{Process: p, anonymous: span.Of(anonymous...)}
+	f := newFinder(p)
 	holes := f.deadStacks().With(p.Layout.Library).With(p.Claims[wire.OwnerMemtrack]...).With(f.mainArena())
 	if !p.WholeHeap && !p.Sampled {
 		holes = holes.With(f.allocatorMemory()...)
@@ -70,18 +61,12 @@ func Find(p *Process) span.Set {
 	if !p.Sampled {
 		roots = f.withoutBlocks(roots)
 	}
-	return roots.With(p.Registered.Within(span.Of(readable...))...)
+	return roots.With(p.Registered.Within(proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable }))...)
 }
 
 // Constant returns the parts of files that are mapped read-only.
 func Constant(mappings []proc.Mapping) span.Set {
-	var ranges []span.Range
-	for i := range mappings {
-		if m := &mappings[i]; m.Readable && !m.Writable && !m.Anonymous() {
-			ranges = append(ranges, m.Range)
-		}
-	}
-	return span.Of(ranges...)
+	return proc.Select(mappings, func(m *proc.Mapping) bool { return m.Readable && !m.Writable && !m.Anonymous() })
 }
 
 type finder struct {
@@ -90,10 +75,16 @@ type finder struct {
 	anonymous span.Set
 }
 
-// words reads words of the process, or returns nil.
-func (f *finder) words(address uint64, count int) []uint64 {
+func newFinder(p *Process) *finder {
+	return &finder{p, proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable && m.Anonymous() && !m.Shared })}
+}
+
+func (f *finder) words(address uint64, count int) []uint64 { return Words(f.Memory, address, count) }
+
+// Words reads words of a process, or returns nil.
+func Words(memory Memory, address uint64, count int) []uint64 {
 	raw := make([]byte, 8*count)
-	if f.Memory.Read(raw, address) != nil {
+	if memory.Read(raw, address) != nil {
 		return nil
 	}
 	words := make([]uint64, count)
@@ -160,7 +151,11 @@ func (f *finder) isRelocated(index int) bool {
 
 // allocatorMemory returns where free memory and the allocator's records lie, both full of stale pointers.
 func (f *finder) allocatorMemory() span.Set {
-	set := f.Claims[wire.OwnerAllocator].With(f.glibcArenas()...)
+	return f.Claims[wire.OwnerAllocator].With(f.glibcArenas()...).With(f.Allocator).With(f.breakHeap()...)
+}
+
+// breakHeap returns the memory below the program break that the program has not taken for itself.
+func (f *finder) breakHeap() (set span.Set) {
 	for i := range f.Mappings {
 		if m := &f.Mappings[i]; m.Path == "[heap]" {
 			r := m.Range
@@ -170,7 +165,7 @@ func (f *finder) allocatorMemory() span.Set {
 			set = set.With(r)
 		}
 	}
-	return set.With(f.Allocator).Without(f.Claims[wire.OwnerProgram])
+	return set.Without(f.Claims[wire.OwnerProgram])
 }
 
 // withoutBlocks takes out the live blocks that lie in what is left, such as those that glibc maps one by one. They
