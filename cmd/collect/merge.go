@@ -11,12 +11,13 @@ import (
 func newMerge() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "merge [flags] FILE...",
-		Short: "Join the JSON reports of a suite's shards, and fail if any of them did",
-		Long: `Join the JSON reports of a suite's shards, and fail if any of them did.
+		Short: "Join the saved reports of a suite's shards, and fail if any of them did",
+		Long: `Join the saved reports of a suite's shards, and fail if any of them did.
 
-With no --report, the text goes to stdout. The exit status is 125 if a file
-cannot be read or written, else 23 if leaks failed any shard, else 125 if one
-could not be checked, else 0. The statuses of the programs play no part.`,
+Each FILE is a JSON report or a recording. With no --report, the text goes to
+stdout. The exit status is 125 if a file cannot be read or written, else 23 if
+leaks failed any shard, else 125 if one could not be checked or is cut short,
+else 0. The statuses of the programs play no part.`,
 		Example: `  collect merge shard-*.json --report json=all.json --report junit=leaks.xml`,
 	}
 	load := addFlags(command)
@@ -28,11 +29,11 @@ could not be checked, else 0. The statuses of the programs play no part.`,
 		if err != nil {
 			return err
 		}
-		verdict, err := saved.Render(files, settings)
+		status, err := saved.Render(files, settings)
 		if err != nil {
 			return err
 		}
-		return exitStatus(saved.ExitStatus(verdict))
+		return exitStatus(status)
 	}
 	return command
 }

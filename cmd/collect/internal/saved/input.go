@@ -1,0 +1,103 @@
+package saved
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"memtrack/internal/model"
+	"memtrack/internal/recording"
+	"memtrack/internal/report"
+)
+
+const standardInput = "-"
+
+// An input is a recording or a JSON report.
+type input struct {
+	// name is quoted, for messages.
+	name string
+	file fs.FileInfo
+	run  *model.Run
+	// recording is nil for a JSON report.
+	recording *recording.Recording
+}
+
+func (in *input) isCut() bool { return in.recording != nil && in.recording.Cut }
+
+// withFile calls use with the named file open, and words its failure.
+func withFile(name string, use func(*input, *os.File) error) (*input, error) {
+	in := &input{name: fmt.Sprintf("%q", name)}
+	file, err := os.Stdin, error(nil)
+	if name == standardInput {
+		in.name = "standard input"
+	} else if file, err = os.Open(name); err == nil {
+		defer func() { _ = file.Close() }()
+	}
+	if err == nil {
+		in.file, err = file.Stat()
+	}
+	if err == nil {
+		err = use(in, file)
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op != "write" {
+		return nil, fmt.Errorf("cannot read %s: %w; name a file that --record FILE or --report json=FILE wrote", in.name, failure.Err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.name, err)
+	}
+	return in, nil
+}
+
+func read(name string) (*input, error) {
+	return withFile(name, func(in *input, file *os.File) error { return in.decode(file) })
+}
+
+// decode tells the two formats apart by their contents.
+func (in *input) decode(r io.Reader) (err error) {
+	buffered := bufio.NewReader(r)
+	start, err := buffered.Peek(len(recording.Magic))
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+	case recording.Recognise(start):
+		if in.recording, err = recording.Read(buffered); err == nil {
+			in.run = in.recording.Run
+		}
+	default:
+		text := strings.TrimLeft(string(start), "\xef\xbb\xbf \t\r\n")
+		if in.run, err = report.Read(buffered); err != nil && !strings.HasPrefix(text, "{") {
+			err = fmt.Errorf("%w, or a recording with --record FILE", err)
+		}
+	}
+	return err
+}
+
+func (in *input) checkNotAmong(earlier []*input) error {
+	for _, other := range earlier {
+		if os.SameFile(in.file, other.file) {
+			return fmt.Errorf("%s and %s are one file, whose leaks would count twice; name it once", other.name, in.name)
+		}
+	}
+	return nil
+}
+
+// checkNotReplacedBy also keeps a second `collect merge *.json --report json=all.json` from counting all.json.
+// The path of a target may hold the pid of the run that it is written for.
+func (in *input) checkNotReplacedBy(targets []report.Target, run *model.Run) error {
+	if !in.file.Mode().IsRegular() {
+		return nil
+	}
+	for _, target := range targets {
+		pid := 0
+		if len(run.Processes) > 0 {
+			pid = run.Processes[0].PID
+		}
+		path := strings.NewReplacer("%%", "%", "%p", fmt.Sprint(pid)).Replace(target.Path)
+		if file, err := os.Stat(path); err == nil && target.Path != "-" && os.SameFile(in.file, file) {
+			return fmt.Errorf("the %s report would replace %s, which is an input; send it to another file", target.Format, in.name)
+		}
+	}
+	return nil
+}

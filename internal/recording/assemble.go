@@ -1,0 +1,107 @@
+package recording
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"memtrack/internal/model"
+	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/report"
+)
+
+// assemble joins the run to the images' profiles, and adds the images that it does not list: all of them if the file
+// was cut, and the older ones of a listener.
+func (r *reader) assemble() (*model.Run, error) {
+	run := r.run
+	if run == nil {
+		run = &model.Run{Verdict: model.Incomplete, SampleInterval: r.sampleInterval, Warnings: []string{fmt.Sprintf(
+			"the recording is cut short after %d bytes, as by a kill or a full disk, or is still being written; "+
+				"it shows the run up to there, and lacks the final verdict", r.end)}}
+	}
+	for _, im := range r.images {
+		if im.profile != nil {
+			if err := im.profile.check(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	lastID := 0
+	for i := range run.Processes {
+		process := &run.Processes[i]
+		lastID = max(lastID, process.ID)
+		if im := r.images[process.Image]; im != nil && im.profile != nil {
+			process.Profile = &im.profile.Profile
+			markLoneProgram(process)
+		}
+		delete(r.images, process.Image)
+	}
+	d := &decoder{budget: &r.budget}
+	for _, number := range slices.Sorted(maps.Keys(r.images)) {
+		lastID++
+		addUnlisted(d, run, r.images[number], lastID)
+	}
+	if len(r.images) > 0 {
+		slices.SortStableFunc(run.Leaks, func(a, b model.Leak) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	}
+	run.Version = model.Version
+	if run.Processes == nil {
+		run.Processes = []model.Process{}
+	}
+	if run.Leaks == nil {
+		run.Leaks = []model.Leak{}
+	}
+	return run, cmp.Or(d.err, report.Validate(run))
+}
+
+func isOwn(frame model.Frame) bool { return frame.Own }
+
+// markLoneProgram gives a system program its own frames if it is the user's for being run alone, which is only known
+// at the end.
+func markLoneProgram(process *model.Process) {
+	if frames := process.Profile.Frames; process.Own && !slices.ContainsFunc(frames, isOwn) {
+		for i := range frames {
+			frames[i].Own = frames[i].Module == process.Exe
+		}
+	}
+}
+
+func addUnlisted(d *decoder, run *model.Run, im *image, id int) {
+	var process model.Process
+	d.unmarshal(im.process, &process)
+	process.ID, process.Parent, process.Image, process.End = id, nil, im.number, cmp.Or(process.End, model.Running)
+	own := map[model.Frame]bool{}
+	if im.profile != nil {
+		process.Profile = &im.profile.Profile
+		markLoneProgram(&process)
+		for _, frame := range process.Profile.Frames {
+			if frame.Own {
+				frame.Own = false
+				own[frame], process.Own = true, true
+			}
+		}
+	}
+	for _, leak := range im.leaks {
+		leak.Process, leak.PID = id, process.PID
+		if leak.Fingerprint == "" {
+			markUnjudged(&leak, own)
+		}
+		if leak.Gating {
+			run.Verdict = model.Leaks
+		}
+		run.Leaks = append(run.Leaks, leak)
+	}
+	run.Processes = append(run.Processes, process)
+}
+
+// markUnjudged says whose a leak is by the profile's frames. It does not gate: the baseline might have known it.
+func markUnjudged(leak *model.Leak, own map[model.Frame]bool) {
+	for i, frame := range leak.Stack {
+		leak.Stack[i].Own = frame.Own || own[frame]
+	}
+	if slices.ContainsFunc(leak.Stack, isOwn) {
+		calls := fingerprint.Calls(leak.Stack, func(frame *model.Frame) bool { return frame.Own })
+		leak.Own, leak.Fingerprint = true, fingerprint.Of(fingerprint.Names(calls))
+	}
+}
