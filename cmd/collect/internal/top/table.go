@@ -1,0 +1,146 @@
+package top
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"memtrack/internal/model"
+	"memtrack/internal/report"
+)
+
+// A column is a figure of each row, set to the right.
+type column struct {
+	title string
+	width int
+	// from is the narrowest screen that has the column even if the rows are not sorted by it.
+	from  int
+	order order
+	cell  func(h *heap, r row) string
+}
+
+const unsorted order = -1
+
+var columns = []column{
+	{"LIVE", 9, 0, byLive, func(h *heap, r row) string { return h.about(r.Live.Bytes) + report.SizeWords(r.Live.Bytes) }},
+	{"%", 3, 90, unsorted, func(h *heap, r row) string {
+		return fmt.Sprintf("%.0f", min(100, 100*float64(r.Live.Bytes)/float64(max(1, h.process.LiveBytes))))
+	}},
+	{"BLOCKS", 11, 80, byBlocks, func(h *heap, r row) string { return h.about(r.Live.Blocks) + report.CountWords(r.Live.Blocks) }},
+	{"ALLOCS/s", 10, 100, byAllocations, func(h *heap, r row) string { return h.rate(countRate(r.allocations)) }},
+	{"CHANGE/s", 9, 50, byGrowth, func(h *heap, r row) string { return h.rate(signedSize(r.change)) }},
+	{"STEADY/s", 9, 60, unsorted, func(_ *heap, r row) string {
+		if r.Growth == 0 {
+			return ""
+		}
+		return signedSize(float64(r.Growth))
+	}},
+}
+
+// about marks an estimate.
+func (h *heap) about(value uint64) string {
+	if h.sampleInterval > 1 && value > 0 {
+		return "~"
+	}
+	return ""
+}
+
+func (h *heap) rate(text string) string {
+	if h.span() == 0 {
+		return "-"
+	}
+	return text
+}
+
+func countRate(perSecond float64) string { return report.CountWords(uint64(math.Ceil(perSecond))) }
+
+func signedSize(bytes float64) string {
+	text := report.SizeWords(uint64(math.Round(math.Abs(bytes))))
+	switch {
+	case bytes >= 0.5:
+		return "+" + text
+	case bytes <= -0.5:
+		return "-" + text
+	}
+	return "0"
+}
+
+// table returns the titles, with a star on the one that the rows are sorted by, and a line for each row.
+func (h *heap) table(rows []row, by order, width int) (titles string, lines []string) {
+	line := func(cell func(column) string, name string) string {
+		var text strings.Builder
+		for _, c := range columns {
+			if width >= c.from || c.order == by {
+				fmt.Fprintf(&text, "%*s ", c.width, cell(c))
+			}
+		}
+		return text.String() + " " + name
+	}
+	for _, r := range rows {
+		lines = append(lines, line(func(c column) string { return c.cell(h, r) }, r.Name))
+	}
+	return line(func(c column) string {
+		if c.order == by {
+			return "*" + c.title
+		}
+		return c.title
+	}, "SITE"), lines
+}
+
+func (h *heap) title() string {
+	mode := "exact"
+	if h.sampleInterval > 1 {
+		mode = "sampled per " + report.SizeWords(h.sampleInterval)
+	}
+	return fmt.Sprintf("pid %d, up %s, %s: %s", h.process.PID, h.process.Profile.Elapsed.Round(time.Second), mode, report.CommandWords(&h.process))
+}
+
+func (h *heap) totals() string {
+	p := &h.process
+	text := fmt.Sprintf("live %s in %s blocks, peak %s", h.about(p.LiveBytes)+report.SizeWords(p.LiveBytes),
+		h.about(p.LiveBlocks)+report.CountWords(p.LiveBlocks), h.about(p.PeakBytes)+report.SizeWords(p.PeakBytes))
+	if timeline := p.Profile.Timeline; len(timeline) > 0 && timeline[len(timeline)-1].Resident > 0 {
+		text += ", resident " + report.SizeWords(timeline[len(timeline)-1].Resident)
+	}
+	if change, allocations := h.rates(); h.span() > 0 {
+		text += fmt.Sprintf(", %s/s, %s allocations/s", signedSize(change), countRate(allocations))
+	}
+	return text
+}
+
+// steady names the fastest of the rows that rise steadily, or is empty.
+func (h *heap) steady() string {
+	rising := slices.DeleteFunc(slices.Clone(h.rows), func(r row) bool { return r.Growth == 0 })
+	if len(rising) == 0 {
+		return ""
+	}
+	fastest := slices.MaxFunc(rising, func(a, b row) int { return cmp.Compare(a.Growth, b.Growth) })
+	text := fmt.Sprintf("steady growth: %s/s at %s", signedSize(float64(fastest.Growth)), fastest.Name)
+	if len(rising) > 1 {
+		text += fmt.Sprintf(", and at %d more", len(rising)-1)
+	}
+	return text
+}
+
+// largestFirst returns a run's processes in the order of their heaps.
+func largestFirst(run *model.Run) []model.Process {
+	return slices.SortedFunc(slices.Values(run.Processes), func(a, b model.Process) int {
+		return cmp.Or(cmp.Compare(b.LiveBytes, a.LiveBytes), cmp.Compare(a.PID, b.PID))
+	})
+}
+
+func processTable(processes []model.Process) (titles string, lines []string) {
+	const layout = "%8v %9s %11s %9s  %s"
+	for i := range processes {
+		p, about := &processes[i], ""
+		if p.Intervals != nil {
+			about = "~"
+		}
+		lines = append(lines, fmt.Sprintf(layout, p.PID, about+report.SizeWords(p.LiveBytes), about+report.CountWords(p.LiveBlocks),
+			about+report.SizeWords(p.PeakBytes), report.CommandWords(p)))
+	}
+	return fmt.Sprintf(layout, "PID", "LIVE", "BLOCKS", "PEAK", "COMMAND"), lines
+}
