@@ -1,0 +1,90 @@
+package serve
+
+import (
+	"slices"
+	"unique"
+
+	"memtrack/internal/model"
+)
+
+// A stack is equal to the same stack of any other process, since addresses are relative to their modules. It shares
+// its outer calls with other stacks, and the garbage collector takes those that no stack has any more.
+type stack = unique.Handle[call]
+
+// A call with no frame is what a stack hangs from.
+type call struct {
+	frame  unique.Handle[frame]
+	caller stack
+	root   int32
+}
+
+type frame struct {
+	model.Frame
+	buildID string
+}
+
+// stacksOf returns the function that gives the stack of a profile's call.
+func stacksOf(p *model.Profile) func(int32) stack {
+	buildIDs := map[string]string{}
+	for _, module := range p.Modules {
+		buildIDs[module.Path] = module.BuildID
+	}
+	frames := make([]unique.Handle[frame], len(p.Frames))
+	for i, f := range p.Frames {
+		frames[i] = unique.Make(frame{f, buildIDs[f.Module]})
+	}
+	stacks := make([]stack, len(p.Calls))
+	stackOf := func(index int32) stack {
+		if index < 0 {
+			return unique.Make(call{root: index})
+		}
+		return stacks[index]
+	}
+	for i, c := range p.Calls {
+		stacks[i] = unique.Make(call{frame: frames[c.Frame], caller: stackOf(c.Caller)})
+	}
+	return stackOf
+}
+
+// otherStacks stands for the stacks that there was no room for.
+func otherStacks() stack {
+	return unique.Make(call{frame: unique.Make(frame{Frame: model.Frame{Function: "(other stacks)"}}), caller: unique.Make(call{root: model.Outermost})})
+}
+
+// A profileBuilder turns stacks back into a profile.
+type profileBuilder struct {
+	model.Profile
+	calls  map[stack]int32
+	frames map[unique.Handle[frame]]int32
+}
+
+func newProfileBuilder() *profileBuilder {
+	return &profileBuilder{calls: map[stack]int32{}, frames: map[unique.Handle[frame]]int32{}}
+}
+
+func (b *profileBuilder) callOf(s stack) int32 {
+	c := s.Value()
+	if c.root < 0 {
+		return c.root
+	}
+	index, known := b.calls[s]
+	if !known {
+		added := model.Call{Caller: b.callOf(c.caller), Frame: b.frameOf(c.frame)}
+		index, b.Calls = int32(len(b.Calls)), append(b.Calls, added)
+		b.calls[s] = index
+	}
+	return index
+}
+
+func (b *profileBuilder) frameOf(handle unique.Handle[frame]) int32 {
+	index, known := b.frames[handle]
+	if !known {
+		f := handle.Value()
+		index, b.Frames = int32(len(b.Frames)), append(b.Frames, f.Frame)
+		b.frames[handle] = index
+		if module := (model.Module{Path: f.Module, BuildID: f.buildID}); f.Module != "" && !slices.Contains(b.Modules, module) {
+			b.Modules = append(b.Modules, module)
+		}
+	}
+	return index
+}
