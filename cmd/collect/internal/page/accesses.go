@@ -1,0 +1,168 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"memtrack/internal/model"
+)
+
+func (b *builder) accesses() []block {
+	a := b.run.Accesses
+	if a == nil {
+		return nil
+	}
+	blocks := []block{{Note: b.text(b.accessSource(a)), Findings: []finding{}}, b.accessTable(a), b.locations(a)}
+	for _, s := range a.Structs {
+		blocks = append(blocks, block{
+			Title:  b.text(s.Type),
+			Note:   fmt.Sprintf("%s, with %s of the samples. Each row is a cache line, if the object starts on one.", b.words.Size(s.Size), percent(s.Samples(), a.Samples)),
+			Layout: b.layout(&s),
+		})
+	}
+	return append(blocks, b.untouched(a.Untouched), b.firstTouches(a.FirstTouches))
+}
+
+func (b *builder) accessSource(a *model.Accesses) string {
+	if a.Source == model.SourceNone {
+		return "No samples: the kernel allowed no source of them."
+	}
+	text := fmt.Sprintf("%s from the source %q, over all processes.", b.words.Plural(a.Samples, "sample"), a.Source)
+	switch a.SharesOf {
+	case model.OfAccesses:
+		text += " Shares are of accesses."
+	case model.OfTime:
+		text += " Shares are of time: a slow access is sampled more often than a fast one."
+	}
+	if len(a.Unresolved) > 0 {
+		text += " Further samples gave no address: " + b.tallies(a.Unresolved) + "."
+	}
+	return text
+}
+
+// tallies words counts by name, largest first.
+func (b *builder) tallies(counts map[string]uint64) string {
+	names := slices.SortedFunc(maps.Keys(counts), func(x, y string) int { return cmp.Or(cmp.Compare(counts[y], counts[x]), cmp.Compare(x, y)) })
+	for i, name := range names {
+		names[i] = b.words.Count(counts[name]) + " " + name
+	}
+	return strings.Join(names, ", ")
+}
+
+// data names a variable or a site, and returns the site's stack.
+func (b *builder) data(d *model.Data) (cell, *stack) {
+	if len(d.Stack) > 0 {
+		return b.siteCell(d.Stack), b.stack(d.Stack, false)
+	}
+	name := cmp.Or(d.Symbol, d.Detail, "unknown")
+	if d.Function != "" {
+		name += " in " + d.Function
+	} else if d.Module != "" {
+		name += " in " + filepath.Base(d.Module)
+	}
+	return b.textCell(name), nil
+}
+
+// siteCell names an allocation stack by the frame that the user is pointed at.
+func (b *builder) siteCell(frames []model.Frame) cell {
+	if len(frames) == 0 {
+		return b.textCell(noStack.Function)
+	}
+	return b.textCell(b.words.Call(frames[b.words.Culprit(frames)]))
+}
+
+func (b *builder) accessTable(a *model.Accesses) block {
+	t := newTable("Site or variable", "Location", "Type", "Member", "Offset", "Loads", "Stores", "Share")
+	withLevels := slices.ContainsFunc(a.Entries, func(e model.Access) bool { return len(e.Levels) > 0 })
+	if withLevels {
+		t.Columns = append(t.Columns, "Served by")
+	}
+	listed := a.Entries[:min(len(a.Entries), b.mostFindings())]
+	for _, e := range listed {
+		name, stack := b.data(&e.Data)
+		cells := []cell{
+			name, b.textCell(string(e.Location)), b.textCell(e.Type), b.textCell(e.Member),
+			b.exactCountCell(e.Offset), b.exactCountCell(e.Loads), b.exactCountCell(e.Stores), percentCell(e.Samples(), a.Samples),
+		}
+		if withLevels {
+			cells = append(cells, b.textCell(b.tallies(e.Levels)))
+		}
+		t.addWithStack(stack, cells...)
+	}
+	ranked := block{Table: t}
+	if rest := len(a.Entries) - len(listed); rest > 0 {
+		ranked.Note = "Not listed: " + b.words.Plural(uint64(rest), "smaller entry") + " (--max-entries all lists them)."
+	}
+	return ranked
+}
+
+func (b *builder) locations(a *model.Accesses) block {
+	samples := make(map[model.AccessLocation]uint64)
+	for _, e := range a.Entries {
+		samples[e.Location] += e.Samples()
+	}
+	t := newTable("Location", "Samples", "Share")
+	for _, location := range slices.SortedFunc(maps.Keys(samples), func(x, y model.AccessLocation) int {
+		return cmp.Or(cmp.Compare(samples[y], samples[x]), cmp.Compare(x, y))
+	}) {
+		t.add(b.textCell(string(location)), b.exactCountCell(samples[location]), percentCell(samples[location], a.Samples))
+	}
+	return block{Title: "By location", Table: t}
+}
+
+// layout draws the lines in which a member starts or ends, which leaves out the middle of a long array.
+// A member's samples are spread evenly over its bytes.
+func (b *builder) layout(s *model.HotStruct) *layout {
+	const lineSize = model.CacheLine
+	var hottest uint64
+	var starts []uint64
+	for _, m := range s.Members {
+		hottest = max(hottest, m.Loads+m.Stores)
+		starts = append(starts, m.Offset/lineSize*lineSize, (m.Offset+max(m.Size, 1)-1)/lineSize*lineSize)
+	}
+	slices.Sort(starts)
+	l, all := &layout{LineSize: lineSize, Lines: []layoutLine{}}, s.Samples()
+	for _, start := range slices.Compact(starts) {
+		line, samples := layoutLine{Offset: start}, 0.0
+		for _, m := range s.Members {
+			// A flexible array has no size, and is drawn as one byte.
+			size, touches := max(m.Size, 1), m.Loads+m.Stores
+			from, to := max(m.Offset, start), min(m.Offset+size, start+lineSize)
+			if from >= to {
+				continue
+			}
+			samples += float64(touches) * share(to-from, size)
+			line.Pieces = append(line.Pieces, piece{
+				Name: b.text(m.Name), Start: from - start, Size: to - from, Heat: share(touches, hottest),
+				Detail: fmt.Sprintf("%s at offset %d: %s, %s, %s of the struct's samples",
+					b.words.Size(m.Size), m.Offset, b.words.Plural(m.Loads, "load"), b.words.Plural(m.Stores, "store"), percent(touches, all)),
+			})
+		}
+		if line.Share = percent(uint64(samples+0.5), all); line.Pieces != nil {
+			l.Lines = append(l.Lines, line)
+		}
+	}
+	return l
+}
+
+func (b *builder) untouched(sites []model.UntouchedSite) block {
+	t := newTable("Site", "Peak", "Live at end", "Page faults")
+	for _, s := range sites {
+		t.addWithStack(b.stack(s.Stack, false), b.siteCell(s.Stack), b.sizeCell(s.PeakBytes).of(sites[0].PeakBytes), b.sizeCell(s.LiveBytes),
+			b.exactCountCell(s.Faults))
+	}
+	return block{Title: "Large sites that no sample touched", Note: "A page fault shows that a block was touched at least once.", Table: t}
+}
+
+func (b *builder) firstTouches(touches []model.FirstTouch) block {
+	t := newTable("Site or variable", "Location", "Page faults")
+	for _, touch := range touches[:min(len(touches), b.mostFindings())] {
+		name, stack := b.data(&touch.Data)
+		t.addWithStack(stack, name, b.textCell(string(touch.Location)), b.exactCountCell(touch.Faults).of(touches[0].Faults))
+	}
+	return block{Title: "First touches", Table: t}
+}

@@ -1,0 +1,93 @@
+package page
+
+import "memtrack/internal/model"
+
+func (b *builder) inventory(inv *model.Inventory) []block {
+	if inv == nil {
+		return nil
+	}
+	blocks := []block{b.books(inv), b.addressSpace(inv), b.unclaimed(inv),
+		b.wasteful("Sites with the most slop", "Slop", inv.SlopSites),
+		b.wasteful("Sites that pin the most free memory", "Pinned", inv.PinningSites)}
+	for _, note := range inv.Notes {
+		blocks = append(blocks, block{Note: b.text(note), Findings: []finding{}})
+	}
+	return blocks
+}
+
+// knownSizeCell is for a figure that may not be known.
+func (b *builder) knownSizeCell(bytes *uint64) cell {
+	if bytes == nil {
+		return numberCell("unknown", -1)
+	}
+	return b.exactSizeCell(*bytes)
+}
+
+func (b *builder) books(inv *model.Inventory) block {
+	t := newTable("Use", "Made of", "Size")
+	row := func(name, parts string, size cell, estimated bool) {
+		if estimated && inv.Estimated && size.Text != "unknown" {
+			size.Text = "~" + size.Text
+		}
+		t.add(b.textCell(name), b.textCell(parts), size.of(inv.SystemBytes))
+	}
+	size := b.words.Size
+	var slop, free string
+	if p := inv.Slop; p != nil {
+		slop = size(p.PaddingBytes) + " of padding, " + size(p.HeaderBytes) + " of headers, " + size(p.RecordBytes) + " of records"
+	}
+	if p := inv.Free; p != nil {
+		free = size(p.TopBytes) + " at the top, " + size(p.BinBytes) + " in bins, " + size(p.FastBinBytes) + " in fast bins, " +
+			size(p.ThreadCacheBytes) + " in thread caches"
+	}
+	unaccounted := b.knownSizeCell(nil)
+	if n := inv.UnaccountedBytes; n != nil && *n < 0 {
+		unaccounted = numberCell("−"+size(uint64(-*n)), *n)
+	} else if n != nil {
+		unaccounted = b.exactSizeCell(uint64(*n))
+	}
+	row("live", b.words.Plural(inv.LiveBlocks, "block")+", as requested", b.exactSizeCell(inv.LiveBytes), true)
+	row("slop", slop, b.knownSizeCell(inv.SlopBytes), true)
+	row("free", free, b.knownSizeCell(inv.FreeBytes), false)
+	row("unaccounted", "", unaccounted, true)
+	return block{Title: b.text("The " + size(inv.SystemBytes) + " that " + inv.Allocator + " took from the system"), Table: t}
+}
+
+func (b *builder) addressSpace(inv *model.Inventory) block {
+	var mapped, resident uint64
+	for _, row := range inv.Mappings {
+		if mapped += row.MappedBytes; row.ResidentBytes != nil {
+			resident += *row.ResidentBytes
+		}
+	}
+	t := newTable("Use", "Mapped", "Resident")
+	for _, row := range inv.Mappings {
+		t.add(b.textCell(string(row.Use)), b.exactSizeCell(row.MappedBytes).of(mapped), b.knownSizeCell(row.ResidentBytes).of(resident))
+	}
+	note := "By the kernel's own count: " + b.knownSizeCell(inv.VMSizeBytes).Text + " mapped, " + b.knownSizeCell(inv.VMRSSBytes).Text + " resident."
+	return block{Title: "Address space", Note: note, Table: t}
+}
+
+func (b *builder) unclaimed(inv *model.Inventory) block {
+	t := newTable("Start", "Lies in", "Size", "Resident")
+	for _, region := range inv.Unclaimed {
+		t.add(b.textCell(region.Start.String()), b.textCell(string(region.Use)), b.exactSizeCell(region.Bytes), b.knownSizeCell(region.ResidentBytes))
+	}
+	list := block{Title: "Regions that nothing claims", Table: t}
+	if inv.UnclaimedRegions > uint64(len(inv.Unclaimed)) {
+		list.Note = "The largest of " + b.words.Count(inv.UnclaimedRegions) + "."
+	}
+	return list
+}
+
+func (b *builder) wasteful(title, waste string, sites []model.WastefulSite) block {
+	t := newTable("Site", waste, "Requested", "Blocks")
+	for _, s := range sites {
+		name, stack := b.textCell("(allocated before the fork)"), (*stack)(nil)
+		if !s.Inherited {
+			name, stack = b.siteCell(s.Stack), b.stack(s.Stack, s.StackCut)
+		}
+		t.addWithStack(stack, name, b.sizeCell(s.WastedBytes).of(sites[0].WastedBytes), b.sizeCell(s.Bytes), b.countCell(s.Blocks))
+	}
+	return block{Title: title, Table: t}
+}

@@ -1,0 +1,56 @@
+package page
+
+import (
+	"slices"
+
+	"memtrack/internal/model"
+)
+
+func (b *builder) processSections(s source) []section {
+	return slices.Concat(
+		sectionOf("Steady growth", b.steadyGrowth(s)),
+		sectionOf("Loops", b.loops(s.Loops)...),
+		sectionOf("Owners", b.actors(s.Process), b.spaces(s.Spaces)),
+		sectionOf("Roots", b.retainers(s.Process)),
+		sectionOf("Inventory", b.inventory(s.Inventory)...),
+	)
+}
+
+func (b *builder) loops(loops []model.Loop) (blocks []block) {
+	for _, loop := range loops {
+		if len(loop.Live) == 0 {
+			continue
+		}
+		c := &chart{Axis: "iterations", Series: []series{{Name: "Heap after the iteration", Style: "heap"}}}
+		for _, end := range loop.Live {
+			c.X, c.Series[0].Y = append(c.X, float64(end.Iteration)), append(c.Series[0].Y, end.Bytes)
+		}
+		blocks = append(blocks, block{Title: b.text(loop.Name) + ", " + b.words.Plural(loop.Iterations, "iteration"), Chart: c})
+	}
+	return blocks
+}
+
+// actors is empty for a lone thread, whose figures are the process's.
+func (b *builder) actors(p *model.Process) block {
+	if len(p.Actors) == 1 && p.Actors[0].Thread {
+		return block{}
+	}
+	t := newTable("Name", "Kind", "Own peak", "Live at end")
+	for _, actor := range p.Actors {
+		kind := "actor"
+		if actor.Thread {
+			kind = "thread"
+		}
+		t.add(b.textCell(actor.Name), b.textCell(kind), b.sizeCell(actor.PeakBytes).of(p.PeakBytes), b.sizeCell(actor.LiveBytes).of(p.LiveBytes))
+	}
+	return block{Title: "Threads and actors", Note: "A block belongs to whoever allocated it. Each has its peak at its own time, so peaks do not add up.", Table: t}
+}
+
+func (b *builder) spaces(spaces []model.Space) block {
+	t := newTable("Name", "Peak", "Allocated", "Allocations", "Frees", "Live at end", "Live objects")
+	for _, s := range spaces {
+		t.add(b.textCell(s.Name), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes), b.countCell(s.Allocations), b.countCell(s.Frees),
+			b.sizeCell(s.LiveBytes), b.countCell(s.LiveBlocks))
+	}
+	return block{Title: "Pools", Note: "A pool's objects lie inside memory that is counted already, so they are no part of the heap's totals.", Table: t}
+}

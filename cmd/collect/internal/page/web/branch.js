@@ -1,0 +1,97 @@
+import { sumOf } from "./heap.js";
+
+/** @import { Heap, View } from "./heap.js" */
+/** @typedef {{heap: Heap, direction: View["direction"], widths: number[]}} Growing */
+
+/**
+ * A frame of the flame graph: the sites whose stacks begin with the same functions. Its children are worked out only
+ * when they are wide enough to draw, which keeps a graph of millions of frames quick.
+ */
+export class Branch {
+  /** @type {Branch[] | undefined} */
+  #children;
+  /** How many functions of each stack lead here. */
+  depth = 0;
+  /** @type {Branch} */
+  root = this;
+
+  /**
+   * @param {Growing} tree
+   * @param {Branch | undefined} parent
+   * @param {number} callee The function, or -1 for the root and for a bundle.
+   * @param {number[]} sites
+   * @param {Branch[]} [bundled] The narrow siblings that it stands for.
+   */
+  constructor(tree, parent, callee, sites, bundled) {
+    this.tree = tree;
+    this.parent = parent;
+    this.callee = callee;
+    this.sites = sites;
+    this.bundled = bundled;
+    this.depth = (parent?.depth ?? 0) + (callee < 0 ? 0 : 1);
+    this.root = parent?.root ?? this;
+    this.width = sumOf(sites, tree.widths);
+  }
+
+  /** Those that have a width, widest first. */
+  get children() {
+    this.#children ??= this.bundled?.map((each) => new Branch(this.tree, this, each.callee, each.sites)) ?? this.#split();
+    return this.#children;
+  }
+
+  #split() {
+    const { heap, direction } = this.tree;
+    const groups = Map.groupBy(this.sites, (site) => heap.functionAt(site, this.depth, direction));
+    groups.delete(-1);
+    const children = [...groups].map(([callee, sites]) => new Branch(this.tree, this, callee, sites));
+    return children.filter((child) => child.width > 0).sort((a, b) => b.width - a.width);
+  }
+
+  /**
+   * Returns the children, with the narrow ones in bundles. A bundle is a small part of the view at most, so that a zoom
+   * into it always shows more.
+   * @param {number} narrowest
+   * @param {number} widestBundle
+   */
+  drawable(narrowest, widestBundle) {
+    const drawn = [];
+    /** @type {Branch[]} */
+    let narrow = [];
+    let width = 0;
+    for (const child of this.children) {
+      if (child.width >= narrowest) {
+        drawn.push(child);
+        continue;
+      }
+      narrow.push(child);
+      width += child.width;
+      if (width >= widestBundle || child === this.children.at(-1)) {
+        const sites = narrow.flatMap((each) => each.sites);
+        drawn.push(narrow.length === 1 ? child : new Branch(this.tree, this, -1, sites, narrow));
+        narrow = [];
+        width = 0;
+      }
+    }
+    return drawn;
+  }
+
+  /** The functions that lead here from the root. */
+  get path() {
+    const path = [];
+    for (let branch = /** @type {Branch | undefined} */ (this); branch; branch = branch.parent) {
+      if (branch.callee >= 0) path.push(branch.callee);
+    }
+    return path.reverse();
+  }
+
+  /**
+   * Returns the branch at the end of a path, or this one if there is none.
+   * @param {number[]} path
+   */
+  follow(path) {
+    /** @type {Branch | undefined} */
+    let branch = this;
+    for (const callee of path) branch = branch?.children.find((child) => child.callee === callee);
+    return branch ?? this;
+  }
+}

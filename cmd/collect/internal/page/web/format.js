@@ -1,0 +1,91 @@
+// Numbers in words, by the rules of the text report.
+
+const commas = new Intl.NumberFormat("en-US");
+const byteUnits = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+let estimateMark = "";
+
+/** From now on, amounts are marked as estimates. */
+export function markEstimates() {
+  estimateMark = "~";
+}
+
+/** @param {number} n */
+export function count(n) {
+  return commas.format(n);
+}
+
+/**
+ * @param {number} n
+ * @param {string} noun
+ */
+export function plural(n, noun) {
+  return `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+/**
+ * Words a size: exactly while that is easy to read, since a small size names a struct.
+ * @param {number} bytes
+ */
+export function size(bytes) {
+  if (bytes < 10_000) return `${count(bytes)} B`;
+  let unit = 1;
+  while (bytes / 1024 ** unit >= 999.5) unit++;
+  const value = bytes / 1024 ** unit;
+  return `${value.toFixed(value < 9.95 ? 1 : 0)} ${byteUnits[unit]}`;
+}
+
+/**
+ * Words a round size, for an axis.
+ * @param {number} bytes
+ */
+export function roundSize(bytes) {
+  let unit = 0;
+  while (bytes >= 1024 ** (unit + 1) && unit + 1 < byteUnits.length) unit++;
+  return `${Number((bytes / 1024 ** unit).toFixed(2))} ${byteUnits[unit]}`;
+}
+
+/**
+ * Words bytes or blocks of the heap, which in a sampled run are estimates.
+ * @param {number} n
+ * @param {Data.Unit} unit
+ */
+export function amount(n, unit) {
+  return estimateMark + (unit === "bytes" ? size(n) : count(n));
+}
+
+/**
+ * @param {number} n
+ * @param {Data.Unit} unit
+ */
+export function signedAmount(n, unit) {
+  if (n === 0) return "0";
+  return estimateMark + (n < 0 ? "−" : "+") + amount(Math.abs(n), unit).slice(estimateMark.length);
+}
+
+/**
+ * @param {number} bytes
+ * @param {number} blocks
+ */
+export function bytesInBlocks(bytes, blocks) {
+  return `${amount(bytes, "bytes")} in ${estimateMark}${plural(blocks, "block")}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percent(part, whole) {
+  const share = whole > 0 ? (100 * part) / whole : 0;
+  return share > 0 && share < 0.1 ? "<0.1%" : `${share.toFixed(1)}%`;
+}
+
+/**
+ * Returns the length and the name of the unit that suits a time.
+ * @param {number} seconds
+ * @returns {[number, string]}
+ */
+export function timeUnit(seconds) {
+  if (seconds >= 3 * 3600) return [3600, "h"];
+  if (seconds >= 600) return [60, "min"];
+  return seconds >= 1 ? [1, "s"] : [0.001, "ms"];
+}
