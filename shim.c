@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "preload/api.h"
 #include "preload/exit.h"
 #include "preload/fork.h"
 #include "preload/lane.h"
@@ -124,6 +125,8 @@ static void note_mapping(const void *caller, const void *start, size_t bytes, en
 
 MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {
     mt_ensure_started();
+    if (mt_unlikely(file == MEMTRACK_DESCRIPTOR_ && !bytes))
+        return (void *)&mt_calls;
     void *start = MT_NEXT(mmap)(address, bytes, protection, flags, file, offset);
     note_mapping(CALLER, start, bytes, MT_OWNER_ALLOCATOR);
     return start;

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/model"
+	"memtrack/internal/policy"
+	"memtrack/internal/report"
 )
 
 // An outcome is what is kept of an image after it has ended.
@@ -15,7 +17,12 @@ type outcome struct {
 	*identity
 	process  model.Process
 	leaks    []model.Leak
+	growth   []model.Growth
+	accesses *model.Accesses
+	place    *model.Place
 	warnings []string
+	// leaked has the lost blocks of each site, for a profile.
+	leaked map[uint32]model.Amount
 }
 
 // An identity places an image among the others.
@@ -49,6 +56,14 @@ func (c *Collector) assemble(trees ...*Tree) *model.Run {
 
 func (c *Collector) emptyRun() *model.Run {
 	return &model.Run{Version: model.Version, SampleInterval: c.Options.Sample, Processes: []model.Process{}, Leaks: []model.Leak{}}
+}
+
+// judgeAlone returns a run of one image.
+func (c *Collector) judgeAlone(o *outcome) *model.Run {
+	run := c.emptyRun()
+	addOutcomes(run, []*outcome{o})
+	c.policy.Judge(run, policy.Listen)
+	return run
 }
 
 // unseenChildren stands in for the children that ran a program untracked, as a fork that ended in an exec would.
@@ -89,6 +104,11 @@ func addOutcomes(run *model.Run, outcomes []*outcome) {
 			leak.Process, leak.PID, leak.Stack = process.ID, process.PID, slices.Clone(leak.Stack)
 			run.Leaks = append(run.Leaks, leak)
 		}
+		for _, growth := range o.growth {
+			growth.Process, growth.PID, growth.Stack = process.ID, process.PID, slices.Clone(growth.Stack)
+			run.Growth = append(run.Growth, growth)
+		}
+		run.Accesses = report.MergeAccesses(run.Accesses, o.accesses)
 	}
 }
 

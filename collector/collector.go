@@ -19,13 +19,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/live"
 	"memtrack/internal/model"
 	"memtrack/internal/options"
 	"memtrack/internal/policy"
 	"memtrack/internal/proc"
 	"memtrack/internal/progress"
+	"memtrack/internal/recording"
 	"memtrack/internal/report"
-	"memtrack/internal/roots"
 	"memtrack/internal/shm"
 	"memtrack/internal/symbol"
 	"memtrack/internal/unixsock"
@@ -39,6 +40,8 @@ type Config struct {
 	Fetcher symbol.Fetcher
 	// NameEverything asks for the symbols of leaks that are not the user's, even if no report lists them.
 	NameEverything bool
+	// OnEnd, if set, gets each image when it has ended, with its profile. Many goroutines call it.
+	OnEnd func(*model.Process)
 }
 
 // A Collector lasts as long as its process.
@@ -50,6 +53,9 @@ type Collector struct {
 	life     *shm.Life
 	display  *progress.Display
 	paths    realPaths
+	// recorder and accessLog are nil unless the options ask for them.
+	recorder  *recording.Writer
+	accessLog *accessLog
 
 	// token is the claim by which a process shows that it belongs to a tree, and then the collector's proof.
 	token      [4]uint64
@@ -64,6 +70,8 @@ type Collector struct {
 	mu sync.Mutex // Guards the fields below, and those of every Tree.
 	// running holds the newest image of each process that has not ended.
 	running map[int]*image
+	// images counts those that have been entered in a tree.
+	images uint64
 	// only is the one tree of a collector that is not a listener.
 	only *Tree
 	// listener is set in a listener.
@@ -87,7 +95,7 @@ func New(config Config) (*Collector, error) {
 	c := &Collector{
 		Config: config, policy: rules, watcher: watcher, running: map[int]*image{},
 		resolver: symbol.NewResolver(symbol.Config{Fetcher: config.Fetcher}),
-		life:     shm.NewLife(roots.SharedMemoryName), display: progress.On(os.Stderr), seed: config.Options.Seed,
+		display:  progress.On(os.Stderr), seed: config.Options.Seed,
 	}
 	c.NameEverything = c.NameEverything || slices.ContainsFunc(config.Options.Reports, func(target report.Target) bool {
 		return target.Format == report.JSON || target.Format == report.ValgrindXML
@@ -97,6 +105,13 @@ func New(config Config) (*Collector, error) {
 		return nil, fmt.Errorf("cannot get random numbers: %w", err)
 	}
 	c.token, c.seed, c.socketID = [4]uint64(random[:]), cmp.Or(c.seed, random[4]), random[5]
+	c.life = shm.NewLife(live.MemoryName(c.socketID))
+	if c.accessLog, err = c.openAccessLog(); err != nil {
+		return nil, err
+	}
+	if err := c.openRecording(); err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 
@@ -133,7 +148,7 @@ func isUnlimited(resource int) bool {
 // Policy returns the rules that the collector judges by.
 func (c *Collector) Policy() *policy.Policy { return c.policy }
 
-// Publish saves the baseline and writes the reports of a judged run. A failure is printed, and added to the run.
+// Publish saves the baseline and the recording, and writes the reports of a judged run. A failure is printed, and added to the run.
 func (c *Collector) Publish(run *model.Run, rootPID int) {
 	how := c.Options.ReportOptions()
 	how.RootPID, how.QuietWhenClean = rootPID, c.Mode == policy.Alone
@@ -141,6 +156,7 @@ func (c *Collector) Publish(run *model.Run, rootPID int) {
 		run.Errors = append(run.Errors, err.Error())
 		c.policy.Judge(run, c.Mode)
 	}
+	c.finishRecording(run)
 	if err := report.WriteAll(c.Options.Reports, run, how); err != nil {
 		Complain(err)
 		run.Errors = append(run.Errors, err.Error())

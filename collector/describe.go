@@ -6,19 +6,9 @@ import (
 
 	"memtrack/internal/leak"
 	"memtrack/internal/model"
-	"memtrack/internal/suppress"
 	"memtrack/sampler"
 	"memtrack/wire"
 )
-
-// findings is what a scan gave. With scanned set and no result, there was nothing to look at.
-type findings struct {
-	scanned      bool
-	result       *leak.Result
-	suppressions *suppress.Set
-	// problem says why a scan failed.
-	problem string
-}
 
 // troubles gives the line for each flag by which a library says that it has not seen everything.
 var troubles = []struct {
@@ -72,7 +62,7 @@ func (im *image) outcomeWithoutExit() *outcome {
 	case end.End == model.Execed:
 		o = im.describeProcess()
 	case o == nil || im.troubled() != "":
-		o = im.describe(findings{scanned: state == wire.StateExitedEmpty})
+		o = im.describe(findings{question: im.collector.usualQuestion(), scanned: state == wire.StateExitedEmpty})
 	}
 	o.process.End, o.process.Status, o.process.Signal = end.End, end.Status, end.Signal
 	return o
@@ -83,15 +73,25 @@ func (im *image) describe(f findings) *outcome {
 	if o.process.Fault != "" {
 		return o
 	}
-	o.process.Scanned, o.process.Fault = f.scanned, f.problem
-	if !f.scanned {
-		f.result = leak.Unscanned(im.blocks())
+	n := im.newNamer(f.named)
+	defer n.release()
+	o.process.Scanned, o.process.Fault = f.scanned && f.doubt == "", f.problem
+	if f.scan && !f.scanned {
+		f.result = leak.Unscanned(im.scanInput(im.books.Table.Index()))
 	}
 	if f.result != nil {
-		im.listLeaks(o, f)
+		n.listLeaks(o, f)
+	}
+	n.listGrowth(o, f)
+	f.stock.describe(n, o)
+	if f.place != nil {
+		o.place = f.place(n)
+	}
+	if f.doubt != "" {
+		o.warnings = append(o.warnings, im.name()+" "+f.doubt)
 	}
 	if im.mayBeOwn() {
-		o.warnings = append(o.warnings, im.caveats()...)
+		o.warnings = slices.Concat(o.warnings, im.caveats(), n.strayFrees())
 	}
 	return o
 }
@@ -104,20 +104,29 @@ func (im *image) caveats() (warnings []string) {
 		warnings = append(warnings, im.name()+" calls its allocator by that one's own names (mi_ or tc_), which memtrack does not see, "+
 			"so leaks may be missed; have it call malloc and free")
 	}
+	if im.books.TooManyLoops {
+		warnings = append(warnings, im.name()+" marked loops of too many names, so the later ones were not followed; give every iteration of a loop the same name")
+	}
 	return warnings
 }
 
 func (im *image) describeProcess() *outcome {
-	totals := &im.books.Totals
 	p := model.Process{
 		PID: im.shownPID(), Exe: im.executable(), Argv: append([]string{}, im.books.Arguments...), Modules: im.modules.sortedPaths(),
-		Root: im.root, Forked: im.forked, Fault: im.troubled(),
-		Allocations: totals.Allocations, Frees: totals.Frees, AllocatedBytes: totals.AllocatedBytes,
-		PeakBytes: totals.PeakBytes, LiveBytes: totals.LiveBytes, LiveBlocks: totals.Allocations - totals.Frees,
+		Root: im.root, Forked: im.forked, Fault: im.troubled(), Image: im.number,
+		Actors: im.books.Actors(), Spaces: im.books.Spaces(), Loops: im.books.Loops(),
 	}
 	if im.fault == "" {
 		p.DroppedEvents = atomic.LoadUint64(&im.control.Dropped)
 	}
+	im.fillTotals(&p)
+	return &outcome{identity: im.identity, process: p, warnings: slices.Clone(im.warnings)}
+}
+
+func (im *image) fillTotals(p *model.Process) {
+	totals := &im.books.Totals
+	p.Allocations, p.Frees, p.AllocatedBytes = totals.Allocations, totals.Frees, totals.AllocatedBytes
+	p.PeakBytes, p.LiveBytes, p.LiveBlocks = totals.PeakBytes, totals.LiveBytes, totals.Allocations-totals.Frees
 	if totals.Interval > 1 {
 		e, bytes := &totals.Estimates, float64(totals.Interval)
 		p.Intervals = &model.ProcessIntervals{}
@@ -128,7 +137,6 @@ func (im *image) describeProcess() *outcome {
 		p.LiveBytes, p.Intervals.LiveBytes = estimate(&e.LiveBytes, bytes)
 		p.LiveBlocks, p.Intervals.LiveBlocks = estimate(&e.LiveBlocks, 0)
 	}
-	return &outcome{identity: im.identity, process: p, warnings: slices.Clone(im.warnings)}
 }
 
 func estimate(e *sampler.Estimate, unseen float64) (uint64, model.Interval) {

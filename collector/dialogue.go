@@ -36,7 +36,7 @@ func (d *dialogue) ask(command uint32, argument, length uint64, meanwhile func()
 	const pressedPatience = 2 * time.Second
 	asked := time.Now()
 	for bell := d.bell(); atomic.LoadUint32(&d.control.Turn) != wire.TurnCollector; bell = d.bell() {
-		if d.isOver() || (d.dismissed.Load() || d.scanWanted.Load()) && time.Since(asked) > pressedPatience {
+		if d.isOver() || (d.dismissed.Load() || d.pressed.Load()) && time.Since(asked) > pressedPatience {
 			return 0, errEnded
 		}
 		meanwhile()

@@ -12,10 +12,12 @@ import (
 
 const (
 	// A busy image is drained when a ring is a quarter full, and in any case after doze. One that had nothing then
-	// sleeps until a writer has filled a lease, so an idle program costs nothing.
+	// sleeps until a writer has filled a lease, or its timeline wants a point, which is ever rarer. So an idle program
+	// costs next to nothing.
 	busyWakeWords = wire.RingWords / 4
 	idleWakeWords = wire.LeaseWords / 2
 	doze          = 100 * time.Millisecond
+	accessPoll    = 20 * time.Millisecond
 	// trimWords is how much of a ring may stay resident when its thread is idle.
 	trimWords = 3 * wire.LeaseWords / 2
 )
@@ -31,8 +33,8 @@ type ring struct {
 func (im *image) sleep(bell uint32, active bool) bool {
 	if !active {
 		atomic.StoreUint32(&im.control.WakeAt, idleWakeWords)
-		shm.Wait(&im.control.Doorbell, bell, 0)
-		return true
+		shm.Wait(&im.control.Doorbell, bell, im.untilDue())
+		return im.bell() != bell
 	}
 	atomic.StoreUint32(&im.control.WakeAt, busyWakeWords)
 	for _, r := range im.rings {
@@ -40,11 +42,23 @@ func (im *image) sleep(bell uint32, active bool) bool {
 			return true
 		}
 	}
-	shm.Wait(&im.control.Doorbell, bell, doze)
+	shm.Wait(&im.control.Doorbell, bell, min(doze, im.untilDue()))
 	if time.Since(im.lastTrim) >= doze {
 		im.trimIdleRings()
 	}
 	return im.bell() != bell || im.hasRingsToTrim()
+}
+
+// untilDue returns how long the image may sleep before its timeline, its recording or its samples need it.
+func (im *image) untilDue() time.Duration {
+	due, age := im.books.NextTick(), im.age()
+	if im.collector.recorder != nil && im.fault == "" {
+		due = min(due, im.recording.next)
+	}
+	if im.accesses != nil {
+		due = min(due, age+accessPoll)
+	}
+	return max(due-age, time.Millisecond)
 }
 
 func (im *image) trimIdleRings() {
@@ -93,7 +107,11 @@ func (im *image) drain() uint64 {
 	var words uint64
 	if im.fault == "" {
 		var err error
-		if words, err = im.merger.Drain(); err == nil {
+		drain := im.merger.Drain
+		if im.accesses != nil {
+			drain = im.accesses.drain
+		}
+		if words, err = drain(); err == nil {
 			err = im.checkControl()
 		}
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/live"
 	"memtrack/internal/proc"
 	"memtrack/internal/roots"
 	"memtrack/internal/shm"
@@ -76,6 +77,8 @@ func (who *caller) refuse(reason uint32) {
 func (c *Collector) answer(who *caller) {
 	isUser := who.uid == uint32(os.Geteuid()) || slices.Contains(c.Options.AllowUIDs, who.uid)
 	switch whole := who.received == len(wire.Bytes(&who.hello)); {
+	case who.received >= wire.HelloPrefix && who.hello.Magic == live.Magic:
+		go c.serveQuery(who)
 	case who.received >= wire.HelloPrefix && who.hello.Magic == wire.Magic && !who.sameVersion():
 		if isUser {
 			c.note(func(t *Tree) {
@@ -163,6 +166,13 @@ func (c *Collector) fillWelcome(welcome *wire.Welcome, who *caller, family *shm.
 	welcome.Slots, welcome.FamilySegment, welcome.LifeSegment = uint32(family.Slots), int32(family.ID), int32(life.ID)
 	welcome.SampleInterval, welcome.Seed = c.Options.Sample, c.seed+(c.seeded.Add(1)-1)*seedStep
 	welcome.ExitTimeoutMs = uint32(min(c.Options.ExitTimeout.Milliseconds(), 1<<31))
+	if c.Options.Accesses || c.Options.AccessLog != "" {
+		welcome.TimedStamps = 1
+	}
+	// A debugger, or a shell that starts the program, must not get the signal.
+	if at := c.Options.BreakAt; at.Ordinal != 0 && c.policy.OwnsModule(proc.Executable(who.pid)) {
+		welcome.BreakThread, welcome.BreakOrdinal = at.Thread, at.Ordinal
+	}
 	switch who.hello.Route {
 	case wire.RouteRun:
 		welcome.Proof = [2]uint64(c.token[2:])

@@ -22,6 +22,7 @@ type image struct {
 	tree         *Tree
 	pid          int
 	root, forked bool
+	number       uint64
 	// ofRoot is set for the root and its forks, which count as the user's if they turn out to be the only program.
 	ofRoot bool
 	// spawnerPID names the parent of a spawned program even if that has ended since, or is 0.
@@ -30,16 +31,18 @@ type image struct {
 	reported   chan struct{}
 
 	// Other goroutines set these, through tell.
-	gone, superseded, dismissed, scanWanted atomic.Bool
+	gone, superseded, dismissed, visited atomic.Bool
+	// pressed is set while a signal for the process waits for a scan.
+	pressed atomic.Bool
 	// own is set once the image is known to be the user's.
 	own atomic.Bool
 	// settled is unset while the image is starting or has a child on the way, and so is worth waiting for whoever's it is.
 	settled atomic.Bool
 
-	mu sync.Mutex // Guards released and scanned.
+	mu sync.Mutex // Guards released and visits.
 	// released is set once slot is no longer mapped.
 	released bool
-	scanned  []chan struct{}
+	visits   []visit
 
 	// The rest belongs to the image's goroutine.
 	*identity
@@ -62,6 +65,17 @@ type image struct {
 	// earlier is the outcome of a scan before the end.
 	earlier    *outcome
 	isReported bool
+	// knownLost has the bytes that memtrack_check has reported of each site.
+	knownLost map[uint32]uint64
+
+	start time.Time
+	// lastAge and lastResident are those at the exit, or 0.
+	lastAge      time.Duration
+	lastResident uint64
+	calls        *callTable
+	namedSites   []namedSite
+	recording    imageRecording
+	accesses     *accessSampler
 }
 
 // tell sets a flag of the image's, and wakes its goroutine.
@@ -130,6 +144,9 @@ func (im *image) run() {
 	im.merger.Discover = im.discoverRings
 	im.addRing(im.slot)
 	im.watch = im.collector.watcher.Watch(im.pid, im.liveness(), func() { im.tell(&im.gone) })
+	im.startClock()
+	im.startRecording()
+	im.accesses = im.startAccessSampler()
 	im.drain()
 	im.noteIdentity()
 	im.follow()
@@ -174,12 +191,15 @@ func (im *image) follow() {
 		im.collector.life.Beat()
 		atomic.StoreUint32(&im.control.WakeAt, math.MaxUint32)
 		active = im.drain() > 0 || active
+		age := im.age()
+		im.books.Tick(age, im.resident)
+		im.updateRecording(age)
 		im.adoptChildren()
 		if im.fault == "" && !im.ended() && atomic.LoadUint32(&im.control.Turn) == wire.TurnCollector {
 			im.serveRequest()
 		}
-		if im.scanWanted.Swap(false) {
-			im.serveScanOfRunning()
+		if im.visited.Swap(false) {
+			im.serveVisits()
 		}
 		if over || im.isReported {
 			return
@@ -190,9 +210,25 @@ func (im *image) follow() {
 }
 
 func (im *image) deliver(o *outcome) {
+	c := im.collector
+	if im.accesses != nil {
+		n := im.newNamer(c.NameEverything)
+		im.accesses.describe(n, o)
+		n.release()
+	}
+	isOverBudget := im.mayBeOwn() && c.policy.Overruns(&o.process) != nil
+	if im.awaitRecording(); im.fault == "" && (c.needsProfiles() || isOverBudget) {
+		im.addProfile(o)
+	}
+	if im.endRecording(o); c.OnEnd != nil {
+		c.OnEnd(new(o.process))
+	}
+	if o.leaked = nil; !c.keepsProfiles() && !isOverBudget {
+		o.process.Profile = nil
+	}
 	im.isReported = true
 	im.modules.release()
-	im.books.Table, im.books.Stacks = nil, nil
+	im.books.Table, im.books.Stacks, im.calls, im.namedSites = nil, nil, nil, nil
 	im.tree.report(im, o)
 }
 
@@ -211,6 +247,7 @@ func (im *image) release() {
 	im.mu.Unlock()
 	// The end of a process that cannot be seen is only inferred, and it may still be reading its last command.
 	reuse := im.ended() && (im.pid != 0 || im.files.Mem != proc.None)
+	im.accesses.close()
 	im.files.Close()
 	for _, r := range im.rings[min(1, len(im.rings)):] {
 		r.slot.Close(reuse)

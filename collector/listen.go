@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/live"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
 	"memtrack/internal/proc"
@@ -67,6 +68,7 @@ func (c *Collector) Listen() (string, error) {
 	}
 	// This is for descendants that can no longer reach the path, as after dropping privileges.
 	_ = c.serve("@" + c.socketPath)
+	_ = c.serve(live.SocketName(c.socketID))
 	return c.socketPath, nil
 }
 
@@ -156,15 +158,13 @@ type processSort struct {
 
 // report prints a process that has ended.
 func (l *listener) report(t *Tree, o *outcome) {
-	run := l.emptyRun()
 	l.mu.Lock()
 	alone := *o
 	// By itself, the root of a larger tree would pass for a lone system program.
 	alone.process.Root = o.process.Root && len(t.expected) == 0 && len(t.unreported) == 1 &&
 		!slices.ContainsFunc(t.outcomes, func(other *outcome) bool { return !other.process.Root })
 	l.mu.Unlock()
-	addOutcomes(run, []*outcome{&alone})
-	l.policy.Judge(run, policy.Listen)
+	run := l.judgeAlone(&alone)
 	if o.process.End != model.Execed {
 		l.console.await(func() { l.printAlone(run) })
 	}
@@ -216,7 +216,7 @@ func (c *Collector) StopListening() int {
 	c.policy.Judge(run, policy.Listen)
 	if l.keepsAll() {
 		c.Publish(run, os.Getpid())
-	} else if run.Verdict == model.Error {
+	} else if c.finishRecording(run); run.Verdict == model.Error {
 		Complain(errors.New(run.Errors[0]))
 	}
 	return c.policy.ExitStatus(run, 0)

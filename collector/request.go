@@ -5,34 +5,47 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"slices"
 
-	"memtrack/internal/leak"
 	"memtrack/internal/model"
-	"memtrack/internal/policy"
 	"memtrack/internal/proc"
 	"memtrack/internal/suppress"
 	"memtrack/wire"
 )
 
-// serveRequest answers a thread that is exiting, or has called one of LeakSanitizer's checks.
+// serveRequest answers a thread that is exiting, or has called a function of memtrack.h's or LeakSanitizer's.
 func (im *image) serveRequest() {
-	defer im.collector.life.KeepBeating()()
 	d := &dialogue{image: im}
-	request, status := im.control.Request, int(im.control.Status)
+	request := im.control.Request
+	if request != wire.RequestFigures {
+		defer im.collector.life.KeepBeating()()
+	}
 	im.drain()
-	if request < wire.RequestExit || request > wire.RequestFinalCheck {
-		im.distrust(fmt.Errorf("%w: request %d is unknown", wire.ErrCorrupt, request))
-		return
-	}
-	if request != wire.RequestExit {
+	switch request {
+	case wire.RequestExit:
+		d.serveExit(int(im.control.Status))
+	case wire.RequestCheck, wire.RequestFinalCheck:
 		d.finish(d.check(request == wire.RequestFinalCheck))
-		return
+	case wire.RequestNewlyLost:
+		im.control.Figures.NewlyLostBytes = d.newlyLost()
+		d.finish(1)
+	case wire.RequestFigures:
+		im.control.Figures = im.figures(uint32(im.control.Argument))
+		d.finish(1)
+	default:
+		im.distrust(fmt.Errorf("%w: request %d is unknown", wire.ErrCorrupt, request))
 	}
+}
+
+func (d *dialogue) serveExit(status int) {
+	im := d.image
 	im.settled.Store(false)
+	if im.collector.needsProfiles() {
+		im.closeTimeline()
+	}
 	o, f := im.earlier, findings{scanned: true}
 	if !im.books.Checked {
-		f = d.examine()
+		f = d.examine(im.collector.usualQuestion())
 	}
 	holds := im.root && im.tree.holdsRoot
 	if !holds {
@@ -58,26 +71,25 @@ func (d *dialogue) check(final bool) int {
 	if d.books.Checked && final {
 		return 0
 	}
-	o := d.describe(d.examine())
+	o := d.describe(d.examine(d.collector.usualQuestion()))
 	if final {
 		d.earlier, d.books.Checked = o, true
 	}
-	c, run := d.collector, d.collector.emptyRun()
-	addOutcomes(run, []*outcome{o})
-	run.Processes[0].End = model.Exited
-	c.policy.Judge(run, policy.Listen)
-	if run.Verdict != model.Leaks {
+	ended := *o
+	ended.process.End = model.Exited
+	run := d.collector.judgeAlone(&ended)
+	if !slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool { return leak.Gating }) {
 		return 0
 	}
 	if !final {
-		c.printAlone(run)
+		d.collector.printAlone(run)
 	}
 	return 1
 }
 
 // examine stops the other threads and scans.
-func (d *dialogue) examine() findings {
-	if d.troubled() != "" || d.books.Totals.Allocations == d.books.Totals.Frees && d.flags()&wire.FlagThreaded == 0 {
+func (d *dialogue) examine(q question) findings {
+	if d.troubled() != "" || d.books.IsEmpty() && d.flags()&wire.FlagThreaded == 0 && !q.inventory {
 		return findings{scanned: true}
 	}
 	requester, misses := d.control.Requester, proc.Misses()
@@ -97,31 +109,31 @@ func (d *dialogue) examine() findings {
 		err = errMissedThreads
 	}
 	if err != nil {
-		return d.unscanned(fmt.Errorf("its threads could not be stopped: %w", err))
+		return d.unscanned(q, fmt.Errorf("its threads could not be stopped: %w", err))
 	}
 	d.drain()
-	mappings, err := d.files.Mappings()
-	if len(mappings) == 0 {
-		mappings, err = d.mappings()
+	if s.mappings, err = d.files.Mappings(); len(s.mappings) == 0 {
+		s.mappings, err = d.mappings()
 	}
-	var result *leak.Result
+	var f findings
 	if err == nil {
-		result, err = d.scan(s, mappings)
+		f, err = s.study(q)
 	}
 	if err != nil || d.isOver() {
-		return d.unscanned(err)
+		return d.unscanned(q, err)
 	}
-	return findings{scanned: true, result: result, suppressions: suppressions}
+	f.suppressions = suppressions
+	return f
 }
 
 var errMissedThreads = errors.New("the collector could not list them; raise its ulimit -n, or mount a /proc for its PID namespace")
 
 // unscanned notes why there is no scan. The failed reads of a process that has been killed meanwhile are no fault.
-func (d *dialogue) unscanned(err error) findings {
+func (d *dialogue) unscanned(q question, err error) findings {
 	if err != nil && !errors.Is(err, errEnded) && !d.isOver() && (d.pid == 0 || proc.HasMemory(d.outerTID(d.control.Requester.TID))) {
-		return findings{problem: d.name() + " could not be scanned, so its blocks are not judged: " + err.Error()}
+		return findings{question: q, problem: d.name() + " could not be scanned, so its blocks are not judged: " + err.Error()}
 	}
-	return findings{}
+	return findings{question: q}
 }
 
 // askProgram calls the functions by which a program steers LeakSanitizer. Most executables keep them out of their
@@ -173,74 +185,4 @@ func readString(memory *proc.Memory, address uint64) string {
 		}
 	}
 	return string(text)
-}
-
-// scanWhileRunning is called from another goroutine, and returns when the scan is over.
-func (im *image) scanWhileRunning() {
-	done := make(chan struct{})
-	im.mu.Lock()
-	im.scanned = append(im.scanned, done)
-	im.mu.Unlock()
-	im.tell(&im.scanWanted)
-	select {
-	case <-done:
-	case <-im.reported:
-	}
-}
-
-func (im *image) serveScanOfRunning() {
-	defer func() {
-		im.mu.Lock()
-		defer im.mu.Unlock()
-		for _, done := range im.scanned {
-			close(done)
-		}
-		im.scanned = nil
-	}()
-	if im.isReported || im.books.Checked || im.troubled() != "" || atomic.LoadUint32(&im.control.State) != wire.StateRunning {
-		return
-	}
-	defer im.collector.life.KeepBeating()()
-	// A thread that is stopped inside realloc would make the scan overlook leaks, and is soon past it.
-	const attempts = 20
-	for attempt := range attempts {
-		result, again, err := im.scanByTracing(attempt < attempts-1)
-		switch {
-		case again:
-			continue
-		case err == nil:
-			im.earlier = im.describe(findings{scanned: true, result: result})
-		case !errors.Is(err, errEnded) && !im.ended():
-			im.warnings = appendNew(im.warnings, im.name()+" could not be scanned while it ran: "+err.Error()+
-				"; that needs ptrace, unlike the scan at exit")
-		}
-		return
-	}
-}
-
-func (im *image) scanByTracing(mayRetry bool) (result *leak.Result, again bool, err error) {
-	s := &standstill{image: im, memory: &proc.Memory{}, stopped: map[int]bool{}}
-	defer s.release()
-	misses := proc.Misses()
-	if err = s.traceAll(); proc.Misses() != misses {
-		err = errMissedThreads
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	if im.drain(); im.books.MidRealloc() && mayRetry && !im.collector.Options.Sampled() {
-		return nil, true, nil
-	}
-	im.files.OpenMissing(proc.Listed(s.memory.TID))
-	s.memory.Files = im.files
-	mappings, err := im.files.Mappings()
-	if err != nil {
-		return nil, false, err
-	}
-	// Frees that were dropped are still owed, and only the program can pay them.
-	if atomic.LoadUint64(&im.control.Dropped) > 0 {
-		return nil, false, errors.New("some of its records are outstanding")
-	}
-	result, err = im.scan(s, mappings)
-	return result, false, err
 }

@@ -1,11 +1,11 @@
 package collector
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"memtrack/internal/heap"
 	"memtrack/internal/leak"
 	"memtrack/internal/proc"
 	"memtrack/internal/roots"
@@ -13,9 +13,9 @@ import (
 	"memtrack/wire"
 )
 
-// blocks returns the part of a scan's input that needs no process.
-func (im *image) blocks() *leak.Process {
-	return &leak.Process{Blocks: im.books.Table.Index(), Inherited: im.books.Inherited, HasIgnored: im.books.HasIgnored}
+// scanInput returns the part of a scan's input that needs no process.
+func (im *image) scanInput(blocks *heap.Index) *leak.Process {
+	return &leak.Process{Blocks: blocks, Inherited: im.books.Inherited, HasIgnored: im.books.HasIgnored}
 }
 
 // exemption returns the test for sites whose blocks the loader or an allocator made for itself.
@@ -44,18 +44,12 @@ func (im *image) dedicatedAllocator(mappings []proc.Mapping) span.Range {
 func (im *image) usesGlibc() bool { return im.layout.Allocator == im.layout.Libc }
 
 // scan classifies the blocks of a process whose threads all stand still, and whose rings are drained.
-func (im *image) scan(s *standstill, mappings []proc.Mapping) (*leak.Result, error) {
-	if len(mappings) == 0 {
-		return nil, errors.New("its memory map cannot be read; keep /proc mounted, or run the collector as root")
-	}
-	if im.fault != "" {
-		return nil, errEnded
-	}
-	im.noteMappings(mappings)
+func (im *image) scan(s *standstill) (*leak.Result, error) {
+	mappings := slices.Clone(s.mappings)
 	task := im.collector.display.Start("scanning " + im.name())
 	defer task.End()
 
-	p, flags, sampled := im.blocks(), im.flags(), im.collector.Options.Sampled()
+	p, flags, sampled := im.scanInput(s.blocks), im.flags(), im.collector.Options.Sampled()
 	allocator, claims := im.dedicatedAllocator(mappings), im.books.Claims
 	if allocator.End == 0 && len(claims[wire.OwnerAllocator]) > 0 {
 		claims[wire.OwnerAllocator] = nil
@@ -88,5 +82,12 @@ func (im *image) scan(s *standstill, mappings []proc.Mapping) (*leak.Result, err
 			p.Slop = leak.GlibcSlop
 		}
 	}
-	return leak.Scan(p)
+	result, err := leak.Scan(p)
+	if err != nil {
+		return nil, err
+	}
+	if second := im.withObjects(*p, result, mappings); second != nil {
+		return leak.Scan(second)
+	}
+	return result, nil
 }

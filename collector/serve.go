@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"memtrack/internal/live"
 	"memtrack/internal/unixsock"
 )
 
@@ -29,6 +30,9 @@ func (c *Collector) servePrivately() error {
 	}
 	if err := c.serve("@" + c.socketPath); err != nil && failure != nil {
 		return fmt.Errorf("cannot listen for the program's processes: %w", failure)
+	}
+	if name := live.SocketName(c.socketID); name != "@"+c.socketPath {
+		_ = c.serve(name)
 	}
 	return nil
 }

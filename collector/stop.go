@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/heap"
 	"memtrack/internal/proc"
 	"memtrack/internal/shm"
 	"memtrack/wire"
@@ -28,6 +29,9 @@ type standstill struct {
 	image   *image
 	memory  *proc.Memory
 	threads []proc.Thread
+	// mappings and blocks are set once all threads are stopped and the rings drained.
+	mappings []proc.Mapping
+	blocks   *heap.Index
 	// stopped holds the threads that need no more attention, by the ids that the collector sees.
 	stopped map[int]bool
 	tracer  *proc.Tracer
@@ -36,6 +40,7 @@ type standstill struct {
 func (s *standstill) release() {
 	if s.tracer != nil {
 		s.tracer.Release()
+		s.tracer = nil
 	}
 }
 

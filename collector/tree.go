@@ -93,6 +93,8 @@ func (t *Tree) notify() {
 // add enters an image. The caller holds the mutex.
 func (t *Tree) add(im *image) {
 	im.tree, im.root = t, im.pid == t.rootPID && !im.forked && im.pid != 0
+	t.collector.images++
+	im.number = t.collector.images
 	im.ofRoot = im.ofRoot || im.root
 	t.unreported[im] = true
 	t.notify()
@@ -162,7 +164,7 @@ func (t *Tree) ScanRunning() {
 	var group sync.WaitGroup
 	for _, im := range t.unreportedImages() {
 		if im.mayBeOwn() {
-			group.Go(im.scanWhileRunning)
+			group.Go(im.scanBeforeSignal)
 		}
 	}
 	group.Wait()
@@ -214,6 +216,7 @@ func (t *Tree) Conclude(status *unix.WaitStatus) *model.Run {
 	t.collector.stopListening()
 	t.close()
 	run := t.collector.assemble(t)
+	t.collector.accessLog.finish(run)
 	for i := range run.Processes {
 		if process := &run.Processes[i]; process.Root && process.End != model.Execed && status != nil {
 			setEnd(process, *status)

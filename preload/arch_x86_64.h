@@ -32,6 +32,11 @@ static inline void mt_prefetch_for_writing(const void *address) {
     __asm__("prefetchw (%0)" : : "r"(address));
 }
 
+/* Raises SIGTRAP. A debugger can go on from there. */
+static inline void mt_breakpoint(void) {
+    __asm__ volatile("int3");
+}
+
 /* The frame of a function that has been compiled with a frame pointer, which asking for it ensures. */
 struct mt_frame_link {
     uintptr_t saved_bp;

@@ -179,6 +179,9 @@ static const char *accept_welcome(const struct mt_welcome *welcome, const struct
     mt_state.seed = welcome->seed;
     mt_state.exit_timeout_ms = welcome->exit_timeout_ms;
     mt_state.must_wait = welcome->must_wait;
+    mt_state.timed_stamps = welcome->timed_stamps;
+    mt_state.break_ordinal = welcome->break_ordinal;
+    mt_state.break_thread = welcome->break_thread;
     if (welcome->run_value[0]) {
         became_root = true;
         run_value[0] = 0;

@@ -8,7 +8,9 @@
 #include "lane.h"
 #include "next.h"
 #include "sampled.h"
+#include "start.h"
 #include "stop.h"
+#include "track.h"
 
 /* The thread that is asking, or 0. Others sleep on it, where the stop signal can reach them. */
 static uint32_t asker;
@@ -105,17 +107,39 @@ static void pay_debts(uint64_t deadline) {
     mt_leave(lane);
 }
 
-int mt_request_scan(enum mt_request request, int fallback) {
+/* Takes the turn to ask, and returns with signals blocked. Fails in a call that the collector has commanded. */
+static bool begin_asking(uint64_t *mask) {
     uint32_t self = (uint32_t)mt_gettid(), other = 0;
-    uint64_t mask = mt_block_signals();
+    *mask = mt_block_signals();
     while (!mt_replace(&asker, &other, self)) {
-        mt_set_signal_mask(mask);
+        mt_set_signal_mask(*mask);
         if (other == self)
-            return fallback;
+            return false;
         mt_futex_wait(&asker, other, MT_PATIENCE_MS);
         mt_block_signals();
         other = 0;
     }
+    return true;
+}
+
+static void end_asking(uint64_t mask) {
+    mt_store(&mt_state.process->turn, MT_TURN_NOBODY);
+    mt_release_threads();
+    mt_store(&asker, 0);
+    mt_futex_wake(&asker);
+    mt_set_signal_mask(mask);
+}
+
+static uint64_t deadline_from_now(void) {
+    return mt_state.sampled ? mt_now_ns() + mt_state.exit_timeout_ms * 1000000ULL : 0;
+}
+
+static int ask(enum mt_request request, int fallback, uint64_t deadline) {
+    mt_state.process->request = request;
+    return mt_load(&mt_state.phase) == MT_TRACKING ? converse(fallback, deadline) : fallback;
+}
+
+static int ask_for_scan(enum mt_request request, int fallback) {
     struct mt_process *process = mt_state.process;
     if (request == MT_REQUEST_EXIT) {
         process->status = fallback;
@@ -127,19 +151,31 @@ int mt_request_scan(enum mt_request request, int fallback) {
         mt_raise_flag(MT_FLAG_THREADED);
     if (request == MT_REQUEST_EXIT && (single_threaded ? !*single_threaded : mt_load(&mt_stamps.shared)))
         mt_stop_for_exit();
-    uint64_t deadline = mt_state.sampled ? mt_now_ns() + mt_state.exit_timeout_ms * 1000000ULL : 0;
+    uint64_t deadline = deadline_from_now();
     pay_debts(deadline);
     process->turned_off_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_is_turned_off").address;
     process->suppressions_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_default_suppressions").address;
     mt_describe_caller(&process->requester);
-    process->request = request;
-    int answer = mt_load(&mt_state.phase) == MT_TRACKING ? converse(fallback, deadline) : fallback;
-    if (request == MT_REQUEST_EXIT)
-        return answer;
-    mt_store(&process->turn, MT_TURN_NOBODY);
-    mt_release_threads();
-    mt_store(&asker, 0);
-    mt_futex_wake(&asker);
-    mt_set_signal_mask(mask);
+    return ask(request, fallback, deadline);
+}
+
+int mt_request_scan(enum mt_request request, int fallback) {
+    uint64_t mask;
+    if (!begin_asking(&mask))
+        return fallback;
+    int answer = ask_for_scan(request, fallback);
+    if (request != MT_REQUEST_EXIT)
+        end_asking(mask);
     return answer;
+}
+
+bool mt_request_figures(enum mt_request request, struct mt_figures *figures) {
+    uint64_t mask;
+    if (!mt_is_tracking() || !mt_is_tracked_process() || !begin_asking(&mask))
+        return false;
+    mt_state.process->argument = mt_thread.number;
+    bool answered = request == MT_REQUEST_FIGURES ? ask(request, 0, deadline_from_now()) : ask_for_scan(request, 0);
+    *figures = mt_state.process->figures;
+    end_asking(mask);
+    return answered;
 }

@@ -9,6 +9,8 @@
 /* Returns the collector's answer, or `fallback` if there is none. After MT_REQUEST_EXIT, for which fallback is the
  * exit status, signals stay blocked and other threads stay parked: a released one would see EINTR. */
 int mt_request_scan(enum mt_request request, int fallback);
+/* For the requests of memtrack.h. Returns whether the collector has answered. */
+bool mt_request_figures(enum mt_request request, struct mt_figures *figures);
 /* In a new child, which does not have the thread that may have been asking. */
 void mt_forget_dialogue(void);
 

@@ -56,7 +56,7 @@ static void *hook_rallocx(void *old, size_t size, int flags) {
     struct mt_lane *lane = mt_enter(MT_THIS_FRAME);
     if (!lane)
         return jemalloc.rallocx(old, size, flags);
-    bool released = mt_record_release(lane, old, MT_RECORD_REALLOC_FREE);
+    bool released = mt_record_release(lane, old, MT_RECORD_REALLOC_FREE, MT_THIS_FRAME);
     struct mt_draft draft = mt_begin_allocation(lane, size, MT_THIS_FRAME);
     void *block = jemalloc.rallocx(old, size, cleared(flags));
     mt_end_allocation(lane, draft, block, size, MT_FUNCTION_RALLOCX);
@@ -72,7 +72,7 @@ static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags) {
         return jemalloc.xallocx(block, size, extra, flags);
     size_t before = mt_next.malloc_usable_size(block), after = jemalloc.xallocx(block, size, extra, cleared(flags));
     if (after != before) {
-        mt_record_release(lane, block, MT_RECORD_FREE);
+        mt_record_release(lane, block, MT_RECORD_FREE, MT_THIS_FRAME);
         mt_end_allocation(lane, mt_begin_allocation(lane, after, MT_THIS_FRAME), block, after, MT_FUNCTION_RALLOCX);
     }
     mt_leave(lane);
@@ -83,7 +83,7 @@ static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags) {
 static void hook_sdallocx(void *block, size_t size, int flags) {
     struct mt_lane *lane = mt_state.sampled && !mt_is_sampled(block) ? NULL : mt_enter(MT_THIS_FRAME);
     if (lane)
-        mt_record_release(lane, block, MT_RECORD_FREE);
+        mt_record_release(lane, block, MT_RECORD_FREE, MT_THIS_FRAME);
     if (size)
         jemalloc.sdallocx(block, size, flags);
     else

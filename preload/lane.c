@@ -1,11 +1,13 @@
 #include "lane.h"
 
 #include <signal.h>
+#include <string.h>
 
 #include "family.h"
 #include "next.h"
 #include "start.h"
 #include "stop.h"
+#include "track.h"
 
 /* A new thread asks the kernel about this many lanes' owners before it makes a lane. In turn they are all asked, which
  * keeps the lanes of finished threads to about a third of the others, with no destructor that could run too early. */
@@ -20,6 +22,9 @@ static void hand_to_this_thread(struct mt_lane *lane) {
     lane->holder = 0;
     lane->interrupted = false;
     lane->nested = NULL;
+    lane->allocations = lane->unsent_iterations = 0;
+    lane->actor_is_unsent = false;
+    lane->actor[0] = 0;
     if (lane->sampler)
         lane->sampler->interval = 0;
     mt_reset_unwinder(&lane->unwinder);
@@ -50,13 +55,34 @@ static void claim_memory(struct mt_lane *teller, const struct mt_lane *lane) {
     mt_write_words(&teller->writer, MT_RECORD_CLAIM, start, start + sizeof *lane, MT_OWNER_MEMTRACK);
 }
 
+bool mt_send_actor(struct mt_lane *lane) {
+    struct mt_lane *outermost = mt_own_lane;
+    if (!outermost || !outermost->actor_is_unsent)
+        return true;
+    outermost->actor_is_unsent = !mt_write_text(&lane->writer, MT_RECORD_ACTOR, outermost->actor);
+    return !outermost->actor_is_unsent;
+}
+
+bool mt_introduce_thread(struct mt_lane *lane, uint64_t allocations) {
+    if (!mt_thread.number)
+        mt_thread.number = mt_add(&mt_hot.threads, 1);
+    return mt_write_words(&lane->writer, MT_RECORD_THREAD, mt_thread.number, allocations, 0) && mt_send_actor(lane);
+}
+
 bool mt_open_first_lane(void) {
     mt_own_lane = make_lane(mt_state.slot, mt_gettid());
     if (!mt_own_lane)
         return false;
     claim_memory(mt_own_lane, mt_own_lane);
-    for (const struct mt_lane *lane = disowned; lane; lane = lane->next_in_process)
+    for (const struct mt_lane *lane = disowned; lane; lane = lane->next_in_process) {
         claim_memory(mt_own_lane, lane);
+        if (lane->actor[0]) {
+            memcpy(mt_own_lane->actor, lane->actor, sizeof lane->actor);
+            mt_own_lane->actor_is_unsent = true;
+        }
+    }
+    mt_thread.number = 0;
+    mt_introduce_thread(mt_own_lane, 0);
     return true;
 }
 
@@ -68,7 +94,6 @@ static struct mt_lane *take_over_lane(int tid) {
         int owner = mt_load(&lane->tid);
         if (mt_syscall(SYS_tgkill, mt_state.pid, owner, 0) == -ESRCH && mt_replace(&lane->tid, &owner, tid)) {
             hand_to_this_thread(lane);
-            mt_write_value(&lane->writer, MT_RECORD_ORDINAL, 0);
             return lane;
         }
     }
@@ -101,6 +126,8 @@ static struct mt_lane *acquire_lane(struct mt_lane **place) {
         int tid = mt_getpid() == mt_state.pid ? mt_gettid() : mt_recorded_tid();
         struct mt_lane *lane = take_over_lane(tid);
         *place = lane ? lane : open_lane(tid);
+        if (*place)
+            mt_introduce_thread(*place, 0);
     }
     mt_set_signal_mask(mask);
     return *place;
@@ -134,6 +161,10 @@ struct mt_lane *mt_enter_slowly(uintptr_t holder) {
 
 void mt_leave_slowly(struct mt_lane *lane) {
     lane->interrupted = false;
+    if (lane->traps) {
+        lane->traps = false;
+        mt_breakpoint();
+    }
     if (mt_load(&mt_state.phase) != MT_TRACKING)
         return;
     if (lane->writer.generation != mt_state.generation)

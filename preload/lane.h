@@ -16,6 +16,10 @@ struct mt_lane {
     uintptr_t holder;
     /* Set by a signal handler that wants mt_leave to take its slow path. */
     bool interrupted;
+    /* Set if the hook has made the allocation of --break-at. */
+    bool traps;
+    /* The caller of the last free that was recorded. */
+    uintptr_t last_caller;
     /* The thread that owns the lane. Once it is gone, another may take the lane over. */
     int tid;
     struct mt_lane *nested;
@@ -23,6 +27,13 @@ struct mt_lane {
     /* From the unhooked allocator, in a sampled process. It stays with the lane. */
     struct mt_sampler *sampler;
     struct mt_unwinder unwinder;
+    /* Counted only for --break-at. */
+    uint64_t allocations;
+    /* The iterations whose ends a sampled run has had no room for. */
+    uint32_t unsent_iterations;
+    /* In a thread's outermost lane: whom it allocates for, or "", and whether the collector has yet to hear that. */
+    bool actor_is_unsent;
+    char actor[MT_MAX_NAME_BYTES + 1];
 };
 
 extern MT_TLS struct mt_lane *mt_own_lane;
@@ -47,6 +58,11 @@ MT_INLINE void mt_leave(struct mt_lane *lane) {
     if (mt_unlikely(lane->interrupted))
         mt_leave_slowly(lane);
 }
+
+/* Tells the collector which thread writes, for whom, and how many allocations it has made. A sampled run does so
+ * before each record that needs it, since any may be dropped. Returns false if one was. */
+bool mt_introduce_thread(struct mt_lane *lane, uint64_t allocations);
+bool mt_send_actor(struct mt_lane *lane);
 
 /* Gives the calling thread the process's first lane, on the ring of mt_state.slot. */
 bool mt_open_first_lane(void);

@@ -25,7 +25,21 @@ bool mt_picks(struct mt_lane *lane, size_t size) {
     if (!sampler || !mt_sampler_picks(sampler, &mt_thread.budget, size))
         return false;
     mt_pay_owed_frees(&lane->writer);
-    return mt_write_value(&lane->writer, MT_RECORD_ORDINAL, earlier);
+    return mt_introduce_thread(lane, earlier);
+}
+
+void mt_count_towards_break(struct mt_lane *lane) {
+    bool is_chosen = !mt_state.break_thread || mt_state.break_thread == mt_thread.number;
+    if (++lane->allocations == mt_state.break_ordinal && is_chosen)
+        lane->traps = lane->interrupted = true;
+}
+
+/* The thread's count of allocations tells the collector whether the block was temporary. */
+bool mt_record_sampled_release(struct mt_lane *lane, void *block, enum mt_record type) {
+    if (!mt_is_sampled(block))
+        return false;
+    mt_introduce_thread(lane, mt_thread.allocations);
+    return mt_release_sampled(&lane->writer, block, type);
 }
 
 void mt_settle_realloc(struct mt_lane *lane, void *old, bool failed) {

@@ -14,11 +14,24 @@
 /* Decides on an allocation in a sampled run, and prepares the ring if it is picked. */
 bool mt_picks(struct mt_lane *lane, size_t size);
 
+/* Counts an allocation for --break-at. */
+void mt_count_towards_break(struct mt_lane *lane);
+
 /* The draft has no record if the allocation is not to be recorded. */
 MT_INLINE struct mt_draft mt_begin_allocation(struct mt_lane *lane, size_t size, const struct mt_frame_link *hook) {
     if (mt_unlikely(mt_state.sampled) && !mt_picks(lane, size))
         return (struct mt_draft){NULL, 0, 0};
     return mt_draft_allocation(&lane->unwinder, &lane->writer, hook);
+}
+
+MT_INLINE void mt_publish_allocation(struct mt_lane *lane, struct mt_draft draft, void *block, size_t size,
+                                     enum mt_function function) {
+    draft.record[2] =
+        size << MT_SIZE_SHIFT | (mt_thread.disabled ? MT_IGNORED : 0) | function << MT_FUNCTION_SHIFT | draft.bits;
+    mt_publish_stamped(&lane->writer, draft.record, MT_RECORD_ALLOC, draft.words, (uintptr_t)block,
+                       mt_block_stamp(&lane->writer.stamper, (uintptr_t)block, size));
+    if (mt_unlikely(mt_state.break_ordinal) && block)
+        mt_count_towards_break(lane);
 }
 
 MT_INLINE void mt_end_allocation(struct mt_lane *lane, struct mt_draft draft, void *block, size_t size,
@@ -27,21 +40,25 @@ MT_INLINE void mt_end_allocation(struct mt_lane *lane, struct mt_draft draft, vo
         return;
     if (mt_unlikely(mt_state.sampled) && block && !mt_add_sampled(block))
         block = NULL;
-    draft.record[2] =
-        size << MT_SIZE_SHIFT | (mt_thread.disabled ? MT_IGNORED : 0) | function << MT_FUNCTION_SHIFT | draft.bits;
-    mt_publish_stamped(&lane->writer, draft.record, MT_RECORD_ALLOC, draft.words, (uintptr_t)block,
-                       mt_block_stamp(&lane->writer.stamper, (uintptr_t)block, size));
+    mt_publish_allocation(lane, draft, block, size, function);
 }
 
+bool mt_record_sampled_release(struct mt_lane *lane, void *block, enum mt_record type);
+
 /* Records the end of a block as MT_RECORD_FREE or MT_RECORD_REALLOC_FREE. Returns whether a record was written. */
-MT_INLINE bool mt_record_release(struct mt_lane *lane, void *block, enum mt_record type) {
+MT_INLINE bool mt_record_release(struct mt_lane *lane, void *block, enum mt_record type,
+                                 const struct mt_frame_link *hook) {
     if (mt_unlikely(mt_state.sampled))
-        return mt_release_sampled(&lane->writer, block, type);
-    uint64_t *record = mt_reserve(&lane->writer, 2);
-    if (mt_likely(record))
-        mt_publish_stamped(&lane->writer, record, type, 2, (uintptr_t)block,
-                           mt_block_stamp(&lane->writer.stamper, (uintptr_t)block, 0));
-    return record;
+        return mt_record_sampled_release(lane, block, type);
+    uint64_t *record = mt_reserve(&lane->writer, 3);
+    if (mt_unlikely(!record))
+        return false;
+    uintptr_t caller = hook->return_address;
+    size_t words = 2 + (caller != lane->last_caller);
+    lane->last_caller = record[2] = caller;
+    mt_publish_stamped(&lane->writer, record, type, words, (uintptr_t)block,
+                       mt_block_stamp(&lane->writer.stamper, (uintptr_t)block, 0));
+    return true;
 }
 
 /* Follows a MT_RECORD_REALLOC_FREE when the call has returned no block. */

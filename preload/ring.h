@@ -20,6 +20,11 @@ struct mt_writer {
 
 bool mt_renew_lease(struct mt_writer *writer, size_t words);
 
+/* In a sampled run, half of the ring stays free for new samples. */
+static inline bool mt_has_spare_room(const struct mt_writer *writer) {
+    return writer->head - mt_load(&writer->ring->tail) < MT_RING_WORDS / 2;
+}
+
 /* Returns room for a record, or NULL if it has to be dropped. */
 MT_INLINE uint64_t *mt_reserve(struct mt_writer *writer, size_t words) {
     if (mt_unlikely(writer->head + words > writer->limit) && !mt_renew_lease(writer, words))

@@ -70,10 +70,15 @@ static void count_in_filter(const void *block, int change) {
         continue;
 }
 
+static void count_owed(int change) {
+    mt_add(&table->owed, change);
+    mt_add(&mt_state.process->owed, change);
+}
+
 static bool take_owed(uintptr_t *place, uintptr_t entry) {
     if (!mt_replace(place, &entry, 0))
         return false;
-    mt_add(&table->owed, -1);
+    count_owed(-1);
     return true;
 }
 
@@ -112,20 +117,23 @@ bool mt_release_sampled(struct mt_writer *writer, const void *block, enum mt_rec
         return false;
     bool written = mt_write_value(writer, type, (uintptr_t)block);
     if (!written)
-        mt_add(&table->owed, 1);
+        count_owed(1);
     mt_store(place, written ? 0 : entry - NOT_OWED);
     count_in_filter(block, -1);
     return written;
 }
 
-/* Half of the ring stays free for new samples. */
-static bool has_room(const struct mt_writer *writer) {
-    return writer->head - mt_load(&writer->ring->tail) < MT_RING_WORDS / 2;
+void mt_forget_sampled(const void *block) {
+    uintptr_t *place = find(block, ~(uintptr_t)block);
+    if (!place)
+        return;
+    mt_store(place, 0);
+    count_in_filter(block, -1);
 }
 
 static void pay(struct mt_writer *writer, uintptr_t *place) {
     uintptr_t entry = mt_load(place);
-    uint64_t *record = entry && !(entry & NOT_OWED) && has_room(writer) ? mt_reserve(writer, 2) : NULL;
+    uint64_t *record = entry && !(entry & NOT_OWED) && mt_has_spare_room(writer) ? mt_reserve(writer, 2) : NULL;
     if (!record)
         return;
     /* Stamped first, so that it sorts before any allocation that finds the entry gone. */
@@ -137,7 +145,7 @@ static void pay(struct mt_writer *writer, uintptr_t *place) {
 bool mt_pay_owed_frees(struct mt_writer *writer) {
     if (!mt_load(&table->owed))
         return true;
-    for (size_t bucket = 0; bucket < 1UL << bucket_bits && has_room(writer); bucket++)
+    for (size_t bucket = 0; bucket < 1UL << bucket_bits && mt_has_spare_room(writer); bucket++)
         for (struct line *line = mt_load(&table->buckets[bucket]); line; line = mt_load(&line->next))
             for (int i = 0; i < LINE_ENTRIES; i++)
                 pay(writer, &line->entries[i]);

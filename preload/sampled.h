@@ -20,6 +20,8 @@ bool mt_prepare_sampled_set(uint64_t interval);
 /* Call before recording the block's allocation. Returns false if there is no memory to remember it in. */
 bool mt_add_sampled(const void *block);
 bool mt_is_sampled(const void *block);
+/* For a block whose end the caller reports. */
+void mt_forget_sampled(const void *block);
 /* Takes a member out of the set with a record of the given type. If the ring is full the record stays owed, so that
  * the collector is left with no phantom block, and the result is false. */
 bool mt_release_sampled(struct mt_writer *writer, const void *block, enum mt_record type);

@@ -13,6 +13,10 @@ extern struct mt_state_of_process {
     bool sampled;
     /* Whether the exit must wait for the collector even if nothing was allocated. */
     bool must_wait;
+    bool timed_stamps;
+    /* The allocation at which to raise SIGTRAP, or 0, and the number of its thread, or 0 for every thread. */
+    uint64_t break_ordinal;
+    uint32_t break_thread;
     int pid;
     /* The process that this one is a fork of, or 0. */
     int forked_from;
@@ -38,6 +42,8 @@ extern struct __attribute__((aligned(MT_PAGE))) mt_hot {
     bool allocated;
     /* Numbers the samplers, so that each gets a seed of its own. */
     uint32_t seeded_threads;
+    /* Counts the threads that have had a lane. */
+    uint32_t threads;
     /* Counts unloaded modules, each of which spoils every remembered stack. */
     uint32_t unloads;
 } mt_hot;

@@ -118,7 +118,7 @@ void *mt_realloc(void *old, size_t size, enum mt_function function) {
         return mt_next.realloc(old, size);
     bool clears = !mt_state.sampled && (mt_next.is_complete || !old);
     size_t old_usable = old && clears ? mt_next.malloc_usable_size(old) : 0;
-    bool released = old && mt_record_release(lane, old, MT_RECORD_REALLOC_FREE);
+    bool released = old && mt_record_release(lane, old, MT_RECORD_REALLOC_FREE, MT_THIS_FRAME);
     struct mt_draft draft = mt_begin_allocation(lane, size, MT_THIS_FRAME);
     void *block = mt_next.realloc(old, size);
     /* A block that shrinks keeps stale bytes at its end, which it could grow over again. */
@@ -152,7 +152,7 @@ void mt_free(void *block) {
     }
     if (mt_unlikely(from_loader))
         notice_unload(lane, block);
-    mt_record_release(lane, block, MT_RECORD_FREE);
+    mt_record_release(lane, block, MT_RECORD_FREE, MT_THIS_FRAME);
     /* Still inside the lane, so that a stop never parks a thread that holds the allocator's lock. */
     mt_next.free(block);
     mt_leave(lane);

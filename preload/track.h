@@ -17,6 +17,8 @@ extern MT_TLS struct mt_thread {
     uint64_t allocations;
     /* How many __lsan_disable calls are open. */
     unsigned disabled;
+    /* From 1, in the order in which threads first take a lane. */
+    uint32_t number;
 } mt_thread;
 
 /* Tells whether an allocation goes unrecorded, and counts it if so. */

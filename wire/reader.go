@@ -6,7 +6,8 @@ import "sync/atomic"
 type Sink interface {
 	// Alloc gets the frames that are new, outermost first. The address is 0 if the call failed.
 	Alloc(stamp, address uint64, word SizeWord, frames []uint64) error
-	Free(stamp, address uint64)
+	// Free gets a caller of 0 if it is that of the ring's last free.
+	Free(stamp, address, caller uint64)
 	Other(kind uint32, stamp, value uint64, body Body) error
 }
 
@@ -69,8 +70,10 @@ func (r *Reader) consume(limit uint64) (more bool, err error) {
 		switch {
 		case length < 2 || at+length > RingWords || length > head-position:
 			err = corrupt("its length of %d words does not fit", length)
+		case kind == RecordFree && length == 2:
+			r.sink.Free(stamp, value, 0)
 		case kind == RecordFree:
-			r.sink.Free(stamp, value)
+			r.sink.Free(stamp, value, words[at+2])
 		case kind == RecordAlloc && length >= 3:
 			err = r.sink.Alloc(stamp, value, SizeWord(words[at+2]), words[at+3:at+length])
 		case kind > RecordFree && kind < RecordTypes:

@@ -20,7 +20,7 @@ func (d *diary) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint64
 	return nil
 }
 
-func (d *diary) Free(stamp, address uint64) {
+func (d *diary) Free(stamp, address, _ uint64) {
 	d.lines = append(d.lines, fmt.Sprintf("%d: free %#x", stamp, address))
 }
 
@@ -101,7 +101,7 @@ type relay struct {
 	late  int
 }
 
-func (r *relay) Free(_, value uint64) {
+func (r *relay) Free(_, value, _ uint64) {
 	baton, turn := value%4, value/4
 	if r.turns[baton] != turn {
 		r.late++

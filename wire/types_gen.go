@@ -25,6 +25,9 @@ type (
 		MustWait       uint32
 		FamilySegment  int32
 		LifeSegment    int32
+		TimedStamps    uint32
+		BreakThread    uint32
+		BreakOrdinal   uint64
 		RunValue       [184]uint8
 	}
 	Life struct {
@@ -79,6 +82,7 @@ type (
 		Flags            uint32
 		NewChildren      uint64
 		Dropped          uint64
+		Owed             uint64
 		NextChild        uint32
 		State            uint32
 		Status           int32
@@ -100,6 +104,16 @@ type (
 		TurnedOffHook    uint64
 		SuppressionsHook uint64
 		Requester        Context
+		Figures          Figures
+	}
+	Figures struct {
+		Allocations    uint64
+		Frees          uint64
+		AllocatedBytes uint64
+		LiveBytes      uint64
+		PeakBytes      uint64
+		ActorBytes     uint64
+		NewlyLostBytes uint64
 	}
 	Slot struct {
 		Ring    Ring
@@ -123,6 +137,7 @@ const (
 	MaxTextBytes                   = 0x2000
 	MaxBuildIDBytes                = 0x40
 	RunValueBytes                  = 0xb8
+	MaxNameBytes                   = 0xff
 	RouteRun                       = 0x1
 	RouteSocket                    = 0x2
 	RouteDefault                   = 0x3
@@ -158,6 +173,8 @@ const (
 	RequestExit                    = 0x1
 	RequestCheck                   = 0x2
 	RequestFinalCheck              = 0x3
+	RequestNewlyLost               = 0x4
+	RequestFigures                 = 0x5
 	CommandFinish                  = 0x1
 	CommandPrepareStop             = 0x2
 	CommandForceStop               = 0x3
@@ -173,7 +190,12 @@ const (
 	RecordFree                     = 0x3
 	RecordReallocFree              = 0x4
 	RecordReallocEnd               = 0x5
-	RecordOrdinal                  = 0x6
+	RecordThread                   = 0x6
+	RecordActor                    = 0x13
+	RecordLoopBegin                = 0x14
+	RecordLoopEnd                  = 0x15
+	RecordSpace                    = 0x16
+	RecordPoolFree                 = 0x17
 	RecordModule                   = 0x7
 	RecordUnload                   = 0x8
 	RecordExecutable               = 0x9
@@ -186,7 +208,7 @@ const (
 	RecordClaim                    = 0x10
 	RecordIgnore                   = 0x11
 	RecordRootRegion               = 0x12
-	RecordTypes                    = 0x13
+	RecordTypes                    = 0x18
 	OwnerNobody                    = 0x0
 	OwnerProgram                   = 0x1
 	OwnerAllocator                 = 0x2
@@ -222,6 +244,7 @@ const (
 	FunctionNewArrayAlignedNothrow = 0x10
 	FunctionMallocx                = 0x11
 	FunctionRallocx                = 0x12
-	Functions                      = 0x13
-	LayoutHash                     = 0xdf6208
+	FunctionTrackAlloc             = 0x13
+	Functions                      = 0x14
+	LayoutHash                     = 0xef4d3c
 )

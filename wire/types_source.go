@@ -17,6 +17,7 @@ type (
 	Layout  C.struct_mt_layout
 	Context C.struct_mt_context
 	Process C.struct_mt_process
+	Figures C.struct_mt_figures
 	Slot    C.struct_mt_slot
 )
 
@@ -36,6 +37,7 @@ const (
 	MaxTextBytes                   = C.MT_MAX_TEXT_BYTES
 	MaxBuildIDBytes                = C.MT_MAX_BUILD_ID_BYTES
 	RunValueBytes                  = C.MT_RUN_VALUE_BYTES
+	MaxNameBytes                   = C.MT_MAX_NAME_BYTES
 	RouteRun                       = C.MT_ROUTE_RUN
 	RouteSocket                    = C.MT_ROUTE_SOCKET
 	RouteDefault                   = C.MT_ROUTE_DEFAULT
@@ -71,6 +73,8 @@ const (
 	RequestExit                    = C.MT_REQUEST_EXIT
 	RequestCheck                   = C.MT_REQUEST_CHECK
 	RequestFinalCheck              = C.MT_REQUEST_FINAL_CHECK
+	RequestNewlyLost               = C.MT_REQUEST_NEWLY_LOST
+	RequestFigures                 = C.MT_REQUEST_FIGURES
 	CommandFinish                  = C.MT_COMMAND_FINISH
 	CommandPrepareStop             = C.MT_COMMAND_PREPARE_STOP
 	CommandForceStop               = C.MT_COMMAND_FORCE_STOP
@@ -86,7 +90,12 @@ const (
 	RecordFree                     = C.MT_RECORD_FREE
 	RecordReallocFree              = C.MT_RECORD_REALLOC_FREE
 	RecordReallocEnd               = C.MT_RECORD_REALLOC_END
-	RecordOrdinal                  = C.MT_RECORD_ORDINAL
+	RecordThread                   = C.MT_RECORD_THREAD
+	RecordActor                    = C.MT_RECORD_ACTOR
+	RecordLoopBegin                = C.MT_RECORD_LOOP_BEGIN
+	RecordLoopEnd                  = C.MT_RECORD_LOOP_END
+	RecordSpace                    = C.MT_RECORD_SPACE
+	RecordPoolFree                 = C.MT_RECORD_POOL_FREE
 	RecordModule                   = C.MT_RECORD_MODULE
 	RecordUnload                   = C.MT_RECORD_UNLOAD
 	RecordExecutable               = C.MT_RECORD_EXECUTABLE
@@ -135,6 +144,7 @@ const (
 	FunctionNewArrayAlignedNothrow = C.MT_FUNCTION_NEW_ARRAY_ALIGNED_NOTHROW
 	FunctionMallocx                = C.MT_FUNCTION_MALLOCX
 	FunctionRallocx                = C.MT_FUNCTION_RALLOCX
+	FunctionTrackAlloc             = C.MT_FUNCTION_TRACK_ALLOC
 	Functions                      = C.MT_FUNCTIONS
 	LayoutHash                     = C.MT_LAYOUT_HASH
 )

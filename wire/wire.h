@@ -32,6 +32,8 @@ enum {
     MT_MAX_TEXT_BYTES = 8192,
     MT_MAX_BUILD_ID_BYTES = 64,
     MT_RUN_VALUE_BYTES = 184,
+    /* Of the name of a loop, an actor or a space, more is not sent. */
+    MT_MAX_NAME_BYTES = 255,
 };
 
 /* ---- The handshake ---- */
@@ -80,6 +82,11 @@ struct mt_welcome {
     /* System V identifiers that stand in for the two descriptors when a file size limit forbids a memfd, or -1. */
     int32_t family_segment;
     int32_t life_segment;
+    /* Set if stamps are to tell the time, so that sampled accesses can be placed among the records. */
+    uint32_t timed_stamps;
+    /* The allocation at which to raise SIGTRAP, or 0, and the number of its thread, or 0 for every thread. */
+    uint32_t break_thread;
+    uint64_t break_ordinal;
     /* The value of MEMTRACK_RUN for a root to pass on, or empty. */
     uint8_t run_value[MT_RUN_VALUE_BYTES];
 };
@@ -195,6 +202,19 @@ enum mt_request {
     MT_REQUEST_EXIT = 1,
     MT_REQUEST_CHECK,       /* __lsan_do_recoverable_leak_check */
     MT_REQUEST_FINAL_CHECK, /* __lsan_do_leak_check */
+    MT_REQUEST_NEWLY_LOST,  /* memtrack_check */
+    MT_REQUEST_FIGURES,     /* Needs no scan. argument: the number of the thread that asks. */
+};
+
+/* The answer to the last two requests. */
+struct mt_figures {
+    uint64_t allocations;
+    uint64_t frees;
+    uint64_t allocated_bytes;
+    uint64_t live_bytes;
+    uint64_t peak_bytes;
+    uint64_t actor_bytes;
+    uint64_t newly_lost_bytes;
 };
 
 enum mt_command {
@@ -221,6 +241,8 @@ struct mt_process {
      * stops listening, so that a late child cannot call on the slot's next owner. */
     uint64_t new_children;
     uint64_t dropped;
+    /* How many of the dropped records are frees that are still to be sent. */
+    uint64_t owed;
 
     uint32_t next_child;
     uint32_t state;
@@ -248,6 +270,7 @@ struct mt_process {
     uint64_t turned_off_hook;
     uint64_t suppressions_hook;
     struct mt_context requester;
+    struct mt_figures figures;
 };
 
 struct mt_slot {
@@ -262,10 +285,10 @@ struct mt_slot {
 enum mt_record {
     MT_RECORD_PAD = 1,      /* One word alone: go on at the start of the ring. */
     MT_RECORD_ALLOC,        /* address, or 0 if the call failed; the size word; new frames, outermost first. */
-    MT_RECORD_FREE,         /* address. */
-    MT_RECORD_REALLOC_FREE, /* address. The ring's next block, or a REALLOC_END, settles it. */
+    MT_RECORD_FREE,         /* address; the caller, unless it is that of the ring's last free. */
+    MT_RECORD_REALLOC_FREE, /* The same. The ring's next block, or a REALLOC_END, settles it. */
     MT_RECORD_REALLOC_END,  /* 1 if realloc failed, so that the old block lives on. */
-    MT_RECORD_ORDINAL,      /* How many allocations the thread made before the next one recorded. */
+    MT_RECORD_THREAD,       /* The number of the thread that writes; how many allocations it has made. */
     MT_RECORD_MODULE,       /* start; end; bias; build ID as text; path as text. */
     MT_RECORD_UNLOAD,       /* start. */
     MT_RECORD_EXECUTABLE,   /* 0; its path as text. */
@@ -278,6 +301,11 @@ enum mt_record {
     MT_RECORD_CLAIM,        /* start; end; enum mt_owner. */
     MT_RECORD_IGNORE,       /* An address in a block that is to be a root. */
     MT_RECORD_ROOT_REGION,  /* start; end; 1 to add or 0 to remove. */
+    MT_RECORD_ACTOR,        /* 0; whom the thread allocates for as text, which is empty for itself. */
+    MT_RECORD_LOOP_BEGIN,   /* 0; the loop's name as text. */
+    MT_RECORD_LOOP_END,     /* How many iterations have ended: more than 1 after skipped records; the same. */
+    MT_RECORD_SPACE,        /* 0; as text, the space of the ring's next MT_FUNCTION_TRACK_ALLOC. */
+    MT_RECORD_POOL_FREE,    /* address; the caller; the space as text. */
     MT_RECORD_TYPES,
 };
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
@@ -322,6 +350,7 @@ enum mt_function {
     MT_FUNCTION_NEW_ARRAY_ALIGNED_NOTHROW,
     MT_FUNCTION_MALLOCX,
     MT_FUNCTION_RALLOCX,
+    MT_FUNCTION_TRACK_ALLOC,
     MT_FUNCTIONS,
 };
 

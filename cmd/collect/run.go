@@ -41,6 +41,7 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 		}
 		ending, err := supervise.Run(c, argv)
 		if err != nil {
+			c.Abandon()
 			return err
 		}
 		c.Policy().Judge(ending.Run, policy.Run)

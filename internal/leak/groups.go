@@ -23,7 +23,9 @@ type Group struct {
 	SuppressedBy string
 
 	Bytes, Blocks, IndirectBytes uint64
-	FirstOrdinal                 uint64
+	// FirstOrdinal is the lowest among the blocks, and FirstSite that block's site, which a merge may change.
+	FirstOrdinal uint64
+	FirstSite    uint32
 	// The estimates are filled in a sampled run.
 	EstimatedBytes, EstimatedBlocks sampler.Estimate
 }
@@ -71,7 +73,7 @@ func (r *Result) Groups(how Grouping) []*Group {
 		key := groupKey{site: block.Site, state: r.state(id), rule: rules.of(id)}
 		if key != last {
 			if last, group = key, byKey[key]; group == nil {
-				group = &Group{Site: key.site, Kind: kinds[key.state], SuppressedBy: rules.names[key.rule], FirstOrdinal: math.MaxUint64}
+				group = &Group{Site: key.site, FirstSite: key.site, Kind: kinds[key.state], SuppressedBy: rules.names[key.rule], FirstOrdinal: math.MaxUint64}
 				byKey[key], groups = group, append(groups, group)
 			}
 		}
@@ -95,7 +97,9 @@ func (g *Group) Merge(other *Group) {
 	g.Bytes += other.Bytes
 	g.Blocks += other.Blocks
 	g.IndirectBytes += other.IndirectBytes
-	g.FirstOrdinal = min(g.FirstOrdinal, other.FirstOrdinal)
+	if other.FirstOrdinal < g.FirstOrdinal {
+		g.FirstOrdinal, g.FirstSite = other.FirstOrdinal, other.FirstSite
+	}
 	g.EstimatedBytes.Merge(other.EstimatedBytes)
 	g.EstimatedBlocks.Merge(other.EstimatedBlocks)
 }

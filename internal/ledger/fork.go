@@ -46,6 +46,7 @@ func (l *Ledger) pin(slot uint32) {
 	if l.Totals.Interval <= 1 {
 		pin.table = l.Table.Fork()
 		l.logging = append(l.logging, pin)
+		l.reconsider()
 	}
 	l.pins[slot] = pin
 }
@@ -58,6 +59,7 @@ func (l *Ledger) log(c change) {
 
 func (l *Ledger) stopLogging(pin *Pin) {
 	l.logging = slices.DeleteFunc(l.logging, func(other *Pin) bool { return other == pin })
+	l.reconsider()
 }
 
 func (l *Ledger) unpin(slot uint32) *Pin {
@@ -94,7 +96,7 @@ func (l *Ledger) Child(slot uint32, cut uint64, observer Observer) (child *Ledge
 	child.Claims, child.RootRegions, child.HasIgnored = l.Claims, maps.Clone(l.RootRegions), l.HasIgnored
 	// The child unmaps its parent's lanes, and the program may get their addresses.
 	child.Claims[wire.OwnerMemtrack] = span.Set{}
-	child.firstSite = uint32(l.siteLimit())
+	child.firstSite = l.firstSite + uint32(len(l.sites))
 	pin := l.unpin(slot)
 	if pin == nil {
 		return child, false

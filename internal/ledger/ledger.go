@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"memtrack/internal/heap"
+	"memtrack/internal/model"
 	"memtrack/internal/span"
 	"memtrack/internal/stacks"
 	"memtrack/wire"
@@ -48,50 +49,67 @@ type Ledger struct {
 	// Checked is set by the collector after __lsan_do_leak_check, when the exit is to have no scan. Later forks inherit it.
 	Checked bool
 
+	Strays       []Stray
+	TooManyLoops bool
+
+	siteTable
+	timeline
+	sizes   [64]model.Amount
+	owners  []owner
+	actors  map[string]int32
+	strands map[uint32]*strand
+	// retired holds the owners of later threads that have ended.
+	retired     []int32
+	loops       []*loop
+	loopNumbers map[string]int32
+	spaces      spaces
+
+	// plain is set while an event needs nothing but the table and the counts.
+	plain         bool
+	events        func(model.Event)
 	observer      Observer
 	threads       []*Thread
 	pins          map[uint32]*Pin
 	logging       []*Pin
 	identityBytes int
-	// firstSite is the lowest site of this process's own. Blocks with lower ones were inherited.
+	// The sites of this process's own lie above firstSite. Blocks with lower ones were inherited.
 	firstSite uint32
 }
 
 // New returns the ledger of a freshly started program.
 func New(sampleInterval uint64, observer Observer) *Ledger {
-	return &Ledger{Table: heap.New(), Stacks: stacks.New(), Totals: Totals{Interval: sampleInterval}, observer: observer}
+	l := &Ledger{
+		Table: heap.New(), Stacks: stacks.New(), Totals: Totals{Interval: sampleInterval}, observer: observer,
+		siteTable: newSiteTable(), timeline: newTimeline(),
+		actors: map[string]int32{}, strands: map[uint32]*strand{}, loopNumbers: map[string]int32{},
+		spaces: spaces{list: make([]space, 1), numbers: map[string]int32{}, pages: map[uint64][]heap.Block{}},
+	}
+	l.reconsider()
+	return l
+}
+
+// Report has every allocation and free of the process's own heap blocks passed on.
+func (l *Ledger) Report(events func(model.Event)) {
+	l.events = events
+	l.reconsider()
+}
+
+func (l *Ledger) reconsider() {
+	l.plain = l.Totals.Interval <= 1 && len(l.logging) == 0 && l.events == nil && len(l.spaces.list) == 1
 }
 
 // Inherited reports whether a block's site is that of an ancestor, which answers for the block.
 func (l *Ledger) Inherited(site uint32) bool { return site < l.firstSite }
 
-// Site returns the stack and the allocation function of a site of this process's own.
-func (l *Ledger) Site(site uint32) (node stacks.Node, function uint32) {
-	site -= l.firstSite
-	return stacks.Node(site >> wire.FunctionBits), site % (1 << wire.FunctionBits)
+// IsEmpty reports whether nothing that the process allocated itself is live.
+func (l *Ledger) IsEmpty() bool {
+	return l.Totals.Allocations == l.Totals.Frees && len(l.spaces.pages) == 0
 }
 
 // MidRealloc reports whether a thread has released a block to realloc and not yet got one back. What that block points
 // to is then held by memory that the table does not know.
 func (l *Ledger) MidRealloc() bool {
 	return slices.ContainsFunc(l.threads, func(t *Thread) bool { return t.resized.Site != 0 })
-}
-
-func (l *Ledger) add(stamp uint64, block heap.Block) {
-	if size, site := l.Table.Add(block.Address, block.Size, block.Ordinal, block.Site, block.Ignored); site != 0 {
-		l.countFree(size, site)
-	}
-	if len(l.logging) > 0 {
-		l.log(change{stamp, block})
-	}
-}
-
-func (l *Ledger) countFree(size uint64, site uint32) {
-	if site != 0 && !l.Inherited(site) {
-		if l.Totals.free(size); l.Totals.Interval > 1 {
-			l.Totals.estimateFree(size)
-		}
-	}
 }
 
 func (l *Ledger) claim(r span.Range, owner uint64) {

@@ -16,11 +16,30 @@ type Thread struct {
 	ledger *Ledger
 	// path holds the nodes of the last stack that the ring spelled out, outermost first.
 	path []stacks.Node
-	// recalled holds, for each stack that the ring has numbered, the site of a malloc with it.
-	recalled [wire.RecalledStacks]uint32
-	ordinal  uint64
+	// recalled holds the stacks that the ring has numbered.
+	recalled   [wire.RecalledStacks]recalled
+	unnumbered recalled
+	// tag is that of a malloc in the thread's present context, or 0 if it has to be looked up.
+	tag     siteKey
+	ordinal uint64
+	// newest is the thread's last block until it allocates again, and newestSite tells it from another at that address.
+	newest     uint64
+	newestSite uint32
+	// caller is that of the last free.
+	caller uint64
 	// resized is the block that a realloc has released, until the call's outcome is known.
-	resized heap.Block
+	resized          heap.Block
+	resizedTemporary bool
+	strand           *strand
+	// space is that of the next object of a pool.
+	space int32
+}
+
+// A recalled stack remembers the site that it last led to, and for which tag.
+type recalled struct {
+	tag  siteKey
+	site uint32
+	node stacks.Node
 }
 
 // NewThread returns the sink for a new ring.
@@ -30,95 +49,34 @@ func (l *Ledger) NewThread() *Thread {
 	return t
 }
 
-// Alloc implements [wire.Sink]. It and Free are most of the collector's work, so they call little.
-func (t *Thread) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint64) error {
-	var site uint32
-	if number := word.Kept() - wire.FirstRecalled; number >= 0 {
-		site = t.recalled[number]
-	}
-	if site == 0 || word.Function() >= wire.Functions {
-		var err error
-		if site, err = t.spellOut(word, frames); err != nil {
-			return err
-		}
-	}
-	if address == 0 {
-		return nil
-	}
-	site += word.Function()
-	l, size := t.ledger, min(word.Size(), heap.MaxSize)
-	t.ordinal++
-	t.resized.Site = 0
-	if word.Ignored() || len(l.logging) > 0 {
-		l.HasIgnored = l.HasIgnored || word.Ignored()
-		l.add(stamp, heap.Block{Address: address, Size: size, Ordinal: t.ordinal, Site: site, Ignored: word.Ignored()})
-	} else if oldSize, oldSite := l.Table.Add(address, size, t.ordinal, site, false); oldSite != 0 {
-		l.countFree(oldSize, oldSite)
-	}
-	if l.Totals.allocate(size); l.Totals.Interval > 1 {
-		l.Totals.estimateAllocation(size)
-	}
-	return nil
-}
-
-// spellOut follows a record's frames, and returns the site of a malloc with that stack.
-func (t *Thread) spellOut(word wire.SizeWord, frames []uint64) (site uint32, err error) {
-	l, kept := t.ledger, word.Kept()
-	place := &site
-	if last := len(frames) - 1; word.Numbered() && last >= 0 {
-		place, frames = &t.recalled[frames[last]%wire.RecalledStacks], frames[:last]
-	}
-	if kept > len(t.path) || uint(kept+len(frames)-1) >= wire.MaxFrames || word.Function() >= wire.Functions {
-		return 0, fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, len(t.path), len(frames))
-	}
-	path, node := t.path[:kept], stacks.Whole
-	if kept > 0 {
-		node = path[kept-1]
-	} else if word.Cut() {
-		node = stacks.Cut
-	}
-	for _, pc := range frames {
-		if node, err = l.Stacks.Child(node, pc); err != nil {
-			return 0, err
-		}
-		path = append(path, node)
-	}
-	if l.siteLimit() > math.MaxUint32 {
-		return 0, stacks.ErrTooMany
-	}
-	t.path, *place = path, l.firstSite+uint32(node)<<wire.FunctionBits
-	return *place, nil
-}
-
-// siteLimit returns one more than the highest site that the process can have used.
-func (l *Ledger) siteLimit() uint64 {
-	return uint64(l.firstSite) + uint64(l.Stacks.Len())<<wire.FunctionBits
-}
-
-// Free implements [wire.Sink].
-func (t *Thread) Free(stamp, address uint64) {
-	l := t.ledger
-	if size, site := l.Table.Remove(address); site > l.firstSite && l.Totals.Interval <= 1 {
-		l.Totals.free(size)
-	} else {
-		l.countFree(size, site)
-	}
-	if len(l.logging) > 0 {
-		l.log(change{stamp, heap.Block{Address: address}})
-	}
-}
-
 // Other implements [wire.Sink].
 func (t *Thread) Other(kind uint32, stamp, value uint64, body wire.Body) error {
 	l := t.ledger
 	switch kind {
 	case wire.RecordReallocFree:
-		t.resized, _ = l.Table.Get(value)
-		t.Free(stamp, value)
+		// The library leaves out a caller that has not changed.
+		if caller := body.Word(); caller != 0 {
+			t.caller = caller
+		}
+		t.resized, t.resizedTemporary = t.freeInFull(stamp, value)
+		return nil
 	case wire.RecordReallocEnd:
 		t.endRealloc(stamp, value != 0)
-	case wire.RecordOrdinal:
-		t.ordinal = value
+	case wire.RecordThread:
+		t.belongTo(uint32(value))
+		if ordinal := body.Word(); ordinal != t.ordinal {
+			t.ordinal, t.newest = ordinal, 0
+		}
+	case wire.RecordActor:
+		t.setActor(name(&body))
+	case wire.RecordLoopBegin:
+		t.beginIteration(name(&body))
+	case wire.RecordLoopEnd:
+		t.endIterations(name(&body), min(value, math.MaxUint32))
+	case wire.RecordSpace:
+		t.space = l.spaces.named(name(&body))
+	case wire.RecordPoolFree:
+		t.freeObject(value, body.Word(), name(&body))
 	case wire.RecordModule:
 		return l.loadModule(value, &body)
 	case wire.RecordUnload:
@@ -146,11 +104,16 @@ func (t *Thread) Other(kind uint32, stamp, value uint64, body wire.Body) error {
 	return body.Err()
 }
 
+func name(body *wire.Body) string {
+	text := body.Text()
+	return text[:min(len(text), wire.MaxNameBytes)]
+}
+
 func (t *Thread) endRealloc(stamp uint64, failed bool) {
 	if l, block := t.ledger, t.resized; failed && block.Site != 0 {
-		l.add(stamp, block)
+		t.enter(stamp, block)
 		if !l.Inherited(block.Site) {
-			l.Totals.restore(block.Size)
+			l.restore(block.Site, block.Size, t.resizedTemporary)
 		}
 	}
 	t.resized.Site = 0

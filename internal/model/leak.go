@@ -37,7 +37,9 @@ type Leak struct {
 	Own bool `json:"own"`
 	// FirstAllocation is the ordinal of the earliest block among its thread's allocations, from 1.
 	FirstAllocation uint64 `json:"first_allocation"`
-	Fingerprint     string `json:"fingerprint"`
+	// FirstThread is the number of that thread, where it is known.
+	FirstThread int    `json:"first_thread,omitempty"`
+	Fingerprint string `json:"fingerprint"`
 	// SuppressedBy is the name of a suppression, or InBaseline.
 	SuppressedBy string `json:"suppressed_by,omitempty"`
 	// IndirectBytes are the bytes of the indirect leaks that a definite one holds.

@@ -2,6 +2,7 @@
 package options
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ type Options struct {
 	FullStacks bool
 	SourceRoot string
 
-	// Record is the path of the recording, in which %p is the collector's pid.
+	// Record is the path of the recording.
 	Record       string
 	RecordEvents bool
 	// Events asks for a recording's events in place of its report.
@@ -102,6 +103,9 @@ func Load(getenv func(string) string, flags []Setting) (*Options, error) {
 		if err := table[at].set(o, setting.Value); err != nil {
 			return nil, fmt.Errorf("--%s: %w", setting.Name, err)
 		}
+	}
+	if o.BreakAt.Ordinal != 0 && o.Sampled() {
+		return nil, errors.New("--break-at needs every allocation to be counted; leave out --sample, which does not change their numbers")
 	}
 	return o, nil
 }

@@ -27,12 +27,15 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 		leak := &run.Leaks[i]
 		leak.Gating = leak.Own && leak.SuppressedBy == "" && slices.Contains(failKinds, leak.Kind)
 	}
+	p.judgeGrowth(run, owners)
+	p.judgeBudgets(run)
 	if p.options.UnusedSuppressions {
 		run.UnusedSuppressions = p.suppressions.Unused()
 	}
 	incomplete := p.addProblems(run, mode)
 	switch {
-	case slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool { return leak.Gating }):
+	case slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool { return leak.Gating }) || len(run.Overruns) > 0 ||
+		slices.ContainsFunc(run.Growth, func(growth model.Growth) bool { return growth.Gating }):
 		run.Verdict = model.Leaks
 	case len(run.Errors) > 0:
 		run.Verdict = model.Error
@@ -103,16 +106,34 @@ func (o *owners) markLeak(leak *model.Leak) {
 	}
 }
 
+// A rank says how much a frame tells the user. The best is lowest.
+type rank uint8
+
+const (
+	inOwnCode rank = iota
+	inExecutable
+	inAnyCode
+	inNothing
+)
+
+func (o *owners) rankOf(frame *model.Frame, exe string) rank {
+	switch {
+	case o.ownsFrame(frame):
+		return inOwnCode
+	case frame.Module == exe && !isSystemCode(frame):
+		return inExecutable
+	case !isMemtrack(frame.Module):
+		return inAnyCode
+	}
+	return inNothing
+}
+
 // calls returns what a leak's fingerprint is made from: the user's functions, or failing those the executable's,
 // or failing those any. It does not read Frame.Own, which depends on how a system program was started.
 func (o *owners) calls(leak *model.Leak) []fingerprint.Call {
 	exe := cmp.Or(o.processes[leak.Process], &model.Process{}).Exe
-	for _, counts := range []func(*model.Frame) bool{
-		o.ownsFrame,
-		func(frame *model.Frame) bool { return frame.Module == exe && !isSystemCode(frame) },
-		func(frame *model.Frame) bool { return !isMemtrack(frame.Module) },
-	} {
-		if calls := fingerprint.Calls(leak.Stack, counts); len(calls) > 0 {
+	for best := range inNothing {
+		if calls := fingerprint.Calls(leak.Stack, func(frame *model.Frame) bool { return o.rankOf(frame, exe) == best }); len(calls) > 0 {
 			return calls
 		}
 	}

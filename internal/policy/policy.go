@@ -22,14 +22,15 @@ const (
 	statusHardError = 99
 )
 
-// A Mode is one of the three ways to run.
+// A Mode is the way in which a run came about.
 type Mode int
 
 // The modes.
 const (
-	Run    Mode = iota // collect run
-	Alone              // the library with a collector of its own
-	Listen             // collect listen
+	Run     Mode = iota // collect run
+	Alone               // the library with a collector of its own
+	Listen              // collect listen
+	Inspect             // a look at processes that go on running
 )
 
 // A Policy applies one set of options. Its methods are safe for concurrent use, each call on a run of its own.
@@ -96,6 +97,10 @@ func (p *Policy) RootStatus(run *model.Run, programStatus int) int {
 	}
 	lone := p.loneSystemPrograms(run)
 	inOwnModule := func(frame model.Frame) bool { return p.OwnsModule(frame.Module) }
+	if slices.ContainsFunc(run.Growth, func(growth model.Growth) bool { return growth.Gating }) ||
+		slices.ContainsFunc(run.Overruns, func(overrun model.Overrun) bool { return !lone[overrun.Process] }) {
+		return p.leakStatus()
+	}
 	if slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool {
 		return leak.Gating && (!lone[leak.Process] || slices.ContainsFunc(leak.Stack, inOwnModule))
 	}) {

@@ -28,7 +28,7 @@ const (
 func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 	// These were true of a part of the run, if it was judged before it was whole.
 	run.Errors = slices.DeleteFunc(run.Errors, func(problem string) bool {
-		return slices.Contains([]string{nothingReported, nothingOwned, nothingMatched, nothingScanned}, problem)
+		return slices.Contains([]string{nothingReported, nothingOwned, nothingMatched, nothingScanned, nothingLooped}, problem)
 	})
 	for i := range run.Processes {
 		process := &run.Processes[i]
@@ -47,14 +47,25 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 			run.Warnings = append(run.Warnings, fmt.Sprintf("%s dropped %d of its samples, so its estimates are low; use a larger --sample",
 				describe(process), process.DroppedEvents))
 		}
-		if warning := unfinished(process); warning != "" && process.Own {
+		if mode == Inspect {
+			incomplete = incomplete || process.Own && !process.Scanned
+		} else if warning := unfinished(process); warning != "" && process.Own {
 			run.Warnings = append(run.Warnings, warning)
 			incomplete = true
 		}
 	}
 	// Any other error already says why nothing was checked.
-	if len(run.Errors) == 0 && len(p.options.FailKinds()) > 0 {
-		if problem := p.nothingChecked(run, mode); problem != "" {
+	if len(run.Errors) == 0 && mode != Inspect {
+		o := &p.options
+		problem := p.nothingChecked(run, mode)
+		// A budget needs a process of the user's, but no scan.
+		if len(p.options.FailKinds()) == 0 && (problem == nothingScanned || o.MaxPeak == nil && o.MaxAllocations == nil) {
+			problem = ""
+		}
+		if problem == "" && o.FailOnGrowth && mode != Listen && !hasJudgedLoop(run) {
+			problem = nothingLooped
+		}
+		if problem != "" {
 			run.Errors = append(run.Errors, problem)
 		}
 	}

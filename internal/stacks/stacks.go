@@ -30,7 +30,7 @@ const (
 	firstFrame
 )
 
-// MaxNodes leaves room for a node and an allocation function in 32 bits.
+// MaxNodes leaves room in 64 bits for a node, an allocation function and a number of 32 bits.
 const MaxNodes = 1 << (32 - wire.FunctionBits)
 
 // NoModule is the module of a frame in generated code.
@@ -157,6 +157,20 @@ func (t *Tree) rehash() {
 type Frame struct {
 	PC     uint64
 	Module int
+}
+
+// FrameAt ties a return address to the module that is loaded there now.
+func (t *Tree) FrameAt(pc uint64) Frame { return Frame{pc, int(t.moduleAt(pc))} }
+
+// Frozen returns a tree with the stacks so far, to be read while this one goes on growing.
+func (t *Tree) Frozen() *Tree {
+	return &Tree{Modules: slices.Clip(t.Modules), frames: slices.Clip(t.frames)}
+}
+
+// Caller returns a node's own frame, and the node outside it. Whole and Cut have neither.
+func (t *Tree) Caller(node Node) (own Frame, outside Node, ok bool) {
+	f := t.frames[node]
+	return Frame{f.pc, int(f.module)}, f.parent, node >= firstFrame
 }
 
 // Innermost returns the return address of a node's own frame.

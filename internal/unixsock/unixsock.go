@@ -85,6 +85,28 @@ type Conn struct {
 // FromDescriptor takes over a connected socket.
 func FromDescriptor(fd int) *Conn { return &Conn{fd: fd} }
 
+// Dial connects to a path or an abstract name.
+func Dial(name string) (*Conn, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: name}); err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return FromDescriptor(fd), nil
+}
+
+// File returns the connection as a stream with deadlines. Closing that closes the connection.
+func (c *Conn) File() *os.File {
+	if c.file == nil {
+		_ = unix.SetNonblock(c.fd, true)
+		c.file = os.NewFile(uintptr(c.fd), "socket")
+	}
+	return c.file
+}
+
 // Peer returns the other end's user, and its pid, which is 0 if it lies outside this PID namespace.
 func (c *Conn) Peer() (uid uint32, pid int, err error) {
 	peer, err := unix.GetsockoptUcred(c.fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
@@ -166,12 +188,8 @@ func (c *Conn) awaitInput(deadline time.Time) error {
 		if deadline.IsZero() {
 			return os.ErrDeadlineExceeded
 		}
-		if err := unix.SetNonblock(c.fd, true); err != nil {
-			return err
-		}
-		c.file = os.NewFile(uintptr(c.fd), "socket")
 	}
-	raw, err := c.file.SyscallConn()
+	raw, err := c.File().SyscallConn()
 	if err == nil {
 		err = c.file.SetReadDeadline(deadline)
 	}

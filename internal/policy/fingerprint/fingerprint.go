@@ -27,13 +27,18 @@ type Call struct {
 func Calls(stack []model.Frame, counts func(*model.Frame) bool) []Call {
 	var calls []Call
 	for i := 0; i < len(stack) && len(calls) < Depth; i++ {
-		if frame := &stack[i]; counts(frame) && frame.Function != "_start" {
-			if name := nameOf(frame); len(calls) == 0 || calls[len(calls)-1].Name != name {
+		if frame := &stack[i]; counts(frame) {
+			if name, ok := NameOf(frame); ok && (len(calls) == 0 || calls[len(calls)-1].Name != name) {
 				calls = append(calls, Call{name, *frame})
 			}
 		}
 	}
 	return calls
+}
+
+// NameOf returns a frame's name in a fingerprint, unless it is the one that no fingerprint has.
+func NameOf(frame *model.Frame) (name string, ok bool) {
+	return nameOf(frame), frame.Function != "_start"
 }
 
 // nameOf falls back on the module and the offset. Those change with the code, but anything less would give

@@ -1,0 +1,152 @@
+package ledger
+
+import (
+	"slices"
+
+	"memtrack/internal/model"
+	"memtrack/internal/trend"
+)
+
+const (
+	// A program that makes up a name for each iteration gets no more loops than this.
+	maxLoops = 256
+	// mostEnds bounds the sizes that are kept of a loop.
+	mostEnds = 256
+)
+
+type loop struct {
+	name       string
+	iterations uint64
+	history    *trend.History
+	// ends has an entry for every stride iterations, and last is the latest.
+	ends   []model.IterationEnd
+	stride uint64
+	last   model.IterationEnd
+}
+
+// loopNamed returns a loop's number, from 1, or 0 if there are too many.
+func (l *Ledger) loopNamed(name string) int32 {
+	number, known := l.loopNumbers[name]
+	if !known && len(l.loops) >= maxLoops {
+		l.TooManyLoops = true
+	} else if !known {
+		l.loops = append(l.loops, &loop{name: name, history: trend.NewHistory(1), stride: 1})
+		number = int32(len(l.loops))
+		l.loopNumbers[name] = number
+	}
+	return number
+}
+
+// leaveLoop also ends the loops inside it, which a break or an exception has left open.
+func (s *strand) leaveLoop(number int32) {
+	if at := slices.Index(s.loops, number); at >= 0 {
+		s.loops = s.loops[:at]
+	}
+}
+
+func (t *Thread) beginIteration(name string) {
+	if s, number := t.own(), t.ledger.loopNamed(name); number != 0 {
+		s.leaveLoop(number)
+		s.loops = append(s.loops, number)
+		t.retag()
+	}
+}
+
+func (t *Thread) endIterations(name string, count uint64) {
+	l, number := t.ledger, t.ledger.loopNamed(name)
+	if number == 0 || count == 0 {
+		return
+	}
+	t.own().leaveLoop(number)
+	t.retag()
+	p := l.loops[number-1]
+	before := p.iterations
+	p.iterations += count
+	if p.last = (model.IterationEnd{Iteration: p.iterations, Bytes: l.Totals.LiveBytes}); p.iterations/p.stride > before/p.stride {
+		if p.ends = append(p.ends, p.last); len(p.ends) == mostEnds {
+			p.ends, p.stride = everyOther(p.ends, func(_, later model.IterationEnd) model.IterationEnd { return later }), 2*p.stride
+		}
+	}
+	if p.iterations >= p.history.Next() {
+		// What is allocated inside another loop is that one's to explain.
+		p.history.Add(p.iterations, l.levels(func(c context) bool { return c.loop == number || c.loop == 0 }))
+	}
+}
+
+// everyOther halves a list of even length in place.
+func everyOther[T any](list []T, join func(earlier, later T) T) []T {
+	for i := range len(list) / 2 {
+		list[i] = join(list[2*i], list[2*i+1])
+	}
+	return list[:len(list)/2]
+}
+
+// levels returns the live bytes of each series in the contexts that pass a test.
+func (l *Ledger) levels(passes func(context) bool) (levels []trend.Level) {
+	bytes := make([]uint64, len(l.sites))
+	for i := range l.sites {
+		bytes[l.sites[i].series] += l.sites[i].live().Bytes
+	}
+	for series, live := range bytes {
+		if live > 0 && passes(l.contexts[l.sites[series].key.context()]) {
+			levels = append(levels, trend.Level{Series: uint32(series), Bytes: live})
+		}
+	}
+	return levels
+}
+
+// Loops returns the loops that the program has marked.
+func (l *Ledger) Loops() (loops []model.Loop) {
+	for _, p := range l.loops {
+		ends := append([]model.IterationEnd{}, p.ends...)
+		if p.iterations > 0 && ends[len(ends)-1] != p.last {
+			ends = append(ends, p.last)
+		}
+		loops = append(loops, model.Loop{Name: p.name, Iterations: p.iterations, Live: ends})
+	}
+	return loops
+}
+
+// A Growth is a stack whose live bytes keep rising.
+type Growth struct {
+	// Site is the one of the stack's that has the most live bytes, and LiveBytes is the sum of them all.
+	Site      uint32
+	LiveBytes uint64
+	// Rate is in bytes per iteration of Loop, or per second if there is none.
+	Rate       float64
+	Loop       string
+	Iterations uint64
+}
+
+// growing turns the rates of series into growths.
+func (l *Ledger) growing(rates map[uint32]float64) map[uint32]*Growth {
+	growths := make(map[uint32]*Growth, len(rates))
+	for series, rate := range rates {
+		growths[series] = &Growth{Site: l.firstSite + series, Rate: rate}
+	}
+	for i := 0; i < len(l.sites) && len(growths) > 0; i++ {
+		if g, live := growths[l.sites[i].series], l.sites[i].live().Bytes; g != nil {
+			if g.LiveBytes += live; live > l.sites[g.Site-l.firstSite].live().Bytes {
+				g.Site = l.firstSite + uint32(i)
+			}
+		}
+	}
+	return growths
+}
+
+// GrowthInLoops lists each stack once, in no order. One that allocates outside every loop goes to the longest that it
+// grows with.
+func (l *Ledger) GrowthInLoops() (list []Growth) {
+	chosen := map[uint32]*Growth{}
+	for _, p := range l.loops {
+		for series, g := range l.growing(p.history.Growing(l.Totals.Interval)) {
+			if g.Loop, g.Iterations = p.name, p.iterations; chosen[series] == nil || chosen[series].Iterations < g.Iterations {
+				chosen[series] = g
+			}
+		}
+	}
+	for _, g := range chosen {
+		list = append(list, *g)
+	}
+	return list
+}

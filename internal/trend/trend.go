@@ -1,0 +1,183 @@
+// Package trend tells amounts that keep growing from those that warm up, level off or only fluctuate.
+package trend
+
+import (
+	"math"
+	"slices"
+)
+
+// MinPoints is the fewest points from which anything is called growth.
+const MinPoints = 8
+
+// mostPoints bounds a history. When it is full, every other point goes and the stride doubles.
+const mostPoints = 64
+
+// A Level is the size of one series, by its number.
+type Level struct {
+	Series uint32
+	Bytes  uint64
+}
+
+type point struct {
+	at uint64
+	// levels leaves out the series that are empty.
+	levels []Level
+}
+
+// A History holds the levels of many series at evenly spaced points of an axis, such as iterations or time.
+type History struct {
+	stride, next uint64
+	points       []point
+}
+
+// NewHistory returns a history whose first points are a stride apart.
+func NewHistory(stride uint64) *History { return &History{stride: stride, next: stride} }
+
+// Next returns the place from which on the history wants another point.
+func (h *History) Next() uint64 { return h.next }
+
+// Len returns the number of points.
+func (h *History) Len() int { return len(h.points) }
+
+// Add takes over the levels at a place on the axis.
+func (h *History) Add(at uint64, levels []Level) {
+	if h.points = append(h.points, point{at, levels}); len(h.points) == mostPoints {
+		for i := range mostPoints / 2 {
+			h.points[i] = h.points[2*i+1]
+		}
+		h.points, h.stride = slices.Delete(h.points, mostPoints/2, mostPoints), 2*h.stride
+	}
+	h.next = at - at%h.stride + h.stride
+}
+
+// Growing returns the bytes per unit of the axis of each series that keeps growing. sampleInterval is 1 if the levels
+// are exact.
+func (h *History) Growing(sampleInterval uint64) map[uint32]float64 {
+	if len(h.points) < MinPoints {
+		return nil
+	}
+	at := make([]float64, len(h.points))
+	curves := map[uint32][]float64{}
+	for _, level := range h.points[len(h.points)-1].levels {
+		curves[level.Series] = make([]float64, len(h.points))
+	}
+	for i, p := range h.points {
+		at[i] = float64(p.at)
+		for _, level := range p.levels {
+			if bytes := curves[level.Series]; bytes != nil {
+				bytes[i] = float64(level.Bytes)
+			}
+		}
+	}
+	// A table that doubles is only as unbounded as the entries that it indexes.
+	lastFilled := 0.0
+	for _, bytes := range curves {
+		if c := (curve{at, bytes}); !c.doubles() && c.hasLevelledOff() {
+			lastFilled = max(lastFilled, c.lastRise())
+		}
+	}
+	rates := map[uint32]float64{}
+	for series, bytes := range curves {
+		whole := curve{at, bytes}
+		switch warm := whole.from(len(at) / 4); {
+		case !warm.exceedsNoise(sampleInterval):
+		case warm.isSteady() && !warm.hasLevelledOff():
+			rates[series] = warm.slope()
+		case whole.doubles() && lastFilled < whole.lastRise():
+			rates[series] = whole.slope()
+		}
+	}
+	return rates
+}
+
+// A curve is one series.
+type curve struct{ at, bytes []float64 }
+
+func (c curve) from(i int) curve        { return curve{c.at[i:], c.bytes[i:]} }
+func (c curve) part(from, to int) curve { return curve{c.at[from:to], c.bytes[from:to]} }
+func (c curve) end() float64            { return c.at[len(c.at)-1] }
+func (c curve) last() float64           { return c.bytes[len(c.bytes)-1] }
+func (c curve) gain() float64           { return c.last() - c.bytes[0] }
+
+// rises returns the indexes at which the curve reaches a new height.
+func (c curve) rises() (indexes []int) {
+	highest := c.bytes[0]
+	for i, bytes := range c.bytes {
+		if bytes > highest {
+			highest, indexes = bytes, append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+func (c curve) lastRise() float64 {
+	rises := c.rises()
+	return c.at[rises[len(rises)-1]]
+}
+
+// exceedsNoise asks for three standard deviations of an estimate of that size.
+func (c curve) exceedsNoise(sampleInterval uint64) bool {
+	return sampleInterval <= 1 || c.gain() > 3*math.Sqrt(c.last()*float64(sampleInterval))
+}
+
+// isSteady reports whether each third of the curve lies above the one before, and the second half gains at least two
+// thirds of what the first does. The latter leaves out a cache that fills ever more slowly.
+func (c curve) isSteady() bool {
+	n := len(c.at)
+	first, second, third := c.bytes[:n/3], c.bytes[n/3:n-n/3], c.bytes[n-n/3:]
+	above := func(a, b []float64) bool { return slices.Min(a) > slices.Min(b) && slices.Max(a) > slices.Max(b) }
+	if !above(second, first) || !above(third, second) || slices.Min(third) <= slices.Max(first) {
+		return false
+	}
+	if slices.IsSorted(c.bytes) {
+		// Rare steps can fall unevenly into the halves.
+		steps := float64(len(c.rises()))
+		early, late := c.part(0, n/2+1), c.from(n/2)
+		return (late.gain()+c.gain()/steps)/(late.end()-late.at[0]) >= early.gain()/(early.end()-early.at[0])*2/3
+	}
+	// A full cache whose entries differ in size drifts, but only by a small part of itself.
+	return c.gain() >= c.last()/4 && c.from(n/2).slope() >= c.part(0, n/2+1).slope()*2/3
+}
+
+// hasLevelledOff reports whether the curve used to rise, and has now paused for much longer than it ever did.
+func (c curve) hasLevelledOff() bool {
+	rises := c.rises()
+	if len(rises) < 3 {
+		return false
+	}
+	longest := 0
+	for i := 1; i < len(rises); i++ {
+		longest = max(longest, rises[i]-rises[i-1])
+	}
+	return len(c.at)-1-rises[len(rises)-1] >= 2*longest
+}
+
+// doubles recognises an array that is reallocated as it grows: ever rarer steps, each by a large factor, of which the
+// next is not overdue.
+func (c curve) doubles() bool {
+	const leastSteps, leastFactor = 3, 1.4
+	rises := c.rises()
+	if len(rises) < leastSteps || !slices.IsSorted(c.bytes) {
+		return false
+	}
+	for _, i := range rises[len(rises)-leastSteps:] {
+		if c.bytes[i] < leastFactor*c.bytes[i-1] {
+			return false
+		}
+	}
+	last, before := rises[len(rises)-1], rises[len(rises)-2]
+	return last-before > 1 && c.end() <= c.at[last]*min(2, c.bytes[last]/c.bytes[last-1])
+}
+
+// slope is that of the least-squares line.
+func (c curve) slope() float64 {
+	var meanAt, meanBytes, covariance, variance float64
+	for i := range c.at {
+		meanAt, meanBytes = meanAt+c.at[i]/float64(len(c.at)), meanBytes+c.bytes[i]/float64(len(c.at))
+	}
+	for i := range c.at {
+		covariance += (c.at[i] - meanAt) * (c.bytes[i] - meanBytes)
+		variance += (c.at[i] - meanAt) * (c.at[i] - meanAt)
+	}
+	return covariance / variance
+}

@@ -1,0 +1,13 @@
+/* The library's side of memtrack.h. */
+#ifndef MEMTRACK_API_H
+#define MEMTRACK_API_H
+
+#define MEMTRACK_DISABLE
+#include "../include/memtrack.h"
+
+#pragma GCC visibility push(hidden)
+
+extern const struct memtrack_calls_ mt_calls;
+
+#pragma GCC visibility pop
+#endif
