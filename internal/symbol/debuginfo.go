@@ -29,6 +29,13 @@ func (d *debugInfo) load(own *elffile.File, buildID string) {
 	d.dwarf = dwarfinfo.New(holder, &d.files)
 }
 
+// read does nothing if there is no DWARF.
+func (d *debugInfo) read(read func(*dwarfinfo.Data)) {
+	if d.dwarf != nil {
+		elffile.Guard(func() { read(d.dwarf) })
+	}
+}
+
 // lookup keeps the two sources apart, so that damage to one does not cost the other.
 func (d *debugInfo) lookup(address uint64) (locations []dwarfinfo.Location, symbol string) {
 	if d.dwarf != nil {

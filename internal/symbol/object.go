@@ -16,10 +16,14 @@ type Object struct {
 	handle     *elffile.Handle // Nil if no candidate could be opened.
 	references int
 
+	analysis analysis
+
 	// debugMu is taken before tablesMu. They are two so that FunctionName never waits for a download.
-	debugMu sync.Mutex // Guards debug and frames, and the DWARF sections of file.
+	debugMu sync.Mutex // Guards debug, frames and variables, and the DWARF sections of file.
 	debug   *debugInfo
 	frames  map[uint64][]model.Frame
+	// variables has those that have been asked for, in the order of their addresses.
+	variables map[elffile.Class][]knownVariable
 
 	tablesMu sync.Mutex // Guards the fields below.
 	mapped   bool
@@ -111,8 +115,22 @@ func (o *Object) currentDebugInfo() *debugInfo {
 	if o.debug == nil {
 		o.debug = &debugInfo{files: locator{config: o.resolver.config, module: o.key.path, splits: map[string]*elffile.File{}}}
 		elffile.Guard(func() { o.debug.load(own, buildID) })
+		if o.debug.dwarf != nil {
+			o.debug.dwarf.Reenter = o.reentry(o.debug)
+		}
 	}
 	return o.debug
+}
+
+// reentry returns the way back into debug for a type that was made from it, which leads nowhere once its files are closed.
+func (o *Object) reentry(debug *debugInfo) func(read func()) {
+	return func(read func()) {
+		o.debugMu.Lock()
+		defer o.debugMu.Unlock()
+		if o.currentDebugInfo() == debug {
+			elffile.Guard(read)
+		}
+	}
 }
 
 // FunctionName names the function at address from the module's own symbol tables, or returns "".

@@ -1,7 +1,13 @@
 package symbol
 
 import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+
 	"memtrack/internal/symbol/ctype"
+	"memtrack/internal/symbol/dwarfinfo"
 	"memtrack/internal/symbol/elffile"
 )
 
@@ -16,52 +22,87 @@ type Variable struct {
 }
 
 // Variable returns the static variable at an ELF virtual address.
-func (o *Object) Variable(address uint64) (Variable, bool) {
-	symbol, ok := o.find(elffile.Data, address)
-	return Variable{Name: displayName(symbol.Name), Offset: address - symbol.Address}, ok
-}
+func (o *Object) Variable(address uint64) (Variable, bool) { return o.static(elffile.Data, address) }
 
 // ThreadVariable returns the thread-local variable at an offset in the module's block of them.
-func (o *Object) ThreadVariable(offset uint64) (Variable, bool) { return Variable{}, false }
-
-// Registers are those that locate a function's frame, with their values in the process.
-type Registers struct{ SP, BP uint64 }
-
-// Local returns the local variable or parameter at an address of the process, in the frame of the function that is about
-// to run the instruction at the ELF virtual address pc.
-func (o *Object) Local(pc uint64, registers Registers, address uint64) (Variable, bool) {
-	return Variable{}, false
+func (o *Object) ThreadVariable(offset uint64) (Variable, bool) {
+	return o.static(elffile.ThreadData, offset)
 }
 
-// Code returns a copy of up to size bytes of the module's file from an ELF virtual address, or nil.
-func (o *Object) Code(address uint64, size int) []byte { return nil }
-
-// An Access says what the memory operand of an instruction reaches into.
-type Access struct {
-	// Type is what the operand's base register points to, and Offset is the operand's displacement from there. So the
-	// object starts Offset bytes before the address accessed, unless the operand is Indexed.
-	Type   *ctype.Type
-	Offset uint64
-	// Indexed is set if an index register adds to that.
-	Indexed bool
+// A knownVariable has an Offset of 0.
+type knownVariable struct {
+	Variable
+	start uint64
 }
 
-// Accessed describes the memory operand of the instruction at an ELF virtual address.
-func (o *Object) Accessed(pc uint64) (Access, bool) { return Access{}, false }
-
-// A Call is a frame of a stack.
-type Call struct {
-	// Object is nil for generated code.
-	Object *Object
-	// Address is an ELF virtual address, one less than the return address.
-	Address uint64
+func (o *Object) static(class elffile.Class, address uint64) (Variable, bool) {
+	o.debugMu.Lock()
+	defer o.debugMu.Unlock()
+	known := o.variables[class]
+	i := sort.Search(len(known), func(i int) bool { return known[i].start+known[i].Size > address })
+	if i == len(known) || known[i].start > address {
+		found, ok := o.readStatic(class, address)
+		if !ok {
+			return Variable{}, false
+		}
+		if o.variables == nil {
+			o.variables = map[elffile.Class][]knownVariable{}
+		}
+		known = slices.Insert(known, i, found)
+		o.variables[class] = known
+	}
+	v := known[i].Variable
+	v.Offset = address - known[i].start
+	return v, true
 }
 
-// An Allocation is what the code around a call of an allocation function says of its blocks.
-type Allocation struct{}
+func (o *Object) readStatic(class elffile.Class, address uint64) (v knownVariable, ok bool) {
+	symbol, ok := o.findAnywhereLocked(class, address)
+	if !ok {
+		return v, false
+	}
+	v.start, v.Size, v.Name = symbol.Address, symbol.Size, displayName(symbol.Name)
+	if scope, name := ctype.CutScope(v.Name); strings.HasPrefix(symbol.Name, "_ZZ") {
+		v.Function, v.Name = scope, name
+	}
+	base := dwarfinfo.InModule
+	if class == elffile.ThreadData {
+		base = dwarfinfo.InThreadBlock
+	}
+	o.currentDebugInfo().read(func(data *dwarfinfo.Data) {
+		declared, found := data.Static(base, symbol.Address)
+		// The linker merges equal constants, and the compiler may split a variable; a size that differs shows either.
+		if !found || declared.Type == nil || declared.Type.Size > v.Size {
+			return
+		}
+		if v.Type = declared.Type; v.Type.Kind == ctype.Array && v.Type.Count == 0 && v.Type.Element.Size > 0 {
+			v.Type = ctype.ArrayOf(v.Type.Element, v.Size/v.Type.Element.Size)
+		}
+		if function := functionOf(declared); function != "" && v.Function == "" {
+			v.Name, v.Function = cmp.Or(declared.Name, v.Name), function
+		}
+	})
+	return v, true
+}
 
-// Allocated studies a stack, which starts with the caller of the allocation function of that linkage name.
-func Allocated(function string, stack []Call) *Allocation { return &Allocation{} }
+func functionOf(v *dwarfinfo.Variable) string {
+	function, _ := inlinedNames(v.Function)
+	return function
+}
 
-// Type returns the type of a whole block of that size, which may be an array, or nil.
-func (a *Allocation) Type(size uint64) *ctype.Type { return nil }
+// findAnywhereLocked also looks in the symbol table of a separate debug file. The caller holds debugMu.
+func (o *Object) findAnywhereLocked(class elffile.Class, address uint64) (symbol elffile.Symbol, ok bool) {
+	if symbol, ok = o.find(class, address); !ok {
+		debug := o.currentDebugInfo()
+		elffile.Guard(func() { symbol, ok = debug.symbols.Find(class, address) })
+	}
+	return symbol, ok
+}
+
+// Function returns the offset of an address in the function's symbol that holds it, and that symbol's size.
+func (o *Object) Function(address uint64) (offset, size uint64, ok bool) {
+	o.debugMu.Lock()
+	defer o.debugMu.Unlock()
+	symbol, ok := o.findAnywhereLocked(elffile.Code, address)
+	return address - symbol.Address, symbol.Size, ok
+}

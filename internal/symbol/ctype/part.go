@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// mostFields bounds a list of fields, which nesting can make exponentially long.
-const mostFields = 4096
+// mostSteps bounds a walk over the members of members, which nesting can make exponentially long.
+const mostSteps = 4096
 
 // A Part is the innermost member or element at an offset of a type.
 type Part struct {
@@ -17,7 +17,7 @@ type Part struct {
 	Pattern string
 	// Offset and Size give its bytes in the type that was asked.
 	Offset, Size uint64
-	// Type is nil for padding, and for what lies outside the type.
+	// Type is nil for padding, and for what lies outside the type or is not described.
 	Type *Type
 	// Ambiguous is set where a union, or bit-fields that share a byte, leave several members. Path then names them all,
 	// as "u.{count|text}" or "{dirty|locked}", and Type is the union, or that of the first bit-field.
@@ -29,9 +29,10 @@ type Part struct {
 // Item sees through one level of array: it returns the element type, the index at offset, and the offset in that
 // element. For any other type it returns t and offset.
 func (t *Type) Item(offset uint64) (item *Type, index, within uint64) {
-	if t == nil || t.Kind != Array || t.Element.Size == 0 {
+	if t == nil || t.Kind != Array || t.Element.Size == 0 || offset < t.Cookie {
 		return t, 0, offset
 	}
+	offset -= t.Cookie
 	return t.Element, offset / t.Element.Size, offset % t.Element.Size
 }
 
@@ -52,10 +53,12 @@ func (p Part) descend(offset uint64) Part {
 	for {
 		t, within := p.Type, offset-p.Offset
 		switch {
+		case within < t.Cookie:
+			return Part{Offset: p.Offset, Size: t.Cookie}
 		case t.Kind == Array && t.Element.Size > 0:
-			index := within / t.Element.Size
+			_, index, _ := t.Item(within)
 			p.Path, p.Pattern = p.Path+"["+strconv.FormatUint(index, 10)+"]", p.Pattern+"[]"
-			p.Offset, p.Size, p.Type = p.Offset+index*t.Element.Size, t.Element.Size, t.Element
+			p.Offset, p.Size, p.Type = p.Offset+t.Cookie+index*t.Element.Size, t.Element.Size, t.Element
 		case t.Kind == Struct || t.Kind == Union:
 			switch found := t.membersAt(within); len(found) {
 			case 0:
@@ -73,15 +76,30 @@ func (p Part) descend(offset uint64) Part {
 
 // membersAt leaves out a base that has only padding there, since a derived class may put its own members in that.
 func (t *Type) membersAt(offset uint64) (found []Member) {
-	for _, m := range t.Members {
-		if m.Offset <= offset && (offset-m.Offset < m.Size || m.Bits == 0 && m.Type.covers(offset-m.Offset)) {
+	for i, m := range t.Members {
+		isLast := i == len(t.Members)-1 && m.Bits == 0
+		if m.Offset <= offset && (offset-m.Offset < m.Size || isLast && m.Type.covers(offset-m.Offset)) {
 			found = append(found, m)
 		}
 	}
 	if t.Kind == Union || len(found) < 2 {
 		return found
 	}
-	return slices.DeleteFunc(found, func(m Member) bool { return m.Type.Kind == Struct && len(m.Type.membersAt(offset-m.Offset)) == 0 })
+	return slices.DeleteFunc(found, func(m Member) bool { return m.Type.hasGapAt(offset - m.Offset) })
+}
+
+func (t *Type) hasGapAt(offset uint64) bool {
+	for t.Kind == Struct {
+		last := len(t.Members) - 1
+		for last >= 0 && t.Members[last].Offset > offset {
+			last--
+		}
+		if last < 0 || offset-t.Members[last].Offset >= t.Members[last].Size {
+			return true
+		}
+		t, offset = t.Members[last].Type, offset-t.Members[last].Offset
+	}
+	return false
 }
 
 func join(path, name string) string {
@@ -126,7 +144,7 @@ func (p Part) padding(within uint64) Part {
 			start = max(start, m.Offset+m.Size)
 		}
 	}
-	return Part{Path: p.Path, Pattern: p.Pattern, Offset: p.Offset + start, Size: end - start, Padding: true}
+	return Part{Path: p.Path, Pattern: p.Pattern, Offset: p.Offset + start, Size: end - start, Padding: !p.Type.Partial}
 }
 
 // Fields flattens a struct into its innermost members, in the order of their offsets and without the padding. An array
@@ -147,7 +165,7 @@ func (p Part) flatten(fields []Part, steps *int) []Part {
 		return append(fields, p)
 	}
 	for _, m := range p.Type.Members {
-		if *steps++; *steps > mostFields {
+		if *steps++; *steps > mostSteps {
 			break
 		}
 		fields = p.member(m).flatten(fields, steps)

@@ -4,10 +4,10 @@
 // copy of a type, so compare types with [Same] and group them by name.
 package ctype
 
-import (
-	"fmt"
-	"strings"
-)
+import "slices"
+
+// VirtualPointer is the name of the member that points to a class's virtual functions.
+const VirtualPointer = "_vptr"
 
 // A Kind is a sort of type.
 type Kind uint8
@@ -33,11 +33,15 @@ type Type struct {
 	// Element and Count describe an array. Count is 0 if the length is not part of the type.
 	Element *Type
 	Count   uint64
+	// Cookie is the bytes before the first element, where C++'s new[] has put the count.
+	Cookie uint64
+	// Partial is set if a struct has more than Members shows, such as a virtual base. Its gaps may not be padding.
+	Partial bool
 	// Target is for the package that makes types; see [Type.Pointee].
 	Target func() *Type
 }
 
-// A Member is a data member, a base class, or the pointer to a class's virtual functions, which is called "_vptr".
+// A Member is a data member, a base class, or the pointer to a class's virtual functions.
 type Member struct {
 	// Name is empty for a base class and for an anonymous struct or union.
 	Name string
@@ -61,6 +65,28 @@ func (t *Type) Pointee() *Type {
 func Same(a, b *Type) bool {
 	return a == b || a != nil && b != nil && a.Name == b.Name && a.Size == b.Size
 }
+
+// Holds reports whether an object of type inner starts at an offset of t, as t itself, a base, a member or an element.
+func (t *Type) Holds(inner *Type, offset uint64) bool {
+	steps := 0
+	return t.holds(inner, offset, &steps)
+}
+
+func (t *Type) holds(inner *Type, offset uint64, steps *int) bool {
+	if *steps++; *steps > mostSteps || !t.covers(offset) {
+		return false
+	}
+	if offset == 0 && Same(t, inner) {
+		return true
+	}
+	if item, _, within := t.Item(offset); item != t {
+		return item.holds(inner, within, steps)
+	}
+	return slices.ContainsFunc(t.Members, func(m Member) bool { return m.Offset <= offset && m.Type.holds(inner, offset-m.Offset, steps) })
+}
+
+// IsByte reports whether t is one of the types, such as char, through which programs handle memory of any type.
+func (t *Type) IsByte() bool { return t.Kind == Scalar && t.Size == 1 }
 
 // Fill returns the type of a block of size bytes that a pointer to t points at the start of: t, with any flexible array
 // taking the rest, or an array of t. It returns nil if the size rules those out, or t is nil.
@@ -101,30 +127,6 @@ func (t *Type) endsInArrayOfOne() bool {
 
 // ArrayOf returns the type of count elements, or of an unknown number if count is 0.
 func ArrayOf(element *Type, count uint64) *Type {
-	bound := "[]"
-	if count > 0 {
-		bound = fmt.Sprintf("[%d]", count)
-	}
 	left, right := SplitName(element.Name)
-	return &Type{Name: left + bound + right, Kind: Array, Size: count * element.Size, Element: element, Count: count}
-}
-
-// SplitName cuts a type's name where a declaration would put the variable: "void (*" and ")(int)".
-func SplitName(name string) (left, right string) {
-	templates := 0
-	for i := 0; i < len(name); i++ {
-		switch c := name[i]; {
-		case c == '<' || c == '{':
-			templates++
-		case c == '>' || c == '}':
-			templates--
-		case templates > 0:
-		case strings.HasPrefix(name[i:], "(anonymous"):
-			i += max(strings.IndexByte(name[i:], ')'), 0)
-		case strings.HasPrefix(name[i:], "(*"), strings.HasPrefix(name[i:], "(&"):
-		case c == '[' || c == '(' || c == ')':
-			return name[:i], name[i:]
-		}
-	}
-	return name, ""
+	return &Type{Name: left + Bound(count) + right, Kind: Array, Size: count * element.Size, Element: element, Count: count}
 }

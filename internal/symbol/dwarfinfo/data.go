@@ -1,4 +1,5 @@
-// Package dwarfinfo finds the functions, inlined ones included, and the source lines at an address.
+// Package dwarfinfo finds the functions, inlined ones included, and the source lines at an address, and the
+// types and whereabouts of variables.
 //
 // It reads DWARF 2 to 5 in place, one compilation unit at a time. debug/dwarf cannot serve here: it wants
 // every section inflated and every unit's abbreviations parsed before its first answer, and it follows
@@ -10,6 +11,7 @@ import (
 	"iter"
 	"sync"
 
+	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/elffile"
 )
 
@@ -23,11 +25,15 @@ type Links interface {
 
 // Data is the DWARF of one file.
 type Data struct {
+	// Reenter runs a read that a type's Pointee needs, at some later time and on any goroutine, or else skips it.
+	Reenter func(read func())
+
 	file  *elffile.File
 	links Links
 
 	info, abbrev, aranges, line, addr *elffile.Section
 	str, lineStr, strOffsets          *elffile.Section
+	loc, locLists                     *elffile.Section
 	ranges, rangeLists                *elffile.Section
 
 	units         map[uint64]*unit // By offset.
@@ -35,6 +41,13 @@ type Data struct {
 	abbreviations map[uint64]*abbreviations
 	directory     *directory
 	supplementary *Data
+
+	// onlyTypes is set if info is DWARF 4's .debug_types.
+	onlyTypes bool
+	// Each of these is filled on demand.
+	signatures map[uint64]*unit
+	types      map[typeKey]*ctype.Type
+	catalogue  *catalogue
 }
 
 // A Location is a place in one function. Any field may be unknown.
@@ -66,6 +79,7 @@ func newData(file *elffile.File, suffix string) *Data {
 		d.info, d.abbrev, d.aranges, d.line, d.addr = section("info"), section("abbrev"), section("aranges"), section("line"), section("addr")
 		d.str, d.lineStr, d.strOffsets = section("str"), section("line_str"), section("str_offsets")
 		d.ranges, d.rangeLists = section("ranges"), section("rnglists")
+		d.loc, d.locLists = section("loc"), section("loclists")
 	}
 	return d
 }

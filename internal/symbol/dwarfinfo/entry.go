@@ -35,6 +35,17 @@ const (
 	slotSplitName
 	slotSplitID
 	slotSplitRangesBase
+	slotLocListsBase
+	slotLocation // Of a variable, of a member in its struct, or of a function's frame base.
+	slotByteSize
+	slotBitSize
+	slotBitOffset
+	slotDataBitOffset
+	slotElements
+	slotDeclaration
+	slotSignature
+	slotNoReturn
+	slotImport
 	slotCount
 )
 
@@ -62,6 +73,11 @@ var slots = map[dwarf.Attr]slot{
 	dwarf.AttrAddrBase: slotAddrBase, attrGNUAddrBase: slotAddrBase,
 	dwarf.AttrDwoName: slotSplitName, attrGNUDwoName: slotSplitName,
 	attrGNUDwoID: slotSplitID, attrGNURangesBase: slotSplitRangesBase,
+	dwarf.AttrLoclistsBase: slotLocListsBase, dwarf.AttrImport: slotImport,
+	dwarf.AttrLocation: slotLocation, dwarf.AttrDataMemberLoc: slotLocation, dwarf.AttrFrameBase: slotLocation,
+	dwarf.AttrByteSize: slotByteSize, dwarf.AttrBitSize: slotBitSize, dwarf.AttrCount: slotElements,
+	dwarf.AttrBitOffset: slotBitOffset, dwarf.AttrDataBitOffset: slotDataBitOffset,
+	dwarf.AttrDeclaration: slotDeclaration, dwarf.AttrSignature: slotSignature, dwarf.AttrNoreturn: slotNoReturn,
 }
 
 // An abbreviation is the layout that a set of entries share.
@@ -206,6 +222,16 @@ func (e *entry) children() iter.Seq[*entry] {
 
 // maxOrigins ends a cycle of references. Real chains have up to four links.
 const maxOrigins = 8
+
+// holderOf returns e or the first of its origins that has a slot, or nil.
+func (e *entry) holderOf(s slot) *entry {
+	for i := 0; e != nil && i < maxOrigins; i, e = i+1, e.follow(slotOrigin) {
+		if e.values[s].present() {
+			return e
+		}
+	}
+	return nil
+}
 
 // declaration returns the last of e's origins, completed with what the entries on the way say about it.
 func (e *entry) declaration() declaration {

@@ -53,7 +53,7 @@ const (
 	formGNUStrpAlt    form = 0x1f21
 )
 
-// A value is an attribute as it is encoded. The number of an inline string is its offset.
+// A value is an attribute as it is encoded. The number of an inline string or a block is its offset.
 type value struct {
 	form   form
 	number uint64
@@ -103,18 +103,38 @@ func (e *encoding) read(c *cursor, f form) value {
 	case formImplicitConst: // The abbreviation holds the number.
 	case formData16:
 		c.skip(16)
-	case formBlock1:
-		c.skip(c.fixed(1))
-	case formBlock2:
-		c.skip(c.fixed(2))
-	case formBlock4:
-		c.skip(c.fixed(4))
-	case formBlock, formExprloc:
-		c.skip(c.uleb())
+	case formBlock1, formBlock2, formBlock4, formBlock, formExprloc:
+		v.number = c.pos
+		c.skip(blockLength(c, f))
 	default:
 		c.fail()
 	}
 	return v
+}
+
+// blockLength reads the length that opens a block. For any other form it fails the cursor.
+func blockLength(c *cursor, f form) uint64 {
+	switch f {
+	case formBlock1:
+		return c.fixed(1)
+	case formBlock2:
+		return c.fixed(2)
+	case formBlock4:
+		return c.fixed(4)
+	case formBlock, formExprloc:
+		return c.uleb()
+	}
+	c.fail()
+	return 0
+}
+
+// constant returns the number that v holds, unless v is absent or has to be computed.
+func (v value) constant() (uint64, bool) {
+	switch v.form {
+	case formData1, formData2, formData4, formData8, formUdata, formSdata, formImplicitConst:
+		return v.number, true
+	}
+	return 0, false
 }
 
 // text returns the string that v holds or points to.

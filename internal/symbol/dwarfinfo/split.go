@@ -8,6 +8,7 @@ import (
 const (
 	packagedInfo       = 1
 	packagedAbbrev     = 3
+	packagedLocations  = 5
 	packagedStrOffsets = 6
 	packagedRangeLists = 8 // DWARF 4 keeps macros here, and reads its ranges from the skeleton.
 )
@@ -53,7 +54,7 @@ func (u *unit) attach(skeleton *entry) {
 	}
 	// Each table starts after its header, of which only the length varies in size.
 	lengthSize := 2*u.offsetSize - 4
-	u.strOffsetsBase, u.rangesBase = lengthSize+4, lengthSize+8
+	u.strOffsetsBase, u.rangesBase, u.locListsBase = lengthSize+4, lengthSize+8, lengthSize+8
 }
 
 // splitData returns the places in a .dwo or .dwp file where the unit with that ID may be.
@@ -96,6 +97,10 @@ func (d *Data) narrowTo(index *elffile.Section, id uint64) bool {
 	}
 	sections := map[uint64]**elffile.Section{
 		packagedInfo: &d.info, packagedAbbrev: &d.abbrev, packagedStrOffsets: &d.strOffsets, packagedRangeLists: &d.rangeLists,
+		packagedLocations: &d.locLists,
+	}
+	if d.locLists == nil {
+		sections[packagedLocations] = &d.loc
 	}
 	for column := range columns {
 		if section := sections[word(columnsAt+4*column)]; section != nil {

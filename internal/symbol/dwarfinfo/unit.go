@@ -18,12 +18,15 @@ type unit struct {
 	encoding
 	offset, firstEntry, end uint64
 	abbrevOffset, splitID   uint64
+	// signature is set on a type unit, whose type is at typeOffset in it.
+	signature, typeOffset uint64
 	// skeleton is set on a split unit.
 	skeleton *unit
 
 	// Set by prepare.
 	abbreviations                        *abbreviations
 	strOffsetsBase, addrBase, rangesBase uint64
+	locListsBase                         uint64
 	baseAddress, language                uint64
 
 	// Each of these is read on first use.
@@ -47,10 +50,13 @@ func (d *Data) unitAt(offset uint64) *unit {
 		case unitSkeleton, unitSplitCompile:
 			u.splitID = c.fixed(8)
 		case unitType, unitSplitType:
-			c.skip(8 + u.offsetSize)
+			u.signature, u.typeOffset = c.fixed(8), c.fixed(u.offsetSize)
 		}
 	} else {
 		u.abbrevOffset, u.addressSize = c.fixed(u.offsetSize), c.fixed(1)
+		if d.onlyTypes {
+			u.signature, u.typeOffset = c.fixed(8), c.fixed(u.offsetSize)
+		}
 	}
 	if c.failed {
 		return nil
@@ -109,7 +115,7 @@ func (u *unit) prepare() {
 		u.data.abbreviations[u.abbrevOffset] = u.abbreviations
 	}
 	root := u.root()
-	u.language = root.number(slotLanguage)
+	u.language, u.locListsBase = root.number(slotLanguage), root.number(slotLocListsBase)
 	u.strOffsetsBase, u.addrBase, u.rangesBase = root.number(slotStrOffsetsBase), root.number(slotAddrBase), root.number(slotRangesBase)
 	u.baseAddress, _ = u.address(root.values[slotLowPC])
 	if u.version < 5 {

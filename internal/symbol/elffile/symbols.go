@@ -21,13 +21,14 @@ type Class int
 const (
 	Code Class = iota
 	Data
+	ThreadData // Its address is an offset in the module's thread-local block.
 	classCount
 )
 
 // A Symbol is an entry of a symbol table. Its name has no version suffix.
 type Symbol struct {
-	Name    string
-	Address uint64
+	Name          string
+	Address, Size uint64
 }
 
 // A Table is a .symtab or a .dynsym. A nil Table is empty.
@@ -65,7 +66,7 @@ func (t *Table) Find(class Class, address uint64) (Symbol, bool) {
 			best = a
 		}
 	}
-	return Symbol{Name: string(best.name), Address: best.Low}, best.name != nil
+	return Symbol{Name: string(best.name), Address: best.Low, Size: best.High - best.Low}, best.name != nil
 }
 
 func (t *Table) index(class Class) *span.Index {
@@ -86,8 +87,11 @@ func (t *Table) index(class Class) *span.Index {
 }
 
 func (c Class) includes(kind elf.SymType) bool {
-	if c == Data {
+	switch c {
+	case Data:
 		return kind == elf.STT_OBJECT
+	case ThreadData:
+		return kind == elf.STT_TLS
 	}
 	// Assembly often gives a function a size and no type.
 	return kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC || kind == elf.STT_NOTYPE

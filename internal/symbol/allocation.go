@@ -1,0 +1,147 @@
+package symbol
+
+import (
+	"slices"
+	"strings"
+
+	"memtrack/internal/symbol/ctype"
+	"memtrack/internal/symbol/flow"
+)
+
+// mostWrappers bounds how many functions a block is followed out of.
+const mostWrappers = 8
+
+// A Call is a frame of a stack.
+type Call struct {
+	// Object is nil for generated code.
+	Object *Object
+	// Address is an ELF virtual address, one less than the return address.
+	Address uint64
+}
+
+// An Allocation is what the code around a call of an allocation function says of its blocks.
+type Allocation struct {
+	function string
+	clues    []flow.Clue
+	// element is the T of std::allocator<T>, and class is the one whose virtual functions the block gets.
+	element, class *ctype.Type
+	// disguised is set if the clues may be about only a part of the block.
+	disguised bool
+	size      flow.Size
+}
+
+// Allocated studies a stack, which starts with the caller of the allocation function of that linkage name.
+func Allocated(function string, stack []Call) *Allocation {
+	a := &Allocation{function: function, size: flow.Size{Stride: 1, Argument: sizeArgument(function)}}
+	for depth, call := range stack[:min(len(stack), mostWrappers)] {
+		found, ok := call.Object.study(call.Address, depth == 0 && function == "posix_memalign")
+		if !ok {
+			break
+		}
+		if a.size.Argument > 0 {
+			a.size = found.Arguments[a.size.Argument-1]
+		}
+		a.clues, a.element = append(a.clues, found.Clues...), found.Element
+		if found.Virtual {
+			a.class, a.disguised = found.Class, found.Class == nil
+		}
+		// A wrapper that keeps a header for itself gives its caller the rest.
+		a.disguised = a.disguised || found.Inside && !found.Returned && !a.isNewArray()
+		if !found.Returned || a.element != nil || a.class != nil {
+			break
+		}
+	}
+	return a
+}
+
+// sizeArgument returns the number from 1 of the argument that is the size, or 0 if that is a product.
+func sizeArgument(function string) int {
+	switch function {
+	case "calloc", "reallocarray":
+		return 0
+	case "realloc", "rallocx", "aligned_alloc", "memalign":
+		return 2
+	case "posix_memalign":
+		return 3
+	}
+	return 1
+}
+
+func (a *Allocation) isNewArray() bool { return strings.HasPrefix(a.function, "_Zna") }
+
+// Type returns the type of a whole block of that size, which may be an array, or nil.
+func (a *Allocation) Type(size uint64) *ctype.Type {
+	switch {
+	case a.element != nil && a.element.Size > 0 && size > a.element.Size && size%a.element.Size == 0:
+		return ctype.ArrayOf(a.element, size/a.element.Size)
+	case a.element != nil:
+		return a.element.Fill(size)
+	case a.disguised:
+		return nil
+	case a.class != nil && a.class.Size == size:
+		return a.class
+	}
+	t, declared := a.pointeeAt(0)
+	if t == nil && a.isNewArray() {
+		return a.countedArray(size)
+	}
+	whole := t.Fill(size)
+	switch {
+	case whole == nil, a.class != nil && !ctype.Same(a.class, t):
+		return nil
+	case whole == t && (declared || t.Kind != ctype.Scalar), a.isNewArray() && (declared || t.Kind == ctype.Struct):
+		return whole
+	case !declared || !a.mayBeArrayOf(t):
+		return nil
+	}
+	return whole
+}
+
+// mayBeArrayOf rules out a struct with more behind it, whose size is a multiple of the struct's by chance.
+func (a *Allocation) mayBeArrayOf(t *ctype.Type) bool {
+	if strings.HasPrefix(a.function, "_Znw") {
+		return false
+	}
+	if t.Kind == ctype.Struct && a.size.Offset != 0 && a.size.Stride%t.Size != 0 {
+		return false
+	}
+	return !slices.ContainsFunc(a.clues, func(c flow.Clue) bool {
+		return c.Offset >= t.Size && !c.Type.IsByte() && !t.Holds(c.Type, c.Offset%t.Size)
+	})
+}
+
+// pointeeAt returns the type that explains every clue about an offset, or nil. declared is set unless only parameters
+// have that type.
+func (a *Allocation) pointeeAt(offset uint64) (t *ctype.Type, declared bool) {
+	clues := slices.DeleteFunc(slices.Clone(a.clues), func(c flow.Clue) bool { return c.Offset != offset })
+	for _, c := range clues {
+		if t == nil || t.IsByte() && !c.Type.IsByte() || c.Type.Holds(t, 0) {
+			t = c.Type
+		}
+	}
+	for _, c := range clues {
+		if !explains(t, c.Type) {
+			return nil, false
+		}
+		declared = declared || !c.Passed && explains(c.Type, t)
+	}
+	return t, declared
+}
+
+// explains reports whether a pointer to whole can also be used as one to part.
+func explains(whole, part *ctype.Type) bool {
+	return whole.Holds(part, 0) || part.IsByte() || whole.Kind == ctype.Scalar && part.Kind == ctype.Scalar && whole.Size == part.Size
+}
+
+// countedArray returns the type of a block in which new[] has put the count before elements that have destructors.
+func (a *Allocation) countedArray(size uint64) *ctype.Type {
+	const leastCookie, mostCookie = 8, 64
+	for cookie := uint64(leastCookie); cookie <= mostCookie && cookie < size; cookie *= 2 {
+		if t, declared := a.pointeeAt(cookie); declared && t.Kind == ctype.Struct && t.Size > 0 && (size-cookie)%t.Size == 0 {
+			whole := ctype.ArrayOf(t, (size-cookie)/t.Size)
+			whole.Cookie, whole.Size = cookie, size
+			return whole
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package dwarfinfo
+
+import (
+	"debug/dwarf"
+	"slices"
+	"strings"
+
+	"memtrack/internal/symbol/ctype"
+)
+
+// A catalogue lists what DWARF has no index for: variables by address, and the definitions of structs by name. It reads
+// one unit after another, until it has what is asked for.
+type catalogue struct {
+	unread      []*unit
+	seen        map[*unit]bool
+	variables   map[staticKey]reference
+	definitions map[string][]definition
+}
+
+type staticKey struct {
+	base    Base
+	address uint64
+}
+
+// A reference is a small stand-in for an entry.
+type reference struct {
+	unit   *unit
+	offset uint64
+}
+
+func (r reference) entry() *entry { return r.unit.entryAt(r.offset) }
+
+type definition struct {
+	reference
+	size, line uint64
+}
+
+func (d *Data) catalogued() *catalogue {
+	if d.catalogue == nil {
+		d.catalogue = &catalogue{
+			unread: slices.Clone(d.allUnits()), seen: map[*unit]bool{},
+			variables: map[staticKey]reference{}, definitions: map[string][]definition{},
+		}
+	}
+	return d.catalogue
+}
+
+// readMore reports false once every unit has been read.
+func (c *catalogue) readMore() bool {
+	if len(c.unread) == 0 {
+		return false
+	}
+	u := c.unread[0].described()
+	if c.unread = c.unread[1:]; c.seen[u] {
+		return true
+	}
+	c.seen[u] = true
+	for _, e := range u.root().descendants() {
+		switch e.tag {
+		case dwarf.TagVariable:
+			c.addVariable(e)
+		case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType:
+			if e.values[slotByteSize].present() && e.number(slotDeclaration) == 0 {
+				name := respell(e.declaration().name)
+				c.definitions[name] = append(c.definitions[name], definition{reference{u, e.offset}, e.number(slotByteSize), e.number(slotDeclLine)})
+			}
+		case dwarf.TagImportedUnit:
+			if imported := e.follow(slotImport); imported != nil && !c.seen[imported.unit] {
+				c.unread = append(c.unread, imported.unit)
+			}
+		}
+	}
+	return true
+}
+
+func (c *catalogue) addVariable(e *entry) {
+	for _, home := range e.fixedHomes() {
+		// The address of a variable that the linker dropped is 0, but so is the first thread-local one's.
+		isStatic := home.Base == InThreadBlock || home.Base == InModule && !discarded(home.Offset)
+		if key := (staticKey{home.Base, home.Offset}); isStatic && !home.IsValue && home.Size == 0 {
+			if _, known := c.variables[key]; !known {
+				c.variables[key] = reference{e.unit, e.offset}
+			}
+		}
+	}
+}
+
+// Static returns the variable that starts at an address in the module, or at an offset in its thread-local block.
+func (d *Data) Static(base Base, address uint64) (*Variable, bool) {
+	for c := d.catalogued(); ; {
+		if found, ok := c.variables[staticKey{base, address}]; ok {
+			return d.variable(found.entry()), true
+		}
+		if !c.readMore() {
+			return nil, false
+		}
+	}
+}
+
+// definition finds the struct that e only declares, or returns nil.
+func (b builder) definition(e *entry) *entry {
+	name := respell(e.text(slotName))
+	if name == "" {
+		return nil
+	}
+	if !isC(b.language) {
+		return b.class(name, b.spell(e))
+	}
+	// C lets each file have its own struct of one name, and nothing says which of them a declaration means.
+	c := b.data.catalogued()
+	for c.readMore() {
+	}
+	all := c.definitions[name]
+	if len(all) == 0 || slices.ContainsFunc(all, func(d definition) bool { return d.size != all[0].size || d.line != all[0].line }) {
+		return nil
+	}
+	return all[0].entry()
+}
+
+// class finds a C++ class, which has one definition in a program unless it is local to a file.
+func (b builder) class(name, qualified string) *entry {
+	if strings.Contains(qualified, "(anonymous namespace)") {
+		return nil
+	}
+	for c, tried := b.data.catalogued(), 0; ; {
+		for ; tried < len(c.definitions[name]); tried++ {
+			if e := c.definitions[name][tried].entry(); e != nil && b.spell(e) == qualified {
+				return e
+			}
+		}
+		if !c.readMore() {
+			return nil
+		}
+	}
+}
+
+// Class returns the C++ class that a demangler calls by that name, or nil.
+func (d *Data) Class(qualified string) *ctype.Type {
+	const cPlusPlus = 0x04
+	b := builder{data: d, language: cPlusPlus}
+	_, name := ctype.CutScope(qualified)
+	if e := b.class(name, qualified); e != nil {
+		return b.build(e)
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package dwarfinfo
+
+import (
+	"debug/dwarf"
+	"strings"
+
+	"memtrack/internal/symbol/ctype"
+	"memtrack/internal/symbol/span"
+)
+
+// A Variable is a variable or a parameter.
+type Variable struct {
+	Name string
+	// Function is the one that declares it, if any.
+	Function Location
+	// Type is nil if it is not given.
+	Type        *ctype.Type
+	IsParameter bool
+	Homes       []Home
+}
+
+// A Function is the code of one function, with all that is inlined in it.
+type Function struct {
+	// Code starts with the range that starts at the function's entry.
+	Code []span.Span
+	// Result is nil for void.
+	Result   *ctype.Type
+	NoReturn bool
+	// Typed is unset under -g1, which describes neither results nor variables.
+	Typed bool
+
+	data *Data
+	self reference
+}
+
+// callsAt is [unit.callsAt] for the first unit that has a function there.
+func (d *Data) callsAt(address uint64) []*entry {
+	for _, offset := range d.unitsAt(address) {
+		d.inflateTowards(offset)
+		if u := d.unitAt(offset); u != nil {
+			if chain := u.described().callsAt(address); len(chain) > 0 {
+				return chain
+			}
+		}
+	}
+	return nil
+}
+
+// FunctionAt returns the function whose code holds an address, or nil.
+func (d *Data) FunctionAt(address uint64) *Function {
+	chain := d.callsAt(address)
+	if chain == nil {
+		return nil
+	}
+	e := chain[len(chain)-1]
+	var code spanList
+	code.addEntry(e, 0)
+	return &Function{
+		Code: code, Result: d.declaredType(e), NoReturn: e.holderOf(slotNoReturn) != nil, Typed: e.unit.outlined().typed,
+		data: d, self: reference{e.unit, e.offset},
+	}
+}
+
+// StandardAllocation returns the type T *, if the code at an address is that of std::allocator<T>::allocate.
+func (d *Data) StandardAllocation(address uint64) *ctype.Type {
+	for _, call := range d.callsAt(address) {
+		if function := call.declaration(); function.name == "allocate" && function.scope() != nil {
+			switch class, _, _ := strings.Cut(function.scope().declaration().name, "<"); class {
+			case "allocator", "new_allocator", "__new_allocator":
+				return d.declaredType(call)
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Data) variable(e *entry) *Variable {
+	declared := e.declaration()
+	v := &Variable{Name: declared.name, Type: d.declaredType(e), IsParameter: e.tag == dwarf.TagFormalParameter}
+	if scope := declared.scope(); scope != nil && scope.tag == dwarf.TagSubprogram {
+		function := scope.declaration()
+		v.Function = Location{Name: function.name, LinkageName: function.linkageName}
+		if function.linkageName == "" {
+			v.Function.Signature = signature(function, e.unit)
+		}
+	}
+	return v
+}
+
+// Variables returns those of the function that have a home in a register or in its frame.
+func (f *Function) Variables() (variables []*Variable) {
+	function := f.self.entry()
+	frameBase := function.fixedHomes()
+	// scopes has the code of the scope that is open at each depth. That of a nested function is not this one's.
+	scopes := []spanList{f.Code}
+	for depth, e := range function.descendants() {
+		if depth > len(scopes) {
+			continue
+		}
+		scopes = scopes[:depth]
+		switch code := scopes[depth-1]; e.tag {
+		case dwarf.TagLexDwarfBlock, dwarf.TagInlinedSubroutine, tagGNUParameterPack:
+			if e.values[slotRanges].present() || e.values[slotLowPC].present() {
+				code = nil
+				code.addEntry(e, 0)
+			}
+			scopes = append(scopes, code)
+		case dwarf.TagVariable, dwarf.TagFormalParameter:
+			if homes := localHomes(e, code, frameBase); len(homes) > 0 {
+				v := f.data.variable(e)
+				v.Homes, variables = homes, append(variables, v)
+			}
+		}
+	}
+	return variables
+}
+
+func localHomes(e *entry, scope spanList, frameBase []Home) (homes []Home) {
+	all := e.listedHomes()
+	for _, home := range e.fixedHomes() {
+		for _, code := range scope {
+			home.Low, home.High = code.Low, code.High
+			all = append(all, home)
+		}
+	}
+	for _, home := range all {
+		if home.Base == atFrameBase && len(frameBase) == 1 {
+			home.Base, home.Offset = frameBase[0].Base, frameBase[0].Offset+home.Offset
+		}
+		if home.Base <= InFrame {
+			homes = append(homes, home)
+		}
+	}
+	return homes
+}

@@ -1,0 +1,150 @@
+// Package flow follows pointers through x86-64 machine code, to give types to what DWARF does not describe: the block that
+// a call returns, and the memory that an instruction reaches.
+//
+// DWARF says where some variables are at some instructions. From those, a data-flow analysis of one function works out
+// what each register and each slot of the frame points to. Whatever it does not understand becomes unknown.
+// A Program is for one goroutine at a time. All addresses are ELF virtual ones.
+package flow
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"memtrack/internal/symbol/ctype"
+	"memtrack/internal/symbol/dwarfinfo"
+	"memtrack/internal/symbol/span"
+)
+
+// A Module is an executable or a library.
+type Module interface {
+	Code(address uint64, size int) []byte
+	// Function describes the function whose code holds an address.
+	Function(address uint64) (Outline, bool)
+	// Static returns the type of the variable that holds an address, or nil, and the address's offset in it.
+	Static(address uint64) (t *ctype.Type, offset uint64)
+	// ThreadLocal is Static for an offset from the thread pointer.
+	ThreadLocal(fromThreadPointer uint64) (t *ctype.Type, offset uint64)
+	// Import names the symbol whose address the loader puts in a slot. That address is 0 if it is another module's.
+	Import(slot uint64) (name string, address uint64)
+	// Class reports whether an address is in a table of virtual functions, and returns that table's class or nil.
+	Class(address uint64) (class *ctype.Type, isTable bool)
+	// StandardAllocation returns the type T *, if the code at an address is that of std::allocator<T>::allocate.
+	StandardAllocation(address uint64) *ctype.Type
+}
+
+// An Outline is what is known of a function before its code is read.
+type Outline struct {
+	// Code starts with the range that starts at the function's entry.
+	Code     []span.Span
+	Result   *ctype.Type
+	NoReturn bool
+	// Variables is nil if the debug information has no types, so that a nil Result need not mean void.
+	Variables func() []*dwarfinfo.Variable
+}
+
+// A Program remembers what it has worked out about one module.
+type Program struct {
+	module Module
+	// functions is keyed by entry, and holders by any address that has been asked about.
+	functions, holders map[uint64]*function
+	callees            map[uint64]callee
+	statics            map[uint64]value
+}
+
+// New returns a program that has read nothing yet.
+func New(module Module) *Program {
+	return &Program{
+		module: module, functions: map[uint64]*function{}, holders: map[uint64]*function{},
+		callees: map[uint64]callee{}, statics: map[uint64]value{},
+	}
+}
+
+// at returns the function and the index of the instruction that hold an address, or nil.
+func (p *Program) at(address uint64) (*function, int) {
+	f, known := p.holders[address]
+	if !known {
+		if outline, ok := p.module.Function(address); ok && len(outline.Code) > 0 {
+			if f = p.functions[outline.Code[0].Low]; f == nil {
+				f = p.read(outline)
+				p.functions[outline.Code[0].Low] = f
+			}
+		}
+		p.holders[address] = f
+	}
+	if f == nil || f.holding(address) < 0 {
+		return nil, 0
+	}
+	return f, f.holding(address)
+}
+
+// A callee is what is known of the target of a call.
+type callee struct {
+	// entry is 0 unless the function is in this module.
+	entry                  uint64
+	result                 *ctype.Type
+	noReturn, returnsFirst bool
+}
+
+func (p *Program) calleeOf(in *instruction) callee {
+	var key uint64
+	switch target := in.operands[0]; {
+	case target.kind == immediate:
+		key = target.number
+	case target.isStatic():
+		key = ^target.number
+	default:
+		return callee{}
+	}
+	c, known := p.callees[key]
+	if !known {
+		c = p.describeCallee(in.operands[0])
+		p.callees[key] = c
+	}
+	return c
+}
+
+func (p *Program) describeCallee(target operand) (c callee) {
+	slot, isImport := target.number, target.kind == memory
+	if !isImport {
+		slot, isImport = p.slotOfStub(target.number)
+	}
+	if c.entry = target.number; isImport {
+		var name string
+		name, c.entry = p.module.Import(slot)
+		c.noReturn, c.returnsFirst = neverReturns(name), returnsFirstArgument(name)
+	}
+	if c.entry != 0 {
+		outline, _ := p.module.Function(c.entry)
+		c.result, c.noReturn = outline.Result, c.noReturn || outline.NoReturn
+	}
+	return c
+}
+
+// slotOfStub recognises an entry of the procedure linkage table, which is a jump through a slot.
+func (p *Program) slotOfStub(address uint64) (slot uint64, ok bool) {
+	const mostStub, bnd, jump = 11, "\xf2", "\xff\x25"
+	code := p.module.Code(address, mostStub)
+	rest, ok := strings.CutPrefix(strings.TrimPrefix(strings.TrimPrefix(string(code), endbr64), bnd), jump)
+	if !ok || len(rest) < 4 {
+		return 0, false
+	}
+	return address + uint64(len(code)-len(rest)+4) + uint64(int32(binary.LittleEndian.Uint32([]byte(rest)))), true
+}
+
+func neverReturns(name string) bool {
+	switch name {
+	case "abort", "exit", "_exit", "_Exit", "err", "errx", "longjmp", "siglongjmp", "__longjmp_chk", "pthread_exit", "__assert_fail",
+		"__stack_chk_fail", "__cxa_throw", "__cxa_rethrow", "__cxa_throw_bad_array_new_length", "_Unwind_Resume", "_ZSt9terminatev":
+		return true
+	}
+	return strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_")
+}
+
+// returnsFirstArgument knows the functions whose result compilers use in place of the pointer that they passed.
+func returnsFirstArgument(name string) bool {
+	switch strings.TrimSuffix(strings.TrimPrefix(name, "__"), "_chk") {
+	case "memset", "memcpy", "memmove", "strcpy", "strncpy", "strcat":
+		return true
+	}
+	return false
+}
