@@ -34,6 +34,14 @@ type Object struct {
 	lost bool
 }
 
+// Retain returns another reference, for the holder of one to give away.
+func (o *Object) Retain() *Object {
+	o.resolver.mu.Lock()
+	defer o.resolver.mu.Unlock()
+	o.resolver.retainLocked(o)
+	return o
+}
+
 // Release gives up the reference that [Resolver.Open] returned.
 func (o *Object) Release() { o.resolver.release(o).close() }
 
