@@ -26,6 +26,8 @@ type segment struct {
 	// The edges of the i-th block are edges[ends[i]:ends[i+1]].
 	ends  []uint32
 	edges []uint32
+	// slots has, at the index of each edge, the word of its block that holds the pointer. Only Process.Locate fills it.
+	slots []uint32
 }
 
 type graph struct {
@@ -33,6 +35,8 @@ type graph struct {
 	segments []segment
 	// nodes holds a state and traits for each block.
 	nodes []node
+	// suppressed is what the last grouping with suppressions found, or nil.
+	suppressed *suppressions
 }
 
 func (g *graph) edgesOf(id uint32) []uint32 {
@@ -78,8 +82,8 @@ type builder struct {
 	batch  []batched
 	window span.Range
 
-	first       uint32
-	ends, edges []uint32
+	first              uint32
+	ends, edges, slots []uint32
 
 	lastSite uint32
 	lastKept bool
@@ -93,7 +97,7 @@ type batched struct {
 func (b *builder) build(index int) (err error) {
 	b.first = uint32(index) << segmentBits
 	count := min(segmentSize, b.Blocks.Len()-b.first)
-	b.ends, b.edges = append(b.ends[:0], 0), b.edges[:0]
+	b.ends, b.edges, b.slots = append(b.ends[:0], 0), b.edges[:0], b.slots[:0]
 	for id, block := range b.Blocks.Blocks(b.first, b.first+count) {
 		if block.Site != b.lastSite {
 			b.lastSite, b.lastKept = block.Site, b.Inherited(block.Site) || b.Exempt(block.Site)
@@ -109,7 +113,7 @@ func (b *builder) build(index int) (err error) {
 		return err
 	}
 	b.begin(b.first + count)
-	b.segments[index] = segment{slices.Clone(b.ends), slices.Clone(b.edges)}
+	b.segments[index] = segment{slices.Clone(b.ends), slices.Clone(b.edges), slices.Clone(b.slots)}
 	return nil
 }
 
@@ -173,7 +177,11 @@ func (b *builder) flush() error {
 		}
 		b.begin(block.id)
 		b.nodes[block.id] |= b.traitsOf(words, block.size)
-		b.edges = appendEdges(b.edges, b.Blocks, words, block.id)
+		if b.Locate {
+			b.addLocated(words, block.id, 0)
+		} else {
+			b.edges = appendEdges(b.edges, b.Blocks, words, block.id)
+		}
 	}
 	b.batch = b.batch[:0]
 	return nil
@@ -194,7 +202,23 @@ func (b *builder) addHuge(block batched, r span.Range) error {
 		if piece.Start == r.Start {
 			b.nodes[block.id] |= b.traitsOf(words, block.size)
 		}
-		b.edges = appendEdges(b.edges, b.Blocks, words, block.id)
+		if b.Locate {
+			b.addLocated(words, block.id, (piece.Start-r.Start)/8)
+		} else {
+			b.edges = appendEdges(b.edges, b.Blocks, words, block.id)
+		}
 	}
 	return nil
+}
+
+// addLocated adds the edges of a run of a block's words, together with their slots.
+func (b *builder) addLocated(words []uint64, self uint32, firstSlot uint64) {
+	for i, word := range words {
+		if b.Blocks.MayHold(word) && (i == 0 || word != words[i-1]) {
+			b.edges = appendEdges(b.edges, b.Blocks, words[i:i+1], self)
+			for len(b.slots) < len(b.edges) {
+				b.slots = append(b.slots, uint32(min(firstSlot+uint64(i), math.MaxUint32)))
+			}
+		}
+	}
 }

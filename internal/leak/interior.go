@@ -50,14 +50,15 @@ func (g *graph) traitsOf(words []uint64, size uint64) (traits node) {
 
 // holdsWhole reports whether a pointer to that offset in a block is as good as one to its start.
 func (g *graph) holdsWhole(id, offset uint32) bool {
-	switch n := g.nodes[id]; {
-	case n&keptByAnyPointer != 0, offset == 8 && n&keptAt8 != 0, offset == 24 && n&keptAt24 != 0:
-		return true
-	case n&polymorphic != 0 && offset%8 == 0:
-		return g.isBaseAt(g.Blocks.Block(id).Address, uint64(offset))
-	}
-	return false
+	n := g.nodes[id]
+	return n.isKeptAt(offset) || n.mayHaveBaseAt(offset) && g.isBaseAt(g.Blocks.Block(id).Address, uint64(offset))
 }
+
+func (n node) isKeptAt(offset uint32) bool {
+	return n&keptByAnyPointer != 0 || offset == 8 && n&keptAt8 != 0 || offset == 24 && n&keptAt24 != 0
+}
+
+func (n node) mayHaveBaseAt(offset uint32) bool { return n&polymorphic != 0 && offset%8 == 0 }
 
 // isBaseAt reports whether a base class lies at that offset of an object. Two words before its first entry, a
 // virtual table says how far its part of the object is from the start.

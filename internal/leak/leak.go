@@ -47,6 +47,8 @@ type Process struct {
 	Exempt, Inherited func(site uint32) bool
 	HasIgnored        bool
 	Slop              Slop
+	// Locate has the scan note where in its block each pointer lies, which takes four bytes for each.
+	Locate bool
 	// Progress, if set, is told of each step of the work.
 	Progress func(done, total int)
 }

@@ -14,10 +14,17 @@ type suppressions struct {
 }
 
 func (s *suppressions) of(id uint32) uint16 {
-	if s.rules == nil {
+	if s == nil || s.rules == nil {
 		return 0
 	}
 	return s.rules[id]
+}
+
+func (s *suppressions) name(rule uint16) string {
+	if rule == 0 {
+		return ""
+	}
+	return s.names[rule]
 }
 
 func (s *suppressions) place(name string) uint16 {
@@ -34,6 +41,7 @@ func (r *Result) suppress(how Grouping) *suppressions {
 	if how.Suppression == nil {
 		return s
 	}
+	r.suppressed = s
 	matched := map[groupKey]uint16{}
 	m := newMarker(r.graph)
 	for id, block := range r.listed(how) {
