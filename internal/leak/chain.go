@@ -110,9 +110,25 @@ func (h *Holding) loadOf(subject Subject, route uint32) *load {
 	return h.loads[subject][route]
 }
 
-// ChainTo returns the chain that holds most of a subject's bytes, or nil if none was found. h may be nil.
+// Subjects returns those of a stack that the search has reached, in a fixed order.
+func (h *Holding) Subjects(stack int32) (subjects []Subject) {
+	rules := []string{""}
+	if h.suppressed != nil {
+		rules = h.suppressed.names
+	}
+	for _, kind := range model.Kinds() {
+		for _, rule := range rules {
+			if subject := (Subject{stack, kind, rule}); h.loads[subject] != nil {
+				subjects = append(subjects, subject)
+			}
+		}
+	}
+	return subjects
+}
+
+// ChainTo returns the chain that holds most of a subject's bytes, or nil if none was found.
 func (h *Holding) ChainTo(subject Subject) *Chain {
-	if h == nil || h.loads[subject] == nil {
+	if h.loads[subject] == nil {
 		return nil
 	}
 	loads := h.loads[subject]
@@ -159,11 +175,8 @@ func (h *Holding) chainOn(t *routeTree, last uint32) *Chain {
 	return chain
 }
 
-// ChainToBlock returns the chain to one block, whose counts are of the blocks on the way, or nil. h may be nil.
+// ChainToBlock returns the chain to one block, whose counts are of the blocks on the way, or nil.
 func (h *Holding) ChainToBlock(id uint32) *Chain {
-	if h == nil {
-		return nil
-	}
 	last, reached := h.routeOf(id)
 	if !reached {
 		return nil

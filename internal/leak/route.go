@@ -10,10 +10,17 @@ const (
 // A Call describes a site by numbers that are equal for equal stacks, and for stacks that a chain shows as one line.
 type Call struct{ Stack, Line int32 }
 
+// A class is what the blocks of a route have in common. Those that are only possibly alive have routes of their own, so
+// that the interior pointer to them is not lost inside a step.
+type class struct {
+	Call
+	possible bool
+}
+
 // A route is the blocks of one stack to which the same sequence of stacks leads from one root. Routes form a tree that
 // is far smaller than the heap, since a list or a tree of blocks stays on one route.
 type route struct {
-	call         Call
+	call         class
 	parent, root uint32
 	// shape is the first of the routes that read the same as this one.
 	shape  uint32
@@ -31,6 +38,7 @@ type route struct {
 type turn struct {
 	from     uint32
 	to       int32
+	possible bool
 	afterGap bool
 }
 
@@ -52,17 +60,17 @@ func newRouteTree(roots int) *routeTree {
 }
 
 // extend counts the block that a pointer leads to from a block on a route, and returns that block's route.
-func (t *routeTree) extend(on uint32, call Call, from uint32, pointer Pointer) uint32 {
-	if key := (turn{from: on, to: call.Stack}); key != t.last || t.lastRoute == 0 {
+func (t *routeTree) extend(on uint32, call class, from uint32, pointer Pointer) uint32 {
+	if key := (turn{on, call.Stack, call.possible, false}); key != t.last || t.lastRoute == 0 {
 		t.last, t.lastRoute = key, t.next(key, call, from, pointer)
 	}
 	t.routes[t.lastRoute].blocks++
 	return t.lastRoute
 }
 
-func (t *routeTree) next(key turn, call Call, from uint32, pointer Pointer) uint32 {
+func (t *routeTree) next(key turn, call class, from uint32, pointer Pointer) uint32 {
 	here := t.routes[key.from]
-	if !here.closed && here.call.Line == call.Line {
+	if !here.closed && here.call.Line == call.Line && here.call.possible == call.possible {
 		return key.from
 	}
 	next, known := t.byStack[key]
@@ -86,9 +94,9 @@ func (t *routeTree) next(key turn, call Call, from uint32, pointer Pointer) uint
 }
 
 // earlier finds the stack on the way to a route, as when the blocks of two sites take turns in a list.
-func (t *routeTree) earlier(on uint32, call Call) (uint32, bool) {
+func (t *routeTree) earlier(on uint32, call class) (uint32, bool) {
 	for ; !t.routes[on].closed; on = t.routes[on].parent {
-		if t.routes[on].call.Stack == call.Stack {
+		if t.routes[on].call == call {
 			return on, true
 		}
 	}
@@ -103,8 +111,8 @@ func (t *routeTree) start(on uint32) uint32 {
 }
 
 // jump returns the route that leaves out whatever lies between a route and a stack's blocks.
-func (t *routeTree) jump(parent uint32, call Call, from uint32, pointer Pointer) uint32 {
-	key := turn{parent, call.Stack, true}
+func (t *routeTree) jump(parent uint32, call class, from uint32, pointer Pointer) uint32 {
+	key := turn{parent, call.Stack, call.possible, true}
 	next, known := t.byStack[key]
 	if !known {
 		next = t.add(parent, call, from, pointer, true)
@@ -113,9 +121,9 @@ func (t *routeTree) jump(parent uint32, call Call, from uint32, pointer Pointer)
 	return next
 }
 
-func (t *routeTree) add(parent uint32, call Call, from uint32, pointer Pointer, afterGap bool) uint32 {
+func (t *routeTree) add(parent uint32, call class, from uint32, pointer Pointer, afterGap bool) uint32 {
 	index, above := uint32(len(t.routes)), t.routes[parent]
-	key := turn{above.shape, call.Line, afterGap}
+	key := turn{above.shape, call.Line, call.possible, afterGap}
 	shape, known := t.byLine[key]
 	if !known {
 		shape, t.byLine[key] = index, index

@@ -105,7 +105,8 @@ func (s *search) visit(on, from uint32, pointer Pointer) {
 	case mark == 0 || mark&shared != 0:
 	case mark&visited == 0:
 		if s.explains(from, pointer) {
-			s.marks.set(pointer.Block, visited|s.extend(on, s.calls[mark-1], from, pointer))
+			call := class{s.calls[mark-1], s.state(pointer.Block) == possible}
+			s.marks.set(pointer.Block, visited|s.extend(on, call, from, pointer))
 			s.level = append(s.level, pointer.Block)
 			if s.parents != nil {
 				s.parents.set(pointer.Block, from)

@@ -12,7 +12,7 @@ const (
 	MappingLink    LinkKind = "mapping"    // Memory that the program has mapped.
 	RegisteredLink LinkKind = "registered" // A region that the program has registered as a root.
 	UntrackedLink  LinkKind = "untracked"  // Heap memory whose blocks are unknown, such as what a raw fork inherits.
-	IgnoredLink    LinkKind = "ignored"    // Blocks that the program has asked not to be reported.
+	IgnoredLink    LinkKind = "ignored"    // The program's wish that a block not be reported.
 	RuntimeLink    LinkKind = "runtime"    // The loader or the allocator, which keeps blocks for itself.
 	// LostLink is the definitely lost blocks that hold an indirect leak.
 	LostLink LinkKind = "lost"
@@ -30,13 +30,16 @@ type Root struct {
 	Kind LinkKind `json:"kind"`
 	// Symbol is the variable's demangled name, with no offset or member. It is empty in a stripped module.
 	Symbol string `json:"symbol,omitempty"`
+	// Function is the one that a static variable is local to, where that is known.
+	Function string `json:"function,omitempty"`
 	// Module is the file that has the variable, or that is mapped.
 	Module string `json:"module,omitempty"`
-	// Address is where a global starts in its module, or where a mapping or a region starts in the process.
+	// Address is where a global starts in its module, or where a mapping, a region or a block that was asked about
+	// starts in the process.
 	Address Address `json:"address,omitempty"`
 	// Thread is the kernel's id for the thread whose stack, registers or local storage this is, where that is known.
 	Thread int `json:"thread,omitempty"`
-	// Frame is the call that allocated the blocks, in the kinds that are blocks.
+	// Frame is the call that allocated the blocks, in a BlockLink or a LostLink. Inherited and pooled ones have none.
 	Frame *Frame `json:"frame,omitempty"`
 }
 
@@ -54,8 +57,9 @@ type Link struct {
 	Interior uint64 `json:"interior,omitempty"`
 	// AfterGap is set if steps before this one are left out, because the chain is too long.
 	AfterGap bool `json:"after_gap,omitempty"`
-	// Inherited is set on blocks that another process, or a pool, answers for.
+	// Inherited is set on blocks from before a fork, and Pooled on the memory around the objects of a pool.
 	Inherited bool `json:"inherited,omitempty"`
+	Pooled    bool `json:"pooled,omitempty"`
 	// InCycle is set on a LostLink whose blocks are part of a cycle.
 	InCycle bool `json:"in_cycle,omitempty"`
 }

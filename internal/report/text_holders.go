@@ -41,19 +41,7 @@ func linkWords(link model.Link) string {
 		}
 		return "a cycle of"
 	}
-	words := RootWords(link.Root)
-	switch {
-	case link.Kind == model.GlobalLink && link.Symbol == "":
-		link.Address += model.Address(link.Offset)
-		words = RootWords(link.Root)
-	case link.Symbol != "" && link.Member != "":
-		words += link.Member
-	case link.Offset > 0 && (link.Symbol != "" || link.Kind == model.MappingLink || link.Kind == model.RegisteredLink):
-		words += "+" + strconv.FormatUint(link.Offset, 10)
-	}
-	if link.Inherited {
-		words = "inherited " + words
-	}
+	words := placeWords(link)
 	if link.Interior > 0 {
 		words = fmt.Sprintf("[interior +%d] %s", link.Interior, words)
 	}
@@ -69,18 +57,49 @@ func linkWords(link model.Link) string {
 	return words
 }
 
+// placeWords names a link's blocks, or the place in its root where the pointer is.
+func placeWords(link model.Link) string {
+	offset := ""
+	if link.Offset > 0 {
+		offset = "+" + strconv.FormatUint(link.Offset, 10)
+	}
+	switch {
+	case link.Symbol != "":
+		link.Symbol += cmp.Or(link.Member, offset)
+	case link.Kind == model.GlobalLink:
+		link.Address += model.Address(link.Offset)
+	case link.Kind == model.MappingLink, link.Kind == model.RegisteredLink:
+		return RootWords(link.Root) + offset
+	case link.Inherited, link.Pooled:
+		words := "inherited block"
+		if link.Pooled {
+			words = "pool memory"
+		}
+		if link.Kind == model.LostLink {
+			words = "lost " + words
+		}
+		return words
+	case link.Address != 0:
+		return RootWords(link.Root) + " at " + link.Address.String()
+	}
+	return RootWords(link.Root)
+}
+
 // RootWords names a root, as in "global cache" or "stack of thread 412". Names are left for the caller to escape.
 func RootWords(root model.Root) string {
 	thread := "a thread"
 	if root.Thread != 0 {
 		thread = "thread " + strconv.Itoa(root.Thread)
 	}
+	if root.Symbol != "" && root.Function != "" {
+		root.Symbol += " in " + briefName(root.Function)
+	}
 	switch root.Kind {
 	case model.GlobalLink:
 		return "global " + cmp.Or(root.Symbol, filepath.Base(root.Module)+"+"+root.Address.String())
 	case model.TLSLink:
 		if root.Symbol != "" {
-			return thread + "'s thread-local " + root.Symbol
+			return "thread-local " + root.Symbol + " of " + thread
 		}
 		return "TLS of " + thread
 	case model.StackLink:
@@ -101,7 +120,7 @@ func RootWords(root model.Root) string {
 	case model.OthersLink:
 		return "other roots"
 	case model.IgnoredLink:
-		return "ignored " + callWords(root.Frame)
+		return "ignored by the program"
 	case model.LostLink:
 		return "lost " + callWords(root.Frame)
 	}

@@ -1,0 +1,117 @@
+package leak
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Cycles are those that some definite blocks are in, each in its own. A cycle is all the blocks that lead to each other.
+type Cycles struct {
+	Count uint64
+	// Lines counts their blocks by line, the nearest to the definite blocks first. Only Count and To are set.
+	Lines []Step
+}
+
+type cycleTally struct {
+	cycles  uint64
+	byRoute map[uint32]uint64
+}
+
+// Cycles returns nil if none of a subject's blocks is in a cycle.
+func (l *Loss) Cycles(subject Subject) *Cycles { return l.byLines(l.cycles[subject]) }
+
+// CycleOf returns the cycle that one definite block is in, or nil.
+func (l *Loss) CycleOf(head uint32) *Cycles {
+	if !l.isBehindCycle(head) {
+		return nil
+	}
+	return l.byLines(l.reverse().walk(head, nil))
+}
+
+func (l *Loss) tallyCycles() {
+	l.cycles = map[Subject]*cycleTally{}
+	backward := l.reverse()
+	for head, block := range l.blocksIn(definite) {
+		if l.isBehindCycle(head) {
+			subject := l.subjectOf(head, block)
+			l.cycles[subject] = backward.walk(head, l.cycles[subject])
+		}
+	}
+}
+
+func (h *Holding) isBehindCycle(id uint32) bool {
+	on, reached := h.routeOf(id)
+	return reached && h.rootNames[h.routes[on].root] == CycleRoot
+}
+
+// A reversal lists, for each block that a cycle holds, the blocks that point to it.
+type reversal struct {
+	*Holding
+	// first has the place in sources where each list begins. A list ends at place 0.
+	first   column
+	sources []source
+	pending []uint32
+}
+
+type source struct{ block, next uint32 }
+
+func (h *Holding) reverse() *reversal {
+	r := &reversal{Holding: h, first: h.newColumn(), sources: make([]source, 1)}
+	for id := range h.covered() {
+		if !h.isBehindCycle(id) {
+			continue
+		}
+		for pointer := range h.pointersOf(id) {
+			if h.isBehindCycle(pointer.Block) {
+				r.sources = append(r.sources, source{id, r.first.get(pointer.Block)})
+				r.first.set(pointer.Block, uint32(len(r.sources)-1))
+			}
+		}
+	}
+	return r
+}
+
+// walk goes back from a definite block, and adds what it meets to a tally, which may be nil. Nothing outside that block's
+// cycle points into it, so it meets just the cycle.
+func (r *reversal) walk(head uint32, t *cycleTally) *cycleTally {
+	const met = math.MaxUint32
+	if t == nil {
+		t = &cycleTally{byRoute: map[uint32]uint64{}}
+	}
+	t.cycles++
+	for r.pending = append(r.pending, head); len(r.pending) > 0; {
+		id := r.pending[len(r.pending)-1]
+		r.pending = r.pending[:len(r.pending)-1]
+		at := r.first.get(id)
+		if at == met {
+			continue
+		}
+		r.first.set(id, met)
+		on, _ := r.routeOf(id)
+		for t.byRoute[on]++; at != 0; at = r.sources[at].next {
+			r.pending = append(r.pending, r.sources[at].block)
+		}
+	}
+	return t
+}
+
+func (l *Loss) byLines(t *cycleTally) *Cycles {
+	if t == nil {
+		return nil
+	}
+	cycles, places := &Cycles{Count: t.cycles}, map[int32]int{}
+	for _, on := range slices.SortedFunc(maps.Keys(t.byRoute), func(a, b uint32) int {
+		return cmp.Or(cmp.Compare(l.routes[a].depth, l.routes[b].depth), cmp.Compare(a, b))
+	}) {
+		r := &l.routes[on]
+		place, known := places[r.call.Line]
+		if !known {
+			place, places[r.call.Line] = len(cycles.Lines), len(cycles.Lines)
+			cycles.Lines = append(cycles.Lines, Step{To: l.Blocks.Block(r.entry.Block)})
+		}
+		cycles.Lines[place].Count += t.byRoute[on]
+	}
+	return cycles
+}
