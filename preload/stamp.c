@@ -2,10 +2,13 @@
 
 #include <sys/mman.h>
 
+#include "state.h"
+
 /* A lane is hot while its last WINDOW stamps took under a microsecond each, and others took a fair share meanwhile. */
 enum { BATCH = 128, WINDOW = 1 << 16, HOT_WINDOW_NS = 1000 * WINDOW };
 
-/* Stamps from the shared counter lie above any that the first lane can count up to by itself. */
+/* Stamps from the shared counter lie above any that the first lane can count up to by itself. wire.StampTime
+ * knows this. */
 static const uint64_t first_shared_stamp = 1ULL << 60;
 
 struct mt_stamps mt_stamps;
@@ -28,7 +31,23 @@ void mt_resume_batches(void) {
     mt_add(&mt_stamps.forks_under_way, -1);
 }
 
+uint64_t mt_timed_stamp(struct mt_stamper *stamper, bool reads_clock) {
+    uint64_t now = reads_clock ? mt_read_clock(&stamper->clock) : 0;
+    if (!mt_load(&mt_stamps.shared))
+        return now > stamper->last ? now : stamper->last + 1;
+    now += first_shared_stamp;
+    for (uint64_t seen = mt_load(&mt_stamps.counter); seen < now;)
+        if (mt_replace(&mt_stamps.counter, &seen, now))
+            return now;
+    return mt_add(&mt_stamps.counter, 1);
+}
+
 uint64_t mt_barrier_stamp(struct mt_stamper *stamper) {
+    /* Every process starts with a record that comes here, so the flag outlives the wipe of a fork. */
+    if (mt_unlikely(mt_state.timed_stamps)) {
+        mt_store(&mt_stamps.timed, true);
+        return mt_timed_stamp(stamper, true);
+    }
     if (!mt_load(&mt_stamps.shared))
         return stamper->last + 1;
     return stamper->batch_end = mt_add(&mt_stamps.counter, MT_STAMP_SLACK);

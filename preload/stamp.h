@@ -7,10 +7,16 @@
  * - Each stretch of addresses remembers the latest batch that touched it, and no earlier one may touch it again. So the
  *   uses of one address stay in order.
  * - A batch expires once the counter is MT_STAMP_SLACK ahead. A large allocation, and any record that is not about one
- *   block, moves the counter that far. So only small allocations are ever passed, and only by that many. */
+ *   block, moves the counter that far. So only small allocations are ever passed, and only by that many.
+ *
+ * Under --accesses, stamps are also times, by which the collector places its samples among the records. The count then
+ * jumps forward to CLOCK_MONOTONIC at every record but a small allocation, which halves the cost of the clock: such a
+ * block seems to have been there a little early, but never before the last one at its address was freed. The order
+ * still rests on the count alone, and no batches are taken. */
 #ifndef MEMTRACK_STAMP_H
 #define MEMTRACK_STAMP_H
 
+#include "clock.h"
 #include "sys.h"
 
 #pragma GCC visibility push(hidden)
@@ -25,12 +31,20 @@ struct mt_stamper {
     uint64_t window_ns, window_stamp;
     uint32_t taken;
     bool hot;
+    struct mt_clock clock;
 };
 
 /* A fork wipes this, like mt_hot. */
 extern struct __attribute__((aligned(MT_PAGE))) mt_stamps {
-    /* Set once there is a second lane, and once any lane has taken a batch. */
-    bool shared, batching;
+    union {
+        /* Set once there is a second lane, and by the first record if stamps are times. */
+        struct {
+            bool shared, timed;
+        };
+        uint16_t shared_or_timed;
+    };
+    /* Set once any lane has taken a batch. */
+    bool batching;
     uint32_t forks_under_way;
     __attribute__((aligned(128))) uint64_t counter;
     __attribute__((aligned(128))) struct { __attribute__((aligned(64))) uint64_t batch_end; } stripes[MT_STRIPES];
@@ -48,13 +62,16 @@ void mt_suspend_batches(void);
 void mt_resume_batches(void);
 
 uint64_t mt_shared_stamp(struct mt_stamper *stamper, uintptr_t address);
+uint64_t mt_timed_stamp(struct mt_stamper *stamper, bool reads_clock);
 /* Returns a stamp that sorts after all that any lane has used, and before all that any will use. */
 uint64_t mt_barrier_stamp(struct mt_stamper *stamper);
 
 /* Returns the stamp for the free of a block, or for the allocation of one of that size. */
 MT_INLINE uint64_t mt_block_stamp(struct mt_stamper *stamper, uintptr_t address, size_t size) {
-    if (mt_likely(!__atomic_load_n(&mt_stamps.shared, __ATOMIC_RELAXED)))
+    if (mt_likely(!__atomic_load_n(&mt_stamps.shared_or_timed, __ATOMIC_RELAXED)))
         return stamper->last + 1;
+    if (mt_unlikely(mt_stamps.timed))
+        return mt_timed_stamp(stamper, size == 0 || size >= MT_LARGE_FOR_STAMPS);
     if (mt_unlikely(size >= MT_LARGE_FOR_STAMPS) && mt_load(&mt_stamps.batching))
         return mt_barrier_stamp(stamper);
     uint64_t end = stamper->batch_end;

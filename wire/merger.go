@@ -18,9 +18,26 @@ type Merger struct {
 	Readers []*Reader
 	// Discover adds the readers of new rings.
 	Discover func() error
+	// Timeline, if set, is told how far the records have got.
+	Timeline Timeline
 	// ready is a heap, by next, of the readers that have records.
 	ready []*Reader
 }
+
+// A Timeline has events of its own that belong between the records of a process whose stamps are times.
+type Timeline interface {
+	// Gather is called when the records of a round are known, so that what happened before them can be fetched.
+	Gather()
+	// Reach says that the records before a time have been passed on, and no later one. It returns the time of its next
+	// event, or the highest number.
+	Reach(time uint64) (next uint64)
+}
+
+// sharedStamp is the bit that a stamp has once its process has a second lane; see preload/stamp.c.
+const sharedStamp = 1 << 60
+
+// StampTime returns the CLOCK_MONOTONIC time of a stamp, if the welcome asked for timed stamps.
+func StampTime(stamp uint64) uint64 { return stamp % sharedStamp }
 
 // Drain passes on every record that was published before the call, and returns how many words it consumed.
 func (m *Merger) Drain() (words uint64, err error) {
@@ -28,6 +45,9 @@ func (m *Merger) Drain() (words uint64, err error) {
 		limit, err := m.survey()
 		if err != nil {
 			return 0, err
+		}
+		if m.Timeline != nil {
+			m.Timeline.Gather()
 		}
 		m.ready = m.ready[:0]
 		for _, r := range m.Readers {
@@ -88,6 +108,9 @@ func (m *Merger) merge(limit uint64) error {
 		first, rival := m.ready[0], uint64(math.MaxUint64)
 		for _, r := range m.ready[1:min(3, len(m.ready))] {
 			rival = min(rival, r.next)
+		}
+		if m.Timeline != nil {
+			rival = min(rival, first.next&sharedStamp|min(m.Timeline.Reach(StampTime(first.next)), sharedStamp-1))
 		}
 		more, err := first.consume(min(limit, rival))
 		if err != nil {
