@@ -77,11 +77,13 @@ type Access struct {
 	Type string `json:"type,omitempty"`
 	// Member is a path within Type, such as "next" or "key.bytes".
 	Member string `json:"member,omitempty"`
-	// Offset is where Member starts in Type. Without a type, it is the offset in a small block, and 0 in a large one.
+	// Offset is where Member starts in Type. Without a type, it is that of what looks like a member, or 0.
 	Offset uint64 `json:"offset"`
 	// An instruction that both reads and writes its operand counts as a store.
 	Loads  uint64 `json:"loads"`
 	Stores uint64 `json:"stores"`
+	// Inferred counts those of the samples whose address was lost, and was taken from another of the same instruction.
+	Inferred uint64 `json:"inferred,omitempty"`
 	// Levels counts the samples by the memory level that served them, where the hardware tells.
 	Levels map[string]uint64 `json:"levels,omitempty"`
 }
