@@ -3,6 +3,9 @@ package model
 // CacheLine is the size of a cache line, in bytes.
 const CacheLine = 64
 
+// SmallerEntries is the Detail of an entry that adds up those which there was no room for.
+const SmallerEntries = "smaller entries"
+
 // An AccessSource says how the samples were taken.
 type AccessSource string
 

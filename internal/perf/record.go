@@ -41,6 +41,9 @@ type Event struct {
 	id uint64
 }
 
+// The places of two of a Sample's registers.
+const SP, BP = 4, 5
+
 // A Sample is the state of a thread.
 type Sample struct {
 	// Registers are in the order in which instructions number them. They and Flags are those before the instruction at Next.

@@ -16,8 +16,6 @@ const (
 	mostFirstTouches  = 100
 	mostHotStructs    = 50
 	mostUntouched     = 100
-
-	smallerEntries = "smaller entries"
 )
 
 // MergeAccesses joins the accesses of two runs or processes, which it leaves unchanged. Either may be nil.
@@ -105,7 +103,7 @@ func (k dataKeys) mergeEntries(entries []model.Access) []model.Access {
 	if join(); len(entries) > mostAccessEntries {
 		for i := mostAccessEntries - locations; i < len(entries); i++ {
 			e := &entries[i]
-			e.Data, e.Type, e.Member, e.Offset = model.Data{Location: e.Location, Detail: smallerEntries}, "", "", 0
+			e.Data, e.Type, e.Member, e.Offset = model.Data{Location: e.Location, Detail: model.SmallerEntries}, "", "", 0
 		}
 		join()
 	}

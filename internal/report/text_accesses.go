@@ -49,7 +49,7 @@ func (t *textReport) accesses() {
 	t.firstTouches(a.FirstTouches)
 }
 
-func (t *textReport) listsEverything() bool { return t.options.limit(1<<30) == 1<<30 }
+func (t *textReport) listsEverything() bool { return t.options.MaxEntries < 0 }
 
 // fewer applies the cap on entries, and a lower one unless every entry is asked for.
 func (t *textReport) fewer(count, most int) int {

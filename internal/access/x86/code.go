@@ -3,7 +3,6 @@ package x86
 import (
 	"slices"
 	"sort"
-	"sync"
 
 	"golang.org/x/arch/x86/x86asm"
 )
@@ -24,11 +23,9 @@ type Text interface {
 	FunctionAt(address uint64) (start, end uint64, ok bool)
 }
 
-// Code decodes a module a function at a time. It is safe for concurrent use.
+// Code decodes a module a function at a time. It is not safe for concurrent use.
 type Code struct {
 	text Text
-
-	mu sync.Mutex // Guards the fields below.
 	// runs holds stretches of instructions by each of the chunks of addresses that they touch.
 	runs   map[uint64][][]instruction
 	count  int

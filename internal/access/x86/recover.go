@@ -56,8 +56,6 @@ type Recovery struct {
 // The time belongs to the access just before the sample, else to the next, else to one a little before. Fixed places in
 // the function's own frame count only if there is no other: unoptimised code reloads its every variable from there.
 func (c *Code) Recover(s *Sample, r *Recovery) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	here := c.at(s.PC - s.Bias)
 	r.Charged, r.Seen, r.Ahead, r.Undecodable = Access{}, r.Seen[:0], 0, here == nil
 	if here == nil {
@@ -91,8 +89,6 @@ func (c *Code) Recover(s *Sample, r *Recovery) {
 
 // Describe returns what is known of a precisely sampled access from its instruction alone.
 func (c *Code) Describe(pc, bias uint64) Access {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	if i := c.at(pc - bias); i != nil && i.use != unused {
 		return (&machine{bias: bias}).access(i)
 	}

@@ -1,0 +1,233 @@
+// Package access turns the samples of one executable image into a tally of the data that it touches.
+//
+// A [Sampler] is the timeline of the image's merger: it sees each sample when the live table is as the heap was then.
+package access
+
+import (
+	"math"
+	"slices"
+
+	"memtrack/internal/access/x86"
+	"memtrack/internal/heap"
+	"memtrack/internal/model"
+	"memtrack/internal/perf"
+	"memtrack/internal/place"
+	"memtrack/internal/symbol"
+)
+
+// The reasons why a sample gives no address, as the report names them.
+const (
+	noAccess    = "no_access"    // No load or store is near.
+	addressLost = "address_lost" // The access is known, but no register still tells where it went.
+	unknownCode = "unknown_code" // The code is generated, or cannot be read or decoded.
+	inMemtrack  = "in_memtrack"
+	notYours    = "not_yours" // The program is not the user's.
+	// Dropped counts the samples that the collector had no room for.
+	Dropped = "dropped"
+)
+
+const (
+	// An instruction's last known address stands in for those that are lost for this many nanoseconds.
+	lessonLifetime = 250e6
+	mostLessons    = 1 << 16
+	// The resolver is replaced after this many samples, since it remembers each size of block that it meets.
+	resolverLifetime = 1 << 20
+)
+
+// A Process is what a sampler needs to know of its image.
+type Process interface {
+	place.Memory
+	// Block returns the block that holds an address, as far as the records have been applied.
+	Block(address uint64) (heap.Block, bool)
+	// Survey brings the map up to date, if the process still lives.
+	Survey(m *place.Map)
+	Resolver(m *place.Map) *place.Resolver
+	// Stack returns a site's allocation stack, or nil if it is not known.
+	Stack(site uint32) []model.Frame
+	// IsMemtrack reports whether an address is in the library.
+	IsMemtrack(address uint64) bool
+	IsOwn() bool
+}
+
+// A Sampler belongs to its image's goroutine. It implements wire.Timeline.
+type Sampler struct {
+	feed   *perf.Feed
+	log    *Log
+	memory memoryMap
+	tally  tally
+	// queue has the events that wait for the records before them, from next on.
+	queue []perf.Event
+	next  int
+
+	code     map[*symbol.Object]*x86.Code
+	recovery x86.Recovery
+	lessons  map[instruction]lesson
+	lines    lineWriter
+}
+
+type instruction struct {
+	pc    uint64
+	store bool
+}
+
+// A lesson is where an instruction was last seen to go.
+type lesson struct {
+	touch
+	time uint64
+}
+
+// A touch is an access with the block that held its address at the time.
+type touch struct {
+	x86.Access
+	block    heap.Block
+	inferred bool
+}
+
+// NewSampler takes over the feed and the map. The log may be nil.
+func NewSampler(process Process, feed *perf.Feed, m *place.Map, log *Log) *Sampler {
+	return &Sampler{
+		feed: feed, log: log, memory: newMemoryMap(process, m), tally: newTally(),
+		code: map[*symbol.Object]*x86.Code{}, lessons: map[instruction]lesson{},
+	}
+}
+
+// Drain wraps the merger's. The samples that were there before it began need wait for no other record.
+func (s *Sampler) Drain(drainRecords func() (uint64, error)) (words uint64, err error) {
+	s.Gather()
+	var latest uint64
+	if len(s.queue) > 0 {
+		latest = s.queue[len(s.queue)-1].Time
+	}
+	if words, err = drainRecords(); err == nil {
+		s.Reach(latest + 1)
+	}
+	return words, err
+}
+
+// Gather implements wire.Timeline.
+func (s *Sampler) Gather() {
+	s.queue, s.next = s.feed.Take(slices.Delete(s.queue, 0, s.next)), 0
+}
+
+// Reach implements wire.Timeline.
+func (s *Sampler) Reach(time uint64) (next uint64) {
+	for ; s.next < len(s.queue); s.next++ {
+		e := &s.queue[s.next]
+		if e.Time >= time {
+			return e.Time
+		}
+		s.take(e)
+	}
+	return math.MaxUint64
+}
+
+func (s *Sampler) take(e *perf.Event) {
+	switch {
+	case e.Kind == perf.Mapped:
+		s.memory.changed = e.Time
+	case !s.memory.IsOwn():
+		if e.Sample != nil {
+			s.tally.unresolved[notYours]++
+		}
+	case e.Kind == perf.Fault:
+		if !s.memory.IsMemtrack(e.PC) {
+			s.tally.addFault(s.memory.faulted(e))
+		}
+	default:
+		t, reason := s.recover(e)
+		if reason != "" {
+			s.tally.unresolved[reason]++
+			return
+		}
+		p := s.memory.resolve(&t, e.Time)
+		key := s.memory.keyOf(&p, &t)
+		if s.tally.add(key, &p, &t, e); s.tally.samples%resolverLifetime == 0 {
+			s.memory.resolver = s.memory.Resolver(s.memory.Map)
+		}
+		if s.log != nil {
+			s.log.write(s.lines.line(&s.memory, key, &t, e, s.log.source))
+		}
+	}
+}
+
+// recover returns the access that a sample stands for, or why there is none.
+func (s *Sampler) recover(e *perf.Event) (t touch, reason string) {
+	module := s.memory.enter(e)
+	if s.memory.isMemtracksDoing(e) {
+		return t, inMemtrack
+	}
+	var code *x86.Code
+	if module != nil {
+		if code = s.code[module.Object]; code == nil {
+			code = x86.NewCode(module.Object)
+			s.code[module.Object] = code
+		}
+	}
+	switch {
+	case e.Kind == perf.Precise:
+		a := x86.Access{PC: e.PC}
+		if code != nil {
+			a = code.Describe(e.PC, module.Bias)
+		}
+		a.Address, a.Known, a.Store = e.Address, true, e.Source.IsStore()
+		a.SP, a.BP = e.Registers[perf.SP], e.Registers[perf.BP]
+		return s.locate(a), ""
+	case code == nil:
+		return t, unknownCode
+	}
+	code.Recover(&x86.Sample{PC: e.PC, Flags: e.Flags, Registers: &e.Registers, Stack: e.Stack, Bias: module.Bias}, &s.recovery)
+	return s.choose(&s.recovery, e.Time)
+}
+
+func (s *Sampler) locate(a x86.Access) touch {
+	block, _ := s.memory.Block(a.Address)
+	s.tally.markTouched(block.Site)
+	return touch{Access: a, block: block}
+}
+
+// choose prefers an inferred address of the access that took the time to a certain one of another.
+func (s *Sampler) choose(r *x86.Recovery, time uint64) (t touch, reason string) {
+	if len(s.lessons) > mostLessons {
+		clear(s.lessons)
+	}
+	for _, a := range r.Seen {
+		s.lessons[instruction{a.PC, a.Store}] = lesson{s.locate(a), time}
+	}
+	switch learnt, ok := s.lessons[instruction{r.Charged.PC, r.Charged.Store}]; {
+	case r.Undecodable:
+		return t, unknownCode
+	case r.Charged.PC == 0:
+		return t, noAccess
+	case r.Charged.Known:
+		return s.locate(r.Charged), ""
+	case r.Charged.ThreadLocal:
+		return touch{Access: r.Charged}, ""
+	case ok && time < learnt.time+lessonLifetime:
+		learnt.inferred = true
+		return learnt.touch, ""
+	case r.Ahead < len(r.Seen):
+		return s.locate(r.Seen[r.Ahead]), ""
+	}
+	return t, addressLost
+}
+
+// A Site is one of the image's, with its bytes.
+type Site struct {
+	Number               uint32
+	PeakBytes, LiveBytes uint64
+}
+
+// Finish counts the last samples, and returns the tally in no order. Sites with one stack are grouped together.
+func (s *Sampler) Finish(sitesByStack [][]Site) *model.Accesses {
+	s.Gather()
+	s.Reach(math.MaxUint64)
+	s.feed.Close()
+	s.queue, s.next = nil, 0
+	return s.tally.result(sitesByStack, s.memory.stack)
+}
+
+// Close releases the feed and the map.
+func (s *Sampler) Close() {
+	s.feed.Close()
+	s.memory.Release()
+}
