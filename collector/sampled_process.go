@@ -1,0 +1,100 @@
+package collector
+
+import (
+	"slices"
+
+	"memtrack/internal/heap"
+	"memtrack/internal/model"
+	"memtrack/internal/place"
+	"memtrack/internal/policy"
+	"memtrack/internal/proc"
+	"memtrack/internal/span"
+	"memtrack/internal/symbol"
+	"memtrack/wire"
+)
+
+// A sampledProcess is an image as [access.Process]. Its sites keep coming, so each question gets a namer of its own.
+type sampledProcess struct {
+	*image
+	// opened are the /proc files of a fork, which sends none.
+	opened proc.Files
+	memory proc.Memory
+	marker *policy.Marker
+}
+
+func newSampledProcess(im *image) *sampledProcess {
+	p := &sampledProcess{image: im, opened: proc.NoFiles()}
+	if p.memory.Files = im.files; im.files.Maps == proc.None {
+		p.opened.OpenMissing(proc.Listed(im.pid))
+		p.memory.Files = p.opened
+	}
+	return p
+}
+
+func (p *sampledProcess) Read(buffer []byte, address uint64) error {
+	return p.memory.Read(buffer, address)
+}
+
+func (p *sampledProcess) Block(address uint64) (heap.Block, bool) {
+	return p.books.Table.Holding(address)
+}
+
+func (p *sampledProcess) IsMemtrack(address uint64) bool { return p.layout.Library.Contains(address) }
+
+func (p *sampledProcess) IsOwn() bool {
+	// The first samples come before the records that name the program.
+	if !p.mayBeOwn() && p.books.Executable == "" {
+		return p.collector.policy.OwnsModule(proc.Executable(p.pid))
+	}
+	return p.mayBeOwn()
+}
+
+func (p *sampledProcess) Survey(m *place.Map) {
+	mappings, _ := p.memory.Files.Mappings()
+	// A fork that was quick to start another program has that one's mappings.
+	isLibrary := func(mapping proc.Mapping) bool { return mapping.Start == p.layout.Library.Start&^(wire.Page-1) }
+	if !slices.ContainsFunc(mappings, isLibrary) {
+		return
+	}
+	// The break moves too often to look again each time, and nothing else comes to lie just above it.
+	const mostGrowth = 1 << 30
+	var allocators []span.Range
+	for i := range mappings {
+		switch mapping := &mappings[i]; {
+		case mapping.Path == "[heap]" && i+1 < len(mappings):
+			mapping.End = min(mapping.End+mostGrowth, mappings[i+1].Start)
+		// A sampled run does not hear which memory another allocator maps. A thread's stack follows its guard.
+		case p.collector.Options.Sampled() && !p.usesGlibc() && mapping.Path == "" && mapping.Writable && !mapping.Shared &&
+			(i == 0 || mappings[i-1].Readable || mappings[i-1].End != mapping.Start):
+			allocators = append(allocators, mapping.Range)
+		}
+	}
+	p.survey(m, mappings)
+	m.Allocator = m.Allocator.With(allocators...)
+}
+
+func (p *sampledProcess) Resolver(m *place.Map) *place.Resolver { return place.NewResolver(m, p) }
+
+func (p *sampledProcess) Calls(site uint32) (function string, stack []symbol.Call) {
+	n := p.newNamer(true)
+	defer n.release()
+	return placedSites{n}.Calls(site)
+}
+
+func (p *sampledProcess) Describe(site uint32, at *model.Place) {
+	n := p.newNamer(true)
+	defer n.release()
+	placedSites{n}.Describe(site, at)
+}
+
+func (p *sampledProcess) Stack(site uint32) []model.Frame {
+	var at model.Place
+	p.Describe(site, &at)
+	if p.marker == nil {
+		p.marker = p.collector.policy.NewMarker(p.executable(), p.ofRoot)
+	}
+	for i := range at.Stack {
+		p.marker.AddFrame(&at.Stack[i])
+	}
+	return at.Stack
+}
