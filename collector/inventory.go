@@ -1,10 +1,112 @@
 package collector
 
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"memtrack/internal/inventory"
+	"memtrack/internal/model"
+	"memtrack/internal/proc"
+	"memtrack/internal/roots"
+	"memtrack/wire"
+)
+
+const (
+	// mostWastefulSites is the length of an inventory's lists of sites.
+	mostWastefulSites = 20
+	// mostSitesJoined bounds the sites whose stacks are compared for those lists, since that reads their symbols.
+	mostSitesJoined = 4096
+)
+
 // A stock is an inventory whose sites have no names yet.
-type stock struct{}
+type stock inventory.Result
 
 // takeStock runs while the process stands still.
-func (s *standstill) takeStock() (*stock, error) { return nil, nil }
+func (s *standstill) takeStock() (*stock, error) {
+	im, flags, options := s.image, s.image.flags(), s.image.collector.Options
+	// What cannot be read is left unaccounted, which would say nothing of a process that cannot be read at all.
+	canRead := func() error { return s.memory.Read(make([]byte, 1), im.layout.StackEnd) }
+	if err := canRead(); err != nil {
+		return nil, err
+	}
+	task := im.collector.display.Start("taking the inventory of " + im.name())
+	defer task.End()
+	family := im.slot.Family().Inode()
+	result := inventory.Take(&inventory.Process{
+		Process: roots.Process{
+			Memory: s.memory, Mappings: s.mappings, Layout: im.layout, Threads: s.threads, Blocks: s.blocks, Claims: im.books.Claims,
+			WholeHeap: flags&wire.FlagUnknownBlocks != 0, Sampled: options.Sampled(), Threaded: true, Forked: im.forked,
+		},
+		Resident: s.memory.Resident,
+		Totals:   func() (proc.Totals, bool) { return proc.ReadTotals(s.memory.TID) },
+		IsShared: func(m *proc.Mapping) bool {
+			return m.Path == "/memfd:"+roots.SharedMemoryName || strings.HasPrefix(m.Path, "/SYSV") && m.Inode == family
+		},
+		SampleInterval: options.Sample,
+	})
+	// It may have been killed meanwhile.
+	if err := canRead(); err != nil {
+		return nil, err
+	}
+	return (*stock)(result), nil
+}
 
 // describe runs once the process has been released, and sets o.process.Inventory. s may be nil.
-func (s *stock) describe(*namer, *outcome) {}
+func (s *stock) describe(n *namer, o *outcome) {
+	if s == nil {
+		return
+	}
+	books := s.Inventory
+	books.SlopSites, books.PinningSites = n.wastefulSites(s.Slop), n.wastefulSites(s.Pinned)
+	o.process.Inventory = &books
+}
+
+// wastefulSites joins the sites that have one stack, and names the costliest. Unknown waste gives nil.
+func (n *namer) wastefulSites(waste inventory.Waste) []model.WastefulSite {
+	if waste == nil {
+		return nil
+	}
+	type joined struct {
+		inventory.Cost
+		site uint32
+	}
+	sites := slices.SortedFunc(maps.Keys(waste), func(a, b uint32) int {
+		return cmp.Or(cmp.Compare(waste[b].Wasted, waste[a].Wasted), cmp.Compare(a, b))
+	})
+	var all []*joined
+	byCall := map[int32]*joined{}
+	for rank, site := range sites {
+		const inherited = math.MinInt32
+		call := int32(inherited)
+		if !n.books.Inherited(site) {
+			if rank >= mostSitesJoined {
+				continue
+			}
+			call = n.callOf(site)
+		}
+		if byCall[call] == nil {
+			byCall[call] = &joined{site: site}
+			all = append(all, byCall[call])
+		}
+		byCall[call].Add(*waste[site])
+	}
+	slices.SortStableFunc(all, func(a, b *joined) int { return cmp.Compare(b.Wasted, a.Wasted) })
+	listed := []model.WastefulSite{}
+	for _, j := range all[:min(len(all), mostWastefulSites)] {
+		entry := model.WastefulSite{
+			WastedBytes: uint64(math.Round(j.Wasted)), Bytes: uint64(math.Round(j.Bytes)), Blocks: uint64(math.Round(j.Blocks)),
+			Inherited: n.books.Inherited(j.site), Stack: []model.Frame{},
+		}
+		if entry.WastedBytes == 0 {
+			break
+		}
+		if !entry.Inherited {
+			entry.Stack, entry.StackCut = n.stack(j.site)
+		}
+		listed = append(listed, entry)
+	}
+	return listed
+}

@@ -20,16 +20,14 @@ type walker struct {
 	runs span.Set
 	// live is no evidence of what is free. It only says where a walk that has lost its way can go on.
 	live span.Set
-	// small holds, in the order of addresses, the chunks that may be in fast bins, if wantsSmall. Those lists have no
+	// small holds the chunks that may be in fast bins, if wantsSmall. Those lists have no
 	// bound and no order, and to follow them in the process would take a system call a chunk.
-	small      []smallChunk
+	small      smallChunks
 	wantsSmall bool
 
 	binned, records []span.Range
 	brokenLists     int
 }
-
-type smallChunk struct{ start, size, link uint64 }
 
 func (a *auditor) measureFree(arenas *arenas, mainRuns, live span.Set) *freeMemory {
 	w := &walker{auditor: a, runs: arenas.runs.With(mainRuns...).Within(a.uses[model.HeapUse]), live: live, records: slices.Clone(arenas.records)}
@@ -96,7 +94,7 @@ func (w *walker) walk(run span.Range) {
 			at = w.resume(at, run, live)
 			continue
 		case isSmall && (w.mayLink(link) || w.mayLink(reveal(link, at+chunkHeader))):
-			w.small = append(w.small, smallChunk{at, size, link})
+			w.small.add(smallChunk{at, size, link})
 		}
 		at += size
 	}

@@ -23,17 +23,11 @@ import (
 // mostRegions is how many unclaimed regions are listed.
 const mostRegions = 100
 
-// Memory reads a stopped process.
-type Memory interface {
-	roots.Memory
-	Resident(r span.Range) span.Set
-}
-
 // A Process is what is known of a stopped process.
 type Process struct {
 	roots.Process
-	// Pages reads the same process as Memory does.
-	Pages Memory
+	// Resident returns the resident parts of a range, if Memory knows pages.
+	Resident func(span.Range) span.Set
 	// Totals returns the kernel's figures, if they can be had.
 	Totals func() (proc.Totals, bool)
 	// IsShared tells the mappings that the process shares with the collector.
@@ -94,7 +88,7 @@ func (a *auditor) measureResidence() {
 	if a.Memory.KnowsPages() {
 		a.resident = span.Set{}
 		for _, r := range a.unsorted {
-			a.resident = append(a.resident, a.Pages.Resident(r)...)
+			a.resident = append(a.resident, a.Resident(r)...)
 		}
 	} else {
 		a.note("resident sizes are unknown, because the process's pagemap in /proc cannot be read")
@@ -135,9 +129,11 @@ func (a *auditor) auditGlibc() {
 	}
 	a.books.Free, a.books.FreeBytes = parts, new(parts.TopBytes+parts.BinBytes+parts.FastBinBytes+parts.ThreadCacheBytes)
 	if a.Sampled {
+		// The hooks of a sampled run do not report the program's mappings, which would pass for the allocator's.
+		a.books.SystemBytes = bytesOf(a.uses[model.HeapUse])
 		a.listUnclaimed(nil)
 		a.note("the run is sampled, so live and slop are estimates, unaccounted and pinning sites are unknown, " +
-			"and the sampler's own tables are among the unclaimed regions; leave out --sample for exact books")
+			"and the program's own mappings are unclaimed; leave out --sample for exact books")
 		return
 	}
 	a.books.UnaccountedBytes = new(int64(a.books.SystemBytes - a.books.LiveBytes - *a.books.SlopBytes - *a.books.FreeBytes))
@@ -165,7 +161,8 @@ func (a *auditor) auditOther() {
 	a.listUnclaimed(nil)
 	a.note("slop, free and unaccounted are unknown, because only glibc's allocator has structures that memtrack reads")
 	if a.Sampled {
-		a.note("the run is sampled, so live is an estimate; leave out --sample for the exact figure")
+		a.note("the run is sampled, so live is an estimate, and system an upper bound that includes the program's own mappings; " +
+			"leave out --sample for exact figures")
 	}
 }
 

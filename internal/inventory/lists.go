@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"slices"
-	"sort"
 
 	"memtrack/internal/roots"
 	"memtrack/internal/span"
@@ -61,8 +60,8 @@ func (w *walker) follow(head, offset, size uint64, safe bool) (chunks []span.Ran
 }
 
 func (w *walker) linkedChunkAt(start uint64) (chunk span.Range, link uint64, ok bool) {
-	if i := sort.Search(len(w.small), func(i int) bool { return w.small[i].start >= start }); i < len(w.small) && w.small[i].start == start {
-		return span.Range{Start: start, End: start + w.small[i].size}, w.small[i].link, true
+	if small, found := w.small.find(start); found {
+		return span.Range{Start: start, End: start + small.size}, small.link, true
 	}
 	return w.chunkAt(start)
 }

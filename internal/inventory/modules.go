@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 
+	"memtrack/internal/model"
 	"memtrack/internal/proc"
 	"memtrack/internal/roots"
 	"memtrack/internal/span"
@@ -92,7 +93,9 @@ func (a *auditor) loaderRecords() span.Set {
 			pages = append(pages, span.Pages(span.Range{Start: address, End: address + 1}))
 		}
 	}
-	data := proc.Select(a.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable }).Within(span.Of(span.Pages(a.Layout.Loader)))
+	// Other mappings may lie between the loader's segments.
+	loader := span.Of(span.Pages(a.Layout.Loader)).Within(a.uses[model.ModuleUse])
+	data := proc.Select(a.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable }).Within(loader)
 	visited := map[uint64]bool{}
 	for _, r := range data {
 		for _, word := range roots.Words(a.Memory, r.Start, int(lengthOf(r)/8)) {

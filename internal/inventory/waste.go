@@ -8,11 +8,21 @@ import (
 	"memtrack/internal/span"
 )
 
+// leastHole leaves out the holes that are too small to empty a page, and of which a heap may have millions.
+const leastHole = 128
+
 // Waste says what the blocks of each site cost beyond their own bytes. It is nil if that is unknown.
 type Waste map[uint32]*Cost
 
 // A Cost is a sum over blocks. It is fractional because blocks share a hole, and because a sample stands for several.
 type Cost struct{ Wasted, Bytes, Blocks float64 }
+
+// Add adds another cost.
+func (c *Cost) Add(other Cost) {
+	c.Wasted += other.Wasted
+	c.Bytes += other.Bytes
+	c.Blocks += other.Blocks
+}
 
 func (w Waste) add(block heap.Block, wasted, weight float64) {
 	cost := w[block.Site]
@@ -20,9 +30,7 @@ func (w Waste) add(block heap.Block, wasted, weight float64) {
 		cost = &Cost{}
 		w[block.Site] = cost
 	}
-	cost.Wasted += wasted * weight
-	cost.Bytes += float64(block.Size) * weight
-	cost.Blocks += weight
+	cost.Add(Cost{wasted * weight, float64(block.Size) * weight, weight})
 }
 
 // findPins charges each hole in the heap to the blocks between it and the next hole, since a heap shrinks only from its
@@ -36,6 +44,9 @@ func (a *auditor) findPins(free span.Set) Waste {
 	pins := Waste{}
 	var island []heap.Block
 	for i, hole := range free {
+		if lengthOf(hole) < leastHole {
+			continue
+		}
 		heaps := from(a.uses[model.HeapUse], hole.Start)
 		if len(heaps) == 0 {
 			break

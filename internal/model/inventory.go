@@ -16,7 +16,7 @@ type Inventory struct {
 	SlopBytes  *uint64 `json:"slop_bytes"`
 	FreeBytes  *uint64 `json:"free_bytes"`
 	// SystemBytes is the size of the HeapUse and the UnclaimedUse: no hook sees glibc map memory, so whatever
-	// else was mapped unseen is on the allocator's books too.
+	// else was mapped unseen is on the allocator's books too. A sampled run under glibc counts the heap alone.
 	SystemBytes uint64 `json:"system_bytes"`
 	// UnaccountedBytes is negative if memory was counted twice, as a block that was freed unseen is.
 	UnaccountedBytes *int64 `json:"unaccounted_bytes"`

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -16,7 +17,7 @@ const unknownFigure = "unknown"
 
 var useWords = map[model.MemoryUse]string{
 	model.HeapUse:      "the allocator's",
-	model.UnclaimedUse: "mapped behind the hooks' back",
+	model.UnclaimedUse: "no hook saw it mapped",
 	model.ProgramUse:   "its own mmap and sbrk",
 	model.FileUse:      "and shared memory",
 	model.ModuleUse:    "code, data and the loader's records",
@@ -102,7 +103,7 @@ func (t *textReport) books(inventory *model.Inventory) {
 	default:
 		row(plain, "+ unaccounted", "", new(uint64), "")
 	}
-	t.inventoryRow(bold, "= system", size(inventory.SystemBytes), "", "heap and unclaimed, below")
+	t.inventoryRow(bold, "= system", size(inventory.SystemBytes), "", "what the allocator took")
 }
 
 // partWords names the parts of a sum that are not zero.
@@ -180,4 +181,14 @@ func (t *textReport) wastefulSites(title, relation string, sites []model.Wastefu
 			t.line(line)
 		}
 	}
+}
+
+// WriteInventory writes the answer of `collect inventory`, whose text has no verdict and no leaks.
+func WriteInventory(targets []Target, run *model.Run, o Options) error {
+	return writeAnswer(targets, run, o, func(run *model.Run, o Options) []byte {
+		t := &textReport{summary: summarise(run), out: new(bytes.Buffer), options: o, repo: findRepository(o)}
+		t.problems(yellow, "warning", run.Warnings)
+		t.inventories()
+		return t.out.Bytes()
+	})
 }
