@@ -43,7 +43,7 @@ func (s *standstill) takeStock() (*stock, error) {
 		Resident: s.memory.Resident,
 		Totals:   func() (proc.Totals, bool) { return proc.ReadTotals(s.memory.TID) },
 		IsShared: func(m *proc.Mapping) bool {
-			return m.Path == "/memfd:"+roots.SharedMemoryName || strings.HasPrefix(m.Path, "/SYSV") && m.Inode == family
+			return strings.HasPrefix(m.Path, "/memfd:"+roots.SharedMemoryName) || strings.HasPrefix(m.Path, "/SYSV") && m.Inode == family
 		},
 		SampleInterval: options.Sample,
 	})

@@ -118,7 +118,8 @@ static void nothing_left(void) {
 }
 
 int main(int argc, char **argv) {
-#define SCENE(name) {#name, name}
+#define SCENE(name)                                                                                                    \
+    { #name, name }
     static const struct {
         const char *name;
         void (*play)(void);

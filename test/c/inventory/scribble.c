@@ -17,7 +17,8 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 1000; i++) {
         volatile uintptr_t *word = blocks[rand() % BLOCKS] - rand() % 3;
         uintptr_t other = (uintptr_t)blocks[rand() % BLOCKS] - 16 * (rand() % 2), size = (uintptr_t)rand() % 4096;
-        const uintptr_t values[] = {0, size, -size, size << 12 | 2, other, other ^ (uintptr_t)word >> 12, ~(uintptr_t)0};
+        const uintptr_t values[] = {
+            0, size, -size, size << 12 | 2, other, other ^ (uintptr_t)word >> 12, ~(uintptr_t)0};
         *word = values[rand() % (sizeof values / sizeof *values)];
     }
     _exit(0);

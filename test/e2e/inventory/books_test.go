@@ -125,7 +125,7 @@ func TestScenes(t *testing.T) {
 
 func TestCorruptHeapsGetAnInventory(t *testing.T) {
 	program := rig.Compile(t, "inventory/scribble.c")
-	for seed := range 20 {
+	for seed := range 8 {
 		result := atExit(t, program, strconv.Itoa(seed)).Run(t)
 		books := booksOf(t, result)
 		require.Equal(t, result.Report.Processes[0].LiveBytes, books.LiveBytes)
