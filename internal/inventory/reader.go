@@ -17,8 +17,8 @@ type reader struct {
 	memory roots.Memory
 	// allowed keeps the window off files and devices, which a read could change.
 	allowed span.Set
-	start  uint64
-	window []byte
+	start   uint64
+	window  []byte
 }
 
 // pair returns the two words at an address, or zeros if that is unreadable or not aligned as a chunk is.

@@ -33,11 +33,14 @@ func TestEveryVariable(t *testing.T) {
 	dir := enterTempDir(t)
 	variables := environment{
 		"MEMTRACK_REPORT": "json=out/%p.json,text=-,", "MEMTRACK_SHOW": "all", "MEMTRACK_MAX_ENTRIES": "all",
-		"MEMTRACK_FULL_STACKS": "yes", "MEMTRACK_SOURCE_ROOT": ".", "MEMTRACK_FAIL_ON": "possible, Definite",
+		"MEMTRACK_FULL_STACKS": "yes", "MEMTRACK_SOURCE_ROOT": ".", "MEMTRACK_FAIL_ON": "possible, Growth, Definite",
 		"MEMTRACK_ERROR_EXITCODE": "0", "MEMTRACK_ONLY": "*/a,build/*", "MEMTRACK_SKIP": "*.so",
 		"MEMTRACK_SUPPRESSIONS": "a.supp,/b.supp,a.supp", "MEMTRACK_GEN_SUPPRESSIONS": "1", "MEMTRACK_UNUSED_SUPPRESSIONS": "true",
 		"MEMTRACK_BASELINE": "a,b", "MEMTRACK_WRITE_BASELINE": "link/../new", "MEMTRACK_BASELINE_COUNTS": "on",
 		"MEMTRACK_SAMPLE": "512K", "MEMTRACK_SEED": "7", "MEMTRACK_EXIT_TIMEOUT": "1.5", "MEMTRACK_SOCKET": "s", "MEMTRACK_ALLOW_UID": "0,33",
+		"MEMTRACK_RECORD": "r", "MEMTRACK_RECORD_EVENTS": "1", "MEMTRACK_EVENTS": "1", "MEMTRACK_MAX_PEAK": "2K", "MEMTRACK_MAX_ALLOCATIONS": "1,000",
+		"MEMTRACK_MAX_GROWTH": "2.5%", "MEMTRACK_INVENTORY": "1", "MEMTRACK_BREAK_AT": "", "MEMTRACK_ACCESSES": "1", "MEMTRACK_ACCESS_LOG": "log",
+		"MEMTRACK_HTTP": ":6060", "MEMTRACK_INTERVAL": "2", "MEMTRACK_ONCE": "1",
 	}
 	require.Len(t, variables, len(Flags()))
 	o, err := variables.load()
@@ -49,12 +52,37 @@ func TestEveryVariable(t *testing.T) {
 		Only: []string{"*/a", dir + "/build/*"}, Skip: []string{"*.so"}, Suppressions: []string{dir + "/a.supp", "/b.supp"},
 		Baseline: dir + "/a,b", WriteBaseline: dir + "/link/../new", BaselineCounts: true, GenSuppressions: true, UnusedSuppressions: true,
 		ErrorExitCode: new(0), MaxEntries: AllEntries, FullStacks: true, SourceRoot: dir, Socket: dir + "/s", AllowUIDs: []uint32{0, 33},
+		Record: dir + "/r", RecordEvents: true, Events: true, MaxPeak: new(uint64(2048)), MaxAllocations: new(uint64(1000)), MaxGrowth: new(2.5),
+		FailOnGrowth: true, Inventory: true, Accesses: true, AccessLog: dir + "/log", HTTP: ":6060", Interval: 2 * time.Second, Once: true,
 	}, o)
 
 	shape := o.ReportOptions()
 	assert.Contains(t, shape.GenSuppressions(model.Leak{}), "Memcheck:Leak")
 	shape.GenSuppressions = nil
 	assert.Equal(t, report.Options{Show: model.Kinds(), MaxEntries: -1, Full: true, SourceRoot: dir}, shape)
+}
+
+func TestGrowthAloneKeepsTheDefaultKinds(t *testing.T) {
+	for text, want := range map[string][]model.Kind{"growth": {model.Definite, model.Indirect}, "none,growth": {}, "growth,possible": {model.Possible}} {
+		o, err := environment{}.load(Setting{"fail-on", text})
+		require.NoError(t, err)
+		assert.True(t, o.FailOnGrowth, text)
+		assert.Equal(t, want, o.FailKinds(), text)
+	}
+}
+
+func TestBreakAt(t *testing.T) {
+	for text, want := range map[string]Breakpoint{"12": {0, 12}, "2:1,200": {2, 1200}} {
+		o, err := environment{}.load(Setting{"break-at", text})
+		require.NoError(t, err)
+		assert.Equal(t, want, o.BreakAt)
+	}
+	for _, text := range []string{"0", "0:1", "1:", ":1", "1:2:3", "-1", "main:4"} {
+		_, err := environment{}.load(Setting{"break-at", text})
+		assert.ErrorContains(t, err, "is not an allocation", text)
+	}
+	_, err := environment{"MEMTRACK_SAMPLE": "4K"}.load(Setting{"break-at", "1"})
+	assert.ErrorContains(t, err, "leave out --sample")
 }
 
 func TestDefaults(t *testing.T) {

@@ -84,7 +84,9 @@ func frameKey(frame model.Frame) string {
 }
 
 // byLeak tells leaks apart by stack, and by the fingerprint that the baseline knows them by.
-func byLeak(leak *model.Leak) string { return leak.Fingerprint + "\x00" + byStack(leak) }
+func byLeak(leak *model.Leak) string {
+	return leak.Fingerprint + "\x00" + leak.Space + "\x00" + byStack(leak)
+}
 
 func selectLeaks(run *model.Run, keep func(*model.Leak) bool) []*model.Leak {
 	var kept []*model.Leak

@@ -14,12 +14,14 @@ import (
 // mostFindings is what GitHub keeps of a SARIF run. It also keeps JUnit and Code Quality files within GitLab's limits.
 const mostFindings = 5000
 
-// The rules that are about a whole run. A leak's rule is "leak-" and its kind.
+// The rules that are about no leak. A leak's rule is "leak-" and its kind.
 const (
 	ruleError      = "run-error"
 	ruleIncomplete = "run-incomplete"
 	ruleFailed     = "run-failed"
 	ruleMore       = "run-more"
+	ruleBudget     = "heap-budget"
+	ruleGrowth     = "heap-growth"
 )
 
 // A finding is one thing that a CI service shows: the leaks of one source line, or a fault of the whole run.
@@ -36,8 +38,9 @@ type finding struct {
 	line int
 	// id is unique in the report, and is made of nothing that changes when lines move or sizes differ.
 	id string
-	// entry is nil for a fault of the run.
-	entry *entry
+	// entry is nil unless the finding is a leak, and fingerprint empty for a fault of the run.
+	entry       *entry
+	fingerprint string
 }
 
 func (f finding) text() string {
@@ -51,11 +54,14 @@ func (o Options) listsInCI(leak *model.Leak) bool {
 	return leak.Gating || isOpen(leak) && o.shows(leak, model.Definite, model.Indirect)
 }
 
-// findings returns the run's faults, then the gating leaks, then the leaks that are allowed.
+// findings returns the run's faults, its overruns and growth, then the gating leaks, then the leaks that are allowed.
 // It is empty only for a clean verdict.
 func findings(run *model.Run, o Options, repo *repository) []finding {
 	s := summarise(run)
 	list := s.runFindings(repo)
+	for _, g := range s.gates() {
+		list = append(list, s.gateFinding(g, repo, o.Full))
+	}
 	for _, e := range group(selectLeaks(run, o.listsInCI), func(leak *model.Leak) string {
 		frame := repo.locate(leak.Stack)
 		return leak.Fingerprint + "\x00" + repo.relative(frame.File) + "\x00" + frameKey(frame)
@@ -106,7 +112,7 @@ func (s summary) runFindings(repo *repository) []finding {
 			list[len(list)-1].lines = append(list[len(list)-1].lines, printable(warning))
 		}
 	case model.Leaks:
-		if !slices.ContainsFunc(s.run.Leaks, func(leak model.Leak) bool { return leak.Gating }) {
+		if !slices.ContainsFunc(s.run.Leaks, func(leak model.Leak) bool { return leak.Gating }) && s.failedGates() == nil {
 			add(ruleFailed, "A memory check failed", "A memory check failed, and this report lists no leak for it. See the run's text report.", true)
 		}
 	default:
@@ -119,7 +125,7 @@ func (s summary) runFindings(repo *repository) []finding {
 
 func (s summary) leakFinding(e *entry, repo *repository, full bool) finding {
 	leak, frame := e.first, repo.locate(e.first.Stack)
-	f := finding{rule: leakRule(leak.Kind), failing: leak.Gating, entry: e, title: "Leak"}
+	f := finding{rule: leakRule(leak.Kind), failing: leak.Gating, entry: e, fingerprint: leak.Fingerprint, title: "Leak"}
 	f.message = e.words(s.run.Sampled()) + " " + kindWords(leak.Kind)
 	if len(leak.Stack) > 0 {
 		f.title += " in " + printable(label(frame))
@@ -130,13 +136,7 @@ func (s summary) leakFinding(e *entry, repo *repository, full bool) finding {
 	}
 	f.message += "."
 
-	if path := repo.display(frame.File); frame.Own && hasLine(frame) && (filepath.IsAbs(path) || filepath.IsLocal(path)) {
-		f.path, f.line = path, frame.Line
-	} else if process := s.processes[leak.Process]; process != nil && !frame.Own {
-		f.path = repo.standIn(process.Exe)
-	} else {
-		f.path = repo.standIn(frame.Module)
-	}
+	f.path, f.line = s.placeOf(frame, leak.Process, repo)
 
 	for _, detail := range s.details(e) {
 		if detail != e.intervals() {
@@ -144,6 +144,30 @@ func (s summary) leakFinding(e *entry, repo *repository, full bool) finding {
 		}
 	}
 	for _, line := range stackLines(stackRows(leak, full), repo, full, false) {
+		f.lines = append(f.lines, line.render(false))
+	}
+	return f
+}
+
+// placeOf returns the file and the line that stand for a frame of a process.
+func (s summary) placeOf(frame model.Frame, id int, repo *repository) (path string, line int) {
+	if path := repo.display(frame.File); frame.Own && hasLine(frame) && (filepath.IsAbs(path) || filepath.IsLocal(path)) {
+		return path, frame.Line
+	} else if process := s.processes[id]; process != nil && !frame.Own {
+		return repo.standIn(process.Exe), 0
+	}
+	return repo.standIn(frame.Module), 0
+}
+
+func (s summary) gateFinding(g gate, repo *repository, full bool) finding {
+	frame := repo.locate(g.stack)
+	f := finding{rule: g.rule, failing: g.failing, fingerprint: g.fingerprint, title: "Heap budget exceeded"}
+	f.message = printable("Over budget: " + g.title + "; the most is allocated in " + label(frame) + ".")
+	if g.rule == ruleGrowth {
+		f.title, f.message = printable("Growth in "+label(frame)), printable("What "+label(frame)+" allocates "+g.title+".")
+	}
+	f.path, f.line = s.placeOf(frame, g.process, repo)
+	for _, line := range stackLines(stackRows(&model.Leak{Stack: g.stack}, full), repo, full, false) {
 		f.lines = append(f.lines, line.render(false))
 	}
 	return f
@@ -159,8 +183,8 @@ func identify(list []finding) {
 	seen := make(map[string]int)
 	for _, f := range byLine {
 		key := f.rule
-		if f.entry != nil {
-			key += "\x00" + f.entry.first.Fingerprint
+		if f.entry != nil || f.fingerprint != "" {
+			key += "\x00" + f.fingerprint
 		}
 		if f.line > 0 && !filepath.IsAbs(f.path) {
 			key += "\x00" + f.path

@@ -109,11 +109,15 @@ func summarySections(s summary, o Options) []string {
 	if rest := s.notCounted(o.listsInCI); rest != "" {
 		sections = append(sections, "Not counted: "+strings.ReplaceAll(rest, "~", `\~`)+"\n\n")
 	}
-	leaks := slices.DeleteFunc(findings(s.run, o, findRepository(o)), func(f finding) bool { return f.entry == nil })
+	leaks := slices.DeleteFunc(findings(s.run, o, findRepository(o)), func(f finding) bool {
+		return f.entry == nil && f.rule != ruleBudget && f.rule != ruleGrowth
+	})
 	shown := o.limit(len(leaks))
 	for _, f := range leaks[:shown] {
 		title, where := "Leak", f.path
-		if !f.failing {
+		if f.entry == nil {
+			title = map[string]string{ruleBudget: "Budget exceeded", ruleGrowth: "Growth"}[f.rule]
+		} else if !f.failing {
 			title = "Allowed leak"
 		}
 		if f.line > 0 {

@@ -121,6 +121,8 @@ func sarifRules() []sarifRule {
 			"A process was killed or was still running, so its leaks may have been missed.",
 			"Let every process exit by itself before the run ends."),
 		newSARIFRule(ruleFailed, "A memory check failed", "The run failed a check for which this report lists no leak.", readText),
+		newSARIFRule(ruleBudget, "Heap budget exceeded", "A process went over --max-peak or --max-allocations.", "Allocate less at this site, or raise the budget."),
+		newSARIFRule(ruleGrowth, "Memory grows with each iteration", "The live bytes of a site keep rising in a marked loop.", "Free the blocks, or bound what holds them."),
 		newSARIFRule(ruleMore, "More findings", "The run has more findings than one upload can hold.", readText),
 	}
 }

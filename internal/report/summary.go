@@ -83,8 +83,12 @@ func (s summary) headline() string {
 	case model.Incomplete:
 		return s.incompleteHeadline()
 	case model.Leaks:
+		parts := s.failedGates()
 		if gating := selectLeaks(s.run, func(leak *model.Leak) bool { return leak.Gating }); gating != nil {
-			return s.count(gating)
+			parts = slices.Insert(parts, 0, s.count(gating))
+		}
+		if parts != nil {
+			return strings.Join(parts, "; ")
 		}
 		return "a check failed"
 	}
@@ -240,6 +244,9 @@ func (s summary) whose(e *entry) string {
 // details are the lines between an entry's title and its stack.
 func (s summary) details(e *entry) []string {
 	lines := []string{s.whose(e), e.intervals()}
+	if e.first.Space != "" {
+		lines = append(lines, fmt.Sprintf("objects of the space %q", e.first.Space))
+	}
 	if e.indirectBytes > 0 {
 		lines = append(lines, "holds "+about(s.run.Sampled())+size(e.indirectBytes)+" more, which is lost with it")
 	}

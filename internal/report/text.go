@@ -27,7 +27,8 @@ func (o Options) listsInText(leak *model.Leak) bool {
 // hasNews reports whether the text report would say more than that all is well.
 func hasNews(run *model.Run, o Options) bool {
 	return run.Verdict != model.Clean || len(run.Errors)+len(run.Warnings)+len(run.UnusedSuppressions) > 0 ||
-		selectLeaks(run, o.listsInText) != nil
+		selectLeaks(run, o.listsInText) != nil || len(openGrowth(run)) > 0 || run.Accesses != nil ||
+		slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.Own && p.Inventory != nil })
 }
 
 func renderText(out *bytes.Buffer, run *model.Run, o Options) error {
@@ -39,6 +40,7 @@ func renderText(out *bytes.Buffer, run *model.Run, o Options) error {
 	t.problems(red, "error", run.Errors)
 	t.problems(yellow, "warning", run.Warnings)
 	t.heap()
+	t.usage()
 	t.fact("not counted", t.notCounted(o.listsInText))
 	t.fact("not yours", t.notYours())
 	t.hiddenFailures()
@@ -46,6 +48,8 @@ func renderText(out *bytes.Buffer, run *model.Run, o Options) error {
 		t.entry(i+1, e)
 	}
 	t.beyondCap(entries[len(printed):])
+	t.overruns()
+	t.growth()
 	t.retainers()
 	t.inventories()
 	t.accesses()
@@ -184,16 +188,20 @@ func (t *textReport) entry(number int, e *entry) {
 	for _, detail := range t.details(e) {
 		t.line(span{plain, "    " + detail})
 	}
-	rows := stackRows(e.first, t.options.Full)
-	t.folded = t.folded || slices.ContainsFunc(rows, func(r row) bool { return r.frames > 1 })
-	for _, line := range stackLines(rows, t.repo, t.options.Full, true) {
-		t.line(line)
-	}
+	t.stack(e.first.Stack, e.first.StackCut)
 	t.heldBy(e.first.HeldBy)
 	if generate := t.options.GenSuppressions; generate != nil {
 		for _, line := range printableLines(generate(*e.first)) {
 			t.line(span{plain, line})
 		}
+	}
+}
+
+func (t *textReport) stack(stack []model.Frame, cut bool) {
+	rows := stackRows(&model.Leak{Stack: stack, StackCut: cut}, t.options.Full)
+	t.folded = t.folded || slices.ContainsFunc(rows, func(r row) bool { return r.frames > 1 })
+	for _, line := range stackLines(rows, t.repo, t.options.Full, true) {
+		t.line(line)
 	}
 }
 
@@ -253,7 +261,10 @@ func (t *textReport) next(entries []*entry, printed int) {
 	if t.folded {
 		tips = append(tips, [2]string{"every frame", "--full-stacks"})
 	}
-	if entries[0].first.Gating {
+	if first := entries[0].first; first.Gating {
+		if first.FirstThread != 0 && !t.run.Sampled() {
+			tips = append(tips, [2]string{"stop at [1]", fmt.Sprintf("--break-at %d:%d, under a debugger", first.FirstThread, first.FirstAllocation)})
+		}
 		tips = append(tips, [2]string{"accept for now", "--write-baseline FILE, and from then on --baseline FILE"})
 		if t.options.GenSuppressions == nil {
 			tips = append(tips, [2]string{"or suppress", "--gen-suppressions prints entries for --suppressions FILE"})

@@ -1,7 +1,6 @@
 package report
 
 import (
-
 	"memtrack/internal/model"
 )
 
@@ -95,7 +94,6 @@ func (*Wording) Library(frame model.Frame) string { return libraryName(frame.Mod
 
 // Place gives frame's source line, or failing that its offset in its module.
 func (w *Wording) Place(frame model.Frame) string { return place(frame, w.repo.display) }
-
 
 // Source returns the text of frame's line, if that can be had, and whether the file is newer than the build.
 func (w *Wording) Source(frame model.Frame) (text string, newer bool) {
