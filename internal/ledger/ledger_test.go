@@ -201,6 +201,13 @@ func FuzzRings(f *testing.F) {
 			blocks, bytes = blocks+1, bytes+b.Size
 		}
 		require.Equal(t, p.Totals.Allocations-p.Totals.Frees, blocks)
-		require.Equal(t, p.Totals.LiveBytes, bytes)
+		var atSites uint64
+		for _, site := range p.Sites() {
+			if site.Space == "" {
+				atSites += site.Live.Bytes
+			}
+		}
+		require.Equal(t, p.Totals.LiveBytes, atSites)
+		require.True(t, sampled || p.Totals.LiveBytes == bytes)
 	})
 }

@@ -129,7 +129,7 @@ func FuzzWhatIsReadCanBeRendered(f *testing.F) {
 		merged, err := Merge([]*model.Run{run, run})
 		require.NoError(t, err)
 		require.NoError(t, checkProcessIDs(merged))
-		for _, format := range Formats() {
+		for _, format := range verdictFormats() {
 			rendered(t, format, merged, inSample)
 		}
 	})

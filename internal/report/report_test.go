@@ -9,6 +9,7 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -21,6 +22,9 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files in testdata")
 
+// verdictFormats leaves out the profiles, which have tests of their own.
+func verdictFormats() []Format { return slices.DeleteFunc(Formats(), Format.NeedsProfile) }
+
 func TestGoldenFiles(t *testing.T) {
 	reports := map[string]string{
 		"sampled.text":    rendered(t, Text, sampledRun(), inSample),
@@ -28,7 +32,7 @@ func TestGoldenFiles(t *testing.T) {
 		"error.text":      rendered(t, Text, errorRun(), inSample),
 		"sample.markdown": stepSummary(sampleRun(), inSample, largestSummary),
 	}
-	for _, f := range Formats() {
+	for _, f := range verdictFormats() {
 		reports["sample."+string(f)] = rendered(t, f, sampleRun(), inSample)
 	}
 	for name, got := range reports {
@@ -53,7 +57,7 @@ func TestOnlyACleanRunReadsAsClean(t *testing.T) {
 		GitLab:      func(s string) bool { return strings.Contains(s, `"check_name"`) },
 		ValgrindXML: func(s string) bool { return strings.Contains(s, "<error>") },
 	}
-	for _, f := range Formats() {
+	for _, f := range verdictFormats() {
 		require.False(t, alarms[f](rendered(t, f, runOf(model.Clean), Options{})), f)
 		for name, run := range map[string]*model.Run{
 			"leak":                  oneLeak(),
@@ -73,7 +77,7 @@ func TestOnlyACleanRunReadsAsClean(t *testing.T) {
 func TestErrorsShowBesideLeaks(t *testing.T) {
 	run := oneLeak()
 	run.Errors = []string{"events were lost"}
-	for _, f := range Formats() {
+	for _, f := range verdictFormats() {
 		require.Contains(t, rendered(t, f, run, Options{}), "events were lost", f)
 	}
 }
@@ -117,7 +121,7 @@ func FuzzUsersTextStaysText(f *testing.F) {
 		require.NoError(t, WriteValgrindText(&log, run, 1, valgrind))
 		require.NoError(t, WriteValgrindXML(&document, run, 1, valgrind))
 		reports := map[Format]string{"log": log.String(), "xml": document.String(), "summary": stepSummary(run, options, largestSummary)}
-		for _, format := range Formats() {
+		for _, format := range verdictFormats() {
 			reports[format] = rendered(t, format, run, options)
 		}
 
@@ -175,7 +179,7 @@ func TestPrintable(t *testing.T) {
 
 func TestRenderingLeavesTheRunUnchanged(t *testing.T) {
 	run := sampleRun()
-	for _, f := range Formats() {
+	for _, f := range verdictFormats() {
 		rendered(t, f, run, inSample)
 	}
 	require.Equal(t, sampleRun(), run)

@@ -1,0 +1,59 @@
+// Usage: loops SCENE. Each scene is a marked loop whose name says what is to be reported.
+#include <memtrack.h>
+
+#include <cstdlib>
+#include <list>
+#include <string>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+std::vector<long> latencies;
+std::unordered_map<int, std::string> lru;
+std::list<int> order;
+void **chain;
+
+__attribute__((noinline)) void note_latency(long value) { latencies.push_back(value); }
+
+__attribute__((noinline)) void append(size_t bytes) {
+    void **link = static_cast<void **>(malloc(bytes));
+    *link = chain;
+    chain = link;
+}
+
+static void cache(int key, size_t capacity) {
+    lru[key] = std::string(20 + rand() % 200, 'x');
+    order.push_back(key);
+    if (order.size() > capacity) {
+        lru.erase(order.front());
+        order.pop_front();
+    }
+}
+
+template <class Body> static void iterate(const char *loop, Body body) {
+    memtrack_iteration_begin(loop);
+    body();
+    memtrack_iteration_end(loop);
+}
+
+int main(int, char **argv) {
+    std::string scene = argv[1];
+    for (int i = 0; i < (scene == "short" ? 3 : scene == "long" ? 200000 : 3000); i++) {
+        if (scene == "vector")
+            iterate("vector", [&] { note_latency(i); });
+        else if (scene == "early cache" || scene == "late cache")
+            iterate("cache", [&] { cache(i, scene == "early cache" ? 200 : 2200); });
+        else if (scene == "threads")
+            iterate("threads", [] { std::thread(append, 24).join(); });
+        else if (scene == "two loops") {
+            iterate("innocent", [&] { cache(i, 10); });
+            iterate("guilty", [] { append(40); });
+        } else
+            iterate("list", [] { append(1000); });
+    }
+    // What is freed in the end has still grown.
+    while (void **link = chain) {
+        chain = static_cast<void **>(*link);
+        free(link);
+    }
+}
