@@ -153,7 +153,22 @@ MEMTRACK_FUNCTION_ int memtrack_get_stats(struct memtrack_stats *stats) {
 
 MEMTRACK_FUNCTION_ size_t memtrack_check(void) {
     const struct memtrack_calls_ *memtrack_ = memtrack_library_();
-    return memtrack_ ? memtrack_->check() : 0;
+    if (!memtrack_)
+        return 0;
+#if defined(__GNUC__) && defined(__x86_64__)
+        /* A register that the caller no longer needs may still point to what it has just lost. Clearing them makes the
+         * compiler move what it does need, and asking for the frame's address keeps data out of rbp. */
+#define MEMTRACK_CLEAR_(name) __asm__ __volatile__("xor {%%" name ", %%" name "|" name ", " name "}" : : : name, "cc")
+    __asm__ __volatile__("" : : "r"(__builtin_frame_address(0)) : "memory");
+    MEMTRACK_CLEAR_("r12");
+    MEMTRACK_CLEAR_("r13");
+    MEMTRACK_CLEAR_("r14");
+    MEMTRACK_CLEAR_("r15");
+#ifndef __clang__ /* It may address the frame through rbx, whatever an asm says. */
+    MEMTRACK_CLEAR_("rbx");
+#endif
+#endif
+    return memtrack_->check();
 }
 
 #endif

@@ -129,7 +129,8 @@ func (t *textReport) usage() {
 		for _, loop := range p.Loops {
 			row := fmt.Sprintf("loop %q: %s", loop.Name, plural(loop.Iterations, "iteration"))
 			if n := len(loop.Live); n > 0 {
-				row += fmt.Sprintf(", %s%s live after the first and %s%s after the last", sign, size(loop.Live[0].Bytes), sign, size(loop.Live[n-1].Bytes))
+				first, last := loop.Live[0], loop.Live[n-1]
+				row += fmt.Sprintf(", %s%s live after %s of them and %s%s after the last", sign, size(first.Bytes), commas(first.Iteration), sign, size(last.Bytes))
 			}
 			rows = append(rows, row)
 		}

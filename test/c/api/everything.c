@@ -4,11 +4,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef __cplusplus
+#define CAST(type, value) static_cast<type>(value)
+#else
+#define CAST(type, value) ((type)(value))
+#endif
+
 static void *volatile kept;
 static char object[32];
 
-int main(void) {
-    struct memtrack_stats stats;
+int main(int argc, char **argv) {
+    /* With both of these, a compiler needs one more register to find the frame. */
+    struct memtrack_stats stats __attribute__((aligned(64)));
+    char *volatile room = CAST(char *, __builtin_alloca(CAST(size_t, argc)));
+    room[0] = argv[0][0];
     errno = EDOM;
     memtrack_iteration_begin("loop");
     memtrack_set_actor("actor");

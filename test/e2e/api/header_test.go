@@ -30,7 +30,7 @@ func culprit(stack []model.Frame) model.Frame {
 
 func TestTheHeaderWorksInEveryKindOfBuild(t *testing.T) {
 	for _, build := range []string{
-		"gcc -std=c99 -pedantic -O0 -fPIE -pie", "gcc -std=c99 -pedantic -O2 -fno-pic -no-pie", "gcc -O2 -flto -D_FILE_OFFSET_BITS=64 -Wl,-z,now",
+		"gcc -std=c99 -pedantic -O0 -fPIE -pie", "gcc -std=c99 -pedantic -O2 -fno-pic -no-pie", "gcc -O2 -flto -D_FILE_OFFSET_BITS=64 -Wl,-z,now -masm=intel",
 		"clang -std=c99 -pedantic -O2 -fno-pic -no-pie",
 		"g++ -std=c++17 -O2 -Wold-style-cast -Wzero-as-null-pointer-constant", "clang++ -std=c++11 -O0 -no-pie -Wno-deprecated",
 	} {
