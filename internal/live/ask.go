@@ -6,76 +6,115 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
+	"time"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/proc"
 	"memtrack/internal/unixsock"
 )
 
+// listingPatience keeps one busy collector from holding up the list of all.
+const listingPatience = 5 * time.Second
+
 // Ask puts a request to the collector on a socket. With no socket it finds that of the request's process, or with no
-// process either it asks every collector of this user's.
+// process either it lists the processes of every collector of this user's, and nothing else of their runs.
 func Ask(socket string, r Request) (*Answer, error) {
 	if socket != "" {
-		return askAt(socket, r)
+		answer, err := askAt(socket, r, time.Time{})
+		if errors.Is(err, NotTrackedError{r.PID}) {
+			err = elsewhereError{NotTrackedError{r.PID}, socket}
+		}
+		return answer, err
 	}
 	if r.PID == 0 {
 		return askAll(r)
 	}
-	sockets, err := socketsOf(r.PID)
+	sockets, certain, err := socketsOf(r.PID)
 	if err != nil {
 		return nil, err
 	}
 	err = NotTrackedError{r.PID}
+	reached := false
 	for _, socket := range sockets {
-		answer, failure := askAt(socket, r)
-		if _, unreachable := errors.AsType[unreachableError](failure); !unreachable && !errors.Is(failure, NotTrackedError{r.PID}) {
+		answer, failure := askAt(socket, r, time.Time{})
+		_, unreachable := errors.AsType[unreachableError](failure)
+		_, refused := errors.AsType[refusedError](failure)
+		// Of collectors that are only tried, one that cannot be asked is most likely not the one.
+		if !unreachable && !errors.Is(failure, err) && (certain || !refused) {
 			return answer, failure
-		} else if unreachable {
-			err = fmt.Errorf("the collector of pid %d has ended, or is in another network namespace; for a listener, name its --socket", r.PID)
 		}
+		reached = reached || !unreachable
+	}
+	if certain && !reached {
+		err = fmt.Errorf("the collector of pid %d has ended, or is in another network namespace; for a listener, name its --socket", r.PID)
 	}
 	return nil, err
 }
 
-// askAll leaves out the collectors that sample at another rate than the first, with a warning.
 func askAll(r Request) (*Answer, error) {
-	var runs []*model.Run
-	var warnings []string
-	for _, socket := range allSockets() {
-		answer, err := askAt(socket, r)
-		switch {
-		case err != nil || len(answer.Run.Processes) == 0:
-		case len(runs) > 0 && answer.Run.SampleInterval != runs[0].SampleInterval:
-			warnings = append(warnings, fmt.Sprintf("pid %d is left out, as it has another --sample; ask for it by its pid", answer.Run.Processes[0].PID))
-		default:
-			runs = append(runs, answer.Run)
+	sockets := allSockets()
+	answers := make([]*Answer, len(sockets))
+	var group sync.WaitGroup
+	for i, socket := range sockets {
+		group.Go(func() { answers[i], _ = askAt(socket, r, time.Now().Add(listingPatience)) })
+	}
+	group.Wait()
+	run := &model.Run{}
+	for _, answer := range answers {
+		if answer != nil {
+			run.Processes = append(run.Processes, answer.Run.Processes...)
 		}
 	}
-	if len(runs) == 0 {
-		return nil, errors.New("no process of yours is tracked; start one under `collect run`, or with LD_PRELOAD=libmemtrack.so")
-	}
-	run, err := report.Merge(runs)
-	if err != nil {
-		return nil, err
-	}
-	run.Warnings = append(run.Warnings, warnings...)
 	return &Answer{Run: run}, nil
 }
 
-type unreachableError struct{ error }
+type (
+	unreachableError struct{ error }
+	// A refusedError is about a collector that is there, and was not asked.
+	refusedError struct{ error }
+)
 
-func askAt(socket string, r Request) (*Answer, error) {
+// An elsewhereError is about a collector that the user has named.
+type elsewhereError struct {
+	NotTrackedError
+	socket string
+}
+
+func (e elsewhereError) Error() string {
+	return fmt.Sprintf("pid %d is not tracked by the collector on %s; `collect top --socket %[2]s` lists those that are", e.PID, e.socket)
+}
+
+func (e elsewhereError) Unwrap() error { return e.NotTrackedError }
+
+func dial(socket string) (*os.File, error) {
 	conn, err := unixsock.Dial(socket)
+	if errors.Is(err, os.ErrPermission) {
+		return nil, unreachableError{fmt.Errorf("cannot reach %s: %w; ask as its collector's user, or as root", socket, err)}
+	} else if err != nil {
+		return nil, unreachableError{fmt.Errorf("no collector listens on %s: %w; check --socket and MEMTRACK_SOCKET", socket, err)}
+	}
+	uid, pid, err := conn.Peer()
+	switch self := uint32(os.Geteuid()); {
+	case err != nil:
+	case uid != self && self != 0:
+		err = fmt.Errorf("that collector belongs to user %d; ask as that user, or as root", uid)
+	case pid != 0 && proc.ReadStat(pid).State == 'T':
+		err = fmt.Errorf("the collector, pid %d, is stopped, as by Ctrl-Z; let it go on with bg, or with `kill -CONT %[1]d`", pid)
+	default:
+		return conn.File(), nil
+	}
+	conn.Close()
+	return nil, refusedError{err}
+}
+
+func askAt(socket string, r Request, deadline time.Time) (*Answer, error) {
+	file, err := dial(socket)
 	if err != nil {
-		return nil, unreachableError{fmt.Errorf("no collector listens on %s: %w", socket, err)}
+		return nil, err
 	}
-	uid, _, err := conn.Peer()
-	if self := uint32(os.Geteuid()); err != nil || uid != self && self != 0 {
-		conn.Close()
-		return nil, fmt.Errorf("that collector belongs to user %d; ask as that user, or as root", uid)
-	}
-	file := conn.File()
 	defer func() { _ = file.Close() }()
+	_ = file.SetDeadline(deadline)
 	request, err := json.Marshal(r)
 	if err == nil {
 		_, err = file.Write(slices.Concat(preamble(), request))
@@ -91,7 +130,7 @@ func askAt(socket string, r Request) (*Answer, error) {
 		return nil, NotTrackedError{r.PID}
 	case got.Error != "":
 		return nil, errors.New(got.Error)
-	case got.Run == nil || len(got.Hidden) != len(got.Run.Processes):
+	case got.Run == nil || len(got.Hidden) != len(got.Run.Processes) || r.PID != 0 && len(got.Hidden) != 1:
 		return nil, errors.New("the collector's answer is not whole; use the collect that came with it")
 	}
 	for i, h := range got.Hidden {

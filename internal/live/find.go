@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/proc"
 	"memtrack/internal/roots"
 )
 
@@ -19,23 +20,45 @@ func SocketName(id uint64) string { return fmt.Sprintf("%s%016x%s", socketPrefix
 // MemoryName returns the name for memory that a collector shares with its programs, by which their maps lead to it.
 func MemoryName(id uint64) string { return fmt.Sprintf("%s-%016x", roots.SharedMemoryName, id) }
 
-// socketsOf returns those on which the collector of a process may listen.
-func socketsOf(pid int) ([]string, error) {
-	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no process %d", pid)
+// socketsOf returns those on which the collector of a process may listen. They are certain if its memory names them.
+func socketsOf(pid int) (sockets []string, certain bool, err error) {
+	if !proc.Alive(pid) {
+		return nil, false, fmt.Errorf("there is no process %d; `collect top` lists the tracked ones", pid)
 	}
-	var id uint64
-	if _, rest, found := strings.Cut(string(maps), "/memfd:"+roots.SharedMemoryName+"-"); found {
-		if _, err := fmt.Sscanf(rest, "%16x", &id); err == nil {
-			return []string{SocketName(id), SocketName(id)[1:]}, nil
+	maps, err := mapsOf(pid)
+	// A collector that is tracked itself has the memory of two.
+	for _, rest := range strings.Split(maps, "/memfd:"+roots.SharedMemoryName+"-")[1:] {
+		var id uint64
+		if _, err := fmt.Sscanf(rest, "%16x", &id); err == nil && !slices.Contains(sockets, SocketName(id)) {
+			sockets = append(sockets, SocketName(id), SocketName(id)[1:])
 		}
 	}
-	// The kernel hides the maps of a process that has changed its user, and System V memory has no name.
-	if err != nil || len(maps) == 0 || strings.Contains(string(maps), "/SYSV") {
-		return allSockets(), nil
+	hidden := errors.Is(err, fs.ErrPermission)
+	if uid, known := userOf(pid); hidden && known && uid != os.Geteuid() && os.Geteuid() != 0 {
+		return nil, false, fmt.Errorf("pid %d belongs to user %d; ask as that user or as root, or name your listener's --socket", pid, uid)
 	}
-	return nil, nil
+	// The kernel hides the maps of a process that has changed its user, and System V memory has no name.
+	if sockets == nil && (hidden || strings.Contains(maps, "/SYSV") && strings.Contains(maps, "/libmemtrack")) {
+		return allSockets(), false, nil
+	}
+	return sockets, sockets != nil, nil
+}
+
+// mapsOf goes through the threads, since the first has no maps once it has ended.
+func mapsOf(pid int) (string, error) {
+	for _, tid := range proc.Threads(pid) {
+		if maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", proc.Listed(tid))); len(maps) > 0 || errors.Is(err, fs.ErrPermission) {
+			return string(maps), err
+		}
+	}
+	return "", nil
+}
+
+func userOf(pid int) (uid int, known bool) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", proc.Listed(pid)))
+	_, rest, _ := strings.Cut(string(status), "\nUid:")
+	_, err := fmt.Sscan(rest, &uid)
+	return uid, err == nil
 }
 
 // allSockets lists those of the collectors in this network namespace.

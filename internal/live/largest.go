@@ -14,14 +14,15 @@ func Largest(p *model.Profile, count int) *model.Profile {
 	kept := map[int32]bool{}
 	for _, measure := range []func(*model.Site) uint64{
 		func(s *model.Site) uint64 { return s.Live.Bytes },
-		func(s *model.Site) uint64 { return s.Peak.Bytes },
+		func(s *model.Site) uint64 { return s.Live.Blocks },
 		func(s *model.Site) uint64 { return s.Allocated.Bytes },
+		func(s *model.Site) uint64 { return s.Allocated.Blocks },
 		func(s *model.Site) uint64 { return s.Growth },
 	} {
 		sums := map[int32]uint64{}
 		for i := range p.Sites {
-			if bytes := measure(&p.Sites[i]); bytes > 0 {
-				sums[p.Sites[i].Call] += bytes
+			if value := measure(&p.Sites[i]); value > 0 {
+				sums[p.Sites[i].Call] += value
 			}
 		}
 		calls := slices.SortedFunc(maps.Keys(sums), func(a, b int32) int { return cmp.Or(cmp.Compare(sums[b], sums[a]), cmp.Compare(a, b)) })
