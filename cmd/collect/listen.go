@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -8,8 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"memtrack/cmd/collect/internal/serve"
 	"memtrack/collector"
 	"memtrack/internal/debuginfod"
+	"memtrack/internal/live"
+	"memtrack/internal/model"
 	"memtrack/internal/policy"
 )
 
@@ -21,9 +25,13 @@ func newListen() *cobra.Command {
 
 A program comes here if it has no MEMTRACK_ variable, or if its MEMTRACK_SOCKET
 names the socket. On SIGINT or SIGTERM, the listener writes its --report files and
-exits: with 23 for leaks of yours, 125 if nothing could be checked, and else 0.`,
+exits: with 23 for leaks of yours, 125 if nothing could be checked, and else 0.
+
+With --http it serves /debug/pprof/heap, /debug/pprof/allocs and /metrics. Only an
+address with a host, such as 0.0.0.0:6060, is open to other machines.`,
 		Example: `  collect listen --report json=all.json &
-  LD_PRELOAD=libmemtrack.so ./app`,
+  LD_PRELOAD=libmemtrack.so ./app
+  collect listen --sample 512K --http 6060`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	load := addFlags(command)
@@ -35,7 +43,16 @@ exits: with 23 for leaks of yours, 125 if nothing could be checked, and else 0.`
 		if err != nil {
 			return err
 		}
-		c, err := collector.New(collector.Config{Options: settings, Mode: policy.Listen, Fetcher: debuginfod.FromEnv()})
+		config := collector.Config{Options: settings, Mode: policy.Listen, Fetcher: debuginfod.FromEnv()}
+		var server *serve.Server
+		if settings.HTTP != "" {
+			if server, err = serve.Listen(settings.HTTP, settings.Sample); err != nil {
+				return err
+			}
+			defer server.Close()
+			config.OnEnd = server.Ended
+		}
+		c, err := collector.New(config)
 		if err != nil {
 			return err
 		}
@@ -43,13 +60,30 @@ exits: with 23 for leaks of yours, 125 if nothing could be checked, and else 0.`
 		stop := make(chan os.Signal, 1)
 		signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
 		signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ)
-		socket, err := c.Listen()
+		places, err := c.Listen()
 		if err != nil {
+			c.Abandon()
 			return err
 		}
-		command.PrintErrln("memtrack: listening on", socket)
+		if server != nil {
+			server.Start(runningProcesses(c))
+			places += " and " + server.URL()
+		}
+		command.PrintErrln("memtrack: listening on", places)
 		<-stop
 		return exitStatus(c.StopListening())
 	}
 	return command
+}
+
+func runningProcesses(c *collector.Collector) serve.Source {
+	return func(pid int, profiles bool) ([]model.Process, error) {
+		answer, err := c.Inspect(live.Request{PID: pid, Profile: profiles})
+		if errors.Is(err, live.NotTrackedError{PID: pid}) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return answer.Run.Processes, nil
+	}
 }

@@ -1,5 +1,89 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"os/signal"
+	"slices"
+	"strconv"
+	"syscall"
 
-func newSnapshot() *cobra.Command { return &cobra.Command{Use: "snapshot"} }
+	"github.com/spf13/cobra"
+
+	"memtrack/internal/live"
+	"memtrack/internal/model"
+	"memtrack/internal/policy"
+	"memtrack/internal/report"
+)
+
+func newSnapshot() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "snapshot [flags] PID",
+		Short: "Check a running process for leaks, and let it go on",
+		Long: `Check a running process for leaks, and let it go on.
+
+The process must run under memtrack, and stands still while its memory is read.
+Its collector's suppressions, baseline and --fail-on apply. The text goes to stdout,
+and ends with the largest live sites.
+
+The exit status is 23 for leaks of yours, 125 if the process could not be checked,
+and 0 if all is well.`,
+		Example: `  collect snapshot 412
+  collect snapshot 412 --report html=heap.html --report json=leaks.json`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	load := addFlags(command)
+	command.RunE = func(_ *cobra.Command, words []string) error {
+		pid, err := onePID(command, words)
+		if err != nil {
+			return err
+		}
+		settings, err := load()
+		if err != nil {
+			return err
+		}
+		if err := report.CheckAll(settings.Reports); err != nil {
+			return err
+		}
+		answer, err := live.Ask(settings.Socket, live.Request{
+			PID: pid, Scan: true, Profile: true, Reachable: slices.Contains(settings.Show, model.Reachable), Inventory: settings.Inventory,
+		})
+		if err != nil {
+			return err
+		}
+		status := concludeSnapshot(answer.Run)
+		signal.Ignore(syscall.SIGXFSZ)
+		if err := report.WriteSnapshot(settings.Reports, answer.Run, settings.ReportOptions()); err != nil {
+			return err
+		}
+		return exitStatus(status)
+	}
+	return command
+}
+
+// concludeSnapshot returns the exit status, and keeps a snapshot that judged nothing from passing.
+func concludeSnapshot(run *model.Run) int {
+	switch process := &run.Processes[0]; {
+	case run.Verdict == model.Leaks:
+		return policy.StatusLeaks
+	case run.Verdict == model.Error:
+	case !process.Scanned:
+		run.Errors = append(run.Errors, fmt.Sprintf("pid %d could not be scanned for leaks", process.PID))
+	case !process.Own:
+		run.Errors = append(run.Errors, fmt.Sprintf("pid %d is not yours by its collector's --only and --skip, so nothing was checked", process.PID))
+	default:
+		return 0
+	}
+	run.Verdict = model.Error
+	return policy.StatusError
+}
+
+func onePID(command *cobra.Command, words []string) (int, error) {
+	if len(words) != 1 {
+		return 0, fmt.Errorf("give one pid, as in `%s 412`; `collect top` lists the tracked processes", command.CommandPath())
+	}
+	pid, err := strconv.ParseInt(words[0], 10, 32)
+	if err != nil || pid <= 0 {
+		return 0, fmt.Errorf("%q is not a pid; give that of a process that runs under memtrack, as in `%s 412`", words[0], command.CommandPath())
+	}
+	return int(pid), nil
+}

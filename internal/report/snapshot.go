@@ -42,6 +42,10 @@ func WriteSnapshot(targets []Target, run *model.Run, o Options) error {
 func (t Target) writeSnapshotText(run *model.Run, o Options) error {
 	stream := map[stream]io.Writer{toStdout: orFile(o.Stdout, os.Stdout), toStderr: orFile(o.Stderr, os.Stderr)}[t.stream()]
 	o.colour = wantsColour(stream)
+	// In a running process, the blocks that a sampled scan cannot judge are just the live ones, which are listed below.
+	if o.Show == nil {
+		o.Show = []model.Kind{model.Definite, model.Indirect}
+	}
 	var out bytes.Buffer
 	if err := renderText(&out, run, o); err != nil {
 		return err

@@ -2,7 +2,6 @@ package serve
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -135,7 +134,7 @@ func (h *heap) addProgram(p *program, l level) {
 
 func (h *heap) addProcess(source Source, pid int) error {
 	processes, err := source(pid, true)
-	if errors.Is(err, ErrNoProcess) {
+	if err == nil && len(processes) == 0 {
 		return refuse(http.StatusNotFound, "this listener tracks no running process with pid %d", pid)
 	}
 	for i := range processes {

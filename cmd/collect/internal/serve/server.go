@@ -28,11 +28,8 @@ const (
 	mostRequests = 64
 )
 
-// A Source returns the running process of a pid, or for 0 all of them, with their profiles if asked.
+// A Source returns the running process of a pid if there is one, or for 0 all of them, with their profiles if asked.
 type Source func(pid int, profiles bool) ([]model.Process, error)
-
-// ErrNoProcess is what a source's error wraps for a pid that it does not have.
-var ErrNoProcess = errors.New("no such process")
 
 // A Server answers on one address.
 type Server struct {

@@ -30,13 +30,13 @@ func Print(out io.Writer, c Config, once bool) error {
 	}
 	for first := true; ; first = false {
 		time.Sleep(c.Interval)
-		run, err := c.Source(h.process.PID)
+		run, err := c.askAgain(h.process.PID)
 		var lines []string
 		switch {
 		case err == nil:
 			h.update(run)
 			lines = h.plainScreen()
-		case !errors.Is(err, ErrEnded):
+		case !errors.Is(err, errEnded):
 			return err
 		case first:
 			lines = append(h.plainScreen(), "")

@@ -75,7 +75,7 @@ func (s *screen) wait() tea.Cmd {
 func (s *screen) look() tea.Cmd {
 	round, pid := s.round, s.watched
 	return func() tea.Msg {
-		run, err := s.Source(pid)
+		run, err := s.askAgain(pid)
 		return answer{round, run, err}
 	}
 }
@@ -104,7 +104,7 @@ func (s *screen) take(a answer) tea.Cmd {
 	switch s.trouble = a.err; {
 	case a.err != nil && s.watched == 0:
 		s.processes = nil
-	case errors.Is(a.err, ErrEnded):
+	case errors.Is(a.err, errEnded):
 		return nil
 	case a.err != nil:
 	case s.watched == 0:

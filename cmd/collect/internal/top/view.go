@@ -98,7 +98,7 @@ func (s *screen) header() []line {
 // status is the one thing that the user most needs to know.
 func (s *screen) status() line {
 	switch {
-	case errors.Is(s.trouble, ErrEnded) && s.heap != nil:
+	case errors.Is(s.trouble, errEnded) && s.heap != nil:
 		return line{warning, "The process has ended. This is the last that was seen of it."}
 	case s.trouble != nil:
 		return line{warning, report.PrintableWords(s.trouble.Error())}
