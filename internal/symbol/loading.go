@@ -46,7 +46,8 @@ func (o *Object) Extent() (e Extent, ok bool) {
 
 // A ThreadBlock describes a module's thread-local variables, of which each thread has a block of Size bytes.
 type ThreadBlock struct {
-	Size uint64
+	// Image is the ELF virtual address of the block's first contents.
+	Size, Image uint64
 	// Below is how far below the thread pointer the block starts, if the module is the executable.
 	Below uint64
 }
@@ -56,7 +57,7 @@ func (o *Object) ThreadBlock() (block ThreadBlock) {
 	o.readFile(func(file *elffile.File) {
 		for s := range file.Segments() {
 			if s.Kind == elf.PT_TLS {
-				block = ThreadBlock{Size: s.Size, Below: s.Size + (-s.Address-s.Size)&(max(s.Align, 1)-1)}
+				block = ThreadBlock{Size: s.Size, Image: s.Address, Below: s.Size + (-s.Address-s.Size)&(max(s.Align, 1)-1)}
 			}
 		}
 	})

@@ -65,12 +65,8 @@ func (o *Object) readStatic(class elffile.Class, address uint64) (v knownVariabl
 	if scope, name := ctype.CutScope(v.Name); strings.HasPrefix(symbol.Name, "_ZZ") {
 		v.Function, v.Name = scope, name
 	}
-	base := dwarfinfo.InModule
-	if class == elffile.ThreadData {
-		base = dwarfinfo.InThreadBlock
-	}
 	o.currentDebugInfo().read(func(data *dwarfinfo.Data) {
-		declared, found := data.Static(base, symbol.Address)
+		declared, found := o.declarationOf(data, class, symbol)
 		// The linker merges equal constants, and the compiler may split a variable; a size that differs shows either.
 		if !found || declared.Type == nil || declared.Type.Size > v.Size {
 			return
@@ -83,6 +79,19 @@ func (o *Object) readStatic(class elffile.Class, address uint64) (v knownVariabl
 		}
 	})
 	return v, true
+}
+
+func (o *Object) declarationOf(data *dwarfinfo.Data, class elffile.Class, symbol elffile.Symbol) (*dwarfinfo.Variable, bool) {
+	if class == elffile.Data {
+		return data.Static(dwarfinfo.InModule, symbol.Address)
+	}
+	// gcc's split DWARF gives an address where the offset belongs.
+	for _, offset := range []uint64{symbol.Address, symbol.Address + o.ThreadBlock().Image} {
+		if v, found := data.Static(dwarfinfo.InThreadBlock, offset); found && strings.Contains(symbol.Name, v.Name) {
+			return v, true
+		}
+	}
+	return nil, false
 }
 
 func functionOf(v *dwarfinfo.Variable) string {

@@ -1,7 +1,9 @@
 package dwarfinfo
 
 import (
+	"cmp"
 	"debug/dwarf"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,8 +13,10 @@ import (
 // A catalogue lists what DWARF has no index for: variables by address, and the definitions of structs by name. It reads
 // one unit after another, until it has what is asked for.
 type catalogue struct {
-	unread      []*unit
-	seen        map[*unit]bool
+	unread []*unit
+	seen   map[*unit]bool
+	// importers has the language of the first unit to import each one that dwz made.
+	importers   map[*unit]uint64
 	variables   map[staticKey]reference
 	definitions map[string][]definition
 }
@@ -37,8 +41,9 @@ type definition struct {
 
 func (d *Data) catalogued() *catalogue {
 	if d.catalogue == nil {
+		typeUnits := slices.SortedFunc(maps.Values(d.typeUnits()), func(a, b *unit) int { return cmp.Compare(a.signature, b.signature) })
 		d.catalogue = &catalogue{
-			unread: slices.Clone(d.allUnits()), seen: map[*unit]bool{},
+			unread: slices.Concat(d.allUnits(), typeUnits), seen: map[*unit]bool{}, importers: map[*unit]uint64{},
 			variables: map[staticKey]reference{}, definitions: map[string][]definition{},
 		}
 	}
@@ -65,13 +70,16 @@ func (c *catalogue) readMore() bool {
 				c.definitions[name] = append(c.definitions[name], definition{reference{u, e.offset}, e.number(slotByteSize), e.number(slotDeclLine)})
 			}
 		case dwarf.TagImportedUnit:
-			if imported := e.follow(slotImport); imported != nil && !c.seen[imported.unit] {
+			if imported := e.follow(slotImport); imported != nil && c.importers[imported.unit] == 0 {
+				c.importers[imported.unit] = c.language(u)
 				c.unread = append(c.unread, imported.unit)
 			}
 		}
 	}
 	return true
 }
+
+func (c *catalogue) language(u *unit) uint64 { return cmp.Or(u.language, c.importers[u]) }
 
 func (c *catalogue) addVariable(e *entry) {
 	for _, home := range e.fixedHomes() {
@@ -88,11 +96,13 @@ func (c *catalogue) addVariable(e *entry) {
 // Static returns the variable that starts at an address in the module, or at an offset in its thread-local block.
 func (d *Data) Static(base Base, address uint64) (*Variable, bool) {
 	for c := d.catalogued(); ; {
-		if found, ok := c.variables[staticKey{base, address}]; ok {
-			return d.variable(found.entry()), true
-		}
-		if !c.readMore() {
-			return nil, false
+		// A unit that dwz made comes before those that import it, and so before its language is known.
+		found, ok := c.variables[staticKey{base, address}]
+		if ok && c.language(found.unit) != 0 || !c.readMore() {
+			if !ok {
+				return nil, false
+			}
+			return d.variable(found.entry(), c.language(found.unit)), true
 		}
 	}
 }

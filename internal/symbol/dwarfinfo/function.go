@@ -56,7 +56,7 @@ func (d *Data) FunctionAt(address uint64) *Function {
 	var code spanList
 	code.addEntry(e, 0)
 	return &Function{
-		Code: code, Result: d.declaredType(e), NoReturn: e.holderOf(slotNoReturn) != nil, Typed: e.unit.outlined().typed,
+		Code: code, Result: d.declaredType(e, e.unit.language), NoReturn: e.holderOf(slotNoReturn) != nil, Typed: e.unit.outlined().typed,
 		data: d, self: reference{e.unit, e.offset},
 	}
 }
@@ -67,16 +67,16 @@ func (d *Data) StandardAllocation(address uint64) *ctype.Type {
 		if function := call.declaration(); function.name == "allocate" && function.scope() != nil {
 			switch class, _, _ := strings.Cut(function.scope().declaration().name, "<"); class {
 			case "allocator", "new_allocator", "__new_allocator":
-				return d.declaredType(call)
+				return d.declaredType(call, call.unit.language)
 			}
 		}
 	}
 	return nil
 }
 
-func (d *Data) variable(e *entry) *Variable {
+func (d *Data) variable(e *entry, language uint64) *Variable {
 	declared := e.declaration()
-	v := &Variable{Name: declared.name, Type: d.declaredType(e), IsParameter: e.tag == dwarf.TagFormalParameter}
+	v := &Variable{Name: declared.name, Type: d.declaredType(e, language), IsParameter: e.tag == dwarf.TagFormalParameter}
 	if scope := declared.scope(); scope != nil && scope.tag == dwarf.TagSubprogram {
 		function := scope.declaration()
 		v.Function = Location{Name: function.name, LinkageName: function.linkageName}
@@ -90,7 +90,7 @@ func (d *Data) variable(e *entry) *Variable {
 // Variables returns those of the function that have a home in a register or in its frame.
 func (f *Function) Variables() (variables []*Variable) {
 	function := f.self.entry()
-	frameBase := function.fixedHomes()
+	frameBase := function.frameBase()
 	// scopes has the code of the scope that is open at each depth. That of a nested function is not this one's.
 	scopes := []spanList{f.Code}
 	for depth, e := range function.descendants() {
@@ -107,12 +107,21 @@ func (f *Function) Variables() (variables []*Variable) {
 			scopes = append(scopes, code)
 		case dwarf.TagVariable, dwarf.TagFormalParameter:
 			if homes := localHomes(e, code, frameBase); len(homes) > 0 {
-				v := f.data.variable(e)
+				v := f.data.variable(e, e.unit.language)
 				v.Homes, variables = homes, append(variables, v)
 			}
 		}
 	}
 	return variables
+}
+
+// frameBase knows that gcc's DWARF 2, which has no word for the caller's stack pointer, lists how to work that out.
+func (e *entry) frameBase() []Home {
+	const stackPointer, returnAddress = 7, 8
+	if list := e.listedHomes(); len(list) > 0 && list[0].Base == stackPointer && list[0].Offset == returnAddress {
+		return []Home{{Base: InFrame}}
+	}
+	return e.fixedHomes()
 }
 
 func localHomes(e *entry, scope spanList, frameBase []Home) (homes []Home) {

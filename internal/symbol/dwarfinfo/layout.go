@@ -27,12 +27,12 @@ type builder struct {
 }
 
 // declaredType returns the type of a variable or the result of a function, or nil.
-func (d *Data) declaredType(e *entry) *ctype.Type {
+func (d *Data) declaredType(e *entry, language uint64) *ctype.Type {
 	holder := e.holderOf(slotType)
 	if holder == nil {
 		return nil
 	}
-	return builder{data: d, language: cmp.Or(holder.unit.language, e.unit.language)}.build(holder.typeEntry(slotType))
+	return builder{data: d, language: cmp.Or(holder.unit.language, language)}.build(holder.typeEntry(slotType))
 }
 
 // build returns an opaque type for nil and for damage, so that the types around it stay whole.
@@ -185,8 +185,8 @@ func (e *entry) typeEntry(s slot) *entry {
 	return t
 }
 
-// signed returns the type that -fdebug-types-section has put in a unit of its own, or nil.
-func (d *Data) signed(signature uint64) *entry {
+// typeUnits returns, by signature, the units in which -fdebug-types-section has put one type each.
+func (d *Data) typeUnits() map[uint64]*unit {
 	if d.signatures == nil {
 		d.signatures = map[uint64]*unit{}
 		old := newData(d.file, "")
@@ -197,7 +197,11 @@ func (d *Data) signed(signature uint64) *entry {
 			}
 		}
 	}
-	if u := d.signatures[signature]; u != nil {
+	return d.signatures
+}
+
+func (d *Data) signed(signature uint64) *entry {
+	if u := d.typeUnits()[signature]; u != nil {
 		return u.entryAt(u.offset + u.typeOffset)
 	}
 	return nil
