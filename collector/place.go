@@ -6,15 +6,48 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/heap"
 	"memtrack/internal/model"
 	"memtrack/internal/place"
 	"memtrack/internal/proc"
+	"memtrack/internal/roots"
 	"memtrack/internal/symbol"
 	"memtrack/wire"
 )
 
 // whatIs runs while the process stands still. What it returns is called once the process has been released.
-func (s *standstill) whatIs(uint64) (func(*namer) *model.Place, error) { return nil, nil }
+func (s *standstill) whatIs(address uint64) (func(*namer) *model.Place, error) {
+	// A process that cannot be read would seem to have no threads' memory at all.
+	if err := s.memory.Read(make([]byte, 1), s.image.layout.StackEnd); err != nil {
+		return nil, err
+	}
+	m, q := s.image.newMap(), place.Query{Address: address, Block: s.blockAt(address)}
+	if s.survey(m); q.Block.Site == 0 && s.image.usesGlibc() && !m.Allocator.Contains(address) {
+		m.Allocator = m.Allocator.With(m.MappedChunk(s.memory, address))
+	}
+	return func(n *namer) *model.Place {
+		defer m.Release()
+		r := n.places(m)
+		described, marker := r.Describe(r.Resolve(q)), n.collector.policy.NewMarker(n.executable(), true)
+		for i := range described.Stack {
+			marker.AddFrame(&described.Stack[i])
+		}
+		return described
+	}, nil
+}
+
+// blockAt returns the smallest block or object of a pool that holds an address, or the zero block.
+func (s *standstill) blockAt(address uint64) (block heap.Block) {
+	if id, _, ok := s.blocks.Find(address); ok {
+		block = s.blocks.Block(id)
+	}
+	for _, object := range s.image.books.Objects() {
+		if address-object.Address < max(object.Size, 1) && (block.Site == 0 || object.Size <= block.Size) {
+			block = object
+		}
+	}
+	return block
+}
 
 // newMap returns an empty map of the image's memory, for survey to fill. The caller releases it.
 func (im *image) newMap() *place.Map { return place.NewMap(im.openMapped) }
@@ -41,7 +74,7 @@ func (im *image) openMapped(mapping *proc.Mapping) *symbol.Object {
 
 // survey brings a map up to date with a process that lives, and need not stand still.
 func (im *image) survey(m *place.Map, mappings []proc.Mapping) {
-	m.PID, m.Executable = im.shownPID(), im.layout.ExecutableEnd-1
+	m.PID, m.ExecutableBias = im.shownPID(), im.layout.ExecutableBias
 	m.Update(mappings)
 	m.Allocator = m.Allocator.With(place.Heaps(mappings)...)
 	if im.dedicatedAllocator(mappings).End != 0 {
@@ -56,7 +89,26 @@ func (im *image) survey(m *place.Map, mappings []proc.Mapping) {
 }
 
 // survey brings a map up to date, with the threads' stacks and TLS.
-func (s *standstill) survey(m *place.Map) {}
+func (s *standstill) survey(m *place.Map) {
+	im := s.image
+	im.survey(m, s.mappings)
+	marks := roots.Survey(&roots.Process{
+		Memory: s.memory, Mappings: s.mappings, Layout: im.layout, Threads: s.threads, Claims: im.books.Claims, Threaded: true,
+	})
+	m.Allocator, m.Stacks = m.Allocator.With(marks.Heaps...), marks.Stacks
+	outerIDs := map[int]int{}
+	for _, tid := range proc.Threads(im.pid) {
+		if im.namespaced {
+			outerIDs[proc.InnerID(tid)] = tid
+		} else {
+			outerIDs[tid] = tid
+		}
+	}
+	for _, thread := range s.threads {
+		id := outerIDs[place.ThreadID(s.memory, thread.ThreadPointer)]
+		m.AddThread(place.Thread{ID: id, StackPointer: thread.StackPointer, ThreadPointer: thread.ThreadPointer}, s.memory)
+	}
+}
 
 // places returns the resolver for a map of the namer's image. The process may be gone.
 func (n *namer) places(m *place.Map) *place.Resolver { return place.NewResolver(m, placedSites{n}) }
@@ -69,6 +121,9 @@ func (n placedSites) Calls(site uint32) (function string, stack []symbol.Call) {
 		return "", nil
 	}
 	frames, number, _ := n.frames(site)
+	if number == wire.FunctionTrackAlloc { // It returns nothing that could be followed.
+		return "", nil
+	}
 	for _, frame := range frames {
 		object, address := n.locate(frame)
 		stack = append(stack, symbol.Call{Object: object, Address: address})
@@ -79,5 +134,6 @@ func (n placedSites) Calls(site uint32) (function string, stack []symbol.Call) {
 func (n placedSites) Describe(site uint32, p *model.Place) {
 	if p.Inherited = n.books.Inherited(site); !p.Inherited {
 		p.Stack, p.StackCut = n.stack(site)
+		p.Space = n.books.Space(site)
 	}
 }

@@ -31,8 +31,8 @@ type Module struct {
 type Map struct {
 	// PID is also the id of the thread that the first stack belongs to.
 	PID int
-	// Executable is any address in the executable.
-	Executable uint64
+	// ExecutableBias tells the executable from the libraries.
+	ExecutableBias uint64
 	// Allocator is the memory from which the allocator cuts blocks.
 	Allocator span.Set
 	// Stacks may hold more than those of the threads that were added, such as those of finished ones.

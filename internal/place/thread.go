@@ -11,7 +11,7 @@ import (
 
 // What glibc keeps at the thread pointer.
 const (
-	descriptorSize = 0x900
+	descriptorSize, idOffset = 0x900, 0x2d0
 	// vectorOffset is that of the pointer to the vector of the thread's TLS blocks, whose length is in the entry before it.
 	vectorOffset, vectorEntrySize = 8, 16
 )
@@ -28,6 +28,11 @@ func wordAt(memory Memory, address uint64) uint64 {
 		return 0
 	}
 	return binary.LittleEndian.Uint64(word[:])
+}
+
+// ThreadID returns the id by which a thread knows itself, or 0. Only glibc keeps it there, so the caller checks it.
+func ThreadID(memory Memory, threadPointer uint64) int {
+	return int(uint32(wordAt(memory, threadPointer+idOffset)))
 }
 
 // A Thread is known by any address in its stack. The other fields may be 0.
@@ -106,7 +111,7 @@ type moduleTLS struct {
 
 func (m *Map) readTLS(module *Module, memory Memory) *moduleTLS {
 	tls := &moduleTLS{ThreadBlock: module.Object.ThreadBlock()}
-	if tls.Size == 0 || module.Contains(m.Executable) {
+	if tls.Size == 0 || module.Bias == m.ExecutableBias {
 		return tls
 	}
 	slot, ok := module.Object.ThreadSlot()

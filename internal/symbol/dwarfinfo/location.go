@@ -19,6 +19,8 @@ type Home struct {
 	Base    Base
 	Offset  uint64
 	IsValue bool
+	// Listed is set if the compiler gave the range, as opposed to its being just the variable's scope.
+	Listed bool
 	// Piece is the offset in the variable of the Size bytes that are here. Size is 0 for all of it.
 	Piece, Size uint64
 }
@@ -46,7 +48,7 @@ const (
 
 // readExpression appends the homes that the next length bytes give, up to the first that it does not understand.
 func (u *unit) readExpression(homes []Home, c cursor, length, low, high uint64) []Home {
-	home, placed := Home{Low: low, High: high}, false
+	home, placed := Home{Low: low, High: high, Listed: high != 0}, false
 	start := func(base Base, offset uint64) bool {
 		first := !placed
 		home.Base, home.Offset, home.IsValue, placed = base, offset, false, true

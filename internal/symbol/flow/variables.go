@@ -11,6 +11,10 @@ func (m *machine) arrive(i int) {
 	var told [registerCount]value
 	for s := range m.homeIndex.Covering(m.instruction().address) {
 		h := &m.homes[s.ID]
+		if start := m.startOf(h); m.study != nil && h.Listed && !h.IsValue && start.isExactly(fromFrame) {
+			held, _ := m.slotAt(start.offset, wordSize)
+			m.study.note(held, pointerAt(h.variable.Type, h.Piece, 0), h.variable.IsParameter)
+		}
 		if !h.IsValue || h.Base >= dwarfinfo.InFrame {
 			continue
 		}
@@ -114,11 +118,9 @@ func (p *Program) static(address uint64) value {
 
 func (m *machine) frameVariable(offset, pc uint64) (t *ctype.Type, within uint64) {
 	for s := range m.homeIndex.Covering(pc) {
-		h, start := &m.homes[s.ID], value{origin: fromFrame}
-		if h.Base < dwarfinfo.InFrame {
-			start = m.registers[h.Base]
-		}
-		if at := offset - start.offset - h.Offset; !h.IsValue && start.isExactly(fromFrame) && at < h.size() {
+		h := &m.homes[s.ID]
+		start := m.startOf(h)
+		if at := offset - start.offset; !h.IsValue && start.isExactly(fromFrame) && at < h.size() {
 			if t != nil && !ctype.Same(t, h.variable.Type) {
 				return nil, 0
 			}
@@ -126,6 +128,13 @@ func (m *machine) frameVariable(offset, pc uint64) (t *ctype.Type, within uint64
 		}
 	}
 	return t, within
+}
+
+func (m *machine) startOf(h *home) value {
+	if h.Base < dwarfinfo.InFrame {
+		return m.registers[h.Base].plus(constant(h.Offset))
+	}
+	return value{origin: fromFrame, offset: h.Offset}
 }
 
 func (h *home) size() uint64 {
