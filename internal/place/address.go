@@ -17,7 +17,10 @@ func ParseAddress(text string) (uint64, error) {
 	}
 	// gdb puts an @ before the address of a reference, and a colon after one whose contents follow.
 	if i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(strings.TrimPrefix(word, "@"), "0x") }); i >= 0 {
-		digits = strings.TrimRight(strings.TrimPrefix(words[i], "@")[len("0x"):], ":,")
+		// What follows may be a symbol or contents. Arithmetic would make it another address.
+		if i+1 == len(words) || strings.Trim(words[i+1][:1], "+-") != "" || strings.HasSuffix(words[i], ":") {
+			digits = strings.TrimRight(strings.TrimPrefix(words[i], "@")[len("0x"):], ":,")
+		}
 	} else if number, err := strconv.ParseUint(digits, 10, 64); err == nil && number != 0 && digits[0] != '0' {
 		return 0, fmt.Errorf("address %s could be decimal or hexadecimal; write %#x or 0x%[1]s", digits, number)
 	}

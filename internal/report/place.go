@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"memtrack/internal/model"
@@ -97,6 +98,7 @@ func placeHeadline(p *model.Place) string {
 		thread = fmt.Sprintf("thread %d", p.Thread)
 	}
 	within := func(what string) string { return fmt.Sprintf("offset %d in %s", p.Offset, what) }
+	inModule := filepath.Base(p.Module) + "+" + model.Address(p.Offset).String()
 	variable := p.Symbol + " (" + plural(p.Size, "byte") + ")"
 	if p.Function != "" {
 		variable += " of " + p.Function
@@ -119,9 +121,9 @@ func placeHeadline(p *model.Place) string {
 	case location == model.StaticMemory && p.Symbol != "":
 		return "static data, " + within(variable)
 	case location == model.StaticMemory:
-		return "static data with no symbol, at " + place(model.Frame{Module: p.Module, Address: model.Address(p.Offset)}, nil)
+		return "static data with no symbol, at " + inModule
 	case location == model.CodeMemory && p.Module != "":
-		return "code with no symbol, at " + place(model.Frame{Module: p.Module, Address: model.Address(p.Offset)}, nil)
+		return "code with no symbol, at " + inModule
 	case location == model.CodeMemory:
 		return "code, " + within(cmp.Or(p.Mapping, "generated code"))
 	case location == model.MappedMemory:
