@@ -6,6 +6,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -43,8 +47,10 @@ type stream struct {
 }
 
 // Create opens a recording. It fails if the path cannot be written, or if another collector is recording to it.
+// In the file's own name, %p is this process's pid.
 func Create(path string, sampleInterval uint64, events bool) (*Writer, error) {
-	file, err := safefile.Open(path)
+	directory, name := filepath.Split(path)
+	file, err := safefile.Open(directory + strings.NewReplacer("%%", "%", "%p", strconv.Itoa(os.Getpid())).Replace(name))
 	if err != nil {
 		return nil, fmt.Errorf("recording: %w", err)
 	}

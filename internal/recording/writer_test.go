@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -152,6 +153,15 @@ func TestAnOldRecordingLastsUntilThereIsANewOne(t *testing.T) {
 	replaced, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Equal(t, runOf(), mustRead(t, replaced).Run)
+}
+
+func TestThePIDGoesIntoTheNameOnly(t *testing.T) {
+	directory := filepath.Join(t.TempDir(), "100%p")
+	require.NoError(t, os.Mkdir(directory, 0o700))
+	w, err := Create(filepath.Join(directory, "%p-%%p"), 1, false)
+	require.NoError(t, err)
+	require.NoError(t, w.Close(runOf()))
+	require.FileExists(t, filepath.Join(directory, strconv.Itoa(os.Getpid())+"-%p"))
 }
 
 func TestPathsThatCannotBeWritten(t *testing.T) {

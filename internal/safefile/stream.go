@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	errTaken   = errors.New("another memtrack is writing to it (%p in the path gives each a file of its own)")
+	errTaken   = errors.New("another memtrack is writing to it (%p in the name gives each a file of its own)")
 	errStalled = errors.New("its reader has stopped reading")
 )
 
