@@ -32,7 +32,7 @@ func (s *standstill) traceHolders(result *leak.Result, q question) (h *holders, 
 	if result == nil {
 		return nil, nil
 	}
-	h = &holders{question: q, sources: naming.Sources{Result: result, Sampled: s.image.collector.Options.Sampled()}}
+	h = &holders{question: q, sources: naming.Sources{Result: result, Heap: s.blocks, Sampled: s.image.collector.Options.Sampled()}}
 	if !q.reachable && q.subject == "" && len(q.growing) == 0 {
 		return h, nil
 	}
@@ -88,7 +88,7 @@ func (h *holders) searchAlive(n *namer) *leak.Holding {
 	if h.alive == nil && h.layout != nil {
 		task := n.collector.display.Start("finding what holds the memory of " + n.name())
 		defer task.End()
-		h.roots = naming.GatherRoots(h.sources, n.places(h.layout))
+		h.roots = naming.GatherRoots(h.sources, n.places(h.layout), h.linesOf(n).link)
 		h.alive, h.shares = h.sources.Result.HoldAlive(h.roots.List, h.inquiry(n))
 	}
 	return h.alive
@@ -129,7 +129,7 @@ func (h *holders) describe(n *namer, o *outcome, groups []*leak.Group) {
 		if h.subject.Function != "" && !h.subject.InStack(entry.Stack) {
 			continue
 		}
-		switch lost := group.Kind == model.Definite || group.Kind == model.Indirect; {
+		switch lost := isLost(group.Kind); {
 		case lost && holdsOthers, !lost && asked:
 			entry.HeldBy, _ = h.chainOf(n, h.linesOf(n).subject(group.Site, group.Kind, group.SuppressedBy))
 		}
@@ -156,7 +156,7 @@ func (h *holders) chainOf(n *namer, subject leak.Subject) (links []model.Link, b
 		links = label.LostLinks(chain)
 	default:
 		chain = h.searchAlive(n).ChainTo(subject)
-		links = h.roots.Links(chain, label)
+		links = h.roots.Links(chain)
 	}
 	if chain == nil {
 		return nil, 0
@@ -186,7 +186,7 @@ func (h *holders) describeBlock(n *namer, leaks []model.Leak, groups []*leak.Gro
 		entry.HeldBy = label.LostLinks(h.searchLost(n).ChainToBlock(id))
 	default:
 		chain := h.searchAlive(n).ChainToBlock(id)
-		entry.HeldBy = h.roots.Links(chain, label)
+		entry.HeldBy = h.roots.Links(chain)
 	}
 	if last := len(entry.HeldBy) - 1; last >= 0 {
 		entry.HeldBy[last].Address = model.Address(block.Address)

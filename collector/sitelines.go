@@ -11,7 +11,7 @@ type siteLines struct {
 	exe    string
 	calls  map[stackInSpace]leak.Call
 	places map[model.Frame]int32
-	frames []model.Frame
+	frames []*model.Frame
 }
 
 type stackInSpace struct {
@@ -19,7 +19,7 @@ type stackInSpace struct {
 	space string
 }
 
-// unknownCall is that of the blocks that another process or a pool answers for, which have no stacks here.
+// unknownCall is that of the blocks that an ancestor answers for, which have no stacks here.
 var unknownCall = leak.Call{Stack: -1, Line: -1}
 
 func newSiteLines(n *namer) *siteLines {
@@ -48,7 +48,7 @@ func (l *siteLines) line(frame model.Frame) int32 {
 	}
 	place, known := l.places[key]
 	if !known {
-		place, l.frames = int32(len(l.frames)), append(l.frames, frame)
+		place, l.frames = int32(len(l.frames)), append(l.frames, &frame)
 		l.places[key] = place
 	}
 	return place
@@ -61,9 +61,9 @@ func (l *siteLines) subject(site uint32, kind model.Kind, suppressedBy string) l
 func (l *siteLines) link(site uint32) model.Link {
 	link := model.Link{Root: model.Root{Kind: model.BlockLink}}
 	if call := l.call(site); call != unknownCall {
-		link.Frame = new(l.frames[call.Line])
+		link.Frame = l.frames[call.Line]
 	} else {
-		link.Inherited, link.Pooled = l.forked, !l.forked
+		link.Inherited = true
 	}
 	return link
 }

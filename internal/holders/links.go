@@ -8,7 +8,7 @@ import (
 	"memtrack/internal/symbol/ctype"
 )
 
-// A Labeller returns the BlockLink for a site, with no count.
+// A Labeller returns the BlockLink for a site, with no count. The sites of one line share its Frame.
 type Labeller func(site uint32) model.Link
 
 func (label Labeller) links(steps []leak.Step) []model.Link {
@@ -43,11 +43,11 @@ func (label Labeller) CycleLinks(cycles *leak.Cycles) []model.Link {
 }
 
 // Links words a chain from one of the roots, which may be nil.
-func (r *Roots) Links(chain *leak.Chain, label Labeller) []model.Link {
+func (r *Roots) Links(chain *leak.Chain) []model.Link {
 	if chain == nil {
 		return nil
 	}
-	links := append([]model.Link{{Root: r.name(chain.Root)}}, label.links(chain.Steps)...)
+	links := append([]model.Link{{Root: r.name(chain.Root)}}, r.label.links(chain.Steps)...)
 	var pointee *ctype.Type
 	var previous heap.Block
 	for i, step := range chain.Steps {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"memtrack/internal/heap"
 	"memtrack/internal/leak"
 	"memtrack/internal/model"
 	"memtrack/internal/place"
@@ -20,6 +21,8 @@ type Sources struct {
 	Pointers   []leak.Pointer
 	Threads    []proc.Thread
 	Registered span.Set
+	// Heap has the blocks that pools are cut from, which the result's own index lacks.
+	Heap *heap.Index
 	// Sampled is set if the pointers may include those of unknown blocks, which are no roots.
 	Sampled bool
 }
@@ -31,21 +34,23 @@ type Roots struct {
 	// starts has the address from which each root's offsets count, or 0 if they mean nothing.
 	starts []uint64
 	places *place.Resolver
+	label  Labeller
 	known  map[model.Root]int
 }
 
 var ranks = map[model.LinkKind]leak.Rank{
 	model.GlobalLink: leak.Variable, model.TLSLink: leak.Variable,
-	model.RegisteredLink: leak.Region, model.MappingLink: leak.Region, model.UntrackedLink: leak.Region, model.IgnoredLink: leak.Region,
+	model.RegisteredLink: leak.Region, model.MappingLink: leak.Region, model.UntrackedLink: leak.Region,
+	model.PoolLink: leak.Region, model.IgnoredLink: leak.Region,
 	model.StackLink: leak.Stack, model.RegisterLink: leak.Register,
 }
 
 // GatherRoots sorts the pointers into roots.
-func GatherRoots(s Sources, places *place.Resolver) *Roots {
-	r := &Roots{places: places, known: map[model.Root]int{}}
+func GatherRoots(s Sources, places *place.Resolver, label Labeller) *Roots {
+	r := &Roots{places: places, label: label, known: map[model.Root]int{}}
 	slices.SortFunc(s.Pointers, func(a, b leak.Pointer) int { return cmp.Compare(a.At, b.At) })
 	for rest := s.Pointers; len(rest) > 0; {
-		name, extent := r.identify(rest[0].At, s.Registered)
+		name, extent := r.identify(rest[0].At, &s)
 		count := max(1, sort.Search(len(rest), func(i int) bool { return rest[i].At >= extent.End }))
 		if name.Kind == model.GlobalLink && name.Symbol == "" {
 			count = r.unnamedArray(s.Result, rest)
@@ -88,7 +93,15 @@ func (r *Roots) add(name model.Root, start uint64, pointers ...leak.Pointer) {
 }
 
 // identify names the root that a word is in. The extent ends at 0 unless the words up to its end are in that root too.
-func (r *Roots) identify(address uint64, registered span.Set) (model.Root, span.Range) {
+func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
+	registered := s.Registered
+	if id, _, inBlock := s.Heap.Find(address); inBlock && !registered.Contains(address) {
+		if s.Sampled {
+			return model.Root{Kind: model.UntrackedLink}, span.Range{}
+		}
+		block := s.Heap.Block(id)
+		return model.Root{Kind: model.PoolLink, Frame: r.label(block.Site).Frame}, span.Range{End: block.Address + block.Size}
+	}
 	p := r.places.Resolve(place.Query{Address: address})
 	name, extent := model.Root{Symbol: p.Symbol, Function: p.Function}, span.Range{Start: address - p.Offset}
 	if p.Module != nil {

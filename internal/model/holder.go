@@ -12,6 +12,7 @@ const (
 	MappingLink    LinkKind = "mapping"    // Memory that the program has mapped.
 	RegisteredLink LinkKind = "registered" // A region that the program has registered as a root.
 	UntrackedLink  LinkKind = "untracked"  // Heap memory whose blocks are unknown, such as what a raw fork inherits.
+	PoolLink       LinkKind = "pool"       // What lies around a pool's objects, in the blocks that they are cut from.
 	IgnoredLink    LinkKind = "ignored"    // The program's wish that a block not be reported.
 	RuntimeLink    LinkKind = "runtime"    // The loader or the allocator, which keeps blocks for itself.
 	// LostLink is the definitely lost blocks that hold an indirect leak.
@@ -39,7 +40,7 @@ type Root struct {
 	Address Address `json:"address,omitempty"`
 	// Thread is the kernel's id for the thread whose stack, registers or local storage this is, where that is known.
 	Thread int `json:"thread,omitempty"`
-	// Frame is the call that allocated the blocks, in a BlockLink or a LostLink. Inherited and pooled ones have none.
+	// Frame is the call that allocated the blocks, in a BlockLink, a LostLink or a PoolLink. Inherited ones have none.
 	Frame *Frame `json:"frame,omitempty"`
 }
 
@@ -57,9 +58,8 @@ type Link struct {
 	Interior uint64 `json:"interior,omitempty"`
 	// AfterGap is set if steps before this one are left out, because the chain is too long.
 	AfterGap bool `json:"after_gap,omitempty"`
-	// Inherited is set on blocks from before a fork, and Pooled on the memory around the objects of a pool.
+	// Inherited is set on blocks from before a fork.
 	Inherited bool `json:"inherited,omitempty"`
-	Pooled    bool `json:"pooled,omitempty"`
 	// InCycle is set on a LostLink whose blocks are part of a cycle.
 	InCycle bool `json:"in_cycle,omitempty"`
 }

@@ -70,15 +70,10 @@ func placeWords(link model.Link) string {
 		link.Address += model.Address(link.Offset)
 	case link.Kind == model.MappingLink, link.Kind == model.RegisteredLink:
 		return RootWords(link.Root) + offset
-	case link.Inherited, link.Pooled:
-		words := "inherited block"
-		if link.Pooled {
-			words = "pool memory"
-		}
-		if link.Kind == model.LostLink {
-			words = "lost " + words
-		}
-		return words
+	case link.Inherited && link.Kind == model.LostLink:
+		return "lost inherited block"
+	case link.Inherited:
+		return "inherited block"
 	case link.Address != 0:
 		return RootWords(link.Root) + " at " + link.Address.String()
 	}
@@ -115,6 +110,8 @@ func RootWords(root model.Root) string {
 		return "registered region at " + root.Address.String()
 	case model.UntrackedLink:
 		return "untracked heap memory"
+	case model.PoolLink:
+		return "pool from " + callWords(root.Frame)
 	case model.RuntimeLink:
 		return "the loader or the allocator"
 	case model.OthersLink:

@@ -28,8 +28,8 @@ func TestChainLine(t *testing.T) {
 		"stack of thread 12 -> ???":              {{Root: model.Root{Kind: model.StackLink, Thread: 12}}, {}},
 		"lost inherited block x 2":               {{Root: model.Root{Kind: model.LostLink}, Inherited: true, Count: 2}},
 		"lost shop::make (shop.cc:7) in a cycle": {{Root: at(model.LostLink), InCycle: true}},
-		"3 cycles of shop::make (shop.cc:7) x 6, pool memory": {
-			{Root: model.Root{Kind: model.CycleLink}, Count: 3}, {Root: block, Count: 6}, {Root: model.Root{Kind: model.BlockLink}, Pooled: true},
+		"3 cycles of shop::make (shop.cc:7) x 6, inherited block": {
+			{Root: model.Root{Kind: model.CycleLink}, Count: 3}, {Root: block, Count: 6}, {Root: model.Root{Kind: model.BlockLink}, Inherited: true},
 		},
 	} {
 		require.Equal(t, want, report.ChainLine(chain))

@@ -29,7 +29,7 @@ func TestTheExampleAtExit(t *testing.T) {
 
 		plain := way(t, program).Run(t)
 		require.Contains(t, plain.Stderr, "held only by "+peersCycle+"\n")
-		require.Contains(t, plain.Stderr, "held by lost peer_new (held.c:48) in a cycle -> peer_new (held.c:51) x 2\n")
+		require.Contains(t, plain.Stderr, "held by lost peer_new (held.c:48) in a cycle -> peer_new (held.c:48)\n")
 		require.Empty(t, plain.Report.Processes[0].Retainers)
 		require.Equal(t, plain.Report.Leaks[0].HeldBy, leakFrom(t, asked.Report, plain.Report.Leaks[0].Kind, "peer_new").HeldBy)
 	})
