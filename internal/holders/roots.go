@@ -130,8 +130,9 @@ func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
 		return model.Root{Kind: model.UntrackedLink}, span.Range{}
 	default:
 		name = model.Root{Kind: model.MappingLink, Address: model.Address(extent.Start)}
-		if path := r.places.Describe(p).Mapping; len(path) > 0 && path[0] == '/' {
-			name.Module = path
+		// The kernel lists shared anonymous memory as a mapping of /dev/zero.
+		if mapping := r.places.Mapping(address); mapping != nil && !mapping.Anonymous() && mapping.Path != "/dev/zero" {
+			name.Module = mapping.Path
 		}
 	}
 	return name, extent

@@ -58,11 +58,12 @@ type reversal struct {
 type source struct{ block, next uint32 }
 
 func (h *Holding) reverse() *reversal {
-	r := &reversal{Holding: h, first: h.newColumn(), sources: make([]source, 1)}
-	for id := range h.covered() {
-		if !h.isBehindCycle(id) {
-			continue
-		}
+	edges := 0
+	for id := range h.marks.where(h.isBehindCycle) {
+		edges += len(h.edgesOf(id))
+	}
+	r := &reversal{Holding: h, first: h.newColumn(), sources: make([]source, 1, edges+1)}
+	for id := range h.marks.where(h.isBehindCycle) {
 		for pointer := range h.pointersOf(id) {
 			if h.isBehindCycle(pointer.Block) {
 				r.sources = append(r.sources, source{id, r.first.get(pointer.Block)})

@@ -14,8 +14,8 @@ func (r *Result) HoldLost(q Inquiry) *Loss {
 	// A lost block can point to a definite one only from within that one's cycle.
 	inCycle, anyCycle := r.newColumn(), false
 	var heads []uint32
-	for id := range h.covered() {
-		if h.state(id) == definite && len(h.edgesOf(id)) > 0 {
+	for id := range h.marks.where(func(id uint32) bool { return len(h.edgesOf(id)) > 0 }) {
+		if h.state(id) == definite {
 			heads = append(heads, id)
 		}
 		for pointer := range h.pointersOf(id) {

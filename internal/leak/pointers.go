@@ -116,6 +116,19 @@ func (c column) get(id uint32) uint32 {
 	return 0
 }
 
+// where yields the blocks that have a number and pass a test.
+func (c column) where(passes func(id uint32) bool) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for number, page := range c {
+			for i := 0; page != nil && i < columnPage; i++ {
+				if id := uint32(number*columnPage + i); page[i] != 0 && passes(id) && !yield(id) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (c column) set(id, value uint32) {
 	if c[id/columnPage] == nil {
 		c[id/columnPage] = new([columnPage]uint32)

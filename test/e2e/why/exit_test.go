@@ -117,3 +117,14 @@ func TestASampledRunNamesOnlyRootsThatPointStraightAtABlock(t *testing.T) {
 	require.Empty(t, result.Report.Processes[0].Retainers)
 	require.Contains(t, result.Stderr, "need exact mode")
 }
+
+func TestGrowthAndPoolsHaveChains(t *testing.T) {
+	program := rig.Compile(t, "why/server.c", "-I", rig.Repository("include"))
+	run := rig.Collect(t, program).Run(t).Report
+	require.Len(t, run.Growth, 1)
+	require.Equal(t, "global history -> serve (server.c:16) x 200", report.ChainLine(run.Growth[0].HeldBy))
+	require.Empty(t, run.Processes[0].Retainers)
+
+	run = rig.Collect(t, program).With(showAll).Run(t).Report
+	require.Equal(t, "pool from fill_pool (server.c:24) -> fill_pool (server.c:25)", chainFrom(t, run, model.Reachable, "fill_pool"))
+}
