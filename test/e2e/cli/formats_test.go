@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -73,6 +74,7 @@ func TestCounts(t *testing.T) {
 			End: model.Exited, Status: new(0), Scanned: true,
 			Allocations: 6, Frees: 3, AllocatedBytes: 100 + 1000 + 2000 + 128 + 32 + 64, PeakBytes: 2100,
 			LiveBytes: 100 + 32 + 64, LiveBlocks: 3, ReachableBytes: 100, ReachableBlocks: 1,
+			Actors: []model.Actor{{Name: "thread 1", Thread: true, LiveBytes: 100 + 32 + 64, PeakBytes: 2100}},
 		}, run.Processes[0])
 
 		require.Len(t, run.Leaks, 2, "reachable blocks are listed only on request")
@@ -158,7 +160,9 @@ func TestHostileNamesStayText(t *testing.T) {
 func checkEveryFormat(t *testing.T, program string, more func(*testing.T, model.Frame, map[report.Format]string)) {
 	renamed := write(t, filepath.Join(rig.Directory(t), hostileWord), read(t, program), 0o755)
 	var targets []string
-	for _, format := range report.Formats() {
+	// The one is not text, and the other not the library's to write.
+	formats := slices.DeleteFunc(report.Formats(), func(f report.Format) bool { return f == report.Pprof || f == report.HTML })
+	for _, format := range formats {
 		targets = append(targets, string(format)+"="+string(format))
 	}
 	bare := rig.Command{Argv: []string{renamed, hostileWord}}.With("MEMTRACK_REPORT="+strings.Join(targets, ","), "GITHUB_STEP_SUMMARY=summary")
@@ -167,7 +171,7 @@ func checkEveryFormat(t *testing.T, program string, more func(*testing.T, model.
 		result := in(directory, command).Run(t)
 		require.Equal(t, 23, result.Status, result.Stderr)
 		reports := map[report.Format]string{"summary": read(t, directory, "summary")}
-		for _, format := range report.Formats() {
+		for _, format := range formats {
 			reports[format] = read(t, directory, string(format))
 		}
 		for format, text := range reports {

@@ -34,7 +34,9 @@ func TestReportRendersWhatTheRunDid(t *testing.T) {
 	require.Equal(t, 23, in(directory, collect(append(live, rig.Compile(t, "cli/counts.c"))...)).Run(t).Status)
 	require.Equal(t, rig.Result{}, in(directory, collect(again...)).Run(t), "rendering succeeds whatever the verdict")
 	for _, format := range report.Formats() {
-		require.Equal(t, read(t, directory, string(format)), read(t, directory, string(format)+".again"), format)
+		// A JSON report has only the leaks of a profile.
+		same := read(t, directory, string(format)) == read(t, directory, string(format)+".again")
+		require.Equal(t, !format.NeedsProfile(), same, format)
 	}
 
 	piped := in(directory, collect("report", "-").With("MEMTRACK_SAMPLE=not a setting of report"))

@@ -97,7 +97,8 @@ func TestCtrlCEndsTheRunWithAReport(t *testing.T) {
 func TestProgramReadsTheTerminal(t *testing.T) {
 	t.Parallel()
 	tty := onTerminal(t, rig.Collect(t, compileSteps(t), "say", "ready", "cat"))
-	tty.screen.Await(t, "ready")
+	// The terminal writes a line's end by itself, and an echo can come before that.
+	tty.screen.Await(t, "ready\r\n")
 	tty.press(t, "typed\n\x04")
 	result := tty.finish(t)
 	require.Contains(t, result.Stdout, "ready\ntyped\ntyped\n", "the terminal's echo, and then the program's")

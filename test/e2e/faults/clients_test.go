@@ -149,7 +149,7 @@ func TestProgramThatMeetsAStoppedListener(t *testing.T) {
 // otherVersion builds the C half of the library from a wire.h in which each pattern is replaced.
 func otherVersion(t *testing.T, edits map[string]string) string {
 	directory := rig.Directory(t)
-	for _, folder := range []string{"preload", "sampler", "wire"} {
+	for _, folder := range []string{"include", "preload", "sampler", "wire"} {
 		require.NoError(t, os.CopyFS(filepath.Join(directory, folder), os.DirFS(rig.Repository(folder))))
 	}
 	require.NoError(t, exec.Command("cp", rig.Repository("shim.c"), directory).Run())
