@@ -35,7 +35,7 @@ func (m *Memory) Resident(r span.Range) span.Set {
 // scanResident uses PAGEMAP_SCAN, from Linux 6.7.
 func (m *Memory) scanResident(r span.Range) (set span.Set, ok bool) {
 	const pagemapScan, isPresent, isZeroPage = 0xc0606610, 1 << 3, 1 << 5
-	type region struct{ start, end, categories uint64 }
+	type region struct{ start, end, _ uint64 }
 	type request struct {
 		size, flags, start, end, walkEnd  uint64
 		regions                           *[512]region

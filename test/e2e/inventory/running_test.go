@@ -66,7 +66,8 @@ func TestExample(t *testing.T) {
 		pid := awaitPID(t, &way(t, program, "wait").Start(t).Stderr)
 		result := inventoryOf(t, pid)
 		require.Zero(t, result.Status)
-		require.True(t, strings.HasPrefix(result.Stdout, "Inventory of fragmented (pid "+pid+")"), result.Stdout)
+		require.Contains(t, result.Stdout, "Inventory of fragmented (pid "+pid+")")
+		require.NotContains(t, result.Stdout, "memtrack:", "a question has no verdict")
 		check(t, booksOfRunning(t, pid), result.Stdout)
 	})
 }
