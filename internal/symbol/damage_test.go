@@ -68,3 +68,43 @@ func FuzzFrames(f *testing.F) {
 		}
 	})
 }
+
+func TestDamageCostsOnlyTheTypes(t *testing.T) {
+	p := buildTyped(t, "gcc -O2", cSources)
+	checks, whole := p.checks(), p.read("app")
+	file, err := elf.Open(p.path("app"))
+	require.NoError(t, err)
+	require.NoError(t, file.Close())
+	table, random := p.symbolAddress("app", "table"), rand.New(rand.NewPCG(3, 4))
+	for _, name := range []string{".debug_info", ".debug_abbrev", ".debug_loclists", ".debug_rnglists", ".debug_str", ".text"} {
+		section := file.Section(name)
+		for round := 0; section != nil && round < 30; round++ {
+			damaged := slices.Clone(whole)
+			for range 1 << (round % 10) {
+				damaged[section.Offset+random.Uint64N(section.FileSize)] = byte(random.Uint32())
+			}
+			p.write("app", damaged)
+			object := symbol.NewResolver(symbol.Config{}).Open(p.path("app"), "")
+			for _, c := range checks {
+				c.answer(object)
+			}
+			v, found := object.Variable(table + 24)
+			require.True(t, found)
+			require.Equal(t, uint64(24), v.Offset)
+			for _, field := range v.Type.Fields() {
+				field.Type.Pointee().Fill(4096).At(100)
+			}
+			object.Discard()
+		}
+	}
+}
+
+func TestATypeOutlivesItsModule(t *testing.T) {
+	p := buildTyped(t, "gcc -O0", cSources)
+	object := symbol.NewResolver(symbol.Config{}).Open(p.path("app"), "")
+	v, _ := object.Variable(p.symbolAddress("app", "head"))
+	node := v.Type.Pointee()
+	object.Discard()
+	require.Equal(t, "name", node.At(16).Path)
+	require.Nil(t, node.At(16).Type.Pointee())
+}

@@ -89,7 +89,9 @@ func (p *program) set(column uint64, r rule) {
 
 func (p *program) restore(column uint64) { p.set(column, p.initial.rules[min(column, PC)]) }
 
-func (p *program) saved(column, factored uint64) { p.set(column, rule{factored * p.dataScale, cfa, isAtSum}) }
+func (p *program) saved(column, factored uint64) {
+	p.set(column, rule{factored * p.dataScale, cfa, isAtSum})
+}
 
 func sumOf(register, offset uint64) rule {
 	if register >= Columns {

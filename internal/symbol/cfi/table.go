@@ -89,7 +89,9 @@ func (t Table) Find(address uint64) (e Entry, ok bool) {
 	}
 	c.pointer(uint64(header[1]))
 	count := min(c.pointer(uint64(header[2])), uint64(len(c.data))/rowBytes)
-	field := func(offset int) uint64 { return t.Index + extend(uint64(binary.LittleEndian.Uint32(c.data[offset:])), 32) }
+	field := func(offset int) uint64 {
+		return t.Index + extend(uint64(binary.LittleEndian.Uint32(c.data[offset:])), 32)
+	}
 	row := sort.Search(int(count), func(row int) bool { return field(row*rowBytes) > address }) - 1
 	if row < 0 {
 		return e, false
