@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 
 	"memtrack/internal/heap"
 	"memtrack/internal/leak"
@@ -103,7 +104,7 @@ func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
 		return model.Root{Kind: model.PoolLink, Frame: r.label(block.Site).Frame}, span.Range{End: block.Address + block.Size}
 	}
 	p := r.places.Resolve(place.Query{Address: address})
-	name, extent := model.Root{Symbol: p.Symbol, Function: p.Function}, span.Range{Start: address - p.Offset}
+	name, extent := model.Root{Symbol: withoutABITags(p.Symbol), Function: p.Function}, span.Range{Start: address - p.Offset}
 	if p.Module != nil {
 		name.Module = p.Module.Path
 	}
@@ -136,6 +137,18 @@ func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
 		}
 	}
 	return name, extent
+}
+
+// withoutABITags gives the name that the source has, where the symbol of a std::string ends in [abi:cxx11].
+func withoutABITags(name string) string {
+	for {
+		before, tag, tagged := strings.Cut(name, "[abi:")
+		if !tagged {
+			return name
+		}
+		_, after, _ := strings.Cut(tag, "]")
+		name = before + after
+	}
 }
 
 // unnamedArray counts the pointers, from the first, that are taken for one variable of a stripped module: those that

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -164,26 +165,37 @@ func (t *textReport) retainers() {
 }
 
 func (t *textReport) retainersOf(p model.Process) {
-	title := "Roots, by the bytes that they alone keep alive"
+	whose := ""
 	if len(t.run.Processes) > 1 {
-		title += fmt.Sprintf(", in %s (pid %d)", filepath.Base(p.Exe), p.PID)
+		whose = fmt.Sprintf(", in %s (pid %d)", filepath.Base(p.Exe), p.PID)
 	}
-	t.line()
-	t.line(span{bold, title + ":"})
-	var rows []string
-	var shared uint64
+	name := func(root model.Root) string {
+		if root.Symbol != "" && root.Module != "" && root.Module != p.Exe {
+			return RootWords(root) + " (" + libraryName(root.Module) + ")"
+		}
+		return RootWords(root)
+	}
+	list := func(title string, rows []string) {
+		if len(rows) > 0 {
+			t.line()
+			t.line(span{bold, title + whose + ":"})
+			t.capped(rows, func(row string) { t.line(span{plain, row}) })
+		}
+	}
+	var alone, shared []string
 	for _, r := range p.Retainers {
-		row := fmt.Sprintf("  %9s  %18s  %s", size(r.Bytes), plural(r.Blocks, "block"), RootWords(r.Root))
-		if r.Symbol != "" && r.Module != "" && r.Module != p.Exe {
-			row += " in " + libraryName(r.Module)
+		if r.Blocks > 0 {
+			alone = append(alone, fmt.Sprintf("  %9s  %18s  %s", size(r.Bytes), plural(r.Blocks, "block"), name(r.Root)))
 		}
-		if r.SharedBytes > 0 {
-			row += ", and " + size(r.SharedBytes) + " shared"
+	}
+	list("Roots, by the bytes that they alone keep alive", alone)
+
+	// In an interpreter many roots lead to the one large structure, which the first list then lacks.
+	var total uint64
+	for _, r := range slices.SortedStableFunc(slices.Values(p.Retainers), func(a, b model.Retainer) int { return cmp.Compare(b.SharedBytes, a.SharedBytes) }) {
+		if total += r.SharedBytes; r.SharedBytes > 0 {
+			shared = append(shared, fmt.Sprintf("  %9s  %s", size(r.SharedBytes), name(r.Root)))
 		}
-		rows, shared = append(rows, row), shared+r.SharedBytes
 	}
-	t.capped(rows, func(row string) { t.line(span{plain, row}) })
-	if shared > 0 {
-		t.line(span{dim, "  " + size(shared) + " is shared between roots, and shown beside the nearest."})
-	}
+	list(size(total)+" shared between roots, by the nearest", shared)
 }

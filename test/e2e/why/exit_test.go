@@ -72,6 +72,7 @@ func TestEverySortOfRoot(t *testing.T) {
 	eachBuild(t, "why/roots.c", func(t *testing.T, program string) {
 		result := rig.Collect(t, program).With(showAll).Run(t)
 		requireRoots(t, result.Report, result.Stdout)
+		require.Regexp(t, `110 B shared between roots, by the nearest:\n +110 B  global (first|second)\n`, result.Stderr)
 	})
 }
 
