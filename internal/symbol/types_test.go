@@ -108,7 +108,7 @@ func (p *project) requireTypes(count int) {
 
 const (
 	cSources, cChecks     = "typed.c hidden.c", 51
-	cppSources, cppChecks = "typed.cc", 20
+	cppSources, cppChecks = "typed.cc", 21
 )
 
 func TestTypesInC(t *testing.T) {

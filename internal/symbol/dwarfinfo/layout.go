@@ -76,6 +76,9 @@ func (b builder) describe(e *entry) *ctype.Type {
 		}
 		return t
 	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType:
+		if held := b.heldInStorage(e, size); held != nil {
+			return held
+		}
 		if e.number(slotDeclaration) == 0 {
 			return b.record(e, size)
 		}
@@ -84,6 +87,21 @@ func (b builder) describe(e *entry) *ctype.Type {
 		}
 	}
 	return &ctype.Type{Name: b.spell(e)}
+}
+
+// heldInStorage returns the T for which e is libstdc++'s raw storage, as in a container's node, or nil.
+func (b builder) heldInStorage(e *entry, size uint64) *ctype.Type {
+	if template, _, _ := strings.Cut(e.declaration().name, "<"); template != "__aligned_membuf" && template != "__aligned_buffer" {
+		return nil
+	}
+	for child := range e.children() {
+		if child.tag == dwarf.TagTemplateTypeParameter {
+			if held := b.build(child.typeEntry(slotType)); held.Size == size && size > 0 {
+				return held
+			}
+		}
+	}
+	return nil
 }
 
 // later returns the function that finds what the pointer type at an offset points to.

@@ -36,6 +36,7 @@ APART void count() {
 using namespace shop;
 
 Item *item;
+std::_List_node<Plain> node;
 
 #define BLOCK(label, type) APART void label() { expect_block(#label, type);
 #define END keep(0); }
@@ -65,5 +66,6 @@ int main() {
     expect_static(&pen.ink, " shop::pen shop::Pen ink int");
     expect_static(&shared.own, " shop::shared shop::Shared own long");
     expect_static(&shared.name, " shop::shared shop::Shared  undescribed");
+    expect_static(&node._M_valptr()->b, " node std::_List_node<shop::Plain> _M_storage.b int");
     count();
 }
