@@ -5,7 +5,7 @@ import (
 )
 
 // A Wording lends the text report's words for one run to the html page, so that the two never disagree.
-// What it returns may hold any bytes until it has been through [Wording.Printable].
+// What it returns may hold any bytes until it has been through [PrintableWords].
 type Wording struct {
 	summary summary
 	options Options
@@ -130,23 +130,23 @@ func (*Wording) Ending(process *model.Process) string {
 	return "exited"
 }
 
-// Size words an exact number of bytes.
-func (*Wording) Size(bytes uint64) string { return size(bytes) }
-
-// Count words an exact count.
-func (*Wording) Count(n uint64) string { return commas(n) }
-
 // Plural gives "1 block" or "1,200 blocks".
 func (*Wording) Plural(n uint64, noun string) string { return plural(n, noun) }
 
 // About returns the mark of an estimate in a sampled run, and else nothing.
 func (w *Wording) About() string { return about(w.summary.run.Sampled()) }
 
-// Printable makes s one line of valid UTF-8, with C's escapes for what it replaces.
-func (*Wording) Printable(s string) string { return printable(s) }
-
 // Chain words each link of a chain of pointers, with what joins it to the one before.
 func (*Wording) Chain(chain []model.Link) []string { return chainSteps(chain) }
 
 // Call names a frame together with its place, as in "parse (main.c:12)".
 func (*Wording) Call(frame model.Frame) string { return callWords(&frame) }
+
+// A Teller names the stacks of one profile as [Origins] does. The profile may grow between calls.
+type Teller struct{ ranks []frameRank }
+
+// Frame returns the index of the frame that tells the most about a call.
+func (t *Teller) Frame(p *model.Profile, call int32) int32 {
+	t.ranks = append(t.ranks, rankFrames(p.Frames[len(t.ranks):])...)
+	return p.Calls[tellingCall(p, t.ranks, call)].Frame
+}

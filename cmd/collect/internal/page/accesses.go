@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report"
 )
 
 func (b *builder) accesses() []block {
@@ -16,11 +17,11 @@ func (b *builder) accesses() []block {
 	if a == nil {
 		return nil
 	}
-	blocks := []block{{Note: b.text(b.accessSource(a)), Findings: []finding{}}, b.accessTable(a), b.locations(a)}
+	blocks := []block{{Note: text(b.accessSource(a)), Findings: []finding{}}, b.accessTable(a), b.locations(a)}
 	for _, s := range a.Structs {
 		blocks = append(blocks, block{
-			Title:  b.text(s.Type),
-			Note:   fmt.Sprintf("%s, with %s of the samples. Each row is a cache line, if the object starts on one.", b.words.Size(s.Size), percent(s.Samples(), a.Samples)),
+			Title:  text(s.Type),
+			Note:   fmt.Sprintf("%s, with %s of the samples. Each row is a cache line, if the object starts on one.", report.SizeWords(s.Size), percent(s.Samples(), a.Samples)),
 			Layout: b.layout(&s),
 		})
 	}
@@ -31,24 +32,24 @@ func (b *builder) accessSource(a *model.Accesses) string {
 	if a.Source == model.SourceNone {
 		return "No samples: the kernel allowed no source of them."
 	}
-	text := fmt.Sprintf("%s from the source %q, over all processes.", b.words.Plural(a.Samples, "sample"), a.Source)
+	words := fmt.Sprintf("%s from the source %q, over all processes.", b.words.Plural(a.Samples, "sample"), a.Source)
 	switch a.SharesOf {
 	case model.OfAccesses:
-		text += " Shares are of accesses."
+		words += " Shares are of accesses."
 	case model.OfTime:
-		text += " Shares are of time: a slow access is sampled more often than a fast one."
+		words += " Shares are of time: a slow access is sampled more often than a fast one."
 	}
 	if len(a.Unresolved) > 0 {
-		text += " Further samples gave no address: " + b.tallies(a.Unresolved) + "."
+		words += " Further samples gave no address: " + tallies(a.Unresolved) + "."
 	}
-	return text
+	return words
 }
 
 // tallies words counts by name, largest first.
-func (b *builder) tallies(counts map[string]uint64) string {
+func tallies(counts map[string]uint64) string {
 	names := slices.SortedFunc(maps.Keys(counts), func(x, y string) int { return cmp.Or(cmp.Compare(counts[y], counts[x]), cmp.Compare(x, y)) })
 	for i, name := range names {
-		names[i] = b.words.Count(counts[name]) + " " + name
+		names[i] = report.CountWords(counts[name]) + " " + name
 	}
 	return strings.Join(names, ", ")
 }
@@ -64,15 +65,15 @@ func (b *builder) data(d *model.Data) (cell, *stack) {
 	} else if d.Module != "" {
 		name += " in " + filepath.Base(d.Module)
 	}
-	return b.textCell(name), nil
+	return textCell(name), nil
 }
 
 // siteCell names an allocation stack by the frame that the user is pointed at.
 func (b *builder) siteCell(frames []model.Frame) cell {
 	if len(frames) == 0 {
-		return b.textCell(noStack.Function)
+		return textCell(noStack.Function)
 	}
-	return b.textCell(b.words.Call(frames[b.words.Culprit(frames)]))
+	return textCell(b.words.Call(frames[b.words.Culprit(frames)]))
 }
 
 func (b *builder) accessTable(a *model.Accesses) block {
@@ -85,11 +86,11 @@ func (b *builder) accessTable(a *model.Accesses) block {
 	for _, e := range listed {
 		name, stack := b.data(&e.Data)
 		cells := []cell{
-			name, b.textCell(string(e.Location)), b.textCell(e.Type), b.textCell(e.Member),
-			b.exactCountCell(e.Offset), b.exactCountCell(e.Loads), b.exactCountCell(e.Stores), percentCell(e.Samples(), a.Samples),
+			name, textCell(string(e.Location)), textCell(e.Type), textCell(e.Member),
+			exactCountCell(e.Offset), exactCountCell(e.Loads), exactCountCell(e.Stores), percentCell(e.Samples(), a.Samples),
 		}
 		if withLevels {
-			cells = append(cells, b.textCell(b.tallies(e.Levels)))
+			cells = append(cells, textCell(tallies(e.Levels)))
 		}
 		t.addWithStack(stack, cells...)
 	}
@@ -109,7 +110,7 @@ func (b *builder) locations(a *model.Accesses) block {
 	for _, location := range slices.SortedFunc(maps.Keys(samples), func(x, y model.AccessLocation) int {
 		return cmp.Or(cmp.Compare(samples[y], samples[x]), cmp.Compare(x, y))
 	}) {
-		t.add(b.textCell(string(location)), b.exactCountCell(samples[location]), percentCell(samples[location], a.Samples))
+		t.add(textCell(string(location)), exactCountCell(samples[location]), percentCell(samples[location], a.Samples))
 	}
 	return block{Title: "By location", Table: t}
 }
@@ -137,9 +138,9 @@ func (b *builder) layout(s *model.HotStruct) *layout {
 			}
 			samples += float64(touches) * share(to-from, size)
 			line.Pieces = append(line.Pieces, piece{
-				Name: b.text(m.Name), Start: from - start, Size: to - from, Heat: share(touches, hottest),
+				Name: text(m.Name), Start: from - start, Size: to - from, Heat: share(touches, hottest),
 				Detail: fmt.Sprintf("%s at offset %d: %s, %s, %s of the struct's samples",
-					b.words.Size(m.Size), m.Offset, b.words.Plural(m.Loads, "load"), b.words.Plural(m.Stores, "store"), percent(touches, all)),
+					report.SizeWords(m.Size), m.Offset, b.words.Plural(m.Loads, "load"), b.words.Plural(m.Stores, "store"), percent(touches, all)),
 			})
 		}
 		if line.Share = percent(uint64(samples+0.5), all); line.Pieces != nil {
@@ -153,7 +154,7 @@ func (b *builder) untouched(sites []model.UntouchedSite) block {
 	t := newTable("Site", "Peak", "Live at end", "Page faults")
 	for _, s := range sites {
 		t.addWithStack(b.stack(s.Stack, false), b.siteCell(s.Stack), b.sizeCell(s.PeakBytes).of(sites[0].PeakBytes), b.sizeCell(s.LiveBytes),
-			b.exactCountCell(s.Faults))
+			exactCountCell(s.Faults))
 	}
 	return block{Title: "Large sites that no sample touched", Note: "A page fault shows that a block was touched at least once.", Table: t}
 }
@@ -162,7 +163,7 @@ func (b *builder) firstTouches(touches []model.FirstTouch) block {
 	t := newTable("Site or variable", "Location", "Page faults")
 	for _, touch := range touches[:min(len(touches), b.mostFindings())] {
 		name, stack := b.data(&touch.Data)
-		t.addWithStack(stack, name, b.textCell(string(touch.Location)), b.exactCountCell(touch.Faults).of(touches[0].Faults))
+		t.addWithStack(stack, name, textCell(string(touch.Location)), exactCountCell(touch.Faults).of(touches[0].Faults))
 	}
 	return block{Title: "First touches", Table: t}
 }

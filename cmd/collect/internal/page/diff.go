@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"memtrack/internal/diff"
 	"memtrack/internal/model"
 	"memtrack/internal/policy/funcname"
 	"memtrack/internal/report"
@@ -11,72 +12,59 @@ import (
 
 // Diff writes the page that compares two runs: a differential flame graph, and what grew and shrank.
 func Diff(w io.Writer, before, after *model.Run, o report.Options) error {
-	earlier, later := newBuilder(before, o), newBuilder(after, o)
-	c := comparison{stacks: newTree(), index: make(map[siteKey]int), measures: []int{peak, allocated, temporary, leaked, live}}
-	c.stacks.simplify = later.byName
-	sumBefore := c.add(before, func(s *site) *usage { return &s.before })
-	sumAfter := c.add(after, func(s *site) *usage { return &s.now })
+	compared := diff.Compare(before, after)
+	// One sampled side makes every difference an estimate.
+	b := newBuilder(&model.Run{SampleInterval: max(before.SampleInterval, after.SampleInterval)}, o)
+	j := joined{stacks: newTree(), index: make(map[siteKey]int)}
+	j.stacks.simplify = b.byName
+	scannedBefore := j.add(compared.Old.Run, func(s *site) *usage { return &s.before })
+	scannedAfter := j.add(compared.New.Run, func(s *site) *usage { return &s.now })
 
-	p := process{Facts: "Stacks are matched by their functions' names. Each side is the sum of your processes."}
-	p.Profile = later.profile(&c.stacks.Profile, c.sites, c.measures, limits{sites: mostSites}, true)
-	if c.partial {
-		p.Profile.Note = onlyLeaks + " " + p.Profile.Note
+	p := process{Facts: "Stacks are matched by the names of their functions. Each side is the sum of your processes."}
+	t, measures := compared.Totals, []int{live}
+	leakedTotal := total{Name: "Leaked", Value: "unknown", Note: "not scanned in both runs"}
+	if scannedBefore && scannedAfter {
+		leakedTotal, measures = b.change("Leaked", t.Leaked, report.SizeWords), append(measures, leaked)
 	}
-	d := &document{Sampled: before.Sampled() || after.Sampled()}
-	mark := earlier
-	if after.Sampled() {
-		mark = later
+	if !compared.LeaksOnly {
+		measures = append(measures, peak, allocated, temporary)
 	}
-	if d.Sampled {
-		d.Notes = []string{"~ marks an estimate from a sampled run. A small difference may be chance."}
+	p.Totals = []total{
+		b.change("Peak", t.Peak, report.SizeWords), b.change("Allocated", t.Allocated, report.SizeWords),
+		b.change("Allocations", t.Allocations, report.CountWords), leakedTotal, b.change("Live at end", t.Live, report.SizeWords),
 	}
-	for _, m := range c.measures {
-		p.Totals = append(p.Totals, mark.change(m, sumBefore[m], sumAfter[m]))
+	p.Profile = b.profile(&j.stacks.Profile, j.sites, measures, limits{sites: mostSites}, true)
+	if compared.LeaksOnly {
+		p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
 	}
-	errorsBefore, warningsBefore := earlier.problems("before: ")
-	errorsAfter, warningsAfter := later.problems("after: ")
-	d.Errors, d.Warnings = slices.Concat(errorsBefore, errorsAfter), slices.Concat(warningsBefore, warningsAfter)
-	d.Processes, d.Stacks = []process{p}, later.encodeStacks()
-	h := heading{"DIFF", p.Totals[0].Name + " " + p.Totals[0].Value, earlier.words.Command() + "  →  " + later.words.Command()}
-	return writeFile(w, h.printable(later), d)
+	d := &document{Sampled: b.run.Sampled(), Warnings: texts(compared.Warnings...), Processes: []process{p}, Stacks: b.encodeStacks()}
+	commands := report.NewWording(before, o).Command() + " → " + report.NewWording(after, o).Command()
+	return writeFile(w, heading{"DIFF", "peak " + p.Totals[0].Value, commands}, d)
 }
 
-// A comparison joins the sites of two runs.
-type comparison struct {
+// joined holds the sites of two runs, one for each stack of function names.
+type joined struct {
 	stacks *tree
 	sites  []site
 	index  map[siteKey]int
-	// measures are those that both runs know, and partial is set if one has only its leaks to show.
-	measures []int
-	partial  bool
 }
 
-type siteKey struct {
-	call  int32
-	space string
-}
-
-// add puts the user's processes on one side, and returns the sum of their heaps. A run that has none counts whole.
-func (c *comparison) add(run *model.Run, side func(*site) *usage) (sum usage) {
-	sources := sourcesOf(run)
-	if slices.ContainsFunc(sources, func(s source) bool { return s.Own }) {
-		sources = slices.DeleteFunc(sources, func(s source) bool { return !s.Own })
-	}
-	scanned := false
-	for _, s := range sources {
-		scanned, c.partial = scanned || s.Scanned, c.partial || s.Profile == nil
-		sum.add(s.heapUsage())
-		copyCall := c.stacks.copier(s.profile)
+// add puts a run on one side, and reports whether any of its processes was scanned.
+func (j *joined) add(run *model.Run, side func(*site) *usage) (scanned bool) {
+	for _, s := range sourcesOf(run) {
+		copyCall := j.stacks.copier(s.profile)
 		for _, from := range s.sites() {
 			key := siteKey{copyCall(from.call), from.space}
-			if _, known := c.index[key]; !known {
-				c.index[key], c.sites = len(c.sites), append(c.sites, site{owner: owner{space: key.space}, call: key.call})
+			if _, known := j.index[key]; !known {
+				j.index[key], j.sites = len(j.sites), append(j.sites, site{owner: owner{space: key.space}, call: key.call})
 			}
-			side(&c.sites[c.index[key]]).add(from.now)
+			if s.End == model.Execed {
+				from.now[live] = model.Amount{}
+			}
+			side(&j.sites[j.index[key]]).add(from.now)
 		}
 	}
-	c.measures = slices.DeleteFunc(c.measures, func(m int) bool { return m == leaked && !scanned || m < leaked && c.partial })
-	return sum
+	return slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.Scanned })
 }
 
 // byName keeps of a frame what survives a rebuild under another path. A frame with no name has only its library.
@@ -93,18 +81,18 @@ func (b *builder) byName(f model.Frame) model.Frame {
 	return simple
 }
 
-func (b *builder) change(measure int, before, after model.Amount) total {
-	names := [...]string{peak: "Peak", allocated: "Allocated", temporary: "Temporary", leaked: "Leaked", live: "Live at end"}
-	t := total{Name: names[measure], Value: "unchanged", Note: b.size(before.Bytes) + " → " + b.size(after.Bytes)}
-	difference, sign := after.Bytes-before.Bytes, "+"
-	if t.Tone = bad; after.Bytes < before.Bytes {
-		difference, sign, t.Tone = before.Bytes-after.Bytes, "−", good
+func (b *builder) change(name string, c diff.Change, unit func(uint64) string) total {
+	about := b.words.About()
+	t := total{Name: name, Value: "unchanged", Note: about + unit(c.Old) + " → " + about + unit(c.New)}
+	if c.Old == c.New {
+		return t
 	}
-	if difference == 0 {
-		t.Tone = ""
-	} else if t.Value = b.words.About() + sign + b.words.Size(difference); before.Bytes > 0 {
-		t.Note += " (" + sign + percent(difference, before.Bytes) + ")"
+	difference, sign := c.New-c.Old, "+"
+	if t.Tone = bad; c.New < c.Old {
+		difference, sign, t.Tone = c.Old-c.New, "−", good
 	}
-	t.Note += "\n" + b.count(before.Blocks) + " → " + b.count(after.Blocks) + " blocks"
+	if t.Value = about + sign + unit(difference); c.Old > 0 {
+		t.Note += " (" + sign + percent(difference, c.Old) + ")"
+	}
 	return t
 }

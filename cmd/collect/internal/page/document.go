@@ -43,9 +43,9 @@ const (
 )
 
 type profile struct {
-	// Note says what is missing from the profile.
-	Note  string `json:"note,omitempty"`
-	Sites sites  `json:"sites"`
+	// Notes say what is missing from the profile.
+	Notes []string `json:"notes,omitempty"`
+	Sites sites    `json:"sites"`
 	// Spaces and Actors hold the names that Sites refer to. The heap is space 0.
 	Spaces   []string `json:"spaces"`
 	Actors   []string `json:"actors,omitempty"`
@@ -57,7 +57,7 @@ type profile struct {
 // sites has a column per field, which makes a fraction of the JSON that an object per site would.
 type sites struct {
 	Call []int32 `json:"call"`
-	// Culprit is the frame that names the site.
+	// Culprit is the frame that names the site: past malloc and its wrappers, and the user's if any is.
 	Culprit []int32  `json:"culprit"`
 	Space   []int    `json:"space"`
 	Actor   []int    `json:"actor"`

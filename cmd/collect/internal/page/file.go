@@ -28,10 +28,6 @@ var (
 // A heading is what a page says even where scripts are not allowed to run.
 type heading struct{ word, headline, command string }
 
-func (h heading) printable(b *builder) heading {
-	return heading{h.word, b.text(h.headline), b.text(h.command)}
-}
-
 func writeFile(w io.Writer, h heading, d *document) error {
 	// Marshal escapes every <, so nothing in the data can end its element.
 	data, err := json.Marshal(d)
@@ -49,8 +45,8 @@ func writeFile(w io.Writer, h heading, d *document) error {
 	_, err = strings.NewReplacer(
 		"{{policy}}", policy,
 		"{{word}}", h.word,
-		"{{headline}}", html.EscapeString(h.headline),
-		"{{command}}", html.EscapeString(h.command),
+		"{{headline}}", html.EscapeString(text(h.headline)),
+		"{{command}}", html.EscapeString(text(h.command)),
 		"{{licences}}", html.EscapeString(licences),
 		"<style></style>", "<style>"+style+"</style>",
 		"<script></script>", `<script id="data" type="application/json">`+string(data)+"</script>\n"+

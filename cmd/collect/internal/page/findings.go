@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report"
 )
 
 // mostFindings bounds each list of stacks, unless --max-entries asks for more.
@@ -56,8 +57,8 @@ func (b *builder) leaks() (list block) {
 	leaks, rest := b.words.Leaks(b.mostFindings())
 	for _, leak := range leaks {
 		f := finding{
-			Title: leak.Title, Tone: gatingTone(leak.Gating), ID: b.text(leak.Fingerprint),
-			Details: b.texts(append(leak.Details, inSpace(leak.Space))...), Stack: b.stack(leak.Stack, leak.StackCut), Chain: b.chain(leak.HeldBy),
+			Title: leak.Title, Tone: gatingTone(leak.Gating), ID: text(leak.Fingerprint),
+			Details: texts(append(leak.Details, inSpace(leak.Space))...), Stack: b.stack(leak.Stack, leak.StackCut), Chain: b.chain(leak.HeldBy),
 		}
 		if leak.Kind == model.Reachable && !leak.Gating {
 			f.Tone = ""
@@ -74,11 +75,11 @@ func (b *builder) leaks() (list block) {
 
 func (b *builder) overruns() (blocks []block) {
 	for _, o := range b.run.Overruns {
-		title := fmt.Sprintf("A peak of %s is over the budget of %s", b.size(o.Actual), b.words.Size(o.Limit))
+		title := fmt.Sprintf("A peak of %s is over the budget of %s", b.size(o.Actual), report.SizeWords(o.Limit))
 		if o.Budget == model.AllocationsBudget {
-			title = fmt.Sprintf("%s allocations are over the budget of %s", b.count(o.Actual), b.words.Count(o.Limit))
+			title = fmt.Sprintf("%s allocations are over the budget of %s", b.count(o.Actual), report.CountWords(o.Limit))
 		}
-		over := block{Title: b.text(title + " " + b.words.Whose(o.Process)), Findings: []finding{}}
+		over := block{Title: text(title + " " + b.words.Whose(o.Process)), Findings: []finding{}}
 		for _, s := range o.Sites {
 			used := s.Bytes
 			if o.Budget == model.AllocationsBudget {
@@ -86,7 +87,7 @@ func (b *builder) overruns() (blocks []block) {
 			}
 			over.Findings = append(over.Findings, finding{
 				Title: b.amount(model.Amount{Bytes: s.Bytes, Blocks: s.Blocks}) + ", " + percent(used, o.Actual),
-				Tone:  bad, ID: b.text(s.Fingerprint), Stack: b.stack(s.Stack, false),
+				Tone:  bad, ID: text(s.Fingerprint), Stack: b.stack(s.Stack, false),
 			})
 		}
 		blocks = append(blocks, over)
@@ -102,12 +103,12 @@ func (b *builder) loopGrowth() (list block) {
 			rate = b.words.About() + strconv.FormatFloat(g.BytesPerIteration, 'g', 2, 64) + " B"
 		}
 		f := finding{
-			Title: b.text(rate + " more each iteration of " + g.Loop), Tone: gatingTone(g.Gating), ID: b.text(g.Fingerprint),
-			Details: b.texts(b.size(g.LiveBytes)+" live after "+b.words.Plural(g.Iterations, "iteration"), b.words.Whose(g.Process), inSpace(g.Space)),
+			Title: text(rate + " more each iteration of " + g.Loop), Tone: gatingTone(g.Gating), ID: text(g.Fingerprint),
+			Details: texts(b.size(g.LiveBytes)+" live after "+b.words.Plural(g.Iterations, "iteration"), b.words.Whose(g.Process), inSpace(g.Space)),
 			Stack:   b.stack(g.Stack, g.StackCut), Chain: b.chain(g.HeldBy),
 		}
 		if g.SuppressedBy != "" {
-			f.Tone, f.Details = "", append(f.Details, b.text("suppressed by "+g.SuppressedBy))
+			f.Tone, f.Details = "", append(f.Details, text("suppressed by "+g.SuppressedBy))
 		}
 		list.Findings = append(list.Findings, f)
 	}
@@ -120,20 +121,16 @@ func (b *builder) loopGrowth() (list block) {
 // steadyGrowth lists the fastest of the stacks that grow with time. The table of sites has them all.
 func (b *builder) steadyGrowth(s source) block {
 	const most = 20
-	type key struct {
-		call  int32
-		space string
-	}
 	var growing []site
-	index := make(map[key]int)
+	index := make(map[siteKey]int)
 	for _, row := range s.sites() {
 		if row.growth == 0 {
 			continue
 		}
-		if at, known := index[key{row.call, row.space}]; known {
+		if at, known := index[siteKey{row.call, row.space}]; known {
 			growing[at].add(row)
 		} else {
-			index[key{row.call, row.space}], growing = len(growing), append(growing, row)
+			index[siteKey{row.call, row.space}], growing = len(growing), append(growing, row)
 		}
 	}
 	slices.SortStableFunc(growing, func(a, b site) int { return cmp.Compare(b.growth, a.growth) })
@@ -141,7 +138,7 @@ func (b *builder) steadyGrowth(s source) block {
 	for _, row := range growing[:min(len(growing), most)] {
 		list.Findings = append(list.Findings, finding{
 			Title: b.size(row.growth) + " more each second", Tone: warn,
-			Details: b.texts(b.amount(row.now[live])+" live at the end", inSpace(row.space)), Stack: b.stack(s.profile.Stack(row.call)),
+			Details: texts(b.amount(row.now[live])+" live at the end", inSpace(row.space)), Stack: b.stack(s.profile.Stack(row.call)),
 		})
 	}
 	return list

@@ -22,7 +22,7 @@ func (b *builder) chain(links []model.Link) *chain {
 		} else if rest, ok := strings.CutPrefix(step, "-> "); ok {
 			step = "→ " + rest
 		}
-		c.Links = append(c.Links, b.text(step))
+		c.Links = append(c.Links, text(step))
 	}
 	return c
 }
@@ -38,7 +38,7 @@ func (b *builder) retainers(p *model.Process) block {
 		if r.Module != "" {
 			module = filepath.Base(r.Module)
 		}
-		t.add(b.textCell(report.RootWords(r.Root)), b.textCell(module), b.sizeCell(r.Bytes).of(whole), b.countCell(r.Blocks), b.sizeCell(r.SharedBytes))
+		t.add(textCell(report.RootWords(r.Root)), textCell(module), b.sizeCell(r.Bytes).of(whole), b.countCell(r.Blocks), b.sizeCell(r.SharedBytes))
 	}
 	return block{Note: "What each root alone keeps alive. Bytes that several roots lead to are shared, and shown beside the nearest.", Table: t}
 }

@@ -1,6 +1,9 @@
 package page
 
-import "memtrack/internal/model"
+import (
+	"memtrack/internal/model"
+	"memtrack/internal/report"
+)
 
 func (b *builder) inventory(inv *model.Inventory) []block {
 	if inv == nil {
@@ -10,17 +13,17 @@ func (b *builder) inventory(inv *model.Inventory) []block {
 		b.wasteful("Sites with the most slop", "Slop", inv.SlopSites),
 		b.wasteful("Sites that pin the most free memory", "Pinned", inv.PinningSites)}
 	for _, note := range inv.Notes {
-		blocks = append(blocks, block{Note: b.text(note), Findings: []finding{}})
+		blocks = append(blocks, block{Note: text(note), Findings: []finding{}})
 	}
 	return blocks
 }
 
 // knownSizeCell is for a figure that may not be known.
-func (b *builder) knownSizeCell(bytes *uint64) cell {
+func knownSizeCell(bytes *uint64) cell {
 	if bytes == nil {
 		return numberCell("unknown", -1)
 	}
-	return b.exactSizeCell(*bytes)
+	return exactSizeCell(*bytes)
 }
 
 func (b *builder) books(inv *model.Inventory) block {
@@ -29,9 +32,9 @@ func (b *builder) books(inv *model.Inventory) block {
 		if estimated && inv.Estimated && size.Text != "unknown" {
 			size.Text = "~" + size.Text
 		}
-		t.add(b.textCell(name), b.textCell(parts), size.of(inv.SystemBytes))
+		t.add(textCell(name), textCell(parts), size.of(inv.SystemBytes))
 	}
-	size := b.words.Size
+	size := report.SizeWords
 	var slop, free string
 	if p := inv.Slop; p != nil {
 		slop = size(p.PaddingBytes) + " of padding, " + size(p.HeaderBytes) + " of headers, " + size(p.RecordBytes) + " of records"
@@ -40,17 +43,17 @@ func (b *builder) books(inv *model.Inventory) block {
 		free = size(p.TopBytes) + " at the top, " + size(p.BinBytes) + " in bins, " + size(p.FastBinBytes) + " in fast bins, " +
 			size(p.ThreadCacheBytes) + " in thread caches"
 	}
-	unaccounted := b.knownSizeCell(nil)
+	unaccounted := knownSizeCell(nil)
 	if n := inv.UnaccountedBytes; n != nil && *n < 0 {
 		unaccounted = numberCell("−"+size(uint64(-*n)), *n)
 	} else if n != nil {
-		unaccounted = b.exactSizeCell(uint64(*n))
+		unaccounted = exactSizeCell(uint64(*n))
 	}
-	row("live", b.words.Plural(inv.LiveBlocks, "block")+", as requested", b.exactSizeCell(inv.LiveBytes), true)
-	row("slop", slop, b.knownSizeCell(inv.SlopBytes), true)
-	row("free", free, b.knownSizeCell(inv.FreeBytes), false)
+	row("live", b.words.Plural(inv.LiveBlocks, "block")+", as requested", exactSizeCell(inv.LiveBytes), true)
+	row("slop", slop, knownSizeCell(inv.SlopBytes), true)
+	row("free", free, knownSizeCell(inv.FreeBytes), false)
 	row("unaccounted", "", unaccounted, true)
-	return block{Title: b.text("The " + size(inv.SystemBytes) + " that " + inv.Allocator + " took from the system"), Table: t}
+	return block{Title: text("The " + size(inv.SystemBytes) + " that " + inv.Allocator + " took from the system"), Table: t}
 }
 
 func (b *builder) addressSpace(inv *model.Inventory) block {
@@ -62,20 +65,20 @@ func (b *builder) addressSpace(inv *model.Inventory) block {
 	}
 	t := newTable("Use", "Mapped", "Resident")
 	for _, row := range inv.Mappings {
-		t.add(b.textCell(string(row.Use)), b.exactSizeCell(row.MappedBytes).of(mapped), b.knownSizeCell(row.ResidentBytes).of(resident))
+		t.add(textCell(string(row.Use)), exactSizeCell(row.MappedBytes).of(mapped), knownSizeCell(row.ResidentBytes).of(resident))
 	}
-	note := "By the kernel's own count: " + b.knownSizeCell(inv.VMSizeBytes).Text + " mapped, " + b.knownSizeCell(inv.VMRSSBytes).Text + " resident."
+	note := "By the kernel's own count: " + knownSizeCell(inv.VMSizeBytes).Text + " mapped, " + knownSizeCell(inv.VMRSSBytes).Text + " resident."
 	return block{Title: "Address space", Note: note, Table: t}
 }
 
 func (b *builder) unclaimed(inv *model.Inventory) block {
 	t := newTable("Start", "Lies in", "Size", "Resident")
 	for _, region := range inv.Unclaimed {
-		t.add(b.textCell(region.Start.String()), b.textCell(string(region.Use)), b.exactSizeCell(region.Bytes), b.knownSizeCell(region.ResidentBytes))
+		t.add(textCell(region.Start.String()), textCell(string(region.Use)), exactSizeCell(region.Bytes), knownSizeCell(region.ResidentBytes))
 	}
 	list := block{Title: "Regions that nothing claims", Table: t}
 	if inv.UnclaimedRegions > uint64(len(inv.Unclaimed)) {
-		list.Note = "The largest of " + b.words.Count(inv.UnclaimedRegions) + "."
+		list.Note = "The largest of " + report.CountWords(inv.UnclaimedRegions) + "."
 	}
 	return list
 }
@@ -83,7 +86,7 @@ func (b *builder) unclaimed(inv *model.Inventory) block {
 func (b *builder) wasteful(title, waste string, sites []model.WastefulSite) block {
 	t := newTable("Site", waste, "Requested", "Blocks")
 	for _, s := range sites {
-		name, stack := b.textCell("(allocated before the fork)"), (*stack)(nil)
+		name, stack := textCell("(allocated before the fork)"), (*stack)(nil)
 		if !s.Inherited {
 			name, stack = b.siteCell(s.Stack), b.stack(s.Stack, s.StackCut)
 		}

@@ -20,7 +20,7 @@ func Write(w io.Writer, run *model.Run, o report.Options) error {
 	d.Notes = b.notes()
 	d.Processes, d.First = b.processes(), b.firstProcess()
 	d.Stacks = b.encodeStacks()
-	return writeFile(w, heading{word, headline, b.words.Command()}.printable(b), d)
+	return writeFile(w, heading{word, headline, b.words.Command()}, d)
 }
 
 // A builder turns one run into the parts of a document.
@@ -29,6 +29,7 @@ type builder struct {
 	options report.Options
 	words   *report.Wording
 	stacks  *tree
+	teller  report.Teller
 	// quoted holds the frames of stacks whose source line the page shows.
 	quoted map[int32]bool
 }
@@ -38,21 +39,21 @@ func newBuilder(run *model.Run, o report.Options) *builder {
 }
 
 // text is the way by which a stranger's string reaches the page.
-func (b *builder) text(s string) string { return b.words.Printable(s) }
+func text(s string) string { return report.PrintableWords(s) }
 
 // texts drops the empty ones.
-func (b *builder) texts(all ...string) (kept []string) {
+func texts(all ...string) (kept []string) {
 	for _, s := range all {
 		if s != "" {
-			kept = append(kept, b.text(s))
+			kept = append(kept, text(s))
 		}
 	}
 	return kept
 }
 
 // size and count mark the estimates of a sampled run.
-func (b *builder) size(bytes uint64) string { return b.words.About() + b.words.Size(bytes) }
-func (b *builder) count(n uint64) string    { return b.words.About() + b.words.Count(n) }
+func (b *builder) size(bytes uint64) string { return b.words.About() + report.SizeWords(bytes) }
+func (b *builder) count(n uint64) string    { return b.words.About() + report.CountWords(n) }
 
 func (b *builder) amount(a model.Amount) string {
 	return b.size(a.Bytes) + " in " + b.words.About() + b.words.Plural(a.Blocks, "block")
@@ -70,7 +71,7 @@ func (b *builder) problems(prefix string) (errors, warnings []string) {
 	}
 	prefixed := func(lines []string) (out []string) {
 		for _, line := range lines {
-			out = append(out, b.text(prefix+line))
+			out = append(out, text(prefix+line))
 		}
 		return out
 	}
@@ -79,7 +80,7 @@ func (b *builder) problems(prefix string) (errors, warnings []string) {
 
 func (b *builder) notes() (notes []string) {
 	if b.run.Sampled() {
-		notes = append(notes, "Sampled once per "+b.words.Size(b.run.SampleInterval)+" allocated: ~ marks an estimate.")
+		notes = append(notes, "Sampled once per "+report.SizeWords(b.run.SampleInterval)+" allocated: ~ marks an estimate.")
 	}
 	notCounted, notYours := b.words.Unlisted()
 	if notCounted != "" {
@@ -88,5 +89,5 @@ func (b *builder) notes() (notes []string) {
 	if notYours != "" {
 		notes = append(notes, "Not yours: "+notYours)
 	}
-	return b.texts(notes...)
+	return texts(notes...)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report"
 )
 
 // A source is a process with its profile, which is made from its leaks if none was kept.
@@ -70,14 +71,14 @@ func (b *builder) processes() (processes []process) {
 	}
 	most := limits{fairShare(siteCounts, mostSites), fairShare(siteCounts, quotedSites), fairShare(momentCounts, mostMoments)}
 	for _, s := range sources {
-		p := process{Command: b.text(b.words.CommandLine(s.Process)), Facts: b.facts(s), Totals: b.totals(s), Sections: b.processSections(s)}
+		p := process{Command: text(b.words.CommandLine(s.Process)), Facts: b.facts(s), Totals: b.totals(s), Sections: b.processSections(s)}
 		if len(sources) > 1 {
 			p.Row = b.pickerRow(s)
 		}
 		p.Profile = b.profile(s.profile, s.sites(), s.measures, most, false)
 		p.Profile.Timeline, p.Profile.Sizes = timeline(s.profile, s.PeakBytes, most.moments), histogram(s.profile.Sizes)
 		if s.Profile == nil {
-			p.Profile.Note = strings.TrimSpace(onlyLeaks + " " + p.Profile.Note)
+			p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
 		}
 		processes = append(processes, p)
 	}
@@ -143,7 +144,7 @@ func (b *builder) pickerRow(s source) []cell {
 		lost = b.sizeCell(s.lost.Bytes)
 	}
 	return []cell{
-		numberCell(strconv.Itoa(s.PID), s.PID), b.textCell(b.words.Ending(s.Process)), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes), lost,
+		numberCell(strconv.Itoa(s.PID), s.PID), textCell(b.words.Ending(s.Process)), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes), lost,
 	}
 }
 
@@ -154,7 +155,7 @@ func (b *builder) totals(s source) []total {
 	}
 	figure := func(name string, bytes uint64, note string, interval model.Interval) total {
 		if interval.High > 0 {
-			note = strings.TrimSpace(note + "\n95% interval: " + b.words.Size(interval.Low) + " to " + b.words.Size(interval.High))
+			note = strings.TrimSpace(note + "\n95% interval: " + report.SizeWords(interval.Low) + " to " + report.SizeWords(interval.High))
 		}
 		return total{Name: name, Value: b.size(bytes), Note: note}
 	}

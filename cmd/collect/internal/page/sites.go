@@ -49,6 +49,12 @@ type site struct {
 	now, before usage
 }
 
+// A siteKey joins the sites of one stack, whichever thread they are of.
+type siteKey struct {
+	call  int32
+	space string
+}
+
 // foldedCall is the call of a site that stands for many.
 const foldedCall int32 = -100
 
@@ -134,7 +140,7 @@ func (b *builder) profile(from *model.Profile, all []site, measures []int, most 
 	p := profile{Spaces: []string{"heap"}}
 	largestFirst(all)
 	if folded := len(all) - most.sites; folded > 0 {
-		p.Note = "To keep the page small, " + smallerSites.Function + " stands for " + b.words.Plural(uint64(folded), "site") + "."
+		p.Notes = []string{"To keep the page small, " + smallerSites.Function + " stands for " + b.words.Plural(uint64(folded), "site") + "."}
 	}
 	all = fold(all, most.sites)
 
@@ -149,7 +155,7 @@ func (b *builder) profile(from *model.Profile, all []site, measures []int, most 
 	spaces, actors := map[string]int{"": 0}, map[string]int{}
 	number := func(numbers map[string]int, names *[]string, name string) int {
 		if _, known := numbers[name]; !known {
-			numbers[name], *names = len(*names), append(*names, b.text(name))
+			numbers[name], *names = len(*names), append(*names, text(name))
 		}
 		return numbers[name]
 	}
@@ -159,7 +165,7 @@ func (b *builder) profile(from *model.Profile, all []site, measures []int, most 
 		} else {
 			p.Sites.Call[i] = copyCall(s.call)
 		}
-		p.Sites.Culprit[i], p.Sites.Growth[i] = b.culprit(p.Sites.Call[i]), s.growth
+		p.Sites.Culprit[i], p.Sites.Growth[i] = b.teller.Frame(&b.stacks.Profile, p.Sites.Call[i]), s.growth
 		p.Sites.Space[i], p.Sites.Actor[i] = number(spaces, &p.Spaces, s.space), number(actors, &p.Actors, s.actor)
 		if i < most.quoted {
 			b.quoted[p.Sites.Culprit[i]] = true

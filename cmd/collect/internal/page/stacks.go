@@ -97,22 +97,19 @@ func (t *tree) copier(p *model.Profile) func(call int32) int32 {
 	}
 }
 
-// culprit returns the frame that names the stack of a call.
-func (b *builder) culprit(call int32) int32 {
-	frames, _ := b.stacks.Stack(call)
-	return b.stacks.frame(frames[b.words.Culprit(frames)])
-}
-
 // stack adds a stack that the page shows with its source line.
 func (b *builder) stack(frames []model.Frame, cut bool) *stack {
 	s := &stack{Call: b.stacks.add(frames, cut)}
-	s.Culprit = b.culprit(s.Call)
+	s.Culprit = b.stacks.Calls[s.Call].Frame
+	if len(frames) > 0 {
+		s.Culprit = b.stacks.frame(frames[b.words.Culprit(frames)])
+	}
 	b.quoted[s.Culprit] = true
 	for _, row := range b.words.Rows(frames, cut) {
 		if row.Note == "" {
 			s.Rows = append(s.Rows, stackRow{Frame: b.stacks.frame(row.Frame)})
 		} else {
-			s.Rows = append(s.Rows, stackRow{Note: b.text(row.Note)})
+			s.Rows = append(s.Rows, stackRow{Note: text(row.Note)})
 			s.Folded = s.Folded || row.Folded > 0
 		}
 	}
@@ -141,11 +138,11 @@ func (b *builder) encodeStacks() stacks {
 		}
 		encoded := frame{Function: index, Inlined: f.Inlined}
 		if f.Function != "" && f.Address != 0 || f.Line > 0 {
-			encoded.Place = b.text(b.words.Place(f))
+			encoded.Place = text(b.words.Place(f))
 		}
 		if b.quoted[int32(i)] {
 			source, stale := b.words.Source(f)
-			encoded.Source, encoded.Stale = b.text(source), stale
+			encoded.Source, encoded.Stale = text(source), stale
 		}
 		s.Frames = append(s.Frames, encoded)
 	}
@@ -156,8 +153,8 @@ func (b *builder) function(f model.Frame) function {
 	if f.Module == remark {
 		return function{Name: f.Function, Role: "note"}
 	}
-	fn := function{Name: b.text(b.words.Label(f)), Role: "library"}
-	if full := b.text(f.Function); full != fn.Name {
+	fn := function{Name: text(b.words.Label(f)), Role: "library"}
+	if full := text(f.Function); full != fn.Name {
 		fn.Full = full
 	}
 	switch {
@@ -167,7 +164,7 @@ func (b *builder) function(f model.Frame) function {
 		fn.Role = "own"
 	}
 	if f.Module != "" {
-		fn.Module = b.text(filepath.Base(f.Module))
+		fn.Module = text(filepath.Base(f.Module))
 	}
 	return fn
 }

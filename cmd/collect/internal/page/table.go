@@ -1,6 +1,10 @@
 package page
 
-import "fmt"
+import (
+	"fmt"
+
+	"memtrack/internal/report"
+)
 
 func newTable(columns ...string) *table { return &table{Columns: columns} }
 
@@ -8,17 +12,17 @@ func (t *table) add(cells ...cell) { t.addWithStack(nil, cells...) }
 
 func (t *table) addWithStack(s *stack, cells ...cell) { t.Rows = append(t.Rows, tableRow{cells, s}) }
 
-func (b *builder) textCell(s string) cell { return cell{Text: b.text(s)} }
+func textCell(s string) cell { return cell{Text: text(s)} }
 
 func numberCell[N int | int64 | uint64 | float64](text string, value N) cell {
 	return cell{Text: text, Value: new(float64(value))}
 }
 
 // sizeCell and countCell mark the estimates of a sampled run. exactSizeCell and exactCountCell are for what is not one.
-func (b *builder) sizeCell(bytes uint64) cell      { return numberCell(b.size(bytes), bytes) }
-func (b *builder) countCell(n uint64) cell         { return numberCell(b.count(n), n) }
-func (b *builder) exactSizeCell(bytes uint64) cell { return numberCell(b.words.Size(bytes), bytes) }
-func (b *builder) exactCountCell(n uint64) cell    { return numberCell(b.words.Count(n), n) }
+func (b *builder) sizeCell(bytes uint64) cell { return numberCell(b.size(bytes), bytes) }
+func (b *builder) countCell(n uint64) cell    { return numberCell(b.count(n), n) }
+func exactSizeCell(bytes uint64) cell         { return numberCell(report.SizeWords(bytes), bytes) }
+func exactCountCell(n uint64) cell            { return numberCell(report.CountWords(n), n) }
 
 // of gives a cell of numbers a bar, which would be full at whole.
 func (c cell) of(whole uint64) cell {

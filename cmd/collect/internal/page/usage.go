@@ -25,7 +25,7 @@ func (b *builder) loops(loops []model.Loop) (blocks []block) {
 		for _, end := range loop.Live {
 			c.X, c.Series[0].Y = append(c.X, float64(end.Iteration)), append(c.Series[0].Y, end.Bytes)
 		}
-		blocks = append(blocks, block{Title: b.text(loop.Name) + ", " + b.words.Plural(loop.Iterations, "iteration"), Chart: c})
+		blocks = append(blocks, block{Title: text(loop.Name) + ", " + b.words.Plural(loop.Iterations, "iteration"), Chart: c})
 	}
 	return blocks
 }
@@ -41,7 +41,7 @@ func (b *builder) actors(p *model.Process) block {
 		if actor.Thread {
 			kind = "thread"
 		}
-		t.add(b.textCell(actor.Name), b.textCell(kind), b.sizeCell(actor.PeakBytes).of(p.PeakBytes), b.sizeCell(actor.LiveBytes).of(p.LiveBytes))
+		t.add(textCell(actor.Name), textCell(kind), b.sizeCell(actor.PeakBytes).of(p.PeakBytes), b.sizeCell(actor.LiveBytes).of(p.LiveBytes))
 	}
 	return block{Title: "Threads and actors", Note: "A block belongs to whoever allocated it. Each has its peak at its own time, so peaks do not add up.", Table: t}
 }
@@ -49,7 +49,7 @@ func (b *builder) actors(p *model.Process) block {
 func (b *builder) spaces(spaces []model.Space) block {
 	t := newTable("Name", "Peak", "Allocated", "Allocations", "Frees", "Live at end", "Live objects")
 	for _, s := range spaces {
-		t.add(b.textCell(s.Name), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes), b.countCell(s.Allocations), b.countCell(s.Frees),
+		t.add(textCell(s.Name), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes), b.countCell(s.Allocations), b.countCell(s.Frees),
 			b.sizeCell(s.LiveBytes), b.countCell(s.LiveBlocks))
 	}
 	return block{Title: "Pools", Note: "A pool's objects lie inside memory that is counted already, so they are no part of the heap's totals.", Table: t}

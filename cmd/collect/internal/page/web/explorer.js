@@ -41,7 +41,7 @@ export class Explorer {
 
     const tools = html("div", { class: "tools" }, ...this.#controls(profile, known), this.#searchBox());
     const caption = html("div", { class: "caption" }, this.#status, this.#reset, flameLegend(profile.sites.before !== undefined));
-    this.cards = [card("Flame graph", [tools], note(profile.note), caption, this.flame.element, this.#empty), this.table.element];
+    this.cards = [card("Flame graph", [tools], ...(profile.notes ?? []).map(note), caption, this.flame.element, this.#empty), this.table.element];
     this.#show(this.focus);
   }
 

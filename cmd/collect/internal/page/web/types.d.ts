@@ -26,7 +26,7 @@ declare namespace Data {
     sections?: Section[];
   }
   interface Profile {
-    note?: string;
+    notes?: string[];
     sites: Sites;
     spaces: string[];
     actors?: string[];
