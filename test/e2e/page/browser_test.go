@@ -59,6 +59,17 @@ func open(t *testing.T, path string) *tab {
 	return p
 }
 
+// step runs a subtest on a fresh copy of the page.
+func (p *tab) step(t *testing.T, name string, test func(*testing.T)) {
+	t.Run(name, func(step *testing.T) {
+		p.t = step
+		defer func() { p.t = t }()
+		p.do(chromedp.Reload())
+		p.await("nav")
+		test(step)
+	})
+}
+
 func (p *tab) watch(event any, address string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -197,6 +208,13 @@ func (p *tab) widths() map[string]float64 {
 func (p *tab) row(depth int) []string {
 	p.t.Helper()
 	return evaluate[[]string](p, `[...document.querySelectorAll(".frame")].filter(f => f.__data__.depth === a).map(f => f.textContent)`, depth)
+}
+
+// requireFits narrows the window, and checks that the page does not scroll sideways.
+func (p *tab) requireFits(width int64) {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(width, 800))
+	require.LessOrEqual(p.t, evaluate[int64](p, `document.documentElement.scrollWidth`), width)
 }
 
 // picture saves the whole page, if screenshots are asked for.

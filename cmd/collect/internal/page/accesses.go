@@ -143,7 +143,7 @@ func (b *builder) layout(s *model.HotStruct) *layout {
 					report.SizeWords(m.Size), m.Offset, b.words.Plural(m.Loads, "load"), b.words.Plural(m.Stores, "store"), percent(touches, all)),
 			})
 		}
-		if line.Share = percent(uint64(samples+0.5), all); line.Pieces != nil {
+		if line.Share = percent(uint64(samples*lineSize), all*lineSize); line.Pieces != nil {
 			l.Lines = append(l.Lines, line)
 		}
 	}

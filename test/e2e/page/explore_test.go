@@ -1,0 +1,170 @@
+package page
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/require"
+)
+
+const siteNames = "#sites .opener .name"
+
+func requireWidths(t *testing.T, p *tab, want map[string]float64) {
+	t.Helper()
+	got := p.widths()
+	for name, width := range want {
+		require.InDelta(t, width, got[name], 0.001, name)
+	}
+}
+
+// The steps share a browser, because one takes seconds to start. Each begins on a fresh page.
+func TestAReaderExploresAKnownHeap(t *testing.T) {
+	p := open(t, page(t, 23, "run", shop(t)))
+	step := func(name string, test func(*testing.T)) { p.step(t, name, test) }
+
+	step("the verdict, the totals and the leak", func(t *testing.T) {
+		require.Equal(t, "FAIL 1 leak, 96 B in 2 blocks", p.text("h1"))
+		require.Equal(t, []string{"9.8 KiB", "98 KiB", "88 KiB", "96 B", "3,096 B"}, p.texts("#totals dt + dd"))
+		require.Contains(t, p.text("#leaks summary"), "96 B in 2 blocks, definitely lost print_receipt shop.c:29")
+		require.Equal(t, "held[3] = malloc(48); /* lost */", p.text("#leaks .source"))
+		require.Equal(t, "peak 9.8 KiB", p.text("#timeline text.peak"))
+		require.Equal(t, "Over 64 B, up to 128 B 88 KiB in 900 blocks, 99.4% of the blocks", p.hover(".histogram > div", "900"))
+		require.NotContains(t, p.text("main"), "~")
+		require.Empty(t, p.texts("#picker"))
+		p.picture("shop")
+
+		require.NotContains(t, p.text("#leaks .stack .name"), "_start")
+		p.click("#leaks button", "Show every frame")
+		require.Contains(t, p.text("#leaks .stack .name"), "_start")
+	})
+	step("each measure", func(t *testing.T) {
+		requireWidths(t, p, map[string]float64{"start": 1, "load_catalogue": 0.6, "fill_cache": 0.3, "build_index": 0.1, "format_price": 0})
+		require.Contains(t, p.hover(".frame", "fill_cache"), "3,000 B in 1 block, 30.0% of all")
+		p.press("Allocated")
+		requireWidths(t, p, map[string]float64{"format_price": 90_000.0 / 100_096, "start": 10_000.0 / 100_096})
+		p.press("Temporary")
+		requireWidths(t, p, map[string]float64{"format_price": 1, "start": 0})
+		p.press("Leaked")
+		requireWidths(t, p, map[string]float64{"print_receipt": 1, "start": 0})
+		p.press("Live at end")
+		requireWidths(t, p, map[string]float64{"fill_cache": 3000.0 / 3096, "print_receipt": 96.0 / 3096})
+		p.press("Blocks")
+		requireWidths(t, p, map[string]float64{"fill_cache": 1.0 / 3, "print_receipt": 2.0 / 3})
+	})
+	step("bottom-up", func(t *testing.T) {
+		require.Equal(t, []string{"_start"}, p.row(1))
+		p.press("Bottom-up")
+		require.Equal(t, []string{"malloc"}, p.row(1))
+		require.Equal(t, []string{"load_catalogue", "fill_cache", "build_index"}, p.row(2))
+	})
+	step("a zoom narrows the table and outlasts a change of measure", func(t *testing.T) {
+		p.click(".frame", "fill_cache")
+		requireWidths(t, p, map[string]float64{"fill_cache": 1, "main": 1, "load_catalogue": 0})
+		require.Equal(t, []string{"fill_cache"}, p.texts(siteNames))
+		p.press("Allocated")
+		requireWidths(t, p, map[string]float64{"fill_cache": 1})
+		p.press("Reset zoom")
+		require.Len(t, p.texts(siteNames), 5)
+		require.Empty(t, p.texts("#reset"))
+	})
+	step("search", func(t *testing.T) {
+		p.search("^(FILL|build)_", "4,000 B, 40.0%")
+		require.Equal(t, []string{"fill_cache", "build_index"}, p.texts(`.frame[data-tone="match"]`))
+		require.Equal(t, []string{"fill_cache", "build_index"}, p.texts(siteNames))
+		p.search("[(", "0 B, 0.0%")
+		p.search("shop.c", "9.8 KiB, 100.0%")
+	})
+	step("sorting, and the stack of a site", func(t *testing.T) {
+		require.Equal(t, "load_catalogue shop.c:9 6,000 B 6,000 B 1 – – –", p.texts("#sites tbody tr")[0])
+		p.click("#sites th button", "Allocations")
+		require.Equal(t, []string{"format_price", "print_receipt"}, p.texts(siteNames)[:2])
+		p.click("#sites th button", "Allocations")
+		require.Equal(t, []string{"print_receipt", "format_price"}, p.texts(siteNames)[3:])
+		p.click("#sites th button", "Site")
+		require.Equal(t, []string{"build_index", "fill_cache", "format_price", "load_catalogue", "print_receipt"}, p.texts(siteNames))
+		p.click("#sites button", "By stack")
+		require.Contains(t, p.text("#sites .opener"), "fill_cache shop.c:12 ← start ← main")
+		p.click("#sites .opener", "fill_cache")
+		require.Equal(t, []string{"malloc", "fill_cache", "start", "main"}, p.texts("#sites .stack .name")[:4])
+		require.Contains(t, p.text("#sites .source"), "held[2] = malloc(bytes);")
+	})
+	step("the keyboard alone", func(t *testing.T) {
+		p.press("Bottom-up")
+		p.do(chromedp.KeyEvent("/"))
+		require.Equal(t, 1, p.count("#search:focus"))
+		p.do(chromedp.KeyEvent(kb.Tab + kb.ArrowDown + kb.ArrowDown + kb.ArrowRight))
+		require.True(t, strings.HasPrefix(p.text("#tooltip"), "fill_cache 3,000 B"), p.text("#tooltip"))
+		p.do(chromedp.KeyEvent(kb.Enter))
+		require.Equal(t, []string{"fill_cache"}, p.row(2))
+		p.do(chromedp.KeyEvent(kb.Escape))
+		require.Len(t, p.row(2), 3)
+		p.do(chromedp.Focus(chromedp.CSS("#timeline .chart")), chromedp.KeyEvent(kb.End))
+		require.Contains(t, p.text("#tooltip"), "Heap: 3,096 B")
+	})
+	step("light and dark", func(t *testing.T) {
+		brightness := func() int { return evaluate[int](p, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]`) }
+		require.Greater(t, brightness(), 200)
+		_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia,
+			emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
+		require.NoError(t, err)
+		require.Less(t, brightness(), 50)
+		p.picture("shop-dark")
+		p.click("#theme", "")
+		require.Greater(t, brightness(), 200)
+	})
+	step("a narrow window", func(t *testing.T) {
+		p.requireFits(360)
+		requireWidths(t, p, map[string]float64{"load_catalogue": 0.6})
+		p.picture("shop-narrow")
+	})
+}
+
+func TestFiftyThousandStacksAreDrawnInFewFramesThatAddUp(t *testing.T) {
+	p := open(t, page(t, 0, "run", wide(t)))
+	require.Contains(t, p.hover(".frame", "all"), "781 KiB in 50,001 blocks")
+	require.Less(t, p.count(".frame"), 3000)
+	// Every stack ends in malloc, so any other frame that has children is covered by them.
+	require.Empty(t, evaluate[[]string](p, `[...document.querySelectorAll(".frame")].map(f => f.__data__.data)
+		.filter(f => f.children.length > 0 && f.children.reduce((sum, c) => sum + c.value, 0) !== f.value).map(f => f.name)`))
+	p.picture("wide")
+
+	p.search("^rare$", "16 B, <0.1%")
+	require.Equal(t, []string{"rare"}, p.texts(siteNames))
+	p.search("", "What was live")
+	p.click("#sites button", "By stack")
+	require.Equal(t, "Show 100 more of 49,986", p.text("#sites .more"))
+	p.click("#sites .more", "")
+	require.Len(t, p.texts(siteNames), 115)
+	p.press("Bottom-up")
+	requireWidths(t, p, map[string]float64{"malloc": 1})
+}
+
+func TestADiffShowsWhatGrewShrankAppearedAndVanished(t *testing.T) {
+	// The second build is at another path and has other addresses.
+	p := open(t, page(t, 0, "diff", record(t, shop(t)), record(t, shop(t, "-no-pie", "-fstack-protector-all"), "later")))
+	require.Equal(t, "DIFF peak +2,500 B", p.text("h1"))
+	requireWidths(t, p, map[string]float64{"load_catalogue": 6000.0 / 13_500, "fill_cache": 6000.0 / 13_500, "build_index": 1000.0 / 13_500})
+	require.Contains(t, p.texts(`.frame[data-tone="same"]`), "load_catalogue")
+	require.Subset(t, p.texts(`.frame[data-tone="grew"]`), []string{"fill_cache", "open_journal", "main"})
+	require.Equal(t, []string{"build_index", "malloc"}, p.texts(`.frame[data-tone="shrank"]`))
+	require.Equal(t, "build_index Change: −1,000 B Before: 1,000 B in 1 block After: 0 B in 0 blocks", p.hover(".frame", "build_index"))
+	require.Equal(t, []string{
+		"fill_cache 3,000 B 6,000 B +3,000 B", "build_index 1,000 B – gone −1,000 B", "open_journal – 500 B new +500 B", "load_catalogue 6,000 B 6,000 B 0",
+	}, p.texts("#sites tbody tr"))
+	p.picture("diff")
+	p.press("Changes only")
+	requireWidths(t, p, map[string]float64{"load_catalogue": 0, "fill_cache": 3000.0 / 4500, "build_index": 1000.0 / 4500})
+}
+
+func TestEstimatesAreMarked(t *testing.T) {
+	p := open(t, page(t, 0, "run", "--sample", "4K", wide(t)))
+	require.Contains(t, p.text("#notes"), "~ marks an estimate")
+	require.Contains(t, p.text("#totals"), "95% interval")
+	for _, figure := range []string{p.texts("#totals dt + dd")[0], p.texts("#sites td.number")[0], strings.TrimPrefix(p.text("text.peak"), "peak ")} {
+		require.Regexp(t, `^~\d`, figure)
+	}
+	require.Regexp(t, `^all ~\d+ KiB in ~[\d,]+ blocks`, p.hover(".frame", "all"))
+}
