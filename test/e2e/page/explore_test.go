@@ -8,6 +8,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
+
+	"memtrack/test/e2e/rig"
 )
 
 const siteNames = "#sites .opener .name"
@@ -35,10 +37,6 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 		require.NotContains(t, p.text("main"), "~")
 		require.Empty(t, p.texts("#picker"))
 		p.picture("shop")
-
-		require.NotContains(t, p.text("#leaks .stack .name"), "_start")
-		p.click("#leaks button", "Show every frame")
-		require.Contains(t, p.text("#leaks .stack .name"), "_start")
 	})
 	step("each measure", func(t *testing.T) {
 		requireWidths(t, p, map[string]float64{"start": 1, "load_catalogue": 0.6, "fill_cache": 0.3, "build_index": 0.1, "format_price": 0})
@@ -55,7 +53,7 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 		requireWidths(t, p, map[string]float64{"fill_cache": 1.0 / 3, "print_receipt": 2.0 / 3})
 	})
 	step("bottom-up", func(t *testing.T) {
-		require.Equal(t, []string{"_start"}, p.row(1))
+		require.Equal(t, []string{"main"}, p.row(1))
 		p.press("Bottom-up")
 		require.Equal(t, []string{"malloc"}, p.row(1))
 		require.Equal(t, []string{"load_catalogue", "fill_cache", "build_index"}, p.row(2))
@@ -93,9 +91,7 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 	})
 	step("the keyboard alone", func(t *testing.T) {
 		p.press("Bottom-up")
-		p.do(chromedp.KeyEvent("/"))
-		require.Equal(t, 1, p.count("#search:focus"))
-		p.do(chromedp.KeyEvent(kb.Tab + kb.ArrowDown + kb.ArrowDown + kb.ArrowRight))
+		p.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.ArrowDown + kb.ArrowDown + kb.ArrowRight))
 		require.True(t, strings.HasPrefix(p.text("#tooltip"), "fill_cache 3,000 B"), p.text("#tooltip"))
 		p.do(chromedp.KeyEvent(kb.Enter))
 		require.Equal(t, []string{"fill_cache"}, p.row(2))
@@ -103,6 +99,8 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 		require.Len(t, p.row(2), 3)
 		p.do(chromedp.Focus(chromedp.CSS("#timeline .chart")), chromedp.KeyEvent(kb.End))
 		require.Contains(t, p.text("#tooltip"), "Heap: 3,096 B")
+		p.do(chromedp.KeyEvent("/"))
+		require.Equal(t, 1, p.count("#search:focus"))
 	})
 	step("light and dark", func(t *testing.T) {
 		brightness := func() int { return evaluate[int](p, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]`) }
@@ -120,6 +118,15 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 		requireWidths(t, p, map[string]float64{"load_catalogue": 0.6})
 		p.picture("shop-narrow")
 	})
+}
+
+func TestALeaksLibraryFramesUnfold(t *testing.T) {
+	p := open(t, page(t, 23, "run", rig.Compile(t, "../../examples/address_book.c", "-O0")))
+	require.Equal(t, "contact->name = strdup(name);", p.text("#leaks .source"))
+	require.Equal(t, []string{"add_contact", "main"}, p.texts("#leaks .stack .name"))
+	p.picture("address-book")
+	p.click("#leaks button", "Show every frame")
+	require.Regexp(t, `^malloc\n\w*strdup\nadd_contact\nmain$`, p.text("#leaks .stack .name"))
 }
 
 func TestFiftyThousandStacksAreDrawnInFewFramesThatAddUp(t *testing.T) {

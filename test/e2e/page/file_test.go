@@ -56,7 +56,7 @@ func TestNamesStayText(t *testing.T) {
 	run := cleanRun()
 	run.Verdict, run.Errors, run.Warnings = model.Leaks, []string{name}, []string{name}
 	run.Leaks = []model.Leak{{Process: 1, PID: 400, Kind: model.Definite, Bytes: 64, Blocks: 1, Gating: true, Own: true, Stack: frames}}
-	run.Processes[0].Argv = []string{"</title></code><b>", name}
+	run.Processes[0].Argv = []string{"app", "</title></code><b>", name}
 	run.Processes[0].Profile = &model.Profile{
 		Frames: tree.Frames, Calls: tree.Calls, Sites: []model.Site{site, pooled}, Actors: []model.Owner{{Name: "__proto__"}, {Name: name}},
 	}

@@ -2,6 +2,7 @@ package page
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,7 +70,7 @@ func (b *builder) processes() (processes []process) {
 	for _, s := range sources {
 		siteCounts, momentCounts = append(siteCounts, len(s.profile.Sites)), append(momentCounts, len(s.profile.Timeline))
 	}
-	most := limits{fairShare(siteCounts, mostSites), fairShare(siteCounts, quotedSites), fairShare(momentCounts, mostMoments)}
+	most := limits{fairShare(siteCounts, mostSites), fairShare(siteCounts, quotedSites), min(mostPoints, fairShare(momentCounts, mostMoments))}
 	for _, s := range sources {
 		p := process{Command: text(b.words.CommandLine(s.Process)), Facts: b.facts(s), Totals: b.totals(s), Sections: b.processSections(s)}
 		if len(sources) > 1 {
@@ -129,13 +130,16 @@ func (b *builder) facts(s source) string {
 	return strings.Join(facts, " · ")
 }
 
-// duration keeps about three digits.
 func duration(d time.Duration) string {
-	unit := time.Microsecond
-	for unit < time.Second && d >= 1000*unit {
-		unit *= 10
+	switch {
+	case d < 999*time.Millisecond:
+		return fmt.Sprintf("%.3g ms", d.Round(10*time.Microsecond).Seconds()*1000)
+	case d < 10*time.Minute:
+		return fmt.Sprintf("%.3g s", d.Seconds())
+	case d < 3*time.Hour:
+		return fmt.Sprintf("%.3g min", d.Minutes())
 	}
-	return d.Round(unit).String()
+	return fmt.Sprintf("%.1f h", d.Hours())
 }
 
 func (b *builder) pickerRow(s source) []cell {
@@ -166,7 +170,7 @@ func (b *builder) totals(s source) []total {
 	}
 	totals := []total{
 		figure("Peak", s.PeakBytes, when, intervals.PeakBytes),
-		figure("Allocated", s.AllocatedBytes, blocks(s.Allocations)+", "+b.count(s.Frees)+" freed", intervals.AllocatedBytes),
+		figure("Allocated", s.AllocatedBytes, blocks(s.Allocations), intervals.AllocatedBytes),
 	}
 	if slices.Contains(s.measures, temporary) {
 		sum := s.heapUsage()

@@ -44,6 +44,7 @@ function findingList(findings, stacks) {
       "summary",
       {},
       html("strong", { class: tone }, title),
+      " ",
       stacks.label(stack.culprit),
       id && html("code", { class: "id" }, `id ${id}`),
     );

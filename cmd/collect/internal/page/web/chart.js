@@ -79,11 +79,11 @@ export class LineChart {
 
   #draw() {
     const { peak, axis } = this.data;
-    const highest = Math.max(4, peak?.y ?? 0, ...[...this.shown].map((series) => Math.max(...series.y)));
+    const highest = Math.max(5, peak?.y ?? 0, ...[...this.shown].map((series) => Math.max(...series.y)));
     const floor = plot.height - plot.bottom;
     const y = (/** @type {number} */ bytes) => floor - (bytes / highest) * (floor - plot.top);
     const picture = svg("svg", { width: this.#width, height: plot.height });
-    for (const bytes of ticks(highest, 4, 1024 ** Math.floor(Math.log2(highest / 4) / 10))) {
+    for (const bytes of ticks(highest, 5, 1024 ** Math.floor(Math.log2(highest / 5) / 10))) {
       picture.append(
         svg("line", { class: "grid", x1: plot.left, x2: this.#x(this.end), y1: y(bytes), y2: y(bytes) }),
         svg("text", { x: plot.left - 8, y: y(bytes) + 4, "text-anchor": "end" }, roundSize(bytes)),
@@ -101,9 +101,9 @@ export class LineChart {
     if (peak && peak.y > 0) {
       const [cx, cy] = [this.#x(peak.x), y(peak.y)];
       const leftward = cx > this.#width / 2;
-      const words = { class: "peak", x: cx + (leftward ? -8 : 8), y: cy - 8, "text-anchor": leftward ? "end" : "start" };
+      const words = { class: "peak", x: cx + (leftward ? -6 : 6), y: 12, "text-anchor": leftward ? "end" : "start" };
       picture.append(
-        svg("line", { class: "peak", x1: cx, x2: cx, y1: cy, y2: floor }),
+        svg("line", { class: "peak", x1: cx, x2: cx, y1: 2, y2: floor }),
         svg("circle", { class: "peak", cx, cy, r: 4 }),
         svg("text", words, `peak ${amount(peak.y, "bytes")}`),
       );

@@ -76,11 +76,12 @@ export function button(label, act, attributes = {}) {
  * A row of buttons of which one is pressed.
  * @template {string} Value
  * @param {string} name
- * @param {[Value, string][]} choices Values with their labels.
+ * @param {Partial<Record<Value, string>>} labels
  * @param {Value} chosen
  * @param {(value: Value) => void} choose
  */
-export function switcher(name, choices, chosen, choose) {
+export function switcher(name, labels, chosen, choose) {
+  const choices = /** @type {[Value, string][]} */ (Object.entries(labels));
   const buttons = choices.map(([value, label]) => {
     const press = () => {
       for (const each of buttons) each.setAttribute("aria-pressed", String(each.value === value));

@@ -41,7 +41,10 @@ export class Explorer {
 
     const tools = html("div", { class: "tools" }, ...this.#controls(profile, known), this.#searchBox());
     const caption = html("div", { class: "caption" }, this.#status, this.#reset, flameLegend(profile.sites.before !== undefined));
-    this.cards = [card("Flame graph", [tools], ...(profile.notes ?? []).map(note), caption, this.flame.element, this.#empty), this.table.element];
+    this.cards = [
+      card("Flame graph", [tools], ...(profile.notes ?? []).map(note), caption, this.flame.element, this.#empty),
+      this.table.element,
+    ];
     this.#show(this.focus);
   }
 
@@ -51,43 +54,18 @@ export class Explorer {
    */
   #controls({ sites, spaces, actors = [] }, known) {
     const { view } = this;
+    const directions = { "top-down": "Top-down", "bottom-up": "Bottom-up" };
+    const widthChoices = { all: "Everything", changes: "Changes only" };
+    const pools = spaces.slice(1).map((name) => `pool ${name}`);
     return [
-      switcher("Measure", known, view.measure, (measure) => this.#change({ measure })),
-      switcher(
-        "Unit",
-        [
-          ["bytes", "Bytes"],
-          ["blocks", "Blocks"],
-        ],
-        view.unit,
-        (unit) => this.#change({ unit }),
+      switcher("Measure", /** @type {Record<Data.Measure, string>} */ (Object.fromEntries(known)), view.measure, (measure) =>
+        this.#change({ measure }),
       ),
-      switcher(
-        "Direction",
-        [
-          ["top-down", "Top-down"],
-          ["bottom-up", "Bottom-up"],
-        ],
-        view.direction,
-        (direction) => this.#change({ direction }),
-      ),
-      sites.before &&
-        switcher(
-          "Widths",
-          [
-            ["all", "Everything"],
-            ["changes", "Changes only"],
-          ],
-          view.widths,
-          (widths) => this.#change({ widths }),
-        ),
-      spaces.length > 1 &&
-        menu(
-          "Heap or pool",
-          spaces.map((name, i) => (i > 0 ? `pool ${name}` : name)),
-          (space) => this.#change({ space }),
-        ),
-      actors.length > 1 && menu("Thread or actor", ["all threads and actors", ...actors], (i) => this.#change({ actor: i - 1 })),
+      switcher("Unit", { bytes: "Bytes", blocks: "Blocks" }, view.unit, (unit) => this.#change({ unit })),
+      switcher("Direction", directions, view.direction, (direction) => this.#change({ direction })),
+      sites.before && switcher("Widths", widthChoices, view.widths, (widths) => this.#change({ widths })),
+      pools.length > 0 && menu("Heap or pool", "heap", pools, (i) => this.#change({ space: i + 1 })),
+      actors.length > 1 && menu("Thread or actor", "all threads and actors", actors, (actor) => this.#change({ actor })),
     ];
   }
 
@@ -150,15 +128,15 @@ export class Explorer {
 
 /**
  * @param {string} name
- * @param {string[]} choices
+ * @param {string} first The choice that comes before the others, and has the index -1.
+ * @param {string[]} others Are listed in the order of their names.
  * @param {(index: number) => void} choose
  */
-function menu(name, choices, choose) {
-  const select = fill(
-    html("select", { "aria-label": name }),
-    choices.map((choice) => html("option", {}, choice)),
-  );
-  select.addEventListener("change", () => choose(select.selectedIndex));
+function menu(name, first, others, choose) {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  const options = [...others.entries()].sort((a, b) => compare(a[1], b[1])).map(([value, label]) => html("option", { value }, label));
+  const select = fill(html("select", { "aria-label": name }), [html("option", { value: -1 }, first), ...options]);
+  select.addEventListener("change", () => choose(Number(select.value)));
   return select;
 }
 

@@ -126,6 +126,8 @@ export class Flame {
     frame.element = withVariables(element, { shade });
     element.dataset.tone = tone;
     const label = element.querySelector("div");
+    // Most frames are too narrow for a name, and an empty box for one would still have to be laid out.
+    if (label?.style.display === "none") label.parentElement?.setAttribute("display", "none");
     const room = frame.value * scale - 7.5 * frame.name.length;
     if (label && room > 80) label.dataset.figure = this.describe.figure(frame.branch);
   }

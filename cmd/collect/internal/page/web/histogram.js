@@ -31,19 +31,5 @@ export function sizesCard(sizes) {
   }
 
   draw("blocks");
-  return card(
-    "Sizes",
-    [
-      switcher(
-        "Height",
-        [
-          ["blocks", "Blocks"],
-          ["bytes", "Bytes"],
-        ],
-        "blocks",
-        draw,
-      ),
-    ],
-    bars,
-  );
+  return card("Sizes", [switcher("Height", { blocks: "Blocks", bytes: "Bytes" }, "blocks", draw)], bars);
 }

@@ -32,11 +32,7 @@ export class SiteTable {
   constructor(heap, view) {
     this.heap = heap;
     this.view = view;
-    /** @type {["culprit" | "call", string][]} */
-    const choices = [
-      ["culprit", heap.sites.before ? "By function" : "By line"],
-      ["call", "By stack"],
-    ];
+    const choices = { culprit: heap.sites.before ? "By function" : "By line", call: "By stack" };
     const grouping = switcher("Rows", choices, this.#grouping, (value) => {
       this.#grouping = value;
       this.#draw();
