@@ -103,7 +103,9 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 		require.Equal(t, 1, p.count("#search:focus"))
 	})
 	step("light and dark", func(t *testing.T) {
-		brightness := func() int { return evaluate[int](p, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]`) }
+		brightness := func() int {
+			return evaluate[int](p, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]`)
+		}
 		require.Greater(t, brightness(), 200)
 		_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia,
 			emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})

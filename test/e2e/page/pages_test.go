@@ -23,7 +23,9 @@ func page(t *testing.T, status int, subcommand string, arguments ...string) stri
 	return path
 }
 
-func shop(t *testing.T, flags ...string) string { return rig.Compile(t, "page/shop.c", append(flags, "-O0")...) }
+func shop(t *testing.T, flags ...string) string {
+	return rig.Compile(t, "page/shop.c", append(flags, "-O0")...)
+}
 
 func wide(t *testing.T) string { return rig.Compile(t, "page/wide.c", "-O0") }
 

@@ -91,7 +91,9 @@ func TestPoolsActorsAndSteadyGrowth(t *testing.T) {
 	require.Zero(t, p.count("polyline.resident"))
 	p.picture("pools")
 
-	choose := func(menu, key string) { p.do(chromedp.Focus(chromedp.CSS(`[aria-label="`+menu+`"]`)), chromedp.KeyEvent(key)) }
+	choose := func(menu, key string) {
+		p.do(chromedp.Focus(chromedp.CSS(`[aria-label="`+menu+`"]`)), chromedp.KeyEvent(key))
+	}
 	choose("Heap or pool", kb.ArrowDown)
 	require.Equal(t, []string{"new_node"}, p.row(2))
 	choose("Heap or pool", kb.ArrowUp)

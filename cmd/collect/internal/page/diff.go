@@ -1,8 +1,10 @@
 package page
 
 import (
+	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"memtrack/internal/diff"
 	"memtrack/internal/model"
@@ -10,15 +12,20 @@ import (
 	"memtrack/internal/report"
 )
 
-// Diff writes the page that compares two runs: a differential flame graph, and what grew and shrank.
+// Diff is [Comparison] for two runs that no limit judges.
 func Diff(w io.Writer, before, after *model.Run, o report.Options) error {
-	compared := diff.Compare(before, after)
+	return Comparison(w, diff.Compare(before, after), o)
+}
+
+// Comparison writes the page that compares two runs: a differential flame graph, and what grew and shrank.
+func Comparison(w io.Writer, compared *diff.Comparison, o report.Options) error {
+	before, after := compared.Old.Run, compared.New.Run
 	// One sampled side makes every difference an estimate.
 	b := newBuilder(&model.Run{SampleInterval: max(before.SampleInterval, after.SampleInterval)}, o)
 	j := joined{stacks: newTree(), index: make(map[siteKey]int)}
 	j.stacks.simplify = b.byName
-	scannedBefore := j.add(compared.Old.Run, func(s *site) *usage { return &s.before })
-	scannedAfter := j.add(compared.New.Run, func(s *site) *usage { return &s.now })
+	scannedBefore := j.add(before, func(s *site) *usage { return &s.before })
+	scannedAfter := j.add(after, func(s *site) *usage { return &s.now })
 
 	p := process{Facts: "Stacks are matched by the names of their functions. Each side is the sum of your processes."}
 	t, measures := compared.Totals, []int{live}
@@ -37,9 +44,15 @@ func Diff(w io.Writer, before, after *model.Run, o report.Options) error {
 	if compared.LeaksOnly {
 		p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
 	}
-	d := &document{Sampled: b.run.Sampled(), Warnings: texts(compared.Warnings...), Processes: []process{p}, Stacks: b.encodeStacks()}
-	commands := report.NewWording(before, o).Command() + " → " + report.NewWording(after, o).Command()
-	return writeFile(w, heading{"DIFF", "peak " + p.Totals[0].Value, commands}, d)
+	d := &document{Sampled: b.run.Sampled(), Processes: []process{p}, Stacks: b.encodeStacks()}
+	d.Errors, d.Warnings = texts(compared.Errors...), texts(compared.Warnings...)
+	commands := slices.Compact([]string{report.NewWording(before, o).Command(), report.NewWording(after, o).Command()})
+	h := heading{"DIFF", "peak " + p.Totals[0].Value, strings.Join(commands, " → ")}
+	if compared.MaxGrowth != nil {
+		h.word = map[diff.Verdict]string{diff.Within: "PASS", diff.Grown: "FAIL", diff.Error: "ERROR"}[compared.Verdict]
+		h.headline += fmt.Sprintf(", where --max-growth allows %g%%", *compared.MaxGrowth)
+	}
+	return writeFile(w, h, d)
 }
 
 // joined holds the sites of two runs, one for each stack of function names.

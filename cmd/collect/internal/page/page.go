@@ -16,7 +16,7 @@ func Write(w io.Writer, run *model.Run, o report.Options) error {
 	b := newBuilder(run, o)
 	word, headline := b.words.Verdict()
 	d := &document{Sampled: run.Sampled(), Findings: b.findings(), Sections: b.runSections()}
-	d.Errors, d.Warnings = b.problems("")
+	d.Errors, d.Warnings = b.problems()
 	d.Notes = b.notes()
 	d.Processes, d.First = b.processes(), b.firstProcess()
 	d.Stacks = b.encodeStacks()
@@ -59,8 +59,7 @@ func (b *builder) amount(a model.Amount) string {
 	return b.size(a.Bytes) + " in " + b.words.About() + b.words.Plural(a.Blocks, "block")
 }
 
-// problems returns the run's errors and warnings, each after the prefix.
-func (b *builder) problems(prefix string) (errors, warnings []string) {
+func (b *builder) problems() (errors, warnings []string) {
 	errors, warnings = b.words.Problems()
 	var dropped uint64
 	for _, p := range b.run.Processes {
@@ -69,13 +68,7 @@ func (b *builder) problems(prefix string) (errors, warnings []string) {
 	if dropped > 0 {
 		warnings = append(warnings, "the figures leave out "+b.words.Plural(dropped, "dropped event"))
 	}
-	prefixed := func(lines []string) (out []string) {
-		for _, line := range lines {
-			out = append(out, text(prefix+line))
-		}
-		return out
-	}
-	return prefixed(errors), prefixed(warnings)
+	return texts(errors...), texts(warnings...)
 }
 
 func (b *builder) notes() (notes []string) {

@@ -76,9 +76,9 @@ export function button(label, act, attributes = {}) {
  * A row of buttons of which one is pressed.
  * @template {string} Value
  * @param {string} name
- * @param {Partial<Record<Value, string>>} labels
- * @param {Value} chosen
- * @param {(value: Value) => void} choose
+ * @param {Record<Value, string>} labels
+ * @param {NoInfer<Value>} chosen
+ * @param {(value: NoInfer<Value>) => void} choose
  */
 export function switcher(name, labels, chosen, choose) {
   const choices = /** @type {[Value, string][]} */ (Object.entries(labels));
