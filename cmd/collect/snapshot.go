@@ -11,6 +11,7 @@ import (
 
 	"memtrack/internal/live"
 	"memtrack/internal/model"
+	"memtrack/internal/options"
 	"memtrack/internal/policy"
 	"memtrack/internal/report"
 )
@@ -44,9 +45,7 @@ and 0 if all is well.`,
 		if err := report.CheckAll(settings.Reports); err != nil {
 			return err
 		}
-		answer, err := live.Ask(settings.Socket, live.Request{
-			PID: pid, Scan: true, Profile: true, Reachable: slices.Contains(settings.Show, model.Reachable), Inventory: settings.Inventory,
-		})
+		answer, err := live.Ask(settings.Socket, snapshotRequest(pid, settings))
 		if err != nil {
 			return err
 		}
@@ -58,6 +57,15 @@ and 0 if all is well.`,
 		return exitStatus(status)
 	}
 	return command
+}
+
+func snapshotRequest(pid int, settings *options.Options) live.Request {
+	const stacksForText = 1000
+	request := live.Request{PID: pid, Scan: true, Profile: true, Reachable: slices.Contains(settings.Show, model.Reachable), Inventory: settings.Inventory}
+	if settings.MaxEntries == 0 && !slices.ContainsFunc(settings.Reports, func(t report.Target) bool { return t.Format.NeedsProfile() }) {
+		request.Sites = stacksForText
+	}
+	return request
 }
 
 // concludeSnapshot returns the exit status, and keeps a snapshot that judged nothing from passing.

@@ -36,7 +36,7 @@ type Request struct {
 	// Address asks what lies there.
 	Address *uint64
 	Profile bool
-	// Sites, unless it is 0, keeps only so many of a profile's largest sites by each measure.
+	// Sites, unless it is 0, keeps only so many of a profile's stacks whole, as [Largest] does.
 	Sites int
 }
 

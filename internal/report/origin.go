@@ -10,6 +10,13 @@ import (
 	"memtrack/internal/model"
 )
 
+const (
+	// MostCallers is how many of them can tell origins apart.
+	MostCallers = 4
+	// mostForUnnamed is how many more a frame with no name gets.
+	mostForUnnamed = 2
+)
+
 // An Origin is the sites of a profile whose stacks share the first frame that tells a reader something: past malloc,
 // its wrappers and the standard libraries, and in the user's code if any frame is.
 type Origin struct {
@@ -80,6 +87,19 @@ func Origins(p *model.Profile, callers int) []Origin {
 	return origins
 }
 
+// OriginDepths returns the function that counts the frames, from a call outward, by which its origin is known.
+func OriginDepths(p *model.Profile) func(call int32) int {
+	ranks := rankFrames(p.Frames)
+	return func(call int32) int {
+		telling := tellingCall(p, ranks, call)
+		depth := len(namingFrames(p, telling, MostCallers))
+		for ; call != telling; call = p.Calls[call].Caller {
+			depth++
+		}
+		return depth
+	}
+}
+
 // A frameRank says how much a frame tells about an allocation.
 type frameRank uint8
 
@@ -145,7 +165,6 @@ func tellingCall(p *model.Profile, ranks []frameRank, call int32) int32 {
 
 // namingFrames returns a call's frame and its callers'. One with no name may be a wrapper, so it gets more of them.
 func namingFrames(p *model.Profile, call int32, callers int) (frames []model.Frame) {
-	const mostForUnnamed = 2
 	for extra := 0; call >= 0 && len(frames) <= callers+extra; call = p.Calls[call].Caller {
 		frame := p.Frames[p.Calls[call].Frame]
 		if frame.Function == "" && extra == len(frames) && extra < mostForUnnamed {

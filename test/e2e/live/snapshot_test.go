@@ -3,6 +3,7 @@ package live
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -201,4 +202,21 @@ func TestAnotherUsersProcess(t *testing.T) {
 		command.Attributes.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
 		requireRefusal(t, command.Run(t), "user")
 	}
+}
+
+func TestASnapshotThatCannotStopTheProcessDoesNotPass(t *testing.T) {
+	t.Parallel()
+	s := start(t, rig.Collect(t, compileServer(t)))
+	s.do(t, "keep 2", "lose 1")
+	pid, err := strconv.Atoi(s.pid)
+	require.NoError(t, err)
+	// The test stands in for a debugger.
+	debugger := proc.NewTracer()
+	defer debugger.Release()
+	_, err = debugger.Stop(pid)
+	require.NoError(t, err)
+	result := snapshot(t, s.pid)
+	require.Equal(t, 125, result.Status, result.Stdout)
+	require.Empty(t, lost(result.Report.Leaks))
+	require.Regexp(t, `could not be stopped(?s:.*)> keep `, result.Stdout)
 }

@@ -15,9 +15,8 @@ import (
 
 const (
 	mostPrograms = 200
-	// mostStacks stays under the 16,000 samples that Pyroscope takes in one profile.
-	mostStacks  = 15_000
-	longestName = 64
+	mostStacks   = 15_000
+	longestName  = 64
 	// A full table forgets what no process has shown for that long, such as the stacks of an old release.
 	retention = time.Hour
 

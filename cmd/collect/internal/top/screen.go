@@ -9,9 +9,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report"
 )
-
-const mostCallers = 4
 
 // Interact takes over the terminal until the user leaves.
 func Interact(c Config) error {
@@ -180,7 +179,7 @@ func (s *screen) pressOnSites(key string) {
 	case "a":
 		sortBy(byAllocations)
 	case "+", "=":
-		s.heap.setCallers(min(s.heap.callers+1, mostCallers))
+		s.heap.setCallers(min(s.heap.callers+1, report.MostCallers))
 	case "-":
 		s.heap.setCallers(max(s.heap.callers-1, 0))
 	case "right":

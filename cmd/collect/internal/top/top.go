@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// mostStacks keeps the answers about a program with very many stacks quick to send and to group.
-	mostStacks = 5000
+	// wholeStacks keeps the answers about a program with very many stacks quick to send and to group.
+	wholeStacks = 1000
 	// execPatience is how long a process that has been seen may be missing, as it is in the middle of an exec.
 	execPatience = time.Second
 )
@@ -31,7 +31,7 @@ type Config struct {
 
 // ask returns a run of one process with its profile, or for pid 0 a run of all processes without.
 func (c Config) ask(pid int) (*model.Run, error) {
-	answer, err := live.Ask(c.Socket, live.Request{PID: pid, Profile: pid != 0, Sites: mostStacks})
+	answer, err := live.Ask(c.Socket, live.Request{PID: pid, Profile: pid != 0, Sites: wholeStacks})
 	if err != nil {
 		return nil, err
 	}
