@@ -68,7 +68,10 @@ func (s setup) exact(flags ...string) []string {
 }
 
 func (s setup) tools() []command {
-	tools := []command{{name: "exact", argv: s.exact()}, {name: "sampled", argv: s.exact("--sample", "512K")}}
+	tools := []command{
+		{name: "exact", argv: s.exact()}, {name: "sampled", argv: s.exact("--sample", "512K")},
+		{name: "recorded", argv: s.exact("--record", s.product("run.mtrk"))}, {name: "accesses", argv: s.exact("--accesses")},
+	}
 	if s.compile("start_lsan", "-shared", "-fPIC", "-llsan") == nil {
 		preload := "LD_PRELOAD=liblsan.so.0:" + s.product("start_lsan")
 		tools = append(tools,

@@ -16,7 +16,7 @@ func main() {
 	runs := flag.Int("runs", 5, "how often to run each; the least figure counts")
 	tools := flag.String("tools", "", "only these `tools`, separated by commas")
 	workloads := flag.String("workloads", "", "only these `workloads`, separated by commas")
-	limits := flag.Bool("limits", true, "also measure memory per block and per thread, idleness and scaling")
+	limits := flag.Bool("limits", true, "also measure the size of recordings, memory per block and per thread, idleness and scaling")
 	flag.Parse()
 	if err := run(*build, *runs, *tools, *workloads, *limits); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -49,6 +49,7 @@ func run(build string, runs int, toolNames, workloadNames string, limits bool) e
 	if err := compare(workloads, tools, runs); err != nil || !limits {
 		return err
 	}
+	s.compareRecordings(workloads)
 	return s.measureLimits()
 }
 

@@ -80,7 +80,7 @@ func theOne(t *testing.T, pattern string) string {
 }
 
 var installed = []string{
-	"bin/collect", "bin/memtrack-valgrind", "lib/libmemtrack.so", "share/man/man1/collect.1",
+	"bin/collect", "bin/memtrack-valgrind", "lib/libmemtrack.so", "include/memtrack.h", "share/man/man1/collect.1",
 	"share/bash-completion/completions/collect", "share/zsh/site-functions/_collect", "share/fish/vendor_completions.d/collect.fish",
 	"share/doc/memtrack/LICENSE", "share/doc/memtrack/THIRD-PARTY-NOTICES", "share/doc/memtrack/docs/install.md",
 }
