@@ -14,6 +14,7 @@ import (
 	"memtrack/internal/model"
 	"memtrack/internal/proc"
 	"memtrack/internal/report"
+	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )
 
@@ -22,7 +23,12 @@ func snapshot(t *testing.T, arguments ...string) rig.Result {
 	path := rig.Directory(t) + "/snapshot.json"
 	command := collect(append([]string{"snapshot", "--report", "json=" + path}, arguments...)...)
 	command.Report = path
-	return command.Run(t)
+	result := command.Run(t)
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	if len(scope) > 0 && scope[0] != '0' && os.Geteuid() != 0 && strings.Contains(result.Stdout, "could not be stopped") {
+		testenv.Missing(t, "root, or kernel.yama.ptrace_scope 0")
+	}
+	return result
 }
 
 func TestSnapshot(t *testing.T) {

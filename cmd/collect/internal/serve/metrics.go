@@ -51,7 +51,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) error {
 			out.describe(each.name, each.help)
 		}
 		for i := range readings {
-			fmt.Fprintf(&out, "%s{program=\"%s\"%s} %d\n", each.name, escaper.Replace(readings[i].name), each.labels, each.value(&readings[i]))
+			fmt.Fprintf(&out.Buffer, "%s{program=\"%s\"%s} %d\n", each.name, escaper.Replace(readings[i].name), each.labels, each.value(&readings[i]))
 		}
 	}
 	out.single("memtrack_sample_interval_bytes", "Mean bytes between samples. Above 1, the figures are estimates.", s.sampleInterval)
@@ -67,12 +67,12 @@ func (e *exposition) describe(name, help string) {
 	if strings.HasSuffix(name, "_total") {
 		kind = "counter"
 	}
-	fmt.Fprintf(e, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
+	fmt.Fprintf(&e.Buffer, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
 }
 
 func (e *exposition) single(name, help string, value any) {
 	e.describe(name, help)
-	fmt.Fprintln(e, name, value)
+	fmt.Fprintln(&e.Buffer, name, value)
 }
 
 // ownCost uses the names that every exporter has.
