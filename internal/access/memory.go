@@ -41,14 +41,19 @@ func newMemoryMap(process Process, m *place.Map) memoryMap {
 	return memoryMap{Process: process, Map: m, resolver: process.Resolver(m), threads: map[int32]bool{}, stacks: map[uint32][]model.Frame{}}
 }
 
+// now is on the samples' clock.
+func now() uint64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t)
+	return uint64(t.Nano())
+}
+
 // surveySince reads the map, unless that has been done since a time. It reports whether it did.
 func (m *memoryMap) surveySince(time uint64) bool {
 	if m.surveyed > time {
 		return false
 	}
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
-	m.surveyed, m.chunks = max(uint64(now.Nano()), time+1), nil
+	m.surveyed, m.chunks = max(now(), time+1), nil
 	m.Survey(m.Map)
 	return true
 }
@@ -78,6 +83,10 @@ func (m *memoryMap) resolve(t *touch, time uint64) place.Place {
 		return place.Place{Location: model.TLSMemory}
 	}
 	query := place.Query{Address: t.Address, Block: t.block, PC: t.PC, Registers: symbol.Registers{SP: t.SP, BP: t.BP}}
+	// The allocator's own types would only be noise.
+	if t.block.Site == 0 && m.Untracked == "" && m.Allocator.Contains(t.Address) {
+		query.PC = 0
+	}
 	p := m.resolver.Resolve(query)
 	if p.Location != model.UnknownMemory && p.Location != model.MappedMemory {
 		return p

@@ -26,13 +26,8 @@ const (
 	Dropped = "dropped"
 )
 
-const (
-	// An instruction's last known address stands in for those that are lost for this many nanoseconds.
-	lessonLifetime = 250e6
-	mostLessons    = 1 << 16
-	// The resolver is replaced after this many samples, since it remembers each size of block that it meets.
-	resolverLifetime = 1 << 20
-)
+// The resolver is replaced after this many samples, since it remembers each size of block that it meets.
+const resolverLifetime = 1 << 20
 
 // A Process is what a sampler needs to know of its image.
 type Process interface {
@@ -61,19 +56,8 @@ type Sampler struct {
 
 	code     map[*symbol.Object]*x86.Code
 	recovery x86.Recovery
-	lessons  map[instruction]lesson
-	lines    lineWriter
-}
-
-type instruction struct {
-	pc    uint64
-	store bool
-}
-
-// A lesson is where an instruction was last seen to go.
-type lesson struct {
-	touch
-	time uint64
+	inference
+	lines lineWriter
 }
 
 // A touch is an access with the block that held its address at the time.
@@ -87,7 +71,7 @@ type touch struct {
 func NewSampler(process Process, feed *perf.Feed, m *place.Map, log *Log) *Sampler {
 	return &Sampler{
 		feed: feed, log: log, memory: newMemoryMap(process, m), tally: newTally(),
-		code: map[*symbol.Object]*x86.Code{}, lessons: map[instruction]lesson{},
+		code: map[*symbol.Object]*x86.Code{}, inference: newInference(),
 	}
 }
 
@@ -100,6 +84,7 @@ func (s *Sampler) Drain(drainRecords func() (uint64, error)) (words uint64, err 
 	}
 	if words, err = drainRecords(); err == nil {
 		s.Reach(latest + 1)
+		s.lookAtFrames()
 	}
 	return words, err
 }
@@ -134,49 +119,59 @@ func (s *Sampler) take(e *perf.Event) {
 			s.tally.addFault(s.memory.faulted(e))
 		}
 	default:
-		t, reason := s.recover(e)
-		if reason != "" {
-			s.tally.unresolved[reason]++
-			return
-		}
-		p := s.memory.resolve(&t, e.Time)
-		key := s.memory.keyOf(&p, &t)
-		if s.tally.add(key, &p, &t, e); s.tally.samples%resolverLifetime == 0 {
-			s.memory.resolver = s.memory.Resolver(s.memory.Map)
-		}
-		if s.log != nil {
-			s.log.write(s.lines.line(&s.memory, key, &t, e, s.log.source))
-		}
+		s.takeSample(e)
 	}
 }
 
-// recover returns the access that a sample stands for, or why there is none.
-func (s *Sampler) recover(e *perf.Event) (t touch, reason string) {
+func (s *Sampler) takeSample(e *perf.Event) {
 	module := s.memory.enter(e)
-	if s.memory.isMemtracksDoing(e) {
-		return t, inMemtrack
-	}
-	var code *x86.Code
-	if module != nil {
-		if code = s.code[module.Object]; code == nil {
-			code = x86.NewCode(module.Object)
-			s.code[module.Object] = code
-		}
-	}
 	switch {
+	case s.memory.isMemtracksDoing(e):
+		s.tally.unresolved[inMemtrack]++
 	case e.Kind == perf.Precise:
 		a := x86.Access{PC: e.PC}
-		if code != nil {
-			a = code.Describe(e.PC, module.Bias)
+		if module != nil {
+			a = s.codeOf(module).Describe(e.PC, module.Bias)
 		}
 		a.Address, a.Known, a.Store = e.Address, true, e.Source.IsStore()
 		a.SP, a.BP = e.Registers[perf.SP], e.Registers[perf.BP]
-		return s.locate(a), ""
-	case code == nil:
-		return t, unknownCode
+		s.count(s.locate(a), e)
+	case module == nil:
+		s.tally.unresolved[unknownCode]++
+	default:
+		s.takeTick(e, module)
 	}
-	code.Recover(&x86.Sample{PC: e.PC, Flags: e.Flags, Registers: &e.Registers, Stack: e.Stack, Bias: module.Bias}, &s.recovery)
-	return s.choose(&s.recovery, e.Time)
+}
+
+func (s *Sampler) codeOf(module *place.Module) *x86.Code {
+	if s.code[module.Object] == nil {
+		s.code[module.Object] = x86.NewCode(module.Object)
+	}
+	return s.code[module.Object]
+}
+
+func stateOf(e *perf.Event, module *place.Module) *x86.Sample {
+	return &x86.Sample{PC: e.PC, Flags: e.Flags, Registers: &e.Registers, Stack: e.Stack, Bias: module.Bias}
+}
+
+func (s *Sampler) takeTick(e *perf.Event, module *place.Module) {
+	r := &s.recovery
+	s.codeOf(module).Recover(stateOf(e, module), r)
+	for _, a := range r.Seen {
+		s.learn(a, e.Time)
+	}
+	switch {
+	case r.Undecodable:
+		s.tally.unresolved[unknownCode]++
+	case r.Charged.PC == 0:
+		s.tally.unresolved[noAccess]++
+	case r.Charged.Known:
+		s.count(s.locate(r.Charged), e)
+	case r.Charged.ThreadLocal:
+		s.count(touch{Access: r.Charged}, e)
+	default:
+		s.infer(r, e, module)
+	}
 }
 
 func (s *Sampler) locate(a x86.Access) touch {
@@ -185,30 +180,15 @@ func (s *Sampler) locate(a x86.Access) touch {
 	return touch{Access: a, block: block}
 }
 
-// choose prefers an inferred address of the access that took the time to a certain one of another.
-func (s *Sampler) choose(r *x86.Recovery, time uint64) (t touch, reason string) {
-	if len(s.lessons) > mostLessons {
-		clear(s.lessons)
+func (s *Sampler) count(t touch, e *perf.Event) {
+	p := s.memory.resolve(&t, e.Time)
+	key := s.memory.keyOf(&p, &t)
+	if s.tally.add(key, &p, &t, e); s.tally.samples%resolverLifetime == 0 {
+		s.memory.resolver = s.memory.Resolver(s.memory.Map)
 	}
-	for _, a := range r.Seen {
-		s.lessons[instruction{a.PC, a.Store}] = lesson{s.locate(a), time}
+	if s.log != nil {
+		s.log.write(s.lines.line(&s.memory, key, &t, e, s.log.source))
 	}
-	switch learnt, ok := s.lessons[instruction{r.Charged.PC, r.Charged.Store}]; {
-	case r.Undecodable:
-		return t, unknownCode
-	case r.Charged.PC == 0:
-		return t, noAccess
-	case r.Charged.Known:
-		return s.locate(r.Charged), ""
-	case r.Charged.ThreadLocal:
-		return touch{Access: r.Charged}, ""
-	case ok && time < learnt.time+lessonLifetime:
-		learnt.inferred = true
-		return learnt.touch, ""
-	case r.Ahead < len(r.Seen):
-		return s.locate(r.Seen[r.Ahead]), ""
-	}
-	return t, addressLost
 }
 
 // A Site is one of the image's, with its bytes.
@@ -221,6 +201,7 @@ type Site struct {
 func (s *Sampler) Finish(sitesByStack [][]Site) *model.Accesses {
 	s.Gather()
 	s.Reach(math.MaxUint64)
+	s.giveUpBefore(math.MaxUint64)
 	s.feed.Close()
 	s.queue, s.next = nil, 0
 	return s.tally.result(sitesByStack, s.memory.stack)

@@ -125,7 +125,33 @@ func markLocals(run []instruction, hasFramePointer bool) {
 		m := &run[n].memory
 		isCanary := m.threadLocal && m.base == none && m.displacement >= 0
 		run[n].local = run[n].use != unused && m.index == none && !m.unknowable && (m.base == rsp || m.base == rbp && hasFramePointer || isCanary)
+		run[n].framed = hasFramePointer
+		if hasFramePointer && run[n].op == x86asm.MOV && run[n].use == loads && m.base == none && m.index == none && m.size == 8 {
+			run[n].local = run[n].local || isDereferenced(run[n].writes, run[n+1:])
+		}
 	}
+}
+
+// isDereferenced reports whether the next few instructions make an address from some registers. Unoptimised code reloads a
+// global pointer for each use, just as it does a local one.
+func isDereferenced(pointers registerSet, rest []instruction) bool {
+	const reach = 24
+	for n := range rest[:min(len(rest), reach)] {
+		i := &rest[n]
+		from, m := i.operands[1], &i.memory
+		inAddress := (i.use != unused || i.op == x86asm.LEA) && (m.base != none && pointers.has(m.base) || m.index != none && pointers.has(m.index))
+		switch {
+		case i.flow != onward:
+			return false
+		case inAddress && i.use != unused:
+			return true
+		case inAddress, from.kind == inRegister && pointers.has(from.register):
+			pointers |= i.writes
+		case i.op != x86asm.ADD:
+			pointers &^= i.writes
+		}
+	}
+	return false
 }
 
 // jumps reports whether the constant is a place that the instruction may go to.

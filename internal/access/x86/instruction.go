@@ -99,8 +99,11 @@ type instruction struct {
 	condition uint8
 	flow      flow
 	use       use
-	// local is set if the memory operand is a fixed place in the function's own frame.
-	local, keepsFlags, repeats bool
+	// local is set if the memory operand is a fixed place in the function's own frame, or a pointer that is being reloaded.
+	local bool
+	// framed is set if the function keeps its frame in rbp.
+	framed              bool
+	keepsFlags, repeats bool
 }
 
 func (i *instruction) next() uint64 { return i.pc + uint64(i.length) }

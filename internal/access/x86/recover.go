@@ -44,6 +44,8 @@ type Recovery struct {
 	Ahead int
 	// Undecodable is set if the sample's own instruction is not understood.
 	Undecodable bool
+	// Framed is set if the sample's function keeps its frame in rbp.
+	Framed bool
 
 	behind [stepsBack + 1]registers
 	cells  []cell
@@ -61,6 +63,7 @@ func (c *Code) Recover(s *Sample, r *Recovery) {
 	if here == nil {
 		return
 	}
+	r.Framed = here.framed
 	m := machine{bias: s.Bias, cells: r.cells[:0]}
 	for n, bits := range s.Registers {
 		m.registers[n] = known(bits)
