@@ -12,7 +12,7 @@ import (
 )
 
 // fineStep is the first distance between the moments of a timeline that somebody will look at.
-const fineStep = 2 * time.Millisecond
+const fineStep = 4 * time.Millisecond
 
 // A sketch is a profile whose stacks have no names yet. It shares nothing that the image goes on changing.
 type sketch struct {

@@ -74,6 +74,7 @@ func (t *Tracer) stop(tid int) (*Thread, error) {
 	for deadline := time.Now().Add(stopPatience); err == nil; time.Sleep(100 * time.Microsecond) {
 		var r unix.PtraceRegs
 		if unix.PtraceGetRegs(tid, &r) == nil {
+			restartInterruptedCall(tid, &r)
 			return describe(tid, &r), nil
 		}
 		if ReadStat(tid).Ended() || time.Now().After(deadline) {
