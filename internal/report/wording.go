@@ -33,9 +33,8 @@ func (w *Wording) Unlisted() (notCounted, notYours string) {
 	return w.summary.notCounted(w.lists), w.summary.notYours()
 }
 
-func (w *Wording) lists(leak *model.Leak) bool {
-	return leak.Gating || isOpen(leak) && w.options.shows(leak, model.Definite, model.Indirect, model.Possible, model.Unfreed)
-}
+// lists keeps every gating leak, whatever --show says.
+func (w *Wording) lists(leak *model.Leak) bool { return leak.Gating || w.options.listsInText(leak) }
 
 // A WordedLeak is the leaks that a reader sees as one.
 type WordedLeak struct {

@@ -144,10 +144,8 @@ func TestWhatExplainsMemoryHasItsSection(t *testing.T) {
 	require.Equal(t, "64 B more each iteration of request entry_new app.c:10", p.text("#growth summary"))
 	require.Equal(t, "A peak of 9,500 B is over the budget of 4,096 B", p.text("#budgets h3"))
 	require.Equal(t, "9,025 B in 900 blocks, 95.0% entry_new app.c:10", p.text("#budgets summary"))
-	require.Equal(t, "Iteration 900 Heap after the iteration: 9,000 B", func() string {
-		p.do(chromedp.Focus(chromedp.CSS("#loops .chart")), chromedp.KeyEvent(kb.End))
-		return p.text("#tooltip")
-	}())
+	p.do(chromedp.Focus(chromedp.CSS("#loops .chart")), chromedp.KeyEvent(kb.End))
+	require.Equal(t, "Iteration 900 Heap after the iteration: 9,000 B", p.text("#tooltip"))
 	require.Equal(t, "global cache app 9,000 B 900 0 B", p.text("#roots tbody tr"))
 	require.Equal(t, []string{
 		"live 900 blocks, as requested 9,000 B", "slop 700 B", "free unknown", "unaccounted −100 B",

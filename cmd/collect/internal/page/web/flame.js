@@ -25,7 +25,10 @@ import { hideTip, showTip } from "./tooltip.js";
  *   from 0 to 1. A closed branch has children that are not drawn.
  */
 
-const narrowestFrame = 3; // In pixels.
+// In pixels.
+const rowHeight = 20;
+const narrowestFrame = 3;
+
 const mostFrames = 2500;
 const flameKeys = "Arrow keys move between frames, Enter zooms in, and Escape zooms out.";
 
@@ -50,7 +53,7 @@ export class Flame {
     const show = (event, frame) => this.#tip(event.clientX, event.clientY, frame.data);
     this.#chart
       .inverted(true)
-      .cellHeight(20)
+      .cellHeight(rowHeight)
       .resetHeightOnZoom(true)
       .transitionDuration(0)
       .tooltip(Object.assign(() => {}, { show, hide: hideTip }))
@@ -85,6 +88,9 @@ export class Flame {
     selection.selectAll("g.frame").each(function (frame) {
       paint(this, frame.data, pixels / focus.width);
     });
+    // The library leaves two empty rows.
+    const picture = this.element.querySelector("svg");
+    picture?.setAttribute("height", String(picture.height.baseVal.value - 2 * rowHeight));
     this.#moveCursor(zoomed);
     if (moved) this.#scrollTo(zoomed);
   }
