@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -147,7 +148,9 @@ func TestFiftyThousandStacksAreDrawnInFewFramesThatAddUp(t *testing.T) {
 	narrow := evaluate[string](p, `[...document.querySelectorAll(".frame")].map(f => f.textContent).find(name => /^\d+ smaller$/.test(name))`)
 	p.click(".frame", narrow)
 	require.Contains(t, p.text("#sites .heading"), "only those under "+narrow)
-	require.GreaterOrEqual(t, p.widths()["malloc"], 0.999, "a zoom into narrow frames draws them to their ends")
+	opened := p.row(p.count(".frame.fade") + 1)
+	require.Equal(t, narrow, fmt.Sprint(len(opened), " smaller"))
+	require.Subset(t, []string{"north", "east", "south", "west"}, opened)
 	p.press("Reset zoom")
 	p.click("#sites button", "By stack")
 	require.Equal(t, "Show 100 more of 49,986", p.text("#sites .more"))
