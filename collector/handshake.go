@@ -138,6 +138,7 @@ func (c *Collector) admit(who *caller, isUser bool) {
 		who.refuse(refusal)
 		return
 	}
+	c.accessLog.attach(who.pid)
 	c.fillWelcome(&welcome, who, im.slot.Family(), life)
 	descriptors := slices.DeleteFunc([]int{im.slot.Family().Descriptor, life.Descriptor}, func(fd int) bool { return fd < 0 })
 	// If this fails, what the program sends next tells whether it gave up or was killed.
