@@ -42,7 +42,10 @@ type Event struct {
 }
 
 // The places of two of a Sample's registers.
-const SP, BP = 4, 5
+const (
+	SP = 4
+	BP = 5
+)
 
 // A Sample is the state of a thread.
 type Sample struct {

@@ -15,6 +15,7 @@ import (
 const (
 	// Unless every entry is asked for, the report leaves out what has less than this share of the samples.
 	leastAccessShare = 0.005
+	leastStructShare = 0.03
 	picturedStructs  = 3
 	otherAccessRows  = 5
 	accessBarWidth   = 20
@@ -41,7 +42,7 @@ func (t *textReport) accesses() {
 	t.accessTable(a)
 	t.fact("  not resolved", countWords(a.Unresolved, commas))
 	for i := range a.Structs[:t.fewer(len(a.Structs), picturedStructs)] {
-		if s := &a.Structs[i]; t.isWorthARow(s.Samples()) {
+		if s := &a.Structs[i]; t.hasShare(s.Samples(), leastStructShare) {
 			t.structPicture(s)
 		}
 	}
@@ -59,8 +60,8 @@ func (t *textReport) fewer(count, most int) int {
 	return min(t.options.limit(count), most)
 }
 
-func (t *textReport) isWorthARow(samples uint64) bool {
-	return t.listsEverything() || float64(samples) >= leastAccessShare*float64(t.run.Accesses.Samples)
+func (t *textReport) hasShare(samples uint64, least float64) bool {
+	return t.listsEverything() || float64(samples) >= least*float64(t.run.Accesses.Samples)
 }
 
 func shareOf(part, whole uint64) string {
@@ -85,7 +86,7 @@ func (t *textReport) accessTable(a *model.Accesses) {
 	var names []string
 	width, rest := len("data"), a.Samples
 	for i := range a.Entries[:t.options.limit(len(a.Entries))] {
-		if e := &a.Entries[i]; i == 0 || t.isWorthARow(e.Samples()) {
+		if e := &a.Entries[i]; i == 0 || t.hasShare(e.Samples(), leastAccessShare) {
 			names = append(names, printable(accessWords(e)))
 			width = max(width, min(dataColumn, utf8.RuneCountInString(names[i])))
 		} else {
@@ -94,9 +95,10 @@ func (t *textReport) accessTable(a *model.Accesses) {
 	}
 	const columns = "  %6s %8s %8s  %-8s  %-*s  %s"
 	t.line(span{dim, fmt.Sprintf(columns, "share", "loads", "stores", "location", width, "data", "from")})
+	origins := dataOrigins(a.Entries[:len(names)], func(e *model.Access) model.Data { return e.Data })
 	for i, name := range names {
 		e := &a.Entries[i]
-		row := fmt.Sprintf(columns, shareOf(e.Samples(), a.Samples), commas(e.Loads), commas(e.Stores), e.Location, width, name, t.originWords(&e.Data))
+		row := fmt.Sprintf(columns, shareOf(e.Samples(), a.Samples), commas(e.Loads), commas(e.Stores), e.Location, width, name, origins[i])
 		t.line(span{plain, strings.TrimRight(row, " ")})
 		t.fact(strings.Repeat(" ", 28)+"served by", countWords(e.Levels, func(n uint64) string { return shareOf(n, e.Samples()) }))
 		rest -= min(rest, e.Samples())
@@ -125,21 +127,23 @@ func accessWords(e *model.Access) string {
 	return name
 }
 
-// originWords says where the data was allocated or defined.
-func (t *textReport) originWords(d *model.Data) string {
-	switch {
-	case len(d.Stack) > 0:
-		frame := d.Stack[culprit(d.Stack)]
-		if where := place(frame, t.repo.display); frame.Function != "" {
-			return label(frame) + "  " + where
-		}
-		return label(frame)
-	case d.Function != "":
-		return briefName(d.Function)
-	case d.Module != "":
-		return filepath.Base(d.Module)
+// dataOrigins says where the data of each row of a table was allocated or defined.
+func dataOrigins[Row any](rows []Row, dataOf func(*Row) model.Data) []string {
+	stacks := make([][]model.Frame, len(rows))
+	for i := range rows {
+		stacks[i] = dataOf(&rows[i]).Stack
 	}
-	return ""
+	origins := siteNames(stacks)
+	for i := range rows {
+		switch d := dataOf(&rows[i]); {
+		case origins[i] != "":
+		case d.Function != "":
+			origins[i] = briefName(d.Function)
+		case d.Module != "":
+			origins[i] = filepath.Base(d.Module)
+		}
+	}
+	return origins
 }
 
 // structPicture draws a struct's members by cache line, and folds each stretch that no sample touched.
@@ -191,8 +195,10 @@ func (t *textReport) untouched(sites []model.UntouchedSite) {
 	}
 	t.line()
 	t.line(span{bold, "Not seen touched:"}, span{plain, " no sample fell in the blocks of these sites"})
-	for _, site := range sites[:t.fewer(len(sites), otherAccessRows)] {
-		t.line(span{plain, fmt.Sprintf("  %9s  %s", about(t.run.Sampled())+size(site.PeakBytes), t.originWords(&model.Data{Stack: site.Stack}))},
+	sites = sites[:t.fewer(len(sites), otherAccessRows)]
+	origins := dataOrigins(sites, func(site *model.UntouchedSite) model.Data { return model.Data{Stack: site.Stack} })
+	for i, site := range sites {
+		t.line(span{plain, fmt.Sprintf("  %9s  %s", about(t.run.Sampled())+size(site.PeakBytes), origins[i])},
 			span{dim, "  (" + plural(site.Faults, "page fault") + ")"})
 	}
 }
@@ -200,7 +206,9 @@ func (t *textReport) untouched(sites []model.UntouchedSite) {
 // firstTouches leaves out the few faults that any program has as it starts.
 func (t *textReport) firstTouches(touches []model.FirstTouch) {
 	const leastFaults = 256
-	for i := range touches[:t.fewer(len(touches), otherAccessRows)] {
+	touches = touches[:t.fewer(len(touches), otherAccessRows)]
+	origins := dataOrigins(touches, func(touch *model.FirstTouch) model.Data { return touch.Data })
+	for i := range touches {
 		touch := &touches[i]
 		if touch.Faults < leastFaults && !t.listsEverything() {
 			return
@@ -209,7 +217,7 @@ func (t *textReport) firstTouches(touches []model.FirstTouch) {
 			t.line()
 			t.line(span{bold, "First touches:"}, span{plain, " page faults, which are no part of the shares"})
 		}
-		what := strings.TrimSpace(cmp.Or(touch.Symbol, touch.Detail) + "  " + t.originWords(&touch.Data))
+		what := strings.TrimSpace(cmp.Or(touch.Symbol, touch.Detail) + "  " + origins[i])
 		t.line(span{plain, strings.TrimRight(fmt.Sprintf("  %9s  %-6s  %s", commas(touch.Faults), touch.Location, what), " ")})
 	}
 }

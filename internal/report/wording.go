@@ -138,8 +138,8 @@ func (w *Wording) About() string { return about(w.summary.run.Sampled()) }
 // Chain words each link of a chain of pointers, with what joins it to the one before.
 func (*Wording) Chain(chain []model.Link) []string { return chainSteps(chain) }
 
-// Call names a frame together with its place, as in "parse (main.c:12)".
-func (*Wording) Call(frame model.Frame) string { return callWords(&frame) }
+// Site names an allocation stack by the frame that tells the most, as in "parse (main.c:12)".
+func (*Wording) Site(stack []model.Frame) string { return siteNames([][]model.Frame{stack})[0] }
 
 // A Teller names the stacks of one profile as [Origins] does. The profile may grow between calls.
 type Teller struct{ ranks []frameRank }

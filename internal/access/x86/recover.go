@@ -121,8 +121,11 @@ func (r *Recovery) see(a Access) {
 // they tell of the frame. It returns the last one's access, the latest known access to data, and that to the frame.
 func (r *Recovery) replay(m *machine, here *instruction) (last, earlier, local Access) {
 	var path [stepsBack]*instruction
-	count := 0
-	r.behind[0] = m.registers
+	count, now := 0, m.registers
+	// A repeated instruction may be partly done.
+	if r.behind[0] = now; here.repeats {
+		r.behind[0] = undo(here, &now)
+	}
 	for i := here.previous; i != nil && count < stepsBack && i.flow <= jump; i = i.previous {
 		path[count], r.behind[count+1] = i, undo(i, &r.behind[count])
 		count++
@@ -152,6 +155,7 @@ func (r *Recovery) replay(m *machine, here *instruction) (last, earlier, local A
 			}
 		}
 	}
+	m.registers = now
 	return last, earlier, local
 }
 

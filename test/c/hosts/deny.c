@@ -1,5 +1,5 @@
 // Runs argv[2] and the rest under a seccomp filter that fails the system calls that argv[1] lists, and as a subreaper
-// if that lists "orphans".
+// if that lists "orphans". With "fatal" in the list, the filter kills whoever makes such a call.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <linux/filter.h>
@@ -10,20 +10,25 @@
 
 #include "../trees/common.h"
 
+static int fatal;
+
 static void deny(unsigned number) {
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, fatal ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code}) == 0);
-    CHECK(syscall(number, -1, 0, 0, 0, 0, 0) < 0 && errno == EPERM);
+    CHECK(fatal || (syscall(number, -1, 0, 0, 0, 0, 0) < 0 && errno == EPERM));
 }
 
 int main(int argc, char **argv) {
     enum { PIDFD_OPEN = 434 };
     CHECK(argc > 2 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    fatal = strstr(argv[1], "fatal") != NULL;
+    if (strstr(argv[1], "perf_event_open"))
+        deny(SYS_perf_event_open);
     if (strstr(argv[1], "ptrace"))
         deny(SYS_ptrace);
     if (strstr(argv[1], "process_vm_readv"))

@@ -19,7 +19,9 @@ func TestMain(m *testing.M) { rig.Main(m) }
 const showAll = "MEMTRACK_SHOW=all"
 
 // buildExample builds examples/held.c as docs/why.md does.
-func buildExample(t *testing.T) string { return rig.CompileWith(t, "gcc", "../../examples/held.c", "-g") }
+func buildExample(t *testing.T) string {
+	return rig.CompileWith(t, "gcc", "../../examples/held.c", "-g")
+}
 
 // eachBuild runs a test on a program as each compiler builds it, with and without optimisation.
 func eachBuild(t *testing.T, source string, test func(t *testing.T, program string)) {

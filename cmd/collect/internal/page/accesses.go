@@ -68,12 +68,11 @@ func (b *builder) data(d *model.Data) (cell, *stack) {
 	return textCell(name), nil
 }
 
-// siteCell names an allocation stack by the frame that the user is pointed at.
 func (b *builder) siteCell(frames []model.Frame) cell {
 	if len(frames) == 0 {
 		return textCell(noStack.Function)
 	}
-	return textCell(b.words.Call(frames[b.words.Culprit(frames)]))
+	return textCell(b.words.Site(frames))
 }
 
 func (b *builder) accessTable(a *model.Accesses) block {

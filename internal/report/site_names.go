@@ -1,0 +1,66 @@
+package report
+
+import (
+	"slices"
+
+	"memtrack/internal/model"
+)
+
+// mostDistinctions bounds the frames that are added to a site's name to tell it from another.
+const mostDistinctions = 2
+
+// siteNames names the allocation stacks of one table, as in "entry_new (table.c:41)". Those that would read the same also
+// get the frames at which they part. An empty stack gets "".
+func siteNames(stacks [][]model.Frame) []string {
+	chosen, alike := make([][]int, len(stacks)), map[string][]int{}
+	for row, stack := range stacks {
+		if len(stack) > 0 {
+			ranks := rankFrames(stack)
+			telling := slices.Index(ranks, slices.Max(ranks))
+			key := originKey(stack[telling:telling+1], "")
+			chosen[row], alike[key] = []int{telling}, append(alike[key], row)
+		}
+	}
+	for _, rows := range alike {
+		distinguish(stacks, rows, chosen, mostDistinctions)
+	}
+	names := make([]string, len(stacks))
+	for row, depths := range chosen {
+		var frames []model.Frame
+		slices.Sort(depths)
+		for _, depth := range slices.Compact(depths) {
+			frames = append(frames, stacks[row][depth])
+		}
+		if frames != nil {
+			names[row] = originName(frames, "")
+		}
+	}
+	return names
+}
+
+// distinguish chooses, for each of some rows, the innermost frame at which their stacks differ, and so on for those that
+// are still alike.
+func distinguish(stacks [][]model.Frame, rows []int, chosen [][]int, allowed int) {
+	for depth := 0; allowed > 0 && len(rows) > 1; depth++ {
+		parts := map[string][]int{}
+		for _, row := range rows {
+			if depth < len(stacks[row]) {
+				key := originKey(stacks[row][depth:depth+1], "")
+				parts[key] = append(parts[key], row)
+			}
+		}
+		if len(parts) == 0 {
+			return
+		}
+		if len(parts) == 1 {
+			continue
+		}
+		for _, part := range parts {
+			for _, row := range part {
+				chosen[row] = append(chosen[row], depth)
+			}
+			distinguish(stacks, part, chosen, allowed-1)
+		}
+		return
+	}
+}
