@@ -35,25 +35,41 @@ func TestReportsFollowTheSchema(t *testing.T) {
 }
 
 func TestSchemaDescribesEveryField(t *testing.T) {
-	type object struct {
-		Properties map[string]any    `json:"properties"`
-		Defs       map[string]object `json:"$defs"`
+	type node struct {
+		Ref        string `json:"$ref"`
+		Items      *node
+		AnyOf      []*node
+		Properties map[string]*node
+		Defs       map[string]*node `json:"$defs"`
 	}
-	var schema object
+	var schema node
 	require.NoError(t, json.Unmarshal([]byte(contents(t, schemaPath)), &schema))
-	schema.Defs["run"] = schema
-	for name, value := range map[string]any{
-		"run": model.Run{}, "process": model.Process{}, "leak": model.Leak{}, "frame": model.Frame{}, "interval": model.Interval{},
-		"process_intervals": model.ProcessIntervals{}, "suppression": model.SuppressionRef{}, "baseline_entry": model.BaselineRef{},
-	} {
-		var fields []string
-		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" {
-				fields = append(fields, key)
+	var compare func(path string, kind reflect.Type, n *node)
+	compare = func(path string, kind reflect.Type, n *node) {
+		switch {
+		case n.Ref != "":
+			compare(path, kind, schema.Defs[strings.TrimPrefix(n.Ref, "#/$defs/")])
+		case n.AnyOf != nil:
+			compare(path, kind, n.AnyOf[0])
+		case kind.Kind() == reflect.Pointer:
+			compare(path, kind.Elem(), n)
+		case kind.Kind() == reflect.Slice:
+			require.NotNil(t, n.Items, path)
+			compare(path, kind.Elem(), n.Items)
+		case kind.Kind() == reflect.Struct:
+			fields := map[string]reflect.Type{}
+			for _, field := range reflect.VisibleFields(kind) {
+				if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" && !field.Anonymous {
+					fields[key] = field.Type
+				}
+			}
+			require.ElementsMatch(t, slices.Collect(maps.Keys(fields)), slices.Collect(maps.Keys(n.Properties)), "%s in %s", path, schemaPath)
+			for key, field := range fields {
+				compare(path+"."+key, field, n.Properties[key])
 			}
 		}
-		require.ElementsMatch(t, fields, slices.Collect(maps.Keys(schema.Defs[name].Properties)), "%s in %s", name, schemaPath)
 	}
+	compare("run", reflect.TypeFor[model.Run](), &schema)
 }
 
 func TestJSONKinds(t *testing.T) {

@@ -2,8 +2,6 @@ package rig
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
 )
 
 // Patience bounds every wait. It is there to turn a hang into a failure, and measures nothing.
@@ -159,17 +156,4 @@ func (p *Process) Wait(t testing.TB) Result {
 func (c Command) Run(t testing.TB) Result {
 	t.Helper()
 	return c.Start(t).Wait(t)
-}
-
-// ReadReport reads a JSON report, or returns nil if there is no such file.
-func ReadReport(t testing.TB, path string) *model.Run {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	require.NoError(t, err)
-	run, err := report.Read(bytes.NewReader(data))
-	require.NoError(t, err)
-	return run
 }
