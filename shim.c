@@ -118,9 +118,15 @@ static bool is_allocator(const void *caller) {
     return !mt_next.is_glibc && mt_within(mt_layout.allocator, (uintptr_t)caller);
 }
 
-static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_owner owner) {
-    if (is_allocator(caller) && !mt_state.sampled && start != MAP_FAILED)
-        mt_claim((uintptr_t)start, bytes, owner);
+static void note_mapping(const void *caller, const void *start, size_t bytes, bool is_mapped) {
+    uintptr_t address = (uintptr_t)start;
+    /* The kernel refuses such a range, and MAP_FAILED starts one. */
+    if (mt_state.sampled || address % MT_PAGE || (address | bytes) >> (64 - MT_VALUE_SHIFT))
+        return;
+    if (is_allocator(caller))
+        mt_claim(address, bytes, is_mapped ? MT_OWNER_ALLOCATOR : MT_OWNER_NOBODY);
+    else
+        mt_tell_mapping(start, bytes, is_mapped);
 }
 
 MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {
@@ -128,15 +134,32 @@ MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int
     if (mt_unlikely(file == MEMTRACK_DESCRIPTOR_ && !bytes))
         return (void *)&mt_calls;
     void *start = MT_NEXT(mmap)(address, bytes, protection, flags, file, offset);
-    note_mapping(CALLER, start, bytes, MT_OWNER_ALLOCATOR);
+    note_mapping(CALLER, start, bytes, true);
     return start;
 }
 
 MT_EXPORT void *mmap64(void *, size_t, int, int, int, off64_t) __attribute__((alias("mmap")));
 
 MT_EXPORT int munmap(void *start, size_t bytes) {
-    note_mapping(CALLER, start, bytes, MT_OWNER_NOBODY);
+    note_mapping(CALLER, start, bytes, false);
     return MT_NEXT(munmap)(start, bytes);
+}
+
+MT_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...) {
+    enum { DONTUNMAP = 4 };
+    va_list rest;
+    va_start(rest, flags);
+    void *wanted = flags & (MREMAP_FIXED | DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    mt_ensure_started();
+    if (!(flags & DONTUNMAP))
+        note_mapping(CALLER, old, old_bytes, false);
+    void *start = MT_NEXT(mremap)(old, old_bytes, bytes, flags, wanted);
+    if (start == MAP_FAILED)
+        note_mapping(CALLER, old, old_bytes, true);
+    else
+        note_mapping(CALLER, start, bytes, true);
+    return start;
 }
 
 /* The break's memory is the allocator's unless the program moves the break itself. */

@@ -40,8 +40,9 @@ func (s *standstill) takeStock() (*stock, error) {
 			Memory: s.memory, Mappings: s.mappings, Layout: im.layout, Threads: s.threads, Blocks: s.blocks, Claims: im.books.Claims,
 			WholeHeap: flags&wire.FlagUnknownBlocks != 0, Sampled: options.Sampled(), Threaded: true, Forked: im.forked,
 		},
-		Resident: s.memory.Resident,
-		Totals:   func() (proc.Totals, bool) { return proc.ReadTotals(s.memory.TID) },
+		OwnMappings: im.books.Mapped.Set(),
+		Resident:    s.memory.Resident,
+		Totals:      func() (proc.Totals, bool) { return proc.ReadTotals(s.memory.TID) },
 		IsShared: func(m *proc.Mapping) bool {
 			return strings.HasPrefix(m.Path, "/memfd:"+roots.SharedMemoryName) || strings.HasPrefix(m.Path, "/SYSV") && m.Inode == family
 		},
@@ -105,6 +106,7 @@ func (n *namer) wastefulSites(waste inventory.Waste) []model.WastefulSite {
 		}
 		if !entry.Inherited {
 			entry.Stack, entry.StackCut = n.stack(j.site)
+			n.markOwn(entry.Stack)
 		}
 		listed = append(listed, entry)
 	}

@@ -164,3 +164,11 @@ func (n *namer) stack(site uint32) (stack []model.Frame, cut bool) {
 	}
 	return stack, cut
 }
+
+// markOwn marks the user's frames in a stack that no verdict will go over.
+func (im *image) markOwn(stack []model.Frame) {
+	marker := im.collector.policy.NewMarker(im.executable(), im.ofRoot)
+	for i := range stack {
+		marker.AddFrame(&stack[i])
+	}
+}

@@ -28,10 +28,8 @@ func (s *standstill) whatIs(address uint64) (func(*namer) *model.Place, error) {
 	return func(n *namer) *model.Place {
 		defer m.Release()
 		r := n.places(m)
-		described, marker := r.Describe(r.Resolve(q)), n.collector.policy.NewMarker(n.executable(), true)
-		for i := range described.Stack {
-			marker.AddFrame(&described.Stack[i])
-		}
+		described := r.Describe(r.Resolve(q))
+		n.markOwn(described.Stack)
 		return described
 	}, nil
 }

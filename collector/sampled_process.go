@@ -6,7 +6,6 @@ import (
 	"memtrack/internal/heap"
 	"memtrack/internal/model"
 	"memtrack/internal/place"
-	"memtrack/internal/policy"
 	"memtrack/internal/proc"
 	"memtrack/internal/span"
 	"memtrack/internal/symbol"
@@ -19,7 +18,6 @@ type sampledProcess struct {
 	// opened are the /proc files of a fork, which sends none.
 	opened proc.Files
 	memory proc.Memory
-	marker *policy.Marker
 }
 
 func newSampledProcess(im *image) *sampledProcess {
@@ -90,11 +88,6 @@ func (p *sampledProcess) Describe(site uint32, at *model.Place) {
 func (p *sampledProcess) Stack(site uint32) []model.Frame {
 	var at model.Place
 	p.Describe(site, &at)
-	if p.marker == nil {
-		p.marker = p.collector.policy.NewMarker(p.executable(), p.ofRoot)
-	}
-	for i := range at.Stack {
-		p.marker.AddFrame(&at.Stack[i])
-	}
+	p.markOwn(at.Stack)
 	return at.Stack
 }

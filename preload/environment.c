@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "sys.h"
+#include "lane.h"
 
 extern char **environ;
 
@@ -43,9 +43,11 @@ void mt_add_variable(char *assignment) {
             return;
         }
     /* To the scan this is one of the program's mappings, as it must be: putenv stores heap pointers in it. */
-    char **grown = mt_map_private((count + 2) * sizeof *grown + MT_PAGE);
+    size_t bytes = (count + 2) * sizeof *old + MT_PAGE;
+    char **grown = mt_map_private(bytes);
     if (!grown)
         return;
+    mt_tell_mapping(grown, bytes, true);
     /* Programs that set their title take the last variable for the end of the strings on the stack, and some look for
      * the auxiliary vector after the array. */
     grown[0] = assignment;

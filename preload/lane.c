@@ -75,7 +75,9 @@ bool mt_open_first_lane(void) {
         return false;
     claim_memory(mt_own_lane, mt_own_lane);
     for (const struct mt_lane *lane = disowned; lane; lane = lane->next_in_process) {
+        uintptr_t cover = (uintptr_t)lane->writer.ring;
         claim_memory(mt_own_lane, lane);
+        mt_write_words(&mt_own_lane->writer, MT_RECORD_CLAIM, cover, cover + MT_RING_SLOT_BYTES, MT_OWNER_MEMTRACK);
         if (lane->actor[0]) {
             memcpy(mt_own_lane->actor, lane->actor, sizeof lane->actor);
             mt_own_lane->actor_is_unsent = true;
@@ -215,10 +217,20 @@ void mt_disown_lanes(void) {
     all_lanes = next_to_probe = mt_own_lane = NULL;
 }
 
-void mt_claim(uintptr_t start, size_t bytes, enum mt_owner owner) {
+static void tell_range(enum mt_record type, uintptr_t start, size_t bytes, uint64_t detail) {
     struct mt_lane *lane = mt_enter(MT_THIS_FRAME);
     if (!lane)
         return;
-    mt_write_words(&lane->writer, MT_RECORD_CLAIM, start, start + bytes, owner);
+    mt_write_words(&lane->writer, type, start, start + bytes, detail);
     mt_leave(lane);
+}
+
+void mt_claim(uintptr_t start, size_t bytes, enum mt_owner owner) {
+    tell_range(MT_RECORD_CLAIM, start, bytes, owner);
+}
+
+void mt_tell_mapping(const void *start, size_t bytes, bool is_mapped) {
+    /* A task of a bare clone may not call malloc, but it may map memory, beside the thread whose lane it would find. */
+    if (!mt_state.sampled && mt_gettid() == mt_recorded_tid())
+        tell_range(MT_RECORD_MAPPING, (uintptr_t)start, bytes, is_mapped);
 }

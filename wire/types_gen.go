@@ -205,10 +205,11 @@ const (
 	RecordForkEnd                  = 0xd
 	RecordSpawn                    = 0xe
 	RecordProgram                  = 0xf
+	RecordMapping                  = 0x18
 	RecordClaim                    = 0x10
 	RecordIgnore                   = 0x11
 	RecordRootRegion               = 0x12
-	RecordTypes                    = 0x18
+	RecordTypes                    = 0x19
 	OwnerNobody                    = 0x0
 	OwnerProgram                   = 0x1
 	OwnerAllocator                 = 0x2
@@ -246,5 +247,5 @@ const (
 	FunctionRallocx                = 0x12
 	FunctionTrackAlloc             = 0x13
 	Functions                      = 0x14
-	LayoutHash                     = 0xef4d3c
+	LayoutHash                     = 0xf04d3d
 )

@@ -105,6 +105,7 @@ const (
 	RecordForkEnd                  = C.MT_RECORD_FORK_END
 	RecordSpawn                    = C.MT_RECORD_SPAWN
 	RecordProgram                  = C.MT_RECORD_PROGRAM
+	RecordMapping                  = C.MT_RECORD_MAPPING
 	RecordClaim                    = C.MT_RECORD_CLAIM
 	RecordIgnore                   = C.MT_RECORD_IGNORE
 	RecordRootRegion               = C.MT_RECORD_ROOT_REGION

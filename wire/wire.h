@@ -306,6 +306,7 @@ enum mt_record {
     MT_RECORD_LOOP_END,     /* How many iterations have ended: more than 1 after skipped records; the same. */
     MT_RECORD_SPACE,        /* 0; as text, the space of the ring's next MT_FUNCTION_TRACK_ALLOC. */
     MT_RECORD_POOL_FREE,    /* address; the caller; the space as text. */
+    MT_RECORD_MAPPING,      /* start; end; 1 if the program has mapped it, or 0 if it is about to unmap it. */
     MT_RECORD_TYPES,
 };
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */

@@ -26,6 +26,8 @@ const mostRegions = 100
 // A Process is what is known of a stopped process.
 type Process struct {
 	roots.Process
+	// OwnMappings is what the program has mapped for itself.
+	OwnMappings span.Set
 	// Resident returns the resident parts of a range, if Memory knows pages.
 	Resident func(span.Range) span.Set
 	// Totals returns the kernel's figures, if they can be had.

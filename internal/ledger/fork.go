@@ -18,6 +18,7 @@ const pinLifetime = time.Minute
 type Pin struct {
 	table   *heap.Table
 	changes []change
+	mapped  span.Set
 	since   time.Time
 	checked bool
 	// Slot is the one that was taken for the child.
@@ -41,7 +42,7 @@ func (l *Ledger) pin(slot uint32) {
 			l.unpin(other)
 		}
 	}
-	pin := &Pin{table: heap.New(), since: time.Now(), checked: l.Checked, Slot: slot}
+	pin := &Pin{table: heap.New(), mapped: l.Mapped.Set(), since: time.Now(), checked: l.Checked, Slot: slot}
 	// A sampled scan reads all memory, so it needs no inherited blocks to trace through.
 	if l.Totals.Interval <= 1 {
 		pin.table = l.Table.Fork()
@@ -99,9 +100,10 @@ func (l *Ledger) Child(slot uint32, cut uint64, observer Observer) (child *Ledge
 	child.firstSite = l.firstSite + uint32(len(l.sites))
 	pin := l.unpin(slot)
 	if pin == nil {
+		child.Mapped = span.NewJournal(l.Mapped.Set())
 		return child, false
 	}
-	child.Table, child.Checked = pin.table, pin.checked
+	child.Table, child.Checked, child.Mapped = pin.table, pin.checked, span.NewJournal(pin.mapped)
 	for _, c := range pin.changes {
 		switch b := c.block; {
 		case c.stamp > cut:

@@ -42,6 +42,8 @@ type Ledger struct {
 
 	// Claims holds the addresses of each wire.Owner.
 	Claims [wire.OwnerMemtrack + 1]span.Set
+	// Mapped is what the program has mapped for itself. No verdict rests on it, and a sampled run lacks it.
+	Mapped span.Journal
 	// RootRegions counts how often each region is registered.
 	RootRegions map[span.Range]int
 	// HasIgnored is set if any block may be marked as ignored.

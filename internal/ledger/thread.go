@@ -95,6 +95,8 @@ func (t *Thread) Other(kind uint32, stamp, value uint64, body wire.Body) error {
 		l.observer.Launching(body.Text())
 	case wire.RecordClaim:
 		l.claim(span.Range{Start: value, End: body.Word()}, body.Word())
+	case wire.RecordMapping:
+		l.Mapped.Change(span.Pages(span.Range{Start: value, End: body.Word()}), body.Word() != 0)
 	case wire.RecordIgnore:
 		l.Table.Ignore(value)
 		l.HasIgnored = true

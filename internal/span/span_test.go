@@ -1,6 +1,7 @@
 package span
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,5 +32,22 @@ func TestSetsAgreeWithBitmaps(t *testing.T) {
 			}
 			require.Len(t, Of(set...), len(set), "its ranges are already as few as can be")
 		}
+	})
+}
+
+func TestAJournalAgreesWithASetThatChangesAtOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := Of(Range{Start: 100, End: 300})
+		journal := NewJournal(want)
+		for range rapid.IntRange(0, 700).Draw(t, "changes") {
+			start := rapid.Uint64Max(500).Draw(t, "start")
+			r, adds := Range{Start: start, End: start + rapid.Uint64Max(20).Draw(t, "length")}, rapid.Bool().Draw(t, "adds")
+			if journal.Change(r, adds); adds {
+				want = want.With(r)
+			} else {
+				want = want.Without(Of(r))
+			}
+		}
+		require.True(t, slices.Equal(want, journal.Set()), "%v is not %v", journal.Set(), want)
 	})
 }

@@ -1,0 +1,46 @@
+package span
+
+// A Journal is a set that changes more often than it is read. It applies its changes in batches, so that each costs little
+// however large the set is. The zero value is empty.
+type Journal struct {
+	set     Set
+	pending []change
+}
+
+type change struct {
+	Range
+	adds bool
+}
+
+// NewJournal starts from a set.
+func NewJournal(set Set) Journal { return Journal{set: set} }
+
+// Change adds a range to the set, or takes it out.
+func (j *Journal) Change(r Range, adds bool) {
+	const leastBatch = 256
+	if j.pending = append(j.pending, change{r, adds}); len(j.pending) >= leastBatch+len(j.set) {
+		j.Set()
+	}
+}
+
+// Set returns the set with every change applied.
+func (j *Journal) Set() Set {
+	if len(j.pending) > 0 {
+		added, changed := net(j.pending)
+		j.set, j.pending = j.set.Without(changed).With(added...), j.pending[:0]
+	}
+	return j.set
+}
+
+// net returns the addresses that some changes leave added, and all that they touch.
+func net(changes []change) (added, changed Set) {
+	if len(changes) == 1 {
+		if changed = Of(changes[0].Range); changes[0].adds {
+			added = changed
+		}
+		return added, changed
+	}
+	added, changed = net(changes[:len(changes)/2])
+	laterAdded, laterChanged := net(changes[len(changes)/2:])
+	return added.Without(laterChanged).With(laterAdded...), changed.With(laterChanged...)
+}
