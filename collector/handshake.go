@@ -170,6 +170,9 @@ func (c *Collector) fillWelcome(welcome *wire.Welcome, who *caller, family *shm.
 	if c.Options.Accesses || c.Options.AccessLog != "" {
 		welcome.TimedStamps = 1
 	}
+	if c.Options.Inventory {
+		welcome.TakesInventory = 1
+	}
 	// A debugger, or a shell that starts the program, must not get the signal.
 	if at := c.Options.BreakAt; at.Ordinal != 0 && c.policy.OwnsModule(proc.Executable(who.pid)) {
 		welcome.BreakThread, welcome.BreakOrdinal = at.Thread, at.Ordinal

@@ -180,6 +180,7 @@ static const char *accept_welcome(const struct mt_welcome *welcome, const struct
     mt_state.exit_timeout_ms = welcome->exit_timeout_ms;
     mt_state.must_wait = welcome->must_wait;
     mt_state.timed_stamps = welcome->timed_stamps;
+    mt_state.takes_inventory = welcome->takes_inventory;
     mt_state.break_ordinal = welcome->break_ordinal;
     mt_state.break_thread = welcome->break_thread;
     if (welcome->run_value[0]) {

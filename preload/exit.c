@@ -12,7 +12,7 @@ int __cxa_at_quick_exit(void (*handler)(void *, int), void *module);
 void mt_exit_checked(int status) {
     if (!mt_is_tracked_process())
         mt_exit_now(status);
-    if (mt_load(&mt_hot.allocated) || mt_state.must_wait)
+    if (mt_load(&mt_hot.allocated) || mt_state.must_wait || mt_state.takes_inventory)
         mt_exit_now(mt_request_scan(MT_REQUEST_EXIT, status & 0xff));
     mt_state.process->status = status & 0xff;
     mt_store(&mt_state.process->state, MT_STATE_EXITED_EMPTY);

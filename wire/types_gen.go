@@ -25,7 +25,8 @@ type (
 		MustWait       uint32
 		FamilySegment  int32
 		LifeSegment    int32
-		TimedStamps    uint32
+		TimedStamps    uint16
+		TakesInventory uint16
 		BreakThread    uint32
 		BreakOrdinal   uint64
 		RunValue       [184]uint8

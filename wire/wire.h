@@ -83,7 +83,9 @@ struct mt_welcome {
     int32_t family_segment;
     int32_t life_segment;
     /* Set if stamps are to tell the time, so that sampled accesses can be placed among the records. */
-    uint32_t timed_stamps;
+    uint16_t timed_stamps;
+    /* Set if even a process that has recorded nothing is to be looked at as it exits. */
+    uint16_t takes_inventory;
     /* The allocation at which to raise SIGTRAP, or 0, and the number of its thread, or 0 for every thread. */
     uint32_t break_thread;
     uint64_t break_ordinal;

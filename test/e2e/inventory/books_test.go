@@ -172,6 +172,12 @@ func TestOtherAllocatorsLeaveRowsUnknown(t *testing.T) {
 	}
 }
 
+func TestAProgramThatNeverAllocatesHasAnInventory(t *testing.T) {
+	books := booksOf(t, atExit(t, "true").Run(t))
+	requireBalanced(t, books)
+	require.Zero(t, books.SystemBytes)
+}
+
 func TestNoInventoryUnlessAsked(t *testing.T) {
 	result := rig.Collect(t, compileScenes(t), "plugged").Run(t)
 	require.Nil(t, result.Report.Processes[0].Inventory)
