@@ -112,12 +112,16 @@ func (im *image) startAccessSampler() *accessSampler {
 // drain takes the place of the merger's Drain in an image that has a sampler.
 func (a *accessSampler) drain() (uint64, error) { return a.sampler.Drain(a.process.merger.Drain) }
 
-// describe is called once at the image's end, while its books are still whole, and sets o.accesses.
-func (a *accessSampler) describe(_ *namer, o *outcome) {
-	if a != nil && a.process.fault == "" {
-		o.accesses = report.MergeAccesses(nil, a.sampler.Finish(a.sitesByStack()))
-		a.process.merger.Timeline = nil
+// finish is called once at the image's end, while its books are still whole and its modules open.
+func (a *accessSampler) finish() *model.Accesses {
+	if a == nil {
+		return nil
 	}
+	if a.process.merger.Timeline = nil; a.process.fault != "" {
+		a.sampler.Stop()
+		return nil
+	}
+	return report.MergeAccesses(nil, a.sampler.Finish(a.sitesByStack()))
 }
 
 // sitesByStack leaves out the objects of pools, since a sample is counted for the block that they lie in.

@@ -211,11 +211,7 @@ func (im *image) follow() {
 
 func (im *image) deliver(o *outcome) {
 	c := im.collector
-	if im.accesses != nil {
-		n := im.newNamer(c.NameEverything)
-		im.accesses.describe(n, o)
-		n.release()
-	}
+	o.accesses = im.accesses.finish()
 	isOverBudget := im.mayBeOwn() && c.policy.Overruns(&o.process) != nil
 	if im.awaitRecording(); im.fault == "" && (c.needsProfiles() || isOverBudget) {
 		im.addProfile(o)

@@ -29,6 +29,9 @@ func (s *standstill) whatIs(address uint64) (func(*namer) *model.Place, error) {
 		defer m.Release()
 		r := n.places(m)
 		described := r.Describe(r.Resolve(q))
+		if described.Location == model.HeapMemory && q.Block.Site != 0 {
+			n.describeBlock(q.Block.Site, described)
+		}
 		n.markOwn(described.Stack)
 		return described
 	}, nil
@@ -129,7 +132,7 @@ func (n placedSites) Calls(site uint32) (function string, stack []symbol.Call) {
 	return allocationFunctions[number].linkage, stack
 }
 
-func (n placedSites) Describe(site uint32, p *model.Place) {
+func (n *namer) describeBlock(site uint32, p *model.Place) {
 	if p.Inherited = n.books.Inherited(site); !p.Inherited {
 		p.Stack, p.StackCut = n.stack(site)
 		p.Space = n.books.Space(site)

@@ -39,6 +39,8 @@ func (p *sampledProcess) Block(address uint64) (heap.Block, bool) {
 
 func (p *sampledProcess) IsMemtrack(address uint64) bool { return p.layout.Library.Contains(address) }
 
+func (p *sampledProcess) Libc() span.Range { return p.layout.Libc }
+
 func (p *sampledProcess) IsOwn() bool {
 	// The first samples come before the records that name the program.
 	if !p.mayBeOwn() && p.books.Executable == "" {
@@ -71,23 +73,17 @@ func (p *sampledProcess) Survey(m *place.Map) {
 	m.Allocator = m.Allocator.With(allocators...)
 }
 
-func (p *sampledProcess) Resolver(m *place.Map) *place.Resolver { return place.NewResolver(m, p) }
-
 func (p *sampledProcess) Calls(site uint32) (function string, stack []symbol.Call) {
 	n := p.newNamer(true)
 	defer n.release()
 	return placedSites{n}.Calls(site)
 }
 
-func (p *sampledProcess) Describe(site uint32, at *model.Place) {
+func (p *sampledProcess) Stack(site uint32) []model.Frame {
 	n := p.newNamer(true)
 	defer n.release()
-	placedSites{n}.Describe(site, at)
-}
-
-func (p *sampledProcess) Stack(site uint32) []model.Frame {
 	var at model.Place
-	p.Describe(site, &at)
+	n.describeBlock(site, &at)
 	p.markOwn(at.Stack)
 	return at.Stack
 }

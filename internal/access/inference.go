@@ -84,7 +84,7 @@ func (s *Sampler) infer(r *x86.Recovery, e *perf.Event, module *place.Module) {
 		s.waiting[key] = append(s.waiting[key], *e)
 		s.waitingCount++
 	default:
-		s.tally.unresolved[addressLost]++
+		s.unresolved[addressLost]++
 	}
 }
 
@@ -113,7 +113,7 @@ func (s *Sampler) giveUpBefore(time uint64) {
 	for key, events := range s.waiting {
 		kept := slices.DeleteFunc(events, func(e perf.Event) bool { return e.Time < time })
 		if given := len(events) - len(kept); given > 0 {
-			s.tally.unresolved[addressLost] += uint64(given)
+			s.unresolved[addressLost] += uint64(given)
 			s.waitingCount -= given
 		}
 		if s.waiting[key] = kept; len(kept) == 0 {

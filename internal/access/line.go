@@ -67,13 +67,18 @@ type frame struct {
 	hasRow bool
 }
 
-func (w *lineWriter) line(m *memoryMap, key entryKey, t *touch, e *perf.Event, source model.AccessSource) []byte {
+func (w *lineWriter) line(f *finding, key entryKey, source model.AccessSource) []byte {
+	t, e := &f.touch, &f.event
+	var allocation []model.Frame
+	if key.site != 0 {
+		allocation = f.origin.stack
+	}
 	if w.frames == nil || len(w.frames) > mostRemembered || len(w.sites) > mostRemembered {
 		w.frames, w.sites = map[frameKey]*frame{}, map[uint32]json.RawMessage{}
 	}
 	l := line{
 		Version: lineVersion, Source: source, Time: e.Time, PID: e.PID, TID: e.TID, Access: "load", Inferred: t.inferred,
-		Data: key.describe(m.stack), Type: key.kind, Member: key.member, Offset: key.offset,
+		Data: key.describe(allocation), Type: key.kind, Member: key.member, Offset: key.offset,
 	}
 	if t.Store {
 		l.Access = "store"
@@ -91,13 +96,13 @@ func (w *lineWriter) line(m *memoryMap, key entryKey, t *touch, e *perf.Event, s
 		w.sites[key.site], _ = json.Marshal(l.Data.Stack)
 	}
 	l.AllocationStack = w.sites[key.site]
-	l.Stack, l.StackCut = w.unwind(m, t.PC, e)
+	l.Stack, l.StackCut = w.unwind(f.memory, t.PC, e)
 	w.out.Reset()
 	_ = json.NewEncoder(&w.out).Encode(&l) // Neither these types nor a buffer can fail.
 	return w.out.Bytes()
 }
 
-func (w *lineWriter) frameAt(m *memoryMap, address uint64) *frame {
+func (w *lineWriter) frameAt(m *place.Map, address uint64) *frame {
 	key := frameKey{m.Module(address), address}
 	f := w.frames[key]
 	if f == nil {
@@ -117,7 +122,7 @@ func (w *lineWriter) frameAt(m *memoryMap, address uint64) *frame {
 var dwarfOrder = [...]int{0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15}
 
 // unwind walks the sample's copy of the stack. The innermost frame is that of the access, if it is in the same function.
-func (w *lineWriter) unwind(m *memoryMap, access uint64, e *perf.Event) (stack []byte, cut bool) {
+func (w *lineWriter) unwind(m *place.Map, access uint64, e *perf.Event) (stack []byte, cut bool) {
 	var registers [cfi.Columns]uint64
 	for column, number := range dwarfOrder {
 		registers[column] = e.Registers[number]

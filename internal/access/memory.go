@@ -3,7 +3,6 @@ package access
 import (
 	"encoding/binary"
 	"errors"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -11,8 +10,6 @@ import (
 	"memtrack/internal/perf"
 	"memtrack/internal/place"
 	"memtrack/internal/span"
-	"memtrack/internal/symbol"
-	"memtrack/internal/symbol/ctype"
 )
 
 // In nanoseconds. Only new code is announced, so the map is also read again when it is this old, or fails to explain an address.
@@ -28,7 +25,8 @@ const (
 type memoryMap struct {
 	Process
 	*place.Map
-	resolver *place.Resolver
+	// frozen is nil if the map has changed since it was copied.
+	frozen *place.Map
 	// surveyed is when the map was read, and changed when the process last mapped code.
 	surveyed, changed, searchAfter uint64
 	threads                        map[int32]bool
@@ -38,7 +36,7 @@ type memoryMap struct {
 }
 
 func newMemoryMap(process Process, m *place.Map) memoryMap {
-	return memoryMap{Process: process, Map: m, resolver: process.Resolver(m), threads: map[int32]bool{}, stacks: map[uint32][]model.Frame{}}
+	return memoryMap{Process: process, Map: m, threads: map[int32]bool{}, stacks: map[uint32][]model.Frame{}}
 }
 
 // now is on the samples' clock.
@@ -53,7 +51,7 @@ func (m *memoryMap) surveySince(time uint64) bool {
 	if m.surveyed > time {
 		return false
 	}
-	m.surveyed, m.chunks = max(now(), time+1), nil
+	m.surveyed, m.chunks, m.frozen = max(now(), time+1), nil, nil
 	m.Survey(m.Map)
 	return true
 }
@@ -69,7 +67,11 @@ func (m *memoryMap) enter(e *perf.Event) *place.Module {
 		m.threads[e.TID] = true
 		m.surveySince(e.Time)
 	}
-	m.AddThread(place.Thread{ID: int(e.TID), StackPointer: e.Registers[perf.SP]}, nil)
+	if thread := (place.Thread{ID: int(e.TID), StackPointer: e.Registers[perf.SP]}); !m.KnowsStack(thread) {
+		if m.AddThread(thread, nil); m.KnowsStack(thread) {
+			m.frozen = nil
+		}
+	}
 	return m.Module(e.PC)
 }
 
@@ -78,26 +80,28 @@ func (m *memoryMap) isMemtracksDoing(e *perf.Event) bool {
 	return m.IsMemtrack(e.PC) || len(e.Stack) >= 8 && m.IsMemtrack(binary.LittleEndian.Uint64(e.Stack))
 }
 
-func (m *memoryMap) resolve(t *touch, time uint64) place.Place {
-	if !t.Known {
-		return place.Place{Location: model.TLSMemory}
-	}
-	query := place.Query{Address: t.Address, Block: t.block, PC: t.PC, Registers: symbol.Registers{SP: t.SP, BP: t.BP}}
-	// The allocator's own types would only be noise.
-	if t.block.Site == 0 && m.Untracked == "" && m.Allocator.Contains(t.Address) {
-		query.PC = 0
-	}
-	p := m.resolver.Resolve(query)
+// outline says what sort of memory lies at an address that is in no block and no module. It reads no debug information.
+func (m *memoryMap) outline(address, time uint64) place.Place {
+	resolver, query := place.Resolver{Map: m.Map}, place.Query{Address: address}
+	p := resolver.Resolve(query)
 	if p.Location != model.UnknownMemory && p.Location != model.MappedMemory {
 		return p
 	}
-	if mapping := m.Mapping(t.Address); (mapping == nil || !mapping.Readable) && m.surveySince(time) {
-		p = m.resolver.Resolve(query)
+	if mapping := m.Mapping(address); (mapping == nil || !mapping.Readable) && m.surveySince(time) && m.Module(address) == nil {
+		p = resolver.Resolve(query)
 	}
-	if p.Location == model.MappedMemory && m.Untracked != "" && m.isChunk(t.Address, time) {
+	if p.Location == model.MappedMemory && m.Untracked != "" && m.isChunk(address, time) {
 		p.Location = model.HeapMemory
 	}
 	return p
+}
+
+// freeze returns a copy of the map as it is now.
+func (m *memoryMap) freeze() *place.Map {
+	if m.frozen == nil {
+		m.frozen = m.Frozen()
+	}
+	return m.frozen
 }
 
 // nearby reads a process down to an address.
@@ -136,80 +140,14 @@ func (m *memoryMap) faulted(e *perf.Event) data {
 	}
 	module := m.Module(e.Address)
 	if module == nil {
-		t := touch{}
-		t.Address, t.Known = e.Address, true
-		p := m.resolve(&t, e.Time-min(e.Time, surveyLifetime/16))
-		return m.dataOf(&p)
+		p := m.outline(e.Address, e.Time-min(e.Time, surveyLifetime/16))
+		return dataOf(m.Map, &p)
 	}
 	if mapping := m.Mapping(e.Address); mapping != nil && mapping.Executable {
 		return data{location: model.InCode, module: module.Path}
 	}
 	name, _, _ := module.Object.DataSymbol(e.Address - module.Bias)
 	return data{location: model.InStatic, symbol: name, module: module.Path}
-}
-
-func (m *memoryMap) dataOf(p *place.Place) data {
-	d := data{location: model.InOther, symbol: p.Symbol, function: p.Function}
-	if p.Module != nil {
-		d.module = p.Module.Path
-	}
-	switch p.Location {
-	case model.HeapMemory:
-		if d.location, d.site = model.InHeap, p.Block.Site; d.site == 0 {
-			d.detail = string(m.Untracked)
-		}
-	case model.StaticMemory:
-		d.location = model.InStatic
-	case model.StackMemory:
-		d.location = model.InStack
-	case model.CodeMemory:
-		d.location = model.InCode
-	case model.TLSMemory:
-		d.detail = "thread-local"
-	case model.FreedMemory:
-		d.detail = "allocator or freed"
-	default:
-		if d.detail = "unmapped"; m.Mapping(p.Address) != nil {
-			if d.detail = m.Mapping(p.Address).Path; d.detail == "" {
-				d.detail = "anonymous mapping"
-			}
-		}
-	}
-	return d
-}
-
-// keyOf makes one entry of all the elements of an array.
-func (m *memoryMap) keyOf(p *place.Place, t *touch) entryKey {
-	key := entryKey{data: m.dataOf(p)}
-	switch {
-	case p.Type != nil:
-		key.kind, key.offset = p.Type.Name, inFirstElement(p.Type, p.Part.Offset)
-		key.member = strings.TrimPrefix(trimIndexes(p.Part.Pattern), ".")
-	case p.Block.Site != 0 && uint64(t.Displacement) == p.Offset:
-		// The instruction has the block's start and a constant, as it would for a member.
-		key.offset = p.Offset
-	}
-	return key
-}
-
-func trimIndexes(pattern string) string {
-	for before := ""; pattern != before; {
-		before, pattern = pattern, strings.TrimSuffix(strings.TrimPrefix(pattern, "[]"), "[]")
-	}
-	return pattern
-}
-
-// inFirstElement moves an offset in a type to the first element of each array that it lies in.
-func inFirstElement(t *ctype.Type, offset uint64) uint64 {
-	if item, _, within := t.Item(offset); item != t {
-		return inFirstElement(item, within)
-	}
-	for i := len(t.Members) - 1; i >= 0 && t.Kind == ctype.Struct; i-- {
-		if m := &t.Members[i]; m.Offset <= offset && (offset-m.Offset < m.Size || i == len(t.Members)-1 && m.Size == 0) {
-			return m.Offset + inFirstElement(m.Type, offset-m.Offset)
-		}
-	}
-	return offset
 }
 
 func (m *memoryMap) stack(site uint32) []model.Frame {

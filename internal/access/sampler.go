@@ -12,6 +12,7 @@ import (
 	"memtrack/internal/model"
 	"memtrack/internal/perf"
 	"memtrack/internal/place"
+	"memtrack/internal/span"
 	"memtrack/internal/symbol"
 )
 
@@ -26,30 +27,30 @@ const (
 	Dropped = "dropped"
 )
 
-// The resolver is replaced after this many samples, since it remembers each size of block that it meets.
-const resolverLifetime = 1 << 20
-
 // A Process is what a sampler needs to know of its image.
 type Process interface {
 	place.Memory
+	place.Sites
 	// Block returns the block that holds an address, as far as the records have been applied.
 	Block(address uint64) (heap.Block, bool)
 	// Survey brings the map up to date, if the process still lives.
 	Survey(m *place.Map)
-	Resolver(m *place.Map) *place.Resolver
 	// Stack returns a site's allocation stack, or nil if it is not known.
 	Stack(site uint32) []model.Frame
 	// IsMemtrack reports whether an address is in the library.
 	IsMemtrack(address uint64) bool
+	Libc() span.Range
 	IsOwn() bool
 }
 
 // A Sampler belongs to its image's goroutine. It implements wire.Timeline.
 type Sampler struct {
-	feed   *perf.Feed
-	log    *Log
-	memory memoryMap
-	tally  tally
+	feed       *perf.Feed
+	memory     memoryMap
+	origins    map[uint32]*origin
+	naming     *naming
+	coverage   coverage
+	unresolved map[string]uint64
 	// queue has the events that wait for the records before them, from next on.
 	queue []perf.Event
 	next  int
@@ -57,7 +58,6 @@ type Sampler struct {
 	code     map[*symbol.Object]*x86.Code
 	recovery x86.Recovery
 	inference
-	lines lineWriter
 }
 
 // A touch is an access with the block that held its address at the time.
@@ -70,7 +70,8 @@ type touch struct {
 // NewSampler takes over the feed and the map. The log may be nil.
 func NewSampler(process Process, feed *perf.Feed, m *place.Map, log *Log) *Sampler {
 	return &Sampler{
-		feed: feed, log: log, memory: newMemoryMap(process, m), tally: newTally(),
+		feed: feed, memory: newMemoryMap(process, m), origins: map[uint32]*origin{}, naming: newNaming(process.Libc(), log),
+		coverage: newCoverage(), unresolved: map[string]uint64{},
 		code: map[*symbol.Object]*x86.Code{}, inference: newInference(),
 	}
 }
@@ -112,11 +113,11 @@ func (s *Sampler) take(e *perf.Event) {
 		s.memory.changed = e.Time
 	case !s.memory.IsOwn():
 		if e.Sample != nil {
-			s.tally.unresolved[notYours]++
+			s.unresolved[notYours]++
 		}
 	case e.Kind == perf.Fault:
 		if !s.memory.IsMemtrack(e.PC) {
-			s.tally.addFault(s.memory.faulted(e))
+			s.coverage.addFault(s.memory.faulted(e))
 		}
 	default:
 		s.takeSample(e)
@@ -127,7 +128,7 @@ func (s *Sampler) takeSample(e *perf.Event) {
 	module := s.memory.enter(e)
 	switch {
 	case s.memory.isMemtracksDoing(e):
-		s.tally.unresolved[inMemtrack]++
+		s.unresolved[inMemtrack]++
 	case e.Kind == perf.Precise:
 		a := x86.Access{PC: e.PC}
 		if module != nil {
@@ -137,7 +138,7 @@ func (s *Sampler) takeSample(e *perf.Event) {
 		a.SP, a.BP = e.Registers[perf.SP], e.Registers[perf.BP]
 		s.count(s.locate(a), e)
 	case module == nil:
-		s.tally.unresolved[unknownCode]++
+		s.unresolved[unknownCode]++
 	default:
 		s.takeTick(e, module)
 	}
@@ -162,9 +163,9 @@ func (s *Sampler) takeTick(e *perf.Event, module *place.Module) {
 	}
 	switch {
 	case r.Undecodable:
-		s.tally.unresolved[unknownCode]++
+		s.unresolved[unknownCode]++
 	case r.Charged.PC == 0:
-		s.tally.unresolved[noAccess]++
+		s.unresolved[noAccess]++
 	case r.Charged.Known:
 		s.count(s.locate(r.Charged), e)
 	case r.Charged.ThreadLocal:
@@ -176,25 +177,32 @@ func (s *Sampler) takeTick(e *perf.Event, module *place.Module) {
 
 func (s *Sampler) locate(a x86.Access) touch {
 	block, _ := s.memory.Block(a.Address)
-	s.tally.markTouched(block.Site)
+	s.coverage.touched[block.Site] = true
 	return touch{Access: a, block: block}
 }
 
 func (s *Sampler) count(t touch, e *perf.Event) {
-	p := s.memory.resolve(&t, e.Time)
-	key := s.memory.keyOf(&p, &t)
-	if s.tally.add(key, &p, &t, e); s.tally.samples%resolverLifetime == 0 {
-		s.memory.resolver = s.memory.Resolver(s.memory.Map)
+	f := finding{touch: t, event: *e}
+	switch {
+	case t.block.Site != 0:
+		f.origin = s.originOf(t.block.Site)
+	case t.Known && s.memory.Module(t.Address) == nil:
+		f.unrecorded = s.memory.outline(t.Address, e.Time).Location == model.HeapMemory
 	}
-	if s.log != nil {
-		s.log.write(s.lines.line(&s.memory, key, &t, e, s.log.source))
-	}
+	f.memory = s.memory.freeze()
+	s.naming.add(f)
 }
 
-// A Site is one of the image's, with its bytes.
-type Site struct {
-	Number               uint32
-	PeakBytes, LiveBytes uint64
+func (s *Sampler) originOf(site uint32) *origin {
+	o := s.origins[site]
+	if o == nil {
+		o = new(origin)
+		if o.function, o.calls = s.memory.Calls(site); s.naming.log != nil {
+			o.stack = s.memory.stack(site)
+		}
+		s.origins[site] = o
+	}
+	return o
 }
 
 // Finish counts the last samples, and returns the tally in no order. Sites with one stack are grouped together.
@@ -202,13 +210,21 @@ func (s *Sampler) Finish(sitesByStack [][]Site) *model.Accesses {
 	s.Gather()
 	s.Reach(math.MaxUint64)
 	s.giveUpBefore(math.MaxUint64)
-	s.feed.Close()
-	s.queue, s.next = nil, 0
-	return s.tally.result(sitesByStack, s.memory.stack)
+	s.Stop()
+	out := s.naming.tally.result(s.memory.stack)
+	out.Unresolved, out.FirstTouches, out.Untouched = s.unresolved, s.coverage.firstTouches(s.memory.stack), s.coverage.untouched(sitesByStack, s.memory.stack)
+	return out
 }
 
-// Close releases the feed and the map.
-func (s *Sampler) Close() {
+// Stop takes no more samples, and returns once the image's modules are no longer in use.
+func (s *Sampler) Stop() {
 	s.feed.Close()
+	s.queue, s.next = nil, 0
+	s.naming.finish()
+}
+
+// Close stops, and releases the map.
+func (s *Sampler) Close() {
+	s.Stop()
 	s.memory.Release()
 }

@@ -15,7 +15,7 @@ import (
 
 // The periods are odd, so as not to keep step with a program's loops or timers. Each gives a few thousand samples a second.
 const (
-	tickPeriod = 251 * time.Microsecond
+	tickPeriod = 499 * time.Microsecond
 	pebsPeriod = 200003
 	ibsPeriod  = 65521 * 16 // The hardware ignores the low four bits.
 )

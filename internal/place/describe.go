@@ -5,7 +5,7 @@ import (
 	"memtrack/internal/proc"
 )
 
-// Describe returns a place as reports show it, with its stack.
+// Describe returns a place as reports show it, but for the stack and the space of a block.
 func (r *Resolver) Describe(p Place) *model.Place {
 	d := &model.Place{
 		PID: r.PID, Address: model.Address(p.Address), Location: p.Location,
@@ -24,7 +24,6 @@ func (r *Resolver) Describe(p Place) *model.Place {
 		d.Untracked = r.Untracked
 	case p.Location == model.HeapMemory:
 		d.Ordinal = p.Block.Ordinal
-		r.sites.Describe(p.Block.Site, d)
 	}
 	if p.Type == nil {
 		return d

@@ -149,6 +149,13 @@ func (m *Map) Mapping(address uint64) *proc.Mapping {
 	return nil
 }
 
+// Frozen returns a copy for another goroutine to resolve addresses by, until the original is released.
+func (m *Map) Frozen() *Map {
+	frozen := *m
+	frozen.stacks, frozen.tls, frozen.threads, frozen.opened = slices.Clone(m.stacks), slices.Clone(m.tls), nil, nil
+	return &frozen
+}
+
 // Release closes the modules.
 func (m *Map) Release() {
 	for _, module := range m.opened {

@@ -13,8 +13,6 @@ import (
 type Sites interface {
 	// Calls returns the linkage name of a site's allocation function and its callers, or nothing if they are not known.
 	Calls(site uint32) (function string, stack []symbol.Call)
-	// Describe fills in the stack and the space of a block.
-	Describe(site uint32, place *model.Place)
 }
 
 // A Query is an address, with what was known at the moment that it is asked about.

@@ -21,7 +21,6 @@ import (
 type unknownSites struct{}
 
 func (unknownSites) Calls(uint32) (string, []symbol.Call) { return "", nil }
-func (unknownSites) Describe(uint32, *model.Place)        {}
 
 func parse(t *testing.T, text string) []proc.Mapping {
 	t.Helper()

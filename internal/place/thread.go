@@ -71,10 +71,16 @@ func (a areas) find(address uint64) (area, bool) {
 	return area{}, false
 }
 
+// KnowsStack reports whether a thread's stack has been noted where its stack pointer is.
+func (m *Map) KnowsStack(thread Thread) bool {
+	known, ok := m.stacks.find(thread.StackPointer)
+	return ok && known.thread == thread.ID
+}
+
 // AddThread notes a thread, after the Update that shows its stack. Calling it again for a known thread is cheap. With
 // memory, which may be nil, and the thread pointer, it also finds the thread's TLS.
 func (m *Map) AddThread(thread Thread, memory Memory) {
-	if known, ok := m.stacks.find(thread.StackPointer); !ok || known.thread != thread.ID || m.threads[thread.ID].ThreadPointer != thread.ThreadPointer {
+	if !m.KnowsStack(thread) || m.threads[thread.ID].ThreadPointer != thread.ThreadPointer {
 		m.addStack(thread)
 	}
 	if memory == nil || thread.ThreadPointer == 0 || m.threads[thread.ID].ThreadPointer == thread.ThreadPointer && thread.ID != 0 {

@@ -11,7 +11,13 @@ const mostDistinctions = 2
 
 // siteNames names the allocation stacks of one table, as in "entry_new (table.c:41)". Those that would read the same also
 // get the frames at which they part. An empty stack gets "".
-func siteNames(stacks [][]model.Frame) []string {
+func siteNames(wholeStacks [][]model.Frame) []string {
+	stacks := make([][]model.Frame, len(wholeStacks))
+	for row, stack := range wholeStacks {
+		if stacks[row] = slices.DeleteFunc(slices.Clone(stack), func(f model.Frame) bool { return isHook(f) || isPlumbing(f) }); len(stacks[row]) == 0 {
+			stacks[row] = stack
+		}
+	}
 	chosen, alike := make([][]int, len(stacks)), map[string][]int{}
 	for row, stack := range stacks {
 		if len(stack) > 0 {

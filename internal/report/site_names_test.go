@@ -19,7 +19,7 @@ func TestSitesThatWouldReadAlikeAreToldApart(t *testing.T) {
 		"node_new (list.c:12) < parse (in.c:5)", "node_new (list.c:12) < load (in.c:9)", "node_new (list.c:12) < load (in.c:9)",
 		"parse (in.c:5)", "", "db_open (libdb) < main (main.c:30)", "db_step (libdb) < main (main.c:30)",
 	}, siteNames([][]model.Frame{
-		stack(wrapper, node, parse, main), stack(wrapper, node, load, main), stack(wrapper, node, load, main),
+		stack(wrapper, node, parse, main), stack(wrapper, node, load, main), stack(node, load, main),
 		stack(wrapper, parse, main), nil, stack(library("db_open"), main), stack(library("db_step"), main),
 	}))
 }

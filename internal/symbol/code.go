@@ -38,8 +38,18 @@ func (o *Object) analyse(work func(*analysis)) {
 	elffile.Guard(func() { work(a) })
 }
 
+// hasDWARF spares the analysis of code that could find no type.
+func (o *Object) hasDWARF() bool {
+	o.debugMu.Lock()
+	defer o.debugMu.Unlock()
+	return o.currentDebugInfo().dwarf != nil
+}
+
 // Accessed describes the memory operand of the instruction at an ELF virtual address.
 func (o *Object) Accessed(pc uint64) (access Access, ok bool) {
+	if !o.hasDWARF() {
+		return access, false
+	}
 	o.analyse(func(a *analysis) {
 		if _, known := a.accesses[pc]; !known {
 			a.accesses[pc] = Access{}
@@ -55,6 +65,9 @@ func (o *Object) Accessed(pc uint64) (access Access, ok bool) {
 // Local returns the local variable or parameter at an address of the process, in the frame of the function that is about
 // to run the instruction at the ELF virtual address pc.
 func (o *Object) Local(pc uint64, registers Registers, address uint64) (v Variable, ok bool) {
+	if !o.hasDWARF() {
+		return v, false
+	}
 	o.analyse(func(a *analysis) {
 		if _, known := a.frames[pc]; !known {
 			a.frames[pc] = flow.Frame{}

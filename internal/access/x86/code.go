@@ -30,13 +30,14 @@ type Code struct {
 	runs   map[uint64][][]instruction
 	count  int
 	chased map[uint64]*instruction
+	exits  map[uint64][]uint64
 }
 
 const chunkBits = 8
 
 // NewCode has decoded nothing yet.
 func NewCode(text Text) *Code {
-	return &Code{text: text, runs: map[uint64][][]instruction{}, chased: map[uint64]*instruction{}}
+	return &Code{text: text, runs: map[uint64][][]instruction{}, chased: map[uint64]*instruction{}, exits: map[uint64][]uint64{}}
 }
 
 // at returns the instruction that starts at an address, or nil.
@@ -188,9 +189,8 @@ func (c *Code) link(run []instruction, start, end uint64) {
 	}
 	// The compiler moves unlikely paths elsewhere, from where they jump back.
 	for partStart, partEnd := range parts {
-		part, _ := c.sweep(partStart, partEnd)
-		for n := range part {
-			if back := find(run, part[n].constant); back != nil && part[n].jumps() {
+		for _, to := range c.exitsOf(partStart, partEnd) {
+			if back := find(run, to); back != nil {
 				joins = append(joins, back)
 			}
 		}
@@ -198,4 +198,19 @@ func (c *Code) link(run []instruction, start, end uint64) {
 	for _, i := range joins {
 		i.previous = nil
 	}
+}
+
+// exitsOf returns where the jumps out of some code go. Most functions lead to the same few, such as the linker's stubs.
+func (c *Code) exitsOf(start, end uint64) []uint64 {
+	exits, known := c.exits[start]
+	if !known {
+		part, _ := c.sweep(start, end)
+		for n := range part {
+			if to := part[n].constant; part[n].jumps() && (to < start || to >= end) {
+				exits = append(exits, to)
+			}
+		}
+		c.exits[start] = exits
+	}
+	return exits
 }
