@@ -1,4 +1,4 @@
-/* Looks orders up in a list, and so spends its time on two of a struct's members. See docs/accesses.md. */
+/* Looks orders up in a list, and so spends its time waiting for the links. See docs/accesses.md. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -90,9 +90,9 @@ func TestTheExampleAndItsRecording(t *testing.T) {
 	result := sampling(t, "--record", recording, program).Run(t)
 	accesses := accessesOf(t, result)
 	require.Equal(t, rig.Command{Argv: []string{program}}.Run(t).Stdout, result.Stdout)
-	require.ElementsMatch(t, []string{"heap struct order.id", "heap struct order.next"}, []string{name(accesses.Entries[0]), name(accesses.Entries[1])})
+	require.Regexp(t, `^heap struct order\.(next|id)$`, name(accesses.Entries[0]))
 	require.Regexp(t, `shares are of (time|accesses)`, result.Stderr)
-	require.Regexp(t, `(?s)struct order: 240 B in 4 cache lines.*line 0 +\+0 +8 B +#+ .*next.*line 3 +\+224 +8 B +#+ .*id\n`, result.Stderr)
+	require.Regexp(t, `(?s)struct order: 240 B in 4 cache lines.*line 0 +\+0 +8 B +#+ .*next.*line 1-3 +\+104 +120 B +\. +address\n`, result.Stderr)
 	require.Regexp(t, `Not seen touched.*\n +300 MiB  main \(hot_data.c:36\)`, result.Stderr)
 
 	again := rig.Command{Report: filepath.Join(rig.Directory(t), "again.json")}

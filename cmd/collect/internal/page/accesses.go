@@ -49,7 +49,7 @@ func (b *builder) accessSource(a *model.Accesses) string {
 func tallies(counts map[string]uint64) string {
 	names := slices.SortedFunc(maps.Keys(counts), func(x, y string) int { return cmp.Or(cmp.Compare(counts[y], counts[x]), cmp.Compare(x, y)) })
 	for i, name := range names {
-		names[i] = report.CountWords(counts[name]) + " " + name
+		names[i] = report.CountWords(counts[name]) + " " + strings.ReplaceAll(name, "_", " ")
 	}
 	return strings.Join(names, ", ")
 }
