@@ -132,7 +132,7 @@ export class Flame {
     frame.element = withVariables(element, { shade });
     element.dataset.tone = tone;
     // The library grows each box from nothing, which would leave a print or a screenshot blank.
-    element.querySelector("rect")?.style.setProperty("width", `${frame.value * scale}px`);
+    element.querySelector("rect")?.style.setProperty("width", frame.fade ? "100%" : `${frame.value * scale}px`);
     const label = element.querySelector("div");
     // Most frames are too narrow for a name, and an empty box for one would still have to be laid out.
     if (label?.style.display === "none") label.parentElement?.setAttribute("display", "none");
