@@ -116,6 +116,10 @@ func (m *Merger) merge(limit uint64) error {
 		if err != nil {
 			return err
 		}
+		// A writer that waited for the end of the round would leave its core idle.
+		if first.position-first.released >= RingWords/4 {
+			first.release()
+		}
 		if !more || first.next > limit {
 			last := len(m.ready) - 1
 			m.ready[0] = m.ready[last]

@@ -21,6 +21,8 @@ type Reader struct {
 
 	// The present round may take the records in [position, head), and the present Drain must take those before due.
 	position, head, due uint64
+	// released is the position up to which the writer may reuse the ring.
+	released uint64
 	// next is the stamp of the record at position, while the reader is ready.
 	next uint64
 }
@@ -94,7 +96,7 @@ func (r *Reader) consume(limit uint64) (more bool, err error) {
 
 // release gives the consumed words back to the writer.
 func (r *Reader) release() {
-	if atomic.LoadUint64(&r.control.Tail) != r.position {
+	if r.released = r.position; atomic.LoadUint64(&r.control.Tail) != r.position {
 		atomic.StoreUint64(&r.control.Tail, r.position)
 	}
 	if atomic.LoadUint32(&r.control.Waiting) != 0 {
