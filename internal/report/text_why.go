@@ -2,48 +2,17 @@ package report
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"memtrack/internal/model"
-	"memtrack/internal/safefile"
 )
 
 // WriteWhy writes the answer of `collect why` about a run's one process: every kind of block, whoever's it is. Its text
 // goes to stdout unless it has a path.
 func WriteWhy(targets []Target, run *model.Run, o Options) error {
 	o.Show = model.Kinds()
-	if len(targets) == 0 {
-		targets = []Target{{Format: Text}}
-	}
-	var failures []error
-	for _, target := range targets {
-		if target.Format == Text {
-			failures = append(failures, target.blame(target.writeWhy(run, o)))
-		} else {
-			failures = append(failures, target.blame(target.write(run, o)))
-		}
-	}
-	return errors.Join(failures...)
-}
-
-func (t Target) writeWhy(run *model.Run, o Options) error {
-	if t.Path != "" && t.stream() == toFile {
-		path, err := t.file(rootOf(run).PID)
-		if err != nil {
-			return err
-		}
-		return safefile.Write(path, renderWhy(run, o))
-	}
-	w := orFile(o.Stdout, os.Stdout)
-	if t.Path != "" && t.stream() == toStderr {
-		w = orFile(o.Stderr, os.Stderr)
-	}
-	o.colour = wantsColour(w)
-	_, err := w.Write(renderWhy(run, o))
-	return err
+	return writeAnswer(targets, run, o, renderWhy)
 }
 
 func renderWhy(judged *model.Run, o Options) []byte {
