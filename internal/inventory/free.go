@@ -54,8 +54,8 @@ func (a *auditor) measureFree(arenas *arenas, mainRuns, live span.Set) *freeMemo
 		a.note("lists of free chunks that make no sense are unaccounted (%d); the program may have written to a freed block, "+
 			"or freed one twice", w.brokenLists)
 	}
-	// A stale pointer to a cached chunk of the right size can make it pass for an empty cache.
-	records := span.Of(w.records...).Without(cached)
+	// A stale pointer to free memory that once was a chunk of the right size can make it pass for an empty cache.
+	records := span.Of(w.records...).Without(span.Of(slices.Concat(tops, w.binned, fast, cached)...))
 	return &freeMemory{span.Of(tops...), span.Of(w.binned...), span.Of(fast...), cached, records}
 }
 
