@@ -52,6 +52,21 @@ func (l listener) stop(t *testing.T) rig.Result {
 	return l.Wait(t)
 }
 
+func TestAListenersRecordingHasEveryProgram(t *testing.T) {
+	t.Parallel()
+	recording := rig.Directory(t) + "/all.mtrk"
+	l, program := listen(t, "--record", recording), rig.Compile(t, "recording/known.c")
+	for range 3 {
+		l.beside(program).Run(t)
+	}
+	heard := l.stop(t).Report
+	require.Len(t, heard.Processes, 3)
+	require.Len(t, heard.Leaks, 3)
+	again := collect("report", recording, "--report", "json="+recording+".json")
+	again.Report = recording + ".json"
+	require.Equal(t, heard, again.Run(t).Report)
+}
+
 func TestDefaultSocket(t *testing.T) {
 	t.Parallel()
 	steps, l := compileSteps(t), listen(t)
