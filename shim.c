@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "preload/api.h"
+#include "preload/dialogue.h"
 #include "preload/exit.h"
 #include "preload/fork.h"
 #include "preload/lane.h"
@@ -118,15 +119,15 @@ static bool is_allocator(const void *caller) {
     return !mt_next.is_glibc && mt_within(mt_layout.allocator, (uintptr_t)caller);
 }
 
-static void note_mapping(const void *caller, const void *start, size_t bytes, bool is_mapped) {
+static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_mapping change) {
     uintptr_t address = (uintptr_t)start;
     /* The kernel refuses such a range, and MAP_FAILED starts one. */
     if (mt_state.sampled || address % MT_PAGE || (address | bytes) >> (64 - MT_VALUE_SHIFT))
         return;
     if (is_allocator(caller))
-        mt_claim(address, bytes, is_mapped ? MT_OWNER_ALLOCATOR : MT_OWNER_NOBODY);
+        mt_claim(address, bytes, change == MT_MAPPING_UNMAPPED ? MT_OWNER_NOBODY : MT_OWNER_ALLOCATOR);
     else
-        mt_tell_mapping(start, bytes, is_mapped);
+        mt_tell_mapping(start, bytes, change);
 }
 
 MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {
@@ -134,14 +135,14 @@ MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int
     if (mt_unlikely(file == MEMTRACK_DESCRIPTOR_ && !bytes))
         return (void *)&mt_calls;
     void *start = MT_NEXT(mmap)(address, bytes, protection, flags, file, offset);
-    note_mapping(CALLER, start, bytes, true);
+    note_mapping(CALLER, start, bytes, MT_MAPPING_MAPPED);
     return start;
 }
 
 MT_EXPORT void *mmap64(void *, size_t, int, int, int, off64_t) __attribute__((alias("mmap")));
 
 MT_EXPORT int munmap(void *start, size_t bytes) {
-    note_mapping(CALLER, start, bytes, false);
+    note_mapping(CALLER, start, bytes, MT_MAPPING_UNMAPPED);
     return MT_NEXT(munmap)(start, bytes);
 }
 
@@ -153,12 +154,12 @@ MT_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
     va_end(rest);
     mt_ensure_started();
     if (!(flags & DONTUNMAP))
-        note_mapping(CALLER, old, old_bytes, false);
+        note_mapping(CALLER, old, old_bytes, MT_MAPPING_UNMAPPED);
     void *start = MT_NEXT(mremap)(old, old_bytes, bytes, flags, wanted);
     if (start == MAP_FAILED)
-        note_mapping(CALLER, old, old_bytes, true);
+        note_mapping(CALLER, old, old_bytes, MT_MAPPING_REMAPPED);
     else
-        note_mapping(CALLER, start, bytes, true);
+        note_mapping(CALLER, start, bytes, MT_MAPPING_REMAPPED);
     return start;
 }
 
@@ -253,9 +254,12 @@ MT_EXPORT int daemon(int keep_directory, int keep_descriptors) {
 
 #define DEFINE_EXEC(name, program, parameters, arguments)                                                              \
     MT_EXPORT int name parameters {                                                                                    \
+        bool holds_off_scans = mt_hold_off_scans();                                                                    \
         mt_before_exec(program);                                                                                       \
         int result = MT_NEXT(name) arguments;                                                                          \
         mt_after_failed_exec();                                                                                        \
+        if (holds_off_scans)                                                                                           \
+            mt_allow_scans();                                                                                          \
         return result;                                                                                                 \
     }
 DEFINE_EXEC(execve, path, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))

@@ -60,7 +60,11 @@ func (im *image) outcomeWithoutExit() *outcome {
 	o := im.earlier
 	switch {
 	case end.End == model.Execed:
-		o = im.describeProcess()
+		if o = im.describeProcess(); o.process.Fault == "" {
+			n := im.newNamer(im.collector.NameEverything)
+			n.listGrowth(o, findings{})
+			n.release()
+		}
 	case o == nil || im.troubled() != "":
 		o = im.describe(findings{question: im.collector.usualQuestion(), scanned: state == wire.StateExitedEmpty})
 	}

@@ -89,7 +89,7 @@ func (im *image) library() string {
 	if len(im.books.Libraries) == 0 {
 		return "libmemtrack.so"
 	}
-	return im.collector.paths.of(im.books.Libraries[0])
+	return im.collector.paths.of(im.books.Libraries[0].Path)
 }
 
 // name is the image as messages call it.
@@ -117,8 +117,8 @@ func (im *image) noteIdentity() {
 		}
 		object.Release()
 	}
-	for _, name := range im.books.Libraries[min(1, len(im.books.Libraries)):] {
-		im.notePath(im.collector.paths.of(name))
+	for _, library := range im.books.Libraries[min(1, len(im.books.Libraries)):] {
+		im.notePath(im.collector.paths.of(library.Path))
 	}
 }
 

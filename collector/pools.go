@@ -6,6 +6,7 @@ import (
 	"memtrack/internal/heap"
 	"memtrack/internal/leak"
 	"memtrack/internal/proc"
+	"memtrack/internal/roots"
 	"memtrack/internal/span"
 	"memtrack/wire"
 )
@@ -15,25 +16,22 @@ import (
 //
 // A block that is lost answers for the objects in it. Any other gives way to them, and the rest of it becomes a root,
 // since that is where a pool keeps its own records.
-func (im *image) withObjects(p leak.Process, first *leak.Result, mappings []proc.Mapping) *leak.Process {
+func (im *image) withObjects(p leak.Process, first *leak.Result, process *roots.Process) *leak.Process {
 	objects := im.books.Objects()
 	if len(objects) == 0 {
 		return nil
 	}
-	var readable, backing, judged []span.Range
-	for i := range mappings {
-		if mappings[i].Readable {
-			readable = append(readable, mappings[i].Range)
-		}
-	}
-	mapped, table := span.Of(readable...), im.books.Table.Fork()
+	// An arena on a stack ends with its frame, of which nobody tells.
+	stacks := roots.Survey(process).Stacks
+	mapped, table := proc.Select(process.Mappings, func(m *proc.Mapping) bool { return m.Readable }), im.books.Table.Fork()
+	var backing, judged []span.Range
 	var kept []heap.Block
 	for _, object := range innermost(objects) {
 		whole := span.Range{Start: object.Address, End: object.Address + max(object.Size, 1)}
 		if p.Slop == leak.GlibcSlop {
 			whole.Start -= 8 // The scan takes this word for a chunk's header.
 		}
-		if !mapped.Contains(whole.Start) || len(span.Of(whole).Without(mapped)) > 0 {
+		if stacks.Contains(object.Address) || !mapped.Contains(whole.Start) || len(span.Of(whole).Without(mapped)) > 0 {
 			continue
 		}
 		if id, _, inBlock := p.Blocks.Find(object.Address); inBlock {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"memtrack/internal/leak"
-	"memtrack/internal/ledger"
 	"memtrack/internal/model"
 	"memtrack/internal/suppress"
 )
@@ -15,6 +14,8 @@ import (
 type question struct {
 	// scan asks for the kind of each block, and reachable for the reachable ones to be listed too.
 	scan, reachable bool
+	// lostOnly is set if nothing will be reported but how much is lost.
+	lostOnly bool
 	// subject is the FUNCTION or ADDRESS of `collect why`, or empty.
 	subject string
 	// growing holds the sites that grow in a marked loop, whose holders are wanted whatever their kind.
@@ -60,7 +61,9 @@ func (s *standstill) study(q question) (f findings, err error) {
 	im.noteMappings(s.mappings)
 	s.blocks, f.question = im.books.Table.Index(), q
 	if q.scan {
-		f.growing = sitesOf(im.books.GrowthInLoops())
+		if !q.lostOnly {
+			f.growing = im.growingSites()
+		}
 		if f.result, err = im.scan(s); err != nil {
 			return findings{}, err
 		}
@@ -79,11 +82,4 @@ func (s *standstill) study(q question) (f findings, err error) {
 		f.place, err = s.whatIs(*q.address)
 	}
 	return f, err
-}
-
-func sitesOf(growths []ledger.Growth) (sites []uint32) {
-	for _, growth := range growths {
-		sites = append(sites, growth.Site)
-	}
-	return sites
 }

@@ -102,7 +102,8 @@ func (d *dialogue) examine(q question) findings {
 		return findings{scanned: true}
 	}
 	err := s.addContext(&requester)
-	if err == nil {
+	// A thread that goes on afterwards would see the stop signal as EINTR.
+	if err == nil && (d.control.Request == wire.RequestExit || !s.traceOthers()) {
 		err = s.parkOthers(d)
 	}
 	if err == nil && proc.Misses() != misses {

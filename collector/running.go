@@ -62,10 +62,8 @@ func (im *image) scanBeforeSignal() {
 // studyRunning stops a process that has not asked for it. Where ptrace is refused and mayRun is set, it reads the
 // process as it runs, and then judges no block.
 func (im *image) studyRunning(q question, mayRun bool) (f findings, err error) {
-	// A thread that is stopped inside realloc would make the scan overlook leaks, and is soon past it.
-	const attempts = 20
 	for attempt := 1; ; attempt++ {
-		if f, err = im.studyByTracing(q, mayRun, attempt < attempts); !errors.Is(err, errBadMoment) {
+		if f, err = im.studyByTracing(q, mayRun, attempt < traceAttempts); !errors.Is(err, errBadMoment) {
 			break
 		}
 	}

@@ -65,12 +65,13 @@ func (im *image) scan(s *standstill) (*leak.Result, error) {
 	mappings = slices.DeleteFunc(mappings, func(m proc.Mapping) bool {
 		return strings.HasPrefix(m.Path, "/SYSV") && m.Inode == im.slot.Family().Inode()
 	})
-	p.Roots = roots.Find(&roots.Process{
+	process := &roots.Process{
 		Memory: s.memory, Mappings: mappings, Layout: im.layout, Threads: s.threads, Blocks: p.Blocks,
 		Allocator: allocator, Claims: claims, Registered: im.books.Registered(), Sampled: sampled,
 		WholeHeap: flags&(wire.FlagUnknownBlocks|wire.FlagPrivateAllocatorCalls) != 0 || im.books.MidRealloc(),
 		Threaded:  flags&wire.FlagThreaded != 0 || len(s.threads) > 1 || len(im.rings) > 1 || im.forked, Forked: im.forked,
-	})
+	}
+	p.Roots = roots.Find(process)
 	for _, thread := range s.threads {
 		p.Registers, p.StackPointers = append(p.Registers, thread.Registers...), append(p.StackPointers, thread.StackPointer)
 	}
@@ -86,7 +87,7 @@ func (im *image) scan(s *standstill) (*leak.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if second := im.withObjects(*p, result, mappings); second != nil {
+	if second := im.withObjects(*p, result, process); second != nil {
 		return leak.Scan(second)
 	}
 	return result, nil

@@ -22,6 +22,8 @@ const (
 	stallSleeping = 250 * time.Millisecond
 	stallRunning  = 2 * time.Second
 	stopPoll      = 2 * time.Millisecond
+	// A thread that ptrace stops inside realloc would make the scan overlook leaks, and is soon past it.
+	traceAttempts = 20
 )
 
 // A standstill is the threads of a process, stopped for a scan.
@@ -79,6 +81,23 @@ func (s *standstill) traceAll() error {
 		return errEnded
 	}
 	return nil
+}
+
+// traceOthers stops the threads beside the one that has asked for a scan. If it cannot, it leaves them all running.
+func (s *standstill) traceOthers() bool {
+	requester, tid := s.threads, s.memory.TID
+	for attempt := 0; attempt < traceAttempts && proc.ThreadCount(s.image.pid) > 1; attempt++ {
+		err := s.traceAll()
+		if s.image.drain(); err == nil && !s.image.books.MidRealloc() {
+			s.memory.TID = tid
+			return true
+		}
+		s.release()
+		if s.threads, s.memory.TID, s.stopped = requester, tid, map[int]bool{tid: true}; err != nil {
+			break
+		}
+	}
+	return false
 }
 
 // outerTID returns the id that the collector sees for a thread, or 0.

@@ -125,9 +125,21 @@ static bool begin_asking(uint64_t *mask) {
 static void end_asking(uint64_t mask) {
     mt_store(&mt_state.process->turn, MT_TURN_NOBODY);
     mt_release_threads();
+    mt_allow_scans();
+    mt_set_signal_mask(mask);
+}
+
+bool mt_hold_off_scans(void) {
+    uint64_t mask;
+    if (!mt_is_tracked_process() || !begin_asking(&mask))
+        return false;
+    mt_set_signal_mask(mask);
+    return true;
+}
+
+void mt_allow_scans(void) {
     mt_store(&asker, 0);
     mt_futex_wake(&asker);
-    mt_set_signal_mask(mask);
 }
 
 static uint64_t deadline_from_now(void) {

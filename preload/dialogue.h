@@ -11,6 +11,10 @@
 int mt_request_scan(enum mt_request request, int fallback);
 /* For the requests of memtrack.h. Returns whether the collector has answered. */
 bool mt_request_figures(enum mt_request request, struct mt_figures *figures);
+/* Keeps scans away from an exec, after which a stop signal that is still pending would kill the new program. Returns
+ * whether mt_allow_scans is to be called if the exec fails. */
+bool mt_hold_off_scans(void);
+void mt_allow_scans(void);
 /* In a new child, which does not have the thread that may have been asking. */
 void mt_forget_dialogue(void);
 

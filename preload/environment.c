@@ -47,7 +47,7 @@ void mt_add_variable(char *assignment) {
     char **grown = mt_map_private(bytes);
     if (!grown)
         return;
-    mt_tell_mapping(grown, bytes, true);
+    mt_tell_mapping(grown, bytes, MT_MAPPING_MAPPED);
     /* Programs that set their title take the last variable for the end of the strings on the stack, and some look for
      * the auxiliary vector after the array. */
     grown[0] = assignment;

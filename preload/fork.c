@@ -119,7 +119,7 @@ void mt_note_program(const char *path) {
     struct mt_lane *lane = mt_enter(MT_THIS_FRAME);
     if (!lane)
         return;
-    mt_write_path(&lane->writer, MT_RECORD_PROGRAM, path);
+    mt_write_path(&lane->writer, MT_RECORD_PROGRAM, 0, path);
     /* The collector looks at the file now, before a script can delete it. The system's programs stay. */
     if (strncmp(path, "/usr/bin/", 9) != 0 && strncmp(path, "/bin/", 5) != 0)
         mt_ring_doorbell(mt_state.process);

@@ -229,8 +229,8 @@ void mt_claim(uintptr_t start, size_t bytes, enum mt_owner owner) {
     tell_range(MT_RECORD_CLAIM, start, bytes, owner);
 }
 
-void mt_tell_mapping(const void *start, size_t bytes, bool is_mapped) {
+void mt_tell_mapping(const void *start, size_t bytes, enum mt_mapping change) {
     /* A task of a bare clone may not call malloc, but it may map memory, beside the thread whose lane it would find. */
     if (!mt_state.sampled && mt_gettid() == mt_recorded_tid())
-        tell_range(MT_RECORD_MAPPING, (uintptr_t)start, bytes, is_mapped);
+        tell_range(MT_RECORD_MAPPING, (uintptr_t)start, bytes, change);
 }

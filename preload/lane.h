@@ -73,8 +73,8 @@ void mt_disown_lanes(void);
 
 /* Tells the collector whose a range of addresses is. */
 void mt_claim(uintptr_t start, size_t bytes, enum mt_owner owner);
-/* Tells the collector of one of the program's own mappings, for the inventory. */
-void mt_tell_mapping(const void *start, size_t bytes, bool is_mapped);
+/* Tells the collector of one of the program's own mappings. */
+void mt_tell_mapping(const void *start, size_t bytes, enum mt_mapping change);
 
 #pragma GCC visibility pop
 #endif

@@ -96,7 +96,7 @@ static uint64_t *put_path(uint64_t *place, const char *name) {
     return mt_put_text(place, path, length + name_length);
 }
 
-bool mt_write_path(struct mt_writer *writer, enum mt_record type, const char *name) {
+bool mt_write_path(struct mt_writer *writer, enum mt_record type, uint64_t value, const char *name) {
     uint64_t *record = mt_reserve(writer, 2 + mt_text_words(MT_MAX_TEXT_BYTES));
     if (!record)
         return false;
@@ -104,7 +104,7 @@ bool mt_write_path(struct mt_writer *writer, enum mt_record type, const char *na
     if (length < 0)
         return false;
     uint64_t *end = name ? put_path(record + 2, name) : mt_put_text(record + 2, record + 3, (size_t)length);
-    mt_publish(writer, record, type, (size_t)(end - record), 0);
+    mt_publish(writer, record, type, (size_t)(end - record), value);
     return true;
 }
 

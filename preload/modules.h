@@ -22,7 +22,7 @@ bool mt_find_module(uintptr_t address, struct mt_module *module);
 bool mt_announce_module(struct mt_writer *writer, const struct mt_module *module);
 /* Writes a record whose text is a path. With no name it is the kernel's for the executable; false says there is none.
  */
-bool mt_write_path(struct mt_writer *writer, enum mt_record type, const char *name);
+bool mt_write_path(struct mt_writer *writer, enum mt_record type, uint64_t value, const char *name);
 /* If a block that the loader frees is the link_map of an announced module, forgets that and returns its range. */
 struct mt_range mt_forget_module(const void *block);
 /* In a new child, whose collector state starts with no modules. */

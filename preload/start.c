@@ -43,17 +43,17 @@ void mt_begin_tracking(void) {
 
 static void send_identity(struct mt_writer *writer) {
     /* Under `ld.so PROGRAM` the kernel knows only the loader, which has put the program's name in AT_EXECFN. */
-    if (!mt_auxiliary_value(AT_BASE) || !mt_write_path(writer, MT_RECORD_EXECUTABLE, NULL))
-        mt_write_path(writer, MT_RECORD_EXECUTABLE, (const char *)mt_auxiliary_value(AT_EXECFN));
+    if (!mt_auxiliary_value(AT_BASE) || !mt_write_path(writer, MT_RECORD_EXECUTABLE, 0, NULL))
+        mt_write_path(writer, MT_RECORD_EXECUTABLE, 0, (const char *)mt_auxiliary_value(AT_EXECFN));
     uint64_t stop = writer->head + MOST_ARGUMENT_BYTES / 8;
     for (char **argument = mt_arguments(); *argument && writer->head < stop; argument++)
         mt_write_text(writer, MT_RECORD_ARGUMENT, *argument);
     stop = writer->head + MOST_LIBRARY_BYTES / 8;
     const struct link_map *self = mt_this_library();
-    mt_write_path(writer, MT_RECORD_LIBRARY, self->l_name);
+    mt_write_path(writer, MT_RECORD_LIBRARY, self->l_addr, self->l_name);
     for (const struct link_map *module = mt_executable(); module && writer->head < stop; module = module->l_next)
         if (module != self && strchr(module->l_name, '/'))
-            mt_write_path(writer, MT_RECORD_LIBRARY, module->l_name);
+            mt_write_path(writer, MT_RECORD_LIBRARY, module->l_addr, module->l_name);
 }
 
 void mt_join_collector(bool may_become_root) {

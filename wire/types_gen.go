@@ -211,6 +211,8 @@ const (
 	RecordIgnore                   = 0x11
 	RecordRootRegion               = 0x12
 	RecordTypes                    = 0x19
+	MappingUnmapped                = 0x0
+	MappingRemapped                = 0x2
 	OwnerNobody                    = 0x0
 	OwnerProgram                   = 0x1
 	OwnerAllocator                 = 0x2

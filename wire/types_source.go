@@ -110,6 +110,8 @@ const (
 	RecordIgnore                   = C.MT_RECORD_IGNORE
 	RecordRootRegion               = C.MT_RECORD_ROOT_REGION
 	RecordTypes                    = C.MT_RECORD_TYPES
+	MappingUnmapped                = C.MT_MAPPING_UNMAPPED
+	MappingRemapped                = C.MT_MAPPING_REMAPPED
 	OwnerNobody                    = C.MT_OWNER_NOBODY
 	OwnerProgram                   = C.MT_OWNER_PROGRAM
 	OwnerAllocator                 = C.MT_OWNER_ALLOCATOR

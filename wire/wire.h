@@ -295,7 +295,7 @@ enum mt_record {
     MT_RECORD_UNLOAD,       /* start. */
     MT_RECORD_EXECUTABLE,   /* 0; its path as text. */
     MT_RECORD_ARGUMENT,     /* 0; text. */
-    MT_RECORD_LIBRARY,      /* 0; the path of a library present at the start, as text. memtrack's is first. */
+    MT_RECORD_LIBRARY,      /* The bias of a library present at the start; its path as text. memtrack's is first. */
     MT_RECORD_FORK,         /* The child's slot. */
     MT_RECORD_FORK_END,     /* The child's slot; its pid, or 0 if the fork failed. */
     MT_RECORD_SPAWN,        /* The pid of a child that is about to exec, and so to say hello. */
@@ -308,11 +308,13 @@ enum mt_record {
     MT_RECORD_LOOP_END,     /* How many iterations have ended: more than 1 after skipped records; the same. */
     MT_RECORD_SPACE,        /* 0; as text, the space of the ring's next MT_FUNCTION_TRACK_ALLOC. */
     MT_RECORD_POOL_FREE,    /* address; the caller; the space as text. */
-    MT_RECORD_MAPPING,      /* start; end; 1 if the program has mapped it, or 0 if it is about to unmap it. */
+    MT_RECORD_MAPPING,      /* start; end; enum mt_mapping. */
     MT_RECORD_TYPES,
 };
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
 
+/* What the program does to a range. It is told before memory is unmapped, and after it is mapped. */
+enum mt_mapping { MT_MAPPING_UNMAPPED, MT_MAPPING_MAPPED, MT_MAPPING_REMAPPED };
 enum mt_owner { MT_OWNER_NOBODY, MT_OWNER_PROGRAM, MT_OWNER_ALLOCATOR, MT_OWNER_MEMTRACK };
 
 enum {

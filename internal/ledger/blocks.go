@@ -26,8 +26,12 @@ func (t *Thread) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint6
 	}
 	l, size := t.ledger, min(word.Size(), heap.MaxSize)
 	t.ordinal++
+	wasResized := t.resized.Site != 0
 	t.resized.Site, t.newest, t.newestSite = 0, address, site
 	if !l.plain || word.Ignored() {
+		if wasResized {
+			t.keepArena(address, size)
+		}
 		t.allocateInFull(stamp, heap.Block{Address: address, Size: size, Ordinal: t.ordinal, Site: site, Ignored: word.Ignored()})
 		return nil
 	}
@@ -144,9 +148,7 @@ func (t *Thread) freeInFull(stamp, address uint64) (block heap.Block, temporary 
 // countEnd follows the removal of a block from the table. The objects of a pool end with the block that they lie in.
 func (t *Thread) countEnd(block heap.Block, temporary bool) {
 	l := t.ledger
-	if len(l.spaces.pages) > 0 {
-		l.dropObjects(block.Address, block.Size, 0)
-	}
+	t.releaseArena(block.Address, block.Size)
 	if l.Inherited(block.Site) {
 		return
 	}

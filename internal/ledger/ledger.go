@@ -29,6 +29,12 @@ type Observer interface {
 	ForkFailed(slot uint32)
 }
 
+// A Library has a Bias, which the loader added to its addresses.
+type Library struct {
+	Path string
+	Bias uint64
+}
+
 // A Ledger is not safe for concurrent use.
 type Ledger struct {
 	Table  *heap.Table
@@ -38,11 +44,11 @@ type Ledger struct {
 	Executable string
 	Arguments  []string
 	// Libraries are those that were present at the start.
-	Libraries []string
+	Libraries []Library
 
 	// Claims holds the addresses of each wire.Owner.
 	Claims [wire.OwnerMemtrack + 1]span.Set
-	// Mapped is what the program has mapped for itself. No verdict rests on it, and a sampled run lacks it.
+	// Mapped is what the program has mapped for itself. The scan does not use it, and a sampled run lacks it.
 	Mapped span.Journal
 	// RootRegions counts how often each region is registered.
 	RootRegions map[span.Range]int

@@ -18,6 +18,8 @@ type loop struct {
 	name       string
 	iterations uint64
 	history    *trend.History
+	// outer is the number of the loop that it last began in, or 0.
+	outer int32
 	// ends has an entry for every stride iterations, and last is the latest.
 	ends   []model.IterationEnd
 	stride uint64
@@ -46,7 +48,9 @@ func (s *strand) leaveLoop(number int32) {
 
 func (t *Thread) beginIteration(name string) {
 	if s, number := t.own(), t.ledger.loopNamed(name); number != 0 {
-		s.leaveLoop(number)
+		if s.leaveLoop(number); len(s.loops) > 0 {
+			t.ledger.loops[number-1].outer = s.loops[len(s.loops)-1]
+		}
 		s.loops = append(s.loops, number)
 		t.retag()
 	}
@@ -68,8 +72,8 @@ func (t *Thread) endIterations(name string, count uint64) {
 		}
 	}
 	if p.iterations >= p.history.Next() {
-		// What is allocated inside another loop is that one's to explain.
-		p.history.Add(p.iterations, l.levels(func(c context) bool { return c.loop == number || c.loop == 0 }))
+		// What is allocated in a loop beside this one is that one's to explain.
+		p.history.Add(p.iterations, l.levels(func(c context) bool { return c.loop == number || c.loop == 0 || l.loops[c.loop-1].outer == number }))
 	}
 }
 
@@ -105,48 +109,4 @@ func (l *Ledger) Loops() (loops []model.Loop) {
 		loops = append(loops, model.Loop{Name: p.name, Iterations: p.iterations, Live: ends})
 	}
 	return loops
-}
-
-// A Growth is a stack whose live bytes keep rising.
-type Growth struct {
-	// Site is the one of the stack's that has the most live bytes, and LiveBytes is the sum of them all.
-	Site      uint32
-	LiveBytes uint64
-	// Rate is in bytes per iteration of Loop, or per second if there is none.
-	Rate       float64
-	Loop       string
-	Iterations uint64
-}
-
-// growing turns the rates of series into growths.
-func (l *Ledger) growing(rates map[uint32]float64) map[uint32]*Growth {
-	growths := make(map[uint32]*Growth, len(rates))
-	for series, rate := range rates {
-		growths[series] = &Growth{Site: l.firstSite + series, Rate: rate}
-	}
-	for i := 0; i < len(l.sites) && len(growths) > 0; i++ {
-		if g, live := growths[l.sites[i].series], l.sites[i].live().Bytes; g != nil {
-			if g.LiveBytes += live; live > l.sites[g.Site-l.firstSite].live().Bytes {
-				g.Site = l.firstSite + uint32(i)
-			}
-		}
-	}
-	return growths
-}
-
-// GrowthInLoops lists each stack once, in no order. One that allocates outside every loop goes to the longest that it
-// grows with.
-func (l *Ledger) GrowthInLoops() (list []Growth) {
-	chosen := map[uint32]*Growth{}
-	for _, p := range l.loops {
-		for series, g := range l.growing(p.history.Growing(l.Totals.Interval)) {
-			if g.Loop, g.Iterations = p.name, p.iterations; chosen[series] == nil || chosen[series].Iterations < g.Iterations {
-				chosen[series] = g
-			}
-		}
-	}
-	for _, g := range chosen {
-		list = append(list, *g)
-	}
-	return list
 }

@@ -49,6 +49,15 @@ func firstFrom(objects []heap.Block, address uint64) int {
 	return at
 }
 
+func (s *spaces) insert(object heap.Block) {
+	page := object.Address / wire.Page
+	s.pages[page] = slices.Insert(s.pages[page], firstFrom(s.pages[page], object.Address), object)
+}
+
+func (l *Ledger) inSpace(number int32) func(heap.Block) bool {
+	return func(object heap.Block) bool { return l.contextOf(object.Site).space == number }
+}
+
 // addObject first ends the objects of the same space that start inside the new one: their arena has been reset.
 func (t *Thread) addObject(node stacks.Node, object heap.Block) (err error) {
 	l, number := t.ledger, t.space
@@ -58,9 +67,8 @@ func (t *Thread) addObject(node stacks.Node, object heap.Block) (err error) {
 	if object.Site, err = l.siteOf(node, l.tagOf(t.own().context(number))|wire.FunctionTrackAlloc); err != nil {
 		return err
 	}
-	l.dropObjects(object.Address, object.Size, number)
-	page := object.Address / wire.Page
-	l.spaces.pages[page] = slices.Insert(l.spaces.pages[page], firstFrom(l.spaces.pages[page], object.Address), object)
+	l.dropObjects(object.Address, object.Size, l.inSpace(number))
+	l.spaces.insert(object)
 	l.HasIgnored = l.HasIgnored || object.Ignored
 	l.reconsider()
 
@@ -72,23 +80,18 @@ func (t *Thread) addObject(node stacks.Node, object heap.Block) (err error) {
 	return nil
 }
 
-// dropObjects ends the objects that start in a stretch of memory: those of one space, or with 0 those of all.
-func (l *Ledger) dropObjects(start, size uint64, only int32) (dropped int) {
+// dropObjects ends the objects that start in a stretch of memory and pass a test, which may be nil.
+func (l *Ledger) dropObjects(start, size uint64, passes func(heap.Block) bool) (dropped []heap.Block) {
 	end := start + max(size, 1)
 	dropIn := func(page uint64) {
 		objects := l.spaces.pages[page]
 		from, to := firstFrom(objects, start), firstFrom(objects, end)
 		kept := slices.DeleteFunc(objects[from:to], func(object heap.Block) bool {
-			number := l.contextOf(object.Site).space
-			if only != 0 && number != only {
+			if passes != nil && !passes(object) {
 				return false
 			}
-			s, amount := &l.sites[object.Site-l.firstSite], l.weigh(object.Size)
-			s.touch(l.Totals.PeakBytes)
-			s.freed.Add(amount)
-			l.spaces.list[number].freed.Add(amount)
-			l.spaces.list[number].live -= amount.Bytes
-			dropped++
+			l.countObjectEnd(object, l.weigh(object.Size))
+			dropped = append(dropped, object)
 			return true
 		})
 		if objects = slices.Delete(objects, from+len(kept), to); len(objects) > 0 {
@@ -109,9 +112,42 @@ func (l *Ledger) dropObjects(start, size uint64, only int32) (dropped int) {
 	return dropped
 }
 
+func (l *Ledger) countObjectEnd(object heap.Block, amount model.Amount) {
+	s, in := &l.sites[object.Site-l.firstSite], &l.spaces.list[l.contextOf(object.Site).space]
+	s.touch(l.Totals.PeakBytes)
+	s.freed.Add(amount)
+	in.freed.Add(amount)
+	in.live -= amount.Bytes
+}
+
+// releaseArena ends the objects in memory that is given back. The thread remembers them in case it is only being resized.
+func (t *Thread) releaseArena(start, size uint64) {
+	if t.arena.objects = nil; len(t.ledger.spaces.pages) > 0 {
+		t.arena.start, t.arena.objects = start, t.ledger.dropObjects(start, size, nil)
+	}
+}
+
+// keepArena follows a resize. If that has left the memory where it was, the objects that still fit live on.
+func (t *Thread) keepArena(start, size uint64) {
+	for _, object := range t.arena.objects {
+		if l := t.ledger; start == t.arena.start && object.Address+object.Size <= start+size {
+			amount := l.weigh(object.Size)
+			l.countObjectEnd(object, model.Amount{Bytes: -amount.Bytes, Blocks: -amount.Blocks})
+			l.spaces.insert(object)
+		}
+	}
+	t.arena.objects = nil
+}
+
+// freeObject also ends the smaller objects that lie in the one that is freed.
 func (t *Thread) freeObject(address, caller uint64, name string) {
+	l := t.ledger
+	freed := l.dropObjects(address, 1, l.inSpace(l.spaces.named(name)))
+	for _, outer := range freed {
+		l.dropObjects(outer.Address, outer.Size, func(inner heap.Block) bool { return inner.Size < outer.Size })
+	}
 	// A fork does not know the objects that it inherits.
-	if l := t.ledger; l.dropObjects(address, 1, l.spaces.named(name)) == 0 && l.firstSite == 0 {
+	if len(freed) == 0 && l.firstSite == 0 {
 		l.noteStray(caller, address, name)
 	}
 }

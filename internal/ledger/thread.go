@@ -33,6 +33,11 @@ type Thread struct {
 	strand           *strand
 	// space is that of the next object of a pool.
 	space int32
+	// arena is the memory that the thread has last released, with the objects that were in it.
+	arena struct {
+		start   uint64
+		objects []heap.Block
+	}
 }
 
 // A recalled stack remembers the site that it last led to, and for which tag.
@@ -82,7 +87,7 @@ func (t *Thread) Other(kind uint32, stamp, value uint64, body wire.Body) error {
 	case wire.RecordUnload:
 		l.Stacks.Unload(value)
 	case wire.RecordExecutable, wire.RecordArgument, wire.RecordLibrary:
-		if err := l.identify(kind, body.Text()); err != nil {
+		if err := l.identify(kind, value, body.Text()); err != nil {
 			return err
 		}
 	case wire.RecordFork:
@@ -96,7 +101,7 @@ func (t *Thread) Other(kind uint32, stamp, value uint64, body wire.Body) error {
 	case wire.RecordClaim:
 		l.claim(span.Range{Start: value, End: body.Word()}, body.Word())
 	case wire.RecordMapping:
-		l.Mapped.Change(span.Pages(span.Range{Start: value, End: body.Word()}), body.Word() != 0)
+		t.changeMapping(span.Pages(span.Range{Start: value, End: body.Word()}), body.Word())
 	case wire.RecordIgnore:
 		l.Table.Ignore(value)
 		l.HasIgnored = true
@@ -106,6 +111,14 @@ func (t *Thread) Other(kind uint32, stamp, value uint64, body wire.Body) error {
 	return body.Err()
 }
 
+func (t *Thread) changeMapping(r span.Range, change uint64) {
+	if t.ledger.Mapped.Change(r, change != wire.MappingUnmapped); change == wire.MappingUnmapped {
+		t.releaseArena(r.Start, r.End-r.Start)
+	} else if change == wire.MappingRemapped {
+		t.keepArena(r.Start, r.End-r.Start)
+	}
+}
+
 func name(body *wire.Body) string {
 	text := body.Text()
 	return text[:min(len(text), wire.MaxNameBytes)]
@@ -113,6 +126,7 @@ func name(body *wire.Body) string {
 
 func (t *Thread) endRealloc(stamp uint64, failed bool) {
 	if l, block := t.ledger, t.resized; failed && block.Site != 0 {
+		t.keepArena(block.Address, block.Size)
 		t.enter(stamp, block)
 		if !l.Inherited(block.Site) {
 			l.restore(block.Site, block.Size, t.resizedTemporary)
@@ -136,7 +150,7 @@ func (l *Ledger) loadModule(start uint64, body *wire.Body) error {
 	return nil
 }
 
-func (l *Ledger) identify(kind uint32, text string) error {
+func (l *Ledger) identify(kind uint32, bias uint64, text string) error {
 	if l.identityBytes += len(text) + 1; l.identityBytes > maxIdentityBytes {
 		return fmt.Errorf("%w: arguments and library names without end", wire.ErrCorrupt)
 	}
@@ -146,7 +160,7 @@ func (l *Ledger) identify(kind uint32, text string) error {
 	case wire.RecordArgument:
 		l.Arguments = append(l.Arguments, text)
 	default:
-		l.Libraries = append(l.Libraries, text)
+		l.Libraries = append(l.Libraries, Library{text, bias})
 	}
 	return nil
 }

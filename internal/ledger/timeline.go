@@ -67,13 +67,3 @@ func (l *Ledger) Timeline(age time.Duration, resident uint64) (moments []model.M
 	}
 	return append(slices.Clone(l.moments), l.moment(age, resident)), l.peakTime
 }
-
-// GrowthOverTime lists the stacks whose live bytes have been rising steadily.
-func (l *Ledger) GrowthOverTime() (list []Growth) {
-	for _, g := range l.growing(l.history.Growing(l.Totals.Interval)) {
-		if g.Rate *= float64(time.Second); g.LiveBytes > 0 {
-			list = append(list, *g)
-		}
-	}
-	return list
-}

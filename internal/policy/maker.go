@@ -28,6 +28,6 @@ func (p *Policy) Maker(stack []model.Frame, exe string) model.Frame {
 
 func wrapsAllocator(function string) bool {
 	name := strings.ToLower(funcname.Plain(function))
-	return slices.ContainsFunc([]string{"malloc", "calloc", "realloc", "zalloc", "strdup", "strndup", "memdup", "operator new"},
+	return strings.HasSuffix(name, "alloc") || slices.ContainsFunc([]string{"malloc", "calloc", "realloc", "zalloc", "strdup", "strndup", "memdup", "operator new"},
 		func(word string) bool { return strings.Contains(name, word) })
 }

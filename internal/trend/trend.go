@@ -50,6 +50,37 @@ func (h *History) Add(at uint64, levels []Level) {
 	h.next = at - at%h.stride + h.stride
 }
 
+// Gains returns what each series that was ever there has gained since the warm-up.
+func (h *History) Gains() map[uint32]float64 {
+	gains := map[uint32]float64{}
+	for i, p := range h.points {
+		sign := map[int]float64{h.warmUp(): -1, len(h.points) - 1: 1}[i]
+		for _, level := range p.levels {
+			gains[level.Series] += sign * float64(level.Bytes)
+		}
+	}
+	return gains
+}
+
+// Joined returns a history in which each series is added to another.
+func (h *History) Joined(into func(series uint32) uint32) *History {
+	joined := &History{stride: h.stride, next: h.next}
+	for _, p := range h.points {
+		sums, levels := map[uint32]uint64{}, []Level(nil)
+		for _, level := range p.levels {
+			sums[into(level.Series)] += level.Bytes
+		}
+		for series, bytes := range sums {
+			levels = append(levels, Level{series, bytes})
+		}
+		joined.points = append(joined.points, point{p.at, levels})
+	}
+	return joined
+}
+
+// warmUp returns how many points are too early to judge by.
+func (h *History) warmUp() int { return len(h.points) / 4 }
+
 // Growing returns the bytes per unit of the axis of each series that keeps growing. sampleInterval is 1 if the levels
 // are exact.
 func (h *History) Growing(sampleInterval uint64) map[uint32]float64 {
@@ -69,21 +100,20 @@ func (h *History) Growing(sampleInterval uint64) map[uint32]float64 {
 			}
 		}
 	}
-	// A table that doubles is only as unbounded as the entries that it indexes.
-	lastFilled := 0.0
+	var filled []curve
 	for _, bytes := range curves {
 		if c := (curve{at, bytes}); !c.doubles() && c.hasLevelledOff() {
-			lastFilled = max(lastFilled, c.lastRise())
+			filled = append(filled, c)
 		}
 	}
 	rates := map[uint32]float64{}
 	for series, bytes := range curves {
 		whole := curve{at, bytes}
-		switch warm := whole.from(len(at) / 4); {
+		switch warm := whole.from(h.warmUp()); {
 		case !warm.exceedsNoise(sampleInterval):
 		case warm.isSteady() && !warm.hasLevelledOff():
 			rates[series] = warm.slope()
-		case whole.doubles() && lastFilled < whole.lastRise():
+		case whole.doubles() && !slices.ContainsFunc(filled, whole.mayIndex):
 			rates[series] = whole.slope()
 		}
 	}
@@ -110,9 +140,12 @@ func (c curve) rises() (indexes []int) {
 	return indexes
 }
 
-func (c curve) lastRise() float64 {
-	rises := c.rises()
-	return c.at[rises[len(rises)-1]]
+// mayIndex reports whether a table that doubles has grown along with some entries, which have levelled off since. It is
+// then only as unbounded as they are.
+func (c curve) mayIndex(entries curve) bool {
+	steps, rises := c.rises(), entries.rises()
+	last, before := steps[len(steps)-1], steps[len(steps)-2]
+	return rises[len(rises)-1] >= last && slices.Max(entries.bytes[:before+1]) <= 0.8*slices.Max(entries.bytes)
 }
 
 // exceedsNoise asks for three standard deviations of an estimate of that size.
@@ -132,6 +165,10 @@ func (c curve) isSteady() bool {
 	if slices.IsSorted(c.bytes) {
 		// Rare steps can fall unevenly into the halves.
 		steps := float64(len(c.rises()))
+		// A buffer that follows the largest request so far takes a few small steps.
+		if steps < min(MinPoints, float64(n-1)) && c.gain() < c.last()/4 {
+			return false
+		}
 		early, late := c.part(0, n/2+1), c.from(n/2)
 		return (late.gain()+c.gain()/steps)/(late.end()-late.at[0]) >= early.gain()/(early.end()-early.at[0])*2/3
 	}

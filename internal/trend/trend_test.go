@@ -1,9 +1,11 @@
 package trend_test
 
 import (
+	"maps"
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -78,6 +80,15 @@ func TestWhatLevelsOffIsNoGrowth(t *testing.T) {
 		}
 	}
 	require.Empty(t, growing(trend.MinPoints-1, 1, func(i uint64) uint64 { return i }))
+}
+
+func TestNoiseNeitherGrowsNorHidesAnArray(t *testing.T) {
+	for seed := range uint64(200) {
+		random, highest := rand.New(rand.NewPCG(seed, 5)), uint64(0)
+		noise := func(uint64) uint64 { return 1 + random.Uint64N(1000) }
+		scratch := func(uint64) uint64 { highest = max(highest, 1+random.Uint64N(100_000)); return highest }
+		require.Equal(t, []uint32{0}, slices.Collect(maps.Keys(growing(2000, 1, doubling, noise, scratch))), "seed %d", seed)
+	}
 }
 
 func TestAFewSamplesAreNoGrowth(t *testing.T) {

@@ -1,5 +1,6 @@
 // Usage: loops SCENE. Each scene is a marked loop whose name says what is to be reported.
 #include <memtrack.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <list>
@@ -30,6 +31,25 @@ static void cache(int key, size_t capacity) {
     }
 }
 
+__attribute__((noinline)) static void descend(int depth, unsigned path) {
+    if (depth == 0)
+        append(56);
+    else if (path & 1)
+        descend(depth - 1, path / 2);
+    else {
+        descend(depth - 1, path / 2);
+        __asm__ volatile("nop");
+    }
+    __asm__ volatile("");
+}
+
+static void drop_chain() {
+    while (void **link = chain) {
+        chain = static_cast<void **>(*link);
+        free(link);
+    }
+}
+
 template <class Body> static void iterate(const char *loop, Body body) {
     memtrack_iteration_begin(loop);
     body();
@@ -45,15 +65,28 @@ int main(int, char **argv) {
             iterate("cache", [&] { cache(i, scene == "early cache" ? 200 : 2200); });
         else if (scene == "threads")
             iterate("threads", [] { std::thread(append, 24).join(); });
+        else if (scene == "many stacks")
+            iterate("parser", [] { descend(12, rand()); });
+        else if (scene == "freed by the outer loop") {
+            if (i < 10)
+                iterate("query", [&] {
+                    for (int row = 0; row < 32 << i; row++)
+                        iterate("row", [] { append(64); });
+                    drop_chain();
+                });
+        } else if (scene == "kept by the outer loop")
+            iterate("query", [] {
+                iterate("row", [] { append(16); });
+                iterate("row", [] { append(16); });
+            });
         else if (scene == "two loops") {
             iterate("innocent", [&] { cache(i, 10); });
             iterate("guilty", [] { append(40); });
         } else
             iterate("list", [] { append(1000); });
     }
+    if (scene == "exec")
+        execl(argv[0], argv[0], "short", nullptr);
     // What is freed in the end has still grown.
-    while (void **link = chain) {
-        chain = static_cast<void **>(*link);
-        free(link);
-    }
+    drop_chain();
 }

@@ -1,4 +1,5 @@
 /* Arenas in a heap block, in a mapping and in static data. Each function says what becomes of its objects. */
+#define _GNU_SOURCE
 #include <memtrack.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,33 @@ STEP unmap_with_the_arena(void) {
     struct arena arena = {memory, "unmapped"};
     take(&arena, 64);
     munmap(memory, 4096);
+    kept[6] = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+STEP shrink_in_place(void) {
+    char *block = malloc(4096), *mapping = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memtrack_track_alloc(block + 64, 32, "shrunk");
+    memtrack_track_alloc(block + 3000, 32, "shrunk");
+    memtrack_track_alloc(mapping + 64, 32, "shrunk");
+    block = realloc(block, 2048);
+    mapping = mremap(mapping, 8192, 4096, 0);
+    memtrack_track_free(block + 64, "shrunk");
+    memtrack_track_free(mapping + 64, "shrunk");
+    free(block);
+}
+
+STEP reset_as_an_object(char *memory) {
+    struct arena arena = {memory + 2048, "reset"};
+    memtrack_track_alloc(memory + 2048, 512, "arenas");
+    take(&arena, 64);
+    take(&arena, 64);
+    memtrack_track_free(memory + 2048, "arenas");
+}
+
+STEP leave_on_the_stack(void) {
+    char memory[1024] __attribute__((aligned(16)));
+    struct arena arena = {memory + 64, "on the stack"};
+    take(&arena, 32);
 }
 
 STEP lose_the_whole_arena(void) {
@@ -92,6 +120,9 @@ int main(void) {
     reset_and_reuse(block);
     carve_a_slab(mapping);
     unmap_with_the_arena();
+    shrink_in_place();
+    reset_as_an_object(mapping);
+    leave_on_the_stack();
     clear_stack();
     return 0;
 }

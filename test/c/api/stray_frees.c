@@ -1,6 +1,8 @@
-/* Frees a block twice, which ends the program, or with an argument an object of a pool, which does not. */
+/* Frees a block twice, which is fatal; with -DFORKED, in a child. With an argument it does so to a pool's object. */
 #include <memtrack.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static char object[16];
 static void (*volatile release)(void *) = free;
@@ -18,6 +20,10 @@ int main(int argc, char **argv) {
         return 0;
     }
     void *block = malloc(10);
+#ifdef FORKED
+    if (fork() != 0)
+        return free(block), wait(NULL) < 0;
+#endif
     release(block);
     return second_owner(block);
 }

@@ -36,7 +36,8 @@ func TestOnlyWhatKeepsGrowingFailsARun(t *testing.T) {
 	program := compile(t, "api/loops.cc")
 	for scene, want := range map[string][]string{
 		"list": {"list append 1000"}, "threads": {"threads append 24"}, "two loops": {"guilty append 40"}, "vector": {"vector note_latency"},
-		"early cache": nil, "late cache": nil,
+		"many stacks": {"parser append 56"}, "exec": {"list append 1000"}, "kept by the outer loop": {"row append 8", "row append 8"},
+		"early cache": nil, "late cache": nil, "freed by the outer loop": nil,
 	} {
 		t.Run(scene, func(t *testing.T) {
 			t.Parallel()
@@ -50,7 +51,7 @@ func TestOnlyWhatKeepsGrowingFailsARun(t *testing.T) {
 				got = append(got, line)
 			}
 			require.Equal(t, want, got, result.Stderr)
-			result.Expect(t, 23*len(want))
+			result.Expect(t, 23*min(1, len(want)))
 		})
 	}
 }

@@ -37,6 +37,9 @@ func TestObjectsAreJudgedWhereverTheirArenaIs(t *testing.T) {
 	require.Empty(t, result.Report.Warnings)
 	require.Subset(t, result.Report.Processes[0].Spaces, []model.Space{
 		{Name: "dropped", Allocations: 2, Frees: 2, AllocatedBytes: 128, PeakBytes: 128},
+		{Name: "unmapped", Allocations: 1, Frees: 1, AllocatedBytes: 64, PeakBytes: 64},
+		{Name: "shrunk", Allocations: 3, Frees: 3, AllocatedBytes: 96, PeakBytes: 96},
+		{Name: "reset", Allocations: 2, Frees: 2, AllocatedBytes: 128, PeakBytes: 128},
 		{Name: "reused", Allocations: 3, Frees: 2, AllocatedBytes: 192, PeakBytes: 64, LiveBytes: 64, LiveBlocks: 1},
 	})
 }
