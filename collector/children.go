@@ -119,6 +119,7 @@ func (im *image) startChild(slot *shm.Slot) {
 		slot.Close(false)
 		return
 	}
+	child.ancestry = im.bequest()
 	im.tree.add(child)
 	go child.run()
 }

@@ -76,6 +76,7 @@ type image struct {
 	namedSites   []namedSite
 	recording    imageRecording
 	accesses     *accessSampler
+	ancestry     ancestry
 }
 
 // tell sets a flag of the image's, and wakes its goroutine.
@@ -244,6 +245,8 @@ func (im *image) release() {
 	// The end of a process that cannot be seen is only inferred, and it may still be reading its last command.
 	reuse := im.ended() && (im.pid != 0 || im.files.Mem != proc.None)
 	im.accesses.close()
+	im.ancestry.release()
+	im.ancestry = nil
 	im.files.Close()
 	for _, r := range im.rings[min(1, len(im.rings)):] {
 		r.slot.Close(reuse)

@@ -132,6 +132,31 @@ func (r *stackReader) allocationFrame(function uint32) model.Frame {
 	return *frame
 }
 
+func (r *stackReader) stackAt(node stacks.Node, function uint32, withSymbols bool) (stack []model.Frame, cut bool) {
+	frames, cut := r.framesOf(node)
+	stack = append(make([]model.Frame, 0, len(frames)+1), r.allocationFrame(function))
+	for _, frame := range frames {
+		stack = append(stack, r.functionsAt(frame, withSymbols)...)
+	}
+	if function == wire.FunctionTrackAlloc && len(stack) > 1 && isHeaderFrame(&stack[1]) {
+		stack = slices.Delete(stack, 1, 2)
+	}
+	return stack, cut
+}
+
+// callsAt returns what [place.Sites] wants to know of a stack.
+func (r *stackReader) callsAt(node stacks.Node, function uint32) (linkage string, calls []symbol.Call) {
+	if function == wire.FunctionTrackAlloc { // It returns nothing that could be followed.
+		return "", nil
+	}
+	frames, _ := r.framesOf(node)
+	for _, frame := range frames {
+		object, address := r.locate(frame)
+		calls = append(calls, symbol.Call{Object: object, Address: address})
+	}
+	return allocationFunctions[function].linkage, calls
+}
+
 // A namer turns the sites of one image into stacks, on the image's goroutine.
 type namer struct {
 	*image
@@ -154,15 +179,8 @@ func (n *namer) frames(site uint32) (frames []stacks.Frame, function uint32, cut
 }
 
 func (n *namer) stack(site uint32) (stack []model.Frame, cut bool) {
-	frames, function, cut := n.frames(site)
-	stack = append(make([]model.Frame, 0, len(frames)+1), n.allocationFrame(function))
-	for _, frame := range frames {
-		stack = append(stack, n.functionsAt(frame, n.withSymbols)...)
-	}
-	if function == wire.FunctionTrackAlloc && len(stack) > 1 && isHeaderFrame(&stack[1]) {
-		stack = slices.Delete(stack, 1, 2)
-	}
-	return stack, cut
+	node, function := n.books.Site(site)
+	return n.stackAt(node, function, n.withSymbols)
 }
 
 // markOwn marks the user's frames in a stack that no verdict will go over.

@@ -121,15 +121,7 @@ func (n placedSites) Calls(site uint32) (function string, stack []symbol.Call) {
 	if n.books.Inherited(site) {
 		return "", nil
 	}
-	frames, number, _ := n.frames(site)
-	if number == wire.FunctionTrackAlloc { // It returns nothing that could be followed.
-		return "", nil
-	}
-	for _, frame := range frames {
-		object, address := n.locate(frame)
-		stack = append(stack, symbol.Call{Object: object, Address: address})
-	}
-	return allocationFunctions[number].linkage, stack
+	return n.callsAt(n.books.Site(site))
 }
 
 func (n *namer) describeBlock(site uint32, p *model.Place) {

@@ -16,7 +16,8 @@ const (
 
 // An imageRecording is an image's part in the recording.
 type imageRecording struct {
-	events *recording.EventWriter
+	events      *recording.EventWriter
+	stopBeating func()
 	// next is the age at which an update is due, and recorded the count of events at the last one.
 	next     time.Duration
 	recorded uint64
@@ -55,7 +56,8 @@ func (c *Collector) Abandon() {
 func (im *image) startRecording() {
 	im.recording.next = firstUpdate
 	if c := im.collector; c.recorder != nil && c.Options.RecordEvents {
-		im.recording.events = c.recorder.Events(im.number)
+		// A slow reader of the file holds the draining up, which is no sign that the collector has hung.
+		im.recording.events, im.recording.stopBeating = c.recorder.Events(im.number), c.life.KeepBeating()
 		im.books.Report(im.recording.events.Add)
 	}
 }
@@ -98,6 +100,7 @@ func (im *image) awaitRecording() {
 // endRecording writes the image's leaks judged by themselves, for a file that is cut short before the run is.
 func (im *image) endRecording(o *outcome) {
 	if im.recording.events != nil {
+		defer im.recording.stopBeating()
 		im.recording.events.Flush()
 	}
 	if c := im.collector; c.recorder != nil {

@@ -112,7 +112,10 @@ func (d *dialogue) examine(q question) findings {
 	if err != nil {
 		return d.unscanned(q, fmt.Errorf("its threads could not be stopped: %w", err))
 	}
-	d.drain()
+	if d.drain(); d.isMidRealloc() {
+		d.warnings = appendNew(d.warnings, d.name()+" was inside realloc when it was scanned, as when a signal handler exits, "+
+			"so freed memory counted as roots and leaks may be missed; exit outside the handler")
+	}
 	if s.mappings, err = d.files.Mappings(); len(s.mappings) == 0 {
 		s.mappings, err = d.mappings()
 	}

@@ -62,20 +62,14 @@ func (im *image) scanBeforeSignal() {
 // studyRunning stops a process that has not asked for it. Where ptrace is refused and mayRun is set, it reads the
 // process as it runs, and then judges no block.
 func (im *image) studyRunning(q question, mayRun bool) (f findings, err error) {
-	for attempt := 1; ; attempt++ {
-		if f, err = im.studyByTracing(q, mayRun, attempt < traceAttempts); !errors.Is(err, errBadMoment) {
-			break
-		}
-	}
+	f, err = im.studyByTracing(q, mayRun)
 	if err != nil && (im.ended() || im.pid != 0 && !proc.HasMemory(im.pid) && proc.ThreadCount(im.pid) <= 1) {
 		err = errEnded
 	}
 	return f, err
 }
 
-var errBadMoment = errors.New("it was stopped at a bad moment")
-
-func (im *image) studyByTracing(q question, mayRun, mayRetry bool) (findings, error) {
+func (im *image) studyByTracing(q question, mayRun bool) (findings, error) {
 	s := &standstill{image: im, memory: &proc.Memory{}, stopped: map[int]bool{}}
 	defer s.release()
 	misses := proc.Misses()
@@ -96,8 +90,8 @@ func (im *image) studyByTracing(q question, mayRun, mayRetry bool) (findings, er
 		doubt = fmt.Sprintf("could not be stopped (%v), so it was read as it ran and no block is called lost; "+
 			"allow its collector ptrace, or detach the debugger", err)
 	}
-	if im.drain(); im.books.MidRealloc() && mayRetry && doubt == "" && !im.collector.Options.Sampled() {
-		return findings{}, errBadMoment
+	if im.drain(); im.isMidRealloc() && doubt == "" {
+		doubt = "has a thread that does not leave realloc, so no block is called lost; try again"
 	}
 	// Frees that were dropped are still owed, and only the program can pay them.
 	if atomic.LoadUint64(&im.control.Owed) > 0 && doubt == "" {

@@ -8,11 +8,12 @@ import (
 	"memtrack/internal/place"
 	"memtrack/internal/proc"
 	"memtrack/internal/span"
+	"memtrack/internal/stacks"
 	"memtrack/internal/symbol"
 	"memtrack/wire"
 )
 
-// A sampledProcess is an image as [access.Process]. Its sites keep coming, so each question gets a namer of its own.
+// A sampledProcess is an image as [access.Process]. Its sites keep coming, so each question gets a reader of its own.
 type sampledProcess struct {
 	*image
 	// opened are the /proc files of a fork, which sends none.
@@ -73,17 +74,25 @@ func (p *sampledProcess) Survey(m *place.Map) {
 	m.Allocator = m.Allocator.With(allocators...)
 }
 
-func (p *sampledProcess) Calls(site uint32) (function string, stack []symbol.Call) {
-	n := p.newNamer(true)
-	defer n.release()
-	return placedSites{n}.Calls(site)
+// withSite does nothing for a site that is not known.
+func (p *sampledProcess) withSite(site uint32, use func(*stackReader, stacks.Node, uint32)) {
+	if !p.books.Inherited(site) {
+		reader := p.newStackReader()
+		defer reader.release()
+		node, function := p.books.Site(site)
+		use(reader, node, function)
+	} else if reader, node, function := p.ancestry.find(site); reader != nil {
+		use(reader, node, function)
+	}
 }
 
-func (p *sampledProcess) Stack(site uint32) []model.Frame {
-	n := p.newNamer(true)
-	defer n.release()
-	var at model.Place
-	n.describeBlock(site, &at)
-	p.markOwn(at.Stack)
-	return at.Stack
+func (p *sampledProcess) Calls(site uint32) (linkage string, calls []symbol.Call) {
+	p.withSite(site, func(r *stackReader, node stacks.Node, function uint32) { linkage, calls = r.callsAt(node, function) })
+	return linkage, calls
+}
+
+func (p *sampledProcess) Stack(site uint32) (stack []model.Frame) {
+	p.withSite(site, func(r *stackReader, node stacks.Node, function uint32) { stack, _ = r.stackAt(node, function, true) })
+	p.markOwn(stack)
+	return stack
 }

@@ -56,10 +56,6 @@ func (im *image) scan(s *standstill) (*leak.Result, error) {
 		im.warnings = appendNew(im.warnings, im.name()+" gets its malloc from a library whose free memory memtrack cannot tell "+
 			"from its data, so leaks may be missed; use glibc's, jemalloc, tcmalloc or mimalloc")
 	}
-	if im.books.MidRealloc() && !sampled {
-		im.warnings = appendNew(im.warnings, im.name()+" was inside realloc when it was scanned, as when a signal handler exits, "+
-			"so freed memory counted as roots and leaks may be missed; exit outside the handler")
-	}
 	p.Memory, p.Constant, p.Progress, p.Exempt = s.memory, roots.Constant(mappings), task.Update, im.exemption(allocator)
 	// System V memory has no name to know it by.
 	mappings = slices.DeleteFunc(mappings, func(m proc.Mapping) bool {

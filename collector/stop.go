@@ -22,8 +22,6 @@ const (
 	stallSleeping = 250 * time.Millisecond
 	stallRunning  = 2 * time.Second
 	stopPoll      = 2 * time.Millisecond
-	// A thread that ptrace stops inside realloc would make the scan overlook leaks, and is soon past it.
-	traceAttempts = 20
 )
 
 // A standstill is the threads of a process, stopped for a scan.
@@ -48,56 +46,6 @@ func (s *standstill) release() {
 
 func (s *standstill) moving() []int {
 	return slices.DeleteFunc(proc.Threads(s.image.pid), func(tid int) bool { return s.stopped[tid] })
-}
-
-// trace stops threads by ptrace.
-func (s *standstill) trace(tids []int) error {
-	if s.tracer == nil {
-		s.tracer = proc.NewTracer()
-	}
-	for _, tid := range tids {
-		if !proc.ReadStat(tid).KernelOnly {
-			thread, err := s.tracer.Stop(tid)
-			if err != nil {
-				return err
-			}
-			if thread != nil {
-				s.threads, s.memory.TID = append(s.threads, *thread), tid
-			}
-		}
-		s.stopped[tid] = true
-	}
-	return nil
-}
-
-// traceAll stops a process that has not asked for it.
-func (s *standstill) traceAll() error {
-	for tids := s.moving(); len(tids) > 0; tids = s.moving() {
-		if err := s.trace(tids); err != nil {
-			return err
-		}
-	}
-	if len(s.threads) == 0 {
-		return errEnded
-	}
-	return nil
-}
-
-// traceOthers stops the threads beside the one that has asked for a scan. If it cannot, it leaves them all running.
-func (s *standstill) traceOthers() bool {
-	requester, tid := s.threads, s.memory.TID
-	for attempt := 0; attempt < traceAttempts && proc.ThreadCount(s.image.pid) > 1; attempt++ {
-		err := s.traceAll()
-		if s.image.drain(); err == nil && !s.image.books.MidRealloc() {
-			s.memory.TID = tid
-			return true
-		}
-		s.release()
-		if s.threads, s.memory.TID, s.stopped = requester, tid, map[int]bool{tid: true}; err != nil {
-			break
-		}
-	}
-	return false
 }
 
 // outerTID returns the id that the collector sees for a thread, or 0.

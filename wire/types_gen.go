@@ -97,7 +97,7 @@ type (
 		Turn             uint32
 		Request          uint32
 		Command          uint32
-		Padding          uint32
+		HoldsReallocs    uint32
 		Argument         uint64
 		Length           uint64
 		Result           uint64

@@ -263,7 +263,8 @@ struct mt_process {
     uint32_t turn;
     uint32_t request;
     uint32_t command;
-    uint32_t padding;
+    /* A futex, set while the collector waits for a moment at which no thread is inside realloc. */
+    uint32_t holds_reallocs;
     uint64_t argument;
     uint64_t length;
     uint64_t result;

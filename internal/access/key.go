@@ -55,7 +55,7 @@ func dataOf(m *place.Map, p *place.Place) data {
 	case model.FreedMemory:
 		d.detail = "allocator or freed"
 	default:
-		if d.detail = "unmapped"; m.Mapping(p.Address) != nil {
+		if d.detail = "unknown memory"; m.Mapping(p.Address) != nil {
 			if d.detail = m.Mapping(p.Address).Path; d.detail == "" {
 				d.detail = "anonymous mapping"
 			}

@@ -77,7 +77,7 @@ func (m *memoryMap) enter(e *perf.Event) *place.Module {
 
 // isMemtracksDoing also recognises memset and memcmp, by which the library clears new blocks: they have no frame.
 func (m *memoryMap) isMemtracksDoing(e *perf.Event) bool {
-	return m.IsMemtrack(e.PC) || len(e.Stack) >= 8 && m.IsMemtrack(binary.LittleEndian.Uint64(e.Stack))
+	return m.IsMemtrack(e.PC) || m.Libc().Contains(e.PC) && len(e.Stack) >= 8 && m.IsMemtrack(binary.LittleEndian.Uint64(e.Stack))
 }
 
 // outline says what sort of memory lies at an address that is in no block and no module. It reads no debug information.

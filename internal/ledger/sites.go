@@ -145,6 +145,25 @@ func (l *Ledger) Site(site uint32) (node stacks.Node, function uint32) {
 	return key.node(), key.function()
 }
 
+// FrozenSites is the sites that a process had at one time, for another goroutine to read.
+type FrozenSites struct {
+	first uint32
+	// Only the keys are read, and they never change.
+	sites []site
+}
+
+// FrozenSites returns the sites so far.
+func (l *Ledger) FrozenSites() FrozenSites { return FrozenSites{l.firstSite, l.sites} }
+
+// Site is as the ledger's, and reports whether the site is one of these.
+func (f FrozenSites) Site(site uint32) (node stacks.Node, function uint32, ok bool) {
+	if site <= f.first || int(site-f.first) >= len(f.sites) {
+		return 0, 0, false
+	}
+	key := f.sites[site-f.first].key
+	return key.node(), key.function(), true
+}
+
 func (l *Ledger) contextOf(site uint32) context {
 	return l.contexts[l.sites[site-l.firstSite].key.context()]
 }

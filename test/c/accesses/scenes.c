@@ -70,6 +70,16 @@ static APART void *never_used(void) { return malloc(64 << 20); }
 
 static APART void *filled(void) { return memset(malloc(40 << 20), 1, 40 << 20); }
 
+/* The top of the stack holds an address in the hooks, as one that malloc left there would be. */
+static APART void spin_over_stale_address(void) {
+    FOR_MS(PHASE_MS) {
+        long count = 1000000;
+        __asm__ volatile("sub $256, %%rsp; push %2; 1: incq %1; dec %0; jnz 1b; add $264, %%rsp"
+                         : "+r"(count), "+m"(for_exec[0])
+                         : "r"(malloc));
+    }
+}
+
 static APART void lose(void) {
     kept = malloc(24);
     ESCAPE(kept);
@@ -90,6 +100,13 @@ int main(int argc, char **argv) {
         spin(used);
         free(unused);
         free(used);
+    } else if (strcmp(scene, "inherited") == 0) {
+        kept = never_used();
+        if (fork() == 0 && fork() == 0)
+            spin(kept);
+        wait(NULL);
+    } else if (strcmp(scene, "stale") == 0) {
+        spin_over_stale_address();
     } else {
         lose();
     }

@@ -85,6 +85,16 @@ func TestLargeSitesAreTouchedOrListedAsUntouched(t *testing.T) {
 	}
 }
 
+func TestAForkNamesTheBlocksThatItInherited(t *testing.T) {
+	accesses := accessesOf(t, sampling(t, rig.Compile(t, "accesses/scenes.c", "-O2", "-fno-optimize-sibling-calls"), "inherited").Run(t))
+	require.Equal(t, "never_used", allocator(accesses.Entries[0].Stack))
+	require.Empty(t, accesses.Untouched)
+}
+
+func TestAStaleAddressOfTheHooksHidesNoSample(t *testing.T) {
+	requireShares(t, sampling(t, rig.Compile(t, "accesses/scenes.c", "-O2"), "stale").Run(t), map[string]float64{"static for_exec": 100})
+}
+
 func TestTheExampleAndItsRecording(t *testing.T) {
 	program, recording := rig.Compile(t, "../../examples/hot_data.c", "-O2"), filepath.Join(rig.Directory(t), "run.mtrk")
 	result := sampling(t, "--record", recording, program).Run(t)

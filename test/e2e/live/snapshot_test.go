@@ -57,6 +57,15 @@ func TestSnapshot(t *testing.T) {
 	})
 }
 
+func TestThreadsInsideReallocHideNoLeak(t *testing.T) {
+	s := start(t, rig.Collect(t, rig.Compile(t, "live/resizers.c")))
+	for range 5 {
+		result := snapshot(t, s.pid)
+		result.Expect(t, 23, "definite 1000 1 in lose")
+		require.Empty(t, result.Report.Warnings)
+	}
+}
+
 func TestSnapshotWritesEveryFormat(t *testing.T) {
 	t.Parallel()
 	s := start(t, rig.Collect(t, compileServer(t)))
