@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"slices"
+
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
 	"memtrack/internal/stacks"
@@ -18,14 +20,19 @@ type callTable struct {
 	// placed gives the frames of an address: the innermost and those that it is inlined into follow each other.
 	placed           map[codePlace]frameRange
 	allocationFrames [wire.Functions]frameRange
-	callNumbers      map[model.Call]int32
-	ofNode           []nodeCall
+	// callees finds a call by its caller: each has a list of its first few, and crowded has the rest and the outermost.
+	callees []callees
+	crowded map[model.Call]int32
+	ofNode  []nodeCall
 }
 
 type codePlace struct {
 	object  *symbol.Object
 	address uint64
 }
+
+// callees has numbers of calls, or 0 at the end of a list, since call 0 is an outermost one.
+type callees struct{ first, nextOfCaller int32 }
 
 type frameRange struct{ from, to int32 }
 
@@ -43,7 +50,7 @@ func (im *image) callTable() *callTable {
 	if im.calls == nil {
 		im.calls = &callTable{
 			marker: im.collector.policy.NewMarker(im.executable(), im.ofRoot),
-			placed: map[codePlace]frameRange{}, callNumbers: map[model.Call]int32{},
+			placed: map[codePlace]frameRange{}, crowded: map[model.Call]int32{},
 		}
 	}
 	return im.calls
@@ -58,6 +65,7 @@ func (n *namer) callOf(site uint32) int32 {
 func (t *callTable) callOf(r *stackReader, node stacks.Node, function uint32) int32 {
 	if missing := r.tree.Len() - len(t.ofNode); missing > 0 {
 		t.ofNode = append(t.ofNode, make([]nodeCall, missing)...)
+		t.calls, t.callees = slices.Grow(t.calls, missing), slices.Grow(t.callees, missing)
 	}
 	call := t.name(r, node).call
 	if function == wire.FunctionTrackAlloc && call >= 0 && isHeaderFrame(&t.frames[t.calls[call].Frame]) {
@@ -111,14 +119,31 @@ func (t *callTable) addFrames(frames []model.Frame) frameRange {
 
 func (t *callTable) extend(caller int32, frames frameRange) int32 {
 	for frame := frames.to - 1; frame >= frames.from; frame-- {
-		call := model.Call{Caller: caller, Frame: frame}
-		number, known := t.callNumbers[call]
-		if !known {
-			number, t.calls = int32(len(t.calls)), append(t.calls, call)
-			t.callNumbers[call] = number
-			t.marker.AddCall(call)
-		}
-		caller = number
+		caller = t.number(model.Call{Caller: caller, Frame: frame})
 	}
 	return caller
+}
+
+func (t *callTable) number(call model.Call) int32 {
+	const longestList = 8
+	number, listed := int32(len(t.calls)), longestList
+	var links callees
+	if call.Caller >= 0 {
+		listed = 0
+		for other := t.callees[call.Caller].first; other != 0; other = t.callees[other].nextOfCaller {
+			if listed++; t.calls[other] == call {
+				return other
+			}
+		}
+	}
+	if listed < longestList {
+		links.nextOfCaller, t.callees[call.Caller].first = t.callees[call.Caller].first, number
+	} else if other, known := t.crowded[call]; known {
+		return other
+	} else {
+		t.crowded[call] = number
+	}
+	t.calls, t.callees = append(t.calls, call), append(t.callees, links)
+	t.marker.AddCall(call)
+	return number
 }

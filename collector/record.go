@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"memtrack/internal/model"
+	"memtrack/internal/proc"
 	"memtrack/internal/recording"
 )
 
@@ -86,6 +87,7 @@ func (im *image) updateRecording(age time.Duration) {
 	r.recorded, r.updating = totals.Allocations+totals.Frees, done
 	go func() {
 		defer close(done)
+		proc.Yield()
 		process.Profile = sketch.finish()
 		im.collector.recorder.Update(&process)
 	}()

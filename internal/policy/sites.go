@@ -13,14 +13,18 @@ type Marker struct {
 	// named is set if the user may have asked for this program by name, so that it is theirs although the system's.
 	named bool
 	// frames and calls match those of the profile.
-	frames, calls []signature
+	frames []rankedName
+	calls  []signature
 }
 
-// A signature is the functions that a fingerprint is made from, all of one rank.
-type signature struct {
-	rank  rank
-	names *[]string
+type rankedName struct {
+	rank rank
+	name string
 }
+
+// A signature is the functions that a fingerprint is made from, all of one rank: that of a frame, and then those of an
+// outer call's signature, or of none if that is negative.
+type signature struct{ frame, rest int32 }
 
 // NewMarker returns the marker for one executable image.
 func (p *Policy) NewMarker(exe string, isRoot bool) *Marker {
@@ -30,25 +34,24 @@ func (p *Policy) NewMarker(exe string, isRoot bool) *Marker {
 
 // AddFrame marks the profile's next frame.
 func (m *Marker) AddFrame(frame *model.Frame) {
-	s := signature{rank: m.owners.rankOf(frame, m.exe)}
-	frame.Own = s.rank == inOwnCode || s.rank == inExecutable && m.named
-	if name, counts := fingerprint.NameOf(frame); counts {
-		s.names = &[]string{name}
-	} else {
-		s.rank = inNothing
+	named := rankedName{rank: m.owners.rankOf(frame, m.exe)}
+	frame.Own = named.rank == inOwnCode || named.rank == inExecutable && m.named
+	var counts bool
+	if named.name, counts = fingerprint.NameOf(frame); !counts {
+		named.rank = inNothing
 	}
-	m.frames = append(m.frames, s)
+	m.frames = append(m.frames, named)
 }
 
 // AddCall notes the profile's next call.
 func (m *Marker) AddCall(call model.Call) {
-	s := m.frames[call.Frame]
+	s := signature{call.Frame, -1}
 	if call.Caller >= 0 {
-		switch outer := m.calls[call.Caller]; {
-		case outer.rank < s.rank || outer.rank == s.rank && (s.rank == inNothing || (*outer.names)[0] == (*s.names)[0]):
-			s = outer
-		case outer.rank == s.rank:
-			s.names = new(append([]string{(*s.names)[0]}, (*outer.names)[:min(len(*outer.names), fingerprint.Depth-1)]...))
+		switch own, outer := &m.frames[call.Frame], &m.frames[m.calls[call.Caller].frame]; {
+		case outer.rank < own.rank || outer.rank == own.rank && (own.rank == inNothing || outer.name == own.name):
+			s = m.calls[call.Caller]
+		case outer.rank == own.rank:
+			s.rest = call.Caller
 		}
 	}
 	m.calls = append(m.calls, s)
@@ -56,8 +59,9 @@ func (m *Marker) AddCall(call model.Call) {
 
 // Fingerprint returns the one that a leak with that stack would have.
 func (m *Marker) Fingerprint(call int32) string {
-	if s := m.calls[call]; s.rank != inNothing {
-		return fingerprint.Of(*s.names)
+	names := make([]string, 0, fingerprint.Depth)
+	for ; call >= 0 && len(names) < fingerprint.Depth && m.frames[m.calls[call].frame].rank != inNothing; call = m.calls[call].rest {
+		names = append(names, m.frames[m.calls[call].frame].name)
 	}
-	return fingerprint.Of(nil)
+	return fingerprint.Of(names)
 }
