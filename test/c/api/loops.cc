@@ -70,7 +70,7 @@ int main(int, char **argv) {
         else if (scene == "freed by the outer loop") {
             if (i < 10)
                 iterate("query", [&] {
-                    for (int row = 0; row < 32 << i; row++)
+                    for (int row = 0; row < (1000 << i) / 32; row++)
                         iterate("row", [] { append(64); });
                     drop_chain();
                 });
