@@ -42,7 +42,7 @@ func TestTheLogHasALineForEachSampleWithBothStacks(t *testing.T) {
 			continue
 		}
 		apples++
-		require.Equal(t, []string{"load", "pips", "reuse"}, []string{sample.Access, sample.Member, allocator(sample.AllocationStack)})
+		require.Equal(t, []string{"load", "pips", "reuse"}, []string{sample.Access, sample.Member, rig.OwnFunction(sample.AllocationStack)})
 		require.Less(t, uint64(sample.Address-sample.Block.Address), sample.Block.Size)
 		require.True(t, slices.ContainsFunc(sample.Stack, func(frame model.Frame) bool { return frame.Function == "main" }), line)
 	}

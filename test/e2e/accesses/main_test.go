@@ -3,7 +3,6 @@ package accesses
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -65,11 +64,4 @@ func requireShares(t *testing.T, result rig.Result, want map[string]float64) {
 		require.NotZero(t, entry.Samples(), "%s in %s", data, result.Stderr)
 		require.InDelta(t, share, 100*float64(entry.Samples())/float64(accesses.Samples), 10, "%s in %s", data, result.Stderr)
 	}
-}
-
-func allocator(stack []model.Frame) string {
-	if at := slices.IndexFunc(stack, func(frame model.Frame) bool { return frame.Own }); at >= 0 {
-		return stack[at].Function
-	}
-	return ""
 }

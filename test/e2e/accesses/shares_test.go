@@ -23,7 +23,7 @@ func TestSharesOfAMemberAGlobalAndABuffer(t *testing.T) {
 			result := sampling(t, program, "50").Run(t)
 			requireShares(t, result, map[string]float64{"heap struct record.hot": 60, "static table": 30, "stack buffer": 10})
 			hottest := result.Report.Accesses.Entries[0]
-			require.Equal(t, "main", allocator(hottest.Stack))
+			require.Equal(t, "main", rig.OwnFunction(hottest.Stack))
 			require.EqualValues(t, 8, hottest.Offset)
 			if !strings.Contains(build, "STORES") {
 				require.Zero(t, hottest.Stores)
@@ -61,10 +61,9 @@ func TestThreadsForksAndExecsAreSampled(t *testing.T) {
 	program := rig.Compile(t, "accesses/scenes.c", "-O2")
 	want := map[string]float64{"static for_threads": 50, "static for_fork": 25, "static for_exec": 25}
 	requireShares(t, sampling(t, "sh", "-c", program+" family; true").Run(t), want)
-	if command := sampling(t, program, "family"); syscall.Geteuid() == 0 {
-		command.Attributes.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
+	if syscall.Geteuid() == 0 {
 		// Debian's kernel lets only root sample, and the run then says so.
-		if result := command.Run(t); result.Report.Accesses.Source != model.SourceNone {
+		if result := sampling(t, program, "family").Unprivileged().Run(t); result.Report.Accesses.Source != model.SourceNone {
 			requireShares(t, result, want)
 		} else {
 			require.Contains(t, result.Stderr, "kernel.perf_event_paranoid")
@@ -77,17 +76,17 @@ func TestLargeSitesAreTouchedOrListedAsUntouched(t *testing.T) {
 	for _, sample := range []string{"1", "512K"} {
 		result := sampling(t, "--sample", sample, program, "large").Run(t)
 		accesses := accessesOf(t, result)
-		require.Equal(t, "filled", allocator(accesses.Entries[0].Stack), result.Stderr)
+		require.Equal(t, "filled", rig.OwnFunction(accesses.Entries[0].Stack), result.Stderr)
 		require.Len(t, accesses.Untouched, 1)
-		require.Equal(t, "never_used", allocator(accesses.Untouched[0].Stack))
+		require.Equal(t, "never_used", rig.OwnFunction(accesses.Untouched[0].Stack))
 		require.EqualValues(t, 64<<20, accesses.Untouched[0].PeakBytes)
-		require.True(t, slices.ContainsFunc(accesses.FirstTouches, func(touch model.FirstTouch) bool { return allocator(touch.Stack) == "filled" }))
+		require.True(t, slices.ContainsFunc(accesses.FirstTouches, func(touch model.FirstTouch) bool { return rig.OwnFunction(touch.Stack) == "filled" }))
 	}
 }
 
 func TestAForkNamesTheBlocksThatItInherited(t *testing.T) {
 	accesses := accessesOf(t, sampling(t, rig.Compile(t, "accesses/scenes.c", "-O2", "-fno-optimize-sibling-calls"), "inherited").Run(t))
-	require.Equal(t, "never_used", allocator(accesses.Entries[0].Stack))
+	require.Equal(t, "never_used", rig.OwnFunction(accesses.Entries[0].Stack))
 	require.Empty(t, accesses.Untouched)
 }
 

@@ -214,7 +214,7 @@ func TestAnotherUser(t *testing.T) {
 		return command
 	}
 	listenAsNobody := func(t *testing.T, flags ...string) listener {
-		return listenIn(t, unprivileged(in(rig.Directory(t), collect(append([]string{"listen", "--socket", "s"}, flags...)...))))
+		return listenIn(t, in(rig.Directory(t), collect(append([]string{"listen", "--socket", "s"}, flags...)...)).Unprivileged())
 	}
 	trust := fmt.Sprint("MEMTRACK_ALLOW_UID=", nobody)
 

@@ -19,8 +19,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // theLeak is what the step "leak" of steps.c loses.
 const theLeak = "definite 24 1 in lose"
 
-// nobody is the other user of the tests that need one.
-const nobody = 65534
+const nobody = rig.Nobody
 
 func compileSteps(t *testing.T, flags ...string) string {
 	t.Helper()
@@ -53,14 +52,6 @@ func needRoot(t *testing.T) {
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "root, to act as a second user")
 	}
-}
-
-// unprivileged returns the command as a user whom file modes bind.
-func unprivileged(command rig.Command) rig.Command {
-	if os.Geteuid() == 0 {
-		command.Attributes.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-	}
-	return command
 }
 
 func write(t *testing.T, path, text string, mode os.FileMode) string {

@@ -67,7 +67,7 @@ func TestSetuidProgram(t *testing.T) {
 		testenv.Missing(t, "a temporary directory where the setuid bit works")
 	}
 	requireUnchecked(t, rig.Collect(t, steps, "leak", "say", "ran").Run(t), 125, "setuid")
-	unprivileged(rig.Collect(t, steps, "leak")).Run(t).Expect(t, 23, theLeak)
+	rig.Collect(t, steps, "leak").Unprivileged().Run(t).Expect(t, 23, theLeak)
 }
 
 func TestScripts(t *testing.T) {

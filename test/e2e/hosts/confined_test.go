@@ -4,7 +4,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,14 +25,6 @@ func checkTenant(t *testing.T, command rig.Command) {
 	require.Empty(t, result.Report.Warnings)
 }
 
-// unprivileged has a command run as a user who is not root.
-func unprivileged(command rig.Command) rig.Command {
-	if os.Geteuid() == 0 {
-		command.Attributes.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
-	}
-	return command
-}
-
 // eachUser runs a test each way, as this user and as one with no privileges.
 func eachUser(t *testing.T, test func(t *testing.T, way stage.Way)) {
 	t.Parallel()
@@ -41,7 +32,7 @@ func eachUser(t *testing.T, test func(t *testing.T, way stage.Way)) {
 		test(t, way)
 		if os.Geteuid() == 0 {
 			t.Run("not root", func(t *testing.T) {
-				test(t, func(t testing.TB, argv ...string) rig.Command { return unprivileged(way(t, argv...)) })
+				test(t, func(t testing.TB, argv ...string) rig.Command { return way(t, argv...).Unprivileged() })
 			})
 		}
 	})
@@ -93,7 +84,7 @@ func TestSetuid(t *testing.T) {
 // A child that the collector may not read, and that has no /proc of its own, cannot show its mappings to anybody.
 func TestChildThatNobodyCanSeeIsNotClean(t *testing.T) {
 	stage.Unshare(t)
-	result := unprivileged(rig.Collect(t, rig.Compile(t, "hosts/tenant.c"), "user", "undumpable", "chroot")).Run(t)
+	result := rig.Collect(t, rig.Compile(t, "hosts/tenant.c"), "user", "undumpable", "chroot").Unprivileged().Run(t)
 	require.Equal(t, "ok\n", result.Stdout)
 	require.Contains(t, result.Leaks(t), tenantLeaks[0])
 	require.Len(t, result.Report.Errors, 1)

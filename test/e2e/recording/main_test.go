@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -62,13 +61,6 @@ func (w workplace) open(name string) *recording.Recording {
 	return r
 }
 
-func ownFunction(stack []model.Frame) string {
-	if at := slices.IndexFunc(stack, func(frame model.Frame) bool { return frame.Own }); at >= 0 {
-		return stack[at].Function
-	}
-	return ""
-}
-
 // usage is a site's allocated, peak, live, temporary and leaked amounts.
 type usage [5]model.Amount
 
@@ -76,11 +68,11 @@ func usageByFunction(profile *model.Profile) map[string]usage {
 	all := map[string]usage{}
 	for _, site := range profile.Sites {
 		stack, _ := profile.Stack(site.Call)
-		sum := all[ownFunction(stack)]
+		sum := all[rig.OwnFunction(stack)]
 		for i, amount := range (usage{site.Allocated, site.Peak, site.Live, site.Temporary, site.Leaked}) {
 			sum[i].Add(amount)
 		}
-		all[ownFunction(stack)] = sum
+		all[rig.OwnFunction(stack)] = sum
 	}
 	return all
 }

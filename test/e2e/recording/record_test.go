@@ -67,7 +67,7 @@ func requireKnownEvents(t testing.TB, lines string) {
 	want = append(want, step{"alloc", "fill_cache", 153, 300})
 	addresses := map[uint64]model.Address{}
 	for _, e := range parseEvents(t, lines) {
-		got = append(got, step{e.Op, ownFunction(e.Stack), e.Ordinal, e.Size})
+		got = append(got, step{e.Op, rig.OwnFunction(e.Stack), e.Ordinal, e.Size})
 		if e.Op == "alloc" {
 			addresses[e.Ordinal] = e.Address
 		}

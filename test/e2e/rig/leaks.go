@@ -24,6 +24,14 @@ func Unqualified(function string) string {
 	return name[strings.LastIndexAny(name, ": ")+1:]
 }
 
+// OwnFunction returns the function of the user's innermost frame, or "".
+func OwnFunction(stack []model.Frame) string {
+	if at := slices.IndexFunc(stack, func(frame model.Frame) bool { return frame.Own }); at >= 0 {
+		return stack[at].Function
+	}
+	return ""
+}
+
 // Leaks sums up the user's leaks of every kind but reachable, as sorted lines of "KIND BYTES BLOCKS in FUNCTION". The
 // function is that of the innermost frame of the user's.
 func (r Result) Leaks(t testing.TB) []string {

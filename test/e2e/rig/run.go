@@ -57,6 +57,17 @@ func (c Command) With(assignments ...string) Command {
 	return c
 }
 
+// Nobody is the other user of the tests that need one.
+const Nobody = 65534
+
+// Unprivileged returns the command for a user who is not root.
+func (c Command) Unprivileged() Command {
+	if os.Geteuid() == 0 {
+		c.Attributes.Credential = &syscall.Credential{Uid: Nobody, Gid: Nobody}
+	}
+	return c
+}
+
 // Output is what a running command has printed so far.
 type Output struct {
 	mu   sync.Mutex
