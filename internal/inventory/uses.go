@@ -42,8 +42,8 @@ func (a *auditor) allocatorMappings() span.Set {
 func (a *auditor) assignOthers() {
 	a.assign(model.StackUse, a.landmarks.Stacks)
 	a.assign(model.FileUse, a.unsorted.Without(a.anonymous))
-	a.assign(model.ProgramUse, a.Claims[wire.OwnerProgram].With(a.OwnMappings...).Without(a.inaccessible()))
 	a.assign(model.ReservedUse, a.inaccessible())
+	a.assign(model.ProgramUse, a.Claims[wire.OwnerProgram].With(a.OwnMappings...))
 	a.assign(model.ModuleUse, proc.Select(a.Mappings, func(m *proc.Mapping) bool {
 		return strings.HasPrefix(m.Path, "[v") || m.Path == "[uprobes]"
 	}))

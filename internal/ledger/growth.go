@@ -80,7 +80,7 @@ func (l *Ledger) GrowthInLoops(placeOf func(site uint32) int32) (list []Growth) 
 		for at, growths := range found[i] {
 			// What an inner loop builds up, each iteration of the outer one may free.
 			if p.outer != 0 && l.loops[p.outer-1].history.Len() >= trend.MinPoints && found[p.outer-1][at] == nil {
-				growths = slices.DeleteFunc(slices.Clone(growths), func(g Growth) bool { return g.LiveBytes == 0 })
+				growths = slices.DeleteFunc(growths, func(g Growth) bool { return g.LiveBytes == 0 })
 			}
 			if len(growths) > 0 && (chosen[at] == nil || chosen[at][0].Iterations < p.iterations) {
 				chosen[at] = growths

@@ -87,13 +87,9 @@ func everyOther[T any](list []T, join func(earlier, later T) T) []T {
 
 // levels returns the live bytes of each series in the contexts that pass a test.
 func (l *Ledger) levels(passes func(context) bool) (levels []trend.Level) {
-	bytes := make([]uint64, len(l.sites))
-	for i := range l.sites {
-		bytes[l.sites[i].series] += l.sites[i].live().Bytes
-	}
-	for series, live := range bytes {
-		if live > 0 && passes(l.contexts[l.sites[series].key.context()]) {
-			levels = append(levels, trend.Level{Series: uint32(series), Bytes: live})
+	for series, total := range l.seriesTotals() {
+		if total.bytes > 0 && passes(l.contexts[l.sites[series].key.context()]) {
+			levels = append(levels, trend.Level{Series: uint32(series), Bytes: total.bytes})
 		}
 	}
 	return levels

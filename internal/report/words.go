@@ -15,3 +15,6 @@ func CommandWords(process *model.Process) string { return printable(commandOf(pr
 
 // PrintableWords makes any text one line that no terminal obeys.
 func PrintableWords(text string) string { return printable(text) }
+
+// TallyWords lists counts by name, the largest first.
+func TallyWords(counts map[string]uint64) string { return countWords(counts, commas) }

@@ -54,7 +54,13 @@ func (h *History) Add(at uint64, levels []Level) {
 func (h *History) Gains() map[uint32]float64 {
 	gains := map[uint32]float64{}
 	for i, p := range h.points {
-		sign := map[int]float64{h.warmUp(): -1, len(h.points) - 1: 1}[i]
+		var sign float64
+		switch i {
+		case len(h.points) - 1:
+			sign = 1
+		case h.warmUp():
+			sign = -1
+		}
 		for _, level := range p.levels {
 			gains[level.Series] += sign * float64(level.Bytes)
 		}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"memtrack/internal/model"
 	"memtrack/internal/report"
@@ -40,18 +39,9 @@ func (b *builder) accessSource(a *model.Accesses) string {
 		words += " Shares are of time: a slow access is sampled more often than a fast one."
 	}
 	if len(a.Unresolved) > 0 {
-		words += " Further samples gave no address: " + tallies(a.Unresolved) + "."
+		words += " Further samples gave no address: " + report.TallyWords(a.Unresolved) + "."
 	}
 	return words
-}
-
-// tallies words counts by name, largest first.
-func tallies(counts map[string]uint64) string {
-	names := slices.SortedFunc(maps.Keys(counts), func(x, y string) int { return cmp.Or(cmp.Compare(counts[y], counts[x]), cmp.Compare(x, y)) })
-	for i, name := range names {
-		names[i] = report.CountWords(counts[name]) + " " + strings.ReplaceAll(name, "_", " ")
-	}
-	return strings.Join(names, ", ")
 }
 
 // data names a variable or a site, and returns the site's stack.
@@ -89,7 +79,7 @@ func (b *builder) accessTable(a *model.Accesses) block {
 			exactCountCell(e.Offset), exactCountCell(e.Loads), exactCountCell(e.Stores), percentCell(e.Samples(), a.Samples),
 		}
 		if withLevels {
-			cells = append(cells, textCell(tallies(e.Levels)))
+			cells = append(cells, textCell(report.TallyWords(e.Levels)))
 		}
 		t.addWithStack(stack, cells...)
 	}
