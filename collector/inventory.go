@@ -106,7 +106,7 @@ func (n *namer) wastefulSites(waste inventory.Waste) []model.WastefulSite {
 		}
 		if !entry.Inherited {
 			entry.Stack, entry.StackCut = n.stack(j.site)
-			n.markOwn(entry.Stack)
+			n.markOwn(entry.Stack, n.ofRoot)
 		}
 		listed = append(listed, entry)
 	}

@@ -183,9 +183,10 @@ func (n *namer) stack(site uint32) (stack []model.Frame, cut bool) {
 	return n.stackAt(node, function, n.withSymbols)
 }
 
-// markOwn marks the user's frames in a stack that no verdict will go over.
-func (im *image) markOwn(stack []model.Frame) {
-	marker := im.collector.policy.NewMarker(im.executable(), im.ofRoot)
+// markOwn marks the user's frames in a stack that no verdict will go over. named is set if the user has asked for
+// this program, which makes even the system's theirs.
+func (im *image) markOwn(stack []model.Frame, named bool) {
+	marker := im.collector.policy.NewMarker(im.executable(), named)
 	for i := range stack {
 		marker.AddFrame(&stack[i])
 	}

@@ -32,7 +32,7 @@ func (s *standstill) whatIs(address uint64) (func(*namer) *model.Place, error) {
 		if described.Location == model.HeapMemory && q.Block.Site != 0 {
 			n.describeBlock(q.Block.Site, described)
 		}
-		n.markOwn(described.Stack)
+		n.markOwn(described.Stack, true)
 		return described
 	}, nil
 }

@@ -93,6 +93,6 @@ func (p *sampledProcess) Calls(site uint32) (linkage string, calls []symbol.Call
 
 func (p *sampledProcess) Stack(site uint32) (stack []model.Frame) {
 	p.withSite(site, func(r *stackReader, node stacks.Node, function uint32) { stack, _ = r.stackAt(node, function, true) })
-	p.markOwn(stack)
+	p.markOwn(stack, p.ofRoot)
 	return stack
 }

@@ -27,7 +27,7 @@ func (n *namer) strayFrees() (warnings []string) {
 			more = fmt.Sprintf(", and did so %d times in all", stray.Count)
 		}
 		frames := n.callersAt(stray.Caller)
-		n.markOwn(frames)
+		n.markOwn(frames, n.ofRoot)
 		at := max(0, slices.IndexFunc(frames, func(frame model.Frame) bool { return frame.Own && !isHeaderFrame(&frame) }))
 		warnings = append(warnings, fmt.Sprintf("%s freed %#x, which is not %s, in %s%s; look for a double free or a wild pointer",
 			n.name(), stray.Address, what, lines.Printable(callerWords(frames[at])), more))
@@ -48,10 +48,10 @@ func (n *namer) callersAt(caller stacks.Frame) []model.Frame {
 		object := n.collector.resolver.Open(path, "", path)
 		defer object.Release()
 		if extent, known := object.Extent(); known && address >= extent.Start && address < extent.End {
-			return slices.Clone(object.Frames(address))
+			return object.Frames(address)
 		}
 	}
-	return slices.Clone(n.functionsAt(caller, true))
+	return n.functionsAt(caller, true)
 }
 
 func callerWords(frame model.Frame) string {
