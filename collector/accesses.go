@@ -4,11 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"memtrack/internal/access"
+	"memtrack/internal/analysis/access"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/perf"
+	"memtrack/internal/platform/perf"
 	"memtrack/internal/report"
-	"memtrack/internal/stacks"
 )
 
 // accessLog is what the images of a collector share to sample accesses. Its methods take nil.

@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"memtrack/internal/options"
+	"memtrack/internal/app/options"
+	"memtrack/internal/platform/unixsock"
 	"memtrack/internal/policy"
 	"memtrack/internal/report"
 	"memtrack/internal/symbol"
-	"memtrack/internal/unixsock"
 	"memtrack/wire"
 )
 

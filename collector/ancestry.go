@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"memtrack/internal/ledger"
-	"memtrack/internal/stacks"
+	"memtrack/internal/ledger/stacks"
 )
 
 // An ancestry lets a fork name the blocks that it has inherited, after the images that allocated them have ended.

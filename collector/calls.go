@@ -3,9 +3,9 @@ package collector
 import (
 	"slices"
 
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
-	"memtrack/internal/stacks"
 	"memtrack/internal/symbol"
 	"memtrack/wire"
 )

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/ledger"
-	"memtrack/internal/proc"
-	"memtrack/internal/program"
-	"memtrack/internal/shm"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/program"
+	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
 

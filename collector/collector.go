@@ -19,17 +19,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"memtrack/internal/live"
+	"memtrack/internal/app/live"
+	"memtrack/internal/app/options"
+	"memtrack/internal/base/progress"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/shm"
+	"memtrack/internal/platform/unixsock"
 	"memtrack/internal/policy"
-	"memtrack/internal/proc"
-	"memtrack/internal/progress"
-	"memtrack/internal/recording"
 	"memtrack/internal/report"
-	"memtrack/internal/shm"
+	"memtrack/internal/report/recording"
 	"memtrack/internal/symbol"
-	"memtrack/internal/unixsock"
 )
 
 // Config is what a collector is made from.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"memtrack/internal/leak"
+	"memtrack/internal/analysis/leak"
 	"memtrack/internal/model"
 	"memtrack/sampler"
 	"memtrack/wire"

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"memtrack/internal/proc"
-	"memtrack/internal/shm"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
 

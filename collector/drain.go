@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"memtrack/internal/shm"
+	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
 

@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"memtrack/internal/live"
-	"memtrack/internal/proc"
-	"memtrack/internal/roots"
-	"memtrack/internal/shm"
-	"memtrack/internal/unixsock"
+	"memtrack/internal/analysis/roots"
+	"memtrack/internal/app/live"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/shm"
+	"memtrack/internal/platform/unixsock"
 	"memtrack/wire"
 )
 

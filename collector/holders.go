@@ -3,11 +3,11 @@ package collector
 import (
 	"slices"
 
-	naming "memtrack/internal/holders"
-	"memtrack/internal/leak"
+	naming "memtrack/internal/analysis/holders"
+	"memtrack/internal/analysis/leak"
+	"memtrack/internal/analysis/place"
+	"memtrack/internal/base/span"
 	"memtrack/internal/model"
-	"memtrack/internal/place"
-	"memtrack/internal/span"
 )
 
 // holders is what a scan has learnt of the chains of pointers to each site.

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/ledger"
-	"memtrack/internal/proc"
-	"memtrack/internal/shm"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"memtrack/internal/live"
+	"memtrack/internal/app/live"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
 	"memtrack/wire"

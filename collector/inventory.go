@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"memtrack/internal/inventory"
+	"memtrack/internal/analysis/inventory"
+	"memtrack/internal/analysis/roots"
 	"memtrack/internal/model"
-	"memtrack/internal/proc"
-	"memtrack/internal/roots"
+	"memtrack/internal/platform/proc"
 	"memtrack/wire"
 )
 

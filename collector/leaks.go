@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"memtrack/internal/leak"
+	"memtrack/internal/analysis/leak"
 	"memtrack/internal/model"
 	"memtrack/internal/symbol"
 )

@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"memtrack/internal/live"
+	"memtrack/internal/app/live"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/unixsock"
 	"memtrack/internal/policy"
-	"memtrack/internal/proc"
 	"memtrack/internal/report"
-	"memtrack/internal/unixsock"
 	"memtrack/wire"
 )
 

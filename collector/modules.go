@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"memtrack/internal/policy/lines"
-	"memtrack/internal/proc"
-	"memtrack/internal/stacks"
+	"memtrack/internal/base/lines"
+	"memtrack/internal/ledger/stacks"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 	"memtrack/wire"
 )

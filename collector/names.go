@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/stacks"
 	"memtrack/internal/symbol"
 	"memtrack/wire"
 )

@@ -6,11 +6,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"memtrack/internal/heap"
+	"memtrack/internal/analysis/place"
+	"memtrack/internal/analysis/roots"
+	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
-	"memtrack/internal/place"
-	"memtrack/internal/proc"
-	"memtrack/internal/roots"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 	"memtrack/wire"
 )

@@ -3,11 +3,11 @@ package collector
 import (
 	"slices"
 
-	"memtrack/internal/heap"
-	"memtrack/internal/leak"
-	"memtrack/internal/proc"
-	"memtrack/internal/roots"
-	"memtrack/internal/span"
+	"memtrack/internal/analysis/leak"
+	"memtrack/internal/analysis/roots"
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/proc"
 	"memtrack/wire"
 )
 

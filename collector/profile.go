@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/proc"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/report"
-	"memtrack/internal/stacks"
 )
 
 // fineStep is the first distance between the moments of a timeline that somebody will look at.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"memtrack/internal/leak"
+	"memtrack/internal/analysis/leak"
 	"memtrack/internal/model"
-	"memtrack/internal/suppress"
+	"memtrack/internal/policy/suppress"
 )
 
 // A question says what is to be found out about a process while it stands still.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"memtrack/internal/model"
-	"memtrack/internal/proc"
-	"memtrack/internal/recording"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/report/recording"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"memtrack/internal/model"
-	"memtrack/internal/proc"
-	"memtrack/internal/suppress"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/policy/suppress"
 	"memtrack/wire"
 )
 

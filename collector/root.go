@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"memtrack/internal/proc"
+	"memtrack/internal/platform/proc"
 )
 
 // endWithRoot has end called once, when the root exits or is found dead. Where the root is still waiting, end gets its

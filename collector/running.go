@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"memtrack/internal/proc"
+	"memtrack/internal/platform/proc"
 	"memtrack/wire"
 )
 

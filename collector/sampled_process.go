@@ -3,12 +3,12 @@ package collector
 import (
 	"slices"
 
-	"memtrack/internal/heap"
+	"memtrack/internal/analysis/place"
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/place"
-	"memtrack/internal/proc"
-	"memtrack/internal/span"
-	"memtrack/internal/stacks"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 	"memtrack/wire"
 )

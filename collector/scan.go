@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"memtrack/internal/heap"
-	"memtrack/internal/leak"
-	"memtrack/internal/proc"
-	"memtrack/internal/roots"
-	"memtrack/internal/span"
+	"memtrack/internal/analysis/leak"
+	"memtrack/internal/analysis/roots"
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/proc"
 	"memtrack/wire"
 )
 

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"memtrack/internal/live"
-	"memtrack/internal/unixsock"
+	"memtrack/internal/app/live"
+	"memtrack/internal/platform/unixsock"
 )
 
 // acceptRetry is the pause after a failure to accept, as when descriptors have run out.

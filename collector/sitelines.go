@@ -1,7 +1,7 @@
 package collector
 
 import (
-	"memtrack/internal/leak"
+	"memtrack/internal/analysis/leak"
 	"memtrack/internal/model"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"memtrack/internal/heap"
-	"memtrack/internal/proc"
-	"memtrack/internal/shm"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
 

@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"memtrack/internal/base/lines"
 	"memtrack/internal/ledger"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/policy/lines"
-	"memtrack/internal/stacks"
 	"memtrack/wire"
 )
 

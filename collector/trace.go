@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"memtrack/internal/proc"
-	"memtrack/internal/shm"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/shm"
 )
 
 // trace stops threads by ptrace.

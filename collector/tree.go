@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/model"
-	"memtrack/internal/proc"
+	"memtrack/internal/platform/proc"
 )
 
 const (

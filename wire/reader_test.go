@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"memtrack/internal/wiretest"
+	"memtrack/internal/testenv/wiretest"
 	"memtrack/wire"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"memtrack/internal/options"
+	"memtrack/internal/app/options"
 )
 
 func newCompletion() *cobra.Command {

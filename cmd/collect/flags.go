@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"memtrack/cmd/collect/internal/manual"
-	"memtrack/internal/options"
-	"memtrack/internal/policy/lines"
+	"memtrack/internal/app/options"
+	"memtrack/internal/base/lines"
 )
 
 // A flagValue notes each use of a flag, for package options to read in order.

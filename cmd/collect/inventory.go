@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"memtrack/internal/live"
+	"memtrack/internal/app/live"
 	"memtrack/internal/model"
 	"memtrack/internal/report"
 )

@@ -11,10 +11,10 @@ import (
 
 	"memtrack/cmd/collect/internal/serve"
 	"memtrack/collector"
-	"memtrack/internal/debuginfod"
-	"memtrack/internal/live"
+	"memtrack/internal/app/live"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
+	"memtrack/internal/symbol/debuginfod"
 )
 
 func newListen() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"memtrack/cmd/internal/supervise"
 	"memtrack/collector"
-	"memtrack/internal/debuginfod"
 	"memtrack/internal/policy"
+	"memtrack/internal/symbol/debuginfod"
 )
 
 func newRun() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"memtrack/internal/live"
+	"memtrack/internal/app/live"
+	"memtrack/internal/app/options"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
 	"memtrack/internal/policy"
 	"memtrack/internal/report"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"memtrack/internal/live"
-	"memtrack/internal/place"
+	"memtrack/internal/analysis/place"
+	"memtrack/internal/app/live"
 	"memtrack/internal/report"
 )
 

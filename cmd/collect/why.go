@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"memtrack/internal/holders"
-	"memtrack/internal/live"
+	"memtrack/internal/analysis/holders"
+	"memtrack/internal/app/live"
 	"memtrack/internal/model"
 	"memtrack/internal/report"
 )

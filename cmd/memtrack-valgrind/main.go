@@ -8,9 +8,9 @@ import (
 
 	"memtrack/cmd/internal/supervise"
 	"memtrack/collector"
-	"memtrack/internal/debuginfod"
-	"memtrack/internal/memcheck"
+	"memtrack/internal/app/memcheck"
 	"memtrack/internal/policy"
+	"memtrack/internal/symbol/debuginfod"
 )
 
 // version is set by the Makefile.

@@ -3,9 +3,9 @@ package ledger
 import (
 	"fmt"
 
-	"memtrack/internal/heap"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/stacks"
 	"memtrack/wire"
 )
 

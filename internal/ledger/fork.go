@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"memtrack/internal/heap"
-	"memtrack/internal/span"
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
 	"memtrack/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"memtrack/internal/trend"
+	"memtrack/internal/ledger/trend"
 )
 
 const (

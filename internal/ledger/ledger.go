@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	"memtrack/internal/heap"
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/span"
-	"memtrack/internal/stacks"
 	"memtrack/wire"
 )
 

@@ -10,9 +10,9 @@ import (
 	"pgregory.net/rapid"
 
 	"memtrack/internal/ledger"
-	"memtrack/internal/stacks"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/testenv"
-	"memtrack/internal/wiretest"
+	"memtrack/internal/testenv/wiretest"
 	"memtrack/wire"
 )
 

@@ -3,8 +3,8 @@ package ledger
 import (
 	"slices"
 
+	"memtrack/internal/ledger/trend"
 	"memtrack/internal/model"
-	"memtrack/internal/trend"
 )
 
 const (

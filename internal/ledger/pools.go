@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"memtrack/internal/heap"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/stacks"
 	"memtrack/wire"
 )
 

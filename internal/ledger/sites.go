@@ -5,8 +5,8 @@ import (
 	"math"
 	"math/bits"
 
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/internal/stacks"
 	"memtrack/sampler"
 	"memtrack/wire"
 )

@@ -10,7 +10,7 @@ import (
 
 	"memtrack/internal/ledger"
 	"memtrack/internal/model"
-	"memtrack/internal/wiretest"
+	"memtrack/internal/testenv/wiretest"
 	"memtrack/wire"
 )
 

@@ -3,7 +3,7 @@ package ledger
 import (
 	"slices"
 
-	"memtrack/internal/stacks"
+	"memtrack/internal/ledger/stacks"
 )
 
 const maxStrays = 20

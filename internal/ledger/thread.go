@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 
-	"memtrack/internal/heap"
-	"memtrack/internal/span"
-	"memtrack/internal/stacks"
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/wire"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"memtrack/internal/ledger/trend"
 	"memtrack/internal/model"
-	"memtrack/internal/trend"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"memtrack/internal/baseline"
+	"memtrack/internal/app/options"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
+	"memtrack/internal/policy/baseline"
 )
 
 func loadBaseline(o *options.Options) (*baseline.Baseline, error) {

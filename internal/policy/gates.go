@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"memtrack/internal/ledger/trend"
 	"memtrack/internal/model"
 	"memtrack/internal/policy/fingerprint"
-	"memtrack/internal/trend"
 )
 
 // blamedSites is how many an overrun names.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/funcname"
 	"memtrack/internal/model"
-	"memtrack/internal/policy/funcname"
 )
 
 // Maker returns the one frame that says best what a stack's blocks are: the user's innermost, or failing that the

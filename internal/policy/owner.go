@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"memtrack/internal/glob"
+	"memtrack/internal/base/glob"
 	"memtrack/internal/model"
 )
 

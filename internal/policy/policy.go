@@ -4,10 +4,10 @@ package policy
 import (
 	"slices"
 
-	"memtrack/internal/baseline"
+	"memtrack/internal/app/options"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
-	"memtrack/internal/suppress"
+	"memtrack/internal/policy/baseline"
+	"memtrack/internal/policy/suppress"
 )
 
 // The exit statuses of memtrack's own.

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"memtrack/internal/app/options"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
-	"memtrack/internal/suppress"
+	"memtrack/internal/policy/suppress"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/base/lines"
 	"memtrack/internal/model"
-	"memtrack/internal/policy/lines"
 )
 
 // The errors of a run that checked nothing.

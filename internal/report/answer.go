@@ -4,8 +4,8 @@ import (
 	"errors"
 	"os"
 
+	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
-	"memtrack/internal/safefile"
 )
 
 // An answerText words the answer to one question about a running process, in place of the text report.

@@ -10,8 +10,8 @@ import (
 	"os"
 	"slices"
 
-	"memtrack/internal/diff"
-	"memtrack/internal/safefile"
+	"memtrack/internal/base/safefile"
+	"memtrack/internal/model/diff"
 )
 
 // CheckComparison is [CheckAll] for the formats of a comparison.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"memtrack/internal/diff"
 	"memtrack/internal/model"
+	"memtrack/internal/model/diff"
 )
 
 // A comparisonText is a comparison for people: the peak, the totals, and then the sites that grew and that shrank.

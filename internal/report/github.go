@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
-	"memtrack/internal/safefile"
 )
 
 // GitHub's limits.

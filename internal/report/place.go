@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
-	"memtrack/internal/safefile"
 )
 
 // CheckPlaceTargets is [CheckAll] for the answer of `collect whatis`.

@@ -9,8 +9,8 @@ import (
 	"os"
 	"slices"
 
+	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
-	"memtrack/internal/safefile"
 )
 
 // WriteSnapshot is [WriteAll] for a running process. Its text goes on to the largest live sites, and goes to stdout

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
-	"memtrack/internal/safefile"
 )
 
 // A Target is one --report flag.

@@ -14,8 +14,8 @@ import (
 
 	"memtrack/collector"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/program"
 	"memtrack/internal/policy"
-	"memtrack/internal/program"
 )
 
 // An Ending is a finished run.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"memtrack/internal/base/funcname"
 	"memtrack/internal/model"
-	"memtrack/internal/policy/funcname"
 )
 
 // Depth is the number of functions in a fingerprint.

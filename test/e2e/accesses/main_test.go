@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/perf"
+	"memtrack/internal/platform/perf"
 	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"memtrack/internal/options"
+	"memtrack/internal/app/options"
 	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/proc"
+	"memtrack/internal/platform/proc"
 	"memtrack/test/e2e/hosts/stage"
 	"memtrack/test/e2e/rig"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/collector"
+	"memtrack/internal/app/options"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
 	"memtrack/internal/policy"
 	"memtrack/test/e2e/rig"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/proc"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/report"
 	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"

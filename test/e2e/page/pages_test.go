@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/recording"
+	"memtrack/internal/report/recording"
 	"memtrack/test/e2e/rig"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"memtrack/internal/diff"
+	"memtrack/internal/model/diff"
 	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )

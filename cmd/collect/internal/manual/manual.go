@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"memtrack/internal/app/options"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
 	"memtrack/internal/report"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"memtrack/internal/diff"
+	"memtrack/internal/base/funcname"
 	"memtrack/internal/model"
-	"memtrack/internal/policy/funcname"
+	"memtrack/internal/model/diff"
 	"memtrack/internal/report"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"memtrack/internal/diff"
 	"memtrack/internal/model"
+	"memtrack/internal/model/diff"
 	"memtrack/internal/report"
 )
 

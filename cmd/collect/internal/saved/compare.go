@@ -9,9 +9,9 @@ import (
 	"syscall"
 
 	"memtrack/cmd/collect/internal/page"
-	"memtrack/internal/diff"
+	"memtrack/internal/app/options"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
+	"memtrack/internal/model/diff"
 	"memtrack/internal/policy"
 	"memtrack/internal/report"
 )

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"memtrack/internal/model"
-	"memtrack/internal/recording"
 	"memtrack/internal/report"
+	"memtrack/internal/report/recording"
 )
 
 const standardInput = "-"

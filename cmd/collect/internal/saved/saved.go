@@ -7,8 +7,8 @@ import (
 	"slices"
 	"syscall"
 
+	"memtrack/internal/app/options"
 	"memtrack/internal/model"
-	"memtrack/internal/options"
 	"memtrack/internal/policy"
 	"memtrack/internal/report"
 )

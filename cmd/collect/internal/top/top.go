@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"memtrack/internal/live"
+	"memtrack/internal/app/live"
 	"memtrack/internal/model"
-	"memtrack/internal/proc"
+	"memtrack/internal/platform/proc"
 )
 
 const (

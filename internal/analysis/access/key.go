@@ -1,0 +1,99 @@
+package access
+
+import (
+	"strings"
+
+	"memtrack/internal/analysis/place"
+	"memtrack/internal/model"
+	"memtrack/internal/symbol/ctype"
+)
+
+// mostKeys bounds each table. What comes later is counted by its location alone.
+const mostKeys = 1 << 15
+
+// data is a model.Data with a site for its stack.
+type data struct {
+	location                         model.AccessLocation
+	symbol, function, module, detail string
+	site                             uint32
+}
+
+func (d data) overflow() data { return data{location: d.location, detail: model.SmallerEntries} }
+
+func (d data) describe(stack []model.Frame) model.Data {
+	out := model.Data{Location: d.location, Symbol: d.symbol, Function: d.function, Module: d.module, Detail: d.detail, Stack: stack}
+	if d.site != 0 && out.Stack == nil {
+		out.Detail = "inherited"
+	}
+	return out
+}
+
+type entryKey struct {
+	data
+	kind, member string
+	offset       uint64
+}
+
+func dataOf(m *place.Map, p *place.Place) data {
+	d := data{location: model.InOther, symbol: p.Symbol, function: p.Function}
+	if p.Module != nil {
+		d.module = p.Module.Path
+	}
+	switch p.Location {
+	case model.HeapMemory:
+		if d.location, d.site = model.InHeap, p.Block.Site; d.site == 0 {
+			d.detail = string(m.Untracked)
+		}
+	case model.StaticMemory:
+		d.location = model.InStatic
+	case model.StackMemory:
+		d.location = model.InStack
+	case model.CodeMemory:
+		d.location = model.InCode
+	case model.TLSMemory:
+		d.detail = "thread-local"
+	case model.FreedMemory:
+		d.detail = "allocator or freed"
+	default:
+		if d.detail = "unknown memory"; m.Mapping(p.Address) != nil {
+			if d.detail = m.Mapping(p.Address).Path; d.detail == "" {
+				d.detail = "anonymous mapping"
+			}
+		}
+	}
+	return d
+}
+
+// keyOf makes one entry of all the elements of an array.
+func keyOf(m *place.Map, p *place.Place, t *touch) entryKey {
+	key := entryKey{data: dataOf(m, p)}
+	switch {
+	case p.Type != nil:
+		key.kind, key.offset = p.Type.Name, inFirstElement(p.Type, p.Part.Offset)
+		key.member = strings.TrimPrefix(trimIndexes(p.Part.Pattern), ".")
+	case p.Block.Site != 0 && uint64(t.Displacement) == p.Offset:
+		// The instruction has the block's start and a constant, as it would for a member.
+		key.offset = p.Offset
+	}
+	return key
+}
+
+func trimIndexes(pattern string) string {
+	for before := ""; pattern != before; {
+		before, pattern = pattern, strings.TrimSuffix(strings.TrimPrefix(pattern, "[]"), "[]")
+	}
+	return pattern
+}
+
+// inFirstElement moves an offset in a type to the first element of each array that it lies in.
+func inFirstElement(t *ctype.Type, offset uint64) uint64 {
+	if item, _, within := t.Item(offset); item != t {
+		return inFirstElement(item, within)
+	}
+	for i := len(t.Members) - 1; i >= 0 && t.Kind == ctype.Struct; i-- {
+		if m := &t.Members[i]; m.Offset <= offset && (offset-m.Offset < m.Size || i == len(t.Members)-1 && m.Size == 0) {
+			return m.Offset + inFirstElement(m.Type, offset-m.Offset)
+		}
+	}
+	return offset
+}

@@ -1,0 +1,194 @@
+// Package holders puts names to what package leak finds about the holders of blocks: it gathers the pointers of each
+// variable or thread into a root, and turns chains of block numbers into links that a report can show.
+package holders
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+
+	"memtrack/internal/analysis/leak"
+	"memtrack/internal/analysis/place"
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/model"
+	"memtrack/internal/platform/proc"
+)
+
+// Sources is what was read of a process's roots while it stood still.
+type Sources struct {
+	Result     *leak.Result
+	Pointers   []leak.Pointer
+	Threads    []proc.Thread
+	Registered span.Set
+	// Heap has the blocks that pools are cut from, which the result's own index lacks.
+	Heap *heap.Index
+	// Sampled is set if the pointers may include those of unknown blocks, which are no roots.
+	Sampled bool
+}
+
+// Roots has a name for each root.
+type Roots struct {
+	List  []leak.Root
+	names []model.Root
+	// starts has the address from which each root's offsets count, or 0 if they mean nothing.
+	starts []uint64
+	places *place.Resolver
+	label  Labeller
+	known  map[model.Root]int
+}
+
+var ranks = map[model.LinkKind]leak.Rank{
+	model.GlobalLink: leak.Variable, model.TLSLink: leak.Variable,
+	model.RegisteredLink: leak.Region, model.MappingLink: leak.Region, model.UntrackedLink: leak.Region,
+	model.PoolLink: leak.Region, model.IgnoredLink: leak.Region,
+	model.StackLink: leak.Stack, model.RegisterLink: leak.Register,
+}
+
+// GatherRoots sorts the pointers into roots.
+func GatherRoots(s Sources, places *place.Resolver, label Labeller) *Roots {
+	r := &Roots{places: places, label: label, known: map[model.Root]int{}}
+	slices.SortFunc(s.Pointers, func(a, b leak.Pointer) int { return cmp.Compare(a.At, b.At) })
+	for rest := s.Pointers; len(rest) > 0; {
+		name, extent := r.identify(rest[0].At, &s)
+		count := max(1, sort.Search(len(rest), func(i int) bool { return rest[i].At >= extent.End }))
+		if name.Kind == model.GlobalLink && name.Symbol == "" {
+			count = r.unnamedArray(s.Result, rest)
+		}
+		if !s.Sampled || name.Kind != model.MappingLink && name.Kind != model.UntrackedLink {
+			r.add(name, extent.Start, rest[:count:count]...)
+		}
+		rest = rest[count:]
+	}
+	for _, thread := range s.Threads {
+		name := model.Root{Kind: model.RegisterLink, Thread: places.Resolve(place.Query{Address: thread.ThreadPointer}).Thread}
+		name.Thread = cmp.Or(name.Thread, places.Resolve(place.Query{Address: thread.StackPointer}).Thread)
+		if stack, ok := s.Result.PointerIn(thread.StackPointer, 0); ok {
+			r.add(name, 0, leak.Pointer{Block: stack.Block})
+		}
+		for _, word := range thread.Registers {
+			if pointer, ok := s.Result.PointerIn(word, 0); ok {
+				r.add(name, 0, pointer)
+			}
+		}
+	}
+	if blocks := s.Result.Blocks; s.Result.HasIgnored {
+		for id, block := range blocks.Blocks(0, blocks.Len()) {
+			if block.Ignored {
+				r.add(model.Root{Kind: model.IgnoredLink}, 0, leak.Pointer{Block: id})
+			}
+		}
+	}
+	return r
+}
+
+func (r *Roots) add(name model.Root, start uint64, pointers ...leak.Pointer) {
+	if at, known := r.known[name]; known {
+		r.List[at].Pointers = append(r.List[at].Pointers, pointers...)
+		return
+	}
+	r.known[name] = len(r.List)
+	r.List = append(r.List, leak.Root{Rank: ranks[name.Kind], Pointers: pointers})
+	r.names, r.starts = append(r.names, name), append(r.starts, start)
+}
+
+// identify names the root that a word is in. The extent ends at 0 unless the words up to its end are in that root too.
+func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
+	registered := s.Registered
+	if id, _, inBlock := s.Heap.Find(address); inBlock && !registered.Contains(address) {
+		if s.Sampled {
+			return model.Root{Kind: model.UntrackedLink}, span.Range{}
+		}
+		block := s.Heap.Block(id)
+		return model.Root{Kind: model.PoolLink, Frame: r.label(block.Site).Frame}, span.Range{End: block.Address + block.Size}
+	}
+	p := r.places.Resolve(place.Query{Address: address})
+	name, extent := model.Root{Symbol: withoutABITags(p.Symbol), Function: p.Function}, span.Range{Start: address - p.Offset}
+	if p.Module != nil {
+		name.Module = p.Module.Path
+	}
+	if p.Symbol != "" {
+		extent.End = extent.Start + p.Size
+	}
+	switch {
+	case p.Location == model.TLSMemory:
+		name.Kind, name.Thread = model.TLSLink, p.Thread
+		if p.Symbol == "" {
+			return model.Root{Kind: model.TLSLink, Thread: p.Thread}, span.Range{}
+		}
+	case p.Location == model.StackMemory:
+		return model.Root{Kind: model.StackLink, Thread: p.Thread}, span.Range{}
+	case p.Module != nil:
+		if p.Symbol == "" {
+			extent.Start = address
+		}
+		name.Kind, name.Address = model.GlobalLink, model.Address(extent.Start-p.Module.Bias)
+	case registered.Contains(address):
+		extent = registered[sort.Search(len(registered), func(i int) bool { return registered[i].End > address })]
+		return model.Root{Kind: model.RegisteredLink, Address: model.Address(extent.Start)}, extent
+	case p.Location == model.HeapMemory, p.Location == model.FreedMemory:
+		return model.Root{Kind: model.UntrackedLink}, span.Range{}
+	default:
+		name = model.Root{Kind: model.MappingLink, Address: model.Address(extent.Start)}
+		// The kernel lists shared anonymous memory as a mapping of /dev/zero.
+		if mapping := r.places.Mapping(address); mapping != nil && !mapping.Anonymous() && mapping.Path != "/dev/zero" {
+			name.Module = mapping.Path
+		}
+	}
+	return name, extent
+}
+
+// withoutABITags gives the name that the source has, where the symbol of a std::string ends in [abi:cxx11].
+func withoutABITags(name string) string {
+	for {
+		before, tag, tagged := strings.Cut(name, "[abi:")
+		if !tagged {
+			return name
+		}
+		_, after, _ := strings.Cut(tag, "]")
+		name = before + after
+	}
+}
+
+// unnamedArray counts the pointers, from the first, that are taken for one variable of a stripped module: those that
+// lead to blocks of one site. Otherwise each element of a table would be a root.
+func (r *Roots) unnamedArray(result *leak.Result, pointers []leak.Pointer) int {
+	site, module := result.Blocks.Block(pointers[0].Block).Site, r.places.Module(pointers[0].At)
+	for i, pointer := range pointers[1:] {
+		if p := r.places.Resolve(place.Query{Address: pointer.At}); p.Module != module || p.Symbol != "" || result.Blocks.Block(pointer.Block).Site != site {
+			return i + 1
+		}
+	}
+	return len(pointers)
+}
+
+func (r *Roots) name(root int) model.Root {
+	if root == leak.RuntimeRoot {
+		return model.Root{Kind: model.RuntimeLink}
+	}
+	return r.names[root]
+}
+
+// mostRetainers keeps a report small when every entry of a large table is a root of its own.
+const mostRetainers = 1000
+
+// Retainers ranks the roots by their shares.
+func (r *Roots) Retainers(shares []leak.Share) []model.Retainer {
+	// Roots that share a large structure keep little alive alone, and must not be cut off for it.
+	slices.SortStableFunc(shares, func(a, b leak.Share) int { return cmp.Compare(b.Bytes+b.SharedBytes, a.Bytes+a.SharedBytes) })
+	kept := shares[:min(len(shares), mostRetainers)]
+	slices.SortStableFunc(kept, func(a, b leak.Share) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	var list []model.Retainer
+	for _, share := range kept {
+		list = append(list, model.Retainer{Root: r.name(share.Root), Bytes: share.Bytes, Blocks: share.Blocks, SharedBytes: share.SharedBytes})
+	}
+	if len(shares) == len(kept) {
+		return list
+	}
+	others := model.Retainer{Root: model.Root{Kind: model.OthersLink}}
+	for _, share := range shares[len(kept):] {
+		others.Bytes, others.Blocks, others.SharedBytes = others.Bytes+share.Bytes, others.Blocks+share.Blocks, others.SharedBytes+share.SharedBytes
+	}
+	return append(list, others)
+}

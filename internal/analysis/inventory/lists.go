@@ -1,0 +1,109 @@
+package inventory
+
+import (
+	"slices"
+
+	"memtrack/internal/analysis/roots"
+	"memtrack/internal/base/span"
+)
+
+// smallCacheBins is how many bins of a thread's cache hold chunks of one size each.
+const smallCacheBins = 64
+
+// anySize stands for the size of a bin that holds several.
+const anySize = 0
+
+// A cacheLayout describes struct tcache_perthread_struct, which has a counter for each bin and then the bins.
+type cacheLayout struct{ counterBytes, bins int }
+
+// cacheLayouts are told apart by the size of the chunk that holds the struct. They are those of glibc up to 2.29, up to
+// 2.41, and from 2.42.
+var cacheLayouts = []cacheLayout{{1, smallCacheBins}, {2, smallCacheBins}, {2, smallCacheBins + 12}}
+
+func sizeOfBin(bin int) uint64 { return leastChunk + uint64(bin)*chunkAlignment }
+
+// reveal undoes safe linking, by which glibc 2.32 and later mix a link with the address that it is stored at.
+func reveal(link, storedAt uint64) uint64 { return link ^ storedAt>>12 }
+
+func (w *walker) mayLink(link uint64) bool {
+	return link == 0 || link%chunkAlignment == 0 && w.runs.Contains(link)
+}
+
+// list returns the chunks of a singly linked list, whose links point offset bytes into them. A list is believed only
+// if it ends properly. A plain one cannot pass for safely linked, so that form is tried first.
+func (w *walker) list(head, offset, size uint64) []span.Range {
+	for _, safe := range []bool{true, false} {
+		if chunks, ended := w.follow(head, offset, size, safe); ended {
+			return chunks
+		}
+	}
+	w.brokenLists++
+	return nil
+}
+
+func (w *walker) follow(head, offset, size uint64, safe bool) (chunks []span.Range, ended bool) {
+	// Brent's test for a cycle: the mark moves up each time that the count of steps doubles.
+	var mark uint64
+	for at, steps := head, 1; at != 0; steps++ {
+		chunk, link, ok := w.linkedChunkAt(at - offset)
+		if !ok || at == mark || size != anySize && lengthOf(chunk) != size {
+			return nil, false
+		}
+		if steps&(steps-1) == 0 {
+			mark = at
+		}
+		if chunks, at = append(chunks, chunk), link; safe {
+			at = reveal(link, chunk.Start+chunkHeader)
+		}
+	}
+	return chunks, true
+}
+
+func (w *walker) linkedChunkAt(start uint64) (chunk span.Range, link uint64, ok bool) {
+	if small, found := w.small.find(start); found {
+		return span.Range{Start: start, End: start + small.size}, small.link, true
+	}
+	return w.chunkAt(start)
+}
+
+// threadCaches returns the chunks in the threads' caches, and adds the caches themselves to the records. A cache is a
+// chunk of the right size and contents that is no live block, and that a thread-local variable points to.
+func (w *walker) threadCaches() (chunks []span.Range) {
+	tried := map[uint64]bool{}
+	for _, pointer := range w.landmarks.ThreadPointers {
+		for _, r := range span.Of(w.staticTLS(pointer)).Within(w.anonymous) {
+			for _, word := range roots.Words(w.Memory, r.Start, int(lengthOf(r)/8)) {
+				if word != 0 && w.mayLink(word) && !w.live.Contains(word) && !tried[word] {
+					tried[word] = true
+					chunks = append(chunks, w.threadCache(word)...)
+				}
+			}
+		}
+	}
+	return chunks
+}
+
+func (w *walker) threadCache(address uint64) (chunks []span.Range) {
+	holder, _, ok := w.chunkAt(address - chunkHeader)
+	at := slices.IndexFunc(cacheLayouts, func(layout cacheLayout) bool {
+		// glibc hands out a larger chunk rather than leave a remainder that is too small to be one.
+		return lengthOf(holder)-aligned(uint64(layout.bins*(layout.counterBytes+8))+sizeField) < leastChunk
+	})
+	if !ok || at < 0 || w.freeBefore(holder.End) != 0 {
+		return nil
+	}
+	layout := cacheLayouts[at]
+	heads := roots.Words(w.Memory, address+uint64(layout.bins*layout.counterBytes), layout.bins)
+	if heads == nil || slices.ContainsFunc(heads, func(head uint64) bool { return !w.mayLink(head) }) {
+		return nil
+	}
+	w.records = append(w.records, holder)
+	for bin, head := range heads {
+		size := sizeOfBin(bin)
+		if bin >= smallCacheBins {
+			size = anySize
+		}
+		chunks = append(chunks, w.list(head, chunkHeader, size)...)
+	}
+	return chunks
+}

@@ -1,0 +1,76 @@
+package inventory
+
+import (
+	"sort"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/model"
+)
+
+// leastHole leaves out the holes that are too small to empty a page, and of which a heap may have millions.
+const leastHole = 128
+
+// Waste says what the blocks of each site cost beyond their own bytes. It is nil if that is unknown.
+type Waste map[uint32]*Cost
+
+// A Cost is a sum over blocks. It is fractional because blocks share a hole, and because a sample stands for several.
+type Cost struct{ Wasted, Bytes, Blocks float64 }
+
+// Add adds another cost.
+func (c *Cost) Add(other Cost) {
+	c.Wasted += other.Wasted
+	c.Bytes += other.Bytes
+	c.Blocks += other.Blocks
+}
+
+func (w Waste) add(block heap.Block, wasted, weight float64) {
+	cost := w[block.Site]
+	if cost == nil {
+		cost = &Cost{}
+		w[block.Site] = cost
+	}
+	cost.Add(Cost{wasted * weight, float64(block.Size) * weight, weight})
+}
+
+// findPins charges each hole in the heap to the blocks between it and the next hole, since a heap shrinks only from its
+// top. They are charged only if they are few: the stretch above the hole, as long as the hole itself, must be mostly
+// free too. Pages that are not resident cost nothing.
+func (a *auditor) findPins(free span.Set) Waste {
+	freeBelow := make([]uint64, len(free)+1)
+	for i, hole := range free {
+		freeBelow[i+1] = freeBelow[i] + lengthOf(hole)
+	}
+	pins := Waste{}
+	var island []heap.Block
+	for i, hole := range free {
+		if lengthOf(hole) < leastHole {
+			continue
+		}
+		heaps := from(a.uses[model.HeapUse], hole.Start)
+		if len(heaps) == 0 {
+			break
+		}
+		above := span.Range{Start: hole.End, End: min(hole.End+lengthOf(hole), heaps[0].End)}
+		last := i + sort.Search(len(free)-i, func(j int) bool { return free[i+j].Start >= above.End }) - 1
+		freeAbove := freeBelow[last+1] - freeBelow[i+1] - (max(free[last].End, above.End) - above.End)
+		if above.End <= above.Start || 2*(lengthOf(above)-freeAbove) > lengthOf(hole) {
+			continue
+		}
+		if last > i {
+			above.End = free[i+1].Start
+		}
+		island = island[:0]
+		for block := range a.Blocks.Overlapping(above.Start+chunkHeader, above.End) {
+			island = append(island, block)
+		}
+		pinned := lengthOf(hole)
+		if resident := a.residentIn(span.Set{hole}); resident != nil {
+			pinned = *resident
+		}
+		for _, block := range island {
+			pins.add(block, float64(pinned)/float64(len(island)), 1)
+		}
+	}
+	return pins
+}

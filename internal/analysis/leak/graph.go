@@ -1,0 +1,224 @@
+package leak
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/wire"
+)
+
+const (
+	segmentBits = 14
+	segmentSize = 1 << segmentBits
+
+	// An edge is the number of the block that it leads to. With interiorEdge set, the offset in that block follows.
+	interiorEdge = 1 << 31
+
+	// sparseBytes is the size from which a block is worth asking the kernel which of its pages were ever touched.
+	sparseBytes = 1 << 20
+)
+
+// A segment holds the edges of a run of consecutive blocks.
+type segment struct {
+	// The edges of the i-th block are edges[ends[i]:ends[i+1]].
+	ends  []uint32
+	edges []uint32
+	// slots has, at the index of each edge, the word of its block that holds the pointer. Only Process.Locate fills it.
+	slots []uint32
+}
+
+type graph struct {
+	*Process
+	segments []segment
+	// nodes holds a state and traits for each block.
+	nodes []node
+	// suppressed is what the last grouping with suppressions found, or nil.
+	suppressed *suppressions
+}
+
+func (g *graph) edgesOf(id uint32) []uint32 {
+	s, i := &g.segments[id>>segmentBits], id%segmentSize
+	if s.edges == nil {
+		return nil
+	}
+	return s.edges[s.ends[i]:s.ends[i+1]]
+}
+
+// appendEdges adds an edge for each word that points into a block other than self.
+func appendEdges(edges []uint32, blocks *heap.Index, words []uint64, self uint32) []uint32 {
+	previous := uint64(0)
+	for _, word := range words {
+		if !blocks.MayHold(word) || word == previous {
+			continue
+		}
+		previous = word
+		switch id, offset, ok := blocks.Find(word); {
+		case !ok || id == self:
+		case offset == 0:
+			edges = append(edges, id)
+		default:
+			edges = append(edges, id|interiorEdge, uint32(min(offset, math.MaxUint32)))
+		}
+	}
+	return edges
+}
+
+func buildGraph(p *Process) (*graph, error) {
+	count := p.Blocks.Len()
+	g := &graph{Process: p, segments: make([]segment, (count+segmentSize-1)/segmentSize), nodes: make([]node, count)}
+	return g, p.inParallel(len(g.segments), func(buffer *chunk) func(int) error {
+		return (&builder{graph: g, buffer: buffer}).build
+	})
+}
+
+// A builder makes segments, one after another, in buffers that it keeps.
+type builder struct {
+	*graph
+	buffer *chunk
+	// batch holds blocks that lie close together, to be copied by one read of window.
+	batch  []batched
+	window span.Range
+
+	first              uint32
+	ends, edges, slots []uint32
+
+	lastSite uint32
+	lastKept bool
+}
+
+type batched struct {
+	address, size uint64
+	id            uint32
+}
+
+func (b *builder) build(index int) (err error) {
+	b.first = uint32(index) << segmentBits
+	count := min(segmentSize, b.Blocks.Len()-b.first)
+	b.ends, b.edges, b.slots = append(b.ends[:0], 0), b.edges[:0], b.slots[:0]
+	for id, block := range b.Blocks.Blocks(b.first, b.first+count) {
+		if block.Site != b.lastSite {
+			b.lastSite, b.lastKept = block.Site, b.Inherited(block.Site) || b.Exempt(block.Site)
+		}
+		if b.lastKept {
+			b.nodes[id] |= keptByAnyPointer
+		}
+		if err = b.add(batched{block.Address, block.Size, id}); err != nil {
+			return err
+		}
+	}
+	if err = b.flush(); err != nil || len(b.edges) == 0 {
+		return err
+	}
+	b.begin(b.first + count)
+	b.segments[index] = segment{slices.Clone(b.ends), slices.Clone(b.edges), slices.Clone(b.slots)}
+	return nil
+}
+
+// begin closes the lists of edges of the blocks before id.
+func (b *builder) begin(id uint32) {
+	for len(b.ends) <= int(id-b.first) {
+		b.ends = append(b.ends, uint32(len(b.edges)))
+	}
+}
+
+// reach returns the memory to read for a block. It never enters a page that the allocator might not have.
+func (b *builder) reach(block batched) span.Range {
+	r := span.Range{Start: block.address &^ 7, End: (block.address + block.size) &^ 7}
+	switch b.Slop {
+	case GlibcSlop:
+		const mostSpare, leastMapped = 40, 128 << 10
+		r = span.Range{Start: r.Start - 8, End: min(r.End+mostSpare, span.Pages(span.Range{End: r.End + 1}).End)}
+		if block.size >= leastMapped && block.address%wire.Page == 16 {
+			r.End = span.Pages(r).End
+		}
+	case UnknownSlop:
+		step := max(16, uint64(1)<<bits.Len64(block.size)/8)
+		r.End = min(r.Start+(block.size+step-1)&^(step-1), span.Pages(r).End)
+	}
+	return r
+}
+
+func (b *builder) add(block batched) error {
+	r := b.reach(block)
+	// A gap of less than a page lies in pages that its two neighbours show to be mapped.
+	if len(b.batch) > 0 && (r.Start < b.window.Start || r.Start >= b.window.End+wire.Page || r.End > b.window.Start+chunkBytes) {
+		if err := b.flush(); err != nil {
+			return err
+		}
+	}
+	if r.End-r.Start > chunkBytes {
+		return b.addHuge(block, r)
+	}
+	if len(b.batch) == 0 {
+		b.window = r
+	}
+	b.window.End = max(b.window.End, r.End)
+	b.batch = append(b.batch, block)
+	return nil
+}
+
+func (b *builder) flush() error {
+	if len(b.batch) == 0 {
+		return nil
+	}
+	window, err := b.buffer.read(b.Memory, b.window)
+	if err != nil {
+		return err
+	}
+	for _, block := range b.batch {
+		r := b.reach(block)
+		words := window[(r.Start-b.window.Start)/8 : (r.End-b.window.Start)/8]
+		if b.Slop == GlibcSlop {
+			usable := max(words[0]&^15-8, block.size) / 8
+			words = words[1:][:min(usable, uint64(len(words)-1))]
+		}
+		b.begin(block.id)
+		b.nodes[block.id] |= b.traitsOf(words, block.size)
+		if b.Locate {
+			b.addLocated(words, block.id, 0)
+		} else {
+			b.edges = appendEdges(b.edges, b.Blocks, words, block.id)
+		}
+	}
+	b.batch = b.batch[:0]
+	return nil
+}
+
+func (b *builder) addHuge(block batched, r span.Range) error {
+	r.Start = block.address &^ 7
+	parts := span.Of(r)
+	if block.size >= sparseBytes {
+		parts = b.Memory.Touched(r)
+	}
+	b.begin(block.id)
+	for _, piece := range pieces(parts) {
+		words, err := b.buffer.read(b.Memory, piece)
+		if err != nil {
+			return err
+		}
+		if piece.Start == r.Start {
+			b.nodes[block.id] |= b.traitsOf(words, block.size)
+		}
+		if b.Locate {
+			b.addLocated(words, block.id, (piece.Start-r.Start)/8)
+		} else {
+			b.edges = appendEdges(b.edges, b.Blocks, words, block.id)
+		}
+	}
+	return nil
+}
+
+// addLocated adds the edges of a run of a block's words, together with their slots.
+func (b *builder) addLocated(words []uint64, self uint32, firstSlot uint64) {
+	for i, word := range words {
+		if b.Blocks.MayHold(word) && (i == 0 || word != words[i-1]) {
+			b.edges = appendEdges(b.edges, b.Blocks, words[i:i+1], self)
+			for len(b.slots) < len(b.edges) {
+				b.slots = append(b.slots, uint32(min(firstSlot+uint64(i), math.MaxUint32)))
+			}
+		}
+	}
+}

@@ -1,0 +1,250 @@
+package leak
+
+import (
+	"errors"
+	"iter"
+	"math"
+	"slices"
+	"sync"
+
+	"memtrack/internal/ledger/heap"
+)
+
+// The states of a node.
+const (
+	unreached node = iota
+	reachable
+	possible
+	definite
+	indirect
+	unjudged
+
+	stateBits = 3
+	stateMask = 1<<stateBits - 1
+)
+
+// ErrTooManyBlocks says that the blocks cannot be numbered.
+var ErrTooManyBlocks = errors.New("more than 2 billion live blocks")
+
+func (g *graph) state(id uint32) node           { return g.nodes[id] & stateMask }
+func (g *graph) setState(id uint32, state node) { g.nodes[id] = g.nodes[id]&^stateMask | state }
+
+// Scan classifies every block of an exactly tracked process. The process may go on as soon as it returns.
+func Scan(p *Process) (*Result, error) {
+	if p.Blocks.Len() >= interiorEdge {
+		return nil, ErrTooManyBlocks
+	}
+	g, err := buildGraph(p)
+	if err != nil {
+		return nil, err
+	}
+	m := newMarker(g)
+	if err := m.markRoots(); err != nil {
+		return nil, err
+	}
+	m.spreadReachable()
+	m.spreadPossible()
+	return &Result{graph: g, held: m.markLost()}, nil
+}
+
+// A marker spreads states through the graph.
+type marker struct {
+	*graph
+	// front holds the blocks whose edges are still to be followed.
+	front front
+	// doubtful lists the blocks that an interior pointer reached first.
+	doubtful []uint32
+}
+
+func newMarker(g *graph) *marker { return &marker{graph: g, front: newFront(len(g.segments))} }
+
+func (m *marker) reach(id uint32) {
+	if m.state(id) != reachable {
+		m.setState(id, reachable)
+		m.front.push(id)
+	}
+}
+
+// follow takes the edges of something reachable.
+func (m *marker) follow(edges []uint32) {
+	for i := 0; i < len(edges); i++ {
+		id := edges[i]
+		if id < interiorEdge {
+			m.reach(id)
+			continue
+		}
+		i++
+		switch id -= interiorEdge; {
+		case m.state(id) == reachable:
+		case m.holdsWhole(id, edges[i]):
+			m.reach(id)
+		case m.state(id) == unreached:
+			m.nodes[id] |= possible | doubted
+			m.doubtful = append(m.doubtful, id)
+		}
+	}
+}
+
+func (m *marker) markRoots() error {
+	const noBlock = math.MaxUint32
+	m.follow(appendEdges(nil, m.Blocks, m.Registers, noBlock))
+	for _, pointer := range m.StackPointers {
+		if id, _, ok := m.Blocks.Find(pointer); ok {
+			m.reach(id)
+		}
+	}
+	if m.HasIgnored {
+		for id, block := range m.Blocks.Blocks(0, m.Blocks.Len()) {
+			if block.Ignored {
+				m.reach(id)
+			}
+		}
+	}
+	var mu sync.Mutex
+	return m.readRoots(func() func([]uint64, uint64) {
+		var edges []uint32
+		return func(words []uint64, _ uint64) {
+			edges = appendEdges(edges[:0], m.Blocks, words, noBlock)
+			mu.Lock()
+			defer mu.Unlock()
+			m.follow(edges)
+		}
+	})
+}
+
+func (m *marker) spreadReachable() {
+	for ids := m.front.take(); ids != nil; ids = m.front.take() {
+		for _, id := range ids {
+			m.follow(m.edgesOf(id))
+		}
+	}
+}
+
+// spread visits everything that the front leads to, by any pointer, and goes on from the blocks that visit accepts.
+func (m *marker) spread(visit func(from, to uint32) bool) {
+	for ids := m.front.take(); ids != nil; ids = m.front.take() {
+		for _, from := range ids {
+			edges := m.edgesOf(from)
+			for i := 0; i < len(edges); i++ {
+				to := edges[i] &^ interiorEdge
+				i += int(edges[i] / interiorEdge)
+				if visit(from, to) {
+					m.front.push(to)
+				}
+			}
+		}
+	}
+}
+
+func (m *marker) spreadPossible() {
+	for _, id := range m.doubtful {
+		if m.state(id) == possible {
+			m.front.push(id)
+		}
+	}
+	m.doubtful = nil
+	m.spread(func(_, id uint32) bool {
+		if m.state(id) != unreached {
+			return false
+		}
+		m.setState(id, possible)
+		return true
+	})
+}
+
+// markLost divides what is left into definite and indirect, and returns the bytes that definite blocks hold.
+//
+// The first pass covers the lost blocks by searches from as many leaders as that takes. A leader can be held only by a
+// later one, so in the second pass, which runs backwards, each that is not reached yet is held by nothing outside its
+// own cycle.
+func (m *marker) markLost() (held map[uint32]uint64) {
+	var sizes sizeCache
+	var leaders []uint32
+	change := func(from, to node, each func(id uint32)) func(_, id uint32) bool {
+		return func(_, id uint32) bool {
+			if m.state(id) != from {
+				return false
+			}
+			m.setState(id, to)
+			each(id)
+			return true
+		}
+	}
+	// Nothing is traced from an exempt block that was not reached: the dynamic TLS of a finished thread is one.
+	for id, block := range m.blocksIn(unreached) {
+		if m.nodes[id]&keptByAnyPointer != 0 && !m.Inherited(block.Site) && m.Exempt(block.Site) {
+			m.setState(id, reachable)
+		}
+		sizes.note(id, block.Size)
+	}
+	cover := change(unreached, unjudged, func(uint32) {})
+	for id := range m.blocksIn(unreached) {
+		cover(id, id)
+		leaders = append(leaders, id)
+		m.front.push(id)
+		m.spread(cover)
+	}
+	held = map[uint32]uint64{}
+	var total uint64
+	hold := change(unjudged, indirect, func(id uint32) { total += sizes.of(m.graph, id) })
+	for _, leader := range slices.Backward(leaders) {
+		if m.state(leader) == unjudged {
+			m.setState(leader, definite)
+			m.front.push(leader)
+			total = 0
+			if m.spread(hold); total > 0 {
+				held[leader] = total
+			}
+		}
+	}
+	return held
+}
+
+func (g *graph) blocksIn(state node) iter.Seq2[uint32, heap.Block] {
+	return g.blocksWhere(func(n node) bool { return n&stateMask == state })
+}
+
+// blocksWhere yields the blocks whose nodes pass a test. It is quick over a large heap in which few do.
+func (g *graph) blocksWhere(passes func(node) bool) iter.Seq2[uint32, heap.Block] {
+	return func(yield func(uint32, heap.Block) bool) {
+		var wanted [math.MaxUint8 + 1]bool
+		for n := range wanted {
+			wanted[n] = passes(node(n))
+		}
+		for from := 0; from < len(g.nodes); from += segmentSize {
+			to, first := min(from+segmentSize, len(g.nodes)), from
+			for first < to && !wanted[g.nodes[first]] {
+				first++
+			}
+			if first == to {
+				continue
+			}
+			for id, block := range g.Blocks.Blocks(uint32(first), uint32(to)) {
+				if wanted[g.nodes[id]] && !yield(id, block) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A sizeCache gives the sizes of small blocks by number, which the index can do only by a search.
+type sizeCache [][]uint16
+
+func (c *sizeCache) note(id uint32, size uint64) {
+	for int(id>>segmentBits) >= len(*c) {
+		*c = append(*c, nil)
+	}
+	sizes := &(*c)[id>>segmentBits]
+	if *sizes == nil {
+		*sizes = make([]uint16, segmentSize)
+	}
+	(*sizes)[id%segmentSize] = uint16(min(size, math.MaxUint16))
+}
+
+func (c *sizeCache) of(g *graph, id uint32) uint64 {
+	if size := (*c)[id>>segmentBits][id%segmentSize]; size < math.MaxUint16 {
+		return uint64(size)
+	}
+	return g.Blocks.Block(id).Size
+}

@@ -1,0 +1,137 @@
+package leak
+
+import (
+	"iter"
+	"math"
+	"sync"
+
+	"memtrack/internal/base/span"
+)
+
+// A Pointer is a word that leads into a block.
+type Pointer struct {
+	// At is where the word lies: an address in a root, or an offset in a block.
+	At uint64
+	// Block is the number of the block that it leads to, and Interior is how far into that.
+	Block, Interior uint32
+}
+
+// PointerIn returns the pointer that a word is, if it leads into a block.
+func (r *Result) PointerIn(word, at uint64) (Pointer, bool) {
+	if !r.Blocks.MayHold(word) {
+		return Pointer{}, false
+	}
+	id, offset, ok := r.Blocks.Find(word)
+	return Pointer{at, id, uint32(min(offset, math.MaxUint32))}, ok
+}
+
+// RootPointers returns the pointers in a part of the roots, in no order. The process must still stand still.
+func (r *Result) RootPointers(within span.Set) ([]Pointer, error) {
+	var mu sync.Mutex
+	var all []Pointer
+	part := *r.Process
+	part.Roots, part.Progress = r.Roots.Within(within), nil
+	err := part.readRoots(func() func([]uint64, uint64) {
+		var found []Pointer
+		return func(words []uint64, address uint64) {
+			found = found[:0]
+			for i, word := range words {
+				if pointer, ok := r.PointerIn(word, address+8*uint64(i)); ok {
+					found = append(found, pointer)
+				}
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			all = append(all, found...)
+		}
+	})
+	return all, err
+}
+
+// LocatePointers reads the heap again, unless the scan had Process.Locate set. The process must still stand still.
+func (r *Result) LocatePointers() error {
+	if r.Locate {
+		return nil
+	}
+	again := *r.Process
+	again.Locate, again.Progress = true, nil
+	clear(r.segments)
+	located, err := buildGraph(&again)
+	r.segments = located.segments
+	return err
+}
+
+// pointersOf yields the pointers in a block. Their places are 0 in a graph that has not located them.
+func (g *graph) pointersOf(id uint32) iter.Seq[Pointer] {
+	return func(yield func(Pointer) bool) {
+		s := &g.segments[id>>segmentBits]
+		if s.edges == nil {
+			return
+		}
+		for i, end := s.ends[id%segmentSize], s.ends[id%segmentSize+1]; i < end; i++ {
+			pointer := Pointer{Block: s.edges[i] &^ interiorEdge}
+			if len(s.slots) > 0 {
+				pointer.At = 8 * uint64(s.slots[i])
+			}
+			if s.edges[i] >= interiorEdge {
+				i++
+				pointer.Interior = s.edges[i]
+			}
+			if !yield(pointer) {
+				return
+			}
+		}
+	}
+}
+
+// fromRoot stands for the block that a root's pointer is in.
+const fromRoot = math.MaxUint32
+
+// explains reports whether a pointer is of the sort that gave its target its kind. It reads no memory.
+func (g *graph) explains(from uint32, p Pointer) bool {
+	switch n := g.nodes[p.Block]; n & stateMask {
+	case reachable:
+		return (from == fromRoot || g.state(from) == reachable) && (p.Interior == 0 || n.isKeptAt(p.Interior) || n.mayHaveBaseAt(p.Interior))
+	case possible:
+		return from == fromRoot || !g.nodes[from].isLost()
+	case indirect:
+		return from != fromRoot
+	}
+	return from == fromRoot
+}
+
+func (n node) isLost() bool { return n&stateMask == definite || n&stateMask == indirect }
+
+// A column has a number for each block, and takes memory only near the blocks that are given one.
+type column []*[columnPage]uint32
+
+const columnPage = 1 << 10
+
+func (g *graph) newColumn() column { return make(column, len(g.nodes)/columnPage+1) }
+
+func (c column) get(id uint32) uint32 {
+	if page := c[id/columnPage]; page != nil {
+		return page[id%columnPage]
+	}
+	return 0
+}
+
+// where yields the blocks that have a number and pass a test.
+func (c column) where(passes func(id uint32) bool) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for number, page := range c {
+			for i := 0; page != nil && i < columnPage; i++ {
+				if id := uint32(number*columnPage + i); page[i] != 0 && passes(id) && !yield(id) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (c column) set(id, value uint32) {
+	if c[id/columnPage] == nil {
+		c[id/columnPage] = new([columnPage]uint32)
+	}
+	c[id/columnPage][id%columnPage] = value
+}

@@ -1,0 +1,79 @@
+package leak
+
+import (
+	"sync/atomic"
+
+	"memtrack/internal/ledger/heap"
+)
+
+const (
+	filterBits = 1 << 18
+	// filterShift is small because sampled blocks are few and far apart, while the pointers to their neighbours are many.
+	filterShift = 9
+)
+
+// A filter has a bit for each stretch of addresses that a block touches, and for all that share its hash.
+type filter [filterBits / 8]byte
+
+func newFilter(blocks *heap.Index) *filter {
+	f := new(filter)
+	for _, block := range blocks.Blocks(0, blocks.Len()) {
+		first := block.Address >> filterShift
+		for i := range min((block.Address+block.Size)>>filterShift-first+1, filterBits) {
+			f[(first+i)%filterBits/8] |= 1 << ((first + i) % 8)
+		}
+	}
+	return f
+}
+
+// next returns the index of the first word from `from` on that may point into a block, or the number of words.
+func (f *filter) next(words []uint64, from int, low, extent uint64) int {
+	for i := from; i < len(words); i++ {
+		if word := words[i]; f[word>>(filterShift+3)%(filterBits/8)]>>(word>>filterShift%8)&1 != 0 && word-low < extent {
+			return i
+		}
+	}
+	return len(words)
+}
+
+// ScanSampled finds the sampled blocks to which no word of the roots points. The blocks that were not sampled are
+// unknown, so the roots must cover all of the heap, and a block that anything points into cannot be judged.
+func ScanSampled(p *Process) (*Result, error) {
+	seen := make([]atomic.Bool, p.Blocks.Len())
+	candidates := newFilter(p.Blocks)
+	low, extent := p.Blocks.Bounds()
+	visit := func(words []uint64, address uint64) {
+		for i := candidates.next(words, 0, low, extent); i < len(words); i = candidates.next(words, i+1, low, extent) {
+			id, offset, ok := p.Blocks.Find(words[i])
+			if !ok || seen[id].Load() {
+				continue
+			}
+			if place := address + uint64(i)*8 - (words[i] - offset); place >= p.Blocks.Block(id).Size {
+				seen[id].Store(true)
+			}
+		}
+	}
+	visit(p.Registers, 0)
+	visit(p.StackPointers, 0)
+	if err := p.readRoots(func() func([]uint64, uint64) { return visit }); err != nil {
+		return nil, err
+	}
+	result := Unscanned(p)
+	for id, block := range p.Blocks.Blocks(0, p.Blocks.Len()) {
+		if !seen[id].Load() && !block.Ignored && !p.Exempt(block.Site) {
+			result.setState(id, definite)
+		}
+	}
+	return result, nil
+}
+
+// Unscanned returns the result for a process that could not be scanned, in which every block is unfreed. Of the
+// process it needs only Blocks and Inherited.
+func Unscanned(p *Process) *Result {
+	count := p.Blocks.Len()
+	g := &graph{Process: p, segments: make([]segment, (count+segmentSize-1)/segmentSize), nodes: make([]node, count)}
+	for id := range g.nodes {
+		g.nodes[id] = unjudged
+	}
+	return &Result{graph: g}
+}

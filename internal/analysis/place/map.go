@@ -1,0 +1,165 @@
+// Package place says what lies at an address of a process.
+//
+// The work has two halves. A [Map] gathers, while the process lives, the little that only the process can tell, and reads
+// no debug information. A [Resolver] names addresses from it at any later time. Neither is safe for concurrent use.
+package place
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/model"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/symbol"
+)
+
+// A Module is one load of an executable or a library.
+type Module struct {
+	span.Range
+	Path string
+	// Bias is what the loader added to the addresses in the file.
+	Bias   uint64
+	Object *symbol.Object
+
+	inode uint64
+	tls   *moduleTLS
+}
+
+// A Map is the layout of a process's memory.
+type Map struct {
+	// PID is also the id of the thread that the first stack belongs to.
+	PID int
+	// ExecutableBias tells the executable from the libraries.
+	ExecutableBias uint64
+	// Allocator is the memory from which the allocator cuts blocks.
+	Allocator span.Set
+	// Stacks may hold more than those of the threads that were added, such as those of finished ones.
+	Stacks span.Set
+	// Untracked is set if some of the heap's blocks are not known, so that no memory can be called freed.
+	Untracked model.Untracked
+
+	open func(*proc.Mapping) *symbol.Object
+	// mappings and modules are in the order of their addresses. opened also has the modules that have been replaced.
+	mappings        []proc.Mapping
+	modules, opened []*Module
+	threads         map[int]Thread
+	stacks, tls     areas
+}
+
+// NewMap returns an empty map. open returns the file behind a mapping, or nil; the map takes over the reference.
+func NewMap(open func(*proc.Mapping) *symbol.Object) *Map {
+	return &Map{open: open, threads: map[int]Thread{}}
+}
+
+// Update takes the process's present mappings, and opens any new modules. What has been unmapped since the last call stays
+// known until something else is mapped in its place.
+func (m *Map) Update(mappings []proc.Mapping) {
+	ranges := make([]span.Range, len(mappings))
+	for i := range mappings {
+		ranges[i] = mappings[i].Range
+	}
+	present, all := span.Of(ranges...), slices.Clone(mappings)
+	for _, old := range m.mappings {
+		for _, old.Range = range (span.Set{old.Range}).Without(present) {
+			all = append(all, old)
+		}
+	}
+	slices.SortFunc(all, func(a, b proc.Mapping) int { return cmp.Compare(a.Start, b.Start) })
+	m.mappings = all
+	m.updateModules(mappings, present)
+}
+
+func (m *Map) updateModules(mappings []proc.Mapping, present span.Set) {
+	var modules []*Module
+	for i := range mappings {
+		if n := len(modules); n > 0 && modules[n-1].Contains(mappings[i].Start) {
+			continue
+		}
+		if module := m.moduleFrom(mappings[i:]); module != nil {
+			modules = append(modules, module)
+		}
+	}
+	for _, old := range m.modules {
+		if len((span.Set{old.Range}).Within(present)) == 0 {
+			modules = append(modules, old)
+		}
+	}
+	slices.SortFunc(modules, func(a, b *Module) int { return cmp.Compare(a.Start, b.Start) })
+	m.modules = modules
+}
+
+// moduleFrom returns the module that starts at the first of the mappings, or nil.
+func (m *Map) moduleFrom(mappings []proc.Mapping) *Module {
+	first := &mappings[0]
+	if first.Anonymous() || first.Offset != 0 || first.Shared {
+		return nil
+	}
+	if known := m.Module(first.Start); known != nil && known.Start == first.Start && known.inode == first.Inode {
+		return known
+	}
+	// The gaps between the segments of a file that is aligned for huge pages need not be mapped.
+	const mostGap = 2 << 20
+	module, hasCode := &Module{Range: first.Range, Path: first.Path, Bias: first.Start, inode: first.Inode}, false
+	for i := 0; i < len(mappings) && mappings[i].Inode == first.Inode && mappings[i].Start <= module.End+mostGap; i++ {
+		module.End, hasCode = mappings[i].End, hasCode || mappings[i].Executable
+	}
+	if !hasCode || len(mappings) > 1 && isSecondCopy(first, &mappings[1]) {
+		return nil
+	}
+	if module.Object = m.open(first); module.Object == nil {
+		return nil
+	}
+	if extent, ok := module.Object.Extent(); ok {
+		module.Bias = first.Start - extent.Start
+		module.End = module.Bias + extent.End
+	}
+	m.opened = append(m.opened, module)
+	return module
+}
+
+// isSecondCopy recognises a file that the program has mapped to read it, just below where the loader has put it.
+func isSecondCopy(first, next *proc.Mapping) bool {
+	return next.Inode == first.Inode && next.Offset == 0 && !first.Executable && first.End-first.Start > pageSize
+}
+
+// Module returns the module whose code or data holds an address, or nil.
+func (m *Map) Module(address uint64) *Module {
+	i := sort.Search(len(m.modules), func(i int) bool { return m.modules[i].End > address })
+	if i < len(m.modules) && m.modules[i].Contains(address) {
+		return m.modules[i]
+	}
+	return nil
+}
+
+// mappingFrom returns the mapping that holds an address, or else the next one above it, or nil.
+func (m *Map) mappingFrom(address uint64) *proc.Mapping {
+	if i := sort.Search(len(m.mappings), func(i int) bool { return m.mappings[i].End > address }); i < len(m.mappings) {
+		return &m.mappings[i]
+	}
+	return nil
+}
+
+// Mapping returns the mapping that holds an address, or nil.
+func (m *Map) Mapping(address uint64) *proc.Mapping {
+	if mapping := m.mappingFrom(address); mapping != nil && mapping.Contains(address) {
+		return mapping
+	}
+	return nil
+}
+
+// Frozen returns a copy for another goroutine to resolve addresses by, until the original is released.
+func (m *Map) Frozen() *Map {
+	frozen := *m
+	frozen.stacks, frozen.tls, frozen.threads, frozen.opened = slices.Clone(m.stacks), slices.Clone(m.tls), nil, nil
+	return &frozen
+}
+
+// Release closes the modules.
+func (m *Map) Release() {
+	for _, module := range m.opened {
+		module.Object.Release()
+	}
+	m.modules, m.opened = nil, nil
+}

@@ -1,0 +1,192 @@
+package place
+
+import (
+	"cmp"
+
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/model"
+	"memtrack/internal/symbol"
+	"memtrack/internal/symbol/ctype"
+)
+
+// Sites knows where blocks were allocated.
+type Sites interface {
+	// Calls returns the linkage name of a site's allocation function and its callers, or nothing if they are not known.
+	Calls(site uint32) (function string, stack []symbol.Call)
+}
+
+// A Query is an address, with what was known at the moment that it is asked about.
+type Query struct {
+	Address uint64
+	// Block is the live block that held the address then. Its Site is 0 if there was none.
+	Block heap.Block
+	// PC is the address in the process of the instruction that accessed it, or 0. It gives a type to a block whose site
+	// gives none, and with the Registers from before that instruction it names a local variable.
+	PC        uint64
+	Registers symbol.Registers
+}
+
+// A Place is what lies at an address.
+type Place struct {
+	Query
+	Location model.Location
+	// Symbol is the function or the variable, or empty. Function is the one that a local variable belongs to.
+	Symbol, Function string
+	// Module is set for code, static data and TLS, and Thread for a stack and TLS.
+	Module *Module
+	Thread int
+	// Offset is from the start of the block or the symbol, or else of the module or the mapping. Size is that thing's.
+	Offset, Size uint64
+	// Type is that of the block or the variable, or nil. If that is an array, Type is that of its Count elements, and
+	// Index is the one at the address.
+	Type         *ctype.Type
+	Count, Index uint64
+	// TypeOffset is the offset of the address in Type, and Part is what lies there.
+	TypeOffset uint64
+	Part       ctype.Part
+}
+
+// A Resolver names addresses. It reads debug information on demand, and remembers what it has read.
+type Resolver struct {
+	*Map
+	sites       Sites
+	allocations map[uint32]*symbol.Allocation
+	blockTypes  map[blockKind]*ctype.Type
+}
+
+type blockKind struct {
+	site uint32
+	size uint64
+}
+
+// NewResolver returns a resolver that is valid until the map is released.
+func NewResolver(m *Map, sites Sites) *Resolver {
+	return &Resolver{Map: m, sites: sites, allocations: map[uint32]*symbol.Allocation{}, blockTypes: map[blockKind]*ctype.Type{}}
+}
+
+// Resolve is quick enough to call for every sample.
+func (r *Resolver) Resolve(q Query) Place {
+	p := Place{Query: q}
+	tls, inTLS := r.tls.find(q.Address)
+	switch module := r.Module(q.Address); {
+	case inTLS: // The loader gets a late library's from malloc.
+		p.inTLS(tls)
+	case q.Block.Site != 0:
+		p.Location, p.Offset, p.Size = model.HeapMemory, q.Address-q.Block.Address, q.Block.Size
+		p.setType(r.BlockType(q.Block), p.Offset)
+	case module != nil:
+		r.inModule(&p, module)
+	default:
+		r.inMapping(&p)
+	}
+	if module := r.Module(q.PC); module != nil && p.Location != model.CodeMemory {
+		p.learnFromInstruction(module)
+	}
+	return p
+}
+
+// BlockType returns the type that a block's allocation site gives to the whole of it, which may be an array, or nil.
+func (r *Resolver) BlockType(block heap.Block) *ctype.Type {
+	kind := blockKind{block.Site, block.Size}
+	t, known := r.blockTypes[kind]
+	if !known {
+		if r.allocations[block.Site] == nil {
+			r.allocations[block.Site] = symbol.Allocated(r.sites.Calls(block.Site))
+		}
+		t = r.allocations[block.Site].Type(block.Size)
+		r.blockTypes[kind] = t
+	}
+	return t
+}
+
+func (p *Place) inTLS(block area) {
+	p.Location, p.Thread, p.Module = model.TLSMemory, block.thread, block.module
+	if p.Offset, p.Size = p.Address-block.Start, block.End-block.Start; p.Module != nil {
+		p.setVariable(p.Module.Object.ThreadVariable(p.Offset))
+	}
+}
+
+func (r *Resolver) inModule(p *Place, module *Module) {
+	address := p.Address - module.Bias
+	p.Location, p.Module, p.Offset = model.StaticMemory, module, address
+	// A linker may put constants among the code.
+	p.setVariable(module.Object.Variable(address))
+	if mapping := r.Mapping(p.Address); p.Symbol != "" || mapping == nil || !mapping.Executable {
+		return
+	}
+	p.Location = model.CodeMemory
+	if offset, size, ok := module.Object.Function(address); ok {
+		frames := module.Object.Frames(address)
+		p.Symbol, p.Offset, p.Size = frames[len(frames)-1].Function, offset, size
+	}
+}
+
+func (r *Resolver) inMapping(p *Place) {
+	mapping := r.mappingFrom(p.Address)
+	// The first stack may have grown between the last look at the mappings and an access.
+	const mostGrowth = 1 << 30
+	if mapping == nil || !mapping.Contains(p.Address) && (p.PC == 0 || mapping.Path != "[stack]" || mapping.Start-p.Address > mostGrowth) {
+		p.Location = model.UnknownMemory
+		return
+	}
+	if mapping.Contains(p.Address) {
+		p.Offset, p.Size = p.Address-mapping.Start, mapping.End-mapping.Start
+	}
+	switch stack, inStack := r.stacks.find(p.Address); {
+	case mapping.Path == "[stack]":
+		p.Location, p.Thread = model.StackMemory, cmp.Or(stack.thread, r.PID)
+	case r.Allocator.Contains(p.Address) && r.Untracked != "":
+		p.Location = model.HeapMemory
+	case r.Allocator.Contains(p.Address):
+		p.Location = model.FreedMemory
+	case inStack, mapping.Readable && r.Stacks.Contains(p.Address):
+		p.Location, p.Thread = model.StackMemory, stack.thread
+	case mapping.Executable && !mapping.Writable:
+		p.Location = model.CodeMemory
+	default:
+		p.Location = model.MappedMemory
+	}
+}
+
+func (p *Place) setVariable(v symbol.Variable, found bool) {
+	if found {
+		p.Symbol, p.Function, p.Offset, p.Size = v.Name, v.Function, v.Offset, v.Size
+		p.setType(v.Type, v.Offset)
+	}
+}
+
+// setType accepts nil.
+func (p *Place) setType(whole *ctype.Type, offset uint64) {
+	if whole == nil || whole.Kind == ctype.Opaque {
+		return
+	}
+	if p.Type, p.Index, p.TypeOffset = whole.Item(offset); p.Type != whole {
+		p.Count = whole.Count
+	}
+	p.Part = p.Type.At(p.TypeOffset)
+}
+
+// learnFromInstruction names a local variable, or gives a type to what has none but bytes, such as a program's own pool.
+func (p *Place) learnFromInstruction(module *Module) {
+	pc := p.PC - module.Bias
+	if p.Location == model.StackMemory && p.Registers != (symbol.Registers{}) {
+		p.setVariable(module.Object.Local(pc, p.Registers, p.Address))
+	}
+	if p.Type != nil && !p.Type.IsByte() {
+		return
+	}
+	access, ok := module.Object.Accessed(pc)
+	if !ok || access.Type.IsByte() || p.Type != nil && access.Type.Kind != ctype.Struct {
+		return
+	}
+	t, isBounded := access.Type, p.Block.Site != 0 || p.Symbol != ""
+	offset, told := access.Within()
+	if !told && p.Block.Site != 0 && access.Stride != 0 && t.Fill(p.Size) == t {
+		offset, told = p.Offset, true
+	}
+	if !told || isBounded && (offset > p.Offset || p.Offset-offset+t.Size > p.Size) {
+		return
+	}
+	p.Count, p.Index = 0, 0
+	p.Type, p.TypeOffset, p.Part = t, offset, t.At(offset)
+}

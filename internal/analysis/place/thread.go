@@ -1,0 +1,153 @@
+package place
+
+import (
+	"encoding/binary"
+	"slices"
+	"sort"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/symbol"
+)
+
+// What glibc keeps at the thread pointer.
+const (
+	descriptorSize, idOffset = 0x900, 0x2d0
+	// vectorOffset is that of the pointer to the vector of the thread's TLS blocks, whose length is in the entry before it.
+	vectorOffset, vectorEntrySize = 8, 16
+)
+
+// Memory reads the process.
+type Memory interface {
+	Read(buffer []byte, address uint64) error
+}
+
+// wordAt returns 0 for what cannot be read.
+func wordAt(memory Memory, address uint64) uint64 {
+	var word [8]byte
+	if memory.Read(word[:], address) != nil {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+// ThreadID returns the id by which a thread knows itself, or 0. Only glibc keeps it there, so the caller checks it.
+func ThreadID(memory Memory, threadPointer uint64) int {
+	return int(uint32(wordAt(memory, threadPointer+idOffset)))
+}
+
+// A Thread is known by any address in its stack. The other fields may be 0.
+type Thread struct {
+	ID                          int
+	StackPointer, ThreadPointer uint64
+}
+
+// An area is a thread's stack, or its block of one module's thread-local variables.
+type area struct {
+	span.Range
+	thread int
+	module *Module
+}
+
+// areas are in the order of their ends. Stacks with no guard between them share a mapping, and so overlap downward.
+type areas []area
+
+func (a areas) firstEndingAfter(address uint64) int {
+	return sort.Search(len(a), func(i int) bool { return a[i].End > address })
+}
+
+// add replaces the area of an earlier thread whose stack has been reused.
+func (a *areas) add(added area) {
+	if i := a.firstEndingAfter(added.End - 1); i < len(*a) && (*a)[i].End == added.End {
+		(*a)[i] = added
+	} else {
+		*a = slices.Insert(*a, i, added)
+	}
+}
+
+func (a areas) find(address uint64) (area, bool) {
+	if i := a.firstEndingAfter(address); i < len(a) && a[i].Contains(address) {
+		return a[i], true
+	}
+	return area{}, false
+}
+
+// KnowsStack reports whether a thread's stack has been noted where its stack pointer is.
+func (m *Map) KnowsStack(thread Thread) bool {
+	known, ok := m.stacks.find(thread.StackPointer)
+	return ok && known.thread == thread.ID
+}
+
+// AddThread notes a thread, after the Update that shows its stack. Calling it again for a known thread is cheap. With
+// memory, which may be nil, and the thread pointer, it also finds the thread's TLS.
+func (m *Map) AddThread(thread Thread, memory Memory) {
+	if !m.KnowsStack(thread) || m.threads[thread.ID].ThreadPointer != thread.ThreadPointer {
+		m.addStack(thread)
+	}
+	if memory == nil || thread.ThreadPointer == 0 || m.threads[thread.ID].ThreadPointer == thread.ThreadPointer && thread.ID != 0 {
+		return
+	}
+	m.threads[thread.ID] = thread
+	m.tls.add(area{Range: span.Range{Start: thread.ThreadPointer, End: thread.ThreadPointer + descriptorSize}, thread: thread.ID})
+	for _, module := range m.modules {
+		if start := m.threadBlock(module, thread.ThreadPointer, memory); start != 0 {
+			m.tls.add(area{span.Range{Start: start, End: start + module.tls.Size}, thread.ID, module})
+		}
+	}
+}
+
+// addStack leaves out a stack that the program has made in a variable or a block, since its mapping is more than that.
+func (m *Map) addStack(thread Thread) {
+	mapping := m.Mapping(thread.StackPointer)
+	if mapping == nil || mapping.Path == "[heap]" || m.Module(mapping.Start) != nil || m.Allocator.Contains(thread.StackPointer) {
+		return
+	}
+	stack := mapping.Range
+	if stack.Contains(thread.ThreadPointer) && thread.ThreadPointer > thread.StackPointer {
+		stack.End = min(stack.End, span.Pages(span.Range{End: thread.ThreadPointer + descriptorSize}).End)
+	}
+	m.stacks.add(area{Range: stack, thread: thread.ID})
+}
+
+// moduleTLS is how a module's own code finds its thread-local variables. The loader's records of that are private.
+type moduleTLS struct {
+	symbol.ThreadBlock
+	// index is the module's in each thread's vector. If it is 0, the block starts Below the thread pointer.
+	index uint64
+}
+
+func (m *Map) readTLS(module *Module, memory Memory) *moduleTLS {
+	tls := &moduleTLS{ThreadBlock: module.Object.ThreadBlock()}
+	if tls.Size == 0 || module.Bias == m.ExecutableBias {
+		return tls
+	}
+	slot, ok := module.Object.ThreadSlot()
+	switch word := wordAt(memory, module.Bias+slot.Address); {
+	case !ok || word == 0:
+		return &moduleTLS{}
+	case slot.IsIndex:
+		tls.index = word
+	default:
+		tls.Below = slot.Offset - word
+	}
+	return tls
+}
+
+// threadBlock returns the start of a thread's block for a module, or 0.
+func (m *Map) threadBlock(module *Module, threadPointer uint64, memory Memory) uint64 {
+	const unallocated = ^uint64(0)
+	if module.tls == nil {
+		module.tls = m.readTLS(module, memory)
+	}
+	switch {
+	case module.tls.Size == 0:
+		return 0
+	case module.tls.index == 0:
+		return threadPointer - module.tls.Below
+	}
+	vector := wordAt(memory, threadPointer+vectorOffset)
+	start := wordAt(memory, vector+module.tls.index*vectorEntrySize)
+	if module.tls.index > wordAt(memory, vector-vectorEntrySize) || start == unallocated {
+		return 0
+	}
+	return start
+}

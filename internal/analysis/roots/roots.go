@@ -1,0 +1,186 @@
+// Package roots finds the memory from which a stopped program can reach its heap.
+//
+// It starts from everything that the program has written and takes away what is known not to be the program's: the
+// allocator's memory, the dead parts of stacks, and memtrack's own. Memory of unknown origin, such as that of a raw
+// mmap system call, thus stays a root. The mistake that this risks is a missed leak and never a false one.
+package roots
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/proc"
+	"memtrack/wire"
+)
+
+// leastFiltered is the size from which asking which pages were touched is cheaper than reading them all.
+const leastFiltered = 32 << 10
+
+// mostSharedUnfiltered is the size up to which a shared mapping is read whole. Its pages keep their contents when the
+// kernel takes them out of a process's page table, but to read one that was never touched makes it real.
+const mostSharedUnfiltered = 16 << 20
+
+// Memory reads a stopped process.
+type Memory interface {
+	Read(buffer []byte, address uint64) error
+	KnowsPages() bool
+	Touched(r span.Range) span.Set
+	Copied(r span.Range) span.Set
+}
+
+// A Process is what is known of a stopped process.
+type Process struct {
+	Memory   Memory
+	Mappings []proc.Mapping
+	Layout   wire.Layout
+	Threads  []proc.Thread
+	Blocks   *heap.Index
+	// Allocator is the module whose data is all an allocator's, or empty.
+	Allocator span.Range
+	// Claims holds the addresses of each wire.Owner.
+	Claims     [wire.OwnerMemtrack + 1]span.Set
+	Registered span.Set
+	// WholeHeap is set if the heap has blocks that Blocks lacks, so that all the rest of it must count as roots.
+	WholeHeap bool
+	// Sampled is set if Blocks is only a sample, whose contents are roots like all the rest.
+	Sampled bool
+	// Threaded is set if the process may ever have had a second thread, and Forked if it is a copy of another.
+	Threaded, Forked bool
+}
+
+// Find returns the roots.
+func Find(p *Process) span.Set {
+	f := newFinder(p)
+	holes := f.deadStacks().With(p.Layout.Library).With(p.Claims[wire.OwnerMemtrack]...).With(f.mainArena())
+	if !p.WholeHeap && !p.Sampled {
+		holes = holes.With(f.allocatorMemory()...)
+	}
+	roots := f.written(holes)
+	if !p.Sampled {
+		roots = f.withoutBlocks(roots)
+	}
+	return roots.With(p.Registered.Within(proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable }))...)
+}
+
+// Constant returns the parts of files that are mapped read-only.
+func Constant(mappings []proc.Mapping) span.Set {
+	return proc.Select(mappings, func(m *proc.Mapping) bool { return m.Readable && !m.Writable && !m.Anonymous() })
+}
+
+type finder struct {
+	*Process
+	// anonymous is the private, writable memory that no file lies behind.
+	anonymous span.Set
+}
+
+func newFinder(p *Process) *finder {
+	return &finder{p, proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable && m.Anonymous() && !m.Shared })}
+}
+
+func (f *finder) words(address uint64, count int) []uint64 { return Words(f.Memory, address, count) }
+
+// Words reads words of a process, or returns nil.
+func Words(memory Memory, address uint64, count int) []uint64 {
+	raw := make([]byte, 8*count)
+	if memory.Read(raw, address) != nil {
+		return nil
+	}
+	words := make([]uint64, count)
+	for i := range words {
+		words[i] = binary.LittleEndian.Uint64(raw[8*i:])
+	}
+	return words
+}
+
+// mayHoldPointers leaves out devices, whose reads have effects, the kernel's own pages, and memtrack's rings.
+func mayHoldPointers(m *proc.Mapping) bool {
+	switch {
+	case !m.Readable, m.Executable && !m.Writable, m.Shared && !m.Writable:
+		return false
+	case strings.HasPrefix(m.Path, "/dev/"):
+		return m.Path == "/dev/zero" || strings.HasPrefix(m.Path, "/dev/shm/") || strings.HasPrefix(m.Path, "/dev/hugepages/")
+	}
+	for _, prefix := range []string{"[v", "anon_inode:", "socket:", "/sys/", "/dmabuf", "/memfd:" + SharedMemoryName} {
+		if strings.HasPrefix(m.Path, prefix) {
+			return false
+		}
+	}
+	return true
+}
+
+// SharedMemoryName is the name of the memory that programs share with the collector.
+const SharedMemoryName = "memtrack-rings"
+
+// written returns what the process may have written, outside the holes.
+func (f *finder) written(holes span.Set) span.Set {
+	var ranges []span.Range
+	for i := range f.Mappings {
+		m := &f.Mappings[i]
+		if !mayHoldPointers(m) || !m.Writable && !m.Anonymous() && !f.isRelocated(i) {
+			continue
+		}
+		for _, r := range (span.Set{m.Range}).Without(holes) {
+			switch {
+			case m.Anonymous() && r.End-r.Start < leastFiltered:
+				ranges = append(ranges, r)
+			case m.Shared && r.End-r.Start <= mostSharedUnfiltered && f.words(r.End-8, 1) != nil:
+				ranges = append(ranges, r)
+			case m.Shared || m.Anonymous():
+				ranges = append(ranges, f.Memory.Touched(r)...)
+			default:
+				ranges = append(ranges, f.Memory.Copied(r)...)
+			}
+		}
+	}
+	return span.Of(ranges...)
+}
+
+// isRelocated reports whether a read-only mapping of a file touches a writable one of the same file. Such is data
+// that the loader or the program wrote and then protected.
+func (f *finder) isRelocated(index int) bool {
+	m := &f.Mappings[index]
+	for _, neighbour := range f.Mappings[max(index-1, 0):min(index+2, len(f.Mappings))] {
+		if neighbour.Writable && neighbour.Inode == m.Inode && (neighbour.Start == m.End || neighbour.End == m.Start) {
+			return f.Memory.KnowsPages()
+		}
+	}
+	return false
+}
+
+// allocatorMemory returns where free memory and the allocator's records lie, both full of stale pointers.
+func (f *finder) allocatorMemory() span.Set {
+	return f.Claims[wire.OwnerAllocator].With(f.glibcArenas()...).With(f.Allocator).With(f.breakHeap()...)
+}
+
+// breakHeap returns the memory below the program break that the program has not taken for itself.
+func (f *finder) breakHeap() (set span.Set) {
+	for i := range f.Mappings {
+		if m := &f.Mappings[i]; m.Path == "[heap]" {
+			r := m.Range
+			if r.Contains(f.Layout.ExecutableEnd - 1) {
+				r.Start = f.Layout.ExecutableEnd
+			}
+			set = set.With(r)
+		}
+	}
+	return set.Without(f.Claims[wire.OwnerProgram])
+}
+
+// withoutBlocks takes out the live blocks that lie in what is left, such as those that glibc maps one by one. They
+// keep things alive only if they are reached themselves.
+func (f *finder) withoutBlocks(roots span.Set) span.Set {
+	var blocks []span.Range
+	for _, r := range roots {
+		for block := range f.Blocks.Overlapping(r.Start, r.End) {
+			extent := span.Range{Start: block.Address, End: block.Address + block.Size}
+			// A mapped chunk that has shrunk keeps its old bytes up to the end of its last page.
+			if !f.WholeHeap && block.Address%wire.Page == chunkHeader && f.anonymous.Contains(block.Address) {
+				extent = span.Pages(extent)
+			}
+			blocks = append(blocks, extent)
+		}
+	}
+	return roots.Without(span.Of(blocks...))
+}

@@ -1,0 +1,187 @@
+// Package memcheck is the logic of memtrack-valgrind: it reads Valgrind's options, decides which processes of a run
+// stand for the one that Valgrind would have checked, and writes their logs.
+package memcheck
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"memtrack/internal/app/options"
+	"memtrack/internal/report"
+)
+
+// StatusUsage is Valgrind's status for whatever stops it before the program starts.
+const StatusUsage = 1
+
+const (
+	toolName = "memcheck"
+	rcName   = ".valgrindrc"
+)
+
+// Settings are what the rc files, VALGRIND_OPTS and the command line ask for.
+type Settings struct {
+	// With Help or Version set, there is nothing to run.
+	Help, Version bool
+	// Argv is the program and its arguments.
+	Argv []string
+	// Tracking is for the collector.
+	Tracking   *options.Options
+	Debuginfod bool
+
+	output              report.ValgrindOptions
+	log, xmlLog         destination
+	xml                 bool
+	verbosity           int
+	errorExitCode       int
+	suppressions        []string
+	defaultSuppressions bool
+	silentForks         bool
+	skip, skipArgs      []string
+	// libcFreeres and cxxFreeres hide what those libraries keep for themselves.
+	libcFreeres, cxxFreeres bool
+	// unmade are the options that ask for something other than a leak check.
+	unmade []string
+	notes  []string
+	getenv func(string) string
+}
+
+// A word is an option and, unless that is the command line, where it was written.
+type word struct{ text, origin string }
+
+// Load reads ~/.valgrindrc, VALGRIND_OPTS, ./.valgrindrc and the command line, of which the later wins.
+func Load(args []string, getenv func(string) string) (*Settings, error) {
+	s := &Settings{
+		Debuginfod: true, output: report.DefaultValgrindOptions(), log: destination{descriptor: syscall.Stderr},
+		xmlLog: destination{descriptor: nowhere}, verbosity: 1, libcFreeres: true, cxxFreeres: true,
+		defaultSuppressions: true, getenv: getenv,
+	}
+	var given []string
+	given, s.Argv = splitCommandLine(args[1:])
+	s.output.ToolArgv = args[:1+len(given)]
+	var words []word
+	if !slices.Contains(given, "--command-line-only=yes") {
+		words = s.standingOptions()
+	}
+	words = append(words, wordsOf(given, "")...)
+	// Another tool's options are unknown here, and the tool is the cause to name.
+	if tool := chosenTool(words); tool != toolName {
+		return nil, fmt.Errorf("the tool %q is not available, because only leaks are checked; use --tool=memcheck, or Valgrind itself", tool)
+	}
+	for _, w := range words {
+		if err := s.apply(w.text); err != nil && w.origin != "" {
+			return nil, fmt.Errorf("%s: %w", w.origin, err)
+		} else if err != nil {
+			return nil, err
+		}
+		if s.Help || s.Version {
+			return s, nil
+		}
+	}
+	return s, s.complete()
+}
+
+func splitCommandLine(args []string) (given, argv []string) {
+	for i, arg := range args {
+		if arg == "--" {
+			return args[:i], args[i+1:]
+		}
+		if !strings.HasPrefix(arg, "-") {
+			return args[:i], args[i:]
+		}
+	}
+	return args, nil
+}
+
+func wordsOf(texts []string, origin string) (words []word) {
+	for _, text := range texts {
+		words = append(words, word{text, origin})
+	}
+	return words
+}
+
+func chosenTool(words []word) string {
+	tool := toolName
+	for _, w := range words {
+		if name, ok := strings.CutPrefix(w.text, "--tool="); ok {
+			tool = name
+		}
+	}
+	return tool
+}
+
+func (s *Settings) standingOptions() []word {
+	variable := wordsOf(strings.Fields(s.getenv("VALGRIND_OPTS")), "VALGRIND_OPTS")
+	home := s.getenv("HOME")
+	if home == "" {
+		return append(variable, s.readRC("./"+rcName)...)
+	}
+	words := append(s.readRC(filepath.Join(home, rcName)), variable...)
+	if sameFile(home, ".") {
+		return words
+	}
+	return append(words, s.readRC("./"+rcName)...)
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
+// readRC refuses a file that somebody else could have written, since an option can name a file to overwrite.
+func (s *Settings) readRC(path string) []word {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o002 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+		s.notes = append(s.notes, path+" was not read; it must be a regular file of yours that is not writable by everybody")
+		return nil
+	}
+	data, err := io.ReadAll(file)
+	if err != nil {
+		s.notes = append(s.notes, fmt.Sprintf("%s was not read: %v", path, err))
+		return nil
+	}
+	return wordsOf(strings.Fields(string(data)), path)
+}
+
+// complete checks and derives what depends on more than one option.
+func (s *Settings) complete() (err error) {
+	switch {
+	case len(s.Argv) == 0:
+		return errors.New("no program to run; give one, as in `memtrack-valgrind --leak-check=full ./app`")
+	case s.xml && s.xmlLog == destination{descriptor: nowhere}:
+		return errors.New("--xml=yes has nowhere to write; add --xml-file=PATH or --xml-fd=N")
+	case s.xml:
+		s.output.LeakCheck = report.LeakCheckFull
+	}
+	s.output.Quiet = s.verbosity < 1
+	s.output.ListSuppressions = s.output.ListSuppressions || s.verbosity > 1
+	if len(s.unmade) > 0 {
+		s.notes = append(s.notes, "only leaks are checked, so this has no effect: "+strings.Join(s.unmade, " "))
+	}
+	if s.output.LeakCheck == report.LeakCheckNo {
+		s.notes = append(s.notes, "only leaks are checked, so with --leak-check=no nothing is")
+	}
+	// Valgrind's rules decide what fails, so no kind does so in the collector: LeakSanitizer's checks then end no program.
+	flags := []options.Setting{{Name: "show", Value: "all"}, {Name: "fail-on", Value: "none"}}
+	for _, path := range s.suppressions {
+		flags = append(flags, options.Setting{Name: "suppressions", Value: path})
+	}
+	s.Tracking, err = options.Load(func(name string) string {
+		if name == "MEMTRACK_ONLY" || name == "MEMTRACK_SKIP" {
+			return s.getenv(name)
+		}
+		return ""
+	}, flags)
+	return err
+}

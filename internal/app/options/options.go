@@ -1,0 +1,136 @@
+// Package options defines every flag once, and reads flags and their variables into one value.
+package options
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"memtrack/internal/model"
+	"memtrack/internal/policy/suppress"
+	"memtrack/internal/report"
+)
+
+// Options are a run's settings. Paths and globs are absolute.
+type Options struct {
+	// Sample is the mean number of bytes between samples; 1 is exact.
+	Sample uint64
+	// Seed is the sampler's; 0 asks for a random one.
+	Seed uint64
+	// ExitTimeout is how long a sampled program's exit waits for its scan.
+	ExitTimeout time.Duration
+
+	Reports []report.Target
+	// Show and FailOn are nil unless the user set them, and empty for "none". Read FailOn through FailKinds.
+	Show, FailOn []model.Kind
+
+	Only, Skip, Suppressions []string
+	Baseline, WriteBaseline  string
+
+	BaselineCounts, GenSuppressions, UnusedSuppressions bool
+
+	// ErrorExitCode is nil unless the user set it.
+	ErrorExitCode *int
+	// MaxEntries is 0 for the report's default, and AllEntries for no cap.
+	MaxEntries int
+	FullStacks bool
+	SourceRoot string
+
+	// Record is the path of the recording.
+	Record       string
+	RecordEvents bool
+	// Events asks for a recording's events in place of its report.
+	Events bool
+	// The budgets are nil unless the user set them. MaxGrowth is in percent.
+	MaxPeak, MaxAllocations *uint64
+	MaxGrowth               *float64
+	// FailOnGrowth is set by the word growth in --fail-on.
+	FailOnGrowth bool
+
+	Inventory bool
+	BreakAt   Breakpoint
+	Accesses  bool
+	AccessLog string
+
+	// HTTP is the address on which a listener serves profiles and metrics, or empty.
+	HTTP string
+	// Interval is the time between two screens of top, or 0 for its default. Once has it print one and leave.
+	Interval time.Duration
+	Once     bool
+
+	// Socket is where a listener listens; empty is the user's default socket.
+	Socket    string
+	AllowUIDs []uint32
+}
+
+// A Breakpoint is one allocation, as reports number it. The zero value is none.
+type Breakpoint struct {
+	// Thread is 0 for that allocation of every thread.
+	Thread  uint32
+	Ordinal uint64
+}
+
+// AllEntries is the MaxEntries of a report with no cap.
+const AllEntries = -1
+
+const defaultExitTimeout = 10 * time.Second
+
+// A Setting is one flag of a command line. The name has no dashes in front.
+type Setting struct{ Name, Value string }
+
+// Load reads the variables, and the flags in command-line order. A flag replaces its variable whole, even a
+// list; an empty variable is an unset one. Relative paths are resolved against the working directory.
+func Load(getenv func(string) string, flags []Setting) (*Options, error) {
+	o := &Options{Sample: 1, ExitTimeout: defaultExitTimeout}
+	table := Flags()
+	for _, flag := range table {
+		if slices.ContainsFunc(flags, func(s Setting) bool { return s.Name == flag.Name }) {
+			continue
+		}
+		for _, value := range flag.split(getenv(flag.Variable())) {
+			if err := flag.set(o, value); err != nil {
+				return nil, fmt.Errorf("%s: %w", flag.Variable(), err)
+			}
+		}
+	}
+	for _, setting := range flags {
+		at := slices.IndexFunc(table, func(f Flag) bool { return f.Name == setting.Name })
+		if at < 0 {
+			return nil, fmt.Errorf("unknown flag %q; --help lists the flags", "--"+setting.Name)
+		}
+		if err := table[at].set(o, setting.Value); err != nil {
+			return nil, fmt.Errorf("--%s: %w", setting.Name, err)
+		}
+	}
+	if o.BreakAt.Ordinal != 0 && o.Sampled() {
+		return nil, errors.New("--break-at needs every allocation to be counted; leave out --sample, which does not change their numbers")
+	}
+	return o, nil
+}
+
+// split returns the values that a variable holds.
+func (f Flag) split(variable string) []string {
+	return strings.FieldsFunc(variable, func(r rune) bool { return f.Repeatable && r == ',' })
+}
+
+// Sampled reports whether only some allocations are recorded.
+func (o *Options) Sampled() bool { return o.Sample > 1 }
+
+// FailKinds returns the kinds of leak that fail the run.
+func (o *Options) FailKinds() []model.Kind {
+	if o.FailOn != nil || o.Sampled() {
+		return o.FailOn
+	}
+	return []model.Kind{model.Definite, model.Indirect}
+}
+
+// ReportOptions returns the settings that shape a report.
+func (o *Options) ReportOptions() report.Options {
+	options := report.Options{Show: o.Show, MaxEntries: o.MaxEntries, Full: o.FullStacks, SourceRoot: o.SourceRoot}
+	if o.GenSuppressions {
+		options.GenSuppressions = suppress.Generate
+	}
+	return options
+}

@@ -1,0 +1,164 @@
+package x86
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"memtrack/internal/analysis/place"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/symbol"
+	"memtrack/internal/testenv"
+)
+
+// trace steps through a program from its first trap to its second, and returns its state before each instruction.
+func trace(t *testing.T, program string) (samples []Sample, memory *place.Map) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	command := exec.Command(program)
+	command.Env, command.SysProcAttr = []string{"LD_BIND_NOW=1"}, &syscall.SysProcAttr{Ptrace: true}
+	if err := command.Start(); err != nil {
+		testenv.Missing(t, "the right to call ptrace")
+	}
+	defer func() { _, _ = command.Process.Kill(), command.Wait() }()
+	pid := command.Process.Pid
+	await := func(err error) {
+		require.NoError(t, err)
+		var status unix.WaitStatus
+		_, err = unix.Wait4(pid, &status, 0, nil)
+		require.NoError(t, err)
+		require.Equal(t, unix.SIGTRAP, status.StopSignal())
+	}
+	await(nil)
+	await(unix.PtraceCont(pid, 0))
+
+	listing, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+	require.NoError(t, err)
+	mappings, err := proc.ParseMaps(listing)
+	require.NoError(t, err)
+	resolver := symbol.NewResolver(symbol.Config{})
+	memory = place.NewMap(func(m *proc.Mapping) *symbol.Object { return resolver.Open(m.Path, "", m.Path) })
+	memory.Update(mappings)
+	t.Cleanup(memory.Release)
+	contents, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
+	require.NoError(t, err)
+	defer func() { require.NoError(t, contents.Close()) }()
+
+	for {
+		var r unix.PtraceRegs
+		require.NoError(t, unix.PtraceGetRegs(pid, &r))
+		module, stack := memory.Module(r.Rip), make([]byte, 256)
+		const trap = 0xcc
+		if module.Object.Code(r.Rip-module.Bias, 1)[0] == trap {
+			return samples, memory
+		}
+		filled, _ := contents.ReadAt(stack, int64(r.Rsp))
+		samples = append(samples, Sample{PC: r.Rip, Flags: r.Eflags, Stack: stack[:filled], Bias: module.Bias, Registers: &[16]uint64{
+			r.Rax, r.Rcx, r.Rdx, r.Rbx, r.Rsp, r.Rbp, r.Rsi, r.Rdi, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15,
+		}})
+		await(unix.PtraceSingleStep(pid))
+	}
+}
+
+// A timer could land on any instruction of a real run. Whatever is recovered there must be what the processor then did.
+func TestNoAddressIsMadeUp(t *testing.T) {
+	for _, build := range []string{"gcc -O0", "gcc -O2", "gcc -Os -no-pie -fstack-protector-all", "gcc -O3 -march=native", "clang -O0", "clang -O2"} {
+		t.Run(build, func(t *testing.T) {
+			words, program := strings.Fields(build), filepath.Join(t.TempDir(), "mixed")
+			messages, err := exec.Command(testenv.Program(t, words[0]), append(words[1:], "testdata/mixed.c", "-o", program)...).CombinedOutput()
+			require.NoError(t, err, "%s", messages)
+			samples, memory := trace(t, program)
+
+			codes := map[*place.Module]*Code{}
+			codeAt := func(pc uint64) *Code {
+				module := memory.Module(pc)
+				if codes[module] == nil {
+					codes[module] = NewCode(module.Object)
+				}
+				return codes[module]
+			}
+			// A repeated instruction takes many steps, which share an index in made.
+			var made [][]Access
+			index := make([]int, len(samples))
+			for n, s := range samples {
+				if n == 0 || s.PC != samples[n-1].PC {
+					made = append(made, nil)
+				}
+				index[n] = len(made) - 1
+				i, m := codeAt(s.PC).at(s.PC-s.Bias), machine{bias: s.Bias}
+				require.NotNil(t, i, "%#x in %s", s.PC-s.Bias, memory.Module(s.PC).Path)
+				for number, bits := range s.Registers {
+					m.registers[number] = known(bits)
+				}
+				if i.use != unused {
+					var sides Recovery
+					sides.sideOf(&m, i)
+					made[index[n]] = append(made[index[n]], sides.Seen...)
+				}
+			}
+			happens := func(a Access, from, to int) bool {
+				return slices.ContainsFunc(slices.Concat(made[from:to]...), func(b Access) bool {
+					return a.PC == b.PC && a.Address == b.Address && a.Store == b.Store
+				})
+			}
+			var r Recovery
+			charged := 0
+			for step, n := range index {
+				if n < stepsBack || n >= len(made)-stepsForward {
+					continue
+				}
+				s := &samples[step]
+				codeAt(s.PC).Recover(s, &r)
+				for at, a := range r.Seen {
+					if at < r.Ahead && !happens(a, n-stepsBack, n) || at >= r.Ahead && !happens(a, n, n+stepsForward) {
+						t.Fatalf("at %#x in %s, %+v is never made", s.PC-s.Bias, memory.Module(s.PC).Path, a)
+					}
+				}
+				if r.Charged.Known {
+					charged++
+					require.True(t, happens(r.Charged, n-stepsBack, n+stepsForward), "at %#x in %s", s.PC-s.Bias, memory.Module(s.PC).Path)
+				}
+			}
+			require.Greater(t, charged, len(samples)/2)
+		})
+	}
+}
+
+// One wrong length would put the rest of a function out of step.
+func TestInstructionsAreAsLongAsObjdumpSays(t *testing.T) {
+	libc, err := exec.Command("gcc", "-print-file-name=libc.so.6").Output()
+	require.NoError(t, err)
+	listing, err := exec.Command(testenv.Program(t, "objdump"), "-d", "-j", ".text", "--insn-width=15", strings.TrimSpace(string(libc))).Output()
+	require.NoError(t, err)
+	var all, unknown int
+	for line := range strings.Lines(string(listing)) {
+		columns := strings.Split(line, "\t")
+		// objdump joins fwait to the instruction after it.
+		if len(columns) != 3 || strings.HasPrefix(columns[1], "9b ") {
+			continue
+		}
+		var code []byte
+		for _, digits := range strings.Fields(columns[1]) {
+			value, err := strconv.ParseUint(digits, 16, 8)
+			require.NoError(t, err)
+			code = append(code, byte(value))
+		}
+		all++
+		if i, ok := decode(append(slices.Clip(code), make([]byte, longestInstruction)...), 0); !ok {
+			unknown++
+		} else if int(i.length) != len(code) {
+			t.Errorf("%d bytes for %s", i.length, line)
+		}
+	}
+	require.Less(t, unknown, all/1000)
+}

@@ -1,0 +1,198 @@
+// Package csource reads just enough of C and C++ source to know a statement again after an edit, and to tell
+// whether a function hands a block to its caller. It sees no headers and expands no macros, so it takes any text,
+// and where it cannot tell, it says that the block may be handed on.
+package csource
+
+import (
+	"slices"
+	"sort"
+	"strings"
+
+	"memtrack/internal/base/lines"
+)
+
+// maxText is how many characters of a statement, not counting blanks, are kept.
+const maxText = 200
+
+// A File is a source file, cut into clauses.
+type File struct{ clauses []clause }
+
+// A clause is the tokens up to and including a semicolon or a brace.
+type clause struct {
+	tokens []string
+	// text is the clause as it is written, without comments and with single spaces.
+	text        string
+	first, last int // Lines, from 1.
+}
+
+func (c clause) end() string { return c.tokens[len(c.tokens)-1] }
+
+// A Statement is the code on one line, with the rest of any clause that reaches into that line. Compilers
+// differ on which line of a long statement makes a call, and agree on this.
+type Statement struct {
+	Text string
+	// Nth counts the statements with this text in the function, up to this one.
+	Nth int
+
+	function function
+	// from and to bound the statement's clauses in the function's body.
+	from, to int
+	isMember bool
+	// routes remembers what Follow returned for each arrival.
+	routes map[Route]Route
+}
+
+// A function is a definition. If it could not be found, header is nil and body is the whole file.
+type function struct {
+	header []string
+	// name is the index of the function's name in header.
+	name int
+	body []clause
+}
+
+// At returns the statement on a line of the named function, or nil if that line has no code.
+// IsMember says that the function may belong to a class.
+func (f *File) At(name string, line int, isMember bool) *Statement {
+	s := &Statement{function: function{body: f.clauses}, isMember: isMember, routes: make(map[Route]Route)}
+	for _, defined := range f.definitions(name) {
+		if from, to := defined.onLine(line); from < to {
+			s.function = defined
+		}
+	}
+	if s.from, s.to = s.function.onLine(line); s.from == s.to {
+		return nil
+	}
+	s.Text = textOf(s.function.body[s.from:s.to])
+	s.Nth = s.function.count(s.Text, s.from+1)
+	return s
+}
+
+// Copies returns how many statements of this one's function have the given text.
+func (s *Statement) Copies(text string) int { return s.function.count(text, len(s.function.body)) }
+
+// Defines reports whether the file has a function of that name with a statement of that text.
+func (f *File) Defines(name, text string) bool {
+	candidates := f.definitions(name)
+	if candidates == nil {
+		candidates = []function{{body: f.clauses}}
+	}
+	return slices.ContainsFunc(candidates, func(fn function) bool { return fn.count(text, len(fn.body)) > 0 })
+}
+
+// Equal reports whether two statements differ in white space at most.
+func Equal(a, b string) bool {
+	for {
+		a, b = strings.TrimLeft(a, " "), strings.TrimLeft(b, " ")
+		if a == "" || b == "" || a[0] != b[0] {
+			return a == b
+		}
+		a, b = a[1:], b[1:]
+	}
+}
+
+// Calls reports whether a statement's text has a call of the named function.
+func Calls(text, name string) bool {
+	return slices.ContainsFunc(Parse([]byte(text)).clauses, func(c clause) bool { return callOf(c.tokens, name) >= 0 })
+}
+
+func callOf(tokens []string, name string) int {
+	for i, token := range tokens {
+		if token == name && at(tokens, i+1) == "(" {
+			return i
+		}
+	}
+	return -1
+}
+
+func (f *File) definitions(name string) []function {
+	var found []function
+	for i := 0; i < len(f.clauses); i++ {
+		c := f.clauses[i]
+		if c.end() != "{" {
+			continue
+		}
+		call := callOf(c.tokens, name)
+		if call < 0 || slices.Contains(c.tokens[:call], "=") || depthAt(c.tokens, call) > 0 {
+			continue
+		}
+		end := i + 1
+		for depth := 1; end < len(f.clauses) && depth > 0; end++ {
+			switch f.clauses[end].end() {
+			case "{":
+				depth++
+			case "}":
+				depth--
+			}
+		}
+		found = append(found, function{c.tokens, call, f.clauses[i+1 : end]})
+		i = end - 1
+	}
+	return found
+}
+
+// onLine returns the range of the clauses that reach into a line, without the bare braces at its ends.
+func (fn function) onLine(line int) (from, to int) {
+	from = sort.Search(len(fn.body), func(i int) bool { return fn.body[i].last >= line })
+	to = max(from, sort.Search(len(fn.body), func(i int) bool { return fn.body[i].first > line }))
+	for from < to && len(fn.body[from].tokens) == 1 {
+		from++
+	}
+	for from < to && len(fn.body[to-1].tokens) == 1 {
+		to--
+	}
+	return from, to
+}
+
+// count returns how many statements with the given text start in the body's first limit clauses.
+func (fn function) count(text string, limit int) int {
+	count, previous := 0, [2]int{}
+	for i, c := range fn.body[:limit] {
+		if c.text[0] != text[0] && text[0] != '?' { // A question mark may stand for any character.
+			continue
+		}
+		for line := c.first; line <= c.last; line++ {
+			from, to := fn.onLine(line)
+			if from == i && from < to && previous != [2]int{from, to} && Equal(textOf(fn.body[from:to]), text) {
+				count, previous = count+1, [2]int{from, to}
+			}
+		}
+	}
+	return count
+}
+
+func textOf(clauses []clause) string {
+	var text []rune
+	kept := 0
+	for _, c := range clauses {
+		for _, r := range c.text + " " {
+			if text = append(text, r); r != ' ' {
+				if kept++; kept == maxText {
+					return lines.Printable(string(text))
+				}
+			}
+		}
+	}
+	return lines.Printable(strings.TrimSuffix(string(text), " "))
+}
+
+// at returns a token, or "" beyond either end.
+func at(tokens []string, i int) string {
+	if i < 0 || i >= len(tokens) {
+		return ""
+	}
+	return tokens[i]
+}
+
+// depthAt returns how many parentheses are open at a token.
+func depthAt(tokens []string, i int) int {
+	depth := 0
+	for _, token := range tokens[:i] {
+		switch token {
+		case "(":
+			depth++
+		case ")":
+			depth--
+		}
+	}
+	return depth
+}

@@ -1,0 +1,90 @@
+package suppress
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"memtrack/internal/base/funcname"
+	"memtrack/internal/base/lines"
+	"memtrack/internal/model"
+)
+
+const (
+	// usualFrames and maxFrames are Valgrind's default and largest --num-callers.
+	usualFrames = 12
+	maxFrames   = 499
+	// ownFrames is how far an entry reaches from the user's first frame, however deep that lies.
+	ownFrames = 3
+	// maxName keeps a line short enough for a person, and for every version of Valgrind.
+	maxName = 400
+)
+
+// Generate returns an entry in Valgrind's grammar that suppresses leak. It ends in a newline.
+func Generate(leak model.Leak) string {
+	own := slices.IndexFunc(leak.Stack, func(frame model.Frame) bool { return frame.Own })
+	frames := leak.Stack[:min(len(leak.Stack), max(usualFrames, own+ownFrames), maxFrames)]
+	body := []string{entryName(leak, own), "Memcheck:Leak"}
+	if leak.Kind != model.Unfreed {
+		body = append(body, kindsPrefix+" "+string(leak.Kind))
+	}
+	if len(frames) == 0 {
+		frames = []model.Frame{{}}
+	}
+	body = append(body, allocatorLines(frames[0])...)
+	for _, frame := range frames[1:] {
+		body = append(body, frameLine(frame))
+	}
+	return "{\n   " + strings.Join(body, "\n   ") + "\n}\n"
+}
+
+func entryName(leak model.Leak, own int) string {
+	name := "leak"
+	if at := max(own, 1); at < len(leak.Stack) && leak.Stack[at].Function != "" {
+		name += " in " + funcname.Plain(leak.Stack[at].Function)
+	}
+	return literal(strings.TrimSpace(name + " " + leak.Fingerprint))
+}
+
+// allocatorLines covers the different frames that Valgrind shows for one allocation function.
+func allocatorLines(frame model.Frame) []string {
+	switch frame.Function {
+	case "realloc", "reallocarray":
+		return []string{"fun:*alloc*"}
+	case "posix_memalign":
+		return []string{"...", "fun:posix_memalign"}
+	case "aligned_alloc", "valloc", "pvalloc":
+		return []string{"fun:*align*"}
+	}
+	return []string{"fun:" + literal(cmp.Or(frame.LinkageName, frame.Function, unknown))}
+}
+
+func frameLine(frame model.Frame) string {
+	symbol := cmp.Or(frame.LinkageName, frame.Function)
+	switch plain := funcname.Plain(frame.Function); {
+	case symbol == "" && strings.Contains(frame.Module, "/") && !strings.HasSuffix(frame.Module, "/"):
+		return "obj:*/" + literal(filepath.Base(frame.Module))
+	case symbol == "":
+		return "obj:*"
+	case frame.Inlined && plain != frame.Function && plain != "":
+		// Valgrind gives an inlined frame its plain name, and the same function out of line its mangled one.
+		return "fun:*" + literal(plain) + "*"
+	case funcname.WithoutClone(symbol) != symbol:
+		return "fun:" + literal(funcname.WithoutClone(symbol)) + "*"
+	}
+	return "fun:" + literal(symbol)
+}
+
+// literal returns a pattern of plain text that matches text. The grammar has no way to quote, so a wildcard
+// stands for whatever cannot be written.
+func literal(text string) string {
+	runes := []rune(strings.ReplaceAll(lines.Printable(text), "*", "?"))
+	if len(runes) > maxName {
+		runes = append(runes[:maxName], '*')
+	}
+	if last := len(runes) - 1; last >= 0 && runes[last] == ' ' {
+		runes[last] = '?'
+	}
+	return string(runes)
+}

@@ -1,0 +1,58 @@
+package suppress
+
+import (
+	"slices"
+	"strings"
+
+	"memtrack/internal/base/lines"
+	"memtrack/internal/model"
+)
+
+// otherSanitizerTypes start the entries of the address, thread and undefined-behaviour sanitizers.
+const otherSanitizerTypes = ` interceptor_name interceptor_via_fun interceptor_via_lib odr_violation alloc_dealloc_mismatch
+	race race_top thread mutex signal deadlock called_from_lib
+	undefined null pointer-overflow alignment object-size signed-integer-overflow unsigned-integer-overflow
+	integer-divide-by-zero float-divide-by-zero invalid-builtin-use implicit-unsigned-integer-truncation
+	implicit-signed-integer-truncation implicit-integer-sign-change shift-base shift-exponent bounds unreachable return
+	vla-bound float-cast-overflow bool enum function returns-nonnull-attribute nonnull-attribute vptr vptr_check cfi `
+
+func (s *Set) addSanitizerLine(file string, line lines.Line) error {
+	kind, pattern, typed := strings.Cut(line.Text, ":")
+	switch {
+	case typed && kind == "leak":
+		s.add(line.Text, file, line, template(pattern))
+	case !typed || !slices.Contains(strings.Fields(otherSanitizerTypes), kind):
+		return line.Errorf(file, "%.60q starts no suppression; write leak:PATTERN, or a { that opens one of Valgrind's", line.Text)
+	}
+	return nil
+}
+
+// A template is a LeakSanitizer pattern. It applies to a leak of any kind.
+type template string
+
+func (t template) matches(_ model.Kind, s *stack) bool {
+	// The allocator's module and source are memtrack's: where it is installed must not suppress every leak.
+	if allocator := s.frames[0].Function; t.occursIn(allocator) || t == template("__interceptor_"+allocator) {
+		return true
+	}
+	return slices.ContainsFunc(s.frames[1:], func(frame model.Frame) bool {
+		return t.occursIn(frame.Function) || t.occursIn(frame.File) || t.occursIn(frame.Module)
+	})
+}
+
+// occursIn binds each literal piece to its leftmost occurrence and never tries another, as LeakSanitizer does.
+func (t template) occursIn(text string) bool {
+	if text == "" {
+		return false
+	}
+	pattern, atStart := strings.CutPrefix(string(t), "^")
+	pattern, _, atEnd := strings.Cut(pattern, "$")
+	for piece := range strings.SplitSeq(pattern, "*") {
+		at := strings.Index(text, piece)
+		if at < 0 || at > 0 && atStart {
+			return false
+		}
+		text, atStart = text[at+len(piece):], false
+	}
+	return !atEnd || text == "" || strings.HasSuffix(pattern, "*")
+}

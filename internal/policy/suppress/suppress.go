@@ -1,0 +1,111 @@
+// Package suppress reads and matches suppressions in Valgrind's and LeakSanitizer's grammars, and writes new ones.
+package suppress
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"memtrack/internal/base/lines"
+	"memtrack/internal/model"
+)
+
+// A Set is a list of suppressions. A nil Set is empty. Once it is built, it is safe for concurrent use.
+type Set struct{ entries []*entry }
+
+type entry struct {
+	ref  model.SuppressionRef
+	rule rule
+	used atomic.Bool
+}
+
+type rule interface {
+	matches(kind model.Kind, stack *stack) bool
+}
+
+// Load reads suppression files.
+func Load(paths []string) (*Set, error) {
+	all := &Set{}
+	for _, path := range paths {
+		data, err := lines.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the suppression file %q: %w; check its path", path, err)
+		}
+		set, err := Parse(path, data)
+		if err != nil {
+			return nil, err
+		}
+		all.entries = append(all.entries, set.entries...)
+	}
+	return all, nil
+}
+
+// ParseLSan reads what a program's __lsan_default_suppressions returned. The set holds the well-formed
+// entries even when the error names a malformed one, because that program is already running.
+func ParseLSan(text string) (*Set, error) {
+	set := &Set{}
+	var first error
+	for _, line := range lines.Split([]byte(text)) {
+		if err := set.addSanitizerLine("__lsan_default_suppressions", line); first == nil {
+			first = err
+		}
+	}
+	return set, first
+}
+
+// Parse reads the contents of a file. Each entry shows its own grammar, so one file may hold both.
+// An error starts with file:line.
+func Parse(file string, data []byte) (*Set, error) {
+	set := &Set{}
+	for rest := lines.Split(data); len(rest) > 0; {
+		var err error
+		if strings.HasPrefix(rest[0].Text, "{") {
+			rest, err = set.addValgrindEntry(file, rest)
+		} else {
+			rest, err = rest[1:], set.addSanitizerLine(file, rest[0])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return set, nil
+}
+
+func (s *Set) add(name, file string, line lines.Line, r rule) {
+	s.entries = append(s.entries, &entry{ref: model.SuppressionRef{Name: name, File: file, Line: line.Number}, rule: r})
+}
+
+// Len returns the number of entries about leaks.
+func (s *Set) Len() int {
+	if s == nil {
+		return 0
+	}
+	return len(s.entries)
+}
+
+// Match returns the name of the first entry that matches a leak, and marks that entry used.
+// The stack's first frame is the allocation function.
+func (s *Set) Match(kind model.Kind, frames []model.Frame) (name string, ok bool) {
+	if s.Len() == 0 || len(frames) == 0 {
+		return "", false
+	}
+	stack := &stack{frames: frames}
+	for _, e := range s.entries {
+		if e.rule.matches(kind, stack) {
+			e.used.Store(true)
+			return e.ref.Name, true
+		}
+	}
+	return "", false
+}
+
+// Unused lists the entries that Match has never returned, in the order of their files.
+func (s *Set) Unused() []model.SuppressionRef {
+	var unused []model.SuppressionRef
+	for i := range s.Len() {
+		if e := s.entries[i]; !e.used.Load() {
+			unused = append(unused, e.ref)
+		}
+	}
+	return unused
+}

@@ -1,0 +1,211 @@
+package recording
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"memtrack/internal/base/safefile"
+	"memtrack/internal/model"
+)
+
+// A Writer streams one recording. Many goroutines may use it, but only one at a time for each image.
+// After a failure it writes no more, so that the file is one that was cut; Close reports the failure.
+type Writer struct {
+	// mu guards the fields below. A stream's lock is taken before it.
+	mu sync.Mutex
+	// file is nil once the writer is closed.
+	file *safefile.Stream
+	// opening waits for the first chunk, so that a run that never starts leaves an older recording alone.
+	opening []byte
+	streams map[uint64]*stream
+	err     error
+}
+
+// A stream is what the file has been told of one image, and what it has yet to be told.
+type stream struct {
+	mu sync.Mutex
+	encoder
+	image   uint64
+	process []byte
+	profile *model.Profile
+	// due is the age of the image from which the next update is written at once.
+	due time.Duration
+
+	// heldProcess is nil unless an update waits to be written.
+	heldProcess []byte
+	heldProfile *model.Profile
+	timer       *time.Timer
+}
+
+// Create opens a recording. It fails if the path cannot be written, or if another collector is recording to it.
+// In the file's own name, %p is this process's pid.
+func Create(path string, sampleInterval uint64, events bool) (*Writer, error) {
+	directory, name := filepath.Split(path)
+	file, err := safefile.Open(directory + strings.NewReplacer("%%", "%", "%p", strconv.Itoa(os.Getpid())).Replace(name))
+	if err != nil {
+		return nil, fmt.Errorf("recording: %w", err)
+	}
+	var start encoder
+	start.number(max(sampleInterval, 1))
+	start.number(bit(events, hasEvents))
+	opening := append(binary.LittleEndian.AppendUint32([]byte(Magic), Version), pack(startChunk, start.data)...)
+	return &Writer{file: file, opening: opening, streams: map[uint64]*stream{}}, nil
+}
+
+// pause is the least time from one written update to the next. It grows with the image's age, so that a week takes ten
+// thousand updates and not six hundred thousand.
+func pause(age time.Duration) time.Duration { return min(age/32, time.Minute) }
+
+// Update records the state of an image that is running. The update of an old image may be held back for up to a
+// minute, and a later one then takes its place.
+func (w *Writer) Update(p *model.Process) {
+	s := w.streamOf(p.Image)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hold(p)
+	if p.Profile == nil || p.Profile.Elapsed >= s.due {
+		w.release(s, 0, nil)
+	} else if s.timer == nil {
+		s.timer = time.AfterFunc(s.due-p.Profile.Elapsed, func() { w.releaseHeld(s) })
+	}
+}
+
+// End records the last state of an image and its leaks, and forgets the image. Flush its events first.
+func (w *Writer) End(p *model.Process, leaks []model.Leak) {
+	s := w.streamOf(p.Image)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hold(p)
+	w.release(s, lastUpdate, leaks)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.streams, p.Image)
+}
+
+func (w *Writer) streamOf(image uint64) *stream {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.streams[image] == nil {
+		w.streams[image] = &stream{image: image, encoder: encoder{names: map[string]uint64{}}, profile: &model.Profile{}}
+	}
+	return w.streams[image]
+}
+
+func (s *stream) hold(p *model.Process) {
+	s.heldProcess, s.heldProfile = s.marshal(p), cmp.Or(keep(p.Profile), s.heldProfile)
+}
+
+func (w *Writer) releaseHeld(s *stream) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.heldProcess != nil {
+		w.release(s, 0, nil)
+	}
+}
+
+// release writes the update that s holds. The caller has locked s.
+func (w *Writer) release(s *stream, flags uint64, leaks []model.Leak) {
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	process, profile := s.heldProcess, s.heldProfile
+	s.heldProcess, s.heldProfile, s.timer = nil, nil, nil
+
+	s.number(s.image)
+	s.number(flags | bit(s.process == nil, firstUpdate) | bit(profile != nil, withProfile))
+	if bytes.Equal(process, s.process) {
+		s.bytes(nil)
+	} else {
+		s.bytes(process)
+	}
+	s.process = process
+	if profile != nil {
+		s.encoder.profile(s.profile, profile)
+		s.profile, s.due = profile, profile.Elapsed+pause(profile.Elapsed)
+	}
+	if flags&lastUpdate != 0 {
+		s.bytes(s.marshal(s.stacks(leaks)))
+	}
+	w.write(pack(updateChunk, s.data), s.err)
+	s.data = nil
+}
+
+// write appends a chunk, unless making it failed.
+func (w *Writer) write(chunk []byte, failure error) {
+	if inflatedSize(chunk) > maxChunk {
+		failure = errors.New("the run has more stacks or leaks than the format holds; try --sample, or a narrower --show")
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err = cmp.Or(w.err, failure); w.err != nil || w.file == nil {
+		return
+	}
+	if w.opening != nil {
+		chunk, w.opening = append(w.opening, chunk...), nil
+	}
+	w.err = w.file.Append(chunk)
+}
+
+// Close ends the recording with the judged run, and returns the first failure since Create.
+func (w *Writer) Close(run *model.Run) error {
+	w.updateUnended(run)
+	e := encoder{names: map[string]uint64{}}
+	e.count(len(run.Processes))
+	for i := range run.Processes {
+		e.number(run.Processes[i].Image)
+	}
+	bare := *run
+	bare.Leaks = e.stacks(run.Leaks)
+	e.bytes(e.marshal(&bare))
+	w.write(pack(runChunk, e.data), e.err)
+	if err := w.close(); err != nil {
+		return fmt.Errorf("the recording is cut short: %w", err)
+	}
+	return nil
+}
+
+// updateUnended writes the latest that is known of the images that are still running.
+func (w *Writer) updateUnended(run *model.Run) {
+	var unended []*stream
+	w.mu.Lock()
+	for _, s := range w.streams {
+		unended = append(unended, s)
+	}
+	w.mu.Unlock()
+	listed := map[uint64]*model.Process{}
+	for i := range run.Processes {
+		listed[run.Processes[i].Image] = &run.Processes[i]
+	}
+	for _, s := range unended {
+		s.mu.Lock()
+		latest := cmp.Or(s.heldProfile, s.profile)
+		if p := listed[s.image]; p != nil && p.Profile != nil && p.Profile.Elapsed > latest.Elapsed {
+			s.hold(p)
+		}
+		s.mu.Unlock()
+		w.releaseHeld(s)
+	}
+}
+
+// Abandon closes the recording of a program that could not be started. If nothing has been recorded, the path is left
+// as Create found it.
+func (w *Writer) Abandon() { _ = w.close() }
+
+func (w *Writer) close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.file != nil {
+		w.err = cmp.Or(w.err, w.file.Close())
+		w.file = nil
+	}
+	return w.err
+}
