@@ -125,8 +125,8 @@ func (t *callTable) extend(caller int32, frames frameRange) int32 {
 }
 
 func (t *callTable) number(call model.Call) int32 {
-	const longestList = 8
-	number, listed := int32(len(t.calls)), longestList
+	const maxList = 8
+	number, listed := int32(len(t.calls)), maxList
 	var links callees
 	if call.Caller >= 0 {
 		listed = 0
@@ -136,7 +136,7 @@ func (t *callTable) number(call model.Call) int32 {
 			}
 		}
 	}
-	if listed < longestList {
+	if listed < maxList {
 		links.nextOfCaller, t.callees[call.Caller].first = t.callees[call.Caller].first, number
 	} else if other, known := t.crowded[call]; known {
 		return other

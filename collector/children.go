@@ -43,7 +43,7 @@ func (im *image) Launching(path string) {
 
 // ForkFailed implements [ledger.Observer].
 func (im *image) ForkFailed(index uint32) {
-	if slot, err := im.slot.Family().Open(index); err == nil {
+	if slot, err := im.slot.Region().Open(index); err == nil {
 		slot.Close(atomic.LoadUint32(&slot.Process.State) == wire.StateUnclaimed)
 	}
 }
@@ -84,7 +84,7 @@ func (im *image) adopt(next uint32) {
 	// Whatever these children inherited was published before they announced themselves.
 	im.drain()
 	for next != 0 {
-		slot, err := im.slot.Family().Open(next - 1)
+		slot, err := im.slot.Region().Open(next - 1)
 		if err != nil {
 			im.distrust(err)
 			return
@@ -103,7 +103,7 @@ func (im *image) startChild(slot *shm.Slot) {
 		inheritedFlags: im.flags() & heritable, fault: im.fault, modules: im.modules.inherit(),
 	}
 	if child.namespaced {
-		child.pid = proc.FindByMapping(int(control.PID), slot.Family().Inode(), uint64(shm.Offset(slot.Index)))
+		child.pid = proc.FindByMapping(int(control.PID), slot.Region().Inode(), uint64(shm.Offset(slot.Index)))
 		// Where the parent can be seen, a child that cannot has already ended or started another program.
 		child.gone.Store(child.pid == 0 && im.pid != 0 && proc.CanSee(im.pid))
 	}

@@ -50,7 +50,7 @@ type Collector struct {
 	policy   *policy.Policy
 	resolver *symbol.Resolver
 	watcher  *proc.Watcher
-	life     *shm.Life
+	life     *shm.Heartbeat
 	display  *progress.Display
 	paths    realPaths
 	// recorder and accessLog are nil unless the options ask for them.
@@ -105,7 +105,7 @@ func New(config Config) (*Collector, error) {
 		return nil, fmt.Errorf("cannot get random numbers: %w", err)
 	}
 	c.token, c.seed, c.socketID = [4]uint64(random[:]), cmp.Or(c.seed, random[4]), random[5]
-	c.life = shm.NewLife(live.MemoryName(c.socketID))
+	c.life = shm.NewHeartbeat(live.MemoryName(c.socketID))
 	if c.accessLog, err = c.openAccessLog(); err != nil {
 		return nil, err
 	}

@@ -92,7 +92,7 @@ func (im *image) discoverRings() error {
 		return nil
 	}
 	for next := atomic.SwapUint32(&im.control.NewRings, 0); next != 0; {
-		slot, err := im.slot.Family().Open(next - 1)
+		slot, err := im.slot.Region().Open(next - 1)
 		if err != nil {
 			return err
 		}

@@ -116,7 +116,7 @@ func (c *Collector) admit(who *caller, isUser bool) {
 		err = errors.New("spare descriptors for it")
 	}
 	if err == nil {
-		im.slot, err = shm.NewFamily(roots.SharedMemoryName, who.hello.Segments != 0, who.uid)
+		im.slot, err = shm.NewRegion(roots.SharedMemoryName, who.hello.Segments != 0, who.uid)
 	}
 	c.mu.Lock()
 	tree, refusal := c.treeFor(who, isUser)
@@ -139,8 +139,8 @@ func (c *Collector) admit(who *caller, isUser bool) {
 		return
 	}
 	c.accessLog.attach(who.pid)
-	c.fillWelcome(&welcome, who, im.slot.Family(), life)
-	descriptors := slices.DeleteFunc([]int{im.slot.Family().Descriptor, life.Descriptor}, func(fd int) bool { return fd < 0 })
+	c.fillWelcome(&welcome, who, im.slot.Region(), life)
+	descriptors := slices.DeleteFunc([]int{im.slot.Region().Descriptor, life.Descriptor}, func(fd int) bool { return fd < 0 })
 	// If this fails, what the program sends next tells whether it gave up or was killed.
 	_ = who.Send(wire.Bytes(&welcome), descriptors...)
 	go im.runConnected(who)
@@ -162,13 +162,13 @@ func (c *Collector) treeFor(who *caller, isUser bool) (*Tree, uint32) {
 	return c.only, wire.Accepted
 }
 
-func (c *Collector) fillWelcome(welcome *wire.Welcome, who *caller, family *shm.Family, life *shm.Segment) {
+func (c *Collector) fillWelcome(welcome *wire.Welcome, who *caller, family *shm.Region, life *shm.Segment) {
 	const seedStep = 0x9e3779b97f4a7c15
-	welcome.Slots, welcome.FamilySegment, welcome.LifeSegment = uint32(family.Slots), int32(family.ID), int32(life.ID)
+	welcome.Slots, welcome.RegionSegment, welcome.HeartbeatSegment = uint32(family.Slots), int32(family.ID), int32(life.ID)
 	welcome.SampleInterval, welcome.Seed = c.Options.Sample, c.seed+(c.seeded.Add(1)-1)*seedStep
 	welcome.ExitTimeoutMs = uint32(min(c.Options.ExitTimeout.Milliseconds(), 1<<31))
 	if c.Options.Accesses || c.Options.AccessLog != "" {
-		welcome.TimedStamps = 1
+		welcome.TimedSequence = 1
 	}
 	if c.Options.Inventory {
 		welcome.TakesInventory = 1

@@ -119,7 +119,7 @@ func (im *image) nameSitesWhileDraining() {
 // awaitOwedFrees gives a sampled program a moment to report the frees that it had no room for, which a scan needs.
 func (im *image) awaitOwedFrees() {
 	const patience = time.Second
-	for start := time.Now(); atomic.LoadUint64(&im.control.Owed) > 0 && time.Since(start) < patience && im.isUnderWay(); im.drain() {
+	for start := time.Now(); atomic.LoadUint64(&im.control.PendingFrees) > 0 && time.Since(start) < patience && im.isUnderWay(); im.drain() {
 		time.Sleep(inspectPoll)
 	}
 }

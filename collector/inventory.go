@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// mostWastefulSites is the length of an inventory's lists of sites.
-	mostWastefulSites = 20
-	// mostSitesJoined bounds the sites whose stacks are compared for those lists, since that reads their symbols.
-	mostSitesJoined = 4096
+	// maxWastefulSites is the length of an inventory's lists of sites.
+	maxWastefulSites = 20
+	// maxSitesJoined bounds the sites whose stacks are compared for those lists, since that reads their symbols.
+	maxSitesJoined = 4096
 )
 
 // A stock is an inventory whose sites have no names yet.
@@ -34,7 +34,7 @@ func (s *standstill) takeStock() (*stock, error) {
 	}
 	task := im.collector.display.Start("taking the inventory of " + im.name())
 	defer task.End()
-	family := im.slot.Family().Inode()
+	family := im.slot.Region().Inode()
 	result := inventory.Take(&inventory.Process{
 		Process: roots.Process{
 			Memory: s.memory, Mappings: s.mappings, Layout: im.layout, Threads: s.threads, Blocks: s.blocks, Claims: im.books.Claims,
@@ -83,7 +83,7 @@ func (n *namer) wastefulSites(waste inventory.Waste) []model.WastefulSite {
 		const inherited = math.MinInt32
 		call := int32(inherited)
 		if !n.books.Inherited(site) {
-			if rank >= mostSitesJoined {
+			if rank >= maxSitesJoined {
 				continue
 			}
 			call = n.callOf(site)
@@ -96,7 +96,7 @@ func (n *namer) wastefulSites(waste inventory.Waste) []model.WastefulSite {
 	}
 	slices.SortStableFunc(all, func(a, b *joined) int { return cmp.Compare(b.Wasted, a.Wasted) })
 	listed := []model.WastefulSite{}
-	for _, j := range all[:min(len(all), mostWastefulSites)] {
+	for _, j := range all[:min(len(all), maxWastefulSites)] {
 		entry := model.WastefulSite{
 			WastedBytes: uint64(math.Round(j.Wasted)), Bytes: uint64(math.Round(j.Bytes)), Blocks: uint64(math.Round(j.Blocks)),
 			Inherited: n.books.Inherited(j.site), Stack: []model.Frame{},

@@ -17,7 +17,7 @@ import (
 func (im *image) serveRequest() {
 	d := &dialogue{image: im}
 	request := im.control.Request
-	if request != wire.RequestFigures {
+	if request != wire.RequestStats {
 		defer im.collector.life.KeepBeating()()
 	}
 	im.drain()
@@ -27,10 +27,10 @@ func (im *image) serveRequest() {
 	case wire.RequestCheck, wire.RequestFinalCheck:
 		d.finish(d.check(request == wire.RequestFinalCheck))
 	case wire.RequestNewlyLost:
-		im.control.Figures.NewlyLostBytes = d.newlyLost()
+		im.control.Stats.NewlyLostBytes = d.newlyLost()
 		d.finish(1)
-	case wire.RequestFigures:
-		im.control.Figures = im.figures(uint32(im.control.Argument))
+	case wire.RequestStats:
+		im.control.Stats = im.figures(uint32(im.control.Argument))
 		d.finish(1)
 	default:
 		im.distrust(fmt.Errorf("%w: request %d is unknown", wire.ErrCorrupt, request))

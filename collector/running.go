@@ -94,7 +94,7 @@ func (im *image) studyByTracing(q question, mayRun bool) (findings, error) {
 		doubt = "has a thread that does not leave realloc, so no block is called lost; try again"
 	}
 	// Frees that were dropped are still owed, and only the program can pay them.
-	if atomic.LoadUint64(&im.control.Owed) > 0 && doubt == "" {
+	if atomic.LoadUint64(&im.control.PendingFrees) > 0 && doubt == "" {
 		doubt = "has frees that it had no room to report yet, so no block is called lost; use a larger --sample"
 	}
 	im.files.OpenMissing(proc.Listed(s.memory.TID))

@@ -58,12 +58,12 @@ func (p *sampledProcess) Survey(m *place.Map) {
 		return
 	}
 	// The break moves too often to look again each time, and nothing else comes to lie just above it.
-	const mostGrowth = 1 << 30
+	const maxGrowth = 1 << 30
 	var allocators []span.Range
 	for i := range mappings {
 		switch mapping := &mappings[i]; {
 		case mapping.Path == "[heap]" && i+1 < len(mappings):
-			mapping.End = min(mapping.End+mostGrowth, mappings[i+1].Start)
+			mapping.End = min(mapping.End+maxGrowth, mappings[i+1].Start)
 		// A sampled run does not hear which memory another allocator maps. A thread's stack follows its guard.
 		case p.collector.Options.Sampled() && !p.usesGlibc() && mapping.Path == "" && mapping.Writable && !mapping.Shared &&
 			(i == 0 || mappings[i-1].Readable || mappings[i-1].End != mapping.Start):

@@ -59,7 +59,7 @@ func (im *image) scan(s *standstill) (*leak.Result, error) {
 	p.Memory, p.Constant, p.Progress, p.Exempt = s.memory, roots.Constant(mappings), task.Update, im.exemption(allocator)
 	// System V memory has no name to know it by.
 	mappings = slices.DeleteFunc(mappings, func(m proc.Mapping) bool {
-		return strings.HasPrefix(m.Path, "/SYSV") && m.Inode == im.slot.Family().Inode()
+		return strings.HasPrefix(m.Path, "/SYSV") && m.Inode == im.slot.Region().Inode()
 	})
 	process := &roots.Process{
 		Memory: s.memory, Mappings: mappings, Layout: im.layout, Threads: s.threads, Blocks: p.Blocks,

@@ -36,10 +36,10 @@ func (n *namer) listGrowth(o *outcome, f findings) {
 }
 
 // figures answers memtrack_get_stats and memtrack_actor_bytes.
-func (im *image) figures(thread uint32) wire.Figures {
+func (im *image) figures(thread uint32) wire.Stats {
 	var p model.Process
 	im.fillTotals(&p)
-	return wire.Figures{
+	return wire.Stats{
 		Allocations: p.Allocations, Frees: p.Frees, AllocatedBytes: p.AllocatedBytes, LiveBytes: p.LiveBytes, PeakBytes: p.PeakBytes,
 		ActorBytes: im.books.ActorBytes(thread),
 	}

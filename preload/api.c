@@ -78,8 +78,8 @@ static size_t actor_bytes(void) {
     if (mt_state.sampled)
         INSISTING(lane, mt_introduce_thread(lane, mt_thread.allocations));
     mt_leave(lane);
-    struct mt_figures figures;
-    return mt_request_figures(MT_REQUEST_FIGURES, &figures) ? figures.actor_bytes : 0;
+    struct mt_stats stats;
+    return mt_request_stats(MT_REQUEST_STATS, &stats) ? stats.actor_bytes : 0;
 }
 
 static bool is_address(const void *block) {
@@ -118,16 +118,16 @@ static void track_free(void *block, const char *space) {
 }
 
 static int get_stats(struct memtrack_stats *stats) {
-    struct mt_figures f;
-    if (!mt_request_figures(MT_REQUEST_FIGURES, &f))
+    struct mt_stats f;
+    if (!mt_request_stats(MT_REQUEST_STATS, &f))
         return 0;
     *stats = (struct memtrack_stats){f.allocations, f.frees, f.allocated_bytes, f.live_bytes, f.peak_bytes};
     return 1;
 }
 
 static size_t check(void) {
-    struct mt_figures figures;
-    return mt_request_figures(MT_REQUEST_NEWLY_LOST, &figures) ? figures.newly_lost_bytes : 0;
+    struct mt_stats stats;
+    return mt_request_stats(MT_REQUEST_NEWLY_LOST, &stats) ? stats.newly_lost_bytes : 0;
 }
 
 const struct memtrack_calls_ mt_calls = {

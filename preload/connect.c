@@ -168,10 +168,10 @@ static const char *fault_of(const struct mt_welcome *welcome, size_t bytes, cons
 
 static const char *accept_welcome(const struct mt_welcome *welcome, const struct mt_descriptors *memory) {
     size_t used = 0;
-    int family = welcome->family_segment < 0 && used < memory->count ? memory->list[used++] : -1;
-    int life = welcome->life_segment < 0 && used < memory->count ? memory->list[used++] : -1;
-    mt_state.life = mt_map_life(life, welcome->life_segment);
-    mt_state.slot = mt_state.life ? mt_join_family(family, welcome->family_segment, welcome->slots) : NULL;
+    int family = welcome->region_segment < 0 && used < memory->count ? memory->list[used++] : -1;
+    int life = welcome->heartbeat_segment < 0 && used < memory->count ? memory->list[used++] : -1;
+    mt_state.life = mt_map_life(life, welcome->heartbeat_segment);
+    mt_state.slot = mt_state.life ? mt_join_family(family, welcome->region_segment, welcome->slots) : NULL;
     if (!mt_state.slot)
         return "cannot map the collector's shared memory";
     mt_state.sample_interval = welcome->sample_interval;
@@ -179,7 +179,7 @@ static const char *accept_welcome(const struct mt_welcome *welcome, const struct
     mt_state.seed = welcome->seed;
     mt_state.exit_timeout_ms = welcome->exit_timeout_ms;
     mt_state.must_wait = welcome->must_wait;
-    mt_state.timed_stamps = welcome->timed_stamps;
+    mt_state.timed_sequence = welcome->timed_sequence;
     mt_state.takes_inventory = welcome->takes_inventory;
     mt_state.break_ordinal = welcome->break_ordinal;
     mt_state.break_thread = welcome->break_thread;

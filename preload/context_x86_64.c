@@ -9,7 +9,7 @@
 #include "next.h"
 #include "unwind_x86_64.h"
 
-enum { RED_ZONE = 128, MOST_FRAMES = 1 << 20 };
+enum { RED_ZONE = 128, MAX_FRAMES = 1 << 20 };
 /* exit and quick_exit are a few instructions that end in a call. */
 enum { EXIT_CODE_BYTES = 48 };
 /* After main returns, these remain: __libc_start_call_main, __libc_start_main and _start. */
@@ -73,7 +73,7 @@ static bool step_out(struct cursor *cursor) {
 /* A coroutine's or a signal handler's stack may be an array in one of the thread's frames, with live ones below it. */
 static bool may_have_frames_below(struct cursor cursor) {
     uintptr_t first = cursor.registers[MT_RSP];
-    for (int frames = 0; frames < MOST_FRAMES && step_out(&cursor); frames++)
+    for (int frames = 0; frames < MAX_FRAMES && step_out(&cursor); frames++)
         if (cursor.registers[MT_RSP] < first)
             return true;
     return cursor.registers[MT_RETURN] == mt_coroutine_end;

@@ -181,13 +181,13 @@ int mt_request_scan(enum mt_request request, int fallback) {
     return answer;
 }
 
-bool mt_request_figures(enum mt_request request, struct mt_figures *figures) {
+bool mt_request_stats(enum mt_request request, struct mt_stats *stats) {
     uint64_t mask;
     if (!mt_is_tracking() || !mt_is_tracked_process() || !begin_asking(&mask))
         return false;
     mt_state.process->argument = mt_thread.number;
-    bool answered = request == MT_REQUEST_FIGURES ? ask(request, 0, deadline_from_now()) : ask_for_scan(request, 0);
-    *figures = mt_state.process->figures;
+    bool answered = request == MT_REQUEST_STATS ? ask(request, 0, deadline_from_now()) : ask_for_scan(request, 0);
+    *stats = mt_state.process->stats;
     end_asking(mask);
     return answered;
 }

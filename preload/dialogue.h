@@ -10,7 +10,7 @@
  * exit status, signals stay blocked and other threads stay parked: a released one would see EINTR. */
 int mt_request_scan(enum mt_request request, int fallback);
 /* For the requests of memtrack.h. Returns whether the collector has answered. */
-bool mt_request_figures(enum mt_request request, struct mt_figures *figures);
+bool mt_request_stats(enum mt_request request, struct mt_stats *stats);
 /* Keeps scans away from an exec, after which a stop signal that is still pending would kill the new program. Returns
  * whether mt_allow_scans is to be called if the exec fails. */
 bool mt_hold_off_scans(void);

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
-static struct mt_family *family;
+static struct mt_region *family;
 static uint32_t slot_count;
 
 /* In another IPC namespace the identifier may be that of a segment of the program's. */
@@ -16,26 +16,26 @@ static long attach(int segment, size_t bytes, int flags) {
 }
 
 struct mt_slot *mt_join_family(int descriptor, int segment, uint32_t slots) {
-    size_t bytes = MT_FAMILY_HEADER_BYTES + MT_SLOT_BYTES;
+    size_t bytes = MT_REGION_HEADER_BYTES + MT_SLOT_BYTES;
     long start = descriptor >= 0 ? mt_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
-                                 : attach(segment, MT_FAMILY_HEADER_BYTES + (size_t)slots * MT_SLOT_BYTES, 0);
+                                 : attach(segment, MT_REGION_HEADER_BYTES + (size_t)slots * MT_SLOT_BYTES, 0);
     if (mt_failed(start))
         return NULL;
     if (descriptor < 0)
         mt_unmap((char *)start + bytes, (size_t)(slots - 1) * MT_SLOT_BYTES);
-    family = (struct mt_family *)start;
+    family = (struct mt_region *)start;
     slot_count = slots < MT_MAX_SLOTS ? slots : MT_MAX_SLOTS;
-    return (struct mt_slot *)(start + MT_FAMILY_HEADER_BYTES);
+    return (struct mt_slot *)(start + MT_REGION_HEADER_BYTES);
 }
 
-const struct mt_life *mt_map_life(int descriptor, int segment) {
+const struct mt_heartbeat *mt_map_life(int descriptor, int segment) {
     long start = descriptor >= 0 ? mt_syscall(SYS_mmap, 0, MT_PAGE, PROT_READ, MAP_SHARED, descriptor, 0)
                                  : attach(segment, MT_PAGE, SHM_RDONLY);
-    return mt_failed(start) ? NULL : (const struct mt_life *)start;
+    return mt_failed(start) ? NULL : (const struct mt_heartbeat *)start;
 }
 
 void mt_leave_family(void) {
-    mt_unmap(family, MT_FAMILY_HEADER_BYTES);
+    mt_unmap(family, MT_REGION_HEADER_BYTES);
     family = NULL;
 }
 
@@ -89,7 +89,7 @@ struct mt_slot *mt_take_slot(size_t bytes, uint32_t *index, enum mt_flag *flag) 
     *flag = *index == MT_NO_SLOT ? MT_FLAG_OUT_OF_SLOTS : MT_FLAG_OUT_OF_MEMORY;
     if (*index == MT_NO_SLOT)
         return NULL;
-    struct mt_slot *slot = map_at(MT_FAMILY_HEADER_BYTES + (size_t)*index * MT_SLOT_BYTES, bytes);
+    struct mt_slot *slot = map_at(MT_REGION_HEADER_BYTES + (size_t)*index * MT_SLOT_BYTES, bytes);
     if (!slot)
         __atomic_fetch_and(&family->taken[*index / 64], ~(1ULL << *index % 64), __ATOMIC_SEQ_CST);
     return slot;

@@ -10,7 +10,7 @@ enum { MT_NO_SLOT = UINT32_MAX, MT_RING_SLOT_BYTES = MT_PAGE + MT_RING_BYTES };
 
 /* Maps the header and slot 0 from a descriptor, or else from a System V segment. Returns slot 0, or NULL. */
 struct mt_slot *mt_join_family(int descriptor, int segment, uint32_t slots);
-const struct mt_life *mt_map_life(int descriptor, int segment);
+const struct mt_heartbeat *mt_map_life(int descriptor, int segment);
 void mt_leave_family(void);
 
 uint32_t mt_new_generation(void);

@@ -15,8 +15,8 @@ enum { MT_RECALL_WAYS = 8, MT_RECALL_WORDS = 60, MT_RECALL_UNROLL = 4, MT_RECALL
 struct mt_recall {
     /* A key is the innermost return address and stack address in one word, or 0. Behind a wrapper of malloc several
      * stacks have the same key, so a set has many ways, in which the newest comes first. */
-    __attribute__((aligned(64))) uint64_t keys[MT_RECALLED_STACKS];
-    uint8_t numbers[MT_RECALLED_STACKS];
+    __attribute__((aligned(64))) uint64_t keys[MT_CACHED_STACKS];
+    uint8_t numbers[MT_CACHED_STACKS];
     struct mt_known_stack {
         uintptr_t pc;
         /* The bits of bp that matter: all or none. */
@@ -24,7 +24,7 @@ struct mt_recall {
         size_t count;
         /* Each is a value, and below it its distance in words from the innermost frame. The inner come first. */
         uint64_t words[MT_RECALL_WORDS];
-    } stacks[MT_RECALLED_STACKS];
+    } stacks[MT_CACHED_STACKS];
 };
 
 MT_INLINE uint64_t mt_recall_key(uintptr_t pc, uintptr_t sp) {
@@ -32,7 +32,7 @@ MT_INLINE uint64_t mt_recall_key(uintptr_t pc, uintptr_t sp) {
 }
 
 MT_INLINE size_t mt_recall_set(uint64_t key) {
-    return (key >> 56) % MT_RECALLED_STACKS & -(size_t)MT_RECALL_WAYS;
+    return (key >> 56) % MT_CACHED_STACKS & -(size_t)MT_RECALL_WAYS;
 }
 
 MT_INLINE bool mt_is_on(const struct mt_known_stack *known, const struct mt_frame_link *hook) {

@@ -72,7 +72,7 @@ static void count_in_filter(const void *block, int change) {
 
 static void count_owed(int change) {
     mt_add(&table->owed, change);
-    mt_add(&mt_state.process->owed, change);
+    mt_add(&mt_state.process->pending_frees, change);
 }
 
 static bool take_owed(uintptr_t *place, uintptr_t entry) {

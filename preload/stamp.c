@@ -44,7 +44,7 @@ uint64_t mt_timed_stamp(struct mt_stamper *stamper, bool reads_clock) {
 
 uint64_t mt_barrier_stamp(struct mt_stamper *stamper) {
     /* Every process starts with a record that comes here, so the flag outlives the wipe of a fork. */
-    if (mt_unlikely(mt_state.timed_stamps)) {
+    if (mt_unlikely(mt_state.timed_sequence)) {
         mt_store(&mt_stamps.timed, true);
         return mt_timed_stamp(stamper, true);
     }

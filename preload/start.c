@@ -16,7 +16,7 @@
 #include "track.h"
 
 /* Together these stay well inside the first ring, so a start never waits or drops. */
-enum { MOST_ARGUMENT_BYTES = MT_RING_BYTES / 4, MOST_LIBRARY_BYTES = MT_RING_BYTES / 4 };
+enum { MAX_ARGUMENT_BYTES = MT_RING_BYTES / 4, MAX_LIBRARY_BYTES = MT_RING_BYTES / 4 };
 
 /* Both of memtrack's own programs export this, and are not to be tracked. */
 MT_EXPORT const char memtrack_is_collector = 1;
@@ -45,10 +45,10 @@ static void send_identity(struct mt_writer *writer) {
     /* Under `ld.so PROGRAM` the kernel knows only the loader, which has put the program's name in AT_EXECFN. */
     if (!mt_auxiliary_value(AT_BASE) || !mt_write_path(writer, MT_RECORD_EXECUTABLE, 0, NULL))
         mt_write_path(writer, MT_RECORD_EXECUTABLE, 0, (const char *)mt_auxiliary_value(AT_EXECFN));
-    uint64_t stop = writer->head + MOST_ARGUMENT_BYTES / 8;
+    uint64_t stop = writer->head + MAX_ARGUMENT_BYTES / 8;
     for (char **argument = mt_arguments(); *argument && writer->head < stop; argument++)
         mt_write_text(writer, MT_RECORD_ARGUMENT, *argument);
-    stop = writer->head + MOST_LIBRARY_BYTES / 8;
+    stop = writer->head + MAX_LIBRARY_BYTES / 8;
     const struct link_map *self = mt_this_library();
     mt_write_path(writer, MT_RECORD_LIBRARY, self->l_addr, self->l_name);
     for (const struct link_map *module = mt_executable(); module && writer->head < stop; module = module->l_next)

@@ -49,7 +49,7 @@ bool mt_await(struct mt_patience *patience, uint32_t *word, uint32_t expected) {
     /* A long gap means that this process was stopped as well, as by Ctrl-Z. */
     uint64_t now = mt_now_ns(), slept = now - patience->last_ns;
     slept = slept < 2 * SLICE_MS * NS_PER_MS ? slept : 2 * SLICE_MS * NS_PER_MS;
-    uint32_t heartbeat = mt_load(&mt_state.life->heartbeat);
+    uint32_t heartbeat = mt_load(&mt_state.life->beats);
     patience->silent_ns = heartbeat == patience->heartbeat ? patience->silent_ns + slept : 0;
     patience->heartbeat = heartbeat;
     patience->last_ns = now;

@@ -13,7 +13,7 @@ extern struct mt_state_of_process {
     bool sampled;
     /* Whether the exit must wait for the collector even if nothing was allocated. */
     bool must_wait;
-    bool timed_stamps, takes_inventory;
+    bool timed_sequence, takes_inventory;
     /* The allocation at which to raise SIGTRAP, or 0, and the number of its thread, or 0 for every thread. */
     uint64_t break_ordinal;
     uint32_t break_thread;
@@ -29,7 +29,7 @@ extern struct mt_state_of_process {
     uint32_t generation;
     struct mt_slot *slot;
     struct mt_process *process;
-    const struct mt_life *life;
+    const struct mt_heartbeat *life;
 } mt_state;
 
 enum { MT_GENERATION_FORKED = 0, MT_GENERATION_OFF = UINT32_MAX };

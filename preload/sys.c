@@ -59,8 +59,8 @@ void mt_exit_now(int status) {
 }
 
 void mt_close_from(int first) {
-    enum { CLOSE_RANGE = 436, MOST_WITHOUT_IT = 65536 };
+    enum { CLOSE_RANGE = 436, MAX_WITHOUT_IT = 65536 };
     if (mt_syscall(CLOSE_RANGE, first, ~0U, 0) < 0)
-        for (int descriptor = first; descriptor < MOST_WITHOUT_IT; descriptor++)
+        for (int descriptor = first; descriptor < MAX_WITHOUT_IT; descriptor++)
             mt_syscall(SYS_close, descriptor);
 }

@@ -6,7 +6,7 @@
 #include "recording.h"
 #include "start.h"
 
-enum { LONGEST_HOLD_MS = 1000 };
+enum { MAX_HOLD_MS = 1000 };
 /* From this size on, only an allocator other than glibc itself knows which pages are fresh. */
 enum { LARGE_BLOCK = 1 << 18 };
 
@@ -118,7 +118,7 @@ void *mt_realloc(void *old, size_t size, enum mt_function function) {
     if (mt_unlikely(!lane))
         return mt_next.realloc(old, size);
     if (mt_unlikely(mt_load(&mt_state.process->holds_reallocs)))
-        mt_futex_wait(&mt_state.process->holds_reallocs, 1, LONGEST_HOLD_MS);
+        mt_futex_wait(&mt_state.process->holds_reallocs, 1, MAX_HOLD_MS);
     bool clears = !mt_state.sampled && (mt_next.is_complete || !old);
     size_t old_usable = old && clears ? mt_next.malloc_usable_size(old) : 0;
     bool released = old && mt_record_release(lane, old, MT_RECORD_REALLOC_FREE, MT_THIS_FRAME);

@@ -124,7 +124,7 @@ void mt_prepare_unwinding(void) {
 
 /* Places in glibc's struct pthread, in bytes. Its stackblock and stackblock_size move between versions, so they are
  * recognised instead: they describe a block that ends with the struct itself. */
-enum { TID_OFFSET = 0x2d0, STACK_FIELDS_FROM = 0x400, STACK_FIELDS_TO = 0x800, MOST_ABOVE_THREAD_POINTER = 0x4000 };
+enum { TID_OFFSET = 0x2d0, STACK_FIELDS_FROM = 0x400, STACK_FIELDS_TO = 0x800, MAX_ABOVE_THREAD_POINTER = 0x4000 };
 
 int mt_recorded_tid(void) {
     return *(const int *)(mt_thread_pointer() + TID_OFFSET);
@@ -136,7 +136,7 @@ static struct mt_range find_thread_stack(void) {
         return main_stack;
     for (uintptr_t at = self + STACK_FIELDS_FROM; at < self + STACK_FIELDS_TO; at += 8) {
         uintptr_t start = ((const uintptr_t *)at)[0], size = ((const uintptr_t *)at)[1];
-        if (start > size && start < self && start + size - self - STACK_FIELDS_TO < MOST_ABOVE_THREAD_POINTER)
+        if (start > size && start < self && start + size - self - STACK_FIELDS_TO < MAX_ABOVE_THREAD_POINTER)
             return (struct mt_range){start, self};
     }
     return (struct mt_range){0, 0};
@@ -145,7 +145,7 @@ static struct mt_range find_thread_stack(void) {
 static void forget_stacks(struct mt_unwinder *unwinder) {
     unwinder->depth = 0;
     memset(unwinder->recall.keys, 0, sizeof unwinder->recall.keys);
-    for (uint8_t number = 0; number < MT_RECALLED_STACKS; number++)
+    for (uint8_t number = 0; number < MT_CACHED_STACKS; number++)
         unwinder->recall.numbers[number] = number;
 }
 

@@ -68,7 +68,7 @@ MT_INLINE struct mt_draft mt_draft_allocation(struct mt_unwinder *unwinder, stru
     long number = mt_likely(unwinder->unloads == mt_load(&mt_hot.unloads)) ? mt_recognise(&unwinder->recall, hook) : -1;
     if (mt_unlikely(number < 0))
         return mt_walk_and_draft(unwinder, writer, hook);
-    return (struct mt_draft){mt_reserve(writer, 3), 3, MT_FIRST_RECALLED + (uint32_t)number};
+    return (struct mt_draft){mt_reserve(writer, 3), 3, MT_FIRST_CACHED + (uint32_t)number};
 }
 
 #pragma GCC visibility pop

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// mostRounds is far more than the lanes of a process, each of which can hold a drain up only for a few stamps.
-const mostRounds = 16 * MaxSlots
+// maxRounds is far more than the lanes of a process, each of which can hold a drain up only for a few stamps.
+const maxRounds = 16 * MaxSlots
 
 // A Merger reads the rings of one process in the order of their stamps.
 //
@@ -36,12 +36,12 @@ type Timeline interface {
 // sharedStamp is the bit that a stamp has once its process has a second lane; see preload/stamp.c.
 const sharedStamp = 1 << 60
 
-// StampTime returns the CLOCK_MONOTONIC time of a stamp, if the welcome asked for timed stamps.
-func StampTime(stamp uint64) uint64 { return stamp % sharedStamp }
+// SequenceTime returns the CLOCK_MONOTONIC time of a stamp, if the welcome asked for timed stamps.
+func SequenceTime(stamp uint64) uint64 { return stamp % sharedStamp }
 
 // Drain passes on every record that was published before the call, and returns how many words it consumed.
 func (m *Merger) Drain() (words uint64, err error) {
-	for round := range mostRounds {
+	for round := range maxRounds {
 		limit, err := m.survey()
 		if err != nil {
 			return 0, err
@@ -110,7 +110,7 @@ func (m *Merger) merge(limit uint64) error {
 			rival = min(rival, r.next)
 		}
 		if m.Timeline != nil {
-			rival = min(rival, first.next&sharedStamp|min(m.Timeline.Reach(StampTime(first.next)), sharedStamp-1))
+			rival = min(rival, first.next&sharedStamp|min(m.Timeline.Reach(SequenceTime(first.next)), sharedStamp-1))
 		}
 		more, err := first.consume(min(limit, rival))
 		if err != nil {

@@ -13,32 +13,32 @@ type (
 		PID      int32
 	}
 	Welcome struct {
-		Magic          uint64
-		Protocol       uint32
-		Layout         uint32
-		Refusal        uint32
-		Slots          uint32
-		Proof          [2]uint64
-		SampleInterval uint64
-		Seed           uint64
-		ExitTimeoutMs  uint32
-		MustWait       uint32
-		FamilySegment  int32
-		LifeSegment    int32
-		TimedStamps    uint16
-		TakesInventory uint16
-		BreakThread    uint32
-		BreakOrdinal   uint64
-		RunValue       [184]uint8
+		Magic            uint64
+		Protocol         uint32
+		Layout           uint32
+		Refusal          uint32
+		Slots            uint32
+		Proof            [2]uint64
+		SampleInterval   uint64
+		Seed             uint64
+		ExitTimeoutMs    uint32
+		MustWait         uint32
+		RegionSegment    int32
+		HeartbeatSegment int32
+		TimedSequence    uint16
+		TakesInventory   uint16
+		BreakThread      uint32
+		BreakOrdinal     uint64
+		RunValue         [184]uint8
 	}
-	Life struct {
-		Owner     uint32
-		Heartbeat uint32
-		Closed    uint32
-		Unused    uint32
-		Link      uint64
+	Heartbeat struct {
+		Owner  uint32
+		Beats  uint32
+		Closed uint32
+		Unused uint32
+		Link   uint64
 	}
-	Family struct {
+	Region struct {
 		Generation uint32
 		Unused     uint32
 		Taken      [1024]uint64
@@ -83,7 +83,7 @@ type (
 		Flags            uint32
 		NewChildren      uint64
 		Dropped          uint64
-		Owed             uint64
+		PendingFrees     uint64
 		NextChild        uint32
 		State            uint32
 		Status           int32
@@ -105,9 +105,9 @@ type (
 		TurnedOffHook    uint64
 		SuppressionsHook uint64
 		Requester        Context
-		Figures          Figures
+		Stats            Stats
 	}
-	Figures struct {
+	Stats struct {
 		Allocations    uint64
 		Frees          uint64
 		AllocatedBytes uint64
@@ -127,7 +127,7 @@ const (
 	Protocol                       = 0x1
 	Page                           = 0x1000
 	MaxSlots                       = 0x10000
-	FamilyHeaderBytes              = 0x3000
+	RegionHeaderBytes              = 0x3000
 	RingWords                      = 0x10000
 	RingBytes                      = 0x80000
 	WindowBytes                    = 0x1f000
@@ -175,7 +175,7 @@ const (
 	RequestCheck                   = 0x2
 	RequestFinalCheck              = 0x3
 	RequestNewlyLost               = 0x4
-	RequestFigures                 = 0x5
+	RequestStats                   = 0x5
 	CommandFinish                  = 0x1
 	CommandPrepareStop             = 0x2
 	CommandForceStop               = 0x3
@@ -220,8 +220,8 @@ const (
 	TypeBits                       = 0x5
 	LengthBits                     = 0xb
 	ValueShift                     = 0x10
-	RecalledStacks                 = 0x80
-	FirstRecalled                  = 0x380
+	CachedStacks                   = 0x80
+	FirstCached                    = 0x380
 	Numbered                       = 0x20000
 	KeptBits                       = 0xa
 	FunctionShift                  = 0xa

@@ -8,17 +8,17 @@ package wire
 import "C"
 
 type (
-	Hello   C.struct_mt_hello
-	Welcome C.struct_mt_welcome
-	Life    C.struct_mt_life
-	Family  C.struct_mt_family
-	Ring    C.struct_mt_ring
-	Range   C.struct_mt_range
-	Layout  C.struct_mt_layout
-	Context C.struct_mt_context
-	Process C.struct_mt_process
-	Figures C.struct_mt_figures
-	Slot    C.struct_mt_slot
+	Hello     C.struct_mt_hello
+	Welcome   C.struct_mt_welcome
+	Heartbeat C.struct_mt_heartbeat
+	Region    C.struct_mt_region
+	Ring      C.struct_mt_ring
+	Range     C.struct_mt_range
+	Layout    C.struct_mt_layout
+	Context   C.struct_mt_context
+	Process   C.struct_mt_process
+	Stats     C.struct_mt_stats
+	Slot      C.struct_mt_slot
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 	Protocol                       = C.MT_PROTOCOL
 	Page                           = C.MT_PAGE
 	MaxSlots                       = C.MT_MAX_SLOTS
-	FamilyHeaderBytes              = C.MT_FAMILY_HEADER_BYTES
+	RegionHeaderBytes              = C.MT_REGION_HEADER_BYTES
 	RingWords                      = C.MT_RING_WORDS
 	RingBytes                      = C.MT_RING_BYTES
 	WindowBytes                    = C.MT_WINDOW_BYTES
@@ -74,7 +74,7 @@ const (
 	RequestCheck                   = C.MT_REQUEST_CHECK
 	RequestFinalCheck              = C.MT_REQUEST_FINAL_CHECK
 	RequestNewlyLost               = C.MT_REQUEST_NEWLY_LOST
-	RequestFigures                 = C.MT_REQUEST_FIGURES
+	RequestStats                   = C.MT_REQUEST_STATS
 	CommandFinish                  = C.MT_COMMAND_FINISH
 	CommandPrepareStop             = C.MT_COMMAND_PREPARE_STOP
 	CommandForceStop               = C.MT_COMMAND_FORCE_STOP
@@ -119,8 +119,8 @@ const (
 	TypeBits                       = C.MT_TYPE_BITS
 	LengthBits                     = C.MT_LENGTH_BITS
 	ValueShift                     = C.MT_VALUE_SHIFT
-	RecalledStacks                 = C.MT_RECALLED_STACKS
-	FirstRecalled                  = C.MT_FIRST_RECALLED
+	CachedStacks                   = C.MT_CACHED_STACKS
+	FirstCached                    = C.MT_FIRST_CACHED
 	Numbered                       = C.MT_NUMBERED
 	KeptBits                       = C.MT_KEPT_BITS
 	FunctionShift                  = C.MT_FUNCTION_SHIFT

@@ -34,7 +34,7 @@ type SizeWord uint64
 func (w SizeWord) Size() uint64 { return uint64(w) >> SizeShift }
 
 // Kept returns how many outermost frames are those of the last stack that the ring spelled out. From
-// FirstRecalled on, it is instead the number of a whole stack.
+// FirstCached on, it is instead the number of a whole stack.
 func (w SizeWord) Kept() int { return int(w % (1 << KeptBits)) }
 
 // Function returns which allocation function was called.

@@ -16,7 +16,7 @@ enum {
 
     MT_PAGE = 4096,
     MT_MAX_SLOTS = 65536,
-    MT_FAMILY_HEADER_BYTES = 3 * MT_PAGE,
+    MT_REGION_HEADER_BYTES = 3 * MT_PAGE,
     MT_RING_WORDS = 65536,
     MT_RING_BYTES = 8 * MT_RING_WORDS,
     /* Only a process's first slot maps its window, through which it copies memory that the collector cannot read. */
@@ -28,7 +28,7 @@ enum {
     MT_STOP_SIGNAL = 33,
 
     MT_MAX_FRAMES = 512,
-    MT_RECALLED_STACKS = 128,
+    MT_CACHED_STACKS = 128,
     MT_MAX_TEXT_BYTES = 8192,
     MT_MAX_BUILD_ID_BYTES = 64,
     MT_RUN_VALUE_BYTES = 184,
@@ -80,10 +80,10 @@ struct mt_welcome {
     /* Set for a root whose status the collector decides: it must wait at its exit even if it never allocated. */
     uint32_t must_wait;
     /* System V identifiers that stand in for the two descriptors when a file size limit forbids a memfd, or -1. */
-    int32_t family_segment;
-    int32_t life_segment;
+    int32_t region_segment;
+    int32_t heartbeat_segment;
     /* Set if stamps are to tell the time, so that sampled accesses can be placed among the records. */
-    uint16_t timed_stamps;
+    uint16_t timed_sequence;
     /* Set if even a process that has recorded nothing is to be looked at as it exits. */
     uint16_t takes_inventory;
     /* The allocation at which to raise SIGTRAP, or 0, and the number of its thread, or 0 for every thread. */
@@ -100,11 +100,11 @@ enum { MT_SENDS_MEM = 1, MT_SENDS_MAPS = 2, MT_SENDS_PAGEMAP = 4, MT_SENDS_NOTHI
 /* ---- Shared memory ---- */
 
 /* One page per collector, read-only to programs. */
-struct mt_life {
+struct mt_heartbeat {
     /* A robust futex: the kernel sets MT_OWNER_DIED in it when the collector dies. */
     uint32_t owner;
     /* Changes while the collector works, so a waiting program can tell busy from stopped. */
-    uint32_t heartbeat;
+    uint32_t beats;
     /* Set when the run is over, after which programs go on in silence. */
     uint32_t closed;
     uint32_t unused;
@@ -112,7 +112,7 @@ struct mt_life {
 };
 enum { MT_OWNER_DIED = 0x40000000 };
 
-struct mt_family {
+struct mt_region {
     uint32_t last_generation;
     uint32_t unused;
     /* A process sets a slot's bit to take it; the collector clears it after zeroing the slot. */
@@ -205,11 +205,11 @@ enum mt_request {
     MT_REQUEST_CHECK,       /* __lsan_do_recoverable_leak_check */
     MT_REQUEST_FINAL_CHECK, /* __lsan_do_leak_check */
     MT_REQUEST_NEWLY_LOST,  /* memtrack_check */
-    MT_REQUEST_FIGURES,     /* Needs no scan. argument: the number of the thread that asks. */
+    MT_REQUEST_STATS,       /* Needs no scan. argument: the number of the thread that asks. */
 };
 
 /* The answer to the last two requests. */
-struct mt_figures {
+struct mt_stats {
     uint64_t allocations;
     uint64_t frees;
     uint64_t allocated_bytes;
@@ -244,7 +244,7 @@ struct mt_process {
     uint64_t new_children;
     uint64_t dropped;
     /* How many of the dropped records are frees that are still to be sent. */
-    uint64_t owed;
+    uint64_t pending_frees;
 
     uint32_t next_child;
     uint32_t state;
@@ -273,7 +273,7 @@ struct mt_process {
     uint64_t turned_off_hook;
     uint64_t suppressions_hook;
     struct mt_context requester;
-    struct mt_figures figures;
+    struct mt_stats stats;
 };
 
 struct mt_slot {
@@ -324,9 +324,9 @@ enum {
     MT_VALUE_SHIFT = MT_TYPE_BITS + MT_LENGTH_BITS,
 
     /* The size word. Kept frames are the outermost ones of the last stack that the ring spelled out. From
-     * MT_FIRST_RECALLED on, that field instead has the number of a whole stack, and the record no frames. */
+     * MT_FIRST_CACHED on, that field instead has the number of a whole stack, and the record no frames. */
     MT_KEPT_BITS = 10,
-    MT_FIRST_RECALLED = (1 << MT_KEPT_BITS) - MT_RECALLED_STACKS,
+    MT_FIRST_CACHED = (1 << MT_KEPT_BITS) - MT_CACHED_STACKS,
     MT_FUNCTION_SHIFT = MT_KEPT_BITS,
     MT_FUNCTION_BITS = 5,
     MT_STACK_CUT = 1 << 15,
@@ -368,9 +368,9 @@ enum {
 
 _Static_assert(sizeof(struct mt_ring) == 256, "each side of a ring has cache lines of its own");
 _Static_assert(sizeof(struct mt_slot) <= MT_PAGE, "a slot's control words fit its first page");
-_Static_assert(sizeof(struct mt_family) <= MT_FAMILY_HEADER_BYTES, "the family header fits");
+_Static_assert(sizeof(struct mt_region) <= MT_REGION_HEADER_BYTES, "the family header fits");
 _Static_assert(MT_RECORD_TYPES <= 1 << MT_TYPE_BITS && MT_FUNCTIONS <= 1 << MT_FUNCTION_BITS, "the enumerations fit");
-_Static_assert((int)MT_MAX_FRAMES < (int)MT_FIRST_RECALLED, "a count of frames fits");
+_Static_assert((int)MT_MAX_FRAMES < (int)MT_FIRST_CACHED, "a count of frames fits");
 _Static_assert(MT_MAX_TEXT_BYTES / 8 + 32 < 1 << MT_LENGTH_BITS, "the longest record fits");
 
 #endif

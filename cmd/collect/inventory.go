@@ -75,7 +75,7 @@ func askInventory(socket string, request live.Request) (*model.Run, error) {
 // settledInventory looks again while the books are off by a new amount each time, and keeps the closest. A process that
 // is stopped inside malloc or free has memory on its way between two rows, whereas memory taken unseen stays put.
 func settledInventory(look func() (*model.Run, error)) (*model.Run, error) {
-	const mostLooks, pause, negligible = 5, 10 * time.Millisecond, 0.001
+	const maxLooks, pause, negligible = 5, 10 * time.Millisecond, 0.001
 	off := func(run *model.Run) int64 {
 		if unaccounted := run.Processes[0].Inventory.UnaccountedBytes; unaccounted != nil {
 			return max(*unaccounted, -*unaccounted)
@@ -86,7 +86,7 @@ func settledInventory(look func() (*model.Run, error)) (*model.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	for looks := 1; looks < mostLooks && float64(off(best)) > negligible*float64(best.Processes[0].Inventory.SystemBytes); looks++ {
+	for looks := 1; looks < maxLooks && float64(off(best)) > negligible*float64(best.Processes[0].Inventory.SystemBytes); looks++ {
 		time.Sleep(pause << looks)
 		// The process may have ended since.
 		next, err := look()

@@ -12,7 +12,7 @@ import (
 // Alloc implements [wire.Sink]. It and Free are most of the collector's work, so they call little.
 func (t *Thread) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint64) error {
 	var site uint32
-	if number := word.Kept() - wire.FirstRecalled; number >= 0 && t.recalled[number].tag == t.tag|siteKey(word.Function()) {
+	if number := word.Kept() - wire.FirstCached; number >= 0 && t.recalled[number].tag == t.tag|siteKey(word.Function()) {
 		site = t.recalled[number].site
 	}
 	if site == 0 {
@@ -63,12 +63,12 @@ func (t *Thread) findSite(address uint64, word wire.SizeWord, frames []uint64) (
 // stackOf follows a record's frames, or recalls its stack.
 func (t *Thread) stackOf(word wire.SizeWord, frames []uint64) (stack *recalled, err error) {
 	kept, known := word.Kept(), word.Function() < wire.Functions
-	if number := kept - wire.FirstRecalled; number >= 0 && known && t.recalled[number].node != stacks.Whole {
+	if number := kept - wire.FirstCached; number >= 0 && known && t.recalled[number].node != stacks.Whole {
 		return &t.recalled[number], nil
 	}
 	stack = &t.unnumbered
 	if last := len(frames) - 1; word.Numbered() && last >= 0 {
-		stack, frames = &t.recalled[frames[last]%wire.RecalledStacks], frames[:last]
+		stack, frames = &t.recalled[frames[last]%wire.CachedStacks], frames[:last]
 	}
 	if kept > len(t.path) || uint(kept+len(frames)-1) >= wire.MaxFrames || !known {
 		return nil, fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, len(t.path), len(frames))

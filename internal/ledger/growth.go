@@ -10,8 +10,8 @@ import (
 
 const (
 	// A line's growth is reported as one if more of its stacks than this grow, or if they explain less than this part of it.
-	mostStacksOfALine = 8
-	leastExplained    = 0.8
+	maxStacksOfALine = 8
+	minExplained     = 0.8
 )
 
 // A Growth is a stack, or the stacks of a line, whose live bytes keep rising.
@@ -111,7 +111,7 @@ func (l *Ledger) growthByLine(p *loop, totals []seriesTotal, lineOf func(series 
 		}
 	}
 	for leader, rate := range p.history.Joined(func(series uint32) uint32 { return leaders[lineOf(series)] }).Growing(l.Totals.Interval) {
-		if at := lineOf(leader); len(growths[at]) > mostStacksOfALine || explained[at] < leastExplained*rate {
+		if at := lineOf(leader); len(growths[at]) > maxStacksOfALine || explained[at] < minExplained*rate {
 			growths[at] = []Growth{{totals[leader].site, live[at], rate, p.name, p.iterations}}
 		}
 	}

@@ -10,8 +10,8 @@ import (
 const (
 	// A program that makes up a name for each iteration gets no more loops than this.
 	maxLoops = 256
-	// mostEnds bounds the sizes that are kept of a loop.
-	mostEnds = 256
+	// maxEnds bounds the sizes that are kept of a loop.
+	maxEnds = 256
 )
 
 type loop struct {
@@ -67,7 +67,7 @@ func (t *Thread) endIterations(name string, count uint64) {
 	before := p.iterations
 	p.iterations += count
 	if p.last = (model.IterationEnd{Iteration: p.iterations, Bytes: l.Totals.LiveBytes}); p.iterations/p.stride > before/p.stride {
-		if p.ends = append(p.ends, p.last); len(p.ends) == mostEnds {
+		if p.ends = append(p.ends, p.last); len(p.ends) == maxEnds {
 			p.ends, p.stride = everyOther(p.ends, func(_, later model.IterationEnd) model.IterationEnd { return later }), 2*p.stride
 		}
 	}

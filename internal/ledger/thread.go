@@ -17,7 +17,7 @@ type Thread struct {
 	// path holds the nodes of the last stack that the ring spelled out, outermost first.
 	path []stacks.Node
 	// recalled holds the stacks that the ring has numbered.
-	recalled   [wire.RecalledStacks]recalled
+	recalled   [wire.CachedStacks]recalled
 	unnumbered recalled
 	// tag is that of a malloc in the thread's present context, or 0 if it has to be looked up.
 	tag     siteKey

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// mostMoments bounds a timeline. When it is full, neighbours are joined and the step doubles.
-	mostMoments = 1024
+	// maxMoments bounds a timeline. When it is full, neighbours are joined and the step doubles.
+	maxMoments = 1024
 	// trendStep is the first distance between the points from which growth over time is judged.
 	trendStep = 250 * time.Millisecond
 )
@@ -42,7 +42,7 @@ func (l *Ledger) Tick(age time.Duration, resident func() uint64) {
 		l.peakSeen, l.peakTime = l.Totals.PeakBytes, age
 	}
 	if age >= l.next {
-		if l.moments = append(l.moments, l.moment(age, resident())); len(l.moments) == mostMoments {
+		if l.moments = append(l.moments, l.moment(age, resident())); len(l.moments) == maxMoments {
 			l.step *= 2
 			l.moments = append(l.moments[:2], everyOther(l.moments[2:], func(earlier, later model.Moment) model.Moment {
 				later.Highest = max(earlier.Highest, later.Highest)

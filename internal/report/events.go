@@ -56,7 +56,7 @@ func (p *EventPrinter) Print(process *model.Process, events []model.Event) error
 }
 
 func (p *EventPrinter) ending(at eventSite) ([]byte, error) {
-	const mostKept = 64 << 20
+	const maxKept = 64 << 20
 	if ending := p.endings[at]; ending != nil {
 		return ending, nil
 	}
@@ -80,7 +80,7 @@ func (p *EventPrinter) ending(at eventSite) ([]byte, error) {
 		return nil, err
 	}
 	ending := append(bytes.Clone(compact.Bytes()[len("{"):]), '\n')
-	if p.kept += len(ending); p.kept > mostKept {
+	if p.kept += len(ending); p.kept > maxKept {
 		clear(p.endings)
 		p.kept = len(ending)
 	}

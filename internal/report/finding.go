@@ -11,8 +11,8 @@ import (
 	"memtrack/internal/model"
 )
 
-// mostFindings is what GitHub keeps of a SARIF run. It also keeps JUnit and Code Quality files within GitLab's limits.
-const mostFindings = 5000
+// maxFindings is what GitHub keeps of a SARIF run. It also keeps JUnit and Code Quality files within GitLab's limits.
+const maxFindings = 5000
 
 // The rules that are about no leak. A leak's rule is "leak-" and its kind.
 const (

@@ -13,9 +13,9 @@ import (
 
 // GitHub's limits.
 const (
-	mostAnnotations   = 10 // Of each level, in one step.
-	longestAnnotation = 4096
-	largestSummary    = 1 << 20 // For one step, which may hold many runs. A larger one is dropped whole.
+	maxAnnotations = 10 // Of each level, in one step.
+	maxAnnotation  = 4096
+	largestSummary = 1 << 20 // For one step, which may hold many runs. A larger one is dropped whole.
 )
 
 const stepSummaryVariable = "GITHUB_STEP_SUMMARY"
@@ -35,12 +35,12 @@ func renderGitHub(out *bytes.Buffer, run *model.Run, o Options) error {
 func annotate(out *bytes.Buffer, level string, list []finding) {
 	message := strings.NewReplacer("%", "%25", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
-	for _, f := range atMost(list, mostAnnotations) {
+	for _, f := range atMost(list, maxAnnotations) {
 		where := ""
 		if f.line > 0 {
 			where = fmt.Sprintf("file=%s,line=%d,", property.Replace(printable(f.path)), f.line)
 		}
-		fmt.Fprintf(out, "::%s %stitle=%s::%s\n", level, where, property.Replace(f.title), message.Replace(shorten(f.text(), longestAnnotation)))
+		fmt.Fprintf(out, "::%s %stitle=%s::%s\n", level, where, property.Replace(f.title), message.Replace(shorten(f.text(), maxAnnotation)))
 	}
 }
 

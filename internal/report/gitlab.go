@@ -22,7 +22,7 @@ type gitlabIssue struct {
 
 func renderGitLab(out *bytes.Buffer, run *model.Run, o Options) error {
 	issues := []gitlabIssue{}
-	for _, f := range atMost(findings(run, o, findRepository(o)), mostFindings) {
+	for _, f := range atMost(findings(run, o, findRepository(o)), maxFindings) {
 		issue := gitlabIssue{Description: f.message, Check: f.rule, Fingerprint: f.id, Severity: "minor"}
 		if f.rule == ruleError {
 			issue.Severity = "critical"

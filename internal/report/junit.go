@@ -48,7 +48,7 @@ func renderJUnit(out *bytes.Buffer, run *model.Run, o Options) error {
 		// Jenkins takes a file without cases for a failure.
 		suite.Cases = append(suite.Cases, junitCase{Class: junitClass(rootOf(run)), Name: "leak check"})
 	}
-	for _, f := range atMost(findings(run, o, findRepository(o)), mostFindings) {
+	for _, f := range atMost(findings(run, o, findRepository(o)), maxFindings) {
 		// The id is in the name because GitLab keeps only the first case of each name.
 		test := junitCase{Class: junitClass(rootOf(run)), Name: f.title + " (" + f.id[:8] + ")"}
 		if f.line > 0 {

@@ -12,10 +12,10 @@ import (
 
 // A run of any length, with any number of processes, keeps this many of each. The smaller entries are added up by location.
 const (
-	mostAccessEntries = 1000
-	mostFirstTouches  = 100
-	mostHotStructs    = 50
-	mostUntouched     = 100
+	maxAccessEntries = 1000
+	maxFirstTouches  = 100
+	maxHotStructs    = 50
+	maxUntouched     = 100
 )
 
 // MergeAccesses joins the accesses of two runs or processes, which it leaves unchanged. Either may be nil.
@@ -100,8 +100,8 @@ func (k dataKeys) mergeEntries(entries []model.Access) []model.Access {
 		}, (*model.Access).Samples)
 	}
 	const locations = 5
-	if join(); len(entries) > mostAccessEntries {
-		for i := mostAccessEntries - locations; i < len(entries); i++ {
+	if join(); len(entries) > maxAccessEntries {
+		for i := maxAccessEntries - locations; i < len(entries); i++ {
 			e := &entries[i]
 			e.Data, e.Type, e.Member, e.Offset = model.Data{Location: e.Location, Detail: model.SmallerEntries}, "", "", 0
 		}
@@ -113,7 +113,7 @@ func (k dataKeys) mergeEntries(entries []model.Access) []model.Access {
 func (k dataKeys) mergeFirstTouches(touches []model.FirstTouch) []model.FirstTouch {
 	touches = joinRanked(touches, func(t *model.FirstTouch) dataKey { return k.of(&t.Data) },
 		func(to, from *model.FirstTouch) { to.Faults += from.Faults }, func(t *model.FirstTouch) uint64 { return t.Faults })
-	return touches[:min(len(touches), mostFirstTouches)]
+	return touches[:min(len(touches), maxFirstTouches)]
 }
 
 // mergeUntouched drops a site that another process was seen to touch. Peaks do not add up, so it keeps the highest.
@@ -130,7 +130,7 @@ func (k dataKeys) mergeUntouched(sites []model.UntouchedSite, entries []model.Ac
 	sites = joinRanked(sites, key, func(to, from *model.UntouchedSite) {
 		to.PeakBytes, to.LiveBytes, to.Faults = max(to.PeakBytes, from.PeakBytes), to.LiveBytes+from.LiveBytes, to.Faults+from.Faults
 	}, func(s *model.UntouchedSite) uint64 { return s.PeakBytes })
-	return sites[:min(len(sites), mostUntouched)]
+	return sites[:min(len(sites), maxUntouched)]
 }
 
 func mergeStructs(structs []model.HotStruct) []model.HotStruct {
@@ -149,5 +149,5 @@ func mergeStructs(structs []model.HotStruct) []model.HotStruct {
 			to.Members[i].Stores += from.Members[i].Stores
 		}
 	}, (*model.HotStruct).Samples)
-	return structs[:min(len(structs), mostHotStructs)]
+	return structs[:min(len(structs), maxHotStructs)]
 }

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// MostCallers is how many of them can tell origins apart.
-	MostCallers = 4
-	// mostForUnnamed is how many more a frame with no name gets.
-	mostForUnnamed = 2
+	// MaxCallers is how many of them can tell origins apart.
+	MaxCallers = 4
+	// maxForUnnamed is how many more a frame with no name gets.
+	maxForUnnamed = 2
 )
 
 // An Origin is the sites of a profile whose stacks share the first frame that tells a reader something: past malloc,
@@ -92,7 +92,7 @@ func OriginDepths(p *model.Profile) func(call int32) int {
 	ranks := rankFrames(p.Frames)
 	return func(call int32) int {
 		telling := tellingCall(p, ranks, call)
-		depth := len(namingFrames(p, telling, MostCallers))
+		depth := len(namingFrames(p, telling, MaxCallers))
 		for ; call != telling; call = p.Calls[call].Caller {
 			depth++
 		}
@@ -167,7 +167,7 @@ func tellingCall(p *model.Profile, ranks []frameRank, call int32) int32 {
 func namingFrames(p *model.Profile, call int32, callers int) (frames []model.Frame) {
 	for extra := 0; call >= 0 && len(frames) <= callers+extra; call = p.Calls[call].Caller {
 		frame := p.Frames[p.Calls[call].Frame]
-		if frame.Function == "" && extra == len(frames) && extra < mostForUnnamed {
+		if frame.Function == "" && extra == len(frames) && extra < maxForUnnamed {
 			extra++
 		}
 		frames = append(frames, frame)
@@ -216,7 +216,7 @@ func (s OriginStack) rows(full bool) []row {
 		rows, inner = append(rows, row{note: note}), nil
 	}
 	for i, frame := range slices.Concat(inner, outer) {
-		if rest := len(inner) + len(outer) - i; !full && i > len(inner)+mostRows && rest > 1 {
+		if rest := len(inner) + len(outer) - i; !full && i > len(inner)+maxRows && rest > 1 {
 			return append(rows, row{note: "... " + plural(rest, "more frame")})
 		}
 		rows = append(rows, row{frame: frame, marked: i == len(inner)})

@@ -12,8 +12,8 @@ import (
 
 const (
 	sarifSchema = "https://raw.githubusercontent.com/oasis-tcs/sarif-spec/master/Schemata/sarif-schema-2.1.0.json"
-	// mostSteps keeps the code flows of deep recursions within the size of an upload.
-	mostSteps = 50
+	// maxSteps keeps the code flows of deep recursions within the size of an upload.
+	maxSteps = 50
 )
 
 type sarifLog struct {
@@ -133,7 +133,7 @@ func renderSARIF(out *bytes.Buffer, run *model.Run, o Options) error {
 	result.Tool.Driver.Name, result.Tool.Driver.Rules = "memtrack", sarifRules()
 	result.Properties.Verdict = run.Verdict
 	invocation := sarifInvocation{Successful: true}
-	for _, f := range atMost(findings(run, o, repo), mostFindings) {
+	for _, f := range atMost(findings(run, o, repo), maxFindings) {
 		level := "warning"
 		if f.failing {
 			level = "error"
@@ -184,7 +184,7 @@ func codeFlows(e *entry, repo *repository) []sarifCodeFlow {
 	}
 	var steps []sarifStep
 	for _, frame := range e.first.Stack {
-		if frame.Own && hasLine(frame) && repo.relative(frame.File) != "" && len(steps) < mostSteps {
+		if frame.Own && hasLine(frame) && repo.relative(frame.File) != "" && len(steps) < maxSteps {
 			location, name := newSARIFLocation(repo.relative(frame.File), frame.Line), sarifMessage(printable(label(frame)))
 			location.Message = &name
 			steps = append(steps, sarifStep{location})

@@ -6,8 +6,8 @@ import (
 	"memtrack/internal/model"
 )
 
-// mostDistinctions bounds the frames that are added to a site's name to tell it from another.
-const mostDistinctions = 2
+// maxDistinctions bounds the frames that are added to a site's name to tell it from another.
+const maxDistinctions = 2
 
 // siteNames names the allocation stacks of one table, as in "entry_new (table.c:41)". Those that would read the same also
 // get the frames at which they part. An empty stack gets "".
@@ -28,7 +28,7 @@ func siteNames(wholeStacks [][]model.Frame) []string {
 		}
 	}
 	for _, rows := range alike {
-		distinguish(stacks, rows, chosen, mostDistinctions)
+		distinguish(stacks, rows, chosen, maxDistinctions)
 	}
 	names := make([]string, len(stacks))
 	for row, depths := range chosen {

@@ -14,12 +14,12 @@ import (
 
 const (
 	// Unless every entry is asked for, the report leaves out what has less than this share of the samples.
-	leastAccessShare = 0.005
-	leastStructShare = 0.03
-	picturedStructs  = 3
-	otherAccessRows  = 5
-	accessBarWidth   = 20
-	dataColumn       = 40
+	minAccessShare  = 0.005
+	minStructShare  = 0.03
+	picturedStructs = 3
+	otherAccessRows = 5
+	accessBarWidth  = 20
+	dataColumn      = 40
 )
 
 var sourceWords = map[model.AccessSource]string{
@@ -42,7 +42,7 @@ func (t *textReport) accesses() {
 	t.accessTable(a)
 	t.fact("  not resolved", countWords(a.Unresolved, commas))
 	for i := range a.Structs[:t.fewer(len(a.Structs), picturedStructs)] {
-		if s := &a.Structs[i]; t.hasShare(s.Samples(), leastStructShare) {
+		if s := &a.Structs[i]; t.hasShare(s.Samples(), minStructShare) {
 			t.structPicture(s)
 		}
 	}
@@ -86,7 +86,7 @@ func (t *textReport) accessTable(a *model.Accesses) {
 	var names []string
 	width, rest := len("data"), a.Samples
 	for i := range a.Entries[:t.options.limit(len(a.Entries))] {
-		if e := &a.Entries[i]; i == 0 || t.hasShare(e.Samples(), leastAccessShare) {
+		if e := &a.Entries[i]; i == 0 || t.hasShare(e.Samples(), minAccessShare) {
 			names = append(names, printable(accessWords(e)))
 			width = max(width, min(dataColumn, utf8.RuneCountInString(names[i])))
 		} else {
@@ -110,8 +110,8 @@ func (t *textReport) accessTable(a *model.Accesses) {
 
 // accessWords gives "struct node.next", "table (long)" or "config.depth (struct config)".
 func accessWords(e *model.Access) string {
-	const longestType = 60
-	kind := shorten(e.Type, longestType)
+	const maxType = 60
+	kind := shorten(e.Type, maxType)
 	name := cmp.Or(e.Symbol, kind, e.Detail, "unknown type")
 	if e.Member != "" {
 		name += "." + e.Member
@@ -205,12 +205,12 @@ func (t *textReport) untouched(sites []model.UntouchedSite) {
 
 // firstTouches leaves out the few faults that any program has as it starts.
 func (t *textReport) firstTouches(touches []model.FirstTouch) {
-	const leastFaults = 256
+	const minFaults = 256
 	touches = touches[:t.fewer(len(touches), otherAccessRows)]
 	origins := dataOrigins(touches, func(touch *model.FirstTouch) model.Data { return touch.Data })
 	for i := range touches {
 		touch := &touches[i]
-		if touch.Faults < leastFaults && !t.listsEverything() {
+		if touch.Faults < minFaults && !t.listsEverything() {
 			return
 		}
 		if i == 0 {

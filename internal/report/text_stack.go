@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	nameColumn    = 44 // Longer names lose their parameters, and do not widen the column.
-	longestSource = 100
-	mostRows      = 12 // Of a stack, after the frame that the user is pointed at.
-	longestCycle  = 4  // The most functions in a recursion that is folded.
+	nameColumn = 44 // Longer names lose their parameters, and do not widen the column.
+	maxSource  = 100
+	maxRows    = 12 // Of a stack, after the frame that the user is pointed at.
+	maxCycle   = 4  // The most functions in a recursion that is folded.
 )
 
 // A row is one line of a stack: a frame, or a note that stands for folded ones.
@@ -42,7 +42,7 @@ func stackRows(leak *model.Leak, full bool) []row {
 			afterMark++
 		}
 		// The outermost frame stays, since it names the thread.
-		if rest := len(stack) - 1 - at; !full && afterMark >= mostRows && rest > 1 {
+		if rest := len(stack) - 1 - at; !full && afterMark >= maxRows && rest > 1 {
 			next = row{note: "... " + plural(rest, "more frame"), frames: rest}
 		}
 		rows = append(rows, next)
@@ -66,7 +66,7 @@ func countForeign(stack []model.Frame) int {
 // countRepeats counts the frames, from at onwards, that only repeat the few before them.
 func countRepeats(stack []model.Frame, at int) int {
 	most := 0
-	for period := 1; period <= min(longestCycle, at); period++ {
+	for period := 1; period <= min(maxCycle, at); period++ {
 		count := 0
 		for at+count < len(stack) && stack[at+count] == stack[at+count-period] {
 			count++
@@ -148,7 +148,7 @@ func sourceLines(frame model.Frame, repo *repository) []span {
 	if source == "" {
 		return nil
 	}
-	lines := []span{{bold, fmt.Sprintf("  > %6d | %s", frame.Line, shorten(source, longestSource))}}
+	lines := []span{{bold, fmt.Sprintf("  > %6d | %s", frame.Line, shorten(source, maxSource))}}
 	if newer {
 		lines = append(lines, span{dim, "             (the file is newer than the build, so the line may have moved)"})
 	}

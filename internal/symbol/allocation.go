@@ -8,8 +8,8 @@ import (
 	"memtrack/internal/symbol/flow"
 )
 
-// mostWrappers bounds how many functions a block is followed out of.
-const mostWrappers = 8
+// maxWrappers bounds how many functions a block is followed out of.
+const maxWrappers = 8
 
 // A Call is a frame of a stack.
 type Call struct {
@@ -33,7 +33,7 @@ type Allocation struct {
 // Allocated studies a stack, which starts with the caller of the allocation function of that linkage name.
 func Allocated(function string, stack []Call) *Allocation {
 	a := &Allocation{function: function, size: flow.Size{Stride: 1, Argument: sizeArgument(function)}}
-	for depth, call := range stack[:min(len(stack), mostWrappers)] {
+	for depth, call := range stack[:min(len(stack), maxWrappers)] {
 		found, ok := call.Object.study(call.Address, depth == 0 && function == "posix_memalign")
 		if !ok {
 			break
@@ -135,8 +135,8 @@ func explains(whole, part *ctype.Type) bool {
 
 // countedArray returns the type of a block in which new[] has put the count before elements that have destructors.
 func (a *Allocation) countedArray(size uint64) *ctype.Type {
-	const leastCookie, mostCookie = 8, 64
-	for cookie := uint64(leastCookie); cookie <= mostCookie && cookie < size; cookie *= 2 {
+	const minCookie, maxCookie = 8, 64
+	for cookie := uint64(minCookie); cookie <= maxCookie && cookie < size; cookie *= 2 {
 		if t, declared := a.pointeeAt(cookie); declared && t.Kind == ctype.Struct && t.Size > 0 && (size-cookie)%t.Size == 0 {
 			whole := ctype.ArrayOf(t, (size-cookie)/t.Size)
 			whole.Cookie, whole.Size = cookie, size

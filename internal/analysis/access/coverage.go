@@ -23,7 +23,7 @@ type coverage struct {
 func newCoverage() coverage { return coverage{map[data]uint64{}, map[uint32]bool{}} }
 
 func (c *coverage) addFault(d data) {
-	if c.faults[d] == 0 && len(c.faults) >= mostKeys {
+	if c.faults[d] == 0 && len(c.faults) >= maxKeys {
 		d = d.overflow()
 	}
 	c.faults[d]++
@@ -31,10 +31,10 @@ func (c *coverage) addFault(d data) {
 
 func (c *coverage) firstTouches(stack func(site uint32) []model.Frame) (touches []model.FirstTouch) {
 	// To name a stack takes debug information, which the few faults of a program's start are not worth.
-	const leastFaults, mostFaulted = 16, 100
+	const minFaults, maxFaulted = 16, 100
 	faulted := slices.SortedFunc(maps.Keys(c.faults), func(a, b data) int { return cmp.Compare(c.faults[b], c.faults[a]) })
-	for _, d := range faulted[:min(len(faulted), mostFaulted)] {
-		if c.faults[d] >= leastFaults {
+	for _, d := range faulted[:min(len(faulted), maxFaulted)] {
+		if c.faults[d] >= minFaults {
 			touches = append(touches, model.FirstTouch{Data: d.describe(stack(d.site)), Faults: c.faults[d]})
 		}
 	}
@@ -42,14 +42,14 @@ func (c *coverage) firstTouches(stack func(site uint32) []model.Frame) (touches 
 }
 
 func (c *coverage) untouched(sitesByStack [][]Site, stack func(site uint32) []model.Frame) (untouched []model.UntouchedSite) {
-	const leastBytes = 1 << 20
+	const minBytes = 1 << 20
 	for _, sites := range sitesByStack {
 		var sum model.UntouchedSite
 		for _, site := range sites {
 			sum.PeakBytes, sum.LiveBytes = sum.PeakBytes+site.PeakBytes, sum.LiveBytes+site.LiveBytes
 			sum.Faults += c.faults[data{location: model.InHeap, site: site.Number}]
 		}
-		if sum.PeakBytes >= leastBytes && !slices.ContainsFunc(sites, func(s Site) bool { return c.touched[s.Number] }) {
+		if sum.PeakBytes >= minBytes && !slices.ContainsFunc(sites, func(s Site) bool { return c.touched[s.Number] }) {
 			sum.Stack = stack(sites[0].Number)
 			untouched = append(untouched, sum)
 		}

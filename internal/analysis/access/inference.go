@@ -16,9 +16,9 @@ const (
 	lessonFreshness = 10e6
 	lookInterval    = 5e6
 
-	mostLessons   = 1 << 16
-	mostWaiting   = 2048
-	mostQuestions = 32
+	maxLessons   = 1 << 16
+	maxWaiting   = 2048
+	maxQuestions = 32
 )
 
 // inference deals with the samples whose access is known but whose address is lost. They count for the data that the same
@@ -54,7 +54,7 @@ func newInference() inference {
 }
 
 func (s *Sampler) learn(a x86.Access, time uint64) {
-	if len(s.lessons) > mostLessons {
+	if len(s.lessons) > maxLessons {
 		clear(s.lessons)
 	}
 	key, learnt := instruction{a.PC, a.Store}, lesson{s.locate(a), time}
@@ -72,7 +72,7 @@ func (s *Sampler) learn(a x86.Access, time uint64) {
 func (s *Sampler) infer(r *x86.Recovery, e *perf.Event, module *place.Module) {
 	key := instruction{r.Charged.PC, r.Charged.Store}
 	learnt := s.lessons[key]
-	if _, asked := s.questions[key]; r.Framed && e.Time > learnt.time+lessonFreshness && (asked || len(s.questions) < mostQuestions) {
+	if _, asked := s.questions[key]; r.Framed && e.Time > learnt.time+lessonFreshness && (asked || len(s.questions) < maxQuestions) {
 		s.questions[key] = question{*e, module}
 	}
 	switch {
@@ -80,7 +80,7 @@ func (s *Sampler) infer(r *x86.Recovery, e *perf.Event, module *place.Module) {
 		s.count(learnt.touch, e)
 	case r.Ahead < len(r.Seen):
 		s.count(s.locate(r.Seen[r.Ahead]), e)
-	case s.waitingCount < mostWaiting:
+	case s.waitingCount < maxWaiting:
 		s.waiting[key] = append(s.waiting[key], *e)
 		s.waitingCount++
 	default:

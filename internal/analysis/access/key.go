@@ -8,8 +8,8 @@ import (
 	"memtrack/internal/symbol/ctype"
 )
 
-// mostKeys bounds each table. What comes later is counted by its location alone.
-const mostKeys = 1 << 15
+// maxKeys bounds each table. What comes later is counted by its location alone.
+const maxKeys = 1 << 15
 
 // data is a model.Data with a site for its stack.
 type data struct {

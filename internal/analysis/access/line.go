@@ -13,9 +13,9 @@ import (
 
 const (
 	lineVersion = 1
-	mostFrames  = 256
-	// mostRemembered bounds each cache.
-	mostRemembered = 1 << 14
+	maxFrames   = 256
+	// maxRemembered bounds each cache.
+	maxRemembered = 1 << 14
 )
 
 // A line is one sample in the log. Its fields may be added to, never changed.
@@ -73,7 +73,7 @@ func (w *lineWriter) line(f *finding, key entryKey, source model.AccessSource) [
 	if key.site != 0 {
 		allocation = f.origin.stack
 	}
-	if w.frames == nil || len(w.frames) > mostRemembered || len(w.sites) > mostRemembered {
+	if w.frames == nil || len(w.frames) > maxRemembered || len(w.sites) > maxRemembered {
 		w.frames, w.sites = map[frameKey]*frame{}, map[uint32]json.RawMessage{}
 	}
 	l := line{
@@ -140,7 +140,7 @@ func (w *lineWriter) unwind(m *place.Map, access uint64, e *perf.Event) (stack [
 	} else {
 		w.stack = append(w.stack, f.text...)
 	}
-	for frames := 1; frames < mostFrames && f.hasRow && !f.row.IsOutermost() && f.row.Unwind(&registers, read); frames++ {
+	for frames := 1; frames < maxFrames && f.hasRow && !f.row.IsOutermost() && f.row.Unwind(&registers, read); frames++ {
 		if address := registers[cfi.PC]; f.row.IsSignalFrame {
 			f = w.frameAt(m, address)
 		} else {

@@ -58,10 +58,10 @@ func (m *memoryMap) surveySince(time uint64) bool {
 
 // enter makes the map good for a sample's thread and code, and returns the module of that.
 func (m *memoryMap) enter(e *perf.Event) *place.Module {
-	const mostThreads = 1 << 14
+	const maxThreads = 1 << 14
 	m.surveySince(max(m.changed, e.Time-min(e.Time, surveyLifetime)))
 	if !m.threads[e.TID] || m.Mapping(e.PC) == nil {
-		if len(m.threads) > mostThreads {
+		if len(m.threads) > maxThreads {
 			clear(m.threads)
 		}
 		m.threads[e.TID] = true

@@ -13,10 +13,10 @@ import (
 const (
 	// The resolver is replaced after this many samples, since it remembers each size of block that it meets.
 	resolverLifetime = 1 << 20
-	// mostBacklogBytes is how far naming may fall behind before the program has to wait for it.
-	mostBacklogBytes = 64 << 20
-	// leastBatch is worth waking another thread for.
-	leastBatch = 64
+	// maxBacklogBytes is how far naming may fall behind before the program has to wait for it.
+	maxBacklogBytes = 64 << 20
+	// minBatch is worth waking another thread for.
+	minBatch = 64
 )
 
 // A finding is a sample with all that only the image's goroutine can tell of it.
@@ -63,7 +63,7 @@ func newNaming(libc span.Range, log *Log) *naming {
 func (n *naming) add(f finding) {
 	n.backlog = append(n.backlog, f)
 	n.backlogBytes += unsafe.Sizeof(f) + unsafe.Sizeof(*f.event.Sample) + uintptr(len(f.event.Stack))
-	if len(n.backlog) >= leastBatch && n.isIdle() || n.backlogBytes > mostBacklogBytes {
+	if len(n.backlog) >= minBatch && n.isIdle() || n.backlogBytes > maxBacklogBytes {
 		n.handOver()
 	}
 }

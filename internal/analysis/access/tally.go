@@ -35,7 +35,7 @@ func count(store bool, loads, stores *uint64) {
 }
 
 func (t *tally) add(key entryKey, p *place.Place, a *touch, e *perf.Event) {
-	if t.entries[key] == nil && len(t.entries) >= mostKeys {
+	if t.entries[key] == nil && len(t.entries) >= maxKeys {
 		key = entryKey{data: key.overflow()}
 	}
 	entry := t.entries[key]

@@ -170,14 +170,14 @@ func (r *Roots) name(root int) model.Root {
 	return r.names[root]
 }
 
-// mostRetainers keeps a report small when every entry of a large table is a root of its own.
-const mostRetainers = 1000
+// maxRetainers keeps a report small when every entry of a large table is a root of its own.
+const maxRetainers = 1000
 
 // Retainers ranks the roots by their shares.
 func (r *Roots) Retainers(shares []leak.Share) []model.Retainer {
 	// Roots that share a large structure keep little alive alone, and must not be cut off for it.
 	slices.SortStableFunc(shares, func(a, b leak.Share) int { return cmp.Compare(b.Bytes+b.SharedBytes, a.Bytes+a.SharedBytes) })
-	kept := shares[:min(len(shares), mostRetainers)]
+	kept := shares[:min(len(shares), maxRetainers)]
 	slices.SortStableFunc(kept, func(a, b leak.Share) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	var list []model.Retainer
 	for _, share := range kept {

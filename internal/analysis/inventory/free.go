@@ -7,8 +7,8 @@ import (
 	"memtrack/internal/model"
 )
 
-// mostFastChunk is the size of the chunks in the last fast bin.
-const mostFastChunk = leastChunk + (fastBins-1)*chunkAlignment
+// maxFastChunk is the size of the chunks in the last fast bin.
+const maxFastChunk = minChunk + (fastBins-1)*chunkAlignment
 
 // freeMemory is what the allocator's structures say is free, and the memory of those structures.
 type freeMemory struct{ tops, binned, fast, cached, records span.Set }
@@ -78,12 +78,12 @@ func (w *walker) walk(run span.Range) {
 			w.records, at = extend(w.records, span.Range{Start: at, End: at + chunkHeader}), at+chunkHeader
 			continue
 		}
-		if size < leastChunk || size%chunkAlignment != 0 || size > run.End-at || field&isMapped != 0 {
+		if size < minChunk || size%chunkAlignment != 0 || size > run.End-at || field&isMapped != 0 {
 			at = w.resume(at, run, live)
 			continue
 		}
 		var link uint64
-		isSmall := w.wantsSmall && size <= mostFastChunk && at < nextLive
+		isSmall := w.wantsSmall && size <= maxFastChunk && at < nextLive
 		if isSmall {
 			link, _ = w.reader.pair(at + chunkHeader)
 		}
@@ -133,5 +133,5 @@ func (w *walker) chunkAt(start uint64) (chunk span.Range, link uint64, ok bool) 
 	_, field := w.reader.pair(start)
 	chunk = span.Range{Start: start, End: start + field&^chunkFlags}
 	link, _ = w.reader.pair(start + chunkHeader)
-	return chunk, link, lengthOf(chunk) >= leastChunk && lengthOf(chunk)%chunkAlignment == 0 && covers(w.runs, chunk)
+	return chunk, link, lengthOf(chunk) >= minChunk && lengthOf(chunk)%chunkAlignment == 0 && covers(w.runs, chunk)
 }

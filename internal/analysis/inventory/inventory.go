@@ -20,8 +20,8 @@ import (
 	"memtrack/internal/platform/proc"
 )
 
-// mostRegions is how many unclaimed regions are listed.
-const mostRegions = 100
+// maxRegions is how many unclaimed regions are listed.
+const maxRegions = 100
 
 // A Process is what is known of a stopped process.
 type Process struct {
@@ -179,7 +179,7 @@ func (a *auditor) listUnclaimed(inHeap span.Set) {
 	regions := slices.Concat(inHeap, outside)
 	slices.SortStableFunc(regions, func(x, y span.Range) int { return cmp.Compare(lengthOf(y), lengthOf(x)) })
 	a.books.Unclaimed, a.books.UnclaimedRegions = []model.Region{}, uint64(len(regions))
-	for _, r := range regions[:min(len(regions), mostRegions)] {
+	for _, r := range regions[:min(len(regions), maxRegions)] {
 		region := model.Region{Start: model.Address(r.Start), Bytes: lengthOf(r), ResidentBytes: a.residentIn(span.Set{r}), Use: model.HeapUse}
 		if outside.Contains(r.Start) {
 			region.Use = model.UnclaimedUse

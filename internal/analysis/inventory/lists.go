@@ -20,7 +20,7 @@ type cacheLayout struct{ counterBytes, bins int }
 // 2.41, and from 2.42.
 var cacheLayouts = []cacheLayout{{1, smallCacheBins}, {2, smallCacheBins}, {2, smallCacheBins + 12}}
 
-func sizeOfBin(bin int) uint64 { return leastChunk + uint64(bin)*chunkAlignment }
+func sizeOfBin(bin int) uint64 { return minChunk + uint64(bin)*chunkAlignment }
 
 // reveal undoes safe linking, by which glibc 2.32 and later mix a link with the address that it is stored at.
 func reveal(link, storedAt uint64) uint64 { return link ^ storedAt>>12 }
@@ -87,7 +87,7 @@ func (w *walker) threadCache(address uint64) (chunks []span.Range) {
 	holder, _, ok := w.chunkAt(address - chunkHeader)
 	at := slices.IndexFunc(cacheLayouts, func(layout cacheLayout) bool {
 		// glibc hands out a larger chunk rather than leave a remainder that is too small to be one.
-		return lengthOf(holder)-aligned(uint64(layout.bins*(layout.counterBytes+8))+sizeField) < leastChunk
+		return lengthOf(holder)-aligned(uint64(layout.bins*(layout.counterBytes+8))+sizeField) < minChunk
 	})
 	if !ok || at < 0 || w.freeBefore(holder.End) != 0 {
 		return nil

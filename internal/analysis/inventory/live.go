@@ -13,7 +13,7 @@ const (
 	chunkAlignment = 16
 	chunkHeader    = 16
 	sizeField      = 8
-	leastChunk     = 32
+	minChunk       = 32
 
 	previousInUse = 1
 	isMapped      = 2

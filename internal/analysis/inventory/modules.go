@@ -16,10 +16,10 @@ const (
 	nextModuleWord, realModuleWord, moduleWords = 3, 5, 128
 	// tlsSurplus is what the loader adds to static TLS for the libraries that may be opened later.
 	tlsSurplus = 2 << 10
-	// mostTLS bounds what damaged program headers can make the auditor read for each thread.
-	mostTLS = 64 << 20
-	// mostLoaderSpare is how much the loader's allocator leaves unused, or uses for nothing that is recognised.
-	mostLoaderSpare = 3 * wire.Page
+	// maxTLS bounds what damaged program headers can make the auditor read for each thread.
+	maxTLS = 64 << 20
+	// maxLoaderSpare is how much the loader's allocator leaves unused, or uses for nothing that is recognised.
+	maxLoaderSpare = 3 * wire.Page
 )
 
 // modules returns the loaded ELF files, with the zeroed data that follows each in an anonymous mapping.
@@ -71,7 +71,7 @@ func (a *auditor) segments(start uint64) (ranges []span.Range) {
 			}
 			ranges = append(ranges, span.Pages(span.Range{Start: bias + program.Vaddr, End: bias + program.Vaddr + program.Memsz}))
 		case elf.PT_TLS:
-			a.tlsBytes = min(a.tlsBytes+min(program.Memsz+program.Align, mostTLS), mostTLS)
+			a.tlsBytes = min(a.tlsBytes+min(program.Memsz+program.Align, maxTLS), maxTLS)
 		}
 	}
 	return ranges
@@ -119,7 +119,7 @@ func (a *auditor) loaderRecords() span.Set {
 	known := span.Of(pages...).Within(a.unsorted)
 	var scraps []span.Range
 	for _, r := range a.unsorted.Without(known) {
-		if lengthOf(r) <= mostLoaderSpare && (known.Contains(r.Start-1) || known.Contains(r.End)) {
+		if lengthOf(r) <= maxLoaderSpare && (known.Contains(r.Start-1) || known.Contains(r.End)) {
 			scraps = append(scraps, r)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"memtrack/wire"
 )
 
-// mostWindow fits the processor's cache.
-const mostWindow = 256 << 10
+// maxWindow fits the processor's cache.
+const maxWindow = 256 << 10
 
 // A reader reads a process through a window, which grows while the addresses that it is asked for follow each other
 // closely. So a heap of small chunks is streamed, and a large chunk costs a page.
@@ -36,10 +36,10 @@ func (r *reader) move(address uint64) bool {
 		return false
 	}
 	if length := uint64(len(r.window)); start-(r.start+length) <= wire.Page {
-		size = min(max(2*length, wire.Page), mostWindow, from(r.allowed, start)[0].End-start)
+		size = min(max(2*length, wire.Page), maxWindow, from(r.allowed, start)[0].End-start)
 	}
 	if r.window == nil {
-		r.window = make([]byte, 0, mostWindow)
+		r.window = make([]byte, 0, maxWindow)
 	}
 	r.start = start
 	if r.window = r.window[:size]; r.memory.Read(r.window, start) == nil {

@@ -8,8 +8,8 @@ import (
 	"memtrack/internal/model"
 )
 
-// leastHole leaves out the holes that are too small to empty a page, and of which a heap may have millions.
-const leastHole = 128
+// minHole leaves out the holes that are too small to empty a page, and of which a heap may have millions.
+const minHole = 128
 
 // Waste says what the blocks of each site cost beyond their own bytes. It is nil if that is unknown.
 type Waste map[uint32]*Cost
@@ -44,7 +44,7 @@ func (a *auditor) findPins(free span.Set) Waste {
 	pins := Waste{}
 	var island []heap.Block
 	for i, hole := range free {
-		if lengthOf(hole) < leastHole {
+		if lengthOf(hole) < minHole {
 			continue
 		}
 		heaps := from(a.uses[model.HeapUse], hole.Start)

@@ -42,8 +42,8 @@ func (f *front) take() []uint32 {
 	}
 	f.waiting[f.at/64] &^= 1 << (f.at % 64)
 	f.count--
-	const mostSpare = 64
-	if len(f.spare) < mostSpare {
+	const maxSpare = 64
+	if len(f.spare) < maxSpare {
 		f.spare = append(f.spare, f.taken[:0])
 	}
 	f.taken, f.lists[f.at] = f.lists[f.at], nil

@@ -129,9 +129,9 @@ func (b *builder) reach(block batched) span.Range {
 	r := span.Range{Start: block.address &^ 7, End: (block.address + block.size) &^ 7}
 	switch b.Slop {
 	case GlibcSlop:
-		const mostSpare, leastMapped = 40, 128 << 10
-		r = span.Range{Start: r.Start - 8, End: min(r.End+mostSpare, span.Pages(span.Range{End: r.End + 1}).End)}
-		if block.size >= leastMapped && block.address%wire.Page == 16 {
+		const maxSpare, minMapped = 40, 128 << 10
+		r = span.Range{Start: r.Start - 8, End: min(r.End+maxSpare, span.Pages(span.Range{End: r.End + 1}).End)}
+		if block.size >= minMapped && block.address%wire.Page == 16 {
 			r.End = span.Pages(r).End
 		}
 	case UnknownSlop:

@@ -1,10 +1,10 @@
 package leak
 
 const (
-	// mostSteps bounds the length of a chain.
-	mostSteps = 24
-	// mostTurns bounds the memory for a heap whose sites point to each other in every order.
-	mostTurns = 1 << 20
+	// maxSteps bounds the length of a chain.
+	maxSteps = 24
+	// maxTurns bounds the memory for a heap whose sites point to each other in every order.
+	maxTurns = 1 << 20
 )
 
 // A Call describes a site by numbers that are equal for equal stacks, and for stacks that a chain shows as one line.
@@ -77,12 +77,12 @@ func (t *routeTree) next(key turn, call class, from uint32, pointer Pointer) uin
 	if known {
 		return next
 	}
-	full := len(t.byStack) >= mostTurns
+	full := len(t.byStack) >= maxTurns
 	switch next, known = t.earlier(key.from, call); {
 	case known:
 	case full && !here.closed:
 		next = t.jump(t.start(key.from), call, from, pointer)
-	case here.depth >= mostSteps:
+	case here.depth >= maxSteps:
 		next = t.jump(here.parent, call, from, pointer)
 	default:
 		next, full = t.add(key.from, call, from, pointer, false), false

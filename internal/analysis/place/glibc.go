@@ -30,12 +30,12 @@ func Heaps(mappings []proc.Mapping) span.Set {
 // MappedChunk returns the large block around an address that glibc's malloc has mapped by itself, with its header and
 // slack, or nothing. The kernel joins such mappings, so the header may be at the start of any page before the address.
 func (m *Map) MappedChunk(memory Memory, address uint64) span.Range {
-	const isMapped, mostPages = 2, 1 << 16
+	const isMapped, maxPages = 2, 1 << 16
 	mapping := m.Mapping(address)
 	if mapping == nil || mapping.Path != "" || !mapping.Writable || mapping.Shared {
 		return span.Range{}
 	}
-	for start, n := address&^(pageSize-1), 0; start >= mapping.Start && n < mostPages; start, n = start-pageSize, n+1 {
+	for start, n := address&^(pageSize-1), 0; start >= mapping.Start && n < maxPages; start, n = start-pageSize, n+1 {
 		header := wordAt(memory, start+8)
 		if size := header - isMapped; size%pageSize == 0 && size > address-start && size <= mapping.End-start && wordAt(memory, start) == 0 {
 			return span.Range{Start: start, End: start + size}

@@ -100,9 +100,9 @@ func (m *Map) moduleFrom(mappings []proc.Mapping) *Module {
 		return known
 	}
 	// The gaps between the segments of a file that is aligned for huge pages need not be mapped.
-	const mostGap = 2 << 20
+	const maxGap = 2 << 20
 	module, hasCode := &Module{Range: first.Range, Path: first.Path, Bias: first.Start, inode: first.Inode}, false
-	for i := 0; i < len(mappings) && mappings[i].Inode == first.Inode && mappings[i].Start <= module.End+mostGap; i++ {
+	for i := 0; i < len(mappings) && mappings[i].Inode == first.Inode && mappings[i].Start <= module.End+maxGap; i++ {
 		module.End, hasCode = mappings[i].End, hasCode || mappings[i].Executable
 	}
 	if !hasCode || len(mappings) > 1 && isSecondCopy(first, &mappings[1]) {

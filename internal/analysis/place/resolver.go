@@ -124,8 +124,8 @@ func (r *Resolver) inModule(p *Place, module *Module) {
 func (r *Resolver) inMapping(p *Place) {
 	mapping := r.mappingFrom(p.Address)
 	// The first stack may have grown between the last look at the mappings and an access.
-	const mostGrowth = 1 << 30
-	if mapping == nil || !mapping.Contains(p.Address) && (p.PC == 0 || mapping.Path != "[stack]" || mapping.Start-p.Address > mostGrowth) {
+	const maxGrowth = 1 << 30
+	if mapping == nil || !mapping.Contains(p.Address) && (p.PC == 0 || mapping.Path != "[stack]" || mapping.Start-p.Address > maxGrowth) {
 		p.Location = model.UnknownMemory
 		return
 	}

@@ -14,9 +14,9 @@ const (
 	chunkHeader = 16
 
 	// A thread arena's heaps are aligned to their greatest size: 64 MiB, or 8 MiB with huge pages.
-	leastHeapAlignment = 8 << 20
-	mostHeapBytes      = 64 << 20
-	mostHeapHeader     = 128
+	minHeapAlignment = 8 << 20
+	maxHeapBytes     = 64 << 20
+	maxHeapHeader    = 128
 
 	// struct malloc_state has the fast bins, top and last_remainder, and then 127 bins of two words each.
 	wordsBeforeBins = 12
@@ -30,8 +30,8 @@ const (
 	threadWords                       = 0x800 / 8
 	// terminatedBit is set in the cancel word once a thread is joined, or has ended detached.
 	terminatedBit = 0x20
-	// mostAboveThreadPointer bounds the struct's size and its padding.
-	mostAboveThreadPointer = 0x4800
+	// maxAboveThreadPointer bounds the struct's size and its padding.
+	maxAboveThreadPointer = 0x4800
 )
 
 // glibcArenas finds the heaps of thread arenas by the heap_info at the start of each.
@@ -41,7 +41,7 @@ func (f *finder) glibcArenas() []span.Range {
 		return nil
 	}
 	for _, r := range f.anonymous {
-		for base := (r.Start + leastHeapAlignment - 1) &^ (leastHeapAlignment - 1); base < r.End; base += leastHeapAlignment {
+		for base := (r.Start + minHeapAlignment - 1) &^ (minHeapAlignment - 1); base < r.End; base += minHeapAlignment {
 			if len(f.Memory.Touched(span.Range{Start: base, End: base + wire.Page})) == 0 {
 				continue
 			}
@@ -50,8 +50,8 @@ func (f *finder) glibcArenas() []span.Range {
 				continue
 			}
 			arena, previous, size, protected := header[0], header[1], header[2], header[3]
-			if arena%leastHeapAlignment-1 < mostHeapHeader && previous%leastHeapAlignment == 0 && f.anonymous.Contains(arena) &&
-				size > 0 && size <= protected && protected <= mostHeapBytes && (size|protected)%wire.Page == 0 {
+			if arena%minHeapAlignment-1 < maxHeapHeader && previous%minHeapAlignment == 0 && f.anonymous.Contains(arena) &&
+				size > 0 && size <= protected && protected <= maxHeapBytes && (size|protected)%wire.Page == 0 {
 				heaps = append(heaps, span.Range{Start: base, End: base + protected})
 			}
 		}
@@ -102,7 +102,7 @@ func (f *finder) readThread(pointer uint64) (record threadRecord, ok bool) {
 	// stackblock and stackblock_size move between versions, but they describe a block that ends with this struct.
 	for at := stackFieldsWord; at+1 < len(words) && pointer != f.Layout.MainThreadPointer; at++ {
 		start, size := words[at], words[at+1]
-		if above := start + size - pointer; start > size && start < pointer && above >= 8*threadWords && above < mostAboveThreadPointer {
+		if above := start + size - pointer; start > size && start < pointer && above >= 8*threadWords && above < maxAboveThreadPointer {
 			record.stack = span.Range{Start: start, End: start + size}
 			break
 		}

@@ -15,12 +15,12 @@ import (
 	"memtrack/wire"
 )
 
-// leastFiltered is the size from which asking which pages were touched is cheaper than reading them all.
-const leastFiltered = 32 << 10
+// minFiltered is the size from which asking which pages were touched is cheaper than reading them all.
+const minFiltered = 32 << 10
 
-// mostSharedUnfiltered is the size up to which a shared mapping is read whole. Its pages keep their contents when the
+// maxSharedUnfiltered is the size up to which a shared mapping is read whole. Its pages keep their contents when the
 // kernel takes them out of a process's page table, but to read one that was never touched makes it real.
-const mostSharedUnfiltered = 16 << 20
+const maxSharedUnfiltered = 16 << 20
 
 // Memory reads a stopped process.
 type Memory interface {
@@ -123,9 +123,9 @@ func (f *finder) written(holes span.Set) span.Set {
 		}
 		for _, r := range (span.Set{m.Range}).Without(holes) {
 			switch {
-			case m.Anonymous() && r.End-r.Start < leastFiltered:
+			case m.Anonymous() && r.End-r.Start < minFiltered:
 				ranges = append(ranges, r)
-			case m.Shared && r.End-r.Start <= mostSharedUnfiltered && f.words(r.End-8, 1) != nil:
+			case m.Shared && r.End-r.Start <= maxSharedUnfiltered && f.words(r.End-8, 1) != nil:
 				ranges = append(ranges, r)
 			case m.Shared || m.Anonymous():
 				ranges = append(ranges, f.Memory.Touched(r)...)

@@ -28,7 +28,7 @@ func TestLargestKeepsEveryOriginsSums(t *testing.T) {
 	require.Len(t, small.Sites, 3+2)
 	largest, cut := small.Stack(small.Sites[4].Call)
 	require.Equal(t, []any{"start99", false}, []any{largest[10].Function, cut})
-	for _, callers := range []int{0, report.MostCallers} {
+	for _, callers := range []int{0, report.MaxCallers} {
 		origins := report.Origins(small, callers)
 		require.Len(t, origins, 2)
 		require.Equal(t, report.Origins(p, callers)[0].Name, origins[0].Name)

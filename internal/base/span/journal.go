@@ -17,8 +17,8 @@ func NewJournal(set Set) Journal { return Journal{set: set} }
 
 // Change adds a range to the set, or takes it out.
 func (j *Journal) Change(r Range, adds bool) {
-	const leastBatch = 256
-	if j.pending = append(j.pending, change{r, adds}); len(j.pending) >= leastBatch+len(j.set) {
+	const minBatch = 256
+	if j.pending = append(j.pending, change{r, adds}); len(j.pending) >= minBatch+len(j.set) {
 		j.Set()
 	}
 }

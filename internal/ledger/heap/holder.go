@@ -2,7 +2,7 @@ package heap
 
 // Holding returns the live block that holds an address. It changes nothing, so it copies no page that a fork shares.
 func (t *Table) Holding(address uint64) (Block, bool) {
-	if block, ok := t.small.lastBetween(address-min(address, leastLarge), address); ok && holds(block.Address, block.Size, address) {
+	if block, ok := t.small.lastBetween(address-min(address, minLarge), address); ok && holds(block.Address, block.Size, address) {
 		return block, true
 	}
 	if block, ok := t.large.lastBetween(0, address); ok && holds(block.Address, block.Size, address) {

@@ -75,7 +75,7 @@ func (t *Table) Index() *Index {
 	}
 	x.extent = high - min(x.low, high)
 	for _, p := range x.pages[:x.small.to] {
-		x.touch(p.number<<(granuleBits+smallShift), granules<<smallShift+leastLarge)
+		x.touch(p.number<<(granuleBits+smallShift), granules<<smallShift+minLarge)
 	}
 	if x.large.from < x.large.to {
 		for _, block := range x.Blocks(x.pages[x.large.from].first, x.count) {
@@ -143,7 +143,7 @@ func (x *Index) Find(address uint64) (id uint32, offset uint64, ok bool) {
 			return id, offset, true
 		}
 	}
-	if address%(granules<<smallShift) < leastLarge {
+	if address%(granules<<smallShift) < minLarge {
 		if place = x.small.place(number - 1); place >= 0 {
 			if id, offset, ok = x.pages[place].find(address); ok {
 				return id, offset, true

@@ -14,13 +14,13 @@ import (
 const (
 	smallShift = 3
 	largeShift = lowBits
-	// leastLarge is the size from which no two blocks can start in the same granule of the large tier.
-	leastLarge = 1 << largeShift
+	// minLarge is the size from which no two blocks can start in the same granule of the large tier.
+	minLarge = 1 << largeShift
 
 	regionBits  = 9
 	regionPages = 1 << regionBits
-	// leastSweep is how many pages a tier may gain before it looks for empty ones.
-	leastSweep = 1024
+	// minSweep is how many pages a tier may gain before it looks for empty ones.
+	minSweep = 1024
 )
 
 // A Block is one live allocation.
@@ -65,8 +65,8 @@ var lastEpoch atomic.Uint32
 func New() *Table {
 	epoch := lastEpoch.Add(1)
 	return &Table{
-		small: tier{shift: smallShift, epoch: epoch, regions: map[uint64]*region{}, sweepAt: leastSweep},
-		large: tier{shift: largeShift, epoch: epoch, regions: map[uint64]*region{}, sweepAt: leastSweep},
+		small: tier{shift: smallShift, epoch: epoch, regions: map[uint64]*region{}, sweepAt: minSweep},
+		large: tier{shift: largeShift, epoch: epoch, regions: map[uint64]*region{}, sweepAt: minSweep},
 	}
 }
 
@@ -87,7 +87,7 @@ func (t *Table) Fork() *Table {
 // Add records a block. If that replaces one whose free was never seen, it returns that one's size and site.
 func (t *Table) Add(address, size, ordinal uint64, site uint32, ignored bool) (oldSize uint64, oldSite uint32) {
 	tier := &t.small
-	if size >= leastLarge {
+	if size >= minLarge {
 		tier = &t.large
 	}
 	t.addressBits |= address
@@ -275,7 +275,7 @@ func (t *tier) sweep() {
 			delete(t.regions, key)
 		}
 	}
-	t.sweepAt = t.pages + max(t.pages/2, leastSweep)
+	t.sweepAt = t.pages + max(t.pages/2, minSweep)
 }
 
 // holder returns the start of the live block that holds the address.

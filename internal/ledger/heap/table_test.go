@@ -143,6 +143,6 @@ func TestAHeapThatWandersLeavesTheTableFlat(t *testing.T) {
 		table.Add(i<<12, 16, i, 1, false)
 		table.Remove((i - window) << 12)
 	}
-	require.Less(t, table.small.pages, window+2*leastSweep)
+	require.Less(t, table.small.pages, window+2*minSweep)
 	require.Less(t, len(table.small.regions), 8)
 }

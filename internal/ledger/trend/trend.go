@@ -9,8 +9,8 @@ import (
 // MinPoints is the fewest points from which anything is called growth.
 const MinPoints = 8
 
-// mostPoints bounds a history. When it is full, every other point goes and the stride doubles.
-const mostPoints = 64
+// maxPoints bounds a history. When it is full, every other point goes and the stride doubles.
+const maxPoints = 64
 
 // A Level is the size of one series, by its number.
 type Level struct {
@@ -41,11 +41,11 @@ func (h *History) Len() int { return len(h.points) }
 
 // Add takes over the levels at a place on the axis.
 func (h *History) Add(at uint64, levels []Level) {
-	if h.points = append(h.points, point{at, levels}); len(h.points) == mostPoints {
-		for i := range mostPoints / 2 {
+	if h.points = append(h.points, point{at, levels}); len(h.points) == maxPoints {
+		for i := range maxPoints / 2 {
 			h.points[i] = h.points[2*i+1]
 		}
-		h.points, h.stride = slices.Delete(h.points, mostPoints/2, mostPoints), 2*h.stride
+		h.points, h.stride = slices.Delete(h.points, maxPoints/2, maxPoints), 2*h.stride
 	}
 	h.next = at - at%h.stride + h.stride
 }
@@ -198,13 +198,13 @@ func (c curve) hasLevelledOff() bool {
 // doubles recognises an array that is reallocated as it grows: ever rarer steps, each by a large factor, of which the
 // next is not overdue.
 func (c curve) doubles() bool {
-	const leastSteps, leastFactor = 3, 1.4
+	const minSteps, minFactor = 3, 1.4
 	rises := c.rises()
-	if len(rises) < leastSteps || !slices.IsSorted(c.bytes) {
+	if len(rises) < minSteps || !slices.IsSorted(c.bytes) {
 		return false
 	}
-	for _, i := range rises[len(rises)-leastSteps:] {
-		if c.bytes[i] < leastFactor*c.bytes[i-1] {
+	for _, i := range rises[len(rises)-minSteps:] {
+		if c.bytes[i] < minFactor*c.bytes[i-1] {
 			return false
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 const (
 	// A feed's events may take this much memory while its reader is busy, and less while it has none.
-	mostClaimedBytes   = 64 << 20
-	mostUnclaimedBytes = 2 << 20
+	maxClaimedBytes   = 64 << 20
+	maxUnclaimedBytes = 2 << 20
 	// claimPatience is how long the feed of an image that has ended waits for a reader.
 	claimPatience = uint64(5 * time.Second)
 )
@@ -127,9 +127,9 @@ func (f *Feed) isFresh(news Event) bool {
 }
 
 func (f *Feed) push(e Event) bool {
-	bytes, room := int(unsafe.Sizeof(e)), mostUnclaimedBytes
+	bytes, room := int(unsafe.Sizeof(e)), maxUnclaimedBytes
 	if f.claimed {
-		room = mostClaimedBytes
+		room = maxClaimedBytes
 	}
 	if e.Sample != nil {
 		bytes += int(unsafe.Sizeof(*e.Sample)) + len(e.Stack)

@@ -32,17 +32,17 @@ func currentRestrictions() restrictions {
 
 // explain says which setting to change after this process was refused an event on itself.
 func (r restrictions) explain(err error) error {
-	const mostParanoia = 2
+	const maxParanoia = 2
 	denied := errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM)
 	switch {
 	case errors.Is(err, errLockedMemory):
 		return err
 	case errors.Is(err, unix.EMFILE):
 		return errors.New("the collector is out of descriptors; raise its ulimit -n")
-	case r.paranoia > mostParanoia && (errors.Is(err, unix.EACCES) || denied && !r.filtered):
-		return fmt.Errorf("the sysctl kernel.perf_event_paranoid is %d; set it to %d or less", r.paranoia, mostParanoia)
+	case r.paranoia > maxParanoia && (errors.Is(err, unix.EACCES) || denied && !r.filtered):
+		return fmt.Errorf("the sysctl kernel.perf_event_paranoid is %d; set it to %d or less", r.paranoia, maxParanoia)
 	case r.filtered && (denied || errors.Is(err, unix.ENOSYS)):
-		return fmt.Errorf("%w, and keep kernel.perf_event_paranoid at %d or less", errSeccomp, mostParanoia)
+		return fmt.Errorf("%w, and keep kernel.perf_event_paranoid at %d or less", errSeccomp, maxParanoia)
 	case denied:
 		return fmt.Errorf("perf_event_open: %w; see kernel.perf_event_paranoid, and the rules of SELinux or AppArmor", err)
 	}

@@ -19,7 +19,7 @@ const (
 	sampleRingBytes = 256 << 10
 	stackRingBytes  = 2 << 20
 	faultRingBytes  = 128 << 10
-	leastRingBytes  = 32 << 10
+	minRingBytes    = 32 << 10
 
 	// The top of the stack has the variables of a small frame. Unwinding needs much more, and so gets fewer samples.
 	topOfStack     = 256
@@ -78,7 +78,7 @@ func (s *Session) try() (err error) {
 	if s.wholeStacks {
 		bytes = stackRingBytes
 	}
-	for err = errLockedMemory; errors.Is(err, errLockedMemory) && bytes >= leastRingBytes; bytes /= 2 {
+	for err = errLockedMemory; errors.Is(err, errLockedMemory) && bytes >= minRingBytes; bytes /= 2 {
 		s.closeRings()
 		err = s.openRings(bytes)
 	}

@@ -39,7 +39,7 @@ func (m *Memory) scanResident(r span.Range) (set span.Set, ok bool) {
 	type request struct {
 		size, flags, start, end, walkEnd  uint64
 		regions                           *[512]region
-		capacity, mostPages               uint64
+		capacity, maxPages                uint64
 		inverted, allOf, anyOf, described uint64
 	}
 	scan := request{

@@ -77,8 +77,8 @@ func (r *reader) readChunk() error {
 		return nil
 	}
 	r.budget.allowFor(r.end)
-	const leastLimit, mostRatio = 64 << 20, 128
-	contents, err := r.contents(min(r.budget.left(), leastLimit+mostRatio*int64(r.stored.Len())))
+	const minLimit, maxRatio = 64 << 20, 128
+	contents, err := r.contents(min(r.budget.left(), minLimit+maxRatio*int64(r.stored.Len())))
 	if err != nil {
 		return r.damaged(err)
 	}

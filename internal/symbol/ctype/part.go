@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// mostSteps bounds a walk over the members of members, which nesting can make exponentially long.
-const mostSteps = 4096
+// maxSteps bounds a walk over the members of members, which nesting can make exponentially long.
+const maxSteps = 4096
 
 // A Part is the innermost member or element at an offset of a type.
 type Part struct {
@@ -114,15 +114,15 @@ func (p Part) member(m Member) Part {
 }
 
 func (p Part) either(members []Member) Part {
-	const mostNames = 4
+	const maxNames = 4
 	var names []string
-	for _, m := range members[:min(len(members), mostNames)] {
+	for _, m := range members[:min(len(members), maxNames)] {
 		for m.Name == "" && len(m.Type.Members) > 0 {
 			m = m.Type.Members[0]
 		}
 		names = append(names, m.Name)
 	}
-	if len(members) > mostNames {
+	if len(members) > maxNames {
 		names = append(names, "...")
 	}
 	choice := members[0]
@@ -165,7 +165,7 @@ func (p Part) flatten(fields []Part, steps *int) []Part {
 		return append(fields, p)
 	}
 	for _, m := range p.Type.Members {
-		if *steps++; *steps > mostSteps {
+		if *steps++; *steps > maxSteps {
 			break
 		}
 		fields = p.member(m).flatten(fields, steps)

@@ -73,7 +73,7 @@ func (t *Type) Holds(inner *Type, offset uint64) bool {
 }
 
 func (t *Type) holds(inner *Type, offset uint64, steps *int) bool {
-	if *steps++; *steps > mostSteps || !t.covers(offset) {
+	if *steps++; *steps > maxSteps || !t.covers(offset) {
 		return false
 	}
 	if offset == 0 && Same(t, inner) {

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// mostCode bounds the bytes of one function that are read.
-	mostCode = 1 << 20
-	// longestRun bounds how many instructions lie between two whose states are kept.
-	longestRun = 64
+	// maxCode bounds the bytes of one function that are read.
+	maxCode = 1 << 20
+	// maxRun bounds how many instructions lie between two whose states are kept.
+	maxRun = 64
 )
 
 type function struct {
@@ -39,7 +39,7 @@ type home struct {
 
 func (p *Program) read(outline Outline) *function {
 	f := &function{Program: p, Outline: outline}
-	left := uint64(mostCode)
+	left := uint64(maxCode)
 	for _, r := range slices.SortedFunc(slices.Values(outline.Code), func(a, b span.Span) int { return cmp.Compare(a.Low, b.Low) }) {
 		size := min(r.High-r.Low, left)
 		f.instructions, left = decode(f.instructions, p.module.Code(r.Low, int(size)), r.Low), left-size
@@ -113,7 +113,7 @@ func (f *function) next(i int) int {
 	return -1
 }
 
-func (f *function) startsRun(i int) bool { return f.joins[i] || i%longestRun == 0 }
+func (f *function) startsRun(i int) bool { return f.joins[i] || i%maxRun == 0 }
 
 // before returns the state before an instruction.
 func (f *function) before(i int) state {

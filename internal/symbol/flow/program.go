@@ -122,8 +122,8 @@ func (p *Program) describeCallee(target operand) (c callee) {
 
 // slotOfStub recognises an entry of the procedure linkage table, which is a jump through a slot.
 func (p *Program) slotOfStub(address uint64) (slot uint64, ok bool) {
-	const mostStub, bnd, jump = 11, "\xf2", "\xff\x25"
-	code := p.module.Code(address, mostStub)
+	const maxStub, bnd, jump = 11, "\xf2", "\xff\x25"
+	code := p.module.Code(address, maxStub)
 	rest, ok := strings.CutPrefix(strings.TrimPrefix(strings.TrimPrefix(string(code), endbr64), bnd), jump)
 	if !ok || len(rest) < 4 {
 		return 0, false

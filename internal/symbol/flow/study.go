@@ -10,8 +10,8 @@ import (
 
 const (
 	// How many instructions a block is followed for, in its caller and in each function that it is passed to.
-	mostInCaller, mostInCallee = 400, 32
-	mostTailCalls              = 4
+	maxInCaller, maxInCallee = 400, 32
+	maxTailCalls             = 4
 )
 
 // A Clue is a pointer type that a block, or an address in it, was given.
@@ -70,7 +70,7 @@ func (p *Program) Study(call uint64, throughArgument bool) (Findings, bool) {
 		s.note(block, f.calleeOf(m.instruction()).result, false)
 		m.registers[rax] = block
 	}
-	s.follow(m, f.next(i), mostInCaller)
+	s.follow(m, f.next(i), maxInCaller)
 	return s.Findings, true
 }
 
@@ -193,12 +193,12 @@ func (s *study) enter(m *machine, c callee, isTail bool) {
 	if inner.function, inner.index = m.at(c.entry); inner.function == nil {
 		return
 	}
-	if isTail && s.tailCalls < mostTailCalls {
+	if isTail && s.tailCalls < maxTailCalls {
 		s.tailCalls++
-		s.follow(inner, inner.index, mostInCallee)
+		s.follow(inner, inner.index, maxInCallee)
 		return
 	}
 	s.inCallee = true
-	s.follow(inner, inner.index, mostInCallee)
+	s.follow(inner, inner.index, maxInCallee)
 	s.inCallee = false
 }

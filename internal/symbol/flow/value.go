@@ -84,13 +84,13 @@ func (v value) times(w value) value {
 	if v.stride == 0 {
 		v, w = w, v
 	}
-	const mostFactor = 1 << 31
+	const maxFactor = 1 << 31
 	switch {
-	case v.origin != fromZero || w.origin != fromZero || max(v.stride, w.stride) > mostFactor:
+	case v.origin != fromZero || w.origin != fromZero || max(v.stride, w.stride) > maxFactor:
 		return unknown
 	case w.stride != 0:
 		return value{stride: gcd(v.stride, magnitude(v.offset)) * gcd(w.stride, magnitude(w.offset))}
-	case w.offset > mostFactor:
+	case w.offset > maxFactor:
 		return unknown
 	}
 	v.offset, v.stride = v.offset*w.offset, v.stride*w.offset
@@ -114,8 +114,8 @@ func (v value) or(w value) value {
 	return v
 }
 
-// mostSlots bounds the size of a state. The slots that were written longest ago are forgotten.
-const mostSlots = 24
+// maxSlots bounds the size of a state. The slots that were written longest ago are forgotten.
+const maxSlots = 24
 
 // A state is what is known before one instruction.
 type state struct {
@@ -165,7 +165,7 @@ func (s *state) forget(which func(slot) bool) {
 func (s *state) setSlot(offset uint64, size uint8, v value) {
 	s.forget(func(old slot) bool { return old.offset-offset < uint64(size) || offset-old.offset < uint64(old.size) })
 	if v != unknown {
-		s.slots = append(slices.Clip(s.slots[max(len(s.slots)+1-mostSlots, 0):]), slot{offset, size, v})
+		s.slots = append(slices.Clip(s.slots[max(len(s.slots)+1-maxSlots, 0):]), slot{offset, size, v})
 	}
 }
 

@@ -71,7 +71,7 @@ func (b *builder) accessTable(a *model.Accesses) block {
 	if withLevels {
 		t.Columns = append(t.Columns, "Served by")
 	}
-	listed := a.Entries[:min(len(a.Entries), b.mostFindings())]
+	listed := a.Entries[:min(len(a.Entries), b.maxFindings())]
 	for _, e := range listed {
 		name, stack := b.data(&e.Data)
 		cells := []cell{
@@ -150,7 +150,7 @@ func (b *builder) untouched(sites []model.UntouchedSite) block {
 
 func (b *builder) firstTouches(touches []model.FirstTouch) block {
 	t := newTable("Site or variable", "Location", "Page faults")
-	for _, touch := range touches[:min(len(touches), b.mostFindings())] {
+	for _, touch := range touches[:min(len(touches), b.maxFindings())] {
 		name, stack := b.data(&touch.Data)
 		t.addWithStack(stack, name, textCell(string(touch.Location)), exactCountCell(touch.Faults).of(touches[0].Faults))
 	}

@@ -40,7 +40,7 @@ func Comparison(w io.Writer, compared *diff.Comparison, o report.Options) error 
 		b.change("Peak", t.Peak, report.SizeWords), b.change("Allocated", t.Allocated, report.SizeWords),
 		b.change("Allocations", t.Allocations, report.CountWords), leakedTotal, b.change("Live at end", t.Live, report.SizeWords),
 	}
-	p.Profile = b.profile(&j.stacks.Profile, j.sites, measures, limits{sites: mostSites}, true)
+	p.Profile = b.profile(&j.stacks.Profile, j.sites, measures, limits{sites: maxSites}, true)
 	if compared.LeaksOnly {
 		p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
 	}

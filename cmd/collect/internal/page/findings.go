@@ -11,14 +11,14 @@ import (
 	"memtrack/internal/report"
 )
 
-// mostFindings bounds each list of stacks, unless --max-entries asks for more.
-const mostFindings = 1000
+// maxFindings bounds each list of stacks, unless --max-entries asks for more.
+const maxFindings = 1000
 
-func (b *builder) mostFindings() int {
+func (b *builder) maxFindings() int {
 	if b.options.MaxEntries < 0 {
 		return math.MaxInt
 	}
-	return max(mostFindings, b.options.MaxEntries)
+	return max(maxFindings, b.options.MaxEntries)
 }
 
 // sectionOf returns a section of the blocks that hold something, or none.
@@ -54,7 +54,7 @@ func inSpace(space string) string {
 }
 
 func (b *builder) leaks() (list block) {
-	leaks, rest := b.words.Leaks(b.mostFindings())
+	leaks, rest := b.words.Leaks(b.maxFindings())
 	for _, leak := range leaks {
 		f := finding{
 			Title: leak.Title, Tone: gatingTone(leak.Gating), ID: text(leak.Fingerprint),
@@ -97,7 +97,7 @@ func (b *builder) overruns() (blocks []block) {
 
 func (b *builder) loopGrowth() (list block) {
 	listed := slices.DeleteFunc(slices.Clone(b.run.Growth), func(g model.Growth) bool { return !g.Gating && !g.Own })
-	for _, g := range listed[:min(len(listed), b.mostFindings())] {
+	for _, g := range listed[:min(len(listed), b.maxFindings())] {
 		rate := b.size(uint64(math.Round(g.BytesPerIteration)))
 		if g.BytesPerIteration < 10 {
 			rate = b.words.About() + strconv.FormatFloat(g.BytesPerIteration, 'g', 2, 64) + " B"

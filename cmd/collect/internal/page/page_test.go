@@ -52,7 +52,7 @@ func (d *document) functionOf(frame int32) string {
 }
 
 func TestFoldingKeepsTheSumsAndWhatMattersToAnyMeasure(t *testing.T) {
-	const many = mostSites + 500
+	const many = maxSites + 500
 	run := runOf(many, 10)
 	sites := run.Processes[0].Profile.Sites
 	sites[0].Leaked, sites[1].Growth, sites[2].Space = sites[0].Peak, 1, "pool"
@@ -62,7 +62,7 @@ func TestFoldingKeepsTheSumsAndWhatMattersToAnyMeasure(t *testing.T) {
 	require.Empty(t, d.Processes[1].Profile.Notes)
 	folded := d.Processes[0].Profile
 	require.Equal(t, []string{"To keep the page small, (smaller sites) stands for 510 sites."}, folded.Notes)
-	require.Len(t, folded.Sites.Call, mostSites-10+1)
+	require.Len(t, folded.Sites.Call, maxSites-10+1)
 
 	var heap model.Amount
 	kept := make(map[string]bool)

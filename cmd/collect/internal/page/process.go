@@ -70,7 +70,7 @@ func (b *builder) processes() (processes []process) {
 	for _, s := range sources {
 		siteCounts, momentCounts = append(siteCounts, len(s.profile.Sites)), append(momentCounts, len(s.profile.Timeline))
 	}
-	most := limits{fairShare(siteCounts, mostSites), fairShare(siteCounts, quotedSites), min(mostPoints, fairShare(momentCounts, mostMoments))}
+	most := limits{fairShare(siteCounts, maxSites), fairShare(siteCounts, quotedSites), min(maxPoints, fairShare(momentCounts, maxMoments))}
 	for _, s := range sources {
 		p := process{Command: text(b.words.CommandLine(s.Process)), Facts: b.facts(s), Totals: b.totals(s), Sections: b.processSections(s)}
 		if len(sources) > 1 {

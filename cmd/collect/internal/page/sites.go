@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// mostSites bounds the sites of a page, over all its processes.
-	mostSites = 100_000
+	// maxSites bounds the sites of a page, over all its processes.
+	maxSites = 100_000
 	// quotedSites is how many of a page's largest sites get their source line, each of which takes reading a file.
 	quotedSites = 2000
 )

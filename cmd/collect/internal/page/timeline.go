@@ -7,8 +7,8 @@ import (
 	"memtrack/internal/model"
 )
 
-// mostPoints bounds one timeline, and mostMoments those of all processes together.
-const mostPoints, mostMoments = 4000, 100_000
+// maxPoints bounds one timeline, and maxMoments those of all processes together.
+const maxPoints, maxMoments = 4000, 100_000
 
 func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
 

@@ -11,7 +11,7 @@ import (
 	"memtrack/internal/report"
 )
 
-const longestChange = time.Hour
+const maxChange = time.Hour
 
 // A query is the parameters of a request for a profile. Others, such as Go's gc, are ignored.
 type query struct {
@@ -29,7 +29,7 @@ func parseQuery(values url.Values) (q query, err error) {
 		return n
 	}
 	const highestPID = 1 << 22
-	q = query{values.Get("program"), number("pid", highestPID), time.Duration(number("seconds", int(longestChange.Seconds()))) * time.Second}
+	q = query{values.Get("program"), number("pid", highestPID), time.Duration(number("seconds", int(maxChange.Seconds()))) * time.Second}
 	switch debug := values.Get("debug"); {
 	case debug != "" && debug != "0":
 		err = refuse(http.StatusBadRequest, "there is no text form; leave out debug, and read the profile with `go tool pprof`")
@@ -110,13 +110,13 @@ func (s *Server) heap(ctx context.Context, q query) (*heap, error) {
 	if q.pid != 0 {
 		return h, s.inTurn(ctx, func() error { return h.addProcess(s.source, q.pid) })
 	}
-	var mostLive uint64
+	var maxLive uint64
 	return h, s.look(ctx, true, func(p *program, l level) {
 		if q.program != "" && q.program != p.name {
 			return
 		}
-		if l.liveBytes >= mostLive {
-			h.exe, mostLive = p.exe, l.liveBytes
+		if l.liveBytes >= maxLive {
+			h.exe, maxLive = p.exe, l.liveBytes
 		}
 		h.addProgram(p, l)
 	})

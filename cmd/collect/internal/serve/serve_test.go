@@ -100,7 +100,7 @@ func TestActorsAreLabelsAndPoolsAreLeftOut(t *testing.T) {
 
 func TestAFullTableOfStacks(t *testing.T) {
 	b := newBench()
-	b.end(process(1, "a", 1, functions("old", mostStacks)...))
+	b.end(process(1, "a", 1, functions("old", maxStacks)...))
 	b.running = []model.Process{process(2, "a", 4, "new", "old0")}
 	blocks := b.blocks(t)
 	require.Equal(t, [][2]int64{{0, 4}, {4, 0}, {5, 4}, {1, 0}}, [][2]int64{blocks["a new"], blocks["a (other stacks)"], blocks["a old0"], blocks["a old1"]},
@@ -116,10 +116,10 @@ func TestAFullTableOfPrograms(t *testing.T) {
 	b := newBench()
 	b.running = []model.Process{process(0, "server", 1, "f")}
 	b.blocks(t)
-	for i, name := range functions("tool", mostPrograms+9) {
+	for i, name := range functions("tool", maxPrograms+9) {
 		b.end(process(i+1, name, 1, "f"))
 	}
-	require.Len(t, b.tally.programs, mostPrograms+1)
+	require.Len(t, b.tally.programs, maxPrograms+1)
 	require.Equal(t, [2]int64{10, 0}, b.blocks(t)["(other) f"])
 
 	b.now = b.now.Add(2 * retention)
@@ -152,7 +152,7 @@ func TestWhatIsRetainedIsBounded(t *testing.T) {
 	}
 	full := retainedAfter(1000)
 	require.Less(t, retainedAfter(2000), full+full/2)
-	require.Equal(t, mostStacks, b.tally.stacks)
+	require.Equal(t, maxStacks, b.tally.stacks)
 	require.Empty(t, b.tally.running)
 }
 

@@ -24,8 +24,8 @@ const (
 	patience = 30 * time.Second
 	// idleTime outlasts the usual times between scrapes.
 	idleTime = 5 * time.Minute
-	// mostRequests bounds the answers that are held in memory at once.
-	mostRequests = 64
+	// maxRequests bounds the answers that are held in memory at once.
+	maxRequests = 64
 )
 
 // A Source returns the running process of a pid if there is one, or for 0 all of them, with their profiles if asked.
@@ -55,7 +55,7 @@ func Listen(address string, sampleInterval uint64) (*Server, error) {
 	}
 	return &Server{
 		host: host, listener: listener, sampleInterval: sampleInterval, tally: newTally(),
-		requests: make(chan struct{}, mostRequests), turn: make(chan struct{}, 1),
+		requests: make(chan struct{}, maxRequests), turn: make(chan struct{}, 1),
 	}, nil
 }
 
@@ -111,7 +111,7 @@ func (s *Server) guard(serve handler) http.HandlerFunc {
 		case s.requests <- struct{}{}:
 			defer func() { <-s.requests }()
 		default:
-			return refuse(http.StatusServiceUnavailable, "%d requests are being served; try again", mostRequests)
+			return refuse(http.StatusServiceUnavailable, "%d requests are being served; try again", maxRequests)
 		}
 		// The time for the answer starts once it is ready.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})

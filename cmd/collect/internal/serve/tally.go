@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	mostPrograms = 200
-	mostStacks   = 15_000
-	longestName  = 64
+	maxPrograms = 200
+	maxStacks   = 15_000
+	maxName     = 64
 	// A full table forgets what no process has shown for that long, such as the stacks of an old release.
 	retention = time.Hour
 
@@ -92,7 +92,7 @@ func programName(process *model.Process) string {
 		path = process.Argv[0]
 	}
 	runes := []rune(report.PrintableWords(filepath.Base(path)))
-	return string(runes[:min(len(runes), longestName)])
+	return string(runes[:min(len(runes), maxName)])
 }
 
 // ended adds the rest of an image, and forgets it.
@@ -234,7 +234,7 @@ func (t *tally) addSites(f *follower, sites []model.Site, keys []sampleKey, now 
 	for _, a := range arrivals {
 		if h := f.program.histories[a.key]; h != nil {
 			h.allocated.Add(a.gain)
-		} else if t.stacks < mostStacks {
+		} else if t.stacks < maxStacks {
 			f.program.histories[a.key] = &history{a.gain, now}
 			t.stacks++
 		} else {
@@ -245,7 +245,7 @@ func (t *tally) addSites(f *follower, sites []model.Site, keys []sampleKey, now 
 
 func (t *tally) programOf(process *model.Process) *program {
 	name := programName(process)
-	if t.programs[name] == nil && len(t.programs) >= mostPrograms {
+	if t.programs[name] == nil && len(t.programs) >= maxPrograms {
 		name = otherPrograms
 	}
 	if t.programs[name] == nil {
@@ -256,7 +256,7 @@ func (t *tally) programOf(process *model.Process) *program {
 
 // sweep makes room in a table that is full.
 func (t *tally) sweep(now time.Time) {
-	fullOfPrograms, fullOfStacks := len(t.programs) >= mostPrograms, t.stacks >= mostStacks
+	fullOfPrograms, fullOfStacks := len(t.programs) >= maxPrograms, t.stacks >= maxStacks
 	if !fullOfPrograms && !fullOfStacks || now.Sub(t.lastSweep) < time.Minute {
 		return
 	}

@@ -179,7 +179,7 @@ func (s *screen) pressOnSites(key string) {
 	case "a":
 		sortBy(byAllocations)
 	case "+", "=":
-		s.heap.setCallers(min(s.heap.callers+1, report.MostCallers))
+		s.heap.setCallers(min(s.heap.callers+1, report.MaxCallers))
 	case "-":
 		s.heap.setCallers(max(s.heap.callers-1, 0))
 	case "right":

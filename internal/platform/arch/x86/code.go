@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// mostInstructions bounds what is remembered of a module, and longestFunction what is decoded for one sample.
-	mostInstructions = 1 << 19
-	longestFunction  = 1 << 20
+	// maxInstructions bounds what is remembered of a module, and maxFunction what is decoded for one sample.
+	maxInstructions = 1 << 19
+	maxFunction     = 1 << 20
 	// looseBytes is how much is decoded from a sample onward where the function's start is not known.
 	looseBytes = 256
 )
@@ -45,12 +45,12 @@ func (c *Code) at(pc uint64) *instruction {
 	if i := c.known(pc); i != nil {
 		return i
 	}
-	if c.count > mostInstructions {
+	if c.count > maxInstructions {
 		clear(c.runs)
 		clear(c.chased)
 		c.count = 0
 	}
-	if start, end, ok := c.text.FunctionAt(pc); ok && end-start <= longestFunction && c.known(start) == nil {
+	if start, end, ok := c.text.FunctionAt(pc); ok && end-start <= maxFunction && c.known(start) == nil {
 		c.remember(c.function(start, end))
 	}
 	if c.known(pc) == nil {
@@ -181,7 +181,7 @@ func (c *Code) link(run []instruction, start, end uint64) {
 		if to := find(run, from.constant); to != nil {
 			reach(to, from)
 		} else if partStart, partEnd, ok := c.text.FunctionAt(from.constant); ok && (partStart >= end || partEnd <= start) {
-			parts[partStart] = min(partEnd, partStart+longestFunction)
+			parts[partStart] = min(partEnd, partStart+maxFunction)
 		} else if ok {
 			// It jumps past a prefix, and so rejoins at the next instruction.
 			joins = append(joins, &run[min(len(run)-1, sort.Search(len(run), func(n int) bool { return run[n].pc > from.constant }))])

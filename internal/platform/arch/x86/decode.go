@@ -7,12 +7,12 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 )
 
-const longestInstruction = 15
+const maxInstruction = 15
 
 // disassemble mends what x86asm gets wrong or lacks in the code that compilers and glibc have. Of an instruction that
 // is only a stand-in, the length and the memory operand are right, and nothing else.
 func disassemble(code []byte) (inst x86asm.Inst, standIn, ok bool) {
-	code = code[:min(len(code), longestInstruction)]
+	code = code[:min(len(code), maxInstruction)]
 	switch {
 	case bytes.HasPrefix(code, []byte{0xf3, 0x0f, 0x1e}) && len(code) > 3 && code[3]&^1 == 0xfa: // endbr64, endbr32
 		return x86asm.Inst{Op: x86asm.NOP, Len: 4}, false, true

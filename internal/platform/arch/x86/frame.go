@@ -8,9 +8,9 @@ import (
 
 const (
 	redZone = 128
-	// mostFrameBytes is how much of a frame is read, from its top.
-	mostFrameBytes = 64 << 10
-	frameSteps     = 192
+	// maxFrameBytes is how much of a frame is read, from its top.
+	maxFrameBytes = 64 << 10
+	frameSteps    = 192
 )
 
 // FromFrame returns where the accesses of a sample's loop go, by its function's variables as they are now. It is for a
@@ -20,10 +20,10 @@ const (
 // stack lacks the red zone, where a leaf function has its variables.
 func (c *Code) FromFrame(s *Sample, read func(buffer []byte, address uint64) error) (accesses []Access) {
 	sp, bp := s.Registers[rsp], s.Registers[rbp]
-	if bp < sp || sp < mostFrameBytes {
+	if bp < sp || sp < maxFrameBytes {
 		return nil
 	}
-	low := max(sp-redZone, bp-mostFrameBytes)
+	low := max(sp-redZone, bp-maxFrameBytes)
 	frame := make([]byte, bp+16-low)
 	if read(frame, low) != nil || !c.isReturnOf(s, binary.LittleEndian.Uint64(frame[len(frame)-8:])) {
 		return nil

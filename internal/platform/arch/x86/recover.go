@@ -6,8 +6,8 @@ import "golang.org/x/arch/x86/x86asm"
 const (
 	stepsBack    = 16
 	stepsForward = 64
-	// mostSeen bounds the work that a sample makes for its caller.
-	mostSeen = 8
+	// maxSeen bounds the work that a sample makes for its caller.
+	maxSeen = 8
 )
 
 // A Sample is the state of a thread before the instruction at PC. Its addresses are those of the process.
@@ -112,7 +112,7 @@ func (m *machine) access(i *instruction) Access {
 }
 
 func (r *Recovery) see(a Access) {
-	if a.Known && len(r.Seen) < r.Ahead+mostSeen {
+	if a.Known && len(r.Seen) < r.Ahead+maxSeen {
 		r.Seen = append(r.Seen, a)
 	}
 }
@@ -163,7 +163,7 @@ func (r *Recovery) replay(m *machine, here *instruction) (last, earlier, local A
 // after that, and the first to the frame.
 func (c *Code) lookAhead(m *machine, here, wanted *instruction, r *Recovery) (next, guessed, local Access) {
 	certain := true
-	for i, steps := here, 0; i != nil && steps < stepsForward && len(r.Seen) < r.Ahead+mostSeen; steps++ {
+	for i, steps := here, 0; i != nil && steps < stepsForward && len(r.Seen) < r.Ahead+maxSeen; steps++ {
 		switch {
 		case i.use == unused:
 		case !certain && !i.local:

@@ -154,7 +154,7 @@ func TestInstructionsAreAsLongAsObjdumpSays(t *testing.T) {
 			code = append(code, byte(value))
 		}
 		all++
-		if i, ok := decode(append(slices.Clip(code), make([]byte, longestInstruction)...), 0); !ok {
+		if i, ok := decode(append(slices.Clip(code), make([]byte, maxInstruction)...), 0); !ok {
 			unknown++
 		} else if int(i.length) != len(code) {
 			t.Errorf("%d bytes for %s", i.length, line)

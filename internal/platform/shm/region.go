@@ -13,13 +13,13 @@ import (
 // systemVSlots keeps a System V segment to 160 MiB, because a program has to map all of it for a moment.
 const systemVSlots = 256
 
-// A Family is the memory of one executable image and its forks. It lasts until its last open slot is closed.
-type Family struct {
+// A Region is the memory of one executable image and its forks. It lasts until its last open slot is closed.
+type Region struct {
 	*Segment
 	// Slots is how many there are.
 	Slots  int
 	mapped []byte
-	header *wire.Family
+	header *wire.Region
 
 	mu   sync.Mutex // Guards open.
 	open map[uint32]bool
@@ -29,13 +29,13 @@ type Family struct {
 type Slot struct {
 	*wire.Slot
 	Index  uint32
-	family *Family
+	family *Region
 	memory []byte
 }
 
-// NewFamily returns the first slot of a new family, whose memory has the given name in a program's maps.
-func NewFamily(name string, systemV bool, owner uint32) (*Slot, error) {
-	f := &Family{Slots: wire.MaxSlots, open: map[uint32]bool{0: true}}
+// NewRegion returns the first slot of a new family, whose memory has the given name in a program's maps.
+func NewRegion(name string, systemV bool, owner uint32) (*Slot, error) {
+	f := &Region{Slots: wire.MaxSlots, open: map[uint32]bool{0: true}}
 	segment, err := newSegment(name, Offset(wire.MaxSlots), systemV)
 	if errors.Is(err, errNeedsSystemV) {
 		f.Slots = systemVSlots
@@ -48,23 +48,23 @@ func NewFamily(name string, systemV bool, owner uint32) (*Slot, error) {
 		segment.close()
 		return nil, err
 	}
-	f.Segment, f.header = segment, (*wire.Family)(unsafe.Pointer(&f.mapped[0]))
+	f.Segment, f.header = segment, (*wire.Region)(unsafe.Pointer(&f.mapped[0]))
 	f.header.Taken[0] = 1
 	return f.slot(0, f.mapped[Offset(0):]), nil
 }
 
 // Offset returns where a slot lies in its family's memory.
-func Offset(index uint32) int { return wire.FamilyHeaderBytes + int(index)*wire.SlotBytes }
+func Offset(index uint32) int { return wire.RegionHeaderBytes + int(index)*wire.SlotBytes }
 
-func (f *Family) slot(index uint32, memory []byte) *Slot {
+func (f *Region) slot(index uint32, memory []byte) *Slot {
 	return &Slot{Slot: (*wire.Slot)(unsafe.Pointer(&memory[0])), Index: index, family: f, memory: memory}
 }
 
-// Family returns the family that the slot belongs to.
-func (s *Slot) Family() *Family { return s.family }
+// Region returns the family that the slot belongs to.
+func (s *Slot) Region() *Region { return s.family }
 
 // Open maps a slot that a program has named. The caller must hold another of the family's slots open.
-func (f *Family) Open(index uint32) (*Slot, error) {
+func (f *Region) Open(index uint32) (*Slot, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if int(index) >= f.Slots || f.open[index] {

@@ -15,21 +15,21 @@ import (
 
 const beatInterval = 250 * time.Millisecond
 
-// Life shows programs whether the collector is alive, and whether it is running. It lasts as long as this process.
-type Life struct {
+// Heartbeat shows programs whether the collector is alive, and whether it is running. It lasts as long as this process.
+type Heartbeat struct {
 	name string
 
 	mu sync.Mutex // Guards segments.
 	// segments holds the memfd and the System V form, each made when a program first needs it.
 	segments [2]*Segment
-	pages    [2]atomic.Pointer[wire.Life]
+	pages    [2]atomic.Pointer[wire.Heartbeat]
 }
 
-// NewLife returns a sign of life whose memory has the given name in a program's maps.
-func NewLife(name string) *Life { return &Life{name: name} }
+// NewHeartbeat returns a sign of life whose memory has the given name in a program's maps.
+func NewHeartbeat(name string) *Heartbeat { return &Heartbeat{name: name} }
 
 // Segment returns the page to give to a program.
-func (l *Life) Segment(systemV bool) (*Segment, error) {
+func (l *Heartbeat) Segment(systemV bool) (*Segment, error) {
 	form := 0
 	if systemV {
 		form = 1
@@ -53,7 +53,7 @@ func (l *Life) Segment(systemV bool) (*Segment, error) {
 	}
 	// Kernels before 5.1 lack this seal, and there a program could forge the page for the others.
 	_, _ = unix.FcntlInt(uintptr(segment.Descriptor), unix.F_ADD_SEALS, unix.F_SEAL_FUTURE_WRITE)
-	page := (*wire.Life)(unsafe.Pointer(&memory[0]))
+	page := (*wire.Heartbeat)(unsafe.Pointer(&memory[0]))
 	go hold(page)
 	l.segments[form] = segment
 	l.pages[form].Store(page)
@@ -61,7 +61,7 @@ func (l *Life) Segment(systemV bool) (*Segment, error) {
 }
 
 // hold owns the page's robust futex on a thread that never ends, so the kernel marks it when this process dies.
-func hold(page *wire.Life) {
+func hold(page *wire.Heartbeat) {
 	type robustList struct {
 		next    uint64
 		offset  int64
@@ -76,7 +76,7 @@ func hold(page *wire.Life) {
 	select {}
 }
 
-func (l *Life) each(change func(*wire.Life)) {
+func (l *Heartbeat) each(change func(*wire.Heartbeat)) {
 	for i := range l.pages {
 		if page := l.pages[i].Load(); page != nil {
 			change(page)
@@ -85,10 +85,10 @@ func (l *Life) each(change func(*wire.Life)) {
 }
 
 // Beat shows that the collector is at work.
-func (l *Life) Beat() { l.each(func(page *wire.Life) { atomic.AddUint32(&page.Heartbeat, 1) }) }
+func (l *Heartbeat) Beat() { l.each(func(page *wire.Heartbeat) { atomic.AddUint32(&page.Beats, 1) }) }
 
 // KeepBeating beats until stop is called, through work that has no time to.
-func (l *Life) KeepBeating() (stop func()) {
+func (l *Heartbeat) KeepBeating() (stop func()) {
 	var stopped atomic.Bool
 	var beat func()
 	beat = func() {
@@ -105,4 +105,6 @@ func (l *Life) KeepBeating() (stop func()) {
 }
 
 // Close tells programs that the run is over, so that they go on without a warning.
-func (l *Life) Close() { l.each(func(page *wire.Life) { atomic.StoreUint32(&page.Closed, 1) }) }
+func (l *Heartbeat) Close() {
+	l.each(func(page *wire.Heartbeat) { atomic.StoreUint32(&page.Closed, 1) })
+}
