@@ -84,7 +84,7 @@ func New(config Config) (*Collector, error) {
 	if err := report.CheckAll(config.Options.Reports); err != nil {
 		return nil, err
 	}
-	rules, err := policy.New(config.Options)
+	rules, err := policy.New(config.Options.PolicyConfig())
 	if err != nil {
 		return nil, err
 	}
@@ -153,8 +153,7 @@ func (c *Collector) Publish(run *model.Run, rootPID int) {
 	how := c.Options.ReportOptions()
 	how.RootPID, how.QuietWhenClean = rootPID, c.Mode == policy.Alone
 	if err := c.policy.SaveBaseline(run); err != nil {
-		run.Errors = append(run.Errors, err.Error())
-		c.policy.Judge(run, c.Mode)
+		run.AddError(err)
 	}
 	c.finishRecording(run)
 	if err := report.WriteAll(c.Options.Reports, run, how); err != nil {

@@ -42,8 +42,7 @@ func (c *Collector) finishRecording(run *model.Run) {
 		return
 	}
 	if err := c.recorder.Close(run); err != nil {
-		run.Errors = append(run.Errors, err.Error())
-		c.policy.Judge(run, c.Mode)
+		run.AddError(err)
 	}
 }
 

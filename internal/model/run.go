@@ -2,6 +2,8 @@
 // Its JSON form is the published report format: fields may be added, never changed.
 package model
 
+import "slices"
+
 // Version is the version of the JSON report.
 const Version = 1
 
@@ -39,6 +41,23 @@ type Run struct {
 	UnusedSuppressions []SuppressionRef `json:"unused_suppressions,omitempty"`
 	// UnmetBaseline lists the baseline's entries that this run did not meet.
 	UnmetBaseline []BaselineRef `json:"unmet_baseline,omitempty"`
+
+	// NothingChecked is set if the only error is the policy's guess at why the run checked nothing.
+	NothingChecked bool `json:"-"`
+}
+
+// AddError records a failure that came after the run was judged, and updates the verdict.
+func (r *Run) AddError(err error) {
+	// The policy reports that nothing was checked only for want of any other error.
+	if r.NothingChecked {
+		r.Errors, r.NothingChecked = nil, false
+	}
+	if !slices.Contains(r.Errors, err.Error()) {
+		r.Errors = append(r.Errors, err.Error())
+	}
+	if r.Verdict != Leaks {
+		r.Verdict = Error
+	}
 }
 
 // Sampled reports whether the run's counts and bytes are estimates.

@@ -7,25 +7,24 @@ import (
 	"path/filepath"
 	"slices"
 
-	"memtrack/internal/app/options"
 	"memtrack/internal/model"
 	"memtrack/internal/policy/baseline"
 )
 
-func loadBaseline(o *options.Options) (*baseline.Baseline, error) {
-	if o.WriteBaseline != "" {
-		if err := baseline.CheckUpdate(o.WriteBaseline); err != nil {
+func loadBaseline(config Config) (*baseline.Baseline, error) {
+	if config.WriteBaseline != "" {
+		if err := baseline.CheckUpdate(config.WriteBaseline); err != nil {
 			return nil, err
 		}
 	}
-	if o.Baseline == "" {
-		if o.BaselineCounts && o.WriteBaseline == "" {
+	if config.Baseline == "" {
+		if config.BaselineCounts && config.WriteBaseline == "" {
 			return nil, errors.New("--baseline-counts has no baseline to count against; add --baseline FILE")
 		}
 		return nil, nil
 	}
-	known, err := baseline.Load(o.Baseline)
-	if errors.Is(err, fs.ErrNotExist) && o.Baseline == o.WriteBaseline {
+	known, err := baseline.Load(config.Baseline)
+	if errors.Is(err, fs.ErrNotExist) && config.Baseline == config.WriteBaseline {
 		return &baseline.Baseline{}, nil
 	}
 	return known, err
@@ -33,30 +32,30 @@ func loadBaseline(o *options.Options) (*baseline.Baseline, error) {
 
 // SaveBaseline adds a judged run's leaks to the file of --write-baseline, if there is one.
 func (p *Policy) SaveBaseline(run *model.Run) error {
-	if p.options.WriteBaseline == "" {
+	if p.config.WriteBaseline == "" {
 		return nil
 	}
 	_, leaks := p.forBaseline(run, p.ownersOf(run))
-	return baseline.Update(p.options.WriteBaseline, leaks, p.options.SourceRoot)
+	return baseline.Update(p.config.WriteBaseline, leaks, p.config.SourceRoot)
 }
 
 // applyBaseline marks the leaks that the baseline knows, or is about to.
 func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
-	writing := p.options.WriteBaseline != ""
+	writing := p.config.WriteBaseline != ""
 	if p.baseline == nil && !writing {
 		return
 	}
 	originals, leaks := p.forBaseline(run, owners)
 	var result baseline.Result
 	if p.baseline != nil {
-		result = p.baseline.Compare(leaks, p.options.BaselineCounts, p.options.SourceRoot)
+		result = p.baseline.Compare(leaks, p.config.BaselineCounts, p.config.SourceRoot)
 		run.UnmetBaseline = result.Unmet
 	}
 	if !writing {
 		run.Warnings = append(run.Warnings, result.Notes...)
 	}
 	for i, leak := range originals {
-		if leak.SuppressedBy = ""; writing || result.Known[i] {
+		if writing || result.Known[i] {
 			leak.SuppressedBy = model.InBaseline
 		}
 	}
@@ -65,7 +64,7 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 // forBaseline returns the leaks that a baseline is about, as the run has them and as the baseline takes them.
 // Lost blocks are always among them: a baseline is often written by a run that is told not to fail.
 func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model.Leak, leaks []baseline.Leak) {
-	kinds := append([]model.Kind{model.Definite, model.Indirect}, p.options.FailKinds()...)
+	kinds := append([]model.Kind{model.Definite, model.Indirect}, p.config.FailKinds...)
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
 		if !leak.Own || !slices.Contains(kinds, leak.Kind) || cmp.Or(leak.SuppressedBy, model.InBaseline) != model.InBaseline {

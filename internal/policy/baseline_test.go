@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,7 +71,7 @@ int main(void) {
 
 func writeBaseline(t *testing.T, path string, run *model.Run) string {
 	t.Helper()
-	p := newPolicy(t, "write-baseline="+path)
+	p := newPolicy(t, Config{WriteBaseline: path})
 	p.Judge(run, Run)
 	require.Equal(t, model.Clean, run.Verdict)
 	require.NoError(t, p.SaveBaseline(run))
@@ -148,17 +149,11 @@ func TestBaselineTellsNewLeaksFromOld(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			program, compiler, flags := "suite", "gcc -g", []string{"baseline=" + path}
-			if tc.program != "" {
-				program = tc.program
+			unjudged := tc.project.run(t, cmp.Or(tc.program, "suite"), cmp.Or(tc.compiler, "gcc -g"))
+			fresh := func() *model.Run {
+				return &model.Run{Processes: unjudged.Processes, Leaks: slices.Clone(unjudged.Leaks)}
 			}
-			if tc.compiler != "" {
-				compiler = tc.compiler
-			}
-			if tc.counts {
-				flags = append(flags, "baseline-counts=1")
-			}
-			run := judged(t, tc.project.run(t, program, compiler), flags...)
+			run := judgedBy(t, Config{Baseline: path, BaselineCounts: tc.counts}, fresh())
 			assert.Equal(t, tc.want, gating(run), "%s\n%s", describeLeaks(run), text)
 			assert.Len(t, run.UnmetBaseline, tc.unmet)
 			assert.Equal(t, tc.warning != "", len(run.Warnings) > 0)
@@ -167,8 +162,8 @@ func TestBaselineTellsNewLeaksFromOld(t *testing.T) {
 			// Whatever a run adds to a baseline lets that run pass.
 			grown := filepath.Join(t.TempDir(), "grown")
 			require.NoError(t, os.WriteFile(grown, []byte(text), 0o644))
-			writeBaseline(t, grown, run)
-			assert.Empty(t, gating(judged(t, run, "baseline="+grown, "baseline-counts=1")))
+			writeBaseline(t, grown, fresh())
+			assert.Empty(t, gating(judgedBy(t, Config{Baseline: grown, BaselineCounts: true}, fresh())))
 		})
 	}
 	t.Run("moved lines leave the file as it is", func(t *testing.T) {
@@ -180,7 +175,7 @@ func TestBaselineTellsNewLeaksFromOld(t *testing.T) {
 func TestBaselineWrittenWithOptimisationServesADebugBuild(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "leaks.baseline")
 	writeBaseline(t, path, shop.run(t, "suite", "gcc -g -O2"))
-	run := judged(t, shop.run(t, "suite", "gcc -g -O0"), "baseline="+path)
+	run := judgedBy(t, Config{Baseline: path}, shop.run(t, "suite", "gcc -g -O0"))
 	assert.Equal(t, model.Clean, run.Verdict)
 	assert.Empty(t, run.UnmetBaseline)
 }
@@ -191,9 +186,9 @@ func TestBaselineKeepsEachProgramsMainApart(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "leaks.baseline")
 	writeBaseline(t, path, project{"one/main.c": leaky("1001")}.run(t, "a", "gcc -g"))
-	assert.Equal(t, []uint64{1001}, gating(judged(t, project{"b.c": leaky("1001")}.run(t, "b", "gcc -g"), "baseline="+path)))
-	assert.Equal(t, []uint64{1002}, gating(judged(t, project{"two/main.c": leaky("1002")}.run(t, "b", "gcc -g"), "baseline="+path)))
-	assert.Equal(t, []uint64{1001}, gating(judged(t, project{"two/main.c": leaky("1001")}.run(t, "b", "gcc"), "baseline="+path)))
+	assert.Equal(t, []uint64{1001}, gating(judgedBy(t, Config{Baseline: path}, project{"b.c": leaky("1001")}.run(t, "b", "gcc -g"))))
+	assert.Equal(t, []uint64{1002}, gating(judgedBy(t, Config{Baseline: path}, project{"two/main.c": leaky("1002")}.run(t, "b", "gcc -g"))))
+	assert.Equal(t, []uint64{1001}, gating(judgedBy(t, Config{Baseline: path}, project{"two/main.c": leaky("1001")}.run(t, "b", "gcc"))))
 }
 
 func TestBaselineCountsCopiesOfAStatement(t *testing.T) {
@@ -208,8 +203,8 @@ func TestBaselineCountsCopiesOfAStatement(t *testing.T) {
 		run.Leaks = slices.Delete(run.Leaks, i, i+1)
 		writeBaseline(t, path, run)
 	}
-	assert.Empty(t, gating(judged(t, copies(2), "baseline="+path)))
-	assert.Equal(t, []uint64{1003}, gating(judged(t, copies(3), "baseline="+path)))
+	assert.Empty(t, gating(judgedBy(t, Config{Baseline: path}, copies(2))))
+	assert.Equal(t, []uint64{1003}, gating(judgedBy(t, Config{Baseline: path}, copies(3))))
 }
 
 func TestBaselineTakesOnlyWhatCouldFailTheRun(t *testing.T) {
@@ -223,7 +218,7 @@ func TestBaselineTakesOnlyWhatCouldFailTheRun(t *testing.T) {
 		},
 	}
 	path := filepath.Join(t.TempDir(), "leaks.baseline")
-	p := newPolicy(t, "write-baseline="+path, "baseline="+path, "fail-on=none")
+	p := newPolicy(t, Config{WriteBaseline: path, Baseline: path, FailKinds: noKinds})
 	p.Judge(run, Run)
 	require.NoError(t, p.SaveBaseline(run))
 	text, err := os.ReadFile(path)
@@ -236,17 +231,20 @@ func TestBadFilesAreRefusedAtOnce(t *testing.T) {
 	dir := t.TempDir()
 	other := filepath.Join(dir, "notes.txt")
 	require.NoError(t, os.WriteFile(other, []byte("precious\n"), 0o644))
-	for flag, want := range map[string]string{
-		"baseline=" + dir + "/none":        "create it with --write-baseline",
-		"baseline=" + other:                "notes.txt:1: this is not a baseline",
-		"write-baseline=" + other:          "notes.txt:1: this is not a baseline",
-		"write-baseline=" + dir + "/no/to": "create its directory",
-		"write-baseline=/dev/null":         "not a regular file",
-		"baseline-counts=1":                "add --baseline FILE",
-		"suppressions=" + dir:              "is a directory",
-		"suppressions=" + other:            `notes.txt:1: "precious" starts no suppression`,
+	for _, tc := range []struct {
+		config Config
+		want   string
+	}{
+		{Config{Baseline: dir + "/none"}, "create it with --write-baseline"},
+		{Config{Baseline: other}, "notes.txt:1: this is not a baseline"},
+		{Config{WriteBaseline: other}, "notes.txt:1: this is not a baseline"},
+		{Config{WriteBaseline: dir + "/no/to"}, "create its directory"},
+		{Config{WriteBaseline: "/dev/null"}, "not a regular file"},
+		{Config{BaselineCounts: true}, "add --baseline FILE"},
+		{Config{Suppressions: []string{dir}}, "is a directory"},
+		{Config{Suppressions: []string{other}}, `notes.txt:1: "precious" starts no suppression`},
 	} {
-		_, err := New(load(t, flag))
-		assert.ErrorContains(t, err, want, flag)
+		_, err := New(tc.config)
+		assert.ErrorContains(t, err, tc.want)
 	}
 }

@@ -24,7 +24,7 @@ func (p *Policy) judgeGrowth(run *model.Run, owners *owners) {
 		asLeak := &model.Leak{Process: growth.Process, Stack: growth.Stack}
 		owners.markLeak(asLeak)
 		growth.Own, growth.Fingerprint = asLeak.Own, fingerprint.Of(fingerprint.Names(owners.calls(asLeak)))
-		growth.Gating = p.options.FailOnGrowth && growth.Own && growth.SuppressedBy == ""
+		growth.Gating = p.config.FailOnGrowth && growth.Own && growth.SuppressedBy == ""
 	}
 	slices.SortStableFunc(run.Growth, func(a, b model.Growth) int {
 		return cmp.Or(cmp.Compare(b.BytesPerIteration, a.BytesPerIteration), cmp.Compare(a.Fingerprint, b.Fingerprint), cmp.Compare(a.Process, b.Process))
@@ -44,8 +44,8 @@ func (p *Policy) Overruns(process *model.Process) (overruns []model.Overrun) {
 			overruns = append(overruns, model.Overrun{Process: process.ID, PID: process.PID, Budget: budget, Limit: *limit, Actual: actual})
 		}
 	}
-	check(model.PeakBudget, p.options.MaxPeak, process.PeakBytes)
-	check(model.AllocationsBudget, p.options.MaxAllocations, process.Allocations)
+	check(model.PeakBudget, p.config.MaxPeak, process.PeakBytes)
+	check(model.AllocationsBudget, p.config.MaxAllocations, process.Allocations)
 	for i := range overruns {
 		overruns[i].Sites = blame(process.Profile, overruns[i].Budget)
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 // Judge fills in what is the user's, fingerprints, what gates, the problems and the verdict, and sorts the leaks.
-// It keeps the errors, warnings and suppressions that the run already has. Judging a run again changes nothing.
+// It keeps the errors, warnings and suppressions that the run already has. Call it once for each run; an error
+// that arises later goes to [model.Run.AddError].
 func (p *Policy) Judge(run *model.Run, mode Mode) {
 	slices.SortStableFunc(run.Leaks, compareLeaks)
 	owners := p.ownersOf(run)
@@ -22,14 +23,14 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 		leak.Fingerprint = fingerprint.Of(fingerprint.Names(owners.calls(leak)))
 	}
 	p.applyBaseline(run, owners)
-	failKinds := p.options.FailKinds()
+	failKinds := p.config.FailKinds
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
 		leak.Gating = leak.Own && leak.SuppressedBy == "" && slices.Contains(failKinds, leak.Kind)
 	}
 	p.judgeGrowth(run, owners)
 	p.judgeBudgets(run)
-	if p.options.UnusedSuppressions {
+	if p.config.UnusedSuppressions {
 		run.UnusedSuppressions = p.suppressions.Unused()
 	}
 	incomplete := p.addProblems(run, mode)

@@ -12,11 +12,11 @@ import (
 // OwnsModule reports whether the executable or library at a real path is the user's.
 func (p *Policy) OwnsModule(realPath string) bool {
 	// The vDSO and generated code have no path.
-	if !filepath.IsAbs(realPath) || isMemtrack(realPath) || matchesAny(p.options.Skip, realPath) {
+	if !filepath.IsAbs(realPath) || isMemtrack(realPath) || matchesAny(p.config.Skip, realPath) {
 		return false
 	}
-	if len(p.options.Only) > 0 {
-		return matchesAny(p.options.Only, realPath)
+	if len(p.config.Only) > 0 {
+		return matchesAny(p.config.Only, realPath)
 	}
 	return !isSystem(realPath)
 }
@@ -58,7 +58,7 @@ func isStep(process *model.Process) bool { return process.Forked && process.End 
 // program by name: a system program that is a tree's root and starts no other program, and its forks.
 func (p *Policy) loneSystemPrograms(run *model.Run) map[int]bool {
 	lone := make(map[int]bool)
-	if len(p.options.Only) > 0 {
+	if len(p.config.Only) > 0 {
 		return lone
 	}
 	for _, tree := range trees(run) {
@@ -67,7 +67,7 @@ func (p *Policy) loneSystemPrograms(run *model.Run) map[int]bool {
 		}
 		// Such a root may have got here by exec, as under env or nice.
 		at := slices.IndexFunc(tree, func(image *model.Process) bool { return image.Root && image.End != model.Execed })
-		if at < 0 || !isSystem(tree[at].Exe) || matchesAny(p.options.Skip, tree[at].Exe) {
+		if at < 0 || !isSystem(tree[at].Exe) || matchesAny(p.config.Skip, tree[at].Exe) {
 			continue
 		}
 		for _, image := range tree {

@@ -4,7 +4,6 @@ package policy
 import (
 	"slices"
 
-	"memtrack/internal/app/options"
 	"memtrack/internal/model"
 	"memtrack/internal/policy/baseline"
 	"memtrack/internal/policy/suppress"
@@ -33,22 +32,44 @@ const (
 	Inspect             // a look at processes that go on running
 )
 
-// A Policy applies one set of options. Its methods are safe for concurrent use, each call on a run of its own.
+// A Config holds the user's settings that bear on the verdict. Paths and globs are absolute.
+type Config struct {
+	// Only and Skip are globs that choose which modules are the user's.
+	Only, Skip []string
+	// FailKinds are the kinds of leak that fail the run.
+	FailKinds    []model.Kind
+	FailOnGrowth bool
+	// MaxPeak and MaxAllocations are the budgets of each process, or nil.
+	MaxPeak, MaxAllocations *uint64
+	// ErrorExitCode replaces StatusLeaks, unless it is nil.
+	ErrorExitCode *int
+
+	// Suppressions are the paths of the suppression files.
+	Suppressions       []string
+	UnusedSuppressions bool
+
+	// Baseline is the file to compare with, and WriteBaseline the file to add to. Either may be empty.
+	Baseline, WriteBaseline string
+	BaselineCounts          bool
+	SourceRoot              string
+}
+
+// A Policy applies one Config. Its methods are safe for concurrent use, each call on a run of its own.
 type Policy struct {
-	options      options.Options
+	config       Config
 	suppressions *suppress.Set
 	// baseline is nil without --baseline.
 	baseline *baseline.Baseline
 }
 
 // New reads the suppression and baseline files, so that their errors come before the program starts.
-func New(o *options.Options) (*Policy, error) {
-	p := &Policy{options: *o}
+func New(config Config) (*Policy, error) {
+	p := &Policy{config: config}
 	var err error
-	if p.suppressions, err = suppress.Load(o.Suppressions); err != nil {
+	if p.suppressions, err = suppress.Load(config.Suppressions); err != nil {
 		return nil, err
 	}
-	if p.baseline, err = loadBaseline(o); err != nil {
+	if p.baseline, err = loadBaseline(config); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -76,7 +97,7 @@ func (p *Policy) ExitStatus(run *model.Run, programStatus int) int {
 	if run.Verdict == model.Leaks {
 		gate = p.leakStatus()
 	}
-	overrides := p.options.ErrorExitCode != nil && programStatus != statusSkipped && programStatus != statusHardError
+	overrides := p.config.ErrorExitCode != nil && programStatus != statusSkipped && programStatus != statusHardError
 	switch {
 	case gate != 0 && (programStatus == 0 || overrides):
 		return gate
@@ -110,7 +131,7 @@ func (p *Policy) RootStatus(run *model.Run, programStatus int) int {
 }
 
 func (p *Policy) leakStatus() int {
-	if code := p.options.ErrorExitCode; code != nil {
+	if code := p.config.ErrorExitCode; code != nil {
 		return *code
 	}
 	return StatusLeaks

@@ -1,18 +1,16 @@
 package policy
 
 import (
-	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"memtrack/internal/app/options"
 	"memtrack/internal/model"
 	"memtrack/internal/policy/suppress"
 )
@@ -27,39 +25,29 @@ const (
 
 var malloc = model.Frame{Function: "malloc", Module: "/opt/lib/libmemtrack.so"}
 
-// load takes flags as name=value.
-func load(t *testing.T, flags ...string) *options.Options {
-	t.Helper()
-	var settings []options.Setting
-	for _, flag := range flags {
-		name, value, _ := strings.Cut(flag, "=")
-		settings = append(settings, options.Setting{Name: name, Value: value})
-	}
-	o, err := options.Load(func(string) string { return "" }, settings)
-	require.NoError(t, err)
-	return o
-}
+// noKinds is --fail-on none.
+var noKinds = []model.Kind{}
 
-func newPolicy(t *testing.T, flags ...string) *Policy {
+// newPolicy fails on lost blocks, as an exact run does, unless the config names other kinds.
+func newPolicy(t *testing.T, config Config) *Policy {
 	t.Helper()
-	p, err := New(load(t, flags...))
+	if config.FailKinds == nil {
+		config.FailKinds = []model.Kind{model.Definite, model.Indirect}
+	}
+	p, err := New(config)
 	require.NoError(t, err)
 	return p
 }
 
-// judged also checks that judging again changes nothing.
-func judged(t *testing.T, run *model.Run, flags ...string) *model.Run {
+func judgedBy(t *testing.T, config Config, run *model.Run) *model.Run {
 	t.Helper()
-	p := newPolicy(t, flags...)
-	var texts [2]string
-	for i := range texts {
-		p.Judge(run, Run)
-		text, err := json.Marshal(run)
-		require.NoError(t, err)
-		texts[i] = string(text)
-	}
-	require.Equal(t, texts[0], texts[1])
+	newPolicy(t, config).Judge(run, Run)
 	return run
+}
+
+func judged(t *testing.T, run *model.Run) *model.Run {
+	t.Helper()
+	return judgedBy(t, Config{}, run)
 }
 
 func root(exe string) model.Process {
@@ -102,20 +90,20 @@ func leakOf(process int, kind model.Kind, callers ...model.Frame) model.Leak {
 
 func TestOwnsModule(t *testing.T) {
 	for _, tc := range []struct {
-		flags        []string
+		config       Config
 		own, foreign []string
 	}{{
 		own:     []string{app, "/usr/local/bin/x", "/opt/gcc/bin/gcc", "/usrs/x", "/binary/x", "/libtest", "/home/usr/lib/x.so"},
 		foreign: []string{libc, "/usr/locale/x", "/bin/sh", "/sbin/x", "/lib/x.so", "/lib64/ld.so", "/opt/libmemtrack.so.1", "", "[vdso]"},
 	}, {
-		flags: []string{"only=*"}, own: []string{app, libc}, foreign: []string{malloc.Module, ""},
+		config: Config{Only: []string{"*"}}, own: []string{app, libc}, foreign: []string{malloc.Module, ""},
 	}, {
-		flags: []string{"only=/nowhere/*", "only=*/libc.so*", "skip=*/third_party/*"},
-		own:   []string{"/nowhere/a/b", libc}, foreign: []string{app, "/nowhere/third_party/z.so"},
+		config: Config{Only: []string{"/nowhere/*", "*/libc.so*"}, Skip: []string{"*/third_party/*"}},
+		own:    []string{"/nowhere/a/b", libc}, foreign: []string{app, "/nowhere/third_party/z.so"},
 	}} {
-		p := newPolicy(t, tc.flags...)
+		p := newPolicy(t, tc.config)
 		for _, path := range slices.Concat(tc.own, tc.foreign) {
-			assert.Equal(t, slices.Contains(tc.own, path), p.OwnsModule(path), "%q under %q", path, tc.flags)
+			assert.Equal(t, slices.Contains(tc.own, path), p.OwnsModule(path), "%q under %q", path, tc.config.Only)
 		}
 	}
 }
@@ -130,7 +118,8 @@ func TestVerdictAndStatus(t *testing.T) {
 	}
 	ofKind := func(kind model.Kind) []model.Leak { return []model.Leak{leakOf(1, kind, frames(app, "f")...)} }
 	for name, tc := range map[string]struct {
-		flags              []string
+		config             Config
+		sample             uint64
 		processes          processes
 		leaks              []model.Leak
 		verdict            model.Verdict
@@ -141,8 +130,8 @@ func TestVerdictAndStatus(t *testing.T) {
 		"a leak":                  {processes: processes{root(app)}, leaks: lostIn(1, app), verdict: model.Leaks, status: 23, rootStatus: 23},
 		"libc's in our program":   {processes: processes{root(app)}, leaks: lostIn(1, libc), verdict: model.Leaks, status: 23, rootStatus: 23},
 		"possible":                {processes: processes{root(app)}, leaks: ofKind(model.Possible), verdict: model.Clean},
-		"possible, asked for":     {flags: []string{"fail-on=possible", "error-exitcode=3"}, processes: processes{root(app)}, leaks: ofKind(model.Possible), verdict: model.Leaks, status: 3, rootStatus: 3},
-		"sampled":                 {flags: []string{"sample=4K"}, processes: processes{root(app)}, leaks: lostIn(1, app), verdict: model.Clean},
+		"possible, asked for":     {config: Config{FailKinds: []model.Kind{model.Possible}, ErrorExitCode: new(3)}, processes: processes{root(app)}, leaks: ofKind(model.Possible), verdict: model.Leaks, status: 3, rootStatus: 3},
+		"sampled":                 {config: Config{FailKinds: noKinds}, sample: 4096, processes: processes{root(app)}, leaks: lostIn(1, app), verdict: model.Clean},
 		"make's own":              {processes: underMake(child(3, 2, app)), leaks: lostIn(1, makeExe), verdict: model.Clean},
 		"an extension's":          {processes: underMake(changed(child(3, 2, sortExe), extended)), leaks: lostIn(3, extension), verdict: model.Leaks, status: 23, rootStatus: 23},
 		"its interpreter's":       {processes: underMake(changed(child(3, 2, sortExe), extended)), leaks: lostIn(3, sortExe), verdict: model.Clean},
@@ -150,14 +139,14 @@ func TestVerdictAndStatus(t *testing.T) {
 		"a lone program's fork":   {processes: processes{root(sortExe), changed(child(2, 1, sortExe), forked)}, leaks: lostIn(2, sortExe), verdict: model.Leaks, status: 23},
 		"a lone program by exec":  {processes: processes{changed(root("/usr/bin/env"), execed), changed(child(2, 1, sortExe), asRoot)}, leaks: lostIn(2, sortExe), verdict: model.Leaks, status: 23},
 		"a script's last command": {processes: processes{changed(root("/bin/sh"), execed), child(2, 1, app), changed(child(3, 1, sortExe), asRoot)}, leaks: lostIn(3, sortExe), verdict: model.Clean},
-		"lone, but not in --only": {flags: []string{"only=/src/*"}, processes: processes{root(sortExe)}, verdict: model.Error, status: 125, problem: "no process matched --only"},
+		"lone, but not in --only": {config: Config{Only: []string{"/src/*"}}, processes: processes{root(sortExe)}, verdict: model.Error, status: 125, problem: "no process matched --only"},
 		"only system programs":    {processes: underMake(child(3, 2, sortExe)), verdict: model.Error, status: 125, problem: "no process of yours ran"},
-		"the same, not gating":    {flags: []string{"fail-on=none"}, processes: underMake(child(3, 2, sortExe)), verdict: model.Clean},
+		"the same, not gating":    {config: Config{FailKinds: noKinds}, processes: underMake(child(3, 2, sortExe)), verdict: model.Clean},
 		"an unseen program":       {processes: underMake(model.Process{})[:2], verdict: model.Error, status: 125, problem: "no process of yours ran"},
 		"nothing reported":        {verdict: model.Error, status: 125, problem: "no program reported"},
 		"never scanned":           {processes: processes{changed(root(app), execed), changed(child(2, 1, makeExe), asRoot), child(3, 2, sortExe)}, verdict: model.Error, status: 125, problem: "no process of yours was scanned"},
 		"the root killed":         {processes: processes{changed(root(app), killed)}, leaks: ofKind(model.Unfreed), verdict: model.Incomplete, problem: "app (pid 100) was killed by SIGKILL"},
-		"killed, asked for":       {flags: []string{"fail-on=unfreed"}, processes: processes{changed(root(app), killed)}, leaks: ofKind(model.Unfreed), verdict: model.Leaks, status: 23, rootStatus: 23, problem: "was killed"},
+		"killed, asked for":       {config: Config{FailKinds: []model.Kind{model.Unfreed}}, processes: processes{changed(root(app), killed)}, leaks: ofKind(model.Unfreed), verdict: model.Leaks, status: 23, rootStatus: 23, problem: "was killed"},
 		"a server left running":   {processes: processes{root(app), changed(child(2, 1, app), running)}, verdict: model.Incomplete, problem: "app (pid 102) was still running"},
 		"sort killed":             {processes: processes{root(app), changed(child(2, 1, sortExe), killed)}, verdict: model.Clean},
 		"a fork on its way":       {processes: processes{root(app), changed(child(2, 1, app), forked, execed, faulty, lossy)}, verdict: model.Clean},
@@ -166,11 +155,11 @@ func TestVerdictAndStatus(t *testing.T) {
 		"a fault of sort":         {processes: processes{root(app), changed(child(2, 1, sortExe), faulty)}, verdict: model.Clean},
 		"lost events":             {processes: processes{changed(root(app), lossy)}, verdict: model.Error, status: 125, problem: "lost 5 of its allocation events"},
 		"lost events and a leak":  {processes: processes{changed(root(app), lossy)}, leaks: lostIn(1, app), verdict: model.Leaks, status: 23, rootStatus: 23, problem: "lost 5"},
-		"lost samples":            {flags: []string{"sample=4K"}, processes: processes{changed(root(app), lossy)}, verdict: model.Clean, problem: "dropped 5 of its samples"},
+		"lost samples":            {config: Config{FailKinds: noKinds}, sample: 4096, processes: processes{changed(root(app), lossy)}, verdict: model.Clean, problem: "dropped 5 of its samples"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run := judged(t, &model.Run{SampleInterval: load(t, tc.flags...).Sample, Processes: tc.processes, Leaks: tc.leaks}, tc.flags...)
-			p := newPolicy(t, tc.flags...)
+			run := judgedBy(t, tc.config, &model.Run{SampleInterval: tc.sample, Processes: tc.processes, Leaks: tc.leaks})
+			p := newPolicy(t, tc.config)
 			assert.Equal(t, tc.verdict, run.Verdict)
 			assert.Equal(t, tc.status, p.ExitStatus(run, 0))
 			assert.Equal(t, tc.rootStatus, p.RootStatus(run, 0))
@@ -186,7 +175,9 @@ func TestVerdictAndStatus(t *testing.T) {
 
 func TestExitStatusOfAProgramThatFailed(t *testing.T) {
 	leaks, failed := &model.Run{Verdict: model.Leaks}, &model.Run{Verdict: model.Clean, Errors: []string{"a report is unwritable"}}
-	plain, explicit, off := newPolicy(t), newPolicy(t, "error-exitcode=42"), newPolicy(t, "error-exitcode=0")
+	plain := newPolicy(t, Config{})
+	explicit := newPolicy(t, Config{ErrorExitCode: new(42)})
+	off := newPolicy(t, Config{ErrorExitCode: new(0)})
 	assert.Equal(t, 1, plain.ExitStatus(leaks, 1))
 	assert.Equal(t, 42, explicit.ExitStatus(leaks, 1))
 	assert.Equal(t, 77, explicit.ExitStatus(leaks, 77))
@@ -197,24 +188,39 @@ func TestExitStatusOfAProgramThatFailed(t *testing.T) {
 	assert.Equal(t, 0, off.ExitStatus(leaks, 0))
 }
 
-func TestAListenerJudgesPartsAndThenTheWhole(t *testing.T) {
-	p := newPolicy(t)
-	part := &model.Run{Processes: []model.Process{child(2, 1, sortExe)}}
-	p.Judge(part, Listen)
-	assert.Equal(t, model.Clean, part.Verdict)
+func TestAListenerJudgesPartsAndWholes(t *testing.T) {
+	listened := func(processes ...model.Process) *model.Run {
+		run := &model.Run{Processes: processes}
+		newPolicy(t, Config{}).Judge(run, Listen)
+		return run
+	}
+	assert.Equal(t, model.Clean, listened(child(2, 1, sortExe)).Verdict)
+	assert.Equal(t, model.Error, listened(root(makeExe), child(2, 1, sortExe)).Verdict)
 
-	whole := &model.Run{Processes: []model.Process{root(makeExe), child(2, 1, sortExe)}}
-	p.Judge(whole, Listen)
-	assert.Equal(t, model.Error, whole.Verdict)
+	lone := changed(root(sortExe), func(p *model.Process) { p.ID, p.PID = 3, 300 })
+	run := listened(root(makeExe), child(2, 1, sortExe), lone)
+	assert.Equal(t, model.Clean, run.Verdict)
+	assert.Equal(t, []bool{false, false, true}, []bool{run.Processes[0].Own, run.Processes[1].Own, run.Processes[2].Own})
+}
 
-	whole.Processes = append(whole.Processes, changed(root(sortExe), func(p *model.Process) { p.ID, p.PID = 3, 300 }))
-	p.Judge(whole, Listen)
-	assert.Equal(t, model.Clean, whole.Verdict)
-	assert.Equal(t, []bool{false, false, true}, []bool{whole.Processes[0].Own, whole.Processes[1].Own, whole.Processes[2].Own})
-
-	whole.Errors = []string{"the disk is full"}
-	p.Judge(whole, Listen)
-	assert.Equal(t, []string{"the disk is full"}, whole.Errors)
+func TestAnErrorAfterJudgingCountsAsOneBefore(t *testing.T) {
+	const full = "the disk is full"
+	for name, tc := range map[string]struct {
+		processes []model.Process
+		leaks     []model.Leak
+		verdict   model.Verdict
+	}{
+		"clean":           {[]model.Process{root(app)}, nil, model.Error},
+		"incomplete":      {[]model.Process{changed(root(app), killed)}, nil, model.Error},
+		"nothing checked": {nil, nil, model.Error},
+		"leaks":           {[]model.Process{root(app)}, []model.Leak{leakOf(1, model.Definite)}, model.Leaks},
+	} {
+		late := judged(t, &model.Run{Processes: tc.processes, Leaks: tc.leaks})
+		late.AddError(errors.New(full))
+		late.AddError(errors.New(full))
+		assert.Equal(t, tc.verdict, late.Verdict, name)
+		assert.Equal(t, judged(t, &model.Run{Processes: tc.processes, Leaks: tc.leaks, Errors: []string{full}}), late, name)
+	}
 }
 
 func TestSystemHeadersAreNotTheUsersLines(t *testing.T) {
@@ -247,9 +253,9 @@ func TestOrderOfLeaksDoesNotDependOnTheInput(t *testing.T) {
 func TestSuppressions(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "known.supp")
 	require.NoError(t, os.WriteFile(path, []byte("leak:never\n{\nbaseline\nMemcheck:Leak\n...\nfun:f\n}\n"), 0o644))
-	p := newPolicy(t, "suppressions="+path, "unused-suppressions=1")
+	p := newPolicy(t, Config{Suppressions: []string{path}, UnusedSuppressions: true})
 	assert.True(t, p.HasSuppressions())
-	assert.False(t, newPolicy(t).HasSuppressions())
+	assert.False(t, newPolicy(t, Config{}).HasSuppressions())
 	extra, err := suppress.ParseLSan("leak:^g$")
 	require.NoError(t, err)
 

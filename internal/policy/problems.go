@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -26,10 +25,6 @@ const (
 
 // addProblems adds the run's errors and warnings, and reports whether a process of the user's went unchecked.
 func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
-	// These were true of a part of the run, if it was judged before it was whole.
-	run.Errors = slices.DeleteFunc(run.Errors, func(problem string) bool {
-		return slices.Contains([]string{nothingReported, nothingOwned, nothingMatched, nothingScanned, nothingLooped}, problem)
-	})
 	for i := range run.Processes {
 		process := &run.Processes[i]
 		if isStep(process) {
@@ -56,17 +51,18 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 	}
 	// Any other error already says why nothing was checked.
 	if len(run.Errors) == 0 && mode != Inspect {
-		o := &p.options
+		o := &p.config
 		problem := p.nothingChecked(run, mode)
 		// A budget needs a process of the user's, but no scan.
-		if len(p.options.FailKinds()) == 0 && (problem == nothingScanned || o.MaxPeak == nil && o.MaxAllocations == nil) {
+		if len(p.config.FailKinds) == 0 && (problem == nothingScanned || o.MaxPeak == nil && o.MaxAllocations == nil) {
 			problem = ""
 		}
 		if problem == "" && o.FailOnGrowth && mode != Listen && !hasJudgedLoop(run) {
 			problem = nothingLooped
 		}
 		if problem != "" {
-			run.Errors = append(run.Errors, problem)
+			run.Errors = []string{problem}
+			run.NothingChecked = true
 		}
 	}
 	run.Errors, run.Warnings = distinct(run.Errors), distinct(run.Warnings)
@@ -125,7 +121,7 @@ func (p *Policy) nothingChecked(run *model.Run, mode Mode) string {
 		return ""
 	case hasOwn:
 		return nothingScanned
-	case len(p.options.Only)+len(p.options.Skip) > 0:
+	case len(p.config.Only)+len(p.config.Skip) > 0:
 		return nothingMatched
 	}
 	return nothingOwned

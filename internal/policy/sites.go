@@ -28,7 +28,7 @@ type signature struct{ frame, rest int32 }
 
 // NewMarker returns the marker for one executable image.
 func (p *Policy) NewMarker(exe string, isRoot bool) *Marker {
-	named := isRoot && len(p.options.Only) == 0 && !matchesAny(p.options.Skip, exe)
+	named := isRoot && len(p.config.Only) == 0 && !matchesAny(p.config.Skip, exe)
 	return &Marker{owners: &owners{policy: p, modules: map[string]bool{}}, exe: exe, named: named}
 }
 
