@@ -14,9 +14,6 @@ import (
 // An Access says what the memory operand of an instruction reaches into.
 type Access = flow.Access
 
-// Registers are those that locate a function's frame, with their values in the process.
-type Registers struct{ SP, BP uint64 }
-
 // analysis is what has been worked out from a module's code. Its lock is taken before the object's others.
 type analysis struct {
 	mu       sync.Mutex
@@ -73,7 +70,7 @@ func (o *Object) Local(pc uint64, registers Registers, address uint64) (v Variab
 			a.frames[pc] = flow.Frame{}
 			a.frames[pc] = a.program.FrameAt(pc)
 		}
-		if found, offset := a.frames[pc].Local(registers.SP, registers.BP, address); found != nil && found.Type != nil {
+		if found, offset := a.frames[pc].Local(registers.SP, registers.FP, address); found != nil && found.Type != nil {
 			v, ok = Variable{Name: found.Name, Function: functionOf(found), Offset: offset, Size: found.Type.Size, Type: found.Type}, true
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/elffile"
 )
 
@@ -48,7 +49,10 @@ func (o *Object) Extent() (e Extent, ok bool) {
 type ThreadBlock struct {
 	// Image is the ELF virtual address of the block's first contents.
 	Size, Image uint64
-	// Below is how far below the thread pointer the block starts, if the module is the executable.
+	// FromThreadPointer is what to add to the thread pointer to reach the block, if the module is the executable. It
+	// may be negative, in two's complement.
+	FromThreadPointer uint64
+	// Below is -FromThreadPointer.
 	Below uint64
 }
 
@@ -57,7 +61,8 @@ func (o *Object) ThreadBlock() (block ThreadBlock) {
 	o.readFile(func(file *elffile.File) {
 		for s := range file.Segments() {
 			if s.Kind == elf.PT_TLS {
-				block = ThreadBlock{Size: s.Size, Image: s.Address, Below: s.Size + (-s.Address-s.Size)&(max(s.Align, 1)-1)}
+				offset := arch.ExecutableTLSOffset(s.Address, s.Size, s.Align)
+				block = ThreadBlock{Size: s.Size, Image: s.Address, FromThreadPointer: offset, Below: -offset}
 			}
 		}
 	})

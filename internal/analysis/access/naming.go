@@ -112,7 +112,7 @@ func (n *naming) resolve(f *finding) place.Place {
 	if !f.Known {
 		return place.Place{Location: model.TLSMemory}
 	}
-	query := place.Query{Address: f.Address, Block: f.block, PC: f.PC, Registers: symbol.Registers{SP: f.SP, BP: f.BP}}
+	query := place.Query{Address: f.Address, Block: f.block, PC: f.PC, Registers: symbol.Registers{SP: f.SP, FP: f.BP}}
 	// The types of libc and of the allocator would only be noise, and libc's are slow to read.
 	if module := f.memory.Module(f.Address); module != nil && n.libc.Contains(f.Address) {
 		name, _, _ := module.Object.DataSymbol(f.Address - module.Bias)

@@ -3,6 +3,7 @@ package span
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"sort"
 
@@ -70,7 +71,9 @@ func (s Set) firstAfter(address uint64) int {
 	return sort.Search(len(s), func(i int) bool { return s[i].End > address })
 }
 
-// Pages returns a range grown to whole pages.
+var pageMask = uint64(os.Getpagesize() - 1)
+
+// Pages returns a range grown to whole pages of the kernel's size.
 func Pages(r Range) Range {
-	return Range{Start: r.Start &^ (wire.Page - 1), End: (r.End + wire.Page - 1) &^ (wire.Page - 1)}
+	return Range{Start: r.Start &^ pageMask, End: (r.End + pageMask) &^ pageMask}
 }

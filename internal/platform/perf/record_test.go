@@ -78,7 +78,7 @@ func TestTheKernelLaysAPreciseRecordOutAsItIsRead(t *testing.T) {
 		if c.sample(&e, preciseFields); e.Address == touched {
 			require.Equal(t, cursor{data: []byte{}}, c, "all of the record is read, and no more")
 			require.Equal(t, []int{os.Getpid(), unix.Gettid()}, []int{int(e.PID), int(e.TID)})
-			require.Equal(t, t.Name(), runtime.FuncForPC(uintptr(e.PC)).Name()[len("memtrack/internal/perf."):])
+			require.Equal(t, t.Name(), runtime.FuncForPC(uintptr(e.PC)).Name()[len("memtrack/internal/platform/perf."):])
 			require.Equal(t, e.PC, e.Next)
 			require.True(t, slices.Contains(e.Registers[:], touched-40) || slices.Contains(e.Registers[:], touched))
 			require.Len(t, e.Stack, topOfStack)

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"memtrack/internal/model"
 	"memtrack/internal/platform/proc"
 )
 
@@ -113,8 +112,8 @@ func onlineCPUs() []int {
 	return parseList(fmt.Sprintf("0-%d", runtime.NumCPU()-1))
 }
 
-// Source returns how the session samples.
-func (s *Session) Source() model.AccessSource { return s.source.name }
+// SourceName says how the session samples, in the report's words: "pebs", "ibs" or "timer".
+func (s *Session) SourceName() string { return s.source.name }
 
 // Attach starts to sample a process and all that it will start, unless it has inherited that.
 func (s *Session) Attach(pid int) error {

@@ -9,8 +9,6 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"memtrack/internal/model"
 )
 
 // The periods are odd, so as not to keep step with a program's loops or timers. Each gives a few thousand samples a second.
@@ -22,7 +20,7 @@ const (
 
 // A source is a way to sample.
 type source struct {
-	name   model.AccessSource
+	name   string
 	fields uint64
 	groups []group
 }
@@ -51,13 +49,13 @@ func open(attributes unix.PerfEventAttr, tid, cpu, leader int) (int, error) {
 
 // sources lists what is worth trying, the best first. devices is /sys/bus/event_source/devices.
 func sources(devices fs.FS) []source {
-	timer := source{model.SourceTimer, tickFields, []group{{events: []unix.PerfEventAttr{software(unix.PERF_COUNT_SW_CPU_CLOCK, uint64(tickPeriod))}}}}
+	timer := source{"timer", tickFields, []group{{events: []unix.PerfEventAttr{software(unix.PERF_COUNT_SW_CPU_CLOCK, uint64(tickPeriod))}}}}
 	return slices.Concat(pebs(devices, "cpu"), pebs(devices, "cpu_core", "cpu_atom"), ibs(devices), []source{timer})
 }
 
 // pebs needs all the units, since on a hybrid processor a thread may run on either sort of core.
 func pebs(devices fs.FS, units ...string) []source {
-	found := source{name: model.SourcePEBS, fields: preciseFields}
+	found := source{name: "pebs", fields: preciseFields}
 	for _, name := range units {
 		u := unit{devices, name}
 		loads, hasLoads := u.event(u.read("events/mem-loads"))
@@ -89,7 +87,7 @@ func ibs(devices fs.FS) (found []source) {
 	}{{"cnt_ctl=1,swfilt=1", unix.PerfBitExcludeKernel}, {"cnt_ctl=1", 0}} {
 		if event, ok := u.event(way.terms); ok {
 			event.Sample, event.Bits = ibsPeriod, way.bits
-			found = append(found, source{model.SourceIBS, preciseFields, []group{{events: []unix.PerfEventAttr{event}}}})
+			found = append(found, source{"ibs", preciseFields, []group{{events: []unix.PerfEventAttr{event}}}})
 		}
 	}
 	return found
