@@ -1,8 +1,9 @@
 package inventory
 
 import (
-	"memtrack/internal/analysis/roots"
 	"memtrack/internal/base/span"
+	"memtrack/internal/platform/libc"
+	"memtrack/internal/platform/proc"
 )
 
 // struct malloc_state is the same from glibc 2.27 to 2.42.
@@ -32,16 +33,16 @@ type arenas struct {
 func (a *auditor) findArenas() *arenas {
 	var found arenas
 	read := func(lists span.Range) {
-		if words := roots.Words(a.Memory, lists.Start, fastBins+1); words != nil {
+		if words := proc.Words(a.Memory, lists.Start, fastBins+1); words != nil {
 			found.all = append(found.all, arena{fast: words[:fastBins], top: words[fastBins]})
 		}
 	}
-	if a.landmarks.MainArena.End != 0 {
-		read(a.landmarks.MainArena)
+	if lists := a.Library().MainArena(libc.NewProcess(a.Memory, a.Mappings, &a.Layout)); lists.End != 0 {
+		read(lists)
 	}
 	var heaps, records, trimmed []span.Range
 	for _, r := range a.landmarks.Heaps {
-		info := roots.Words(a.Memory, r.Start, 3)
+		info := proc.Words(a.Memory, r.Start, 3)
 		if info == nil {
 			continue
 		}
@@ -50,7 +51,7 @@ func (a *auditor) findArenas() *arenas {
 		owner, end := info[0], r.Start+min(info[2], lengthOf(r))
 		firstChunk := r.Start + owner%infoSizes
 		if owner == firstChunk {
-			if lists := roots.ArenaLists(a.Memory, span.Range{Start: owner, End: owner + arenaBytes}); lists.End != 0 {
+			if lists := libc.ArenaLists(a.Memory, span.Range{Start: owner, End: owner + arenaBytes}); lists.End != 0 {
 				read(lists)
 				firstChunk = lists.End + arenaTail
 			}

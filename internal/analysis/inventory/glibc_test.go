@@ -54,6 +54,8 @@ func (image) KnowsPages() bool              { return false }
 func (image) Touched(r span.Range) span.Set { return span.Of(r) }
 func (image) Copied(r span.Range) span.Set  { return span.Of(r) }
 
+func (image) Resident(r span.Range) span.Set { return span.Of(r) }
+
 func (m image) put(address, word uint64) { binary.LittleEndian.PutUint64(m[address-libcData:], word) }
 
 // build lays out a cache; three live blocks of 20 bytes; three chunks of 48 in the cache; three of 32 in a fast bin;

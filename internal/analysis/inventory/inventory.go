@@ -28,7 +28,7 @@ type Process struct {
 	roots.Process
 	// OwnMappings is what the program has mapped for itself.
 	OwnMappings span.Set
-	// Resident returns the resident parts of a range, if Memory knows pages.
+	// Resident is ignored.
 	Resident func(span.Range) span.Set
 	// Totals returns the kernel's figures, if they can be had.
 	Totals func() (proc.Totals, bool)
@@ -90,7 +90,7 @@ func (a *auditor) measureResidence() {
 	if a.Memory.KnowsPages() {
 		a.resident = span.Set{}
 		for _, r := range a.unsorted {
-			a.resident = append(a.resident, a.Resident(r)...)
+			a.resident = append(a.resident, a.Memory.Resident(r)...)
 		}
 	} else {
 		a.note("resident sizes are unknown, because the process's pagemap in /proc cannot be read")

@@ -3,8 +3,8 @@ package inventory
 import (
 	"slices"
 
-	"memtrack/internal/analysis/roots"
 	"memtrack/internal/base/span"
+	"memtrack/internal/platform/proc"
 )
 
 // smallCacheBins is how many bins of a thread's cache hold chunks of one size each.
@@ -72,7 +72,7 @@ func (w *walker) threadCaches() (chunks []span.Range) {
 	tried := map[uint64]bool{}
 	for _, pointer := range w.landmarks.ThreadPointers {
 		for _, r := range span.Of(w.staticTLS(pointer)).Within(w.anonymous) {
-			for _, word := range roots.Words(w.Memory, r.Start, int(lengthOf(r)/8)) {
+			for _, word := range proc.Words(w.Memory, r.Start, int(lengthOf(r)/8)) {
 				if word != 0 && w.mayLink(word) && !w.live.Contains(word) && !tried[word] {
 					tried[word] = true
 					chunks = append(chunks, w.threadCache(word)...)
@@ -93,7 +93,7 @@ func (w *walker) threadCache(address uint64) (chunks []span.Range) {
 		return nil
 	}
 	layout := cacheLayouts[at]
-	heads := roots.Words(w.Memory, address+uint64(layout.bins*layout.counterBytes), layout.bins)
+	heads := proc.Words(w.Memory, address+uint64(layout.bins*layout.counterBytes), layout.bins)
 	if heads == nil || slices.ContainsFunc(heads, func(head uint64) bool { return !w.mayLink(head) }) {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 
-	"memtrack/internal/analysis/roots"
 	"memtrack/internal/base/span"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/proc"
@@ -98,14 +97,14 @@ func (a *auditor) loaderRecords() span.Set {
 	data := proc.Select(a.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable }).Within(loader)
 	visited := map[uint64]bool{}
 	for _, r := range data {
-		for _, word := range roots.Words(a.Memory, r.Start, int(lengthOf(r)/8)) {
+		for _, word := range proc.Words(a.Memory, r.Start, int(lengthOf(r)/8)) {
 			// A pointer to the start of a page may be one past the end of the loader's memory.
 			if word%wire.Page != 0 {
 				mark(word)
 			}
 			for module := word; !visited[module] && (a.anonymous.Contains(module) || data.Contains(module)); {
 				visited[module] = true
-				fields := roots.Words(a.Memory, module, moduleWords)
+				fields := proc.Words(a.Memory, module, moduleWords)
 				if fields == nil || fields[realModuleWord] != module {
 					break
 				}

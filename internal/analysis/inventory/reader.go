@@ -3,8 +3,8 @@ package inventory
 import (
 	"encoding/binary"
 
-	"memtrack/internal/analysis/roots"
 	"memtrack/internal/base/span"
+	"memtrack/internal/platform/proc"
 	"memtrack/wire"
 )
 
@@ -14,7 +14,7 @@ const maxWindow = 256 << 10
 // A reader reads a process through a window, which grows while the addresses that it is asked for follow each other
 // closely. So a heap of small chunks is streamed, and a large chunk costs a page.
 type reader struct {
-	memory roots.Memory
+	memory proc.Reader
 	// allowed keeps the window off files and devices, which a read could change.
 	allowed span.Set
 	start   uint64

@@ -2,12 +2,11 @@ package leak
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
-	"memtrack/wire"
+	"memtrack/internal/platform/arch"
 )
 
 const (
@@ -124,27 +123,10 @@ func (b *builder) begin(id uint32) {
 	}
 }
 
-// reach returns the memory to read for a block. It never enters a page that the allocator might not have.
-func (b *builder) reach(block batched) span.Range {
-	r := span.Range{Start: block.address &^ 7, End: (block.address + block.size) &^ 7}
-	switch b.Slop {
-	case GlibcSlop:
-		const maxSpare, minMapped = 40, 128 << 10
-		r = span.Range{Start: r.Start - 8, End: min(r.End+maxSpare, span.Pages(span.Range{End: r.End + 1}).End)}
-		if block.size >= minMapped && block.address%wire.Page == 16 {
-			r.End = span.Pages(r).End
-		}
-	case UnknownSlop:
-		step := max(16, uint64(1)<<bits.Len64(block.size)/8)
-		r.End = min(r.Start+(block.size+step-1)&^(step-1), span.Pages(r).End)
-	}
-	return r
-}
-
 func (b *builder) add(block batched) error {
-	r := b.reach(block)
+	r := b.Slop.Extent(block.address, block.size)
 	// A gap of less than a page lies in pages that its two neighbours show to be mapped.
-	if len(b.batch) > 0 && (r.Start < b.window.Start || r.Start >= b.window.End+wire.Page || r.End > b.window.Start+chunkBytes) {
+	if len(b.batch) > 0 && (r.Start < b.window.Start || r.Start >= b.window.End+arch.PageSize || r.End > b.window.Start+chunkBytes) {
 		if err := b.flush(); err != nil {
 			return err
 		}
@@ -169,12 +151,8 @@ func (b *builder) flush() error {
 		return err
 	}
 	for _, block := range b.batch {
-		r := b.reach(block)
-		words := window[(r.Start-b.window.Start)/8 : (r.End-b.window.Start)/8]
-		if b.Slop == GlibcSlop {
-			usable := max(words[0]&^15-8, block.size) / 8
-			words = words[1:][:min(usable, uint64(len(words)-1))]
-		}
+		r := b.Slop.Extent(block.address, block.size)
+		words := b.Slop.Usable(window[(r.Start-b.window.Start)/8:(r.End-b.window.Start)/8], block.size)
 		b.begin(block.id)
 		b.nodes[block.id] |= b.traitsOf(words, block.size)
 		if b.Locate {

@@ -13,29 +13,13 @@ import (
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
-)
-
-// Memory reads a stopped process. It is safe for concurrent use.
-type Memory interface {
-	// Read fills the buffer, or fails.
-	Read(buffer []byte, address uint64) error
-	// Touched returns the parts of a range that may hold anything that the process wrote.
-	Touched(r span.Range) span.Set
-}
-
-// Slop says how far past its requested size a block may hold pointers.
-type Slop int
-
-// The values of Slop.
-const (
-	NoSlop      Slop = iota // The program has never asked for a block's usable size.
-	GlibcSlop               // Up to the size in glibc's chunk header.
-	UnknownSlop             // Up to the size class that other allocators would round to.
+	"memtrack/internal/platform/libc"
+	"memtrack/internal/platform/proc"
 )
 
 // A Process is what a scan needs to know.
 type Process struct {
-	Memory Memory
+	Memory proc.AddressSpace
 	Blocks *heap.Index
 	Roots  span.Set
 	// Registers are roots too. A stack pointer keeps the whole of the block that it is in, as a coroutine's does.
@@ -46,7 +30,7 @@ type Process struct {
 	// Inherited reports those of blocks that an ancestor answers for. Any pointer into either sort keeps it.
 	Exempt, Inherited func(site uint32) bool
 	HasIgnored        bool
-	Slop              Slop
+	Slop              libc.Slop
 	// Locate has the scan note where in its block each pointer lies, which takes four bytes for each.
 	Locate bool
 	// Progress, if set, is told of each step of the work.
@@ -61,7 +45,7 @@ type chunk [chunkBytes / 8]uint64
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 // read copies the whole words of a range, of which there are at most a chunk's worth.
-func (c *chunk) read(memory Memory, r span.Range) ([]uint64, error) {
+func (c *chunk) read(memory proc.Reader, r span.Range) ([]uint64, error) {
 	words := c[:(r.End-r.Start)/8]
 	if len(words) == 0 {
 		return nil, nil

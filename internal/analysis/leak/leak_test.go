@@ -13,6 +13,7 @@ import (
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/testenv"
 )
 
@@ -26,6 +27,7 @@ const (
 
 // A world is a process made of words. Block i lies at address(i) and has site i+1.
 type world struct {
+	proc.AddressSpace
 	words  map[uint64]uint64
 	table  *heap.Table
 	broken uint64

@@ -11,6 +11,8 @@ import (
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 )
@@ -29,6 +31,7 @@ type Module struct {
 
 // A Map is the layout of a process's memory.
 type Map struct {
+	CLibrary libc.Library
 	// PID is also the id of the thread that the first stack belongs to.
 	PID int
 	// ExecutableBias tells the executable from the libraries.
@@ -48,9 +51,9 @@ type Map struct {
 	stacks, tls     areas
 }
 
-// NewMap returns an empty map. open returns the file behind a mapping, or nil; the map takes over the reference.
-func NewMap(open func(*proc.Mapping) *symbol.Object) *Map {
-	return &Map{open: open, threads: map[int]Thread{}}
+// New returns an empty map. open returns the file behind a mapping, or nil; the map takes over the reference.
+func New(library libc.Library, open func(*proc.Mapping) *symbol.Object) *Map {
+	return &Map{CLibrary: library, open: open, threads: map[int]Thread{}}
 }
 
 // Update takes the process's present mappings, and opens any new modules. What has been unmapped since the last call stays
@@ -121,7 +124,7 @@ func (m *Map) moduleFrom(mappings []proc.Mapping) *Module {
 
 // isSecondCopy recognises a file that the program has mapped to read it, just below where the loader has put it.
 func isSecondCopy(first, next *proc.Mapping) bool {
-	return next.Inode == first.Inode && next.Offset == 0 && !first.Executable && first.End-first.Start > pageSize
+	return next.Inode == first.Inode && next.Offset == 0 && !first.Executable && first.End-first.Start > arch.PageSize
 }
 
 // Module returns the module whose code or data holds an address, or nil.
@@ -147,6 +150,15 @@ func (m *Map) Mapping(address uint64) *proc.Mapping {
 		return mapping
 	}
 	return nil
+}
+
+// MappedChunk returns the pages of the block around an address if the C library's malloc has mapped that block by
+// itself, or else an empty range.
+func (m *Map) MappedChunk(memory proc.Reader, address uint64) span.Range {
+	if mapping := m.Mapping(address); mapping != nil {
+		return m.CLibrary.MappedChunk(memory, mapping, address)
+	}
+	return span.Range{}
 }
 
 // Frozen returns a copy for another goroutine to resolve addresses by, until the original is released.

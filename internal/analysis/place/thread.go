@@ -1,39 +1,13 @@
 package place
 
 import (
-	"encoding/binary"
 	"slices"
 	"sort"
 
 	"memtrack/internal/base/span"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 )
-
-// What glibc keeps at the thread pointer.
-const (
-	descriptorSize, idOffset = 0x900, 0x2d0
-	// vectorOffset is that of the pointer to the vector of the thread's TLS blocks, whose length is in the entry before it.
-	vectorOffset, vectorEntrySize = 8, 16
-)
-
-// Memory reads the process.
-type Memory interface {
-	Read(buffer []byte, address uint64) error
-}
-
-// wordAt returns 0 for what cannot be read.
-func wordAt(memory Memory, address uint64) uint64 {
-	var word [8]byte
-	if memory.Read(word[:], address) != nil {
-		return 0
-	}
-	return binary.LittleEndian.Uint64(word[:])
-}
-
-// ThreadID returns the id by which a thread knows itself, or 0. Only glibc keeps it there, so the caller checks it.
-func ThreadID(memory Memory, threadPointer uint64) int {
-	return int(uint32(wordAt(memory, threadPointer+idOffset)))
-}
 
 // A Thread is known by any address in its stack. The other fields may be 0.
 type Thread struct {
@@ -79,7 +53,7 @@ func (m *Map) KnowsStack(thread Thread) bool {
 
 // AddThread notes a thread, after the Update that shows its stack. Calling it again for a known thread is cheap. With
 // memory, which may be nil, and the thread pointer, it also finds the thread's TLS.
-func (m *Map) AddThread(thread Thread, memory Memory) {
+func (m *Map) AddThread(thread Thread, memory proc.Reader) {
 	if !m.KnowsStack(thread) || m.threads[thread.ID].ThreadPointer != thread.ThreadPointer {
 		m.addStack(thread)
 	}
@@ -87,7 +61,7 @@ func (m *Map) AddThread(thread Thread, memory Memory) {
 		return
 	}
 	m.threads[thread.ID] = thread
-	m.tls.add(area{Range: span.Range{Start: thread.ThreadPointer, End: thread.ThreadPointer + descriptorSize}, thread: thread.ID})
+	m.tls.add(area{Range: m.CLibrary.ThreadRecord(thread.ThreadPointer), thread: thread.ID})
 	for _, module := range m.modules {
 		if start := m.threadBlock(module, thread.ThreadPointer, memory); start != 0 {
 			m.tls.add(area{span.Range{Start: start, End: start + module.tls.Size}, thread.ID, module})
@@ -103,7 +77,7 @@ func (m *Map) addStack(thread Thread) {
 	}
 	stack := mapping.Range
 	if stack.Contains(thread.ThreadPointer) && thread.ThreadPointer > thread.StackPointer {
-		stack.End = min(stack.End, span.Pages(span.Range{End: thread.ThreadPointer + descriptorSize}).End)
+		stack.End = min(stack.End, span.Pages(m.CLibrary.ThreadRecord(thread.ThreadPointer)).End)
 	}
 	m.stacks.add(area{Range: stack, thread: thread.ID})
 }
@@ -115,13 +89,13 @@ type moduleTLS struct {
 	index uint64
 }
 
-func (m *Map) readTLS(module *Module, memory Memory) *moduleTLS {
+func (m *Map) readTLS(module *Module, memory proc.Reader) *moduleTLS {
 	tls := &moduleTLS{ThreadBlock: module.Object.ThreadBlock()}
 	if tls.Size == 0 || module.Bias == m.ExecutableBias {
 		return tls
 	}
 	slot, ok := module.Object.ThreadSlot()
-	switch word := wordAt(memory, module.Bias+slot.Address); {
+	switch word := proc.Word(memory, module.Bias+slot.Address); {
 	case !ok || word == 0:
 		return &moduleTLS{}
 	case slot.IsIndex:
@@ -133,8 +107,7 @@ func (m *Map) readTLS(module *Module, memory Memory) *moduleTLS {
 }
 
 // threadBlock returns the start of a thread's block for a module, or 0.
-func (m *Map) threadBlock(module *Module, threadPointer uint64, memory Memory) uint64 {
-	const unallocated = ^uint64(0)
+func (m *Map) threadBlock(module *Module, threadPointer uint64, memory proc.Reader) uint64 {
 	if module.tls == nil {
 		module.tls = m.readTLS(module, memory)
 	}
@@ -144,10 +117,5 @@ func (m *Map) threadBlock(module *Module, threadPointer uint64, memory Memory) u
 	case module.tls.index == 0:
 		return threadPointer - module.tls.Below
 	}
-	vector := wordAt(memory, threadPointer+vectorOffset)
-	start := wordAt(memory, vector+module.tls.index*vectorEntrySize)
-	if module.tls.index > wordAt(memory, vector-vectorEntrySize) || start == unallocated {
-		return 0
-	}
-	return start
+	return m.CLibrary.TLSBlock(memory, threadPointer, module.tls.index)
 }

@@ -6,11 +6,11 @@
 package roots
 
 import (
-	"encoding/binary"
 	"strings"
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
 	"memtrack/wire"
 )
@@ -22,19 +22,12 @@ const minFiltered = 32 << 10
 // kernel takes them out of a process's page table, but to read one that was never touched makes it real.
 const maxSharedUnfiltered = 16 << 20
 
-// Memory reads a stopped process.
-type Memory interface {
-	Read(buffer []byte, address uint64) error
-	KnowsPages() bool
-	Touched(r span.Range) span.Set
-	Copied(r span.Range) span.Set
-}
-
 // A Process is what is known of a stopped process.
 type Process struct {
-	Memory   Memory
+	Memory   proc.AddressSpace
 	Mappings []proc.Mapping
 	Layout   wire.Layout
+	Libc     libc.Library
 	Threads  []proc.Thread
 	Blocks   *heap.Index
 	// Allocator is the module whose data is all an allocator's, or empty.
@@ -53,7 +46,7 @@ type Process struct {
 // Find returns the roots.
 func Find(p *Process) span.Set {
 	f := newFinder(p)
-	holes := f.deadStacks().With(p.Layout.Library).With(p.Claims[wire.OwnerMemtrack]...).With(f.mainArena())
+	holes := f.deadStacks().With(p.Layout.Library).With(p.Claims[wire.OwnerMemtrack]...).With(f.library.MainArena(f.view))
 	if !p.WholeHeap && !p.Sampled {
 		holes = holes.With(f.allocatorMemory()...)
 	}
@@ -71,27 +64,12 @@ func Constant(mappings []proc.Mapping) span.Set {
 
 type finder struct {
 	*Process
-	// anonymous is the private, writable memory that no file lies behind.
-	anonymous span.Set
+	library libc.Library
+	view    *libc.Process
 }
 
 func newFinder(p *Process) *finder {
-	return &finder{p, proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable && m.Anonymous() && !m.Shared })}
-}
-
-func (f *finder) words(address uint64, count int) []uint64 { return Words(f.Memory, address, count) }
-
-// Words reads words of a process, or returns nil.
-func Words(memory Memory, address uint64, count int) []uint64 {
-	raw := make([]byte, 8*count)
-	if memory.Read(raw, address) != nil {
-		return nil
-	}
-	words := make([]uint64, count)
-	for i := range words {
-		words[i] = binary.LittleEndian.Uint64(raw[8*i:])
-	}
-	return words
+	return &finder{p, p.Library(), libc.NewProcess(p.Memory, p.Mappings, &p.Layout)}
 }
 
 // mayHoldPointers leaves out devices, whose reads have effects, the kernel's own pages, and memtrack's rings.
@@ -125,7 +103,7 @@ func (f *finder) written(holes span.Set) span.Set {
 			switch {
 			case m.Anonymous() && r.End-r.Start < minFiltered:
 				ranges = append(ranges, r)
-			case m.Shared && r.End-r.Start <= maxSharedUnfiltered && f.words(r.End-8, 1) != nil:
+			case m.Shared && r.End-r.Start <= maxSharedUnfiltered && proc.Words(f.Memory, r.End-8, 1) != nil:
 				ranges = append(ranges, r)
 			case m.Shared || m.Anonymous():
 				ranges = append(ranges, f.Memory.Touched(r)...)
@@ -151,7 +129,14 @@ func (f *finder) isRelocated(index int) bool {
 
 // allocatorMemory returns where free memory and the allocator's records lie, both full of stale pointers.
 func (f *finder) allocatorMemory() span.Set {
-	return f.Claims[wire.OwnerAllocator].With(f.glibcArenas()...).With(f.Allocator).With(f.breakHeap()...)
+	return f.Claims[wire.OwnerAllocator].With(f.threadHeaps()...).With(f.Allocator).With(f.breakHeap()...)
+}
+
+func (f *finder) threadHeaps() []span.Range {
+	if !f.Threaded {
+		return nil
+	}
+	return f.library.ThreadHeaps(f.view)
 }
 
 // breakHeap returns the memory below the program break that the program has not taken for itself.
@@ -176,7 +161,7 @@ func (f *finder) withoutBlocks(roots span.Set) span.Set {
 		for block := range f.Blocks.Overlapping(r.Start, r.End) {
 			extent := span.Range{Start: block.Address, End: block.Address + block.Size}
 			// A mapped chunk that has shrunk keeps its old bytes up to the end of its last page.
-			if !f.WholeHeap && block.Address%wire.Page == chunkHeader && f.anonymous.Contains(block.Address) {
+			if !f.WholeHeap && f.library.MayBeMapped(block.Address) && f.view.Data.Contains(block.Address) {
 				extent = span.Pages(extent)
 			}
 			blocks = append(blocks, extent)

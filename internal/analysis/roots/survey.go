@@ -5,37 +5,28 @@ import (
 	"slices"
 
 	"memtrack/internal/base/span"
+	"memtrack/internal/platform/libc"
 )
 
-// Landmarks are the parts of a process that glibc made, as far as they are recognised.
+// Landmarks are the heaps and stacks that the C library has made in a process, as far as they are recognised.
 type Landmarks struct {
-	// Break is the memory below the program break, less what the program took for itself.
+	// Break is the memory below the program break, without what the program took for itself.
 	Break span.Set
-	// MainArena is as [ArenaLists] gives it.
-	MainArena span.Range
-	// Heaps are the writable parts of the heaps of thread arenas. Each starts with its heap_info.
+	// Heaps are the allocator's other heaps.
 	Heaps []span.Range
-	// Stacks and ThreadPointers include those of finished threads, and of those that a fork left behind.
+	// Stacks and ThreadPointers include those of finished threads, and in a forked child those of its parent's threads.
 	Stacks         span.Set
 	ThreadPointers []uint64
 }
 
-// Survey finds the landmarks of a process.
+// Survey finds the landmarks of a process. It reads Memory, Mappings, Layout, Libc, Threads, Claims and Threaded.
 func Survey(p *Process) Landmarks {
 	f := newFinder(p)
-	records := map[uint64]threadRecord{}
-	if p.Threaded {
-		records = f.listedThreads()
-	}
-	for _, thread := range p.Threads {
-		if _, listed := records[thread.ThreadPointer]; !listed {
-			records[thread.ThreadPointer], _ = f.readThread(thread.ThreadPointer)
-		}
-	}
-	records[p.Layout.MainThreadPointer] = threadRecord{}
+	records := f.threadRecords()
+	records[p.Layout.MainThreadPointer] = libc.Thread{}
 	var stacks []span.Range
 	for _, record := range records {
-		stacks = append(stacks, record.stack)
+		stacks = append(stacks, record.Stack)
 	}
 	for i := range p.Mappings {
 		if m := &p.Mappings[i]; m.Contains(p.Layout.StackEnd) || m.Path == "[stack]" {
@@ -43,7 +34,7 @@ func Survey(p *Process) Landmarks {
 		}
 	}
 	return Landmarks{
-		Break: f.breakHeap(), MainArena: f.mainArena(), Heaps: f.glibcArenas(),
+		Break: f.breakHeap(), Heaps: f.threadHeaps(),
 		Stacks: span.Of(stacks...), ThreadPointers: slices.Sorted(maps.Keys(records)),
 	}
 }

@@ -4,6 +4,7 @@ package proc
 import (
 	"bytes"
 	"fmt"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,18 @@ type Mapping struct {
 
 // Anonymous reports whether no file lies behind the mapping.
 func (m *Mapping) Anonymous() bool { return !strings.HasPrefix(m.Path, "/") }
+
+// PrivateData reports whether the mapping is private, anonymous, readable and writable, as heaps and stacks are.
+func (m *Mapping) PrivateData() bool { return m.Readable && m.Writable && m.Anonymous() && !m.Shared }
+
+// Find returns the mapping that holds an address, or nil. The mappings are in address order, as the kernel lists them.
+func Find(mappings []Mapping, address uint64) *Mapping {
+	i := sort.Search(len(mappings), func(i int) bool { return mappings[i].End > address })
+	if i < len(mappings) && mappings[i].Contains(address) {
+		return &mappings[i]
+	}
+	return nil
+}
 
 // Select returns the addresses of the mappings that pass a test.
 func Select(mappings []Mapping, wanted func(*Mapping) bool) span.Set {

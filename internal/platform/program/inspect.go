@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/libc"
 )
 
 // Inspect says in one line why the library cannot enter the program at path, which will run unchecked.
@@ -52,9 +54,9 @@ func obstacle(h header) string {
 		return fmt.Sprintf("is built for another processor (%s); build it for %s", machine, nativeName)
 	case h.narrow:
 		return "is a 32-bit program; build it for " + nativeName
-	case strings.HasPrefix(filepath.Base(h.loader), "ld-musl-"):
-		return "uses the musl C library; build it against glibc"
-	case h.loader == "" && !strings.HasPrefix(h.soname, "ld-linux"): // The loader, run by hand, does preload.
+	case libc.Unsupported(h.loader) != "":
+		return "uses the " + libc.Unsupported(h.loader) + " C library; build it against glibc"
+	case h.loader == "" && !libc.IsLoader(h.soname): // The loader, run by hand, does preload.
 		return "is statically linked, so no library can be preloaded; link it dynamically"
 	}
 	return ""

@@ -1,0 +1,107 @@
+// Package libc holds what the collector knows of a program's C library: its allocator, its thread records, its loader
+// and the names of its files and functions.
+//
+// [Of] chooses a [Library] for each process, because one process tree may mix libraries. To support another library,
+// implement Library as the glibc files do, return it from Of, and add its names to names.go.
+package libc
+
+import (
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/platform/proc"
+	"memtrack/wire"
+)
+
+// A Library is one implementation of the C library.
+type Library interface {
+	Allocator
+	Threads
+	// Name is the name that reports give to the library's allocator.
+	Name() string
+	// StopSignal is the signal that stops a thread for a scan. The library lets no program block it.
+	StopSignal() unix.Signal
+	// TrimStartFrames returns how many frames of a complete stack remain, counted from the innermost, without those
+	// that the library runs before main or before a thread's start function. frame gives the address of a frame and the
+	// path of its module.
+	TrimStartFrames(layout *wire.Layout, depth int, frame func(i int) (pc uint64, module string)) int
+}
+
+// Of returns the C library of the process that has the layout. Only programs that use glibc can load memtrack.
+func Of(*wire.Layout) Library { return Glibc }
+
+// An Allocator knows the library's malloc. Its answers apply to live blocks only if [ProvidesMalloc].
+type Allocator interface {
+	// Slop says how far past its requested size a block of this allocator is usable.
+	Slop() Slop
+	// MainArena returns the allocator's lists in the library's own data, or an empty range. They are no roots.
+	MainArena(p *Process) span.Range
+	// ThreadHeaps returns the heaps that the allocator has mapped besides the one below the program break.
+	ThreadHeaps(p *Process) []span.Range
+	// GuessHeaps recognises heaps by their mappings alone, for a process that is running.
+	GuessHeaps(mappings []proc.Mapping) span.Set
+	// MayBeMapped reports whether a block at the address may have a mapping to itself.
+	MayBeMapped(address uint64) bool
+	// MappedChunk returns the pages of the block around an address if the allocator has mapped that block by itself,
+	// or else an empty range. The mapping holds the address.
+	MappedChunk(memory proc.Reader, mapping *proc.Mapping, address uint64) span.Range
+}
+
+// Threads knows the record that the library keeps for each thread. Threads are identified by their thread pointers.
+type Threads interface {
+	// ListThreads returns the threads on the library's own lists. They include finished threads whose stacks are
+	// still mapped, and in a forked child the other threads of its parent.
+	ListThreads(p *Process) map[uint64]Thread
+	// ReadThread returns the record of one thread, or the zero Thread if there is none at that thread pointer.
+	ReadThread(p *Process, threadPointer uint64) Thread
+	// ThreadRecord returns the addresses of a thread's record.
+	ThreadRecord(threadPointer uint64) span.Range
+	// ThreadID returns the id of a thread in its own PID namespace. A thread that the library did not create has
+	// something else in that place, so the caller must check the result.
+	ThreadID(memory proc.Reader, threadPointer uint64) int
+	// TLSBlock returns the start of a thread's variables of the module with that TLS index, or 0 if it has none yet.
+	TLSBlock(memory proc.Reader, threadPointer, index uint64) uint64
+}
+
+// A Thread is what the library's record of a thread says.
+type Thread struct {
+	// Stack is the memory that holds the thread's stack, its TLS and its record. It is empty if it is not known, as for
+	// the main thread.
+	Stack span.Range
+	// Dead is the part of Stack that the program can no longer use once the thread has finished. It leaves out the
+	// thread's result until the thread is Released.
+	Dead span.Range
+	// Released is set once the thread has been joined, or has finished while detached.
+	Released bool
+}
+
+// A Process is a stopped process, in which a Library can look for its structures.
+type Process struct {
+	Memory   proc.AddressSpace
+	Mappings []proc.Mapping
+	Layout   *wire.Layout
+	// Data covers the mappings that are [proc.Mapping.PrivateData].
+	Data span.Set
+}
+
+// NewProcess returns a Process with all its fields set.
+func NewProcess(memory proc.AddressSpace, mappings []proc.Mapping, layout *wire.Layout) *Process {
+	return &Process{memory, mappings, layout, proc.Select(mappings, (*proc.Mapping).PrivateData)}
+}
+
+// ProvidesMalloc reports whether a process gets malloc from its C library, and not from another module.
+func ProvidesMalloc(layout *wire.Layout) bool { return layout.Allocator == layout.Libc }
+
+// DedicatedAllocator returns the module that provides malloc if it does nothing else, as jemalloc's library does, and
+// otherwise an empty range. Any other module, such as a library of the program's that wraps malloc, may hold the
+// program's pointers, so its data and its mappings must stay roots.
+func DedicatedAllocator(layout *wire.Layout, mappings []proc.Mapping) span.Range {
+	m := proc.Find(mappings, layout.Allocator.Start)
+	if m == nil || ProvidesMalloc(layout) || !strings.Contains(filepath.Base(m.Path), "alloc") {
+		return span.Range{}
+	}
+	return layout.Allocator
+}
