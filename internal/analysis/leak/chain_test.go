@@ -9,9 +9,9 @@ import (
 	"pgregory.net/rapid"
 
 	"memtrack/internal/analysis/leak"
-	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/proc"
 )
 
 // eachItsOwn gives every site a stack and a line of its own, so that no step collapses.
@@ -286,6 +286,7 @@ func TestAPointerDeepInAHugeBlockIsLocated(t *testing.T) {
 
 // A longList is a list, or a ring, whose memory is worked out as it is read.
 type longList struct {
+	proc.AddressSpace
 	blocks int
 	ring   bool
 }
@@ -308,8 +309,6 @@ func (l longList) Read(buffer []byte, at uint64) error {
 	}
 	return nil
 }
-
-func (longList) Touched(r span.Range) span.Set { return span.Of(r) }
 
 func (l longList) scan(t *testing.T, site func() uint32) (*leak.Result, []leak.Pointer) {
 	w := linked()

@@ -5,6 +5,7 @@ import (
 
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol"
 	"memtrack/internal/symbol/ctype"
 )
@@ -23,7 +24,7 @@ type Query struct {
 	// PC is the address in the process of the instruction that accessed it, or 0. It gives a type to a block whose site
 	// gives none, and with the Registers from before that instruction it names a local variable.
 	PC        uint64
-	Registers symbol.Registers
+	Registers arch.FrameRegisters
 }
 
 // A Place is what lies at an address.
@@ -169,7 +170,7 @@ func (p *Place) setType(whole *ctype.Type, offset uint64) {
 // learnFromInstruction names a local variable, or gives a type to what has none but bytes, such as a program's own pool.
 func (p *Place) learnFromInstruction(module *Module) {
 	pc := p.PC - module.Bias
-	if p.Location == model.StackMemory && p.Registers != (symbol.Registers{}) {
+	if p.Location == model.StackMemory && p.Registers != (arch.FrameRegisters{}) {
 		p.setVariable(module.Object.Local(pc, p.Registers, p.Address))
 	}
 	if p.Type != nil && !p.Type.IsByte() {

@@ -101,7 +101,7 @@ func (m *Map) readTLS(module *Module, memory proc.Reader) *moduleTLS {
 	case slot.IsIndex:
 		tls.index = word
 	default:
-		tls.Below = slot.Offset - word
+		tls.FromThreadPointer = word - slot.Offset
 	}
 	return tls
 }
@@ -115,7 +115,7 @@ func (m *Map) threadBlock(module *Module, threadPointer uint64, memory proc.Read
 	case module.tls.Size == 0:
 		return 0
 	case module.tls.index == 0:
-		return threadPointer - module.tls.Below
+		return threadPointer + module.tls.FromThreadPointer
 	}
 	return m.CLibrary.TLSBlock(memory, threadPointer, module.tls.index)
 }

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 
 	"memtrack/internal/base/span"
-	"memtrack/internal/platform/arch"
 	"memtrack/wire"
 )
 
@@ -39,17 +38,16 @@ func (s Slop) HeaderBytes() uint64 {
 // It never reaches into a page that the allocator might not have mapped.
 func (s Slop) Extent(address, size uint64) span.Range {
 	r := span.Range{Start: address &^ 7, End: (address + size) &^ 7}
-	pageMask := arch.PageSize - 1
 	switch s {
 	case ChunkSlop:
 		r.Start -= sizeField
-		r.End = min(r.End+maxPadding, (r.End|pageMask)+1)
+		r.End = min(r.End+maxPadding, span.Pages(span.Range{End: r.End + 1}).End)
 		if size >= minMappedChunk && isFirstInPage(address) {
-			r.End = (r.End + pageMask) &^ pageMask
+			r.End = span.Pages(r).End
 		}
 	case SizeClassSlop:
 		step := max(16, uint64(1)<<bits.Len64(size)/8)
-		r.End = min(r.Start+(size+step-1)&^(step-1), (r.End+pageMask)&^pageMask)
+		r.End = min(r.Start+(size+step-1)&^(step-1), span.Pages(r).End)
 	}
 	return r
 }

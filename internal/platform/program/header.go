@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/arch"
 )
 
 const (
@@ -76,7 +78,7 @@ func elfHeader(file io.ReaderAt, start []byte) header {
 		narrow:  elf.Class(wide.Ident[elf.EI_CLASS]) == elf.ELFCLASS32,
 		machine: elf.Machine(wide.Machine),
 	}
-	h.foreign = h.machine != nativeMachine && h.machine != narrowMachine
+	h.foreign = h.machine != arch.Machine && h.machine != arch.Machine32
 	var segments []elf.Prog64
 	if h.narrow {
 		segments = narrowSegments(file, start, order)

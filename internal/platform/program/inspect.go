@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/libc"
 )
 
@@ -51,9 +52,9 @@ func obstacle(h header) string {
 	switch {
 	case h.foreign:
 		machine := strings.ToLower(strings.TrimPrefix(h.machine.String(), "EM_"))
-		return fmt.Sprintf("is built for another processor (%s); build it for %s", machine, nativeName)
+		return fmt.Sprintf("is built for another processor (%s); build it for %s", machine, arch.Name)
 	case h.narrow:
-		return "is a 32-bit program; build it for " + nativeName
+		return "is a 32-bit program; build it for " + arch.Name
 	case libc.Unsupported(h.loader) != "":
 		return "uses the " + libc.Unsupported(h.loader) + " C library; build it against glibc"
 	case h.loader == "" && !libc.IsLoader(h.soname): // The loader, run by hand, does preload.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/arch"
 )
 
 const (
@@ -52,7 +54,7 @@ func checkLibrary(path string) error {
 		return err
 	}
 	if h := readHeader(path); !h.program || h.narrow || h.foreign {
-		return errors.New("not a shared library for " + nativeName)
+		return errors.New("not a shared library for " + arch.Name)
 	}
 	return nil
 }
