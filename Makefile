@@ -13,7 +13,7 @@ endif
 export GO
 export CGO_ENABLED := 1
 # Go's build cache does not see C files outside a package's folder, nor linker scripts, so their hash goes into the flags.
-OUTSIDE := shim.c include/memtrack.h wire/wire.h sampler/sampler.h preload/room.h preload/dormant.ld preload/exports.map
+OUTSIDE := shim.c $(sort $(wildcard include/*.h wire/*.h sampler/*.h preload/*.h preload/*.ld preload/*.map))
 export CGO_CFLAGS := -O2 -g $(CFLAGS) -DMT_SOURCES=$(shell cat $(OUTSIDE) | cksum | cut -d' ' -f1)
 
 GO_BUILD := $(GO) build -trimpath -buildvcs=false -tags netgo,osusergo

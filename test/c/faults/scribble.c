@@ -18,7 +18,7 @@ static void scribble(int all, unsigned value) {
     int found = 0;
     while (fgets(line, sizeof line, maps))
         if (strstr(line, "memtrack-rings") && strstr(line, " rw") && sscanf(line, "%p-%p", &start, &end) == 2) {
-            unsigned char *ring = start + MT_FAMILY_HEADER_BYTES + MT_PAGE;
+            unsigned char *ring = start + MT_REGION_HEADER_BYTES + MT_PAGE;
             fill(all ? start : ring, all ? end : ring + MT_RING_BYTES, value);
             found++;
         }
