@@ -130,9 +130,9 @@ func (a *accessSampler) sitesByStack() [][]access.Site {
 		return nil
 	}
 	books, groups := a.process.books, map[stacks.Node][]access.Site{}
-	for i, site := range books.Sites() {
-		if number := books.SiteAt(i); site.Space == "" {
-			node, _ := books.Site(number)
+	for i, site := range books.Counters().Sites() {
+		if number := books.Sites().At(i); site.Space == "" {
+			node, _ := books.Sites().Stack(number)
 			groups[node] = append(groups[node], access.Site{Number: number, PeakBytes: max(site.Peak.Bytes, site.Live.Bytes), LiveBytes: site.Live.Bytes})
 		}
 	}

@@ -11,7 +11,7 @@ import (
 type ancestry []ancestor
 
 type ancestor struct {
-	sites ledger.FrozenSites
+	sites *ledger.Sites
 	stackReader
 }
 
@@ -20,7 +20,7 @@ func (im *image) bequest() ancestry {
 	if im.collector.accessLog == nil {
 		return nil
 	}
-	heir := append(slices.Clone(im.ancestry), ancestor{im.books.FrozenSites(), *im.newStackReader()})
+	heir := append(slices.Clone(im.ancestry), ancestor{im.books.Sites(), *im.newStackReader()})
 	for i := range heir {
 		heir[i].ownLibrary = nil
 		for _, file := range heir[i].files {
@@ -33,7 +33,8 @@ func (im *image) bequest() ancestry {
 // find returns a nil reader for a site that no ancestor had.
 func (a ancestry) find(site uint32) (reader *stackReader, node stacks.Node, function uint32) {
 	for i := range a {
-		if node, function, ok := a[i].sites.Site(site); ok {
+		if a[i].sites.Contains(site) {
+			node, function = a[i].sites.Stack(site)
 			return &a[i].stackReader, node, function
 		}
 	}

@@ -58,7 +58,7 @@ func (im *image) callTable() *callTable {
 
 // callOf returns a number that is equal for the sites with equal stacks.
 func (n *namer) callOf(site uint32) int32 {
-	node, function := n.books.Site(site)
+	node, function := n.books.Sites().Stack(site)
 	return n.callTable().callOf(n.stackReader, node, function)
 }
 

@@ -41,6 +41,14 @@ func (im *image) Launching(path string) {
 	}
 }
 
+// Forking implements [ledger.Observer].
+func (im *image) Forking(slot uint32) {
+	if im.checkedAtFork == nil {
+		im.checkedAtFork = map[uint32]bool{}
+	}
+	im.checkedAtFork[slot] = im.checked
+}
+
 // ForkFailed implements [ledger.Observer].
 func (im *image) ForkFailed(index uint32) {
 	if slot, err := im.slot.Region().Open(index); err == nil {
@@ -52,10 +60,10 @@ func (im *image) ForkFailed(index uint32) {
 func (im *image) adoptChildren() {
 	const slotMask, many = 1<<32 - 1, 16
 	// A child that is killed before it first runs never announces itself. One found dead here has, if it ever will.
-	if awaited := im.books.AwaitedChildren(); len(awaited) >= many && !im.namespaced {
+	if awaited := im.books.Forks().Awaited(); len(awaited) >= many && !im.namespaced {
 		for _, pin := range awaited {
 			if pin.PID != 0 && !proc.Alive(pin.PID) {
-				defer im.books.Abandon(pin.Slot)
+				defer im.books.Forks().Abandon(pin.Slot)
 			}
 		}
 	}
@@ -66,10 +74,10 @@ func (im *image) adoptChildren() {
 
 // closeNursery waits for the children that are on their way. Any that comes later must find the socket instead.
 func (im *image) closeNursery() {
-	isAlive := func(pin *ledger.Pin) bool { return pin.PID == 0 || im.namespaced || proc.Alive(pin.PID) }
+	isAlive := func(pin ledger.Fork) bool { return pin.PID == 0 || im.namespaced || proc.Alive(pin.PID) }
 	for deadline := time.Now().Add(grace); !im.dismissed.Load() && time.Now().Before(deadline); {
 		bell := im.bell()
-		if im.adoptChildren(); !slices.ContainsFunc(im.books.AwaitedChildren(), isAlive) {
+		if im.adoptChildren(); !slices.ContainsFunc(im.books.Forks().Awaited(), isAlive) {
 			break
 		}
 		shm.Wait(&im.control.Doorbell, bell, recheck)
@@ -111,6 +119,7 @@ func (im *image) startChild(slot *shm.Slot) {
 	if child.books, pinned = im.books.Child(slot.Index, control.Cut, child); !pinned {
 		child.inheritedFlags |= wire.FlagUnknownBlocks
 	}
+	child.checked = pinned && im.checkedAtFork[slot.Index]
 	child.own.Store(im.own.Load())
 	c.mu.Lock()
 	defer c.mu.Unlock()

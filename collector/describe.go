@@ -81,7 +81,7 @@ func (im *image) describe(f findings) *outcome {
 	defer n.release()
 	o.process.Scanned, o.process.Fault = f.scanned && f.doubt == "", f.problem
 	if f.scan && !f.scanned {
-		f.result = leak.Unscanned(im.scanInput(im.books.Table.Index()))
+		f.result = leak.Unscanned(im.scanInput(im.books.View().Index()))
 	}
 	if f.result != nil {
 		n.listLeaks(o, f)
@@ -108,7 +108,7 @@ func (im *image) caveats() (warnings []string) {
 		warnings = append(warnings, im.name()+" calls its allocator by that one's own names (mi_ or tc_), which memtrack does not see, "+
 			"so leaks may be missed; have it call malloc and free")
 	}
-	if im.books.TooManyLoops {
+	if im.books.Loops().TooMany() {
 		warnings = append(warnings, im.name()+" marked loops of too many names, so the later ones were not followed; give every iteration of a loop the same name")
 	}
 	return warnings
@@ -116,9 +116,9 @@ func (im *image) caveats() (warnings []string) {
 
 func (im *image) describeProcess() *outcome {
 	p := model.Process{
-		PID: im.shownPID(), Exe: im.executable(), Argv: append([]string{}, im.books.Arguments...), Modules: im.modules.sortedPaths(),
+		PID: im.shownPID(), Exe: im.executable(), Argv: append([]string{}, im.books.Program().Arguments...), Modules: im.modules.sortedPaths(),
 		Root: im.root, Forked: im.forked, Fault: im.troubled(), Image: im.number,
-		Actors: im.books.Actors(), Spaces: im.books.Spaces(), Loops: im.books.Loops(),
+		Actors: im.books.Threads().Actors(), Spaces: im.books.Pools().Spaces(), Loops: im.books.Loops().List(),
 	}
 	if im.fault == "" {
 		p.DroppedEvents = atomic.LoadUint64(&im.control.Dropped)
@@ -128,7 +128,7 @@ func (im *image) describeProcess() *outcome {
 }
 
 func (im *image) fillTotals(p *model.Process) {
-	totals := &im.books.Totals
+	totals := im.books.Counters().Totals()
 	p.Allocations, p.Frees, p.AllocatedBytes = totals.Allocations, totals.Frees, totals.AllocatedBytes
 	p.PeakBytes, p.LiveBytes, p.LiveBlocks = totals.PeakBytes, totals.LiveBytes, totals.Allocations-totals.Frees
 	if totals.Interval > 1 {

@@ -51,7 +51,7 @@ func (im *image) sleep(bell uint32, active bool) bool {
 
 // untilDue returns how long the image may sleep before its timeline, its recording or its samples need it.
 func (im *image) untilDue() time.Duration {
-	due, age := im.books.NextTick(), im.age()
+	due, age := im.books.Timeline().NextTick(), im.age()
 	if im.collector.recorder != nil && im.fault == "" {
 		due = min(due, im.recording.next)
 	}
@@ -83,7 +83,7 @@ func (im *image) hasRingsToTrim() bool {
 }
 
 func (im *image) addRing(slot *shm.Slot) {
-	reader := wire.NewReader(&slot.Ring, slot.Words(), im.books.NewThread(), shm.Wake)
+	reader := wire.NewReader(&slot.Ring, slot.Words(), im.books.NewRingSink(), shm.Wake)
 	im.rings, im.merger.Readers = append(im.rings, &ring{Reader: reader, slot: slot}), append(im.merger.Readers, reader)
 }
 

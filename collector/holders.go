@@ -39,7 +39,7 @@ func (s *standstill) traceHolders(result *leak.Result, q question) (h *holders, 
 	if h.subject, err = naming.ParseSubject(q.subject); err != nil {
 		return nil, err
 	}
-	h.layout, h.sources.Threads, h.sources.Registered = s.image.newMap(), s.threads, s.image.books.Registered()
+	h.layout, h.sources.Threads, h.sources.Registered = s.image.newMap(), s.threads, s.image.books.View().Registered
 	s.survey(h.layout)
 	within := result.Roots
 	if h.sources.Sampled {
@@ -70,7 +70,7 @@ func (s *standstill) namedMemory(layout *place.Map) span.Set {
 			}
 		}
 	}
-	return span.Of(ranges...).Without(span.Of(s.image.dedicatedAllocator(s.mappings))).With(s.image.books.Registered()...)
+	return span.Of(ranges...).Without(span.Of(s.image.dedicatedAllocator(s.mappings))).With(s.image.books.View().Registered...)
 }
 
 func (h *holders) linesOf(n *namer) *siteLines {

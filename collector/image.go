@@ -65,6 +65,10 @@ type image struct {
 	// earlier is the outcome of a scan before the end.
 	earlier    *outcome
 	isReported bool
+	// checked is set after __lsan_do_leak_check, when the exit is to have no scan. checkedAtFork holds its value when
+	// the fork into each slot began, which is what that child inherits.
+	checked       bool
+	checkedAtFork map[uint32]bool
 	// knownLost has the bytes that memtrack_check has reported of each site.
 	knownLost map[uint32]uint64
 
@@ -193,7 +197,7 @@ func (im *image) follow() {
 		atomic.StoreUint32(&im.control.WakeAt, math.MaxUint32)
 		active = im.drain() > 0 || active
 		age := im.age()
-		im.books.Tick(age, im.resident)
+		im.books.Timeline().Tick(age, im.resident)
 		im.updateRecording(age)
 		im.adoptChildren()
 		if im.fault == "" && !im.ended() && atomic.LoadUint32(&im.control.Turn) == wire.TurnCollector {
@@ -205,7 +209,7 @@ func (im *image) follow() {
 		if over || im.isReported {
 			return
 		}
-		im.settled.Store(len(im.books.AwaitedChildren()) == 0)
+		im.settled.Store(len(im.books.Forks().Awaited()) == 0)
 		active = im.sleep(bell, active)
 	}
 }
@@ -225,7 +229,8 @@ func (im *image) deliver(o *outcome) {
 	}
 	im.isReported = true
 	im.modules.release()
-	im.books.Table, im.books.Stacks, im.calls, im.namedSites = nil, nil, nil, nil
+	im.books.Release()
+	im.calls, im.namedSites = nil, nil
 	im.tree.report(im, o)
 }
 

@@ -37,10 +37,10 @@ func (s *standstill) takeStock() (*stock, error) {
 	family := im.slot.Region().Inode()
 	result := inventory.Take(&inventory.Process{
 		Process: roots.Process{
-			Memory: s.memory, Mappings: s.mappings, Layout: im.layout, Threads: s.threads, Blocks: s.blocks, Claims: im.books.Claims,
+			Memory: s.memory, Mappings: s.mappings, Layout: im.layout, Threads: s.threads, Blocks: s.blocks, Claims: im.books.View().Claims,
 			WholeHeap: flags&wire.FlagUnknownBlocks != 0, Sampled: options.Sampled(), Threaded: true, Forked: im.forked,
 		},
-		OwnMappings: im.books.Mapped.Set(),
+		OwnMappings: im.books.View().OwnMappings(),
 		Resident:    s.memory.Resident,
 		Totals:      func() (proc.Totals, bool) { return proc.ReadTotals(s.memory.TID) },
 		IsShared: func(m *proc.Mapping) bool {
@@ -82,7 +82,7 @@ func (n *namer) wastefulSites(waste inventory.Waste) []model.WastefulSite {
 	for rank, site := range sites {
 		const inherited = math.MinInt32
 		call := int32(inherited)
-		if !n.books.Inherited(site) {
+		if !n.books.Sites().Inherited(site) {
 			if rank >= maxSitesJoined {
 				continue
 			}
@@ -99,7 +99,7 @@ func (n *namer) wastefulSites(waste inventory.Waste) []model.WastefulSite {
 	for _, j := range all[:min(len(all), maxWastefulSites)] {
 		entry := model.WastefulSite{
 			WastedBytes: uint64(math.Round(j.Wasted)), Bytes: uint64(math.Round(j.Bytes)), Blocks: uint64(math.Round(j.Blocks)),
-			Inherited: n.books.Inherited(j.site), Stack: []model.Frame{},
+			Inherited: n.books.Sites().Inherited(j.site), Stack: []model.Frame{},
 		}
 		if entry.WastedBytes == 0 {
 			break

@@ -52,8 +52,8 @@ func (n *namer) listLeaks(o *outcome, f findings) {
 	}
 	for i, group := range groups {
 		entry := model.Leak{
-			Kind: group.Kind, Bytes: group.Bytes, Blocks: group.Blocks, IndirectBytes: group.IndirectBytes, Space: n.books.Space(group.Site),
-			FirstAllocation: group.FirstOrdinal, FirstThread: n.books.ThreadOf(group.FirstSite), SuppressedBy: group.SuppressedBy,
+			Kind: group.Kind, Bytes: group.Bytes, Blocks: group.Blocks, IndirectBytes: group.IndirectBytes, Space: n.books.Sites().Space(group.Site),
+			FirstAllocation: group.FirstOrdinal, FirstThread: n.books.Sites().Thread(group.FirstSite), SuppressedBy: group.SuppressedBy,
 		}
 		if c.Options.Sampled() {
 			entry.BytesInterval, entry.BlocksInterval = new(model.Interval), new(model.Interval)
@@ -80,7 +80,7 @@ func (n *namer) mergeEqualStacks(groups []*leak.Group) []*leak.Group {
 	return slices.DeleteFunc(groups, func(group *leak.Group) bool {
 		frames, function, _ := n.frames(group.Site)
 		key = append(append(append(key[:0], group.Kind...), group.SuppressedBy...), 0, byte(function))
-		key = append(append(key, n.books.Space(group.Site)...), 0)
+		key = append(append(key, n.books.Sites().Space(group.Site)...), 0)
 		for _, frame := range frames {
 			object, address := n.locate(frame)
 			if _, known := files[object]; !known {

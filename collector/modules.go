@@ -78,18 +78,18 @@ func (im *image) notePath(path string) {
 }
 
 func (im *image) executable() string {
-	if im.books.Executable == "" {
+	if im.books.Program().Executable == "" {
 		return ""
 	}
-	return im.collector.paths.of(proc.TrimDeleted(im.books.Executable))
+	return im.collector.paths.of(proc.TrimDeleted(im.books.Program().Executable))
 }
 
 // library returns the path of memtrack's own library in the image.
 func (im *image) library() string {
-	if len(im.books.Libraries) == 0 {
+	if len(im.books.Program().Libraries) == 0 {
 		return "libmemtrack.so"
 	}
-	return im.collector.paths.of(im.books.Libraries[0].Path)
+	return im.collector.paths.of(im.books.Program().Libraries[0].Path)
 }
 
 // name is the image as messages call it.
@@ -117,7 +117,7 @@ func (im *image) noteIdentity() {
 		}
 		object.Release()
 	}
-	for _, library := range im.books.Libraries[min(1, len(im.books.Libraries)):] {
+	for _, library := range im.books.Program().Libraries[min(1, len(im.books.Program().Libraries)):] {
 		im.notePath(im.collector.paths.of(library.Path))
 	}
 }

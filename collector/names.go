@@ -50,7 +50,7 @@ type stackReader struct {
 
 func (im *image) newStackReader() *stackReader {
 	return &stackReader{
-		tree: im.books.Stacks.Frozen(), files: slices.Clip(im.modules.announced), code: im.layout,
+		tree: im.books.Stacks(), files: slices.Clip(im.modules.announced), code: im.layout,
 		resolver: im.collector.resolver, libraryPath: im.library(),
 	}
 }
@@ -173,13 +173,13 @@ func (im *image) newNamer(named bool) *namer {
 func (n *namer) release() { n.stackReader.release() }
 
 func (n *namer) frames(site uint32) (frames []stacks.Frame, function uint32, cut bool) {
-	node, function := n.books.Site(site)
+	node, function := n.books.Sites().Stack(site)
 	frames, cut = n.framesOf(node)
 	return frames, function, cut
 }
 
 func (n *namer) stack(site uint32) (stack []model.Frame, cut bool) {
-	node, function := n.books.Site(site)
+	node, function := n.books.Sites().Stack(site)
 	return n.stackAt(node, function, n.withSymbols)
 }
 

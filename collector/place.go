@@ -42,7 +42,7 @@ func (s *standstill) blockAt(address uint64) (block heap.Block) {
 	if id, _, ok := s.blocks.Find(address); ok {
 		block = s.blocks.Block(id)
 	}
-	for _, object := range s.image.books.Objects() {
+	for _, object := range s.image.books.View().PoolObjects() {
 		if address-object.Address < max(object.Size, 1) && (block.Site == 0 || object.Size <= block.Size) {
 			block = object
 		}
@@ -56,7 +56,7 @@ func (im *image) newMap() *place.Map { return place.NewMap(im.openMapped) }
 // openMapped opens the file that a mapping was made from, and not another that has since taken its name.
 func (im *image) openMapped(mapping *proc.Mapping) *symbol.Object {
 	for i, announced := range slices.Backward(im.modules.announced) {
-		if announced.path == mapping.Path && im.books.Stacks.Modules[i].Start&^(wire.Page-1) == mapping.Start {
+		if announced.path == mapping.Path && im.books.Stacks().Modules[i].Start&^(wire.Page-1) == mapping.Start {
 			return announced.object.Retain()
 		}
 	}
@@ -79,9 +79,9 @@ func (im *image) survey(m *place.Map, mappings []proc.Mapping) {
 	m.Update(mappings)
 	m.Allocator = m.Allocator.With(place.Heaps(mappings)...)
 	if im.dedicatedAllocator(mappings).End != 0 {
-		m.Allocator = m.Allocator.With(im.books.Claims[wire.OwnerAllocator]...)
+		m.Allocator = m.Allocator.With(im.books.View().Claims[wire.OwnerAllocator]...)
 	}
-	m.Allocator = m.Allocator.Without(im.books.Claims[wire.OwnerProgram])
+	m.Allocator = m.Allocator.Without(im.books.View().Claims[wire.OwnerProgram])
 	if im.collector.Options.Sampled() {
 		m.Untracked = model.NotSampled
 	} else if im.flags()&(wire.FlagUnknownBlocks|wire.FlagPrivateAllocatorCalls) != 0 {
@@ -94,7 +94,7 @@ func (s *standstill) survey(m *place.Map) {
 	im := s.image
 	im.survey(m, s.mappings)
 	marks := roots.Survey(&roots.Process{
-		Memory: s.memory, Mappings: s.mappings, Layout: im.layout, Threads: s.threads, Claims: im.books.Claims, Threaded: true,
+		Memory: s.memory, Mappings: s.mappings, Layout: im.layout, Threads: s.threads, Claims: im.books.View().Claims, Threaded: true,
 	})
 	m.Allocator, m.Stacks = m.Allocator.With(marks.Heaps...), marks.Stacks
 	outerIDs := map[int]int{}
@@ -118,15 +118,15 @@ func (n *namer) places(m *place.Map) *place.Resolver { return place.NewResolver(
 type placedSites struct{ *namer }
 
 func (n placedSites) Calls(site uint32) (function string, stack []symbol.Call) {
-	if n.books.Inherited(site) {
+	if n.books.Sites().Inherited(site) {
 		return "", nil
 	}
-	return n.callsAt(n.books.Site(site))
+	return n.callsAt(n.books.Sites().Stack(site))
 }
 
 func (n *namer) describeBlock(site uint32, p *model.Place) {
-	if p.Inherited = n.books.Inherited(site); !p.Inherited {
+	if p.Inherited = n.books.Sites().Inherited(site); !p.Inherited {
 		p.Stack, p.StackCut = n.stack(site)
-		p.Space = n.books.Space(site)
+		p.Space = n.books.Sites().Space(site)
 	}
 }

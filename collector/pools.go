@@ -17,13 +17,13 @@ import (
 // A block that is lost answers for the objects in it. Any other gives way to them, and the rest of it becomes a root,
 // since that is where a pool keeps its own records.
 func (im *image) withObjects(p leak.Process, first *leak.Result, process *roots.Process) *leak.Process {
-	objects := im.books.Objects()
+	objects := im.books.View().PoolObjects()
 	if len(objects) == 0 {
 		return nil
 	}
 	// An arena on a stack ends with its frame, of which nobody tells.
 	stacks := roots.Survey(process).Stacks
-	mapped, table := proc.Select(process.Mappings, func(m *proc.Mapping) bool { return m.Readable }), im.books.Table.Fork()
+	mapped, table := proc.Select(process.Mappings, func(m *proc.Mapping) bool { return m.Readable }), im.books.View().ForkTable()
 	var backing, judged []span.Range
 	var kept []heap.Block
 	for _, object := range innermost(objects) {

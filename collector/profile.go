@@ -61,7 +61,7 @@ func (im *image) startClock() {
 		im.start = im.start.Add(-late)
 	}
 	if c := im.collector; c.keepsProfiles() || c.recorder != nil {
-		im.books.RefineTimeline(fineStep)
+		im.books.Timeline().Refine(fineStep)
 	}
 }
 
@@ -74,20 +74,20 @@ func (im *image) sketch() *sketch {
 		age, resident = im.age(), im.resident()
 	}
 	s := &sketch{
-		profile: &model.Profile{Sites: books.Sites(), Actors: books.Owners(), Sizes: books.Sizes(), Start: im.start, Elapsed: age},
+		profile: &model.Profile{Sites: books.Counters().Sites(), Actors: books.Threads().Owners(), Sizes: books.Counters().Sizes(), Start: im.start, Elapsed: age},
 		reader:  im.newStackReader(), table: im.callTable(), named: &im.namedSites,
 	}
-	s.profile.Timeline, s.profile.PeakTime = books.Timeline(age, resident)
-	for _, growth := range books.GrowthOverTime() {
-		s.profile.Sites[books.IndexOf(growth.Site)].Growth = uint64(math.Ceil(growth.Rate))
+	s.profile.Timeline, s.profile.PeakTime = books.Timeline().Moments(age, resident)
+	for _, growth := range books.Timeline().Growth() {
+		s.profile.Sites[books.Sites().Index(growth.Site)].Growth = uint64(math.Ceil(growth.Rate))
 	}
-	for i, loaded := range books.Stacks.Modules {
+	for i, loaded := range books.Stacks().Modules {
 		if module := (model.Module{Path: im.modules.announced[i].path, BuildID: loaded.BuildID}); !slices.Contains(s.profile.Modules, module) {
 			s.profile.Modules = append(s.profile.Modules, module)
 		}
 	}
 	for i := len(im.namedSites); i < len(s.profile.Sites); i++ {
-		node, function := books.Site(books.SiteAt(i))
+		node, function := books.Sites().Stack(books.Sites().At(i))
 		s.unnamed = append(s.unnamed, unnamedSite{node, function})
 	}
 	return s
@@ -111,6 +111,6 @@ func (s *sketch) finish() *model.Profile {
 func (im *image) addProfile(o *outcome) {
 	o.process.Profile = im.sketch().finish()
 	for site, leaked := range o.leaked {
-		o.process.Profile.Sites[im.books.IndexOf(site)].Leaked = leaked
+		o.process.Profile.Sites[im.books.Sites().Index(site)].Leaked = leaked
 	}
 }

@@ -59,7 +59,7 @@ func (s *standstill) study(q question) (f findings, err error) {
 		return f, errEnded
 	}
 	im.noteMappings(s.mappings)
-	s.blocks, f.question = im.books.Table.Index(), q
+	s.blocks, f.question = im.books.View().Index(), q
 	if q.scan {
 		if !q.lostOnly {
 			f.growing = im.growingSites()

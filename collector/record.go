@@ -58,13 +58,13 @@ func (im *image) startRecording() {
 	if c := im.collector; c.recorder != nil && c.Options.RecordEvents {
 		// A slow reader of the file holds the draining up, which is no sign that the collector has hung.
 		im.recording.events, im.recording.stopBeating = c.recorder.Events(im.number), c.life.KeepBeating()
-		im.books.Report(im.recording.events.Add)
+		im.books.OnEvent(im.recording.events.Add)
 	}
 }
 
 // updateRecording names the new stacks on another goroutine, since an exact run waits whenever this one does.
 func (im *image) updateRecording(age time.Duration) {
-	r, totals := &im.recording, &im.books.Totals
+	r, totals := &im.recording, im.books.Counters().Totals()
 	if im.collector.recorder == nil || age < r.next || im.fault != "" {
 		return
 	}

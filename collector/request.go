@@ -44,14 +44,14 @@ func (d *dialogue) serveExit(status int) {
 		im.closeTimeline()
 	}
 	o, f := im.earlier, findings{scanned: true}
-	if !im.books.Checked {
+	if !im.checked {
 		f = d.examine(im.collector.usualQuestion())
 	}
 	holds := im.root && im.tree.holdsRoot
 	if !holds {
 		d.finish(status)
 	}
-	if !im.books.Checked || o == nil {
+	if !im.checked || o == nil {
 		o = im.describe(f)
 	}
 	o.process.End, o.process.Status = model.Exited, &status
@@ -68,12 +68,12 @@ func (d *dialogue) serveExit(status int) {
 
 // check returns 1 if the process has leaks that fail the run.
 func (d *dialogue) check(final bool) int {
-	if d.books.Checked && final {
+	if d.checked && final {
 		return 0
 	}
 	o := d.describe(d.examine(d.collector.usualQuestion()))
 	if final {
-		d.earlier, d.books.Checked = o, true
+		d.earlier, d.checked = o, true
 	}
 	ended := *o
 	ended.process.End = model.Exited
@@ -165,7 +165,7 @@ func (d *dialogue) askProgram(memory *proc.Memory) (turnedOff bool, suppressions
 }
 
 func (im *image) functionOfExecutable(name string) uint64 {
-	for i, loaded := range im.books.Stacks.Modules {
+	for i, loaded := range im.books.Stacks().Modules {
 		if loaded.Name == "" {
 			if address, found := im.modules.announced[i].object.FunctionAddress(name); found {
 				return loaded.Bias + address

@@ -48,7 +48,7 @@ func (im *image) scanBeforeSignal() {
 	im.pressed.Store(true)
 	defer im.pressed.Store(false)
 	im.visit(func() {
-		if im.books.Checked || im.troubled() != "" || atomic.LoadUint32(&im.control.State) != wire.StateRunning {
+		if im.checked || im.troubled() != "" || atomic.LoadUint32(&im.control.State) != wire.StateRunning {
 			return
 		}
 		if f, err := im.studyRunning(im.collector.usualQuestion(), false); err == nil {

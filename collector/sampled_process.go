@@ -35,7 +35,7 @@ func (p *sampledProcess) Read(buffer []byte, address uint64) error {
 }
 
 func (p *sampledProcess) Block(address uint64) (heap.Block, bool) {
-	return p.books.Table.Holding(address)
+	return p.books.BlockHolding(address)
 }
 
 func (p *sampledProcess) IsMemtrack(address uint64) bool { return p.layout.Library.Contains(address) }
@@ -44,7 +44,7 @@ func (p *sampledProcess) Libc() span.Range { return p.layout.Libc }
 
 func (p *sampledProcess) IsOwn() bool {
 	// The first samples come before the records that name the program.
-	if !p.mayBeOwn() && p.books.Executable == "" {
+	if !p.mayBeOwn() && p.books.Program().Executable == "" {
 		return p.collector.policy.OwnsModule(proc.Executable(p.pid))
 	}
 	return p.mayBeOwn()
@@ -76,10 +76,10 @@ func (p *sampledProcess) Survey(m *place.Map) {
 
 // withSite does nothing for a site that is not known.
 func (p *sampledProcess) withSite(site uint32, use func(*stackReader, stacks.Node, uint32)) {
-	if !p.books.Inherited(site) {
+	if !p.books.Sites().Inherited(site) {
 		reader := p.newStackReader()
 		defer reader.release()
-		node, function := p.books.Site(site)
+		node, function := p.books.Sites().Stack(site)
 		use(reader, node, function)
 	} else if reader, node, function := p.ancestry.find(site); reader != nil {
 		use(reader, node, function)

@@ -15,18 +15,19 @@ import (
 
 // scanInput returns the part of a scan's input that needs no process.
 func (im *image) scanInput(blocks *heap.Index) *leak.Process {
-	return &leak.Process{Blocks: blocks, Inherited: im.books.Inherited, HasIgnored: im.books.HasIgnored}
+	return &leak.Process{Blocks: blocks, Inherited: im.books.Sites().Inherited, HasIgnored: im.books.View().HasIgnored}
 }
 
 // exemption returns the test for sites whose blocks the loader or an allocator made for itself.
 func (im *image) exemption(allocator span.Range) func(site uint32) bool {
 	var through []bool
+	sites, tree := im.books.Sites(), im.books.Stacks()
 	if allocator.End != 0 {
-		through = im.books.Stacks.Through(allocator)
+		through = tree.Through(allocator)
 	}
 	return func(site uint32) bool {
-		node, _ := im.books.Site(site)
-		return im.layout.Loader.Contains(im.books.Stacks.Innermost(node)) || through != nil && through[node]
+		node, _ := sites.Stack(site)
+		return im.layout.Loader.Contains(tree.Innermost(node)) || through != nil && through[node]
 	}
 }
 
@@ -50,7 +51,7 @@ func (im *image) scan(s *standstill) (*leak.Result, error) {
 	defer task.End()
 
 	p, flags, sampled := im.scanInput(s.blocks), im.flags(), im.collector.Options.Sampled()
-	allocator, claims := im.dedicatedAllocator(mappings), im.books.Claims
+	allocator, claims := im.dedicatedAllocator(mappings), im.books.View().Claims
 	if allocator.End == 0 && len(claims[wire.OwnerAllocator]) > 0 {
 		claims[wire.OwnerAllocator] = nil
 		im.warnings = appendNew(im.warnings, im.name()+" gets its malloc from a library whose free memory memtrack cannot tell "+
@@ -63,7 +64,7 @@ func (im *image) scan(s *standstill) (*leak.Result, error) {
 	})
 	process := &roots.Process{
 		Memory: s.memory, Mappings: mappings, Layout: im.layout, Threads: s.threads, Blocks: p.Blocks,
-		Allocator: allocator, Claims: claims, Registered: im.books.Registered(), Sampled: sampled,
+		Allocator: allocator, Claims: claims, Registered: im.books.View().Registered, Sampled: sampled,
 		WholeHeap: flags&(wire.FlagUnknownBlocks|wire.FlagPrivateAllocatorCalls) != 0 || im.books.MidRealloc(),
 		Threaded:  flags&wire.FlagThreaded != 0 || len(s.threads) > 1 || len(im.rings) > 1 || im.forked, Forked: im.forked,
 	}

@@ -27,10 +27,10 @@ func newSiteLines(n *namer) *siteLines {
 }
 
 func (l *siteLines) call(site uint32) leak.Call {
-	if l.books.Inherited(site) {
+	if l.books.Sites().Inherited(site) {
 		return unknownCall
 	}
-	key := stackInSpace{l.callOf(site), l.books.Space(site)}
+	key := stackInSpace{l.callOf(site), l.books.Sites().Space(site)}
 	call, known := l.calls[key]
 	if !known {
 		stack, _ := l.stack(site)

@@ -18,7 +18,7 @@ func (n *namer) strayFrees() (warnings []string) {
 	if n.flags()&(wire.FlagUnknownBlocks|wire.FlagPrivateAllocatorCalls) != 0 {
 		return nil
 	}
-	for _, stray := range n.books.Strays {
+	for _, stray := range n.books.View().InvalidFrees {
 		what, more := "a live block", ""
 		if stray.Space != "" {
 			what = fmt.Sprintf("a live object of %q", stray.Space)
@@ -39,7 +39,7 @@ func (n *namer) strayFrees() (warnings []string) {
 func (n *namer) callersAt(caller stacks.Frame) []model.Frame {
 	if caller.Module == stacks.NoModule {
 		var nearest ledger.Library
-		for _, module := range append([]ledger.Library{{Path: n.executable(), Bias: n.layout.ExecutableBias}}, n.books.Libraries...) {
+		for _, module := range append([]ledger.Library{{Path: n.executable(), Bias: n.layout.ExecutableBias}}, n.books.Program().Libraries...) {
 			if nearest.Bias <= module.Bias && module.Bias < caller.PC {
 				nearest = module
 			}

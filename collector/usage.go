@@ -10,7 +10,7 @@ import (
 
 func (n *namer) growthInLoops() []ledger.Growth {
 	lines := newSiteLines(n)
-	return n.books.GrowthInLoops(func(site uint32) int32 { return lines.call(site).Line })
+	return n.books.View().GrowthInLoops(func(site uint32) int32 { return lines.call(site).Line })
 }
 
 func (im *image) growingSites() (sites []uint32) {
@@ -27,7 +27,7 @@ func (n *namer) listGrowth(o *outcome, f findings) {
 	for _, g := range n.growthInLoops() {
 		growth := model.Growth{
 			Loop: g.Loop, Iterations: g.Iterations, BytesPerIteration: math.Round(g.Rate*100) / 100, LiveBytes: g.LiveBytes,
-			Space: n.books.Space(g.Site), HeldBy: f.holders.chainTo(n, g.Site),
+			Space: n.books.Sites().Space(g.Site), HeldBy: f.holders.chainTo(n, g.Site),
 		}
 		growth.Stack, growth.StackCut = n.stack(g.Site)
 		growth.SuppressedBy, _ = n.collector.policy.Suppression(model.Reachable, growth.Stack, f.suppressions)
@@ -41,7 +41,7 @@ func (im *image) figures(thread uint32) wire.Stats {
 	im.fillTotals(&p)
 	return wire.Stats{
 		Allocations: p.Allocations, Frees: p.Frees, AllocatedBytes: p.AllocatedBytes, LiveBytes: p.LiveBytes, PeakBytes: p.PeakBytes,
-		ActorBytes: im.books.ActorBytes(thread),
+		ActorBytes: im.books.Threads().ActorBytes(thread),
 	}
 }
 

@@ -55,7 +55,7 @@ func (m *Merger) Drain() (words uint64, err error) {
 				r.due = r.head
 			}
 			if r.position < r.head {
-				if r.next = r.stampAt(r.position); r.next <= limit {
+				if r.next = r.sequenceAt(r.position); r.next <= limit {
 					m.ready = append(m.ready, r)
 				}
 			}
@@ -94,7 +94,7 @@ func (m *Merger) survey() (limit uint64, err error) {
 			return 0, err
 		}
 		if head > r.head {
-			limit = min(limit, r.stampAt(r.head))
+			limit = min(limit, r.sequenceAt(r.head))
 		}
 	}
 	return limit, nil
@@ -112,15 +112,17 @@ func (m *Merger) merge(limit uint64) error {
 		if m.Timeline != nil {
 			rival = min(rival, first.next&sharedStamp|min(m.Timeline.Reach(SequenceTime(first.next)), sharedStamp-1))
 		}
-		more, err := first.consume(min(limit, rival))
-		if err != nil {
+		if err := first.sink.Apply(Batch{first, min(limit, rival)}); err != nil {
 			return err
+		}
+		if first.err != nil {
+			return first.err
 		}
 		// A writer that waited for the end of the round would leave its core idle.
 		if first.position-first.released >= RingWords/4 {
 			first.release()
 		}
-		if !more || first.next > limit {
+		if first.position == first.head || first.next > limit {
 			last := len(m.ready) - 1
 			m.ready[0] = m.ready[last]
 			m.ready = m.ready[:last]

@@ -15,18 +15,24 @@ import (
 
 type diary struct{ lines []string }
 
-func (d *diary) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint64) error {
-	d.lines = append(d.lines, fmt.Sprintf("%d: alloc %#x, %d bytes, keep %d, %x", stamp, address, word.Size(), word.Kept(), frames))
+func (d *diary) Apply(batch wire.Batch) error {
+	for record, words := range batch.Records() {
+		line, body := fmt.Sprintf("%d: ", record.Sequence), wire.NewBody(words)
+		switch record.Kind {
+		case wire.RecordAlloc:
+			word := wire.SizeWord(words[0])
+			line += fmt.Sprintf("alloc %#x, %d bytes, keep %d, %x", record.Value, word.Size(), word.Kept(), words[1:])
+		case wire.RecordFree:
+			line += fmt.Sprintf("free %#x", record.Value)
+		default:
+			line += fmt.Sprintf("%q", body.Text())
+		}
+		if err := body.Err(); err != nil {
+			return err
+		}
+		d.lines = append(d.lines, line)
+	}
 	return nil
-}
-
-func (d *diary) Free(stamp, address, _ uint64) {
-	d.lines = append(d.lines, fmt.Sprintf("%d: free %#x", stamp, address))
-}
-
-func (d *diary) Other(_ uint32, stamp, _ uint64, body wire.Body) error {
-	d.lines = append(d.lines, fmt.Sprintf("%d: %q", stamp, body.Text()))
-	return body.Err()
 }
 
 func merger(sink wire.Sink, rings ...*wiretest.Ring) *wire.Merger {
@@ -37,7 +43,7 @@ func merger(sink wire.Sink, rings ...*wiretest.Ring) *wire.Merger {
 	return m
 }
 
-func TestRecordsComeInTheOrderOfTheirStamps(t *testing.T) {
+func TestRecordsComeInTheOrderOfTheirSequenceNumbers(t *testing.T) {
 	var a, b wiretest.Ring
 	a.Alloc(1, 0x1000, 24, 0, 0xa, 0xb)
 	b.Write(wire.RecordFree, 2, 0x1000)
@@ -58,12 +64,12 @@ func TestARingWraps(t *testing.T) {
 	var d diary
 	m := merger(&d, &ring)
 	const records = wire.RingWords
-	for stamp := range uint64(records) {
+	for sequence := range uint64(records) {
 		if ring.Room() < 20 {
 			_, err := m.Drain()
 			require.NoError(t, err)
 		}
-		ring.Alloc(stamp, 16, 8, 0, make([]uint64, stamp%7)...)
+		ring.Alloc(sequence, 16, 8, 0, make([]uint64, sequence%7)...)
 	}
 	_, err := m.Drain()
 	require.NoError(t, err)
@@ -96,17 +102,19 @@ func TestDamageIsAnError(t *testing.T) {
 
 // A relay checks that the records about each address come in the order in which they were made.
 type relay struct {
-	diary
 	turns [4]uint64
 	late  int
 }
 
-func (r *relay) Free(_, value, _ uint64) {
-	baton, turn := value%4, value/4
-	if r.turns[baton] != turn {
-		r.late++
+func (r *relay) Apply(batch wire.Batch) error {
+	for record := range batch.Records() {
+		baton, turn := record.Value%4, record.Value/4
+		if r.turns[baton] != turn {
+			r.late++
+		}
+		r.turns[baton] = turn + 1
 	}
-	r.turns[baton] = turn + 1
+	return nil
 }
 
 func TestConcurrentWritersKeepTheOrderOfEachAddress(t *testing.T) {
@@ -114,7 +122,7 @@ func TestConcurrentWritersKeepTheOrderOfEachAddress(t *testing.T) {
 	var sink relay
 	var batons [len(sink.turns)]struct {
 		sync.Mutex
-		turn, stamp uint64
+		turn, sequence uint64
 	}
 	rings := make([]*wiretest.Ring, writers)
 	var running atomic.Int32
@@ -124,8 +132,8 @@ func TestConcurrentWritersKeepTheOrderOfEachAddress(t *testing.T) {
 		rings[i] = ring
 		go func() {
 			defer running.Add(-1)
-			// These are Lamport stamps: a writer's may lag far behind those that others have published.
-			var stamp uint64
+			// These are Lamport clocks: a writer's may lag far behind those that others have published.
+			var sequence uint64
 			for turn := range uint64(turns) {
 				for ring.Room() < 4 {
 					runtime.Gosched()
@@ -133,9 +141,9 @@ func TestConcurrentWritersKeepTheOrderOfEachAddress(t *testing.T) {
 				which := (turn/50 + uint64(i)) % 4
 				baton := &batons[which]
 				baton.Lock()
-				stamp = max(stamp, baton.stamp) + 1
-				ring.Write(wire.RecordFree, stamp, baton.turn*4+which)
-				baton.turn, baton.stamp = baton.turn+1, stamp
+				sequence = max(sequence, baton.sequence) + 1
+				ring.Write(wire.RecordFree, sequence, baton.turn*4+which)
+				baton.turn, baton.sequence = baton.turn+1, sequence
 				baton.Unlock()
 			}
 		}()

@@ -56,6 +56,9 @@ type Body struct {
 	short bool
 }
 
+// NewBody reads the words that [Batch.Records] yields.
+func NewBody(words []uint64) *Body { return &Body{words: words} }
+
 // Word reads one word.
 func (b *Body) Word() uint64 {
 	if len(b.words) == 0 {

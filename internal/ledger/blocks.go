@@ -9,151 +9,146 @@ import (
 	"memtrack/wire"
 )
 
-// Alloc implements [wire.Sink]. It and Free are most of the collector's work, so they call little.
-func (t *Thread) Alloc(stamp, address uint64, word wire.SizeWord, frames []uint64) error {
-	var site uint32
-	if number := word.Kept() - wire.FirstCached; number >= 0 && t.recalled[number].tag == t.tag|siteKey(word.Function()) {
-		site = t.recalled[number].site
-	}
+// allocate applies an allocation. The address is 0 if the call failed; later records still build on its stack.
+func (s *RingSink) allocate(sequence, address uint64, word wire.SizeWord, frames []uint64) (err error) {
+	site := s.stacks.cachedSite(word, s.tag|siteKey(word.Function()))
 	if site == 0 {
-		var err error
-		if site, err = t.findSite(address, word, frames); site == 0 {
-			return err
-		}
+		site, err = s.findSite(address, word, frames)
 	}
-	if address == 0 {
+	if site == 0 || address == 0 {
+		return err
+	}
+	l, size := s.ledger, min(word.Size(), heap.MaxSize)
+	endsRealloc := s.resized.Site != 0
+	s.resized.Site = 0
+	s.ordinal++
+	s.newest, s.newestSite = address, site
+	if !l.fast || word.Ignored() {
+		if endsRealloc {
+			l.pools.restore(&s.released, address, size)
+		}
+		l.hasIgnored = l.hasIgnored || word.Ignored()
+		s.insert(sequence, heap.Block{Address: address, Size: size, Ordinal: s.ordinal, Site: site, Ignored: word.Ignored()})
+		l.counters.addWeighted(site, size)
 		return nil
 	}
-	l, size := t.ledger, min(word.Size(), heap.MaxSize)
-	t.ordinal++
-	wasResized := t.resized.Site != 0
-	t.resized.Site, t.newest, t.newestSite = 0, address, site
-	if !l.plain || word.Ignored() {
-		if wasResized {
-			t.keepArena(address, size)
-		}
-		t.allocateInFull(stamp, heap.Block{Address: address, Size: size, Ordinal: t.ordinal, Site: site, Ignored: word.Ignored()})
-		return nil
+	if oldSize, oldSite := l.table.Add(address, size, s.ordinal, site, false); oldSite != 0 {
+		s.endBlock(heap.Block{Address: address, Size: oldSize, Site: oldSite}, false)
 	}
-	if oldSize, oldSite := l.Table.Add(address, size, t.ordinal, site, false); oldSite != 0 {
-		t.countEnd(heap.Block{Address: address, Size: oldSize, Site: oldSite}, false)
-	}
-	l.countAllocation(site, size, model.Amount{Bytes: size, Blocks: 1})
+	l.counters.add(site, size, model.Amount{Bytes: size, Blocks: 1})
 	return nil
 }
 
-// findSite returns 0 for a record that it has dealt with.
-func (t *Thread) findSite(address uint64, word wire.SizeWord, frames []uint64) (site uint32, err error) {
-	stack, err := t.stackOf(word, frames)
+// findSite decodes a record's stack and returns its site. It returns 0 if there is no heap block to add: the call
+// failed, or it made an object of a pool, which findSite adds itself.
+func (s *RingSink) findSite(address uint64, word wire.SizeWord, frames []uint64) (uint32, error) {
+	l := s.ledger
+	stack, err := s.stacks.decode(l.stacks, word, frames)
 	if err != nil || address == 0 {
 		return 0, err
 	}
 	if word.Function() == wire.FunctionTrackAlloc {
-		t.ordinal++
-		return 0, t.addObject(stack.node, heap.Block{Address: address, Size: min(word.Size(), heap.MaxSize), Ordinal: t.ordinal, Ignored: word.Ignored()})
+		return 0, s.addObject(stack.node, address, word)
 	}
-	if t.tag == 0 {
-		t.tag = t.ledger.tagOf(t.own().context(0))
+	if s.tag == 0 {
+		s.tag = l.sites.tagOf(s.currentThread().context())
 	}
-	stack.tag = t.tag | siteKey(word.Function())
-	stack.site, err = t.ledger.siteOf(stack.node, stack.tag)
+	stack.tag = s.tag | siteKey(word.Function())
+	stack.site, err = l.sites.number(stack.node, stack.tag)
 	return stack.site, err
 }
 
-// stackOf follows a record's frames, or recalls its stack.
-func (t *Thread) stackOf(word wire.SizeWord, frames []uint64) (stack *recalled, err error) {
-	kept, known := word.Kept(), word.Function() < wire.Functions
-	if number := kept - wire.FirstCached; number >= 0 && known && t.recalled[number].node != stacks.Whole {
-		return &t.recalled[number], nil
+func (s *RingSink) addObject(node stacks.Node, address uint64, word wire.SizeWord) error {
+	s.ordinal++
+	if s.space == 0 {
+		return fmt.Errorf("%w: an object has no space", wire.ErrCorrupt)
 	}
-	stack = &t.unnumbered
-	if last := len(frames) - 1; word.Numbered() && last >= 0 {
-		stack, frames = &t.recalled[frames[last]%wire.CachedStacks], frames[:last]
+	l, c := s.ledger, s.currentThread().context()
+	c.space = s.space
+	site, err := l.sites.number(node, l.sites.tagOf(c)|wire.FunctionTrackAlloc)
+	if err != nil {
+		return err
 	}
-	if kept > len(t.path) || uint(kept+len(frames)-1) >= wire.MaxFrames || !known {
-		return nil, fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, len(t.path), len(frames))
-	}
-	path, node := t.path[:kept], stacks.Whole
-	if kept > 0 {
-		node = path[kept-1]
-	} else if word.Cut() {
-		node = stacks.Cut
-	}
-	for _, pc := range frames {
-		if node, err = t.ledger.Stacks.Child(node, pc); err != nil {
-			return nil, err
-		}
-		path = append(path, node)
-	}
-	t.path, *stack = path, recalled{node: node}
-	return stack, nil
+	size := min(word.Size(), heap.MaxSize)
+	l.pools.add(heap.Block{Address: address, Size: size, Ordinal: s.ordinal, Site: site, Ignored: word.Ignored()})
+	l.hasIgnored = l.hasIgnored || word.Ignored()
+	l.choosePath()
+	return nil
 }
 
-func (t *Thread) allocateInFull(stamp uint64, block heap.Block) {
-	l := t.ledger
-	l.HasIgnored = l.HasIgnored || block.Ignored
-	t.enter(stamp, block)
-	if l.countAllocation(block.Site, block.Size, l.weigh(block.Size)); l.Totals.Interval > 1 {
-		l.Totals.estimateAllocation(block.Size)
+// insert puts a block in the table. It replaces any block at the same address, whose free was never seen.
+func (s *RingSink) insert(sequence uint64, block heap.Block) {
+	l := s.ledger
+	if size, site := l.table.Add(block.Address, block.Size, block.Ordinal, block.Site, block.Ignored); site != 0 {
+		s.endBlock(heap.Block{Address: block.Address, Size: size, Site: site}, false)
+	}
+	l.forks.log(change{sequence, block})
+	if l.onEvent != nil && !l.sites.inherited(block.Site) {
+		s.sendEvent(block, false)
 	}
 }
 
-// enter puts a block in the table, in the place of any whose free was never seen.
-func (t *Thread) enter(stamp uint64, block heap.Block) {
-	l := t.ledger
-	if size, site := l.Table.Add(block.Address, block.Size, block.Ordinal, block.Site, block.Ignored); site != 0 {
-		t.countEnd(heap.Block{Address: block.Address, Size: size, Site: site}, false)
-	}
-	l.log(change{stamp, block})
-	t.report(block, false)
+func (s *RingSink) sendEvent(block heap.Block, free bool) {
+	s.ledger.onEvent(model.Event{
+		Free: free, Thread: s.currentThread().number, Site: block.Site - s.ledger.sites.first - 1,
+		Ordinal: block.Ordinal, Address: block.Address, Size: block.Size,
+	})
 }
 
-func (t *Thread) report(block heap.Block, free bool) {
-	if l := t.ledger; l.events != nil && !l.Inherited(block.Site) {
-		l.events(model.Event{
-			Free: free, Thread: t.own().number, Ordinal: block.Ordinal, Address: block.Address, Size: block.Size, Site: l.IndexOf(block.Site),
-		})
+func (s *RingSink) free(sequence, address uint64) {
+	l := s.ledger
+	if !l.fast {
+		s.freeSlowly(sequence, address)
+		return
 	}
-}
-
-// Free implements [wire.Sink].
-func (t *Thread) Free(stamp, address, caller uint64) {
-	if caller != 0 {
-		t.caller = caller
-	}
-	l := t.ledger
-	if !l.plain {
-		t.freeInFull(stamp, address)
-	} else if size, site := l.Table.Remove(address); site > l.firstSite {
-		l.countFree(site, model.Amount{Bytes: size, Blocks: 1}, address == t.newest && site == t.newestSite)
+	if size, site := l.table.Remove(address); site > l.sites.first {
+		l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, s.isTemporary(address, site))
 	} else if site == 0 {
-		l.noteStray(t.caller, address, "")
+		l.noteInvalidFree(s.caller, address, "")
 	}
 }
 
-func (t *Thread) freeInFull(stamp, address uint64) (block heap.Block, temporary bool) {
-	l := t.ledger
-	block, isLive := l.Table.Get(address)
+// isTemporary reports whether the thread is freeing a block before it has allocated another.
+func (s *RingSink) isTemporary(address uint64, site uint32) bool {
+	return address == s.newest && site == s.newestSite
+}
+
+// freeSlowly is the general form of free. It returns the block, whose site is 0 if none was live at the address.
+func (s *RingSink) freeSlowly(sequence, address uint64) (block heap.Block, temporary bool) {
+	l := s.ledger
+	block, isLive := l.table.Get(address)
 	if !isLive {
-		l.noteStray(t.caller, address, "")
+		l.noteInvalidFree(s.caller, address, "")
 		return block, false
 	}
-	l.Table.Remove(address)
-	l.log(change{stamp, heap.Block{Address: address}})
-	temporary = address == t.newest && block.Site == t.newestSite
-	t.countEnd(block, temporary)
+	l.table.Remove(address)
+	l.forks.log(change{sequence, heap.Block{Address: address}})
+	temporary = s.isTemporary(address, block.Site)
+	s.endBlock(block, temporary)
 	return block, temporary
 }
 
-// countEnd follows the removal of a block from the table. The objects of a pool end with the block that they lie in.
-func (t *Thread) countEnd(block heap.Block, temporary bool) {
-	l := t.ledger
-	t.releaseArena(block.Address, block.Size)
-	if l.Inherited(block.Site) {
+// endBlock accounts for a block that has left the table. The pool objects inside the block end with it.
+func (s *RingSink) endBlock(block heap.Block, temporary bool) {
+	l := s.ledger
+	l.pools.release(&s.released, block.Address, block.Size)
+	if l.sites.inherited(block.Site) {
 		return
 	}
-	if l.countFree(block.Site, l.weigh(block.Size), temporary); l.Totals.Interval > 1 {
-		l.Totals.estimateFree(block.Size)
+	l.counters.removeWeighted(block.Site, block.Size, temporary)
+	if l.onEvent != nil {
+		s.sendEvent(block, true)
 	}
-	t.report(block, true)
+}
+
+// endRealloc ends a realloc that has recorded no new block. If the call failed, the old block is still live.
+func (s *RingSink) endRealloc(sequence uint64, failed bool) {
+	if l, block := s.ledger, s.resized; failed && block.Site != 0 {
+		l.pools.restore(&s.released, block.Address, block.Size)
+		s.insert(sequence, block)
+		if !l.sites.inherited(block.Site) {
+			l.counters.undoRemove(block.Site, block.Size, s.resizedWasTemporary)
+		}
+	}
+	s.resized.Site = 0
 }

@@ -3,83 +3,83 @@ package ledger
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"memtrack/internal/ledger/trend"
 )
 
+// The growing stacks of a source line are reported as one if there are more than maxStacksOfALine of them, or if they
+// explain less than the fraction minExplained of the line's growth.
 const (
-	// A line's growth is reported as one if more of its stacks than this grow, or if they explain less than this part of it.
 	maxStacksOfALine = 8
 	minExplained     = 0.8
 )
 
-// A Growth is a stack, or the stacks of a line, whose live bytes keep rising.
+// A Growth is a stack, or all the stacks of a source line, whose live bytes keep rising.
 type Growth struct {
-	// Site is the one that stands for them, and LiveBytes is the sum of them all.
+	// Site stands for all the sites concerned, and LiveBytes is their sum.
 	Site      uint32
 	LiveBytes uint64
-	// Rate is in bytes per iteration of Loop, or per second if there is none.
+	// Rate is in bytes per iteration of Loop, or per second if there is no loop.
 	Rate       float64
 	Loop       string
 	Iterations uint64
 }
 
-// A seriesTotal is the live bytes of a series, and the site that has the most of them.
+// A seriesTotal is the live bytes of a series. site is the one of its sites that has the most, namely siteBytes.
 type seriesTotal struct {
-	bytes, most uint64
-	site        uint32
+	bytes, siteBytes uint64
+	site             uint32
 }
 
-func (l *Ledger) seriesTotals() []seriesTotal {
-	totals := make([]seriesTotal, len(l.sites))
-	for i := range l.sites {
-		total, live := &totals[l.sites[i].series], l.sites[i].live().Bytes
-		if total.bytes += live; live > total.most || total.site == 0 {
-			total.most, total.site = live, l.firstSite+uint32(i)
+// seriesTotals returns a list that is indexed by series.
+func (t *siteTable) seriesTotals() []seriesTotal {
+	totals := make([]seriesTotal, len(t.list))
+	for i := range t.list {
+		total, live := &totals[t.list[i].series], t.list[i].live().Bytes
+		total.bytes += live
+		if live > total.siteBytes || total.site == 0 {
+			total.site, total.siteBytes = t.first+uint32(i), live
 		}
 	}
 	return totals
 }
 
-// GrowthOverTime lists the stacks whose live bytes have been rising steadily.
-func (l *Ledger) GrowthOverTime() (list []Growth) {
-	totals := l.seriesTotals()
-	for series, rate := range l.history.Growing(l.Totals.Interval) {
-		if total := totals[series]; total.bytes > 0 {
-			list = append(list, Growth{Site: total.site, LiveBytes: total.bytes, Rate: rate * float64(time.Second)})
+// levels returns the live bytes of each series whose context passes a test.
+func (t *siteTable) levels(passes func(context) bool) (levels []trend.Level) {
+	for series, total := range t.seriesTotals() {
+		if total.bytes > 0 && passes(t.contextOf(&t.list[series])) {
+			levels = append(levels, trend.Level{Series: uint32(series), Bytes: total.bytes})
 		}
 	}
-	return list
+	return levels
 }
 
-// A line is the stacks that allocate at one place in the source, in one loop and space.
+// A line stands for the stacks that allocate at one place in the source, in one loop and one pool.
 type line struct{ place, loop, space int32 }
 
-// GrowthInLoops lists what grows, in no order. placeOf numbers the line of source that stands for a site.
-//
-// A line that grows in several loops, as one outside them all may, goes to the longest.
-func (l *Ledger) GrowthInLoops(placeOf func(site uint32) int32) (list []Growth) {
-	if len(l.loops) == 0 {
+// growth implements [View.GrowthInLoops]. A line may grow in several loops, for instance if it lies outside them all.
+// It is then reported for the loop with the most iterations.
+func (ls *Loops) growth(placeOf func(site uint32) int32) []Growth {
+	if len(ls.list) == 0 {
 		return nil
 	}
-	lines := map[uint32]line{}
+	sites, lines := ls.counters.sites, map[uint32]line{}
 	lineOf := func(series uint32) line {
 		if _, known := lines[series]; !known {
-			c := l.contexts[l.sites[series].key.context()]
-			lines[series] = line{placeOf(l.firstSite + series), c.loop, c.space}
+			c := sites.contextOf(&sites.list[series])
+			lines[series] = line{placeOf(sites.first + series), c.loop, c.space}
 		}
 		return lines[series]
 	}
-	totals, found := l.seriesTotals(), make([]map[line][]Growth, len(l.loops))
-	for i, p := range l.loops {
-		found[i] = l.growthByLine(p, totals, lineOf)
+	totals, found := sites.seriesTotals(), make([]map[line][]Growth, len(ls.list))
+	for i, p := range ls.list {
+		found[i] = p.growthByLine(ls.counters.totals.Interval, totals, lineOf)
 	}
 	chosen := map[line][]Growth{}
-	for i, p := range l.loops {
+	for i, p := range ls.list {
 		for at, growths := range found[i] {
-			// What an inner loop builds up, each iteration of the outer one may free.
-			if p.outer != 0 && l.loops[p.outer-1].history.Len() >= trend.MinPoints && found[p.outer-1][at] == nil {
+			// An inner loop may build up what each iteration of the outer loop frees. That is not growth.
+			if p.outer != 0 && ls.list[p.outer-1].history.Len() >= trend.MinPoints && found[p.outer-1][at] == nil {
 				growths = slices.DeleteFunc(growths, func(g Growth) bool { return g.LiveBytes == 0 })
 			}
 			if len(growths) > 0 && (chosen[at] == nil || chosen[at][0].Iterations < p.iterations) {
@@ -90,27 +90,29 @@ func (l *Ledger) GrowthInLoops(placeOf func(site uint32) int32) (list []Growth) 
 	return slices.Concat(slices.Collect(maps.Values(chosen))...)
 }
 
-// growthByLine judges each stack, and each line as a whole. A parser reaches one line by so many stacks that none of
-// them grows steadily.
-func (l *Ledger) growthByLine(p *loop, totals []seriesTotal, lineOf func(series uint32) line) map[line][]Growth {
+// growthByLine judges each stack, and then each line as a whole. The second step is for programs such as parsers, which
+// reach one line through so many stacks that none of them grows steadily.
+func (p *loop) growthByLine(interval uint64, totals []seriesTotal, lineOf func(series uint32) line) map[line][]Growth {
 	if p.history.Len() < trend.MinPoints {
 		return nil
 	}
 	growths, explained := map[line][]Growth{}, map[line]float64{}
-	for series, rate := range p.history.Growing(l.Totals.Interval) {
+	for series, rate := range p.history.Growing(interval) {
 		at := lineOf(series)
 		growths[at] = append(growths[at], Growth{totals[series].site, totals[series].bytes, rate, p.name, p.iterations})
 		explained[at] += rate
 	}
-	// Each line's series is the one of its stacks that has gained the most.
+	// A line's leader is the one of its series that has gained the most. It stands for the whole line.
 	leaders, live, gains := map[line]uint32{}, map[line]uint64{}, p.history.Gains()
 	for _, series := range slices.Sorted(maps.Keys(gains)) {
 		at := lineOf(series)
-		if live[at] += totals[series].bytes; leaders[at] == 0 || gains[series] > gains[leaders[at]] {
+		live[at] += totals[series].bytes
+		if leaders[at] == 0 || gains[series] > gains[leaders[at]] {
 			leaders[at] = series
 		}
 	}
-	for leader, rate := range p.history.Joined(func(series uint32) uint32 { return leaders[lineOf(series)] }).Growing(l.Totals.Interval) {
+	byLine := p.history.Joined(func(series uint32) uint32 { return leaders[lineOf(series)] })
+	for leader, rate := range byLine.Growing(interval) {
 		if at := lineOf(leader); len(growths[at]) > maxStacksOfALine || explained[at] < minExplained*rate {
 			growths[at] = []Growth{{totals[leader].site, live[at], rate, p.name, p.iterations}}
 		}

@@ -1,147 +1,122 @@
-// Package ledger keeps the books of one process from its records: live blocks, stacks, totals, and what the process
-// has said about itself.
+// Package ledger applies the records of one process, and keeps what follows from them: the live blocks, their stacks,
+// the counts, and what the process has said about itself.
+//
+// A [RingSink] applies the records of one ring. It is the only place that knows their formats, and passes each record
+// on to the part of the [Ledger] that it concerns. An analysis reads the ledger through a [View].
 package ledger
 
 import (
-	"maps"
 	"slices"
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/wire"
 )
 
-// Bounds on what a process can make the collector keep, however long it talks.
-const (
-	maxIdentityBytes = 2 * wire.RingBytes
-	maxModules       = 1 << 16
-)
-
-// An Observer hears of the records that the collector must act on at once.
+// An Observer is told of the records that the collector must act on at once.
 type Observer interface {
 	ModuleLoaded(module stacks.Module)
 	Spawned(pid int)
-	// Launching names a program that the process or a child of it is about to run.
+	// Launching names a program that the process or its child is about to run.
 	Launching(path string)
-	// ForkFailed gives back the slot that was taken for the child.
+	// Forking says that the process has taken a slot for a child, and is about to fork.
+	Forking(slot uint32)
+	// ForkFailed says that no child will use the slot, so it can be given back.
 	ForkFailed(slot uint32)
 }
 
-// A Library has a Bias, which the loader added to its addresses.
-type Library struct {
-	Path string
-	Bias uint64
-}
-
-// A Ledger is not safe for concurrent use.
+// A Ledger is the state of one process. It is not safe for concurrent use, and neither are its parts.
 type Ledger struct {
-	Table  *heap.Table
-	Stacks *stacks.Tree
-	Totals Totals
+	table        *heap.Table
+	stacks       *stacks.Tree
+	sites        siteTable
+	counters     Counters
+	threads      Threads
+	loops        Loops
+	pools        Pools
+	forks        Forks
+	timeline     Timeline
+	program      programLog
+	addresses    addressSpace
+	invalidFrees []InvalidFree
 
-	Executable string
-	Arguments  []string
-	// Libraries are those that were present at the start.
-	Libraries []Library
-
-	// Claims holds the addresses of each wire.Owner.
-	Claims [wire.OwnerMemtrack + 1]span.Set
-	// Mapped is what the program has mapped for itself. The scan does not use it, and a sampled run lacks it.
-	Mapped span.Journal
-	// RootRegions counts how often each region is registered.
-	RootRegions map[span.Range]int
-	// HasIgnored is set if any block may be marked as ignored.
-	HasIgnored bool
-	// Checked is set by the collector after __lsan_do_leak_check, when the exit is to have no scan. Later forks inherit it.
-	Checked bool
-
-	Strays       []Stray
-	TooManyLoops bool
-
-	siteTable
-	timeline
-	sizes   [64]model.Amount
-	owners  []owner
-	actors  map[string]int32
-	strands map[uint32]*strand
-	// retired holds the owners of later threads that have ended.
-	retired     []int32
-	loops       []*loop
-	loopNumbers map[string]int32
-	spaces      spaces
-
-	// plain is set while an event needs nothing but the table and the counts.
-	plain         bool
-	events        func(model.Event)
-	observer      Observer
-	threads       []*Thread
-	pins          map[uint32]*Pin
-	logging       []*Pin
-	identityBytes int
-	// The sites of this process's own lie above firstSite. Blocks with lower ones were inherited.
-	firstSite uint32
+	sinks    []*RingSink
+	observer Observer
+	onEvent  func(model.Event)
+	// hasIgnored is set if any block may be marked as ignored.
+	hasIgnored bool
+	// fast is set while an allocation or a free concerns only the table and the counters.
+	fast bool
 }
 
-// New returns the ledger of a freshly started program.
+// New returns the ledger of a freshly started program. A sample interval of 1 means that every block is recorded.
 func New(sampleInterval uint64, observer Observer) *Ledger {
-	l := &Ledger{
-		Table: heap.New(), Stacks: stacks.New(), Totals: Totals{Interval: sampleInterval}, observer: observer,
-		siteTable: newSiteTable(), timeline: newTimeline(),
-		actors: map[string]int32{}, strands: map[uint32]*strand{}, loopNumbers: map[string]int32{},
-		spaces: spaces{list: make([]space, 1), numbers: map[string]int32{}, pages: map[uint64][]heap.Block{}},
-	}
-	l.reconsider()
+	l := &Ledger{table: heap.New(), stacks: stacks.New(), sites: newSiteTable(), observer: observer}
+	l.addresses.rootRegions = map[span.Range]int{}
+	l.threads = newThreads()
+	l.counters = Counters{totals: Totals{Interval: sampleInterval}, sites: &l.sites, threads: &l.threads, pools: &l.pools}
+	l.loops = Loops{counters: &l.counters, numbers: map[string]int32{}}
+	l.pools = newPools(&l.counters)
+	l.forks = Forks{observer: observer, pins: map[uint32]*pin{}, loggingChanged: l.choosePath}
+	l.timeline = newTimeline(&l.counters)
+	l.choosePath()
 	return l
 }
 
-// Report has every allocation and free of the process's own heap blocks passed on.
-func (l *Ledger) Report(events func(model.Event)) {
-	l.events = events
-	l.reconsider()
+// choosePath must follow every change to the conditions of the fast path.
+func (l *Ledger) choosePath() {
+	l.fast = !l.counters.sampled() && !l.forks.isLogging() && l.onEvent == nil && !l.pools.exist()
 }
 
-func (l *Ledger) reconsider() {
-	l.plain = l.Totals.Interval <= 1 && len(l.logging) == 0 && l.events == nil && len(l.spaces.list) == 1
+// OnEvent sets a function to call for every allocation and free of a heap block that the process did not inherit.
+func (l *Ledger) OnEvent(onEvent func(model.Event)) {
+	l.onEvent = onEvent
+	l.choosePath()
 }
 
-// Inherited reports whether a block's site is that of an ancestor, which answers for the block.
-func (l *Ledger) Inherited(site uint32) bool { return site < l.firstSite }
+// Release lets go of the blocks and the stacks, which are most of a ledger's memory. Nothing may use them afterwards.
+func (l *Ledger) Release() { l.table, l.stacks = nil, nil }
+
+// Counters returns the part that counts bytes and blocks.
+func (l *Ledger) Counters() *Counters { return &l.counters }
+
+// Threads returns the part that follows threads and actors.
+func (l *Ledger) Threads() *Threads { return &l.threads }
+
+// Loops returns the part that follows the loops that the program has marked.
+func (l *Ledger) Loops() *Loops { return &l.loops }
+
+// Pools returns the part that holds the objects of the program's own allocators.
+func (l *Ledger) Pools() *Pools { return &l.pools }
+
+// Forks returns the part that holds what the children of recent forks will inherit.
+func (l *Ledger) Forks() *Forks { return &l.forks }
+
+// Timeline returns the part that follows the heap's size over time.
+func (l *Ledger) Timeline() *Timeline { return &l.timeline }
+
+// Program returns what the process has said about its program so far.
+func (l *Ledger) Program() Program { return l.program.program }
+
+// Stacks returns the stacks so far. The result never changes, so any goroutine may read it.
+func (l *Ledger) Stacks() *stacks.Tree { return l.stacks.Frozen() }
+
+// Sites returns the sites so far. The result never changes, so any goroutine may read it.
+func (l *Ledger) Sites() *Sites {
+	return &Sites{l.sites.first, l.sites.list, l.sites.contexts, l.threads.accounts, l.pools.spaces}
+}
+
+// BlockHolding returns the live heap block that holds an address.
+func (l *Ledger) BlockHolding(address uint64) (heap.Block, bool) { return l.table.Holding(address) }
 
 // IsEmpty reports whether nothing that the process allocated itself is live.
 func (l *Ledger) IsEmpty() bool {
-	return l.Totals.Allocations == l.Totals.Frees && len(l.spaces.pages) == 0
+	return l.counters.totals.Allocations == l.counters.totals.Frees && l.pools.isEmpty()
 }
 
-// MidRealloc reports whether a thread has released a block to realloc and not yet got one back. What that block points
-// to is then held by memory that the table does not know.
+// MidRealloc reports whether a thread has passed a block to realloc and has not yet got one back. The pointers in that
+// block are then in memory that the table does not know.
 func (l *Ledger) MidRealloc() bool {
-	return slices.ContainsFunc(l.threads, func(t *Thread) bool { return t.resized.Site != 0 })
+	return slices.ContainsFunc(l.sinks, func(s *RingSink) bool { return s.resized.Site != 0 })
 }
-
-func (l *Ledger) claim(r span.Range, owner uint64) {
-	for other, set := range l.Claims {
-		switch {
-		case other == wire.OwnerNobody:
-		case uint64(other) == owner:
-			l.Claims[other] = set.With(r)
-		default:
-			l.Claims[other] = set.Without(span.Of(r))
-		}
-	}
-}
-
-func (l *Ledger) changeRootRegion(r span.Range, add bool) {
-	if l.RootRegions == nil {
-		l.RootRegions = map[span.Range]int{}
-	}
-	if add {
-		l.RootRegions[r]++
-	} else if l.RootRegions[r]--; l.RootRegions[r] <= 0 {
-		delete(l.RootRegions, r)
-	}
-}
-
-// Registered returns the regions that the program has asked to be roots.
-func (l *Ledger) Registered() span.Set { return span.Of(slices.Collect(maps.Keys(l.RootRegions))...) }

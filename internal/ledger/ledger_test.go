@@ -23,27 +23,28 @@ type deaf struct{}
 func (deaf) ModuleLoaded(stacks.Module) {}
 func (deaf) Spawned(int)                {}
 func (deaf) Launching(string)           {}
+func (deaf) Forking(uint32)             {}
 func (deaf) ForkFailed(uint32)          {}
 
 type process struct {
 	*ledger.Ledger
-	rings  []*wiretest.Ring
-	merger wire.Merger
-	stamp  uint64
+	rings    []*wiretest.Ring
+	merger   wire.Merger
+	sequence uint64
 }
 
-func attach(books *ledger.Ledger, threads int) *process {
-	p := &process{Ledger: books, merger: wire.Merger{Discover: func() error { return nil }}}
+func attach(l *ledger.Ledger, threads int) *process {
+	p := &process{Ledger: l, merger: wire.Merger{Discover: func() error { return nil }}}
 	for range threads {
 		ring := new(wiretest.Ring)
-		p.rings, p.merger.Readers = append(p.rings, ring), append(p.merger.Readers, ring.Reader(books.NewThread()))
+		p.rings, p.merger.Readers = append(p.rings, ring), append(p.merger.Readers, ring.Reader(l.NewRingSink()))
 	}
 	return p
 }
 
 func (p *process) next() uint64 {
-	p.stamp++
-	return p.stamp
+	p.sequence++
+	return p.sequence
 }
 
 func (p *process) drain(t require.TestingT) {
@@ -56,14 +57,14 @@ type block struct {
 	stack         []uint64
 }
 
-func live(books *ledger.Ledger) map[uint64]block {
+func live(l *ledger.Ledger) map[uint64]block {
 	blocks := map[uint64]block{}
-	index := books.Table.Index()
+	index := l.View().Index()
 	for _, b := range index.Blocks(0, index.Len()) {
 		entry := block{size: b.Size, ordinal: b.Ordinal}
-		if !books.Inherited(b.Site) {
-			node, _ := books.Site(b.Site)
-			frames, _ := books.Stacks.Stack(node)
+		if !l.Sites().Inherited(b.Site) {
+			node, _ := l.Sites().Stack(b.Site)
+			frames, _ := l.Stacks().Stack(node)
 			for _, frame := range slices.Backward(frames) {
 				entry.stack = append(entry.stack, frame.PC)
 			}
@@ -108,7 +109,7 @@ func TestEventsOfManyThreadsAgreeWithAPlainMap(t *testing.T) {
 		}
 		p.drain(t)
 		require.Equal(t, want, live(p.Ledger))
-		require.Equal(t, totals, p.Totals)
+		require.Equal(t, totals, p.Counters().Totals())
 		require.False(t, p.MidRealloc())
 	})
 }
@@ -125,18 +126,18 @@ func TestAChildInheritsWhatHappenedUpToItsCut(t *testing.T) {
 	other.Alloc(7, 0x400, 4, 1)
 	forking.Write(wire.RecordForkEnd, 8, 5, 1234, 0)
 	p.drain(t)
-	require.Equal(t, 1234, p.AwaitedChildren()[0].PID)
+	require.Equal(t, 1234, p.Forks().Awaited()[0].PID)
 
-	books, pinned := p.Child(5, 5, deaf{})
+	l, pinned := p.Child(5, 5, deaf{})
 	require.True(t, pinned)
-	child := attach(books, 1)
+	child := attach(l, 1)
 	child.rings[0].Write(wire.RecordFree, 1, 0x300)
 	child.rings[0].Alloc(2, 0x500, 5, 0, 9)
 	child.drain(t)
-	require.Equal(t, map[uint64]block{0x200: {2, 2, nil}, 0x500: {5, 1, []uint64{9}}}, live(books))
-	require.Equal(t, ledger.Totals{Interval: 1, Allocations: 1, AllocatedBytes: 5, LiveBytes: 5, PeakBytes: 5}, books.Totals)
+	require.Equal(t, map[uint64]block{0x200: {2, 2, nil}, 0x500: {5, 1, []uint64{9}}}, live(l))
+	require.Equal(t, ledger.Totals{Interval: 1, Allocations: 1, AllocatedBytes: 5, LiveBytes: 5, PeakBytes: 5}, l.Counters().Totals())
 	require.Equal(t, []uint64{0x300, 0x400}, slices.Sorted(maps.Keys(live(p.Ledger))))
-	require.Empty(t, p.AwaitedChildren())
+	require.Empty(t, p.Forks().Awaited())
 }
 
 func TestAFrameBelongsToTheModuleOfItsTime(t *testing.T) {
@@ -149,18 +150,18 @@ func TestAFrameBelongsToTheModuleOfItsTime(t *testing.T) {
 	}
 	p.drain(t)
 	var names []string
-	index := p.Table.Index()
+	index := p.View().Index()
 	for _, b := range index.Blocks(0, index.Len()) {
-		node, _ := p.Site(b.Site)
-		frames, _ := p.Stacks.Stack(node)
-		module := p.Stacks.Modules[frames[0].Module]
+		node, _ := p.Sites().Stack(b.Site)
+		frames, _ := p.Stacks().Stack(node)
+		module := p.Stacks().Modules[frames[0].Module]
 		names = append(names, module.Name+" "+module.BuildID)
 	}
 	require.Equal(t, []string{"first.so ab", "second.so ab", "first.so ab"}, names)
-	require.Len(t, p.Stacks.Modules, 2, "loading a library again must not grow the tree")
+	require.Len(t, p.Stacks().Modules, 2, "loading a library again must not grow the tree")
 }
 
-// FuzzRings gives two rings arbitrary contents. Whatever they hold, the books must stay whole.
+// FuzzRings gives two rings arbitrary contents. Whatever they hold, the ledger must stay consistent.
 func FuzzRings(f *testing.F) {
 	var seed wiretest.Ring
 	seed.Write(wire.RecordExecutable, 1, 0, wiretest.Text("/bin/app")...)
@@ -193,21 +194,21 @@ func FuzzRings(f *testing.F) {
 			require.ErrorIs(t, err, wire.ErrCorrupt)
 		}
 		var blocks, bytes uint64
-		index := p.Table.Index()
+		index := p.View().Index()
 		for _, b := range index.Blocks(0, index.Len()) {
-			node, _ := p.Site(b.Site)
-			frames, _ := p.Stacks.Stack(node)
+			node, _ := p.Sites().Stack(b.Site)
+			frames, _ := p.Stacks().Stack(node)
 			require.NotEmpty(t, frames)
 			blocks, bytes = blocks+1, bytes+b.Size
 		}
-		require.Equal(t, p.Totals.Allocations-p.Totals.Frees, blocks)
+		require.Equal(t, p.Counters().Totals().Allocations-p.Counters().Totals().Frees, blocks)
 		var atSites uint64
-		for _, site := range p.Sites() {
+		for _, site := range p.Counters().Sites() {
 			if site.Space == "" {
 				atSites += site.Live.Bytes
 			}
 		}
-		require.Equal(t, p.Totals.LiveBytes, atSites)
-		require.True(t, sampled || p.Totals.LiveBytes == bytes)
+		require.Equal(t, p.Counters().Totals().LiveBytes, atSites)
+		require.True(t, sampled || p.Counters().Totals().LiveBytes == bytes)
 	})
 }

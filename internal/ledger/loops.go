@@ -8,96 +8,102 @@ import (
 )
 
 const (
-	// A program that makes up a name for each iteration gets no more loops than this.
+	// maxLoops bounds the loops of a program that makes up a new name for each iteration.
 	maxLoops = 256
-	// maxEnds bounds the sizes that are kept of a loop.
+	// maxEnds bounds loop.ends. When that is full, every other entry goes and the stride doubles.
 	maxEnds = 256
 )
+
+// Loops follows the loops that a program has marked, and what is live at the ends of their iterations.
+type Loops struct {
+	counters *Counters
+	// A loop's number is its index in list plus one.
+	list    []*loop
+	numbers map[string]int32
+	tooMany bool
+}
 
 type loop struct {
 	name       string
 	iterations uint64
 	history    *trend.History
-	// outer is the number of the loop that it last began in, or 0.
+	// outer is the number of the loop inside which this one last began, or 0.
 	outer int32
-	// ends has an entry for every stride iterations, and last is the latest.
+	// ends holds the heap's size after every stride iterations, and last its size after the latest one.
 	ends   []model.IterationEnd
 	stride uint64
 	last   model.IterationEnd
 }
 
-// loopNamed returns a loop's number, from 1, or 0 if there are too many.
-func (l *Ledger) loopNamed(name string) int32 {
-	number, known := l.loopNumbers[name]
-	if !known && len(l.loops) >= maxLoops {
-		l.TooManyLoops = true
-	} else if !known {
-		l.loops = append(l.loops, &loop{name: name, history: trend.NewHistory(1), stride: 1})
-		number = int32(len(l.loops))
-		l.loopNumbers[name] = number
+// number returns a loop's number, and adds the loop if it is new. It returns 0 if there are too many.
+func (ls *Loops) number(name string) int32 {
+	if number, known := ls.numbers[name]; known {
+		return number
 	}
-	return number
+	if len(ls.list) >= maxLoops {
+		ls.tooMany = true
+		return 0
+	}
+	ls.list = append(ls.list, &loop{name: name, history: trend.NewHistory(1), stride: 1})
+	ls.numbers[name] = int32(len(ls.list))
+	return ls.numbers[name]
 }
 
-// leaveLoop also ends the loops inside it, which a break or an exception has left open.
-func (s *strand) leaveLoop(number int32) {
-	if at := slices.Index(s.loops, number); at >= 0 {
-		s.loops = s.loops[:at]
+// leaveLoop also leaves the loops inside it, which a break or an exception has left open.
+func (t *thread) leaveLoop(number int32) {
+	if at := slices.Index(t.loops, number); at >= 0 {
+		t.loops = t.loops[:at]
 	}
+	t.contextChanged()
 }
 
-func (t *Thread) beginIteration(name string) {
-	if s, number := t.own(), t.ledger.loopNamed(name); number != 0 {
-		if s.leaveLoop(number); len(s.loops) > 0 {
-			t.ledger.loops[number-1].outer = s.loops[len(s.loops)-1]
-		}
-		s.loops = append(s.loops, number)
-		t.retag()
-	}
-}
-
-func (t *Thread) endIterations(name string, count uint64) {
-	l, number := t.ledger, t.ledger.loopNamed(name)
-	if number == 0 || count == 0 {
+func (ls *Loops) beginIteration(t *thread, name string) {
+	number := ls.number(name)
+	if number == 0 {
 		return
 	}
-	t.own().leaveLoop(number)
-	t.retag()
-	p := l.loops[number-1]
-	before := p.iterations
+	t.leaveLoop(number)
+	if len(t.loops) > 0 {
+		ls.list[number-1].outer = t.loops[len(t.loops)-1]
+	}
+	t.loops = append(t.loops, number)
+}
+
+func (ls *Loops) endIterations(t *thread, number int32, count uint64) {
+	t.leaveLoop(number)
+	p := ls.list[number-1]
+	stridesBefore := p.iterations / p.stride
 	p.iterations += count
-	if p.last = (model.IterationEnd{Iteration: p.iterations, Bytes: l.Totals.LiveBytes}); p.iterations/p.stride > before/p.stride {
-		if p.ends = append(p.ends, p.last); len(p.ends) == maxEnds {
-			p.ends, p.stride = everyOther(p.ends, func(_, later model.IterationEnd) model.IterationEnd { return later }), 2*p.stride
-		}
+	p.last = model.IterationEnd{Iteration: p.iterations, Bytes: ls.counters.totals.LiveBytes}
+	if p.iterations/p.stride > stridesBefore {
+		p.ends = append(p.ends, p.last)
+	}
+	if len(p.ends) == maxEnds {
+		p.ends = joinPairs(p.ends, func(_, later model.IterationEnd) model.IterationEnd { return later })
+		p.stride *= 2
 	}
 	if p.iterations >= p.history.Next() {
-		// What is allocated in a loop beside this one is that one's to explain.
-		p.history.Add(p.iterations, l.levels(func(c context) bool { return c.loop == number || c.loop == 0 || l.loops[c.loop-1].outer == number }))
+		// This loop answers for what is allocated in it, in a loop directly inside it, or outside all loops.
+		p.history.Add(p.iterations, ls.counters.sites.levels(func(c context) bool {
+			return c.loop == number || c.loop == 0 || ls.list[c.loop-1].outer == number
+		}))
 	}
 }
 
-// everyOther halves a list of even length in place.
-func everyOther[T any](list []T, join func(earlier, later T) T) []T {
+// joinPairs halves a list of even length in place.
+func joinPairs[T any](list []T, join func(earlier, later T) T) []T {
 	for i := range len(list) / 2 {
 		list[i] = join(list[2*i], list[2*i+1])
 	}
 	return list[:len(list)/2]
 }
 
-// levels returns the live bytes of each series in the contexts that pass a test.
-func (l *Ledger) levels(passes func(context) bool) (levels []trend.Level) {
-	for series, total := range l.seriesTotals() {
-		if total.bytes > 0 && passes(l.contexts[l.sites[series].key.context()]) {
-			levels = append(levels, trend.Level{Series: uint32(series), Bytes: total.bytes})
-		}
-	}
-	return levels
-}
+// TooMany reports whether some loops were not followed, because the program used too many names.
+func (ls *Loops) TooMany() bool { return ls.tooMany }
 
-// Loops returns the loops that the program has marked.
-func (l *Ledger) Loops() (loops []model.Loop) {
-	for _, p := range l.loops {
+// List returns the loops in the order in which the program first named them.
+func (ls *Loops) List() (loops []model.Loop) {
+	for _, p := range ls.list {
 		ends := append([]model.IterationEnd{}, p.ends...)
 		if p.iterations > 0 && ends[len(ends)-1] != p.last {
 			ends = append(ends, p.last)

@@ -3,37 +3,46 @@ package ledger
 import (
 	"errors"
 	"math"
-	"math/bits"
 
 	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
-	"memtrack/sampler"
 	"memtrack/wire"
 )
 
-// In a sampled run a record stands for a fraction of blocks, which are then counted in parts of this many bits.
-const fractionBits = 10
-
 var errTooManySites = errors.New("more than 4 billion distinct allocation sites")
 
-// A site is the allocations that share a stack, an allocation function and a context.
+// A site counts the allocations that share a stack, an allocation function and a context.
 type site struct {
 	allocated, freed model.Amount
-	// atPeak is what was live at the peak, if the site has changed since. That is so when peakSeen is the process's
-	// peak, which only rises. So a new peak costs nothing for the sites that it does not touch.
+	// atPeak is what was live here when the process reached a peak of peakSeen bytes. It is saved only when the site
+	// first changes after that peak, so a new peak costs nothing for all the sites that it does not touch.
 	atPeak   model.Amount
 	peakSeen uint64
-	owner    int32
-	// series is shared by the sites that differ only in their owners.
+	account  int32
+	// series is the index of the first site that differs from this one only in its account. Growth is judged by series.
 	series    uint32
 	temporary model.Amount
-	key       siteKey
+	// key never changes, so [Sites] may read it on another goroutine.
+	key siteKey
 }
 
-// A context is what the program has said of an allocation. Each field is an index, and 0 for the last two is none.
-type context struct{ owner, loop, space int32 }
+func (s *site) live() model.Amount {
+	return model.Amount{Bytes: s.allocated.Bytes - s.freed.Bytes, Blocks: s.allocated.Blocks - s.freed.Blocks}
+}
 
-// A siteKey is a node, and below it a tag: the number of a context, and below that an allocation function.
+// savePeak brings atPeak up to date. It must be called before every change to the site's live amount.
+func (s *site) savePeak(peak uint64) {
+	if s.peakSeen != peak {
+		s.atPeak, s.peakSeen = s.live(), peak
+	}
+}
+
+// A context is what the program has said about an allocation: whom it is for, and in which loop and pool it is made.
+// The last two numbers are 0 for none.
+type context struct{ account, loop, space int32 }
+
+// A siteKey packs three numbers, from the high bits down: a stack's node, a context and an allocation function. The
+// last two together are called a tag.
 type siteKey uint64
 
 const tagBits = 32 + wire.FunctionBits
@@ -48,10 +57,12 @@ type seriesKey struct {
 	loop, space int32
 }
 
-// A siteTable numbers the sites of a process. Entry 0 of sites and of contexts is unused.
+// A siteTable numbers the sites of a process. Entry 0 of list and of contexts is unused.
 type siteTable struct {
-	sites []site
-	// cells is an open-addressed index of sites.
+	// A site's number is first plus its index in list. Lower numbers belong to the process's ancestors.
+	first uint32
+	list  []site
+	// cells is an open-addressed hash table of indexes in list.
 	cells          []uint32
 	contexts       []context
 	contextNumbers map[context]uint32
@@ -60,148 +71,95 @@ type siteTable struct {
 
 func newSiteTable() siteTable {
 	return siteTable{
-		sites: make([]site, 1, 32), cells: make([]uint32, 128), contexts: make([]context, 1),
+		list: make([]site, 1, 32), cells: make([]uint32, 128), contexts: make([]context, 1),
 		contextNumbers: map[context]uint32{}, series: map[seriesKey]uint32{},
 	}
 }
+
+func (t *siteTable) inherited(number uint32) bool { return number < t.first }
+func (t *siteTable) get(number uint32) *site      { return &t.list[number-t.first] }
+func (t *siteTable) contextOf(s *site) context    { return t.contexts[s.key.context()] }
 
 // tagOf returns the tag of a malloc in a context.
 func (t *siteTable) tagOf(c context) siteKey {
 	number, known := t.contextNumbers[c]
 	if !known {
-		number, t.contexts = uint32(len(t.contexts)), append(t.contexts, c)
+		number = uint32(len(t.contexts))
+		t.contexts = append(t.contexts, c)
 		t.contextNumbers[c] = number
 	}
 	return siteKey(number) << wire.FunctionBits
 }
 
+// cellOf returns the cell that holds a key's site, or the empty one where it belongs.
 func (t *siteTable) cellOf(key siteKey) *uint32 {
 	mask := uint64(len(t.cells) - 1)
 	for i := (uint64(key) ^ uint64(key)>>tagBits<<10) * 0x9e3779b97f4a7c15 >> 32; ; i++ {
-		if cell := &t.cells[i&mask]; *cell == 0 || t.sites[*cell].key == key {
+		if cell := &t.cells[i&mask]; *cell == 0 || t.list[*cell].key == key {
 			return cell
 		}
 	}
 }
 
-// siteOf returns the number that the live table knows a site by.
-func (l *Ledger) siteOf(node stacks.Node, tag siteKey) (uint32, error) {
+// number returns the number of a site, and adds the site if it is new.
+func (t *siteTable) number(node stacks.Node, tag siteKey) (uint32, error) {
 	key := siteKey(node)<<tagBits | tag
-	cell := l.cellOf(key)
+	cell := t.cellOf(key)
 	if *cell != 0 {
-		return l.firstSite + *cell, nil
+		return t.first + *cell, nil
 	}
-	if uint64(l.firstSite)+uint64(len(l.sites)) >= math.MaxUint32 {
+	if uint64(t.first)+uint64(len(t.list)) >= math.MaxUint32 {
 		return 0, errTooManySites
 	}
-	c, index := l.contexts[key.context()], uint32(len(l.sites))
-	kin := seriesKey{node, key.function(), c.loop, c.space}
-	if l.series[kin] == 0 {
-		l.series[kin] = index
+	c, index := t.contexts[key.context()], uint32(len(t.list))
+	series := seriesKey{node, key.function(), c.loop, c.space}
+	if t.series[series] == 0 {
+		t.series[series] = index
 	}
-	l.sites, *cell = append(l.sites, site{key: key, owner: c.owner, series: l.series[kin]}), index
-	if 2*len(l.sites) > len(l.cells) {
-		l.cells = make([]uint32, 2*len(l.cells))
-		for i := 1; i < len(l.sites); i++ {
-			*l.cellOf(l.sites[i].key) = uint32(i)
+	t.list = append(t.list, site{key: key, account: c.account, series: t.series[series]})
+	*cell = index
+	if 2*len(t.list) > len(t.cells) {
+		t.cells = make([]uint32, 2*len(t.cells))
+		for i := 1; i < len(t.list); i++ {
+			*t.cellOf(t.list[i].key) = uint32(i)
 		}
 	}
-	return l.firstSite + index, nil
+	return t.first + index, nil
 }
 
-func (s *site) live() model.Amount {
-	return model.Amount{Bytes: s.allocated.Bytes - s.freed.Bytes, Blocks: s.allocated.Blocks - s.freed.Blocks}
+// Sites describes the sites that a process had at one time. Stack, Space, Thread and Index need a site that it
+// Contains.
+type Sites struct {
+	first uint32
+	// These share the ledger's arrays. The methods read only fields that never change.
+	list     []site
+	contexts []context
+	accounts []account
+	spaces   []space
 }
 
-// touch comes before every change to what is live.
-func (s *site) touch(peak uint64) {
-	if s.peakSeen != peak {
-		s.atPeak, s.peakSeen = s.live(), peak
-	}
-}
+// Inherited reports whether a site is that of an ancestor. The ancestor answers for such a site's blocks.
+func (s *Sites) Inherited(site uint32) bool { return site < s.first }
 
-// weigh returns what one record stands for. It depends on the size alone, so a free takes back exactly what was added.
-func (l *Ledger) weigh(size uint64) model.Amount {
-	if l.Totals.Interval <= 1 {
-		return model.Amount{Bytes: size, Blocks: 1}
-	}
-	weight := sampler.Weight(size, l.Totals.Interval)
-	return model.Amount{Bytes: uint64(math.Round(weight * float64(size))), Blocks: uint64(math.Round(weight * (1 << fractionBits)))}
-}
+// Contains reports whether a site is the process's own, and existed when these sites were taken.
+func (s *Sites) Contains(site uint32) bool { return site > s.first && int(site-s.first) < len(s.list) }
 
-// whole rounds an amount to whole blocks.
-func (l *Ledger) whole(a model.Amount) model.Amount {
-	if l.Totals.Interval > 1 {
-		a.Blocks = (a.Blocks + 1<<(fractionBits-1)) >> fractionBits
-	}
-	return a
-}
-
-func sizeClass(size uint64) int { return bits.Len64(size-min(size, 1)) % 64 }
-
-// Site returns the stack and the allocation function of a site of this process's own.
-func (l *Ledger) Site(site uint32) (node stacks.Node, function uint32) {
-	key := l.sites[site-l.firstSite].key
+// Stack returns a site's stack and its allocation function.
+func (s *Sites) Stack(site uint32) (node stacks.Node, function uint32) {
+	key := s.list[site-s.first].key
 	return key.node(), key.function()
 }
 
-// FrozenSites is the sites that a process had at one time, for another goroutine to read.
-type FrozenSites struct {
-	first uint32
-	// Only the keys are read, and they never change.
-	sites []site
-}
+func (s *Sites) context(site uint32) context { return s.contexts[s.list[site-s.first].key.context()] }
 
-// FrozenSites returns the sites so far.
-func (l *Ledger) FrozenSites() FrozenSites { return FrozenSites{l.firstSite, l.sites} }
+// Space returns the name of a site's pool, or "" for the heap.
+func (s *Sites) Space(site uint32) string { return s.spaces[s.context(site).space].name }
 
-// Site is as the ledger's, and reports whether the site is one of these.
-func (f FrozenSites) Site(site uint32) (node stacks.Node, function uint32, ok bool) {
-	if site <= f.first || int(site-f.first) >= len(f.sites) {
-		return 0, 0, false
-	}
-	key := f.sites[site-f.first].key
-	return key.node(), key.function(), true
-}
+// Thread returns the number of a site's thread, or 0 if several threads may share the site.
+func (s *Sites) Thread(site uint32) int { return int(s.accounts[s.context(site).account].thread) }
 
-func (l *Ledger) contextOf(site uint32) context {
-	return l.contexts[l.sites[site-l.firstSite].key.context()]
-}
+// At returns the site that has an index in the result of [Counters.Sites].
+func (s *Sites) At(index int) uint32 { return s.first + 1 + uint32(index) }
 
-// Space returns the name of the pool of a site of this process's own, or "" for the heap.
-func (l *Ledger) Space(site uint32) string { return l.spaces.list[l.contextOf(site).space].name }
-
-// ThreadOf returns the number of the thread of a site of this process's own, or 0 if several may share the site.
-func (l *Ledger) ThreadOf(site uint32) int { return int(l.owners[l.contextOf(site).owner].thread) }
-
-// SiteAt returns the site with an index in the result of Sites.
-func (l *Ledger) SiteAt(index int) uint32 { return l.firstSite + 1 + uint32(index) }
-
-// IndexOf is the inverse of SiteAt.
-func (l *Ledger) IndexOf(site uint32) uint32 { return site - l.firstSite - 1 }
-
-// Sites returns the figures of each site of this process's own. It leaves the calls, the fingerprints, the leaks and
-// the growth to the caller.
-func (l *Ledger) Sites() []model.Site {
-	list := make([]model.Site, len(l.sites)-1)
-	for i := range list {
-		s := &l.sites[i+1]
-		s.touch(l.Totals.PeakBytes)
-		list[i] = model.Site{
-			Actor: s.owner, Space: l.Space(l.SiteAt(i)),
-			Allocated: l.whole(s.allocated), Peak: l.whole(s.atPeak), Live: l.whole(s.live()), Temporary: l.whole(s.temporary),
-		}
-	}
-	return list
-}
-
-// Sizes returns the histogram of model.Profile.
-func (l *Ledger) Sizes() []model.Amount {
-	var sizes []model.Amount
-	for class, amount := range &l.sizes {
-		if amount.Blocks > 0 {
-			sizes = append(append(sizes, make([]model.Amount, class-len(sizes))...), l.whole(amount))
-		}
-	}
-	return sizes
-}
+// Index is the inverse of At.
+func (s *Sites) Index(site uint32) uint32 { return site - s.first - 1 }

@@ -69,9 +69,9 @@ func TestSitesAgreeWithCopyingThemAtEveryPeak(t *testing.T) {
 		}
 		p.drain(t)
 		got, liveOf := map[key]model.Site{}, map[string]uint64{}
-		for i, site := range p.Sites() {
-			node, _ := p.Site(p.SiteAt(i))
-			k := key{p.Stacks.Innermost(node), p.Owners()[site.Actor].Name}
+		for i, site := range p.Counters().Sites() {
+			node, _ := p.Sites().Stack(p.Sites().At(i))
+			k := key{p.Stacks().Innermost(node), p.Threads().Owners()[site.Actor].Name}
 			site.Actor = 0
 			got[k] = site
 		}
@@ -81,23 +81,23 @@ func TestSitesAgreeWithCopyingThemAtEveryPeak(t *testing.T) {
 			liveOf[k.owner] += site.Live.Bytes
 		}
 		require.Equal(t, want, got)
-		for _, actor := range p.Actors() {
+		for _, actor := range p.Threads().Actors() {
 			require.Equal(t, liveOf[actor.Name], actor.LiveBytes, actor.Name)
 		}
 	})
 }
 
-func TestThreadsThatComeAndGoDoNotGrowTheBooks(t *testing.T) {
+func TestThreadsThatComeAndGoDoNotGrowTheLedger(t *testing.T) {
 	p := attach(ledger.New(1, deaf{}), 1)
 	for number := uint64(1); number <= 5000; number++ {
 		p.rings[0].Write(wire.RecordThread, p.next(), number, 0)
 		p.rings[0].Alloc(p.next(), 0x1000, 10, 0, 7)
 		p.drain(t)
-		require.EqualValues(t, 10, p.ActorBytes(uint32(number)))
+		require.EqualValues(t, 10, p.Threads().ActorBytes(uint32(number)))
 		p.rings[0].Write(wire.RecordFree, p.next(), 0x1000)
 	}
-	require.Less(t, len(p.Sites()), 300)
-	require.Contains(t, p.Actors(), model.Actor{Name: "later threads", Thread: true, LiveBytes: 10, PeakBytes: 10})
+	require.Less(t, len(p.Counters().Sites()), 300)
+	require.Contains(t, p.Threads().Actors(), model.Actor{Name: "later threads", Thread: true, LiveBytes: 10, PeakBytes: 10})
 }
 
 func TestALongTimelineStaysShortAndKeepsItsPeak(t *testing.T) {
@@ -111,9 +111,9 @@ func TestALongTimelineStaysShortAndKeepsItsPeak(t *testing.T) {
 		p.rings[0].Alloc(p.next(), 0x1000, size, 0, 7)
 		p.rings[0].Write(wire.RecordFree, p.next(), 0x1000)
 		p.drain(t)
-		p.Tick(time.Duration(tick)*time.Second, func() uint64 { return 1 })
+		p.Timeline().Tick(time.Duration(tick)*time.Second, func() uint64 { return 1 })
 	}
-	moments, peakTime := p.Timeline(ticks*time.Second, 1)
+	moments, peakTime := p.Timeline().Moments(ticks*time.Second, 1)
 	require.Equal(t, peakTick*time.Second, peakTime)
 	require.InDelta(t, 768, len(moments), 256)
 	for i, moment := range moments[1:] {

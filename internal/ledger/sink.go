@@ -1,0 +1,193 @@
+package ledger
+
+import (
+	"encoding/hex"
+	"fmt"
+	"math"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/ledger/stacks"
+	"memtrack/wire"
+)
+
+// maxModules bounds the modules that a process can make the collector keep.
+const maxModules = 1 << 16
+
+// A RingSink applies the records of one ring to a ledger. A record leaves out what earlier ones of its ring have said,
+// and the sink remembers that.
+type RingSink struct {
+	ledger *Ledger
+	// thread is the one that writes the ring. Use currentThread, since it is nil at first.
+	thread *thread
+	stacks stackDecoder
+	// tag is that of a malloc in the thread's current context, or 0 if it must be looked up again.
+	tag siteKey
+	// ordinal counts the thread's allocations.
+	ordinal uint64
+	// newest is the address of the thread's latest block. newestSite tells it from a later block at the same address.
+	newest     uint64
+	newestSite uint32
+	// caller is that of the ring's latest free.
+	caller uint64
+	// resized is the block that a realloc has released, until the call's outcome is known. Otherwise its site is 0.
+	resized             heap.Block
+	resizedWasTemporary bool
+	// space is the pool of the next object.
+	space int32
+	// released is the memory that the thread gave back last. A resize in place brings its objects back.
+	released arena
+}
+
+// NewRingSink returns the sink for a new ring.
+func (l *Ledger) NewRingSink() *RingSink {
+	s := &RingSink{ledger: l}
+	l.sinks = append(l.sinks, s)
+	return s
+}
+
+// Apply implements [wire.Sink]. This loop is most of the collector's work.
+func (s *RingSink) Apply(batch wire.Batch) (err error) {
+	for record, words := range batch.Records() {
+		switch record.Kind {
+		case wire.RecordAlloc:
+			err = s.allocate(record.Sequence, record.Value, wire.SizeWord(words[0]), words[1:])
+		case wire.RecordFree:
+			if len(words) > 0 {
+				s.noteCaller(words[0])
+			}
+			s.free(record.Sequence, record.Value)
+		case wire.RecordReallocFree:
+			if len(words) > 0 {
+				s.noteCaller(words[0])
+			}
+			s.resized, s.resizedWasTemporary = s.freeSlowly(record.Sequence, record.Value)
+		default:
+			err = s.applyRare(record, words)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return err
+}
+
+// noteCaller follows the caller of the ring's frees. The library leaves it out, or sends 0, if it has not changed.
+func (s *RingSink) noteCaller(caller uint64) {
+	if caller != 0 {
+		s.caller = caller
+	}
+}
+
+// applyRare applies every record but the allocations and frees of heap blocks. wire.h gives their fields.
+func (s *RingSink) applyRare(record wire.Record, words []uint64) error {
+	l, value, body := s.ledger, record.Value, wire.NewBody(words)
+	switch record.Kind {
+	case wire.RecordReallocEnd:
+		s.endRealloc(record.Sequence, value != 0)
+	case wire.RecordThread:
+		s.setThread(uint32(value))
+		if ordinal := body.Word(); ordinal != s.ordinal {
+			s.ordinal, s.newest = ordinal, 0
+		}
+	case wire.RecordActor:
+		l.threads.setActor(s.currentThread(), readName(body))
+	case wire.RecordLoopBegin:
+		l.loops.beginIteration(s.currentThread(), readName(body))
+	case wire.RecordLoopEnd:
+		count := min(value, math.MaxUint32)
+		if loop := l.loops.number(readName(body)); loop != 0 && count != 0 {
+			l.loops.endIterations(s.currentThread(), loop, count)
+		}
+	case wire.RecordSpace:
+		s.space = l.pools.number(readName(body))
+	case wire.RecordPoolFree:
+		caller, space := body.Word(), readName(body)
+		// A fork does not know the objects that it inherits, so it cannot call a free invalid.
+		if wasLive := l.pools.free(value, space); !wasLive && l.sites.first == 0 {
+			l.noteInvalidFree(caller, value, space)
+		}
+	case wire.RecordModule:
+		return s.loadModule(value, body)
+	case wire.RecordUnload:
+		l.stacks.Unload(value)
+	case wire.RecordExecutable, wire.RecordArgument, wire.RecordLibrary:
+		if err := l.program.add(record.Kind, value, body.Text()); err != nil {
+			return err
+		}
+	case wire.RecordFork:
+		l.beginFork(uint32(value))
+	case wire.RecordForkEnd:
+		l.forks.end(uint32(value), int(int32(body.Word())))
+	case wire.RecordSpawn:
+		l.observer.Spawned(int(int32(value)))
+	case wire.RecordProgram:
+		l.observer.Launching(body.Text())
+	case wire.RecordClaim:
+		l.addresses.claim(span.Range{Start: value, End: body.Word()}, body.Word())
+	case wire.RecordMapping:
+		s.changeMapping(span.Pages(span.Range{Start: value, End: body.Word()}), body.Word())
+	case wire.RecordIgnore:
+		l.table.Ignore(value)
+		l.hasIgnored = true
+	case wire.RecordRootRegion:
+		l.addresses.changeRootRegion(span.Range{Start: value, End: body.Word()}, body.Word() != 0)
+	}
+	return body.Err()
+}
+
+// readName reads the name of an actor, a loop or a pool.
+func readName(body *wire.Body) string {
+	text := body.Text()
+	return text[:min(len(text), wire.MaxNameBytes)]
+}
+
+// setThread hands the ring to a thread. A ring changes hands only when its thread has ended.
+func (s *RingSink) setThread(number uint32) {
+	if s.thread != nil {
+		if s.thread.number == number {
+			return
+		}
+		s.ledger.threads.detach(s.thread, s)
+	}
+	s.thread = s.ledger.threads.attach(number, s)
+	s.newest = 0
+}
+
+// currentThread returns the thread that writes the ring. The library names it in the ring's first record. If that
+// record had to be dropped, we assume the main thread.
+func (s *RingSink) currentThread() *thread {
+	if s.thread == nil {
+		s.setThread(1)
+	}
+	return s.thread
+}
+
+func (s *RingSink) changeMapping(r span.Range, change uint64) {
+	l := s.ledger
+	l.addresses.mapped.Change(r, change != wire.MappingUnmapped)
+	switch change {
+	case wire.MappingUnmapped:
+		l.pools.release(&s.released, r.Start, r.End-r.Start)
+	case wire.MappingRemapped:
+		l.pools.restore(&s.released, r.Start, r.End-r.Start)
+	}
+}
+
+func (s *RingSink) loadModule(start uint64, body *wire.Body) error {
+	module := stacks.Module{
+		Range: span.Range{Start: start, End: body.Word()}, Bias: body.Word(),
+		BuildID: hex.EncodeToString([]byte(body.Text())), Name: body.Text(),
+	}
+	if err := body.Err(); err != nil {
+		return err
+	}
+	l := s.ledger
+	if len(l.stacks.Modules) >= maxModules {
+		return fmt.Errorf("more than %d distinct loads of modules that allocate", maxModules)
+	}
+	if isNew := l.stacks.Load(module); isNew {
+		l.observer.ModuleLoaded(module)
+	}
+	return nil
+}
