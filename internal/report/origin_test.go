@@ -26,6 +26,8 @@ func profileOfStacks(stacks ...[]string) *model.Profile {
 	return p
 }
 
+func nameOfOrigin(o model.Origin) string { return OriginName(o.Frames, o.Space) }
+
 func TestAnOriginIsNamedByTheFrameThatTells(t *testing.T) {
 	for want, stack := range map[string][]string{
 		"sdsnew":                      {"redis!ztrymalloc_usable", "redis!zmalloc", "redis!sdsnew", "redis!main"},
@@ -40,19 +42,19 @@ func TestAnOriginIsNamedByTheFrameThatTells(t *testing.T) {
 		"fopen (libc)":                {"libc.so.6!fopen", "app!_start"},
 		"malloc":                      {},
 	} {
-		require.Equal(t, want, Origins(profileOfStacks(stack), 0)[0].Name)
+		require.Equal(t, want, nameOfOrigin(profileOfStacks(stack).Origins(0)[0]))
 	}
 }
 
 func TestOriginsJoinStacksUnlessCallersAreAskedFor(t *testing.T) {
 	p := profileOfStacks([]string{"app!make", "app!a"}, []string{"app!make", "app!b"})
 	p.Sites = append(p.Sites, p.Sites[0], p.Sites[0], model.Site{Call: p.Sites[0].Call, Space: "nodes", Live: model.Amount{Bytes: 1, Blocks: 1}})
-	joined := Origins(p, 0)
-	require.Equal(t, []string{"make", "make in pool nodes"}, []string{joined[0].Name, joined[1].Name})
+	joined := p.Origins(0)
+	require.Equal(t, []string{"make", "make in pool nodes"}, []string{nameOfOrigin(joined[0]), nameOfOrigin(joined[1])})
 	require.Equal(t, model.Amount{Bytes: 5, Blocks: 4}, joined[0].Live)
 	require.Len(t, joined[0].Stacks, 2)
-	require.Equal(t, []string{"    malloc", "  > make  app+0x1", "    a     app+0x2"}, joined[0].Stacks[0].Lines(Options{}))
+	require.Equal(t, []string{"    malloc", "  > make  app+0x1", "    a     app+0x2"}, OriginLines(joined[0].Stacks[0], Options{}))
 
-	apart := Origins(p, 1)
-	require.Equal(t, []string{"make < a", "make < b"}, []string{apart[0].Name, apart[1].Name})
+	apart := p.Origins(1)
+	require.Equal(t, []string{"make < a", "make < b"}, []string{nameOfOrigin(apart[0]), nameOfOrigin(apart[1])})
 }

@@ -12,19 +12,23 @@ const maxDistinctions = 2
 // siteNames names the allocation stacks of one table, as in "entry_new (table.c:41)". Those that would read the same also
 // get the frames at which they part. An empty stack gets "".
 func siteNames(wholeStacks [][]model.Frame) []string {
+	blame := model.Blame{For: model.ForSite}
 	stacks := make([][]model.Frame, len(wholeStacks))
 	for row, stack := range wholeStacks {
-		if stacks[row] = slices.DeleteFunc(slices.Clone(stack), func(f model.Frame) bool { return isHook(f) || isPlumbing(f) }); len(stacks[row]) == 0 {
+		stacks[row] = slices.DeleteFunc(slices.Clone(stack), func(f model.Frame) bool {
+			return blame.Rank(&f) <= model.RankWrapper
+		})
+		if len(stacks[row]) == 0 {
 			stacks[row] = stack
 		}
 	}
 	chosen, alike := make([][]int, len(stacks)), map[string][]int{}
 	for row, stack := range stacks {
 		if len(stack) > 0 {
-			ranks := rankFrames(stack)
-			telling := slices.Index(ranks, slices.Max(ranks))
-			key := originKey(stack[telling:telling+1], "")
-			chosen[row], alike[key] = []int{telling}, append(alike[key], row)
+			blamed := blame.Frame(stack)
+			key := stack[blamed].LineKey()
+			chosen[row] = []int{blamed}
+			alike[key] = append(alike[key], row)
 		}
 	}
 	for _, rows := range alike {
@@ -38,7 +42,7 @@ func siteNames(wholeStacks [][]model.Frame) []string {
 			frames = append(frames, stacks[row][depth])
 		}
 		if frames != nil {
-			names[row] = originName(frames, "")
+			names[row] = OriginName(frames, "")
 		}
 	}
 	return names
@@ -51,7 +55,7 @@ func distinguish(stacks [][]model.Frame, rows []int, chosen [][]int, allowed int
 		parts := map[string][]int{}
 		for _, row := range rows {
 			if depth < len(stacks[row]) {
-				key := originKey(stacks[row][depth:depth+1], "")
+				key := stacks[row][depth].LineKey()
 				parts[key] = append(parts[key], row)
 			}
 		}

@@ -69,7 +69,7 @@ func (t *textReport) largestSites(process *model.Process) {
 	if process.Profile == nil {
 		return
 	}
-	origins := slices.DeleteFunc(Origins(process.Profile, 0), func(origin Origin) bool { return origin.Live.Blocks == 0 })
+	origins := slices.DeleteFunc(process.Profile.Origins(0), func(origin model.Origin) bool { return origin.Live.Blocks == 0 })
 	if len(origins) == 0 {
 		return
 	}
@@ -102,7 +102,7 @@ func (t *textReport) liveWords(live model.Amount) string {
 	return tally{bytes: amount{value: live.Bytes}, blocks: amount{value: live.Blocks}}.words(t.run.Sampled())
 }
 
-func (t *textReport) origin(origin Origin, heap uint64) {
+func (t *textReport) origin(origin model.Origin, heap uint64) {
 	share := fmt.Sprintf(", %.0f%% of the heap", min(100, 100*float64(origin.Live.Bytes)/float64(max(1, heap))))
 	spans := []span{{bold, t.liveWords(origin.Live)}, {plain, share}}
 	if origin.Growth > 0 {
@@ -114,7 +114,7 @@ func (t *textReport) origin(origin Origin, heap uint64) {
 	if largest.Live != origin.Live {
 		t.line(span{dim, "    of its stacks, this one has the most: " + t.liveWords(largest.Live)})
 	}
-	for _, line := range stackLines(largest.rows(t.options.Full), t.repo, t.options.Full, true) {
+	for _, line := range stackLines(originRows(largest, t.options.Full), t.repo, t.options.Full, true) {
 		t.line(line)
 	}
 }

@@ -140,12 +140,3 @@ func (*Wording) Chain(chain []model.Link) []string { return chainSteps(chain) }
 
 // Site names an allocation stack by the frame that tells the most, as in "parse (main.c:12)".
 func (*Wording) Site(stack []model.Frame) string { return siteNames([][]model.Frame{stack})[0] }
-
-// A Teller names the stacks of one profile as [Origins] does. The profile may grow between calls.
-type Teller struct{ ranks []frameRank }
-
-// Frame returns the index of the frame that tells the most about a call.
-func (t *Teller) Frame(p *model.Profile, call int32) int32 {
-	t.ranks = append(t.ranks, rankFrames(p.Frames[len(t.ranks):])...)
-	return p.Calls[tellingCall(p, t.ranks, call)].Frame
-}

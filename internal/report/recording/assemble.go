@@ -8,7 +8,6 @@ import (
 
 	"memtrack/internal/model"
 	"memtrack/internal/policy/fingerprint"
-	"memtrack/internal/report"
 )
 
 // assemble joins the run to the images' profiles, and adds the images that it does not list: all of them if the file
@@ -52,7 +51,7 @@ func (r *reader) assemble() (*model.Run, error) {
 	if run.Leaks == nil {
 		run.Leaks = []model.Leak{}
 	}
-	return run, cmp.Or(d.err, report.Validate(run))
+	return run, cmp.Or(d.err, model.Validate(run))
 }
 
 func isOwn(frame model.Frame) bool { return frame.Own }

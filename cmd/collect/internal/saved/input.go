@@ -67,7 +67,7 @@ func (in *input) decode(r io.Reader) (err error) {
 		}
 	default:
 		text := strings.TrimLeft(string(start), "\xef\xbb\xbf \t\r\n")
-		if in.run, err = report.Read(buffered); err != nil && !strings.HasPrefix(text, "{") {
+		if in.run, err = model.Read(buffered); err != nil && !strings.HasPrefix(text, "{") {
 			err = fmt.Errorf("%w, or a recording with --record FILE", err)
 		}
 	}

@@ -34,7 +34,7 @@ func Render(names []string, settings *options.Options) (status int, err error) {
 	}
 	run := runs[0]
 	if len(runs) > 1 {
-		if run, err = report.Merge(runs); err != nil {
+		if run, err = model.Merge(runs); err != nil {
 			return 0, err
 		}
 	}

@@ -26,7 +26,8 @@ type heap struct {
 
 // A row is an origin and its rates, which are per second.
 type row struct {
-	report.Origin
+	model.Origin
+	name                string
 	change, allocations float64
 }
 
@@ -67,7 +68,7 @@ func (h *heap) setCallers(callers int) {
 }
 
 func (h *heap) group() {
-	origins := report.Origins(h.process.Profile, h.callers)
+	origins := h.process.Profile.Origins(h.callers)
 	now := mark{h.process.Profile.Elapsed, counts{h.process.LiveBytes, h.process.Allocations}, make(map[string]counts, len(origins))}
 	for _, origin := range origins {
 		now.origins[origin.Key] = counts{origin.Live.Bytes, origin.Allocated.Blocks}
@@ -79,6 +80,7 @@ func (h *heap) group() {
 	h.rows = make([]row, len(origins))
 	for i, origin := range origins {
 		h.rows[i].Origin = origin
+		h.rows[i].name = report.OriginName(origin.Frames, origin.Space)
 		h.rows[i].change, h.rows[i].allocations = now.origins[origin.Key].ratesSince(h.earlier[0].origins[origin.Key], h.span())
 	}
 }

@@ -32,9 +32,9 @@ func TestRatesCoverTheLastTenSeconds(t *testing.T) {
 		h.update(runAt(0, second))
 	}
 	first := h.sorted(byGrowth)[0]
-	require.Equal(t, []any{"rising", 60.0, 1.0}, []any{first.Name, first.change, first.allocations})
+	require.Equal(t, []any{"rising", 60.0, 1.0}, []any{first.name, first.change, first.allocations})
 	require.Len(t, h.earlier, 11)
-	require.Equal(t, "large", h.sorted(byLive)[0].Name)
+	require.Equal(t, "large", h.sorted(byLive)[0].name)
 
 	h.update(runAt(25, 30))
 	require.Zero(t, h.span(), "an exec starts them afresh")

@@ -9,7 +9,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
 )
 
 // Interact takes over the terminal until the user leaves.
@@ -179,7 +178,7 @@ func (s *screen) pressOnSites(key string) {
 	case "a":
 		sortBy(byAllocations)
 	case "+", "=":
-		s.heap.setCallers(min(s.heap.callers+1, report.MaxCallers))
+		s.heap.setCallers(min(s.heap.callers+1, model.MaxCallers))
 	case "-":
 		s.heap.setCallers(max(s.heap.callers-1, 0))
 	case "right":

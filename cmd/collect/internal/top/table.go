@@ -80,7 +80,7 @@ func (h *heap) table(rows []row, by order, width int) (titles string, lines []st
 		return text.String() + " " + name
 	}
 	for _, r := range rows {
-		lines = append(lines, line(func(c column) string { return c.cell(h, r) }, r.Name))
+		lines = append(lines, line(func(c column) string { return c.cell(h, r) }, r.name))
 	}
 	return line(func(c column) string {
 		if c.order == by {
@@ -118,7 +118,7 @@ func (h *heap) steady() string {
 		return ""
 	}
 	fastest := slices.MaxFunc(rising, func(a, b row) int { return cmp.Compare(a.Growth, b.Growth) })
-	text := fmt.Sprintf("steady growth: %s/s at %s", signedSize(float64(fastest.Growth)), fastest.Name)
+	text := fmt.Sprintf("steady growth: %s/s at %s", signedSize(float64(fastest.Growth)), fastest.name)
 	if len(rising) > 1 {
 		text += fmt.Sprintf(", and at %d more", len(rising)-1)
 	}

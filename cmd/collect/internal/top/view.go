@@ -142,7 +142,7 @@ func window[T any](items []T, first, count int) []T {
 }
 
 func (s *screen) stackLines() []string {
-	return s.rows[s.cursor].Stacks[s.stack].Lines(report.Options{Full: s.zoomed})
+	return report.OriginLines(s.rows[s.cursor].Stacks[s.stack], report.Options{Full: s.zoomed})
 }
 
 func (s *screen) stackPane() []line {

@@ -1,4 +1,4 @@
-package report
+package model
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"memtrack/internal/model"
+	"memtrack/internal/base/lists"
 )
 
 // A run of any length, with any number of processes, keeps this many of each. The smaller entries are added up by location.
@@ -20,22 +20,22 @@ const (
 
 // MergeAccesses joins the accesses of two runs or processes, which it leaves unchanged. Either may be nil.
 // The result is in order, and has no two entries for the same thing.
-func MergeAccesses(a, b *model.Accesses) *model.Accesses {
+func MergeAccesses(a, b *Accesses) *Accesses {
 	if a == nil && b == nil {
 		return nil
 	}
-	a, b = cmp.Or(a, &model.Accesses{}), cmp.Or(b, &model.Accesses{})
-	merged := &model.Accesses{Source: a.Source, SharesOf: a.SharesOf, Samples: a.Samples + b.Samples, Unresolved: addCounts(a.Unresolved, b.Unresolved)}
+	a, b = cmp.Or(a, &Accesses{}), cmp.Or(b, &Accesses{})
+	merged := &Accesses{Source: a.Source, SharesOf: a.SharesOf, Samples: a.Samples + b.Samples, Unresolved: addCounts(a.Unresolved, b.Unresolved)}
 	switch {
-	case a.Source == "" || a.Source == model.SourceNone && b.Source != "":
+	case a.Source == "" || a.Source == SourceNone && b.Source != "":
 		merged.Source, merged.SharesOf = b.Source, b.SharesOf
-	case b.Source != "" && b.Source != model.SourceNone && b.Source != a.Source:
-		if merged.Source = model.SourceMixed; a.SharesOf != b.SharesOf {
+	case b.Source != "" && b.Source != SourceNone && b.Source != a.Source:
+		if merged.Source = SourceMixed; a.SharesOf != b.SharesOf {
 			merged.SharesOf = ""
 		}
 	}
 	keys := dataKeys{maphash.MakeSeed()}
-	merged.Entries = notNil(keys.mergeEntries(slices.Concat(a.Entries, b.Entries)))
+	merged.Entries = lists.NotNil(keys.mergeEntries(slices.Concat(a.Entries, b.Entries)))
 	merged.FirstTouches = keys.mergeFirstTouches(slices.Concat(a.FirstTouches, b.FirstTouches))
 	merged.Untouched = keys.mergeUntouched(slices.Concat(a.Untouched, b.Untouched), slices.Concat(a.Entries, b.Entries))
 	merged.Structs = mergeStructs(slices.Concat(a.Structs, b.Structs))
@@ -71,53 +71,53 @@ func joinRanked[T any, K comparable](items []T, key func(*T) K, add func(to, fro
 type dataKeys struct{ seed maphash.Seed }
 
 type dataKey struct {
-	location                         model.AccessLocation
+	location                         AccessLocation
 	symbol, function, module, detail string
 	stack                            uint64
 }
 
-func (k dataKeys) ofStack(stack []model.Frame) (sum uint64) {
+func (k dataKeys) ofStack(stack []Frame) (sum uint64) {
 	for i := range stack {
 		sum = maphash.Comparable(k.seed, [3]uint64{sum, uint64(stack[i].Address), maphash.String(k.seed, stack[i].Module)})
 	}
 	return sum
 }
 
-func (k dataKeys) of(d *model.Data) dataKey {
+func (k dataKeys) of(d *Data) dataKey {
 	return dataKey{d.Location, d.Symbol, d.Function, d.Module, d.Detail, k.ofStack(d.Stack)}
 }
 
-func (k dataKeys) mergeEntries(entries []model.Access) []model.Access {
+func (k dataKeys) mergeEntries(entries []Access) []Access {
 	type key struct {
 		dataKey
 		kind, member string
 		offset       uint64
 	}
 	join := func() {
-		entries = joinRanked(entries, func(e *model.Access) key { return key{k.of(&e.Data), e.Type, e.Member, e.Offset} }, func(to, from *model.Access) {
+		entries = joinRanked(entries, func(e *Access) key { return key{k.of(&e.Data), e.Type, e.Member, e.Offset} }, func(to, from *Access) {
 			to.Loads, to.Stores, to.Inferred = to.Loads+from.Loads, to.Stores+from.Stores, to.Inferred+from.Inferred
 			to.Levels = addCounts(to.Levels, from.Levels)
-		}, (*model.Access).Samples)
+		}, (*Access).Samples)
 	}
 	const locations = 5
 	if join(); len(entries) > maxAccessEntries {
 		for i := maxAccessEntries - locations; i < len(entries); i++ {
 			e := &entries[i]
-			e.Data, e.Type, e.Member, e.Offset = model.Data{Location: e.Location, Detail: model.SmallerEntries}, "", "", 0
+			e.Data, e.Type, e.Member, e.Offset = Data{Location: e.Location, Detail: SmallerEntries}, "", "", 0
 		}
 		join()
 	}
 	return entries
 }
 
-func (k dataKeys) mergeFirstTouches(touches []model.FirstTouch) []model.FirstTouch {
-	touches = joinRanked(touches, func(t *model.FirstTouch) dataKey { return k.of(&t.Data) },
-		func(to, from *model.FirstTouch) { to.Faults += from.Faults }, func(t *model.FirstTouch) uint64 { return t.Faults })
+func (k dataKeys) mergeFirstTouches(touches []FirstTouch) []FirstTouch {
+	touches = joinRanked(touches, func(t *FirstTouch) dataKey { return k.of(&t.Data) },
+		func(to, from *FirstTouch) { to.Faults += from.Faults }, func(t *FirstTouch) uint64 { return t.Faults })
 	return touches[:min(len(touches), maxFirstTouches)]
 }
 
 // mergeUntouched drops a site that another process was seen to touch. Peaks do not add up, so it keeps the highest.
-func (k dataKeys) mergeUntouched(sites []model.UntouchedSite, entries []model.Access) []model.UntouchedSite {
+func (k dataKeys) mergeUntouched(sites []UntouchedSite, entries []Access) []UntouchedSite {
 	if len(sites) == 0 {
 		return nil
 	}
@@ -125,29 +125,29 @@ func (k dataKeys) mergeUntouched(sites []model.UntouchedSite, entries []model.Ac
 	for i := range entries {
 		touched[k.ofStack(entries[i].Stack)] = true
 	}
-	key := func(s *model.UntouchedSite) uint64 { return k.ofStack(s.Stack) }
-	sites = slices.DeleteFunc(sites, func(s model.UntouchedSite) bool { return touched[key(&s)] })
-	sites = joinRanked(sites, key, func(to, from *model.UntouchedSite) {
+	key := func(s *UntouchedSite) uint64 { return k.ofStack(s.Stack) }
+	sites = slices.DeleteFunc(sites, func(s UntouchedSite) bool { return touched[key(&s)] })
+	sites = joinRanked(sites, key, func(to, from *UntouchedSite) {
 		to.PeakBytes, to.LiveBytes, to.Faults = max(to.PeakBytes, from.PeakBytes), to.LiveBytes+from.LiveBytes, to.Faults+from.Faults
-	}, func(s *model.UntouchedSite) uint64 { return s.PeakBytes })
+	}, func(s *UntouchedSite) uint64 { return s.PeakBytes })
 	return sites[:min(len(sites), maxUntouched)]
 }
 
-func mergeStructs(structs []model.HotStruct) []model.HotStruct {
+func mergeStructs(structs []HotStruct) []HotStruct {
 	// Two programs may have different types of one name.
-	key := func(s *model.HotStruct) string {
+	key := func(s *HotStruct) string {
 		layout := binary.AppendUvarint([]byte(s.Type), s.Size)
 		for _, m := range s.Members {
 			layout = binary.AppendUvarint(append(layout, m.Name...), m.Offset)
 		}
 		return string(layout)
 	}
-	structs = joinRanked(structs, key, func(to, from *model.HotStruct) {
+	structs = joinRanked(structs, key, func(to, from *HotStruct) {
 		to.Members = slices.Clone(to.Members)
 		for i := range min(len(to.Members), len(from.Members)) {
 			to.Members[i].Loads += from.Members[i].Loads
 			to.Members[i].Stores += from.Members[i].Stores
 		}
-	}, (*model.HotStruct).Samples)
+	}, (*HotStruct).Samples)
 	return structs[:min(len(structs), maxHotStructs)]
 }

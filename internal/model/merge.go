@@ -1,4 +1,4 @@
-package report
+package model
 
 import (
 	"cmp"
@@ -7,17 +7,17 @@ import (
 	"path/filepath"
 	"slices"
 
-	"memtrack/internal/model"
+	"memtrack/internal/base/lists"
 )
 
 // Merge joins the reports of a test suite's shards, which it leaves unchanged.
-func Merge(runs []*model.Run) (*model.Run, error) {
+func Merge(runs []*Run) (*Run, error) {
 	if len(runs) == 0 {
 		return nil, errors.New("no reports to merge; name at least one")
 	}
-	merged := &model.Run{
-		Version:            model.Version,
-		Verdict:            model.Clean,
+	merged := &Run{
+		Version:            Version,
+		Verdict:            Clean,
 		SampleInterval:     runs[0].SampleInterval,
 		UnusedSuppressions: runs[0].UnusedSuppressions,
 		UnmetBaseline:      runs[0].UnmetBaseline,
@@ -38,20 +38,20 @@ func Merge(runs []*model.Run) (*model.Run, error) {
 		merged.Accesses = MergeAccesses(merged.Accesses, run.Accesses)
 		merged.Warnings = append(merged.Warnings, run.Warnings...)
 		merged.UnmetBaseline = intersect(merged.UnmetBaseline, run.UnmetBaseline,
-			func(entry model.BaselineRef) string { return entry.Fingerprint })
+			func(entry BaselineRef) string { return entry.Fingerprint })
 		merged.UnusedSuppressions = intersect(merged.UnusedSuppressions, run.UnusedSuppressions,
-			func(entry model.SuppressionRef) model.SuppressionRef {
+			func(entry SuppressionRef) SuppressionRef {
 				entry.File = filepath.Base(entry.File) // Each shard may have its own checkout directory.
 				return entry
 			})
 	}
-	merged.Errors = distinct(merged.Errors)
-	merged.Warnings = distinct(merged.Warnings)
-	slices.SortStableFunc(merged.Leaks, func(a, b model.Leak) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	merged.Errors = lists.Distinct(merged.Errors)
+	merged.Warnings = lists.Distinct(merged.Warnings)
+	slices.SortStableFunc(merged.Leaks, func(a, b Leak) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return merged, nil
 }
 
-func appendRenumbered(merged, shard *model.Run) {
+func appendRenumbered(merged, shard *Run) {
 	ids := make(map[int]int, len(shard.Processes))
 	for i, process := range shard.Processes {
 		ids[process.ID] = len(merged.Processes) + i + 1
@@ -91,17 +91,4 @@ func intersect[T any, K comparable](a, b []T, key func(T) K) []T {
 		}
 	}
 	return both
-}
-
-// distinct returns list without its repeats, in order.
-func distinct[T comparable](list []T) []T {
-	seen := make(map[T]bool, len(list))
-	var kept []T
-	for _, item := range list {
-		if !seen[item] {
-			seen[item] = true
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

@@ -1,4 +1,4 @@
-package report
+package model
 
 import (
 	"bytes"
@@ -7,17 +7,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
-
-	"memtrack/internal/model"
 )
 
 const howToSave = "write one with --report json=FILE"
 
 // verdicts are in order of precedence.
-var verdicts = []model.Verdict{model.Leaks, model.Error, model.Incomplete, model.Clean}
+var verdicts = []Verdict{Leaks, Error, Incomplete, Clean}
 
 // Read reads a saved JSON report. Its errors do not name the file.
-func Read(r io.Reader) (*model.Run, error) {
+func Read(r io.Reader) (*Run, error) {
 	document, err := readDocument(r)
 	if err != nil {
 		return nil, err
@@ -30,15 +28,15 @@ func Read(r io.Reader) (*model.Run, error) {
 	if json.Unmarshal(document, &head) != nil || head.Version < 1 || head.Verdict == nil {
 		return nil, errors.New("JSON, but not a memtrack report; " + howToSave)
 	}
-	if head.Version > model.Version {
-		return nil, fmt.Errorf("the report has version %d, and this memtrack reads up to %d; upgrade memtrack", head.Version, model.Version)
+	if head.Version > Version {
+		return nil, fmt.Errorf("the report has version %d, and this memtrack reads up to %d; upgrade memtrack", head.Version, Version)
 	}
-	var run model.Run
+	var run Run
 	var mistyped *json.UnmarshalTypeError
 	if err = json.Unmarshal(document, &run); errors.As(err, &mistyped) {
 		err = fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	} else if err == nil {
-		err = validate(&run)
+		err = Validate(&run)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the report is damaged: %w; write it again", err)
@@ -73,7 +71,8 @@ func readDocument(r io.Reader) (json.RawMessage, error) {
 	return document, nil
 }
 
-func validate(run *model.Run) error {
+// Validate checks everything in a run that the report formats rely on.
+func Validate(run *Run) error {
 	switch {
 	case !slices.Contains(verdicts, run.Verdict):
 		return fmt.Errorf("unknown verdict %q", run.Verdict)
@@ -88,22 +87,22 @@ func validate(run *model.Run) error {
 		return err
 	}
 	for _, process := range run.Processes {
-		if !slices.Contains([]model.End{model.Exited, model.Signaled, model.Execed, model.Running}, process.End) {
+		if !slices.Contains([]End{Exited, Signaled, Execed, Running}, process.End) {
 			return fmt.Errorf("process %d has the unknown end %q", process.ID, process.End)
 		}
 	}
 	for i, leak := range run.Leaks {
-		if !slices.Contains(model.Kinds(), leak.Kind) {
+		if !slices.Contains(Kinds(), leak.Kind) {
 			return fmt.Errorf("leak %d has the unknown kind %q", i+1, leak.Kind)
 		}
-		if leak.Gating && run.Verdict != model.Leaks {
+		if leak.Gating && run.Verdict != Leaks {
 			return fmt.Errorf("leak %d fails the run, but the verdict is %q", i+1, run.Verdict)
 		}
 	}
 	return nil
 }
 
-func checkProcessIDs(run *model.Run) error {
+func checkProcessIDs(run *Run) error {
 	known := make(map[int]bool, len(run.Processes))
 	for _, process := range run.Processes {
 		if known[process.ID] {

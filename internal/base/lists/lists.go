@@ -1,0 +1,34 @@
+// Package lists has the few operations on slices that package slices lacks.
+package lists
+
+// Distinct returns the first occurrence of each item, in order. It does not change list.
+func Distinct[T comparable](list []T) []T {
+	seen := make(map[T]bool, len(list))
+	var kept []T
+	for _, item := range list {
+		if !seen[item] {
+			seen[item] = true
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// NotNil turns a nil slice into an empty one, which JSON writes as [] and not as null.
+func NotNil[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// Intern returns the position of value in list, and appends it if it is new. index maps each item to its position.
+func Intern[T comparable, Index ~int | ~int32](index map[T]Index, list *[]T, value T) Index {
+	at, known := index[value]
+	if !known {
+		at = Index(len(*list))
+		index[value] = at
+		*list = append(*list, value)
+	}
+	return at
+}

@@ -1,0 +1,67 @@
+package model
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"memtrack/internal/base/funcname"
+)
+
+// HasLine reports whether the frame's source file and line are known.
+func (f *Frame) HasLine() bool { return f.File != "" && f.Line > 0 }
+
+// IsHook reports whether the frame is in memtrack's own library, as the allocation function of every stack is.
+func (f *Frame) IsHook() bool { return strings.HasPrefix(filepath.Base(f.Module), "libmemtrack") }
+
+// Library names the frame's module without its directory and version: "libc" for /usr/lib/libc.so.6.
+func (f *Frame) Library() string {
+	name, _, _ := strings.Cut(filepath.Base(f.Module), ".so")
+	return name
+}
+
+// LineKey is equal for the copies that inlining and loop unrolling make of one source line.
+func (f *Frame) LineKey() string {
+	key := f.Module + "\x00" + f.Function + "\x00" + f.File + "\x00" + strconv.Itoa(f.Line)
+	if f.Function == "" {
+		key += "\x00" + f.Address.String()
+	}
+	return key
+}
+
+// isWrapper reports whether the function's name says that it only allocates for its callers, as xmalloc does.
+func (f *Frame) isWrapper(purpose Purpose) bool {
+	words := []string{"malloc", "calloc", "realloc", "strdup", "strndup", "memdup", "operator new"}
+	name := strings.ToLower(funcname.Plain(f.Function))
+	if purpose == ForSite {
+		name = strings.ToLower(funcname.Brief(f.Function))
+		name, _, _ = strings.Cut(name[strings.LastIndexByte(name, ':')+1:], ".")
+		if name == "_start" || name == "allocate" || strings.Contains(name, "memalign") {
+			return true
+		}
+	} else if strings.Contains(name, "zalloc") {
+		return true
+	}
+	return strings.HasSuffix(name, "alloc") ||
+		slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
+}
+
+var (
+	runtimeLibraries = []string{"libc", "libstdc++", "libc++", "libc++abi", "libgcc_s"}
+	runtimeScopes    = []string{"std::", "__gnu_cxx::", "alloc::", "core::", "__rust_", "__rdl_"}
+)
+
+// isRuntime reports whether the frame is in the loader, the start-up code, or the standard library of C, C++ or Rust.
+func (f *Frame) isRuntime() bool {
+	library := f.Library()
+	if slices.Contains(runtimeLibraries, library) || strings.HasPrefix(library, "ld-linux") || f.Function == "_start" {
+		return true
+	}
+	// An inlined template has no scope in its name, but its file is one of the library's headers.
+	if strings.Contains(f.File, "/include/c++/") || strings.HasPrefix(f.File, "/rustc/") {
+		return true
+	}
+	name := strings.TrimPrefix(strings.ToLower(funcname.Brief(f.Function)), "<")
+	return slices.ContainsFunc(runtimeScopes, func(scope string) bool { return strings.HasPrefix(name, scope) })
+}
