@@ -70,7 +70,7 @@ func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model
 		if !leak.Own || !slices.Contains(kinds, leak.Kind) || cmp.Or(leak.SuppressedBy, model.InBaseline) != model.InBaseline {
 			continue
 		}
-		described := baseline.Leak{Calls: owners.calls(leak), Kind: leak.Kind, Blocks: leak.Blocks, Process: leak.Process}
+		described := baseline.Leak{Calls: owners.calls(leak.Process, leak.Stack), Kind: leak.Kind, Blocks: leak.Blocks, Process: leak.Process}
 		if process := owners.processes[leak.Process]; process != nil {
 			described.Program = filepath.Base(process.Exe)
 		}

@@ -21,9 +21,8 @@ var nothingLooped = fmt.Sprintf("no process of yours ended %d iterations of a lo
 func (p *Policy) judgeGrowth(run *model.Run, owners *owners) {
 	for i := range run.Growth {
 		growth := &run.Growth[i]
-		asLeak := &model.Leak{Process: growth.Process, Stack: growth.Stack}
-		owners.markLeak(asLeak)
-		growth.Own, growth.Fingerprint = asLeak.Own, fingerprint.Of(fingerprint.Names(owners.calls(asLeak)))
+		growth.Own = owners.markStack(growth.Process, growth.Stack)
+		growth.Fingerprint = fingerprint.Of(fingerprint.Names(owners.calls(growth.Process, growth.Stack)))
 		growth.Gating = p.config.FailOnGrowth && growth.Own && growth.SuppressedBy == ""
 	}
 	slices.SortStableFunc(run.Growth, func(a, b model.Growth) int {

@@ -19,8 +19,8 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	}
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
-		owners.markLeak(leak)
-		leak.Fingerprint = fingerprint.Of(fingerprint.Names(owners.calls(leak)))
+		leak.Own = owners.markStack(leak.Process, leak.Stack)
+		leak.Fingerprint = fingerprint.Of(fingerprint.Names(owners.calls(leak.Process, leak.Stack)))
 	}
 	p.applyBaseline(run, owners)
 	failKinds := p.config.FailKinds

@@ -33,56 +33,74 @@ func (o *owners) ownsModule(path string) bool {
 	return own
 }
 
-func (o *owners) ownsFrame(frame *model.Frame) bool {
-	return o.ownsModule(frame.Module) && !isSystemCode(frame)
-}
-
 func (o *owners) markProcess(process *model.Process) {
 	process.Own = o.lone[process.ID] || o.ownsModule(process.Exe) || slices.ContainsFunc(process.Modules, o.ownsModule)
 }
 
-func (o *owners) markLeak(leak *model.Leak) {
-	process := cmp.Or(o.processes[leak.Process], &model.Process{})
-	inOwnModule := slices.ContainsFunc(leak.Stack, func(frame model.Frame) bool { return o.ownsModule(frame.Module) })
-	leak.Own = inOwnModule || o.lone[leak.Process] || o.ownsModule(process.Exe)
-	process.Own = process.Own || leak.Own
-	for i := range leak.Stack {
-		frame := &leak.Stack[i]
-		// In a lone interpreter, the frame to look at is that of the user's extension, if there is one.
-		frame.Own = o.ownsFrame(frame) || o.lone[leak.Process] && !inOwnModule && frame.Module == process.Exe && !isSystemCode(frame)
+// markStack sets Own in each frame of a finding's stack, and reports whether the finding is the user's.
+// A process that has such a finding is the user's too.
+func (o *owners) markStack(processID int, stack []model.Frame) (own bool) {
+	process, lone := cmp.Or(o.processes[processID], &model.Process{}), o.lone[processID]
+	inOwnModule := slices.ContainsFunc(stack, func(frame model.Frame) bool { return o.ownsModule(frame.Module) })
+	own = inOwnModule || lone || o.ownsModule(process.Exe)
+	process.Own = process.Own || own
+	for i := range stack {
+		// An interpreter's frames are the user's only if no extension of the user's is on the stack.
+		rank := o.rankOf(&stack[i], process.Exe)
+		stack[i].Own = rank == model.RankOwn || rank == model.RankExecutable && lone && !inOwnModule
 	}
+	return own
 }
 
-// A rank says how much a frame tells the user. The best is lowest.
-type rank uint8
-
-const (
-	inOwnCode rank = iota
-	inExecutable
-	inAnyCode
-	inNothing
-)
-
-func (o *owners) rankOf(frame *model.Frame, exe string) rank {
+// rankOf ranks a frame by whose code it is. Fingerprints depend on the result, so it must never change. It does not
+// read Frame.Own, which for a system program depends on how the program was started.
+func (o *owners) rankOf(frame *model.Frame, exe string) model.Rank {
+	own := o.ownsModule(frame.Module)
 	switch {
-	case o.ownsFrame(frame):
-		return inOwnCode
-	case frame.Module == exe && !isSystemCode(frame):
-		return inExecutable
-	case !isMemtrack(frame.Module):
-		return inAnyCode
+	case own && !isSystemCode(frame):
+		return model.RankOwn
+	case !own && frame.Module == exe && !isSystemCode(frame):
+		return model.RankExecutable
+	case isMemtrack(frame.Module):
+		return model.RankHook
 	}
-	return inNothing
+	return model.RankForeign
 }
 
-// calls returns what a leak's fingerprint is made from: the user's functions, or failing those the executable's,
-// or failing those any. It does not read Frame.Own, which depends on how a system program was started.
-func (o *owners) calls(leak *model.Leak) []fingerprint.Call {
-	exe := cmp.Or(o.processes[leak.Process], &model.Process{}).Exe
-	for best := range inNothing {
-		if calls := fingerprint.Calls(leak.Stack, func(frame *model.Frame) bool { return o.rankOf(frame, exe) == best }); len(calls) > 0 {
-			return calls
-		}
-	}
-	return nil
+// calls returns the calls that make up the fingerprint of a finding's stack.
+func (o *owners) calls(processID int, stack []model.Frame) []fingerprint.Call {
+	exe := cmp.Or(o.processes[processID], &model.Process{}).Exe
+	return fingerprint.Calls(stack, func(frame *model.Frame) model.Rank { return o.rankOf(frame, exe) })
+}
+
+// BlameFrame returns the frame that names a stack's blocks in a chain of pointers. The stack need not be marked yet.
+func (p *Policy) BlameFrame(stack []model.Frame, exe string) model.Frame {
+	o := &owners{policy: p, modules: map[string]bool{}}
+	blame := model.Blame{For: model.ForBlock, Whose: func(frame *model.Frame) model.Rank { return o.rankOf(frame, exe) }}
+	frame := stack[blame.Frame(stack)]
+	frame.Own = blame.Rank(&frame) == model.RankOwn
+	return frame
+}
+
+// A Marker marks the user's frames in the growing profile of one process, and fingerprints its stacks, as
+// [Policy.Judge] does for findings. It is not safe for concurrent use.
+type Marker struct {
+	fingerprint.Index
+	owners *owners
+	exe    string
+	// named is set if the user may have started this program by name, which makes even a system program theirs.
+	named bool
+}
+
+// NewMarker returns the marker for one process.
+func (p *Policy) NewMarker(exe string, isRoot bool) *Marker {
+	named := isRoot && len(p.config.Only) == 0 && !matchesAny(p.config.Skip, exe)
+	return &Marker{owners: &owners{policy: p, modules: map[string]bool{}}, exe: exe, named: named}
+}
+
+// AddFrame sets Own in the profile's next frame, and adds the frame to the index.
+func (m *Marker) AddFrame(frame *model.Frame) {
+	rank := m.owners.rankOf(frame, m.exe)
+	frame.Own = rank == model.RankOwn || rank == model.RankExecutable && m.named
+	m.Index.AddFrame(frame, rank)
 }

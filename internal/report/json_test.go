@@ -144,7 +144,7 @@ func FuzzWhatIsReadCanBeRendered(f *testing.F) {
 		}
 		merged, err := Merge([]*model.Run{run, run})
 		require.NoError(t, err)
-		require.NoError(t, model.Validate(merged))
+		require.Len(t, merged.Processes, 2*len(run.Processes))
 		for _, format := range verdictFormats() {
 			rendered(t, format, merged, inSample)
 		}

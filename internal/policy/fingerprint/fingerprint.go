@@ -5,8 +5,7 @@ package fingerprint
 import (
 	"fmt"
 	"hash/fnv"
-	"path/filepath"
-	"strings"
+	"iter"
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/model"
@@ -21,28 +20,47 @@ type Call struct {
 	Frame model.Frame
 }
 
-// Calls returns the innermost frames that counts accepts, up to Depth of them. Neighbours of the same name are
-// one call: the depth of a recursion is an accident of the input, and optimisers both flatten recursion and
-// split a function in two.
-func Calls(stack []model.Frame, counts func(*model.Frame) bool) []Call {
-	var calls []Call
-	for i := 0; i < len(stack) && len(calls) < Depth; i++ {
-		if frame := &stack[i]; counts(frame) {
-			if name, ok := NameOf(frame); ok && (len(calls) == 0 || calls[len(calls)-1].Name != name) {
-				calls = append(calls, Call{name, *frame})
+// Calls returns the calls that make up a stack's fingerprint. They all have the highest rank that whose gives to any
+// frame of the stack, and never [model.RankHook].
+func Calls(stack []model.Frame, whose func(*model.Frame) model.Rank) []Call {
+	best := model.RankHook
+	for i := 0; i < len(stack) && best < model.RankOwn; i++ {
+		best = max(best, rankOf(&stack[i], whose(&stack[i])))
+	}
+	return pick(func(yield func(Call) bool) {
+		for i := 0; i < len(stack) && best > model.RankHook; i++ {
+			if frame := &stack[i]; rankOf(frame, whose(frame)) == best && !yield(Call{nameOf(frame), *frame}) {
+				return
 			}
+		}
+	})
+}
+
+// pick takes the first Depth of the candidates, which come innermost first. Neighbours of the same name are one call,
+// because the depth of a recursion depends on the input, and optimisers both flatten recursion and split functions.
+func pick(candidates iter.Seq[Call]) []Call {
+	calls := make([]Call, 0, Depth)
+	for call := range candidates {
+		if len(calls) == 0 || calls[len(calls)-1].Name != call.Name {
+			calls = append(calls, call)
+		}
+		if len(calls) == Depth {
+			break
 		}
 	}
 	return calls
 }
 
-// NameOf returns a frame's name in a fingerprint, unless it is the one that no fingerprint has.
-func NameOf(frame *model.Frame) (name string, ok bool) {
-	return nameOf(frame), frame.Function != "_start"
+// rankOf keeps the start-up code, which is linked into every executable, out of all fingerprints.
+func rankOf(frame *model.Frame, whose model.Rank) model.Rank {
+	if frame.Function == "_start" {
+		return model.RankHook
+	}
+	return whose
 }
 
-// nameOf falls back on the module and the offset. Those change with the code, but anything less would give
-// every leak of a stripped program the same fingerprint.
+// nameOf returns a frame's name in a fingerprint. A frame with no function is named by its module and offset. The
+// offset changes with the code, but without it every leak of a stripped program would have the same fingerprint.
 func nameOf(frame *model.Frame) string {
 	switch {
 	case frame.Function != "":
@@ -50,8 +68,7 @@ func nameOf(frame *model.Frame) string {
 	case frame.Module == "": // Generated code has another address in each run.
 		return "???"
 	}
-	module, _, _ := strings.Cut(filepath.Base(frame.Module), ".so")
-	return module + "+" + frame.Address.String()
+	return frame.Library() + "+" + frame.Address.String()
 }
 
 // Of returns the 64-bit FNV-1a hash of the names, each followed by a newline, as 16 hexadecimal digits.

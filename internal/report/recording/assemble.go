@@ -100,7 +100,12 @@ func markUnjudged(leak *model.Leak, own map[model.Frame]bool) {
 		leak.Stack[i].Own = frame.Own || own[frame]
 	}
 	if slices.ContainsFunc(leak.Stack, isOwn) {
-		calls := fingerprint.Calls(leak.Stack, func(frame *model.Frame) bool { return frame.Own })
+		calls := fingerprint.Calls(leak.Stack, func(frame *model.Frame) model.Rank {
+			if frame.Own {
+				return model.RankOwn
+			}
+			return model.RankHook
+		})
 		leak.Own, leak.Fingerprint = true, fingerprint.Of(fingerprint.Names(calls))
 	}
 }
