@@ -55,7 +55,7 @@ func (b Blame) Rank(f *Frame) Rank {
 	switch {
 	case rank == RankHook:
 		return rank
-	case b.For == ForSite && f.isRuntime(), b.For != ForFinding && f.isWrapper(b.For):
+	case b.For == ForSite && f.isRuntime(), b.For != ForFinding && f.isWrapper():
 		return RankWrapper
 	case b.For != ForFinding || rank != RankOwn || !f.HasLine():
 		return rank

@@ -30,21 +30,16 @@ func (f *Frame) LineKey() string {
 	return key
 }
 
+// wrapperWords are the parts of a function's name that give it away as a wrapper of the allocator.
+var wrapperWords = []string{
+	"malloc", "calloc", "realloc", "zalloc", "memalign", "strdup", "strndup", "memdup", "operator new",
+}
+
 // isWrapper reports whether the function's name says that it only allocates for its callers, as xmalloc does.
-func (f *Frame) isWrapper(purpose Purpose) bool {
-	words := []string{"malloc", "calloc", "realloc", "strdup", "strndup", "memdup", "operator new"}
+func (f *Frame) isWrapper() bool {
 	name := strings.ToLower(funcname.Plain(f.Function))
-	if purpose == ForSite {
-		name = strings.ToLower(funcname.Brief(f.Function))
-		name, _, _ = strings.Cut(name[strings.LastIndexByte(name, ':')+1:], ".")
-		if name == "_start" || name == "allocate" || strings.Contains(name, "memalign") {
-			return true
-		}
-	} else if strings.Contains(name, "zalloc") {
-		return true
-	}
-	return strings.HasSuffix(name, "alloc") ||
-		slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
+	return name == "allocate" || strings.HasSuffix(name, "alloc") ||
+		slices.ContainsFunc(wrapperWords, func(word string) bool { return strings.Contains(name, word) })
 }
 
 var (
