@@ -2,13 +2,12 @@ package holders
 
 import (
 	"memtrack/internal/analysis/leak"
-	"memtrack/internal/analysis/place"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
 	"memtrack/internal/symbol/ctype"
 )
 
-// A Labeller returns the BlockLink for a site, with no count. The sites of one line share its Frame.
+// A Labeller returns the BlockLink for a site, without a count. All the sites of one source line get the same Frame.
 type Labeller func(site uint32) model.Link
 
 func (label Labeller) links(steps []leak.Step) []model.Link {
@@ -16,7 +15,7 @@ func (label Labeller) links(steps []leak.Step) []model.Link {
 	for i, step := range steps {
 		links[i] = label(step.To.Site)
 		links[i].Count, links[i].AfterGap = step.Count, step.AfterGap
-		// A pointer that keeps a block reachable is as good as one to its start.
+		// If an interior pointer keeps a block reachable, its offset is of no interest.
 		if step.Kind != model.Reachable {
 			links[i].Interior = uint64(step.Pointer.Interior)
 		}
@@ -24,7 +23,7 @@ func (label Labeller) links(steps []leak.Step) []model.Link {
 	return links
 }
 
-// LostLinks words a chain from definite blocks, which may be nil. It reads no types.
+// LostLinks converts a chain that begins at definite blocks. It returns nil for nil, and reads no types.
 func (label Labeller) LostLinks(chain *leak.Chain) []model.Link {
 	if chain == nil || len(chain.Steps) < 2 {
 		return nil
@@ -34,20 +33,23 @@ func (label Labeller) LostLinks(chain *leak.Chain) []model.Link {
 	return links
 }
 
-// CycleLinks words cycles, which may be nil.
+// CycleLinks converts cycles. It returns nil for nil.
 func (label Labeller) CycleLinks(cycles *leak.Cycles) []model.Link {
 	if cycles == nil {
 		return nil
 	}
-	return append([]model.Link{{Root: model.Root{Kind: model.CycleLink}, Count: cycles.Count}}, label.links(cycles.Lines)...)
+	first := model.Link{Root: model.Root{Kind: model.CycleLink}, Count: cycles.Count}
+	return append([]model.Link{first}, label.links(cycles.Lines)...)
 }
 
-// Links words a chain from one of the roots, which may be nil.
+// Links converts a chain that begins at one of the roots, and names the member that holds each pointer. It returns nil
+// for nil.
 func (r *Roots) Links(chain *leak.Chain) []model.Link {
 	if chain == nil {
 		return nil
 	}
 	links := append([]model.Link{{Root: r.name(chain.Root)}}, r.label.links(chain.Steps)...)
+	// pointee is the type that the previous step's pointer points to, and previous is its target.
 	var pointee *ctype.Type
 	var previous heap.Block
 	for i, step := range chain.Steps {
@@ -56,14 +58,16 @@ func (r *Roots) Links(chain *leak.Chain) []model.Link {
 		case step.AfterGap:
 		case i > 0:
 			holder.Offset = step.Pointer.At
-			if part = r.places.BlockType(step.From).At(holder.Offset); part.Type == nil && step.From.Site == previous.Site && step.From.Size == previous.Size {
+			part = r.places.BlockType(step.From).At(holder.Offset)
+			if part.Type == nil && step.From.Site == previous.Site && step.From.Size == previous.Size {
 				part = pointerAt(pointee, step.From.Size, holder.Offset)
 			}
 		case chain.Root >= 0 && r.starts[chain.Root] != 0:
 			holder.Offset = step.Pointer.At - r.starts[chain.Root]
-			part = variableType(r.places.Resolve(place.Query{Address: step.Pointer.At})).At(holder.Offset)
+			part = variableType(r.resolve(step.Pointer.At)).At(holder.Offset)
 		}
-		links[i].Member, pointee, previous = memberWords(part), nil, step.To
+		links[i].Member = memberPath(part)
+		pointee, previous = nil, step.To
 		if step.Pointer.Interior == 0 && part.Offset == links[i].Offset {
 			pointee = part.Type.Pointee()
 		}

@@ -14,9 +14,9 @@ func variableType(p place.Place) *ctype.Type {
 	return p.Type
 }
 
-// pointerAt returns the pointer at an offset of a block that is known only by the type of a pointer to its start. Such a
-// block begins with that type; what follows may be more of it or the rest of a derived one, which cannot be told apart
-// unless the type is itself a pointer or ends in a flexible array.
+// pointerAt returns the pointer member at an offset of a block whose type is known only from a pointer to its start.
+// The block begins with pointee. What follows could be more elements or the rest of a derived class, so it is named
+// only if pointee is itself a pointer or ends in a flexible array.
 func pointerAt(pointee *ctype.Type, size, offset uint64) ctype.Part {
 	if pointee == nil || pointee.Size > size {
 		return ctype.Part{}
@@ -30,8 +30,9 @@ func pointerAt(pointee *ctype.Type, size, offset uint64) ctype.Part {
 	return ctype.Part{}
 }
 
-// memberWords gives ".slots[3]" or "[7].next". It stops at the C++ library's own members, which tell a reader nothing.
-func memberWords(part ctype.Part) string {
+// memberPath returns a path such as ".slots[3]" or "[7].next". It stops at the C++ library's private members, which
+// tell a reader nothing.
+func memberPath(part ctype.Part) string {
 	if part.Type == nil || part.Path == "" {
 		return ""
 	}

@@ -32,7 +32,7 @@ func TestMembersOfABlockKnownOnlyByAPointer(t *testing.T) {
 		"a pointer to void":                {nil, 16, 8, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			require.Equal(t, tc.want, memberWords(pointerAt(tc.pointee, tc.size, tc.offset)))
+			require.Equal(t, tc.want, memberPath(pointerAt(tc.pointee, tc.size, tc.offset)))
 		})
 	}
 }

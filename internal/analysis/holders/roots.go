@@ -1,5 +1,5 @@
-// Package holders puts names to what package leak finds about the holders of blocks: it gathers the pointers of each
-// variable or thread into a root, and turns chains of block numbers into links that a report can show.
+// Package holders names what package leak finds about the holders of blocks. It groups the pointers of each variable or
+// thread into a root, and turns chains of block numbers into links that a report can show.
 package holders
 
 import (
@@ -16,23 +16,23 @@ import (
 	"memtrack/internal/platform/proc"
 )
 
-// Sources is what was read of a process's roots while it stood still.
+// Sources is what was read of a process's roots while it was stopped.
 type Sources struct {
 	Result     *leak.Result
 	Pointers   []leak.Pointer
 	Threads    []proc.Thread
 	Registered span.Set
-	// Heap has the blocks that pools are cut from, which the result's own index lacks.
+	// Heap includes the blocks that pools cut their objects from, which Result.Blocks lacks.
 	Heap *heap.Index
-	// Sampled is set if the pointers may include those of unknown blocks, which are no roots.
+	// Sampled is set if Pointers may include words in blocks that were not sampled. Those are not roots.
 	Sampled bool
 }
 
-// Roots has a name for each root.
+// Roots is the roots of a process, with their names.
 type Roots struct {
 	List  []leak.Root
 	names []model.Root
-	// starts has the address from which each root's offsets count, or 0 if they mean nothing.
+	// starts has the address from which offsets in each root count, or 0 if the root has no useful offsets.
 	starts []uint64
 	places *place.Resolver
 	label  Labeller
@@ -46,7 +46,8 @@ var ranks = map[model.LinkKind]leak.Rank{
 	model.StackLink: leak.Stack, model.RegisterLink: leak.Register,
 }
 
-// GatherRoots sorts the pointers into roots.
+// GatherRoots groups the pointers into roots, and adds a root for the registers of each thread and one for the ignored
+// blocks.
 func GatherRoots(s Sources, places *place.Resolver, label Labeller) *Roots {
 	r := &Roots{places: places, label: label, known: map[model.Root]int{}}
 	slices.SortFunc(s.Pointers, func(a, b leak.Pointer) int { return cmp.Compare(a.At, b.At) })
@@ -62,8 +63,8 @@ func GatherRoots(s Sources, places *place.Resolver, label Labeller) *Roots {
 		rest = rest[count:]
 	}
 	for _, thread := range s.Threads {
-		name := model.Root{Kind: model.RegisterLink, Thread: places.Resolve(place.Query{Address: thread.ThreadPointer}).Thread}
-		name.Thread = cmp.Or(name.Thread, places.Resolve(place.Query{Address: thread.StackPointer}).Thread)
+		id := cmp.Or(r.resolve(thread.ThreadPointer).Thread, r.resolve(thread.StackPointer).Thread)
+		name := model.Root{Kind: model.RegisterLink, Thread: id}
 		if stack, ok := s.Result.PointerIn(thread.StackPointer, 0); ok {
 			r.add(name, 0, leak.Pointer{Block: stack.Block})
 		}
@@ -83,6 +84,10 @@ func GatherRoots(s Sources, places *place.Resolver, label Labeller) *Roots {
 	return r
 }
 
+func (r *Roots) resolve(address uint64) place.Place {
+	return r.places.Resolve(place.Query{Address: address})
+}
+
 func (r *Roots) add(name model.Root, start uint64, pointers ...leak.Pointer) {
 	if at, known := r.known[name]; known {
 		r.List[at].Pointers = append(r.List[at].Pointers, pointers...)
@@ -93,7 +98,8 @@ func (r *Roots) add(name model.Root, start uint64, pointers ...leak.Pointer) {
 	r.names, r.starts = append(r.names, name), append(r.starts, start)
 }
 
-// identify names the root that a word is in. The extent ends at 0 unless the words up to its end are in that root too.
+// identify names the root that holds the word at an address, and returns that root's extent. The extent ends at 0 if
+// the following words may belong to other roots.
 func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
 	registered := s.Registered
 	if id, _, inBlock := s.Heap.Find(address); inBlock && !registered.Contains(address) {
@@ -103,8 +109,9 @@ func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
 		block := s.Heap.Block(id)
 		return model.Root{Kind: model.PoolLink, Frame: r.label(block.Site).Frame}, span.Range{End: block.Address + block.Size}
 	}
-	p := r.places.Resolve(place.Query{Address: address})
-	name, extent := model.Root{Symbol: withoutABITags(p.Symbol), Function: p.Function}, span.Range{Start: address - p.Offset}
+	p := r.resolve(address)
+	name := model.Root{Symbol: withoutABITags(p.Symbol), Function: p.Function}
+	extent := span.Range{Start: address - p.Offset}
 	if p.Module != nil {
 		name.Module = p.Module.Path
 	}
@@ -139,7 +146,7 @@ func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
 	return name, extent
 }
 
-// withoutABITags gives the name that the source has, where the symbol of a std::string ends in [abi:cxx11].
+// withoutABITags removes tags such as [abi:cxx11], which the symbol of a std::string has and the source does not.
 func withoutABITags(name string) string {
 	for {
 		before, tag, tagged := strings.Cut(name, "[abi:")
@@ -151,12 +158,13 @@ func withoutABITags(name string) string {
 	}
 }
 
-// unnamedArray counts the pointers, from the first, that are taken for one variable of a stripped module: those that
-// lead to blocks of one site. Otherwise each element of a table would be a root.
+// unnamedArray guesses how many of the first pointers lie in one variable of a stripped module: as many as point to
+// blocks of the same site. Otherwise each element of a table would be a root.
 func (r *Roots) unnamedArray(result *leak.Result, pointers []leak.Pointer) int {
 	site, module := result.Blocks.Block(pointers[0].Block).Site, r.places.Module(pointers[0].At)
 	for i, pointer := range pointers[1:] {
-		if p := r.places.Resolve(place.Query{Address: pointer.At}); p.Module != module || p.Symbol != "" || result.Blocks.Block(pointer.Block).Site != site {
+		p := r.resolve(pointer.At)
+		if p.Module != module || p.Symbol != "" || result.Blocks.Block(pointer.Block).Site != site {
 			return i + 1
 		}
 	}
@@ -173,22 +181,28 @@ func (r *Roots) name(root int) model.Root {
 // maxRetainers keeps a report small when every entry of a large table is a root of its own.
 const maxRetainers = 1000
 
-// Retainers ranks the roots by their shares.
+// Retainers ranks the roots by the bytes that each alone keeps alive.
 func (r *Roots) Retainers(shares []leak.Share) []model.Retainer {
-	// Roots that share a large structure keep little alive alone, and must not be cut off for it.
-	slices.SortStableFunc(shares, func(a, b leak.Share) int { return cmp.Compare(b.Bytes+b.SharedBytes, a.Bytes+a.SharedBytes) })
+	// Roots that share a large structure keep little alive alone. Shared bytes count here, so that they make the list.
+	slices.SortStableFunc(shares, func(a, b leak.Share) int {
+		return cmp.Compare(b.Bytes+b.SharedBytes, a.Bytes+a.SharedBytes)
+	})
 	kept := shares[:min(len(shares), maxRetainers)]
 	slices.SortStableFunc(kept, func(a, b leak.Share) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	var list []model.Retainer
 	for _, share := range kept {
-		list = append(list, model.Retainer{Root: r.name(share.Root), Bytes: share.Bytes, Blocks: share.Blocks, SharedBytes: share.SharedBytes})
+		list = append(list, model.Retainer{
+			Root: r.name(share.Root), Bytes: share.Bytes, Blocks: share.Blocks, SharedBytes: share.SharedBytes,
+		})
 	}
 	if len(shares) == len(kept) {
 		return list
 	}
 	others := model.Retainer{Root: model.Root{Kind: model.OthersLink}}
 	for _, share := range shares[len(kept):] {
-		others.Bytes, others.Blocks, others.SharedBytes = others.Bytes+share.Bytes, others.Blocks+share.Blocks, others.SharedBytes+share.SharedBytes
+		others.Bytes += share.Bytes
+		others.Blocks += share.Blocks
+		others.SharedBytes += share.SharedBytes
 	}
 	return append(list, others)
 }

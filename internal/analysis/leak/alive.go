@@ -8,11 +8,11 @@ import (
 
 // A Share is what one root keeps alive.
 type Share struct {
-	// Root is as in a Chain.
+	// Root has the same values as Chain.Root.
 	Root int
-	// Bytes and Blocks are those that it dominates, among the roots of its tier and the lower ones.
+	// Bytes and Blocks count what only this root leads to, among the roots of its tier and of lower tiers.
 	Bytes, Blocks uint64
-	// SharedBytes are those that others lead to as well, and whose chains begin here.
+	// SharedBytes counts the blocks that other roots lead to as well, but whose chains begin at this one.
 	SharedBytes uint64
 }
 
@@ -21,7 +21,8 @@ type Share struct {
 func (r *Result) HoldAlive(roots []Root, q Inquiry) (*Holding, []Share) {
 	h := &Holding{search: r.newSearch(func(n node) bool { return !n.isLost() }, q)}
 	runtime := len(roots)
-	h.roots, h.routeTree = append(slices.Clip(roots), Root{Rank: Register + 1}), newRouteTree(len(roots)+1)
+	h.roots = append(slices.Clip(roots), Root{Rank: Register + 1})
+	h.routeTree = newRouteTree(len(h.roots))
 	for rank := Variable; rank <= Register; rank++ {
 		for i, root := range roots {
 			if root.Rank == rank {
@@ -31,7 +32,8 @@ func (r *Result) HoldAlive(roots []Root, q Inquiry) (*Holding, []Share) {
 		h.spread()
 	}
 	h.spreadSharing()
-	// What is reachable and was not reached is exempt. The scan traces nothing from such a block.
+	// A block that the scan called reachable but that no root leads to is exempt. Its pointers are not followed, as in
+	// the scan.
 	for id, n := range h.nodes {
 		if n&stateMask == reachable && h.marks.get(uint32(id))&visited == 0 {
 			h.roots[runtime].Pointers = append(h.roots[runtime].Pointers, Pointer{Block: uint32(id)})
@@ -41,9 +43,12 @@ func (r *Result) HoldAlive(roots []Root, q Inquiry) (*Holding, []Share) {
 
 	shares := make([]Share, len(h.roots))
 	for i := range roots {
-		h.rootNames, shares[i].Root = append(h.rootNames, i), i
+		shares[i].Root = i
 	}
-	h.rootNames, shares[runtime].Root = append(h.rootNames, RuntimeRoot), RuntimeRoot
+	shares[runtime].Root = RuntimeRoot
+	for _, share := range shares {
+		h.rootNames = append(h.rootNames, share.Root)
+	}
 	h.weigh(func(block heap.Block, mark uint32) {
 		if share := &shares[h.routes[mark&routeMask].root]; mark&shared != 0 {
 			share.SharedBytes += block.Size

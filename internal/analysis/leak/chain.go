@@ -11,38 +11,39 @@ import (
 
 // An Inquiry says how to search for what holds blocks.
 type Inquiry struct {
-	// Call is asked once about each site.
+	// Call describes a site. It is called once for each.
 	Call func(site uint32) Call
-	// Single prepares for [Holding.ChainToBlock].
+	// Single makes the search keep what [Holding.ChainToBlock] needs.
 	Single bool
 }
 
-// A Chain is a way from a root to blocks.
+// A Chain is a path of pointers from a root to some blocks.
 type Chain struct {
-	// Root is a place in the roots that were given, or one of the negative constants.
+	// Root is an index into the roots given to HoldAlive, or one of the negative constants.
 	Root  int
 	Steps []Step
-	// Bytes are those that are held this way, of the blocks asked about.
+	// Bytes is how much of the subject this chain holds.
 	Bytes uint64
 }
 
-// The roots of the chains that begin at none of the caller's.
+// These values of Chain.Root stand for none of the caller's roots.
 const (
 	// RuntimeRoot holds the loader's and the allocator's own blocks.
 	RuntimeRoot = -1 - iota
-	// LostRoot and CycleRoot lead to definite blocks, which are the first step. With the latter, those are in cycles.
+	// LostRoot and CycleRoot begin chains whose first step is definite blocks. With CycleRoot, those are in cycles.
 	LostRoot
 	CycleRoot
 )
 
-// A Step is the blocks of one line, and one of the pointers that lead to them from the step before.
+// A Step is the blocks of a chain that one source line allocated, with an example of the pointers that lead to them
+// from the previous step.
 type Step struct {
 	Count uint64
-	// Pointer lies in From, or in the root, and leads to To, which is of that Kind.
+	// Pointer lies in From, or in the root, and points to To. Kind is the kind of To.
 	Pointer  Pointer
 	From, To heap.Block
 	Kind     model.Kind
-	// AfterGap is set if From is not of the step before, but of one that is left out.
+	// AfterGap is set if steps are left out before this one, so that From is not of the previous step.
 	AfterGap bool
 }
 
@@ -53,7 +54,7 @@ type Subject struct {
 	SuppressedBy string
 }
 
-// A Holding is the outcome of a search. It reads no memory of the process.
+// A Holding is the result of a search for what holds blocks. Its methods do not read the process.
 type Holding struct {
 	*search
 	// rootNames has the Chain.Root of each root.
@@ -70,7 +71,7 @@ func (l load) compare(other load) int {
 	return cmp.Or(cmp.Compare(l.bytes, other.bytes), cmp.Compare(l.blocks, other.blocks))
 }
 
-// weigh sums up the blocks by subject and route. It also shows each to the caller, with its mark.
+// weigh fills h.loads with the sum of the visited blocks by subject and route. It also calls each for every such block.
 func (h *Holding) weigh(each func(block heap.Block, mark uint32)) {
 	type key struct {
 		groupKey
@@ -86,8 +87,10 @@ func (h *Holding) weigh(each func(block heap.Block, mark uint32)) {
 			continue
 		}
 		each(block, mark)
-		if k := (key{groupKey{site: block.Site, state: h.state(id), rule: h.suppressed.of(id)}, mark & routeMask}); k != last {
-			if last, sum = k, known[k]; sum == nil {
+		k := key{groupKey{site: block.Site, state: h.state(id), rule: h.suppressed.of(id)}, mark & routeMask}
+		if k != last {
+			last, sum = k, known[k]
+			if sum == nil {
 				sum = h.loadOf(h.subjectOf(id, block), k.route)
 				known[k] = sum
 			}
@@ -110,7 +113,7 @@ func (h *Holding) loadOf(subject Subject, route uint32) *load {
 	return h.loads[subject][route]
 }
 
-// Subjects returns those of a stack that the search has reached, in a fixed order.
+// Subjects returns the subjects with that stack that the search has reached, in a fixed order.
 func (h *Holding) Subjects(stack int32) (subjects []Subject) {
 	rules := []string{""}
 	if h.suppressed != nil {
@@ -139,7 +142,7 @@ func (h *Holding) ChainTo(subject Subject) *Chain {
 		sum.add(*loads[r])
 		byShape[h.routes[r].shape] = sum
 	}
-	// Of equals, the route that was found first has the better root and the fewer steps.
+	// MaxFunc returns the first of equals, which was found first, and so has the better root and fewer steps.
 	best := slices.MaxFunc(routes, func(a, b uint32) int {
 		return cmp.Or(byShape[h.routes[a].shape].compare(byShape[h.routes[b].shape]), loads[a].compare(*loads[b]))
 	})
@@ -152,7 +155,8 @@ func (h *Holding) ChainTo(subject Subject) *Chain {
 			routes[i] = h.routes[r].parent
 		}
 		slices.Sort(routes)
-		routes, chain.Steps[step].Count = slices.Compact(routes), 0
+		routes = slices.Compact(routes)
+		chain.Steps[step].Count = 0
 		for _, r := range routes {
 			chain.Steps[step].Count += uint64(h.routes[r].blocks)
 		}
@@ -164,7 +168,8 @@ func (h *Holding) chainOn(t *routeTree, last uint32) *Chain {
 	chain := &Chain{Root: h.rootNames[t.routes[last].root]}
 	for r := t.routes[last]; r.depth > 0; r = t.routes[r.parent] {
 		step := Step{
-			Count: uint64(r.blocks), Pointer: r.entry, To: h.Blocks.Block(r.entry.Block), Kind: kinds[h.state(r.entry.Block)], AfterGap: r.afterGap,
+			Count: uint64(r.blocks), Pointer: r.entry, AfterGap: r.afterGap,
+			To: h.Blocks.Block(r.entry.Block), Kind: kinds[h.state(r.entry.Block)],
 		}
 		if r.from != fromRoot {
 			step.From = h.Blocks.Block(r.from)
@@ -175,7 +180,7 @@ func (h *Holding) chainOn(t *routeTree, last uint32) *Chain {
 	return chain
 }
 
-// ChainToBlock returns the chain to one block, whose counts are of the blocks on the way, or nil.
+// ChainToBlock returns the chain to one block, or nil. Its steps count only the blocks on the path to that block.
 func (h *Holding) ChainToBlock(id uint32) *Chain {
 	last, reached := h.routeOf(id)
 	if !reached {
@@ -185,7 +190,8 @@ func (h *Holding) ChainToBlock(id uint32) *Chain {
 	for at := id; at != fromRoot; at = h.parents.get(at) {
 		path = append(path, at)
 	}
-	t, on, from := newRouteTree(len(h.roots)), h.routes[last].root, uint32(fromRoot)
+	t := newRouteTree(len(h.roots))
+	on, from := h.routes[last].root, uint32(fromRoot)
 	for i, to := range slices.Backward(path) {
 		pointers := h.pointersOf(from)
 		if from == fromRoot {
@@ -209,9 +215,4 @@ func (h *Holding) ChainToBlock(id uint32) *Chain {
 	chain := h.chainOn(t, on)
 	chain.Bytes = h.Blocks.Block(id).Size
 	return chain
-}
-
-// Judgement returns a block's kind, and the suppression that covers it, if any.
-func (r *Result) Judgement(id uint32) (kind model.Kind, suppressedBy string) {
-	return kinds[r.state(id)], r.suppressed.name(r.suppressed.of(id))
 }

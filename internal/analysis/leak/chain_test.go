@@ -48,7 +48,8 @@ func drawRootedGraph(t *rapid.T) drawn {
 	}
 	owners := map[uint64]int{}
 	for at := uint64(rootsAt); at < rootsAt+blockSize; at += 8 {
-		if d.words[at] = 0; rapid.IntRange(0, 2).Draw(t, "set") == 0 {
+		d.words[at] = 0
+		if rapid.IntRange(0, 2).Draw(t, "set") == 0 {
 			owners[at] = rapid.IntRange(0, len(d.roots)-1).Draw(t, "owner")
 			e := edge{-1 - owners[at], rapid.IntRange(0, d.blocks-1).Draw(t, "to"), rapid.IntRange(0, 3).Draw(t, "interior") == 0}
 			d.words[at], d.edges = address(e.to)+map[bool]uint64{true: 5}[e.interior], append(d.edges, e)
@@ -88,7 +89,8 @@ func (d drawn) distance(from []int, to int) int {
 				next = append(next, e.to)
 			}
 		}
-		if from = next; slices.Contains(from, to) {
+		from = next
+		if slices.Contains(from, to) {
 			return steps
 		}
 	}

@@ -7,10 +7,12 @@ import (
 	"slices"
 )
 
-// Cycles are those that some definite blocks are in, each in its own. A cycle is all the blocks that lead to each other.
+// Cycles sums up the cycles that some definite blocks are in. A cycle is all the blocks that lead to each other, and
+// exactly one of them is definite.
 type Cycles struct {
 	Count uint64
-	// Lines counts their blocks by line, the nearest to the definite blocks first. Only Count and To are set.
+	// Lines counts the blocks of the cycles by source line, nearest to the definite block first. Only Count and To are
+	// set.
 	Lines []Step
 }
 
@@ -19,7 +21,7 @@ type cycleTally struct {
 	byRoute map[uint32]uint64
 }
 
-// Cycles returns nil if none of a subject's blocks is in a cycle.
+// Cycles returns the cycles that a subject's blocks are in, or nil if there are none.
 func (l *Loss) Cycles(subject Subject) *Cycles { return l.byLines(l.cycles[subject]) }
 
 // CycleOf returns the cycle that one definite block is in, or nil.
@@ -49,7 +51,7 @@ func (h *Holding) isBehindCycle(id uint32) bool {
 // A reversal lists, for each block that a cycle holds, the blocks that point to it.
 type reversal struct {
 	*Holding
-	// first has the place in sources where each list begins. A list ends at place 0.
+	// first has, for each block, the index in sources where its linked list begins. Index 0 ends a list.
 	first   column
 	sources []source
 	pending []uint32
@@ -74,15 +76,16 @@ func (h *Holding) reverse() *reversal {
 	return r
 }
 
-// walk goes back from a definite block, and adds what it meets to a tally, which may be nil. Nothing outside that block's
-// cycle points into it, so it meets just the cycle.
+// walk follows pointers backwards from a definite block, and adds the blocks that it meets to a tally, which may be
+// nil. Nothing outside the cycle points into it, so those blocks are exactly the cycle.
 func (r *reversal) walk(head uint32, t *cycleTally) *cycleTally {
 	const met = math.MaxUint32
 	if t == nil {
 		t = &cycleTally{byRoute: map[uint32]uint64{}}
 	}
 	t.cycles++
-	for r.pending = append(r.pending, head); len(r.pending) > 0; {
+	r.pending = append(r.pending, head)
+	for len(r.pending) > 0 {
 		id := r.pending[len(r.pending)-1]
 		r.pending = r.pending[:len(r.pending)-1]
 		at := r.first.get(id)
@@ -91,7 +94,8 @@ func (r *reversal) walk(head uint32, t *cycleTally) *cycleTally {
 		}
 		r.first.set(id, met)
 		on, _ := r.routeOf(id)
-		for t.byRoute[on]++; at != 0; at = r.sources[at].next {
+		t.byRoute[on]++
+		for ; at != 0; at = r.sources[at].next {
 			r.pending = append(r.pending, r.sources[at].block)
 		}
 	}
@@ -102,17 +106,18 @@ func (l *Loss) byLines(t *cycleTally) *Cycles {
 	if t == nil {
 		return nil
 	}
-	cycles, places := &Cycles{Count: t.cycles}, map[int32]int{}
+	cycles, indexes := &Cycles{Count: t.cycles}, map[int32]int{}
 	for _, on := range slices.SortedFunc(maps.Keys(t.byRoute), func(a, b uint32) int {
 		return cmp.Or(cmp.Compare(l.routes[a].depth, l.routes[b].depth), cmp.Compare(a, b))
 	}) {
 		r := &l.routes[on]
-		place, known := places[r.call.Line]
+		index, known := indexes[r.call.Line]
 		if !known {
-			place, places[r.call.Line] = len(cycles.Lines), len(cycles.Lines)
+			index = len(cycles.Lines)
+			indexes[r.call.Line] = index
 			cycles.Lines = append(cycles.Lines, Step{To: l.Blocks.Block(r.entry.Block)})
 		}
-		cycles.Lines[place].Count += t.byRoute[on]
+		cycles.Lines[index].Count += t.byRoute[on]
 	}
 	return cycles
 }

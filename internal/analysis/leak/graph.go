@@ -13,10 +13,11 @@ const (
 	segmentBits = 14
 	segmentSize = 1 << segmentBits
 
-	// An edge is the number of the block that it leads to. With interiorEdge set, the offset in that block follows.
+	// An edge is the number of the block that it points to. If interiorEdge is set in it, the next element is the
+	// offset in that block.
 	interiorEdge = 1 << 31
 
-	// sparseBytes is the size from which a block is worth asking the kernel which of its pages were ever touched.
+	// sparseBytes is the block size from which it pays to ask the kernel which pages were ever touched.
 	sparseBytes = 1 << 20
 )
 
@@ -25,7 +26,8 @@ type segment struct {
 	// The edges of the i-th block are edges[ends[i]:ends[i+1]].
 	ends  []uint32
 	edges []uint32
-	// slots has, at the index of each edge, the word of its block that holds the pointer. Only Process.Locate fills it.
+	// slots runs parallel to edges, and says which word of its block holds each pointer. It is empty without
+	// Process.Locate.
 	slots []uint32
 }
 
@@ -34,7 +36,7 @@ type graph struct {
 	segments []segment
 	// nodes holds a state and traits for each block.
 	nodes []node
-	// suppressed is what the last grouping with suppressions found, or nil.
+	// suppressed is set by the last call of Groups that had suppressions. It is nil before that.
 	suppressed *suppressions
 }
 
@@ -65,25 +67,31 @@ func appendEdges(edges []uint32, blocks *heap.Index, words []uint64, self uint32
 	return edges
 }
 
-func buildGraph(p *Process) (*graph, error) {
+func newGraph(p *Process) *graph {
 	count := p.Blocks.Len()
-	g := &graph{Process: p, segments: make([]segment, (count+segmentSize-1)/segmentSize), nodes: make([]node, count)}
-	return g, p.inParallel(len(g.segments), func(buffer *chunk) func(int) error {
+	return &graph{Process: p, segments: make([]segment, (count+segmentSize-1)/segmentSize), nodes: make([]node, count)}
+}
+
+func buildGraph(p *Process) (*graph, error) {
+	g := newGraph(p)
+	return g, p.inParallel(len(g.segments), func(buffer *readBuffer) func(int) error {
 		return (&builder{graph: g, buffer: buffer}).build
 	})
 }
 
-// A builder makes segments, one after another, in buffers that it keeps.
+// A builder is one worker that makes segments. It reuses its buffers from one segment to the next.
 type builder struct {
 	*graph
-	buffer *chunk
-	// batch holds blocks that lie close together, to be copied by one read of window.
+	buffer *readBuffer
+	// batch holds blocks that lie so close together that one read of window copies them all.
 	batch  []batched
 	window span.Range
 
+	// first is the first block of the segment being built.
 	first              uint32
 	ends, edges, slots []uint32
 
+	// lastKept caches whether the blocks of lastSite are inherited or exempt.
 	lastSite uint32
 	lastKept bool
 }
@@ -93,7 +101,7 @@ type batched struct {
 	id            uint32
 }
 
-func (b *builder) build(index int) (err error) {
+func (b *builder) build(index int) error {
 	b.first = uint32(index) << segmentBits
 	count := min(segmentSize, b.Blocks.Len()-b.first)
 	b.ends, b.edges, b.slots = append(b.ends[:0], 0), b.edges[:0], b.slots[:0]
@@ -104,11 +112,11 @@ func (b *builder) build(index int) (err error) {
 		if b.lastKept {
 			b.nodes[id] |= keptByAnyPointer
 		}
-		if err = b.add(batched{block.Address, block.Size, id}); err != nil {
+		if err := b.add(batched{block.Address, block.Size, id}); err != nil {
 			return err
 		}
 	}
-	if err = b.flush(); err != nil || len(b.edges) == 0 {
+	if err := b.flush(); err != nil || len(b.edges) == 0 {
 		return err
 	}
 	b.begin(b.first + count)
@@ -116,7 +124,7 @@ func (b *builder) build(index int) (err error) {
 	return nil
 }
 
-// begin closes the lists of edges of the blocks before id.
+// begin ends the edge lists of all the blocks before id, so that further edges belong to id.
 func (b *builder) begin(id uint32) {
 	for len(b.ends) <= int(id-b.first) {
 		b.ends = append(b.ends, uint32(len(b.edges)))
@@ -125,13 +133,14 @@ func (b *builder) begin(id uint32) {
 
 func (b *builder) add(block batched) error {
 	r := b.Slop.Extent(block.address, block.size)
-	// A gap of less than a page lies in pages that its two neighbours show to be mapped.
-	if len(b.batch) > 0 && (r.Start < b.window.Start || r.Start >= b.window.End+arch.PageSize || r.End > b.window.Start+chunkBytes) {
+	// A gap of less than a page is safe to read, because it lies in the pages of the blocks on either side.
+	if w := b.window; len(b.batch) > 0 &&
+		(r.Start < w.Start || r.Start >= w.End+arch.PageSize || r.End > w.Start+bufferBytes) {
 		if err := b.flush(); err != nil {
 			return err
 		}
 	}
-	if r.End-r.Start > chunkBytes {
+	if r.End-r.Start > bufferBytes {
 		return b.addHuge(block, r)
 	}
 	if len(b.batch) == 0 {
@@ -165,6 +174,7 @@ func (b *builder) flush() error {
 	return nil
 }
 
+// addHuge reads a block that does not fit the buffer, piece by piece.
 func (b *builder) addHuge(block batched, r span.Range) error {
 	r.Start = block.address &^ 7
 	parts := span.Of(r)

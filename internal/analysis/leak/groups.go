@@ -16,21 +16,30 @@ type Result struct {
 	held map[uint32]uint64
 }
 
-// A Group is the blocks that share a site and a kind, and whether and by what they are suppressed.
+// IsLost reports whether a block is definitely or indirectly lost.
+func (r *Result) IsLost(id uint32) bool { return r.nodes[id].isLost() }
+
+// Judgement returns a block's kind, and the suppression that covers it, if any.
+func (r *Result) Judgement(id uint32) (kind model.Kind, suppressedBy string) {
+	return kinds[r.state(id)], r.suppressed.name(r.suppressed.of(id))
+}
+
+// A Group is the blocks that have the same site, kind and suppression.
 type Group struct {
 	Site         uint32
 	Kind         model.Kind
 	SuppressedBy string
 
 	Bytes, Blocks, IndirectBytes uint64
-	// FirstOrdinal is the lowest among the blocks, and FirstSite that block's site, which a merge may change.
+	// FirstOrdinal is the lowest ordinal among the blocks, and FirstSite is that block's site. It differs from Site
+	// only after a Merge.
 	FirstOrdinal uint64
 	FirstSite    uint32
-	// The estimates are filled in a sampled run.
+	// The estimates are set only in a sampled run.
 	EstimatedBytes, EstimatedBlocks sampler.Estimate
 }
 
-// Grouping says how to sum a result up.
+// Grouping says how to sum up a Result.
 type Grouping struct {
 	SampleInterval uint64
 	// Suppression, if set, names the suppression that matches a site's blocks of a kind, or returns "".
@@ -47,7 +56,7 @@ var kinds = [...]model.Kind{
 type groupKey struct {
 	site  uint32
 	state node
-	// rule is a place in suppressor.names, or 0.
+	// rule is an index into suppressions.names.
 	rule uint16
 }
 
@@ -72,10 +81,15 @@ func (r *Result) Groups(how Grouping) []*Group {
 		}
 		key := groupKey{site: block.Site, state: r.state(id), rule: rules.of(id)}
 		if key != last {
-			if last, group = key, byKey[key]; group == nil {
-				group = &Group{Site: key.site, FirstSite: key.site, Kind: kinds[key.state], SuppressedBy: rules.names[key.rule], FirstOrdinal: math.MaxUint64}
-				byKey[key], groups = group, append(groups, group)
+			last, group = key, byKey[key]
+		}
+		if group == nil {
+			group = &Group{
+				Site: key.site, Kind: kinds[key.state], SuppressedBy: rules.names[key.rule],
+				FirstSite: key.site, FirstOrdinal: math.MaxUint64,
 			}
+			byKey[key] = group
+			groups = append(groups, group)
 		}
 		group.Bytes += block.Size
 		group.Blocks++

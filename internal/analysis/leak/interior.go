@@ -1,9 +1,9 @@
 package leak
 
-import "encoding/binary"
+import "memtrack/internal/platform/proc"
 
-// A node is a block's state in its low bits, and above them the traits that let a pointer into its middle count as
-// one to its start, because the program could free the block from it.
+// A node has a block's state in its low bits, and its traits above them. A trait lets certain interior pointers count
+// as pointers to the start, because the program could free the block through them.
 type node uint8
 
 const (
@@ -11,15 +11,17 @@ const (
 	keptAt8 node = 1 << (stateBits + iota)
 	// keptAt24 is a reference-counted std::string.
 	keptAt24
-	// polymorphic is an object that begins with a pointer to a virtual table, and may be held by another of its bases.
+	// polymorphic is an object that begins with a pointer to a virtual table. A pointer to any of its base classes
+	// keeps it.
 	polymorphic
-	// keptByAnyPointer is an exception, which the runtime holds by its headers, or a block that is exempt or inherited.
+	// keptByAnyPointer is an exempt or inherited block, or a C++ exception, which the runtime holds by pointers into
+	// its headers.
 	keptByAnyPointer
-	// doubted is no trait: it marks a block that something reachable points into the middle of.
+	// doubted is not a trait. It marks a block that a root or a reachable block has an interior pointer to.
 	doubted
 )
 
-// The classes that the C++ runtimes write in the header of an exception, and the word in which each does.
+// The C++ runtimes write one of these classes in word exceptionClassWord of an exception's header.
 const (
 	gnuException       = 0x474e5543432b2b00 // "GNUCC++\0"
 	llvmException      = 0x434c4e47432b2b00 // "CLNGC++\0"
@@ -37,12 +39,13 @@ func (g *graph) traitsOf(words []uint64, size uint64) (traits node) {
 			traits |= keptAt8
 		}
 	case len(g.Constant) > 0 && first-g.Constant[0].Start < g.Constant[len(g.Constant)-1].End-g.Constant[0].Start:
-		traits |= polymorphic // Perhaps: holdsWhole looks closer.
+		traits |= polymorphic // This is a cheap guess, which isBaseAt checks when it matters.
 	}
 	if size == 24+words[1]+1 && first <= words[1] {
 		traits |= keptAt24
 	}
-	if len(words) > exceptionClassWord && (words[exceptionClassWord] == gnuException || words[exceptionClassWord] == llvmException) {
+	if len(words) > exceptionClassWord &&
+		(words[exceptionClassWord] == gnuException || words[exceptionClassWord] == llvmException) {
 		traits |= keptByAnyPointer
 	}
 	return traits
@@ -60,19 +63,9 @@ func (n node) isKeptAt(offset uint32) bool {
 
 func (n node) mayHaveBaseAt(offset uint32) bool { return n&polymorphic != 0 && offset%8 == 0 }
 
-// isBaseAt reports whether a base class lies at that offset of an object. Two words before its first entry, a
-// virtual table says how far its part of the object is from the start.
+// isBaseAt reports whether a base class lies at that offset of an object. Each base starts with a pointer to a virtual
+// table, and the second word before that table is the negated offset of the base.
 func (g *graph) isBaseAt(object, offset uint64) bool {
-	table, ok := g.wordAt(object + offset)
-	if !ok || table%8 != 0 || !g.Constant.Contains(table-16) {
-		return false
-	}
-	toTop, ok := g.wordAt(table - 16)
-	return ok && toTop == -offset
-}
-
-func (g *graph) wordAt(address uint64) (uint64, bool) {
-	var word [8]byte
-	err := g.Memory.Read(word[:], address)
-	return binary.LittleEndian.Uint64(word[:]), err == nil
+	table := proc.Word(g.Memory, object+offset)
+	return table%8 == 0 && g.Constant.Contains(table-16) && proc.Word(g.Memory, table-16) == -offset
 }

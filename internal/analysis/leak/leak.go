@@ -1,8 +1,8 @@
-// Package leak decides which live blocks a program can still reach.
+// Package leak decides which live blocks a program can still reach, and finds the chains of pointers that hold them.
 //
 // The heap belongs to another process and can only be copied, so following pointers through it would cost a system call
-// each. Instead it is streamed once, in address order and on every core, into a graph of block numbers, and the
-// marking runs on that graph.
+// each. Instead it is streamed once, in address order and on every core, into a graph of block numbers, and the marking
+// runs on that graph.
 package leak
 
 import (
@@ -22,56 +22,59 @@ type Process struct {
 	Memory proc.AddressSpace
 	Blocks *heap.Index
 	Roots  span.Set
-	// Registers are roots too. A stack pointer keeps the whole of the block that it is in, as a coroutine's does.
+	// Registers are roots too. A stack pointer keeps the whole block that it points into, such as the stack of a
+	// coroutine.
 	Registers, StackPointers []uint64
 	// Constant holds the read-only parts of modules, where virtual tables are.
 	Constant span.Set
-	// Exempt reports the sites whose blocks are not this process's to lose: the loader's and the allocator's own.
-	// Inherited reports those of blocks that an ancestor answers for. Any pointer into either sort keeps it.
+	// Exempt reports the sites whose blocks belong to the loader or the allocator, and Inherited those whose blocks an
+	// ancestor allocated before a fork. Neither can be a leak of this process, and any pointer into such a block keeps
+	// it alive.
 	Exempt, Inherited func(site uint32) bool
-	HasIgnored        bool
-	Slop              libc.Slop
-	// Locate has the scan note where in its block each pointer lies, which takes four bytes for each.
+	// HasIgnored is set if the program may have marked blocks as ignored. Those are roots.
+	HasIgnored bool
+	Slop       libc.Slop
+	// Locate makes the scan record the offset of each pointer in its block, at a cost of four bytes each.
 	Locate bool
-	// Progress, if set, is told of each step of the work.
+	// Progress, if set, is called after each step of the work, from any goroutine.
 	Progress func(done, total int)
 }
 
-// chunkBytes is how much one read copies: enough to dwarf the system call, little enough to stay in the cache.
-const chunkBytes = 64 << 10
+// bufferBytes is how much one read copies: enough to dwarf the system call, little enough to stay in the cache.
+const bufferBytes = 64 << 10
 
-type chunk [chunkBytes / 8]uint64
+type readBuffer [bufferBytes / 8]uint64
 
-var chunks = sync.Pool{New: func() any { return new(chunk) }}
+var buffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
-// read copies the whole words of a range, of which there are at most a chunk's worth.
-func (c *chunk) read(memory proc.Reader, r span.Range) ([]uint64, error) {
-	words := c[:(r.End-r.Start)/8]
+// read copies the whole words of a range, which must fit the buffer.
+func (b *readBuffer) read(memory proc.Reader, r span.Range) ([]uint64, error) {
+	words := b[:(r.End-r.Start)/8]
 	if len(words) == 0 {
 		return nil, nil
 	}
-	return words, memory.Read(unsafe.Slice((*byte)(unsafe.Pointer(c)), len(words)*8), r.Start)
+	return words, memory.Read(unsafe.Slice((*byte)(unsafe.Pointer(b)), len(words)*8), r.Start)
 }
 
-// pieces cuts a set into aligned ranges that each fit a chunk.
+// pieces cuts a set into word-aligned ranges that each fit a readBuffer.
 func pieces(set span.Set) []span.Range {
 	var list []span.Range
 	for _, r := range set {
-		for start := (r.Start + 7) &^ 7; start < r.End; start += chunkBytes {
-			list = append(list, span.Range{Start: start, End: min(start+chunkBytes, r.End)})
+		for start := (r.Start + 7) &^ 7; start < r.End; start += bufferBytes {
+			list = append(list, span.Range{Start: start, End: min(start+bufferBytes, r.End)})
 		}
 	}
 	return list
 }
 
-// inParallel runs count tasks on as many cores as they can use, and returns the first error. Each worker gets its task
-// function from start, where it can keep buffers.
-func (p *Process) inParallel(count int, start func(*chunk) func(task int) error) error {
+// inParallel runs count tasks on as many cores as they can use, and returns the first error. Each worker calls start
+// once to get its task function, which can therefore keep state between tasks.
+func (p *Process) inParallel(count int, start func(*readBuffer) func(task int) error) error {
 	var next atomic.Int64
 	var failure atomic.Pointer[error]
 	work := func() {
-		buffer := chunks.Get().(*chunk)
-		defer chunks.Put(buffer)
+		buffer := buffers.Get().(*readBuffer)
+		defer buffers.Put(buffer)
 		run := start(buffer)
 		for task := int(next.Add(1)) - 1; task < count && failure.Load() == nil; task = int(next.Add(1)) - 1 {
 			if err := run(task); err != nil {
@@ -94,7 +97,8 @@ func (p *Process) inParallel(count int, start func(*chunk) func(task int) error)
 	return nil
 }
 
-// readRoots gives every word of the roots to the visitors that start makes, a run of words at a time.
+// readRoots passes every word of the roots to a visitor, one piece at a time. Each worker calls start once to get its
+// own visitor.
 func (p *Process) readRoots(start func() func(words []uint64, address uint64)) error {
 	// A task has many pieces, so that a small process needs no second thread.
 	const taskBytes = 1 << 20
@@ -107,7 +111,7 @@ func (p *Process) readRoots(start func() func(words []uint64, address uint64)) e
 		tasks[len(tasks)-1] = append(tasks[len(tasks)-1], piece)
 		room -= piece.End - piece.Start
 	}
-	return p.inParallel(len(tasks), func(buffer *chunk) func(int) error {
+	return p.inParallel(len(tasks), func(buffer *readBuffer) func(int) error {
 		visit := start()
 		return func(task int) error {
 			for _, piece := range tasks[task] {

@@ -107,7 +107,8 @@ func drawGraph(t *rapid.T) (w *world, blocks int, edges []edge) {
 		}
 		for slot := range rapid.IntRange(0, 3).Draw(t, "pointers") {
 			e := edge{from, rapid.IntRange(0, blocks-1).Draw(t, "to"), rapid.IntRange(0, 3).Draw(t, "interior") == 0}
-			if w.words[place+8*uint64(slot+2)] = address(e.to); e.interior {
+			w.words[place+8*uint64(slot+2)] = address(e.to)
+			if e.interior {
 				w.words[place+8*uint64(slot+2)] += rapid.Uint64Range(1, blockSize-1).Draw(t, "offset")
 			}
 			edges = append(edges, e)

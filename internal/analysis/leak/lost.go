@@ -2,16 +2,17 @@ package leak
 
 import "memtrack/internal/ledger/heap"
 
-// A Loss is what holds the indirect blocks, and the cycles that the definite ones are in.
+// A Loss says what holds the indirect blocks, and which cycles the definite blocks are in.
 type Loss struct {
 	*Holding
 	cycles map[Subject]*cycleTally
 }
 
-// HoldLost works on the lost blocks alone, so it is cheap where those are few.
+// HoldLost finds the chains from the definite blocks to the indirect ones. It visits only lost blocks, so it is cheap
+// if those are few.
 func (r *Result) HoldLost(q Inquiry) *Loss {
 	h := &Holding{search: r.newSearch(node.isLost, q)}
-	// A lost block can point to a definite one only from within that one's cycle.
+	// If a lost block points to a definite one, the two are in one cycle.
 	inCycle, anyCycle := r.newColumn(), false
 	var heads []uint32
 	for id := range h.marks.where(func(id uint32) bool { return len(h.edgesOf(id)) > 0 }) {
@@ -25,7 +26,8 @@ func (r *Result) HoldLost(q Inquiry) *Loss {
 			}
 		}
 	}
-	// The suppressed come last, as what an unsuppressed block holds too is reported because of that one.
+	// The second pair of roots is for suppressed blocks. They are searched last, because a block that an unsuppressed
+	// one also holds is reported on account of that one.
 	h.rootNames = []int{LostRoot, CycleRoot, LostRoot, CycleRoot}
 	h.roots, h.routeTree = make([]Root, len(h.rootNames)), newRouteTree(len(h.rootNames))
 	for _, id := range heads {

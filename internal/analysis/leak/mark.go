@@ -17,19 +17,19 @@ const (
 	possible
 	definite
 	indirect
-	unjudged
+	unjudged // Lost but not yet definite or indirect; in a Result, a block that the scan could not judge.
 
 	stateBits = 3
 	stateMask = 1<<stateBits - 1
 )
 
-// ErrTooManyBlocks says that the blocks cannot be numbered.
+// ErrTooManyBlocks says that the process has more blocks than an edge can number.
 var ErrTooManyBlocks = errors.New("more than 2 billion live blocks")
 
 func (g *graph) state(id uint32) node           { return g.nodes[id] & stateMask }
 func (g *graph) setState(id uint32, state node) { g.nodes[id] = g.nodes[id]&^stateMask | state }
 
-// Scan classifies every block of an exactly tracked process. The process may go on as soon as it returns.
+// Scan classifies every block of an exactly tracked process. The process may resume as soon as Scan returns.
 func Scan(p *Process) (*Result, error) {
 	if p.Blocks.Len() >= interiorEdge {
 		return nil, ErrTooManyBlocks
@@ -50,22 +50,22 @@ func Scan(p *Process) (*Result, error) {
 // A marker spreads states through the graph.
 type marker struct {
 	*graph
-	// front holds the blocks whose edges are still to be followed.
-	front front
-	// doubtful lists the blocks that an interior pointer reached first.
+	// worklist holds the blocks whose edges are still to be followed.
+	worklist worklist
+	// doubtful lists the blocks that were first reached by an interior pointer.
 	doubtful []uint32
 }
 
-func newMarker(g *graph) *marker { return &marker{graph: g, front: newFront(len(g.segments))} }
+func newMarker(g *graph) *marker { return &marker{graph: g, worklist: newWorklist(len(g.segments))} }
 
 func (m *marker) reach(id uint32) {
 	if m.state(id) != reachable {
 		m.setState(id, reachable)
-		m.front.push(id)
+		m.worklist.push(id)
 	}
 }
 
-// follow takes the edges of something reachable.
+// follow marks the targets of the edges of a root or a reachable block.
 func (m *marker) follow(edges []uint32) {
 	for i := 0; i < len(edges); i++ {
 		id := edges[i]
@@ -74,7 +74,8 @@ func (m *marker) follow(edges []uint32) {
 			continue
 		}
 		i++
-		switch id -= interiorEdge; {
+		id -= interiorEdge
+		switch {
 		case m.state(id) == reachable:
 		case m.holdsWhole(id, edges[i]):
 			m.reach(id)
@@ -113,23 +114,24 @@ func (m *marker) markRoots() error {
 }
 
 func (m *marker) spreadReachable() {
-	for ids := m.front.take(); ids != nil; ids = m.front.take() {
+	for ids := m.worklist.take(); ids != nil; ids = m.worklist.take() {
 		for _, id := range ids {
 			m.follow(m.edgesOf(id))
 		}
 	}
 }
 
-// spread visits everything that the front leads to, by any pointer, and goes on from the blocks that visit accepts.
+// spread calls visit for every edge of the blocks on the worklist, interior or not. It adds a target to the worklist if
+// visit returns true.
 func (m *marker) spread(visit func(from, to uint32) bool) {
-	for ids := m.front.take(); ids != nil; ids = m.front.take() {
+	for ids := m.worklist.take(); ids != nil; ids = m.worklist.take() {
 		for _, from := range ids {
 			edges := m.edgesOf(from)
 			for i := 0; i < len(edges); i++ {
 				to := edges[i] &^ interiorEdge
 				i += int(edges[i] / interiorEdge)
 				if visit(from, to) {
-					m.front.push(to)
+					m.worklist.push(to)
 				}
 			}
 		}
@@ -139,7 +141,7 @@ func (m *marker) spread(visit func(from, to uint32) bool) {
 func (m *marker) spreadPossible() {
 	for _, id := range m.doubtful {
 		if m.state(id) == possible {
-			m.front.push(id)
+			m.worklist.push(id)
 		}
 	}
 	m.doubtful = nil
@@ -152,11 +154,12 @@ func (m *marker) spreadPossible() {
 	})
 }
 
-// markLost divides what is left into definite and indirect, and returns the bytes that definite blocks hold.
+// markLost divides the unreached blocks into definite and indirect, and returns the bytes that each definite block
+// holds.
 //
-// The first pass covers the lost blocks by searches from as many leaders as that takes. A leader can be held only by a
-// later one, so in the second pass, which runs backwards, each that is not reached yet is held by nothing outside its
-// own cycle.
+// The first pass searches from each block that no earlier search has covered, and calls that block a leader. Only a
+// later leader can lead to an earlier one. The second pass takes the leaders in reverse, so a leader that it has not
+// reached yet is held by nothing outside its own cycle, and is definite.
 func (m *marker) markLost() (held map[uint32]uint64) {
 	var sizes sizeCache
 	var leaders []uint32
@@ -170,7 +173,8 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 			return true
 		}
 	}
-	// Nothing is traced from an exempt block that was not reached: the dynamic TLS of a finished thread is one.
+	// An exempt block that was not reached, such as the dynamic TLS of a finished thread, is no leak. It keeps nothing
+	// else alive, though.
 	for id, block := range m.blocksIn(unreached) {
 		if m.nodes[id]&keptByAnyPointer != 0 && !m.Inherited(block.Site) && m.Exempt(block.Site) {
 			m.setState(id, reachable)
@@ -181,7 +185,7 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 	for id := range m.blocksIn(unreached) {
 		cover(id, id)
 		leaders = append(leaders, id)
-		m.front.push(id)
+		m.worklist.push(id)
 		m.spread(cover)
 	}
 	held = map[uint32]uint64{}
@@ -190,9 +194,10 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 	for _, leader := range slices.Backward(leaders) {
 		if m.state(leader) == unjudged {
 			m.setState(leader, definite)
-			m.front.push(leader)
+			m.worklist.push(leader)
 			total = 0
-			if m.spread(hold); total > 0 {
+			m.spread(hold)
+			if total > 0 {
 				held[leader] = total
 			}
 		}
@@ -228,7 +233,7 @@ func (g *graph) blocksWhere(passes func(node) bool) iter.Seq2[uint32, heap.Block
 	}
 }
 
-// A sizeCache gives the sizes of small blocks by number, which the index can do only by a search.
+// A sizeCache finds the size of a small block by its number, for which the index would have to search.
 type sizeCache [][]uint16
 
 func (c *sizeCache) note(id uint32, size uint64) {

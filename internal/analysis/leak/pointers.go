@@ -8,15 +8,16 @@ import (
 	"memtrack/internal/base/span"
 )
 
-// A Pointer is a word that leads into a block.
+// A Pointer is a word that points into a block.
 type Pointer struct {
 	// At is where the word lies: an address in a root, or an offset in a block.
 	At uint64
-	// Block is the number of the block that it leads to, and Interior is how far into that.
+	// Block is the number of the target block, and Interior is the offset in it.
 	Block, Interior uint32
 }
 
-// PointerIn returns the pointer that a word is, if it leads into a block.
+// PointerIn makes a Pointer of the word that lies at the given place. It returns false if the word points into no
+// block.
 func (r *Result) PointerIn(word, at uint64) (Pointer, bool) {
 	if !r.Blocks.MayHold(word) {
 		return Pointer{}, false
@@ -25,7 +26,7 @@ func (r *Result) PointerIn(word, at uint64) (Pointer, bool) {
 	return Pointer{at, id, uint32(min(offset, math.MaxUint32))}, ok
 }
 
-// RootPointers returns the pointers in a part of the roots, in no order. The process must still stand still.
+// RootPointers returns the pointers in a part of the roots, in no order. The process must still be stopped.
 func (r *Result) RootPointers(within span.Set) ([]Pointer, error) {
 	var mu sync.Mutex
 	var all []Pointer
@@ -48,7 +49,8 @@ func (r *Result) RootPointers(within span.Set) ([]Pointer, error) {
 	return all, err
 }
 
-// LocatePointers reads the heap again, unless the scan had Process.Locate set. The process must still stand still.
+// LocatePointers reads the heap again to find the offset of each pointer, unless the scan had Process.Locate set. The
+// process must still be stopped.
 func (r *Result) LocatePointers() error {
 	if r.Locate {
 		return nil
@@ -61,7 +63,7 @@ func (r *Result) LocatePointers() error {
 	return err
 }
 
-// pointersOf yields the pointers in a block. Their places are 0 in a graph that has not located them.
+// pointersOf yields the pointers in a block. Their At is 0 unless the graph was built with Process.Locate.
 func (g *graph) pointersOf(id uint32) iter.Seq[Pointer] {
 	return func(yield func(Pointer) bool) {
 		s := &g.segments[id>>segmentBits]
@@ -84,14 +86,16 @@ func (g *graph) pointersOf(id uint32) iter.Seq[Pointer] {
 	}
 }
 
-// fromRoot stands for the block that a root's pointer is in.
+// fromRoot takes the place of a block number for a pointer that lies in a root.
 const fromRoot = math.MaxUint32
 
-// explains reports whether a pointer is of the sort that gave its target its kind. It reads no memory.
+// explains reports whether a pointer could be the reason for its target's kind. An interior pointer, for example, does
+// not explain why a plain block is reachable. It does not read the process.
 func (g *graph) explains(from uint32, p Pointer) bool {
 	switch n := g.nodes[p.Block]; n & stateMask {
 	case reachable:
-		return (from == fromRoot || g.state(from) == reachable) && (p.Interior == 0 || n.isKeptAt(p.Interior) || n.mayHaveBaseAt(p.Interior))
+		return (from == fromRoot || g.state(from) == reachable) &&
+			(p.Interior == 0 || n.isKeptAt(p.Interior) || n.mayHaveBaseAt(p.Interior))
 	case possible:
 		return from == fromRoot || !g.nodes[from].isLost()
 	case indirect:
@@ -102,7 +106,7 @@ func (g *graph) explains(from uint32, p Pointer) bool {
 
 func (n node) isLost() bool { return n&stateMask == definite || n&stateMask == indirect }
 
-// A column has a number for each block, and takes memory only near the blocks that are given one.
+// A column is a sparse array with a number for each block. It allocates only the pages that are written to.
 type column []*[columnPage]uint32
 
 const columnPage = 1 << 10
@@ -116,7 +120,7 @@ func (c column) get(id uint32) uint32 {
 	return 0
 }
 
-// where yields the blocks that have a number and pass a test.
+// where yields the blocks whose number is not 0 and that pass a test.
 func (c column) where(passes func(id uint32) bool) iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		for number, page := range c {

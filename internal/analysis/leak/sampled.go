@@ -8,11 +8,12 @@ import (
 
 const (
 	filterBits = 1 << 18
-	// filterShift is small because sampled blocks are few and far apart, while the pointers to their neighbours are many.
+	// filterShift makes each bit stand for only 512 bytes, because sampled blocks are few and far apart, while pointers
+	// to their neighbours are many.
 	filterShift = 9
 )
 
-// A filter has a bit for each stretch of addresses that a block touches, and for all that share its hash.
+// A filter quickly rules out words that point into no sampled block. It is a bitmap indexed by a hash of the address.
 type filter [filterBits / 8]byte
 
 func newFilter(blocks *heap.Index) *filter {
@@ -29,7 +30,8 @@ func newFilter(blocks *heap.Index) *filter {
 // next returns the index of the first word from `from` on that may point into a block, or the number of words.
 func (f *filter) next(words []uint64, from int, low, extent uint64) int {
 	for i := from; i < len(words); i++ {
-		if word := words[i]; f[word>>(filterShift+3)%(filterBits/8)]>>(word>>filterShift%8)&1 != 0 && word-low < extent {
+		word := words[i]
+		if f[word>>(filterShift+3)%(filterBits/8)]>>(word>>filterShift%8)&1 != 0 && word-low < extent {
 			return i
 		}
 	}
@@ -48,7 +50,8 @@ func ScanSampled(p *Process) (*Result, error) {
 			if !ok || seen[id].Load() {
 				continue
 			}
-			if place := address + uint64(i)*8 - (words[i] - offset); place >= p.Blocks.Block(id).Size {
+			// A block's pointer to itself does not keep it alive.
+			if at := address + uint64(i)*8 - (words[i] - offset); at >= p.Blocks.Block(id).Size {
 				seen[id].Store(true)
 			}
 		}
@@ -67,11 +70,10 @@ func ScanSampled(p *Process) (*Result, error) {
 	return result, nil
 }
 
-// Unscanned returns the result for a process that could not be scanned, in which every block is unfreed. Of the
-// process it needs only Blocks and Inherited.
+// Unscanned returns the result for a process that could not be scanned, in which every block is unfreed. It uses
+// only p.Blocks and p.Inherited.
 func Unscanned(p *Process) *Result {
-	count := p.Blocks.Len()
-	g := &graph{Process: p, segments: make([]segment, (count+segmentSize-1)/segmentSize), nodes: make([]node, count)}
+	g := newGraph(p)
 	for id := range g.nodes {
 		g.nodes[id] = unjudged
 	}

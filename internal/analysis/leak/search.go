@@ -9,7 +9,8 @@ import (
 // A Rank orders roots. A block's chain begins at a root of the lowest rank that leads to it.
 type Rank int
 
-// The ranks. The last two are passing: what they hold may be a stale copy, so they take nothing from the others' share.
+// The ranks. A stack or a register may hold a stale copy of a pointer, so it takes nothing from the share of a root
+// with a lower rank.
 const (
 	Variable Rank = iota
 	Region
@@ -17,15 +18,17 @@ const (
 	Register
 )
 
+// tier groups the ranks whose roots can share a block: Variable and Region count as one.
 func (r Rank) tier() Rank { return max(r, Region) }
 
-// A Root is the pointers of something that counts as one, such as a variable.
+// A Root is the pointers in one thing that a report can name, such as a variable.
 type Root struct {
 	Rank     Rank
 	Pointers []Pointer
 }
 
-// A block's mark is the place of its call in search.calls, plus one, until the search reaches it. It is then its route.
+// Until the search reaches a block, its mark is one more than the index of its call in search.calls. From then on, the
+// mark is its route, with these flags.
 const (
 	visited = 1 << 31
 	// shared is set on a block that several roots lead to.
@@ -38,12 +41,12 @@ type search struct {
 	*graph
 	*routeTree
 	roots []Root
-	// covers tells the blocks that the search is about.
+	// covers selects the blocks to search. The others have the mark 0.
 	covers func(node) bool
 	marks  column
 	calls  []Call
 	callOf map[uint32]uint32
-	// parents is nil unless the chain of a single block may be asked for.
+	// parents has the block from which each block was reached. It is nil without Inquiry.Single.
 	parents column
 	// level holds the blocks whose pointers are to be followed next.
 	level []uint32
@@ -59,7 +62,8 @@ func (g *graph) newSearch(covers func(node) bool, q Inquiry) *search {
 	var site, mark uint32
 	for id, block := range s.covered() {
 		if block.Site != site {
-			if site, mark = block.Site, s.callOf[block.Site]; mark == 0 {
+			site, mark = block.Site, s.callOf[block.Site]
+			if mark == 0 {
 				s.calls = append(s.calls, q.Call(site))
 				mark = uint32(len(s.calls))
 				s.callOf[site] = mark
@@ -100,6 +104,7 @@ func (s *search) spread() {
 	}
 }
 
+// visit follows a pointer that lies in the block from, which is on the route on.
 func (s *search) visit(on, from uint32, pointer Pointer) {
 	switch mark := s.marks.get(pointer.Block); {
 	case mark == 0 || mark&shared != 0:
@@ -117,7 +122,7 @@ func (s *search) visit(on, from uint32, pointer Pointer) {
 	}
 }
 
-// share marks the block that a pointer leads to as one of several roots', unless a lower tier has it already.
+// share marks the target of a pointer as shared between roots, unless a root of a lower tier holds it already.
 func (s *search) share(on, from uint32, pointer Pointer) {
 	mark := s.marks.get(pointer.Block)
 	if mark&(visited|shared) == visited && s.tierOf(mark&routeMask) == s.tierOf(on) && s.explains(from, pointer) {
@@ -128,8 +133,9 @@ func (s *search) share(on, from uint32, pointer Pointer) {
 
 func (s *search) tierOf(route uint32) Rank { return s.roots[s.routes[route].root].Rank.tier() }
 
-// spreadSharing leaves unmarked just the blocks that a root dominates. On a path from a second root to a block, some
-// pointer leads from that root's routes to another's; so all that several roots reach lies at or behind a crossing.
+// spreadSharing marks all that the crossings lead to as shared, which leaves unmarked exactly the blocks that one root
+// dominates. Any path from a second root to a block must at some point step from that root's routes onto another's, and
+// that step is a crossing.
 func (s *search) spreadSharing() {
 	for len(s.crossings) > 0 {
 		from := s.crossings[len(s.crossings)-1]

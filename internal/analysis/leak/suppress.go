@@ -9,7 +9,7 @@ import (
 type suppressions struct {
 	// names starts with "", for none.
 	names []string
-	// rules has a place in names for each block, or is nil.
+	// rules has an index into names for each block. It is nil if no block is suppressed.
 	rules []uint16
 }
 
@@ -27,12 +27,13 @@ func (s *suppressions) name(rule uint16) string {
 	return s.names[rule]
 }
 
-func (s *suppressions) place(name string) uint16 {
-	place := slices.Index(s.names, name)
-	if place < 0 {
-		place, s.names = len(s.names), append(s.names, name)
+func (s *suppressions) index(name string) uint16 {
+	i := slices.Index(s.names, name)
+	if i < 0 {
+		i = len(s.names)
+		s.names = append(s.names, name)
 	}
-	return uint16(min(place, math.MaxUint16))
+	return uint16(min(i, math.MaxUint16))
 }
 
 // suppress finds the blocks that a suppression matches, and those that only such blocks hold.
@@ -51,7 +52,7 @@ func (r *Result) suppress(how Grouping) *suppressions {
 		}
 		rule, known := matched[key]
 		if !known {
-			rule = s.place(how.Suppression(key.site, kinds[key.state]))
+			rule = s.index(how.Suppression(key.site, kinds[key.state]))
 			matched[key] = rule
 		}
 		if rule == 0 {
@@ -60,8 +61,9 @@ func (r *Result) suppress(how Grouping) *suppressions {
 		if s.rules == nil {
 			s.rules = make([]uint16, len(r.nodes))
 		}
-		if s.rules[id] = rule; key.state != reachable {
-			m.front.push(id)
+		s.rules[id] = rule
+		if key.state != reachable {
+			m.worklist.push(id)
 		}
 	}
 	if s.rules != nil {
@@ -70,27 +72,28 @@ func (r *Result) suppress(how Grouping) *suppressions {
 	return s
 }
 
-// passOn extends the suppressions of the marker's front to what those blocks hold, unless something else holds it too.
+// passOn extends the suppressions of the blocks on the worklist to all that they hold. It then takes them back from the
+// blocks that an unsuppressed leak holds too.
 func (s *suppressions) passOn(m *marker) {
-	borrowed := make([]bool, len(s.rules))
+	passed := make([]bool, len(s.rules))
 	m.spread(func(from, to uint32) bool {
 		held := m.state(to) == indirect || m.state(to) == possible && m.state(from) == possible && m.nodes[to]&doubted == 0
 		if !held || s.rules[to] != 0 {
 			return false
 		}
-		s.rules[to], borrowed[to] = s.rules[from], true
+		s.rules[to], passed[to] = s.rules[from], true
 		return true
 	})
 	for id, rule := range s.rules {
 		if state := m.state(uint32(id)); rule == 0 && state != reachable && state != unreached {
-			m.front.push(uint32(id))
+			m.worklist.push(uint32(id))
 		}
 	}
 	m.spread(func(from, to uint32) bool {
-		if !borrowed[to] || m.state(to) == possible && m.state(from) != possible {
+		if !passed[to] || m.state(to) == possible && m.state(from) != possible {
 			return false
 		}
-		s.rules[to], borrowed[to] = 0, false
+		s.rules[to], passed[to] = 0, false
 		return true
 	})
 }

@@ -16,8 +16,9 @@ func ParseAddress(text string) (uint64, error) {
 		return 0, nil
 	}
 	// gdb puts an @ before the address of a reference, and a colon after one whose contents follow.
-	if i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(strings.TrimPrefix(word, "@"), "0x") }); i >= 0 {
-		// What follows may be a symbol or contents. Arithmetic would make it another address.
+	isHex := func(word string) bool { return strings.HasPrefix(strings.TrimPrefix(word, "@"), "0x") }
+	if i := slices.IndexFunc(words, isHex); i >= 0 {
+		// A symbol or contents may follow, but not arithmetic, which would make it another address.
 		if i+1 == len(words) || strings.Trim(words[i+1][:1], "+-") != "" || strings.HasSuffix(words[i], ":") {
 			digits = strings.TrimRight(strings.TrimPrefix(words[i], "@")[len("0x"):], ":,")
 		}

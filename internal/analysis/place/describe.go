@@ -5,7 +5,7 @@ import (
 	"memtrack/internal/platform/proc"
 )
 
-// Describe returns a place as reports show it, but for the stack and the space of a block.
+// Describe converts a place for a report. The caller adds a block's allocation stack and its space.
 func (r *Resolver) Describe(p Place) *model.Place {
 	d := &model.Place{
 		PID: r.PID, Address: model.Address(p.Address), Location: p.Location,
@@ -33,7 +33,8 @@ func (r *Resolver) Describe(p Place) *model.Place {
 		d.Count, d.Index = p.Count, &p.Index
 	}
 	if p.Part.Type != nil {
-		if d.MemberOffset = p.TypeOffset - p.Part.Offset; d.Member != "" {
+		d.MemberOffset = p.TypeOffset - p.Part.Offset
+		if d.Member != "" {
 			d.MemberType = p.Part.Type.Name
 		}
 	}

@@ -1,7 +1,8 @@
 // Package place says what lies at an address of a process.
 //
-// The work has two halves. A [Map] gathers, while the process lives, the little that only the process can tell, and reads
-// no debug information. A [Resolver] names addresses from it at any later time. Neither is safe for concurrent use.
+// The work has two halves. While the process lives, a [Map] gathers the little that only the process can tell, and
+// reads no debug information. At any later time, a [Resolver] uses the map to symbolize addresses. Neither is safe for
+// concurrent use.
 package place
 
 import (
@@ -32,38 +33,35 @@ type Module struct {
 // A Map is the layout of a process's memory.
 type Map struct {
 	CLibrary libc.Library
-	// PID is also the id of the thread that the first stack belongs to.
+	// PID is also the id of the main thread.
 	PID int
 	// ExecutableBias tells the executable from the libraries.
 	ExecutableBias uint64
 	// Allocator is the memory from which the allocator cuts blocks.
 	Allocator span.Set
-	// Stacks may hold more than those of the threads that were added, such as those of finished ones.
+	// Stacks may include stacks that AddThread has not seen, such as those of finished threads.
 	Stacks span.Set
 	// Untracked is set if some of the heap's blocks are not known, so that no memory can be called freed.
 	Untracked model.Untracked
 
 	open func(*proc.Mapping) *symbol.Object
-	// mappings and modules are in the order of their addresses. opened also has the modules that have been replaced.
+	// mappings and modules are in address order. opened also has the modules that have been replaced since.
 	mappings        []proc.Mapping
 	modules, opened []*Module
 	threads         map[int]Thread
 	stacks, tls     areas
 }
 
-// New returns an empty map. open returns the file behind a mapping, or nil; the map takes over the reference.
+// New returns an empty map. open returns the file behind a mapping, or nil, and the map releases that file.
 func New(library libc.Library, open func(*proc.Mapping) *symbol.Object) *Map {
 	return &Map{CLibrary: library, open: open, threads: map[int]Thread{}}
 }
 
-// Update takes the process's present mappings, and opens any new modules. What has been unmapped since the last call stays
-// known until something else is mapped in its place.
+// Update takes the process's current mappings, and opens any new modules. Memory that has been unmapped stays known
+// until something else is mapped in its place.
 func (m *Map) Update(mappings []proc.Mapping) {
-	ranges := make([]span.Range, len(mappings))
-	for i := range mappings {
-		ranges[i] = mappings[i].Range
-	}
-	present, all := span.Of(ranges...), slices.Clone(mappings)
+	present := proc.Select(mappings, func(*proc.Mapping) bool { return true })
+	all := slices.Clone(mappings)
 	for _, old := range m.mappings {
 		for _, old.Range = range (span.Set{old.Range}).Without(present) {
 			all = append(all, old)
@@ -104,14 +102,17 @@ func (m *Map) moduleFrom(mappings []proc.Mapping) *Module {
 	}
 	// The gaps between the segments of a file that is aligned for huge pages need not be mapped.
 	const maxGap = 2 << 20
-	module, hasCode := &Module{Range: first.Range, Path: first.Path, Bias: first.Start, inode: first.Inode}, false
+	module := &Module{Range: first.Range, Path: first.Path, Bias: first.Start, inode: first.Inode}
+	hasCode := false
 	for i := 0; i < len(mappings) && mappings[i].Inode == first.Inode && mappings[i].Start <= module.End+maxGap; i++ {
-		module.End, hasCode = mappings[i].End, hasCode || mappings[i].Executable
+		module.End = mappings[i].End
+		hasCode = hasCode || mappings[i].Executable
 	}
 	if !hasCode || len(mappings) > 1 && isSecondCopy(first, &mappings[1]) {
 		return nil
 	}
-	if module.Object = m.open(first); module.Object == nil {
+	module.Object = m.open(first)
+	if module.Object == nil {
 		return nil
 	}
 	if extent, ok := module.Object.Extent(); ok {
@@ -122,7 +123,8 @@ func (m *Map) moduleFrom(mappings []proc.Mapping) *Module {
 	return module
 }
 
-// isSecondCopy recognises a file that the program has mapped to read it, just below where the loader has put it.
+// isSecondCopy recognises a file that the program has mapped as data, just below where the loader has put the same
+// file.
 func isSecondCopy(first, next *proc.Mapping) bool {
 	return next.Inode == first.Inode && next.Offset == 0 && !first.Executable && first.End-first.Start > arch.PageSize
 }
@@ -145,12 +147,7 @@ func (m *Map) mappingFrom(address uint64) *proc.Mapping {
 }
 
 // Mapping returns the mapping that holds an address, or nil.
-func (m *Map) Mapping(address uint64) *proc.Mapping {
-	if mapping := m.mappingFrom(address); mapping != nil && mapping.Contains(address) {
-		return mapping
-	}
-	return nil
-}
+func (m *Map) Mapping(address uint64) *proc.Mapping { return proc.Find(m.mappings, address) }
 
 // MappedChunk returns the pages of the block around an address if the C library's malloc has mapped that block by
 // itself, or else an empty range.
@@ -161,10 +158,11 @@ func (m *Map) MappedChunk(memory proc.Reader, address uint64) span.Range {
 	return span.Range{}
 }
 
-// Frozen returns a copy for another goroutine to resolve addresses by, until the original is released.
+// Frozen returns a copy with which another goroutine can resolve addresses. It is valid until m is released.
 func (m *Map) Frozen() *Map {
 	frozen := *m
-	frozen.stacks, frozen.tls, frozen.threads, frozen.opened = slices.Clone(m.stacks), slices.Clone(m.tls), nil, nil
+	frozen.stacks, frozen.tls = slices.Clone(m.stacks), slices.Clone(m.tls)
+	frozen.threads, frozen.opened = nil, nil
 	return &frozen
 }
 

@@ -16,13 +16,13 @@ type Sites interface {
 	Calls(site uint32) (function string, stack []symbol.Call)
 }
 
-// A Query is an address, with what was known at the moment that it is asked about.
+// A Query is an address, with what was known at the moment in question.
 type Query struct {
 	Address uint64
 	// Block is the live block that held the address then. Its Site is 0 if there was none.
 	Block heap.Block
-	// PC is the address in the process of the instruction that accessed it, or 0. It gives a type to a block whose site
-	// gives none, and with the Registers from before that instruction it names a local variable.
+	// PC is the address of the instruction that accessed Address, or 0. The instruction can give a type to a block
+	// whose site gives none. With Registers, taken just before it ran, it can also name a local variable.
 	PC        uint64
 	Registers arch.FrameRegisters
 }
@@ -36,10 +36,11 @@ type Place struct {
 	// Module is set for code, static data and TLS, and Thread for a stack and TLS.
 	Module *Module
 	Thread int
-	// Offset is from the start of the block or the symbol, or else of the module or the mapping. Size is that thing's.
+	// Offset is from the start of the block or the symbol, or else of the module or the mapping. Size is the size of
+	// the same thing.
 	Offset, Size uint64
-	// Type is that of the block or the variable, or nil. If that is an array, Type is that of its Count elements, and
-	// Index is the one at the address.
+	// Type is the type of the block or the variable, or nil. For an array, it is the type of the Count elements, and
+	// Index is the element at the address.
 	Type         *ctype.Type
 	Count, Index uint64
 	// TypeOffset is the offset of the address in Type, and Part is what lies there.
@@ -47,7 +48,7 @@ type Place struct {
 	Part       ctype.Part
 }
 
-// A Resolver names addresses. It reads debug information on demand, and remembers what it has read.
+// A Resolver symbolizes addresses. It reads debug information on demand, and remembers what it has read.
 type Resolver struct {
 	*Map
 	sites       Sites
@@ -62,15 +63,15 @@ type blockKind struct {
 
 // NewResolver returns a resolver that is valid until the map is released.
 func NewResolver(m *Map, sites Sites) *Resolver {
-	return &Resolver{Map: m, sites: sites, allocations: map[uint32]*symbol.Allocation{}, blockTypes: map[blockKind]*ctype.Type{}}
+	return &Resolver{m, sites, map[uint32]*symbol.Allocation{}, map[blockKind]*ctype.Type{}}
 }
 
-// Resolve is quick enough to call for every sample.
+// Resolve says what lies at an address. It is quick enough to call for every sample.
 func (r *Resolver) Resolve(q Query) Place {
 	p := Place{Query: q}
 	tls, inTLS := r.tls.find(q.Address)
 	switch module := r.Module(q.Address); {
-	case inTLS: // The loader gets a late library's from malloc.
+	case inTLS: // This comes first, because the TLS of a library from dlopen is also a heap block.
 		p.inTLS(tls)
 	case q.Block.Site != 0:
 		p.Location, p.Offset, p.Size = model.HeapMemory, q.Address-q.Block.Address, q.Block.Size
@@ -86,7 +87,7 @@ func (r *Resolver) Resolve(q Query) Place {
 	return p
 }
 
-// BlockType returns the type that a block's allocation site gives to the whole of it, which may be an array, or nil.
+// BlockType returns the type of a whole block according to its allocation site, or nil. It may be an array.
 func (r *Resolver) BlockType(block heap.Block) *ctype.Type {
 	kind := blockKind{block.Site, block.Size}
 	t, known := r.blockTypes[kind]
@@ -102,7 +103,8 @@ func (r *Resolver) BlockType(block heap.Block) *ctype.Type {
 
 func (p *Place) inTLS(block area) {
 	p.Location, p.Thread, p.Module = model.TLSMemory, block.thread, block.module
-	if p.Offset, p.Size = p.Address-block.Start, block.End-block.Start; p.Module != nil {
+	p.Offset, p.Size = p.Address-block.Start, block.End-block.Start
+	if p.Module != nil {
 		p.setVariable(p.Module.Object.ThreadVariable(p.Offset))
 	}
 }
@@ -124,9 +126,10 @@ func (r *Resolver) inModule(p *Place, module *Module) {
 
 func (r *Resolver) inMapping(p *Place) {
 	mapping := r.mappingFrom(p.Address)
-	// The first stack may have grown between the last look at the mappings and an access.
+	// The main stack may have grown down to an accessed address since the mappings were read.
 	const maxGrowth = 1 << 30
-	if mapping == nil || !mapping.Contains(p.Address) && (p.PC == 0 || mapping.Path != "[stack]" || mapping.Start-p.Address > maxGrowth) {
+	if mapping == nil || !mapping.Contains(p.Address) &&
+		(p.PC == 0 || mapping.Path != "[stack]" || mapping.Start-p.Address > maxGrowth) {
 		p.Location = model.UnknownMemory
 		return
 	}
@@ -156,18 +159,20 @@ func (p *Place) setVariable(v symbol.Variable, found bool) {
 	}
 }
 
-// setType accepts nil.
+// setType finds the element and the member at an offset of a type. It does nothing for a nil or opaque type.
 func (p *Place) setType(whole *ctype.Type, offset uint64) {
 	if whole == nil || whole.Kind == ctype.Opaque {
 		return
 	}
-	if p.Type, p.Index, p.TypeOffset = whole.Item(offset); p.Type != whole {
+	p.Type, p.Index, p.TypeOffset = whole.Item(offset)
+	if p.Type != whole {
 		p.Count = whole.Count
 	}
 	p.Part = p.Type.At(p.TypeOffset)
 }
 
-// learnFromInstruction names a local variable, or gives a type to what has none but bytes, such as a program's own pool.
+// learnFromInstruction uses the accessing instruction to name a local variable, or to find a type for memory that has
+// none or is only bytes, such as a program's own pool.
 func (p *Place) learnFromInstruction(module *Module) {
 	pc := p.PC - module.Bias
 	if p.Location == model.StackMemory && p.Registers != (arch.FrameRegisters{}) {
@@ -180,12 +185,13 @@ func (p *Place) learnFromInstruction(module *Module) {
 	if !ok || access.Type.IsByte() || p.Type != nil && access.Type.Kind != ctype.Struct {
 		return
 	}
-	t, isBounded := access.Type, p.Block.Site != 0 || p.Symbol != ""
-	offset, told := access.Within()
-	if !told && p.Block.Site != 0 && access.Stride != 0 && t.Fill(p.Size) == t {
-		offset, told = p.Offset, true
+	t := access.Type
+	isBounded := p.Block.Site != 0 || p.Symbol != ""
+	offset, known := access.Within()
+	if !known && p.Block.Site != 0 && access.Stride != 0 && t.Fill(p.Size) == t {
+		offset, known = p.Offset, true
 	}
-	if !told || isBounded && (offset > p.Offset || p.Offset-offset+t.Size > p.Size) {
+	if !known || isBounded && (offset > p.Offset || p.Offset-offset+t.Size > p.Size) {
 		return
 	}
 	p.Count, p.Index = 0, 0

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/analysis/place"
-	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 	"memtrack/internal/testenv"
@@ -50,7 +50,7 @@ func TestAnInstructionGivesATypeThatFits(t *testing.T) {
 		}
 	}
 
-	m := place.NewMap(func(m *proc.Mapping) *symbol.Object { return symbol.NewResolver(symbol.Config{}).Open(m.Path, "") })
+	m := place.New(libc.Glibc, func(m *proc.Mapping) *symbol.Object { return symbol.NewResolver(symbol.Config{}).Open(m.Path, "") })
 	defer m.Release()
 	m.Update(parse(t, "100000-102000 r-xp 00000000 00:01 7 "+library+"\n900000-910000 rw-p 00000000 00:00 0\n"))
 	r := place.NewResolver(m, unknownSites{})
@@ -73,7 +73,7 @@ func TestAnInstructionGivesATypeThatFits(t *testing.T) {
 }
 
 func TestAMapRemembersWhatIsGone(t *testing.T) {
-	m := place.NewMap(func(*proc.Mapping) *symbol.Object { return nil })
+	m := place.New(libc.Glibc, func(*proc.Mapping) *symbol.Object { return nil })
 	m.Update(parse(t, "10000-30000 r--p 00000000 00:01 7 /old\n50000-60000 rw-p 00000000 00:00 0\n"))
 	m.AddThread(place.Thread{ID: 5, StackPointer: 0x5f000}, nil)
 	m.Update(parse(t, "20000-30000 r--p 00000000 00:01 8 /new\n"))
@@ -85,11 +85,4 @@ func TestAMapRemembersWhatIsGone(t *testing.T) {
 	require.Equal(t, 5, at(0x51000).Thread)
 	m.AddThread(place.Thread{ID: 6, StackPointer: 0x5e000}, nil)
 	require.Equal(t, 6, at(0x51000).Thread)
-}
-
-func TestHeaps(t *testing.T) {
-	require.Equal(t, span.Set{{Start: 0x1000, End: 0x2000}, {Start: 0x4000000, End: 0x4021000}}, place.Heaps(parse(t, ""+
-		"1000-2000 rw-p 00000000 00:00 0 [heap]\n"+
-		"4000000-4021000 rw-p 00000000 00:00 0\n4021000-8000000 ---p 00000000 00:00 0\n"+
-		"c000000-c021000 rw-p 00000000 00:00 0\nc021000-c022000 ---p 00000000 00:00 0\n")))
 }

@@ -9,7 +9,7 @@ import (
 	"memtrack/internal/symbol"
 )
 
-// A Thread is known by any address in its stack. The other fields may be 0.
+// A Thread needs only StackPointer, which may be any address in its stack. The other fields may be 0.
 type Thread struct {
 	ID                          int
 	StackPointer, ThreadPointer uint64
@@ -22,14 +22,16 @@ type area struct {
 	module *Module
 }
 
-// areas are in the order of their ends. Stacks with no guard between them share a mapping, and so overlap downward.
+// areas are sorted by their ends. Stacks with no guard page between them share a mapping and all get its start, so an
+// address belongs to the first area that ends after it.
 type areas []area
 
 func (a areas) firstEndingAfter(address uint64) int {
 	return sort.Search(len(a), func(i int) bool { return a[i].End > address })
 }
 
-// add replaces the area of an earlier thread whose stack has been reused.
+// add inserts an area. It replaces one with the same end, which is that of an earlier thread whose stack has been
+// reused.
 func (a *areas) add(added area) {
 	if i := a.firstEndingAfter(added.End - 1); i < len(*a) && (*a)[i].End == added.End {
 		(*a)[i] = added
@@ -45,19 +47,20 @@ func (a areas) find(address uint64) (area, bool) {
 	return area{}, false
 }
 
-// KnowsStack reports whether a thread's stack has been noted where its stack pointer is.
+// KnowsStack reports whether the map already has this thread's stack at the thread's stack pointer.
 func (m *Map) KnowsStack(thread Thread) bool {
 	known, ok := m.stacks.find(thread.StackPointer)
 	return ok && known.thread == thread.ID
 }
 
-// AddThread notes a thread, after the Update that shows its stack. Calling it again for a known thread is cheap. With
-// memory, which may be nil, and the thread pointer, it also finds the thread's TLS.
+// AddThread records a thread's stack, which an Update must have seen. Given memory and a thread pointer, it also finds
+// the thread's TLS; memory may be nil. Calling it again for a known thread is cheap.
 func (m *Map) AddThread(thread Thread, memory proc.Reader) {
-	if !m.KnowsStack(thread) || m.threads[thread.ID].ThreadPointer != thread.ThreadPointer {
+	isKnown := m.threads[thread.ID].ThreadPointer == thread.ThreadPointer
+	if !isKnown || !m.KnowsStack(thread) {
 		m.addStack(thread)
 	}
-	if memory == nil || thread.ThreadPointer == 0 || m.threads[thread.ID].ThreadPointer == thread.ThreadPointer && thread.ID != 0 {
+	if memory == nil || thread.ThreadPointer == 0 || isKnown && thread.ID != 0 {
 		return
 	}
 	m.threads[thread.ID] = thread
@@ -69,10 +72,12 @@ func (m *Map) AddThread(thread Thread, memory proc.Reader) {
 	}
 }
 
-// addStack leaves out a stack that the program has made in a variable or a block, since its mapping is more than that.
+// addStack ignores a stack that the program has made in a variable or a heap block, because the mapping then holds more
+// than the stack.
 func (m *Map) addStack(thread Thread) {
 	mapping := m.Mapping(thread.StackPointer)
-	if mapping == nil || mapping.Path == "[heap]" || m.Module(mapping.Start) != nil || m.Allocator.Contains(thread.StackPointer) {
+	if mapping == nil || mapping.Path == "[heap]" || m.Module(mapping.Start) != nil ||
+		m.Allocator.Contains(thread.StackPointer) {
 		return
 	}
 	stack := mapping.Range
@@ -82,10 +87,11 @@ func (m *Map) addStack(thread Thread) {
 	m.stacks.add(area{Range: stack, thread: thread.ID})
 }
 
-// moduleTLS is how a module's own code finds its thread-local variables. The loader's records of that are private.
+// moduleTLS locates a module's thread-local variables the way the module's own code does, because the loader's records
+// are private.
 type moduleTLS struct {
 	symbol.ThreadBlock
-	// index is the module's in each thread's vector. If it is 0, the block starts Below the thread pointer.
+	// index is the module's TLS index. If it is 0, the block is static, and lies at FromThreadPointer.
 	index uint64
 }
 

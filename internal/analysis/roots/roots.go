@@ -18,8 +18,9 @@ import (
 // minFiltered is the size from which asking which pages were touched is cheaper than reading them all.
 const minFiltered = 32 << 10
 
-// maxSharedUnfiltered is the size up to which a shared mapping is read whole. Its pages keep their contents when the
-// kernel takes them out of a process's page table, but to read one that was never touched makes it real.
+// maxSharedUnfiltered is the size up to which a shared mapping is read whole. A shared page keeps its contents when the
+// kernel drops it from the page table, so it can hold pointers and yet look untouched. Larger mappings are filtered
+// anyway, because reading an untouched page allocates it.
 const maxSharedUnfiltered = 16 << 20
 
 // A Process is what is known of a stopped process.
@@ -30,16 +31,17 @@ type Process struct {
 	Libc     libc.Library
 	Threads  []proc.Thread
 	Blocks   *heap.Index
-	// Allocator is the module whose data is all an allocator's, or empty.
+	// Allocator is the result of [libc.DedicatedAllocator]. That module's data is not a root.
 	Allocator span.Range
-	// Claims holds the addresses of each wire.Owner.
-	Claims     [wire.OwnerMemtrack + 1]span.Set
+	// Claims holds the memory that each wire.Owner is known to have mapped.
+	Claims [wire.OwnerMemtrack + 1]span.Set
+	// Registered is what the program has declared to be roots.
 	Registered span.Set
-	// WholeHeap is set if the heap has blocks that Blocks lacks, so that all the rest of it must count as roots.
+	// WholeHeap is set if the heap has blocks that Blocks lacks. All of the heap outside Blocks is then a root.
 	WholeHeap bool
-	// Sampled is set if Blocks is only a sample, whose contents are roots like all the rest.
+	// Sampled is set if Blocks is only a sample. The whole heap is then a root, including the sampled blocks.
 	Sampled bool
-	// Threaded is set if the process may ever have had a second thread, and Forked if it is a copy of another.
+	// Threaded is set if the process may ever have had a second thread, and Forked if it is a forked child.
 	Threaded, Forked bool
 }
 
@@ -54,7 +56,8 @@ func Find(p *Process) span.Set {
 	if !p.Sampled {
 		roots = f.withoutBlocks(roots)
 	}
-	return roots.With(p.Registered.Within(proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable }))...)
+	readable := proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable })
+	return roots.With(p.Registered.Within(readable)...)
 }
 
 // Constant returns the parts of files that are mapped read-only.
@@ -115,8 +118,8 @@ func (f *finder) written(holes span.Set) span.Set {
 	return span.Of(ranges...)
 }
 
-// isRelocated reports whether a read-only mapping of a file touches a writable one of the same file. Such is data
-// that the loader or the program wrote and then protected.
+// isRelocated reports whether a read-only mapping of a file is next to a writable mapping of the same file. It then
+// holds data that the loader or the program wrote and later protected.
 func (f *finder) isRelocated(index int) bool {
 	m := &f.Mappings[index]
 	for _, neighbour := range f.Mappings[max(index-1, 0):min(index+2, len(f.Mappings))] {
@@ -153,8 +156,8 @@ func (f *finder) breakHeap() (set span.Set) {
 	return set.Without(f.Claims[wire.OwnerProgram])
 }
 
-// withoutBlocks takes out the live blocks that lie in what is left, such as those that glibc maps one by one. They
-// keep things alive only if they are reached themselves.
+// withoutBlocks removes from the roots any live blocks that lie in them, such as those that have a mapping each. A
+// block keeps others alive only if it is reached itself.
 func (f *finder) withoutBlocks(roots span.Set) span.Set {
 	var blocks []span.Range
 	for _, r := range roots {

@@ -5,20 +5,15 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync/atomic"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"memtrack/internal/base/span"
-	"memtrack/wire"
 )
 
 // None stands for a descriptor that is not open.
 const None = -1
 
-// Files are a process's mem, maps and pagemap. One that the process opened itself stays usable after it has changed
-// user, and under Yama.
+// Files are descriptors of a process's mem, maps and pagemap in /proc. If the process opened them itself, they stay
+// usable after it has changed user, and under Yama.
 type Files struct {
 	Mem, Maps, Pagemap int
 }
@@ -26,8 +21,8 @@ type Files struct {
 // NoFiles returns files of which none is open.
 func NoFiles() Files { return Files{None, None, None} }
 
-// OpenMissing opens, as far as it is allowed, the files that are not open yet. It takes a thread's id, because those
-// of a process whose first thread has ended are empty.
+// OpenMissing opens the files that are not open yet, as far as it is allowed. It takes the [Listed] number of a live
+// thread, because the files of a process whose main thread has ended are empty.
 func (f *Files) OpenMissing(tid int) {
 	for name, fd := range map[string]*int{"mem": &f.Mem, "maps": &f.Maps, "pagemap": &f.Pagemap} {
 		if *fd == None && tid > 0 {
@@ -57,9 +52,10 @@ func open(path string) int {
 }
 
 func readAll(fd int) ([]byte, error) {
-	text := make([]byte, 0, 2*wire.Page)
+	const minRead = 4 << 10
+	text := make([]byte, 0, 2*minRead)
 	for {
-		text = slices.Grow(text, wire.Page)
+		text = slices.Grow(text, minRead)
 		n, err := unix.Pread(fd, text[len(text):cap(text)], int64(len(text)))
 		if errors.Is(err, unix.EINTR) {
 			continue
@@ -88,90 +84,4 @@ func (f *Files) Mappings() ([]Mapping, error) {
 		return nil, fmt.Errorf("read its memory map: %w", err)
 	}
 	return ParseMaps(text)
-}
-
-// Memory reads a process. It is safe for concurrent use.
-type Memory struct {
-	Files Files
-	// TID is a living thread of the process, or 0.
-	TID int
-	// Fallback, if set, reads when the kernel allows no other way.
-	Fallback func(buffer []byte, address uint64) error
-
-	refused atomic.Bool
-}
-
-// Read fills the buffer, or fails.
-func (m *Memory) Read(buffer []byte, address uint64) error {
-	if m.TID > 0 && len(buffer) > 0 && !m.refused.Load() {
-		local := []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}
-		n, err := unix.ProcessVMReadv(m.TID, local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(buffer)}}, 0)
-		m.refused.Store(err != nil && !errors.Is(err, unix.EFAULT))
-		buffer, address = buffer[max(n, 0):], address+uint64(max(n, 0))
-	}
-	// This way is slower, but it also reads pages that the program has made inaccessible.
-	for len(buffer) > 0 && m.Files.Mem != None {
-		n, err := unix.Pread(m.Files.Mem, buffer, int64(address))
-		if n <= 0 && !errors.Is(err, unix.EINTR) {
-			break
-		}
-		buffer, address = buffer[max(n, 0):], address+uint64(max(n, 0))
-	}
-	if len(buffer) == 0 {
-		return nil
-	}
-	if m.Files.Mem == None && m.Fallback != nil {
-		return m.Fallback(buffer, address)
-	}
-	return fmt.Errorf("cannot read its memory at %#x", address)
-}
-
-// The bits of an entry of pagemap.
-const (
-	pagePresent   = 1 << 63
-	pageSwapped   = 1 << 62
-	pageOfFile    = 1 << 61
-	pageGuard     = 1 << 58
-	pageExclusive = 1 << 56
-)
-
-// KnowsPages reports whether Touched and Copied can tell pages apart. If not, they return all that they are asked about.
-func (m *Memory) KnowsPages() bool { return m.Files.Pagemap != None }
-
-// Touched returns the parts of a range that are in memory or in swap.
-func (m *Memory) Touched(r span.Range) span.Set {
-	return m.pages(r, pagePresent|pageSwapped, pageGuard)
-}
-
-// Copied returns the parts of a private mapping that the process has written to.
-func (m *Memory) Copied(r span.Range) span.Set {
-	return m.pages(r, pagePresent|pageSwapped, pageGuard|pageOfFile)
-}
-
-// pages returns the parts of a range whose entries have any of the wanted bits, and none of the unwanted.
-func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
-	if !m.KnowsPages() {
-		return span.Of(r)
-	}
-	var set span.Set
-	whole := span.Pages(r)
-	entries := make([]uint64, min((whole.End-whole.Start)/wire.Page, 16<<10))
-	for at := whole.Start; at < whole.End; {
-		batch := entries[:min(uint64(len(entries)), (whole.End-at)/wire.Page)]
-		n, _ := unix.Pread(m.Files.Pagemap, unsafe.Slice((*byte)(unsafe.Pointer(&batch[0])), 8*len(batch)), int64(at/wire.Page*8))
-		if n < 8 {
-			return set.With(span.Range{Start: max(at, r.Start), End: r.End})
-		}
-		for _, entry := range batch[:n/8] {
-			switch page := (span.Range{Start: max(at, r.Start), End: min(at+wire.Page, r.End)}); {
-			case entry&wanted == 0 || entry&unwanted != 0:
-			case len(set) > 0 && set[len(set)-1].End == page.Start:
-				set[len(set)-1].End = page.End
-			default:
-				set = append(set, page)
-			}
-			at += wire.Page
-		}
-	}
-	return set
 }

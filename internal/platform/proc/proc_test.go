@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/base/span"
+	"memtrack/internal/platform/arch"
 )
 
 func TestParseMaps(t *testing.T) {
@@ -24,8 +25,8 @@ func TestParseMaps(t *testing.T) {
 }
 
 func TestMemoryReadsProtectedPagesAndKnowsUntouchedOnes(t *testing.T) {
-	const page = 4096
-	pages, err := unix.Mmap(-1, 0, 4*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	page := arch.PageSize
+	pages, err := unix.Mmap(-1, 0, int(4*page), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, unix.Munmap(pages)) }()
 	start := uint64(uintptr(unsafe.Pointer(&pages[0])))

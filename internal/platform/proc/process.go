@@ -4,6 +4,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"memtrack/internal/platform/arch"
 )
 
 // Executable returns the real path of a process's program, or "".
@@ -19,5 +21,18 @@ func ResidentSize(pid int) uint64 {
 		return 0
 	}
 	pages, _ := strconv.ParseUint(fields[1], 10, 64)
-	return pages * uint64(os.Getpagesize())
+	return pages * arch.PageSize
+}
+
+// Totals are the kernel's own figures for a process, in bytes.
+type Totals struct{ Mapped, Resident uint64 }
+
+// ReadTotals returns the VmSize and VmRSS of a thread's process, if /proc shows them.
+func ReadTotals(tid int) (totals Totals, known bool) {
+	text := readFile(path(Listed(tid), "status"))
+	mapped, resident := numbersAfter(text, "VmSize:"), numbersAfter(text, "VmRSS:")
+	if len(mapped) == 0 || len(resident) == 0 {
+		return totals, false
+	}
+	return Totals{uint64(mapped[0]) << 10, uint64(resident[0]) << 10}, true
 }

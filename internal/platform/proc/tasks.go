@@ -85,9 +85,6 @@ func numbersIn(directory string) []int {
 	return numbers
 }
 
-// InnerID returns the id by which a thread knows itself, in its own PID namespace, or 0.
-func InnerID(tid int) int { return innermost(Listed(tid)) }
-
 // FindByMapping returns the pid of the process that calls itself innerPID and maps that offset of a file, or 0.
 func FindByMapping(innerPID int, inode, offset uint64) int {
 	for _, pid := range slices.Backward(numbersIn("/proc")) {
@@ -104,10 +101,11 @@ func FindByMapping(innerPID int, inode, offset uint64) int {
 	return 0
 }
 
-// CanSee reports whether the kernel shows this process another's mappings, or that other has ended.
+// CanSee reports whether this process may read the mappings of another. It is also true if the other has ended.
 func CanSee(pid int) bool { return len(readFile(path(Listed(pid), "maps"))) > 0 || !Alive(pid) }
 
-// HasMemory reports whether a thread has not yet begun to end. It loses its memory some time before it is a zombie.
+// HasMemory reports whether a thread still has its address space. An exiting thread loses that some time before it
+// becomes a zombie.
 func HasMemory(tid int) bool {
 	text, exists := readEntry(Listed(tid), "status")
 	return exists && len(text) == 0 || bytes.Contains(text, []byte("\nVmSize:"))

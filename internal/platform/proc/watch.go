@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pollInterval is how often a process is looked at where the kernel has no pidfd to say when it ends.
+// pollInterval is how often a process is checked if no pidfd can signal its end.
 const pollInterval = 100 * time.Millisecond
 
-// A Watcher tells when processes end, without using the processor meanwhile.
+// A Watcher reports the ends of processes. It sleeps on their pidfds.
 type Watcher struct {
 	epoll int
 
@@ -33,7 +33,7 @@ type Watch struct {
 
 // NewWatcher starts a watcher, which lasts as long as this process.
 func NewWatcher() (*Watcher, error) {
-	depth() // While there are descriptors to read it with.
+	depth() // Read this now, before descriptors can run out.
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("watch processes: %w", err)
@@ -53,7 +53,7 @@ func (w *Watcher) dispatch() {
 	}
 }
 
-// fire calls the function under the lock, so that it is never called after Close.
+// fire calls ended with the lock held, so that it is never called after Close.
 func (w *Watcher) fire(key int32) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -64,7 +64,7 @@ func (w *Watcher) fire(key int32) {
 }
 
 // Watch calls ended, which must be quick, once the process has ended. If the pid is unknown (0) or the kernel has no
-// descriptor for it, alive is polled instead.
+// pidfd for it, alive is polled instead.
 func (w *Watcher) Watch(pid int, alive func() bool, ended func()) *Watch {
 	pidfd, err := unix.PidfdOpen(pid, 0)
 	if err == nil && IsShortOfDescriptors() {
@@ -78,7 +78,8 @@ func (w *Watcher) Watch(pid int, alive func() bool, ended func()) *Watch {
 	w.mu.Unlock()
 	if err == nil {
 		watch.pidfd = pidfd
-		err = unix.EpollCtl(w.epoll, unix.EPOLL_CTL_ADD, pidfd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLONESHOT, Fd: watch.key})
+		event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLONESHOT, Fd: watch.key}
+		err = unix.EpollCtl(w.epoll, unix.EPOLL_CTL_ADD, pidfd, &event)
 	}
 	switch {
 	case errors.Is(err, unix.ESRCH):
@@ -107,7 +108,7 @@ func Alive(pid int) bool { return !ReadStat(pid).Ended() || ThreadCount(pid) > 1
 
 // Status returns how an ended process ended, if the kernel still knows.
 func (w *Watch) Status() (status unix.WaitStatus, known bool) {
-	// To a stranger, a zombie's status reads as 0.
+	// A zombie's status reads as 0 to a user who may not trace it, so only root can believe a 0.
 	if stat := ReadStat(w.pid); stat.State == 'Z' && (stat.ExitStatus != 0 || unix.Geteuid() == 0) {
 		return stat.ExitStatus, true
 	}

@@ -1,5 +1,5 @@
-// Package program prepares the start of a program under collect: it finds the program and the library, and
-// tells from their headers what would keep the library out.
+// Package program prepares to start a program under collect. It finds the program and the library, and tells from their
+// headers whether the library can be preloaded.
 package program
 
 import (
@@ -90,7 +90,7 @@ func Find(name string) (path string, err error) {
 	return "", notFound("%q is not in PATH; check its spelling, or give its path", name)
 }
 
-// runnable checks path, and each interpreter and loader that the kernel would turn to.
+// runnable checks path, and each interpreter and loader that the kernel would run for it.
 func runnable(path string) *Error {
 	if failure := executable(path); failure != nil {
 		return failure

@@ -91,7 +91,7 @@ func elfHeader(file io.ReaderAt, start []byte) header {
 			h.loader = cString(readAt(file, segment.Off, min(segment.Filesz, unix.PathMax)))
 		case kind == elf.PT_DYNAMIC && !h.narrow:
 			count := min(segment.Filesz, maxDynamicSize) / uint64(binary.Size(elf.Dyn64{}))
-			h.readNames(file, readTable[elf.Dyn64](file, order, segment.Off, count), segments)
+			h.soname = readSoname(file, readTable[elf.Dyn64](file, order, segment.Off, count), segments)
 		}
 	}
 	return h
@@ -109,7 +109,7 @@ func narrowSegments(file io.ReaderAt, start []byte, order binary.ByteOrder) []el
 	return segments
 }
 
-func (h *header) readNames(file io.ReaderAt, dynamic []elf.Dyn64, segments []elf.Prog64) {
+func readSoname(file io.ReaderAt, dynamic []elf.Dyn64, segments []elf.Prog64) (soname string) {
 	var table uint64
 	for _, entry := range dynamic {
 		for _, s := range segments {
@@ -121,14 +121,15 @@ func (h *header) readNames(file io.ReaderAt, dynamic []elf.Dyn64, segments []elf
 	for _, entry := range dynamic {
 		switch tag := elf.DynTag(entry.Tag); {
 		case tag == elf.DT_NULL || table == 0:
-			return
+			return soname
 		case tag == elf.DT_SONAME:
-			h.soname = cString(readAt(file, table+entry.Val, unix.PathMax))
+			soname = cString(readAt(file, table+entry.Val, unix.PathMax))
 		}
 	}
+	return soname
 }
 
-// readTable returns nothing for a table that the file does not hold whole.
+// readTable returns nil if the file ends before the table does.
 func readTable[T any](file io.ReaderAt, order binary.ByteOrder, offset, count uint64) []T {
 	table := make([]T, count)
 	if _, err := binary.Decode(readAt(file, offset, uint64(binary.Size(table))), order, table); err != nil {

@@ -13,27 +13,40 @@ import (
 	"memtrack/internal/platform/libc"
 )
 
-// Inspect says in one line why the library cannot enter the program at path, which will run unchecked.
-// It returns "" if the headers show no obstacle.
+// Inspect says in one line why the library cannot be preloaded into the program at path, which will therefore run
+// unchecked. It returns "" if the headers show no obstacle.
 func Inspect(path string) (problem string) {
-	image, h := resolve(path)
+	executable, h := resolve(path)
 	if !h.elf {
 		return ""
 	}
 	cause := obstacle(h)
 	if cause == "" {
-		cause = privilege(image)
+		cause = privilege(executable)
 	}
 	switch {
 	case cause == "":
 		return ""
-	case image != path:
-		return fmt.Sprintf("%q cannot be checked: its interpreter %q %s", path, image, cause)
+	case executable != path:
+		return fmt.Sprintf("%q cannot be checked: its interpreter %q %s", path, executable, cause)
 	}
 	return fmt.Sprintf("%q cannot be checked: it %s", path, cause)
 }
 
-// resolve follows #! lines to the executable that will interpret path, through env where it only searches PATH.
+// RejectsLibrary reports whether the program's loader would warn or fail if the library were in LD_PRELOAD.
+func RejectsLibrary(path string) bool {
+	_, h := resolve(path)
+	return h.elf && (h.foreign || h.narrow || libc.Unsupported(h.loader) != "")
+}
+
+// IsScript reports whether another program would interpret the file.
+func IsScript(path string) bool {
+	interpreter, _ := resolve(path)
+	return interpreter != path
+}
+
+// resolve follows #! lines to the executable that will interpret path. It looks through env if that is given only a
+// name to find in PATH.
 func resolve(path string) (string, header) {
 	h := readHeader(path)
 	for hops := 0; h.interpreter != "" && hops < maxInterpreters; hops++ {

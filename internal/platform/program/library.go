@@ -15,14 +15,15 @@ import (
 const (
 	libraryName     = "libmemtrack.so"
 	libraryVariable = "MEMTRACK_LIB"
-	// loaderSpecial holds what the loader splits LD_PRELOAD at or expands there. It has no way to quote them.
+	// loaderSpecial holds the characters that the loader splits at or expands in LD_PRELOAD. They cannot be quoted.
 	loaderSpecial = " :$"
 )
 
 // FindLibrary returns the absolute path of the library: MEMTRACK_LIB, else beside this executable, else in ../lib.
 func FindLibrary() (path string, err error) {
 	if named := os.Getenv(libraryVariable); named != "" {
-		if path, err = filepath.Abs(named); err == nil {
+		path, err = filepath.Abs(named)
+		if err == nil {
 			err = checkLibrary(path)
 		}
 		if err != nil {
@@ -38,7 +39,8 @@ func FindLibrary() (path string, err error) {
 	dirs := []string{filepath.Dir(self), filepath.Join(filepath.Dir(self), "../lib")}
 	for _, dir := range dirs {
 		path = filepath.Join(dir, libraryName)
-		if err = checkLibrary(path); err == nil {
+		err = checkLibrary(path)
+		if err == nil {
 			return path, nil
 		}
 		if !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) {
@@ -48,7 +50,8 @@ func FindLibrary() (path string, err error) {
 	return "", fmt.Errorf("%s is in neither %q nor %q; set %s to its path", libraryName, dirs[0], dirs[1], libraryVariable)
 }
 
-// checkLibrary refuses what the loader would only warn about before it ran the program unchecked.
+// checkLibrary rejects a file that the loader could not load. The loader would only warn, and run the program
+// unchecked.
 func checkLibrary(path string) error {
 	if err := unix.Access(path, unix.R_OK); err != nil {
 		return err
@@ -62,7 +65,8 @@ func checkLibrary(path string) error {
 // PreloadPath returns a name for library that LD_PRELOAD can hold, and that works from any directory and for any
 // user who can read the library. Call cleanup when no more programs will start with it.
 func PreloadPath(library string) (path string, cleanup func(), err error) {
-	if library, err = filepath.Abs(library); err != nil {
+	library, err = filepath.Abs(library)
+	if err != nil {
 		return "", nil, fmt.Errorf("cannot resolve the library's path: %w; set %s to an absolute one", err, libraryVariable)
 	}
 	if !strings.ContainsAny(library, loaderSpecial) {
@@ -73,7 +77,8 @@ func PreloadPath(library string) (path string, cleanup func(), err error) {
 		if !filepath.IsAbs(parent) || strings.ContainsAny(parent, loaderSpecial) {
 			continue
 		}
-		if path, cleanup, err = linkIn(parent, library); err == nil {
+		path, cleanup, err = linkIn(parent, library)
+		if err == nil {
 			return path, cleanup, nil
 		}
 	}
@@ -81,7 +86,8 @@ func PreloadPath(library string) (path string, cleanup func(), err error) {
 		"set TMPDIR to a writable directory, or move the library", library, err)
 }
 
-// linkIn gives the link a directory of its own: in a sticky one, the kernel lets no other user follow it.
+// linkIn makes a symbolic link to the library in a new directory under parent. In a sticky directory such as /tmp
+// itself, the kernel would let no other user follow the link.
 func linkIn(parent, library string) (string, func(), error) {
 	dir, err := os.MkdirTemp(parent, "memtrack-")
 	if err != nil {
@@ -89,7 +95,8 @@ func linkIn(parent, library string) (string, func(), error) {
 	}
 	link := filepath.Join(dir, libraryName)
 	cleanup := func() { _ = os.RemoveAll(dir) }
-	if err = os.Symlink(library, link); err == nil {
+	err = os.Symlink(library, link)
+	if err == nil {
 		err = os.Chmod(dir, 0o755)
 	}
 	if err != nil {

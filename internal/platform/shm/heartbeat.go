@@ -15,7 +15,8 @@ import (
 
 const beatInterval = 250 * time.Millisecond
 
-// Heartbeat shows programs whether the collector is alive, and whether it is running. It lasts as long as this process.
+// A Heartbeat is a shared page from which programs learn whether the collector is alive and making progress. It lasts
+// as long as this process.
 type Heartbeat struct {
 	name string
 
@@ -25,23 +26,23 @@ type Heartbeat struct {
 	pages    [2]atomic.Pointer[wire.Heartbeat]
 }
 
-// NewHeartbeat returns a sign of life whose memory has the given name in a program's maps.
+// NewHeartbeat returns a heartbeat whose memory has the given name in a program's maps.
 func NewHeartbeat(name string) *Heartbeat { return &Heartbeat{name: name} }
 
 // Segment returns the page to give to a program.
-func (l *Heartbeat) Segment(systemV bool) (*Segment, error) {
+func (h *Heartbeat) Segment(systemV bool) (*Segment, error) {
 	form := 0
 	if systemV {
 		form = 1
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.segments[form] != nil {
-		return l.segments[form], nil
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.segments[form] != nil {
+		return h.segments[form], nil
 	}
-	segment, err := newSegment(l.name, wire.Page, systemV)
+	segment, err := newSegment(h.name, wire.Page, systemV)
 	if errors.Is(err, errNeedsSystemV) {
-		segment, err = newSystemV(wire.Page, 0o444|0o200, uint32(unix.Geteuid()))
+		segment, err = newSystemV(wire.Page, 0o644, uint32(unix.Geteuid()))
 	}
 	if err != nil {
 		return nil, err
@@ -55,12 +56,12 @@ func (l *Heartbeat) Segment(systemV bool) (*Segment, error) {
 	_, _ = unix.FcntlInt(uintptr(segment.Descriptor), unix.F_ADD_SEALS, unix.F_SEAL_FUTURE_WRITE)
 	page := (*wire.Heartbeat)(unsafe.Pointer(&memory[0]))
 	go hold(page)
-	l.segments[form] = segment
-	l.pages[form].Store(page)
+	h.segments[form] = segment
+	h.pages[form].Store(page)
 	return segment, nil
 }
 
-// hold owns the page's robust futex on a thread that never ends, so the kernel marks it when this process dies.
+// hold locks the page's robust futex on a thread that never ends, so the kernel marks the futex when this process dies.
 func hold(page *wire.Heartbeat) {
 	type robustList struct {
 		next    uint64
@@ -76,24 +77,24 @@ func hold(page *wire.Heartbeat) {
 	select {}
 }
 
-func (l *Heartbeat) each(change func(*wire.Heartbeat)) {
-	for i := range l.pages {
-		if page := l.pages[i].Load(); page != nil {
+func (h *Heartbeat) each(change func(*wire.Heartbeat)) {
+	for i := range h.pages {
+		if page := h.pages[i].Load(); page != nil {
 			change(page)
 		}
 	}
 }
 
 // Beat shows that the collector is at work.
-func (l *Heartbeat) Beat() { l.each(func(page *wire.Heartbeat) { atomic.AddUint32(&page.Beats, 1) }) }
+func (h *Heartbeat) Beat() { h.each(func(page *wire.Heartbeat) { atomic.AddUint32(&page.Beats, 1) }) }
 
-// KeepBeating beats until stop is called, through work that has no time to.
-func (l *Heartbeat) KeepBeating() (stop func()) {
+// KeepBeating beats in the background until stop is called. It is for long work that cannot call Beat itself.
+func (h *Heartbeat) KeepBeating() (stop func()) {
 	var stopped atomic.Bool
 	var beat func()
 	beat = func() {
 		if !stopped.Load() {
-			l.Beat()
+			h.Beat()
 			time.AfterFunc(beatInterval, beat)
 		}
 	}
@@ -104,7 +105,7 @@ func (l *Heartbeat) KeepBeating() (stop func()) {
 	}
 }
 
-// Close tells programs that the run is over, so that they go on without a warning.
-func (l *Heartbeat) Close() {
-	l.each(func(page *wire.Heartbeat) { atomic.StoreUint32(&page.Closed, 1) })
+// Close tells programs that the run is over, so that they continue without a warning.
+func (h *Heartbeat) Close() {
+	h.each(func(page *wire.Heartbeat) { atomic.StoreUint32(&page.Closed, 1) })
 }

@@ -1,4 +1,4 @@
-// Package shm is the memory that the collector shares with programs, and the futexes in it.
+// Package shm provides the memory that the collector shares with programs, and the futexes in it.
 package shm
 
 import (
@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Segment is sparse shared memory: a memfd, or System V memory for a program that cannot take a descriptor and for
-// a collector whose file size limit or sandbox forbids one.
+// A Segment is sparse shared memory. It is a memfd, or else System V memory if the program cannot receive a descriptor,
+// or the collector's file size limit or sandbox forbids a memfd.
 type Segment struct {
-	// Descriptor and ID are -1 in the other sort of segment.
+	// Descriptor is -1 for System V memory, and ID is -1 for a memfd.
 	Descriptor, ID int
 	// whole is a System V segment's only mapping.
 	whole []byte
@@ -34,7 +34,8 @@ func newSegment(name string, size int, systemV bool) (*Segment, error) {
 		return nil, fmt.Errorf("create shared memory: %w", err)
 	}
 	segment := &Segment{Descriptor: fd, ID: -1}
-	if err = unix.Ftruncate(fd, int64(size)); err == nil {
+	err = unix.Ftruncate(fd, int64(size))
+	if err == nil {
 		// A program that shrank it would crash the collector.
 		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW)
 	}
@@ -45,7 +46,7 @@ func newSegment(name string, size int, systemV bool) (*Segment, error) {
 	return segment, nil
 }
 
-var errNeedsSystemV = errors.New("no memfd can serve")
+var errNeedsSystemV = errors.New("a memfd cannot be used")
 
 // newSystemV makes a segment that a user can attach with the given permissions. It vanishes with its last mapping.
 func newSystemV(size int, mode int, owner uint32) (*Segment, error) {
@@ -76,7 +77,8 @@ func (s *Segment) mapPart(offset, size int) ([]byte, error) {
 	if s.whole != nil {
 		return s.whole[offset:][:size], nil
 	}
-	start, err := unix.MmapPtr(s.Descriptor, int64(offset), nil, uintptr(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	const readWrite = unix.PROT_READ | unix.PROT_WRITE
+	start, err := unix.MmapPtr(s.Descriptor, int64(offset), nil, uintptr(size), readWrite, unix.MAP_SHARED)
 	if err != nil {
 		return nil, fmt.Errorf("map shared memory: %w", err)
 	}
@@ -107,7 +109,8 @@ func Wait(word *uint32, expected uint32, timeout time.Duration) {
 	if timeout > 0 {
 		limit = new(unix.NsecToTimespec(int64(timeout)))
 	}
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(expected), uintptr(unsafe.Pointer(limit)), 0, 0)
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(expected),
+		uintptr(unsafe.Pointer(limit)), 0, 0)
 }
 
 // Wake wakes all who wait on the word.
@@ -116,7 +119,7 @@ func Wake(word *uint32) {
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, math.MaxInt32)
 }
 
-// Ring changes a doorbell and wakes whoever waits on it.
+// Ring increments a futex word and wakes all who wait on it.
 func Ring(doorbell *uint32) {
 	atomic.AddUint32(doorbell, 1)
 	Wake(doorbell)

@@ -1,4 +1,4 @@
-// Package unixsock is Unix stream sockets that carry descriptors. Package net would do, but it is too large for a
+// Package unixsock provides Unix stream sockets that carry descriptors. Package net would do, but it is too large for a
 // library that every program has to load.
 package unixsock
 
@@ -28,7 +28,8 @@ func Listen(name string) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Bind(fd, &unix.SockaddrUnix{Name: name}); err == nil {
+	err = unix.Bind(fd, &unix.SockaddrUnix{Name: name})
+	if err == nil {
 		err = unix.Listen(fd, unix.SOMAXCONN)
 	}
 	if err == nil && !strings.HasPrefix(name, "@") {
@@ -78,7 +79,8 @@ func (l *Listener) Close() {
 // A Conn is one connection. It is not safe for concurrent use.
 type Conn struct {
 	fd int
-	// file hands the descriptor to Go's poller, once a peer has been slow, so that silent peers hold no threads.
+	// file is set once a peer has been slow. It lets Go's poller do the waiting, so that a silent peer blocks no
+	// thread.
 	file *os.File
 }
 
@@ -134,13 +136,12 @@ func (c *Conn) Send(message []byte, descriptors ...int) error {
 	return nil
 }
 
-// Receive fills the buffer by the deadline, or with a zero one within a moment.
-// It returns how much came, and up to maxDescriptors descriptors, which are
-// the caller's to close even after an error.
-func (c *Conn) Receive(buffer []byte, maxDescriptors int, deadline time.Time) (filled int, descriptors []int, err error) {
+// Receive fills the buffer by the deadline. With a zero deadline it waits only briefly. It returns the number of bytes
+// received and up to maxDescriptors descriptors, which the caller must close even after an error.
+func (c *Conn) Receive(buffer []byte, maxDescriptors int, deadline time.Time) (filled int, fds []int, err error) {
 	for filled < len(buffer) {
 		var control []byte
-		if len(descriptors) == 0 && maxDescriptors > 0 {
+		if len(fds) == 0 && maxDescriptors > 0 {
 			control = make([]byte, unix.CmsgLen(4*maxDescriptors))
 		}
 		n, controlBytes, _, _, err := unix.Recvmsg(c.fd, buffer[filled:], control, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
@@ -153,13 +154,13 @@ func (c *Conn) Receive(buffer []byte, maxDescriptors int, deadline time.Time) (f
 			err = io.ErrUnexpectedEOF
 		case err == nil:
 			filled += n
-			descriptors = append(descriptors, parseRights(control[:controlBytes])...)
+			fds = append(fds, parseRights(control[:controlBytes])...)
 		}
 		if err != nil {
-			return filled, descriptors, err
+			return filled, fds, err
 		}
 	}
-	return filled, descriptors, nil
+	return filled, fds, nil
 }
 
 func parseRights(control []byte) []int {
@@ -196,7 +197,7 @@ func (c *Conn) awaitInput(deadline time.Time) error {
 	if err == nil {
 		err = raw.Read(func(uintptr) bool { return c.readable(0) })
 	}
-	// The deadline also passes while this process is stopped.
+	// The deadline may have passed while this process was stopped, with the input already waiting.
 	if err != nil && c.readable(0) {
 		return nil
 	}

@@ -13,14 +13,14 @@ import (
 
 var misses atomic.Uint64
 
-// Misses counts the times that a thread was there but could not be looked at, as when descriptors have run out.
-// While it rises, a list of threads may be too short.
+// Misses counts the times that a thread existed but its files in /proc could not be read, as when descriptors have run
+// out. If the count rises during a call of Threads, that list may be too short.
 func Misses() uint64 { return misses.Load() }
 
 // spareDescriptors are left for scans, symbols and reports.
 const spareDescriptors = 24
 
-// IsShortOfDescriptors reports whether this process should keep no more of them open.
+// IsShortOfDescriptors reports whether this process is so near its limit that it should keep no more open.
 func IsShortOfDescriptors() bool {
 	var limit unix.Rlimit
 	// The kernel hands out the lowest free number.
@@ -32,15 +32,17 @@ func IsShortOfDescriptors() bool {
 	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(fd+spareDescriptors) >= limit.Cur
 }
 
-// readEntry reads a file that is never empty. No text from one that exists is a miss.
+// readEntry reads a thread's file in /proc, which must be one that is never empty. If the file exists but yields no
+// text, that counts as a miss.
 func readEntry(listed int, name string) (text []byte, exists bool) {
-	if text = readFile(path(listed, name)); len(text) > 0 {
+	if text := readFile(path(listed, name)); len(text) > 0 {
 		return text, true
 	}
-	if exists = listed == unknown || unix.Access(path(listed, name), unix.F_OK) == nil; exists {
-		misses.Add(1)
+	if listed != unknown && unix.Access(path(listed, name), unix.F_OK) != nil {
+		return nil, false
 	}
-	return nil, exists
+	misses.Add(1)
+	return nil, true
 }
 
 func numbersAfter(text []byte, label string) (numbers []int) {
@@ -53,8 +55,8 @@ func numbersAfter(text []byte, label string) (numbers []int) {
 	return numbers
 }
 
-// depth is how many PID namespaces this process lies below that of /proc, as after `unshare --pid` with no new mount.
-// It is -1 if /proc does not list this process at all.
+// depth is how many PID namespaces this process lies below the one that /proc shows. It is positive after `unshare
+// --pid` with no new mount, and -1 if /proc does not list this process at all.
 var depth = sync.OnceValue(func() int {
 	text := readFile("/proc/self/status")
 	if len(text) == 0 {
@@ -66,7 +68,8 @@ var depth = sync.OnceValue(func() int {
 // unknown stands for a thread that may be in /proc, under a number that cannot be found out.
 const unknown = -1
 
-// Listed returns the number under which /proc has a thread, which is not positive if there is none.
+// Listed converts a thread id in this process's PID namespace to the number under which /proc lists the thread. The
+// result is not positive if there is no such number.
 func Listed(tid int) int {
 	if depth() == 0 {
 		return tid
@@ -74,7 +77,7 @@ func Listed(tid int) int {
 	if depth() < 0 || tid <= 0 {
 		return 0
 	}
-	// Before Linux 6.9 only a process's first thread can have a descriptor.
+	// Before Linux 6.9 only a main thread can have a pidfd.
 	const anyThread = unix.O_EXCL
 	pidfd, err := unix.PidfdOpen(tid, anyThread)
 	if errors.Is(err, unix.EINVAL) {
@@ -108,6 +111,9 @@ func local(listed int) int {
 	}
 	return 0
 }
+
+// InnerID returns the id by which a thread knows itself, in its own PID namespace, or 0.
+func InnerID(tid int) int { return innermost(Listed(tid)) }
 
 func innermost(listed int) int {
 	if ids := idsOf(listed); len(ids) > 0 {

@@ -9,21 +9,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/base/span"
-	"memtrack/wire"
+	"memtrack/internal/platform/arch"
 )
 
 func TestResidentLeavesOutPagesThatWereOnlyRead(t *testing.T) {
 	// More runs than one scan returns.
 	const runs = 700
-	pages, err := unix.Mmap(-1, 0, 3*runs*wire.Page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	pages, err := unix.Mmap(-1, 0, 3*runs*int(arch.PageSize), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	require.NoError(t, err)
 	defer func() { _ = unix.Munmap(pages) }()
 	_ = unix.Madvise(pages, unix.MADV_NOHUGEPAGE) // It fails where there are none.
 	start := uint64(uintptr(unsafe.Pointer(&pages[0])))
 	var written span.Set
-	for at := uint64(0); at < uint64(len(pages)); at += 3 * wire.Page {
-		pages[at] = 1 + pages[at+wire.Page]
-		written = append(written, span.Range{Start: start + at, End: start + at + wire.Page})
+	for at := uint64(0); at < uint64(len(pages)); at += 3 * arch.PageSize {
+		pages[at] = 1 + pages[at+arch.PageSize]
+		written = append(written, span.Range{Start: start + at, End: start + at + arch.PageSize})
 	}
 	memory := &Memory{Files: NoFiles(), TID: os.Getpid()}
 	memory.Files.OpenMissing(Listed(os.Getpid()))

@@ -1,0 +1,113 @@
+package proc
+
+import (
+	"bytes"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/platform/arch"
+)
+
+// The bits of an entry of pagemap.
+const (
+	pagePresent   = 1 << 63
+	pageSwapped   = 1 << 62
+	pageOfFile    = 1 << 61
+	pageGuard     = 1 << 58
+	pageExclusive = 1 << 56
+)
+
+// KnowsPages reports whether pagemap is open.
+func (m *Memory) KnowsPages() bool { return m.Files.Pagemap != None }
+
+// Touched returns the parts of a range that are in memory or in swap.
+func (m *Memory) Touched(r span.Range) span.Set {
+	return m.pages(r, pagePresent|pageSwapped, pageGuard)
+}
+
+// Copied returns the parts of a private mapping that the process has written to.
+func (m *Memory) Copied(r span.Range) span.Set {
+	return m.pages(r, pagePresent|pageSwapped, pageGuard|pageOfFile)
+}
+
+// pages returns the parts of a range whose entries have any of the wanted bits, and none of the unwanted.
+func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
+	if !m.KnowsPages() {
+		return span.Of(r)
+	}
+	var set span.Set
+	whole := span.Pages(r)
+	pageSize := arch.PageSize
+	entries := make([]uint64, min((whole.End-whole.Start)/pageSize, 16<<10))
+	for at := whole.Start; at < whole.End; {
+		batch := entries[:min(uint64(len(entries)), (whole.End-at)/pageSize)]
+		raw := unsafe.Slice((*byte)(unsafe.Pointer(&batch[0])), 8*len(batch))
+		n, _ := unix.Pread(m.Files.Pagemap, raw, int64(at/pageSize*8))
+		if n < 8 {
+			return set.With(span.Range{Start: max(at, r.Start), End: r.End})
+		}
+		for _, entry := range batch[:n/8] {
+			switch page := (span.Range{Start: max(at, r.Start), End: min(at+pageSize, r.End)}); {
+			case entry&wanted == 0 || entry&unwanted != 0:
+			case len(set) > 0 && set[len(set)-1].End == page.Start:
+				set[len(set)-1].End = page.End
+			default:
+				set = append(set, page)
+			}
+			at += pageSize
+		}
+	}
+	return set
+}
+
+// Resident returns the parts of a range that count in the process's resident size.
+func (m *Memory) Resident(r span.Range) span.Set {
+	if set, ok := m.scanResident(r); ok {
+		return set
+	}
+	return m.inferResident(r)
+}
+
+// scanResident uses PAGEMAP_SCAN, from Linux 6.7.
+func (m *Memory) scanResident(r span.Range) (set span.Set, ok bool) {
+	const pagemapScan, isPresent, isZeroPage = 0xc0606610, 1 << 3, 1 << 5
+	type region struct{ start, end, _ uint64 }
+	type request struct {
+		size, flags, start, end, walkEnd  uint64
+		regions                           *[512]region
+		capacity, maxPages                uint64
+		inverted, allOf, anyOf, described uint64
+	}
+	scan := request{
+		size: uint64(unsafe.Sizeof(request{})), end: r.End, regions: new([512]region), capacity: 512,
+		inverted: isZeroPage, allOf: isPresent | isZeroPage, described: isPresent,
+	}
+	for scan.start = r.Start; scan.start < r.End; scan.start = scan.walkEnd {
+		count, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(m.Files.Pagemap), pagemapScan,
+			uintptr(unsafe.Pointer(&scan)))
+		if errno != 0 || scan.walkEnd <= scan.start {
+			return nil, false
+		}
+		for _, found := range scan.regions[:count] {
+			set = append(set, span.Range{Start: found.start, End: found.end})
+		}
+	}
+	return span.Of(set...), true
+}
+
+// inferResident serves older kernels. It assumes that a page is the kernel's zero page if it is anonymous, shared and
+// blank. A blank page that has been shared since a fork looks the same, and so is not counted.
+func (m *Memory) inferResident(r span.Range) span.Set {
+	var blank []span.Range
+	page, zeros := make([]byte, arch.PageSize), make([]byte, arch.PageSize)
+	for _, shared := range m.pages(r, pagePresent, pageOfFile|pageExclusive) {
+		for at := shared.Start; at < shared.End; at += arch.PageSize {
+			if m.Read(page, at) == nil && bytes.Equal(page, zeros) {
+				blank = append(blank, span.Range{Start: at, End: at + arch.PageSize})
+			}
+		}
+	}
+	return m.pages(r, pagePresent, 0).Without(span.Of(blank...))
+}
