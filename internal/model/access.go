@@ -3,7 +3,7 @@ package model
 // CacheLine is the size of a cache line, in bytes.
 const CacheLine = 64
 
-// SmallerEntries is the Detail of an entry that adds up those which there was no room for.
+// SmallerEntries is the Detail of an entry that sums the entries beyond the report's limit.
 const SmallerEntries = "smaller entries"
 
 // An AccessSource says how the samples were taken.
@@ -18,10 +18,10 @@ const (
 	SourceNone  AccessSource = "none"  // The kernel allowed none; a warning says why.
 )
 
-// An AccessShare says what a share of the samples is a share of.
+// An AccessShare says what an entry's share of the samples measures.
 type AccessShare string
 
-// What shares are of.
+// The things that a share can measure.
 const (
 	OfAccesses AccessShare = "accesses" // Each access is equally likely to be sampled.
 	OfTime     AccessShare = "time"     // A slow access is sampled more often than a fast one.
@@ -46,15 +46,15 @@ type Accesses struct {
 	SharesOf AccessShare `json:"shares_of,omitempty"`
 	// Samples is the sum of the entries' loads and stores. An entry's share is its part of that.
 	Samples uint64 `json:"samples"`
-	// Unresolved counts, by reason, the further samples that gave no address.
+	// Unresolved counts, by reason, the samples that gave no address. They are not part of Samples.
 	Unresolved map[string]uint64 `json:"unresolved,omitempty"`
 	// Entries are largest first.
 	Entries []Access `json:"entries"`
-	// Structs pictures the hottest struct types, hottest first.
+	// Structs has the layouts of the struct types with the most samples, hottest first.
 	Structs []HotStruct `json:"structs,omitempty"`
 	// Untouched lists the large sites in whose blocks no sample fell, largest first.
 	Untouched []UntouchedSite `json:"untouched,omitempty"`
-	// FirstTouches says where page faults fell, largest first. They are no part of Samples.
+	// FirstTouches says where page faults fell, largest first. They are not part of Samples.
 	FirstTouches []FirstTouch `json:"first_touches,omitempty"`
 }
 
@@ -63,13 +63,13 @@ type Data struct {
 	Location AccessLocation `json:"location"`
 	// Symbol is the bare name of a variable, or of the function for code.
 	Symbol string `json:"symbol,omitempty"`
-	// Function is the one in whose frame a stack variable lies.
+	// Function is the function whose frame holds a stack variable.
 	Function string `json:"function,omitempty"`
 	// Module is the file that holds static data or code.
 	Module string `json:"module,omitempty"`
 	// Detail says what memory without a name is, such as "allocator" or a mapping's path.
 	Detail string `json:"detail,omitempty"`
-	// Stack is the allocation stack of heap blocks, innermost first. A block that a sampled run did not record has none.
+	// Stack is the allocation stack of heap blocks, innermost first. It is empty for blocks that were not sampled.
 	Stack []Frame `json:"stack,omitempty"`
 }
 
@@ -80,12 +80,12 @@ type Access struct {
 	Type string `json:"type,omitempty"`
 	// Member is a path within Type, such as "next" or "key.bytes".
 	Member string `json:"member,omitempty"`
-	// Offset is where Member starts in Type. Without a type, it is that of what looks like a member, or 0.
+	// Offset is where Member starts in Type. Without a type, it is the offset of what looks like a member, or 0.
 	Offset uint64 `json:"offset"`
 	// An instruction that both reads and writes its operand counts as a store.
 	Loads  uint64 `json:"loads"`
 	Stores uint64 `json:"stores"`
-	// Inferred counts those of the samples whose address was lost, and was taken from another of the same instruction.
+	// Inferred counts the samples whose own address was lost, and was taken from another sample of the instruction.
 	Inferred uint64 `json:"inferred,omitempty"`
 	// Levels counts the samples by the memory level that served them, where the hardware tells.
 	Levels map[string]uint64 `json:"levels,omitempty"`

@@ -10,7 +10,7 @@ import (
 	"memtrack/internal/base/lists"
 )
 
-// Merge joins the reports of a test suite's shards, which it leaves unchanged.
+// Merge joins the reports of a test suite's shards into one. It does not change them.
 func Merge(runs []*Run) (*Run, error) {
 	if len(runs) == 0 {
 		return nil, errors.New("no reports to merge; name at least one")
@@ -24,8 +24,8 @@ func Merge(runs []*Run) (*Run, error) {
 	}
 	for i, run := range runs {
 		if run.SampleInterval != merged.SampleInterval {
-			return nil, fmt.Errorf("report 1 was made with --sample %d and report %d with --sample %d; run every shard with the same",
-				merged.SampleInterval, i+1, run.SampleInterval)
+			return nil, fmt.Errorf("report 1 was made with --sample %d and report %d with --sample %d; "+
+				"run every shard with the same", merged.SampleInterval, i+1, run.SampleInterval)
 		}
 		if err := checkProcessIDs(run); err != nil {
 			return nil, fmt.Errorf("report %d is damaged: %w; write it again", i+1, err)
@@ -51,6 +51,7 @@ func Merge(runs []*Run) (*Run, error) {
 	return merged, nil
 }
 
+// appendRenumbered adds a shard's processes and findings, and gives the processes ids that are unique in merged.
 func appendRenumbered(merged, shard *Run) {
 	ids := make(map[int]int, len(shard.Processes))
 	for i, process := range shard.Processes {

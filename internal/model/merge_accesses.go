@@ -10,7 +10,8 @@ import (
 	"memtrack/internal/base/lists"
 )
 
-// A run of any length, with any number of processes, keeps this many of each. The smaller entries are added up by location.
+// These limits keep the report small, however long the run is and however many processes it has. The entries beyond
+// maxAccessEntries are summed by location; the other lists are cut.
 const (
 	maxAccessEntries = 1000
 	maxFirstTouches  = 100
@@ -18,26 +19,29 @@ const (
 	maxUntouched     = 100
 )
 
-// MergeAccesses joins the accesses of two runs or processes, which it leaves unchanged. Either may be nil.
-// The result is in order, and has no two entries for the same thing.
+// MergeAccesses joins the accesses of two runs or processes, without changing them. Either may be nil. The result is
+// sorted, and has one entry for each thing.
 func MergeAccesses(a, b *Accesses) *Accesses {
 	if a == nil && b == nil {
 		return nil
 	}
 	a, b = cmp.Or(a, &Accesses{}), cmp.Or(b, &Accesses{})
-	merged := &Accesses{Source: a.Source, SharesOf: a.SharesOf, Samples: a.Samples + b.Samples, Unresolved: addCounts(a.Unresolved, b.Unresolved)}
+	merged := &Accesses{Source: a.Source, SharesOf: a.SharesOf, Samples: a.Samples + b.Samples}
+	merged.Unresolved = addCounts(a.Unresolved, b.Unresolved)
 	switch {
 	case a.Source == "" || a.Source == SourceNone && b.Source != "":
 		merged.Source, merged.SharesOf = b.Source, b.SharesOf
 	case b.Source != "" && b.Source != SourceNone && b.Source != a.Source:
-		if merged.Source = SourceMixed; a.SharesOf != b.SharesOf {
+		merged.Source = SourceMixed
+		if a.SharesOf != b.SharesOf {
 			merged.SharesOf = ""
 		}
 	}
 	keys := dataKeys{maphash.MakeSeed()}
-	merged.Entries = lists.NotNil(keys.mergeEntries(slices.Concat(a.Entries, b.Entries)))
+	entries := slices.Concat(a.Entries, b.Entries)
+	merged.Untouched = keys.mergeUntouched(slices.Concat(a.Untouched, b.Untouched), entries)
+	merged.Entries = lists.NotNil(keys.mergeEntries(entries))
 	merged.FirstTouches = keys.mergeFirstTouches(slices.Concat(a.FirstTouches, b.FirstTouches))
-	merged.Untouched = keys.mergeUntouched(slices.Concat(a.Untouched, b.Untouched), slices.Concat(a.Entries, b.Entries))
 	merged.Structs = mergeStructs(slices.Concat(a.Structs, b.Structs))
 	return merged
 }
@@ -61,13 +65,15 @@ func joinRanked[T any, K comparable](items []T, key func(*T) K, add func(to, fro
 		if at, seen := places[k]; seen {
 			add(&joined[at], &item)
 		} else {
-			places[k], joined = len(joined), append(joined, item)
+			places[k] = len(joined)
+			joined = append(joined, item)
 		}
 	}
 	slices.SortStableFunc(joined, func(a, b T) int { return cmp.Compare(weight(&b), weight(&a)) })
 	return joined
 }
 
+// dataKeys makes map keys for data. A stack is reduced to a hash of its modules and addresses.
 type dataKeys struct{ seed maphash.Seed }
 
 type dataKey struct {
@@ -78,7 +84,8 @@ type dataKey struct {
 
 func (k dataKeys) ofStack(stack []Frame) (sum uint64) {
 	for i := range stack {
-		sum = maphash.Comparable(k.seed, [3]uint64{sum, uint64(stack[i].Address), maphash.String(k.seed, stack[i].Module)})
+		module := maphash.String(k.seed, stack[i].Module)
+		sum = maphash.Comparable(k.seed, [3]uint64{sum, uint64(stack[i].Address), module})
 	}
 	return sum
 }
@@ -93,21 +100,24 @@ func (k dataKeys) mergeEntries(entries []Access) []Access {
 		kind, member string
 		offset       uint64
 	}
-	join := func() {
-		entries = joinRanked(entries, func(e *Access) key { return key{k.of(&e.Data), e.Type, e.Member, e.Offset} }, func(to, from *Access) {
-			to.Loads, to.Stores, to.Inferred = to.Loads+from.Loads, to.Stores+from.Stores, to.Inferred+from.Inferred
-			to.Levels = addCounts(to.Levels, from.Levels)
-		}, (*Access).Samples)
+	keyOf := func(e *Access) key { return key{k.of(&e.Data), e.Type, e.Member, e.Offset} }
+	add := func(to, from *Access) {
+		to.Loads += from.Loads
+		to.Stores += from.Stores
+		to.Inferred += from.Inferred
+		to.Levels = addCounts(to.Levels, from.Levels)
 	}
-	const locations = 5
-	if join(); len(entries) > maxAccessEntries {
-		for i := maxAccessEntries - locations; i < len(entries); i++ {
-			e := &entries[i]
-			e.Data, e.Type, e.Member, e.Offset = Data{Location: e.Location, Detail: SmallerEntries}, "", "", 0
-		}
-		join()
+	entries = joinRanked(entries, keyOf, add, (*Access).Samples)
+	if len(entries) <= maxAccessEntries {
+		return entries
 	}
-	return entries
+	const locations = 5 // Each AccessLocation may need an entry for its sum.
+	for i := maxAccessEntries - locations; i < len(entries); i++ {
+		e := &entries[i]
+		e.Data = Data{Location: e.Location, Detail: SmallerEntries}
+		e.Type, e.Member, e.Offset = "", "", 0
+	}
+	return joinRanked(entries, keyOf, add, (*Access).Samples)
 }
 
 func (k dataKeys) mergeFirstTouches(touches []FirstTouch) []FirstTouch {
@@ -116,7 +126,7 @@ func (k dataKeys) mergeFirstTouches(touches []FirstTouch) []FirstTouch {
 	return touches[:min(len(touches), maxFirstTouches)]
 }
 
-// mergeUntouched drops a site that another process was seen to touch. Peaks do not add up, so it keeps the highest.
+// mergeUntouched drops each site that has samples in another process. Peaks do not add up, so it keeps the highest.
 func (k dataKeys) mergeUntouched(sites []UntouchedSite, entries []Access) []UntouchedSite {
 	if len(sites) == 0 {
 		return nil
@@ -128,13 +138,15 @@ func (k dataKeys) mergeUntouched(sites []UntouchedSite, entries []Access) []Unto
 	key := func(s *UntouchedSite) uint64 { return k.ofStack(s.Stack) }
 	sites = slices.DeleteFunc(sites, func(s UntouchedSite) bool { return touched[key(&s)] })
 	sites = joinRanked(sites, key, func(to, from *UntouchedSite) {
-		to.PeakBytes, to.LiveBytes, to.Faults = max(to.PeakBytes, from.PeakBytes), to.LiveBytes+from.LiveBytes, to.Faults+from.Faults
+		to.PeakBytes = max(to.PeakBytes, from.PeakBytes)
+		to.LiveBytes += from.LiveBytes
+		to.Faults += from.Faults
 	}, func(s *UntouchedSite) uint64 { return s.PeakBytes })
 	return sites[:min(len(sites), maxUntouched)]
 }
 
 func mergeStructs(structs []HotStruct) []HotStruct {
-	// Two programs may have different types of one name.
+	// The key includes the layout, because two programs may have different types of one name.
 	key := func(s *HotStruct) string {
 		layout := binary.AppendUvarint([]byte(s.Type), s.Size)
 		for _, m := range s.Members {

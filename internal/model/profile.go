@@ -2,11 +2,11 @@ package model
 
 import "time"
 
-// A Profile says where the heap of one process went. It is too large for the JSON report; a recording keeps it.
-// In a sampled run its counts and bytes are estimates.
+// A Profile says which stacks allocated the heap of one process. It is too large for the JSON report, but a recording
+// keeps it. In a sampled run its counts and bytes are estimates.
 //
-// Frames, Calls, Sites and Actors only ever grow, so an index means the same in each later profile of a process.
-// Those profiles may share Frames and Calls, which nobody may change.
+// Frames, Calls, Sites and Actors only ever grow, so an index means the same in each later profile of a process. Those
+// profiles may share Frames and Calls, so nobody may change their elements.
 type Profile struct {
 	Frames  []Frame
 	Calls   []Call
@@ -14,13 +14,13 @@ type Profile struct {
 	Modules []Module
 	// Actors holds the names of the threads and actors that sites refer to.
 	Actors []Owner
-	// Sizes counts the allocations by size: Sizes[i] has those of up to 1<<i bytes that Sizes[i-1] does not.
+	// Sizes is a histogram of the allocations. Sizes[i] counts those of more than 1<<(i-1) and at most 1<<i bytes.
 	Sizes []Amount
 
-	// Start is when the image began. Elapsed, PeakTime and the times of Timeline count from there.
+	// Start is when the process began, by fork or exec. Elapsed, PeakTime and the times in Timeline count from then.
 	Start             time.Time
 	Elapsed, PeakTime time.Duration
-	// Timeline is in the order of time. It is thinned out as a process ages, and so stays short.
+	// Timeline is in the order of time. Points are dropped as a process ages, so it stays short.
 	Timeline []Moment
 }
 
@@ -31,7 +31,7 @@ type Call struct {
 	Frame  int32
 }
 
-// What a stack can hang from.
+// The values of Caller for a stack's outermost recorded frame.
 const (
 	Outermost int32 = -1
 	CutOff    int32 = -2 // The outer frames could not be recorded.
@@ -39,27 +39,27 @@ const (
 
 // A Site is the allocations that share a stack, a thread or actor, and a space.
 type Site struct {
-	// Call is the innermost, whose frame is the allocation function.
+	// Call is the innermost call of the stack. Its frame is the allocation function.
 	Call int32
 	// Actor is an index in Profile.Actors.
 	Actor int32
-	// Space names a pool of the program's, and is empty for the heap. A pool's objects lie inside memory that is counted
-	// already, so they are no part of the process's totals.
+	// Space names one of the program's pools, and is empty for the heap. A pool's objects lie inside memory that is
+	// counted already, so they are not part of the process's totals.
 	Space       string
 	Fingerprint string
 
 	Allocated Amount
-	// Peak is what was live when the whole heap was largest, and Live what was live when the profile was taken.
+	// Peak is what was live when the whole heap was largest. Live is what was live when the profile was taken.
 	Peak, Live Amount
 	// Temporary blocks were freed by their thread before its next allocation.
 	Temporary Amount
 	// Leaked is what a scan found lost, directly or not.
 	Leaked Amount
-	// Growth is the bytes per second by which Live has been rising steadily since the warm-up, or 0.
+	// Growth is the rate, in bytes per second, at which Live has been rising steadily since the warm-up, or 0.
 	Growth uint64
 }
 
-// An Amount is some blocks and their requested bytes.
+// An Amount is a number of blocks and the bytes that were requested for them.
 type Amount struct {
 	Bytes  uint64 `json:"bytes"`
 	Blocks uint64 `json:"blocks"`
@@ -83,7 +83,7 @@ type Module struct{ Path, BuildID string }
 // A Moment is one point of a timeline.
 type Moment struct {
 	Time time.Duration
-	// Heap is the live requested bytes, and Highest the most that they have been since the moment before.
+	// Heap is the requested bytes that are live. Highest is the maximum of Heap since the previous moment.
 	Heap, Highest uint64
 	// Resident is the process's resident size, or 0 where that could not be read.
 	Resident uint64
@@ -102,7 +102,7 @@ type Event struct {
 	Free bool
 	// Thread numbers the process's threads from 1, in the order in which they first allocated or freed.
 	Thread uint32
-	// Ordinal is the block's among the allocations of the thread that made it, from 1.
+	// Ordinal numbers the block, from 1, among the allocations of the thread that allocated it.
 	Ordinal       uint64
 	Address, Size uint64
 	// Site is the index in Profile.Sites of the block's allocation.

@@ -20,7 +20,7 @@ func Read(r io.Reader) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The version is read by itself, because a later one may give the other fields new shapes.
+	// Read the version first, because a later version may give the other fields new types.
 	var head struct {
 		Version int             `json:"version"`
 		Verdict json.RawMessage `json:"verdict"`
@@ -29,11 +29,12 @@ func Read(r io.Reader) (*Run, error) {
 		return nil, errors.New("JSON, but not a memtrack report; " + howToSave)
 	}
 	if head.Version > Version {
-		return nil, fmt.Errorf("the report has version %d, and this memtrack reads up to %d; upgrade memtrack", head.Version, Version)
+		return nil, fmt.Errorf("the report has version %d, and this memtrack reads up to %d; upgrade memtrack",
+			head.Version, Version)
 	}
 	var run Run
-	var mistyped *json.UnmarshalTypeError
-	if err = json.Unmarshal(document, &run); errors.As(err, &mistyped) {
+	err = json.Unmarshal(document, &run)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	} else if err == nil {
 		err = Validate(&run)
@@ -44,7 +45,8 @@ func Read(r io.Reader) (*Run, error) {
 	return &run, nil
 }
 
-// readDocument returns the one JSON value in r. It stops at the first byte that is not JSON, however long r is.
+// readDocument returns the one JSON value in r. It stops at the first invalid byte, so a huge file of another kind
+// fails quickly.
 func readDocument(r io.Reader) (json.RawMessage, error) {
 	const byteOrderMark = "\xef\xbb\xbf"
 	start, err := io.ReadAll(io.LimitReader(r, int64(len(byteOrderMark))))
@@ -66,7 +68,8 @@ func readDocument(r io.Reader) (json.RawMessage, error) {
 	}
 	// Reading the first of several reports would hide the leaks in the others.
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more follows the first JSON value; keep each report in a file of its own, and join them with collect merge")
+		return nil, errors.New("more follows the first JSON value; " +
+			"keep each report in a file of its own, and join them with collect merge")
 	}
 	return document, nil
 }

@@ -8,7 +8,7 @@ import (
 	"memtrack/internal/policy/fingerprint"
 )
 
-// owners answers for one run whose each module, process and leak is.
+// owners decides, for one run, which modules, processes and findings are the user's.
 type owners struct {
 	policy    *Policy
 	modules   map[string]bool
@@ -34,7 +34,8 @@ func (o *owners) ownsModule(path string) bool {
 }
 
 func (o *owners) markProcess(process *model.Process) {
-	process.Own = o.lone[process.ID] || o.ownsModule(process.Exe) || slices.ContainsFunc(process.Modules, o.ownsModule)
+	process.Own = o.lone[process.ID] || o.ownsModule(process.Exe) ||
+		slices.ContainsFunc(process.Modules, o.ownsModule)
 }
 
 // markStack sets Own in each frame of a finding's stack, and reports whether the finding is the user's.
@@ -76,7 +77,7 @@ func (o *owners) calls(processID int, stack []model.Frame) []fingerprint.Call {
 // BlameFrame returns the frame that names a stack's blocks in a chain of pointers. The stack need not be marked yet.
 func (p *Policy) BlameFrame(stack []model.Frame, exe string) model.Frame {
 	o := &owners{policy: p, modules: map[string]bool{}}
-	blame := model.Blame{For: model.ForBlock, Whose: func(frame *model.Frame) model.Rank { return o.rankOf(frame, exe) }}
+	blame := model.Blame{For: model.ForBlock, Whose: func(f *model.Frame) model.Rank { return o.rankOf(f, exe) }}
 	frame := stack[blame.Frame(stack)]
 	frame.Own = blame.Rank(&frame) == model.RankOwn
 	return frame

@@ -31,12 +31,13 @@ func isMemtrack(module string) bool {
 
 func isSystem(path string) bool {
 	top, below, inDirectory := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	return inDirectory && (top == "usr" && !strings.HasPrefix(below, "local/") || top == "bin" || top == "sbin" || strings.HasPrefix(top, "lib"))
+	inUsr := top == "usr" && !strings.HasPrefix(below, "local/")
+	return inDirectory && (inUsr || top == "bin" || top == "sbin" || strings.HasPrefix(top, "lib"))
 }
 
-// isSystemCode reports whether a frame is a library's template or inline function, compiled into another module.
+// isSystemCode reports whether a frame is a system library's template or inline function, compiled into another module.
 func isSystemCode(frame *model.Frame) bool {
-	// A name tells even where there is no debug information, and wherever the compiler is installed.
+	// Without debug information there is no file, but the mangled name still shows the standard library's namespace.
 	for _, prefix := range []string{"_ZNSt", "_ZNKSt", "_ZSt", "_ZNSa", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx"} {
 		if frame.File == "" && strings.HasPrefix(frame.LinkageName, prefix) {
 			return true
@@ -46,46 +47,48 @@ func isSystemCode(frame *model.Frame) bool {
 	if strings.HasPrefix(file, "/usr/lib") || strings.HasPrefix(file, "/rustc/") {
 		return true
 	}
-	return slices.ContainsFunc([]string{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"}, func(dir string) bool {
-		return strings.Contains(file, dir)
-	})
+	headers := []string{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"}
+	return slices.ContainsFunc(headers, func(dir string) bool { return strings.Contains(file, dir) })
 }
 
-// isStep reports whether an image is only the copy that a fork makes on the way to starting a program.
-func isStep(process *model.Process) bool { return process.Forked && process.End == model.Execed }
+// isStep reports whether a process is only the copy that a fork made in order to start another program.
+func isStep(process *model.Process) bool {
+	return process.Forked && process.End == model.Execed
+}
 
-// loneSystemPrograms returns the ids of the images that are the user's only because the user asked for that
-// program by name: a system program that is a tree's root and starts no other program, and its forks.
+// loneSystemPrograms returns the ids of the processes that are the user's only because the user ran that program by
+// name. Those are a system program that is the root of a tree and starts no other program, and its forks.
 func (p *Policy) loneSystemPrograms(run *model.Run) map[int]bool {
 	lone := make(map[int]bool)
 	if len(p.config.Only) > 0 {
 		return lone
 	}
 	for _, tree := range trees(run) {
-		if slices.ContainsFunc(tree, func(image *model.Process) bool { return isStep(image) || !image.Root && !image.Forked }) {
+		startsOther := func(p *model.Process) bool { return isStep(p) || !p.Root && !p.Forked }
+		if slices.ContainsFunc(tree, startsOther) {
 			continue
 		}
-		// Such a root may have got here by exec, as under env or nice.
-		at := slices.IndexFunc(tree, func(image *model.Process) bool { return image.Root && image.End != model.Execed })
+		// The root may have reached its program by exec, as it does under env or nice.
+		at := slices.IndexFunc(tree, func(p *model.Process) bool { return p.Root && p.End != model.Execed })
 		if at < 0 || !isSystem(tree[at].Exe) || matchesAny(p.config.Skip, tree[at].Exe) {
 			continue
 		}
-		for _, image := range tree {
-			lone[image.ID] = image.Exe == tree[at].Exe
+		for _, process := range tree {
+			lone[process.ID] = process.Exe == tree[at].Exe
 		}
 	}
 	return lone
 }
 
-// trees groups images by the pid of their root. Those whose root is not in the run are left out.
+// trees groups processes by the pid of their root. It leaves out those whose root is not in the run.
 func trees(run *model.Run) map[int][]*model.Process {
 	children := make(map[int][]*model.Process)
 	grouped := make(map[int][]*model.Process)
 	for i := range run.Processes {
-		if image := &run.Processes[i]; image.Root {
-			grouped[image.PID] = append(grouped[image.PID], image)
-		} else if image.Parent != nil {
-			children[*image.Parent] = append(children[*image.Parent], image)
+		if process := &run.Processes[i]; process.Root {
+			grouped[process.PID] = append(grouped[process.PID], process)
+		} else if process.Parent != nil {
+			children[*process.Parent] = append(children[*process.Parent], process)
 		}
 	}
 	for pid, tree := range grouped {

@@ -2,15 +2,18 @@ package funcname
 
 import "strings"
 
-// Brief drops a demangled name's template arguments, parameters and return type:
-// "void std::vector<int>::grow<int&>(int&) const" becomes "std::vector::grow".
+// Brief shortens a name for display. It drops the template arguments, parameters and return type, so that "void
+// std::vector<int>::grow<int&>(int&) const" becomes "std::vector::grow". Unlike [Stable], it keeps what tells two
+// functions apart for a reader, such as "{lambda#1}" and the type of a conversion operator, and it returns a name that
+// it cannot parse unchanged.
 func Brief(function string) string {
 	const anonymous, operator = "(anonymous namespace)::", "operator"
 	var name []byte
 	depth := 0
 	for rest := strings.ReplaceAll(function, anonymous, ""); rest != ""; rest = rest[1:] {
 		startsWord := len(name) == 0 || name[len(name)-1] == ':' || name[len(name)-1] == ' '
-		if after, ok := strings.CutPrefix(rest, operator); ok && depth == 0 && startsWord && after != "" && !isWordByte(after[0]) {
+		after, ok := strings.CutPrefix(rest, operator)
+		if ok && depth == 0 && startsWord && after != "" && !isWordByte(after[0]) {
 			// An operator's own brackets do not nest. Its name runs up to its parameters.
 			end := strings.IndexByte(after[1:], '(') + 1
 			if end == 0 {
@@ -24,23 +27,17 @@ func Brief(function string) string {
 		case c == '>' || c == ')' || c == ']':
 			depth--
 			if depth == 0 && c == ')' {
-				rest = rest[:1] + trimQualifiers(rest[1:])
+				rest = rest[:1] + afterQualifiers(rest[1:])
 			}
 		case depth == 0:
 			name = append(name, c)
 		}
 	}
-	if brief := lastWord(strings.TrimSpace(string(name))); depth == 0 && brief != "" && strings.ContainsAny(function, "(<") {
+	brief := lastWord(strings.TrimSpace(string(name)))
+	if depth == 0 && brief != "" && strings.ContainsAny(function, "(<") {
 		return brief
 	}
 	return function
-}
-
-func trimQualifiers(s string) string {
-	for _, qualifier := range []string{" const", " volatile", " &&", " &"} {
-		s = strings.TrimPrefix(s, qualifier)
-	}
-	return s
 }
 
 func lastWord(s string) string { return s[strings.LastIndexByte(s, ' ')+1:] }

@@ -1,5 +1,5 @@
-// Package funcname reduces a function's name to the part that every compiler, at every optimisation level, agrees on.
-// Fingerprints are made of these names, so what Stable returns for a name must never change.
+// Package funcname shortens demangled function names. Fingerprints are made of the names that Stable returns, so its
+// result for a given name must never change.
 package funcname
 
 import (
@@ -11,9 +11,10 @@ import (
 // StaticInitializer stands for the functions that compilers make to construct globals.
 const StaticInitializer = "static-initializer"
 
-// Stable returns the name without return type, template arguments, parameters, ABI tags and clone suffixes.
-// It keeps namespaces and classes only for a function with external linkage: debug information has no mangled
-// name for the others, so an inlined copy may be known by its last word alone.
+// Stable returns the part of a name that every compiler, at every optimisation level, agrees on. It drops the return
+// type, template arguments, parameters, ABI tags and clone suffixes. It keeps namespaces and classes only for a
+// function with external linkage: debug information has no mangled name for the others, so an inlined copy may be known
+// by its last word alone.
 func Stable(function, linkageName string) string {
 	for _, prefix := range []string{"_GLOBAL__sub_I_", "_GLOBAL__I_", "global constructors keyed to ",
 		"__static_initialization_and_destruction_", "__cxx_global_var_init"} {
@@ -28,14 +29,14 @@ func Stable(function, linkageName string) string {
 	return strings.Join(parts, "::")
 }
 
-// Plain returns the function's own word, as its definition spells it.
+// Plain returns the function's name without any scope, as its definition spells it.
 func Plain(function string) string {
 	parts := components(function)
 	return parts[len(parts)-1]
 }
 
-// WithoutClone drops the suffixes that mark a compiler's copy of a function, as in parse.constprop.0.
-// It knows them by name, because a dot is also part of every Go function's name.
+// WithoutClone drops the suffixes that mark a compiler's copy of a function, as in parse.constprop.0. It matches the
+// known suffixes and not just any dot, because a dot is also part of every Go function's name.
 func WithoutClone(symbol string) string {
 	words := strings.Split(symbol, ".")
 	for i, word := range words[1:] {
@@ -57,12 +58,11 @@ func isExternal(function, linkageName, last string) bool {
 	if !mangled || strings.HasPrefix(linkageName, "_ZZ") || strings.Contains(linkageName, static) {
 		return false
 	}
-	return !slices.ContainsFunc([]string{"(anonymous namespace)", "{lambda", "{unnamed type", "$_"}, func(local string) bool {
-		return strings.Contains(function, local)
-	})
+	localMarks := []string{"(anonymous namespace)", "{lambda", "{unnamed type", "$_"}
+	return !slices.ContainsFunc(localMarks, func(mark string) bool { return strings.Contains(function, mark) })
 }
 
-// components splits a demangled name at each ::. It returns at least one.
+// components splits a demangled name at each ::, and drops everything in brackets. It returns at least one.
 func components(function string) []string {
 	function, _, _ = strings.Cut(function, " [clone ")
 	var parts []string
@@ -73,7 +73,8 @@ func components(function string) []string {
 		}
 		switch c := rest[0]; {
 		case strings.IndexByte("(<[{", c) >= 0:
-			if rest = afterGroup(rest); c == '(' {
+			rest = afterGroup(rest)
+			if c == '(' {
 				rest = afterQualifiers(rest)
 			}
 		case strings.HasPrefix(rest, "::"):
@@ -84,7 +85,8 @@ func components(function string) []string {
 			word, rest = append(word, c), rest[1:]
 		}
 	}
-	if parts = appendWord(parts, word); len(parts) == 0 {
+	parts = appendWord(parts, word)
+	if len(parts) == 0 {
 		return []string{function}
 	}
 	return parts
@@ -92,7 +94,8 @@ func components(function string) []string {
 
 func appendWord(parts []string, word []byte) []string {
 	name := WithoutClone(string(word))
-	isRustHash := len(parts) > 0 && len(name) == 17 && name[0] == 'h' && strings.Trim(name[1:], "0123456789abcdef") == ""
+	isRustHash := len(parts) > 0 && len(name) == 17 && name[0] == 'h' &&
+		strings.Trim(name[1:], "0123456789abcdef") == ""
 	if name == "" || isRustHash {
 		return parts
 	}
@@ -123,10 +126,12 @@ func afterGroup(text string) string {
 	for i := range len(text) {
 		c := text[i]
 		// Between parentheses, < and > may be comparisons or part of an arrow.
-		if kind := strings.IndexByte(openers, c); kind >= 0 && (c != '<' || len(open) == 0 || open[len(open)-1] == '>') {
+		kind := strings.IndexByte(openers, c)
+		if kind >= 0 && (c != '<' || len(open) == 0 || open[len(open)-1] == '>') {
 			open = append(open, closers[kind])
 		} else if c == open[len(open)-1] {
-			if open = open[:len(open)-1]; len(open) == 0 {
+			open = open[:len(open)-1]
+			if len(open) == 0 {
 				return text[i+1:]
 			}
 		}

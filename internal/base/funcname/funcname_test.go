@@ -37,3 +37,19 @@ func TestStable(t *testing.T) {
 		assert.Equal(t, tc.want, Stable(tc.function, tc.linkage), tc.function)
 	}
 }
+
+func TestBrief(t *testing.T) {
+	for in, want := range map[string]string{
+		"main":                "main",
+		"operators_init(int)": "operators_init",
+		"void std::vector<int, std::allocator<int> >::grow<int&>(int&) const &": "std::vector::grow",
+		"operator new[](unsigned long, std::nothrow_t const&)":                  "operator new[]",
+		"std::ostream& shop::operator<<(std::ostream&, shop::cart const&)":      "shop::operator<<",
+		"(anonymous namespace)::load[abi:cxx11](char const*)":                   "load",
+		"run() const::{lambda(int)#1}::operator()(int) const":                   "run::{lambda#1}::operator()",
+		"unbalanced<(":   "unbalanced<(",
+		"JS:fn app.js:3": "JS:fn app.js:3",
+	} {
+		assert.Equal(t, want, Brief(in))
+	}
+}

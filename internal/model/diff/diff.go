@@ -20,14 +20,14 @@ type Comparison struct {
 	// Verdict and MaxGrowth are set by [Comparison.Judge].
 	Verdict   Verdict  `json:"verdict,omitempty"`
 	MaxGrowth *float64 `json:"max_growth_percent,omitempty"`
-	// Growth is that of the peak, in percent. It is nil if the peak was 0 and is not any more.
+	// Growth is the peak's growth in percent. It is nil if the peak grew from 0.
 	Growth *float64 `json:"growth_percent"`
 	Old    Side     `json:"old"`
 	New    Side     `json:"new"`
 	Totals Figures  `json:"totals"`
-	// LeaksOnly is set if a side has no profile. Sites then come from the leaks of both, and have only Live and Leaked.
+	// LeaksOnly is set if either run has no profile. Sites then come from the leaks, and have only Live and Leaked.
 	LeaksOnly bool `json:"leaks_only"`
-	// Sites has those that changed, from the one that grew most to the one that shrank most.
+	// Sites lists the sites that changed, from the one that grew most to the one that shrank most.
 	Sites    []Site   `json:"sites"`
 	Errors   []string `json:"errors,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -59,7 +59,7 @@ type Change struct {
 	Change int64  `json:"change"`
 }
 
-// Figures are what is compared.
+// Figures are the quantities that are compared.
 type Figures struct {
 	Peak        Change `json:"peak_bytes"`
 	Live        Change `json:"live_bytes"`
@@ -68,7 +68,7 @@ type Figures struct {
 	Allocations Change `json:"allocations"`
 }
 
-// Ranked lists the figures from the one that matters most.
+// Ranked lists the figures, the most important first.
 func (f *Figures) Ranked() [5]*Change {
 	return [...]*Change{&f.Peak, &f.Live, &f.Leaked, &f.Allocated, &f.Allocations}
 }
@@ -82,19 +82,20 @@ func (f *Figures) Leading() int {
 // A Site is the allocations that share a fingerprint and a space.
 type Site struct {
 	Fingerprint string `json:"fingerprint"`
-	// Space names a pool, whose objects are no part of the totals.
+	// Space names a pool, whose objects are not part of the totals.
 	Space string `json:"space,omitempty"`
 	Figures
 	StackCut bool `json:"stack_cut,omitempty"`
-	// Stack is the site's largest, from the new run if that has the site.
+	// Stack is the heaviest of the site's stacks. It is from the new run if that has the site.
 	Stack []model.Frame `json:"stack"`
 }
 
-// Compare leaves both runs unchanged.
+// Compare compares two runs, without changing them.
 func Compare(before, after *model.Run) *Comparison {
 	c := &Comparison{Version: Version}
 	runs := [2]*model.Run{before.OfUser(), after.OfUser()}
-	if c.LeaksOnly = !hasProfile(runs[0]) || !hasProfile(runs[1]); c.LeaksOnly {
+	c.LeaksOnly = !hasProfile(runs[0]) || !hasProfile(runs[1])
+	if c.LeaksOnly {
 		reachable := listsReachable(before) && listsReachable(after)
 		runs = [2]*model.Run{leaksOf(runs[0], reachable), leaksOf(runs[1], reachable)}
 	}
@@ -118,7 +119,7 @@ func isReachable(leak model.Leak) bool { return leak.Kind == model.Reachable }
 
 func listsReachable(run *model.Run) bool { return slices.ContainsFunc(run.Leaks, isReachable) }
 
-// leaksOf drops what only one of two runs might know, which would pass for a change.
+// leaksOf drops the data that only one of the two runs might have, since its absence would look like a change.
 func leaksOf(run *model.Run, keepReachable bool) *model.Run {
 	bare := *run
 	bare.Processes = slices.Clone(run.Processes)
@@ -146,7 +147,8 @@ func (c *Comparison) warn(before, after *model.Run) {
 		}
 	}
 	if c.Old.Processes != c.New.Processes {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("the figures are sums over processes, whose number went from %d to %d", c.Old.Processes, c.New.Processes))
+		const warning = "the figures are sums over processes, whose number went from %d to %d"
+		c.Warnings = append(c.Warnings, fmt.Sprintf(warning, c.Old.Processes, c.New.Processes))
 	}
 	if before.Sampled() || after.Sampled() {
 		warning := "the figures of a sampled run are estimates, so a small change may be chance"
@@ -168,7 +170,8 @@ func margin(run *model.Run) (bytes float64) {
 	return bytes
 }
 
-// Judge sets the verdict for a limit on the peak's growth, in percent. Doubts say why a side cannot be trusted.
+// Judge sets the verdict for a limit on the peak's growth, in percent. Each of doubts says why a run cannot be trusted,
+// and makes the verdict an error.
 func (c *Comparison) Judge(maxGrowth float64, doubts []string) {
 	c.MaxGrowth, c.Errors, c.Verdict = &maxGrowth, doubts, Within
 	if len(doubts) > 0 {

@@ -22,18 +22,23 @@ type tally struct {
 
 type siteKey struct{ fingerprint, space string }
 
+func keyOf(s *model.Site) (siteKey, bool) { return siteKey{s.Fingerprint, s.Space}, true }
+
 type sum struct {
 	Figures
-	// The stack to show is the call of this profile. Its rank is its side and then its figures.
-	profile *model.Profile
-	call    int32
-	rank    [6]uint64
+	// profile and call are the stack to show: the heaviest of the new run, or failing that of the old one.
+	profile  *model.Profile
+	call     int32
+	side     side
+	heaviest values
 }
 
 // values are in the order of [Figures.Ranked].
 type values [5]uint64
 
-// add stops at the largest signed value, so that a difference cannot overflow.
+func (v values) exceed(other values) bool { return slices.Compare(v[:], other[:]) > 0 }
+
+// add adds values to one side. A sum stops at the largest signed value, so that a difference cannot overflow.
 func (f *Figures) add(to side, v values) {
 	for i, change := range f.Ranked() {
 		figure := &change.Old
@@ -55,20 +60,22 @@ func (t *tally) add(run *model.Run, to side) {
 			}
 			return bytes
 		}
-		t.totals.add(to, values{process.PeakBytes, live(process.LiveBytes), 0, process.AllocatedBytes, process.Allocations})
-		for _, site := range profile.Sites {
-			if site.Space == "" {
-				t.totals.add(to, values{2: site.Leaked.Bytes})
+		leaked := profile.HeapTotal().Leaked.Bytes
+		t.totals.add(to, values{
+			process.PeakBytes, live(process.LiveBytes), leaked, process.AllocatedBytes, process.Allocations,
+		})
+		valuesOf := func(s *model.Site) values {
+			return values{s.Peak.Bytes, live(s.Live.Bytes), s.Leaked.Bytes, s.Allocated.Bytes, s.Allocated.Blocks}
+		}
+		heavier := func(a, b *model.Site) bool { return valuesOf(a).exceed(valuesOf(b)) }
+		for _, group := range model.SumSites(profile.Sites, keyOf, heavier) {
+			if t.sites[group.Key] == nil {
+				t.sites[group.Key] = &sum{}
 			}
-			key := siteKey{site.Fingerprint, site.Space}
-			if t.sites[key] == nil {
-				t.sites[key] = &sum{}
-			}
-			s, v := t.sites[key], values{site.Peak.Bytes, live(site.Live.Bytes), site.Leaked.Bytes, site.Allocated.Bytes, site.Allocated.Blocks}
-			s.add(to, v)
-			rank := [6]uint64{uint64(to)}
-			if copy(rank[1:], v[:]); s.profile == nil || slices.Compare(rank[:], s.rank[:]) > 0 {
-				s.profile, s.call, s.rank = profile, site.Call, rank
+			s, heaviest := t.sites[group.Key], valuesOf(group.Example)
+			s.add(to, valuesOf(&group.Site))
+			if s.profile == nil || to > s.side || heaviest.exceed(s.heaviest) {
+				s.profile, s.call, s.side, s.heaviest = profile, group.Example.Call, to, heaviest
 			}
 		}
 	}

@@ -1,7 +1,7 @@
 // Package baseline keeps the leaks that a project knows, and tells them from new ones.
 //
-// An entry is a fingerprint's functions with the statement at which each stood. Statements are known by their
-// text, because line numbers move; where the source cannot be read, only their number can be compared.
+// An entry holds a fingerprint's functions, and for each the statement that made the call. A statement is identified by
+// its text, because line numbers move. Where the source cannot be read, only the number of leaking lines is compared.
 package baseline
 
 import (
@@ -25,10 +25,10 @@ type Leak struct {
 	Calls  []fingerprint.Call
 	Kind   model.Kind
 	Blocks uint64
-	// Doubt is how many of Blocks a sampled run may have overestimated.
+	// Doubt is the number of blocks by which a sampled run may have overestimated Blocks.
 	Doubt   uint64
 	Process int
-	// Program is the executable's base name, and MainFile the source of its main if the stack reaches that.
+	// Program is the executable's base name. MainFile is the source file of its main, if the stack reaches main.
 	Program, MainFile string
 }
 
@@ -36,25 +36,26 @@ type entry struct {
 	severity severity
 	// places is innermost first.
 	places []place
-	// blocks holds, for each program, the most that one process lost.
+	// blocks holds, for each program, the highest number of blocks that one process lost.
 	blocks   map[string]uint64
 	comments []string
 }
 
-// A place is a function and where in it a call stood. Code says where; failing that line; failing that offset.
+// A place is a function and the position of a call in it. The position is code, the statement's text. If the source
+// cannot be read it is line, and without debug information it is offset.
 type place struct {
 	function string
 	// file is relative to the repository, or else a base name. It is empty without debug information.
 	file string
 	code string
-	// nth of copies tells equal statements in one function apart, from 1.
+	// A function may have several copies of the same statement. This is the nth of them, counted from 1.
 	nth, copies int
 	line        int
 	offset      model.Address
 }
 
-// A severity is a kind of leak, the worst first. An entry covers its own severity and the milder ones.
-// Definite and indirect are one, because chance decides which block of a lost cycle is the definite one.
+// A severity is a kind of leak, the worst first. An entry covers its own severity and the milder ones. Definite and
+// indirect leaks have the same severity, because chance decides which block of a lost cycle is the definite one.
 type severity int
 
 const (
@@ -80,7 +81,7 @@ func functions(places []place) []string {
 
 func (e *entry) fingerprint() string { return fingerprint.Of(functions(e.places)) }
 
-// key is equal for places that are written alike.
+// key is equal for lists of places that have the same text in the file.
 func key(places []place) string {
 	var text strings.Builder
 	for _, p := range places {
@@ -89,8 +90,8 @@ func key(places []place) string {
 	return text.String()
 }
 
-// normalise sorts the entries, so that the leaks of one function stand together, and joins the equal ones,
-// which a merge of two branches can leave.
+// normalise sorts the entries, so that the leaks of one function are adjacent. It joins equal entries, which a merge of
+// two branches can leave behind.
 func (b *Baseline) normalise() {
 	keys := make(map[*entry]string, len(b.entries))
 	for _, e := range b.entries {

@@ -10,18 +10,18 @@ import (
 	"memtrack/internal/policy/fingerprint"
 )
 
-// A Result is what a baseline says of a run.
+// A Result is the outcome of comparing a run with a baseline.
 type Result struct {
-	// Known has an element for each leak.
+	// Known says for each leak whether the baseline accepts it.
 	Known []bool
-	// Unmet names the entries that stand for no leak of the run.
+	// Unmet names the entries that match no leak of the run.
 	Unmet []model.BaselineRef
 	// Notes say why a leak that looks known is not.
 	Notes []string
 }
 
-// Compare tells known leaks from new ones. With counts, a known leak that loses more blocks in one process is new.
-// SourceRoot, if set, is where to look for sources that are not where they were compiled.
+// Compare tells known leaks from new ones. If counts is set, a known leak is new when one process loses more blocks
+// than the baseline has. sourceRoot, if set, is where to look for sources that have moved since they were compiled.
 func (b *Baseline) Compare(leaks []Leak, counts bool, sourceRoot string) Result {
 	result := Result{Known: make([]bool, len(leaks))}
 	files := newSources(sourceRoot)
@@ -33,22 +33,27 @@ func (b *Baseline) Compare(leaks []Leak, counts bool, sourceRoot string) Result 
 	b.matchAcrossTailCalls(sites)
 	for _, s := range sites {
 		if s.contested {
-			result.note(s, "leaks from more source lines than the baseline has, and the new line cannot be told from the old")
+			result.note(s, "leaks from more source lines than the baseline has, "+
+				"and the new line cannot be told from the old")
 		} else if s.match != nil {
 			result.accept(s, leaks, counts)
 		}
 	}
 	met := metBy(sites)
 	for _, e := range b.entries {
-		// Entries are sorted, so those of one fingerprint are neighbours.
-		if last := len(result.Unmet) - 1; !met[e] && (last < 0 || result.Unmet[last].Fingerprint != e.fingerprint()) {
-			result.Unmet = append(result.Unmet, model.BaselineRef{Fingerprint: e.fingerprint(), Functions: functions(e.places)})
+		if !met[e] {
+			ref := model.BaselineRef{Fingerprint: e.fingerprint(), Functions: functions(e.places)}
+			result.Unmet = append(result.Unmet, ref)
 		}
 	}
+	// Entries are sorted, so those of one fingerprint are neighbours.
+	result.Unmet = slices.CompactFunc(result.Unmet, func(a, b model.BaselineRef) bool {
+		return a.Fingerprint == b.Fingerprint
+	})
 	return result
 }
 
-// narrowestScope compares only the places that are to blame, and lets any test lead to them.
+// narrowestScope compares only the places that are responsible for a leak, and ignores which test led to them.
 func (b *Baseline) narrowestScope() scope {
 	programs := make(map[string]bool)
 	for _, e := range b.entries {
@@ -60,7 +65,7 @@ func (b *Baseline) narrowestScope() scope {
 		if programs[leak.Program] {
 			leak.MainFile = ""
 		}
-		depth = blamed(seen)
+		depth = responsible(seen)
 		if outside := beforeTests(seen, leak.MainFile); depth <= outside {
 			return depth, outside
 		}
@@ -92,8 +97,10 @@ func (r *Result) accept(s *site, leaks []Leak, counts bool) {
 			limit = slices.Max(slices.Collect(maps.Values(allowed)))
 		}
 		got := blocks[leaks[i].Process]
-		if r.Known[i] = !counts || got <= limit; !r.Known[i] {
-			r.note(s, fmt.Sprintf("leaks %d blocks in %s, and the baseline has %d", got, lines.Printable(leaks[i].Program), limit))
+		r.Known[i] = !counts || got <= limit
+		if !r.Known[i] {
+			program := lines.Printable(leaks[i].Program)
+			r.note(s, fmt.Sprintf("leaks %d blocks in %s, and the baseline has %d", got, program, limit))
 		}
 	}
 }
@@ -115,7 +122,8 @@ func (r *Result) note(s *site, what string) {
 	if len(names) > 0 {
 		subject += " in " + lines.Printable(names[0])
 	}
-	if note := subject + " " + what + "; fix it, or accept it with --write-baseline"; !slices.Contains(r.Notes, note) {
+	note := subject + " " + what + "; fix it, or accept it with --write-baseline"
+	if !slices.Contains(r.Notes, note) {
 		r.Notes = append(r.Notes, note)
 	}
 }
@@ -125,11 +133,13 @@ func (b *Baseline) Add(leaks []Leak, sourceRoot string) {
 	files := newSources(sourceRoot)
 	whole := func(_ Leak, seen []sighting) (int, int) { return len(seen), len(seen) }
 	for _, g := range groupLeaks(leaks, files, whole) {
-		g.match(slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool { return e.severity != g.severity }), files)
+		entries := slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool { return e.severity != g.severity })
+		g.match(entries, files)
 		for _, s := range g.sites {
 			if s.match == nil {
-				s.match = &class{entries: []*entry{{severity: g.severity, places: placesOf(s.seen), blocks: make(map[string]uint64)}}}
-				b.entries = append(b.entries, s.match.entries[0])
+				added := &entry{severity: g.severity, places: placesOf(s.seen), blocks: make(map[string]uint64)}
+				s.match = &class{entries: []*entry{added}}
+				b.entries = append(b.entries, added)
 			}
 			s.match.entries[0].update(s, leaks)
 		}

@@ -25,7 +25,7 @@ func Load(path string) (*Baseline, error) {
 	return Parse(path, data)
 }
 
-// CheckUpdate reports what would make Update fail. It changes nothing.
+// CheckUpdate returns the error that Update would fail with, without changing anything.
 func CheckUpdate(path string) error {
 	if err := safefile.Check(path); err != nil {
 		return fmt.Errorf("baseline: %w", err)
@@ -69,15 +69,17 @@ func Update(path string, leaks []Leak, sourceRoot string) error {
 	return nil
 }
 
-// lock locks the file itself, so that no lock file is left in a checkout. Writers replace the file, so a lock
-// counts only if its file is still the one at path once it is held.
+// lock locks the baseline itself, so that no lock file is left in a checkout. Writers replace the file by renaming, so
+// after getting the lock it checks that path still names the locked file, and tries again if not.
 func lock(path string) (file *os.File, size int64, err error) {
 	for {
-		if file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+		file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+		if err != nil {
 			return nil, 0, errors.Unwrap(err)
 		}
 		var held fs.FileInfo
-		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX); err == nil {
+		err = unix.Flock(int(file.Fd()), unix.LOCK_EX)
+		if err == nil {
 			held, err = file.Stat()
 		}
 		if current, missing := os.Stat(path); err == nil && missing == nil && os.SameFile(held, current) {

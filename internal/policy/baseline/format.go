@@ -55,7 +55,7 @@ func (p place) String() string {
 	return text + " offset=" + p.offset.String()
 }
 
-// quote makes any text one word, so that no change to a file's white space can change what it says.
+// quote turns any text into one word without spaces, so that a tool that reformats white space cannot change it.
 func quote(text string) string {
 	if text != "" && text != noFile && text[0] != '"' && !strings.Contains(text, " ") && lines.Printable(text) == text {
 		return text

@@ -37,7 +37,7 @@ type parser struct {
 	file      string
 	baseline  Baseline
 	versioned bool
-	// comments wait for the line that they stand above.
+	// comments holds the comment lines that will belong to the next line that is not a comment.
 	comments []string
 	// open is the entry being read, and heading its "leak" line.
 	open    *entry
@@ -57,7 +57,8 @@ func (p *parser) read(line lines.Line) error {
 	case first == magic:
 		err = p.readVersion(words[1:])
 	case !p.versioned:
-		err = fmt.Errorf("this is not a baseline, which starts with %q; name a file that --write-baseline wrote", magic+" "+version)
+		err = fmt.Errorf("this is not a baseline, which starts with %q; name a file that --write-baseline wrote",
+			magic+" "+version)
 	case first == "leak":
 		if err := p.finishEntry(); err != nil {
 			return err
@@ -69,7 +70,8 @@ func (p *parser) read(line lines.Line) error {
 	case first == "blocks" && p.open != nil:
 		err = p.open.readBlocks(words[1:])
 	default:
-		err = fmt.Errorf("%.60q is no part of an entry; delete the line, or start it with # to make it a comment", line.Text)
+		err = fmt.Errorf("%.60q is no part of an entry; delete the line, or start it with # to make it a comment",
+			line.Text)
 	}
 	if err != nil {
 		return line.Errorf(p.file, "%v", err)
@@ -80,13 +82,15 @@ func (p *parser) read(line lines.Line) error {
 	return nil
 }
 
-// readVersion takes the line more than once, so that files can be joined with cat.
+// readVersion accepts the version line more than once, so that files can be joined with cat.
 func (p *parser) readVersion(words []string) error {
 	if found := strings.Join(words, " "); found != version {
-		return fmt.Errorf("this baseline has version %.20q, and this memtrack reads version %s; upgrade memtrack", found, version)
+		return fmt.Errorf("this baseline has version %.20q, and this memtrack reads version %s; upgrade memtrack",
+			found, version)
 	}
 	if !p.versioned {
-		p.baseline.preamble, p.comments, p.versioned = p.comments, nil, true
+		p.versioned = true
+		p.baseline.preamble, p.comments = p.comments, nil
 	}
 	p.comments = slices.DeleteFunc(p.comments, func(comment string) bool { return comment == defaultPreamble })
 	return nil
@@ -100,7 +104,7 @@ func (p *parser) startEntry(words []string) error {
 	return nil
 }
 
-// finishEntry refuses an entry that has lost lines, which would otherwise stand for some other leak.
+// finishEntry adds the open entry. It refuses one with missing lines, which would otherwise accept some other leak.
 func (p *parser) finishEntry() error {
 	switch {
 	case p.open == nil:
@@ -117,7 +121,8 @@ func (p *parser) finishEntry() error {
 func (e *entry) readPlace(words []string) error {
 	p, ok := parsePlace(words)
 	if !ok {
-		return fmt.Errorf("expected at, a function, a file, and then line=N, offset=0xN or %s and a statement; %s", codeMark, repair)
+		return fmt.Errorf("expected at, a function, a file, and then line=N, offset=0xN or %s and a statement; %s",
+			codeMark, repair)
 	}
 	e.places = append(e.places, p)
 	return nil
@@ -127,7 +132,8 @@ func parsePlace(words []string) (p place, ok bool) {
 	if len(words) < 3 {
 		return p, false
 	}
-	if p.function, ok = unquote(words[0]); ok && words[1] != noFile {
+	p.function, ok = unquote(words[0])
+	if ok && words[1] != noFile {
 		p.file, ok = unquote(words[1])
 	}
 	name, value, _ := strings.Cut(words[2], "=")
@@ -158,7 +164,7 @@ func (e *entry) readBlocks(words []string) error {
 	return fmt.Errorf("expected blocks, a number, in and a program; %s", repair)
 }
 
-// positive returns 0 for anything but a number above it.
+// positive parses a positive number, and returns 0 for any other text.
 func positive(text string) int {
 	if number, err := strconv.Atoi(text); err == nil && number > 0 {
 		return number

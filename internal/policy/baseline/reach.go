@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"memtrack/internal/policy/baseline/csource"
 )
 
 // A stack alone cannot tell a new test that reaches an old leak from a new leak through an old wrapper:
@@ -14,24 +12,11 @@ import (
 //	load_config <- test_new      load_config drops its block, whoever calls it
 //	xstrdup     <- test_new      xstrdup returns its block, and test_new drops it
 //
-// The source can. This file works out which of a leak's places are to blame, and which only lead there.
+// The source code can. Function responsible works out which of a leak's places could have freed the block, and this
+// file finds the places that belong to a test.
 
-// blamed returns how many places, from the innermost, have a say in whether the block is lost: those up to the
-// first function that gives its caller no way to free it. In any doubt, a function is taken to give one.
-func blamed(seen []sighting) int {
-	arrival := csource.FromLibrary
-	for i, s := range seen {
-		if s.statement == nil {
-			arrival = csource.AnyRoute
-		} else if arrival = s.statement.Follow(arrival); arrival == csource.Kept {
-			return i + 1
-		}
-	}
-	return len(seen)
-}
-
-// beforeTests returns how many places, from the innermost, come before the first one in a test.
-// MainFile is the source of a new program's main, or "".
+// beforeTests returns how many places, from the innermost, come before the first one in a test. mainFile is the source
+// file of main in a program that the baseline does not know, or "".
 func beforeTests(seen []sighting, mainFile string) int {
 	for i := 1; i < len(seen); i++ {
 		inner, caller := seen[0].path, seen[i].path
@@ -43,7 +28,8 @@ func beforeTests(seen []sighting, mainFile string) int {
 	return len(seen)
 }
 
-// inTestFile looks only at what sets a file apart from the one that allocates: a whole checkout may be named "test".
+// inTestFile reports whether file belongs to the tests. It looks only at the part of the path that differs from inner,
+// the file that allocates, because a whole checkout may lie in a directory named "test".
 func inTestFile(file, inner string) bool {
 	if namesTest(filepath.Base(file)) && !namesTest(filepath.Base(inner)) {
 		return true
@@ -63,11 +49,12 @@ func namesTest(name string) bool {
 		if !unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(previous) {
 			spaced = append(spaced, ' ')
 		}
-		if previous = r; unicode.IsLetter(r) {
+		previous = r
+		if unicode.IsLetter(r) {
 			spaced = append(spaced, unicode.ToLower(r))
 		}
 	}
-	return slices.ContainsFunc(strings.Fields(string(spaced)), func(word string) bool {
-		return slices.Contains([]string{"test", "tests", "testing", "testcase", "testsuite", "unittest", "unittests", "selftest"}, word)
-	})
+	testWords := []string{"test", "tests", "testing", "testcase", "testsuite", "unittest", "unittests", "selftest"}
+	isTestWord := func(word string) bool { return slices.Contains(testWords, word) }
+	return slices.ContainsFunc(strings.Fields(string(spaced)), isTestWord)
 }

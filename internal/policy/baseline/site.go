@@ -25,21 +25,21 @@ type site struct {
 	// leaks holds indices of the run's leaks.
 	leaks    []int
 	programs []string
-	// match is the entries that stand for this site, which differ only beyond the group's depth.
+	// match holds the entries that accept this site. They differ only in places beyond the group's depth.
 	match *class
-	// exact is set if the match has the site's very places.
+	// exact is set if the match has exactly the site's places.
 	exact bool
-	// contested is set if the site fits an entry, but more sites do than there are such entries.
+	// contested is set if the site fits an entry, but more sites fit than there are such entries.
 	contested bool
 }
 
-// A class is the entries that a group cannot tell apart.
+// A class is the entries that a group cannot tell apart. It can accept only one site, its taker.
 type class struct {
 	entries []*entry
 	taker   *site
 }
 
-// A scope gives the depth of a leak's group, and the number of its functions.
+// A scope returns the depth of a leak's group, and how many of the leak's functions the group has.
 type scope func(leak Leak, seen []sighting) (depth, functions int)
 
 // groupLeaks returns groups and sites in an order that does not depend on that of the leaks.
@@ -48,7 +48,8 @@ func groupLeaks(leaks []Leak, files *sources, scopeOf scope) []*group {
 	for i, leak := range leaks {
 		seen := files.observe(leak)
 		depth, count := scopeOf(leak, seen)
-		g := &group{severity: severityOf(leak.Kind), functions: functions(placesOf(seen[:count])), open: count < len(seen), depth: depth}
+		names := functions(placesOf(seen[:count]))
+		g := &group{severity: severityOf(leak.Kind), functions: names, open: count < len(seen), depth: depth}
 		groupKey := fmt.Sprintf("%d %q %t %d", g.severity, g.functions, g.open, g.depth)
 		for _, s := range seen[:depth] {
 			// One line has another offset in each executable that it is linked into.
@@ -65,7 +66,8 @@ func groupLeaks(leaks []Leak, files *sources, scopeOf scope) []*group {
 			sites[g][siteKey] = &site{severity: g.severity, seen: seen}
 		}
 		s := sites[g][siteKey]
-		if s.leaks = append(s.leaks, i); !slices.Contains(s.programs, leak.Program) {
+		s.leaks = append(s.leaks, i)
+		if !slices.Contains(s.programs, leak.Program) {
 			s.programs = append(s.programs, leak.Program)
 		}
 	}
@@ -91,13 +93,15 @@ func placesOf(seen []sighting) []place {
 	return places
 }
 
-// classes returns the entries that could stand for the group's sites.
+func (p place) isIn(function string) bool { return p.function == function }
+
+// classes returns the entries that have the group's functions, in classes.
 func (g *group) classes(entries []*entry) []*class {
 	classes := make(map[string]*class)
 	for _, e := range entries {
 		count := len(g.functions)
 		if e.severity > g.severity || len(e.places) < count || len(e.places) > count && !g.open ||
-			!slices.EqualFunc(e.places[:count], g.functions, func(p place, name string) bool { return p.function == name }) {
+			!slices.EqualFunc(e.places[:count], g.functions, place.isIn) {
 			continue
 		}
 		k := key(e.places[:g.depth])
@@ -109,8 +113,8 @@ func (g *group) classes(entries []*entry) []*class {
 	return inKeyOrder(classes)
 }
 
-// match gives each site a class of its own where it can: first the sites that are as they were recorded,
-// then those whose lines may have been edited or moved.
+// match gives each site a class of its own where it can, which is a bipartite matching. Sites that are unchanged since
+// they were recorded go first, and then those whose lines may have been edited or moved.
 func (g *group) match(entries []*entry, files *sources) {
 	classes := g.classes(entries)
 	// Sites that differ in the path alone are the same file in two checkouts, and share a class.
@@ -119,7 +123,8 @@ func (g *group) match(entries []*entry, files *sources) {
 			if !g.fits(s, c, isSame) {
 				continue
 			}
-			if c.taker = s; s.match == nil {
+			c.taker = s
+			if s.match == nil {
 				s.match, s.exact = c, true
 			} else { // The same statement, recorded from builds that name its file differently.
 				s.match = &class{entries: slices.Concat(s.match.entries, c.entries), taker: s}
@@ -136,15 +141,17 @@ func (g *group) match(entries []*entry, files *sources) {
 	}
 }
 
-// claim looks for an augmenting path: a class that is free, or whose taker can move to another.
-// When there is none, visited holds the classes that too many sites want.
+// claim looks for an augmenting path: a class that is free, or whose taker can move to another class. If it fails,
+// visited holds the classes that too many sites compete for.
 func (g *group) claim(s *site, classes []*class, visited map[*class]bool, files *sources) bool {
 	for _, wantFree := range []bool{true, false} {
 		for _, c := range classes {
-			if (c.taker == nil) != wantFree || visited[c] || c.taker != nil && c.taker.exact || !g.fits(s, c, files.mayHaveBecome) {
+			free := c.taker == nil
+			if free != wantFree || visited[c] || !free && c.taker.exact || !g.fits(s, c, files.mayHaveBecome) {
 				continue
 			}
-			if visited[c] = true; wantFree || g.claim(c.taker, classes, visited, files) {
+			visited[c] = true
+			if wantFree || g.claim(c.taker, classes, visited, files) {
 				s.match, c.taker = c, s
 				return true
 			}
@@ -153,17 +160,19 @@ func (g *group) claim(s *site, classes []*class, visited map[*class]bool, files 
 	return false
 }
 
-// A pair is a recorded place and the one that this run saw in its stead.
+// A pair is a recorded place and the place that this run saw at the same depth.
 type pair struct {
 	recorded  place
 	seen      sighting
 	innermost bool
-	// stranger is set for a main in another program than the recorded ones, which is another function.
-	stranger bool
+	// otherMain is set if the place is main, in a program that the entry does not list. That is a different function.
+	otherMain bool
 }
 
 func (g *group) fits(s *site, c *class, agree func(pair) bool) bool {
-	sameProgram := slices.ContainsFunc(c.entries, func(e *entry) bool { return slices.ContainsFunc(s.programs, e.knows) })
+	sameProgram := slices.ContainsFunc(c.entries, func(e *entry) bool {
+		return slices.ContainsFunc(s.programs, e.knows)
+	})
 	for i, seen := range s.seen[:g.depth] {
 		if !agree(pair{c.entries[0].places[i], seen, i == 0, seen.function == "main" && !sameProgram}) {
 			return false
@@ -177,10 +186,11 @@ func (e *entry) knows(program string) bool {
 	return known
 }
 
-// sameFile goes by base names, since directories get renamed. But a suite may have many a main.c.
+// sameFile compares base names, since directories get renamed. For the main of another program it compares the paths,
+// because a test suite may have many files named main.c.
 func (p pair) sameFile() bool {
 	a, b := "/"+p.recorded.file, "/"+p.seen.file
-	if p.stranger {
+	if p.otherMain {
 		return a != "/" && (strings.HasSuffix(a, b) || strings.HasSuffix(b, a))
 	}
 	return a[strings.LastIndexByte(a, '/'):] == b[strings.LastIndexByte(b, '/'):]

@@ -1,22 +1,18 @@
 package baseline
 
-import (
-	"slices"
+import "slices"
 
-	"memtrack/internal/base/funcname"
-	"memtrack/internal/policy/baseline/csource"
-)
-
-// A bridge leads from a site to an entry that was recorded at another optimisation level.
+// A bridge links a site to an entry that was recorded at another optimisation level, where tail calls left different
+// functions on the stack.
 type bridge struct {
 	site *site
-	// skipped is the number of functions that one of the two stacks lacks, and full the key of the other.
+	// skipped is the number of functions that the shorter stack lacks. full is the key of the longer stack.
 	skipped int
 	full    string
 }
 
-// matchAcrossTailCalls matches the sites that are left with the entries that are left. An entry stands for one
-// line, so it goes to the sites that resemble it most, and to none if those are different lines.
+// matchAcrossTailCalls matches the remaining sites with the remaining entries. An entry accepts one source line only,
+// so it goes to the sites with the fewest skipped functions, and to none if those are different lines.
 func (b *Baseline) matchAcrossTailCalls(sites []*site) {
 	met := metBy(sites)
 	left := slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return s.match != nil || s.contested })
@@ -46,7 +42,7 @@ func (b *Baseline) matchAcrossTailCalls(sites []*site) {
 	}
 }
 
-// bridgeTo returns a bridge that skips nothing if there is none.
+// bridgeTo returns the bridge between an entry and a site, or the zero value if there is none.
 func bridgeTo(e *entry, s *site) bridge {
 	if e.severity > s.severity {
 		return bridge{}
@@ -60,8 +56,8 @@ func bridgeTo(e *entry, s *site) bridge {
 	return bridge{}
 }
 
-// tailCalls returns how many calls an optimiser has turned into jumps if that makes short of full, or else 0.
-// A function that ends in a jump is on no stack, but its caller's statement still names it.
+// tailCalls returns how many functions of full are missing from short, or 0 if tail calls cannot explain the
+// difference. A function that ends in a jump is not on the stack, but its caller's statement still names it.
 func tailCalls(full, short []place) int {
 	same := func(a, b place) bool {
 		return a.function == b.function && a.code != "" && isSame(pair{recorded: a, seen: sighting{place: b}})
@@ -78,7 +74,7 @@ func tailCalls(full, short []place) int {
 		if gone < 0 {
 			gone = len(full)
 		}
-		if gone > 0 && !csource.Calls(short[0].code, funcname.Plain(full[gone-1].function)) {
+		if gone > 0 && !short[0].calls(full[gone-1].function) {
 			return 0
 		}
 		full, short, skipped = full[min(gone+1, len(full)):], short[1:], skipped+gone

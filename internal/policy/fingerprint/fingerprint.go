@@ -14,7 +14,7 @@ import (
 // Depth is the number of functions in a fingerprint.
 const Depth = 3
 
-// A Call is one of a fingerprint's functions, and the frame in which it stands.
+// A Call is one of a fingerprint's functions, with its frame.
 type Call struct {
 	Name  string
 	Frame model.Frame

@@ -15,7 +15,7 @@ const (
 	// usualFrames and maxFrames are Valgrind's default and largest --num-callers.
 	usualFrames = 12
 	maxFrames   = 499
-	// ownFrames is how far an entry reaches from the user's first frame, however deep that lies.
+	// ownFrames is how many frames an entry includes from the user's innermost on, even if that one is beyond usualFrames.
 	ownFrames = 3
 	// maxName keeps a line short enough for a person, and for every version of Valgrind.
 	maxName = 400
@@ -76,8 +76,8 @@ func frameLine(frame model.Frame) string {
 	return "fun:" + literal(symbol)
 }
 
-// literal returns a pattern of plain text that matches text. The grammar has no way to quote, so a wildcard
-// stands for whatever cannot be written.
+// literal returns a printable pattern that matches text. The grammar has no quoting, so a wildcard replaces each
+// character that cannot be written.
 func literal(text string) string {
 	runes := []rune(strings.ReplaceAll(lines.Printable(text), "*", "?"))
 	if len(runes) > maxName {

@@ -8,9 +8,9 @@ import (
 	"memtrack/internal/model"
 )
 
-// otherSanitizerTypes start the entries of the address, thread and undefined-behaviour sanitizers.
-const otherSanitizerTypes = ` interceptor_name interceptor_via_fun interceptor_via_lib odr_violation alloc_dealloc_mismatch
-	race race_top thread mutex signal deadlock called_from_lib
+// otherSanitizerTypes start the entries of the address, thread and undefined-behaviour sanitizers, which are ignored.
+const otherSanitizerTypes = `interceptor_name interceptor_via_fun interceptor_via_lib odr_violation
+	alloc_dealloc_mismatch race race_top thread mutex signal deadlock called_from_lib
 	undefined null pointer-overflow alignment object-size signed-integer-overflow unsigned-integer-overflow
 	integer-divide-by-zero float-divide-by-zero invalid-builtin-use implicit-unsigned-integer-truncation
 	implicit-signed-integer-truncation implicit-integer-sign-change shift-base shift-exponent bounds unreachable return
@@ -22,7 +22,8 @@ func (s *Set) addSanitizerLine(file string, line lines.Line) error {
 	case typed && kind == "leak":
 		s.add(line.Text, file, line, template(pattern))
 	case !typed || !slices.Contains(strings.Fields(otherSanitizerTypes), kind):
-		return line.Errorf(file, "%.60q starts no suppression; write leak:PATTERN, or a { that opens one of Valgrind's", line.Text)
+		return line.Errorf(file, "%.60q starts no suppression; write leak:PATTERN, or a { that opens one of Valgrind's",
+			line.Text)
 	}
 	return nil
 }
@@ -31,7 +32,8 @@ func (s *Set) addSanitizerLine(file string, line lines.Line) error {
 type template string
 
 func (t template) matches(_ model.Kind, s *stack) bool {
-	// The allocator's module and source are memtrack's: where it is installed must not suppress every leak.
+	// The first frame matches by its function only. Its module and file are memtrack's, and a pattern that happens to
+	// match the directory where memtrack is installed must not suppress every leak.
 	if allocator := s.frames[0].Function; t.occursIn(allocator) || t == template("__interceptor_"+allocator) {
 		return true
 	}
@@ -40,7 +42,7 @@ func (t template) matches(_ model.Kind, s *stack) bool {
 	})
 }
 
-// occursIn binds each literal piece to its leftmost occurrence and never tries another, as LeakSanitizer does.
+// occursIn matches as LeakSanitizer does: each piece between stars takes its leftmost occurrence, with no backtracking.
 func (t template) occursIn(text string) bool {
 	if text == "" {
 		return false

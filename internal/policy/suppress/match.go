@@ -9,19 +9,23 @@ import (
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/glob"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/libc"
 )
 
 // unknown is Valgrind's name for what it cannot name.
 const unknown = "???"
 
-// A stack is a leak's frames, and what is worked out about them once for all of Valgrind's entries.
+// mainStarters are the names that Valgrind gives to the callers of main.
+var mainStarters = append([]string{"(below main)"}, libc.MainStarters...)
+
+// A stack is a leak's frames, with a cache that all entries in Valgrind's grammar share.
 type stack struct {
 	frames []model.Frame
 	// views are the stacks that Valgrind might have shown for the same allocation.
 	views [][]view
 }
 
-// A view is one frame under each name that Valgrind might give it.
+// A view is one frame, with every name that Valgrind might give it.
 type view struct {
 	*model.Frame
 	names []string
@@ -30,14 +34,16 @@ type view struct {
 	inLibc    bool
 }
 
-// allocatorFrames lists, innermost first, the frames that Valgrind's versions show for an allocation function.
-// They show realloc(NULL, n) as malloc, and a leak's stack does not tell whether the pointer was null.
+// allocatorFrames returns each list of frames, innermost first, that some version of Valgrind shows for an allocation
+// function. Valgrind shows realloc(NULL, n) as malloc, and a leak's stack does not say whether the pointer was null.
 func allocatorFrames(name string) [][]string {
 	switch {
 	case name == "realloc":
 		return [][]string{{name}, {"malloc"}, {"malloc", name}}
 	case name == "reallocarray":
-		return [][]string{{name}, {"realloc"}, {"malloc"}, {"realloc", name}, {"malloc", name}, {"malloc", "realloc", name}}
+		return [][]string{
+			{name}, {"realloc"}, {"malloc"}, {"realloc", name}, {"malloc", name}, {"malloc", "realloc", name},
+		}
 	case name == "posix_memalign", name == "aligned_alloc", name == "valloc", name == "pvalloc":
 		return [][]string{{name}, {"memalign"}, {"memalign", name}}
 	case strings.HasPrefix(name, "_Zn"): // Valgrind sees through an operator new that it does not replace.
@@ -67,7 +73,7 @@ func (s *stack) valgrindViews() [][]view {
 
 func viewOf(frame *model.Frame) view {
 	symbol := cmp.Or(frame.LinkageName, frame.Function, unknown)
-	v := view{Frame: frame, names: []string{symbol, funcname.WithoutClone(symbol)}, inLibc: isLibc(frame.Module)}
+	v := view{Frame: frame, names: []string{symbol, funcname.WithoutClone(symbol)}, inLibc: libc.IsLibrary(frame.Module)}
 	if frame.Inlined {
 		v.names = append(v.names, funcname.Plain(frame.Function), "UnknownInlinedFun")
 	}
@@ -75,35 +81,21 @@ func viewOf(frame *model.Frame) view {
 	return v
 }
 
-func isLibc(module string) bool {
-	name := filepath.Base(module)
-	return strings.HasPrefix(name, "libc.so") || strings.HasPrefix(name, "libc-") || strings.HasPrefix(name, "libpthread")
-}
-
-// publicName undoes glibc's aliases, of which each tool picks another: __GI___strdup and __strdup are strdup.
-func publicName(name string) string {
-	for _, prefix := range []string{"__GI_", "_IO_new_", "_IO_", "__libc_", "__"} {
-		name = strings.TrimPrefix(name, prefix)
-	}
-	name, _, _ = strings.Cut(name, "_2_") // The version in __pthread_create_2_1.
-	return name
-}
-
 func (r *valgrindRule) matches(kind model.Kind, s *stack) bool {
 	return slices.Contains(r.kinds, kind) && slices.ContainsFunc(s.valgrindViews(), r.matchesFrames)
 }
 
-// matchesFrames follows every way to match at once, so it costs steps times frames at most.
+// matchesFrames tracks all partial matches at once instead of backtracking, so its time is at most steps × frames.
 func (r *valgrindRule) matchesFrames(frames []view) bool {
 	if first := r.steps[0]; first.field != anyFrames && !first.accepts(frames[0]) {
 		return false
 	}
-	// reached[i] says that the steps so far can take exactly the first i frames.
+	// reached[i] is true if the steps so far can match exactly the first i frames.
 	reached := make([]bool, len(frames)+1)
 	reached[0] = true
 	outside := r.outsideFrom(frames[len(frames)-1])
 	for at, s := range r.steps {
-		// An entry may lack any inlined frame: the tool that made it may have had no debug information.
+		// An entry may omit any inlined frame, because the tool that wrote it may have had no debug information.
 		for i, frame := range frames {
 			reached[i+1] = reached[i+1] || reached[i] && (frame.Inlined || s.field == anyFrames)
 		}
@@ -116,28 +108,29 @@ func (r *valgrindRule) matchesFrames(frames []view) bool {
 		for i := len(frames) - 1; i >= 0; i-- {
 			reached[i+1] = reached[i] && s.accepts(frames[i])
 		}
-		if reached[0] = false; !slices.Contains(reached, true) {
+		reached[0] = false
+		if !slices.Contains(reached, true) {
 			return false
 		}
 	}
 	return true
 }
 
-// outsideFrom returns the index from which the steps only name what called a stack's outermost frame:
-// our stacks end at main or at a thread's start function, and Valgrind's go on into libc.
+// outsideFrom returns the index of the first of the trailing steps that name only start-up code. Those steps need no
+// frame: memtrack's stacks end at main or at a thread's start function, while Valgrind's go on into libc.
 func (r *valgrindRule) outsideFrom(outermost view) int {
-	starters := []string{"start_thread", "clone", "clone3", "__clone", "__clone3"}
+	starters := libc.ThreadStarters
 	switch {
 	case outermost.Function == "main":
-		starters = []string{"(below main)", "__libc_start_call_main", "__libc_start_main", "__libc_start_main_impl", "_start"}
+		starters = mainStarters
 	case outermost.Function == "_start", outermost.inLibc, strings.HasPrefix(filepath.Base(outermost.Module), "ld-"):
 		starters = nil
 	}
 	from := len(r.steps)
 	for ; from > 0 && starters != nil; from-- {
 		s := r.steps[from-1]
-		// After "...", a line for libc would stand for the start of every stack.
-		unnamed := s.field == object && isLibc(s.pattern) && from > 1 && r.steps[from-2].field != anyFrames
+		// An obj: line for libc is start-up code, unless it follows "...": dropping both would match every stack.
+		unnamed := s.field == object && libc.IsLibrary(s.pattern) && from > 1 && r.steps[from-2].field != anyFrames
 		if s.field != anyFrames && !unnamed && !slices.Contains(starters, strings.TrimSuffix(s.bare, "*")) {
 			break
 		}
@@ -157,17 +150,19 @@ func (s step) accepts(v view) bool {
 	}
 	bare := s.bare
 	if v.Inlined { // A template's plain name comes with its arguments, which compilers spell differently.
-		if bare, _, _ = strings.Cut(bare, "<"); bare == "operator" {
+		bare, _, _ = strings.Cut(bare, "<")
+		if bare == "operator" {
 			bare = s.bare
 		}
 	}
 	return slices.ContainsFunc(v.names, func(name string) bool {
 		return glob.MatchPlain(s.pattern, name) || bare != s.pattern && glob.MatchPlain(bare, name) ||
-			v.inLibc && publicName(bare) == publicName(name)
+			v.inLibc && libc.PublicName(bare) == libc.PublicName(name)
 	})
 }
 
-// acceptsPath does not let memtrack's own place on the disk match a pattern that was meant for the user's code.
+// acceptsPath matches memtrack's own frame by its base name only, so that the directory where memtrack is installed
+// cannot match a pattern that was meant for the user's code.
 func (s step) acceptsPath(v view, path string) bool {
 	if v.allocator {
 		path = filepath.Base(path)

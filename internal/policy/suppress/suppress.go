@@ -2,6 +2,7 @@
 package suppress
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -40,21 +41,19 @@ func Load(paths []string) (*Set, error) {
 	return all, nil
 }
 
-// ParseLSan reads what a program's __lsan_default_suppressions returned. The set holds the well-formed
-// entries even when the error names a malformed one, because that program is already running.
+// ParseLSan parses the text that a program's __lsan_default_suppressions returned. That program is already running, so
+// the set holds the well-formed entries even when the error names a malformed one.
 func ParseLSan(text string) (*Set, error) {
 	set := &Set{}
 	var first error
 	for _, line := range lines.Split([]byte(text)) {
-		if err := set.addSanitizerLine("__lsan_default_suppressions", line); first == nil {
-			first = err
-		}
+		first = cmp.Or(first, set.addSanitizerLine("__lsan_default_suppressions", line))
 	}
 	return set, first
 }
 
-// Parse reads the contents of a file. Each entry shows its own grammar, so one file may hold both.
-// An error starts with file:line.
+// Parse parses the contents of a file. It recognises the grammar entry by entry, so one file may hold both. An error
+// starts with file:line.
 func Parse(file string, data []byte) (*Set, error) {
 	set := &Set{}
 	for rest := lines.Split(data); len(rest) > 0; {
@@ -62,7 +61,8 @@ func Parse(file string, data []byte) (*Set, error) {
 		if strings.HasPrefix(rest[0].Text, "{") {
 			rest, err = set.addValgrindEntry(file, rest)
 		} else {
-			rest, err = rest[1:], set.addSanitizerLine(file, rest[0])
+			err = set.addSanitizerLine(file, rest[0])
+			rest = rest[1:]
 		}
 		if err != nil {
 			return nil, err

@@ -32,9 +32,9 @@ const (
 type step struct {
 	field   field
 	pattern string
-	// bare is a function's pattern without the symbol version and the clone suffix, which our names lack.
+	// bare is a function's pattern without symbol version and clone suffix, since memtrack's function names have neither.
 	bare string
-	// line is a source's line, or 0 for any.
+	// line is the line number of a src: step, or 0 for any.
 	line int
 }
 
@@ -50,7 +50,8 @@ func (s *Set) addValgrindEntry(file string, input []lines.Line) ([]lines.Line, e
 	}
 	body, rest := input[1:end], input[end+1:]
 	if len(body) < 2 {
-		return nil, opening.Errorf(file, "this entry is too short; it needs a name, Memcheck:Leak and a frame, each on a line")
+		return nil, opening.Errorf(file, "this entry is too short; "+
+			"it needs a name, Memcheck:Leak and a frame, each on a line")
 	}
 	name, heading := body[0], body[1]
 	tools, kind, ok := strings.Cut(heading.Text, ":")
@@ -58,7 +59,8 @@ func (s *Set) addValgrindEntry(file string, input []lines.Line) ([]lines.Line, e
 	case strings.HasPrefix(name.Text, "Memcheck:") && !strings.HasPrefix(heading.Text, "Memcheck:"):
 		return nil, name.Errorf(file, "this entry has no name; put one on the line after the {")
 	case !ok || slices.Contains([]field{function, object, source}, field(tools)) || tools+":" == kindsPrefix:
-		return nil, heading.Errorf(file, "%.60q is not Tool:Kind; the line after the name must be like Memcheck:Leak", heading.Text)
+		return nil, heading.Errorf(file, "%.60q is not Tool:Kind; the line after the name must be like Memcheck:Leak",
+			heading.Text)
 	case !slices.Contains(strings.Split(tools, ","), "Memcheck") || strings.TrimSpace(kind) != "Leak":
 		return rest, nil
 	}
@@ -86,8 +88,9 @@ func parseLeakRule(file string, opening lines.Line, body []lines.Line) (*valgrin
 	if !slices.ContainsFunc(rule.steps, func(s step) bool { return s.field != anyFrames }) {
 		return nil, opening.Errorf(file, "this entry names no frame; add a fun:, obj: or src: line")
 	}
-	// Whatever calls main calls it in every stack.
-	if at := slices.IndexFunc(rule.steps, func(s step) bool { return s.field == function && s.pattern == "main" }); at >= 0 {
+	// The callers of main are the same in every stack, so steps that name them say nothing.
+	isMain := func(s step) bool { return s.field == function && s.pattern == "main" }
+	if at := slices.IndexFunc(rule.steps, isMain); at >= 0 {
 		rule.steps = rule.steps[:at+1]
 	}
 	return rule, nil
@@ -100,10 +103,11 @@ func parseKinds(file string, line lines.Line, list string) ([]model.Kind, error)
 		case kind == "all":
 			kinds = model.Kinds()
 		case slices.Contains(model.Kinds(), kind):
-			// A block that was never judged may be of this kind.
+			// A block that no scan classified may be of this kind.
 			kinds = append(kinds, kind, model.Unfreed)
 		case kind != "none":
-			return nil, line.Errorf(file, "%.60q is not a kind of leak; use definite, indirect, possible, reachable, all or none", kind)
+			return nil, line.Errorf(file, "%.60q is not a kind of leak; "+
+				"use definite, indirect, possible, reachable, all or none", kind)
 		}
 	}
 	return kinds, nil
@@ -120,7 +124,8 @@ func (r *valgrindRule) addStep(file string, line lines.Line) error {
 	case s.field == source && hasPattern:
 		if name, number, ok := strings.Cut(pattern, ":"); ok {
 			var err error
-			if s.line, err = strconv.Atoi(number); err != nil || s.line < 1 {
+			s.line, err = strconv.Atoi(number)
+			if err != nil || s.line < 1 {
 				return line.Errorf(file, "%.60q is not a line number; write src:FILE or src:FILE:LINE", number)
 			}
 			s.pattern = name

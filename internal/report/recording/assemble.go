@@ -6,12 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/policy/fingerprint"
 )
 
-// assemble joins the run to the images' profiles, and adds the images that it does not list: all of them if the file
-// was cut, and the older ones of a listener.
+// assemble gives each of the run's processes its profile. It also adds the images that the run does not list, which are
+// all of them if the file was cut short, and the older ones if a listener wrote it.
 func (r *reader) assemble() (*model.Run, error) {
 	run := r.run
 	if run == nil {
@@ -45,19 +46,14 @@ func (r *reader) assemble() (*model.Run, error) {
 		slices.SortStableFunc(run.Leaks, func(a, b model.Leak) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	}
 	run.Version = model.Version
-	if run.Processes == nil {
-		run.Processes = []model.Process{}
-	}
-	if run.Leaks == nil {
-		run.Leaks = []model.Leak{}
-	}
+	run.Processes, run.Leaks = lists.NotNil(run.Processes), lists.NotNil(run.Leaks)
 	return run, cmp.Or(d.err, model.Validate(run))
 }
 
 func isOwn(frame model.Frame) bool { return frame.Own }
 
-// markLoneProgram gives a system program its own frames if it is the user's for being run alone, which is only known
-// at the end.
+// markLoneProgram marks the executable's frames as the user's in a system program that the user ran by itself. The
+// profile was recorded without those marks, because only the end of the run shows that no other program ran.
 func markLoneProgram(process *model.Process) {
 	if frames := process.Profile.Frames; process.Own && !slices.ContainsFunc(frames, isOwn) {
 		for i := range frames {
@@ -69,7 +65,8 @@ func markLoneProgram(process *model.Process) {
 func addUnlisted(d *decoder, run *model.Run, im *image, id int) {
 	var process model.Process
 	d.unmarshal(im.process, &process)
-	process.ID, process.Parent, process.Image, process.End = id, nil, im.number, cmp.Or(process.End, model.Running)
+	process.ID, process.Parent, process.Image = id, nil, im.number
+	process.End = cmp.Or(process.End, model.Running)
 	own := map[model.Frame]bool{}
 	if im.profile != nil {
 		process.Profile = &im.profile.Profile
@@ -94,7 +91,8 @@ func addUnlisted(d *decoder, run *model.Run, im *image, id int) {
 	run.Processes = append(run.Processes, process)
 }
 
-// markUnjudged says whose a leak is by the profile's frames. It does not gate: the baseline might have known it.
+// markUnjudged marks and fingerprints a leak that the policy never saw, using the marks in the profile. The leak does
+// not gate, because the baseline might have accepted it.
 func markUnjudged(leak *model.Leak, own map[model.Frame]bool) {
 	for i, frame := range leak.Stack {
 		leak.Stack[i].Own = frame.Own || own[frame]

@@ -15,7 +15,7 @@ import (
 // errCut says that the file ends before its last chunk does.
 var errCut = errors.New("the recording is cut short")
 
-// A chunkReader takes a file apart, and checks its checksums.
+// A chunkReader splits a file into chunks, and verifies their checksums.
 type chunkReader struct {
 	in *bufio.Reader
 	// start is where the latest chunk begins, and end where the last whole one ends.
@@ -26,7 +26,7 @@ type chunkReader struct {
 	inflater         io.ReadCloser
 }
 
-// Recognise reports whether a file that starts with these bytes is meant to be a recording, however cut or mangled.
+// Recognise reports whether a file that starts with these bytes is a recording, even a truncated or damaged one.
 func Recognise(start []byte) bool {
 	const letters = len("\x89MTRK")
 	count := min(len(start), letters)
@@ -48,7 +48,8 @@ func openChunks(r io.Reader) (*chunkReader, error) {
 		return nil, errCut
 	}
 	if version := binary.LittleEndian.Uint32(preface[len(Magic):]); version > Version {
-		return nil, fmt.Errorf("the recording has version %d, and this memtrack reads up to %d; upgrade memtrack", version, Version)
+		return nil, fmt.Errorf("the recording has version %d, and this memtrack reads up to %d; upgrade memtrack",
+			version, Version)
 	} else if version == 0 {
 		return nil, c.damaged(errors.New("it has no version"))
 	}
@@ -58,12 +59,13 @@ func openChunks(r io.Reader) (*chunkReader, error) {
 
 func (c *chunkReader) damaged(cause error) error {
 	if errors.Is(cause, errTooLarge) {
-		return fmt.Errorf("the recording is damaged or too large to open (at byte %d): %w; record a shorter run, or use --sample", c.start, cause)
+		return fmt.Errorf("the recording is damaged or too large to open (at byte %d): %w; "+
+			"record a shorter run, or use --sample", c.start, cause)
 	}
 	return fmt.Errorf("the recording is damaged (at byte %d): %w; copy or record it again", c.start, cause)
 }
 
-// next reads a chunk, and keeps what it stores if its kind is wanted.
+// next reads a chunk. It keeps the stored bytes for contents only if wanted accepts the chunk's kind.
 func (c *chunkReader) next(wanted func(kind) bool) error {
 	c.start = c.end
 	var header [headerSize]byte
@@ -74,12 +76,14 @@ func (c *chunkReader) next(wanted func(kind) bool) error {
 		return c.damaged(errors.New("a chunk's header fails its checksum"))
 	}
 	stored := int64(binary.LittleEndian.Uint32(header[1:]))
-	if c.kind, c.size = kind(header[0]), int64(inflatedSize(header[:])); max(stored, c.size) > maxChunk {
+	c.kind, c.size = kind(header[0]), int64(inflatedSize(header[:]))
+	if max(stored, c.size) > maxChunk {
 		return c.damaged(errTooLarge)
 	}
 	sum := crc32.NewIEEE()
 	var to io.Writer = sum
-	if c.stored.Reset(); wanted(c.kind) {
+	c.stored.Reset()
+	if wanted(c.kind) {
 		to = io.MultiWriter(sum, &c.stored)
 	}
 	for left := stored; left > 0; {
@@ -105,7 +109,7 @@ func orCut(err error) error {
 	return err
 }
 
-// contents inflates the latest chunk, if that takes at most limit bytes. They last until the next call.
+// contents inflates the latest chunk, or fails if the result would exceed limit. It is valid until the next call.
 func (c *chunkReader) contents(limit int64) ([]byte, error) {
 	if c.size > limit {
 		return nil, errTooLarge

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -13,12 +14,13 @@ var (
 	errShort    = errors.New("a chunk holds less than it says")
 )
 
-// A budget is the memory that reading may take. It grows with the file, so that a small one cannot ask for much.
+// A budget limits the memory that reading may take. It grows with the file's size, so that a small damaged file cannot
+// cause a huge allocation.
 type budget struct{ spent, allowed int64 }
 
 func (b *budget) allowFor(fileSize int64) {
-	const least, perByte, most = 256 << 20, 1024, 8 << 30
-	b.allowed = min(least+perByte*fileSize, most)
+	const minBytes, perByte, maxBytes = 256 << 20, 1024, 8 << 30
+	b.allowed = min(minBytes+perByte*fileSize, maxBytes)
 }
 
 func (b *budget) left() int64 { return b.allowed - b.spent }
@@ -32,15 +34,14 @@ type decoder struct {
 }
 
 func (d *decoder) fail(err error) {
-	if d.err == nil {
-		d.err = err
-	}
+	d.err = cmp.Or(d.err, err)
 	d.data = nil
 }
 
-// spend accounts for count things of a size, and reports whether reading may go on.
+// spend charges the budget for count items of a size, and reports whether reading may go on.
 func (d *decoder) spend(count int, size uintptr) bool {
-	if d.budget.spent += int64(count) * int64(size); d.budget.left() < 0 {
+	d.budget.spent += int64(count) * int64(size)
+	if d.budget.left() < 0 {
 		d.fail(errTooLarge)
 	}
 	return d.err == nil
@@ -63,7 +64,7 @@ func (d *decoder) signed() int64 {
 
 func (d *decoder) changed(from uint64) uint64 { return from + uint64(d.signed()) }
 
-// below reads an index in a list of limit things.
+// below reads an index that must be less than limit. The error calls the indexed item what.
 func (d *decoder) below(limit int, what string) int {
 	return d.within(int64(d.number()), 0, limit, what)
 }
@@ -115,7 +116,8 @@ func (d *decoder) name() string {
 	return d.names[len(d.names)-1]
 }
 
-// unmarshal first charges for each element of each array, as two bytes of JSON can ask for a large struct.
+// unmarshal decodes JSON. It first charges for each element of each array, because two bytes of JSON can make the
+// decoder allocate a large struct.
 func (d *decoder) unmarshal(data []byte, value any) {
 	const perElement = 256
 	if !d.spend(countElements(data), perElement) {

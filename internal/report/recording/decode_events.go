@@ -9,10 +9,10 @@ import (
 	"memtrack/internal/model"
 )
 
-// Events reads the file again from its start, and passes on each process's events in order, a batch at a time. A batch
-// lasts until visit returns. In a cut recording, an event's site may be one that the profile does not have yet.
+// Events reads the file again from its start, and calls visit with batches of each process's events, in order. A batch
+// is valid until visit returns. If the recording is cut short, an event may have a site that the profile lacks.
 func (r *Recording) Events(in io.Reader, visit func(*model.Process, []model.Event) error) error {
-	const largest = 64 * batchSize
+	const maxContents = 64 * batchSize
 	processes := map[uint64]*model.Process{}
 	for i := range r.Run.Processes {
 		processes[r.Run.Processes[i].Image] = &r.Run.Processes[i]
@@ -29,7 +29,7 @@ func (r *Recording) Events(in io.Reader, visit func(*model.Process, []model.Even
 		if chunks.kind != eventsChunk {
 			continue
 		}
-		contents, err := chunks.contents(largest)
+		contents, err := chunks.contents(maxContents)
 		if err != nil {
 			return chunks.damaged(err)
 		}
@@ -123,7 +123,8 @@ func (d *eventDecoder) size(site uint32, op byte) uint64 {
 func (d *eventDecoder) allocation(event *model.Event, op byte) {
 	event.Site = d.columns[siteColumn].small()
 	event.Size = d.size(event.Site, op)
-	if event.Ordinal = *d.ordinal() + 1; op&opOrdinal != 0 {
+	event.Ordinal = *d.ordinal() + 1
+	if op&opOrdinal != 0 {
 		event.Ordinal = d.columns[ordinalColumn].changed(event.Ordinal)
 	}
 	class := d.classOf(event.Size)

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxWeight is far beyond the hooks' 512 frames, with every function that can be inlined into them.
+	// maxWeight is far more than any real stack weighs: the hooks record 512 frames, plus what is inlined into them.
 	maxWeight = 1 << 16
 	maxSizes  = 65
 )
@@ -17,8 +17,8 @@ const (
 // A growingProfile is a profile as far as it has been read.
 type growingProfile struct {
 	model.Profile
-	// weights has the depth of each call's stack, in which a frame with long names counts as several. Reports spell
-	// stacks out, so this is what a stack will cost.
+	// weights has the depth of each call's stack, in which a frame with long names counts as several. Reports print every
+	// stack in full, so the weight measures the memory that a stack will take there.
 	weights []int32
 }
 
@@ -61,7 +61,8 @@ func (d *decoder) calls(p *growingProfile) {
 	}
 	for i := first; i < len(p.Calls) && d.err == nil; i++ {
 		call := &p.Calls[i]
-		if call.Frame = int32(d.below(len(p.Frames), "a frame")); d.err != nil {
+		call.Frame = int32(d.below(len(p.Frames), "a frame"))
+		if d.err != nil {
 			return
 		}
 		text := 0
@@ -69,13 +70,15 @@ func (d *decoder) calls(p *growingProfile) {
 			text += len(*name)
 		}
 		weight := p.weight(call.Caller) + 1 + text/textPerWeight
-		if p.weights[i] = int32(weight); weight > maxWeight {
+		p.weights[i] = int32(weight)
+		if weight > maxWeight {
 			d.fail(errors.New("a stack is deeper than any that can be recorded"))
 		}
 	}
 }
 
-// nextCall reads a call as its distance from the one before, and charges size for each frame of its stack.
+// nextCall reads a call's index, stored as a difference from the previous one. It charges size for each frame of the
+// call's stack.
 func (d *decoder) nextCall(p *growingProfile, previous int32, size uintptr) int32 {
 	call := int32(d.within(int64(previous)+d.signed(), int(model.CutOff), len(p.Calls), "a stack"))
 	if d.err != nil || !d.spend(p.weight(call), size) {
@@ -140,20 +143,20 @@ func (d *decoder) profile(p *growingProfile) {
 	d.timeline(p)
 }
 
-// resize charges only for what a list has never held. What it adds is zero.
+// resize sets a list's length, and zeroes the added entries. It charges only for growth beyond the list's capacity.
 func resize[T any](d *decoder, list *[]T, length int) {
 	clear((*list)[min(length, len(*list)):])
 	*list = extend(d, (*list)[:min(length, cap(*list))], length-cap(*list))
 }
 
-// newTail cuts a list to the entries that stay, and returns room for those that follow them.
+// newTail mirrors tail: it keeps the unchanged entries of a list, and returns the new ones for the caller to fill in.
 func newTail[T any](d *decoder, list *[]T) []T {
 	kept := d.below(len(*list)+1, "an entry")
 	resize(d, list, kept+d.count())
 	return (*list)[kept:]
 }
 
-// chosen reads rising indexes in a list. If the list can grow, each may be the one that follows its end.
+// chosen reads ascending indexes into a list of that length. If grows is set, an index may also extend the list by one.
 func (d *decoder) chosen(length int, grows bool) []int32 {
 	count := d.count()
 	if !grows && count > length {
@@ -168,7 +171,8 @@ func (d *decoder) chosen(length int, grows bool) []int32 {
 		if grows {
 			limit = max(length, next) + 1
 		}
-		if next += d.below(limit-next, "a site"); d.err != nil {
+		next += d.below(limit-next, "a site")
+		if d.err != nil {
 			return nil
 		}
 		indexes = append(indexes, int32(next))
@@ -182,7 +186,8 @@ func (d *decoder) identities(p *growingProfile) {
 	if len(chosen) == 0 {
 		return
 	}
-	if p.Sites = extend(d, p.Sites, int(chosen[len(chosen)-1])+1-len(p.Sites)); d.err != nil {
+	p.Sites = extend(d, p.Sites, int(chosen[len(chosen)-1])+1-len(p.Sites))
+	if d.err != nil {
 		return
 	}
 	call := int32(0)
@@ -213,7 +218,7 @@ func (d *decoder) timeline(p *growingProfile) {
 	}
 }
 
-// check finds what no single chunk shows.
+// check looks for the damage that shows only once every chunk has been read.
 func (p *growingProfile) check() error {
 	for i := range p.Sites {
 		if site := &p.Sites[i]; site.Call < 0 || int(site.Actor) >= len(p.Actors) {

@@ -8,10 +8,11 @@ import (
 	"memtrack/internal/model"
 )
 
-// An encoder builds the contents of a chunk. Lists go a field at a time, as like values compress better side by side.
+// An encoder builds the contents of a chunk. It writes a list one field at a time, because similar values compress
+// better side by side.
 type encoder struct {
 	data []byte
-	// names numbers, from 1, the strings that have been spelled out.
+	// names numbers, from 1, the strings written so far. A repeated string is written as its number.
 	names map[string]uint64
 	err   error
 }
@@ -22,7 +23,7 @@ func (e *encoder) count(n int) { e.number(uint64(n)) }
 
 func (e *encoder) signed(n int64) { e.data = binary.AppendVarint(e.data, n) }
 
-// change wraps around, so it takes any two values.
+// change writes a difference. It wraps around, so any two values will do.
 func (e *encoder) change(from, to uint64) { e.signed(int64(to - from)) }
 
 func (e *encoder) bytes(data []byte) {
@@ -39,7 +40,7 @@ func (e *encoder) name(text string) {
 	}
 }
 
-// marshal keeps the fields of the JSON report, whichever they come to be.
+// marshal uses the JSON of the report, so that a new field of the model needs no change here.
 func (e *encoder) marshal(value any) []byte {
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -85,7 +86,7 @@ func (e *encoder) frames(frames []model.Frame) {
 	}
 }
 
-// calls writes those from first on.
+// calls writes calls[first:].
 func (e *encoder) calls(calls []model.Call, first int) {
 	e.count(len(calls) - first)
 	for i := first; i < len(calls); i++ {

@@ -6,7 +6,7 @@ import (
 	"memtrack/internal/model"
 )
 
-// profile writes what tells now from before.
+// profile writes the difference between two profiles of one process.
 func (e *encoder) profile(before, now *model.Profile) {
 	if now.Start.IsZero() {
 		e.signed(0)
@@ -43,7 +43,7 @@ func (e *encoder) profile(before, now *model.Profile) {
 	}
 }
 
-// at takes a list to go on with zero values.
+// at returns list[i], or the zero value beyond the end.
 func at[T any](list []T, i int) (value T) {
 	if i < len(list) {
 		return list[i]
@@ -51,7 +51,7 @@ func at[T any](list []T, i int) (value T) {
 	return value
 }
 
-// tail writes how many entries of a list stay and how many follow them, and returns the latter.
+// tail writes how many leading entries of a list are unchanged and how many follow them, and returns the latter.
 func tail[T comparable](e *encoder, before, now []T) []T {
 	kept := 0
 	for kept < min(len(before), len(now)) && before[kept] == now[kept] {
@@ -62,7 +62,7 @@ func tail[T comparable](e *encoder, before, now []T) []T {
 	return now[kept:]
 }
 
-// choose writes and returns the indexes, below count, that are wanted.
+// choose writes and returns the indexes below count that wanted accepts.
 func (e *encoder) choose(count int, wanted func(int) bool) (chosen []int) {
 	for i := range count {
 		if wanted(i) {
@@ -78,6 +78,7 @@ func (e *encoder) choose(count int, wanted func(int) bool) (chosen []int) {
 	return chosen
 }
 
+// identities writes the stack, actor, space and fingerprint of each site in which one of those is new.
 func (e *encoder) identities(before, now []model.Site) {
 	chosen := e.choose(len(now), func(i int) bool {
 		return i >= len(before) || before[i].Call != now[i].Call || before[i].Actor != now[i].Actor ||
@@ -108,7 +109,7 @@ func figuresOf(s *model.Site) [figureCount]*uint64 {
 	}
 }
 
-// figures goes a site at a time, since the figures of one site tend to repeat each other.
+// figures writes the amounts one site at a time, because those of one site are often equal.
 func (e *encoder) figures(before, now []model.Site) {
 	for _, i := range e.choose(len(now), func(i int) bool { return at(before, i) != now[i] }) {
 		old := at(before, i)
@@ -119,8 +120,8 @@ func (e *encoder) figures(before, now []model.Site) {
 	}
 }
 
-// keep returns a copy that the owner of p cannot change.
-func keep(p *model.Profile) *model.Profile {
+// cloneProfile returns a copy that later changes to p do not affect. Frames and Calls only grow, so they are shared.
+func cloneProfile(p *model.Profile) *model.Profile {
 	if p == nil {
 		return nil
 	}

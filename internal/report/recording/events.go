@@ -6,11 +6,11 @@ import (
 	"memtrack/internal/model"
 )
 
-// batchSize is the most events in a chunk.
+// batchSize is the maximum number of events in a chunk.
 const batchSize = 1 << 17
 
-// An EventWriter records the allocations and frees of one image, for one goroutine. It fills one batch while another
-// goroutine packs the one before, and waits if that falls behind.
+// An EventWriter records the allocations and frees of one image. Only one goroutine may use it. It fills one batch
+// while a second goroutine compresses the previous one, and it waits if that goroutine falls behind.
 type EventWriter struct {
 	writer           *Writer
 	image            uint64
@@ -23,7 +23,8 @@ func (w *Writer) Events(image uint64) *EventWriter { return &EventWriter{writer:
 
 // Add records an event.
 func (e *EventWriter) Add(event model.Event) {
-	if e.filling = append(e.filling, event); len(e.filling) == batchSize {
+	e.filling = append(e.filling, event)
+	if len(e.filling) == batchSize {
 		e.handOver()
 	}
 }
@@ -47,7 +48,8 @@ func (e *EventWriter) handOver() {
 type eventEncoder struct {
 	forecast
 	columns [columnCount]encoder
-	// recent finds a block's place in forecast.blocks by a hash of its address. A wrong entry only costs space.
+	// recent maps the hash of an address to the block's index in forecast.blocks. A collision only costs space in the
+	// file.
 	recent [2 * batchSize]int32
 }
 
@@ -73,7 +75,8 @@ func packEvents(image uint64, events []model.Event) []byte {
 		head.count(len(e.columns[i].data))
 		parts = append(parts, e.columns[i].data)
 	}
-	parts[0], e.events = head.data, nil
+	parts[0] = head.data
+	e.events = nil // The pool must not keep the batch alive.
 	return pack(eventsChunk, parts...)
 }
 

@@ -18,7 +18,7 @@ const (
 	columnCount
 )
 
-// The bits of an event's op. All but opFree say that a value is not the one forecast, and is in its column.
+// The bits of an event's op. Each but opFree says that a field differs from the forecast, and is stored in its column.
 const (
 	opFree = 1 << iota
 	opThread
@@ -42,15 +42,16 @@ const (
 	spelledOut
 )
 
-// A forecast is what both the writer and the reader expect of the next event of a chunk, from those before it. It
-// mimics an allocator: a size's latest freed address is used next, and fresh blocks follow each other. A wrong forecast
-// costs only space, but any change to it is a change of the format.
+// A forecast predicts the next event of a chunk from the earlier ones. The writer and the reader run the same forecast,
+// so the file stores only where it was wrong. It mimics an allocator: the latest freed address of a size is reused
+// first, and fresh blocks follow each other. A wrong prediction only costs space, but any change to how it predicts
+// changes the file format.
 type forecast struct {
 	events []model.Event
 	// blocks holds the indexes of the allocations among the events.
 	blocks     []int32
 	freedBlock int
-	// old is the latest free of a block that is not among them.
+	// old is the latest free of a block that was allocated before this chunk.
 	old      model.Event
 	thread   uint32
 	frontier uint64
@@ -78,7 +79,7 @@ func (f *forecast) ordinal() *uint64 { return &f.ordinals[f.thread%uint32(len(f.
 
 func (f *forecast) sizeAt(site uint32) *uint64 { return &f.sizes[site%uint32(len(f.sizes))] }
 
-// footprint is the room that glibc's allocator takes for a block.
+// footprint is the space that glibc's allocator takes for a block. It is part of the format, whatever the allocator.
 func footprint(size uint64) uint64 { return max(32, (size+23)&^15) }
 
 func (f *forecast) classOf(size uint64) *class {

@@ -1,7 +1,9 @@
 // Package recording writes and reads the files of --record, whose format docs/recordings.md defines.
 //
-// The writer is linked into the preloaded library. The reader trusts nothing in a file: what it returns has every index
-// in range, and took memory in proportion to the file's size.
+// The writer is linked into the preloaded library. The reader trusts nothing in a file: it checks every index, and
+// limits the memory that it uses in proportion to the file's size.
+//
+// An image is one program in one process, so a fork or an exec starts a new one. It is numbered by Process.Image.
 package recording
 
 import (
@@ -13,7 +15,7 @@ import (
 	"github.com/klauspost/compress/flate"
 )
 
-// Magic starts every recording. As in PNG, its odd bytes show a transfer that took the file for text.
+// Magic starts every recording. As in PNG, its unusual bytes reveal a transfer that converted the file as text.
 const Magic = "\x89MTRK\r\n\x1a"
 
 // Version is the version of the format. It follows the magic.
@@ -40,16 +42,17 @@ const (
 
 const (
 	prefaceSize = len(Magic) + 4
-	// A chunk's header is its kind, its stored and inflated sizes, the checksum of what is stored, and a checksum of
-	// those. The last tells a damaged size from a file that was cut.
+	// A chunk's header holds its kind, its stored size, its inflated size, the checksum of the stored bytes, and the
+	// checksum of those four fields. The last one lets a reader tell a damaged size from a file that was cut short.
 	headerSize = 1 + 4 + 4 + 4 + 4
 	maxChunk   = 1 << 30
 )
 
-// compressors are kept because each takes about a megabyte.
+// compressors are reused because each takes about a megabyte.
 var compressors sync.Pool
 
-// pack returns a whole chunk, whose contents are the parts in a row.
+// pack compresses the parts, one after another, and returns the whole chunk. A large part starts a new deflate block,
+// so that it gets Huffman codes of its own.
 func pack(k kind, parts ...[]byte) []byte {
 	const level, worthOwnCodes = 6, 1024
 	out := bytes.NewBuffer(make([]byte, headerSize, 1024))
@@ -72,7 +75,7 @@ func pack(k kind, parts ...[]byte) []byte {
 	return seal(k, out.Bytes(), uint32(min(size, maxChunk+1)))
 }
 
-// seal fills in the header, for which chunk starts with room.
+// seal fills in the header, which is the first headerSize bytes of chunk.
 func seal(k kind, chunk []byte, inflated uint32) []byte {
 	chunk[0] = byte(k)
 	binary.LittleEndian.PutUint32(chunk[1:], uint32(len(chunk)-headerSize))

@@ -7,18 +7,18 @@ import (
 	"memtrack/internal/model"
 )
 
-// A Recording is what a file says of its run. The events stay in the file, for [Recording.Events].
+// A Recording is the run that a file holds. The events stay in the file until [Recording.Events] reads them.
 type Recording struct {
 	// Run lists every process that was recorded, with its profile.
 	Run *model.Run
 	// Cut is set if the file lacks its end. The run then has a warning, and is not clean.
 	Cut       bool
 	HasEvents bool
-	// length is that of the whole chunks.
+	// length is the file's size, not counting an incomplete last chunk.
 	length int64
 }
 
-// An image is what the updates so far say of one.
+// An image is the state of one process, as the updates so far describe it.
 type image struct {
 	number  uint64
 	names   []string

@@ -165,7 +165,8 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, index uint8, last bool, contents []byte) {
 		at, changed := int(index)%len(pieces), slices.Clone(chunks)
-		if changed[at] = pack(pieces[at].kind, contents); last {
+		changed[at] = pack(pieces[at].kind, contents)
+		if last {
 			changed = changed[:at+1]
 		}
 		file := append(fileOf(), slices.Concat(changed...)...)

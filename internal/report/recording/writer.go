@@ -6,8 +6,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,27 +19,29 @@ import (
 	"memtrack/internal/model"
 )
 
-// A Writer streams one recording. Many goroutines may use it, but only one at a time for each image.
-// After a failure it writes no more, so that the file is one that was cut; Close reports the failure.
+// A Writer streams one recording. It is safe for concurrent use, as long as only one goroutine at a time writes each
+// image. After a failure it writes nothing more, so the file reads as cut short. Close reports the failure.
 type Writer struct {
 	// mu guards the fields below. A stream's lock is taken before it.
 	mu sync.Mutex
 	// file is nil once the writer is closed.
 	file *safefile.Stream
-	// opening waits for the first chunk, so that a run that never starts leaves an older recording alone.
+	// opening is the start of the file. It is written with the first chunk, so that a run that never starts does not
+	// overwrite an older recording.
 	opening []byte
 	streams map[uint64]*stream
 	err     error
 }
 
-// A stream is what the file has been told of one image, and what it has yet to be told.
+// A stream is the state of one image's updates. Each update holds only what has changed since the one before.
 type stream struct {
 	mu sync.Mutex
 	encoder
-	image   uint64
+	image uint64
+	// process and profile are the last ones written.
 	process []byte
 	profile *model.Profile
-	// due is the age of the image from which the next update is written at once.
+	// due is the image's age from which the next update is written without delay.
 	due time.Duration
 
 	// heldProcess is nil unless an update waits to be written.
@@ -50,7 +54,8 @@ type stream struct {
 // In the file's own name, %p is this process's pid.
 func Create(path string, sampleInterval uint64, events bool) (*Writer, error) {
 	directory, name := filepath.Split(path)
-	file, err := safefile.Open(directory + strings.NewReplacer("%%", "%", "%p", strconv.Itoa(os.Getpid())).Replace(name))
+	name = strings.NewReplacer("%%", "%", "%p", strconv.Itoa(os.Getpid())).Replace(name)
+	file, err := safefile.Open(directory + name)
 	if err != nil {
 		return nil, fmt.Errorf("recording: %w", err)
 	}
@@ -61,12 +66,12 @@ func Create(path string, sampleInterval uint64, events bool) (*Writer, error) {
 	return &Writer{file: file, opening: opening, streams: map[uint64]*stream{}}, nil
 }
 
-// pause is the least time from one written update to the next. It grows with the image's age, so that a week takes ten
-// thousand updates and not six hundred thousand.
-func pause(age time.Duration) time.Duration { return min(age/32, time.Minute) }
+// updateInterval is the minimum time between two written updates. It grows with the image's age, so that a week takes
+// ten thousand updates and not six hundred thousand.
+func updateInterval(age time.Duration) time.Duration { return min(age/32, time.Minute) }
 
-// Update records the state of an image that is running. The update of an old image may be held back for up to a
-// minute, and a later one then takes its place.
+// Update records the state of a running image. It may hold the update back for up to a minute (see updateInterval), and
+// a later update then replaces the held one.
 func (w *Writer) Update(p *model.Process) {
 	s := w.streamOf(p.Image)
 	s.mu.Lock()
@@ -101,7 +106,8 @@ func (w *Writer) streamOf(image uint64) *stream {
 }
 
 func (s *stream) hold(p *model.Process) {
-	s.heldProcess, s.heldProfile = s.marshal(p), cmp.Or(keep(p.Profile), s.heldProfile)
+	s.heldProcess = s.marshal(p)
+	s.heldProfile = cmp.Or(cloneProfile(p.Profile), s.heldProfile)
 }
 
 func (w *Writer) releaseHeld(s *stream) {
@@ -130,7 +136,7 @@ func (w *Writer) release(s *stream, flags uint64, leaks []model.Leak) {
 	s.process = process
 	if profile != nil {
 		s.encoder.profile(s.profile, profile)
-		s.profile, s.due = profile, profile.Elapsed+pause(profile.Elapsed)
+		s.profile, s.due = profile, profile.Elapsed+updateInterval(profile.Elapsed)
 	}
 	if flags&lastUpdate != 0 {
 		s.bytes(s.marshal(s.stacks(leaks)))
@@ -139,14 +145,15 @@ func (w *Writer) release(s *stream, flags uint64, leaks []model.Leak) {
 	s.data = nil
 }
 
-// write appends a chunk, unless making it failed.
+// write appends a chunk. If encoding the chunk gave a failure, it records that instead.
 func (w *Writer) write(chunk []byte, failure error) {
 	if inflatedSize(chunk) > maxChunk {
 		failure = errors.New("the run has more stacks or leaks than the format holds; try --sample, or a narrower --show")
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err = cmp.Or(w.err, failure); w.err != nil || w.file == nil {
+	w.err = cmp.Or(w.err, failure)
+	if w.err != nil || w.file == nil {
 		return
 	}
 	if w.opening != nil {
@@ -173,13 +180,10 @@ func (w *Writer) Close(run *model.Run) error {
 	return nil
 }
 
-// updateUnended writes the latest that is known of the images that are still running.
+// updateUnended writes the latest known state of each image that is still running.
 func (w *Writer) updateUnended(run *model.Run) {
-	var unended []*stream
 	w.mu.Lock()
-	for _, s := range w.streams {
-		unended = append(unended, s)
-	}
+	unended := slices.Collect(maps.Values(w.streams))
 	w.mu.Unlock()
 	listed := map[uint64]*model.Process{}
 	for i := range run.Processes {

@@ -2,7 +2,6 @@ package saved
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os/signal"
 	"slices"
@@ -16,7 +15,7 @@ import (
 	"memtrack/internal/report"
 )
 
-// Compare writes the reports of how the second file's run differs from the first's, and returns the exit status.
+// Compare writes the reports on how the run in one file differs from that in another, and returns the exit status.
 func Compare(oldName, newName string, settings *options.Options) (status int, err error) {
 	if oldName == standardInput && newName == standardInput {
 		return 0, errors.New("standard input can be only one of OLD and NEW; name a file for the other")
@@ -33,7 +32,8 @@ func Compare(oldName, newName string, settings *options.Options) (status int, er
 	if err != nil {
 		return 0, err
 	}
-	if err := errors.Join(before.checkNotReplacedBy(targets, after.run), after.checkNotReplacedBy(targets, after.run)); err != nil {
+	err = errors.Join(before.checkNotReplacedBy(targets, after.run), after.checkNotReplacedBy(targets, after.run))
+	if err != nil {
 		return 0, err
 	}
 	comparison := diff.Compare(before.run, after.run)
@@ -52,7 +52,7 @@ func Compare(oldName, newName string, settings *options.Options) (status int, er
 	return 0, err
 }
 
-// doubts says why the input's peak cannot be judged.
+// doubts returns the reason, if there is one, why the input's peak cannot be trusted.
 func (in *input) doubts() []string {
 	var cause string
 	switch {
@@ -65,5 +65,5 @@ func (in *input) doubts() []string {
 	default:
 		return nil
 	}
-	return []string{fmt.Sprintf("%s %s, so its peak may be too low for --max-growth to go by; make it again", in.name, cause)}
+	return []string{in.name + " " + cause + ", so its peak may be too low for --max-growth to go by; make it again"}
 }

@@ -9,15 +9,16 @@ import (
 	"memtrack/internal/report"
 )
 
-// PrintEvents writes a recording's events to stdout as JSON Lines. It reads the file twice, since an event comes before
-// the names of its stack.
+// PrintEvents writes a recording's events to stdout as JSON Lines. It reads the file twice, because an event is
+// recorded before the function names of its stack.
 func PrintEvents(name string) error {
 	_, err := withFile(name, func(in *input, file *os.File) error {
 		var first io.Reader = file
 		again := file
 		start, err := file.Seek(0, io.SeekCurrent)
 		if err != nil {
-			if again, err = newSpool(); err != nil {
+			again, err = newSpool()
+			if err != nil {
 				return err
 			}
 			defer func() { _ = again.Close() }()
@@ -34,13 +35,14 @@ func PrintEvents(name string) error {
 	return err
 }
 
-// newSpool returns a file without a name, to keep what a pipe gives only once.
+// newSpool returns an unlinked temporary file. It holds a copy of a pipe's contents, which can be read only once.
 func newSpool() (*os.File, error) {
 	spool, err := os.CreateTemp("", "memtrack-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot keep a copy in %q: %w; name a file, or set TMPDIR", os.TempDir(), errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot keep a copy in %q: %w; name a file, or set TMPDIR",
+			os.TempDir(), errors.Unwrap(err))
 	}
-	_ = os.Remove(spool.Name()) // At worst it stays behind.
+	_ = os.Remove(spool.Name()) // If this fails, the file is only left behind.
 	return spool, nil
 }
 
@@ -54,11 +56,12 @@ func (in *input) printEvents(file io.Reader) error {
 	if err := in.recording.Events(file, report.NewEventPrinter(os.Stdout).Print); err != nil {
 		return err
 	}
+	warn := func(text string) { fmt.Fprintln(os.Stderr, "memtrack: warning:", in.name, text) }
 	if in.isCut() {
-		fmt.Fprintf(os.Stderr, "memtrack: warning: %s is cut short, so the last events are missing or lack their stacks\n", in.name)
+		warn("is cut short, so the last events are missing or lack their stacks")
 	}
 	if in.run.Sampled() {
-		fmt.Fprintf(os.Stderr, "memtrack: warning: %s is of a sampled run, so it has the events of the sampled blocks only\n", in.name)
+		warn("is of a sampled run, so it has the events of the sampled blocks only")
 	}
 	return nil
 }

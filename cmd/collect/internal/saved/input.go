@@ -28,46 +28,56 @@ type input struct {
 
 func (in *input) isCut() bool { return in.recording != nil && in.recording.Cut }
 
-// withFile calls use with the named file open, and words its failure.
+// withFile opens the named file, or takes standard input for "-", and calls use. It adds the name to any error.
 func withFile(name string, use func(*input, *os.File) error) (*input, error) {
 	in := &input{name: fmt.Sprintf("%q", name)}
-	file, err := os.Stdin, error(nil)
-	if name == standardInput {
-		in.name = "standard input"
-	} else if file, err = os.Open(name); err == nil {
-		defer func() { _ = file.Close() }()
-	}
-	if err == nil {
-		in.file, err = file.Stat()
-	}
-	if err == nil {
-		err = use(in, file)
-	}
+	err := in.open(name, use)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op != "write" {
-		return nil, fmt.Errorf("cannot read %s: %w; name a file that --record FILE or --report json=FILE wrote", in.name, failure.Err)
+		return nil, fmt.Errorf("cannot read %s: %w; name a file that --record FILE or --report json=FILE wrote",
+			in.name, failure.Err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", in.name, err)
 	}
 	return in, nil
 }
 
+func (in *input) open(name string, use func(*input, *os.File) error) (err error) {
+	file := os.Stdin
+	if name == standardInput {
+		in.name = "standard input"
+	} else {
+		file, err = os.Open(name)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+	}
+	in.file, err = file.Stat()
+	if err != nil {
+		return err
+	}
+	return use(in, file)
+}
+
 func read(name string) (*input, error) {
 	return withFile(name, func(in *input, file *os.File) error { return in.decode(file) })
 }
 
-// decode tells the two formats apart by their contents.
+// decode reads a recording or a JSON report, and tells which it is from the first bytes.
 func (in *input) decode(r io.Reader) (err error) {
 	buffered := bufio.NewReader(r)
 	start, err := buffered.Peek(len(recording.Magic))
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 	case recording.Recognise(start):
-		if in.recording, err = recording.Read(buffered); err == nil {
+		in.recording, err = recording.Read(buffered)
+		if err == nil {
 			in.run = in.recording.Run
 		}
 	default:
 		text := strings.TrimLeft(string(start), "\xef\xbb\xbf \t\r\n")
-		if in.run, err = model.Read(buffered); err != nil && !strings.HasPrefix(text, "{") {
+		in.run, err = model.Read(buffered)
+		if err != nil && !strings.HasPrefix(text, "{") {
 			err = fmt.Errorf("%w, or a recording with --record FILE", err)
 		}
 	}
@@ -83,8 +93,8 @@ func (in *input) checkNotAmong(earlier []*input) error {
 	return nil
 }
 
-// checkNotReplacedBy also keeps a second `collect merge *.json --report json=all.json` from counting all.json.
-// The path of a target may hold the pid of the run that it is written for.
+// checkNotReplacedBy refuses to write a report over the input. That also keeps a second `collect merge *.json --report
+// json=all.json` from counting all.json. A %p in a target's path is the pid of run.
 func (in *input) checkNotReplacedBy(targets []report.Target, run *model.Run) error {
 	if !in.file.Mode().IsRegular() {
 		return nil
@@ -96,7 +106,8 @@ func (in *input) checkNotReplacedBy(targets []report.Target, run *model.Run) err
 		}
 		path := strings.NewReplacer("%%", "%", "%p", fmt.Sprint(pid)).Replace(target.Path)
 		if file, err := os.Stat(path); err == nil && target.Path != "-" && os.SameFile(in.file, file) {
-			return fmt.Errorf("the %s report would replace %s, which is an input; send it to another file", target.Format, in.name)
+			return fmt.Errorf("the %s report would replace %s, which is an input; send it to another file",
+				target.Format, in.name)
 		}
 	}
 	return nil

@@ -13,8 +13,8 @@ import (
 	"memtrack/internal/report"
 )
 
-// Render writes the reports that the settings ask for, of all the files as one run, and returns the exit status of a
-// gate on that run. It writes nothing unless every file can be read.
+// Render merges the files into one run, writes the reports that the settings ask for, and returns the exit status for
+// that run's verdict. It writes nothing unless every file can be read.
 func Render(names []string, settings *options.Options) (status int, err error) {
 	targets := targetsOf(settings)
 	if err := report.CheckAll(targets); err != nil {
@@ -34,12 +34,14 @@ func Render(names []string, settings *options.Options) (status int, err error) {
 	}
 	run := runs[0]
 	if len(runs) > 1 {
-		if run, err = model.Merge(runs); err != nil {
+		run, err = model.Merge(runs)
+		if err != nil {
 			return 0, err
 		}
 	}
 	signal.Ignore(syscall.SIGXFSZ)
-	return gate(run.Verdict, slices.ContainsFunc(inputs, (*input).isCut)), report.WriteAll(targets, run, settings.ReportOptions())
+	status = gate(run.Verdict, slices.ContainsFunc(inputs, (*input).isCut))
+	return status, report.WriteAll(targets, run, settings.ReportOptions())
 }
 
 func targetsOf(settings *options.Options) []report.Target {
@@ -49,7 +51,8 @@ func targetsOf(settings *options.Options) []report.Target {
 	return settings.Reports
 }
 
-// gate lets an incomplete verdict pass, as a run does, but not a recording that has lost its verdict.
+// gate returns the exit status for a verdict. An incomplete run passes, as it does under `collect run`. A recording
+// that is cut short does not, because its real verdict is unknown.
 func gate(verdict model.Verdict, cut bool) int {
 	switch {
 	case verdict == model.Leaks:

@@ -12,13 +12,15 @@ import (
 
 const loopback = "127.0.0.1"
 
-// splitAddress reads PORT, :PORT or HOST:PORT. Only a host that is named can be other than loopback.
+// splitAddress parses PORT, :PORT or HOST:PORT. The host is loopback unless the user names another.
 func splitAddress(address string) (host, port string, err error) {
-	if port = address; strings.Contains(address, ":") {
+	port = address
+	if strings.Contains(address, ":") {
 		host, port, err = net.SplitHostPort(address)
 	}
 	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
-		return "", "", fmt.Errorf("--http: %q is not a port or HOST:PORT; write 6060 for this machine alone, or 0.0.0.0:6060 for all", address)
+		return "", "", fmt.Errorf("--http: %q is not a port or HOST:PORT; "+
+			"write 6060 for this machine alone, or 0.0.0.0:6060 for all", address)
 	}
 	if host == "" || strings.EqualFold(host, "localhost") {
 		host = loopback
@@ -43,13 +45,14 @@ func listen(host, port string) (net.Listener, error) {
 	return listener, nil
 }
 
-// namesThisMachine reports whether a request's Host is one that a stranger's web page cannot have. Such a page can
-// point its own name at loopback, and so read what a browser fetches from there.
+// namesThisMachine guards against DNS rebinding, in which a web page points its own domain at loopback and reads what
+// the browser fetches from there. It accepts only the values of Host that such a page cannot have.
 func namesThisMachine(requested, configured string) bool {
 	if host, _, err := net.SplitHostPort(requested); err == nil {
 		requested = host
 	}
 	requested = strings.TrimSuffix(strings.Trim(requested, "[]"), ".")
 	_, err := netip.ParseAddr(requested)
-	return err == nil || requested == "" || strings.EqualFold(requested, "localhost") || strings.EqualFold(requested, configured)
+	return err == nil || requested == "" ||
+		strings.EqualFold(requested, "localhost") || strings.EqualFold(requested, configured)
 }

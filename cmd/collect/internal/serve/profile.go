@@ -13,7 +13,7 @@ import (
 
 const maxChange = time.Hour
 
-// A query is the parameters of a request for a profile. Others, such as Go's gc, are ignored.
+// A query is the parameters of a request for a profile. Unknown ones, such as Go's gc, are ignored.
 type query struct {
 	program string
 	pid     int
@@ -21,18 +21,21 @@ type query struct {
 }
 
 func parseQuery(values url.Values) (q query, err error) {
-	number := func(name string, most int) int {
+	number := func(name string, limit int) int {
 		n, bad := strconv.Atoi(values.Get(name))
-		if values.Has(name) && (bad != nil || n < 1 || n > most) {
-			err = refuse(http.StatusBadRequest, "%s=%q is not a whole number from 1 to %d", name, values.Get(name), most)
+		if values.Has(name) && (bad != nil || n < 1 || n > limit) {
+			err = refuse(http.StatusBadRequest, "%s=%q is not a whole number from 1 to %d",
+				name, values.Get(name), limit)
 		}
 		return n
 	}
-	const highestPID = 1 << 22
-	q = query{values.Get("program"), number("pid", highestPID), time.Duration(number("seconds", int(maxChange.Seconds()))) * time.Second}
+	const maxPID = 1 << 22
+	q.program, q.pid = values.Get("program"), number("pid", maxPID)
+	q.change = time.Duration(number("seconds", int(maxChange.Seconds()))) * time.Second
 	switch debug := values.Get("debug"); {
 	case debug != "" && debug != "0":
-		err = refuse(http.StatusBadRequest, "there is no text form; leave out debug, and read the profile with `go tool pprof`")
+		err = refuse(http.StatusBadRequest,
+			"there is no text form; leave out debug, and read the profile with `go tool pprof`")
 	case q.program != "" && q.pid != 0:
 		err = refuse(http.StatusBadRequest, "give program or pid, not both")
 	}
@@ -42,7 +45,7 @@ func parseQuery(values url.Values) (q query, err error) {
 // A heap is the samples of one answer.
 type heap struct {
 	at time.Time
-	// exe is that of the program with the most live bytes.
+	// exe is the executable of the program with the most live bytes.
 	exe     string
 	samples map[heapKey][4]int64
 }
@@ -53,7 +56,8 @@ type heapKey struct {
 }
 
 func (h *heap) add(program string, key sampleKey, allocated, live model.Amount) {
-	h.addValues(heapKey{program, key}, [4]int64{int64(allocated.Blocks), int64(allocated.Bytes), int64(live.Blocks), int64(live.Bytes)}, 1)
+	values := [4]int64{int64(allocated.Blocks), int64(allocated.Bytes), int64(live.Blocks), int64(live.Bytes)}
+	h.addValues(heapKey{program, key}, values, 1)
 }
 
 func (h *heap) addValues(key heapKey, values [4]int64, sign int64) {
@@ -61,7 +65,8 @@ func (h *heap) addValues(key heapKey, values [4]int64, sign int64) {
 	for i, value := range values {
 		sum[i] += sign * value
 	}
-	if h.samples[key] = sum; sum == [4]int64{} {
+	h.samples[key] = sum
+	if sum == [4]int64{} {
 		delete(h.samples, key)
 	}
 }
@@ -78,7 +83,8 @@ func (s *Server) profileHandler(defaultType string) handler {
 		}
 		scrape := report.Scrape{DefaultType: defaultType, SampleInterval: s.sampleInterval}
 		if start := h.at; q.change > 0 {
-			if h, err = s.changeSince(r.Context(), q, h); err != nil {
+			h, err = s.changeSince(r.Context(), q, h)
+			if err != nil {
 				return err
 			}
 			scrape.Duration = h.at.Sub(start)
@@ -154,7 +160,8 @@ func (h *heap) fill(scrape *report.Scrape) {
 	stacks := newProfileBuilder()
 	for key, values := range h.samples {
 		scrape.Samples = append(scrape.Samples, report.ScrapeSample{
-			Call: stacks.callOf(key.stack), Values: values, Labels: [][2]string{{"program", key.program}, {"actor", key.actor}},
+			Call: stacks.callOf(key.stack), Values: values,
+			Labels: [][2]string{{"program", key.program}, {"actor", key.actor}},
 		})
 	}
 	scrape.Stacks, scrape.Exe, scrape.Time = &stacks.Profile, h.exe, h.at

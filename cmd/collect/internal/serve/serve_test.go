@@ -134,7 +134,8 @@ func TestWhatIsRetainedIsBounded(t *testing.T) {
 		for range count {
 			image++
 			p := process(image, fmt.Sprint("p", image), 1, functions(fmt.Sprint("f", image, "_"), 20)...)
-			if b.running = []model.Process{p}; image%500 == 0 {
+			b.running = []model.Process{p}
+			if image%500 == 0 {
 				b.blocks(t)
 			}
 			b.end(p)

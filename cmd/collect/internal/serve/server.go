@@ -1,7 +1,7 @@
 // Package serve offers a listener's heaps over HTTP, as pprof profiles and Prometheus metrics.
 //
-// It serves counts, sizes, stacks and programs' names. It never asks for a scan, so it can neither stop a process nor
-// read its memory, and it leaves out arguments, which may hold secrets.
+// It serves counts, sizes, stacks and the names of programs. It never asks for a scan, so it can neither stop a process
+// nor read its memory. It leaves out arguments, which may hold secrets.
 package serve
 
 import (
@@ -20,15 +20,16 @@ import (
 )
 
 const (
-	// patience is how long a client may take to send its request, and to take the answer.
-	patience = 30 * time.Second
-	// idleTime outlasts the usual times between scrapes.
-	idleTime = 5 * time.Minute
+	// clientTimeout is how long a client may take to send its request, and to take the answer.
+	clientTimeout = 30 * time.Second
+	// idleTimeout is longer than the usual time between scrapes, so that a scraper keeps its connection.
+	idleTimeout = 5 * time.Minute
 	// maxRequests bounds the answers that are held in memory at once.
 	maxRequests = 64
 )
 
-// A Source returns the running process of a pid if there is one, or for 0 all of them, with their profiles if asked.
+// A Source returns the running process that has a pid, if any, or all running processes if pid is 0. It includes their
+// profiles if asked to.
 type Source func(pid int, profiles bool) ([]model.Process, error)
 
 // A Server answers on one address.
@@ -39,11 +40,11 @@ type Server struct {
 	sampleInterval uint64
 	source         Source
 	tally          *tally
-	// requests has a value for each that is being served, and turn for the one that looks at the processes.
+	// These are semaphores. requests counts those being served, and turn is held by the one that inspects the processes.
 	requests, turn chan struct{}
 }
 
-// Listen takes the address of --http. Requests wait until Start.
+// Listen binds the address given with --http. Requests wait until Start is called.
 func Listen(address string, sampleInterval uint64) (*Server, error) {
 	host, port, err := splitAddress(address)
 	if err != nil {
@@ -59,10 +60,10 @@ func Listen(address string, sampleInterval uint64) (*Server, error) {
 	}, nil
 }
 
-// URL names the address, with the port that was chosen for 0.
+// URL returns the server's address. If the port was given as 0, it has the port that the kernel chose.
 func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
 
-// Ended takes each image at its end, with its profile. It is safe for concurrent use.
+// Ended adds a process that has ended, with its profile. It is safe for concurrent use.
 func (s *Server) Ended(process *model.Process) { s.tally.ended(process) }
 
 // Start serves until Close.
@@ -74,7 +75,8 @@ func (s *Server) Start(source Source) {
 	routes.Handle("GET /", s.guard(serveIndex))
 	s.source = source
 	s.http.Handler, s.http.ErrorLog = routes, log.New(io.Discard, "", 0)
-	s.http.ReadHeaderTimeout, s.http.WriteTimeout, s.http.IdleTimeout, s.http.MaxHeaderBytes = patience, patience, idleTime, 16<<10
+	s.http.ReadHeaderTimeout, s.http.WriteTimeout, s.http.IdleTimeout = clientTimeout, clientTimeout, idleTimeout
+	s.http.MaxHeaderBytes = 16 << 10
 	go func() { _ = s.http.Serve(s.listener) }()
 }
 
@@ -100,7 +102,8 @@ func (s *Server) guard(serve handler) http.HandlerFunc {
 	private := s.listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	admit := func(w http.ResponseWriter, r *http.Request) error {
 		if private && !namesThisMachine(r.Host, s.host) {
-			return refuse(http.StatusForbidden, "on loopback, the Host must be localhost or an address; ask for %s", s.URL())
+			return refuse(http.StatusForbidden, "on loopback, the Host must be localhost or an address; ask for %s",
+				s.URL())
 		}
 		if r.ContentLength != 0 {
 			// The server would wait for the body before it answered.
@@ -113,7 +116,7 @@ func (s *Server) guard(serve handler) http.HandlerFunc {
 		default:
 			return refuse(http.StatusServiceUnavailable, "%d requests are being served; try again", maxRequests)
 		}
-		// The time for the answer starts once it is ready.
+		// The write timeout must not run while the answer is being made. send sets it again.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
 		return serve(w, r)
 	}
@@ -126,16 +129,16 @@ func (s *Server) guard(serve handler) http.HandlerFunc {
 		if refused, ok := errors.AsType[refusal](err); ok {
 			status = refused.status
 		}
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience))
-		// This has pprof show the message.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(clientTimeout))
+		// This header makes pprof print the message.
 		w.Header().Set("X-Go-Pprof", "1")
 		http.Error(w, "memtrack: "+err.Error(), status)
 	}
 }
 
-// send returns no error, since a client that has gone cannot be told.
+// send writes an answer. It always returns nil, because a client that has gone cannot be told of an error.
 func send(w http.ResponseWriter, contentType string, body []byte) error {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience))
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(clientTimeout))
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -159,7 +162,8 @@ func serveIndex(w http.ResponseWriter, r *http.Request) error {
 	return send(w, "text/plain; charset=utf-8", []byte(index))
 }
 
-// inTurn has requests look one after another, so that many of them cannot keep the collector from its rings.
+// inTurn lets one request at a time inspect the processes, so that a burst of requests cannot keep the collector from
+// draining its rings.
 func (s *Server) inTurn(ctx context.Context, look func() error) error {
 	select {
 	case s.turn <- struct{}{}:

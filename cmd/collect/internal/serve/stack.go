@@ -7,11 +7,11 @@ import (
 	"memtrack/internal/model"
 )
 
-// A stack is equal to the same stack of any other process, since addresses are relative to their modules. It shares
-// its outer calls with other stacks, and the garbage collector takes those that no stack has any more.
+// A stack is an interned call. The same stack is equal in all processes, because addresses are relative to their
+// modules. Stacks share their outer calls, and the garbage collector frees the calls that no stack uses any more.
 type stack = unique.Handle[call]
 
-// A call with no frame is what a stack hangs from.
+// A call is a frame and its caller. The last call of a stack has no frame, and its root is Outermost or CutOff.
 type call struct {
 	frame  unique.Handle[frame]
 	caller stack
@@ -23,7 +23,7 @@ type frame struct {
 	buildID string
 }
 
-// stacksOf returns the function that gives the stack of a profile's call.
+// stacksOf interns a profile's calls, and returns the function that gives the stack for a call's index.
 func stacksOf(p *model.Profile) func(int32) stack {
 	buildIDs := map[string]string{}
 	for _, module := range p.Modules {
@@ -46,9 +46,10 @@ func stacksOf(p *model.Profile) func(int32) stack {
 	return stackOf
 }
 
-// otherStacks stands for the stacks that there was no room for.
+// otherStacks is the stack that stands for all those beyond maxStacks.
 func otherStacks() stack {
-	return unique.Make(call{frame: unique.Make(frame{Frame: model.Frame{Function: "(other stacks)"}}), caller: unique.Make(call{root: model.Outermost})})
+	other := unique.Make(frame{Frame: model.Frame{Function: "(other stacks)"}})
+	return unique.Make(call{frame: other, caller: unique.Make(call{root: model.Outermost})})
 }
 
 // A profileBuilder turns stacks back into a profile.
@@ -82,7 +83,8 @@ func (b *profileBuilder) frameOf(handle unique.Handle[frame]) int32 {
 		f := handle.Value()
 		index, b.Frames = int32(len(b.Frames)), append(b.Frames, f.Frame)
 		b.frames[handle] = index
-		if module := (model.Module{Path: f.Module, BuildID: f.buildID}); f.Module != "" && !slices.Contains(b.Modules, module) {
+		module := model.Module{Path: f.Module, BuildID: f.buildID}
+		if f.Module != "" && !slices.Contains(b.Modules, module) {
 			b.Modules = append(b.Modules, module)
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	maxPrograms = 200
 	maxStacks   = 15_000
 	maxName     = 64
-	// A full table forgets what no process has shown for that long, such as the stacks of an old release.
+	// A full table drops the entries that have not been seen for this long, such as the stacks of an old release.
 	retention = time.Hour
 
 	otherPrograms = "(other)"
@@ -25,16 +25,20 @@ const (
 
 // A tally sums processes up by program, in bounded memory.
 //
-// Scrapers subtract one answer from the next, series by series and stack by stack. So what a process has done is added
-// once, when it is first seen, and never moves: neither when the process ends, nor when a table fills up.
+// Scrapers subtract one answer from the next, series by series and stack by stack, so a total must never fall. Each
+// allocation is therefore added once, when it is first seen, and stays under the same key even when its process ends or
+// a table fills up.
+//
+// A look is one inspection of the running processes, for one request.
 type tally struct {
 	now func() time.Time
 
-	mu       sync.Mutex // Guards the rest, and all that it leads to.
+	mu       sync.Mutex // Guards the fields below, and everything that they point to.
 	programs map[string]*program
-	// running holds the images that a look has seen and that have not ended.
+	// running holds, by Process.Image, the processes that a look has seen and that have not ended.
 	running map[uint64]*follower
-	// endedMeanwhile holds the images that have ended during a look, whose answer may still have them. It is nil between looks.
+	// endedMeanwhile holds the processes that ended during the current look. Its answer may still list them, and they must
+	// not be added again. It is nil between looks.
 	endedMeanwhile map[uint64]bool
 	stacks         int
 	lastSweep      time.Time
@@ -47,7 +51,7 @@ type program struct {
 	followers int
 	lastSeen  time.Time
 	histories map[sampleKey]*history
-	// unkept is what was allocated at stacks that have no history.
+	// unkept is what was allocated at the stacks that got no history because the table was full.
 	unkept model.Amount
 }
 
@@ -56,7 +60,7 @@ type counters struct {
 	exited, signaled, execed, leakedBytes             uint64
 }
 
-// A sampleKey has no pid or thread, since those come and go without bound.
+// A sampleKey identifies a sample of a profile. It has no pid or thread, since their number grows without bound.
 type sampleKey struct {
 	stack stack
 	actor string
@@ -67,7 +71,7 @@ type history struct {
 	lastSeen  time.Time
 }
 
-// A follower is what has been added of one image so far. Its sites are by their indexes.
+// A follower holds what has been added for one process so far. sites has the same indexes as its profile's sites.
 type follower struct {
 	program *program
 	counted counters
@@ -84,10 +88,10 @@ func newTally() *tally {
 	return &tally{now: time.Now, programs: map[string]*program{}, running: map[uint64]*follower{}}
 }
 
-// programName is the name that a process was started by, which for one executable with many links is the telling one.
+// programName returns the name by which a process was started. That tells apart the links to one executable.
 func programName(process *model.Process) string {
 	path := process.Exe
-	// With a space in it, the first word may be a title that has the arguments too.
+	// If argv[0] has a space, it may be a process title that includes the arguments.
 	if len(process.Argv) > 0 && process.Argv[0] != "" && !strings.Contains(process.Argv[0], " ") {
 		path = process.Argv[0]
 	}
@@ -95,7 +99,7 @@ func programName(process *model.Process) string {
 	return string(runes[:min(len(runes), maxName)])
 }
 
-// ended adds the rest of an image, and forgets it.
+// ended adds what a process did after the last look, and forgets the process.
 func (t *tally) ended(process *model.Process) {
 	keys := sampleKeys(process.Profile)
 	t.mu.Lock()
@@ -119,7 +123,7 @@ func (t *tally) ended(process *model.Process) {
 	}
 }
 
-// look adds the running processes that inspect returns, and has read go through the programs in the order of their
+// look adds the running processes that inspect returns, and then calls read for each program, in the order of their
 // names. Looks must not overlap.
 func (t *tally) look(inspect func() ([]model.Process, error), read func(*program, level)) error {
 	t.mu.Lock()
@@ -149,7 +153,8 @@ func (t *tally) look(inspect func() ([]model.Process, error), read func(*program
 	return nil
 }
 
-// sampleKeys returns the key of each site. A pool's objects lie inside blocks that are counted, and get the zero key.
+// sampleKeys returns the key of each site. A pool's sites get the zero key, because its objects lie inside blocks that
+// are counted already.
 func sampleKeys(p *model.Profile) []sampleKey {
 	if p == nil {
 		return nil
@@ -191,7 +196,7 @@ func advance(counted *uint64, value uint64) uint64 {
 	return gain
 }
 
-// add takes what is new about an image, and returns its program.
+// add adds what a process has done since it was last added, and returns its program.
 func (t *tally) add(process *model.Process, keys []sampleKey) *program {
 	now := t.now()
 	t.sweep(now)
@@ -221,7 +226,8 @@ func (t *tally) addSites(f *follower, sites []model.Site, keys []sampleKey, now 
 	var arrivals []arrival
 	f.sites = append(f.sites, make([]model.Amount, max(0, len(sites)-len(f.sites)))...)
 	for i, key := range keys {
-		gain := model.Amount{Bytes: advance(&f.sites[i].Bytes, sites[i].Allocated.Bytes), Blocks: advance(&f.sites[i].Blocks, sites[i].Allocated.Blocks)}
+		counted, total := &f.sites[i], sites[i].Allocated
+		gain := model.Amount{Bytes: advance(&counted.Bytes, total.Bytes), Blocks: advance(&counted.Blocks, total.Blocks)}
 		if h := f.program.histories[key]; h != nil {
 			h.allocated.Add(gain)
 			h.lastSeen = now
@@ -229,7 +235,7 @@ func (t *tally) addSites(f *follower, sites []model.Site, keys []sampleKey, now 
 			arrivals = append(arrivals, arrival{key, gain})
 		}
 	}
-	// What room there is goes to the largest.
+	// If the table cannot take all the new stacks, the largest go in.
 	slices.SortFunc(arrivals, func(a, b arrival) int { return cmp.Compare(b.gain.Bytes, a.gain.Bytes) })
 	for _, a := range arrivals {
 		if h := f.program.histories[a.key]; h != nil {
@@ -254,7 +260,7 @@ func (t *tally) programOf(process *model.Process) *program {
 	return t.programs[name]
 }
 
-// sweep makes room in a table that is full.
+// sweep drops old entries from the tables that are full. It runs at most once a minute.
 func (t *tally) sweep(now time.Time) {
 	fullOfPrograms, fullOfStacks := len(t.programs) >= maxPrograms, t.stacks >= maxStacks
 	if !fullOfPrograms && !fullOfStacks || now.Sub(t.lastSweep) < time.Minute {
@@ -265,7 +271,9 @@ func (t *tally) sweep(now time.Time) {
 		return fullOfPrograms && p.followers == 0 && now.Sub(p.lastSeen) > retention
 	})
 	for _, p := range t.programs {
-		maps.DeleteFunc(p.histories, func(_ sampleKey, h *history) bool { return fullOfStacks && now.Sub(h.lastSeen) > retention })
+		maps.DeleteFunc(p.histories, func(_ sampleKey, h *history) bool {
+			return fullOfStacks && now.Sub(h.lastSeen) > retention
+		})
 		t.stacks += len(p.histories)
 	}
 }

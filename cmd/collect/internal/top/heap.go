@@ -9,15 +9,15 @@ import (
 	"memtrack/internal/report"
 )
 
-// rateWindow is how far back a rate looks. One interval alone is too noisy, above all in a sampled run.
+// rateWindow is the time over which rates are averaged. One interval alone is too noisy, above all in a sampled run.
 const rateWindow = 10 * time.Second
 
-// A heap is the latest look at one process, and enough of the earlier ones to give rates.
+// A heap is the latest state of one process, with enough history to compute rates.
 type heap struct {
 	process        model.Process
 	sampleInterval uint64
 	problems       []string
-	// callers is how many of them tell rows apart.
+	// callers is how many callers of the blamed frame tell rows apart.
 	callers int
 	rows    []row
 	// earlier holds the marks of the rate window, oldest first, and ends with the latest.
@@ -48,18 +48,19 @@ func (c counts) ratesSince(then counts, span time.Duration) (change, allocations
 		max(0, float64(c.allocations)-float64(then.allocations)) / span.Seconds()
 }
 
-// update takes a run of one process, which has a profile.
+// update takes a new answer, which must be a run of one process with a profile.
 func (h *heap) update(run *model.Run) {
 	process := run.Processes[0]
 	// After an exec, the pid has another heap.
 	if h.process.Profile != nil && !h.process.Profile.Start.Equal(process.Profile.Start) {
 		h.earlier = nil
 	}
-	h.process, h.sampleInterval, h.problems = process, run.SampleInterval, slices.Concat(run.Errors, run.Warnings)
+	h.process, h.sampleInterval = process, run.SampleInterval
+	h.problems = slices.Concat(run.Errors, run.Warnings)
 	h.group()
 }
 
-// setCallers starts the rates afresh, since the earlier marks are of other rows.
+// setCallers regroups the rows. The rates start afresh, because the earlier marks belong to the old rows.
 func (h *heap) setCallers(callers int) {
 	if callers != h.callers && h.process.Profile != nil {
 		h.callers, h.earlier = callers, nil
@@ -69,7 +70,8 @@ func (h *heap) setCallers(callers int) {
 
 func (h *heap) group() {
 	origins := h.process.Profile.Origins(h.callers)
-	now := mark{h.process.Profile.Elapsed, counts{h.process.LiveBytes, h.process.Allocations}, make(map[string]counts, len(origins))}
+	whole := counts{h.process.LiveBytes, h.process.Allocations}
+	now := mark{h.process.Profile.Elapsed, whole, make(map[string]counts, len(origins))}
 	for _, origin := range origins {
 		now.origins[origin.Key] = counts{origin.Live.Bytes, origin.Allocated.Blocks}
 	}
@@ -79,13 +81,12 @@ func (h *heap) group() {
 	h.earlier = append(h.earlier, now)
 	h.rows = make([]row, len(origins))
 	for i, origin := range origins {
-		h.rows[i].Origin = origin
-		h.rows[i].name = report.OriginName(origin.Frames, origin.Space)
-		h.rows[i].change, h.rows[i].allocations = now.origins[origin.Key].ratesSince(h.earlier[0].origins[origin.Key], h.span())
+		change, allocations := now.origins[origin.Key].ratesSince(h.earlier[0].origins[origin.Key], h.span())
+		h.rows[i] = row{origin, report.OriginName(origin.Frames, origin.Space), change, allocations}
 	}
 }
 
-// span is the time that the rates cover. It is zero after the first look, when there are none.
+// span is the time that the rates cover. It is zero after the first answer, when there are no rates yet.
 func (h *heap) span() time.Duration { return h.earlier[len(h.earlier)-1].at - h.earlier[0].at }
 
 func (h *heap) rates() (change, allocations float64) {
@@ -103,7 +104,7 @@ const (
 	orders
 )
 
-// sorted returns the rows in an order. Ties keep that of the live bytes.
+// sorted returns the rows in the given order. Rows that tie stay in the order of their live bytes.
 func (h *heap) sorted(by order) []row {
 	rows := slices.Clone(h.rows)
 	slices.SortStableFunc(rows, func(a, b row) int {
@@ -120,7 +121,7 @@ func (h *heap) sorted(by order) []row {
 	return rows
 }
 
-// growth keeps a slow, steady rise in sight although the last seconds happened to show none.
+// growth is the rate to sort by. A slow, steady rise counts even if the last few seconds happened to show none.
 func (r row) growth() float64 {
 	if r.Growth > 0 {
 		return max(r.change, float64(r.Growth))

@@ -18,8 +18,9 @@ const (
 	plainGrowing = 5
 )
 
-// Print writes a screen of plain text at each interval until the process ends, or only the first. A screen needs two
-// looks, for its rates. If there are several processes to choose from, it lists them once.
+// Print writes a screen of plain text at each interval until the process ends, or just one screen if once is set. The
+// first screen comes after one interval, because rates need two answers. If there are several processes to choose from,
+// it lists them and returns.
 func Print(out io.Writer, c Config, once bool) error {
 	h, processes, err := c.firstLook()
 	if err != nil {
@@ -55,10 +56,12 @@ func Print(out io.Writer, c Config, once bool) error {
 
 func printProcesses(out io.Writer, processes []model.Process) error {
 	if len(processes) == 0 {
-		return errors.New("no tracked process is running; start one with `collect run`, or with LD_PRELOAD=libmemtrack.so")
+		return errors.New("no tracked process is running; " +
+			"start one with `collect run`, or with LD_PRELOAD=libmemtrack.so")
 	}
 	titles, lines := processTable(processes)
-	return writeLines(out, slices.Concat([]string{titles}, lines, []string{"", "`collect top PID` shows the sites of one."}))
+	lines = append(lines, "", "`collect top PID` shows the sites of one.")
+	return writeLines(out, append([]string{titles}, lines...))
 }
 
 // plainScreen has the largest rows, and then the fastest-growing of the others.

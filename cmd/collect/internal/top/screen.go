@@ -22,7 +22,8 @@ func Interact(c Config) error {
 		s.watched = h.process.PID
 	}
 	s.arrange()
-	if _, err = tea.NewProgram(s).Run(); errors.Is(err, tea.ErrInterrupted) {
+	_, err = tea.NewProgram(s).Run()
+	if errors.Is(err, tea.ErrInterrupted) {
 		return nil
 	}
 	return err
@@ -38,18 +39,19 @@ type screen struct {
 	watched   int
 	heap      *heap
 	processes []model.Process
-	// trouble is the last look's failure. What was seen before it stays.
-	trouble error
-	// round numbers the chains of looks, so that one that began for another view dies out.
+	// lastErr is the error of the latest request, if it failed. The screen goes on showing the answer before it.
+	lastErr error
+	// round goes up when the user pauses or turns to another process. Timers and answers of an older round are ignored.
 	round  int
 	paused bool
 
 	order order
 	rows  []row
-	// The cursor stays on the first line until the user moves it, and from then on follows chosen, a row's key or a pid.
+	// The cursor stays on the first line until the user moves it. From then on it follows chosen, a row's key or a pid.
 	cursor, scroll int
 	chosen         any
-	// stack is the index among the chosen row's. With zoomed set it fills the screen, from the line stackScroll.
+	// stack is the index of the shown stack in the chosen row. If zoomed is set it fills the screen, starting at the line
+	// stackScroll.
 	stack, stackScroll int
 	zoomed             bool
 }
@@ -99,7 +101,8 @@ func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (s *screen) take(a answer) tea.Cmd {
-	switch s.trouble = a.err; {
+	s.lastErr = a.err
+	switch {
 	case a.err != nil && s.watched == 0:
 		s.processes = nil
 	case errors.Is(a.err, errEnded):
@@ -116,20 +119,24 @@ func (s *screen) take(a answer) tea.Cmd {
 	return s.wait()
 }
 
-// watch turns to a process, or for 0 to the list of them.
+// watch switches to a process, or to the list of processes if pid is 0.
 func (s *screen) watch(pid int) tea.Cmd {
 	s.chosen = nil
 	if pid == 0 {
 		s.chosen = s.watched
 	}
-	s.watched, s.heap, s.trouble, s.paused, s.cursor, s.stack = pid, nil, nil, false, 0, 0
+	s.watched, s.paused = pid, false
+	s.heap, s.lastErr = nil, nil
+	s.cursor, s.stack = 0, 0
 	s.round++
 	return s.look()
 }
 
 func (s *screen) press(key string) tea.Cmd {
 	page := max(1, s.layout().list-1)
-	steps := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -page, "pgdown": page, "home": -1 << 30, "end": 1 << 30}
+	steps := map[string]int{
+		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -page, "pgdown": page, "home": -1 << 30, "end": 1 << 30,
+	}
 	if step, moves := steps[key]; moves {
 		s.move(step)
 	}
@@ -142,7 +149,8 @@ func (s *screen) press(key string) tea.Cmd {
 		return tea.ClearScreen
 	case "space":
 		s.round++
-		if s.paused = !s.paused; !s.paused {
+		s.paused = !s.paused
+		if !s.paused {
 			return s.look()
 		}
 	case "enter":
@@ -211,16 +219,18 @@ func (s *screen) move(step int) {
 	}
 }
 
-// arrange sorts the rows, and brings the cursor and the scrolling within what there is.
+// arrange sorts the rows, and brings the cursor and the scroll positions back into range.
 func (s *screen) arrange() {
-	if s.rows = nil; s.heap != nil {
+	s.rows = nil
+	if s.heap != nil {
 		s.rows = s.heap.sorted(s.order)
 	}
 	keys := s.keys()
 	if at := slices.Index(keys, s.chosen); at >= 0 {
 		s.cursor = at
 	}
-	s.cursor, s.zoomed = clamp(s.cursor, len(keys)), s.zoomed && len(s.rows) > 0
+	s.cursor = clamp(s.cursor, len(keys))
+	s.zoomed = s.zoomed && len(s.rows) > 0
 	if len(s.rows) > 0 {
 		s.stack = clamp(s.stack, len(s.rows[s.cursor].Stacks))
 	}

@@ -12,24 +12,24 @@ import (
 	"memtrack/internal/report"
 )
 
-// A column is a figure of each row, set to the right.
+// A column shows one figure of each row, aligned to the right.
 type column struct {
 	title string
 	width int
-	// from is the narrowest screen that has the column even if the rows are not sorted by it.
-	from  int
-	order order
-	cell  func(h *heap, r row) string
+	// minScreen is the narrowest screen that shows the column. The column that the rows are sorted by is always shown.
+	minScreen int
+	order     order
+	cell      func(h *heap, r row) string
 }
 
 const unsorted order = -1
 
 var columns = []column{
-	{"LIVE", 9, 0, byLive, func(h *heap, r row) string { return h.about(r.Live.Bytes) + report.SizeWords(r.Live.Bytes) }},
+	{"LIVE", 9, 0, byLive, func(h *heap, r row) string { return h.size(r.Live.Bytes) }},
 	{"%", 3, 90, unsorted, func(h *heap, r row) string {
 		return fmt.Sprintf("%.0f", min(100, 100*float64(r.Live.Bytes)/float64(max(1, h.process.LiveBytes))))
 	}},
-	{"BLOCKS", 11, 80, byBlocks, func(h *heap, r row) string { return h.about(r.Live.Blocks) + report.CountWords(r.Live.Blocks) }},
+	{"BLOCKS", 11, 80, byBlocks, func(h *heap, r row) string { return h.count(r.Live.Blocks) }},
 	{"ALLOCS/s", 10, 100, byAllocations, func(h *heap, r row) string { return h.rate(countRate(r.allocations)) }},
 	{"CHANGE/s", 9, 50, byGrowth, func(h *heap, r row) string { return h.rate(signedSize(r.change)) }},
 	{"STEADY/s", 9, 60, unsorted, func(_ *heap, r row) string {
@@ -40,7 +40,11 @@ var columns = []column{
 	}},
 }
 
-// about marks an estimate.
+func (h *heap) size(bytes uint64) string { return h.about(bytes) + report.SizeWords(bytes) }
+
+func (h *heap) count(n uint64) string { return h.about(n) + report.CountWords(n) }
+
+// about returns the mark of an estimate if the run is sampled.
 func (h *heap) about(value uint64) string {
 	if h.sampleInterval > 1 && value > 0 {
 		return "~"
@@ -68,12 +72,12 @@ func signedSize(bytes float64) string {
 	return "0"
 }
 
-// table returns the titles, with a star on the one that the rows are sorted by, and a line for each row.
+// table returns the line of titles, with a star on the column that the rows are sorted by, and a line for each row.
 func (h *heap) table(rows []row, by order, width int) (titles string, lines []string) {
 	line := func(cell func(column) string, name string) string {
 		var text strings.Builder
 		for _, c := range columns {
-			if width >= c.from || c.order == by {
+			if width >= c.minScreen || c.order == by {
 				fmt.Fprintf(&text, "%*s ", c.width, cell(c))
 			}
 		}
@@ -95,13 +99,13 @@ func (h *heap) title() string {
 	if h.sampleInterval > 1 {
 		mode = "sampled per " + report.SizeWords(h.sampleInterval)
 	}
-	return fmt.Sprintf("pid %d, up %s, %s: %s", h.process.PID, h.process.Profile.Elapsed.Round(time.Second), mode, report.CommandWords(&h.process))
+	age := h.process.Profile.Elapsed.Round(time.Second)
+	return fmt.Sprintf("pid %d, up %s, %s: %s", h.process.PID, age, mode, report.CommandWords(&h.process))
 }
 
 func (h *heap) totals() string {
 	p := &h.process
-	text := fmt.Sprintf("live %s in %s blocks, peak %s", h.about(p.LiveBytes)+report.SizeWords(p.LiveBytes),
-		h.about(p.LiveBlocks)+report.CountWords(p.LiveBlocks), h.about(p.PeakBytes)+report.SizeWords(p.PeakBytes))
+	text := fmt.Sprintf("live %s in %s blocks, peak %s", h.size(p.LiveBytes), h.count(p.LiveBlocks), h.size(p.PeakBytes))
 	if timeline := p.Profile.Timeline; len(timeline) > 0 && timeline[len(timeline)-1].Resident > 0 {
 		text += ", resident " + report.SizeWords(timeline[len(timeline)-1].Resident)
 	}
@@ -125,7 +129,7 @@ func (h *heap) steady() string {
 	return text
 }
 
-// largestFirst returns a run's processes in the order of their heaps.
+// largestFirst returns a run's processes, the one with the largest heap first.
 func largestFirst(run *model.Run) []model.Process {
 	return slices.SortedFunc(slices.Values(run.Processes), func(a, b model.Process) int {
 		return cmp.Or(cmp.Compare(b.LiveBytes, a.LiveBytes), cmp.Compare(a.PID, b.PID))
@@ -139,8 +143,8 @@ func processTable(processes []model.Process) (titles string, lines []string) {
 		if p.Intervals != nil {
 			about = "~"
 		}
-		lines = append(lines, fmt.Sprintf(layout, p.PID, about+report.SizeWords(p.LiveBytes), about+report.CountWords(p.LiveBlocks),
-			about+report.SizeWords(p.PeakBytes), report.CommandWords(p)))
+		lines = append(lines, fmt.Sprintf(layout, p.PID, about+report.SizeWords(p.LiveBytes),
+			about+report.CountWords(p.LiveBlocks), about+report.SizeWords(p.PeakBytes), report.CommandWords(p)))
 	}
 	return fmt.Sprintf(layout, "PID", "LIVE", "BLOCKS", "PEAK", "COMMAND"), lines
 }

@@ -13,37 +13,40 @@ import (
 )
 
 const (
-	// wholeStacks keeps the answers about a program with very many stacks quick to send and to group.
+	// wholeStacks is how many of the largest stacks are requested in full. The limit keeps the answer for a program with
+	// very many stacks quick to send and to group.
 	wholeStacks = 1000
-	// execPatience is how long a process that has been seen may be missing, as it is in the middle of an exec.
-	execPatience = time.Second
+	// execTimeout is how long a known process may go unlisted, as it does in the middle of an exec.
+	execTimeout = time.Second
 )
 
 var errEnded = errors.New("the process has ended")
 
 // Config says what to show.
 type Config struct {
-	// Socket is empty to find the collectors, and PID 0 to choose among their processes.
+	// Socket is the collector's socket, or empty to search for collectors. PID is 0 to let the user choose a process.
 	Socket   string
 	PID      int
 	Interval time.Duration
 }
 
-// ask returns a run of one process with its profile, or for pid 0 a run of all processes without.
+// ask returns a run with one process and its profile. If pid is 0, the run has all processes and no profiles.
 func (c Config) ask(pid int) (*model.Run, error) {
 	answer, err := live.Ask(c.Socket, live.Request{PID: pid, Profile: pid != 0, Sites: wholeStacks})
 	if err != nil {
 		return nil, err
 	}
-	if run := answer.Run; pid != 0 && (run.Processes[0].Profile == nil || run.Processes[0].Allocations == 0 && len(run.Errors) > 0) {
+	run := answer.Run
+	if pid != 0 && (run.Processes[0].Profile == nil || run.Processes[0].Allocations == 0 && len(run.Errors) > 0) {
 		return nil, fmt.Errorf("pid %d has no heap to show: %s", pid, strings.Join(run.Errors, "; "))
 	}
-	return answer.Run, nil
+	return run, nil
 }
 
-// askAgain is for a process that has been seen before, and tells its end from other failures.
+// askAgain is ask for a process that has been seen before. It retries across an exec, and returns errEnded if the
+// process is gone.
 func (c Config) askAgain(pid int) (*model.Run, error) {
-	for deadline := time.Now().Add(execPatience); ; time.Sleep(execPatience / 20) {
+	for deadline := time.Now().Add(execTimeout); ; time.Sleep(execTimeout / 20) {
 		run, err := c.ask(pid)
 		switch late := time.Now().After(deadline); {
 		case err == nil || pid == 0:
@@ -56,8 +59,8 @@ func (c Config) askAgain(pid int) (*model.Run, error) {
 	}
 }
 
-// firstLook comes before anything is shown, so that a wrong pid is a plain error. Of pid 0 it also returns the
-// processes, and no heap unless there is just one.
+// firstLook runs before anything is drawn, so that a wrong pid gives a plain error. If no pid was given, it also
+// returns the list of processes, and it returns a heap only if there is exactly one process.
 func (c Config) firstLook() (*heap, []model.Process, error) {
 	pid := c.PID
 	var processes []model.Process
@@ -66,7 +69,8 @@ func (c Config) firstLook() (*heap, []model.Process, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if processes = largestFirst(run); len(processes) != 1 {
+		processes = largestFirst(run)
+		if len(processes) != 1 {
 			return nil, processes, nil
 		}
 		pid = processes[0].PID

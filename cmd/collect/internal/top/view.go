@@ -22,20 +22,20 @@ const (
 	warning  style = "33"
 )
 
-// A line's text is printable.
+// A line is one line of the screen. Its text must already be printable.
 type line struct {
 	style style
 	text  string
 }
 
-// A layout gives the lines of the list and of the stack, each without its title.
+// A layout gives the heights of the list and of the stack, not counting their titles.
 type layout struct{ list, stack int }
 
 const (
 	headerLines = 3
-	// shortestSplit is the least room in which the list and the stack share the screen.
-	shortestSplit = 10
-	tallestStack  = 16
+	// minSplitHeight is the minimum height at which the list and the stack share the screen.
+	minSplitHeight = 10
+	maxStackHeight = 16
 )
 
 func (s *screen) layout() layout {
@@ -44,10 +44,10 @@ func (s *screen) layout() layout {
 	switch {
 	case s.zoomed:
 		return layout{stack: room}
-	case s.watched == 0 || room < shortestSplit:
+	case s.watched == 0 || room < minSplitHeight:
 		return layout{list: room}
 	}
-	stack := min(room*2/5, tallestStack)
+	stack := min(room*2/5, maxStackHeight)
 	return layout{list: room - stack - 1, stack: stack}
 }
 
@@ -69,7 +69,7 @@ func (s *screen) View() tea.View {
 	return view
 }
 
-// fill cuts or pads to that many lines.
+// fill cuts or pads lines to count.
 func fill(lines []line, count int) []line {
 	return append(lines, make([]line, count)...)[:count]
 }
@@ -95,13 +95,13 @@ func (s *screen) header() []line {
 	return []line{{bold, s.heap.title()}, {plain, s.heap.totals()}, s.status()}
 }
 
-// status is the one thing that the user most needs to know.
+// status returns the most urgent message, if there is any.
 func (s *screen) status() line {
 	switch {
-	case errors.Is(s.trouble, errEnded) && s.heap != nil:
+	case errors.Is(s.lastErr, errEnded) && s.heap != nil:
 		return line{warning, "The process has ended. This is the last that was seen of it."}
-	case s.trouble != nil:
-		return line{warning, report.PrintableWords(s.trouble.Error())}
+	case s.lastErr != nil:
+		return line{warning, report.PrintableWords(s.lastErr.Error())}
 	case s.paused:
 		return line{warning, "Paused; space goes on."}
 	case s.heap == nil:
@@ -152,7 +152,7 @@ func (s *screen) stackPane() []line {
 	stacks := s.rows[s.cursor].Stacks
 	stack, texts := stacks[s.stack], s.stackLines()
 	title := fmt.Sprintf("-- stack %d of %d: %s live, %s allocated ", s.stack+1, len(stacks),
-		s.heap.about(stack.Live.Bytes)+report.SizeWords(stack.Live.Bytes), s.heap.about(stack.Allocated.Bytes)+report.SizeWords(stack.Allocated.Bytes))
+		s.heap.size(stack.Live.Bytes), s.heap.size(stack.Allocated.Bytes))
 	lines := []line{{dim, title + strings.Repeat("-", max(0, s.width-len(title)))}}
 	if s.zoomed {
 		texts = window(texts, s.stackScroll, len(texts))

@@ -1,6 +1,6 @@
-// Package csource reads just enough of C and C++ source to know a statement again after an edit, and to tell
-// whether a function hands a block to its caller. It sees no headers and expands no macros, so it takes any text,
-// and where it cannot tell, it says that the block may be handed on.
+// Package csource reads just enough C and C++ to recognise a statement after an edit, and to tell whether a function
+// passes a block to its caller. It reads no headers and expands no macros. It accepts any text, and in doubt it answers
+// that the block may be passed on.
 package csource
 
 import (
@@ -27,8 +27,8 @@ type clause struct {
 
 func (c clause) end() string { return c.tokens[len(c.tokens)-1] }
 
-// A Statement is the code on one line, with the rest of any clause that reaches into that line. Compilers
-// differ on which line of a long statement makes a call, and agree on this.
+// A Statement is the code on one line, extended to the whole of each clause that touches the line. Compilers disagree
+// on which line of a long statement makes a call, but they all give the same Statement.
 type Statement struct {
 	Text string
 	// Nth counts the statements with this text in the function, up to this one.
@@ -50,8 +50,8 @@ type function struct {
 	body []clause
 }
 
-// At returns the statement on a line of the named function, or nil if that line has no code.
-// IsMember says that the function may belong to a class.
+// At returns the statement on a line of the named function, or nil if that line has no code. isMember says that the
+// function may belong to a class.
 func (f *File) At(name string, line int, isMember bool) *Statement {
 	s := &Statement{function: function{body: f.clauses}, isMember: isMember, routes: make(map[Route]Route)}
 	for _, defined := range f.definitions(name) {
@@ -59,7 +59,8 @@ func (f *File) At(name string, line int, isMember bool) *Statement {
 			s.function = defined
 		}
 	}
-	if s.from, s.to = s.function.onLine(line); s.from == s.to {
+	s.from, s.to = s.function.onLine(line)
+	if s.from == s.to {
 		return nil
 	}
 	s.Text = textOf(s.function.body[s.from:s.to])
@@ -130,7 +131,7 @@ func (f *File) definitions(name string) []function {
 	return found
 }
 
-// onLine returns the range of the clauses that reach into a line, without the bare braces at its ends.
+// onLine returns the range of the clauses that touch a line, without the bare braces at either end.
 func (fn function) onLine(line int) (from, to int) {
 	from = sort.Search(len(fn.body), func(i int) bool { return fn.body[i].last >= line })
 	to = max(from, sort.Search(len(fn.body), func(i int) bool { return fn.body[i].first > line }))
@@ -153,7 +154,8 @@ func (fn function) count(text string, limit int) int {
 		for line := c.first; line <= c.last; line++ {
 			from, to := fn.onLine(line)
 			if from == i && from < to && previous != [2]int{from, to} && Equal(textOf(fn.body[from:to]), text) {
-				count, previous = count+1, [2]int{from, to}
+				count++
+				previous = [2]int{from, to}
 			}
 		}
 	}
@@ -165,10 +167,12 @@ func textOf(clauses []clause) string {
 	kept := 0
 	for _, c := range clauses {
 		for _, r := range c.text + " " {
-			if text = append(text, r); r != ' ' {
-				if kept++; kept == maxText {
-					return lines.Printable(string(text))
-				}
+			text = append(text, r)
+			if r != ' ' {
+				kept++
+			}
+			if kept == maxText {
+				return lines.Printable(string(text))
 			}
 		}
 	}

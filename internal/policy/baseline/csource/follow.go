@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A Route is the ways in which a block can get from a function to its caller.
+// A Route is a set of ways in which a block can get from a function to its caller.
 type Route int
 
 // The routes.
@@ -14,19 +14,22 @@ const (
 	ByResult Route = 1 // The block is returned.
 	ByStore  Route = 2 // It is stored through a parameter, or in a member or a global.
 	AnyRoute       = ByResult | ByStore
-	// FromLibrary stands for the route out of a function whose source is not at hand, to be judged by its name.
+	// FromLibrary is the route out of a function whose source is not available. It is guessed from the function's name.
 	FromLibrary Route = 4
 )
 
 const (
 	// readers use a block, and neither keep nor return it.
-	readers wordList = " if while switch sizeof assert free strlen strnlen strcmp strncmp strcasecmp strncasecmp memcmp strspn strcspn " +
-		"atoi atol atof printf fprintf sprintf snprintf vsnprintf sscanf puts fputs fread fwrite read write "
+	readers wordList = " if while switch sizeof assert free strlen strnlen strcmp strncmp strcasecmp strncasecmp " +
+		"memcmp strspn strcspn atoi atol atof printf fprintf sprintf snprintf vsnprintf sscanf puts fputs " +
+		"fread fwrite read write "
 	// passers may return a block, and do not keep it.
-	passers wordList = " return memset memcpy memmove memchr strcpy strncpy strcat strncat strchr strrchr strstr strtok fgets realloc "
+	passers wordList = " return memset memcpy memmove memchr strcpy strncpy strcat strncat " +
+		"strchr strrchr strstr strtok fgets realloc "
 )
 
-// Follow takes a block that reaches the statement from a call in it, and returns how it can leave the function.
+// Follow returns the routes by which a block can leave the function, given the routes by which it arrives from a call
+// in this statement.
 func (s *Statement) Follow(arrival Route) Route {
 	if _, known := s.routes[arrival]; !known {
 		s.routes[arrival] = s.follow(arrival)
@@ -37,7 +40,8 @@ func (s *Statement) Follow(arrival Route) Route {
 func (s *Statement) follow(arrival Route) Route {
 	origin := s.function.body[s.from:s.to]
 	// A clause that ends in a closing brace is part of an initialiser, whose target is in another clause.
-	if s.function.header == nil || slices.ContainsFunc(origin, func(c clause) bool { return c.end() == "}" && len(c.tokens) > 1 }) {
+	isInitialiser := func(c clause) bool { return c.end() == "}" && len(c.tokens) > 1 }
+	if s.function.header == nil || slices.ContainsFunc(origin, isInitialiser) {
 		return AnyRoute
 	}
 	t := tracker{Statement: s, private: s.function.privateNames(), holders: make(map[string]bool)}
@@ -67,7 +71,8 @@ type tracker struct {
 
 func (t *tracker) start(tokens []string, arrival Route) {
 	if arrival == FromLibrary {
-		if arrival = AnyRoute; slices.ContainsFunc(tokens, allocates) {
+		arrival = AnyRoute
+		if slices.ContainsFunc(tokens, allocates) {
 			arrival = ByResult
 		}
 	}
@@ -76,7 +81,8 @@ func (t *tracker) start(tokens []string, arrival Route) {
 	}
 	// The block may be the result of any call here.
 	for i, token := range tokens {
-		if arrival&ByResult != 0 && (token == "new" || isName(token) && at(tokens, i+1) == "(" && !readers.has(token)) {
+		isCall := token == "new" || isName(token) && at(tokens, i+1) == "(" && !readers.has(token)
+		if arrival&ByResult != 0 && isCall {
 			t.flow(tokens, i)
 		}
 	}
@@ -85,7 +91,7 @@ func (t *tracker) start(tokens []string, arrival Route) {
 	}
 }
 
-// use follows the block on from a token, if that names a holder and does more than read or test it.
+// use follows the block onward from token i, if that token is a holder and the clause does more than read or test it.
 func (t *tracker) use(c clause, i int) {
 	before, after := at(c.tokens, i-1), at(c.tokens, i+1)
 	reads := before != "&" && wordList(" [ -> = == != && || ").has(after)
@@ -102,25 +108,26 @@ func (t *tracker) use(c clause, i int) {
 func (t *tracker) flow(tokens []string, from int) {
 	depth := 0
 	for i := from - 1; i >= 0; i-- {
-		switch token := tokens[i]; {
+		switch token, before := tokens[i], at(tokens, i-1); {
 		case token == ")":
 			depth++
 		case token == "(" && depth > 0:
 			depth--
 		case depth > 0:
-		case token == "(" && readers.has(at(tokens, i-1)):
+		case token == "(" && readers.has(before):
 			return
-		case token == "(" && !passers.has(at(tokens, i-1)) && (isName(at(tokens, i-1)) || wordList(" ) ] > ").has(at(tokens, i-1))):
+		case token == "(" && !passers.has(before) && (isName(before) || wordList(" ) ] > ").has(before)):
 			t.spread(tokens)
 		case token == "=":
 			t.assign(tokens[:i])
-		case token == "throw" || token == "co_return" || token == "co_yield" || token == "return" && t.function.canReturnPointer():
+		case token == "throw" || token == "co_return" || token == "co_yield",
+			token == "return" && t.function.canReturnPointer():
 			t.route |= ByResult
 		}
 	}
 }
 
-// spread is for a call that is given the block, and may store it through anything else that it is given.
+// spread handles a call that receives the block. The callee may store the block through any of its other arguments.
 func (t *tracker) spread(tokens []string) {
 	if t.isMember {
 		t.route |= ByStore
@@ -147,7 +154,7 @@ func (t *tracker) hold(name string) {
 	}
 }
 
-// assign is for the assignment of the block to the variable, field or element that tokens end in.
+// assign handles an assignment of the block. tokens is the left side, and ends in a variable, a field or an element.
 func (t *tracker) assign(tokens []string) {
 	if name := declaredName(tokens); name >= 0 {
 		t.hold(tokens[len(tokens)-1])
@@ -156,11 +163,13 @@ func (t *tracker) assign(tokens []string) {
 	root, arrow, indexed := len(tokens)-1, false, false
 	for ; root >= 0; root-- {
 		if tokens[root] == "]" {
-			for indexed = true; root > 0 && tokens[root] != "["; {
+			indexed = true
+			for root > 0 && tokens[root] != "[" {
 				root--
 			}
 		} else if before := at(tokens, root-1); before == "." || before == "->" {
-			arrow, root = arrow || before == "->", root-1
+			arrow = arrow || before == "->"
+			root--
 		} else {
 			break
 		}
@@ -171,8 +180,8 @@ func (t *tracker) assign(tokens []string) {
 	case v == nil || indirect && !v.isFresh && (arrow || !v.isArray):
 		t.route |= ByStore
 	case arrow:
-		// A field of a new object is for that object's destructor to free. A caller that forgets the
-		// object leaks that too, from another statement.
+		// The block is in a field of a new object, whose destructor should free it. If the caller drops the object, that is a
+		// separate leak from another statement.
 	default:
 		t.holders[name] = true
 	}

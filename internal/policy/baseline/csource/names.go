@@ -7,18 +7,19 @@ import (
 
 const (
 	// scalars are the types that cannot hold a pointer.
-	scalars wordList = " void bool _Bool char short int unsigned signed float double size_t ssize_t off_t gboolean gint guint gsize " +
-		"int8_t int16_t int32_t uint8_t uint16_t uint32_t "
-	// keywords can stand before a name without declaring it. A static local outlives the call, as a global does.
+	scalars wordList = " void bool _Bool char short int unsigned signed float double size_t ssize_t off_t " +
+		"gboolean gint guint gsize int8_t int16_t int32_t uint8_t uint16_t uint32_t "
+	// keywords can come before a name without declaring a local. A static local counts as a global: it outlives the call.
 	keywords wordList = " return else do goto case throw delete new static extern typedef using co_return sizeof "
-	// constants are names that stand for no variable.
-	constants wordList = " nullptr true false const struct long stdin stdout stderr if else while for do return new delete sizeof "
+	// constants are words that look like names but are not variables.
+	constants wordList = " nullptr true false const struct long stdin stdout stderr " +
+		"if else while for do return new delete sizeof "
 )
 
-// A variable is a parameter or a local that the caller cannot see into.
+// A variable is a parameter or a local whose contents the caller cannot see.
 type variable struct {
 	isArray bool
-	// isFresh is set if the function points it at a block that it has allocated itself.
+	// isFresh is set if the function assigns it a block that the function allocated itself.
 	isFresh bool
 }
 
@@ -28,7 +29,8 @@ func (fn function) privateNames() map[string]*variable {
 	for _, parameter := range splitList(fn.header[fn.name+2:]) {
 		pointers := countOf(parameter, "*") + countOf(parameter, "&") + countOf(parameter, "[")
 		readOnly := pointers == 1 && at(parameter, 0) == "const"
-		if name := declaredName(parameter); name >= 0 && (readOnly || pointers == 0 && isScalar(parameter[:name])) {
+		name := declaredName(parameter)
+		if name >= 0 && (readOnly || pointers == 0 && isScalar(parameter[:name])) {
 			private[parameter[name]] = &variable{}
 		}
 	}
@@ -52,7 +54,8 @@ func (fn function) privateNames() map[string]*variable {
 	}
 	for _, c := range fn.body {
 		for i, token := range c.tokens {
-			if v := private[token]; v != nil && at(c.tokens, i+1) == "=" && slices.ContainsFunc(c.tokens[i+2:], allocates) {
+			v := private[token]
+			if v != nil && at(c.tokens, i+1) == "=" && slices.ContainsFunc(c.tokens[i+2:], allocates) {
 				v.isFresh = true
 			}
 		}
@@ -93,7 +96,8 @@ scan:
 		case !isName(token):
 			break scan
 		case at(tokens, i-1) != "::":
-			words, name = words+1, i
+			words++
+			name = i
 		}
 	}
 	if words < 2 {
@@ -102,7 +106,7 @@ scan:
 	return name
 }
 
-// splitList splits tokens at the commas outside brackets, up to the first closing bracket that was not opened.
+// splitList splits tokens at the commas outside brackets. It stops at the first unmatched closing bracket.
 func splitList(tokens []string) [][]string {
 	var items [][]string
 	depth, start := 0, 0
@@ -111,7 +115,8 @@ func splitList(tokens []string) [][]string {
 		case "(", "[":
 			depth++
 		case ")", "]":
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return append(items, tokens[start:i])
 			}
 		case ",":

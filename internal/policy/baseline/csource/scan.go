@@ -43,8 +43,10 @@ func Parse(data []byte) *File {
 			text.WriteByte(' ')
 		}
 		text.WriteString(piece)
-		current.tokens, current.last = append(current.tokens, piece), line
-		if afterBlanks, startsLine = false, false; piece == ";" || piece == "{" || piece == "}" {
+		current.tokens = append(current.tokens, piece)
+		current.last = line
+		afterBlanks, startsLine = false, false
+		if piece == ";" || piece == "{" || piece == "}" {
 			flush()
 		}
 	}
@@ -82,7 +84,7 @@ func tokenSize(text string) int {
 				i++
 			case first:
 				return i + 1
-			case '\n': // No literal goes on past here, so a stray quote costs one line.
+			case '\n': // No literal spans lines, so an unmatched quote spoils only its own line.
 				return i
 			}
 		}
@@ -108,7 +110,7 @@ func isName(token string) bool {
 	return token != "" && isWordByte(token[0]) && (token[0] < '0' || token[0] > '9')
 }
 
-// A wordList is words with a space before and after each.
+// A wordList is a set of words, written with a space before and after each.
 type wordList string
 
 func (l wordList) has(word string) bool {
