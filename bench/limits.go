@@ -24,10 +24,11 @@ func (s setup) measureLimits() error {
 	var idle [2][2]idleness
 	for i, prefix := range [][]string{nil, s.exact()} {
 		for j, count := range []int{0, threads} {
-			var err error
-			if idle[i][j], err = s.measureIdleness(prefix, count); err != nil {
+			result, err := s.measureIdleness(prefix, count)
+			if err != nil {
 				return err
 			}
+			idle[i][j] = result
 		}
 	}
 	alone, threaded := idle[1][0].resident-idle[0][0].resident, idle[1][1].resident-idle[0][1].resident

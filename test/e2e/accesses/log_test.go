@@ -38,7 +38,8 @@ func TestTheLogHasALineForEachSampleWithBothStacks(t *testing.T) {
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &sample))
 		require.Equal(t, []any{1, accesses.Source, result.Report.Processes[0].PID}, []any{sample.Version, sample.Source, sample.PID})
-		if lines++; sample.Type != "struct apple" || sample.Inferred {
+		lines++
+		if sample.Type != "struct apple" || sample.Inferred {
 			continue
 		}
 		apples++

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/platform/perf"
 	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )
@@ -19,11 +18,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // sampling returns `collect run --accesses`, or skips the test if the kernel allows no source.
 func sampling(t *testing.T, arguments ...string) rig.Command {
 	t.Helper()
-	session, err := perf.Open(false)
-	if err != nil {
-		testenv.Missing(t, "perf_event_open: "+err.Error())
-	}
-	session.Close()
+	testenv.PerfEvents(t)
 	return rig.Collect(t, append([]string{"--accesses"}, arguments...)...)
 }
 

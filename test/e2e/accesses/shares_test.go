@@ -3,6 +3,7 @@ package accesses
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -61,13 +62,17 @@ func TestThreadsForksAndExecsAreSampled(t *testing.T) {
 	program := rig.Compile(t, "accesses/scenes.c", "-O2")
 	want := map[string]float64{"static for_threads": 50, "static for_fork": 25, "static for_exec": 25}
 	requireShares(t, sampling(t, "sh", "-c", program+" family; true").Run(t), want)
-	if syscall.Geteuid() == 0 {
-		// Debian's kernel lets only root sample, and the run then says so.
-		if result := sampling(t, program, "family").Unprivileged().Run(t); result.Report.Accesses.Source != model.SourceNone {
-			requireShares(t, result, want)
-		} else {
-			require.Contains(t, result.Stderr, "kernel.perf_event_paranoid")
-		}
+	if syscall.Geteuid() != 0 {
+		return
+	}
+	result := sampling(t, program, "family").Unprivileged().Run(t)
+	// Above level 2, Debian's kernel lets only root sample, and the run must then say so.
+	level, err := strconv.Atoi(strings.TrimSpace(rig.ReadFile(t, "/proc/sys/kernel/perf_event_paranoid")))
+	require.NoError(t, err)
+	if level > 2 && result.Report.Accesses.Source == model.SourceNone {
+		require.Contains(t, result.Stderr, "kernel.perf_event_paranoid")
+	} else {
+		requireShares(t, result, want)
 	}
 }
 

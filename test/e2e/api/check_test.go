@@ -1,7 +1,6 @@
 package api
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,9 +11,7 @@ import (
 )
 
 func TestACheckEndsNoOtherThreadsSleep(t *testing.T) {
-	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); len(scope) > 0 && scope[0] > '1' {
-		testenv.Missing(t, "the right to call ptrace")
-	}
+	testenv.PtraceChild(t)
 	result := rig.Collect(t, compile(t, "api/checked_threads.c")).Run(t)
 	result.Expect(t, 0)
 	require.Equal(t, "undisturbed\n", result.Stdout)

@@ -22,16 +22,7 @@ func compile(t *testing.T, source string, flags ...string) string {
 
 func write(t *testing.T, dir, name, text string) string {
 	t.Helper()
-	path := filepath.Join(dir, name)
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o755))
-	return path
-}
-
-func read(t *testing.T, elements ...string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(elements...))
-	require.NoError(t, err)
-	return string(data)
+	return rig.WriteFile(t, filepath.Join(dir, name), text, 0o755)
 }
 
 // in returns a command for a directory, with the products on its PATH and none of the user's options for Valgrind.

@@ -17,7 +17,7 @@ import (
 // recipes returns the code blocks under a heading of docs/ci.md.
 func recipes(t *testing.T, heading string, count int) (blocks []string) {
 	t.Helper()
-	_, section, _ := strings.Cut(read(t, rig.Repository("docs", "ci.md")), "\n## "+heading+"\n")
+	_, section, _ := strings.Cut(rig.ReadFile(t, rig.Repository("docs", "ci.md")), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	for _, match := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(section, -1) {
 		blocks = append(blocks, match[1])
@@ -90,13 +90,13 @@ func TestAutomakeRecipes(t *testing.T) {
 
 	output := shell(t, dir, 2, blocks[1])
 	require.Regexp(t, results, outcomes(output))
-	require.Regexp(t, `(?m)^VALGRIND_ENABLED = yes$`, read(t, dir, "Makefile"))
-	require.Regexp(t, `(?m)^valgrind_enabled_tools = +memcheck$`, read(t, dir, "Makefile"))
+	require.Regexp(t, `(?m)^VALGRIND_ENABLED = yes$`, rig.ReadFile(t, dir, "Makefile"))
+	require.Regexp(t, `(?m)^valgrind_enabled_tools = +memcheck$`, rig.ReadFile(t, dir, "Makefile"))
 
 	require.Regexp(t, results, outcomes(shell(t, dir, 2, blocks[0])))
-	require.Contains(t, read(t, dir, "leaky"), "temporary wrapper script")
-	require.Contains(t, read(t, dir, "leaky.log"), "24 bytes in 1 blocks are definitely lost")
-	require.NotContains(t, read(t, dir, "tidy.log"), "==")
+	require.Contains(t, rig.ReadFile(t, dir, "leaky"), "temporary wrapper script")
+	require.Contains(t, rig.ReadFile(t, dir, "leaky.log"), "24 bytes in 1 blocks are definitely lost")
+	require.NotContains(t, rig.ReadFile(t, dir, "tidy.log"), "==")
 }
 
 func TestGitLabRecipe(t *testing.T) {
@@ -111,8 +111,8 @@ func TestGitLabRecipe(t *testing.T) {
 	write(t, dir, "leaks.baseline", noLeaks)
 	shell(t, dir, 23, strings.Join(jobs["leaks"].Script, "\n"))
 	reports := jobs["leaks"].Artifacts.Reports
-	require.Regexp(t, `"path": ?"cart.c"`, read(t, dir, reports["codequality"]))
-	require.Contains(t, read(t, dir, reports["junit"]), "<failure")
+	require.Regexp(t, `"path": ?"cart.c"`, rig.ReadFile(t, dir, reports["codequality"]))
+	require.Contains(t, rig.ReadFile(t, dir, reports["junit"]), "<failure")
 }
 
 func TestGitHubRecipes(t *testing.T) {
@@ -123,7 +123,7 @@ func TestGitHubRecipes(t *testing.T) {
 		for _, folder := range []string{".git", ".github/workflows", "third_party/memtrack"} {
 			require.NoError(t, os.MkdirAll(filepath.Join(dir, folder), 0o755))
 		}
-		write(t, dir, "third_party/memtrack/action.yml", read(t, rig.Repository("action.yml")))
+		write(t, dir, "third_party/memtrack/action.yml", rig.ReadFile(t, rig.Repository("action.yml")))
 		write(t, dir, ".github/workflows/leaks.yml", blocks[0])
 		requireStatus(t, 0, in(dir, testenv.Program(t, "actionlint")).Run(t))
 	})
@@ -141,12 +141,12 @@ func TestShardsRecipe(t *testing.T) {
 		shell(t, dir, 23, "make CFLAGS=-g; SHARD="+shard+"\n"+blocks[0])
 	}
 	require.Contains(t, shell(t, dir, 23, blocks[1]), "48 B in 2 blocks")
-	require.Contains(t, read(t, dir, "leaks.sarif"), "cart.c")
+	require.Contains(t, rig.ReadFile(t, dir, "leaks.sarif"), "cart.c")
 }
 
 func TestOnlyANewLeakFails(t *testing.T) {
 	t.Parallel()
-	dir, source := project(t, "cmake", "ctest"), read(t, rig.Repository("test/c/ci/old_leaks.c"))
+	dir, source := project(t, "cmake", "ctest"), rig.ReadFile(t, rig.Repository("test/c/ci/old_leaks.c"))
 	write(t, dir, "CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nenable_testing()\n"+
 		"add_executable(app app.c)\nadd_test(NAME app COMMAND app)\n")
 	check := func(status int, source, flags string) string {
@@ -155,7 +155,7 @@ func TestOnlyANewLeakFails(t *testing.T) {
 			"collect run "+flags+" -- ctest --test-dir build")
 	}
 	check(0, source, "--write-baseline leaks.baseline")
-	require.Equal(t, 3, strings.Count(read(t, dir, "leaks.baseline"), "\nleak "))
+	require.Equal(t, 3, strings.Count(rig.ReadFile(t, dir, "leaks.baseline"), "\nleak "))
 	moved := "\n\n\n" + source
 	check(0, moved, "--baseline leaks.baseline")
 	check(23, strings.Replace(moved, "/* more */", `strcpy(malloc(48), getenv("PATH") ? "new" : "");`, 1),
@@ -163,7 +163,7 @@ func TestOnlyANewLeakFails(t *testing.T) {
 	for format, line := range map[string]string{
 		"text": `> greet +\S*app.c:(\d+)|> \w+ +\S*app.c`, "sarif": `(?s)"ruleId".*?"startLine": ?(\d+)`, "github": `::error file=\S*app.c,line=(\d+)`,
 	} {
-		matches := regexp.MustCompile(line).FindAllStringSubmatch(read(t, dir, format), -1)
+		matches := regexp.MustCompile(line).FindAllStringSubmatch(rig.ReadFile(t, dir, format), -1)
 		require.Len(t, matches, 1, format)
 		require.Equal(t, "17", matches[0][1], format)
 	}

@@ -124,7 +124,7 @@ func TestStandInLogs(t *testing.T) {
 			command := strict(t, "-q", "--log-file=log", program)
 			write(t, command.Dir, "log", "==1== an earlier run\n")
 			requireStatus(t, status, command.Run(t))
-			require.Empty(t, read(t, command.Dir, "log"))
+			require.Empty(t, rig.ReadFile(t, command.Dir, "log"))
 		}
 	})
 	t.Run("each process has its own with %p", func(t *testing.T) {
@@ -134,7 +134,7 @@ func TestStandInLogs(t *testing.T) {
 		require.NoError(t, err)
 		var summaries []string
 		for _, path := range paths {
-			summaries = append(summaries, regexp.MustCompile(`==` + filepath.Ext(path)[1:] + `== ERROR SUMMARY: (\d+)`).FindStringSubmatch(read(t, path))[1])
+			summaries = append(summaries, regexp.MustCompile(`==` + filepath.Ext(path)[1:] + `== ERROR SUMMARY: (\d+)`).FindStringSubmatch(rig.ReadFile(t, path))[1])
 		}
 		require.ElementsMatch(t, []string{"0", "1"}, summaries)
 	})
@@ -158,7 +158,7 @@ func TestStandInLogs(t *testing.T) {
 			Comment string `xml:"usercomment"`
 			Bytes   []int  `xml:"error>xwhat>leakedbytes"`
 		}
-		text := read(t, command.Dir, "out.xml")
+		text := rig.ReadFile(t, command.Dir, "out.xml")
 		require.NoError(t, xml.Unmarshal([]byte(text), &document))
 		require.Equal(t, 1, strings.Count(text, "<valgrindoutput>"))
 		require.Equal(t, "a<b", document.Comment)
@@ -197,7 +197,8 @@ func TestWhoseLeaksCount(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			stderr := requireStatus(t, tc.status, tc.command.Run(t)).Stderr
-			if require.Contains(t, stderr, tc.log); tc.log == "" {
+			require.Contains(t, stderr, tc.log)
+			if tc.log == "" {
 				require.Empty(t, stderr)
 			}
 		})
@@ -221,7 +222,7 @@ func TestUncheckedIsNeverClean(t *testing.T) {
 				} else {
 					requireStatus(t, 125, result)
 				}
-				log := read(t, command.Dir, "log")
+				log := rig.ReadFile(t, command.Dir, "log")
 				require.Contains(t, strings.ToUpper(log), "LEAKS NOT CHECKED")
 				require.NotRegexp(t, "0 errors|no leaks", log)
 			}

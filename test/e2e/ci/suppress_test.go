@@ -134,7 +134,7 @@ func TestParallelRunsWriteOneBaseline(t *testing.T) {
 		for _, writer := range writers {
 			requireStatus(t, 0, writer.Wait(t))
 		}
-		require.Equal(t, sites-1, strings.Count(read(t, baseline), "\nleak "))
+		require.Equal(t, sites-1, strings.Count(rig.ReadFile(t, baseline), "\nleak "))
 		for site := range sites {
 			requireStatus(t, 23*(site/(sites-1)), way(t, program, strconv.Itoa(site)).With("MEMTRACK_BASELINE="+baseline).Run(t))
 		}

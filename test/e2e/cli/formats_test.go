@@ -93,7 +93,7 @@ func TestCounts(t *testing.T) {
 func TestReportsFollowTheSchema(t *testing.T) {
 	t.Parallel()
 	steps, directory := compileSteps(t), rig.Directory(t)
-	write(t, directory+"/s.supp", "leak:lose\nleak:never_met\n", 0o644)
+	rig.WriteFile(t, directory+"/s.supp", "leak:lose\nleak:never_met\n", 0o644)
 	// The order matters: one line writes the baseline that the next does not meet.
 	for _, line := range []string{
 		"STEPS",
@@ -110,7 +110,7 @@ func TestReportsFollowTheSchema(t *testing.T) {
 		t.Run(line, func(t *testing.T) {
 			command := in(directory, rig.Collect(t, strings.Fields(strings.ReplaceAll(line, "STEPS", steps))...))
 			require.NotNil(t, command.Run(t).Report)
-			requireSchema(t, read(t, command.Report))
+			requireSchema(t, rig.ReadFile(t, command.Report))
 		})
 	}
 }
@@ -149,7 +149,7 @@ func TestHostileNamesStayText(t *testing.T) {
 	})
 	t.Run("in a symbol", func(t *testing.T) {
 		stripped := program + "-stripped"
-		succeed(t, rig.Command{Argv: []string{testenv.Program(t, "objcopy"), "--strip-debug", "--redefine-sym", "lose=" + hostileFunction, program, stripped}})
+		rig.Command{Argv: []string{testenv.Program(t, "objcopy"), "--strip-debug", "--redefine-sym", "lose=" + hostileFunction, program, stripped}}.Succeed(t)
 		checkEveryFormat(t, stripped, func(t *testing.T, frame model.Frame, reports map[report.Format]string) {
 			require.Equal(t, strings.ToValidUTF8(hostileFunction, "\ufffd"), frame.Function)
 			require.Contains(t, reports[report.Text], `\x1b[2J\xfe\n`)
@@ -158,7 +158,7 @@ func TestHostileNamesStayText(t *testing.T) {
 }
 
 func checkEveryFormat(t *testing.T, program string, more func(*testing.T, model.Frame, map[report.Format]string)) {
-	renamed := write(t, filepath.Join(rig.Directory(t), hostileWord), read(t, program), 0o755)
+	renamed := rig.WriteFile(t, filepath.Join(rig.Directory(t), hostileWord), rig.ReadFile(t, program), 0o755)
 	var targets []string
 	// The one is not text, and the other not the library's to write.
 	formats := slices.DeleteFunc(report.Formats(), func(f report.Format) bool { return f == report.Pprof || f == report.HTML })
@@ -170,9 +170,9 @@ func checkEveryFormat(t *testing.T, program string, more func(*testing.T, model.
 		directory := rig.Directory(t)
 		result := in(directory, command).Run(t)
 		require.Equal(t, 23, result.Status, result.Stderr)
-		reports := map[report.Format]string{"summary": read(t, directory, "summary")}
+		reports := map[report.Format]string{"summary": rig.ReadFile(t, directory, "summary")}
 		for _, format := range formats {
-			reports[format] = read(t, directory, string(format))
+			reports[format] = rig.ReadFile(t, directory, string(format))
 		}
 		for format, text := range reports {
 			require.True(t, utf8.ValidString(text), format)

@@ -13,29 +13,29 @@ import (
 
 func TestHelp(t *testing.T) {
 	t.Parallel()
-	overview := succeed(t, collect("--help")).Stdout
+	overview := collect("--help").Succeed(t).Stdout
 	for _, command := range []string{"run", "listen", "report", "merge"} {
 		require.Contains(t, overview, "\n  "+command+" ")
-		help := succeed(t, collect(command, "--help")).Stdout
-		require.Equal(t, help, succeed(t, collect("help", command)).Stdout)
+		help := collect(command, "--help").Succeed(t).Stdout
+		require.Equal(t, help, collect("help", command).Succeed(t).Stdout)
 		require.Contains(t, help, "Examples:\n  collect "+command+" ")
 		for _, flag := range options.Flags() {
 			require.Equal(t, flag.TakenBy(command), strings.Contains(help, "   --"+flag.Name+" "), "%s --%s", command, flag.Name)
 		}
 	}
 	require.Equal(t, rig.Result{Status: 125, Stderr: overview}, collect().Run(t), "no command checks nothing")
-	require.Regexp(t, `^collect version \S+\n$`, succeed(t, collect("--version")).Stdout)
+	require.Regexp(t, `^collect version \S+\n$`, collect("--version").Succeed(t).Stdout)
 }
 
 func TestManPage(t *testing.T) {
 	t.Parallel()
-	page := succeed(t, collect("manual")).Stdout
+	page := collect("manual").Succeed(t).Stdout
 	for _, flag := range options.Flags() {
 		require.Contains(t, page, ".B "+strings.ReplaceAll("--"+flag.Name, "-", `\-`))
 		require.Contains(t, page, flag.Variable())
 	}
 	t.Run("mandoc reads it", func(t *testing.T) {
-		result := succeed(t, rig.Command{Argv: []string{testenv.Program(t, "mandoc"), "-Werror", "-Tutf8", "-Owidth=200"}, Stdin: page})
+		result := rig.Command{Argv: []string{testenv.Program(t, "mandoc"), "-Werror", "-Tutf8", "-Owidth=200"}, Stdin: page}.Succeed(t)
 		require.Empty(t, result.Stderr)
 		require.Contains(t, result.Stdout, "collect run --baseline leaks.baseline -- make check")
 	})
@@ -44,11 +44,11 @@ func TestManPage(t *testing.T) {
 func TestCompletion(t *testing.T) {
 	t.Parallel()
 	directory := rig.Directory(t)
-	write(t, directory+"/out/leaks.json", "", 0o644)
+	rig.WriteFile(t, directory+"/out/leaks.json", "", 0o644)
 	inShell := func(t *testing.T, shell ...string) []string {
 		command := rig.Command{Argv: shell, Dir: directory}.With("PATH="+rig.Product("")+":/usr/bin:/bin", "HOME="+rig.Directory(t), "XDG_CONFIG_HOME=", "XDG_DATA_HOME=")
 		var offers []string
-		for line := range strings.Lines(succeed(t, command).Stdout) {
+		for line := range strings.Lines(command.Succeed(t).Stdout) {
 			offers = append(offers, strings.Fields(line)[0])
 		}
 		return offers
@@ -82,7 +82,7 @@ func TestCompletion(t *testing.T) {
 	})
 	t.Run("a path after a format", func(t *testing.T) {
 		for typed, offer := range map[string]string{"json=o": "json=out/\n:", "json=out/": "json=out/leaks.json\n:"} {
-			require.Contains(t, succeed(t, in(directory, collect("__complete", "run", "--report", typed))).Stdout, offer)
+			require.Contains(t, in(directory, collect("__complete", "run", "--report", typed)).Succeed(t).Stdout, offer)
 		}
 	})
 }

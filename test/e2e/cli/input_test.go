@@ -16,10 +16,10 @@ import (
 func TestProgramThatCannotStart(t *testing.T) {
 	t.Parallel()
 	directory := rig.Directory(t)
-	write(t, directory+"/plain", "#!/bin/sh\necho ran\n", 0o644)
-	write(t, directory+"/here", "#!/bin/sh\necho ran\n", 0o755)
-	write(t, directory+"/orphan", "#!/no/such/shell\n", 0o755)
-	write(t, directory+"/windows", "#!/bin/sh\r\necho ran\r\n", 0o755)
+	rig.WriteFile(t, directory+"/plain", "#!/bin/sh\necho ran\n", 0o644)
+	rig.WriteFile(t, directory+"/here", "#!/bin/sh\necho ran\n", 0o755)
+	rig.WriteFile(t, directory+"/orphan", "#!/no/such/shell\n", 0o755)
+	rig.WriteFile(t, directory+"/windows", "#!/bin/sh\r\necho ran\r\n", 0o755)
 	for name, tc := range map[string]struct {
 		program string
 		status  int
@@ -72,8 +72,8 @@ func TestBadSettings(t *testing.T) {
 	t.Parallel()
 	steps, directory := compileSteps(t), rig.Directory(t)
 	require.NoError(t, os.Mkdir(directory+"/closed", 0o555))
-	write(t, directory+"/kept.json", "earlier", 0o444)
-	write(t, directory+"/bad.supp", "{\nname\nMemcheck:Leak\nnonsense\n}\n", 0o644)
+	rig.WriteFile(t, directory+"/kept.json", "earlier", 0o444)
+	rig.WriteFile(t, directory+"/bad.supp", "{\nname\nMemcheck:Leak\nnonsense\n}\n", 0o644)
 	for name, tc := range map[string]struct{ flag, value, word string }{
 		"size":                  {"sample", "12 parsecs", "512K"},
 		"size of zero":          {"sample", "0", "out of range"},
@@ -103,7 +103,7 @@ func TestBadSettings(t *testing.T) {
 			require.Zero(t, alone.Status)
 		})
 	}
-	require.Equal(t, "earlier", read(t, directory, "kept.json"))
+	require.Equal(t, "earlier", rig.ReadFile(t, directory, "kept.json"))
 }
 
 func TestFlagReplacesItsVariable(t *testing.T) {
@@ -161,7 +161,7 @@ func TestLibraryIsMissing(t *testing.T) {
 	arguments := []string{"run", "echo", "ran"}
 	lonely := rig.Command{Argv: slices.Insert(slices.Clone(arguments), 0, copyProduct(t, "collect", directory+"/bin"))}
 	requireRefusal(t, lonely.Run(t), 125, "libmemtrack.so", directory+"/lib", "MEMTRACK_LIB")
-	for _, path := range []string{directory + "/absent.so", write(t, directory+"/text.so", "text", 0o644), directory} {
+	for _, path := range []string{directory + "/absent.so", rig.WriteFile(t, directory+"/text.so", "text", 0o644), directory} {
 		requireRefusal(t, collect(arguments...).With("MEMTRACK_LIB="+path).Run(t), 125, "MEMTRACK_LIB", path)
 	}
 }

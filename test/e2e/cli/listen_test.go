@@ -103,7 +103,7 @@ func TestDefaultSocketWithoutRuntimeDirectory(t *testing.T) {
 	directory := rig.Directory(t)
 	copyProduct(t, "collect", directory)
 	copyProduct(t, "libmemtrack.so", directory)
-	write(t, directory+"/steps", read(t, compileSteps(t)), 0o755)
+	rig.WriteFile(t, directory+"/steps", rig.ReadFile(t, compileSteps(t)), 0o755)
 	const script = `mount --bind . /tmp; cd /tmp; unset XDG_RUNTIME_DIR; mkfifo said
 		./collect listen 2>said &
 		exec <said; read -r line; echo "$line"; stat -c %a memtrack-0
@@ -146,7 +146,7 @@ func TestListenerEnds(t *testing.T) {
 	t.Run("clean, on SIGTERM", func(t *testing.T) {
 		l := listenIn(t, in(rig.Directory(t), collect("listen").With("MEMTRACK_SOCKET=s")))
 		require.Equal(t, l.directory+"/s", l.socket)
-		succeed(t, l.named(steps, "hold"))
+		l.named(steps, "hold").Succeed(t)
 		l.Signal(t, syscall.SIGTERM)
 		result := l.Wait(t)
 		result.Expect(t, 0)
@@ -164,7 +164,7 @@ func TestListenerEnds(t *testing.T) {
 	})
 	t.Run("before a program does", func(t *testing.T) {
 		l := listen(t)
-		succeed(t, l.beside(steps))
+		l.beside(steps).Succeed(t)
 		program := l.beside(rig.Compile(t, "cli/signals.c")).Start(t)
 		program.Stdout.Await(t, "ready")
 		result := l.stop(t)
@@ -193,11 +193,11 @@ func TestSocketIsTaken(t *testing.T) {
 func TestBadSocket(t *testing.T) {
 	t.Parallel()
 	directory := rig.Directory(t)
-	write(t, directory+"/file", "precious", 0o644)
+	rig.WriteFile(t, directory+"/file", "precious", 0o644)
 	for socket, word := range map[string]string{"file": "not a socket", "absent/s": "absent/s", strings.Repeat("s", 120): "shorter"} {
 		requireRefusal(t, in(directory, collect("listen", "--socket", socket)).Run(t), 125, word)
 	}
-	require.Equal(t, "precious", read(t, directory, "file"))
+	require.Equal(t, "precious", rig.ReadFile(t, directory, "file"))
 
 	require.NoError(t, os.Mkdir(directory+"/memtrack", 0o700))
 	require.NoError(t, os.Chmod(directory+"/memtrack", 0o755))
@@ -206,7 +206,7 @@ func TestBadSocket(t *testing.T) {
 
 func TestAnotherUser(t *testing.T) {
 	t.Parallel()
-	needRoot(t)
+	testenv.Root(t)
 	steps := compileSteps(t)
 	const third = nobody - 1
 	asThird := func(command rig.Command) rig.Command {
@@ -220,14 +220,14 @@ func TestAnotherUser(t *testing.T) {
 
 	t.Run("the listener refuses", func(t *testing.T) {
 		l := listenAsNobody(t)
-		result := succeed(t, asThird(l.named(steps, "leak")).With(trust))
+		result := asThird(l.named(steps, "leak")).With(trust).Succeed(t)
 		requireLine(t, result.Stderr, "--allow-uid", "not checked")
 		l.Stderr.Await(t, fmt.Sprintf("of user %d", third))
 		l.stop(t).Expect(t, 125)
 	})
 	t.Run("the program refuses", func(t *testing.T) {
 		l := listenAsNobody(t, "--allow-uid", fmt.Sprint(third))
-		requireLine(t, succeed(t, asThird(l.named(steps, "leak"))).Stderr, "MEMTRACK_ALLOW_UID", "not checked")
+		requireLine(t, asThird(l.named(steps, "leak")).Succeed(t).Stderr, "MEMTRACK_ALLOW_UID", "not checked")
 		l.stop(t).Expect(t, 125)
 	})
 	t.Run("both allow", func(t *testing.T) {

@@ -2,15 +2,12 @@
 package cli
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )
 
@@ -26,15 +23,9 @@ func compileSteps(t *testing.T, flags ...string) string {
 	return rig.Compile(t, "cli/steps.c", flags...)
 }
 
-// collect returns collect with exactly these arguments.
-func collect(arguments ...string) rig.Command {
-	return rig.Command{Argv: append([]string{rig.Product("collect")}, arguments...)}
-}
+var collect = rig.Subcommand
 
-func in(directory string, command rig.Command) rig.Command {
-	command.Dir = directory
-	return command
-}
+func in(directory string, command rig.Command) rig.Command { return command.In(directory) }
 
 // under puts a program that ends in an exec, such as env, before the command.
 func under(command rig.Command, wrapper ...string) rig.Command {
@@ -47,40 +38,9 @@ func after(script string, command rig.Command) rig.Command {
 	return under(command, "sh", "-ec", script+`; exec "$@"`, "sh")
 }
 
-func needRoot(t *testing.T) {
-	t.Helper()
-	if os.Geteuid() != 0 {
-		testenv.Missing(t, "root, to act as a second user")
-	}
-}
-
-func write(t *testing.T, path, text string, mode os.FileMode) string {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	// A child forked while the file is open would make running it fail with ETXTBSY.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	require.NoError(t, os.WriteFile(path, []byte(text), mode))
-	return path
-}
-
-func read(t *testing.T, elements ...string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(elements...))
-	require.NoError(t, err)
-	return string(data)
-}
-
 func copyProduct(t *testing.T, name, directory string) string {
 	t.Helper()
-	return write(t, filepath.Join(directory, name), read(t, rig.Product(name)), 0o755)
-}
-
-func succeed(t *testing.T, command rig.Command) rig.Result {
-	t.Helper()
-	result := command.Run(t)
-	require.Zero(t, result.Status, "%q\n%s%s", command.Argv, result.Stdout, result.Stderr)
-	return result
+	return rig.WriteFile(t, filepath.Join(directory, name), rig.ReadFile(t, rig.Product(name)), 0o755)
 }
 
 // requireLine checks that stderr is one line of memtrack's, with a cause, a way out and all of the words.

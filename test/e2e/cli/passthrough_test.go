@@ -20,7 +20,7 @@ func TestStandardInput(t *testing.T) {
 	rig.EachWay(t, func(t *testing.T, way func(testing.TB, ...string) rig.Command) {
 		command := way(t, steps, "cat")
 		command.Stdin = strings.Repeat("more than a pipe holds\x00\xff\n", 4000)
-		require.Equal(t, command.Stdin, succeed(t, command).Stdout)
+		require.Equal(t, command.Stdin, command.Succeed(t).Stdout)
 	})
 }
 
@@ -29,7 +29,7 @@ func TestArguments(t *testing.T) {
 	steps := compileSteps(t)
 	words := []string{"say", "--help", "say", "--", "say", "", "say", "--sample=x", "say", "a b\n\xff"}
 	for _, before := range [][]string{{steps}, {"--", steps}} {
-		require.Equal(t, "--help\n--\n\n--sample=x\na b\n\xff\n", succeed(t, rig.Collect(t, append(before, words...)...)).Stdout)
+		require.Equal(t, "--help\n--\n\n--sample=x\na b\n\xff\n", rig.Collect(t, append(before, words...)...).Succeed(t).Stdout)
 	}
 }
 
@@ -57,10 +57,10 @@ func TestInheritance(t *testing.T) {
 		"closed descriptors": {"exec <&- 2>&-", "open 1 ", "open 0 "},
 	} {
 		t.Run(name, func(t *testing.T) {
-			native := succeed(t, after(tc.script, rig.Command{Argv: []string{program}})).Stdout
+			native := after(tc.script, rig.Command{Argv: []string{program}}).Succeed(t).Stdout
 			require.Contains(t, native, tc.shows)
 			require.NotContains(t, native, tc.lacks)
-			require.Equal(t, native, succeed(t, after(tc.script, rig.Collect(t, program))).Stdout)
+			require.Equal(t, native, after(tc.script, rig.Collect(t, program)).Succeed(t).Stdout)
 		})
 	}
 	t.Run("blocked signals and an ignored SIGCHLD", func(t *testing.T) {
@@ -70,7 +70,7 @@ func TestInheritance(t *testing.T) {
 			testenv.Missing(t, "env of coreutils 8.31 or newer")
 		}
 		require.Contains(t, native.Stdout, "blocked 15\nignored 17\n")
-		require.Equal(t, native.Stdout, succeed(t, under(rig.Collect(t, program), wrapper...)).Stdout)
+		require.Equal(t, native.Stdout, under(rig.Collect(t, program), wrapper...).Succeed(t).Stdout)
 		require.Equal(t, 3, under(rig.Collect(t, compileSteps(t), "exit", "3"), wrapper...).Run(t).Status)
 	})
 }

@@ -16,14 +16,14 @@ import (
 func TestCMakeProjectFailsOnlyOnANewLeak(t *testing.T) {
 	t.Parallel()
 	cmake, ctest := testenv.Program(t, "cmake"), testenv.Program(t, "ctest")
-	original := read(t, "testdata/shop/src/shop.c")
+	original := rig.ReadFile(t, "testdata/shop/src/shop.c")
 	// Each change is built in a new checkout, as each run of CI would.
 	checkOut := func(source, buildType string) string {
 		directory := rig.Directory(t)
 		require.NoError(t, os.CopyFS(directory, os.DirFS("testdata/shop")))
-		write(t, directory+"/src/shop.c", source, 0o644)
-		succeed(t, rig.Command{Dir: directory, Argv: []string{cmake, "-S", ".", "-B", "build", "-DCMAKE_BUILD_TYPE=" + buildType}})
-		succeed(t, rig.Command{Dir: directory, Argv: []string{cmake, "--build", "build"}})
+		rig.WriteFile(t, directory+"/src/shop.c", source, 0o644)
+		rig.Command{Dir: directory, Argv: []string{cmake, "-S", ".", "-B", "build", "-DCMAKE_BUILD_TYPE=" + buildType}}.Succeed(t)
+		rig.Command{Dir: directory, Argv: []string{cmake, "--build", "build"}}.Succeed(t)
 		return directory
 	}
 	check := func(directory string, flags ...string) rig.Result {
@@ -35,7 +35,7 @@ func TestCMakeProjectFailsOnlyOnANewLeak(t *testing.T) {
 	first := checkOut(original, "Debug")
 	check(first).Expect(t, 23, old...)
 	check(first, "--write-baseline", baseline).Expect(t, 0, old...)
-	require.Len(t, linesWith(read(t, baseline), "leak "), 3)
+	require.Len(t, linesWith(rig.ReadFile(t, baseline), "leak "), 3)
 	check(first, "--baseline", baseline).Expect(t, 0, old...)
 
 	moved := "/* A new comment\n   of two lines. */\n" + strings.ReplaceAll(original, ") {\n", ")\n{\n\n")
@@ -54,7 +54,7 @@ func TestCMakeProjectFailsOnlyOnANewLeak(t *testing.T) {
 	require.Contains(t, result.Stdout, "100% tests passed")
 	require.Contains(t, result.Stderr, "1 new leak, 4 B in 1 block")
 	require.Equal(t, []string{fmt.Sprint("src/shop.c:", line)}, regexp.MustCompile(`src/shop\.c:\d+`).FindAllString(result.Stderr, -1))
-	require.Equal(t, []place{{"src/shop.c", line}}, sarifPlaces(t, read(t, last, "leaks.sarif")))
+	require.Equal(t, []place{{"src/shop.c", line}}, sarifPlaces(t, rig.ReadFile(t, last, "leaks.sarif")))
 	annotations := linesWith(result.Stdout, "::")
 	require.Len(t, annotations, 1)
 	require.Contains(t, annotations[0], fmt.Sprintf("::error file=src/shop.c,line=%d,", line))

@@ -35,15 +35,15 @@ func TestReportRendersWhatTheRunDid(t *testing.T) {
 	require.Equal(t, rig.Result{}, in(directory, collect(again...)).Run(t), "rendering succeeds whatever the verdict")
 	for _, format := range report.Formats() {
 		// A JSON report has only the leaks of a profile.
-		same := read(t, directory, string(format)) == read(t, directory, string(format)+".again")
+		same := rig.ReadFile(t, directory, string(format)) == rig.ReadFile(t, directory, string(format)+".again")
 		require.Equal(t, !format.NeedsProfile(), same, format)
 	}
 
 	piped := in(directory, collect("report", "-").With("MEMTRACK_SAMPLE=not a setting of report"))
-	piped.Stdin = read(t, directory, "json")
-	require.Equal(t, rig.Result{Stdout: read(t, directory, "text")}, piped.Run(t))
+	piped.Stdin = rig.ReadFile(t, directory, "json")
+	require.Equal(t, rig.Result{Stdout: rig.ReadFile(t, directory, "text")}, piped.Run(t))
 
-	capped := succeed(t, in(directory, collect("report", "json", "--max-entries", "1"))).Stdout
+	capped := in(directory, collect("report", "json", "--max-entries", "1")).Succeed(t).Stdout
 	require.Contains(t, capped, "[1] ")
 	require.NotContains(t, capped, "[2] ")
 	require.Contains(t, capped, "--max-entries")
@@ -68,7 +68,7 @@ func TestSavedReports(t *testing.T) {
 			result := run("merge --report json=merged " + shards)
 			require.Equal(t, want.status, result.Status, "%s: %s", shards, result.Stderr)
 			require.Equal(t, want.verdict, rig.ReadReport(t, directory+"/merged").Verdict, shards)
-			requireSchema(t, read(t, directory, "merged"))
+			requireSchema(t, rig.ReadFile(t, directory, "merged"))
 		}
 	})
 	t.Run("merge keeps every process and leak", func(t *testing.T) {
@@ -79,12 +79,12 @@ func TestSavedReports(t *testing.T) {
 		require.Contains(t, result.Stdout, "48 B in 2 blocks")
 	})
 	t.Run("bad input loses nothing", func(t *testing.T) {
-		whole := read(t, directory, "leaks")
-		write(t, directory+"/empty", "", 0o644)
-		write(t, directory+"/cut", whole[:len(whole)/2], 0o644)
-		write(t, directory+"/foreign", `{"runs": []}`, 0o644)
-		write(t, directory+"/future", strings.Replace(whole, `"version": 1`, `"version": 2`, 1), 0o644)
-		write(t, directory+"/kept", "earlier", 0o644)
+		whole := rig.ReadFile(t, directory, "leaks")
+		rig.WriteFile(t, directory+"/empty", "", 0o644)
+		rig.WriteFile(t, directory+"/cut", whole[:len(whole)/2], 0o644)
+		rig.WriteFile(t, directory+"/foreign", `{"runs": []}`, 0o644)
+		rig.WriteFile(t, directory+"/future", strings.Replace(whole, `"version": 1`, `"version": 2`, 1), 0o644)
+		rig.WriteFile(t, directory+"/kept", "earlier", 0o644)
 		for line, words := range map[string][]string{
 			"report absent":                         {`"absent"`, "no such file"},
 			"report .":                              {"is a directory"},
@@ -103,7 +103,7 @@ func TestSavedReports(t *testing.T) {
 		} {
 			t.Run(line, func(t *testing.T) { requireRefusal(t, run(line), 125, words...) })
 		}
-		require.Equal(t, whole, read(t, directory, "leaks"))
-		require.Equal(t, "earlier", read(t, directory, "kept"))
+		require.Equal(t, whole, rig.ReadFile(t, directory, "leaks"))
+		require.Equal(t, "earlier", rig.ReadFile(t, directory, "kept"))
 	})
 }

@@ -66,13 +66,13 @@ func TestReportThatFailsAtTheEnd(t *testing.T) {
 
 func TestSystemPrograms(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, model.Clean, succeed(t, rig.Collect(t, "/bin/true")).Report.Verdict, "a lone one counts as the user's")
+	require.Equal(t, model.Clean, rig.Collect(t, "/bin/true").Succeed(t).Report.Verdict, "a lone one counts as the user's")
 
 	tree := []string{"/bin/sh", "-c", "/bin/true; /bin/true"}
 	result := rig.Collect(t, tree...).Run(t)
 	require.Equal(t, 125, result.Status, result.Stderr)
 	require.Contains(t, result.Stderr, "--only")
-	succeed(t, rig.Collect(t, append([]string{"--only", "*/true"}, tree...)...))
+	rig.Collect(t, append([]string{"--only", "*/true"}, tree...)...).Succeed(t)
 }
 
 func TestOnlyTheRootsStatusChanges(t *testing.T) {

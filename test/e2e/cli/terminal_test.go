@@ -118,5 +118,5 @@ func TestColour(t *testing.T) {
 	})
 	path := rig.Directory(t) + "/report.txt"
 	require.NotContains(t, onTerminal(t, collect("run", "--report", "text="+path, steps, "leak")).finish(t).Stdout, "FAIL")
-	require.Regexp(t, `^memtrack: FAIL [^\x1b]*$`, read(t, path))
+	require.Regexp(t, `^memtrack: FAIL [^\x1b]*$`, rig.ReadFile(t, path))
 }

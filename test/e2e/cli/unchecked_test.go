@@ -59,11 +59,12 @@ func TestProgramThatTheLibraryCannotEnter(t *testing.T) {
 
 func TestSetuidProgram(t *testing.T) {
 	t.Parallel()
-	needRoot(t)
+	testenv.Root(t)
 	steps := compileSteps(t)
 	require.NoError(t, os.Chown(steps, nobody, nobody))
 	require.NoError(t, os.Chmod(steps, 0o755|os.ModeSetuid))
-	if succeed(t, rig.Command{Argv: []string{steps, "ids"}}).Stdout != "uid 0 euid 65534\n" {
+	ids := rig.Command{Argv: []string{steps, "ids"}}.Succeed(t)
+	if ids.Stdout != "uid 0 euid 65534\n" {
 		testenv.Missing(t, "a temporary directory where the setuid bit works")
 	}
 	requireUnchecked(t, rig.Collect(t, steps, "leak", "say", "ran").Run(t), 125, "setuid")
@@ -76,13 +77,13 @@ func TestScripts(t *testing.T) {
 	t.Run("static interpreter", func(t *testing.T) {
 		compileIfAble(t, "glibc's static library", "gcc", "-static")
 		interpreter := rig.Compile(t, "cli/interpreter.c", "-static")
-		result := rig.Collect(t, write(t, directory+"/static", "#!"+interpreter+"\n", 0o755)).Run(t)
+		result := rig.Collect(t, rig.WriteFile(t, directory+"/static", "#!"+interpreter+"\n", 0o755)).Run(t)
 		requireUnchecked(t, result, 125, "statically linked")
 		require.Contains(t, result.Report.Errors[0], interpreter)
 	})
 	for name, firstLine := range map[string]string{"shell": "#!/bin/sh", "env": "#!/usr/bin/env sh", "no #! line": ""} {
 		t.Run(name, func(t *testing.T) {
-			script := write(t, directory+"/script", firstLine+"\n"+steps+` leak say "$1"`+"\necho done\n", 0o755)
+			script := rig.WriteFile(t, directory+"/script", firstLine+"\n"+steps+` leak say "$1"`+"\necho done\n", 0o755)
 			result := rig.Collect(t, script, "two words").Run(t)
 			result.Expect(t, 23, theLeak)
 			require.Equal(t, "two words\ndone\n", result.Stdout)

@@ -44,7 +44,7 @@ func begin(t *testing.T, command rig.Command) *scene {
 
 func eventually(t *testing.T, condition func() bool) {
 	t.Helper()
-	require.Eventually(t, condition, rig.Patience, time.Millisecond)
+	require.Eventually(t, condition, rig.Timeout, time.Millisecond)
 }
 
 func (s *scene) stopCollector(t *testing.T) {

@@ -17,7 +17,7 @@ func TestAListenerThatCannotPrintHoldsNoProgramUp(t *testing.T) {
 	require.Eventually(t, func() bool {
 		_, err := os.Stat(filepath.Join(directory, "memtrack", "collect.sock"))
 		return err == nil
-	}, rig.Patience, time.Millisecond)
+	}, rig.Timeout, time.Millisecond)
 	// Each report takes about 8 KiB of the pipe's 64.
 	for range 14 {
 		result := rig.Command{Argv: []string{program}, Dir: directory, Env: []string{"LD_PRELOAD=" + rig.Library()}}.Run(t)

@@ -67,9 +67,7 @@ func TestProgramThatConfinesItself(t *testing.T) {
 
 // For other users, the undumpable program takes the same path.
 func TestSetuid(t *testing.T) {
-	if os.Geteuid() != 0 {
-		testenv.Missing(t, "root")
-	}
+	testenv.Root(t)
 	tenant := rig.Compile(t, "hosts/tenant.c")
 	// As in a container, root may not read another user's processes.
 	limited := []string{testenv.Program(t, "setpriv"), "--bounding-set=-sys_ptrace"}

@@ -13,7 +13,7 @@ import (
 )
 
 func TestActionKeepsInputsOutOfShellText(t *testing.T) {
-	action, script := read(t, rig.Repository("action.yml")), read(t, rig.Repository("packaging", "action"))
+	action, script := rig.ReadFile(t, rig.Repository("action.yml")), rig.ReadFile(t, rig.Repository("packaging", "action"))
 	declared, _, _ := strings.Cut(action, "\nruns:")
 	inputs := regexp.MustCompile(`(?m)^  ([a-z-]+):$`).FindAllStringSubmatch(declared, -1)
 	require.NotEmpty(t, inputs)
@@ -31,8 +31,8 @@ func checkAction(t *testing.T, checkout string) {
 	workspace, runner := rig.Directory(t), rig.Directory(t)
 	project := workspace + "/my project"
 	require.NoError(t, os.Mkdir(project, 0o755))
-	require.NoError(t, os.WriteFile(project+"/steps.c", []byte(read(t, rig.Repository("test", "c", "cli", "steps.c"))), 0o644))
-	succeed(t, rig.Command{Argv: []string{"gcc", "-g", "steps.c", "-o", "steps"}, Dir: project})
+	require.NoError(t, os.WriteFile(project+"/steps.c", []byte(rig.ReadFile(t, rig.Repository("test", "c", "cli", "steps.c"))), 0o644))
+	rig.Command{Argv: []string{"gcc", "-g", "steps.c", "-o", "steps"}, Dir: project}.Succeed(t)
 	step := func(inputs ...string) rig.Result {
 		return rig.Command{Argv: []string{checkout + "/packaging/action"}, Dir: workspace}.With(
 			"GITHUB_ACTION_PATH="+checkout, "GITHUB_WORKSPACE="+workspace, "RUNNER_TEMP="+runner, "GITHUB_PATH="+runner+"/path",
@@ -49,8 +49,8 @@ func checkAction(t *testing.T, checkout string) {
 	result := step("INPUT_SARIF=" + odd)
 	requireStatus(23, result)
 	require.Contains(t, result.Stdout, "\n::error file=my project/steps.c,line=")
-	require.Contains(t, read(t, project+"/"+odd), "my%20project/steps.c")
-	require.Contains(t, read(t, runner+"/summary"), "lose")
+	require.Contains(t, rig.ReadFile(t, project+"/"+odd), "my%20project/steps.c")
+	require.Contains(t, rig.ReadFile(t, runner+"/summary"), "lose")
 	require.NoFileExists(t, project+"/obeyed")
 
 	requireStatus(0, step("INPUT_FLAGS=--full-stacks\r\n\n  --write-baseline old leaks\n"))
@@ -65,5 +65,5 @@ func checkAction(t *testing.T, checkout string) {
 		requireStatus(125, result)
 		require.Contains(t, result.Stdout, "::error title=memtrack::")
 	}
-	require.Equal(t, runner+"/memtrack/bin\n", read(t, runner+"/path"), "it builds once")
+	require.Equal(t, runner+"/memtrack/bin\n", rig.ReadFile(t, runner+"/path"), "it builds once")
 }

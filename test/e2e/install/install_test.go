@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,23 +17,9 @@ import (
 	"memtrack/test/e2e/rig"
 )
 
-func succeed(t *testing.T, command rig.Command) rig.Result {
-	t.Helper()
-	result := command.Run(t)
-	require.Zero(t, result.Status, "%q\n%s%s", command.Argv, result.Stdout, result.Stderr)
-	return result
-}
-
 func run(t *testing.T, argv ...string) string {
 	t.Helper()
-	return succeed(t, rig.Command{Argv: argv}).Stdout
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(data)
+	return rig.Command{Argv: argv}.Succeed(t).Stdout
 }
 
 // makeIn drops the variables that the make above this test may have exported.
@@ -55,7 +40,7 @@ func clone(t *testing.T) string {
 		{"clone", snapshot, checkout},
 	} {
 		argv := append(strings.Fields("env -u GIT_DIR -u GIT_INDEX_FILE -u GIT_WORK_TREE GIT_CONFIG_GLOBAL=/dev/null"), git)
-		succeed(t, rig.Command{Argv: append(argv, arguments...)})
+		rig.Command{Argv: append(argv, arguments...)}.Succeed(t)
 	}
 	return checkout
 }
@@ -89,18 +74,18 @@ var installed = []string{
 func TestFreshClone(t *testing.T) {
 	checkout, output := clone(t), rig.Directory(t)
 	prefix := output + "/my prefix"
-	succeed(t, rig.Command{
+	rig.Command{
 		Argv: append([]string{"sh", "-c", `umask 077; exec "$@"`, "sh"}, makeIn(checkout, "install", "PREFIX="+prefix).Argv...), Dir: checkout,
-	})
-	succeed(t, makeIn(checkout, "dist", "VERSION=v1.2.0-rc1-3-gabcdef0", "DIST="+output))
+	}.Succeed(t)
+	makeIn(checkout, "dist", "VERSION=v1.2.0-rc1-3-gabcdef0", "DIST="+output).Succeed(t)
 
 	t.Run("demo", func(t *testing.T) { checkDemo(t, checkout) })
 	t.Run("staged without Go, and uninstalled", func(t *testing.T) {
 		stage := rig.Directory(t) + "/a stage"
-		succeed(t, makeIn(checkout, "install", "DESTDIR="+stage, "PREFIX=/opt/m", "GO=no-such-go"))
+		makeIn(checkout, "install", "DESTDIR="+stage, "PREFIX=/opt/m", "GO=no-such-go").Succeed(t)
 		require.Equal(t, filesIn(t, prefix), filesIn(t, stage+"/opt/m"))
 		require.NoError(t, os.WriteFile(stage+"/opt/m/bin/another", nil, 0o644))
-		succeed(t, makeIn(checkout, "uninstall", "DESTDIR="+stage, "PREFIX=/opt/m"))
+		makeIn(checkout, "uninstall", "DESTDIR="+stage, "PREFIX=/opt/m").Succeed(t)
 		require.Equal(t, []string{"opt/m/bin/another"}, filesIn(t, stage))
 		require.NoDirExists(t, stage+"/opt/m/share/doc/memtrack")
 	})
@@ -134,10 +119,10 @@ func TestFreshClone(t *testing.T) {
 }
 
 func checkDemo(t *testing.T, checkout string) {
-	require.Contains(t, succeed(t, makeIn(checkout, "demo")).Stderr, "contact->name = strdup(name);")
+	require.Contains(t, makeIn(checkout, "demo").Succeed(t).Stderr, "contact->name = strdup(name);")
 
 	path := checkout + "/examples/address_book.c"
-	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(read(t, path), "free(book);", "free(book->name); free(book);", 1)), 0o644))
+	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(rig.ReadFile(t, path), "free(book);", "free(book->name); free(book);", 1)), 0o644))
 	mended := makeIn(checkout, "demo", "--assume-old=library", "--assume-old=commands").Run(t)
 	require.NotZero(t, mended.Status, "a demo that finds no leak has failed")
 	require.Contains(t, mended.Stderr, "PASS")
@@ -153,11 +138,7 @@ func requireFindsLeak(t *testing.T, prefix string) {
 		{Argv: []string{prefix + "/bin/memtrack-valgrind", "--leak-check=full", "--error-exitcode=23", steps, "leak"}},
 		alone,
 	} {
-		if os.Geteuid() == 0 {
-			const nobody = 65534
-			command.Attributes.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-		}
-		result := command.With("HOME=/nonexistent", "PATH=/usr/bin:/bin").Run(t)
+		result := command.Unprivileged().With("HOME=/nonexistent", "PATH=/usr/bin:/bin").Run(t)
 		require.Equal(t, 23, result.Status, "%q\n%s", command.Argv, result.Stderr)
 		require.Regexp(t, `lose .*steps\.c:\d+`, result.Stderr)
 	}
@@ -169,7 +150,7 @@ func binaries(prefix string) []string {
 
 // checkNotices takes the list of modules from the binaries, not from where the notices took it.
 func checkNotices(t *testing.T, prefix string) {
-	notices, modules := read(t, prefix+"/share/doc/memtrack/THIRD-PARTY-NOTICES"), 0
+	notices, modules := rig.ReadFile(t, prefix+"/share/doc/memtrack/THIRD-PARTY-NOTICES"), 0
 	for line := range strings.Lines(run(t, append([]string{"go", "version", "-m"}, binaries(prefix)...)...)) {
 		if fields := strings.Fields(line); len(fields) > 2 && fields[0] == "dep" {
 			require.Regexp(t, `(?m)^==== \Q`+fields[1]+`\E/(LICEN|COPYING).*, \Q`+fields[2]+`\E ====$`, notices)
@@ -184,7 +165,7 @@ func checkNotices(t *testing.T, prefix string) {
 func glibcNeeded(t *testing.T, prefix string) int {
 	minors := []int{28}
 	for _, path := range binaries(prefix) {
-		file, err := elf.NewFile(strings.NewReader(read(t, path)))
+		file, err := elf.NewFile(strings.NewReader(rig.ReadFile(t, path)))
 		require.NoError(t, err)
 		needs, err := file.DynamicVersionNeeds()
 		require.NoError(t, err)

@@ -18,7 +18,7 @@ import (
 )
 
 func inventoryOf(t *testing.T, pid string, flags ...string) rig.Result {
-	return rig.Command{Argv: append([]string{rig.Product("collect"), "inventory", pid}, flags...)}.Run(t)
+	return rig.Subcommand(append([]string{"inventory", pid}, flags...)...).Run(t)
 }
 
 func booksOfRunning(t *testing.T, pid string) *model.Inventory {
@@ -34,7 +34,7 @@ func booksOfRunning(t *testing.T, pid string) *model.Inventory {
 func awaitPID(t *testing.T, output *rig.Output) string {
 	t.Helper()
 	pattern := regexp.MustCompile(`pid (\d+)\n`)
-	require.Eventually(t, func() bool { return pattern.MatchString(output.String()) }, rig.Patience, time.Millisecond, "%v", output)
+	require.Eventually(t, func() bool { return pattern.MatchString(output.String()) }, rig.Timeout, time.Millisecond, "%v", output)
 	return pattern.FindStringSubmatch(output.String())[1]
 }
 
@@ -63,7 +63,7 @@ func TestExample(t *testing.T) {
 		check(t, booksOf(t, result), result.Stderr)
 	})
 	rig.EachWay(t, func(t *testing.T, way func(testing.TB, ...string) rig.Command) {
-		pid := awaitPID(t, &way(t, program, "wait").Start(t).Stderr)
+		pid := awaitPID(t, &way(t, program, "wait").NeedsPtrace(t).Start(t).Stderr)
 		result := inventoryOf(t, pid)
 		require.Zero(t, result.Status)
 		require.Contains(t, result.Stdout, "Inventory of fragmented (pid "+pid+")")
@@ -105,7 +105,7 @@ func TestWorkloadsAreAccountedFor(t *testing.T) {
 			result := atExit(t, append([]string{program}, tc.once...)...).Run(t)
 			requireUnderOnePercent(booksOf(t, result))
 
-			running := rig.Collect(t, append([]string{program}, tc.endless...)...).Start(t)
+			running := rig.Collect(t, append([]string{program}, tc.endless...)...).NeedsPtrace(t).Start(t)
 			pid := awaitPID(t, &running.Stdout)
 			for range 3 {
 				requireUnderOnePercent(booksOfRunning(t, pid))
@@ -115,7 +115,7 @@ func TestWorkloadsAreAccountedFor(t *testing.T) {
 }
 
 func TestBusyThreadsGoOnUnharmed(t *testing.T) {
-	running := rig.Collect(t, rig.Compile(t, "inventory/busy.c")).Start(t)
+	running := rig.Collect(t, rig.Compile(t, "inventory/busy.c")).NeedsPtrace(t).Start(t)
 	pid := awaitPID(t, &running.Stdout)
 	for range 10 {
 		// Each of the four threads can have a block of 4 KiB on its way, or a few in a bin that it is sorting.

@@ -21,7 +21,7 @@ import (
 )
 
 // client uses no proxy.
-var client = &http.Client{Transport: &http.Transport{}, Timeout: rig.Patience}
+var client = &http.Client{Transport: &http.Transport{}, Timeout: rig.Timeout}
 
 func fetch(url, host string) (status int, body []byte, err error) {
 	request, err := http.NewRequest(http.MethodGet, url, nil)

@@ -19,14 +19,12 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func collect(arguments ...string) rig.Command {
-	return rig.Command{Argv: append([]string{rig.Product("collect")}, arguments...)}
-}
+var collect = rig.Subcommand
 
 // eventually is require.Eventually on the test's own goroutine, so that the condition may fail the test.
 func eventually(t *testing.T, condition func() (holds bool, seen string)) {
 	t.Helper()
-	for deadline := time.Now().Add(rig.Patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(rig.Timeout); ; time.Sleep(20 * time.Millisecond) {
 		holds, seen := condition()
 		if holds {
 			return

@@ -20,22 +20,18 @@ import (
 
 func snapshot(t *testing.T, arguments ...string) rig.Result {
 	t.Helper()
+	testenv.PtraceChild(t)
 	path := rig.Directory(t) + "/snapshot.json"
 	command := collect(append([]string{"snapshot", "--report", "json=" + path}, arguments...)...)
 	command.Report = path
-	result := command.Run(t)
-	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	if len(scope) > 0 && scope[0] != '0' && os.Geteuid() != 0 && strings.Contains(result.Stdout, "could not be stopped") {
-		testenv.Missing(t, "root, or kernel.yama.ptrace_scope 0")
-	}
-	return result
+	return command.Run(t)
 }
 
 func TestSnapshot(t *testing.T) {
 	t.Parallel()
 	program := compileServer(t)
 	eachWay(t, func(t *testing.T, run way) {
-		s := start(t, run(t, program))
+		s := start(t, run(t, program).NeedsPtrace(t))
 		s.do(t, "keep 300", "note 10")
 		clean := snapshot(t, s.pid)
 		clean.Expect(t, 0)
@@ -68,7 +64,7 @@ func TestThreadsInsideReallocHideNoLeak(t *testing.T) {
 
 func TestSnapshotWritesEveryFormat(t *testing.T) {
 	t.Parallel()
-	s := start(t, rig.Collect(t, compileServer(t)))
+	s := start(t, rig.Collect(t, compileServer(t)).NeedsPtrace(t))
 	s.do(t, "keep 300", "lose 1")
 	directory, arguments := rig.Directory(t), []string{"snapshot", s.pid, "--show", "all", "--inventory"}
 	for _, format := range report.Formats() {
@@ -153,7 +149,7 @@ func lost(leaks []model.Leak) (kept []model.Leak) {
 
 func TestSnapshotsAtOnce(t *testing.T) {
 	t.Parallel()
-	s := start(t, rig.Collect(t, compileServer(t)))
+	s := start(t, rig.Collect(t, compileServer(t)).NeedsPtrace(t))
 	s.do(t, "grow", "lose 3")
 	var all []*rig.Process
 	for range 5 {
@@ -173,7 +169,7 @@ func awaitStop(t *testing.T, pid int) {
 
 func TestSnapshotLeavesAStoppedProcessStopped(t *testing.T) {
 	t.Parallel()
-	s := start(t, listen(t).track(t, compileServer(t)))
+	s := start(t, listen(t).track(t, compileServer(t)).NeedsPtrace(t))
 	s.do(t, "lose 1")
 	s.Signal(t, syscall.SIGSTOP)
 	awaitStop(t, s.PID)
@@ -207,21 +203,17 @@ func TestWhatCannotBeReached(t *testing.T) {
 
 func TestAnotherUsersProcess(t *testing.T) {
 	t.Parallel()
-	if os.Geteuid() != 0 {
-		t.Skip("needs root")
-	}
+	testenv.Root(t)
 	l := listen(t)
 	s := start(t, l.track(t, compileServer(t)))
 	for _, arguments := range [][]string{{"snapshot"}, {"top"}, {"snapshot", "--socket", l.socket}} {
-		command := collect(append(arguments, s.pid)...)
-		command.Attributes.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
-		requireRefusal(t, command.Run(t), "user")
+		requireRefusal(t, collect(append(arguments, s.pid)...).Unprivileged().Run(t), "user")
 	}
 }
 
 func TestASnapshotThatCannotStopTheProcessDoesNotPass(t *testing.T) {
 	t.Parallel()
-	s := start(t, rig.Collect(t, compileServer(t)))
+	s := start(t, rig.Collect(t, compileServer(t)).NeedsPtrace(t))
 	s.do(t, "keep 2", "lose 1")
 	pid, err := strconv.Atoi(s.pid)
 	require.NoError(t, err)

@@ -41,7 +41,7 @@ func open(t *testing.T, path string) *tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.UserDataDir(rig.Directory(t)), chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.StartTimeout(rig.Patience), chromedp.WSURLReadTimeout(rig.Patience))
+		chromedp.StartTimeout(rig.Timeout), chromedp.WSURLReadTimeout(rig.Timeout))
 	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	p := &tab{t: t, ctx: ctx}
@@ -93,7 +93,7 @@ func (p *tab) watch(event any, address string) {
 
 func run[T any](p *tab, action chromedp.Action[T]) T {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, rig.Patience)
+	ctx, cancel := context.WithTimeout(p.ctx, rig.Timeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	require.NoError(p.t, err)
@@ -120,7 +120,7 @@ func evaluate[T any](p *tab, expression string, arguments ...any) T {
 // until returns once the condition holds, and at once if the page has failed.
 func (p *tab) until(what string, holds func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(rig.Patience); !holds(); {
+	for deadline := time.Now().Add(rig.Timeout); !holds(); {
 		p.mu.Lock()
 		faults := p.faults
 		p.mu.Unlock()

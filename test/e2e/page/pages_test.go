@@ -17,7 +17,7 @@ import (
 func page(t *testing.T, status int, subcommand string, arguments ...string) string {
 	t.Helper()
 	path := filepath.Join(rig.Directory(t), "report.html")
-	command := rig.Command{Argv: append([]string{rig.Product("collect"), subcommand, "--report", "html=" + path}, arguments...)}
+	command := rig.Subcommand(append([]string{subcommand, "--report", "html=" + path}, arguments...)...)
 	result := command.With("MEMTRACK_SEED=7").Run(t)
 	require.Equal(t, status, result.Status, result.Stderr)
 	return path

@@ -140,7 +140,7 @@ func TestAKilledCollectorLeavesWhatItKnew(t *testing.T) {
 		data, _ := os.ReadFile(w.path("a.mtrk"))
 		r, err := recording.Read(bytes.NewReader(data))
 		return err == nil && len(r.Run.Processes) == 1 && r.Run.Processes[0].PeakBytes == 104_120
-	}, rig.Patience, 20*time.Millisecond)
+	}, rig.Timeout, 20*time.Millisecond)
 	require.Contains(t, w.collect(125, "run --record a.mtrk ./known").Stderr, "another memtrack is writing to it")
 	require.NoError(t, syscall.Kill(-collector.PID, syscall.SIGKILL))
 	collector.Wait(t)

@@ -13,14 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"memtrack/internal/platform/perf"
 	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )
 
 // storedLines returns the lines of a stored list.
 func storedLines(t *testing.T, name string) []string {
-	lines := strings.Split(strings.TrimSpace(readFile(t, "testdata/stored/"+name)), "\n")
+	lines := strings.Split(strings.TrimSpace(rig.ReadFile(t, "testdata/stored/"+name)), "\n")
 	require.Greater(t, len(lines), 10)
 	return lines
 }
@@ -71,11 +70,7 @@ func TestTheLibraryExportsEveryReleasedSymbol(t *testing.T) {
 }
 
 func TestTheAccessLogHasEveryReleasedField(t *testing.T) {
-	events, err := perf.Open(false)
-	if err != nil {
-		testenv.Missing(t, "perf_event_open: "+err.Error())
-	}
-	events.Close()
+	testenv.PerfEvents(t)
 	s := newLiveSession(t)
 	result := s.command("collect run --access-log today.jsonl -- bin/search 300").Run(t)
 	require.Zero(t, result.Status, result.Stderr)

@@ -41,21 +41,13 @@ func newLiveSession(t *testing.T) *session {
 	testenv.Program(t, "gcc")
 	s := newSession(t)
 	s.normalize = s.normalizeLive
-	built := rig.Command{Argv: []string{"sh", "build.sh", rig.Repository("include")}, Dir: s.directory}.Run(t)
-	require.Zero(t, built.Status, built.Stderr)
+	rig.Command{Argv: []string{"sh", "build.sh", rig.Repository("include")}, Dir: s.directory}.Succeed(t)
 	return s
 }
 
 func (s *session) path(name string) string { return filepath.Join(s.directory, name) }
 
-func (s *session) read(name string) string { return readFile(s.t, s.path(name)) }
-
-func readFile(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(data)
-}
+func (s *session) read(name string) string { return rig.ReadFile(s.t, s.path(name)) }
 
 // command parses a line of words: variables, then a program and its arguments. memtrack's products need no path.
 func (s *session) command(line string) rig.Command {
@@ -102,7 +94,7 @@ func (s *session) compare(name string) {
 	if *update {
 		require.NoError(s.t, os.WriteFile(path, []byte(transcript), 0o644))
 	}
-	want := strings.SplitAfter(readFile(s.t, path), "\n")
+	want := strings.SplitAfter(rig.ReadFile(s.t, path), "\n")
 	got := strings.SplitAfter(transcript, "\n")
 	command := ""
 	same := 0

@@ -53,11 +53,7 @@ func TestStoredRunsRenderAsTheyDid(t *testing.T) {
 
 func TestARecordingAndItsJSONReportAgree(t *testing.T) {
 	s := newSession(t)
-	output := func(line string) string {
-		result := s.command(line).Run(t)
-		require.Zero(t, result.Status, result.Stderr)
-		return result.Stdout
-	}
+	output := func(line string) string { return s.command(line).Succeed(t).Stdout }
 	for _, file := range []string{"stored/rich.json", "stored/rich.mtrk"} {
 		require.Equal(t, s.read("stored/rich.json"), output("collect report --show all --report json "+file), file)
 	}

@@ -15,10 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv"
 )
 
-// Patience bounds every wait. It is there to turn a hang into a failure, and measures nothing.
-const Patience = 2 * time.Minute
+// Timeout bounds every wait. It only turns a hang into a failure; no test measures time with it.
+const Timeout = 2 * time.Minute
 
 // A Command is something to run, in a session and a working directory of its own.
 type Command struct {
@@ -39,6 +40,11 @@ func Collect(t testing.TB, arguments ...string) Command {
 	return Command{Argv: append([]string{Product("collect"), "run", "--report", "json=" + path}, arguments...), Report: path}
 }
 
+// Subcommand returns collect with exactly these arguments.
+func Subcommand(arguments ...string) Command {
+	return Command{Argv: append([]string{Product("collect")}, arguments...)}
+}
+
 // Alone returns a program with the library preloaded, and a JSON report asked for.
 func Alone(t testing.TB, argv ...string) Command {
 	path := filepath.Join(Directory(t), "report.json")
@@ -54,6 +60,23 @@ func EachWay(t *testing.T, test func(t *testing.T, way func(testing.TB, ...strin
 // With returns the command with more variables.
 func (c Command) With(assignments ...string) Command {
 	c.Env = slices.Concat(c.Env, assignments)
+	return c
+}
+
+// In returns the command with a working directory.
+func (c Command) In(directory string) Command {
+	c.Dir = directory
+	return c
+}
+
+// NeedsPtrace returns the command, or skips the test if the kernel would not let its collector stop the program.
+func (c Command) NeedsPtrace(t testing.TB) Command {
+	t.Helper()
+	if c.Argv[0] == Product("collect") {
+		testenv.PtraceChild(t)
+	} else {
+		testenv.PtraceUnrelated(t)
+	}
 	return c
 }
 
@@ -89,7 +112,7 @@ func (o *Output) String() string {
 // Await returns once the output contains the text.
 func (o *Output) Await(t testing.TB, text string) {
 	t.Helper()
-	require.Eventually(t, func() bool { return strings.Contains(o.String(), text) }, Patience, time.Millisecond, "no %q in %v", text, o)
+	require.Eventually(t, func() bool { return strings.Contains(o.String(), text) }, Timeout, time.Millisecond, "no %q in %v", text, o)
 }
 
 // A Process is a command that has been started. Its process group is killed when the test ends.
@@ -150,7 +173,7 @@ func (p *Process) Wait(t testing.TB) Result {
 	t.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		t.Fatalf("%q did not end\n%v%v", p.command.Argv, &p.Stdout, &p.Stderr)
 	}
 	result := Result{Status: p.state.ExitCode(), Stdout: p.Stdout.String(), Stderr: p.Stderr.String()}
@@ -167,4 +190,12 @@ func (p *Process) Wait(t testing.TB) Result {
 func (c Command) Run(t testing.TB) Result {
 	t.Helper()
 	return c.Start(t).Wait(t)
+}
+
+// Succeed runs the command to its end, and fails the test unless its exit status is 0.
+func (c Command) Succeed(t testing.TB) Result {
+	t.Helper()
+	result := c.Run(t)
+	require.Zero(t, result.Status, "%q\n%s%s", c.Argv, result.Stdout, result.Stderr)
+	return result
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/test/e2e/hosts/stage"
 	"memtrack/test/e2e/rig"
 )
 
@@ -76,14 +77,17 @@ func TestThreadsThatAllocateFlatOutLoseNothing(t *testing.T) {
 }
 
 func TestAThreadThatBlocksTheStopSignalIsStoppedAnotherWay(t *testing.T) {
-	result := rig.Collect(t, rig.Compile(t, "tracking/unstoppable_thread.c")).Run(t)
-	if len(result.Report.Errors) > 0 {
-		// This machine forbids ptrace, so nothing may be judged.
-		require.Contains(t, result.Report.Errors[0], "ptrace")
-		require.Contains(t, result.Leaks(t), "unfreed 42 1 in main")
-		return
-	}
+	result := rig.Collect(t, rig.Compile(t, "tracking/unstoppable_thread.c")).NeedsPtrace(t).Run(t)
 	result.Expect(t, 23, "definite 42 1 in main")
+}
+
+func TestNothingIsJudgedIfThatThreadCannotBeStopped(t *testing.T) {
+	command := rig.Collect(t, rig.Compile(t, "tracking/unstoppable_thread.c"))
+	result := stage.Within(command, stage.Denying(t, "ptrace")...).Run(t)
+	require.Equal(t, 125, result.Status, result.Stderr)
+	require.Contains(t, result.Report.Errors[0], "ptrace")
+	require.Contains(t, result.Leaks(t), "unfreed 41 1 in hold")
+	require.NotContains(t, result.Stderr, "definitely lost")
 }
 
 func TestAHandlerMayJumpOutOfAHook(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv"
 	"memtrack/test/e2e/hosts/stage"
 	"memtrack/test/e2e/rig"
 )
@@ -61,6 +62,7 @@ func interrupt(t *testing.T, command rig.Command, signal syscall.Signal) rig.Res
 }
 
 func TestSignalToCollectScansFirst(t *testing.T) {
+	testenv.PtraceChild(t)
 	program := rig.Compile(t, "trees/ends.c")
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT} {
 		for _, how := range []string{"wait", "threads"} {

@@ -23,7 +23,7 @@ func TestSuppressionsCoverTheForksOfALoneSystemProgram(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, []byte("leak:Perl_\n"), 0o600))
 	// With no JSON report, only the symbols of what may be the user's are read.
 	script := []string{testenv.Program(t, "perl"), "-e", "if (fork) { wait } else { eval q{use POSIX} }"}
-	result := rig.Command{Argv: append([]string{rig.Product("collect"), "run", "--suppressions", file}, script...)}.Run(t)
+	result := rig.Subcommand(append([]string{"run", "--suppressions", file}, script...)...).Run(t)
 	require.Zero(t, result.Status, result.Stderr)
 	require.Contains(t, result.Stderr, "suppressed")
 }

@@ -31,7 +31,7 @@ type target struct {
 func start(t *testing.T, command rig.Command) *target {
 	t.Helper()
 	command.Dir = rig.Directory(t)
-	process := command.Start(t)
+	process := command.NeedsPtrace(t).Start(t)
 	process.Stdout.Await(t, "ready\n")
 	p := &target{t: t, dir: command.Dir, printed: map[string]string{}}
 	for line := range strings.Lines(process.Stdout.String()) {

@@ -61,7 +61,7 @@ type server struct {
 
 func serve(t *testing.T, command rig.Command) server {
 	command.Dir = rig.Directory(t)
-	s := server{Process: command.Start(t), directory: command.Dir}
+	s := server{Process: command.NeedsPtrace(t).Start(t), directory: command.Dir}
 	s.Stdout.Await(t, "pid ")
 	s.pid = wordAfter(s.Stdout.String(), "pid ")
 	return s
@@ -79,11 +79,7 @@ func numberAfter(t *testing.T, text, label string) int {
 }
 
 func (s server) why(t *testing.T, words ...string) rig.Result {
-	result := rig.Command{Argv: append([]string{rig.Product("collect"), "why", s.pid}, words...), Dir: s.directory}.Run(t)
-	if strings.Contains(result.Stderr, "ptrace") {
-		t.Skip("this machine allows no ptrace: " + result.Stderr)
-	}
-	return result
+	return rig.Subcommand(append([]string{"why", s.pid}, words...)...).In(s.directory).Run(t)
 }
 
 func (s server) whyJSON(t *testing.T, words ...string) *model.Run {

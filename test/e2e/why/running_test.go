@@ -74,7 +74,7 @@ func TestBadQuestions(t *testing.T) {
 		`"app" is not a pid`: {"app"},
 		`"0" is not a pid`:   {"0"},
 	} {
-		result := rig.Command{Argv: append([]string{rig.Product("collect"), "why"}, words...)}.Run(t)
+		result := rig.Subcommand(append([]string{"why"}, words...)...).Run(t)
 		require.Equal(t, 125, result.Status)
 		require.Contains(t, result.Stderr, want)
 	}
