@@ -26,6 +26,9 @@ const (
 	threadPointer = threadData + 0x400
 )
 
+// previousInUse is the flag in a chunk's size that says that the chunk before it is not in a bin.
+const previousInUse = 1
+
 // A version is how one range of glibc's releases lays out what differs between them.
 type version struct {
 	cacheChunk, cacheHeads uint64
@@ -39,7 +42,7 @@ var versions = map[string]version{
 	"2.42": {0x300, 0x98, true},
 }
 
-// image is that process's memory, from libcData on.
+// image is the made-up process's memory, from libcData on.
 type image []byte
 
 func (m image) Read(buffer []byte, address uint64) error {
@@ -113,28 +116,28 @@ func TestEachVersionOfGlibc(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			_, p := build(v)
 			result := Take(p)
-			books := result.Inventory
-			require.EqualValues(t, 160, books.LiveBytes)
-			require.Equal(t, &model.SlopParts{PaddingBytes: 16, HeaderBytes: 32, RecordBytes: v.cacheChunk}, books.Slop)
-			require.Equal(t, &model.FreeParts{TopBytes: 14912 - v.cacheChunk, BinBytes: 1024, FastBinBytes: 96, ThreadCacheBytes: 144}, books.Free)
-			require.EqualValues(t, 16384, books.SystemBytes)
-			require.Zero(t, *books.UnaccountedBytes)
+			inventory := result.Inventory
+			require.EqualValues(t, 160, inventory.LiveBytes)
+			require.Equal(t, &model.SlopParts{PaddingBytes: 16, HeaderBytes: 32, RecordBytes: v.cacheChunk}, inventory.Slop)
+			require.Equal(t, &model.FreeParts{TopBytes: 14912 - v.cacheChunk, BinBytes: 1024, FastBinBytes: 96, ThreadCacheBytes: 144}, inventory.Free)
+			require.EqualValues(t, 16384, inventory.SystemBytes)
+			require.Zero(t, *inventory.UnaccountedBytes)
 			require.Equal(t, Waste{1: {36, 60, 3}, 2: {12, 100, 1}}, result.Slop)
 			require.Equal(t, Waste{2: {1264, 100, 1}}, result.Pinned)
-			require.Nil(t, books.Mappings[0].ResidentBytes)
-			require.Nil(t, books.VMRSSBytes)
+			require.Nil(t, inventory.Mappings[0].ResidentBytes)
+			require.Nil(t, inventory.VMRSSBytes)
 		})
 	}
 }
 
 func TestUnknownCacheIsUnaccounted(t *testing.T) {
 	_, p := build(version{0x400, 0x100, true})
-	books := Take(p).Inventory
-	require.EqualValues(t, 0x400+144, *books.UnaccountedBytes)
+	inventory := Take(p).Inventory
+	require.EqualValues(t, 0x400+144, *inventory.UnaccountedBytes)
 	require.Equal(t, []model.Region{
 		{Start: heapStart, Bytes: 0x400, Use: model.HeapUse},
 		{Start: heapStart + 0x400 + 96, Bytes: 144, Use: model.HeapUse},
-	}, books.Unclaimed)
+	}, inventory.Unclaimed)
 }
 
 func TestDamageLeavesTheOtherRowsAlone(t *testing.T) {
@@ -145,9 +148,9 @@ func TestDamageLeavesTheOtherRowsAlone(t *testing.T) {
 			at := rapid.OneOf(inHeap, rapid.Uint64Range(libcData, libcData+128)).Draw(t, "address") &^ 7
 			m.put(at, rapid.OneOf(rapid.Uint64(), rapid.Uint64Range(0, 200), inHeap).Draw(t, "word"))
 		}
-		books := Take(p).Inventory
-		require.EqualValues(t, 160, books.LiveBytes)
-		require.EqualValues(t, 16384, books.SystemBytes)
-		require.LessOrEqual(t, books.Free.BinBytes, books.SystemBytes)
+		inventory := Take(p).Inventory
+		require.EqualValues(t, 160, inventory.LiveBytes)
+		require.EqualValues(t, 16384, inventory.SystemBytes)
+		require.LessOrEqual(t, inventory.Free.BinBytes, inventory.SystemBytes)
 	})
 }

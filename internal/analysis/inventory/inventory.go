@@ -1,11 +1,8 @@
 // Package inventory accounts for all the memory of a stopped process.
 //
-// Each row of the books has a source of its own: live bytes come from the table of blocks, slop from those blocks'
-// headers, free bytes from the allocator's structures, and the system's figure from the kernel's mappings. So the
-// books can fail to balance, and the difference says something.
-//
-// The process may be corrupt, or stopped in the middle of malloc. Every walk is therefore bounded, and what is not
-// recognised is left unaccounted.
+// Each row has a source of its own: live bytes come from the table of blocks, slop from those blocks' headers, free
+// bytes from the allocator's structures, and the system's figure from the kernel's mappings. So the rows need not add
+// up, and the difference is informative. What is not recognised is reported as unaccounted.
 package inventory
 
 import (
@@ -17,7 +14,9 @@ import (
 	"memtrack/internal/analysis/roots"
 	"memtrack/internal/base/span"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
+	"memtrack/wire"
 )
 
 // maxRegions is how many unclaimed regions are listed.
@@ -32,12 +31,12 @@ type Process struct {
 	Resident func(span.Range) span.Set
 	// Totals returns the kernel's figures, if they can be had.
 	Totals func() (proc.Totals, bool)
-	// IsShared tells the mappings that the process shares with the collector.
+	// IsShared reports whether a mapping is memory that the process shares with the collector.
 	IsShared       func(*proc.Mapping) bool
 	SampleInterval uint64
 }
 
-// A Result is an inventory whose sites are still numbers.
+// A Result is an inventory whose sites have not been symbolized yet.
 type Result struct {
 	Inventory    model.Inventory
 	Slop, Pinned Waste
@@ -45,58 +44,54 @@ type Result struct {
 
 type auditor struct {
 	*Process
-	books        model.Inventory
+	view         *libc.Process
+	result       model.Inventory
 	slop, pinned Waste
 	landmarks    roots.Landmarks
-	reader       reader
-	// anonymous is the private memory that no file lies behind, accessible or not.
-	anonymous span.Set
 	// resident is nil if it is unknown.
 	resident span.Set
-	// uses divides the address space. unsorted is the part that has no use yet.
-	uses     map[model.MemoryUse]span.Set
-	unsorted span.Set
-	// tlsBytes is at least the size of the modules' thread-local variables, which lie below each thread pointer.
+	// uses divides the address space. unassigned is the part that has no use yet.
+	uses       map[model.MemoryUse]span.Set
+	unassigned span.Set
+	// tlsBytes is at least the size of the modules' thread-local variables.
 	tlsBytes uint64
 }
 
 // Take makes the inventory.
 func Take(p *Process) *Result {
-	a := &auditor{Process: p, uses: map[model.MemoryUse]span.Set{}}
-	a.books.Estimated = p.Sampled
+	a := &auditor{Process: p, view: libc.NewProcess(p.Memory, p.Mappings, &p.Layout), uses: map[model.MemoryUse]span.Set{}}
+	a.result.Estimated = p.Sampled
 	// The kernel leaves the vsyscall page out of its totals.
-	a.unsorted = proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Path != "[vsyscall]" })
-	a.anonymous = proc.Select(p.Mappings, isAnonymous)
-	a.reader = reader{memory: p.Memory, allowed: a.anonymous}
+	a.unassigned = proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Path != "[vsyscall]" })
 	// This comes first, because reading a page can make it resident.
 	a.measureResidence()
 	a.landmarks = roots.Survey(&p.Process)
 	a.assign(model.MemtrackUse, a.memtrack())
 	a.assign(model.ModuleUse, a.modules())
-	if p.Layout.Allocator == p.Layout.Libc {
-		a.auditGlibc()
+	if libc.ProvidesMalloc(&p.Layout) {
+		a.auditLibc()
 	} else {
 		a.auditOther()
 	}
 	a.listMappings()
-	return &Result{a.books, a.slop, a.pinned}
+	return &Result{a.result, a.slop, a.pinned}
 }
 
 func (a *auditor) note(format string, arguments ...any) {
-	a.books.Notes = append(a.books.Notes, fmt.Sprintf(format, arguments...))
+	a.result.Notes = append(a.result.Notes, fmt.Sprintf(format, arguments...))
 }
 
 func (a *auditor) measureResidence() {
 	if a.Memory.KnowsPages() {
 		a.resident = span.Set{}
-		for _, r := range a.unsorted {
+		for _, r := range a.unassigned {
 			a.resident = append(a.resident, a.Memory.Resident(r)...)
 		}
 	} else {
 		a.note("resident sizes are unknown, because the process's pagemap in /proc cannot be read")
 	}
 	if totals, known := a.Totals(); known {
-		a.books.VMSizeBytes, a.books.VMRSSBytes = &totals.Mapped, &totals.Resident
+		a.result.VMSizeBytes, a.result.VMRSSBytes = &totals.Mapped, &totals.Resident
 	}
 }
 
@@ -108,88 +103,108 @@ func (a *auditor) residentIn(set span.Set) *uint64 {
 	return new(bytesOf(set.Within(a.resident)))
 }
 
-func (a *auditor) auditGlibc() {
-	a.books.Allocator = "glibc"
-	live := a.measureLive()
-	arenas := a.findArenas()
-	a.assign(model.HeapUse, a.landmarks.Break.With(arenas.heaps...).With(live.mapped...))
-	a.assign(model.ReservedUse, arenas.trimmed)
+// auditLibc fills in the rows for a process that uses the allocator of its C library.
+func (a *auditor) auditLibc() {
+	a.result.Allocator = a.Library().Name()
+	allocator := a.Library().ReadHeap(a.view, a.landmarks.Heaps)
+	live, regions := a.measureLive(allocator), allocator.Regions()
+	a.assign(model.HeapUse, a.landmarks.Break.With(regions.Heaps...).With(live.mapped...))
+	a.assign(model.ReservedUse, regions.Trimmed)
 	a.assignOthers()
-	// When the break cannot move, the main arena goes on in mappings that only their contents tell from any other.
-	strays := a.unsortedHolding(live.chunks.With(arenas.topHeaders()...))
-	a.assign(model.HeapUse, strays)
+	// If the break cannot move, the main heap continues in mappings that can be recognised only by their contents.
+	overflow := a.unassignedAround(live.chunks.With(regions.Tops...))
+	a.assign(model.HeapUse, overflow)
 	if a.Sampled {
-		a.assign(model.HeapUse, a.unsampledMappedChunks())
+		a.assign(model.HeapUse, allocator.MappedChunks(a.unassigned))
 	}
-	a.closeBooks()
+	a.assignRest()
 
-	free := a.measureFree(arenas, a.landmarks.Break.With(strays...), live.chunks)
-	slop := &model.SlopParts{PaddingBytes: live.padding.Value(), HeaderBytes: live.headers.Value(), RecordBytes: bytesOf(free.records)}
-	a.books.Slop, a.books.SlopBytes = slop, new(slop.PaddingBytes+slop.HeaderBytes+slop.RecordBytes)
-	parts := &model.FreeParts{
-		TopBytes: bytesOf(free.tops), BinBytes: bytesOf(free.binned), FastBinBytes: bytesOf(free.fast), ThreadCacheBytes: bytesOf(free.cached),
+	var tls []span.Range
+	for _, pointer := range a.landmarks.ThreadPointers {
+		tls = append(tls, a.Library().StaticTLS(pointer, a.tlsBytes))
 	}
-	a.books.Free, a.books.FreeBytes = parts, new(parts.TopBytes+parts.BinBytes+parts.FastBinBytes+parts.ThreadCacheBytes)
+	free := allocator.Free(a.uses[model.HeapUse], a.landmarks.Break.With(overflow...), live.chunks, tls)
+	a.setSlopAndFree(live, &free)
 	if a.Sampled {
 		// The hooks of a sampled run do not report the program's mappings, which would pass for the allocator's.
-		a.books.SystemBytes = bytesOf(a.uses[model.HeapUse])
+		a.result.SystemBytes = bytesOf(a.uses[model.HeapUse])
 		a.listUnclaimed(nil)
 		a.note("the run is sampled, so live and slop are estimates, unaccounted and pinning sites are unknown, " +
 			"and the program's own mappings are unclaimed; leave out --sample for exact books")
 		return
 	}
-	a.books.UnaccountedBytes = new(int64(a.books.SystemBytes - a.books.LiveBytes - *a.books.SlopBytes - *a.books.FreeBytes))
-	allFree := span.Of(slices.Concat(free.tops, free.binned, free.fast, free.cached)...)
-	a.listUnclaimed(a.uses[model.HeapUse].Without(allFree).Without(live.chunks).Without(live.mapped).Without(free.records))
-	a.pinned = a.findPins(allFree)
+	accounted := a.result.LiveBytes + *a.result.SlopBytes + *a.result.FreeBytes
+	a.result.UnaccountedBytes = new(int64(a.result.SystemBytes - accounted))
+	allFree := free.All()
+	a.listUnclaimed(a.uses[model.HeapUse].Without(allFree).Without(live.chunks).Without(live.mapped).Without(free.Records))
+	a.pinned = a.findPins(allFree, allocator.BlockOffset())
 	if a.WholeHeap {
 		a.note("the process has blocks whose allocation was not seen, as after a raw fork, and they are unaccounted")
 	}
 }
 
-// auditOther gives the rows that need no knowledge of the allocator's structures.
+func (a *auditor) setSlopAndFree(live *liveBlocks, free *libc.FreeMemory) {
+	if free.BrokenLists > 0 {
+		a.note("lists of free chunks that make no sense are unaccounted (%d); "+
+			"the program may have written to a freed block, or freed one twice", free.BrokenLists)
+	}
+	slop := &model.SlopParts{
+		PaddingBytes: live.padding.Value(), HeaderBytes: live.headers.Value(), RecordBytes: bytesOf(free.Records),
+	}
+	parts := &model.FreeParts{
+		TopBytes: bytesOf(free.Tops), BinBytes: bytesOf(free.Bins),
+		FastBinBytes: bytesOf(free.FastBins), ThreadCacheBytes: bytesOf(free.ThreadCaches),
+	}
+	a.result.Slop, a.result.Free = slop, parts
+	a.result.SlopBytes = new(slop.PaddingBytes + slop.HeaderBytes + slop.RecordBytes)
+	a.result.FreeBytes = new(parts.TopBytes + parts.BinBytes + parts.FastBinBytes + parts.ThreadCacheBytes)
+}
+
+// auditOther fills in the rows that need no knowledge of the allocator's structures.
 func (a *auditor) auditOther() {
-	for i := range a.Mappings {
-		if m := &a.Mappings[i]; m.Contains(a.Layout.Allocator.Start) {
-			a.books.Allocator = filepath.Base(m.Path)
-		}
+	if m := proc.Find(a.Mappings, a.Layout.Allocator.Start); m != nil {
+		a.result.Allocator = filepath.Base(m.Path)
 	}
 	pages := a.measureLiveOnly()
-	a.assign(model.HeapUse, a.allocatorMappings())
+	a.assign(model.HeapUse, a.Claims[wire.OwnerAllocator].With(a.landmarks.Break...).Without(a.inaccessible()))
 	a.assignOthers()
 	// No hook saw what the allocator mapped by system calls of its own, or before memtrack had started.
-	a.assign(model.HeapUse, a.unsortedHolding(pages))
-	a.closeBooks()
+	a.assign(model.HeapUse, a.unassignedAround(pages))
+	a.assignRest()
 	a.listUnclaimed(nil)
 	a.note("slop, free and unaccounted are unknown, because only glibc's allocator has structures that memtrack reads")
 	if a.Sampled {
-		a.note("the run is sampled, so live is an estimate, and system an upper bound that includes the program's own mappings; " +
-			"leave out --sample for exact figures")
+		a.note("the run is sampled, so live is an estimate, and system an upper bound " +
+			"that includes the program's own mappings; leave out --sample for exact figures")
 	}
 }
 
-// closeBooks puts what has found no use on the allocator's books.
-func (a *auditor) closeBooks() {
-	a.assign(model.UnclaimedUse, a.unsorted)
-	a.books.SystemBytes = bytesOf(a.uses[model.HeapUse]) + bytesOf(a.uses[model.UnclaimedUse])
+// assignRest calls the memory that still has no use unclaimed, and counts it as the allocator's.
+func (a *auditor) assignRest() {
+	a.assign(model.UnclaimedUse, a.unassigned)
+	a.result.SystemBytes = bytesOf(a.uses[model.HeapUse]) + bytesOf(a.uses[model.UnclaimedUse])
 }
 
 func (a *auditor) listUnclaimed(inHeap span.Set) {
 	outside := a.uses[model.UnclaimedUse]
 	regions := slices.Concat(inHeap, outside)
 	slices.SortStableFunc(regions, func(x, y span.Range) int { return cmp.Compare(lengthOf(y), lengthOf(x)) })
-	a.books.Unclaimed, a.books.UnclaimedRegions = []model.Region{}, uint64(len(regions))
+	a.result.Unclaimed, a.result.UnclaimedRegions = []model.Region{}, uint64(len(regions))
 	for _, r := range regions[:min(len(regions), maxRegions)] {
-		region := model.Region{Start: model.Address(r.Start), Bytes: lengthOf(r), ResidentBytes: a.residentIn(span.Set{r}), Use: model.HeapUse}
+		region := model.Region{
+			Start: model.Address(r.Start), Bytes: lengthOf(r), ResidentBytes: a.residentIn(span.Set{r}), Use: model.HeapUse,
+		}
 		if outside.Contains(r.Start) {
 			region.Use = model.UnclaimedUse
 		}
-		a.books.Unclaimed = append(a.books.Unclaimed, region)
+		a.result.Unclaimed = append(a.result.Unclaimed, region)
 	}
 }
 
 func (a *auditor) listMappings() {
 	for _, use := range model.MemoryUses() {
-		a.books.Mappings = append(a.books.Mappings, model.MemoryRow{Use: use, MappedBytes: bytesOf(a.uses[use]), ResidentBytes: a.residentIn(a.uses[use])})
+		a.result.Mappings = append(a.result.Mappings, model.MemoryRow{
+			Use: use, MappedBytes: bytesOf(a.uses[use]), ResidentBytes: a.residentIn(a.uses[use]),
+		})
 	}
 }

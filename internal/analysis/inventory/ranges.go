@@ -29,12 +29,6 @@ func from(set span.Set, address uint64) span.Set {
 	return set[sort.Search(len(set), func(i int) bool { return set[i].End > address }):]
 }
 
-// covers reports whether all of a range is in a set. No set covers a range that is empty or has wrapped around.
-func covers(set span.Set, r span.Range) bool {
-	rest := from(set, r.Start)
-	return r.Start < r.End && len(rest) > 0 && rest[0].Start <= r.Start && r.End <= rest[0].End
-}
-
 func overlaps(set span.Set, r span.Range) bool {
 	rest := from(set, r.Start)
 	return len(rest) > 0 && rest[0].Start < r.End

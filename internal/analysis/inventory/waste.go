@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"slices"
 	"sort"
 
 	"memtrack/internal/base/span"
@@ -8,7 +9,7 @@ import (
 	"memtrack/internal/model"
 )
 
-// minHole leaves out the holes that are too small to empty a page, and of which a heap may have millions.
+// minHole is the smallest hole that counts. Smaller ones cannot empty a page, and a heap may have millions.
 const minHole = 128
 
 // Waste says what the blocks of each site cost beyond their own bytes. It is nil if that is unknown.
@@ -33,10 +34,10 @@ func (w Waste) add(block heap.Block, wasted, weight float64) {
 	cost.Add(Cost{wasted * weight, float64(block.Size) * weight, weight})
 }
 
-// findPins charges each hole in the heap to the blocks between it and the next hole, since a heap shrinks only from its
-// top. They are charged only if they are few: the stretch above the hole, as long as the hole itself, must be mostly
-// free too. Pages that are not resident cost nothing.
-func (a *auditor) findPins(free span.Set) Waste {
+// findPins finds the blocks that keep free memory from being returned. A heap shrinks only from its top, so each hole
+// is charged to the blocks between it and the next hole. They are charged only if they are few: a stretch as long as
+// the hole, just above it, must be mostly free too. Pages that are not resident cost nothing.
+func (a *auditor) findPins(free span.Set, blockOffset uint64) Waste {
 	freeBelow := make([]uint64, len(free)+1)
 	for i, hole := range free {
 		freeBelow[i+1] = freeBelow[i] + lengthOf(hole)
@@ -60,10 +61,7 @@ func (a *auditor) findPins(free span.Set) Waste {
 		if last > i {
 			above.End = free[i+1].Start
 		}
-		island = island[:0]
-		for block := range a.Blocks.Overlapping(above.Start+chunkHeader, above.End) {
-			island = append(island, block)
-		}
+		island = slices.AppendSeq(island[:0], a.Blocks.Overlapping(above.Start+blockOffset, above.End))
 		pinned := lengthOf(hole)
 		if resident := a.residentIn(span.Set{hole}); resident != nil {
 			pinned = *resident

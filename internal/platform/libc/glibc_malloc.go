@@ -36,6 +36,9 @@ const (
 const (
 	fastBins       = 10
 	arenaListBytes = 8 * (fastBins + 2 + 2*127)
+	// The tail follows the lists: a bitmap of the bins, two links and three counters.
+	arenaTailBytes = 56
+	arenaBytes     = 2200
 )
 
 func (glibc) Slop() Slop { return ChunkSlop }
@@ -52,16 +55,16 @@ func (glibc) MainArena(p *Process) span.Range {
 		if !m.Writable || m.Anonymous() || !p.Layout.Libc.Contains(m.Start) {
 			continue
 		}
-		if lists := ArenaLists(p.Memory, m.Range); lists.End != 0 {
+		if lists := findArenaLists(p.Memory, m.Range); lists.End != 0 {
 			return lists
 		}
 	}
 	return span.Range{}
 }
 
-// ArenaLists searches a range for the lists of an arena, and returns an empty range if it has none. It looks for the
-// last bin, which is never used: both words of an empty bin point two words before the bin.
-func ArenaLists(memory proc.Reader, within span.Range) span.Range {
+// findArenaLists searches a range for the lists of an arena, and returns an empty range if it has none. It looks for
+// the last bin, which is never used: both words of an empty bin point two words before the bin.
+func findArenaLists(memory proc.Reader, within span.Range) span.Range {
 	words := proc.Words(memory, within.Start, int(within.End-within.Start)/8)
 	for i := len(words) - 2; i >= 0; i-- {
 		if bin := within.Start + uint64(8*i); words[i] == bin-chunkHeader && words[i+1] == words[i] {

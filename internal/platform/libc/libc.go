@@ -20,6 +20,7 @@ import (
 type Library interface {
 	Allocator
 	Threads
+	Loader
 	// Name is the name that reports give to the library's allocator.
 	Name() string
 	// StopSignal is the signal that stops a thread for a scan. The library lets no program block it.
@@ -48,6 +49,17 @@ type Allocator interface {
 	// MappedChunk returns the pages of the block around an address if the allocator has mapped that block by itself,
 	// or else an empty range. The mapping holds the address.
 	MappedChunk(memory proc.Reader, mapping *proc.Mapping, address uint64) span.Range
+	// ReadHeap starts to read the allocator's structures, given the result of ThreadHeaps.
+	ReadHeap(p *Process, threadHeaps []span.Range) Heap
+}
+
+// A Loader knows the memory that the library's dynamic loader sets up. tlsBytes is the sum of all modules' TLS.
+type Loader interface {
+	// StaticTLS returns whole words that include a thread's static TLS, and perhaps a little more.
+	StaticTLS(threadPointer, tlsBytes uint64) span.Range
+	// LoaderMemory returns the parts of unknown that the loader mapped for itself before there was a malloc. modules
+	// covers the loaded ELF files.
+	LoaderMemory(p *Process, modules, unknown span.Set, tlsBytes uint64) span.Set
 }
 
 // Threads knows the record that the library keeps for each thread. Threads are identified by their thread pointers.

@@ -23,6 +23,11 @@ type Mapping struct {
 // Anonymous reports whether no file lies behind the mapping.
 func (m *Mapping) Anonymous() bool { return !strings.HasPrefix(m.Path, "/") }
 
+// PrivateAnonymous reports whether the mapping is plain private memory, whether or not it is accessible.
+func (m *Mapping) PrivateAnonymous() bool {
+	return !m.Shared && (m.Inode == 0 && m.Anonymous() || m.Path == "/anon_hugepage")
+}
+
 // PrivateData reports whether the mapping is private, anonymous, readable and writable, as heaps and stacks are.
 func (m *Mapping) PrivateData() bool { return m.Readable && m.Writable && m.Anonymous() && !m.Shared }
 

@@ -1,4 +1,4 @@
-package inventory
+package libc
 
 import (
 	"slices"
@@ -10,7 +10,7 @@ import (
 // smallCacheBins is how many bins of a thread's cache hold chunks of one size each.
 const smallCacheBins = 64
 
-// anySize stands for the size of a bin that holds several.
+// anySize is the size of a bin that holds chunks of several sizes.
 const anySize = 0
 
 // A cacheLayout describes struct tcache_perthread_struct, which has a counter for each bin and then the bins.
@@ -29,8 +29,8 @@ func (w *walker) mayLink(link uint64) bool {
 	return link == 0 || link%chunkAlignment == 0 && w.runs.Contains(link)
 }
 
-// list returns the chunks of a singly linked list, whose links point offset bytes into them. A list is believed only
-// if it ends properly. A plain one cannot pass for safely linked, so that form is tried first.
+// list returns the chunks of a singly linked list whose links point offset bytes into the chunks. It believes a list
+// only if it ends properly. It tries safe linking first, because a plain list cannot pass for a safely linked one.
 func (w *walker) list(head, offset, size uint64) []span.Range {
 	for _, safe := range []bool{true, false} {
 		if chunks, ended := w.follow(head, offset, size, safe); ended {
@@ -52,7 +52,9 @@ func (w *walker) follow(head, offset, size uint64, safe bool) (chunks []span.Ran
 		if steps&(steps-1) == 0 {
 			mark = at
 		}
-		if chunks, at = append(chunks, chunk), link; safe {
+		chunks = append(chunks, chunk)
+		at = link
+		if safe {
 			at = reveal(link, chunk.Start+chunkHeader)
 		}
 	}
@@ -66,13 +68,14 @@ func (w *walker) linkedChunkAt(start uint64) (chunk span.Range, link uint64, ok 
 	return w.chunkAt(start)
 }
 
-// threadCaches returns the chunks in the threads' caches, and adds the caches themselves to the records. A cache is a
-// chunk of the right size and contents that is no live block, and that a thread-local variable points to.
-func (w *walker) threadCaches() (chunks []span.Range) {
+// threadCaches returns the chunks in the threads' caches (tcache), and adds the caches themselves to w.records. A cache
+// is recognised as a chunk that a thread-local variable points to, that is not live, and that has the right size and
+// contents.
+func (w *walker) threadCaches(tls []span.Range) (chunks []span.Range) {
 	tried := map[uint64]bool{}
-	for _, pointer := range w.landmarks.ThreadPointers {
-		for _, r := range span.Of(w.staticTLS(pointer)).Within(w.anonymous) {
-			for _, word := range proc.Words(w.Memory, r.Start, int(lengthOf(r)/8)) {
+	for _, variables := range tls {
+		for _, r := range span.Of(variables).Within(w.allowed) {
+			for _, word := range proc.Words(w.memory, r.Start, int(lengthOf(r)/8)) {
 				if word != 0 && w.mayLink(word) && !w.live.Contains(word) && !tried[word] {
 					tried[word] = true
 					chunks = append(chunks, w.threadCache(word)...)
@@ -93,7 +96,7 @@ func (w *walker) threadCache(address uint64) (chunks []span.Range) {
 		return nil
 	}
 	layout := cacheLayouts[at]
-	heads := proc.Words(w.Memory, address+uint64(layout.bins*layout.counterBytes), layout.bins)
+	heads := proc.Words(w.memory, address+uint64(layout.bins*layout.counterBytes), layout.bins)
 	if heads == nil || slices.ContainsFunc(heads, func(head uint64) bool { return !w.mayLink(head) }) {
 		return nil
 	}

@@ -1,22 +1,23 @@
-package inventory
+package libc
 
 import "slices"
 
-// groupSize is how many small chunks are kept together.
 const groupSize = 32
 
 type smallChunk struct{ start, size, link uint64 }
 
-// smallChunks finds chunks by address. Most of a search is in firsts, which stays in the processor's cache.
+// smallChunks finds chunks by address. It keeps them in groups, so that most of a search runs in firsts, the start of
+// each group, which stays in the processor's cache.
 type smallChunks struct {
 	firsts []uint64
 	groups [][]smallChunk
 }
 
-// add takes chunks in the order of their addresses.
+// add must be called in address order.
 func (s *smallChunks) add(chunk smallChunk) {
 	if len(s.groups) == 0 || len(s.groups[len(s.groups)-1]) == groupSize {
-		s.firsts, s.groups = append(s.firsts, chunk.start), append(s.groups, make([]smallChunk, 0, groupSize))
+		s.firsts = append(s.firsts, chunk.start)
+		s.groups = append(s.groups, make([]smallChunk, 0, groupSize))
 	}
 	last := &s.groups[len(s.groups)-1]
 	*last = append(*last, chunk)

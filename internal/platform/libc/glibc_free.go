@@ -1,27 +1,23 @@
-package inventory
+package libc
 
 import (
 	"slices"
 
 	"memtrack/internal/base/span"
-	"memtrack/internal/model"
 )
 
 // maxFastChunk is the size of the chunks in the last fast bin.
 const maxFastChunk = minChunk + (fastBins-1)*chunkAlignment
 
-// freeMemory is what the allocator's structures say is free, and the memory of those structures.
-type freeMemory struct{ tops, binned, fast, cached, records span.Set }
-
-// A walker reads glibc's structures.
+// A walker finds the free chunks of a heap.
 type walker struct {
-	*auditor
-	// runs is the memory that chunks fill.
+	*window
+	// runs is the memory that chunks fill. Two runs never touch, because each thread heap starts with a record.
 	runs span.Set
-	// live is no evidence of what is free. It only says where a walk that has lost its way can go on.
+	// live does not decide what is free. It only shows where a walk can resume after a damaged header.
 	live span.Set
-	// small holds the chunks that may be in fast bins, if wantsSmall. Those lists have no
-	// bound and no order, and to follow them in the process would take a system call a chunk.
+	// small caches the chunks that may be in fast bins, if wantsSmall. Those lists are unbounded and unordered, so
+	// following them in the process would take a system call for each chunk.
 	small      smallChunks
 	wantsSmall bool
 
@@ -29,16 +25,17 @@ type walker struct {
 	brokenLists     int
 }
 
-func (a *auditor) measureFree(arenas *arenas, mainRuns, live span.Set) *freeMemory {
-	w := &walker{auditor: a, runs: arenas.runs.With(mainRuns...).Within(a.uses[model.HeapUse]), live: live, records: slices.Clone(arenas.records)}
-	for _, arena := range arenas.all {
+func (h *glibcHeap) Free(all, main, live span.Set, tls []span.Range) FreeMemory {
+	runs := h.regions.Heaps.Without(h.records).With(main...).Within(all)
+	w := &walker{window: &h.window, runs: runs, live: live, records: slices.Clone(h.records)}
+	for _, arena := range h.arenas {
 		w.wantsSmall = w.wantsSmall || slices.ContainsFunc(arena.fast, w.runs.Contains)
 	}
 	for _, run := range w.runs {
 		w.walk(run)
 	}
 	var tops, fast []span.Range
-	for _, arena := range arenas.all {
+	for _, arena := range h.arenas {
 		if chunk, _, ok := w.chunkAt(arena.top); ok {
 			tops = append(tops, chunk)
 		}
@@ -49,18 +46,17 @@ func (a *auditor) measureFree(arenas *arenas, mainRuns, live span.Set) *freeMemo
 			}
 		}
 	}
-	cached := span.Of(w.threadCaches()...)
-	if w.brokenLists > 0 {
-		a.note("lists of free chunks that make no sense are unaccounted (%d); the program may have written to a freed block, "+
-			"or freed one twice", w.brokenLists)
-	}
-	// A stale pointer to free memory that once was a chunk of the right size can make it pass for an empty cache.
-	records := span.Of(w.records...).Without(span.Of(slices.Concat(tops, w.binned, fast, cached)...))
-	return &freeMemory{span.Of(tops...), span.Of(w.binned...), span.Of(fast...), cached, records}
+	free := FreeMemory{Tops: span.Of(tops...), Bins: span.Of(w.binned...), FastBins: span.Of(fast...)}
+	free.ThreadCaches = span.Of(w.threadCaches(tls)...)
+	// A stale pointer can make free memory that once was a chunk of the right size pass for an empty cache.
+	free.Records = span.Of(w.records...).Without(free.All())
+	free.BrokenLists = w.brokenLists
+	return free
 }
 
-// walk goes from chunk to chunk, and finds those in bins by the chunk that follows each: its header says that the one
-// before is free, and repeats that one's size. This reads the heap in order, as following the bins would not.
+// walk steps through the chunks of a run. It recognises a chunk in a bin by the header of the next chunk, which says
+// that its predecessor is free and repeats that one's size. Unlike following the bins, this reads the heap in address
+// order.
 func (w *walker) walk(run span.Range) {
 	live := from(w.live, run.Start)
 	for at := aligned(run.Start); at+chunkHeader <= run.End; {
@@ -71,11 +67,12 @@ func (w *walker) walk(run span.Range) {
 		if len(live) > 0 {
 			nextLive = min(live[0].Start, run.End)
 		}
-		_, field := w.reader.pair(at)
+		_, field := w.pair(at)
 		size := field &^ chunkFlags
-		// Fence posts close a heap that could not grow in place.
+		// Fence posts are bare headers that end a heap that could not grow in place.
 		if size == chunkHeader || field <= previousInUse && at+chunkHeader == run.End {
-			w.records, at = extend(w.records, span.Range{Start: at, End: at + chunkHeader}), at+chunkHeader
+			w.records = extend(w.records, span.Range{Start: at, End: at + chunkHeader})
+			at += chunkHeader
 			continue
 		}
 		if size < minChunk || size%chunkAlignment != 0 || size > run.End-at || field&isMapped != 0 {
@@ -85,7 +82,7 @@ func (w *walker) walk(run span.Range) {
 		var link uint64
 		isSmall := w.wantsSmall && size <= maxFastChunk && at < nextLive
 		if isSmall {
-			link, _ = w.reader.pair(at + chunkHeader)
+			link, _ = w.pair(at + chunkHeader)
 		}
 		switch end := at + size; {
 		case end < run.End && w.freeBefore(end) == size:
@@ -102,13 +99,14 @@ func (w *walker) walk(run span.Range) {
 
 // freeBefore returns the size of the free chunk that ends at an address, or 0.
 func (w *walker) freeBefore(address uint64) uint64 {
-	if size, field := w.reader.pair(address); field&previousInUse == 0 {
+	if size, field := w.pair(address); field&previousInUse == 0 {
 		return size
 	}
 	return 0
 }
 
-// resume returns where chunks start again after something else: at the next live one, or the free one just before it.
+// resume returns where a walk can continue after a header that makes no sense: at the next live chunk, or at the free
+// chunk just before that.
 func (w *walker) resume(lost uint64, run span.Range, live span.Set) uint64 {
 	if len(live) > 0 && live[0].Start <= lost {
 		return aligned(live[0].End)
@@ -118,20 +116,21 @@ func (w *walker) resume(lost uint64, run span.Range, live span.Set) uint64 {
 	}
 	next := live[0].Start
 	if size := w.freeBefore(next); size != 0 && size < next-lost {
-		if _, field := w.reader.pair(next - size); field&^chunkFlags == size {
+		if _, field := w.pair(next - size); field&^chunkFlags == size {
 			return next - size
 		}
 	}
 	return aligned(next)
 }
 
-// chunkAt returns the chunk that starts at an address and the first word of its block, if there can be one.
+// chunkAt returns the chunk that starts at an address, and the first word of its block. It returns false if no chunk
+// can be there.
 func (w *walker) chunkAt(start uint64) (chunk span.Range, link uint64, ok bool) {
 	if !w.runs.Contains(start) {
 		return chunk, 0, false
 	}
-	_, field := w.reader.pair(start)
+	_, field := w.pair(start)
 	chunk = span.Range{Start: start, End: start + field&^chunkFlags}
-	link, _ = w.reader.pair(start + chunkHeader)
+	link, _ = w.pair(start + chunkHeader)
 	return chunk, link, lengthOf(chunk) >= minChunk && lengthOf(chunk)%chunkAlignment == 0 && covers(w.runs, chunk)
 }

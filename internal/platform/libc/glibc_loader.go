@@ -1,0 +1,67 @@
+package libc
+
+import (
+	"memtrack/internal/base/span"
+	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/proc"
+)
+
+func (glibc) StaticTLS(threadPointer, tlsBytes uint64) span.Range {
+	// The loader adds this much for the libraries that may be opened later.
+	const surplus = 2 << 10
+	r := arch.StaticTLS(threadPointer, tlsBytes+surplus)
+	return span.Range{Start: r.Start &^ 7, End: r.End &^ 7}
+}
+
+// LoaderMemory takes the pages that the loader's data and its list of modules point to, the main thread's TLS and
+// record, and the small leftovers beside those.
+func (g glibc) LoaderMemory(p *Process, modules, unknown span.Set, tlsBytes uint64) span.Set {
+	const maxRecordBytes = 3 << 10
+	record := g.ThreadRecord(p.Layout.MainThreadPointer)
+	record.End = record.Start + maxRecordBytes
+	pages := []span.Range{span.Pages(g.StaticTLS(p.Layout.MainThreadPointer, tlsBytes)), span.Pages(record)}
+	for _, address := range loaderPointers(p, modules) {
+		if unknown.Contains(address) {
+			pages = append(pages, span.Pages(span.Range{Start: address, End: address + 1}))
+		}
+	}
+	known := span.Of(pages...).Within(unknown)
+	// The loader's allocator leaves at most this much unused, or uses it for nothing that is recognised here.
+	maxLeftover := 3 * arch.PageSize
+	var leftovers []span.Range
+	for _, r := range unknown.Without(known) {
+		if lengthOf(r) <= maxLeftover && (known.Contains(r.Start-1) || known.Contains(r.End)) {
+			leftovers = append(leftovers, r)
+		}
+	}
+	return known.With(leftovers...)
+}
+
+// loaderPointers returns the words of the loader's data, and of each struct link_map that they lead to.
+func loaderPointers(p *Process, modules span.Set) (pointers []uint64) {
+	// These count words of a link_map. It is recognised by l_real, which points to the struct itself.
+	const nextWord, realWord, linkMapWords = 3, 5, 128
+	// Other mappings may lie between the loader's segments.
+	loader := span.Of(span.Pages(p.Layout.Loader)).Within(modules)
+	data := proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable }).Within(loader)
+	mayHoldLinkMap := proc.Select(p.Mappings, (*proc.Mapping).PrivateAnonymous).With(data...)
+	visited := map[uint64]bool{}
+	for _, r := range data {
+		for _, word := range proc.Words(p.Memory, r.Start, int(lengthOf(r)/8)) {
+			// A pointer to the start of a page may be one past the end of the loader's memory.
+			if word&(arch.PageSize-1) != 0 {
+				pointers = append(pointers, word)
+			}
+			for linkMap := word; !visited[linkMap] && mayHoldLinkMap.Contains(linkMap); {
+				visited[linkMap] = true
+				fields := proc.Words(p.Memory, linkMap, linkMapWords)
+				if fields == nil || fields[realWord] != linkMap {
+					break
+				}
+				pointers = append(pointers, fields...)
+				linkMap = fields[nextWord]
+			}
+		}
+	}
+	return pointers
+}
