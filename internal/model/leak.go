@@ -1,9 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
+
+	"memtrack/internal/base/units"
 )
 
 // A Kind says how a block that was never freed can still be reached.
@@ -15,16 +18,34 @@ const (
 	Indirect  Kind = "indirect"  // Only lost blocks point to it.
 	Possible  Kind = "possible"  // Only pointers into its middle reach it.
 	Reachable Kind = "reachable" // The program could still free it.
-	Unfreed   Kind = "unfreed"   // Still allocated and not judged.
+	Unfreed   Kind = "unfreed"   // It is still allocated, and no scan has classified it.
 )
 
 // Kinds lists every kind, the most serious first.
 func Kinds() []Kind { return []Kind{Definite, Indirect, Possible, Reachable, Unfreed} }
 
+// IsLost reports whether the program can no longer reach blocks of this kind.
+func (k Kind) IsLost() bool { return k == Definite || k == Indirect }
+
+// Phrase completes "96 B in 3 blocks, ...".
+func (k Kind) Phrase() string {
+	switch k {
+	case Definite:
+		return "definitely lost"
+	case Indirect:
+		return "indirectly lost"
+	case Possible:
+		return "possibly lost"
+	case Reachable:
+		return "still reachable"
+	}
+	return "not freed"
+}
+
 // InBaseline is the SuppressedBy of a leak that the baseline knows.
 const InBaseline = "baseline"
 
-// A Leak is the blocks of one process that share a kind and an allocation stack.
+// A Leak is the blocks of one process that share a kind and an allocation stack. See also [CommonFields].
 type Leak struct {
 	Process int  `json:"process"`
 	PID     int  `json:"pid"`
@@ -33,62 +54,132 @@ type Leak struct {
 	Bytes  uint64 `json:"bytes"`
 	Blocks uint64 `json:"blocks"`
 	Gating bool   `json:"gating"`
-	// Own is set when the executable, or the module of any frame, is the user's.
-	Own bool `json:"own"`
+	Own    bool   `json:"own"`
 	// FirstAllocation is the ordinal of the earliest block among its thread's allocations, from 1.
 	FirstAllocation uint64 `json:"first_allocation"`
 	// FirstThread is the number of that thread, where it is known.
-	FirstThread int    `json:"first_thread,omitempty"`
-	Fingerprint string `json:"fingerprint"`
-	// SuppressedBy is the name of a suppression, or InBaseline.
+	FirstThread  int    `json:"first_thread,omitempty"`
+	Fingerprint  string `json:"fingerprint"`
 	SuppressedBy string `json:"suppressed_by,omitempty"`
 	// IndirectBytes are the bytes of the indirect leaks that a definite one holds.
 	IndirectBytes uint64 `json:"indirect_bytes,omitempty"`
 	// BytesInterval and BlocksInterval are set in a sampled run.
 	BytesInterval  *Interval `json:"bytes_interval,omitempty"`
 	BlocksInterval *Interval `json:"blocks_interval,omitempty"`
-	// Space names the pool that the blocks are objects of, and is empty for the heap.
-	Space string `json:"space,omitempty"`
-	// HeldBy is the shortest chain of pointers to one of the blocks, from its start inward.
-	HeldBy []Link `json:"held_by,omitempty"`
-	// StackCut is set when the outermost frames could not be recorded.
-	StackCut bool `json:"stack_cut,omitempty"`
-	// Stack is innermost first. Its first frame is the allocation function, such as malloc.
-	Stack []Frame `json:"stack"`
+	Space          string    `json:"space,omitempty"`
+	HeldBy         []Link    `json:"held_by,omitempty"`
+	StackCut       bool      `json:"stack_cut,omitempty"`
+	Stack          []Frame   `json:"stack"`
 }
 
-// A Frame is one function of a stack. The functions inlined at one address each have a frame.
-type Frame struct {
-	// Function is demangled, with its parameter list.
-	Function string `json:"function,omitempty"`
-	// LinkageName is the mangled name, where it differs from Function.
-	LinkageName string `json:"linkage_name,omitempty"`
-	File        string `json:"file,omitempty"`
-	Line        int    `json:"line,omitempty"`
-	// Module is empty for generated code.
-	Module string `json:"module"`
-	// Address is relative to the module, as its ELF file counts addresses.
-	Address Address `json:"address"`
-	Inlined bool    `json:"inlined,omitempty"`
-	// Own is set when the module is the user's and the source is not a system header.
-	Own bool `json:"own,omitempty"`
-}
+const acceptLeak = " To accept it for now, add it to the baseline with --write-baseline."
 
-// An Address is written in hexadecimal, because JSON numbers cannot hold 64 bits.
-type Address uint64
+// leakClasses is in the order of [Kinds].
+var leakClasses = []*Class{{
+	FailOn: string(Definite), ValgrindKind: "Leak_DefinitelyLost",
+	Rule: Rule{"leak-definite", "Memory leak",
+		"When the program ended, nothing pointed to a block that was allocated here.",
+		"Free the block before the last pointer to it goes away." + acceptLeak},
+}, {
+	FailOn: string(Indirect), ValgrindKind: "Leak_IndirectlyLost",
+	Rule: Rule{"leak-indirect", "Memory held only by leaked memory",
+		"When the program ended, only lost blocks pointed to a block that was allocated here.",
+		"Fix the definite leak that holds this block, and free the block with it." + acceptLeak},
+}, {
+	FailOn: string(Possible), ValgrindKind: "Leak_PossiblyLost",
+	Rule: Rule{"leak-possible", "Possible memory leak",
+		"When the program ended, only pointers into its middle reached a block that was allocated here.",
+		"Free the block, or keep a pointer to its start." + acceptLeak},
+}, {
+	FailOn: string(Reachable), ValgrindKind: "Leak_StillReachable",
+	Rule: Rule{"leak-reachable", "Memory still in use at exit",
+		"When the program ended, it could still have freed a block that was allocated here.",
+		"Free the block before the program ends." + acceptLeak},
+}, {
+	FailOn: string(Unfreed), ValgrindKind: "Leak_PossiblyLost", // Valgrind has no kind for a block that it did not judge.
+	Rule: Rule{"leak-unfreed", "Memory not freed",
+		"A block that was allocated here was not freed, and was not judged: the process was killed or the run was sampled.",
+		"Let the process exit by itself, in an exact run, to learn whether the block is lost."},
+}}
 
-func (a Address) String() string { return "0x" + strconv.FormatUint(uint64(a), 16) }
-
-// MarshalText implements [encoding.TextMarshaler].
-func (a Address) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (a *Address) UnmarshalText(text []byte) error {
-	digits, prefixed := strings.CutPrefix(string(text), "0x")
-	value, err := strconv.ParseUint(digits, 16, 64)
-	if !prefixed || err != nil {
-		return fmt.Errorf("address %q is not 0x and up to 16 hexadecimal digits", text)
+// Class returns the class of the leaks of this kind. An unknown kind counts as Unfreed.
+func (k Kind) Class() *Class {
+	if at := slices.Index(Kinds(), k); at >= 0 {
+		return leakClasses[at]
 	}
-	*a = Address(value)
-	return nil
+	return Unfreed.Class()
+}
+
+// Class implements [Finding].
+func (l *Leak) Class() *Class { return l.Kind.Class() }
+
+// Common implements [Finding].
+func (l *Leak) Common() CommonFields {
+	return CommonFields{
+		l.Process, l.PID, l.Gating, l.Own, l.Fingerprint, l.SuppressedBy, l.Space, l.HeldBy, l.StackCut, l.Stack,
+	}
+}
+
+// SetCommon implements [Finding].
+func (l *Leak) SetCommon(c CommonFields) {
+	l.Process, l.PID = c.Process, c.PID
+	l.Gating, l.Own, l.Fingerprint, l.SuppressedBy = c.Gating, c.Own, c.Fingerprint, c.SuppressedBy
+	l.Space, l.HeldBy = c.Space, c.HeldBy
+	l.Stack, l.StackCut = c.Stack, c.StackCut
+}
+
+// Describe implements [Finding].
+func (l *Leak) Describe(w Wording) Description {
+	amount, intervals := w.Mark.Blocks(l.Bytes, l.Blocks), l.intervals()
+	d := Description{Title: amount + ", " + l.Kind.Phrase()}
+	if w.Medium == InCI {
+		d = Description{Title: "Leak", Message: amount + " " + l.Kind.Phrase()}
+		if len(l.Stack) > 0 {
+			d.Title += " in " + w.Function
+			d.Message += ", allocated in " + w.Function
+		}
+		if w.Mark != "" {
+			d.Message += " (" + strings.TrimSuffix("estimated; "+intervals, "; ") + ")"
+		}
+		d.Message += "."
+	} else if intervals != "" {
+		d.Details = append(d.Details, intervals)
+	}
+	if l.Space != "" {
+		d.Details = append(d.Details, fmt.Sprintf("objects of the space %q", l.Space))
+	}
+	if l.IndirectBytes > 0 {
+		d.Details = append(d.Details, "holds "+w.Mark.Size(l.IndirectBytes)+" more, which is lost with it")
+	}
+	return d
+}
+
+// intervals gives "95% interval: 1.0 MiB to 2.1 MiB, 10 to 21 blocks", or "" if the figures are exact.
+func (l *Leak) intervals() string {
+	var parts []string
+	if l.BytesInterval != nil {
+		parts = append(parts, l.BytesInterval.Format(units.Size))
+	}
+	if l.BlocksInterval != nil {
+		parts = append(parts, l.BlocksInterval.Format(units.Count)+" blocks")
+	}
+	if parts == nil {
+		return ""
+	}
+	return "95% interval: " + strings.Join(parts, ", ")
+}
+
+// compareLeaks puts the largest first. It breaks every tie, so that the order in which leaks were found cannot show.
+func compareLeaks(a, b Leak) int {
+	if order := cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Blocks, a.Blocks)); order != 0 {
+		return order
+	}
+	return cmp.Or(
+		cmp.Compare(slices.Index(Kinds(), a.Kind), slices.Index(Kinds(), b.Kind)),
+		slices.CompareFunc(a.Stack, b.Stack, func(x, y Frame) int {
+			return cmp.Or(cmp.Compare(x.Module, y.Module), cmp.Compare(x.Address, y.Address))
+		}),
+		cmp.Compare(a.Process, b.Process),
+		cmp.Compare(a.FirstAllocation, b.FirstAllocation),
+	)
 }

@@ -65,17 +65,9 @@ func appendRenumbered(merged, shard *Run) {
 		}
 		merged.Processes = append(merged.Processes, process)
 	}
-	for _, leak := range shard.Leaks {
-		leak.Process = ids[leak.Process]
-		merged.Leaks = append(merged.Leaks, leak)
-	}
-	for _, growth := range shard.Growth {
-		growth.Process = ids[growth.Process]
-		merged.Growth = append(merged.Growth, growth)
-	}
-	for _, overrun := range shard.Overruns {
-		overrun.Process = ids[overrun.Process]
-		merged.Overruns = append(merged.Overruns, overrun)
+	for _, finding := range shard.Findings() {
+		common := finding.Common()
+		merged.AddFinding(finding, ids[common.Process], common.PID)
 	}
 }
 

@@ -2,7 +2,11 @@
 // Its JSON form is the published report format: fields may be added, never changed.
 package model
 
-import "slices"
+import (
+	"slices"
+
+	"memtrack/internal/base/units"
+)
 
 // Version is the version of the JSON report.
 const Version = 1
@@ -46,6 +50,15 @@ type Run struct {
 	NothingChecked bool `json:"-"`
 }
 
+// findingLists names every slice of findings, leaks first, in the order in which reports show them.
+func (r *Run) findingLists() []findingList {
+	return []findingList{
+		listOf(&r.Leaks, compareLeaks, leakClasses...),
+		listOf(&r.Overruns, nil, overrunClass),
+		listOf(&r.Growth, compareGrowth, growthClass),
+	}
+}
+
 // AddError records a failure that came after the run was judged, and updates the verdict.
 func (r *Run) AddError(err error) {
 	// The policy reports that nothing was checked only for want of any other error.
@@ -62,6 +75,17 @@ func (r *Run) AddError(err error) {
 
 // Sampled reports whether the run's counts and bytes are estimates.
 func (r *Run) Sampled() bool { return r.SampleInterval > 1 }
+
+// Mark returns the mark that the run's counts and bytes are printed with.
+func (r *Run) Mark() units.Mark { return units.MarkIf(r.Sampled()) }
+
+// Root returns the run's first process, or a blank one if no program reported.
+func (r *Run) Root() *Process {
+	if len(r.Processes) == 0 {
+		return &Process{}
+	}
+	return &r.Processes[0]
+}
 
 // An End says how an executable image ended.
 type End string
@@ -128,6 +152,9 @@ type Interval struct {
 	Low  uint64 `json:"low"`
 	High uint64 `json:"high"`
 }
+
+// Format gives "10 to 21", with each end formatted by unit.
+func (i Interval) Format(unit func(uint64) string) string { return unit(i.Low) + " to " + unit(i.High) }
 
 // ProcessIntervals holds the interval of each of a sampled process's estimates.
 type ProcessIntervals struct {

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -39,7 +38,7 @@ func (p *Policy) SaveBaseline(run *model.Run) error {
 	return baseline.Update(p.config.WriteBaseline, leaks, p.config.SourceRoot)
 }
 
-// applyBaseline marks the leaks that the baseline knows, or is about to.
+// applyBaseline marks the leaks that the baseline has. Under --write-baseline, that is all that it will have.
 func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 	writing := p.config.WriteBaseline != ""
 	if p.baseline == nil && !writing {
@@ -61,13 +60,14 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 	}
 }
 
-// forBaseline returns the leaks that a baseline is about, as the run has them and as the baseline takes them.
-// Lost blocks are always among them: a baseline is often written by a run that is told not to fail.
+// forBaseline returns the leaks that a baseline applies to, in two parallel lists: the run's and the baseline's form.
+// Lost blocks are always included, because a baseline is often written by a run with --fail-on none.
 func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model.Leak, leaks []baseline.Leak) {
 	kinds := append([]model.Kind{model.Definite, model.Indirect}, p.config.FailKinds...)
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
-		if !leak.Own || !slices.Contains(kinds, leak.Kind) || cmp.Or(leak.SuppressedBy, model.InBaseline) != model.InBaseline {
+		suppressed := leak.SuppressedBy != "" && leak.SuppressedBy != model.InBaseline
+		if !leak.Own || suppressed || !slices.Contains(kinds, leak.Kind) {
 			continue
 		}
 		described := baseline.Leak{Calls: owners.calls(leak.Process, leak.Stack), Kind: leak.Kind, Blocks: leak.Blocks, Process: leak.Process}
@@ -80,7 +80,8 @@ func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model
 		if last := len(leak.Stack) - 1; last >= 0 && leak.Stack[last].Function == "main" {
 			described.MainFile = leak.Stack[last].File
 		}
-		originals, leaks = append(originals, leak), append(leaks, described)
+		originals = append(originals, leak)
+		leaks = append(leaks, described)
 	}
 	return originals, leaks
 }

@@ -1,42 +1,39 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 
 	"memtrack/internal/model"
 	"memtrack/internal/policy/fingerprint"
 )
 
-// Judge fills in what is the user's, fingerprints, what gates, the problems and the verdict, and sorts the leaks.
-// It keeps the errors, warnings and suppressions that the run already has. Call it once for each run; an error
-// that arises later goes to [model.Run.AddError].
+// Judge decides which processes and findings are the user's and which findings fail the run. It then adds the
+// overruns, the errors and warnings that follow from the processes, and the verdict.
+//
+// Call it once for each run. An error that arises later goes to [model.Run.AddError].
 func (p *Policy) Judge(run *model.Run, mode Mode) {
-	slices.SortStableFunc(run.Leaks, compareLeaks)
 	owners := p.ownersOf(run)
 	for i := range run.Processes {
 		owners.markProcess(&run.Processes[i])
 	}
-	for i := range run.Leaks {
-		leak := &run.Leaks[i]
-		leak.Own = owners.markStack(leak.Process, leak.Stack)
-		leak.Fingerprint = fingerprint.Of(fingerprint.Names(owners.calls(leak.Process, leak.Stack)))
+	for _, finding := range run.Findings() {
+		attribute(finding, owners)
 	}
+	// The order depends on the fingerprints, and the baseline's matching on the order.
+	run.SortFindings()
 	p.applyBaseline(run, owners)
-	failKinds := p.config.FailKinds
-	for i := range run.Leaks {
-		leak := &run.Leaks[i]
-		leak.Gating = leak.Own && leak.SuppressedBy == "" && slices.Contains(failKinds, leak.Kind)
+	for _, finding := range run.Findings() {
+		common := finding.Common()
+		common.Gating = common.Own && common.SuppressedBy == "" && p.failsOn(finding.Class())
+		finding.SetCommon(common)
 	}
-	p.judgeGrowth(run, owners)
-	p.judgeBudgets(run)
+	p.addOverruns(run)
 	if p.config.UnusedSuppressions {
 		run.UnusedSuppressions = p.suppressions.Unused()
 	}
 	incomplete := p.addProblems(run, mode)
 	switch {
-	case slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool { return leak.Gating }) || len(run.Overruns) > 0 ||
-		slices.ContainsFunc(run.Growth, func(growth model.Growth) bool { return growth.Gating }):
+	case slices.ContainsFunc(run.Findings(), model.IsGating):
 		run.Verdict = model.Leaks
 	case len(run.Errors) > 0:
 		run.Verdict = model.Error
@@ -47,17 +44,18 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	}
 }
 
-// compareLeaks puts the largest first, and leaves no tie to the order in which the leaks were found.
-func compareLeaks(a, b model.Leak) int {
-	if order := cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Blocks, a.Blocks)); order != 0 {
-		return order
+// attribute sets a finding's fingerprint, and whether it and each of its frames is the user's.
+func attribute(finding model.Finding, owners *owners) {
+	common := finding.Common()
+	common.Own = owners.markStack(common.Process, common.Stack)
+	common.Fingerprint = fingerprint.Of(fingerprint.Names(owners.calls(common.Process, common.Stack)))
+	finding.SetCommon(common)
+}
+
+// failsOn reports whether the user's unsuppressed findings of a class fail the run.
+func (p *Policy) failsOn(class *model.Class) bool {
+	if class.FailOn == model.FailOnGrowth {
+		return p.config.FailOnGrowth
 	}
-	return cmp.Or(
-		cmp.Compare(slices.Index(model.Kinds(), a.Kind), slices.Index(model.Kinds(), b.Kind)),
-		slices.CompareFunc(a.Stack, b.Stack, func(x, y model.Frame) int {
-			return cmp.Or(cmp.Compare(x.Module, y.Module), cmp.Compare(x.Address, y.Address))
-		}),
-		cmp.Compare(a.Process, b.Process),
-		cmp.Compare(a.FirstAllocation, b.FirstAllocation),
-	)
+	return class.FailOn == "" || slices.Contains(p.config.FailKinds, model.Kind(class.FailOn))
 }

@@ -1,4 +1,4 @@
-// Package policy decides whose code is the user's, which leaks fail a run, and with what verdict and status.
+// Package policy decides whose code is the user's, which findings fail a run, and with what verdict and status.
 package policy
 
 import (
@@ -9,7 +9,7 @@ import (
 	"memtrack/internal/policy/suppress"
 )
 
-// The exit statuses of memtrack's own.
+// memtrack's own exit statuses.
 const (
 	StatusLeaks = 23
 	StatusError = 125
@@ -21,7 +21,7 @@ const (
 	statusHardError = 99
 )
 
-// A Mode is the way in which a run came about.
+// A Mode says which command made a run.
 type Mode int
 
 // The modes.
@@ -29,7 +29,7 @@ const (
 	Run     Mode = iota // collect run
 	Alone               // the library with a collector of its own
 	Listen              // collect listen
-	Inspect             // a look at processes that go on running
+	Inspect             // a question about processes that keep running
 )
 
 // A Config holds the user's settings that bear on the verdict. Paths and globs are absolute.
@@ -54,7 +54,7 @@ type Config struct {
 	SourceRoot              string
 }
 
-// A Policy applies one Config. Its methods are safe for concurrent use, each call on a run of its own.
+// A Policy applies one Config. Its methods are safe for concurrent use on different runs.
 type Policy struct {
 	config       Config
 	suppressions *suppress.Set
@@ -64,26 +64,28 @@ type Policy struct {
 
 // New reads the suppression and baseline files, so that their errors come before the program starts.
 func New(config Config) (*Policy, error) {
-	p := &Policy{config: config}
-	var err error
-	if p.suppressions, err = suppress.Load(config.Suppressions); err != nil {
+	suppressions, err := suppress.Load(config.Suppressions)
+	if err != nil {
 		return nil, err
 	}
-	if p.baseline, err = loadBaseline(config); err != nil {
+	known, err := loadBaseline(config)
+	if err != nil {
 		return nil, err
 	}
-	return p, nil
+	return &Policy{config, suppressions, known}, nil
 }
 
 // HasSuppressions reports whether the suppression files hold any entry about leaks.
 func (p *Policy) HasSuppressions() bool { return p.suppressions.Len() > 0 }
 
 // Suppression returns the name of the first entry that matches a leak, and marks that entry used.
-// Extra holds the process's own suppressions, or is nil.
+// extra holds the suppressions that the process supplied, or is nil.
 func (p *Policy) Suppression(kind model.Kind, stack []model.Frame, extra *suppress.Set) (name string, ok bool) {
-	if name, ok = p.suppressions.Match(kind, stack); !ok {
+	name, ok = p.suppressions.Match(kind, stack)
+	if !ok {
 		name, ok = extra.Match(kind, stack)
 	}
+	// Reports must be able to tell this suppression from the baseline.
 	if name == model.InBaseline {
 		name += " (a suppression)"
 	}
@@ -109,23 +111,23 @@ func (p *Policy) ExitStatus(run *model.Run, programStatus int) int {
 	return 0
 }
 
-// RootStatus returns the status with which the root of a judged tree leaves when no collect run is above it.
-// A lone system program keeps its status, so that an exported LD_PRELOAD does not break sort or tar,
-// unless the leak is in a module of the user's that it loaded.
+// RootStatus returns the status that the root of a judged tree exits with when it does not run under collect run.
+// A system program that ran alone usually keeps its status; see [model.SystemProgramRule].
 func (p *Policy) RootStatus(run *model.Run, programStatus int) int {
 	if programStatus != 0 || run.Verdict != model.Leaks {
 		return programStatus
 	}
 	lone := p.loneSystemPrograms(run)
 	inOwnModule := func(frame model.Frame) bool { return p.OwnsModule(frame.Module) }
-	if slices.ContainsFunc(run.Growth, func(growth model.Growth) bool { return growth.Gating }) ||
-		slices.ContainsFunc(run.Overruns, func(overrun model.Overrun) bool { return !lone[overrun.Process] }) {
-		return p.leakStatus()
-	}
-	if slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool {
-		return leak.Gating && (!lone[leak.Process] || slices.ContainsFunc(leak.Stack, inOwnModule))
-	}) {
-		return p.leakStatus()
+	for _, finding := range run.Findings() {
+		common, rule := finding.Common(), finding.Class().InSystemProgram
+		if !common.Gating {
+			continue
+		}
+		if !lone[common.Process] || rule == model.FailsAlways ||
+			rule == model.FailsInOwnModule && slices.ContainsFunc(common.Stack, inOwnModule) {
+			return p.leakStatus()
+		}
 	}
 	return 0
 }

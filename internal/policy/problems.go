@@ -3,11 +3,14 @@ package policy
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/base/lines"
+	"memtrack/internal/base/lists"
+	"memtrack/internal/ledger/trend"
 	"memtrack/internal/model"
 )
 
@@ -23,6 +26,10 @@ const (
 		"one must reach its exit, or use --fail-on none to accept such a run"
 )
 
+var nothingLooped = fmt.Sprintf("no process of yours ended %d iterations of a loop, "+
+	"so --fail-on growth checked nothing; "+
+	"mark the loop with memtrack_iteration_begin and memtrack_iteration_end, from memtrack.h", trend.MinPoints)
+
 // addProblems adds the run's errors and warnings, and reports whether a process of the user's went unchecked.
 func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 	for i := range run.Processes {
@@ -30,59 +37,75 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 		if isStep(process) {
 			continue
 		}
-		switch {
-		case process.Fault != "":
-			if process.Own || process.Root {
-				run.Errors = append(run.Errors, process.Fault)
-			}
-		case process.DroppedEvents > 0 && !run.Sampled():
-			run.Errors = append(run.Errors, fmt.Sprintf("%s lost %d of its allocation events, so its leaks cannot be trusted; run it again",
-				describe(process), process.DroppedEvents))
-		case process.DroppedEvents > 0 && process.Own:
-			run.Warnings = append(run.Warnings, fmt.Sprintf("%s dropped %d of its samples, so its estimates are low; use a larger --sample",
-				describe(process), process.DroppedEvents))
-		}
+		addTrackingProblem(run, process)
 		if mode == Inspect {
 			incomplete = incomplete || process.Own && !process.Scanned
 		} else if warning := unfinished(process); warning != "" && process.Own {
-			run.Warnings = append(run.Warnings, warning)
+			run.Warnings = append(run.Warnings, describe(process)+warning)
 			incomplete = true
 		}
 	}
 	// Any other error already says why nothing was checked.
 	if len(run.Errors) == 0 && mode != Inspect {
-		o := &p.config
-		problem := p.nothingChecked(run, mode)
-		// A budget needs a process of the user's, but no scan.
-		if len(p.config.FailKinds) == 0 && (problem == nothingScanned || o.MaxPeak == nil && o.MaxAllocations == nil) {
-			problem = ""
-		}
-		if problem == "" && o.FailOnGrowth && mode != Listen && !hasJudgedLoop(run) {
-			problem = nothingLooped
-		}
-		if problem != "" {
+		if problem := p.uncheckedGate(run, mode); problem != "" {
 			run.Errors = []string{problem}
 			run.NothingChecked = true
 		}
 	}
-	run.Errors, run.Warnings = distinct(run.Errors), distinct(run.Warnings)
+	run.Errors, run.Warnings = lists.Distinct(run.Errors), lists.Distinct(run.Warnings)
 	return incomplete
 }
 
-// unfinished returns the warning for a process that was not checked at its end, or "".
+// addTrackingProblem adds an error or a warning if a process was not tracked completely.
+func addTrackingProblem(run *model.Run, process *model.Process) {
+	switch {
+	case process.Fault != "":
+		if process.Own || process.Root {
+			run.Errors = append(run.Errors, process.Fault)
+		}
+	case process.DroppedEvents > 0 && !run.Sampled():
+		const format = "%s lost %d of its allocation events, so its leaks cannot be trusted; run it again"
+		run.Errors = append(run.Errors, fmt.Sprintf(format, describe(process), process.DroppedEvents))
+	case process.DroppedEvents > 0 && process.Own:
+		const format = "%s dropped %d of its samples, so its estimates are low; use a larger --sample"
+		run.Warnings = append(run.Warnings, fmt.Sprintf(format, describe(process), process.DroppedEvents))
+	}
+}
+
+// uncheckedGate returns the error for a run that had nothing to apply one of the user's gates to, or "".
+func (p *Policy) uncheckedGate(run *model.Run, mode Mode) string {
+	problem := p.nothingChecked(run, mode)
+	// A budget needs a process of the user's, but no scan.
+	budgetUnchecked := (p.config.MaxPeak != nil || p.config.MaxAllocations != nil) && problem != nothingScanned
+	switch {
+	case problem != "" && (len(p.config.FailKinds) > 0 || budgetUnchecked):
+		return problem
+	case p.config.FailOnGrowth && mode != Listen && !slices.ContainsFunc(run.Processes, hasLongLoop):
+		return nothingLooped
+	}
+	return ""
+}
+
+// hasLongLoop reports whether a process is the user's and ran a loop long enough to show growth.
+func hasLongLoop(process model.Process) bool {
+	isLong := func(loop model.Loop) bool { return loop.Iterations >= trend.MinPoints }
+	return process.Own && slices.ContainsFunc(process.Loops, isLong)
+}
+
+// unfinished returns the words that follow the name of a process that was not scanned at its exit, or "".
 func unfinished(process *model.Process) string {
 	const advice = "to have it checked, let it exit"
 	switch {
 	case process.End == model.Running && process.Scanned:
-		return describe(process) + " was checked while it was still running; to check all that it does, let it exit"
+		return " was checked while it was still running; to check all that it does, let it exit"
 	case process.End == model.Running:
-		return describe(process) + " was still running when the run ended; " + advice + " and wait for it"
+		return " was still running when the run ended; " + advice + " and wait for it"
 	case process.End == model.Signaled && process.Scanned:
-		return describe(process) + " was checked and then killed" + bySignal(process) + "; to check all that it does, let it exit"
+		return " was checked and then killed" + bySignal(process) + "; to check all that it does, let it exit"
 	case process.End == model.Signaled:
-		return describe(process) + " was killed" + bySignal(process) + ", so its blocks are unfreed and not judged; " + advice
+		return " was killed" + bySignal(process) + ", so its blocks are unfreed and not judged; " + advice
 	case process.End == model.Exited && !process.Scanned && process.Fault == "":
-		return describe(process) + " ended without a scan, so its blocks are not judged; " + advice + " through exit or _exit"
+		return " ended without a scan, so its blocks are not judged; " + advice + " through exit or _exit"
 	}
 	return ""
 }
@@ -101,6 +124,7 @@ func describe(process *model.Process) string {
 	return fmt.Sprintf("%s (pid %d)", lines.Printable(filepath.Base(process.Exe)), process.PID)
 }
 
+// nothingChecked returns the error for a run in which no process of the user's was scanned, or "".
 func (p *Policy) nothingChecked(run *model.Run, mode Mode) string {
 	var hasRoot, rootKilled, hasOwn bool
 	for i := range run.Processes {
@@ -115,7 +139,7 @@ func (p *Policy) nothingChecked(run *model.Run, mode Mode) string {
 	switch {
 	case len(run.Processes) == 0:
 		return nothingReported
-	case mode == Listen && !hasRoot: // This is one process of a tree, whose others may be the user's.
+	case mode == Listen && !hasRoot: // The run is part of a tree, whose other processes may be the user's.
 		return ""
 	case hasOwn && rootKilled: // The signal is the run's status, and its verdict is incomplete.
 		return ""
@@ -125,16 +149,4 @@ func (p *Policy) nothingChecked(run *model.Run, mode Mode) string {
 		return nothingMatched
 	}
 	return nothingOwned
-}
-
-func distinct(messages []string) []string {
-	var kept []string
-	seen := make(map[string]bool, len(messages))
-	for _, message := range messages {
-		if !seen[message] {
-			seen[message] = true
-			kept = append(kept, message)
-		}
-	}
-	return kept
 }
