@@ -1,6 +1,6 @@
 // Package sampler turns sampled records back into estimates. It is the inverse of the decision in sampler.h.
 //
-// The package serves memtrack's own two halves. It is not an API for others.
+// The package serves memtrack's own two halves. It is not a public API.
 package sampler
 
 import "math"
@@ -16,14 +16,14 @@ func Weight(size, interval uint64) float64 {
 	return -1 / math.Expm1(-float64(size)/float64(interval))
 }
 
-// An Estimate is a sum over sampled records, each weighed before it is added, with that sum's variance.
+// An Estimate is a weighted sum over sampled records, and the variance of that sum.
 type Estimate struct {
 	sum, variance float64
-	// step is the most that one record has added beyond its own amount.
+	// step is the most that any one record has added for the unsampled blocks that it stands for.
 	step float64
 }
 
-// Add counts a record of the given weight, which is worth amount: its size, or 1 to count blocks.
+// Add counts a record. The amount is the block's size to estimate bytes, or 1 to estimate blocks.
 func (e *Estimate) Add(amount, weight float64) {
 	e.sum += amount * weight
 	e.variance += amount * amount * weight * (weight - 1)
@@ -50,8 +50,8 @@ func (e *Estimate) Exceeds(other Estimate) bool { return e.sum > other.sum }
 func (e *Estimate) Value() uint64 { return whole(e.sum) }
 
 // Interval returns a 95% confidence interval. A sum of few rare events is skewed, so this is Fay and Feuer's gamma
-// interval, whose upper end allows for one record more. unseen is the least that such a record would add: the
-// sampling interval for bytes, and 0 for counts, which tiny blocks that were all missed could raise without bound.
+// interval, whose upper end allows for one more record. unseen is the least that this record would add. For bytes, pass
+// the sampling interval. For blocks, pass 0: any number of tiny blocks could have been missed, so no bound would hold.
 func (e *Estimate) Interval(unseen float64) (low, high uint64) {
 	variance, step := max(e.variance, 0), max(e.step, unseen)
 	return whole(gammaQuantile(e.sum, variance, -z95)), whole(gammaQuantile(e.sum+step, variance+step*step, z95))

@@ -5,44 +5,45 @@ import (
 	"slices"
 )
 
-// maxRounds is far more than the lanes of a process, each of which can hold a drain up only for a few stamps.
+// maxRounds bounds one Drain. It is far more than a process has rings, and each ring can delay a Drain by only a few.
 const maxRounds = 16 * MaxSlots
 
-// A Merger reads the rings of one process in the order of their stamps.
+// A Merger reads the rings of one process in the order of their sequence numbers.
 //
-// A record is published before its thread does anything that another's record could depend on, and has the lower stamp.
-// So a round looks at every head twice. Whatever the records of the first look depend on is there by the second; if
-// that shows new records, the round stops short of the lowest of their stamps. A gap in the stamps belongs to a record
-// that nothing depends on yet, and is never waited for.
+// A thread publishes a record before it does anything that another thread's record could depend on, and the earlier
+// record has the lower number. So each round loads every ring's head twice. Whatever the records of the first load
+// depend on has been published by the second. If the second load shows new records, the round goes no further than the
+// lowest of their numbers. A missing number belongs to a record that nothing depends on yet, so we never wait for it.
 type Merger struct {
 	Readers []*Reader
-	// Discover adds the readers of new rings.
+	// Discover appends the readers of new rings to Readers.
 	Discover func() error
-	// Timeline, if set, is told how far the records have got.
+	// Timeline, if set, is told how far the records have been applied.
 	Timeline Timeline
-	// ready is a heap, by next, of the readers that have records.
+	// ready holds the readers that have records for this round, as a min-heap by Reader.next.
 	ready []*Reader
 }
 
-// A Timeline has events of its own that belong between the records of a process whose stamps are times.
+// A Timeline has events of its own, such as sampled accesses, which belong between the records. It needs a process
+// whose sequence numbers are times.
 type Timeline interface {
-	// Gather is called when the records of a round are known, so that what happened before them can be fetched.
+	// Gather is called once a round's records are known, so that the events before them can be fetched.
 	Gather()
-	// Reach says that the records before a time have been passed on, and no later one. It returns the time of its next
-	// event, or the highest number.
+	// Reach says that all records before a time have been applied, and no later one. It returns the time of the next
+	// event, or math.MaxUint64 if there is none.
 	Reach(time uint64) (next uint64)
 }
 
-// sharedStamp is the bit that a stamp has once its process has a second lane; see preload/stamp.c.
-const sharedStamp = 1 << 60
+// sharedSequence is set in a process's sequence numbers once it has a second ring; see preload/wire_sequence.c.
+const sharedSequence = 1 << 60
 
-// SequenceTime returns the CLOCK_MONOTONIC time of a stamp, if the welcome asked for timed stamps.
-func SequenceTime(stamp uint64) uint64 { return stamp % sharedStamp }
+// SequenceTime returns the CLOCK_MONOTONIC time of a sequence number, if the welcome had TimedSequence set.
+func SequenceTime(sequence uint64) uint64 { return sequence % sharedSequence }
 
-// Drain passes on every record that was published before the call, and returns how many words it consumed.
+// Drain applies every record that was published before the call, and returns how many words it consumed.
 func (m *Merger) Drain() (words uint64, err error) {
 	for round := range maxRounds {
-		limit, err := m.survey()
+		limit, err := m.loadHeads()
 		if err != nil {
 			return 0, err
 		}
@@ -51,11 +52,13 @@ func (m *Merger) Drain() (words uint64, err error) {
 		}
 		m.ready = m.ready[:0]
 		for _, r := range m.Readers {
-			if words -= r.position; round == 0 {
+			words -= r.position
+			if round == 0 {
 				r.due = r.head
 			}
 			if r.position < r.head {
-				if r.next = r.sequenceAt(r.position); r.next <= limit {
+				r.next = r.sequenceAt(r.position)
+				if r.next <= limit {
 					m.ready = append(m.ready, r)
 				}
 			}
@@ -74,13 +77,14 @@ func (m *Merger) Drain() (words uint64, err error) {
 	return 0, corrupt("a ring's stamps do not advance")
 }
 
-// survey takes both looks, and returns the highest stamp that the round may pass on.
-func (m *Merger) survey() (limit uint64, err error) {
+// loadHeads loads every head twice, and returns the highest sequence number that the round may apply.
+func (m *Merger) loadHeads() (limit uint64, err error) {
 	if err := m.Discover(); err != nil {
 		return 0, err
 	}
 	for _, r := range m.Readers {
-		if r.head, err = r.loadHead(); err != nil {
+		r.head, err = r.loadHead()
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -100,6 +104,7 @@ func (m *Merger) survey() (limit uint64, err error) {
 	return limit, nil
 }
 
+// merge applies the ready records up to a limit. Each batch is the earliest ring's records up to the next of a rival.
 func (m *Merger) merge(limit uint64) error {
 	for i := len(m.ready)/2 - 1; i >= 0; i-- {
 		m.siftDown(i)
@@ -110,15 +115,14 @@ func (m *Merger) merge(limit uint64) error {
 			rival = min(rival, r.next)
 		}
 		if m.Timeline != nil {
-			rival = min(rival, first.next&sharedStamp|min(m.Timeline.Reach(SequenceTime(first.next)), sharedStamp-1))
+			nextEvent := min(m.Timeline.Reach(SequenceTime(first.next)), sharedSequence-1)
+			rival = min(rival, first.next&sharedSequence|nextEvent)
 		}
-		if err := first.sink.Apply(Batch{first, min(limit, rival)}); err != nil {
-			return err
-		}
+		first.sink.Apply(Batch{first, min(limit, rival)})
 		if first.err != nil {
 			return first.err
 		}
-		// A writer that waited for the end of the round would leave its core idle.
+		// Make room early. A writer that had to wait for the end of the round would leave its core idle.
 		if first.position-first.released >= RingWords/4 {
 			first.release()
 		}

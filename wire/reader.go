@@ -7,8 +7,8 @@ import (
 
 // A Sink takes the records of one ring, a batch at a time.
 type Sink interface {
-	// Apply reads the batch to its end, unless it returns an error.
-	Apply(batch Batch) error
+	// Apply must read the batch to its end. It reports an error with [Batch.Fail].
+	Apply(batch Batch)
 }
 
 // A Reader is the collector's end of a ring.
@@ -25,7 +25,7 @@ type Reader struct {
 	released uint64
 	// next is the sequence number of the record at position. It is valid while the reader is in Merger.ready.
 	next uint64
-	// err is the damage that ended a batch.
+	// err says why the ring cannot be read any further.
 	err error
 }
 
@@ -41,7 +41,7 @@ func (r *Reader) Position() uint64 { return r.position }
 func (r *Reader) Backlog() uint64 { return atomic.LoadUint64(&r.control.Head) - r.position }
 
 func (r *Reader) loadHead() (uint64, error) {
-	head := atomic.LoadUint64(&r.control.Head) // Pairs with the release store by which the library publishes a record.
+	head := atomic.LoadUint64(&r.control.Head) // Pairs with the store in mt_publish_sequenced.
 	if head-r.position > RingWords || head < r.head {
 		return 0, corrupt("a ring's head is at word %d, but its reader at %d", head, r.position)
 	}
@@ -75,47 +75,46 @@ type Batch struct {
 	limit  uint64
 }
 
-// A Record is the two words with which every record starts.
-type Record struct {
-	Kind            uint32
-	Sequence, Value uint64
+// Fail ends the batch after the current record, and makes [Merger.Drain] return the error. It spares the sink's loop
+// an early exit, which would cost instructions for every record.
+func (b Batch) Fail(err error) {
+	b.reader.err = err
+	b.reader.head = b.reader.position
 }
 
-// Records consumes the batch, and yields each record with its remaining words. Those lie in shared memory, and are
-// valid only until the sink returns. The kind is always a known one, and a RecordAlloc has at least its SizeWord.
-// A damaged record ends the batch, and Drain returns the error.
+// Records consumes the batch. It yields only records that fit the ring and are of a known kind. A damaged one fails it.
 //
 // The compiler inlines this loop into the caller's, so decoding costs no call.
-func (b Batch) Records() iter.Seq2[Record, []uint64] {
-	return func(yield func(Record, []uint64) bool) {
+func (b Batch) Records() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
 		r := b.reader
 		for first := true; r.position < r.head; first = false {
 			at := r.position % RingWords
-			header, sequence := r.words[at], r.words[(at+1)%RingWords]
-			if header == RecordPad {
+			record := Record{r.words, at, r.words[at], r.words[(at+1)%RingWords]}
+			if record.header == RecordPad {
 				r.position += RingWords - at
 				continue
 			}
-			if sequence > b.limit && !first {
-				r.next = sequence
+			if record.Sequence > b.limit && !first {
+				r.next = record.Sequence
 				return
 			}
-			kind, length := uint32(header%(1<<TypeBits)), header>>TypeBits%(1<<LengthBits)
+			kind, length := record.Kind(), record.length()
 			if length < 2 || at+length > RingWords || length > r.head-r.position {
-				r.err = corrupt("its length of %d words does not fit", length)
+				b.Fail(corrupt("its length of %d words does not fit", length))
 				return
 			}
 			if kind < RecordAlloc || kind >= RecordTypes || kind == RecordAlloc && length < 3 {
-				r.err = corrupt("its type %d is unknown", kind)
+				b.Fail(corrupt("its type %d is unknown", kind))
 				return
 			}
 			r.position += length
-			if !yield(Record{kind, sequence, header >> ValueShift}, r.words[at+2:at+length]) {
+			if !yield(record) {
 				return
 			}
 		}
 		if r.position > r.head {
-			r.err = corrupt("padding runs past a ring's head")
+			b.Fail(corrupt("padding runs past a ring's head"))
 		}
 	}
 }

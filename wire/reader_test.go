@@ -15,24 +15,23 @@ import (
 
 type diary struct{ lines []string }
 
-func (d *diary) Apply(batch wire.Batch) error {
-	for record, words := range batch.Records() {
-		line, body := fmt.Sprintf("%d: ", record.Sequence), wire.NewBody(words)
-		switch record.Kind {
+func (d *diary) Apply(batch wire.Batch) {
+	for record := range batch.Records() {
+		line, body := fmt.Sprintf("%d: ", record.Sequence), record.Body()
+		switch record.Kind() {
 		case wire.RecordAlloc:
-			word := wire.SizeWord(words[0])
-			line += fmt.Sprintf("alloc %#x, %d bytes, keep %d, %x", record.Value, word.Size(), word.Kept(), words[1:])
+			word := record.SizeWord()
+			line += fmt.Sprintf("alloc %#x, %d bytes, keep %d, %x", record.Value(), word.Size(), word.Kept(), record.Frames())
 		case wire.RecordFree:
-			line += fmt.Sprintf("free %#x", record.Value)
+			line += fmt.Sprintf("free %#x", record.Value())
 		default:
 			line += fmt.Sprintf("%q", body.Text())
 		}
 		if err := body.Err(); err != nil {
-			return err
+			batch.Fail(err)
 		}
 		d.lines = append(d.lines, line)
 	}
-	return nil
 }
 
 func merger(sink wire.Sink, rings ...*wiretest.Ring) *wire.Merger {
@@ -106,15 +105,14 @@ type relay struct {
 	late  int
 }
 
-func (r *relay) Apply(batch wire.Batch) error {
+func (r *relay) Apply(batch wire.Batch) {
 	for record := range batch.Records() {
-		baton, turn := record.Value%4, record.Value/4
+		baton, turn := record.Value()%4, record.Value()/4
 		if r.turns[baton] != turn {
 			r.late++
 		}
 		r.turns[baton] = turn + 1
 	}
-	return nil
 }
 
 func TestConcurrentWritersKeepTheOrderOfEachAddress(t *testing.T) {

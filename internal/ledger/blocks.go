@@ -10,10 +10,11 @@ import (
 )
 
 // allocate applies an allocation. The address is 0 if the call failed; later records still build on its stack.
-func (s *RingSink) allocate(sequence, address uint64, word wire.SizeWord, frames []uint64) (err error) {
+func (s *RingSink) allocate(record wire.Record) (err error) {
+	address, word := record.Value(), record.SizeWord()
 	site := s.stacks.cachedSite(word, s.tag|siteKey(word.Function()))
 	if site == 0 {
-		site, err = s.findSite(address, word, frames)
+		site, err = s.findSite(address, word, record.Frames())
 	}
 	if site == 0 || address == 0 {
 		return err
@@ -28,7 +29,8 @@ func (s *RingSink) allocate(sequence, address uint64, word wire.SizeWord, frames
 			l.pools.restore(&s.released, address, size)
 		}
 		l.hasIgnored = l.hasIgnored || word.Ignored()
-		s.insert(sequence, heap.Block{Address: address, Size: size, Ordinal: s.ordinal, Site: site, Ignored: word.Ignored()})
+		block := heap.Block{Address: address, Size: size, Ordinal: s.ordinal, Site: site, Ignored: word.Ignored()}
+		s.insert(record.Sequence, block)
 		l.counters.addWeighted(site, size)
 		return nil
 	}
@@ -95,16 +97,9 @@ func (s *RingSink) sendEvent(block heap.Block, free bool) {
 	})
 }
 
-func (s *RingSink) free(sequence, address uint64) {
-	l := s.ledger
-	if !l.fast {
-		s.freeSlowly(sequence, address)
-		return
-	}
-	if size, site := l.table.Remove(address); site > l.sites.first {
-		l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, s.isTemporary(address, site))
-	} else if site == 0 {
-		l.noteInvalidFree(s.caller, address, "")
+func (s *RingSink) noteCaller(record wire.Record) {
+	if caller := record.Caller(); caller != 0 {
+		s.caller = caller
 	}
 }
 
@@ -113,16 +108,17 @@ func (s *RingSink) isTemporary(address uint64, site uint32) bool {
 	return address == s.newest && site == s.newestSite
 }
 
-// freeSlowly is the general form of free. It returns the block, whose site is 0 if none was live at the address.
-func (s *RingSink) freeSlowly(sequence, address uint64) (block heap.Block, temporary bool) {
-	l := s.ledger
+// freeSlowly applies any free. It returns the block, whose site is 0 if none was live at the address.
+func (s *RingSink) freeSlowly(record wire.Record) (block heap.Block, temporary bool) {
+	l, address := s.ledger, record.Value()
+	s.noteCaller(record)
 	block, isLive := l.table.Get(address)
 	if !isLive {
 		l.noteInvalidFree(s.caller, address, "")
 		return block, false
 	}
 	l.table.Remove(address)
-	l.forks.log(change{sequence, heap.Block{Address: address}})
+	l.forks.log(change{record.Sequence, heap.Block{Address: address}})
 	temporary = s.isTemporary(address, block.Site)
 	s.endBlock(block, temporary)
 	return block, temporary

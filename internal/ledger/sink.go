@@ -8,6 +8,7 @@ import (
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/ledger/stacks"
+	"memtrack/internal/model"
 	"memtrack/wire"
 )
 
@@ -46,43 +47,39 @@ func (l *Ledger) NewRingSink() *RingSink {
 	return s
 }
 
-// Apply implements [wire.Sink]. This loop is most of the collector's work.
-func (s *RingSink) Apply(batch wire.Batch) (err error) {
-	for record, words := range batch.Records() {
-		switch record.Kind {
-		case wire.RecordAlloc:
-			err = s.allocate(record.Sequence, record.Value, wire.SizeWord(words[0]), words[1:])
-		case wire.RecordFree:
-			if len(words) > 0 {
-				s.noteCaller(words[0])
+// Apply implements [wire.Sink]. This loop is most of the collector's work, so it has the common free written out.
+// Its body must stay small enough for the compiler to inline it; BenchmarkDrain shows when it is not.
+func (s *RingSink) Apply(batch wire.Batch) {
+	for record := range batch.Records() {
+		switch l := s.ledger; {
+		case record.Kind() == wire.RecordAlloc:
+			if err := s.allocate(record); err != nil {
+				batch.Fail(err)
 			}
-			s.free(record.Sequence, record.Value)
-		case wire.RecordReallocFree:
-			if len(words) > 0 {
-				s.noteCaller(words[0])
+		case record.Kind() == wire.RecordFree && l.fast:
+			s.noteCaller(record)
+			address := record.Value()
+			if size, site := l.table.Remove(address); site > l.sites.first {
+				l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, s.isTemporary(address, site))
+			} else if site == 0 {
+				l.noteInvalidFree(s.caller, address, "")
 			}
-			s.resized, s.resizedWasTemporary = s.freeSlowly(record.Sequence, record.Value)
+		case record.Kind() == wire.RecordFree:
+			s.freeSlowly(record)
+		case record.Kind() == wire.RecordReallocFree:
+			s.resized, s.resizedWasTemporary = s.freeSlowly(record)
 		default:
-			err = s.applyRare(record, words)
+			if err := s.applyRare(record); err != nil {
+				batch.Fail(err)
+			}
 		}
-		if err != nil {
-			break
-		}
-	}
-	return err
-}
-
-// noteCaller follows the caller of the ring's frees. The library leaves it out, or sends 0, if it has not changed.
-func (s *RingSink) noteCaller(caller uint64) {
-	if caller != 0 {
-		s.caller = caller
 	}
 }
 
 // applyRare applies every record but the allocations and frees of heap blocks. wire.h gives their fields.
-func (s *RingSink) applyRare(record wire.Record, words []uint64) error {
-	l, value, body := s.ledger, record.Value, wire.NewBody(words)
-	switch record.Kind {
+func (s *RingSink) applyRare(record wire.Record) error {
+	l, value, body := s.ledger, record.Value(), record.Body()
+	switch record.Kind() {
 	case wire.RecordReallocEnd:
 		s.endRealloc(record.Sequence, value != 0)
 	case wire.RecordThread:
@@ -112,7 +109,7 @@ func (s *RingSink) applyRare(record wire.Record, words []uint64) error {
 	case wire.RecordUnload:
 		l.stacks.Unload(value)
 	case wire.RecordExecutable, wire.RecordArgument, wire.RecordLibrary:
-		if err := l.program.add(record.Kind, value, body.Text()); err != nil {
+		if err := l.program.add(record.Kind(), value, body.Text()); err != nil {
 			return err
 		}
 	case wire.RecordFork:

@@ -1,18 +1,16 @@
 package heap
 
 // Holding returns the live block that holds an address. It changes nothing, so it copies no page that a fork shares.
+// For many lookups in a table that does not change, [Index.Find] is faster. Both rest on page.lastAtOrBefore.
 func (t *Table) Holding(address uint64) (Block, bool) {
-	if block, ok := t.small.lastBetween(address-min(address, minLarge), address); ok && holds(block.Address, block.Size, address) {
+	if block, ok := t.small.holding(address, address-min(address, minLarge)); ok {
 		return block, true
 	}
-	if block, ok := t.large.lastBetween(0, address); ok && holds(block.Address, block.Size, address) {
-		return block, true
-	}
-	return Block{}, false
+	return t.large.holding(address, 0)
 }
 
-// lastBetween returns the last live block that starts at or before the address, from the page of low onward.
-func (t *tier) lastBetween(low, address uint64) (Block, bool) {
+// holding searches backwards from the page of the address to that of low. Only the nearest block can hold the address.
+func (t *tier) holding(address, low uint64) (Block, bool) {
 	first, last := low>>t.shift>>granuleBits, address>>t.shift>>granuleBits
 	for key, more := last>>regionBits, true; more; key, more = t.regionBefore(key, first>>regionBits) {
 		r := t.regions[key]
@@ -23,7 +21,7 @@ func (t *tier) lastBetween(low, address uint64) (Block, bool) {
 		for end := min(last+1, base+regionPages); end > max(first, base); end-- {
 			if p := r.pages[end-1-base]; p != nil && p.live > 0 {
 				if index, start := p.lastAtOrBefore(end-1, t.shift, address); index >= 0 {
-					return p.entries[index].block(start), true
+					return p.entries[index].block(start), holds(start, p.entries[index].size(), address)
 				}
 			}
 		}
@@ -31,13 +29,13 @@ func (t *tier) lastBetween(low, address uint64) (Block, bool) {
 	return Block{}, false
 }
 
-// regionBefore returns the highest key that is below one and at least another.
-func (t *tier) regionBefore(key, least uint64) (before uint64, ok bool) {
-	if key <= least+1 {
-		return least, key > least
+// regionBefore returns the next key to search below key, unless that would be below low.
+func (t *tier) regionBefore(key, low uint64) (before uint64, ok bool) {
+	if key <= low+1 {
+		return low, key > low
 	}
 	for other := range t.regions {
-		if other >= least && other < key && other >= before {
+		if other >= low && other < key && other >= before {
 			before, ok = other, true
 		}
 	}

@@ -18,28 +18,31 @@ type Index struct {
 	pages        []indexedPage
 	small, large directory
 	count        uint32
-	aligned      bool
+	// aligned is set if every block starts at a multiple of 8.
+	aligned bool
 	// Every block lies in [low, low+extent).
 	low, extent uint64
-	// touched has a bit for each stretch of addresses that a block touches, and for all that share its place.
+	// touched has a bit for each stretch of 64 KiB, which is set if a block touches it. Distant stretches share bits.
 	touched [stretches / 8]byte
 }
 
 type indexedPage struct {
 	*page
 	number uint64
-	first  uint32
-	shift  uint8
+	// first is the number of the block in the page's first entry.
+	first uint32
+	shift uint8
 }
 
-// A directory is an open-addressed map from a region to the places of its pages in Index.pages, each plus one.
+// A directory is an open-addressed hash table of one tier's regions. That tier's pages are Index.pages[from:to].
 type directory struct {
 	cells    []directoryCell
 	from, to int
 }
 
 type directoryCell struct {
-	key    uint64
+	key uint64
+	// places holds the index in Index.pages of each of the region's pages plus one, or 0 if there is no such page.
 	places *[regionPages]uint32
 }
 
@@ -70,7 +73,8 @@ func (t *Table) Index() *Index {
 		if d.from < d.to {
 			first, last := x.pages[d.from], x.pages[d.to-1]
 			index, start := last.lastAtOrBefore(last.number, uint(last.shift), math.MaxUint64)
-			x.low, high = min(x.low, first.number<<granuleBits<<first.shift), max(high, start+last.entries[index].size()+1)
+			x.low = min(x.low, first.number<<granuleBits<<first.shift)
+			high = max(high, start+last.entries[index].size()+1)
 		}
 	}
 	x.extent = high - min(x.low, high)
@@ -92,9 +96,10 @@ func (x *Index) touch(start, size uint64) {
 	}
 }
 
-// MayHold is a quick test that most words which point into no block fail.
+// MayHold is a quick filter before Find. If it is false, no block holds the address.
 func (x *Index) MayHold(address uint64) bool {
-	return x.touched[address>>(stretchShift+3)%(stretches/8)]>>(address>>stretchShift%8)&1 != 0 && address-x.low < x.extent
+	return x.touched[address>>(stretchShift+3)%(stretches/8)]>>(address>>stretchShift%8)&1 != 0 &&
+		address-x.low < x.extent
 }
 
 func (x *Index) addTier(t *tier) directory {
@@ -131,7 +136,7 @@ func (x *Index) Find(address uint64) (id uint32, offset uint64, ok bool) {
 	if place >= 0 {
 		p := &x.pages[place]
 		if index, present := p.rank(address >> smallShift); present {
-			// The entries are most of the table, so the common case stays clear of them.
+			// The entries are most of the table's memory, so the common case avoids a cache miss on them.
 			if x.aligned && address%(1<<smallShift) == 0 && int(p.live) == len(p.entries) {
 				return p.first + uint32(index), 0, true
 			}
@@ -139,13 +144,14 @@ func (x *Index) Find(address uint64) (id uint32, offset uint64, ok bool) {
 				return p.first + uint32(index), 0, true
 			}
 		}
-		if id, offset, ok = p.find(address); ok {
+		if id, offset, ok := p.find(address); ok {
 			return id, offset, true
 		}
 	}
+	// A small block that starts in the previous page can reach this far.
 	if address%(granules<<smallShift) < minLarge {
-		if place = x.small.place(number - 1); place >= 0 {
-			if id, offset, ok = x.pages[place].find(address); ok {
+		if place := x.small.place(number - 1); place >= 0 {
+			if id, offset, ok := x.pages[place].find(address); ok {
 				return id, offset, true
 			}
 		}
@@ -175,7 +181,7 @@ func (p *indexedPage) find(address uint64) (id uint32, offset uint64, ok bool) {
 }
 
 // Blocks yields the blocks whose numbers are in [from, to), with their numbers. Small blocks come before large ones,
-// and each sort in the order of addresses.
+// and each tier is in the order of addresses.
 func (x *Index) Blocks(from, to uint32) iter.Seq2[uint32, Block] {
 	return func(yield func(uint32, Block) bool) {
 		start := sort.Search(len(x.pages), func(i int) bool { return x.pages[i].first > from }) - 1
@@ -213,7 +219,9 @@ func (x *Index) Overlapping(start, end uint64) iter.Seq[Block] {
 		}
 		for _, d := range []*directory{&x.small, &x.large} {
 			pages := x.pages[d.from:d.to]
-			first := sort.Search(len(pages), func(i int) bool { return (pages[i].number+1)<<granuleBits<<pages[i].shift > start })
+			first := sort.Search(len(pages), func(i int) bool {
+				return (pages[i].number+1)<<granuleBits<<pages[i].shift > start
+			})
 			if first == len(pages) {
 				continue
 			}

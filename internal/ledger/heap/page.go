@@ -17,11 +17,11 @@ const (
 	maxOrdinal = 1<<(32+64-ordinalFrom) - 1
 )
 
-// An entry is a block in 16 bytes, without the part of its address that its place in a page tells.
+// An entry is a block in 16 bytes. The high bits of its address follow from its page and its granule.
 type entry struct {
 	// packed is the size, the address's low bits, the ignored flag and the ordinal's high bits.
 	packed uint64
-	// site is 0 in the entry of a freed block, which is kept because allocators soon reuse an address.
+	// site is 0 in the entry of a freed block, which is kept because allocators soon reuse addresses.
 	site       uint32
 	ordinalLow uint32
 }
@@ -38,13 +38,14 @@ func (e entry) block(address uint64) Block {
 
 // A page holds the blocks that start in 512 consecutive granules, at most one in each, in the order of their addresses.
 type page struct {
-	// used has a bit for each granule that has an entry, and before counts the bits in the earlier words.
+	// used has a bit for each granule that has an entry. before[i] counts the bits in the words before used[i].
 	used    [granules / 64]uint64
 	before  [granules / 64]uint16
 	entries []entry
-	// A table may change only the pages of its own epoch. It shares the others with its forks.
+	// epoch is that of the tier that may change the page.
 	epoch uint32
-	live  uint32
+	// live counts the entries of blocks that have not been freed.
+	live uint32
 }
 
 // rank returns the index that a granule's entry has or would have, and whether it has one.
@@ -53,7 +54,7 @@ func (p *page) rank(granule uint64) (index int, present bool) {
 	return int(p.before[word]) + bits.OnesCount64(p.used[word]&(bit-1)), p.used[word]&bit != 0
 }
 
-// granuleBefore returns the last used granule below the given one, of which there must be one.
+// granuleBefore returns the last used granule below the given one. The caller knows that there is one.
 func (p *page) granuleBefore(granule uint64) uint64 {
 	granule--
 	word := granule / 64
@@ -96,11 +97,11 @@ func (p *page) compact() {
 	p.entries = p.entries[:to]
 }
 
-// holds reports whether a block holds an address. An empty block holds its own.
+// holds reports whether a block holds an address. A block of size 0 holds its own address.
 func holds(start, size, address uint64) bool { return address-start < max(size, 1) }
 
-// lastAtOrBefore finds the last live block of page number that starts at or before the address. The index is -1 if
-// there is none.
+// lastAtOrBefore finds the page's last live block that starts at or before the address. The index is -1 if there is
+// none. The caller supplies the page's number and its tier's shift.
 func (p *page) lastAtOrBefore(number uint64, shift uint, address uint64) (index int, start uint64) {
 	first := number << granuleBits
 	granule := min(address>>(shift&63)-first, granules-1)

@@ -1,8 +1,11 @@
 // Package heap is the table of a process's live blocks.
 //
-// It is paged by address, so an event touches memory near that of the one before, a scan finds the blocks already
-// sorted, and a fork shares pages until one side writes. Blocks under 512 bytes and larger ones are in two tiers with
-// different granules, which keeps a page's overhead spread over several blocks at either size.
+// The table is paged by address. So an allocation touches memory close to that of the previous one, a scan finds the
+// blocks already sorted, and a fork shares pages until one side writes to them.
+//
+// Addresses are divided into granules, in each of which at most one block can start. 512 granules make a page, and 512
+// pages make a region. There are two tiers of these: one has granules of 8 bytes for blocks under 512 bytes, and the
+// other has granules of 512 bytes for the larger blocks. So at either size, several blocks share the cost of a page.
 package heap
 
 import (
@@ -19,7 +22,7 @@ const (
 
 	regionBits  = 9
 	regionPages = 1 << regionBits
-	// minSweep is how many pages a tier may gain before it looks for empty ones.
+	// minSweep is the fewest pages that a tier gains between two sweeps for empty ones.
 	minSweep = 1024
 )
 
@@ -28,7 +31,7 @@ type Block struct {
 	Address, Size uint64
 	// Ordinal counts the allocating thread's allocations from 1.
 	Ordinal uint64
-	// Site says where the block was allocated. It is the caller's number, and never 0.
+	// Site says where the block was allocated. The caller chooses the number, which must not be 0.
 	Site    uint32
 	Ignored bool
 }
@@ -39,16 +42,19 @@ type region struct {
 }
 
 type tier struct {
-	shift   uint
+	// shift turns an address into a granule.
+	shift uint
+	// epoch marks the regions and pages that the tier may change. It shares the others with forks, and must copy them.
 	epoch   uint32
 	regions map[uint64]*region
-	// recent caches regions of this epoch.
+	// recent caches lookups in regions. It holds only regions that the tier may change.
 	recent [32]struct {
 		key    uint64
 		region *region
 	}
+	// The next sweep is due when the count of pages reaches sweepAt.
 	pages, sweepAt int
-	// outgrown keeps one array of each small capacity, which the next page will want in turn.
+	// outgrown keeps one discarded array of entries for each capacity, because the next page to grow will need it.
 	outgrown [granules/4 + 1][]entry
 }
 
@@ -70,7 +76,7 @@ func New() *Table {
 	}
 }
 
-// Fork returns a table with the same blocks, in time proportional to the heap's extent over 2 MiB.
+// Fork returns a table with the same blocks. It copies only one pointer for each 2 MiB of the heap's extent.
 func (t *Table) Fork() *Table {
 	child := New()
 	child.addressBits = t.addressBits
@@ -84,7 +90,7 @@ func (t *Table) Fork() *Table {
 	return child
 }
 
-// Add records a block. If that replaces one whose free was never seen, it returns that one's size and site.
+// Add records a block. If it replaces a live one, whose free was never seen, Add returns the old size and site.
 func (t *Table) Add(address, size, ordinal uint64, site uint32, ignored bool) (oldSize uint64, oldSite uint32) {
 	tier := &t.small
 	if size >= minLarge {
@@ -139,20 +145,16 @@ func (t *Table) Get(address uint64) (Block, bool) {
 
 // Ignore marks the block that holds the address, if there is one.
 func (t *Table) Ignore(address uint64) {
-	if block, ok := t.Get(address); ok {
-		t.Add(address, block.Size, block.Ordinal, block.Site, true)
-		return
+	block, ok := t.Get(address)
+	if !ok {
+		block, ok = t.Holding(address)
 	}
-	for _, tier := range [...]*tier{&t.small, &t.large} {
-		if start, ok := tier.holder(address); ok {
-			_, e := tier.find(start)
-			e.packed |= ignoredBit
-			return
-		}
+	if ok {
+		t.Add(block.Address, block.Size, block.Ordinal, block.Site, true)
 	}
 }
 
-// cached returns the granule's page if it is at hand and writable.
+// cached returns the granule's page if its region is in recent and the page may be changed, and otherwise nil.
 func (t *tier) cached(granule uint64) *page {
 	key := granule >> (granuleBits + regionBits)
 	if recent := &t.recent[recentIndex(key)]; recent.key == key && recent.region != nil {
@@ -239,7 +241,7 @@ func (t *tier) grow(p *page, granule uint64) {
 	length := len(p.entries)
 	capacity := length + max(4, length/2)
 	if index, _ := p.rank(granule); index == length && length >= 4 && granule > 0 {
-		// An allocator that is working its way up the page will probably fill the rest as densely.
+		// The allocator is working its way up the page, and will probably fill the rest of it as densely.
 		capacity = min(max(length*granules/int(granule), length+4), 8*length)
 	}
 	capacity = min((capacity+3)&^3, granules)
@@ -271,24 +273,10 @@ func (t *tier) sweep() {
 				r.pages[i] = nil
 			}
 		}
-		if t.pages += kept; kept == 0 {
+		t.pages += kept
+		if kept == 0 {
 			delete(t.regions, key)
 		}
 	}
 	t.sweepAt = t.pages + max(t.pages/2, minSweep)
-}
-
-// holder returns the start of the live block that holds the address.
-func (t *tier) holder(address uint64) (start uint64, ok bool) {
-	number := address >> t.shift >> granuleBits
-	for _, key := range slices.Backward(slices.Sorted(maps.Keys(t.regions))) {
-		for i, p := range slices.Backward(t.regions[key].pages[:]) {
-			if at := key<<regionBits | uint64(i); p != nil && at <= number {
-				if index, start := p.lastAtOrBefore(at, t.shift, address); index >= 0 {
-					return start, holds(start, p.entries[index].size(), address)
-				}
-			}
-		}
-	}
-	return 0, false
 }

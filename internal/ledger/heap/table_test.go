@@ -40,7 +40,8 @@ func (m modelled) overlapping(start, end uint64) (found []uint64) {
 // anyAddress clusters around the borders of pages and regions of both tiers.
 var anyAddress = rapid.Custom(func(t *rapid.T) uint64 {
 	border := rapid.SampledFrom([]uint64{1 << 21, 1<<21 + 4096, 1 << 27, 1<<27 + 1<<18, 1 << 46}).Draw(t, "border")
-	return border + uint64(rapid.Int64Range(-600, 600).Draw(t, "offset"))*rapid.SampledFrom([]uint64{8, 8, 16, 1024}).Draw(t, "unit")
+	offset := rapid.Int64Range(-600, 600).Draw(t, "offset")
+	return border + uint64(offset)*rapid.SampledFrom([]uint64{8, 8, 16, 1024}).Draw(t, "unit")
 })
 
 func (m modelled) check(t *rapid.T) {
@@ -60,7 +61,10 @@ func (m modelled) check(t *rapid.T) {
 		want, held := m.holder(address)
 		id, offset, ok := index.Find(address)
 		require.Equal(t, held, ok, "%#x", address)
+		holder, ok := m.Holding(address)
+		require.Equal(t, held, ok, "%#x", address)
 		if held {
+			require.Equal(t, want, holder)
 			require.Equal(t, want, index.Block(id))
 			require.Equal(t, address-want.Address, offset)
 			require.Less(t, address-low, extent)
@@ -89,7 +93,8 @@ func TestTablesAndTheirForksAgreeWithPlainMaps(t *testing.T) {
 			for ; len(m.overlapping(b.Address, b.Address+max(b.Size, 1))) == 0 && len(m.blocks) < 200; b.Address += 32 {
 				_, replaced := m.Add(b.Address, b.Size, b.Ordinal, b.Site, false)
 				require.Zero(t, replaced)
-				if m.blocks[b.Address] = b; rapid.IntRange(0, 9).Draw(t, "more") == 0 {
+				m.blocks[b.Address] = b
+				if rapid.IntRange(0, 9).Draw(t, "more") == 0 {
 					break
 				}
 			}
@@ -98,7 +103,7 @@ func TestTablesAndTheirForksAgreeWithPlainMaps(t *testing.T) {
 			"add": add, "add again": add,
 			"remove": func(t *rapid.T) {
 				m := pick(t)
-				for _, address := range append(slices.Sorted(maps.Keys(m.blocks)), anyAddress.Draw(t, "stray")) {
+				for _, address := range append(slices.Sorted(maps.Keys(m.blocks)), anyAddress.Draw(t, "not a block")) {
 					if rapid.Bool().Draw(t, "this one") {
 						size, site := m.Remove(address)
 						require.Equal(t, [2]uint64{m.blocks[address].Size, uint64(m.blocks[address].Site)}, [2]uint64{size, uint64(site)})

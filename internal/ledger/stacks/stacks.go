@@ -1,5 +1,5 @@
-// Package stacks keeps a process's allocation stacks as a tree, in which stacks share their outer frames, and ties each
-// frame to the module that was loaded at its address at the time.
+// Package stacks keeps a process's allocation stacks as a tree, in which stacks share their outer frames. Each frame
+// records the module that was loaded at its address when the frame was seen.
 package stacks
 
 import (
@@ -15,7 +15,7 @@ type Module struct {
 	wire.Range
 	// Bias is what the loader added to the addresses in the file.
 	Bias uint64
-	// Name is the loader's, and empty for the executable.
+	// Name is the path as the loader has it, which is empty for the executable.
 	Name    string
 	BuildID string
 }
@@ -23,21 +23,20 @@ type Module struct {
 // A Node is a frame together with all the frames outside it.
 type Node uint32
 
-// Every stack hangs from one of these two.
+// The tree has two roots: Whole for complete stacks, and Cut for those whose outermost frames are missing.
 const (
 	Whole Node = iota
 	Cut
 	firstFrame
 )
 
-// MaxNodes leaves room in 64 bits for a node, an allocation function and a number of 32 bits.
-const MaxNodes = 1 << (32 - wire.FunctionBits)
+// maxNodes lets the ledger pack a node, an allocation function and a 32-bit number into 64 bits.
+const maxNodes = 1 << (32 - wire.FunctionBits)
 
 // NoModule is the module of a frame in generated code.
 const NoModule = -1
 
-// ErrTooMany says that the tree is full.
-var ErrTooMany = errors.New("more than 134 million distinct stack frames")
+var errTooMany = errors.New("more than 134 million distinct stack frames")
 
 type frame struct {
 	pc     uint64
@@ -45,7 +44,8 @@ type frame struct {
 	module int32
 }
 
-// A cell of the open-addressed table repeats its frame's key, so that a lookup touches one cache line.
+// A cell is an entry of the open-addressed hash table of frames. It repeats its frame's key,
+// so that a lookup touches one cache line.
 type cell struct {
 	pc           uint64
 	parent, node Node
@@ -55,9 +55,9 @@ type cell struct {
 type Tree struct {
 	// Modules lists each distinct load once; frames refer to it by index.
 	Modules []Module
-	// loaded holds the indexes of the modules that are loaded now, by address.
+	// loaded holds the indexes of the modules that are loaded now, sorted by address.
 	loaded []int32
-	// reloaded is set once an address may mean another module than it used to.
+	// reloaded is set once a module has been unloaded or replaced. From then on, Child must also compare modules.
 	reloaded bool
 
 	frames []frame
@@ -72,7 +72,7 @@ func New() *Tree {
 // Len returns one more than the highest node.
 func (t *Tree) Len() int { return len(t.frames) }
 
-// Load notes a module, and reports whether Modules has gained an entry.
+// Load notes a module, which replaces any that it overlaps. It reports whether Modules has gained an entry.
 func (t *Tree) Load(module Module) bool {
 	index := slices.Index(t.Modules, module)
 	isNew := index < 0
@@ -99,6 +99,7 @@ func (t *Tree) firstAbove(address uint64) int {
 	return sort.Search(len(t.loaded), func(i int) bool { return t.Modules[t.loaded[i]].Start > address })
 }
 
+// moduleAt looks up the call before a return address, since a call can be the last instruction of its module.
 func (t *Tree) moduleAt(pc uint64) int32 {
 	if i := t.firstAbove(pc - 1); i > 0 && t.Modules[t.loaded[i-1]].Contains(pc-1) {
 		return t.loaded[i-1]
@@ -125,8 +126,8 @@ func (t *Tree) Child(parent Node, pc uint64) (Node, error) {
 }
 
 func (t *Tree) add(empty *cell, parent Node, pc uint64) (Node, error) {
-	if len(t.frames) >= MaxNodes {
-		return 0, ErrTooMany
+	if len(t.frames) >= maxNodes {
+		return 0, errTooMany
 	}
 	node := Node(len(t.frames))
 	t.frames = append(t.frames, frame{pc, parent, t.moduleAt(pc)})
@@ -159,10 +160,10 @@ type Frame struct {
 	Module int
 }
 
-// FrameAt ties a return address to the module that is loaded there now.
+// FrameAt returns the frame of a return address, in the module that is loaded there now.
 func (t *Tree) FrameAt(pc uint64) Frame { return Frame{pc, int(t.moduleAt(pc))} }
 
-// Frozen returns a tree with the stacks so far, to be read while this one goes on growing.
+// Frozen returns a read-only tree of the stacks so far. Another goroutine may read it while this tree grows.
 func (t *Tree) Frozen() *Tree {
 	return &Tree{Modules: slices.Clip(t.Modules), frames: slices.Clip(t.frames)}
 }

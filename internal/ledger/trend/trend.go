@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// MinPoints is the fewest points from which anything is called growth.
+// MinPoints is the fewest points that a history needs before any series counts as growing.
 const MinPoints = 8
 
 // maxPoints bounds a history. When it is full, every other point goes and the stride doubles.
@@ -33,24 +33,26 @@ type History struct {
 // NewHistory returns a history whose first points are a stride apart.
 func NewHistory(stride uint64) *History { return &History{stride: stride, next: stride} }
 
-// Next returns the place from which on the history wants another point.
+// Next returns the place on the axis at which the next point is due.
 func (h *History) Next() uint64 { return h.next }
 
 // Len returns the number of points.
 func (h *History) Len() int { return len(h.points) }
 
-// Add takes over the levels at a place on the axis.
+// Add adds a point at a place on the axis. It keeps the slice.
 func (h *History) Add(at uint64, levels []Level) {
-	if h.points = append(h.points, point{at, levels}); len(h.points) == maxPoints {
+	h.points = append(h.points, point{at, levels})
+	if len(h.points) == maxPoints {
 		for i := range maxPoints / 2 {
 			h.points[i] = h.points[2*i+1]
 		}
-		h.points, h.stride = slices.Delete(h.points, maxPoints/2, maxPoints), 2*h.stride
+		h.points = slices.Delete(h.points, maxPoints/2, maxPoints)
+		h.stride *= 2
 	}
 	h.next = at - at%h.stride + h.stride
 }
 
-// Gains returns what each series that was ever there has gained since the warm-up.
+// Gains returns the bytes gained since the warm-up, for every series that appears in any point.
 func (h *History) Gains() map[uint32]float64 {
 	gains := map[uint32]float64{}
 	for i, p := range h.points {
@@ -68,7 +70,7 @@ func (h *History) Gains() map[uint32]float64 {
 	return gains
 }
 
-// Joined returns a history in which each series is added to another.
+// Joined returns a history in which each series is added into the one that the function maps it to.
 func (h *History) Joined(into func(series uint32) uint32) *History {
 	joined := &History{stride: h.stride, next: h.next}
 	for _, p := range h.points {
@@ -140,21 +142,22 @@ func (c curve) rises() (indexes []int) {
 	highest := c.bytes[0]
 	for i, bytes := range c.bytes {
 		if bytes > highest {
-			highest, indexes = bytes, append(indexes, i)
+			highest = bytes
+			indexes = append(indexes, i)
 		}
 	}
 	return indexes
 }
 
-// mayIndex reports whether a table that doubles has grown along with some entries, which have levelled off since. It is
-// then only as unbounded as they are.
+// mayIndex reports whether a curve that doubles could be the hash table of some entries that have levelled off: they
+// were still growing at its last step. Such a table stops growing when its entries do.
 func (c curve) mayIndex(entries curve) bool {
 	steps, rises := c.rises(), entries.rises()
 	last, before := steps[len(steps)-1], steps[len(steps)-2]
 	return rises[len(rises)-1] >= last && slices.Max(entries.bytes[:before+1]) <= 0.8*slices.Max(entries.bytes)
 }
 
-// exceedsNoise asks for three standard deviations of an estimate of that size.
+// exceedsNoise reports whether the gain is more than three standard deviations of a sampled estimate of this size.
 func (c curve) exceedsNoise(sampleInterval uint64) bool {
 	return sampleInterval <= 1 || c.gain() > 3*math.Sqrt(c.last()*float64(sampleInterval))
 }
@@ -169,12 +172,12 @@ func (c curve) isSteady() bool {
 		return false
 	}
 	if slices.IsSorted(c.bytes) {
-		// Rare steps can fall unevenly into the halves.
 		steps := float64(len(c.rises()))
-		// A buffer that follows the largest request so far takes a few small steps.
+		// A few small steps are not growth. A buffer that follows the largest request so far takes such steps.
 		if steps < min(MinPoints, float64(n-1)) && c.gain() < c.last()/4 {
 			return false
 		}
+		// Rare steps can fall unevenly into the halves, so the late half is allowed one more.
 		early, late := c.part(0, n/2+1), c.from(n/2)
 		return (late.gain()+c.gain()/steps)/(late.end()-late.at[0]) >= early.gain()/(early.end()-early.at[0])*2/3
 	}
@@ -195,8 +198,8 @@ func (c curve) hasLevelledOff() bool {
 	return len(c.at)-1-rises[len(rises)-1] >= 2*longest
 }
 
-// doubles recognises an array that is reallocated as it grows: ever rarer steps, each by a large factor, of which the
-// next is not overdue.
+// doubles recognises an array that is reallocated as it grows. Its steps become ever rarer, each multiplies the size,
+// and the next one is not overdue.
 func (c curve) doubles() bool {
 	const minSteps, minFactor = 3, 1.4
 	rises := c.rises()
@@ -212,11 +215,12 @@ func (c curve) doubles() bool {
 	return last-before > 1 && c.end() <= c.at[last]*min(2, c.bytes[last]/c.bytes[last-1])
 }
 
-// slope is that of the least-squares line.
+// slope returns the slope of the least-squares line.
 func (c curve) slope() float64 {
 	var meanAt, meanBytes, covariance, variance float64
 	for i := range c.at {
-		meanAt, meanBytes = meanAt+c.at[i]/float64(len(c.at)), meanBytes+c.bytes[i]/float64(len(c.at))
+		meanAt += c.at[i] / float64(len(c.at))
+		meanBytes += c.bytes[i] / float64(len(c.at))
 	}
 	for i := range c.at {
 		covariance += (c.at[i] - meanAt) * (c.bytes[i] - meanBytes)

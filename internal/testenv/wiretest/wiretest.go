@@ -15,7 +15,7 @@ type Ring struct {
 	head    uint64
 }
 
-// Reader returns the ring's other end.
+// Reader returns the collector's end of the ring.
 func (r *Ring) Reader(sink wire.Sink) *wire.Reader {
 	return wire.NewReader(&r.Control, &r.Words, sink, func(*uint32) {})
 }
@@ -24,21 +24,21 @@ func (r *Ring) Reader(sink wire.Sink) *wire.Reader {
 func (r *Ring) Room() uint64 { return wire.RingWords - (r.head - atomic.LoadUint64(&r.Control.Tail)) }
 
 // Write publishes a record.
-func (r *Ring) Write(kind uint32, stamp, value uint64, body ...uint64) {
+func (r *Ring) Write(kind uint32, sequence, value uint64, body ...uint64) {
 	length := uint64(2 + len(body))
 	if left := wire.RingWords - r.head%wire.RingWords; length > left {
 		r.Words[r.head%wire.RingWords] = wire.RecordPad
 		r.head += left
 	}
 	header := uint64(kind) | length<<wire.TypeBits | value<<wire.ValueShift
-	copy(r.Words[r.head%wire.RingWords:], append([]uint64{header, stamp}, body...))
+	copy(r.Words[r.head%wire.RingWords:], append([]uint64{header, sequence}, body...))
 	r.head += length
 	atomic.StoreUint64(&r.Control.Head, r.head)
 }
 
-// Alloc publishes a malloc whose stack is the kept frames of the one before, and then the given ones.
-func (r *Ring) Alloc(stamp, address, size uint64, kept int, frames ...uint64) {
-	r.Write(wire.RecordAlloc, stamp, address, append([]uint64{size<<wire.SizeShift | uint64(kept)}, frames...)...)
+// Alloc publishes a malloc whose stack is the kept frames of the previous stack, and then the given frames.
+func (r *Ring) Alloc(sequence, address, size uint64, kept int, frames ...uint64) {
+	r.Write(wire.RecordAlloc, sequence, address, append([]uint64{size<<wire.SizeShift | uint64(kept)}, frames...)...)
 }
 
 // Text returns the words that carry a text.
