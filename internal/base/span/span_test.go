@@ -1,6 +1,7 @@
 package span
 
 import (
+	"math/bits"
 	"slices"
 	"testing"
 
@@ -13,14 +14,15 @@ import (
 func TestMain(m *testing.M) { testenv.Seeded(m) }
 
 func TestSetsAgreeWithBitmaps(t *testing.T) {
-	draw := func(t *rapid.T) (set Set, bits uint64) {
+	draw := func(t *rapid.T) (set Set, bitmap uint64) {
 		for range rapid.IntRange(0, 6).Draw(t, "ranges") {
 			r := Range{Start: rapid.Uint64Max(63).Draw(t, "start"), End: rapid.Uint64Max(63).Draw(t, "end")}
-			if set = set.With(r); r.Start < r.End {
-				bits |= 1<<r.End - 1<<r.Start
+			set = set.With(r)
+			if r.Start < r.End {
+				bitmap |= 1<<r.End - 1<<r.Start
 			}
 		}
-		return set, bits
+		return set, bitmap
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		a, aBits := draw(t)
@@ -29,6 +31,12 @@ func TestSetsAgreeWithBitmaps(t *testing.T) {
 			want := []uint64{aBits | bBits, aBits &^ bBits, aBits & bBits}[i]
 			for address := range uint64(64) {
 				require.Equal(t, want>>address&1 != 0, set.Contains(address))
+			}
+			require.Equal(t, uint64(bits.OnesCount64(want)), set.Bytes())
+			for _, r := range b {
+				inRange := uint64(1)<<r.End - 1<<r.Start
+				require.Equal(t, want&inRange == inRange, set.Covers(r))
+				require.Equal(t, want&inRange != 0, set.Overlaps(r))
 			}
 			require.Len(t, Of(set...), len(set), "its ranges are already as few as can be")
 		}
@@ -42,7 +50,8 @@ func TestAJournalAgreesWithASetThatChangesAtOnce(t *testing.T) {
 		for range rapid.IntRange(0, 700).Draw(t, "changes") {
 			start := rapid.Uint64Max(500).Draw(t, "start")
 			r, adds := Range{Start: start, End: start + rapid.Uint64Max(20).Draw(t, "length")}, rapid.Bool().Draw(t, "adds")
-			if journal.Change(r, adds); adds {
+			journal.Change(r, adds)
+			if adds {
 				want = want.With(r)
 			} else {
 				want = want.Without(Of(r))
