@@ -21,7 +21,7 @@ GO_BUILD := $(GO) build -trimpath -buildvcs=false -tags netgo,osusergo
 export LIBRARY_LDFLAGS := -w -extldflags "'-Wl,-T,$(CURDIR)/preload/dormant.ld' \
 	'-Wl,--version-script=$(CURDIR)/preload/exports.map' -Wl,-e,mt_entry -Wl,-z,now -Wl,-soname,libmemtrack.so"
 
-.PHONY: all toolchain library commands share demo test lint bench install uninstall dist generate clean
+.PHONY: all toolchain library commands share demo test test-short lint bench install uninstall dist generate clean
 all: library commands share
 
 toolchain:
@@ -52,6 +52,11 @@ demo: library commands
 TESTS ?= ./...
 test: all
 	TEST_BUILD="$(abspath $(BUILD))" $(GO) test -race -count=1 $(TESTFLAGS) $(TESTS)
+
+# A quick answer: the unit tests that are not slow, the golden outputs, and a part of the corpus. No race detector.
+test-short: library commands
+	TEST_BUILD="$(abspath $(BUILD))" $(GO) test -short -count=1 $(TESTFLAGS) \
+		./test/e2e/corpus ./test/e2e/released $$($(GO) list ./... | grep -v /test/e2e/)
 
 lint: toolchain
 	.ci/lint

@@ -1,4 +1,5 @@
-// Package testenv tells tests which outside programs and files this machine has.
+// Package testenv skips the tests that need a program, a file or a right that this machine lacks. It is the only way
+// in which a test may skip.
 package testenv
 
 import (
@@ -7,10 +8,10 @@ import (
 	"testing"
 )
 
-// strictVariable is set by .ci/run, which installs everything: there, a skip would hide a test that never runs.
+// strictVariable turns every skip into a failure. .ci/run installs everything and sets it, so that no test goes unrun.
 const strictVariable = "TEST_REQUIRE_ALL"
 
-// Program returns the path of an outside program, or skips the test by that program's name.
+// Program returns the path of an outside program, or skips the test if it is not installed.
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
@@ -20,7 +21,7 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// File returns the first of paths that exists, or skips the test by the name of the package that provides it.
+// File returns the first of paths that exists, or skips the test and names the package that provides the file.
 func File(t testing.TB, provider string, paths ...string) string {
 	t.Helper()
 	for _, path := range paths {
@@ -30,6 +31,14 @@ func File(t testing.TB, provider string, paths ...string) string {
 	}
 	Missing(t, provider)
 	return ""
+}
+
+// Slow skips the test under -short. It marks the tests that take more than about a second.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		Missing(t, "a run without -short")
+	}
 }
 
 // Missing skips the test because it needs something that this machine lacks. Under .ci/run it fails instead.

@@ -1,4 +1,5 @@
-// Package structure checks the shape of the Go source: its layers, the size of its types, and its conditions.
+// Package structure checks the shape of the Go source: its layers, the size of its types, its conditions
+// and its skips.
 package structure
 
 import (

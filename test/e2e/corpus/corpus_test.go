@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )
 
@@ -86,8 +87,12 @@ func (p program) check(t *testing.T, result rig.Result) {
 }
 
 func each(t *testing.T, folder string, test func(*testing.T, program)) {
-	for _, p := range programs(t, folder) {
+	for i, p := range programs(t, folder) {
 		t.Run(filepath.Base(p.source), func(t *testing.T) {
+			// The names are sorted by topic, so under -short every fourth program covers most topics.
+			if i%4 != 0 {
+				testenv.Slow(t)
+			}
 			t.Parallel()
 			test(t, p)
 		})
@@ -115,6 +120,7 @@ func TestLeaks(t *testing.T) {
 }
 
 func TestLeaksWithClang(t *testing.T) {
+	testenv.Slow(t)
 	each(t, "leaks", func(t *testing.T, p program) {
 		if p.header("gcc only") == nil {
 			p.check(t, rig.Collect(t, p.build(t, "clang", "clang++")...).Run(t))
