@@ -2,7 +2,6 @@
 package lines
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf16"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	maxFileSize   = 64 << 20
 )
 
-// A Line is one that says something, without the blanks around it.
+// A Line is a line that is not blank, without the white space around it.
 type Line struct {
 	Text   string
 	Number int
@@ -48,12 +49,13 @@ func (l Line) IsComment() bool { return strings.HasPrefix(l.Text, "#") }
 // Split is [SplitWithComments] without the comments.
 func Split(data []byte) []Line { return slices.DeleteFunc(SplitWithComments(data), Line.IsComment) }
 
-// SplitWithComments leaves out blank lines. It takes every kind of line ending, UTF-16 that starts with a byte
-// order mark, and the marks that joining files leaves in the middle.
+// SplitWithComments leaves out blank lines. It accepts every kind of line ending, UTF-16 that starts with a byte order
+// mark, and the marks that concatenating files leaves at the starts of lines.
 func SplitWithComments(data []byte) []Line {
 	var lines []Line
 	for i, text := range strings.Split(unixEndings(decode(data)), "\n") {
-		if text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == byteOrderMark }); text != "" {
+		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == byteOrderMark })
+		if text != "" {
 			lines = append(lines, Line{text, i + 1})
 		}
 	}
@@ -64,17 +66,11 @@ func unixEndings(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 
+// decode follows a byte order mark if there is one. The decoder turns a truncated last character into U+FFFD, which we
+// drop: appending a one-byte newline to a UTF-16 file must not make the file invalid.
 func decode(data []byte) string {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(data) >= 2 && order.Uint16(data) == byteOrderMark {
-			units := make([]uint16, len(data)/2)
-			for i := range units {
-				units[i] = order.Uint16(data[2*i:])
-			}
-			return string(utf16.Decode(units))
-		}
-	}
-	return string(data)
+	text, _, _ := transform.Bytes(xunicode.BOMOverride(transform.Nop), data) // Invalid input is replaced, not refused.
+	return strings.TrimSuffix(string(text), "\ufffd")
 }
 
 // Errorf returns an error that starts with file:line.
@@ -82,7 +78,7 @@ func (l Line) Errorf(file, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %s", Printable(file), l.Number, fmt.Sprintf(format, args...))
 }
 
-// Printable puts a question mark for each character that is not plain text.
+// Printable replaces each character that is not plain text with a question mark.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == unicode.ReplacementChar || !unicode.IsPrint(r) {
