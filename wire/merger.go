@@ -25,7 +25,7 @@ type Merger struct {
 }
 
 // A Timeline has events of its own, such as sampled accesses, which belong between the records. It needs a process
-// whose sequence numbers are times.
+// whose sequence numbers are CLOCK_MONOTONIC times, which Welcome.TimedSequence asks for.
 type Timeline interface {
 	// Gather is called once a round's records are known, so that the events before them can be fetched.
 	Gather()
@@ -36,9 +36,6 @@ type Timeline interface {
 
 // sharedSequence is set in a process's sequence numbers once it has a second ring; see preload/wire_sequence.c.
 const sharedSequence = 1 << 60
-
-// SequenceTime returns the CLOCK_MONOTONIC time of a sequence number, if the welcome had TimedSequence set.
-func SequenceTime(sequence uint64) uint64 { return sequence % sharedSequence }
 
 // Drain applies every record that was published before the call, and returns how many words it consumed.
 func (m *Merger) Drain() (words uint64, err error) {
@@ -115,7 +112,7 @@ func (m *Merger) merge(limit uint64) error {
 			rival = min(rival, r.next)
 		}
 		if m.Timeline != nil {
-			nextEvent := min(m.Timeline.Reach(SequenceTime(first.next)), sharedSequence-1)
+			nextEvent := min(m.Timeline.Reach(first.next%sharedSequence), sharedSequence-1)
 			rival = min(rival, first.next&sharedSequence|nextEvent)
 		}
 		first.sink.Apply(Batch{first, min(limit, rival)})

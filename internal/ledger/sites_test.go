@@ -40,7 +40,8 @@ func TestSitesAgreeWithCopyingThemAtEveryPeak(t *testing.T) {
 			case action == 0:
 				name := rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "actor")
 				ring.Write(wire.RecordActor, p.next(), 0, wiretest.Text(name)...)
-				if owners[thread] = name; name == "" {
+				owners[thread] = name
+				if name == "" {
 					owners[thread] = threads[thread]
 				}
 			case isLive && action == 1:
@@ -62,7 +63,8 @@ func TestSitesAgreeWithCopyingThemAtEveryPeak(t *testing.T) {
 				site.Live.Add(model.Amount{Bytes: block.size, Blocks: 1})
 				site.Allocated.Add(model.Amount{Bytes: block.size, Blocks: 1})
 				blocks[address], want[block.key], newest[thread], newestKey[thread] = block, site, address, block.key
-				if total += block.size; total > peak {
+				total += block.size
+				if total > peak {
 					peak, atPeak = total, maps.Clone(want)
 				}
 			}

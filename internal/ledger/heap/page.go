@@ -113,7 +113,8 @@ func (p *page) lastAtOrBefore(number uint64, shift uint, address uint64) (index 
 		index--
 		granule = p.granuleBefore(granule)
 		e := p.entries[index]
-		if start = (first+granule)<<(shift&63) | e.low(); e.site != 0 && start <= address {
+		start = (first+granule)<<(shift&63) | e.low()
+		if e.site != 0 && start <= address {
 			return index, start
 		}
 	}

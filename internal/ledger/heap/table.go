@@ -124,9 +124,10 @@ func (t *Table) Add(address, size, ordinal uint64, site uint32, ignored bool) (o
 func (t *Table) Remove(address uint64) (size uint64, site uint32) {
 	p, e := t.small.find(address)
 	if e == nil {
-		if p, e = t.large.find(address); e == nil {
-			return 0, 0
-		}
+		p, e = t.large.find(address)
+	}
+	if e == nil {
+		return 0, 0
 	}
 	site, e.site = e.site, 0
 	p.live--
@@ -173,9 +174,10 @@ func (t *tier) find(address uint64) (*page, *entry) {
 	granule := address >> (t.shift & 63)
 	p := t.cached(granule)
 	if p == nil {
-		if p = t.writable(granule, false); p == nil {
-			return nil, nil
-		}
+		p = t.writable(granule, false)
+	}
+	if p == nil {
+		return nil, nil
 	}
 	if index, present := p.rank(granule); present {
 		if e := &p.entries[index]; e.site != 0 && e.low() == address%(1<<lowBits) {
