@@ -17,14 +17,14 @@ import (
 // A setter takes the text after an option's equals sign. Its error says what to write instead.
 type setter func(value string) error
 
-// otherChecks ask for something that is not a leak check, unless they are given as no or none.
-const otherChecks = `track-origins undef-value-errors partial-loads-ok expensive-definedness-checks show-mismatched-frees
-	show-realloc-size-zero freelist-vol freelist-big-blocks redzone-size malloc-fill free-fill ignore-ranges
-	ignore-range-below-sp workaround-gcc296-bugs track-fds modify-fds vgdb-error vgdb-stop-at xtree-leak xtree-memory
-	trace-malloc trace-syscalls trace-signals`
+// otherChecks lists the options that ask for a check other than for leaks. Each gets a note, unless it is no or none.
+const otherChecks = `track-origins undef-value-errors partial-loads-ok expensive-definedness-checks
+	show-mismatched-frees show-realloc-size-zero freelist-vol freelist-big-blocks redzone-size malloc-fill free-fill
+	ignore-ranges ignore-range-below-sp workaround-gcc296-bugs track-fds modify-fds vgdb-error vgdb-stop-at xtree-leak
+	xtree-memory trace-malloc trace-syscalls trace-signals`
 
-// needless tune Valgrind's own machinery, or choose between things of which memtrack always does one.
-const needless = `tool time-stamp error-limit leak-check-heuristics keep-stacktraces input-fd dsymutil
+// ignored lists the options that tune Valgrind's own machinery, or offer a choice that memtrack does not have.
+const ignored = `tool time-stamp error-limit leak-check-heuristics keep-stacktraces input-fd dsymutil
 	vgdb vgdb-poll vgdb-prefix vgdb-shadow-registers xtree-leak-file xtree-memory-file xtree-compress-strings
 	max-stackframe main-stacksize valgrind-stacksize max-threads alignment realloc-zero-bytes-frees soname-synonyms
 	extra-debuginfo-path debuginfo-server allow-mismatched-debuginfo read-inline-info read-var-info sym-offsets
@@ -82,12 +82,13 @@ func (s *Settings) setter(option string) setter {
 	switch {
 	case !long:
 		return nil
-	case slices.Contains(strings.Fields(needless), name):
+	case slices.Contains(strings.Fields(ignored), name):
 		return func(string) error { return nil }
 	case slices.Contains(strings.Fields(otherChecks), name):
 		return func(value string) error {
-			if s.unmade = slices.DeleteFunc(s.unmade, func(o string) bool { return o == option }); value != "no" && value != "none" {
-				s.unmade = append(s.unmade, option)
+			s.unsupported = slices.DeleteFunc(s.unsupported, func(o string) bool { return o == option })
+			if value != "no" && value != "none" {
+				s.unsupported = append(s.unsupported, option)
 			}
 			return nil
 		}
@@ -101,7 +102,8 @@ func (s *Settings) setters() map[string]setter {
 	noSockets := func(string) error { return errors.New("sockets are not supported; write to a file or a descriptor") }
 	return map[string]setter{
 		"leak-check": oneOf(into(&out.LeakCheck), map[string]report.LeakCheck{
-			"no": report.LeakCheckNo, "summary": report.LeakCheckSummary, "yes": report.LeakCheckFull, "full": report.LeakCheckFull,
+			"no": report.LeakCheckNo, "summary": report.LeakCheckSummary,
+			"yes": report.LeakCheckFull, "full": report.LeakCheckFull,
 		}),
 		"leak-resolution": oneOf(into(&out.Resolution), map[string]report.LeakResolution{
 			"low": report.ResolutionLow, "med": report.ResolutionMed, "high": report.ResolutionHigh,
@@ -109,7 +111,8 @@ func (s *Settings) setters() map[string]setter {
 		"show-leak-kinds":       kindSet(&out.ShowKinds),
 		"errors-for-leak-kinds": kindSet(&out.ErrorKinds),
 		"show-reachable": yesOrNo(func(yes bool) {
-			if s.show(model.Reachable, false); yes {
+			s.show(model.Reachable, false)
+			if yes {
 				out.ShowKinds = valgrindKinds()
 			}
 		}),
@@ -150,11 +153,10 @@ func (s *Settings) setters() map[string]setter {
 }
 
 func (s *Settings) show(kind model.Kind, shown bool) {
-	kinds := slices.DeleteFunc(s.output.ShowKinds, func(k model.Kind) bool { return k == kind })
+	s.output.ShowKinds = slices.DeleteFunc(s.output.ShowKinds, func(k model.Kind) bool { return k == kind })
 	if shown {
-		kinds = append(kinds, kind)
+		s.output.ShowKinds = append(s.output.ShowKinds, kind)
 	}
-	s.output.ShowKinds = kinds
 }
 
 func (s *Settings) file(to *destination) setter {

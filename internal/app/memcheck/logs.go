@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
 	"memtrack/internal/report"
 )
@@ -34,10 +35,12 @@ func expand(pattern string, pid int, getenv func(string) string) (string, error)
 	var path strings.Builder
 	for sequence := 1; ; {
 		before, code, found := strings.Cut(pattern, "%")
-		if path.WriteString(before); !found {
+		path.WriteString(before)
+		if !found {
 			return path.String(), nil
 		}
-		switch pattern = code[min(1, len(code)):]; {
+		pattern = code[min(1, len(code)):]
+		switch {
 		case strings.HasPrefix(code, "%"):
 			path.WriteByte('%')
 		case strings.HasPrefix(code, "p"):
@@ -46,11 +49,12 @@ func expand(pattern string, pid int, getenv func(string) string) (string, error)
 			path.WriteString(strconv.Itoa(sequence))
 			sequence++
 		case strings.HasPrefix(code, "q{") && strings.Contains(code, "}"):
-			var name string
-			if name, pattern, _ = strings.Cut(code[len("q{"):], "}"); getenv(name) == "" {
+			name, rest, _ := strings.Cut(code[len("q{"):], "}")
+			if getenv(name) == "" {
 				return "", fmt.Errorf("the variable %q is unset or empty; set it", name)
 			}
 			path.WriteString(getenv(name))
+			pattern = rest
 		default:
 			return "", errors.New("after a %, write p, n, q{VARIABLE} or another %")
 		}
@@ -59,7 +63,7 @@ func expand(pattern string, pid int, getenv func(string) string) (string, error)
 
 // A log is an open destination.
 type log struct {
-	// shared is the file of all processes. It is nil if there is one for each, or none at all.
+	// shared is the file of all processes. It is nil if each has its own, or if the log is off.
 	shared *os.File
 	// pathOf is set if each process has a file.
 	pathOf func(pid int) string
@@ -68,11 +72,12 @@ type log struct {
 // Logs are where the text and the XML go.
 type Logs struct{ text, xml log }
 
-// OpenLogs creates and empties the files, so that a runner never reads an earlier run's. Of a file that is named
-// after a pid, it can only check the directory.
+// OpenLogs creates and empties the files, so that a test runner never reads those of an earlier run. For a file
+// that is named after a pid, it can only check the directory.
 func OpenLogs(s *Settings) (logs *Logs, err error) {
 	logs = &Logs{}
-	if logs.text, err = s.log.open(s.getenv); err == nil {
+	logs.text, err = s.log.open(s.getenv)
+	if err == nil {
 		logs.xml, err = s.xmlLog.open(s.getenv)
 	}
 	return logs, err
@@ -86,34 +91,26 @@ func (d destination) open(getenv func(string) string) (l log, err error) {
 	switch {
 	case d.pattern == "" && d.descriptor == nowhere:
 	case d.pattern == "":
-		l.shared, err = inherited(d.descriptor)
+		l.shared, err = openInherited(d.descriptor)
 	case pathOf(1) == pathOf(2):
 		l.shared, err = create(pathOf(1))
 	default:
 		l.pathOf = pathOf
-		if err = unix.Access(filepath.Dir(pathOf(1))+"/.", unix.W_OK); err != nil {
-			err = cannotWrite(d.pattern, err)
-		}
+		err = cannotWrite(d.pattern, unix.Access(filepath.Dir(pathOf(1))+"/.", unix.W_OK))
 	}
 	return l, err
 }
 
-// inherited copies a descriptor. One that closes on exec is this process's own, so the user cannot have meant it.
-func inherited(descriptor int) (*os.File, error) {
-	flags, errFlags := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0)
-	mode, errMode := unix.FcntlInt(uintptr(descriptor), unix.F_GETFL, 0)
-	if errFlags != nil || errMode != nil || flags&unix.FD_CLOEXEC != 0 || mode&unix.O_ACCMODE == unix.O_RDONLY {
+func openInherited(descriptor int) (*os.File, error) {
+	if !safefile.IsInheritedOutput(descriptor) {
 		return nil, fmt.Errorf("descriptor %d is not open for writing; open it, as in `%[1]d>leaks.log`", descriptor)
 	}
 	name := "descriptor " + strconv.Itoa(descriptor)
-	duplicate, err := unix.FcntlInt(uintptr(descriptor), unix.F_DUPFD_CLOEXEC, 3)
-	if err != nil {
-		return nil, cannotWrite(name, err)
-	}
-	return os.NewFile(uintptr(duplicate), name), nil
+	file, err := safefile.Duplicate(descriptor, name)
+	return file, cannotWrite(name, err)
 }
 
-// create appends, because the program or a parallel run may write to the same file, as to /dev/stderr.
+// create opens for appending, because the program or a parallel run may write to the same file, such as /dev/stderr.
 func create(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
 	return file, cannotWrite(path, err)
@@ -123,13 +120,13 @@ func cannotWrite(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
 	return fmt.Errorf("cannot write the log %q: %w; choose another place", name, err)
 }
 
-// write gives render the processes that share each file.
+// write calls render once for each file, with the processes that share it, and closes the file.
 func (l log) write(processes []*model.Process, render func(*bytes.Buffer, []*model.Process) error) error {
 	fill := func(file *os.File, processes []*model.Process) error {
 		var out bytes.Buffer
@@ -145,7 +142,7 @@ func (l log) write(processes []*model.Process, render func(*bytes.Buffer, []*mod
 	if l.pathOf == nil {
 		return nil
 	}
-	// A long run can see a pid twice.
+	// In a long run, several processes can have the same pid.
 	byPID := make(map[int][]*model.Process)
 	for _, process := range processes {
 		byPID[process.PID] = append(byPID[process.PID], process)

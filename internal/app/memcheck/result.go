@@ -16,14 +16,17 @@ const (
 )
 
 const (
-	nothingReported = "no program reported to memtrack; it must be linked dynamically against glibc, and keep LD_PRELOAD in its environment"
-	nothingEntered  = "a program was started that memtrack could not enter; " +
+	nothingReported = "no program reported to memtrack; " +
+		"it must be linked dynamically against glibc, and keep LD_PRELOAD in its environment"
+	nothingEntered = "a program was started that memtrack could not enter; " +
 		"it must be linked dynamically against glibc, not be setuid, and keep LD_PRELOAD in its environment"
-	nothingMatched = "no process matched MEMTRACK_ONLY and MEMTRACK_SKIP; their globs must match a whole real path, as '*/build/*' does"
-	nothingOwned   = "only a shell and programs that are left out ran; to check one under /usr, /bin, /sbin or /lib*, name it in MEMTRACK_ONLY"
+	nothingMatched = "no process matched MEMTRACK_ONLY and MEMTRACK_SKIP; " +
+		"their globs must match a whole real path, as '*/build/*' does"
+	nothingOwned = "only a shell and programs that are left out ran; " +
+		"to check one under /usr, /bin, /sbin or /lib*, name it in MEMTRACK_ONLY"
 )
 
-// A Result is a run as Valgrind's users are to see it.
+// A Result is a run, judged by Valgrind's rules.
 type Result struct {
 	// Unchecked is set if the absence of errors proves nothing.
 	Unchecked bool
@@ -36,10 +39,10 @@ type Result struct {
 	errors int
 }
 
-// Judge takes over a finished run, whose first process had that pid.
+// Judge judges a finished run, which it changes and keeps. rootPID is the pid of the run's first process.
 func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Result {
 	r := &Result{settings: s, run: run, notes: slices.Concat(s.notes, run.Warnings)}
-	skipped := s.skippedImages(run)
+	skipped := s.skippedProcesses(run)
 	escaped, reported := hasUnfollowedExec(run, skipped), len(run.Processes) > 0
 	remove(run, skipped)
 	rules.Judge(run, policy.Run)
@@ -63,7 +66,7 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 	case s.namesOwners():
 		r.showUnchecked(rootPID, nothingMatched, true)
 	default:
-		// Every program was seen and none is the user's, as in a suite's test of its documentation.
+		// Every program reported, and none is the user's. That is normal for a test that only checks documentation.
 		r.showUnchecked(rootPID, nothingOwned, false)
 	}
 	r.Unchecked = (r.Unchecked || len(run.Errors) > 0) && s.output.LeakCheck != report.LeakCheckNo
@@ -85,14 +88,16 @@ func (r *Result) count() (counted []*model.Process) {
 			r.shown = append(r.shown, process)
 			continue
 		}
-		if silenced = append(silenced, process); errors > 0 {
-			r.notes = append(r.notes, fmt.Sprintf("the fork with pid %d has leaks, which count; to see them, leave out --child-silent-after-fork", process.PID))
+		silenced = append(silenced, process)
+		if errors > 0 {
+			r.notes = append(r.notes, fmt.Sprintf("the fork with pid %d has leaks, which count; "+
+				"to see them, leave out --child-silent-after-fork", process.PID))
 		}
 	}
 	if len(r.shown) == 0 {
 		r.shown = silenced
 	}
-	// Scripts read the last summary of a log, which in Valgrind's is that of the first process.
+	// Scripts read the last summary in a log. Valgrind ends with that of the first process, so we do too.
 	if len(r.shown) > 0 && r.shown[0].Root {
 		r.shown = append(r.shown[1:], r.shown[0])
 	}
@@ -101,12 +106,13 @@ func (r *Result) count() (counted []*model.Process) {
 
 // showUnchecked gives the log a process that stands for the whole run.
 func (r *Result) showUnchecked(rootPID int, reason string, fails bool) {
-	process := model.Process{ID: -1, PID: rootPID, Exe: r.settings.Argv[0], Argv: r.settings.Argv, End: model.Exited, Fault: reason}
+	argv := r.settings.Argv
+	process := model.Process{ID: -1, PID: rootPID, Exe: argv[0], Argv: argv, End: model.Exited, Fault: reason}
 	r.run.Processes = append(r.run.Processes, process)
 	r.shown, r.Unchecked = []*model.Process{&process}, fails
 }
 
-// ExitStatus returns the status to leave with after a program that exited.
+// ExitStatus returns memtrack-valgrind's own status, given that of a program that exited.
 func (r *Result) ExitStatus(programStatus int) int {
 	switch code := r.settings.errorExitCode; {
 	case programStatus == statusSkipped || programStatus == statusHardError:

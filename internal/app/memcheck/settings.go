@@ -30,7 +30,7 @@ type Settings struct {
 	Help, Version bool
 	// Argv is the program and its arguments.
 	Argv []string
-	// Tracking is for the collector.
+	// Tracking holds the collector's options.
 	Tracking   *options.Options
 	Debuginfod bool
 
@@ -45,16 +45,16 @@ type Settings struct {
 	skip, skipArgs      []string
 	// libcFreeres and cxxFreeres hide what those libraries keep for themselves.
 	libcFreeres, cxxFreeres bool
-	// unmade are the options that ask for something other than a leak check.
-	unmade []string
-	notes  []string
-	getenv func(string) string
+	// unsupported holds the given options that ask for something other than a leak check.
+	unsupported []string
+	notes       []string
+	getenv      func(string) string
 }
 
-// A word is an option and, unless that is the command line, where it was written.
+// A word is an option and the file or variable that it came from. The origin is empty for the command line.
 type word struct{ text, origin string }
 
-// Load reads ~/.valgrindrc, VALGRIND_OPTS, ./.valgrindrc and the command line, of which the later wins.
+// Load reads ~/.valgrindrc, VALGRIND_OPTS, ./.valgrindrc and the command line, in that order. A later option wins.
 func Load(args []string, getenv func(string) string) (*Settings, error) {
 	s := &Settings{
 		Debuginfod: true, output: report.DefaultValgrindOptions(), log: destination{descriptor: syscall.Stderr},
@@ -66,12 +66,13 @@ func Load(args []string, getenv func(string) string) (*Settings, error) {
 	s.output.ToolArgv = args[:1+len(given)]
 	var words []word
 	if !slices.Contains(given, "--command-line-only=yes") {
-		words = s.standingOptions()
+		words = s.defaultOptions()
 	}
 	words = append(words, wordsOf(given, "")...)
-	// Another tool's options are unknown here, and the tool is the cause to name.
+	// Check the tool first. Otherwise the error would be about one of that tool's options, which we do not know.
 	if tool := chosenTool(words); tool != toolName {
-		return nil, fmt.Errorf("the tool %q is not available, because only leaks are checked; use --tool=memcheck, or Valgrind itself", tool)
+		return nil, fmt.Errorf("the tool %q is not available, because only leaks are checked; "+
+			"use --tool=memcheck, or Valgrind itself", tool)
 	}
 	for _, w := range words {
 		if err := s.apply(w.text); err != nil && w.origin != "" {
@@ -115,7 +116,7 @@ func chosenTool(words []word) string {
 	return tool
 }
 
-func (s *Settings) standingOptions() []word {
+func (s *Settings) defaultOptions() []word {
 	variable := wordsOf(strings.Fields(s.getenv("VALGRIND_OPTS")), "VALGRIND_OPTS")
 	home := s.getenv("HOME")
 	if home == "" {
@@ -142,7 +143,8 @@ func (s *Settings) readRC(path string) []word {
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o002 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o002 != 0 ||
+		int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
 		s.notes = append(s.notes, path+" was not read; it must be a regular file of yours that is not writable by everybody")
 		return nil
 	}
@@ -166,13 +168,14 @@ func (s *Settings) complete() (err error) {
 	}
 	s.output.Quiet = s.verbosity < 1
 	s.output.ListSuppressions = s.output.ListSuppressions || s.verbosity > 1
-	if len(s.unmade) > 0 {
-		s.notes = append(s.notes, "only leaks are checked, so this has no effect: "+strings.Join(s.unmade, " "))
+	if len(s.unsupported) > 0 {
+		s.notes = append(s.notes, "only leaks are checked, so this has no effect: "+strings.Join(s.unsupported, " "))
 	}
 	if s.output.LeakCheck == report.LeakCheckNo {
 		s.notes = append(s.notes, "only leaks are checked, so with --leak-check=no nothing is")
 	}
-	// Valgrind's rules decide what fails, so no kind does so in the collector: LeakSanitizer's checks then end no program.
+	// Valgrind's rules decide what fails, so the collector gets fail-on=none. That also keeps LeakSanitizer's checks
+	// from ending the program.
 	flags := []options.Setting{{Name: "show", Value: "all"}, {Name: "fail-on", Value: "none"}}
 	for _, path := range s.suppressions {
 		flags = append(flags, options.Setting{Name: "suppressions", Value: path})

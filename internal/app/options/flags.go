@@ -3,20 +3,20 @@ package options
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"memtrack/internal/model"
 	"memtrack/internal/report"
 )
 
-// A Flag describes one flag and its variable.
+// A Flag describes one flag and its environment variable.
 type Flag struct {
 	// Name has no dashes in front.
 	Name string
-	// Placeholder stands for the value in help; a boolean flag has none. FILE, PATH and DIR complete as paths.
+	// Placeholder stands for the value in help; a boolean flag has none. The shell completes FILE, PATH and
+	// DIR as paths.
 	Placeholder string
 	Help        string
-	// Repeatable flags add to a list, and their variables are comma-separated. Of the others, the last wins.
+	// A repeatable flag adds to a list, and its variable is comma-separated. For any other flag, the last value wins.
 	Repeatable bool
 	// Boolean flags need no value.
 	Boolean bool
@@ -37,7 +37,10 @@ func (f Flag) Variable() string {
 func (f Flag) TakenBy(command string) bool { return slices.Contains(f.Commands, command) }
 
 // Flags lists every flag, in the order of help and of docs/options.md.
-func Flags() []Flag {
+func Flags() []Flag { return new(Options).flags() }
+
+// flags returns the flags, with setters that change o.
+func (o *Options) flags() []Flag {
 	var (
 		listening = []string{"listen"}
 		tracking  = []string{"run", "listen"}
@@ -47,146 +50,146 @@ func Flags() []Flag {
 		kindWords = append(words(model.Kinds()), allWord, noneWord)
 	)
 	return []Flag{{
-		Name: "report", Placeholder: "FORMAT[=PATH]", Repeatable: true, Commands: rendering, Completions: words(report.Formats()),
-		Help: "write a report; - is stdout and %p the root's pid",
-		set:  add(parseTarget, func(o *Options) *[]report.Target { return &o.Reports }),
+		Name: "report", Placeholder: "FORMAT[=PATH]", Repeatable: true, Commands: rendering,
+		Help: "write a report; - is stdout and %p the root's pid", Completions: words(report.Formats()),
+		set: add(parseTarget, &o.Reports),
 	}, {
 		Name: "show", Placeholder: "KINDS", Commands: reporting, Completions: kindWords,
 		Help: "kinds of leak to list",
-		set:  store(parseKinds, func(o *Options) *[]model.Kind { return &o.Show }),
+		set:  store(parseKinds, &o.Show),
 	}, {
 		Name: "max-entries", Placeholder: "N", Commands: rendering, Completions: []string{allWord},
 		Help: "list at most N leaks in the text report, or all",
-		set:  store(parseMaxEntries, func(o *Options) *int { return &o.MaxEntries }),
+		set:  store(parseMaxEntries, &o.MaxEntries),
 	}, {
 		Name: "full-stacks", Boolean: true, Commands: rendering,
 		Help: "fold no library frames and shorten no names",
-		set:  store(parseBool, func(o *Options) *bool { return &o.FullStacks }),
+		set:  store(parseBool, &o.FullStacks),
 	}, {
 		Name: "source-root", Placeholder: "DIR", Commands: rendering,
 		Help: "directory that source paths are relative to (default: the repository)",
-		set:  store(parsePath, func(o *Options) *string { return &o.SourceRoot }),
+		set:  store(parsePath, &o.SourceRoot),
 	}, {
 		Name: "fail-on", Placeholder: "KINDS", Commands: tracking, Completions: append(slices.Clip(kindWords), growthWord),
 		Help: "kinds of leak that fail the run, or growth (default: definite,indirect; none when sampled)",
-		set:  setFailOn,
+		set:  o.setFailOn,
 	}, {
 		Name: "error-exitcode", Placeholder: "N", Commands: tracking,
 		Help: "exit status when leaks fail the run (default: 23)",
-		set:  store(parseExitCode, func(o *Options) **int { return &o.ErrorExitCode }),
+		set:  store(parseExitCode, &o.ErrorExitCode),
 	}, {
 		Name: "only", Placeholder: "GLOB", Repeatable: true, Commands: tracking,
 		Help: "count as yours only the executables and libraries that match",
-		set:  add(parseGlob, func(o *Options) *[]string { return &o.Only }),
+		set:  add(parseGlob, &o.Only),
 	}, {
 		Name: "skip", Placeholder: "GLOB", Repeatable: true, Commands: tracking,
 		Help: "do not count as yours the executables and libraries that match",
-		set:  add(parseGlob, func(o *Options) *[]string { return &o.Skip }),
+		set:  add(parseGlob, &o.Skip),
 	}, {
 		Name: "suppressions", Placeholder: "FILE", Repeatable: true, Commands: tracking,
 		Help: "ignore the leaks that a Valgrind or LeakSanitizer suppression file matches",
-		set:  add(parsePath, func(o *Options) *[]string { return &o.Suppressions }),
+		set:  add(parsePath, &o.Suppressions),
 	}, {
 		Name: "gen-suppressions", Boolean: true, Commands: reporting,
 		Help: "print a suppression under each listed leak",
-		set:  store(parseBool, func(o *Options) *bool { return &o.GenSuppressions }),
+		set:  store(parseBool, &o.GenSuppressions),
 	}, {
 		Name: "unused-suppressions", Boolean: true, Commands: tracking,
 		Help: "list the suppressions that matched nothing",
-		set:  store(parseBool, func(o *Options) *bool { return &o.UnusedSuppressions }),
+		set:  store(parseBool, &o.UnusedSuppressions),
 	}, {
 		Name: "baseline", Placeholder: "FILE", Commands: tracking,
 		Help: "fail only on the leaks that FILE does not know",
-		set:  store(parsePath, func(o *Options) *string { return &o.Baseline }),
+		set:  store(parsePath, &o.Baseline),
 	}, {
 		Name: "write-baseline", Placeholder: "FILE", Commands: tracking,
 		Help: "add this run's leaks to FILE, and do not fail on them",
-		set:  store(parsePath, func(o *Options) *string { return &o.WriteBaseline }),
+		set:  store(parsePath, &o.WriteBaseline),
 	}, {
 		Name: "baseline-counts", Boolean: true, Commands: tracking,
 		Help: "also fail when a known leak loses more blocks than recorded",
-		set:  store(parseBool, func(o *Options) *bool { return &o.BaselineCounts }),
+		set:  store(parseBool, &o.BaselineCounts),
 	}, {
 		Name: "sample", Placeholder: "SIZE", Commands: tracking, Completions: []string{"1", "64K", "512K"},
 		Help: "mean bytes between samples, such as 512K (default: 1, every allocation)",
-		set:  store(parseSample, func(o *Options) *uint64 { return &o.Sample }),
+		set:  store(parseSample, &o.Sample),
 	}, {
 		Name: "seed", Placeholder: "N", Commands: tracking,
 		Help: "seed that makes a sampled run repeatable (default: 0, random)",
-		set:  store(parseSeed, func(o *Options) *uint64 { return &o.Seed }),
+		set:  store(parseSeed, &o.Seed),
 	}, {
 		Name: "exit-timeout", Placeholder: "DURATION", Commands: tracking,
 		Help: "how long a sampled program's exit waits for its scan (default: 10s)",
-		set:  store(parseDuration, func(o *Options) *time.Duration { return &o.ExitTimeout }),
+		set:  store(parseDuration, &o.ExitTimeout),
 	}, {
 		Name: "record", Placeholder: "FILE", Commands: tracking,
 		Help: "keep a recording of the heap, for report and diff",
-		set:  store(parsePath, func(o *Options) *string { return &o.Record }),
+		set:  store(parsePath, &o.Record),
 	}, {
 		Name: "record-events", Boolean: true, Commands: tracking,
 		Help: "also record every allocation and free",
-		set:  store(parseBool, func(o *Options) *bool { return &o.RecordEvents }),
+		set:  store(parseBool, &o.RecordEvents),
 	}, {
 		Name: "events", Boolean: true, Commands: []string{"report"},
 		Help: "print a recording's allocations and frees as JSON Lines",
-		set:  store(parseBool, func(o *Options) *bool { return &o.Events }),
+		set:  store(parseBool, &o.Events),
 	}, {
 		Name: "max-peak", Placeholder: "SIZE", Commands: tracking,
 		Help: "fail if the heap of a process of yours is ever larger",
-		set:  store(optional(ParseSize), func(o *Options) **uint64 { return &o.MaxPeak }),
+		set:  store(optional(ParseSize), &o.MaxPeak),
 	}, {
 		Name: "max-allocations", Placeholder: "N", Commands: tracking,
 		Help: "fail if a process of yours allocates more often",
-		set:  store(optional(parseCount), func(o *Options) **uint64 { return &o.MaxAllocations }),
+		set:  store(optional(parseCount), &o.MaxAllocations),
 	}, {
 		Name: "max-growth", Placeholder: "PERCENT", Commands: []string{"diff"},
 		Help: "fail if the heap has grown by more",
-		set:  store(optional(parsePercent), func(o *Options) **float64 { return &o.MaxGrowth }),
+		set:  store(optional(parsePercent), &o.MaxGrowth),
 	}, {
 		Name: "inventory", Boolean: true, Commands: []string{"run", "listen", "snapshot"},
 		Help: "account for all of each process's memory",
-		set:  store(parseBool, func(o *Options) *bool { return &o.Inventory }),
+		set:  store(parseBool, &o.Inventory),
 	}, {
 		Name: "break-at", Placeholder: "[THREAD:]N", Commands: tracking,
 		Help: "raise SIGTRAP at the allocation that a report numbered",
-		set:  store(parseBreakpoint, func(o *Options) *Breakpoint { return &o.BreakAt }),
+		set:  store(parseBreakpoint, &o.BreakAt),
 	}, {
 		Name: "accesses", Boolean: true, Commands: []string{"run"},
 		Help: "sample loads and stores, and say which data they touch",
-		set:  store(parseBool, func(o *Options) *bool { return &o.Accesses }),
+		set:  store(parseBool, &o.Accesses),
 	}, {
 		Name: "access-log", Placeholder: "FILE", Commands: []string{"run"},
 		Help: "write each sampled access to FILE as a line of JSON; implies --accesses",
-		set:  store(parsePath, func(o *Options) *string { return &o.AccessLog }),
+		set:  store(parsePath, &o.AccessLog),
 	}, {
 		Name: "http", Placeholder: "ADDR", Commands: listening,
 		Help: "serve pprof profiles and Prometheus metrics; a bare port is on loopback",
-		set:  store(parseText, func(o *Options) *string { return &o.HTTP }),
+		set:  store(parseText, &o.HTTP),
 	}, {
 		Name: "interval", Placeholder: "DURATION", Commands: []string{"top"},
 		Help: "time between two screens (default: 1s)",
-		set:  store(parseDuration, func(o *Options) *time.Duration { return &o.Interval }),
+		set:  store(parseDuration, &o.Interval),
 	}, {
 		Name: "once", Boolean: true, Commands: []string{"top"},
 		Help: "print one screen as plain text, and leave",
-		set:  store(parseBool, func(o *Options) *bool { return &o.Once }),
+		set:  store(parseBool, &o.Once),
 	}, {
 		Name: "socket", Placeholder: "PATH", Commands: reaching,
 		Help: "the listener's socket (default: the one that preloaded programs look for)",
-		set:  store(parseSocket, func(o *Options) *string { return &o.Socket }),
+		set:  store(parseSocket, &o.Socket),
 	}, {
 		Name: "allow-uid", Placeholder: "UID", Repeatable: true, Commands: tracking,
 		Help: "accept a peer that runs as this other user",
-		set:  add(parseUID, func(o *Options) *[]uint32 { return &o.AllowUIDs }),
+		set:  add(parseUID, &o.AllowUIDs),
 	}}
 }
 
-type setter func(o *Options, text string) error
+type setter func(text string) error
 
 // store returns the setter that replaces a field.
-func store[T any](parse func(string) (T, error), field func(*Options) *T) setter {
-	return func(o *Options, text string) (err error) {
-		*field(o), err = parse(text)
+func store[T any](parse func(string) (T, error), field *T) setter {
+	return func(text string) (err error) {
+		*field, err = parse(text)
 		return err
 	}
 }
@@ -200,10 +203,10 @@ func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
 }
 
 // add returns the setter that extends a list.
-func add[T comparable](parse func(string) (T, error), field func(*Options) *[]T) setter {
-	return func(o *Options, text string) error {
+func add[T comparable](parse func(string) (T, error), list *[]T) setter {
+	return func(text string) error {
 		value, err := parse(text)
-		if list := field(o); err == nil && !slices.Contains(*list, value) {
+		if err == nil && !slices.Contains(*list, value) {
 			*list = append(*list, value)
 		}
 		return err

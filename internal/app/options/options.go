@@ -1,4 +1,4 @@
-// Package options defines every flag once, and reads flags and their variables into one value.
+// Package options defines every flag once, and reads flags and environment variables into one value.
 package options
 
 import (
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"memtrack/internal/model"
+	"memtrack/internal/policy"
 	"memtrack/internal/policy/suppress"
 	"memtrack/internal/report"
 )
@@ -17,7 +18,7 @@ import (
 type Options struct {
 	// Sample is the mean number of bytes between samples; 1 is exact.
 	Sample uint64
-	// Seed is the sampler's; 0 asks for a random one.
+	// Seed seeds the sampler; 0 asks for a random seed.
 	Seed uint64
 	// ExitTimeout is how long a sampled program's exit waits for its scan.
 	ExitTimeout time.Duration
@@ -56,7 +57,7 @@ type Options struct {
 
 	// HTTP is the address on which a listener serves profiles and metrics, or empty.
 	HTTP string
-	// Interval is the time between two screens of top, or 0 for its default. Once has it print one and leave.
+	// Interval is the time between two screens of top, or 0 for its default. Once makes top print only one.
 	Interval time.Duration
 	Once     bool
 
@@ -67,7 +68,7 @@ type Options struct {
 
 // A Breakpoint is one allocation, as reports number it. The zero value is none.
 type Breakpoint struct {
-	// Thread is 0 for that allocation of every thread.
+	// Thread is 0 to stop at that allocation in every thread.
 	Thread  uint32
 	Ordinal uint64
 }
@@ -80,17 +81,17 @@ const defaultExitTimeout = 10 * time.Second
 // A Setting is one flag of a command line. The name has no dashes in front.
 type Setting struct{ Name, Value string }
 
-// Load reads the variables, and the flags in command-line order. A flag replaces its variable whole, even a
-// list; an empty variable is an unset one. Relative paths are resolved against the working directory.
+// Load reads the environment variables, and then the flags in command-line order. A flag hides its variable, even if
+// both are lists. An empty variable counts as unset. Relative paths are resolved against the working directory.
 func Load(getenv func(string) string, flags []Setting) (*Options, error) {
 	o := &Options{Sample: 1, ExitTimeout: defaultExitTimeout}
-	table := Flags()
+	table := o.flags()
 	for _, flag := range table {
 		if slices.ContainsFunc(flags, func(s Setting) bool { return s.Name == flag.Name }) {
 			continue
 		}
 		for _, value := range flag.split(getenv(flag.Variable())) {
-			if err := flag.set(o, value); err != nil {
+			if err := flag.set(value); err != nil {
 				return nil, fmt.Errorf("%s: %w", flag.Variable(), err)
 			}
 		}
@@ -100,12 +101,13 @@ func Load(getenv func(string) string, flags []Setting) (*Options, error) {
 		if at < 0 {
 			return nil, fmt.Errorf("unknown flag %q; --help lists the flags", "--"+setting.Name)
 		}
-		if err := table[at].set(o, setting.Value); err != nil {
+		if err := table[at].set(setting.Value); err != nil {
 			return nil, fmt.Errorf("--%s: %w", setting.Name, err)
 		}
 	}
 	if o.BreakAt.Ordinal != 0 && o.Sampled() {
-		return nil, errors.New("--break-at needs every allocation to be counted; leave out --sample, which does not change their numbers")
+		return nil, errors.New("--break-at needs every allocation to be counted; " +
+			"leave out --sample, which does not change their numbers")
 	}
 	return o, nil
 }
@@ -133,4 +135,17 @@ func (o *Options) ReportOptions() report.Options {
 		options.GenSuppressions = suppress.Generate
 	}
 	return options
+}
+
+// PolicyConfig returns the settings that bear on the verdict.
+func (o *Options) PolicyConfig() policy.Config {
+	return policy.Config{
+		Only: o.Only, Skip: o.Skip,
+		FailKinds: o.FailKinds(), FailOnGrowth: o.FailOnGrowth,
+		MaxPeak: o.MaxPeak, MaxAllocations: o.MaxAllocations,
+		ErrorExitCode: o.ErrorExitCode,
+		Suppressions:  o.Suppressions, UnusedSuppressions: o.UnusedSuppressions,
+		Baseline: o.Baseline, WriteBaseline: o.WriteBaseline, BaselineCounts: o.BaselineCounts,
+		SourceRoot: o.SourceRoot,
+	}
 }

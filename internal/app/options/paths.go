@@ -12,11 +12,12 @@ import (
 	"memtrack/internal/report"
 )
 
-// workingDirectory asks the kernel, so that the answer has no symbolic links.
+// workingDirectory asks the kernel, so that the answer has no symbolic links. relative is for the error message.
 func workingDirectory(relative string) (string, error) {
 	dir, err := syscall.Getwd()
 	if err != nil {
-		return "", fmt.Errorf("%q is relative, and the working directory cannot be found (%w); use an absolute path", relative, err)
+		return "", fmt.Errorf("%q is relative, and the working directory cannot be found (%w); use an absolute path",
+			relative, err)
 	}
 	return dir, nil
 }
@@ -52,8 +53,8 @@ func parseTarget(spec string) (report.Target, error) {
 	return target.In(dir), err
 }
 
-// parseGlob returns a pattern for real paths. One that starts with a star can match anywhere, and stays as it
-// is. In any other, the part before the wildcards is a path like any other: relative, perhaps, or through links.
+// parseGlob returns a pattern to match against absolute paths without symbolic links. A pattern that starts with a star
+// stays as it is. In any other, the part before the wildcards is made absolute, and its links are resolved.
 func parseGlob(pattern string) (string, error) {
 	if pattern == "" {
 		return "", errors.New("the value is empty; give a glob, such as '*/build/*'")
@@ -80,12 +81,13 @@ func parseGlob(pattern string) (string, error) {
 	return glob.Quote(strings.TrimSuffix(literal, "/")) + rest, nil
 }
 
-// realPath resolves the links in as much of an absolute path as exists: the run may build the rest.
+// realPath resolves the links in as much of an absolute path as exists. The run may create the rest.
 func realPath(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
-	if path = filepath.Clean(path); path == "/" {
+	path = filepath.Clean(path)
+	if path == "/" {
 		return path
 	}
 	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))

@@ -33,7 +33,8 @@ func ParseSize(text string) (uint64, error) {
 	if whole, err := strconv.ParseUint(number, 10, 64); err == nil && whole <= math.MaxUint64>>shift {
 		return whole << shift, nil
 	}
-	if size = math.Round(math.Ldexp(size, shift)); size >= math.MaxUint64 {
+	size = math.Round(math.Ldexp(size, shift))
+	if size >= math.MaxUint64 {
 		return 0, fmt.Errorf("size %q does not fit in 64 bits; use a smaller one", text)
 	}
 	return uint64(size), nil
@@ -56,7 +57,7 @@ func parseSample(text string) (uint64, error) {
 	return size, err
 }
 
-// parseKinds returns kinds in the model's order, and never nil, which stands for the default.
+// parseKinds returns kinds in the model's order. It never returns nil for none, because nil stands for the default.
 func parseKinds(text string) ([]model.Kind, error) {
 	known := words(model.Kinds())
 	listed := strings.Split(strings.ToLower(text), ",")
@@ -74,25 +75,28 @@ func parseKinds(text string) ([]model.Kind, error) {
 	}), nil
 }
 
-// setFailOn takes growth beside the kinds of leak. Alone it adds to the default kinds: asking for one more check
-// must not turn the others off.
-func setFailOn(o *Options, text string) (err error) {
+// setFailOn accepts the word growth beside the kinds of leak. If it stands alone, the default kinds stay in force,
+// because asking for one more check must not turn the others off.
+func (o *Options) setFailOn(text string) (err error) {
 	listed := strings.Split(text, ",")
-	kinds := slices.DeleteFunc(slices.Clone(listed), func(word string) bool { return strings.EqualFold(strings.TrimSpace(word), growthWord) })
-	if o.FailOn, o.FailOnGrowth = nil, len(kinds) < len(listed); len(kinds) > 0 {
+	isGrowth := func(word string) bool { return strings.EqualFold(strings.TrimSpace(word), growthWord) }
+	o.FailOnGrowth = slices.ContainsFunc(listed, isGrowth)
+	o.FailOn = nil
+	if kinds := slices.DeleteFunc(listed, isGrowth); len(kinds) > 0 {
 		o.FailOn, err = parseKinds(strings.Join(kinds, ","))
 	}
 	return err
 }
 
 func parseText(text string) (string, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return "", errors.New("it needs a value")
 	}
 	return text, nil
 }
 
-// parseCount takes a number as the reports print it, too.
+// parseCount also accepts the commas with which reports print numbers.
 func parseCount(text string) (uint64, error) {
 	return parseNumber(strings.ReplaceAll(text, ",", ""), 0, math.MaxUint64, "a count; use a whole number, as in 10000")
 }
@@ -115,7 +119,8 @@ func parseBreakpoint(text string) (Breakpoint, error) {
 	}
 	number, err := parseCount(ordinal)
 	if err != nil || threadErr != nil || number == 0 {
-		return Breakpoint{}, fmt.Errorf("%q is not an allocation; write 12 for the twelfth of any thread, or 2:12 for that of thread 2", text)
+		return Breakpoint{}, fmt.Errorf("%q is not an allocation; "+
+			"write 12 for the twelfth of any thread, or 2:12 for that of thread 2", text)
 	}
 	return Breakpoint{uint32(thread), number}, nil
 }

@@ -17,7 +17,7 @@ func MatchPlain(pattern, text string) bool { return match(pattern, text, plainSt
 // Special holds the characters that have a meaning to [Match].
 const Special = `*?[\`
 
-// Quote returns the pattern for [Match] that matches text alone.
+// Quote returns the pattern for [Match] that matches only this text.
 func Quote(text string) string {
 	var pattern strings.Builder
 	for i := range len(text) {
@@ -33,12 +33,13 @@ func Quote(text string) string {
 type step func(pattern, text string) (patternUsed, textUsed int, ok bool)
 
 func match(pattern, text string, next step) bool {
-	// Only the latest star ever needs to take more: whatever an earlier one could take, it can too.
+	// On a mismatch, only the latest star needs to take more text, since it can take whatever an earlier one could.
 	var afterStar, afterTaken string
 	starred := false
 	for text != "" {
 		if rest, ok := strings.CutPrefix(pattern, "*"); ok {
-			pattern, afterStar, afterTaken, starred = rest, rest, text, true
+			pattern = rest
+			afterStar, afterTaken, starred = rest, text, true
 			continue
 		}
 		if pattern != "" {
@@ -76,13 +77,14 @@ func shellStep(pattern, text string) (int, int, bool) {
 	return plainStep(pattern, text)
 }
 
-// class reads a bracket expression. It uses nothing if pattern does not start with one.
+// class reads a bracket expression. used is 0 if the pattern does not start with one.
 func class(pattern string) (members string, negated bool, used int) {
 	rest, ok := strings.CutPrefix(pattern, "[")
 	if !ok || rest == "" {
 		return "", false, 0
 	}
-	if negated = rest[0] == '!' || rest[0] == '^'; negated {
+	negated = rest[0] == '!' || rest[0] == '^'
+	if negated {
 		rest = rest[1:]
 	}
 	// A closing bracket that comes first is a member.

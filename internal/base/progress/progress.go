@@ -17,12 +17,12 @@ const (
 	clearLine = "\r\x1b[K"
 )
 
-// A Display is one line of a terminal, which one task has at a time. A nil Display shows nothing.
+// A Display is one line of a terminal, which shows one task at a time. A nil Display shows nothing.
 type Display struct {
 	terminal *os.File
 
-	mu    sync.Mutex // Guards owner, the terminal's line, and every task's ended.
-	owner *Task
+	mu    sync.Mutex // Guards shown, the terminal's line, and the ended field of every task.
+	shown *Task
 }
 
 // On returns a display if the file is a terminal, and otherwise nil.
@@ -65,8 +65,8 @@ func (t *Task) draw() {
 	if t.ended {
 		return
 	}
-	if d.owner == nil || d.owner == t {
-		d.owner = t
+	if d.shown == nil || d.shown == t {
+		d.shown = t
 		_, _ = fmt.Fprintf(d.terminal, "%smemtrack: %s, %d%%", clearLine, t.label, t.percent.Load())
 	}
 	time.AfterFunc(refresh, t.draw)
@@ -81,8 +81,8 @@ func (t *Task) End() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	t.ended = true
-	if d.owner == t {
-		d.owner = nil
+	if d.shown == t {
+		d.shown = nil
 		_, _ = d.terminal.WriteString(clearLine)
 	}
 }

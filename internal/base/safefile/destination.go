@@ -1,6 +1,7 @@
 package safefile
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -17,8 +18,8 @@ const maxLinks = 40
 
 const noDescriptor = -1
 
-// readerPatience is how long a FIFO may lack a reader. A program's exit can be waiting for the write.
-var readerPatience = 30 * time.Second
+// readerTimeout is how long we wait for a FIFO's reader. There is a limit because a program's exit may wait for us.
+var readerTimeout = 30 * time.Second
 
 var errNoReader = errors.New("nothing reads from this FIFO")
 
@@ -62,7 +63,8 @@ func locate(path string) (destination, error) {
 		case to.existing.Mode()&fs.ModeSymlink == 0:
 			return to, unix.Access(to.path, unix.W_OK)
 		}
-		if path, err = os.Readlink(to.path); err != nil {
+		path, err = os.Readlink(to.path)
+		if err != nil {
 			return to, err
 		}
 		if !filepath.IsAbs(path) {
@@ -83,14 +85,28 @@ func locateOpen(to destination) (destination, error) {
 		return to, unix.Access(to.path, unix.W_OK)
 	}
 	to.descriptor = number
-	// The user can only mean a descriptor that was inherited. One that closes on exec is this process's own.
-	if flags, err := unix.FcntlInt(uintptr(number), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
-		return to, unix.EBADF
-	}
-	if flags, err := unix.FcntlInt(uintptr(number), unix.F_GETFL, 0); err != nil || flags&unix.O_ACCMODE == unix.O_RDONLY {
+	if !IsInheritedOutput(number) {
 		return to, unix.EBADF
 	}
 	return to, nil
+}
+
+// IsInheritedOutput reports whether a descriptor is open for writing and came from the parent process. One that closes
+// on exec was opened by this process, so the user cannot have meant it.
+func IsInheritedOutput(descriptor int) bool {
+	flags, flagsErr := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0)
+	mode, modeErr := unix.FcntlInt(uintptr(descriptor), unix.F_GETFL, 0)
+	return flagsErr == nil && modeErr == nil && flags&unix.FD_CLOEXEC == 0 && mode&unix.O_ACCMODE != unix.O_RDONLY
+}
+
+// Duplicate returns a file for a copy of a descriptor. A copy shares its offset with the other writers. Opening the
+// descriptor's path again would not, and would fail for a socket.
+func Duplicate(descriptor int, name string) (*os.File, error) {
+	duplicate, err := unix.FcntlInt(uintptr(descriptor), unix.F_DUPFD_CLOEXEC, 3)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(duplicate), name), nil
 }
 
 func (d destination) stream(data []byte) error {
@@ -99,20 +115,15 @@ func (d destination) stream(data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	return closeAfter(file, err)
+	return cmp.Or(err, file.Close())
 }
 
 func (d destination) openStream() (*os.File, error) {
 	if d.descriptor != noDescriptor {
-		// A copy shares the offset with whoever else writes there; reopening would not, and fails on a socket.
-		duplicate, err := unix.FcntlInt(uintptr(d.descriptor), unix.F_DUPFD_CLOEXEC, 3)
-		if err != nil {
-			return nil, err
-		}
-		return os.NewFile(uintptr(duplicate), d.path), nil
+		return Duplicate(d.descriptor, d.path)
 	}
 	isFIFO := d.existing != nil && d.existing.Mode()&fs.ModeNamedPipe != 0
-	for deadline := time.Now().Add(readerPatience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(readerTimeout); ; time.Sleep(10 * time.Millisecond) {
 		file, err := os.OpenFile(d.path, os.O_WRONLY|os.O_APPEND|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 		if !isFIFO || !errors.Is(err, unix.ENXIO) {
 			return file, err

@@ -5,6 +5,7 @@
 package safefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,9 +34,10 @@ func Write(path string, data []byte) error {
 func Check(path string) error {
 	to, err := locate(path)
 	if err == nil && to.existing == nil && !to.isStream() {
-		// Permission bits do not tell: root passes them in /proc, where no file can be made.
+		// Permission bits are not enough: root passes them in /proc, where no file can be made.
 		var probe *os.File
-		if probe, err = to.createSibling(); err == nil {
+		probe, err = to.createSibling()
+		if err == nil {
 			err = errors.Join(probe.Close(), os.Remove(probe.Name()))
 		}
 	}
@@ -52,22 +54,24 @@ func appendWhole(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	// The lock keeps another appender's data out of what a failure cuts off. Without locks, appending still works.
+	// With the lock, truncating after a failure cannot cut off another appender's data. Appending works without it.
 	_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
 	before, err := file.Stat()
 	if err == nil {
-		if _, err = file.Write(data); err != nil {
+		_, err = file.Write(data)
+		if err != nil {
 			_ = file.Truncate(before.Size())
 		}
 	}
-	return closeAfter(file, err)
+	return cmp.Or(err, file.Close())
 }
 
 func (d destination) replace(data []byte) error {
 	err := d.renameOver(data)
 	// A writable file cannot always be renamed over: its directory may be read-only or sticky, or it may be a
 	// mount point, as a file mapped into a container is.
-	if d.existing != nil && (errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS)) {
+	refused := errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS)
+	if refused && d.existing != nil {
 		return d.overwrite(data)
 	}
 	return err
@@ -79,14 +83,15 @@ func (d destination) renameOver(data []byte) error {
 		return err
 	}
 	if d.existing != nil {
-		// Only root may give a file away, and some file systems have no modes. Neither is worth losing the data.
+		// Only root may give a file away, and some file systems have no modes. We write the data regardless.
 		if stat, ok := d.existing.Sys().(*syscall.Stat_t); ok {
 			_ = temporary.Chown(int(stat.Uid), int(stat.Gid))
 		}
 		_ = temporary.Chmod(d.existing.Mode().Perm())
 	}
 	_, err = temporary.Write(data)
-	if err = closeAfter(temporary, err); err == nil {
+	err = cmp.Or(err, temporary.Close())
+	if err == nil {
 		err = os.Rename(temporary.Name(), d.path)
 	}
 	if err != nil {
@@ -102,12 +107,15 @@ func (d destination) overwrite(data []byte) error {
 		return err
 	}
 	overlap := min(d.existing.Size(), int64(len(data)))
-	if _, err = file.WriteAt(data[overlap:], overlap); err != nil {
+	if _, err := file.WriteAt(data[overlap:], overlap); err != nil {
 		_ = file.Truncate(d.existing.Size())
-	} else if _, err = file.WriteAt(data[:overlap], 0); err == nil {
+		return cmp.Or(err, file.Close())
+	}
+	_, err = file.WriteAt(data[:overlap], 0)
+	if err == nil {
 		err = file.Truncate(int64(len(data)))
 	}
-	return closeAfter(file, err)
+	return cmp.Or(err, file.Close())
 }
 
 // createSibling makes a hidden file beside the destination. Unlike [os.CreateTemp], it lets the umask set the mode.
@@ -116,15 +124,7 @@ func (d destination) createSibling() (*os.File, error) {
 	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
-// closeAfter closes file, and returns the earlier of err and the error from closing.
-func closeAfter(file *os.File, err error) error {
-	if closeErr := file.Close(); err == nil {
-		return closeErr
-	}
-	return err
-}
-
-// explain words an error with the user's path in place of the temporary one.
+// explain returns an error that names the user's path in place of the temporary one, and gives advice.
 func explain(path string, err error) error {
 	if err == nil {
 		return nil

@@ -177,8 +177,8 @@ func TestFIFO(t *testing.T) {
 	requireContents(t, path, large)
 	require.NoError(t, <-written)
 
-	defer func(patience time.Duration) { readerPatience = patience }(readerPatience)
-	readerPatience = 0
+	defer func(timeout time.Duration) { readerTimeout = timeout }(readerTimeout)
+	readerTimeout = 0
 	require.ErrorIs(t, Write(path, []byte("x")), errNoReader)
 	require.Equal(t, fs.ModeNamedPipe, modeOf(t, path).Type())
 }

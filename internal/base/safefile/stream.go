@@ -14,12 +14,12 @@ var (
 	errStalled = errors.New("its reader has stopped reading")
 )
 
-// A Stream is a file that is written piece by piece, and is of use even if it is never finished.
+// A Stream is a file that is written piece by piece, and is useful even if it is never finished.
 // An earlier file at its path is left as it was until the first write.
 type Stream struct {
 	name string
 	file *os.File
-	// created is the path of a file that Open made. stale is set while a regular file has not been written to.
+	// created is the file's path if Open made it. stale is set until the first write to a regular file.
 	created string
 	stale   bool
 }
@@ -53,7 +53,8 @@ func (s *Stream) openRegular(path string) (err error) {
 	}
 	// Any other failure means a file system without locks, where writing still works.
 	if errors.Is(unix.Flock(int(s.file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
-		return closeAfter(s.file, errTaken)
+		_ = s.file.Close()
+		return errTaken
 	}
 	s.stale = true
 	return nil
@@ -68,7 +69,7 @@ func (s *Stream) Append(data []byte) error {
 		s.stale = false
 	}
 	for {
-		_ = s.file.SetWriteDeadline(time.Now().Add(readerPatience)) // Only a FIFO takes one.
+		_ = s.file.SetWriteDeadline(time.Now().Add(readerTimeout)) // Only a FIFO supports a deadline.
 		written, err := s.file.Write(data)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return explain(s.name, err)

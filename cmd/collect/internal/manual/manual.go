@@ -1,4 +1,4 @@
-// Package manual writes the man page from the real commands and flags, and words what help shares with it.
+// Package manual writes the man page from the real commands and flags, and holds the text that help shares with it.
 package manual
 
 import (
@@ -34,7 +34,8 @@ var kinds = []item{
 var statuses = []item{
 	{"126, 127", "The program cannot be run, or is not found."},
 	{"death by the same signal", "The program was killed."},
-	{"the program's own", "It failed. If leaks fail the run too, an explicit --error-exitcode comes first, except for 77 and 99."},
+	{"the program's own", "It failed. If leaks fail the run too, " +
+		"an explicit --error-exitcode comes first, except for 77 and 99."},
 	{"23", "Leaks failed the run. --error-exitcode chooses another status."},
 	{"125", "memtrack could not do its job, or (unless --fail-on none) no process of yours was scanned."},
 	{"0", "Checked, and nothing failed."},
@@ -74,7 +75,9 @@ func ValueHelp() string {
 
 // Page returns collect(1) in the man macros of roff.
 func Page(root *cobra.Command) string {
-	commands := slices.DeleteFunc(slices.Clone(root.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() })
+	commands := slices.DeleteFunc(slices.Clone(root.Commands()), func(c *cobra.Command) bool {
+		return !c.IsAvailableCommand()
+	})
 	var p page
 	p.WriteString(`.TH COLLECT 1 "" "memtrack ` + escape(root.Version) + `" "User Commands"` + "\n.nh\n.ad l\n")
 	p.macro("SH", "NAME")
