@@ -6,81 +6,52 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"memtrack/internal/model"
 	"memtrack/internal/platform/proc"
+	"memtrack/internal/tracee"
 )
 
-const (
-	// grace is how long the user's other processes get to end after the root has.
-	grace = 2 * time.Second
-	// loading is how long a program that has just been started is given to say hello, since it may be the user's.
-	loading = 500 * time.Millisecond
-	// recheck is how often a wait for the others looks again without being woken.
-	recheck = 5 * time.Millisecond
-)
-
-// A Tree is a root process and its descendants. The collector's mutex guards its fields.
+// A Tree is a root process and its descendants. It implements [tracee.Tree]. The collector's mutex guards its fields.
 type Tree struct {
 	collector *Collector
 	rootPID   int
 	// holdsRoot is set if the root waits at its exit for the collector to decide its status.
 	holdsRoot bool
-	// closed is set once no more images are taken.
+	// endRoot ends the run of a tree that has no `collect run` above it; see endWithRoot.
+	endRoot func(status int, release func(status int))
+	// closed is set once the tree takes no more tracees.
 	closed bool
-	// In a listener, rootGone is set once the root has been judged, and archived if the last report is to have the tree.
-	rootGone, archived bool
-	// sorts lists, in a listener, those that outcomes has a descendant of.
-	sorts []processSort
 
-	unreported map[*image]bool
-	outcomes   []*outcome
-	// expected holds the children that are on their way to an exec, and greeted the pids that have come.
-	expected map[int]expectation
-	greeted  map[int]time.Time
-
-	errors []string
-	// changed has a value when an image has come or been reported.
+	unreported map[*tracee.Tracee]bool
+	outcomes   []*tracee.Outcome
+	errors     tracee.Messages
+	// expected holds, by pid, the children that have been spawned and have not connected yet.
+	expected map[int]spawn
+	// connected holds the time at which each pid last shook hands.
+	connected map[int]time.Time
+	// changed gets a value whenever a tracee is added or has reported.
 	changed chan struct{}
-	// endRoot ends the run of a tree that no collect run is above, and gives release the root's new status.
-	endRoot func(status int, release func(int))
+
+	retention retention
 }
 
-type expectation struct {
-	parent *image
-	since  time.Time
+type spawn struct {
+	parent *tracee.Identity
+	time   time.Time
 }
 
 func (c *Collector) newTree(rootPID int) *Tree {
 	return &Tree{
-		collector: c, rootPID: rootPID, unreported: map[*image]bool{}, expected: map[int]expectation{},
-		greeted: map[int]time.Time{}, changed: make(chan struct{}, 1),
+		collector: c, rootPID: rootPID, unreported: map[*tracee.Tracee]bool{}, expected: map[int]spawn{},
+		connected: map[int]time.Time{}, changed: make(chan struct{}, 1),
 	}
 }
 
-// Start listens, and has start launch the root with [Collector.RunValue] in its environment.
-func (c *Collector) Start(start func() (pid int, err error)) (*Tree, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err := c.servePrivately(); err != nil {
-		return nil, err
-	}
-	c.only = c.newTree(0)
-	var err error
-	c.only.rootPID, err = start()
-	return c.only, err
-}
-
-func (t *Tree) fail(problem string) { t.errors = appendNew(t.errors, problem) }
-
-// appendNew bounds the list, which a hostile caller could otherwise grow for ever.
-func appendNew(list []string, text string) []string {
-	const most = 100
-	if len(list) >= most || slices.Contains(list, text) {
-		return list
-	}
-	return append(list, text)
+// Fail implements [tracee.Tree].
+func (t *Tree) Fail(problem string) {
+	t.collector.mu.Lock()
+	defer t.collector.mu.Unlock()
+	t.errors.Add(problem)
 }
 
 func (t *Tree) notify() {
@@ -90,70 +61,109 @@ func (t *Tree) notify() {
 	}
 }
 
-// add enters an image. The caller holds the mutex.
-func (t *Tree) add(im *image) {
-	im.tree, im.root = t, im.pid == t.rootPID && !im.forked && im.pid != 0
-	t.collector.images++
-	im.number = t.collector.images
-	im.ofRoot = im.ofRoot || im.root
-	t.unreported[im] = true
+// add makes a tracee a member of the tree. The caller holds the mutex.
+func (t *Tree) add(added *tracee.Tracee) {
+	c, id := t.collector, added.ID
+	c.entered++
+	id.Number = c.entered
+	id.Root = id.PID == t.rootPID && id.PID != 0 && !id.Forked()
+	added.Join(t, id.Root && t.holdsRoot)
+	t.unreported[added] = true
 	t.notify()
-	if im.pid == 0 {
+	if id.PID == 0 {
 		return
 	}
-	// A fork can be heard of after the exec that followed it.
-	running := t.collector.running
-	if previous := running[im.pid]; previous == nil || !im.forked {
-		if previous != nil {
-			previous.tell(&previous.superseded)
+	previous, known := c.running[id.PID]
+	if id.Forked() {
+		// The collector can hear of a fork after the exec that followed it, which is then the newer of the two.
+		if !known {
+			c.running[id.PID] = member{added, t}
 		}
-		running[im.pid] = im
+		return
 	}
-	if !im.forked {
-		if child, known := t.expected[im.pid]; known {
-			im.spawnerPID = child.parent.pid
-		}
-		delete(t.expected, im.pid)
-		t.forgetOld()
-		t.greeted[im.pid] = time.Now()
+	if known {
+		previous.tracee.Supersede()
 	}
+	c.running[id.PID] = member{added, t}
+	if child, spawned := t.expected[id.PID]; spawned {
+		id.ParentPID = child.parent.PID
+		delete(t.expected, id.PID)
+	}
+	t.noteConnection(id.PID)
 }
 
-// forgetOld keeps the notes of who has come from growing in a long run.
-func (t *Tree) forgetOld() {
+// noteConnection also forgets old connections now and then, so that a long run does not keep them all.
+func (t *Tree) noteConnection(pid int) {
 	const many, old = 4096, time.Minute
-	if len(t.greeted)%many == many-1 {
-		maps.DeleteFunc(t.greeted, func(_ int, since time.Time) bool { return time.Since(since) > old })
+	if len(t.connected)%many == many-1 {
+		maps.DeleteFunc(t.connected, func(_ int, at time.Time) bool { return time.Since(at) > old })
+	}
+	t.connected[pid] = time.Now()
+}
+
+// AddFork implements [tracee.Tree].
+func (t *Tree) AddFork(child *tracee.Tracee) bool {
+	t.collector.mu.Lock()
+	defer t.collector.mu.Unlock()
+	if !t.closed {
+		t.add(child)
+	}
+	return !t.closed
+}
+
+// Expect implements [tracee.Tree].
+func (t *Tree) Expect(pid int, parent *tracee.Identity) {
+	const maxExpected = 1024
+	t.collector.mu.Lock()
+	defer t.collector.mu.Unlock()
+	if _, came := t.connected[pid]; !came && len(t.expected) < maxExpected {
+		t.expected[pid] = spawn{parent, time.Now()}
 	}
 }
 
-// expect notes a child that a vfork or posix_spawn has started. The caller holds the mutex.
-func (t *Tree) expect(pid int, parent *image) {
-	const most = 1024
-	if _, came := t.greeted[pid]; !came && len(t.expected) < most {
-		t.expected[pid] = expectation{parent, time.Now()}
+// untrackedChildren makes up an outcome for each spawned child that never connected. Each looks like a fork that ended
+// in an exec, which is how a child that fork and exec started would look. The caller holds the mutex.
+func (t *Tree) untrackedChildren() (children []*tracee.Outcome) {
+	for _, pid := range slices.Sorted(maps.Keys(t.expected)) {
+		parent := t.expected[pid].parent
+		if at := slices.IndexFunc(t.outcomes, func(o *tracee.Outcome) bool { return o.ID == parent }); at >= 0 {
+			from := &t.outcomes[at].Process
+			child := &tracee.Outcome{ID: &tracee.Identity{StartedNs: parent.StartedNs + 1, ForkedFrom: parent}}
+			child.Process = model.Process{PID: pid, Exe: from.Exe, Argv: from.Argv, End: model.Execed, Forked: true}
+			children = append(children, child)
+		}
 	}
+	return children
 }
 
-// report takes an image's outcome, which is nil for one that was never tracked.
-func (t *Tree) report(im *image, o *outcome) {
+// Report implements [tracee.Tree].
+func (t *Tree) Report(ended *tracee.Tracee, o *tracee.Outcome) {
+	c := t.collector
+	if o != nil {
+		c.mu.Lock()
+		t.outcomes = append(t.outcomes, o)
+		c.mu.Unlock()
+		if c.listener != nil {
+			c.listener.report(t, o)
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(t.unreported, ended)
+	t.notify()
+}
+
+// Remove implements [tracee.Tree].
+func (t *Tree) Remove(gone *tracee.Tracee) {
 	c := t.collector
 	c.mu.Lock()
-	if o != nil {
-		t.outcomes = append(t.outcomes, o)
+	defer c.mu.Unlock()
+	if c.running[gone.ID.PID].tracee == gone {
+		delete(c.running, gone.ID.PID)
 	}
-	c.mu.Unlock()
-	if o != nil && c.listener != nil {
-		c.listener.report(t, o)
-	}
-	c.mu.Lock()
-	delete(t.unreported, im)
-	t.notify()
-	c.mu.Unlock()
-	close(im.reported)
 }
 
-func (t *Tree) unreportedImages() []*image {
+func (t *Tree) unreportedTracees() []*tracee.Tracee {
 	t.collector.mu.Lock()
 	defer t.collector.mu.Unlock()
 	return slices.Collect(maps.Keys(t.unreported))
@@ -162,25 +172,24 @@ func (t *Tree) unreportedImages() []*image {
 // ScanRunning scans the user's processes where they stand. Each result is used if its process is then killed.
 func (t *Tree) ScanRunning() {
 	var group sync.WaitGroup
-	for _, im := range t.unreportedImages() {
-		if im.mayBeOwn() {
-			group.Go(im.scanBeforeSignal)
-		}
+	for _, running := range t.unreportedTracees() {
+		group.Go(running.ScanBeforeSignal)
 	}
 	group.Wait()
 }
 
-// hasStragglers reports whether a process that is the user's, or may be about to become so, is still running.
-func (t *Tree) hasStragglers() bool {
+// HasStragglers implements [tracee.Tree].
+func (t *Tree) HasStragglers() bool {
 	t.collector.mu.Lock()
 	defer t.collector.mu.Unlock()
-	for im := range t.unreported {
-		if im.isWorthWaitingFor() {
+	singleProgram := len(t.connected) == 1 && len(t.expected) == 0
+	for running := range t.unreported {
+		if running.IsWorthWaitingFor(singleProgram) {
 			return true
 		}
 	}
 	for pid, child := range t.expected {
-		if time.Since(child.since) < loading && proc.Alive(pid) {
+		if time.Since(child.time) < tracee.LoadTimeout && proc.Alive(pid) {
 			return true
 		}
 	}
@@ -188,39 +197,24 @@ func (t *Tree) hasStragglers() bool {
 }
 
 func (t *Tree) awaitStragglers() {
-	for deadline := time.Now().Add(grace); time.Now().Before(deadline) && t.hasStragglers(); {
+	for deadline := time.Now().Add(tracee.GracePeriod); time.Now().Before(deadline) && t.HasStragglers(); {
 		select {
 		case <-t.changed:
-		case <-time.After(recheck):
+		case <-time.After(tracee.PollInterval):
 		}
 	}
 }
 
-// close has every image report as it stands, and takes no more.
+// close has every tracee report as it stands, and takes no more.
 func (t *Tree) close() {
 	t.collector.mu.Lock()
 	t.closed = true
-	images := slices.Collect(maps.Keys(t.unreported))
-	for _, im := range images {
-		im.tell(&im.dismissed)
+	tracees := slices.Collect(maps.Keys(t.unreported))
+	for _, running := range tracees {
+		running.Dismiss()
 	}
 	t.collector.mu.Unlock()
-	for _, im := range images {
-		<-im.reported
+	for _, dismissed := range tracees {
+		dismissed.AwaitReport()
 	}
-}
-
-// Conclude ends a run whose root has ended, and returns it unjudged. status is the root's, if the caller knows it.
-func (t *Tree) Conclude(status *unix.WaitStatus) *model.Run {
-	t.awaitStragglers()
-	t.collector.stopListening()
-	t.close()
-	run := t.collector.assemble(t)
-	t.collector.accessLog.finish(run)
-	for i := range run.Processes {
-		if process := &run.Processes[i]; process.Root && process.End != model.Execed && status != nil {
-			setEnd(process, *status)
-		}
-	}
-	return run
 }

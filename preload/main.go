@@ -8,11 +8,11 @@ package main
 // #cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -O2 -fno-builtin-malloc -fno-builtin-calloc -fno-stack-protector -fasynchronous-unwind-tables -Wall -Wextra -Wno-unused-parameter
 import "C"
 
-import "memtrack/collector"
+import "memtrack/internal/app"
 
 //export memtrack_collect
 func memtrack_collect() C.int { //nolint:revive // C calls it by this name.
-	return C.int(collector.ServeAlone())
+	return C.int(app.ServeAlone())
 }
 
 func main() {}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memtrack/cmd/collect/internal/serve"
-	"memtrack/collector"
+	"memtrack/internal/app"
 	"memtrack/internal/app/live"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
@@ -37,48 +37,50 @@ address with a host, such as 0.0.0.0:6060, is open to other machines.`,
 	load := addFlags(command)
 	command.RunE = func(_ *cobra.Command, words []string) error {
 		if len(words) > 0 {
-			return fmt.Errorf("listen takes only flags, not %q; name a socket with --socket, or run a program with `collect run`", words[0])
+			return fmt.Errorf("listen takes only flags, not %q; "+
+				"name a socket with --socket, or run a program with `collect run`", words[0])
 		}
 		settings, err := load()
 		if err != nil {
 			return err
 		}
-		config := collector.Config{Options: settings, Mode: policy.Listen, Fetcher: debuginfod.FromEnv()}
+		config := app.Config{Options: settings, Mode: policy.Listen, Fetcher: debuginfod.FromEnv()}
 		var server *serve.Server
 		if settings.HTTP != "" {
-			if server, err = serve.Listen(settings.HTTP, settings.Sample); err != nil {
+			server, err = serve.Listen(settings.HTTP, settings.Sample)
+			if err != nil {
 				return err
 			}
 			defer server.Close()
 			config.OnEnd = server.Ended
 		}
-		c, err := collector.New(config)
+		a, err := app.New(config)
 		if err != nil {
 			return err
 		}
-		defer c.Close()
+		defer a.Collector.Close()
 		stop := make(chan os.Signal, 1)
 		signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
 		signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ)
-		places, err := c.Listen()
+		places, err := a.Listen()
 		if err != nil {
-			c.Abandon()
+			a.Abandon()
 			return err
 		}
 		if server != nil {
-			server.Start(runningProcesses(c))
+			server.Start(runningProcesses(a))
 			places += " and " + server.URL()
 		}
 		command.PrintErrln("memtrack: listening on", places)
 		<-stop
-		return exitStatus(c.StopListening())
+		return exitStatus(a.StopListening())
 	}
 	return command
 }
 
-func runningProcesses(c *collector.Collector) serve.Source {
+func runningProcesses(a *app.App) serve.Source {
 	return func(pid int, profiles bool) ([]model.Process, error) {
-		answer, err := c.Inspect(live.Request{PID: pid, Profile: profiles})
+		answer, err := a.Inspect(live.Request{PID: pid, Profile: profiles})
 		if errors.Is(err, live.NotTrackedError{PID: pid}) {
 			return nil, nil
 		} else if err != nil {

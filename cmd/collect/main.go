@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memtrack/cmd/internal/supervise"
-	"memtrack/collector"
+	"memtrack/internal/app"
 	"memtrack/internal/policy"
 )
 
@@ -47,8 +47,8 @@ exit lists the blocks that nothing points to. Build with -g to see their lines.`
 	root.Flags().Bool("version", false, "print the version")
 	root.PersistentFlags().BoolP("help", "h", false, "show this help")
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newRun(), newListen(), newReport(), newMerge(), newDiff(), newTop(), newSnapshot(), newWhy(), newInventory(),
-		newWhatis(), newCompletion(), newManual())
+	root.AddCommand(newRun(), newListen(), newReport(), newMerge(), newDiff(),
+		newTop(), newSnapshot(), newWhy(), newInventory(), newWhatis(), newCompletion(), newManual())
 	shapeHelp(root)
 	return root
 }
@@ -60,7 +60,8 @@ func explainUnknownCommand(root *cobra.Command, words []string) error {
 	if near := root.SuggestionsFor(words[0]); len(near) == 1 {
 		return fmt.Errorf("unknown command %q; did you mean `collect %s`?", words[0], near[0])
 	}
-	return fmt.Errorf("unknown command %q; to check a program, write `collect run -- PROGRAM`, or see `collect --help`", words[0])
+	return fmt.Errorf("unknown command %q; "+
+		"to check a program, write `collect run -- PROGRAM`, or see `collect --help`", words[0])
 }
 
 func main() {
@@ -73,10 +74,10 @@ func main() {
 	case errors.As(err, &status):
 		os.Exit(int(status))
 	case errors.As(err, &failure):
-		collector.Complain(err)
+		app.PrintError(err)
 		os.Exit(failure.Status)
 	default:
-		collector.Complain(err)
+		app.PrintError(err)
 		os.Exit(policy.StatusError)
 	}
 }

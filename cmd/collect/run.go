@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memtrack/cmd/internal/supervise"
-	"memtrack/collector"
+	"memtrack/internal/app"
 	"memtrack/internal/policy"
 	"memtrack/internal/symbol/debuginfod"
 )
@@ -35,21 +35,20 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 		if err != nil {
 			return err
 		}
-		c, err := collector.New(collector.Config{Options: settings, Mode: policy.Run, Fetcher: debuginfod.FromEnv()})
+		a, err := app.New(app.Config{Options: settings, Mode: policy.Run, Fetcher: debuginfod.FromEnv()})
 		if err != nil {
 			return err
 		}
-		ending, err := supervise.Run(c, argv)
+		ending, err := supervise.Run(a.Collector, argv)
 		if err != nil {
-			c.Abandon()
+			a.Abandon()
 			return err
 		}
-		c.Policy().Judge(ending.Run, policy.Run)
-		c.Publish(ending.Run, ending.PID)
+		a.Publish(ending.Run, ending.PID)
 		if ending.Status.Signaled() {
 			supervise.DieOf(ending.Status.Signal())
 		}
-		return exitStatus(c.Policy().ExitStatus(ending.Run, ending.Status.ExitStatus()))
+		return exitStatus(a.Policy.ExitStatus(ending.Run, ending.Status.ExitStatus()))
 	}
 	return command
 }

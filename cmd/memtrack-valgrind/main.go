@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"memtrack/cmd/internal/supervise"
-	"memtrack/collector"
+	"memtrack/internal/app"
 	"memtrack/internal/app/memcheck"
 	"memtrack/internal/policy"
 	"memtrack/internal/symbol/debuginfod"
@@ -19,7 +19,7 @@ var version = "unknown"
 func main() {
 	status, err := run()
 	if err != nil {
-		collector.Complain(err)
+		app.PrintError(err)
 	}
 	os.Exit(status)
 }
@@ -40,23 +40,23 @@ func run() (status int, err error) {
 	if err != nil {
 		return memcheck.StatusUsage, err
 	}
-	config := collector.Config{Options: settings.Tracking, Mode: policy.Run, NameEverything: true}
+	config := app.Config{Options: settings.Tracking, Mode: policy.Run, SymbolizeAll: true}
 	if settings.Debuginfod {
 		config.Fetcher = debuginfod.FromEnv()
 	}
-	c, err := collector.New(config)
+	a, err := app.New(config)
 	if err != nil {
 		return memcheck.StatusUsage, err
 	}
-	ending, err := supervise.Run(c, settings.Argv)
+	ending, err := supervise.Run(a.Collector, settings.Argv)
 	if failure := (*supervise.Failure)(nil); errors.As(err, &failure) {
 		return failure.Status, err
 	} else if err != nil {
 		return policy.StatusError, err
 	}
-	result := memcheck.Judge(settings, c.Policy(), ending.Run, ending.PID)
+	result := memcheck.Judge(settings, a.Policy, ending.Run, ending.PID)
 	if err := logs.Write(result); err != nil {
-		collector.Complain(err)
+		app.PrintError(err)
 		result.Unchecked = true
 	}
 	if ending.Status.Signaled() {

@@ -14,11 +14,11 @@ import (
 	"memtrack/internal/platform/unixsock"
 )
 
-// listingPatience keeps one busy collector from holding up the list of all.
-const listingPatience = 5 * time.Second
+// listingTimeout keeps one busy collector from holding up the list of all.
+const listingTimeout = 5 * time.Second
 
-// Ask puts a request to the collector on a socket. With no socket it finds that of the request's process, or with no
-// process either it lists the processes of every collector of this user's, and nothing else of their runs.
+// Ask sends a request to the collector on a socket. If the socket is empty, it finds the collector of the request's
+// process. If there is no process either, the answer lists the processes of all this user's collectors, and no more.
 func Ask(socket string, r Request) (*Answer, error) {
 	if socket != "" {
 		answer, err := askAt(socket, r, time.Time{})
@@ -40,14 +40,15 @@ func Ask(socket string, r Request) (*Answer, error) {
 		answer, failure := askAt(socket, r, time.Time{})
 		_, unreachable := errors.AsType[unreachableError](failure)
 		_, refused := errors.AsType[refusedError](failure)
-		// Of collectors that are only tried, one that cannot be asked is most likely not the one.
+		// When the sockets are only guesses, a collector that refuses this user is most likely not the right one.
 		if !unreachable && !errors.Is(failure, err) && (certain || !refused) {
 			return answer, failure
 		}
 		reached = reached || !unreachable
 	}
 	if certain && !reached {
-		err = fmt.Errorf("the collector of pid %d has ended, or is in another network namespace; for a listener, name its --socket", r.PID)
+		err = fmt.Errorf("the collector of pid %d has ended, or is in another network namespace; "+
+			"for a listener, name its --socket", r.PID)
 	}
 	return nil, err
 }
@@ -57,7 +58,7 @@ func askAll(r Request) (*Answer, error) {
 	answers := make([]*Answer, len(sockets))
 	var group sync.WaitGroup
 	for i, socket := range sockets {
-		group.Go(func() { answers[i], _ = askAt(socket, r, time.Now().Add(listingPatience)) })
+		group.Go(func() { answers[i], _ = askAt(socket, r, time.Now().Add(listingTimeout)) })
 	}
 	group.Wait()
 	run := &model.Run{}
@@ -71,18 +72,19 @@ func askAll(r Request) (*Answer, error) {
 
 type (
 	unreachableError struct{ error }
-	// A refusedError is about a collector that is there, and was not asked.
+	// A refusedError is about a collector that listens, but that is stopped or belongs to another user.
 	refusedError struct{ error }
 )
 
-// An elsewhereError is about a collector that the user has named.
+// An elsewhereError says that the collector on a socket that the user has named does not track the process.
 type elsewhereError struct {
 	NotTrackedError
 	socket string
 }
 
 func (e elsewhereError) Error() string {
-	return fmt.Sprintf("pid %d is not tracked by the collector on %s; `collect top --socket %[2]s` lists those that are", e.PID, e.socket)
+	return fmt.Sprintf("pid %d is not tracked by the collector on %s; "+
+		"`collect top --socket %[2]s` lists those that are", e.PID, e.socket)
 }
 
 func (e elsewhereError) Unwrap() error { return e.NotTrackedError }
@@ -92,20 +94,22 @@ func dial(socket string) (*os.File, error) {
 	if errors.Is(err, os.ErrPermission) {
 		return nil, unreachableError{fmt.Errorf("cannot reach %s: %w; ask as its collector's user, or as root", socket, err)}
 	} else if err != nil {
-		return nil, unreachableError{fmt.Errorf("no collector listens on %s: %w; check --socket and MEMTRACK_SOCKET", socket, err)}
+		err = fmt.Errorf("no collector listens on %s: %w; check --socket and MEMTRACK_SOCKET", socket, err)
+		return nil, unreachableError{err}
 	}
 	uid, pid, err := conn.Peer()
-	switch self := uint32(os.Geteuid()); {
-	case err != nil:
-	case uid != self && self != 0:
-		err = fmt.Errorf("that collector belongs to user %d; ask as that user, or as root", uid)
-	case pid != 0 && proc.ReadStat(pid).State == 'T':
-		err = fmt.Errorf("the collector, pid %d, is stopped, as by Ctrl-Z; let it go on with bg, or with `kill -CONT %[1]d`", pid)
-	default:
-		return conn.File(), nil
+	if err == nil {
+		err = checkAccess(uint32(os.Geteuid()), uid)
 	}
-	conn.Close()
-	return nil, refusedError{err}
+	if err == nil && pid != 0 && proc.ReadStat(pid).State == 'T' {
+		err = fmt.Errorf("the collector, pid %d, is stopped, as by Ctrl-Z; "+
+			"let it go on with bg, or with `kill -CONT %[1]d`", pid)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, refusedError{err}
+	}
+	return conn.File(), nil
 }
 
 func askAt(socket string, r Request, deadline time.Time) (*Answer, error) {

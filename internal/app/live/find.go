@@ -8,34 +8,29 @@ import (
 	"slices"
 	"strings"
 
-	"memtrack/internal/analysis/roots"
+	"memtrack/collector"
 	"memtrack/internal/platform/proc"
 )
 
-const socketPrefix, socketSuffix = "@/tmp/memtrack-", ".sock"
-
-// SocketName returns the abstract name on which every collector answers.
-func SocketName(id uint64) string { return fmt.Sprintf("%s%016x%s", socketPrefix, id, socketSuffix) }
-
-// MemoryName returns the name for memory that a collector shares with its programs, by which their maps lead to it.
-func MemoryName(id uint64) string { return fmt.Sprintf("%s-%016x", roots.SharedMemoryName, id) }
-
-// socketsOf returns those on which the collector of a process may listen. They are certain if its memory names them.
+// socketsOf returns the sockets on which the collector of a process may listen. certain is set if they come from the
+// process's memory map, and are not just all that there are.
 func socketsOf(pid int) (sockets []string, certain bool, err error) {
 	if !proc.Alive(pid) {
 		return nil, false, fmt.Errorf("there is no process %d; `collect top` lists the tracked ones", pid)
 	}
 	maps, err := mapsOf(pid)
 	// A collector that is tracked itself has the memory of two.
-	for _, rest := range strings.Split(maps, "/memfd:"+roots.SharedMemoryName+"-")[1:] {
+	for _, rest := range strings.Split(maps, "/memfd:"+collector.HeartbeatPrefix)[1:] {
 		var id uint64
-		if _, err := fmt.Sscanf(rest, "%16x", &id); err == nil && !slices.Contains(sockets, SocketName(id)) {
-			sockets = append(sockets, SocketName(id), SocketName(id)[1:])
+		_, err := fmt.Sscanf(rest, "%16x", &id)
+		if name := collector.QuerySocket(id); err == nil && !slices.Contains(sockets, name) {
+			sockets = append(sockets, name, strings.TrimPrefix(name, "@"))
 		}
 	}
 	hidden := errors.Is(err, fs.ErrPermission)
 	if uid, known := userOf(pid); hidden && known && uid != os.Geteuid() && os.Geteuid() != 0 {
-		return nil, false, fmt.Errorf("pid %d belongs to user %d; ask as that user or as root, or name your listener's --socket", pid, uid)
+		return nil, false, fmt.Errorf("pid %d belongs to user %d; "+
+			"ask as that user or as root, or name your listener's --socket", pid, uid)
 	}
 	// The kernel hides the maps of a process that has changed its user, and System V memory has no name.
 	if sockets == nil && (hidden || strings.Contains(maps, "/SYSV") && strings.Contains(maps, "/libmemtrack")) {
@@ -47,7 +42,8 @@ func socketsOf(pid int) (sockets []string, certain bool, err error) {
 // mapsOf goes through the threads, since the first has no maps once it has ended.
 func mapsOf(pid int) (string, error) {
 	for _, tid := range proc.Threads(pid) {
-		if maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", proc.Listed(tid))); len(maps) > 0 || errors.Is(err, fs.ErrPermission) {
+		maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", proc.Listed(tid)))
+		if len(maps) > 0 || errors.Is(err, fs.ErrPermission) {
 			return string(maps), err
 		}
 	}
@@ -61,11 +57,11 @@ func userOf(pid int) (uid int, known bool) {
 	return uid, err == nil
 }
 
-// allSockets lists those of the collectors in this network namespace.
+// allSockets lists the query sockets of the collectors in this network namespace.
 func allSockets() (names []string) {
 	table, _ := os.ReadFile("/proc/net/unix")
 	for word := range strings.FieldsSeq(string(table)) {
-		if len(word) == len(SocketName(0)) && strings.HasPrefix(word, socketPrefix) && strings.HasSuffix(word, socketSuffix) {
+		if collector.IsQuerySocket(word) {
 			names = append(names, word)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"memtrack/collector"
+	"memtrack/internal/app"
 	"memtrack/internal/app/options"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
@@ -44,9 +44,9 @@ func TestAListenerRetainsNothingOfEndedProcesses(t *testing.T) {
 			l := listener{socket: rig.Directory(t) + "/s"}
 			settings, err := options.Load(func(string) string { return "" }, []options.Setting{{Name: "socket", Value: l.socket}})
 			require.NoError(t, err)
-			c, err := collector.New(collector.Config{Options: settings, Mode: policy.Listen, OnEnd: onEnd})
+			c, err := app.New(app.Config{Options: settings, Mode: policy.Listen, OnEnd: onEnd})
 			require.NoError(t, err)
-			defer c.Close()
+			defer c.Collector.Close()
 			_, err = c.Listen()
 			require.NoError(t, err)
 			defer c.StopListening()

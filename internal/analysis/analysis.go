@@ -1,0 +1,130 @@
+// Package analysis finds out what a report says of one process. Each analysis is a function of a [Snapshot], and has a
+// file here that feeds the subpackage with its algorithm.
+//
+// The work has two phases, so that the process stands still as briefly as possible. [Analyze] reads its memory.
+// [Result.Describe] runs once it has been resumed, and reads the symbols.
+package analysis
+
+import (
+	"errors"
+	"fmt"
+
+	"memtrack/internal/analysis/inventory"
+	"memtrack/internal/analysis/leak"
+	"memtrack/internal/ledger"
+	"memtrack/internal/model"
+)
+
+// A Request says what to find out about a process.
+type Request struct {
+	// Scan asks for the leaks, and Reachable for the reachable blocks to be listed too.
+	Scan, Reachable bool
+	// LostOnly is set if nothing but [Result.LostBytes] is wanted of the scan.
+	LostOnly bool
+	// Subject is the FUNCTION or ADDRESS of `collect why`, or empty.
+	Subject   string
+	Inventory bool
+	// Address, if set, asks what lies there.
+	Address *uint64
+}
+
+// A Result is what has been read from a process, before any of it has symbols. It must be closed.
+type Result struct {
+	// Warnings say what limits the result. They are set even if Analyze fails.
+	Warnings []string
+
+	process *Process
+	symbols *Symbolizer
+	request Request
+	doubt   string
+
+	// Each of these is nil unless the request asked for it.
+	scan      *leak.Result
+	growth    []ledger.Growth
+	chains    *chains
+	inventory *inventory.Result
+	place     *placeQuery
+}
+
+// A Report is a described Result.
+type Report struct {
+	Process model.Process
+	// Findings has the process's findings, warnings and accesses, and nothing else of a run.
+	Findings model.Run
+	Place    *model.Place
+	// Leaked has the lost blocks of each site, for a profile.
+	Leaked map[uint32]model.Amount
+}
+
+// Warn adds warnings to the report.
+func (r *Report) Warn(warnings ...string) {
+	r.Findings.Warnings = append(r.Findings.Warnings, warnings...)
+}
+
+// Analyze answers a request from a snapshot. The result takes over the symbolizer, and is never nil.
+func Analyze(s *Snapshot, symbols *Symbolizer, request Request) (r *Result, err error) {
+	r = &Result{process: s.Process, symbols: symbols, request: request, doubt: s.Doubt}
+	if len(s.Mappings) == 0 {
+		return r, errors.New("its memory map cannot be read; keep /proc mounted, or run the collector as root")
+	}
+	if !request.LostOnly {
+		r.growth = findGrowth(s.Process, symbols)
+	}
+	if request.Scan {
+		r.scan, r.Warnings, err = scan(s)
+		if err == nil {
+			r.chains, err = traceChains(s, symbols, r.scan, request, len(r.growth) > 0)
+		}
+	}
+	if request.Inventory && err == nil {
+		r.inventory, err = takeInventory(s)
+		// The leaks are known by now, and must not be lost along with the inventory.
+		if err != nil && request.Scan {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s has no inventory: %v", s.Process.Name, err))
+			err = nil
+		}
+	}
+	if request.Address != nil && err == nil {
+		r.place, err = findPlace(s, *request.Address)
+	}
+	return r, err
+}
+
+// FromRecords answers a request about a process whose memory was not read. If the request asks for a scan, the live
+// blocks are listed as unfreed. The result takes over the symbolizer.
+func FromRecords(p *Process, symbols *Symbolizer, request Request) *Result {
+	r := &Result{process: p, symbols: symbols, request: request, growth: findGrowth(p, symbols)}
+	if request.Scan {
+		r.scan = leak.Unscanned(scanInput(p, p.Ledger.Index()))
+	}
+	return r
+}
+
+// Describe adds the result to a report whose process already has its totals.
+func (r *Result) Describe(out *Report) {
+	if r.scan != nil {
+		listLeaks(r, out)
+	}
+	out.Findings.Growth = listGrowth(r.growth, r.symbols, r.chains)
+	if r.inventory != nil {
+		out.Process.Inventory = describeInventory(r.inventory, r.symbols)
+	}
+	if r.place != nil {
+		out.Place = r.place.describe(r.symbols)
+	}
+	if r.doubt != "" {
+		out.Process.Scanned = false
+		out.Warn(r.process.Name + " " + r.doubt)
+	}
+}
+
+// Close releases the files that the result holds open.
+func (r *Result) Close() {
+	if r.chains != nil && r.chains.addresses != nil {
+		r.chains.addresses.Release()
+	}
+	if r.place != nil {
+		r.place.addresses.Release()
+	}
+	r.symbols.Release()
+}

@@ -1,0 +1,49 @@
+package analysis
+
+import (
+	"strings"
+
+	"memtrack/internal/model"
+	"memtrack/wire"
+)
+
+// allocationFunctions gives the linkage name of each wire function, and for C++ the demangled one.
+var allocationFunctions = [wire.Functions]struct{ linkage, demangled string }{
+	wire.FunctionMalloc:        {"malloc", ""},
+	wire.FunctionCalloc:        {"calloc", ""},
+	wire.FunctionRealloc:       {"realloc", ""},
+	wire.FunctionReallocarray:  {"reallocarray", ""},
+	wire.FunctionPosixMemalign: {"posix_memalign", ""},
+	wire.FunctionAlignedAlloc:  {"aligned_alloc", ""},
+	wire.FunctionMemalign:      {"memalign", ""},
+	wire.FunctionValloc:        {"valloc", ""},
+	wire.FunctionPvalloc:       {"pvalloc", ""},
+	wire.FunctionNew:           {"_Znwm", "operator new(unsigned long)"},
+	wire.FunctionNewArray:      {"_Znam", "operator new[](unsigned long)"},
+	wire.FunctionNewNothrow: {
+		"_ZnwmRKSt9nothrow_t", "operator new(unsigned long, std::nothrow_t const&)",
+	},
+	wire.FunctionNewArrayNothrow: {
+		"_ZnamRKSt9nothrow_t", "operator new[](unsigned long, std::nothrow_t const&)",
+	},
+	wire.FunctionNewAligned: {
+		"_ZnwmSt11align_val_t", "operator new(unsigned long, std::align_val_t)",
+	},
+	wire.FunctionNewArrayAligned: {
+		"_ZnamSt11align_val_t", "operator new[](unsigned long, std::align_val_t)",
+	},
+	wire.FunctionNewAlignedNothrow: {
+		"_ZnwmSt11align_val_tRKSt9nothrow_t", "operator new(unsigned long, std::align_val_t, std::nothrow_t const&)",
+	},
+	wire.FunctionNewArrayAlignedNothrow: {
+		"_ZnamSt11align_val_tRKSt9nothrow_t", "operator new[](unsigned long, std::align_val_t, std::nothrow_t const&)",
+	},
+	wire.FunctionMallocx:    {"mallocx", ""},
+	wire.FunctionTrackAlloc: {"memtrack_track_alloc", ""},
+	wire.FunctionRallocx:    {"rallocx", ""},
+}
+
+// isHeaderFrame reports whether a frame is one of memtrack.h's functions, which are inlined into the program.
+func isHeaderFrame(frame *model.Frame) bool {
+	return frame.Inlined && strings.HasPrefix(frame.Function, "memtrack_track_")
+}

@@ -1,0 +1,142 @@
+package analysis
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"memtrack/internal/analysis/leak"
+	"memtrack/internal/model"
+	"memtrack/internal/symbol"
+	"memtrack/sampler"
+)
+
+func isLost(kind model.Kind) bool { return kind == model.Definite || kind == model.Indirect }
+
+// Estimate returns a sampled figure as reports give it. unseen is as for [sampler.Estimate.Interval].
+func Estimate(e *sampler.Estimate, unseen float64) (uint64, model.Interval) {
+	low, high := e.Interval(unseen)
+	return e.Value(), model.Interval{Low: low, High: high}
+}
+
+// groups sums the scanned blocks by site, kind and suppression.
+func (r *Result) groups() []*leak.Group {
+	how := leak.Grouping{SampleInterval: r.process.sampleInterval(), ListReachable: r.request.Reachable}
+	if rules := r.symbols.Rules; !r.symbols.AddressesOnly && rules.HasSuppressions() {
+		how.Suppression = func(site uint32, kind model.Kind) string {
+			stack, _ := r.symbols.Stack(site)
+			return rules.Suppression(kind, stack)
+		}
+	}
+	return r.scan.Groups(how)
+}
+
+func amountOf(group *leak.Group, sampled bool) model.Amount {
+	if sampled {
+		return model.Amount{Bytes: group.EstimatedBytes.Value(), Blocks: group.EstimatedBlocks.Value()}
+	}
+	return model.Amount{Bytes: group.Bytes, Blocks: group.Blocks}
+}
+
+// LostBytes returns how much each site has lost, less what is suppressed. The request must have asked for a scan.
+func (r *Result) LostBytes() map[uint32]uint64 {
+	lost := map[uint32]uint64{}
+	for _, group := range r.groups() {
+		if group.SuppressedBy == "" && isLost(group.Kind) {
+			lost[group.Site] += amountOf(group, r.process.sampled()).Bytes
+		}
+	}
+	return lost
+}
+
+// A groupedLeak is a leak with the blocks that it was made from.
+type groupedLeak struct {
+	leak  model.Leak
+	group *leak.Group
+}
+
+// listLeaks adds a scan's leaks to a report.
+func listLeaks(r *Result, out *Report) {
+	p := r.process
+	task := p.Display.Start("reading the symbols of " + p.Name)
+	defer task.End()
+	groups := r.groups()
+	out.Leaked = map[uint32]model.Amount{}
+	for _, group := range groups {
+		if r.doubt != "" && group.Kind != model.Reachable {
+			group.Kind, group.IndirectBytes = model.Unfreed, 0
+		}
+		if leaked := out.Leaked[group.Site]; isLost(group.Kind) {
+			leaked.Add(amountOf(group, p.sampled()))
+			out.Leaked[group.Site] = leaked
+		}
+	}
+	groups = mergeEqualStacks(groups, r.symbols)
+	leaks := make([]groupedLeak, len(groups))
+	for i, group := range groups {
+		leaks[i] = groupedLeak{describeLeak(group, r.symbols, p.sampleInterval()), group}
+		task.Update(i, len(groups))
+	}
+	if !p.sampled() {
+		countReachable(&out.Process, leaks)
+	}
+	if r.chains != nil {
+		leaks = r.chains.describe(leaks, out)
+	}
+	for _, listed := range leaks {
+		out.Findings.Leaks = append(out.Findings.Leaks, listed.leak)
+	}
+}
+
+func describeLeak(group *leak.Group, symbols *Symbolizer, sampleInterval uint64) model.Leak {
+	entry := model.Leak{
+		Kind: group.Kind, Bytes: group.Bytes, Blocks: group.Blocks, IndirectBytes: group.IndirectBytes,
+		Space: symbols.Sites.Space(group.Site), SuppressedBy: group.SuppressedBy,
+		FirstAllocation: group.FirstOrdinal, FirstThread: symbols.Sites.Thread(group.FirstSite),
+	}
+	if sampleInterval > 1 {
+		entry.BytesInterval, entry.BlocksInterval = new(model.Interval), new(model.Interval)
+		entry.Bytes, *entry.BytesInterval = Estimate(&group.EstimatedBytes, float64(sampleInterval))
+		entry.Blocks, *entry.BlocksInterval = Estimate(&group.EstimatedBlocks, 0)
+	}
+	entry.Stack, entry.StackCut = symbols.Stack(group.Site)
+	return entry
+}
+
+// countReachable takes the leaks from what is live. The objects of pools are not part of the heap's totals.
+func countReachable(p *model.Process, leaks []groupedLeak) {
+	p.ReachableBytes, p.ReachableBlocks = p.LiveBytes, p.LiveBlocks
+	for i := range leaks {
+		if entry := &leaks[i].leak; entry.Kind != model.Reachable && entry.Space == "" {
+			p.ReachableBytes -= entry.Bytes
+			p.ReachableBlocks -= entry.Blocks
+		}
+	}
+}
+
+// mergeEqualStacks joins the groups whose sites differ only in where a library was loaded, in their threads, or in
+// frames that no report shows.
+func mergeEqualStacks(groups []*leak.Group, symbols *Symbolizer) []*leak.Group {
+	first := map[string]*leak.Group{}
+	files := map[*symbol.Object]uint64{}
+	var key []byte
+	return slices.DeleteFunc(groups, func(group *leak.Group) bool {
+		node, function := symbols.Sites.Stack(group.Site)
+		frames, _ := symbols.shownFrames(node)
+		key = append(append(append(key[:0], group.Kind...), group.SuppressedBy...), 0, byte(function))
+		key = append(append(key, symbols.Sites.Space(group.Site)...), 0)
+		for _, frame := range frames {
+			object, address := symbols.locate(frame)
+			if _, known := files[object]; !known {
+				files[object] = uint64(len(files))
+			}
+			key = binary.AppendUvarint(binary.AppendUvarint(key, files[object]), address)
+		}
+		same := first[string(key)]
+		if same == nil {
+			first[string(key)] = group
+			return false
+		}
+		same.Merge(group)
+		return true
+	})
+}

@@ -1,0 +1,72 @@
+package analysis
+
+import (
+	"slices"
+
+	"memtrack/internal/analysis/leak"
+	"memtrack/internal/analysis/roots"
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/libc"
+	"memtrack/wire"
+)
+
+// scan gives each live block its kind: reachable, or one of the kinds of leak.
+func scan(s *Snapshot) (result *leak.Result, warnings []string, err error) {
+	p := s.Process
+	task := p.Display.Start("scanning " + p.Name)
+	defer task.End()
+
+	sources := s.forRoots()
+	sources.Mappings = slices.DeleteFunc(slices.Clone(s.Mappings), s.isSystemVRegion)
+	sources.Allocator = libc.DedicatedAllocator(&p.Layout, s.Mappings)
+	sources.Registered = p.Ledger.Registered
+	sources.WholeHeap = p.hasUnrecordedBlocks() || p.Ledger.MidRealloc
+	sources.Threaded = s.Threaded
+	if sources.Allocator.End == 0 && len(sources.Claims[wire.OwnerAllocator]) > 0 {
+		sources.Claims[wire.OwnerAllocator] = nil
+		warnings = append(warnings, p.Name+" gets its malloc from a library whose free memory memtrack cannot tell "+
+			"from its data, so leaks may be missed; use glibc's, jemalloc, tcmalloc or mimalloc")
+	}
+
+	input := scanInput(p, s.Blocks)
+	input.Memory, input.Progress = s.Memory, task.Update
+	input.Roots, input.Constant = roots.Find(&sources), roots.Constant(s.Mappings)
+	input.Exempt = exemption(p.Ledger, p.Layout.Loader, sources.Allocator)
+	for _, thread := range s.Threads {
+		input.Registers = append(input.Registers, thread.Registers...)
+		input.StackPointers = append(input.StackPointers, thread.StackPointer)
+	}
+	if p.sampled() {
+		result, err = leak.ScanSampled(input)
+		return result, warnings, err
+	}
+	if p.Flags&wire.FlagUsesSlop != 0 {
+		input.Slop = libc.SlopOf(p.Libc, &p.Layout)
+	}
+	result, err = leak.Scan(input)
+	if err == nil {
+		if second := withPoolObjects(*input, result, p.Ledger, &sources); second != nil {
+			result, err = leak.Scan(second)
+		}
+	}
+	return result, warnings, err
+}
+
+// scanInput returns the part of a scan's input that comes from the ledger.
+func scanInput(p *Process, blocks *heap.Index) *leak.Process {
+	return &leak.Process{Blocks: blocks, Inherited: p.Ledger.Sites.Inherited, HasIgnored: p.Ledger.HasIgnored}
+}
+
+// exemption returns a test for the sites whose blocks the loader or a dedicated allocator made for itself.
+func exemption(view *ledger.View, loader, allocator span.Range) func(site uint32) bool {
+	var throughAllocator []bool
+	if allocator.End != 0 {
+		throughAllocator = view.Stacks.Through(allocator)
+	}
+	return func(site uint32) bool {
+		node, _ := view.Sites.Stack(site)
+		return loader.Contains(view.Stacks.Innermost(node)) || throughAllocator != nil && throughAllocator[node]
+	}
+}

@@ -1,0 +1,157 @@
+package analysis
+
+import (
+	"slices"
+
+	"memtrack/internal/ledger"
+	"memtrack/internal/ledger/stacks"
+	"memtrack/internal/model"
+	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/libc"
+	"memtrack/internal/symbol"
+	"memtrack/wire"
+)
+
+// Rules are the user's policy, as it applies to one process.
+type Rules interface {
+	// MayBeOwn reports whether the process may count as the user's.
+	MayBeOwn() bool
+	// MarkOwn marks the user's frames in a stack that no verdict will go over. asked is set if the user has asked about
+	// this very process, which makes even a system program theirs.
+	MarkOwn(stack []model.Frame, asked bool)
+	// Blame returns the frame that says best what a stack's blocks are.
+	Blame(stack []model.Frame) model.Frame
+	HasSuppressions() bool
+	// Suppression returns the name of the first suppression that matches a leak, or "".
+	Suppression(kind model.Kind, stack []model.Frame) string
+}
+
+// A Symbolizer turns the sites that a process had at one moment into stacks of functions and lines. One goroutine at a
+// time may use it, for as long as the modules are open. It must be released.
+type Symbolizer struct {
+	Sites  *ledger.Sites
+	Stacks *stacks.Tree
+	// Modules has the file of each of Stacks.Modules.
+	Modules []Module
+	Layout  *wire.Layout
+	Libc    libc.Library
+	// LibraryPath is that of libmemtrack.so.
+	LibraryPath string
+	Files       *Files
+	Rules       Rules
+	// CallTable is the process's. Only analyses and profiles need it.
+	CallTable *CallTable
+	// AddressesOnly spares reading the debug information of a process whose leaks no report lists.
+	AddressesOnly bool
+
+	// held lists the files that Release lets go of.
+	held []*symbol.Object
+	// library is nil until the first of allocationFrames is made.
+	library          *symbol.Object
+	allocationFrames [wire.Functions]model.Frame
+}
+
+// Retain returns a copy that keeps the modules open until it is released, even if their process has ended.
+func (s *Symbolizer) Retain() *Symbolizer {
+	kept := *s
+	kept.held, kept.library = nil, nil
+	for _, module := range s.Modules {
+		kept.held = append(kept.held, module.Object.Retain())
+	}
+	return &kept
+}
+
+// Release lets go of the files that the symbolizer has opened or retained.
+func (s *Symbolizer) Release() {
+	for _, object := range s.held {
+		object.Release()
+	}
+}
+
+// Stack returns a site's stack, from its allocation function outward. cut is set if the outermost frames are missing.
+func (s *Symbolizer) Stack(site uint32) (stack []model.Frame, cut bool) {
+	node, function := s.Sites.Stack(site)
+	frames, cut := s.shownFrames(node)
+	stack = append(make([]model.Frame, 0, len(frames)+1), s.allocationFrame(function))
+	for _, frame := range frames {
+		stack = append(stack, s.functionsAt(frame, !s.AddressesOnly)...)
+	}
+	if function == wire.FunctionTrackAlloc && len(stack) > 1 && isHeaderFrame(&stack[1]) {
+		stack = slices.Delete(stack, 1, 2)
+	}
+	return stack, cut
+}
+
+// Calls implements [place.Sites], which infers a block's type from what its callers do with the returned pointer.
+func (s *Symbolizer) Calls(site uint32) (linkage string, calls []symbol.Call) {
+	if s.Sites.Inherited(site) {
+		return "", nil
+	}
+	node, function := s.Sites.Stack(site)
+	if function == wire.FunctionTrackAlloc { // It returns no pointer.
+		return "", nil
+	}
+	frames, _ := s.shownFrames(node)
+	for _, frame := range frames {
+		object, address := s.locate(frame)
+		calls = append(calls, symbol.Call{Object: object, Address: address})
+	}
+	return allocationFunctions[function].linkage, calls
+}
+
+// locate returns a frame's file, which is nil for generated code, and an address inside its call instruction.
+func (s *Symbolizer) locate(frame stacks.Frame) (*symbol.Object, uint64) {
+	if frame.Module == stacks.NoModule {
+		return nil, arch.CallSite(frame.PC)
+	}
+	return s.Modules[frame.Module].Object, arch.CallSite(frame.PC) - s.Stacks.Modules[frame.Module].Bias
+}
+
+func (s *Symbolizer) isHook(frame stacks.Frame) bool { return s.Layout.Library.Contains(frame.PC) }
+
+// shownFrames returns a stack from the allocation function's caller to main, or to the thread's start function.
+func (s *Symbolizer) shownFrames(node stacks.Node) (frames []stacks.Frame, cut bool) {
+	frames, cut = s.Stacks.Stack(node)
+	// The loader's entry code, which runs the constructors of libraries, has no unwind information.
+	cut = cut && !s.Layout.Loader.Contains(frames[len(frames)-1].PC)
+	if !cut {
+		frames = frames[:s.Libc.TrimStartFrames(s.Layout, len(frames), func(i int) (pc uint64, modulePath string) {
+			if frames[i].Module != stacks.NoModule {
+				modulePath = s.Modules[frames[i].Module].Path
+			}
+			return frames[i].PC, modulePath
+		})]
+	}
+	return slices.DeleteFunc(frames, s.isHook), cut
+}
+
+// functionsAt returns the function at a frame, followed by those that it is inlined into.
+func (s *Symbolizer) functionsAt(frame stacks.Frame, withSymbols bool) []model.Frame {
+	switch object, address := s.locate(frame); {
+	case object == nil:
+		return []model.Frame{{Address: model.Address(address)}}
+	case withSymbols:
+		return object.Frames(address)
+	default:
+		return []model.Frame{{Module: s.Modules[frame.Module].Path, Address: model.Address(address)}}
+	}
+}
+
+// allocationFrame returns the frame of malloc or another hook, with which every stack begins.
+func (s *Symbolizer) allocationFrame(function uint32) model.Frame {
+	frame := &s.allocationFrames[function]
+	if frame.Function != "" {
+		return *frame
+	}
+	if s.library == nil {
+		s.library = s.Files.Resolver.Open(s.LibraryPath, "")
+		s.held = append(s.held, s.library)
+	}
+	names := allocationFunctions[function]
+	address, _ := s.library.FunctionAddress(names.linkage)
+	*frame = model.Frame{Function: names.linkage, Module: s.LibraryPath, Address: model.Address(address)}
+	if names.demangled != "" {
+		frame.Function, frame.LinkageName = names.demangled, names.linkage
+	}
+	return *frame
+}

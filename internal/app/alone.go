@@ -1,0 +1,80 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"memtrack/collector"
+	"memtrack/internal/app/options"
+	"memtrack/internal/model"
+	"memtrack/internal/platform/unixsock"
+	"memtrack/internal/policy"
+	"memtrack/internal/report"
+	"memtrack/internal/symbol"
+	"memtrack/wire"
+)
+
+// ServeAlone is the main function of a collector that a program has started for itself, with a socket to that program
+// as standard input. It returns the collector's exit status.
+func ServeAlone() int {
+	// The socket moves to another descriptor, and /dev/null takes its place.
+	fd, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 3)
+	root := unixsock.FromDescriptor(fd)
+	var pid int
+	if err == nil {
+		_, pid, err = root.Peer()
+	}
+	if err != nil {
+		PrintError(errors.New("this is a library; use it as LD_PRELOAD=libmemtrack.so PROGRAM, " +
+			"or run `collect run -- PROGRAM`"))
+		return policy.StatusError
+	}
+	redirectToNull(0)
+	if err := serveRoot(root, pid); err != nil {
+		PrintError(fmt.Errorf("%w; the program runs, not checked", err))
+		collector.Refuse(root, wire.RefusedEnded)
+		return policy.StatusError
+	}
+	return 0
+}
+
+func serveRoot(root *unixsock.Conn, pid int) error {
+	settings, err := options.Load(os.Getenv, nil)
+	if err != nil {
+		return err
+	}
+	a, err := New(Config{Options: settings, Mode: policy.Alone, Fetcher: symbol.FindToolFetcher()})
+	if err != nil {
+		return err
+	}
+	defer a.Collector.Close()
+	if !slices.ContainsFunc(settings.Reports, usesStdout) {
+		redirectToNull(1)
+	}
+	return a.Collector.ServeRoot(root, pid, func(run *model.Run, status int) int {
+		a.Publish(run, pid)
+		// Whoever reads the root's output to its end must not have to wait for this process too.
+		redirectToNull(1, 2)
+		return a.Policy.RootStatus(run, status)
+	})
+}
+
+func usesStdout(target report.Target) bool {
+	return target.Path == "" && target.Format != report.Text ||
+		slices.Contains([]string{"-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}, target.Path)
+}
+
+// redirectToNull lets go of descriptors that came from the program, and keeps their numbers from being reused.
+func redirectToNull(descriptors ...int) {
+	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	for _, fd := range descriptors {
+		if err != nil || unix.Dup2(null, fd) != nil {
+			_ = unix.Close(fd)
+		}
+	}
+	_ = unix.Close(null)
+}

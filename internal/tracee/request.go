@@ -1,0 +1,87 @@
+package tracee
+
+import (
+	"fmt"
+	"slices"
+
+	"memtrack/internal/model"
+	"memtrack/wire"
+)
+
+// serveRequest answers a thread that is exiting, or has called a function of memtrack.h's or LeakSanitizer's.
+func (t *Tracee) serveRequest() {
+	ch, control := &channel{process: t.process, rings: t.rings}, t.process.control
+	request := control.Request
+	if request != wire.RequestStats {
+		defer t.config.Heartbeat.KeepBeating()()
+	}
+	t.rings.drain()
+	switch request {
+	case wire.RequestExit:
+		t.serveExit(ch, int(control.Status))
+	case wire.RequestCheck, wire.RequestFinalCheck:
+		ch.finish(t.serveCheck(ch, request == wire.RequestFinalCheck))
+	case wire.RequestNewlyLost:
+		control.Stats.NewlyLostBytes = t.analyzer.newlyLost(ch)
+		ch.finish(1)
+	case wire.RequestStats:
+		var p model.Process
+		fillTotals(&p, t.ledger.Counters().Totals())
+		control.Stats = wire.Stats{
+			Allocations: p.Allocations, Frees: p.Frees, AllocatedBytes: p.AllocatedBytes, LiveBytes: p.LiveBytes,
+			PeakBytes: p.PeakBytes, ActorBytes: t.ledger.Threads().ActorBytes(uint32(control.Argument)),
+		}
+		ch.finish(1)
+	default:
+		t.rings.setFault(fmt.Errorf("%w: request %d is unknown", wire.ErrCorrupt, request))
+	}
+}
+
+// serveExit scans an exiting process and reports it. Unless it is a held root, it goes on before any symbol is read.
+func (t *Tracee) serveExit(ch *channel, status int) {
+	t.settled.Store(false)
+	if t.config.needsProfiles() {
+		t.profiler.stopClock()
+	}
+	o, found := t.earlier, examination{scanned: true}
+	if !t.checked {
+		o, found = nil, t.analyzer.examine(ch, t.config.Request)
+	}
+	if !t.held {
+		ch.finish(status)
+	}
+	if o == nil {
+		o = t.analyzer.describe(found)
+	}
+	o.Process.End, o.Process.Status = model.Exited, &status
+	t.children.await()
+	t.deliver(o)
+	if t.held {
+		// The other processes may be waiting for the end of a pipe that the root has open.
+		if t.tree.HasStragglers() {
+			_, _ = ch.call(wire.CommandCloseDescriptors, 0, 0, func() {})
+		}
+		t.tree.EndRoot(status, ch.finish)
+	}
+}
+
+// serveCheck answers LeakSanitizer's checks. It returns 1 if the process has leaks that fail the run.
+func (t *Tracee) serveCheck(ch *channel, final bool) int {
+	if t.checked && final {
+		return 0
+	}
+	o := t.analyzer.describe(t.analyzer.examine(ch, t.config.Request))
+	if final {
+		t.earlier, t.checked = o, true
+	}
+	ended := *o
+	ended.Process.End = model.Exited
+	run := t.config.JudgeAlone(&ended)
+	if !slices.ContainsFunc(run.Leaks, func(leak model.Leak) bool { return leak.Gating }) {
+		return 0
+	}
+	if !final {
+		t.config.Print(run)
+	}
+	return 1
+}

@@ -1,0 +1,37 @@
+package tracee
+
+import (
+	"memtrack/internal/model"
+	"memtrack/internal/policy"
+	"memtrack/internal/policy/suppress"
+)
+
+// rules is the policy as it applies to one process. It implements [analysis.Rules].
+type rules struct {
+	policy     *policy.Policy
+	executable string
+	// ofRoot and own are those of the process's program.
+	ofRoot, own bool
+	// suppressions are the process's own, from __lsan_default_suppressions, or nil.
+	suppressions *suppress.Set
+}
+
+func (r *rules) MayBeOwn() bool { return r.ofRoot || r.own }
+
+func (r *rules) MarkOwn(stack []model.Frame, asked bool) {
+	marker := r.policy.NewMarker(r.executable, asked || r.ofRoot)
+	for i := range stack {
+		marker.AddFrame(&stack[i])
+	}
+}
+
+func (r *rules) Blame(stack []model.Frame) model.Frame {
+	return r.policy.BlameFrame(stack, r.executable)
+}
+
+func (r *rules) HasSuppressions() bool { return r.policy.HasSuppressions() || r.suppressions.Len() > 0 }
+
+func (r *rules) Suppression(kind model.Kind, stack []model.Frame) string {
+	name, _ := r.policy.Suppression(kind, stack, r.suppressions)
+	return name
+}
