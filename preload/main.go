@@ -5,7 +5,9 @@
 // the scripts that this takes.
 package main
 
-// #cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -O2 -fno-builtin-malloc -fno-builtin-calloc -fno-stack-protector -fasynchronous-unwind-tables -Wall -Wextra -Wno-unused-parameter
+// #cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -O2
+// #cgo CFLAGS: -fno-builtin-malloc -fno-builtin-calloc -fno-stack-protector -fasynchronous-unwind-tables
+// #cgo CFLAGS: -Wall -Wextra -Wno-unused-parameter
 import "C"
 
 import "memtrack/internal/app"

@@ -69,7 +69,7 @@ func completeList(typed string, words []string) (offers []string) {
 	return offers
 }
 
-// completePath does what shells will not do for a path in the middle of a word.
+// completePath completes a path in the middle of a word, which shells will not do themselves.
 func completePath(prefix, typed string) (offers []string) {
 	directory, start := filepath.Split(typed)
 	entries, _ := os.ReadDir(directory + ".")

@@ -3,12 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"memtrack/internal/app"
 	"memtrack/internal/app/live"
 	"memtrack/internal/model"
 	"memtrack/internal/report"
@@ -31,22 +30,18 @@ heap is read. For the same at exit, use collect run --inventory.`,
 	load := addFlags(command)
 	command.RunE = func(_ *cobra.Command, words []string) error {
 		if len(words) != 1 {
-			return errors.New("give one pid, as in `collect inventory 412`; for a program's exit, use `collect run --inventory -- PROGRAM`")
+			return errors.New("give one pid, as in `collect inventory 412`; " +
+				"for a program's exit, use `collect run --inventory -- PROGRAM`")
 		}
-		pid, err := strconv.Atoi(words[0])
-		if err != nil || pid <= 0 {
-			return fmt.Errorf("%q is not a pid; give that of a process that runs under memtrack, as in `collect inventory 412`", words[0])
-		}
-		settings, err := load()
+		pid, err := parsePID(words[0], "collect inventory 412")
 		if err != nil {
 			return err
 		}
-		if err := report.CheckAll(settings.Reports); err != nil {
+		settings, err := loadAndCheck(load)
+		if err != nil {
 			return err
 		}
-		request := live.Request{PID: pid, Inventory: true, Profile: slices.ContainsFunc(settings.Reports, func(t report.Target) bool {
-			return t.Format.NeedsProfile()
-		})}
+		request := live.Request{PID: pid, Inventory: true, Profile: app.NeedsProfile(settings.Reports)}
 		run, err := settledInventory(func() (*model.Run, error) { return askInventory(settings.Socket, request) })
 		if err != nil {
 			return err
@@ -65,15 +60,12 @@ func askInventory(socket string, request live.Request) (*model.Run, error) {
 	if run := answer.Run; len(run.Processes) > 0 && run.Processes[0].Inventory != nil {
 		return run, nil
 	}
-	causes := []error{fmt.Errorf("process %d has no inventory", request.PID)}
-	for _, line := range slices.Concat(answer.Run.Errors, answer.Run.Warnings) {
-		causes = append(causes, errors.New(line))
-	}
-	return nil, errors.Join(causes...)
+	return nil, withCauses(fmt.Errorf("process %d has no inventory", request.PID), answer.Run)
 }
 
-// settledInventory looks again while the books are off by a new amount each time, and keeps the closest. A process that
-// is stopped inside malloc or free has memory on its way between two rows, whereas memory taken unseen stays put.
+// settledInventory takes the inventory again while it is off by a new amount each time, and keeps the closest. If the
+// process is stopped inside malloc or free, some memory is in neither of two rows, and the amount varies. Memory that
+// it has taken past the hooks gives the same amount each time.
 func settledInventory(look func() (*model.Run, error)) (*model.Run, error) {
 	const maxLooks, pause, negligible = 5, 10 * time.Millisecond, 0.001
 	off := func(run *model.Run) int64 {
@@ -86,7 +78,8 @@ func settledInventory(look func() (*model.Run, error)) (*model.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	for looks := 1; looks < maxLooks && float64(off(best)) > negligible*float64(best.Processes[0].Inventory.SystemBytes); looks++ {
+	isOff := func() bool { return float64(off(best)) > negligible*float64(best.Processes[0].Inventory.SystemBytes) }
+	for looks := 1; looks < maxLooks && isOff(); looks++ {
 		time.Sleep(pause << looks)
 		// The process may have ended since.
 		next, err := look()

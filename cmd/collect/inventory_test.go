@@ -24,11 +24,12 @@ func TestSettledInventory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			count := 0
 			run, err := settledInventory(func() (*model.Run, error) {
-				if count++; count > len(tc.looks) {
+				count++
+				if count > len(tc.looks) {
 					return nil, errors.New("it has ended")
 				}
-				books := &model.Inventory{SystemBytes: 1 << 20, UnaccountedBytes: &tc.looks[count-1]}
-				return &model.Run{Processes: []model.Process{{Inventory: books}}}, nil
+				inventory := &model.Inventory{SystemBytes: 1 << 20, UnaccountedBytes: &tc.looks[count-1]}
+				return &model.Run{Processes: []model.Process{{Inventory: inventory}}}, nil
 			})
 			require.NoError(t, err)
 			require.Equal(t, tc.want, *run.Processes[0].Inventory.UnaccountedBytes)

@@ -16,7 +16,7 @@ import (
 // version is set by the Makefile.
 var version = "unknown"
 
-// exitStatus ends the command with that status, and nothing more to say.
+// exitStatus ends the command with that status, and prints nothing.
 type exitStatus int
 
 func (exitStatus) Error() string { return "exit" }

@@ -25,7 +25,8 @@ FILE is what --record FILE or --report json=FILE wrote, or - for stdin. With no
 	load := addFlags(command)
 	command.RunE = func(_ *cobra.Command, files []string) error {
 		if len(files) != 1 {
-			return errors.New("give one saved report or recording, as in `collect report leaks.json`; `collect merge` takes several")
+			return errors.New("give one saved report or recording, as in `collect report leaks.json`; " +
+				"`collect merge` takes several")
 		}
 		settings, err := load()
 		if err != nil {

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"os/signal"
 	"slices"
-	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"memtrack/internal/app"
 	"memtrack/internal/app/live"
 	"memtrack/internal/app/options"
 	"memtrack/internal/model"
@@ -38,11 +38,8 @@ and 0 if all is well.`,
 		if err != nil {
 			return err
 		}
-		settings, err := load()
+		settings, err := loadAndCheck(load)
 		if err != nil {
-			return err
-		}
-		if err := report.CheckAll(settings.Reports); err != nil {
 			return err
 		}
 		answer, err := live.Ask(settings.Socket, snapshotRequest(pid, settings))
@@ -61,14 +58,17 @@ and 0 if all is well.`,
 
 func snapshotRequest(pid int, settings *options.Options) live.Request {
 	const stacksForText = 1000
-	request := live.Request{PID: pid, Scan: true, Profile: true, Reachable: slices.Contains(settings.Show, model.Reachable), Inventory: settings.Inventory}
-	if settings.MaxEntries == 0 && !slices.ContainsFunc(settings.Reports, func(t report.Target) bool { return t.Format.NeedsProfile() }) {
+	request := live.Request{
+		PID: pid, Scan: true, Profile: true, Inventory: settings.Inventory,
+		Reachable: slices.Contains(settings.Show, model.Reachable),
+	}
+	if settings.MaxEntries == 0 && !app.NeedsProfile(settings.Reports) {
 		request.Sites = stacksForText
 	}
 	return request
 }
 
-// concludeSnapshot returns the exit status, and keeps a snapshot that judged nothing from passing.
+// concludeSnapshot returns the exit status. A snapshot that has checked nothing must not pass, so it gets an error.
 func concludeSnapshot(run *model.Run) int {
 	switch process := &run.Processes[0]; {
 	case run.Verdict == model.Leaks:
@@ -77,21 +77,11 @@ func concludeSnapshot(run *model.Run) int {
 	case !process.Scanned:
 		run.Errors = append(run.Errors, fmt.Sprintf("pid %d could not be scanned for leaks", process.PID))
 	case !process.Own:
-		run.Errors = append(run.Errors, fmt.Sprintf("pid %d is not yours by its collector's --only and --skip, so nothing was checked", process.PID))
+		run.Errors = append(run.Errors,
+			fmt.Sprintf("pid %d is not yours by its collector's --only and --skip, so nothing was checked", process.PID))
 	default:
 		return 0
 	}
 	run.Verdict = model.Error
 	return policy.StatusError
-}
-
-func onePID(command *cobra.Command, words []string) (int, error) {
-	if len(words) != 1 {
-		return 0, fmt.Errorf("give one pid, as in `%s 412`; `collect top` lists the tracked processes", command.CommandPath())
-	}
-	pid, err := strconv.ParseInt(words[0], 10, 32)
-	if err != nil || pid <= 0 {
-		return 0, fmt.Errorf("%q is not a pid; give that of a process that runs under memtrack, as in `%s 412`", words[0], command.CommandPath())
-	}
-	return int(pid), nil
 }

@@ -36,7 +36,8 @@ pauses, and q leaves.`,
 		}
 		config := top.Config{Socket: settings.Socket, Interval: cmp.Or(settings.Interval, time.Second)}
 		if len(words) > 0 {
-			if config.PID, err = onePID(command, words); err != nil {
+			config.PID, err = onePID(command, words)
+			if err != nil {
 				return err
 			}
 		}

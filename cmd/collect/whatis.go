@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +44,8 @@ still for a moment. The contents of its memory are never shown.`,
 			return err
 		}
 		if answer.Place == nil {
-			return errors.New(cmp.Or(answer.Run.Processes[0].Fault, fmt.Sprintf("pid %d could not be read; it may be ending", pid)))
+			unread := fmt.Sprintf("pid %d could not be read; it may be ending", pid)
+			return errors.New(cmp.Or(answer.Run.Processes[0].Fault, unread))
 		}
 		return report.WritePlace(settings.Reports, answer.Place, settings.ReportOptions())
 	}
@@ -53,12 +53,13 @@ still for a moment. The contents of its memory are never shown.`,
 }
 
 func readWhatisWords(words []string) (pid int, address uint64, err error) {
-	const usage = "as in `collect whatis 412 0x55d0c8a412f8`"
+	const example = "collect whatis 412 0x55d0c8a412f8"
 	if len(words) != 2 {
-		return 0, 0, errors.New("give a pid and an address, " + usage)
+		return 0, 0, errors.New("give a pid and an address, as in `" + example + "`")
 	}
-	if pid, err = strconv.Atoi(words[0]); err != nil || pid <= 0 {
-		return 0, 0, fmt.Errorf("%q is not a pid; give that of a process that runs under memtrack, %s", words[0], usage)
+	pid, err = parsePID(words[0], example)
+	if err != nil {
+		return 0, 0, err
 	}
 	address, err = place.ParseAddress(words[1])
 	return pid, address, err

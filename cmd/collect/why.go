@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -38,11 +37,8 @@ under memtrack, and stands still while its memory is read.`,
 		if err != nil {
 			return err
 		}
-		settings, err := load()
+		settings, err := loadAndCheck(load)
 		if err != nil {
-			return err
-		}
-		if err := report.CheckAll(settings.Reports); err != nil {
 			return err
 		}
 		answer, err := live.Ask(settings.Socket, live.Request{PID: pid, Scan: true, Reachable: true, Subject: text})
@@ -61,16 +57,14 @@ func readWhyWords(words []string) (pid int, subject string, err error) {
 	if len(words) < 1 || len(words) > 2 {
 		return 0, "", errors.New("give a pid and at most one function or address, as in `collect why 412 entry_new`")
 	}
-	if pid, err = strconv.Atoi(words[0]); err != nil || pid <= 0 {
-		return 0, "", fmt.Errorf("%q is not a pid; give that of a process that runs under memtrack, as in `collect why 412`", words[0])
-	}
 	if len(words) == 2 {
 		subject = words[1]
 	}
-	return pid, subject, nil
+	pid, err = parsePID(words[0], "collect why 412")
+	return pid, subject, err
 }
 
-// explainNoHolders returns an error if the answer is not one to the question.
+// explainNoHolders returns an error if the run has nothing to say about the subject.
 func explainNoHolders(run *model.Run, pid int, subject holders.Subject) error {
 	blocks := "live block"
 	if run.Sampled() {
@@ -78,16 +72,14 @@ func explainNoHolders(run *model.Run, pid int, subject holders.Subject) error {
 	}
 	switch {
 	case len(run.Processes) == 0 || !run.Processes[0].Scanned:
-		causes := []error{fmt.Errorf("process %d could not be scanned", pid)}
-		for _, line := range append(run.Errors, run.Warnings...) {
-			causes = append(causes, errors.New(line))
-		}
-		return errors.Join(causes...)
+		return withCauses(fmt.Errorf("process %d could not be scanned", pid), run)
 	case len(run.Leaks) > 0:
 	case subject.Address != nil:
-		return fmt.Errorf("%#x is in no %s of process %d; `collect whatis %[3]d %#[1]x` says what is there", *subject.Address, blocks, pid)
+		return fmt.Errorf("%#x is in no %s of process %d; `collect whatis %[3]d %#[1]x` says what is there",
+			*subject.Address, blocks, pid)
 	case subject.Function != "":
-		return fmt.Errorf("no %s of process %d has %q in its stack; `collect why %[2]d` lists the sites", blocks, pid, subject.Function)
+		return fmt.Errorf("no %s of process %d has %q in its stack; `collect why %[2]d` lists the sites",
+			blocks, pid, subject.Function)
 	}
 	return nil
 }

@@ -35,10 +35,10 @@ func spawn(path string, argv, environment []string) (pid int, err error) {
 	return result, nil
 }
 
-// An arrival is a signal that has come.
+// An arrival is a signal that this process has received.
 type arrival struct {
 	signal syscall.Signal
-	// fromKernel is set if no process sent it. That of Ctrl-C, for one, goes to the whole foreground process group.
+	// fromKernel is set if no process sent it, as for Ctrl-C, whose signal goes to the whole foreground process group.
 	fromKernel bool
 }
 
@@ -48,7 +48,9 @@ func catchSignals() (<-chan arrival, error) {
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return nil, err
 	}
-	for _, signal := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH} {
+	for _, signal := range []syscall.Signal{
+		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH,
+	} {
 		C.relay_signal(C.int(signal), C.int(pipe[1]))
 	}
 	arrivals := make(chan arrival)

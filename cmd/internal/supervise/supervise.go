@@ -53,7 +53,7 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 	}
 	defer cleanup()
 	obstacle := program.Inspect(path)
-	// A report that cannot be written is an error to tell of, and no reason to die.
+	// A report that cannot be written must give an error message, and not kill this process.
 	signal.Ignore(unix.SIGPIPE, unix.SIGXFSZ)
 	arrivals, err := catchSignals()
 	if err != nil {
@@ -65,7 +65,8 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 		if !program.RejectsLibrary(path) {
 			environment = withLibrary(environment, library, c.RunValue())
 		}
-		if ending.PID, err = spawn(withSlash(path), argv, environment); err != nil {
+		ending.PID, err = spawn(withSlash(path), argv, environment)
+		if err != nil {
 			return 0, &Failure{fmt.Errorf("cannot run %s: %w", argv[0], err), program.ExitStatus(err)}
 		}
 		return ending.PID, nil
@@ -102,10 +103,11 @@ func withLibrary(environment []string, library, runValue string) []string {
 		name, _, _ := strings.Cut(assignment, "=")
 		return name == "LD_PRELOAD" || name == "MEMTRACK_RUN" || name == "MEMTRACK_SOCKET" || name == "ASAN_OPTIONS"
 	})
-	// AddressSanitizer would end a program for this order. The library says the same through a function, but a program
-	// may have its own of that name.
+	// AddressSanitizer aborts a program if another library is loaded before it. The library turns that check off in
+	// __asan_default_options, but a program may define that function itself.
 	sanitizer := strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":")
-	return append(environment, "LD_PRELOAD="+strings.Join(preload, ":"), "MEMTRACK_RUN="+runValue, "ASAN_OPTIONS="+sanitizer)
+	return append(environment, "LD_PRELOAD="+strings.Join(preload, ":"), "MEMTRACK_RUN="+runValue,
+		"ASAN_OPTIONS="+sanitizer)
 }
 
 // await returns the program's status. It reaps the program only when no more signals will be sent to its pid.
@@ -142,8 +144,8 @@ func await(tree *collector.Tree, pid int, arrivals <-chan arrival) unix.WaitStat
 	}
 }
 
-// reachedProgram reports whether the program has had the same signal. A terminal's hang-up goes to the session's leader
-// alone, and an alarm that was set before this process started is meant for the program.
+// reachedProgram reports whether the kernel has sent the program the same signal. Two of its signals reach only
+// this process: a terminal's hang-up if this is the session's leader, and an alarm that was set before it started.
 func (a arrival) reachedProgram() bool {
 	session, _ := unix.Getsid(0)
 	return a.fromKernel && a.signal != unix.SIGALRM && (a.signal != unix.SIGHUP || session != os.Getpid())
