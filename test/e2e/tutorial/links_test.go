@@ -23,7 +23,7 @@ var (
 // matchesIn returns the first group of each match in a Markdown file, outside its code blocks.
 func matchesIn(t *testing.T, path string, pattern *regexp.Regexp) (groups []string) {
 	t.Helper()
-	for _, match := range pattern.FindAllStringSubmatch(fencedCode.ReplaceAllString(read(t, path), ""), -1) {
+	for _, match := range pattern.FindAllStringSubmatch(fencedCode.ReplaceAllString(rig.ReadFile(t, path), ""), -1) {
 		groups = append(groups, match[1])
 	}
 	return groups

@@ -20,13 +20,6 @@ const leakStatus = 23
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(data)
-}
-
 // codeBlocks returns the contents of a page's code blocks in one language, joined.
 func codeBlocks(page, language string) string {
 	var contents strings.Builder
@@ -79,10 +72,10 @@ func shell(t *testing.T, dir, script string) rig.Result {
 
 func TestTutorial(t *testing.T) {
 	testenv.Program(t, "gcc")
-	page := read(t, rig.Repository("docs", "tutorial.md"))
+	page := rig.ReadFile(t, rig.Repository("docs", "tutorial.md"))
 	dir := rig.Directory(t)
-	source := read(t, rig.Repository("examples", "playlist.c"))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "playlist.c"), []byte(source), 0o644))
+	source := rig.ReadFile(t, rig.Repository("examples", "playlist.c"))
+	rig.WriteFile(t, filepath.Join(dir, "playlist.c"), source, 0o644)
 
 	steps := stepsOf(codeBlocks(page, "console"))
 	require.NotEmpty(t, steps)
