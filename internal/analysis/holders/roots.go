@@ -119,11 +119,10 @@ func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
 		extent.End = extent.Start + p.Size
 	}
 	switch {
+	case p.Location == model.TLSMemory && p.Symbol == "":
+		return model.Root{Kind: model.TLSLink, Thread: p.Thread}, span.Range{}
 	case p.Location == model.TLSMemory:
 		name.Kind, name.Thread = model.TLSLink, p.Thread
-		if p.Symbol == "" {
-			return model.Root{Kind: model.TLSLink, Thread: p.Thread}, span.Range{}
-		}
 	case p.Location == model.StackMemory:
 		return model.Root{Kind: model.StackLink, Thread: p.Thread}, span.Range{}
 	case p.Module != nil:

@@ -73,7 +73,10 @@ func Take(p *Process) *Result {
 	} else {
 		a.auditOther()
 	}
-	a.listMappings()
+	for _, use := range model.MemoryUses() {
+		row := model.MemoryRow{Use: use, MappedBytes: bytesOf(a.uses[use]), ResidentBytes: a.residentIn(a.uses[use])}
+		a.result.Mappings = append(a.result.Mappings, row)
+	}
 	return &Result{a.result, a.slop, a.pinned}
 }
 
@@ -198,13 +201,5 @@ func (a *auditor) listUnclaimed(inHeap span.Set) {
 			region.Use = model.UnclaimedUse
 		}
 		a.result.Unclaimed = append(a.result.Unclaimed, region)
-	}
-}
-
-func (a *auditor) listMappings() {
-	for _, use := range model.MemoryUses() {
-		a.result.Mappings = append(a.result.Mappings, model.MemoryRow{
-			Use: use, MappedBytes: bytesOf(a.uses[use]), ResidentBytes: a.residentIn(a.uses[use]),
-		})
 	}
 }

@@ -131,10 +131,10 @@ func (h *Holding) Subjects(stack int32) (subjects []Subject) {
 
 // ChainTo returns the chain that holds most of a subject's bytes, or nil if none was found.
 func (h *Holding) ChainTo(subject Subject) *Chain {
-	if h.loads[subject] == nil {
+	loads := h.loads[subject]
+	if loads == nil {
 		return nil
 	}
-	loads := h.loads[subject]
 	routes := slices.Sorted(maps.Keys(loads))
 	byShape := map[uint32]load{}
 	for _, r := range routes {

@@ -97,8 +97,10 @@ type builder struct {
 }
 
 type batched struct {
-	address, size uint64
-	id            uint32
+	// extent is the memory to read for the block.
+	extent span.Range
+	size   uint64
+	id     uint32
 }
 
 func (b *builder) build(index int) error {
@@ -112,7 +114,7 @@ func (b *builder) build(index int) error {
 		if b.lastKept {
 			b.nodes[id] |= keptByAnyPointer
 		}
-		if err := b.add(batched{block.Address, block.Size, id}); err != nil {
+		if err := b.add(batched{b.Slop.Extent(block.Address, block.Size), block.Size, id}); err != nil {
 			return err
 		}
 	}
@@ -132,7 +134,7 @@ func (b *builder) begin(id uint32) {
 }
 
 func (b *builder) add(block batched) error {
-	r := b.Slop.Extent(block.address, block.size)
+	r := block.extent
 	// A gap of less than a page is safe to read, because it lies in the pages of the blocks on either side.
 	if w := b.window; len(b.batch) > 0 &&
 		(r.Start < w.Start || r.Start >= w.End+arch.PageSize || r.End > w.Start+bufferBytes) {
@@ -141,7 +143,7 @@ func (b *builder) add(block batched) error {
 		}
 	}
 	if r.End-r.Start > bufferBytes {
-		return b.addHuge(block, r)
+		return b.addHuge(block)
 	}
 	if len(b.batch) == 0 {
 		b.window = r
@@ -160,7 +162,7 @@ func (b *builder) flush() error {
 		return err
 	}
 	for _, block := range b.batch {
-		r := b.Slop.Extent(block.address, block.size)
+		r := block.extent
 		words := b.Slop.Usable(window[(r.Start-b.window.Start)/8:(r.End-b.window.Start)/8], block.size)
 		b.begin(block.id)
 		b.nodes[block.id] |= b.traitsOf(words, block.size)
@@ -175,8 +177,9 @@ func (b *builder) flush() error {
 }
 
 // addHuge reads a block that does not fit the buffer, piece by piece.
-func (b *builder) addHuge(block batched, r span.Range) error {
-	r.Start = block.address &^ 7
+func (b *builder) addHuge(block batched) error {
+	r := block.extent
+	r.Start += b.Slop.HeaderBytes()
 	parts := span.Of(r)
 	if block.size >= sparseBytes {
 		parts = b.Memory.Touched(r)

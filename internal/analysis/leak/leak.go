@@ -105,8 +105,9 @@ func (p *Process) readRoots(start func() func(words []uint64, address uint64)) e
 	var tasks [][]span.Range
 	room := uint64(0)
 	for _, piece := range pieces(p.Roots) {
-		if size := piece.End - piece.Start; size > room {
-			tasks, room = append(tasks, nil), taskBytes
+		if piece.End-piece.Start > room {
+			tasks = append(tasks, nil)
+			room = taskBytes
 		}
 		tasks[len(tasks)-1] = append(tasks[len(tasks)-1], piece)
 		room -= piece.End - piece.Start

@@ -29,6 +29,15 @@ var ErrTooManyBlocks = errors.New("more than 2 billion live blocks")
 func (g *graph) state(id uint32) node           { return g.nodes[id] & stateMask }
 func (g *graph) setState(id uint32, state node) { g.nodes[id] = g.nodes[id]&^stateMask | state }
 
+// changeState moves a block to a new state if it is in the old one, and reports whether it was.
+func (g *graph) changeState(id uint32, from, to node) bool {
+	if g.state(id) != from {
+		return false
+	}
+	g.setState(id, to)
+	return true
+}
+
 // Scan classifies every block of an exactly tracked process. The process may resume as soon as Scan returns.
 func Scan(p *Process) (*Result, error) {
 	if p.Blocks.Len() >= interiorEdge {
@@ -145,13 +154,7 @@ func (m *marker) spreadPossible() {
 		}
 	}
 	m.doubtful = nil
-	m.spread(func(_, id uint32) bool {
-		if m.state(id) != unreached {
-			return false
-		}
-		m.setState(id, possible)
-		return true
-	})
+	m.spread(func(_, id uint32) bool { return m.changeState(id, unreached, possible) })
 }
 
 // markLost divides the unreached blocks into definite and indirect, and returns the bytes that each definite block
@@ -163,16 +166,6 @@ func (m *marker) spreadPossible() {
 func (m *marker) markLost() (held map[uint32]uint64) {
 	var sizes sizeCache
 	var leaders []uint32
-	change := func(from, to node, each func(id uint32)) func(_, id uint32) bool {
-		return func(_, id uint32) bool {
-			if m.state(id) != from {
-				return false
-			}
-			m.setState(id, to)
-			each(id)
-			return true
-		}
-	}
 	// An exempt block that was not reached, such as the dynamic TLS of a finished thread, is no leak. It keeps nothing
 	// else alive, though.
 	for id, block := range m.blocksIn(unreached) {
@@ -181,7 +174,7 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 		}
 		sizes.note(id, block.Size)
 	}
-	cover := change(unreached, unjudged, func(uint32) {})
+	cover := func(_, id uint32) bool { return m.changeState(id, unreached, unjudged) }
 	for id := range m.blocksIn(unreached) {
 		cover(id, id)
 		leaders = append(leaders, id)
@@ -190,10 +183,15 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 	}
 	held = map[uint32]uint64{}
 	var total uint64
-	hold := change(unjudged, indirect, func(id uint32) { total += sizes.of(m.graph, id) })
+	hold := func(_, id uint32) bool {
+		changed := m.changeState(id, unjudged, indirect)
+		if changed {
+			total += sizes.of(m.graph, id)
+		}
+		return changed
+	}
 	for _, leader := range slices.Backward(leaders) {
-		if m.state(leader) == unjudged {
-			m.setState(leader, definite)
+		if m.changeState(leader, unjudged, definite) {
 			m.worklist.push(leader)
 			total = 0
 			m.spread(hold)

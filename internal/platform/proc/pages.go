@@ -62,16 +62,9 @@ func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
 	return set
 }
 
-// Resident returns the parts of a range that count in the process's resident size.
+// Resident returns the parts of a range that count in the process's resident size. It uses PAGEMAP_SCAN, from
+// Linux 6.7.
 func (m *Memory) Resident(r span.Range) span.Set {
-	if set, ok := m.scanResident(r); ok {
-		return set
-	}
-	return m.inferResident(r)
-}
-
-// scanResident uses PAGEMAP_SCAN, from Linux 6.7.
-func (m *Memory) scanResident(r span.Range) (set span.Set, ok bool) {
 	const pagemapScan, isPresent, isZeroPage = 0xc0606610, 1 << 3, 1 << 5
 	type region struct{ start, end, _ uint64 }
 	type request struct {
@@ -84,17 +77,18 @@ func (m *Memory) scanResident(r span.Range) (set span.Set, ok bool) {
 		size: uint64(unsafe.Sizeof(request{})), end: r.End, regions: new([512]region), capacity: 512,
 		inverted: isZeroPage, allOf: isPresent | isZeroPage, described: isPresent,
 	}
+	var set []span.Range
 	for scan.start = r.Start; scan.start < r.End; scan.start = scan.walkEnd {
 		count, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(m.Files.Pagemap), pagemapScan,
 			uintptr(unsafe.Pointer(&scan)))
 		if errno != 0 || scan.walkEnd <= scan.start {
-			return nil, false
+			return m.inferResident(r)
 		}
 		for _, found := range scan.regions[:count] {
 			set = append(set, span.Range{Start: found.start, End: found.end})
 		}
 	}
-	return span.Of(set...), true
+	return span.Of(set...)
 }
 
 // inferResident serves older kernels. It assumes that a page is the kernel's zero page if it is anonymous, shared and

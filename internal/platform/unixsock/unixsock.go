@@ -149,7 +149,7 @@ func (c *Conn) Receive(buffer []byte, maxDescriptors int, deadline time.Time) (f
 		case errors.Is(err, unix.EAGAIN):
 			err = c.awaitInput(deadline)
 		case errors.Is(err, unix.EINTR):
-			err = nil
+			continue
 		case err == nil && n == 0:
 			err = io.ErrUnexpectedEOF
 		case err == nil:
