@@ -131,7 +131,7 @@ func (r *Roots) identify(address uint64, s *Sources) (model.Root, span.Range) {
 		}
 		name.Kind, name.Address = model.GlobalLink, model.Address(extent.Start-p.Module.Bias)
 	case registered.Contains(address):
-		extent = registered[sort.Search(len(registered), func(i int) bool { return registered[i].End > address })]
+		extent = registered.From(address)[0]
 		return model.Root{Kind: model.RegisteredLink, Address: model.Address(extent.Start)}, extent
 	case p.Location == model.HeapMemory, p.Location == model.FreedMemory:
 		return model.Root{Kind: model.UntrackedLink}, span.Range{}

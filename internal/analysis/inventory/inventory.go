@@ -74,7 +74,7 @@ func Take(p *Process) *Result {
 		a.auditOther()
 	}
 	for _, use := range model.MemoryUses() {
-		row := model.MemoryRow{Use: use, MappedBytes: bytesOf(a.uses[use]), ResidentBytes: a.residentIn(a.uses[use])}
+		row := model.MemoryRow{Use: use, MappedBytes: a.uses[use].Bytes(), ResidentBytes: a.residentIn(a.uses[use])}
 		a.result.Mappings = append(a.result.Mappings, row)
 	}
 	return &Result{a.result, a.slop, a.pinned}
@@ -103,7 +103,7 @@ func (a *auditor) residentIn(set span.Set) *uint64 {
 	if a.resident == nil {
 		return nil
 	}
-	return new(bytesOf(set.Within(a.resident)))
+	return new(set.Within(a.resident).Bytes())
 }
 
 // auditLibc fills in the rows for a process that uses the allocator of its C library.
@@ -130,7 +130,7 @@ func (a *auditor) auditLibc() {
 	a.setSlopAndFree(live, &free)
 	if a.Sampled {
 		// The hooks of a sampled run do not report the program's mappings, which would pass for the allocator's.
-		a.result.SystemBytes = bytesOf(a.uses[model.HeapUse])
+		a.result.SystemBytes = a.uses[model.HeapUse].Bytes()
 		a.listUnclaimed(nil)
 		a.note("the run is sampled, so live and slop are estimates, unaccounted and pinning sites are unknown, " +
 			"and the program's own mappings are unclaimed; leave out --sample for exact books")
@@ -152,11 +152,11 @@ func (a *auditor) setSlopAndFree(live *liveBlocks, free *libc.FreeMemory) {
 			"the program may have written to a freed block, or freed one twice", free.BrokenLists)
 	}
 	slop := &model.SlopParts{
-		PaddingBytes: live.padding.Value(), HeaderBytes: live.headers.Value(), RecordBytes: bytesOf(free.Records),
+		PaddingBytes: live.padding.Value(), HeaderBytes: live.headers.Value(), RecordBytes: free.Records.Bytes(),
 	}
 	parts := &model.FreeParts{
-		TopBytes: bytesOf(free.Tops), BinBytes: bytesOf(free.Bins),
-		FastBinBytes: bytesOf(free.FastBins), ThreadCacheBytes: bytesOf(free.ThreadCaches),
+		TopBytes: free.Tops.Bytes(), BinBytes: free.Bins.Bytes(),
+		FastBinBytes: free.FastBins.Bytes(), ThreadCacheBytes: free.ThreadCaches.Bytes(),
 	}
 	a.result.Slop, a.result.Free = slop, parts
 	a.result.SlopBytes = new(slop.PaddingBytes + slop.HeaderBytes + slop.RecordBytes)
@@ -185,17 +185,17 @@ func (a *auditor) auditOther() {
 // assignRest calls the memory that still has no use unclaimed, and counts it as the allocator's.
 func (a *auditor) assignRest() {
 	a.assign(model.UnclaimedUse, a.unassigned)
-	a.result.SystemBytes = bytesOf(a.uses[model.HeapUse]) + bytesOf(a.uses[model.UnclaimedUse])
+	a.result.SystemBytes = a.uses[model.HeapUse].Bytes() + a.uses[model.UnclaimedUse].Bytes()
 }
 
 func (a *auditor) listUnclaimed(inHeap span.Set) {
 	outside := a.uses[model.UnclaimedUse]
 	regions := slices.Concat(inHeap, outside)
-	slices.SortStableFunc(regions, func(x, y span.Range) int { return cmp.Compare(lengthOf(y), lengthOf(x)) })
+	slices.SortStableFunc(regions, func(x, y span.Range) int { return cmp.Compare(span.Len(y), span.Len(x)) })
 	a.result.Unclaimed, a.result.UnclaimedRegions = []model.Region{}, uint64(len(regions))
 	for _, r := range regions[:min(len(regions), maxRegions)] {
 		region := model.Region{
-			Start: model.Address(r.Start), Bytes: lengthOf(r), ResidentBytes: a.residentIn(span.Set{r}), Use: model.HeapUse,
+			Start: model.Address(r.Start), Bytes: span.Len(r), ResidentBytes: a.residentIn(span.Set{r}), Use: model.HeapUse,
 		}
 		if outside.Contains(r.Start) {
 			region.Use = model.UnclaimedUse

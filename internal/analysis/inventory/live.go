@@ -30,7 +30,7 @@ func (a *auditor) eachBlock(visit func(block heap.Block, weight float64)) {
 func (a *auditor) measureLiveOnly() span.Set {
 	var pages []span.Range
 	a.eachBlock(func(block heap.Block, _ float64) {
-		pages = extend(pages, span.Pages(span.Range{Start: block.Address, End: block.Address + 1}))
+		pages = span.Extend(pages, span.Pages(span.Range{Start: block.Address, End: block.Address + 1}))
 	})
 	return span.Of(pages...)
 }
@@ -49,14 +49,14 @@ func (a *auditor) measureLive(allocator libc.Heap) *liveBlocks {
 				firstDamaged = block.Address
 			}
 			damaged++
-			chunks = extend(chunks, span.Range{Start: block.Address, End: block.Address + block.Size})
+			chunks = span.Extend(chunks, span.Range{Start: block.Address, End: block.Address + block.Size})
 			return
 		case chunk.Mapped:
-			mapped = extend(mapped, chunk.Range)
+			mapped = span.Extend(mapped, chunk.Range)
 		default:
-			chunks = extend(chunks, chunk.Range)
+			chunks = span.Extend(chunks, chunk.Range)
 		}
-		slop := lengthOf(chunk.Range) - block.Size
+		slop := span.Len(chunk.Range) - block.Size
 		live.headers.Add(float64(chunk.HeaderBytes), weight)
 		live.padding.Add(float64(slop-chunk.HeaderBytes), weight)
 		a.slop.add(block, float64(slop), weight)

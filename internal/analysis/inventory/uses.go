@@ -45,5 +45,5 @@ func (a *auditor) assignOthers() {
 
 // unassignedAround returns the ranges of a.unassigned that overlap a set.
 func (a *auditor) unassignedAround(set span.Set) span.Set {
-	return slices.DeleteFunc(slices.Clone(a.unassigned), func(r span.Range) bool { return !overlaps(set, r) })
+	return slices.DeleteFunc(slices.Clone(a.unassigned), func(r span.Range) bool { return !set.Overlaps(r) })
 }

@@ -40,29 +40,29 @@ func (w Waste) add(block heap.Block, wasted, weight float64) {
 func (a *auditor) findPins(free span.Set, blockOffset uint64) Waste {
 	freeBelow := make([]uint64, len(free)+1)
 	for i, hole := range free {
-		freeBelow[i+1] = freeBelow[i] + lengthOf(hole)
+		freeBelow[i+1] = freeBelow[i] + span.Len(hole)
 	}
 	pins := Waste{}
 	var island []heap.Block
 	for i, hole := range free {
-		if lengthOf(hole) < minHole {
+		if span.Len(hole) < minHole {
 			continue
 		}
-		heaps := from(a.uses[model.HeapUse], hole.Start)
+		heaps := a.uses[model.HeapUse].From(hole.Start)
 		if len(heaps) == 0 {
 			break
 		}
-		above := span.Range{Start: hole.End, End: min(hole.End+lengthOf(hole), heaps[0].End)}
+		above := span.Range{Start: hole.End, End: min(hole.End+span.Len(hole), heaps[0].End)}
 		last := i + sort.Search(len(free)-i, func(j int) bool { return free[i+j].Start >= above.End }) - 1
 		freeAbove := freeBelow[last+1] - freeBelow[i+1] - (max(free[last].End, above.End) - above.End)
-		if above.End <= above.Start || 2*(lengthOf(above)-freeAbove) > lengthOf(hole) {
+		if above.End <= above.Start || 2*(span.Len(above)-freeAbove) > span.Len(hole) {
 			continue
 		}
 		if last > i {
 			above.End = free[i+1].Start
 		}
 		island = slices.AppendSeq(island[:0], a.Blocks.Overlapping(above.Start+blockOffset, above.End))
-		pinned := lengthOf(hole)
+		pinned := span.Len(hole)
 		if resident := a.residentIn(span.Set{hole}); resident != nil {
 			pinned = *resident
 		}

@@ -12,6 +12,7 @@ import (
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/proc"
+	"memtrack/internal/testenv"
 )
 
 // eachItsOwn gives every site a stack and a line of its own, so that no step collapses.
@@ -337,6 +338,7 @@ func TestAListAMillionDeep(t *testing.T) {
 }
 
 func TestChainsStayShortWhenSitesFollowInEveryOrder(t *testing.T) {
+	testenv.Slow(t)
 	const blocks, sites = 1_500_000, 3000
 	random := rand.New(rand.NewPCG(1, 2))
 	result, pointers := longList{blocks: blocks}.scan(t, func() uint32 { return 1 + random.Uint32N(sites) })

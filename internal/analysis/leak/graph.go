@@ -142,7 +142,7 @@ func (b *builder) add(block batched) error {
 			return err
 		}
 	}
-	if r.End-r.Start > bufferBytes {
+	if span.Len(r) > bufferBytes {
 		return b.addHuge(block)
 	}
 	if len(b.batch) == 0 {

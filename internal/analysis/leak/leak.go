@@ -49,7 +49,7 @@ var buffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
 // read copies the whole words of a range, which must fit the buffer.
 func (b *readBuffer) read(memory proc.Reader, r span.Range) ([]uint64, error) {
-	words := b[:(r.End-r.Start)/8]
+	words := b[:span.Len(r)/8]
 	if len(words) == 0 {
 		return nil, nil
 	}
@@ -105,12 +105,12 @@ func (p *Process) readRoots(start func() func(words []uint64, address uint64)) e
 	var tasks [][]span.Range
 	room := uint64(0)
 	for _, piece := range pieces(p.Roots) {
-		if piece.End-piece.Start > room {
+		if span.Len(piece) > room {
 			tasks = append(tasks, nil)
 			room = taskBytes
 		}
 		tasks[len(tasks)-1] = append(tasks[len(tasks)-1], piece)
-		room -= piece.End - piece.Start
+		room -= span.Len(piece)
 	}
 	return p.inParallel(len(tasks), func(buffer *readBuffer) func(int) error {
 		visit := start()

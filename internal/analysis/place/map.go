@@ -83,7 +83,7 @@ func (m *Map) updateModules(mappings []proc.Mapping, present span.Set) {
 		}
 	}
 	for _, old := range m.modules {
-		if len((span.Set{old.Range}).Within(present)) == 0 {
+		if !present.Overlaps(old.Range) {
 			modules = append(modules, old)
 		}
 	}
@@ -126,7 +126,7 @@ func (m *Map) moduleFrom(mappings []proc.Mapping) *Module {
 // isSecondCopy recognises a file that the program has mapped as data, just below where the loader has put the same
 // file.
 func isSecondCopy(first, next *proc.Mapping) bool {
-	return next.Inode == first.Inode && next.Offset == 0 && !first.Executable && first.End-first.Start > arch.PageSize
+	return next.Inode == first.Inode && next.Offset == 0 && !first.Executable && span.Len(first.Range) > arch.PageSize
 }
 
 // Module returns the module whose code or data holds an address, or nil.

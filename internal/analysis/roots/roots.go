@@ -104,9 +104,9 @@ func (f *finder) written(holes span.Set) span.Set {
 		}
 		for _, r := range (span.Set{m.Range}).Without(holes) {
 			switch {
-			case m.Anonymous() && r.End-r.Start < minFiltered:
+			case m.Anonymous() && span.Len(r) < minFiltered:
 				ranges = append(ranges, r)
-			case m.Shared && r.End-r.Start <= maxSharedUnfiltered && proc.Words(f.Memory, r.End-8, 1) != nil:
+			case m.Shared && span.Len(r) <= maxSharedUnfiltered && proc.Words(f.Memory, r.End-8, 1) != nil:
 				ranges = append(ranges, r)
 			case m.Shared || m.Anonymous():
 				ranges = append(ranges, f.Memory.Touched(r)...)

@@ -58,7 +58,7 @@ func (h *glibcHeap) Free(all, main, live span.Set, tls []span.Range) FreeMemory 
 // that its predecessor is free and repeats that one's size. Unlike following the bins, this reads the heap in address
 // order.
 func (w *walker) walk(run span.Range) {
-	live := from(w.live, run.Start)
+	live := w.live.From(run.Start)
 	for at := aligned(run.Start); at+chunkHeader <= run.End; {
 		for len(live) > 0 && live[0].End <= at {
 			live = live[1:]
@@ -71,7 +71,7 @@ func (w *walker) walk(run span.Range) {
 		size := field &^ chunkFlags
 		// Fence posts are bare headers that end a heap that could not grow in place.
 		if size == chunkHeader || field <= previousInUse && at+chunkHeader == run.End {
-			w.records = extend(w.records, span.Range{Start: at, End: at + chunkHeader})
+			w.records = span.Extend(w.records, span.Range{Start: at, End: at + chunkHeader})
 			at += chunkHeader
 			continue
 		}
@@ -86,7 +86,7 @@ func (w *walker) walk(run span.Range) {
 		}
 		switch end := at + size; {
 		case end < run.End && w.freeBefore(end) == size:
-			w.binned = extend(w.binned, span.Range{Start: at, End: end})
+			w.binned = span.Extend(w.binned, span.Range{Start: at, End: end})
 		case at < nextLive && nextLive < end:
 			at = w.resume(at, run, live)
 			continue
@@ -132,5 +132,5 @@ func (w *walker) chunkAt(start uint64) (chunk span.Range, link uint64, ok bool) 
 	_, field := w.pair(start)
 	chunk = span.Range{Start: start, End: start + field&^chunkFlags}
 	link, _ = w.pair(start + chunkHeader)
-	return chunk, link, lengthOf(chunk) >= minChunk && lengthOf(chunk)%chunkAlignment == 0 && covers(w.runs, chunk)
+	return chunk, link, span.Len(chunk) >= minChunk && span.Len(chunk)%chunkAlignment == 0 && w.runs.Covers(chunk)
 }

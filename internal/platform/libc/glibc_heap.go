@@ -39,7 +39,7 @@ func (g glibc) ReadHeap(p *Process, threadHeaps []span.Range) Heap {
 				firstChunk = lists.End + arenaTailBytes
 			}
 		}
-		end := r.Start + min(info.size, lengthOf(r))
+		end := r.Start + min(info.size, span.Len(r))
 		heaps = append(heaps, span.Range{Start: r.Start, End: end})
 		trimmed = append(trimmed, span.Range{Start: end, End: r.End})
 		records = append(records, span.Range{Start: r.Start, End: aligned(firstChunk)})
@@ -75,7 +75,7 @@ func (h *glibcHeap) Chunk(address, size uint64) (Chunk, bool) {
 		}
 		c = Chunk{Range: span.Pages(c.Range), HeaderBytes: chunkHeader, Mapped: true}
 	}
-	return c, chunkBytes%chunkAlignment == 0 && covers(h.window.allowed, c.Range) && c.End-start >= size+c.HeaderBytes
+	return c, chunkBytes%chunkAlignment == 0 && h.window.allowed.Covers(c.Range) && c.End-start >= size+c.HeaderBytes
 }
 
 // MappedChunks tries the start of each touched page as the header of a mapped chunk.
@@ -91,7 +91,7 @@ func (h *glibcHeap) MappedChunks(within span.Set) span.Set {
 					at += arch.PageSize
 					continue
 				}
-				chunks = extend(chunks, span.Range{Start: at, End: at + size})
+				chunks = span.Extend(chunks, span.Range{Start: at, End: at + size})
 				at += size
 			}
 		}

@@ -46,7 +46,7 @@ func (w *walker) follow(head, offset, size uint64, safe bool) (chunks []span.Ran
 	var mark uint64
 	for at, steps := head, 1; at != 0; steps++ {
 		chunk, link, ok := w.linkedChunkAt(at - offset)
-		if !ok || at == mark || size != anySize && lengthOf(chunk) != size {
+		if !ok || at == mark || size != anySize && span.Len(chunk) != size {
 			return nil, false
 		}
 		if steps&(steps-1) == 0 {
@@ -75,7 +75,7 @@ func (w *walker) threadCaches(tls []span.Range) (chunks []span.Range) {
 	tried := map[uint64]bool{}
 	for _, variables := range tls {
 		for _, r := range span.Of(variables).Within(w.allowed) {
-			for _, word := range proc.Words(w.memory, r.Start, int(lengthOf(r)/8)) {
+			for _, word := range proc.Words(w.memory, r.Start, int(span.Len(r)/8)) {
 				if word != 0 && w.mayLink(word) && !w.live.Contains(word) && !tried[word] {
 					tried[word] = true
 					chunks = append(chunks, w.threadCache(word)...)
@@ -90,7 +90,7 @@ func (w *walker) threadCache(address uint64) (chunks []span.Range) {
 	holder, _, ok := w.chunkAt(address - chunkHeader)
 	at := slices.IndexFunc(cacheLayouts, func(layout cacheLayout) bool {
 		// glibc hands out a larger chunk rather than leave a remainder that is too small to be one.
-		return lengthOf(holder)-aligned(uint64(layout.bins*(layout.counterBytes+8))+sizeField) < minChunk
+		return span.Len(holder)-aligned(uint64(layout.bins*(layout.counterBytes+8))+sizeField) < minChunk
 	})
 	if !ok || at < 0 || w.freeBefore(holder.End) != 0 {
 		return nil

@@ -30,7 +30,7 @@ func (g glibc) LoaderMemory(p *Process, modules, unknown span.Set, tlsBytes uint
 	maxLeftover := 3 * arch.PageSize
 	var leftovers []span.Range
 	for _, r := range unknown.Without(known) {
-		if lengthOf(r) <= maxLeftover && (known.Contains(r.Start-1) || known.Contains(r.End)) {
+		if span.Len(r) <= maxLeftover && (known.Contains(r.Start-1) || known.Contains(r.End)) {
 			leftovers = append(leftovers, r)
 		}
 	}
@@ -47,7 +47,7 @@ func loaderPointers(p *Process, modules span.Set) (pointers []uint64) {
 	mayHoldLinkMap := proc.Select(p.Mappings, (*proc.Mapping).PrivateAnonymous).With(data...)
 	visited := map[uint64]bool{}
 	for _, r := range data {
-		for _, word := range proc.Words(p.Memory, r.Start, int(lengthOf(r)/8)) {
+		for _, word := range proc.Words(p.Memory, r.Start, int(span.Len(r)/8)) {
 			// A pointer to the start of a page may be one past the end of the loader's memory.
 			if word&(arch.PageSize-1) != 0 {
 				pointers = append(pointers, word)

@@ -65,7 +65,7 @@ func (glibc) MainArena(p *Process) span.Range {
 // findArenaLists searches a range for the lists of an arena, and returns an empty range if it has none. It looks for
 // the last bin, which is never used: both words of an empty bin point two words before the bin.
 func findArenaLists(memory proc.Reader, within span.Range) span.Range {
-	words := proc.Words(memory, within.Start, int(within.End-within.Start)/8)
+	words := proc.Words(memory, within.Start, int(span.Len(within))/8)
 	for i := len(words) - 2; i >= 0; i-- {
 		if bin := within.Start + uint64(8*i); words[i] == bin-chunkHeader && words[i+1] == words[i] {
 			return span.Range{Start: bin + 16 - arenaListBytes, End: bin + 16}

@@ -82,7 +82,7 @@ func (glibc) ListThreads(p *Process) map[uint64]Thread {
 		if !m.Writable || !p.Layout.Loader.Contains(m.Start) && !isOfThreadLibrary(p.Mappings, i) {
 			continue
 		}
-		for _, head := range proc.Words(p.Memory, m.Start, int(min(m.End-m.Start, 16*arch.PageSize)/8)) {
+		for _, head := range proc.Words(p.Memory, m.Start, int(min(span.Len(m.Range), 16*arch.PageSize)/8)) {
 			addListedThreads(p, head, threads)
 		}
 	}

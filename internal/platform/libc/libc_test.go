@@ -50,7 +50,7 @@ func TestAgainstTheRealLibrary(t *testing.T) {
 		for name, size := range map[string]uint64{"small": 20, "mapped": 1 << 20} {
 			r := slop.Extent(s.Value(name), size)
 			assert.Equal(t, s.Value(name)-slop.HeaderBytes(), r.Start, name)
-			usable := slop.Usable(proc.Words(s.Memory, r.Start, int(r.End-r.Start)/8), size)
+			usable := slop.Usable(proc.Words(s.Memory, r.Start, int(span.Len(r))/8), size)
 			assert.EqualValues(t, s.Value(name+".usable"), 8*len(usable), name)
 		}
 	})

@@ -37,7 +37,7 @@ func (w *window) move(address uint64) bool {
 		return false
 	}
 	if length := uint64(len(w.bytes)); start-(w.start+length) <= page {
-		size = min(max(2*length, page), maxWindow, from(w.allowed, start)[0].End-start)
+		size = min(max(2*length, page), maxWindow, w.allowed.From(start)[0].End-start)
 	}
 	// The second try is for a later page that the program has made inaccessible.
 	return w.fill(start, size) || size > page && w.fill(start, page)

@@ -40,7 +40,7 @@ func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
 	var set span.Set
 	whole := span.Pages(r)
 	pageSize := arch.PageSize
-	entries := make([]uint64, min((whole.End-whole.Start)/pageSize, 16<<10))
+	entries := make([]uint64, min(span.Len(whole)/pageSize, 16<<10))
 	for at := whole.Start; at < whole.End; {
 		batch := entries[:min(uint64(len(entries)), (whole.End-at)/pageSize)]
 		raw := unsafe.Slice((*byte)(unsafe.Pointer(&batch[0])), 8*len(batch))
