@@ -1,8 +1,12 @@
 package model
 
-import "slices"
+import (
+	"slices"
 
-// A Tree gathers stacks in the form that a [Profile] has them. The zero value is empty.
+	"memtrack/internal/base/lists"
+)
+
+// A Tree collects stacks in the form in which a [Profile] has them. The zero value is empty.
 type Tree struct {
 	Frames []Frame
 	Calls  []Call
@@ -11,7 +15,7 @@ type Tree struct {
 	calls  map[Call]int32
 }
 
-// Add returns the innermost call of a stack, or for an empty stack what it would hang from.
+// Add adds a stack, and returns its innermost call. For an empty stack that is Outermost or CutOff.
 func (t *Tree) Add(stack []Frame, cut bool) int32 {
 	if t.frames == nil {
 		t.frames, t.calls = map[Frame]int32{}, map[Call]int32{}
@@ -21,22 +25,13 @@ func (t *Tree) Add(stack []Frame, cut bool) int32 {
 		call = CutOff
 	}
 	for _, frame := range slices.Backward(stack) {
-		call = intern(t.calls, &t.Calls, Call{Caller: call, Frame: intern(t.frames, &t.Frames, frame)})
+		call = lists.Intern(t.calls, &t.Calls, Call{Caller: call, Frame: lists.Intern(t.frames, &t.Frames, frame)})
 	}
 	return call
 }
 
-func intern[T comparable](index map[T]int32, list *[]T, value T) int32 {
-	at, known := index[value]
-	if !known {
-		at = int32(len(*list))
-		index[value], *list = at, append(*list, value)
-	}
-	return at
-}
-
-// ProfileOfLeaks returns what the leaks of one process tell of its heap, for a report that has no profile. Each leak is
-// a site with only Live and, if it is lost, Leaked. Every site has a frame, and an actor without a name.
+// ProfileOfLeaks makes a profile from the leaks of one process, for a report that has none. Each leak becomes a site
+// that has only Live and, if the leak is lost, Leaked. Every site has at least one frame, and an unnamed actor.
 func ProfileOfLeaks(leaks []Leak) *Profile {
 	var tree Tree
 	profile := &Profile{Actors: []Owner{{Thread: true}}}
@@ -46,7 +41,7 @@ func ProfileOfLeaks(leaks []Leak) *Profile {
 		}
 		site := Site{Call: tree.Add(leak.Stack, leak.StackCut), Space: leak.Space, Fingerprint: leak.Fingerprint}
 		site.Live = Amount{Bytes: leak.Bytes, Blocks: leak.Blocks}
-		if leak.Kind == Definite || leak.Kind == Indirect {
+		if leak.Kind.IsLost() {
 			site.Leaked = site.Live
 		}
 		profile.Sites = append(profile.Sites, site)
@@ -63,14 +58,15 @@ func (r *Run) Profiles() []*Profile {
 	}
 	profiles := make([]*Profile, len(r.Processes))
 	for i := range r.Processes {
-		if profiles[i] = r.Processes[i].Profile; profiles[i] == nil {
+		profiles[i] = r.Processes[i].Profile
+		if profiles[i] == nil {
 			profiles[i] = ProfileOfLeaks(leaks[r.Processes[i].ID])
 		}
 	}
 	return profiles
 }
 
-// OfUser returns the run with only the user's processes, or as it is if none is.
+// OfUser returns the run with only the user's processes, or unchanged if no process is the user's.
 func (r *Run) OfUser() *Run {
 	own := *r
 	own.Processes = slices.DeleteFunc(slices.Clone(r.Processes), func(p Process) bool { return !p.Own })

@@ -70,7 +70,9 @@ func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model
 		if !leak.Own || suppressed || !slices.Contains(kinds, leak.Kind) {
 			continue
 		}
-		described := baseline.Leak{Calls: owners.calls(leak.Process, leak.Stack), Kind: leak.Kind, Blocks: leak.Blocks, Process: leak.Process}
+		described := baseline.Leak{
+			Calls: owners.calls(leak.Process, leak.Stack), Kind: leak.Kind, Blocks: leak.Blocks, Process: leak.Process,
+		}
 		if process := owners.processes[leak.Process]; process != nil {
 			described.Program = filepath.Base(process.Exe)
 		}

@@ -1,45 +1,98 @@
 package report
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
-	"os"
+	"fmt"
+	"slices"
 
-	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
+	"memtrack/internal/report/ci"
+	"memtrack/internal/report/text"
+	"memtrack/internal/report/words"
 )
 
-// An answerText words the answer to one question about a running process, in place of the text report.
-type answerText func(*model.Run, Options) []byte
+// WriteWhy writes the answer of `collect why`.
+func WriteWhy(targets []Target, run *model.Run, o Options) error {
+	o.Show = model.Kinds()
+	return writeAnswer(targets, run, o, text.Why)
+}
 
-// writeAnswer writes the targets and no more, or the text if there are none. Text with no path goes to stdout.
-func writeAnswer(targets []Target, run *model.Run, o Options, text answerText) error {
-	if len(targets) == 0 {
-		targets = []Target{{Format: Text}}
-	}
+// WriteInventory writes the answer of `collect inventory`.
+func WriteInventory(targets []Target, run *model.Run, o Options) error {
+	return writeAnswer(targets, run, o, text.Inventory)
+}
+
+// writeAnswer writes the answer to a question about a running process, with renderText in place of the text report.
+func writeAnswer(targets []Target, run *model.Run, o Options, renderText renderer) error {
 	var failures []error
-	for _, target := range targets {
-		if target.Format == Text {
-			failures = append(failures, target.blame(target.writeAnswerText(run, o, text)))
-		} else {
-			failures = append(failures, target.blame(target.write(run, o)))
-		}
+	for _, target := range answerTargets(targets) {
+		failures = append(failures, target.writeRun(run, o, target.rendererOr(renderText)))
 	}
 	return errors.Join(failures...)
 }
 
-func (t Target) writeAnswerText(run *model.Run, o Options, text answerText) error {
-	if t.stream() == toFile {
-		path, err := t.file(rootOf(run).PID)
-		if err != nil {
-			return err
+// answerTargets applies the defaults for an answer: text if no format is asked for, and stdout if there is no path.
+func answerTargets(asked []Target) (targets []Target) {
+	if len(asked) == 0 {
+		asked = []Target{{Format: Text}}
+	}
+	for _, target := range asked {
+		targets = append(targets, Target{target.Format, cmp.Or(target.Path, "-")})
+	}
+	return targets
+}
+
+// rendererOr returns the renderer of the target's format, or renderText if that format is text.
+func (t Target) rendererOr(renderText renderer) renderer {
+	if t.Format == Text {
+		return renderText
+	}
+	return t.Format.render
+}
+
+// WriteSnapshot writes the answer of `collect snapshot`. There is always a text report. By default it goes to stdout,
+// unless another report does.
+func WriteSnapshot(targets []Target, run *model.Run, o Options) error {
+	stdoutIsTaken := slices.ContainsFunc(targets, func(t Target) bool { return t.stream() == toStdout })
+	var failures []error
+	for _, target := range inWritingOrder(withText(targets)) {
+		if target == (Target{Format: Text}) && !stdoutIsTaken {
+			target.Path = "-"
 		}
-		return safefile.Write(path, text(run, o))
+		if target.Format == GitHub {
+			failures = append(failures, GitHub.wrap(ci.AppendStepSummary(run, o)))
+		}
+		failures = append(failures, target.writeRun(run, o, target.rendererOr(text.Snapshot)))
 	}
-	w := orFile(o.Stdout, os.Stdout)
-	if t.Path != "" && t.stream() == toStderr {
-		w = orFile(o.Stderr, os.Stderr)
+	return errors.Join(failures...)
+}
+
+// CheckPlaceTargets is [Check] for the answer of `collect whatis`.
+func CheckPlaceTargets(targets []Target) error {
+	for _, target := range targets {
+		if target.Format != Text && target.Format != JSON {
+			return fmt.Errorf("whatis has no %s report; ask for text or json", target.Format)
+		}
 	}
-	o.colour = wantsColour(w)
-	_, err := w.Write(text(run, o))
-	return err
+	return Check(targets, Options{})
+}
+
+// WritePlace writes the answer of `collect whatis`.
+func WritePlace(targets []Target, place *model.Place, o Options) error {
+	var failures []error
+	for _, target := range answerTargets(targets) {
+		failures = append(failures, target.write(place.PID, o, func(out *bytes.Buffer, o Options) error {
+			if target.Format == Text {
+				text.Place(out, place, o)
+				return nil
+			}
+			return words.EncodeJSON(out, struct {
+				Version int `json:"version"`
+				*model.Place
+			}{model.Version, place})
+		}))
+	}
+	return errors.Join(failures...)
 }

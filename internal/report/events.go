@@ -7,7 +7,9 @@ import (
 	"io"
 	"strconv"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
+	"memtrack/internal/report/words"
 )
 
 // An EventPrinter writes events as JSON Lines.
@@ -71,9 +73,9 @@ func (p *EventPrinter) ending(at eventSite) ([]byte, error) {
 		fields.Space, fields.Fingerprint = site.Space, site.Fingerprint
 		fields.Stack, fields.StackCut = at.profile.Stack(site.Call)
 	}
-	fields.Stack = notNil(fields.Stack)
+	fields.Stack = lists.NotNil(fields.Stack)
 	var indented, compact bytes.Buffer
-	if err := encodeJSON(&indented, fields); err != nil {
+	if err := words.EncodeJSON(&indented, fields); err != nil {
 		return nil, err
 	}
 	if err := json.Compact(&compact, indented.Bytes()); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv/sample"
 )
 
 const schemaPath = "../../docs/report.schema.json"
@@ -24,13 +25,13 @@ func TestReportsFollowTheSchema(t *testing.T) {
 		require.NoError(t, err)
 		return schema.Validate(value)
 	}
-	bare := runOf(model.Leaks, gating("1", 1, 1))
+	bare := sample.RunOf(model.Leaks, sample.Gating("1", 1, 1))
 	bare.Processes[0].Argv, bare.UnmetBaseline = nil, []model.BaselineRef{{}}
-	for _, run := range []*model.Run{sampleRun(), sampledRun(), killedRun(), errorRun(), runOf(model.Clean), bare} {
+	for _, run := range []*model.Run{sample.Rich(), sample.Sampled(), sample.Killed(), sample.Failed(), sample.RunOf(model.Clean), bare} {
 		require.NoError(t, check(rendered(t, JSON, run, Options{})))
 	}
 	for good, bad := range map[string]string{`"definite"`: `"lost"`, `"0x1a40"`: `6720`, `"bytes": 96`: `"bytes": -1`, `"gating"`: `"gate"`} {
-		require.Error(t, check(strings.Replace(rendered(t, JSON, oneLeak(), Options{}), good, bad, 1)), bad)
+		require.Error(t, check(strings.Replace(rendered(t, JSON, sample.OneLeak(), Options{}), good, bad, 1)), bad)
 	}
 }
 
@@ -74,16 +75,16 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 
 func TestJSONKinds(t *testing.T) {
 	kinds := func(run *model.Run, show []model.Kind) (listed []model.Kind) {
-		saved, err := Read(strings.NewReader(rendered(t, JSON, run, Options{Show: show})))
+		saved, err := model.Read(strings.NewReader(rendered(t, JSON, run, Options{Show: show})))
 		require.NoError(t, err)
 		for _, leak := range saved.Leaks {
 			listed = append(listed, leak.Kind)
 		}
 		return listed
 	}
-	run := runOf(model.Leaks)
+	run := sample.RunOf(model.Leaks)
 	for _, kind := range model.Kinds() {
-		run.Leaks = append(run.Leaks, allowed(kind, "", oneLeak().Leaks[0]))
+		run.Leaks = append(run.Leaks, sample.Allowed(kind, "", sample.OneLeak().Leaks[0]))
 	}
 	require.Equal(t, []model.Kind{model.Definite, model.Indirect, model.Possible, model.Unfreed}, kinds(run, nil))
 	require.Equal(t, []model.Kind{model.Reachable}, kinds(run, []model.Kind{model.Reachable}))
@@ -92,23 +93,23 @@ func TestJSONKinds(t *testing.T) {
 }
 
 func TestReadGivesBackWhatWasWritten(t *testing.T) {
-	for _, run := range []*model.Run{sampleRun(), sampledRun(), killedRun()} {
-		saved, err := Read(strings.NewReader("\xef\xbb\xbf" + rendered(t, JSON, run, Options{})))
+	for _, run := range []*model.Run{sample.Rich(), sample.Sampled(), sample.Killed()} {
+		saved, err := model.Read(strings.NewReader("\xef\xbb\xbf" + rendered(t, JSON, run, Options{})))
 		require.NoError(t, err)
 		require.Equal(t, run, saved)
 	}
 }
 
 func TestReadRefusals(t *testing.T) {
-	good := rendered(t, JSON, oneLeak(), Options{})
+	good := rendered(t, JSON, sample.OneLeak(), Options{})
 	with := func(old, replacement string) string {
 		require.Contains(t, good, old)
 		return strings.Replace(good, old, replacement, 1)
 	}
 	for name, tc := range map[string]struct{ in, want string }{
 		"empty":            {" \n", "empty"},
-		"the text report":  {rendered(t, Text, oneLeak(), Options{}), "not a memtrack JSON report"},
-		"SARIF":            {rendered(t, SARIF, oneLeak(), Options{}), "not a memtrack report"},
+		"the text report":  {rendered(t, Text, sample.OneLeak(), Options{}), "not a memtrack JSON report"},
+		"SARIF":            {rendered(t, SARIF, sample.OneLeak(), Options{}), "not a memtrack report"},
 		"Code Quality":     {"[]", "not a memtrack report"},
 		"null":             {"null", "not a memtrack report"},
 		"cut short":        {good[:len(good)/2], "cut short"},
@@ -126,7 +127,7 @@ func TestReadRefusals(t *testing.T) {
 		"bad address":      {with(`"0x1a40"`, `"1a40"`), `address "1a40"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Read(strings.NewReader(tc.in))
+			_, err := model.Read(strings.NewReader(tc.in))
 			require.ErrorContains(t, err, tc.want)
 			require.NotContains(t, err.Error(), "\n")
 		})
@@ -134,15 +135,15 @@ func TestReadRefusals(t *testing.T) {
 }
 
 func FuzzWhatIsReadCanBeRendered(f *testing.F) {
-	for _, run := range []*model.Run{oneLeak(), sampledRun(), killedRun(), errorRun()} {
+	for _, run := range []*model.Run{sample.OneLeak(), sample.Sampled(), sample.Killed(), sample.Failed()} {
 		f.Add(strings.Join(strings.Fields(rendered(f, JSON, run, Options{})), " "))
 	}
 	f.Fuzz(func(t *testing.T, saved string) {
-		run, err := Read(strings.NewReader(saved))
+		run, err := model.Read(strings.NewReader(saved))
 		if err != nil {
 			return
 		}
-		merged, err := Merge([]*model.Run{run, run})
+		merged, err := model.Merge([]*model.Run{run, run})
 		require.NoError(t, err)
 		require.Len(t, merged.Processes, 2*len(run.Processes))
 		for _, format := range verdictFormats() {
@@ -152,17 +153,17 @@ func FuzzWhatIsReadCanBeRendered(f *testing.F) {
 }
 
 func TestMerge(t *testing.T) {
-	second := forkingSuite(1)
+	second := sample.ForkingSuite(1)
 	second.Warnings = []string{"twice", "twice"}
-	second.UnmetBaseline = append([]model.BaselineRef{{Fingerprint: "met by the first"}}, sampleRun().UnmetBaseline...)
+	second.UnmetBaseline = append([]model.BaselineRef{{Fingerprint: "met by the first"}}, sample.Rich().UnmetBaseline...)
 	second.UnusedSuppressions = []model.SuppressionRef{
 		{Name: "old resolver", File: "/other/checkout/leaks.supp", Line: 14}, {Name: "old resolver", File: "leaks.supp", Line: 30},
 	}
-	first := sampleRun()
-	merged, err := Merge([]*model.Run{first, second})
+	first := sample.Rich()
+	merged, err := model.Merge([]*model.Run{first, second})
 	require.NoError(t, err)
 
-	require.Equal(t, sampleRun(), first)
+	require.Equal(t, sample.Rich(), first)
 	require.Equal(t, 1, *second.Processes[1].Parent)
 	require.Nil(t, merged.Processes[2].Parent)
 	require.Equal(t, []int{4, 3}, []int{merged.Processes[3].ID, *merged.Processes[3].Parent})
@@ -174,7 +175,7 @@ func TestMerge(t *testing.T) {
 	require.Equal(t, first.UnusedSuppressions, merged.UnusedSuppressions)
 	require.Contains(t, rendered(t, Text, merged, inSample), "(./mailq --selftest and 1 other run)")
 
-	merged, err = Merge([]*model.Run{first, oneLeak()})
+	merged, err = model.Merge([]*model.Run{first, sample.OneLeak()})
 	require.NoError(t, err)
 	require.Empty(t, merged.UnmetBaseline)
 	require.Empty(t, merged.UnusedSuppressions)
@@ -184,7 +185,7 @@ func TestMergeTakesTheGravestVerdict(t *testing.T) {
 	order := []model.Verdict{model.Leaks, model.Error, model.Incomplete, model.Clean}
 	for i, a := range order {
 		for j, b := range order {
-			merged, err := Merge([]*model.Run{runOf(a), runOf(b)})
+			merged, err := model.Merge([]*model.Run{sample.RunOf(a), sample.RunOf(b)})
 			require.NoError(t, err)
 			require.Equal(t, order[min(i, j)], merged.Verdict)
 		}
@@ -192,8 +193,8 @@ func TestMergeTakesTheGravestVerdict(t *testing.T) {
 }
 
 func TestMergeRefusals(t *testing.T) {
-	_, err := Merge(nil)
+	_, err := model.Merge(nil)
 	require.ErrorContains(t, err, "no reports")
-	_, err = Merge([]*model.Run{oneLeak(), sampledRun()})
+	_, err = model.Merge([]*model.Run{sample.OneLeak(), sample.Sampled()})
 	require.ErrorContains(t, err, "report 2 with --sample 524288")
 }

@@ -1,17 +1,26 @@
-// Package report renders a [model.Run] in each output format, and reads and merges saved JSON reports.
+// Package report sends a [model.Run] to the user's targets, in the formats that its subpackages render.
 //
-// Every string in a run is a stranger's: a name, a path or an argument may hold any bytes, and stays text in
-// every format. The package is linked into the preloaded library, so its imports stay small.
+// A name, a path or an argument in a run may hold any bytes, and must stay harmless text in every format. The package
+// is linked into the preloaded library, so its imports must stay small.
 package report
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report/ci"
+	"memtrack/internal/report/pprof"
+	"memtrack/internal/report/text"
+	"memtrack/internal/report/valgrind"
+	"memtrack/internal/report/view"
 )
+
+// Options say what a report lists and where it goes.
+type Options = view.Options
 
 // A Format is the name of a report format, as --report takes it.
 type Format string
@@ -30,30 +39,30 @@ const (
 	HTML        Format = "html"
 )
 
-// A renderer writes to memory, so that nothing of a report is seen before all of it exists.
+// A renderer writes to memory, so that no part of a report is seen before all of it exists.
 type renderer func(out *bytes.Buffer, run *model.Run, o Options) error
 
+// renderers has every format, in the order in which help lists them.
 var renderers = []struct {
 	format Format
 	render renderer
 }{
-	{Text, renderText},
+	{Text, text.Run},
 	{JSON, renderJSON},
-	{SARIF, renderSARIF},
-	{JUnit, renderJUnit},
-	{GitHub, renderGitHub},
-	{GitLab, renderGitLab},
-	{ValgrindXML, renderValgrindXML},
-	{Pprof, renderPprof},
-	{Folded, renderFolded},
+	{SARIF, ci.SARIF},
+	{JUnit, ci.JUnit},
+	{GitHub, ci.GitHub},
+	{GitLab, ci.GitLab},
+	{ValgrindXML, valgrind.Report},
+	{Pprof, pprof.Render},
+	{Folded, pprof.Folded},
 	{HTML, renderHTML},
 }
 
 // Formats lists every format.
-func Formats() []Format {
-	formats := make([]Format, len(renderers))
-	for i, entry := range renderers {
-		formats[i] = entry.format
+func Formats() (formats []Format) {
+	for _, entry := range renderers {
+		formats = append(formats, entry.format)
 	}
 	return formats
 }
@@ -61,70 +70,42 @@ func Formats() []Format {
 // NeedsProfile reports whether the format shows the whole heap, and not only its leaks.
 func (f Format) NeedsProfile() bool { return f == Pprof || f == Folded || f == HTML }
 
-func (f Format) renderer() (renderer, error) {
+func (f Format) check() error {
+	if slices.Contains(Formats(), f) {
+		return nil
+	}
 	var names []string
-	for _, entry := range renderers {
-		if entry.format == f {
-			return entry.render, nil
-		}
-		names = append(names, string(entry.format))
+	for _, format := range Formats() {
+		names = append(names, string(format))
 	}
-	return nil, fmt.Errorf("unknown report format %q; use one of %s", string(f), strings.Join(names, ", "))
+	return fmt.Errorf("unknown report format %q; use one of %s", string(f), strings.Join(names, ", "))
 }
 
-// Options say what a report lists and where it goes. The zero value gives the defaults.
-type Options struct {
-	// Show holds the kinds to list. Nil is each format's default; empty lists none.
-	Show []model.Kind
-	// MaxEntries caps each list in the text report and the step summary. Zero is the default; negative is no cap.
-	MaxEntries int
-	// Full folds no frames and shortens no names.
-	Full bool
-	// GenSuppressions, if set, returns the entry that the text report prints under a listed leak.
-	GenSuppressions func(model.Leak) string
-	// SourceRoot is the directory that paths are relative to. If it is empty, the repository is looked for.
-	SourceRoot string
-	// QuietWhenClean is for the library alone: the text that nobody asked for is left out if it has no news.
-	QuietWhenClean bool
-	// RootPID replaces %p in a path. If it is zero, the pid of the run's first process does.
-	RootPID int
-	// Stdout and Stderr default to this process's.
-	Stdout, Stderr io.Writer
-
-	colour bool
+// render is the format's renderer.
+func (f Format) render(out *bytes.Buffer, run *model.Run, o Options) error {
+	if at := slices.Index(Formats(), f); at >= 0 {
+		return renderers[at].render(out, run, o)
+	}
+	return f.check()
 }
 
-// Write renders run to w, with a single call of its Write method. Of the github format it writes the annotations;
-// [WriteAll] adds the step summary.
-func Write(w io.Writer, f Format, run *model.Run, o Options) error {
-	o.colour = wantsColour(w)
-	data, err := render(f, run, o)
-	if err != nil || len(data) == 0 {
-		return err
+// wrap adds the format's name to an error, unless that is nil.
+func (f Format) wrap(err error) error {
+	if err == nil {
+		return nil
 	}
-	_, err = w.Write(data)
-	return err
+	return fmt.Errorf("%s report: %w", f, err)
 }
 
-func render(f Format, run *model.Run, o Options) ([]byte, error) {
-	renderTo, err := f.renderer()
-	if err != nil {
-		return nil, err
-	}
-	var out bytes.Buffer
-	err = renderTo(&out, run, o)
-	return out.Bytes(), err
-}
+var errNoHTML = errors.New("the library alone cannot write html; " +
+	"keep a recording with MEMTRACK_RECORD=FILE (--record), and then run `collect report FILE --report html=PAGE`")
 
-const defaultMaxEntries = 20
-
-// limit returns how many of count entries a list for people may hold.
-func (o Options) limit(count int) int {
-	switch {
-	case o.MaxEntries < 0:
-		return count
-	case o.MaxEntries == 0:
-		return min(count, defaultMaxEntries)
+func renderHTML(out *bytes.Buffer, run *model.Run, o Options) error {
+	if o.HTML == nil {
+		o.HTML = WriteHTML // compat.go
 	}
-	return min(count, o.MaxEntries)
+	if o.HTML == nil {
+		return errNoHTML
+	}
+	return o.HTML(out, run, o)
 }

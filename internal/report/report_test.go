@@ -6,7 +6,9 @@ import (
 	"encoding/xml"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -15,31 +17,72 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report/ci"
+	"memtrack/internal/report/valgrind"
+	"memtrack/internal/report/words"
 	"memtrack/internal/testenv"
+	"memtrack/internal/testenv/sample"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files in testdata")
+
+var inSample = Options{SourceRoot: sample.Root}
+
+const (
+	stepSummaryVariable = "GITHUB_STEP_SUMMARY"
+	largestSummary      = 1 << 20
+)
+
+func TestMain(m *testing.M) {
+	sample.IgnoreCI()
+	m.Run()
+}
+
+func rendered(t testing.TB, f Format, run *model.Run, o Options) string {
+	t.Helper()
+	var out bytes.Buffer
+	require.NoError(t, Write(&out, f, run, o))
+	return out.String()
+}
+
+func contents(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func stepSummary(t *testing.T, run *model.Run, o Options) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "summary")
+	t.Setenv(stepSummaryVariable, path)
+	require.NoError(t, ci.AppendStepSummary(run, o))
+	return contents(t, path)
+}
+
+func isControl(r rune) bool { return words.Printable(string(r)) != string(r) }
 
 // verdictFormats leaves out the profiles, which have tests of their own.
 func verdictFormats() []Format { return slices.DeleteFunc(Formats(), Format.NeedsProfile) }
 
 func TestGoldenFiles(t *testing.T) {
 	reports := map[string]string{
-		"sampled.text":    rendered(t, Text, sampledRun(), inSample),
-		"killed.text":     rendered(t, Text, killedRun(), inSample),
-		"error.text":      rendered(t, Text, errorRun(), inSample),
-		"sample.markdown": stepSummary(sampleRun(), inSample, largestSummary),
+		"sampled.text":    rendered(t, Text, sample.Sampled(), inSample),
+		"killed.text":     rendered(t, Text, sample.Killed(), inSample),
+		"error.text":      rendered(t, Text, sample.Failed(), inSample),
+		"sample.markdown": stepSummary(t, sample.Rich(), inSample),
 	}
 	for _, f := range verdictFormats() {
-		reports["sample."+string(f)] = rendered(t, f, sampleRun(), inSample)
+		reports["sample."+string(f)] = rendered(t, f, sample.Rich(), inSample)
 	}
 	for name, got := range reports {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join("testdata", name+".golden")
 			if *update {
-				writeFile(t, path, got)
+				sample.WriteFile(t, path, got)
 			}
 			require.Equal(t, contents(t, path), got)
 		})
@@ -58,14 +101,14 @@ func TestOnlyACleanRunReadsAsClean(t *testing.T) {
 		ValgrindXML: func(s string) bool { return strings.Contains(s, "<error>") },
 	}
 	for _, f := range verdictFormats() {
-		require.False(t, alarms[f](rendered(t, f, runOf(model.Clean), Options{})), f)
+		require.False(t, alarms[f](rendered(t, f, sample.RunOf(model.Clean), Options{})), f)
 		for name, run := range map[string]*model.Run{
-			"leak":                  oneLeak(),
-			"killed":                killedRun(),
-			"never reported":        errorRun(),
-			"error without a cause": runOf(model.Error),
-			"incomplete and bare":   runOf(model.Incomplete),
-			"failed without a leak": runOf(model.Leaks),
+			"leak":                  sample.OneLeak(),
+			"killed":                sample.Killed(),
+			"never reported":        sample.Failed(),
+			"error without a cause": sample.RunOf(model.Error),
+			"incomplete and bare":   sample.RunOf(model.Incomplete),
+			"failed without a leak": sample.RunOf(model.Leaks),
 			"no verdict":            {},
 		} {
 			require.True(t, alarms[f](rendered(t, f, run, Options{})), "%s as %s", name, f)
@@ -75,7 +118,7 @@ func TestOnlyACleanRunReadsAsClean(t *testing.T) {
 }
 
 func TestErrorsShowBesideLeaks(t *testing.T) {
-	run := oneLeak()
+	run := sample.OneLeak()
 	run.Errors = []string{"events were lost"}
 	for _, f := range verdictFormats() {
 		require.Contains(t, rendered(t, f, run, Options{}), "events were lost", f)
@@ -84,21 +127,21 @@ func TestErrorsShowBesideLeaks(t *testing.T) {
 
 func TestEstimatesAreMarkedInEveryFormat(t *testing.T) {
 	for _, f := range []Format{Text, SARIF, JUnit, GitHub, GitLab} {
-		got := rendered(t, f, sampledRun(), inSample)
+		got := rendered(t, f, sample.Sampled(), inSample)
 		require.Contains(t, got, "~4.0 MiB in ~4,096 blocks", f)
 		require.Contains(t, got, "interval: 2.0 MiB to 7.0 MiB, 2,048 to 7,168 blocks", f)
 	}
-	require.Contains(t, rendered(t, ValgrindXML, sampledRun(), inSample), "estimated")
+	require.Contains(t, rendered(t, ValgrindXML, sample.Sampled(), inSample), "estimated")
 }
 
 // runSaying has text in every string of a run.
 func runSaying(text string) *model.Run {
-	frame := own(text, "src/"+text, 3)
+	frame := sample.Own(text, "src/"+text, 3)
 	foreign := model.Frame{Function: text, Module: text + ".so"}
 	bare := model.Frame{Module: text, Own: true}
-	run := runOf(model.Leaks, gating(text, 8, 1, hook(text), foreign, frame, frame), gating("f", 4, 1, hook("malloc"), bare),
-		allowed(model.Definite, text+".", gating("s", 2, 1, frame)))
-	run.Processes = []model.Process{exited(1, text, text, text), exited(2, text)}
+	run := sample.RunOf(model.Leaks, sample.Gating(text, 8, 1, sample.Hook(text), foreign, frame, frame), sample.Gating("f", 4, 1, sample.Hook("malloc"), bare),
+		sample.Allowed(model.Definite, text+".", sample.Gating("s", 2, 1, frame)))
+	run.Processes = []model.Process{sample.Exited(1, text, text, text), sample.Exited(2, text)}
 	run.Errors, run.Warnings = []string{text}, []string{text}
 	run.UnmetBaseline = []model.BaselineRef{{Fingerprint: text, Functions: []string{text}}}
 	run.UnusedSuppressions = []model.SuppressionRef{{Name: text, File: text}}
@@ -115,19 +158,19 @@ func FuzzUsersTextStaysText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		run, options := runSaying(text), inSample
 		options.GenSuppressions = func(model.Leak) string { return "{\n   " + text + "\n}\n" }
-		valgrind := DefaultValgrindOptions()
-		valgrind.LeakCheck, valgrind.ListSuppressions, valgrind.GenSuppressions = LeakCheckFull, true, options.GenSuppressions
+		standIn := valgrind.DefaultOptions()
+		standIn.LeakCheck, standIn.ListSuppressions, standIn.GenSuppressions = valgrind.LeakCheckFull, true, options.GenSuppressions
 		var log, document bytes.Buffer
-		require.NoError(t, WriteValgrindText(&log, run, 1, valgrind))
-		require.NoError(t, WriteValgrindXML(&document, run, 1, valgrind))
-		reports := map[Format]string{"log": log.String(), "xml": document.String(), "summary": stepSummary(run, options, largestSummary)}
+		require.NoError(t, valgrind.WriteText(&log, run, 1, standIn))
+		require.NoError(t, valgrind.WriteXML(&document, run, 1, standIn))
+		reports := map[Format]string{"log": log.String(), "xml": document.String(), "summary": stepSummary(t, run, options)}
 		for _, format := range verdictFormats() {
 			reports[format] = rendered(t, format, run, options)
 		}
 
 		for format, got := range reports {
 			require.True(t, utf8.ValidString(got), format)
-			require.NotContains(t, got, runnerMarker, format)
+			require.NotContains(t, got, "##[", format)
 			commands := 0
 			for line := range strings.SplitSeq(got, "\n") {
 				require.False(t, strings.ContainsFunc(line, isControl), "%s: %q", format, line)
@@ -145,7 +188,7 @@ func FuzzUsersTextStaysText(f *testing.F) {
 			}
 			require.Zero(t, commands, format)
 		}
-		saved, err := Read(strings.NewReader(reports[JSON]))
+		saved, err := model.Read(strings.NewReader(reports[JSON]))
 		require.NoError(t, err)
 		require.Equal(t, string([]rune(text)), saved.Processes[0].Argv[0])
 	})
@@ -162,27 +205,12 @@ func requireWellFormed(t *testing.T, document string) {
 	}
 }
 
-func TestPrintable(t *testing.T) {
-	for in, want := range map[string]string{
-		"naïve 名前 <%>":     "naïve 名前 <%>",
-		"a\r\n\tb":         `a\r\n\tb`,
-		"\x1b[31m\xff":     `\x1b[31m\xff`,
-		"\u009b\u202e":     `\u009b\u202e`,
-		"\ufffd is valid":  "\ufffd is valid",
-		"  ::error::x":     `  \x3a:error::x`,
-		"a::b ##[error] c": `a::b ##\x5berror] c`,
-	} {
-		require.Equal(t, want, printable(in))
-		require.Equal(t, want, printable(want))
-	}
-}
-
 func TestRenderingLeavesTheRunUnchanged(t *testing.T) {
-	run := sampleRun()
+	run := sample.Rich()
 	for _, f := range verdictFormats() {
 		rendered(t, f, run, inSample)
 	}
-	require.Equal(t, sampleRun(), run)
+	require.Equal(t, sample.Rich(), run)
 }
 
 // Every program that preloads the library pays for loading what this package imports.
@@ -194,4 +222,61 @@ func TestImportsStaySmall(t *testing.T) {
 	for _, heavy := range []string{"net", "net/http", "text/template", "html/template", "regexp", "github.com/spf13/cobra", "github.com/spf13/pflag"} {
 		require.NotContains(t, imports, heavy)
 	}
+}
+
+func TestCIFormatsNameOnlyWhatMatters(t *testing.T) {
+	for _, f := range []Format{SARIF, JUnit, GitHub, GitLab, ValgrindXML} {
+		got := rendered(t, f, sample.Rich(), inSample)
+		require.Contains(t, got, "header.c", f)
+		for _, quiet := range []string{"old.c", "tls.c", "ring.c", "dash", sample.Root + "/src"} {
+			require.NotContains(t, got, quiet, f)
+		}
+	}
+}
+
+func TestStepSummary(t *testing.T) {
+	path := sample.WriteFile(t, filepath.Join(t.TempDir(), "summary"), "earlier")
+	t.Setenv(stepSummaryVariable, path)
+	o := Options{SourceRoot: sample.Root, Stdout: io.Discard, Stderr: io.Discard, MaxEntries: -1}
+
+	require.NoError(t, WriteAll([]Target{{Format: JSON}}, sample.OneLeak(), o))
+	require.Equal(t, "earlier", contents(t, path))
+	require.NoError(t, WriteAll([]Target{{Format: GitHub}}, sample.OneLeak(), o))
+	require.True(t, strings.HasPrefix(contents(t, path), "earlier\n### memtrack: FAIL"))
+	require.Contains(t, contents(t, path), "**Leak** in `src/list.c:12`")
+
+	require.NoError(t, os.Truncate(path, largestSummary-2000))
+	for range 5 {
+		require.NoError(t, WriteAll([]Target{{Format: GitHub}}, sample.ManyLeaks(100), o))
+	}
+	require.LessOrEqual(t, len(contents(t, path)), largestSummary)
+	require.True(t, strings.Contains(contents(t, path), "more did not fit"))
+
+	t.Setenv(stepSummaryVariable, filepath.Join(path, "below a file"))
+	require.ErrorContains(t, Check([]Target{{Format: GitHub}}, o), stepSummaryVariable)
+}
+
+func TestColourOnlyOnATerminal(t *testing.T) {
+	onTerminal := func() string {
+		master, err := os.OpenFile(testenv.File(t, "pseudo-terminals", "/dev/ptmx"), os.O_RDWR|unix.O_NOCTTY, 0)
+		require.NoError(t, err)
+		defer func() { require.NoError(t, master.Close()) }()
+		require.NoError(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+		number, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
+		require.NoError(t, err)
+		terminal, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_WRONLY|unix.O_NOCTTY, 0)
+		require.NoError(t, err)
+		require.NoError(t, Write(terminal, Text, sample.OneLeak(), Options{}))
+		require.NoError(t, terminal.Close())
+		screen, _ := io.ReadAll(master) // A closed terminal ends in EIO.
+		require.Contains(t, string(screen), "FAIL")
+		return string(screen)
+	}
+	t.Setenv("TERM", "xterm")
+	require.Contains(t, onTerminal(), "\x1b[1;31mFAIL\x1b[0m")
+	t.Setenv("NO_COLOR", "0")
+	require.NotContains(t, onTerminal(), "\x1b")
+	t.Setenv("NO_COLOR", "")
+	t.Setenv("TERM", "dumb")
+	require.NotContains(t, onTerminal(), "\x1b")
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv/sample"
 )
 
 func TestParseTarget(t *testing.T) {
@@ -37,9 +39,9 @@ func TestParseTarget(t *testing.T) {
 func TestCheck(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
-	require.NoError(t, CheckAll([]Target{{JSON, "r.%p"}, {JSON, "r.%p"}, {SARIF, os.DevNull}, {JUnit, os.DevNull}, {Text, "/dev/stdout"}}))
-	require.ErrorContains(t, Target{JSON, "no/r"}.Check(), `json report: cannot write "no/r": no such file or directory; create its directory`)
-	require.ErrorContains(t, CheckAll([]Target{{JSON, "r"}, {SARIF, dir + "/./r"}}), "the json and sarif reports both go to")
+	require.NoError(t, Check([]Target{{JSON, "r.%p"}, {JSON, "r.%p"}, {SARIF, os.DevNull}, {JUnit, os.DevNull}, {Text, "/dev/stdout"}}, Options{}))
+	require.ErrorContains(t, Check([]Target{{JSON, "no/r"}}, Options{}), `json report: cannot write "no/r": no such file or directory; create its directory`)
+	require.ErrorContains(t, Check([]Target{{JSON, "r"}, {SARIF, dir + "/./r"}}, Options{}), "the json and sarif reports both go to")
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Empty(t, left)
@@ -54,7 +56,7 @@ func writeAll(t *testing.T, run *model.Run, o Options, targets ...Target) (stdou
 }
 
 func TestWriteAllRoutes(t *testing.T) {
-	text, json := rendered(t, Text, oneLeak(), Options{}), rendered(t, JSON, oneLeak(), Options{})
+	text, json := rendered(t, Text, sample.OneLeak(), Options{}), rendered(t, JSON, sample.OneLeak(), Options{})
 	for name, tc := range map[string]struct {
 		targets        []Target
 		stdout, stderr string
@@ -67,7 +69,7 @@ func TestWriteAllRoutes(t *testing.T) {
 		"text discarded":  {targets: []Target{{Text, os.DevNull}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			stdout, stderr, err := writeAll(t, oneLeak(), Options{}, tc.targets...)
+			stdout, stderr, err := writeAll(t, sample.OneLeak(), Options{}, tc.targets...)
 			require.NoError(t, err)
 			require.Equal(t, tc.stdout, stdout)
 			require.Equal(t, tc.stderr, stderr)
@@ -79,33 +81,49 @@ func TestWriteAllGoesOnAfterAFailure(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "100%p")
 	require.NoError(t, os.Mkdir(dir, 0o755))
 	good := Target{JSON, "%p-%%p.json"}.In(dir)
-	_, stderr, err := writeAll(t, oneLeak(), Options{RootPID: 77},
+	_, stderr, err := writeAll(t, sample.OneLeak(), Options{RootPID: 77},
 		Target{SARIF, "/dev/full"}, good, Target{JUnit, "no/r"}.In(dir), Target{GitLab, good.Path})
 	require.ErrorContains(t, err, `sarif report: cannot write "/dev/full": no space left on device`)
 	require.ErrorContains(t, err, "junit report: cannot write")
 	require.ErrorContains(t, err, "the json and gitlab reports both go to")
-	require.Equal(t, rendered(t, JSON, oneLeak(), Options{}), contents(t, filepath.Join(dir, "77-%p.json")))
+	require.Equal(t, rendered(t, JSON, sample.OneLeak(), Options{}), contents(t, filepath.Join(dir, "77-%p.json")))
 	require.Contains(t, stderr, "FAIL")
 }
 
 func TestQuietWhenClean(t *testing.T) {
-	leak := oneLeak().Leaks[0]
-	warned := runOf(model.Clean)
+	leak := sample.OneLeak().Leaks[0]
+	warned := sample.RunOf(model.Clean)
 	warned.Warnings = []string{"threads could not be stopped"}
 	for name, tc := range map[string]struct {
 		run   *model.Run
 		quiet bool
 	}{
-		"clean":             {runOf(model.Clean), true},
-		"in the baseline":   {runOf(model.Clean, allowed(model.Definite, model.InBaseline, leak)), true},
-		"of a hidden kind":  {runOf(model.Clean, allowed(model.Possible, "", leak)), true},
-		"listed but passes": {runOf(model.Clean, allowed(model.Definite, "", leak)), false},
+		"clean":             {sample.RunOf(model.Clean), true},
+		"in the baseline":   {sample.RunOf(model.Clean, sample.Allowed(model.Definite, model.InBaseline, leak)), true},
+		"of a hidden kind":  {sample.RunOf(model.Clean, sample.Allowed(model.Possible, "", leak)), true},
+		"listed but passes": {sample.RunOf(model.Clean, sample.Allowed(model.Definite, "", leak)), false},
 		"with a warning":    {warned, false},
-		"incomplete":        {runOf(model.Incomplete), false},
+		"incomplete":        {sample.RunOf(model.Incomplete), false},
 	} {
 		stdout, stderr, err := writeAll(t, tc.run, Options{QuietWhenClean: true}, Target{Format: JSON})
 		require.NoError(t, err)
 		require.NotEmpty(t, stdout, name)
 		require.Equal(t, tc.quiet, stderr == "", name)
 	}
+}
+
+func TestHTMLNeedsAWriter(t *testing.T) {
+	targets := []Target{{HTML, "-"}}
+	require.ErrorContains(t, Check(targets, Options{}), "html report: the library alone cannot write html")
+	_, _, err := writeAll(t, sample.OneLeak(), Options{}, targets...)
+	require.ErrorIs(t, err, errNoHTML)
+
+	o := Options{HTML: func(w io.Writer, run *model.Run, _ Options) error {
+		_, err := io.WriteString(w, string(run.Verdict))
+		return err
+	}}
+	require.NoError(t, Check(targets, o))
+	stdout, _, err := writeAll(t, sample.OneLeak(), o, targets...)
+	require.NoError(t, err)
+	require.Equal(t, "leaks", stdout)
 }

@@ -7,8 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 )
 
 func (b *builder) accesses() []block {
@@ -16,38 +17,39 @@ func (b *builder) accesses() []block {
 	if a == nil {
 		return nil
 	}
-	blocks := []block{{Note: text(b.accessSource(a)), Findings: []finding{}}, b.accessTable(a), b.locations(a)}
+	blocks := []block{{Note: printable(accessSource(a)), Findings: []finding{}}, b.accessTable(a), locations(a)}
 	for _, s := range a.Structs {
 		blocks = append(blocks, block{
-			Title:  text(s.Type),
-			Note:   fmt.Sprintf("%s, with %s of the samples. Each row is a cache line, if the object starts on one.", report.SizeWords(s.Size), percent(s.Samples(), a.Samples)),
-			Layout: b.layout(&s),
+			Title: printable(s.Type),
+			Note: fmt.Sprintf("%s, with %s of the samples. Each row is a cache line, if the object starts on one.",
+				units.Size(s.Size), units.Percent(s.Samples(), a.Samples)),
+			Layout: layoutOf(&s),
 		})
 	}
 	return append(blocks, b.untouched(a.Untouched), b.firstTouches(a.FirstTouches))
 }
 
-func (b *builder) accessSource(a *model.Accesses) string {
+func accessSource(a *model.Accesses) string {
 	if a.Source == model.SourceNone {
 		return "No samples: the kernel allowed no source of them."
 	}
-	words := fmt.Sprintf("%s from the source %q, over all processes.", b.words.Plural(a.Samples, "sample"), a.Source)
+	note := fmt.Sprintf("%s from the source %q, over all processes.", units.Plural(a.Samples, "sample"), a.Source)
 	switch a.SharesOf {
 	case model.OfAccesses:
-		words += " Shares are of accesses."
+		note += " Shares are of accesses."
 	case model.OfTime:
-		words += " Shares are of time: a slow access is sampled more often than a fast one."
+		note += " Shares are of time: a slow access is sampled more often than a fast one."
 	}
 	if len(a.Unresolved) > 0 {
-		words += " Further samples gave no address: " + report.TallyWords(a.Unresolved) + "."
+		note += " Further samples gave no address: " + words.Tally(a.Unresolved, units.Count) + "."
 	}
-	return words
+	return note
 }
 
 // data names a variable or a site, and returns the site's stack.
 func (b *builder) data(d *model.Data) (cell, *stack) {
 	if len(d.Stack) > 0 {
-		return b.siteCell(d.Stack), b.stack(d.Stack, false)
+		return siteCell(d.Stack), b.stacks.show(d.Stack, false)
 	}
 	name := cmp.Or(d.Symbol, d.Detail, "unknown")
 	if d.Function != "" {
@@ -58,11 +60,11 @@ func (b *builder) data(d *model.Data) (cell, *stack) {
 	return textCell(name), nil
 }
 
-func (b *builder) siteCell(frames []model.Frame) cell {
+func siteCell(frames []model.Frame) cell {
 	if len(frames) == 0 {
 		return textCell(noStack.Function)
 	}
-	return textCell(b.words.Site(frames))
+	return textCell(words.SiteNames([][]model.Frame{frames})[0])
 }
 
 func (b *builder) accessTable(a *model.Accesses) block {
@@ -71,7 +73,7 @@ func (b *builder) accessTable(a *model.Accesses) block {
 	if withLevels {
 		t.Columns = append(t.Columns, "Served by")
 	}
-	listed := a.Entries[:min(len(a.Entries), b.maxFindings())]
+	listed := a.Entries[:b.limit(len(a.Entries))]
 	for _, e := range listed {
 		name, stack := b.data(&e.Data)
 		cells := []cell{
@@ -79,18 +81,18 @@ func (b *builder) accessTable(a *model.Accesses) block {
 			exactCountCell(e.Offset), exactCountCell(e.Loads), exactCountCell(e.Stores), percentCell(e.Samples(), a.Samples),
 		}
 		if withLevels {
-			cells = append(cells, textCell(report.TallyWords(e.Levels)))
+			cells = append(cells, textCell(words.Tally(e.Levels, units.Count)))
 		}
 		t.addWithStack(stack, cells...)
 	}
 	ranked := block{Table: t}
 	if rest := len(a.Entries) - len(listed); rest > 0 {
-		ranked.Note = "Not listed: " + b.words.Plural(uint64(rest), "smaller entry") + " (--max-entries all lists them)."
+		ranked.Note = notListed(units.Plural(rest, "smaller entry"))
 	}
 	return ranked
 }
 
-func (b *builder) locations(a *model.Accesses) block {
+func locations(a *model.Accesses) block {
 	samples := make(map[model.AccessLocation]uint64)
 	for _, e := range a.Entries {
 		samples[e.Location] += e.Samples()
@@ -104,9 +106,9 @@ func (b *builder) locations(a *model.Accesses) block {
 	return block{Title: "By location", Table: t}
 }
 
-// layout draws the lines in which a member starts or ends, which leaves out the middle of a long array.
+// layoutOf draws the lines in which a member starts or ends, which leaves out the middle of a long array.
 // A member's samples are spread evenly over its bytes.
-func (b *builder) layout(s *model.HotStruct) *layout {
+func layoutOf(s *model.HotStruct) *layout {
 	const lineSize = model.CacheLine
 	var hottest uint64
 	var starts []uint64
@@ -115,9 +117,11 @@ func (b *builder) layout(s *model.HotStruct) *layout {
 		starts = append(starts, m.Offset/lineSize*lineSize, (m.Offset+max(m.Size, 1)-1)/lineSize*lineSize)
 	}
 	slices.Sort(starts)
-	l, all := &layout{LineSize: lineSize, Lines: []layoutLine{}}, s.Samples()
+	l := &layout{LineSize: lineSize, Lines: []layoutLine{}}
+	all := s.Samples()
 	for _, start := range slices.Compact(starts) {
-		line, samples := layoutLine{Offset: start}, 0.0
+		line := layoutLine{Offset: start}
+		samples := 0.0
 		for _, m := range s.Members {
 			// A flexible array has no size, and is drawn as one byte.
 			size, touches := max(m.Size, 1), m.Loads+m.Stores
@@ -125,14 +129,15 @@ func (b *builder) layout(s *model.HotStruct) *layout {
 			if from >= to {
 				continue
 			}
-			samples += float64(touches) * share(to-from, size)
+			samples += float64(touches) * units.Share(to-from, size)
 			line.Pieces = append(line.Pieces, piece{
-				Name: text(m.Name), Start: from - start, Size: to - from, Heat: share(touches, hottest),
-				Detail: fmt.Sprintf("%s at offset %d: %s, %s, %s of the struct's samples",
-					report.SizeWords(m.Size), m.Offset, b.words.Plural(m.Loads, "load"), b.words.Plural(m.Stores, "store"), percent(touches, all)),
+				Name: printable(m.Name), Start: from - start, Size: to - from, Heat: units.Share(touches, hottest),
+				Detail: fmt.Sprintf("%s at offset %d: %s, %s, %s of the struct's samples", units.Size(m.Size), m.Offset,
+					units.Plural(m.Loads, "load"), units.Plural(m.Stores, "store"), units.Percent(touches, all)),
 			})
 		}
-		if line.Share = percent(uint64(samples*lineSize), all*lineSize); line.Pieces != nil {
+		line.Share = units.Percent(uint64(samples*lineSize), all*lineSize)
+		if line.Pieces != nil {
 			l.Lines = append(l.Lines, line)
 		}
 	}
@@ -142,15 +147,16 @@ func (b *builder) layout(s *model.HotStruct) *layout {
 func (b *builder) untouched(sites []model.UntouchedSite) block {
 	t := newTable("Site", "Peak", "Live at end", "Page faults")
 	for _, s := range sites {
-		t.addWithStack(b.stack(s.Stack, false), b.siteCell(s.Stack), b.sizeCell(s.PeakBytes).of(sites[0].PeakBytes), b.sizeCell(s.LiveBytes),
-			exactCountCell(s.Faults))
+		t.addWithStack(b.stacks.show(s.Stack, false), siteCell(s.Stack),
+			b.sizeCell(s.PeakBytes).of(sites[0].PeakBytes), b.sizeCell(s.LiveBytes), exactCountCell(s.Faults))
 	}
-	return block{Title: "Large sites that no sample touched", Note: "A page fault shows that a block was touched at least once.", Table: t}
+	const note = "A page fault shows that a block was touched at least once."
+	return block{Title: "Large sites that no sample touched", Note: note, Table: t}
 }
 
 func (b *builder) firstTouches(touches []model.FirstTouch) block {
 	t := newTable("Site or variable", "Location", "Page faults")
-	for _, touch := range touches[:min(len(touches), b.maxFindings())] {
+	for _, touch := range touches[:b.limit(len(touches))] {
 		name, stack := b.data(&touch.Data)
 		t.addWithStack(stack, name, textCell(string(touch.Location)), exactCountCell(touch.Faults).of(touches[0].Faults))
 	}

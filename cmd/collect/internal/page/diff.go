@@ -7,46 +7,52 @@ import (
 	"strings"
 
 	"memtrack/internal/base/funcname"
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 	"memtrack/internal/model/diff"
-	"memtrack/internal/report"
+	"memtrack/internal/report/view"
 )
 
 // Diff is [Comparison] for two runs that no limit judges.
-func Diff(w io.Writer, before, after *model.Run, o report.Options) error {
+func Diff(w io.Writer, before, after *model.Run, o view.Options) error {
 	return Comparison(w, diff.Compare(before, after), o)
 }
 
 // Comparison writes the page that compares two runs: a differential flame graph, and what grew and shrank.
-func Comparison(w io.Writer, compared *diff.Comparison, o report.Options) error {
+func Comparison(w io.Writer, compared *diff.Comparison, o view.Options) error {
 	before, after := compared.Old.Run, compared.New.Run
 	// One sampled side makes every difference an estimate.
-	b := newBuilder(&model.Run{SampleInterval: max(before.SampleInterval, after.SampleInterval)}, o)
+	sampled := before.Sampled() || after.Sampled()
+	mark := units.MarkIf(sampled)
 	j := joined{stacks: newTree(), index: make(map[siteKey]int)}
-	j.stacks.simplify = b.byName
+	j.stacks.simplify = byName
 	scannedBefore := j.add(before, func(s *site) *usage { return &s.before })
 	scannedAfter := j.add(after, func(s *site) *usage { return &s.now })
 
 	p := process{Facts: "Stacks are matched by the names of their functions. Each side is the sum of your processes."}
-	t, measures := compared.Totals, []int{live}
+	t := compared.Totals
+	measures := []int{live}
 	leakedTotal := total{Name: "Leaked", Value: "unknown", Note: "not scanned in both runs"}
 	if scannedBefore && scannedAfter {
-		leakedTotal, measures = b.change("Leaked", t.Leaked, report.SizeWords), append(measures, leaked)
+		leakedTotal = change(mark, "Leaked", t.Leaked, units.Size)
+		measures = append(measures, leaked)
 	}
 	if !compared.LeaksOnly {
 		measures = append(measures, peak, allocated, temporary)
 	}
 	p.Totals = []total{
-		b.change("Peak", t.Peak, report.SizeWords), b.change("Allocated", t.Allocated, report.SizeWords),
-		b.change("Allocations", t.Allocations, report.CountWords), leakedTotal, b.change("Live at end", t.Live, report.SizeWords),
+		change(mark, "Peak", t.Peak, units.Size), change(mark, "Allocated", t.Allocated, units.Size),
+		change(mark, "Allocations", t.Allocations, units.Count), leakedTotal,
+		change(mark, "Live at end", t.Live, units.Size),
 	}
-	p.Profile = b.profile(&j.stacks.Profile, j.sites, measures, limits{sites: maxSites}, true)
+	stacks := newStackTable(o)
+	p.Profile = stacks.profile(&j.stacks.Profile, j.sites, measures, limits{sites: maxSites}, true)
 	if compared.LeaksOnly {
 		p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
 	}
-	d := &document{Sampled: b.run.Sampled(), Processes: []process{p}, Stacks: b.encodeStacks()}
-	d.Errors, d.Warnings = texts(compared.Errors...), texts(compared.Warnings...)
-	commands := slices.Compact([]string{report.NewWording(before, o).Command(), report.NewWording(after, o).Command()})
+	d := &document{Sampled: sampled, Processes: []process{p}, Stacks: stacks.encode()}
+	d.Errors, d.Warnings = printables(compared.Errors...), printables(compared.Warnings...)
+	commands := slices.Compact([]string{view.Summarise(before).Command(), view.Summarise(after).Command()})
 	h := heading{"DIFF", "peak " + p.Totals[0].Value, strings.Join(commands, " → ")}
 	if compared.MaxGrowth != nil {
 		h.word = map[diff.Verdict]string{diff.Within: "PASS", diff.Grown: "FAIL", diff.Error: "ERROR"}[compared.Verdict]
@@ -69,7 +75,8 @@ func (j *joined) add(run *model.Run, side func(*site) *usage) (scanned bool) {
 		for _, from := range s.sites() {
 			key := siteKey{copyCall(from.call), from.space}
 			if _, known := j.index[key]; !known {
-				j.index[key], j.sites = len(j.sites), append(j.sites, site{owner: owner{space: key.space}, call: key.call})
+				j.index[key] = len(j.sites)
+				j.sites = append(j.sites, site{owner: owner{space: key.space}, call: key.call})
 			}
 			if s.End == model.Execed {
 				from.now[live] = model.Amount{}
@@ -80,32 +87,35 @@ func (j *joined) add(run *model.Run, side func(*site) *usage) (scanned bool) {
 	return slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.Scanned })
 }
 
-// byName keeps of a frame what survives a rebuild under another path. A frame with no name has only its library.
-func (b *builder) byName(f model.Frame) model.Frame {
+// byName keeps the parts of a frame that survive a rebuild under another path. An unnamed frame keeps its library.
+func byName(f model.Frame) model.Frame {
 	simple := model.Frame{Function: funcname.Stable(f.Function, f.LinkageName), Own: f.Own}
 	switch {
-	case b.words.IsHook(f):
+	case f.IsHook():
 		simple.Module = "libmemtrack.so"
 	case f.Function == "" && (f.Own || f.Module == ""):
 		simple.Function = "(unnamed)"
 	case f.Function == "":
-		simple.Function = "(unnamed in " + b.words.Library(f) + ")"
+		simple.Function = "(unnamed in " + f.Library() + ")"
 	}
 	return simple
 }
 
-func (b *builder) change(name string, c diff.Change, unit func(uint64) string) total {
-	about := b.words.About()
+func change(mark units.Mark, name string, c diff.Change, unit func(uint64) string) total {
+	about := string(mark)
 	t := total{Name: name, Value: "unchanged", Note: about + unit(c.Old) + " → " + about + unit(c.New)}
 	if c.Old == c.New {
 		return t
 	}
 	difference, sign := c.New-c.Old, "+"
-	if t.Tone = bad; c.New < c.Old {
-		difference, sign, t.Tone = c.Old-c.New, "−", good
+	t.Tone = bad
+	if c.New < c.Old {
+		difference, sign = c.Old-c.New, "−"
+		t.Tone = good
 	}
-	if t.Value = about + sign + unit(difference); c.Old > 0 {
-		t.Note += " (" + sign + percent(difference, c.Old) + ")"
+	t.Value = about + sign + unit(difference)
+	if c.Old > 0 {
+		t.Note += " (" + sign + units.Percent(difference, c.Old) + ")"
 	}
 	return t
 }

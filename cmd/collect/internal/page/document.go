@@ -15,7 +15,7 @@ type document struct {
 	Stacks stacks `json:"stacks"`
 }
 
-// A process is what the picker chooses. A comparison has one, which stands for both runs.
+// A process is one choice of the picker. A comparison has one, which stands for both runs.
 type process struct {
 	Command string `json:"command"`
 	Facts   string `json:"facts"`
@@ -54,7 +54,7 @@ type profile struct {
 	Sizes *amounts `json:"sizes,omitempty"`
 }
 
-// sites has a column per field, which makes a fraction of the JSON that an object per site would.
+// sites has a column per field, which takes much less JSON than an object per site.
 type sites struct {
 	Call []int32 `json:"call"`
 	// Culprit is the frame that names the site: past malloc and its wrappers, and the user's if any is.
@@ -114,7 +114,7 @@ type block struct {
 	Layout   *layout   `json:"layout,omitempty"`
 }
 
-// A finding is something said of one stack, such as a leak.
+// A finding is a card about one stack, such as a leak.
 type finding struct {
 	Title   string   `json:"title"`
 	Tone    tone     `json:"tone,omitempty"`
@@ -124,7 +124,7 @@ type finding struct {
 	Chain   *chain   `json:"chain,omitempty"`
 }
 
-// A stack has its Rows for a first look, and every frame from Call outward.
+// A stack first shows its Rows. If it is Folded, the reader can open every frame from Call outward.
 type stack struct {
 	Call    int32      `json:"call"`
 	Culprit int32      `json:"culprit"`
@@ -137,7 +137,7 @@ type stackRow struct {
 	Note  string `json:"note,omitempty"`
 }
 
-// A chain is pointers that lead from one thing to the next.
+// A chain is the pointers that keep a block alive, root first.
 type chain struct {
 	Title string   `json:"title"`
 	Links []string `json:"links"`
@@ -201,6 +201,6 @@ type piece struct {
 	Detail string `json:"detail"`
 	Start  uint64 `json:"start"`
 	Size   uint64 `json:"size"`
-	// Heat is the member's samples, as a part of those of the hottest member.
+	// Heat is the member's samples divided by those of the hottest member.
 	Heat float64 `json:"heat"`
 }

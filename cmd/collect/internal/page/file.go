@@ -39,14 +39,14 @@ func writeFile(w io.Writer, h heading, d *document) error {
 		return err
 	}
 	// Trusted Types make it an error to hand any string to the HTML parser.
-	policy := fmt.Sprintf("default-src 'none'; script-src %s %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'; "+
-		"require-trusted-types-for 'script'", digest(d3), digest(script), digest(style))
-	// A replacer makes one pass, and never looks into what it has put in.
+	policy := fmt.Sprintf("default-src 'none'; script-src %s %s; style-src %s; img-src data:; "+
+		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", digest(d3), digest(script), digest(style))
+	// A replacer makes one pass, so it never replaces inside text that it has inserted.
 	_, err = strings.NewReplacer(
 		"{{policy}}", policy,
 		"{{word}}", h.word,
-		"{{headline}}", html.EscapeString(text(h.headline)),
-		"{{command}}", html.EscapeString(text(h.command)),
+		"{{headline}}", html.EscapeString(printable(h.headline)),
+		"{{command}}", html.EscapeString(printable(h.command)),
 		"{{licences}}", html.EscapeString(licences),
 		"<style></style>", "<style>"+style+"</style>",
 		"<script></script>", `<script id="data" type="application/json">`+string(data)+"</script>\n"+
@@ -55,8 +55,8 @@ func writeFile(w io.Writer, h heading, d *document) error {
 	return err
 }
 
-// linkModules joins the modules into one, since an inline module can import nothing. Their top-level names are
-// distinct, each import is one line, and only main.js, which goes last, uses another's names while it loads.
+// linkModules joins the modules into one, since an inline module cannot import. This works because their top-level
+// names are distinct, each import is one line, and only main.js, which goes last, uses other modules as it loads.
 func linkModules() (string, error) {
 	const entry = "web/main.js"
 	names, err := fs.Glob(modules, "web/*.js")

@@ -2,26 +2,23 @@ package page
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
-	"strconv"
 
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/view"
 )
 
 // maxFindings bounds each list of stacks, unless --max-entries asks for more.
 const maxFindings = 1000
 
-func (b *builder) maxFindings() int {
-	if b.options.MaxEntries < 0 {
-		return math.MaxInt
-	}
-	return max(maxFindings, b.options.MaxEntries)
-}
+// limit returns how many of count entries a list may show.
+func (b *builder) limit(count int) int { return max(min(count, maxFindings), b.options.Limit(count)) }
 
-// sectionOf returns a section of the blocks that hold something, or none.
+// notListed is the note under a list that leaves entries out.
+func notListed(what string) string { return "Not listed: " + what + " (--max-entries all lists them)." }
+
+// sectionOf returns a section of the blocks that are not empty, or no section if all are.
 func sectionOf(title string, blocks ...block) []section {
 	blocks = slices.DeleteFunc(blocks, func(b block) bool {
 		return b.Findings == nil && b.Chart == nil && b.Layout == nil && (b.Table == nil || b.Table.Rows == nil)
@@ -32,12 +29,20 @@ func sectionOf(title string, blocks ...block) []section {
 	return []section{{title, blocks}}
 }
 
-// findings returns what can fail a run.
+// findings returns a section for the leaks, and one for each other class of finding.
 func (b *builder) findings() []section {
-	return slices.Concat(sectionOf("Leaks", b.leaks()), sectionOf("Budgets", b.overruns()...), sectionOf("Growth", b.loopGrowth()))
+	sections := sectionOf("Leaks", b.leaks())
+	isListed := func(f model.Finding) bool { return f.Common().Gating || f.Common().Own }
+	for _, class := range model.OtherClasses() {
+		listed := b.run.FindingsOf(class, isListed)
+		if class.PerProcess {
+			sections = append(sections, sectionOf(class.Section, b.processFindings(listed)...)...)
+		} else {
+			sections = append(sections, sectionOf(class.Section, b.stackFindings(class, listed))...)
+		}
+	}
+	return sections
 }
-
-func (b *builder) runSections() []section { return sectionOf("Accesses", b.accesses()...) }
 
 func gatingTone(gating bool) tone {
 	if gating {
@@ -53,92 +58,95 @@ func inSpace(space string) string {
 	return "objects of the pool " + space
 }
 
-func (b *builder) leaks() (list block) {
-	leaks, rest := b.words.Leaks(b.maxFindings())
-	for _, leak := range leaks {
-		f := finding{
-			Title: leak.Title, Tone: gatingTone(leak.Gating), ID: text(leak.Fingerprint),
-			Details: texts(append(leak.Details, inSpace(leak.Space))...), Stack: b.stack(leak.Stack, leak.StackCut), Chain: b.chain(leak.HeldBy),
-		}
-		if leak.Kind == model.Reachable && !leak.Gating {
-			f.Tone = ""
-		} else if !leak.Gating && b.run.Verdict == model.Leaks {
-			f.Title += " (allowed)"
-		}
-		list.Findings = append(list.Findings, f)
+// listsLeak keeps every failing leak, whatever --show says.
+func (b *builder) listsLeak(leak *model.Leak) bool { return leak.Gating || b.options.ListsInText(leak) }
+
+func (b *builder) describe(f model.Finding) model.Description {
+	return f.Describe(model.Wording{Medium: model.OnPage, Mark: b.mark})
+}
+
+// card returns what the page shows of a finding that has a stack.
+func (b *builder) card(common model.CommonFields, title string, details []string) finding {
+	return finding{
+		Title: printable(title), Tone: gatingTone(common.Gating), ID: printable(common.Fingerprint),
+		Details: printables(append(details, inSpace(common.Space))...),
+		Stack:   b.stacks.show(common.Stack, common.StackCut), Chain: chainOf(common.HeldBy),
 	}
-	if rest != "" {
-		list.Note = "Not listed: " + rest + " (--max-entries all lists them)."
+}
+
+func (b *builder) leaks() (list block) {
+	entries := view.Entries(b.run, b.listsLeak)
+	count := b.limit(len(entries))
+	for _, e := range entries[:count] {
+		d := b.describe(e)
+		card := b.card(e.Common(), d.Title, slices.Insert(d.Details, 0, b.summary.Whose(e.Processes...)))
+		if e.Kind == model.Reachable && !e.Gating {
+			card.Tone = ""
+		} else if !e.Gating && b.run.Verdict == model.Leaks {
+			card.Title += " (allowed)"
+		}
+		list.Findings = append(list.Findings, card)
+	}
+	if rest := entries[count:]; len(rest) > 0 {
+		list.Note = notListed(units.Plural(len(rest), "more entry") + ", " + view.Total(rest, b.mark))
 	}
 	return list
 }
 
-func (b *builder) overruns() (blocks []block) {
-	for _, o := range b.run.Overruns {
-		title := fmt.Sprintf("A peak of %s is over the budget of %s", b.size(o.Actual), report.SizeWords(o.Limit))
-		if o.Budget == model.AllocationsBudget {
-			title = fmt.Sprintf("%s allocations are over the budget of %s", b.count(o.Actual), report.CountWords(o.Limit))
+// stackFindings lists findings of one class that each have a stack.
+func (b *builder) stackFindings(class *model.Class, findings []model.Finding) (list block) {
+	count := b.limit(len(findings))
+	for _, f := range findings[:count] {
+		common, d := f.Common(), b.describe(f)
+		card := b.card(common, d.Title, append(d.Details, b.summary.Whose(common.Process)))
+		if common.SuppressedBy != "" {
+			card.Tone = ""
+			card.Details = append(card.Details, printable("suppressed by "+common.SuppressedBy))
 		}
-		over := block{Title: text(title + " " + b.words.Whose(o.Process)), Findings: []finding{}}
-		for _, s := range o.Sites {
-			used := s.Bytes
-			if o.Budget == model.AllocationsBudget {
-				used = s.Blocks
-			}
-			over.Findings = append(over.Findings, finding{
-				Title: b.amount(model.Amount{Bytes: s.Bytes, Blocks: s.Blocks}) + ", " + percent(used, o.Actual),
-				Tone:  bad, ID: text(s.Fingerprint), Stack: b.stack(s.Stack, false),
-			})
-		}
-		blocks = append(blocks, over)
+		list.Findings = append(append(list.Findings, card), b.parts(d.Parts, card.Tone)...)
+	}
+	if rest := len(findings) - count; rest > 0 {
+		list.Note = notListed(units.Plural(rest, cmp.Or(class.PageNoun, class.Noun)))
+	}
+	return list
+}
+
+// processFindings gives a block to each finding that is about a whole process.
+func (b *builder) processFindings(findings []model.Finding) (blocks []block) {
+	for _, f := range findings {
+		common, d := f.Common(), b.describe(f)
+		title := printable(d.Title + " " + b.summary.Whose(common.Process))
+		blocks = append(blocks, block{Title: title, Findings: b.parts(d.Parts, gatingTone(common.Gating))})
 	}
 	return blocks
 }
 
-func (b *builder) loopGrowth() (list block) {
-	listed := slices.DeleteFunc(slices.Clone(b.run.Growth), func(g model.Growth) bool { return !g.Gating && !g.Own })
-	for _, g := range listed[:min(len(listed), b.maxFindings())] {
-		rate := b.size(uint64(math.Round(g.BytesPerIteration)))
-		if g.BytesPerIteration < 10 {
-			rate = b.words.About() + strconv.FormatFloat(g.BytesPerIteration, 'g', 2, 64) + " B"
-		}
-		f := finding{
-			Title: text(rate + " more each iteration of " + g.Loop), Tone: gatingTone(g.Gating), ID: text(g.Fingerprint),
-			Details: texts(b.size(g.LiveBytes)+" live after "+b.words.Plural(g.Iterations, "iteration"), b.words.Whose(g.Process), inSpace(g.Space)),
-			Stack:   b.stack(g.Stack, g.StackCut), Chain: b.chain(g.HeldBy),
-		}
-		if g.SuppressedBy != "" {
-			f.Tone, f.Details = "", append(f.Details, text("suppressed by "+g.SuppressedBy))
-		}
-		list.Findings = append(list.Findings, f)
+// parts never returns nil, which would make sectionOf drop the block.
+func (b *builder) parts(parts []model.Part, look tone) []finding {
+	cards := []finding{}
+	for _, part := range parts {
+		cards = append(cards, finding{
+			Title: printable(part.Title), Tone: look, ID: printable(part.Fingerprint), Stack: b.stacks.show(part.Stack, false),
+		})
 	}
-	if rest := len(listed) - len(list.Findings); rest > 0 {
-		list.Note = "Not listed: " + b.words.Plural(uint64(rest), "slower site") + " (--max-entries all lists them)."
-	}
-	return list
+	return cards
 }
 
-// steadyGrowth lists the fastest of the stacks that grow with time. The table of sites has them all.
-func (b *builder) steadyGrowth(s source) block {
-	const most = 20
-	var growing []site
-	index := make(map[siteKey]int)
-	for _, row := range s.sites() {
-		if row.growth == 0 {
-			continue
-		}
-		if at, known := index[siteKey{row.call, row.space}]; known {
-			growing[at].add(row)
-		} else {
-			index[siteKey{row.call, row.space}], growing = len(growing), append(growing, row)
-		}
+// steadyGrowth lists the stacks that grow fastest with time. The table of sites has them all.
+func (b *builder) steadyGrowth(profile *model.Profile) block {
+	const maxStacks = 20
+	growing := model.SumSites(profile.Sites, func(s *model.Site) (siteKey, bool) {
+		return siteKey{s.Call, s.Space}, s.Growth > 0 && usageOf(s) != usage{}
+	}, nil)
+	slices.SortStableFunc(growing, func(a, b model.SiteSum[siteKey]) int { return cmp.Compare(b.Growth, a.Growth) })
+	list := block{
+		Note: "The live bytes of these sites kept rising after the warm-up, whether or not the program can still reach them.",
 	}
-	slices.SortStableFunc(growing, func(a, b site) int { return cmp.Compare(b.growth, a.growth) })
-	list := block{Note: "The live bytes of these sites kept rising after the warm-up, whether or not the program can still reach them."}
-	for _, row := range growing[:min(len(growing), most)] {
+	for _, sum := range growing[:min(len(growing), maxStacks)] {
 		list.Findings = append(list.Findings, finding{
-			Title: b.size(row.growth) + " more each second", Tone: warn,
-			Details: texts(b.amount(row.now[live])+" live at the end", inSpace(row.space)), Stack: b.stack(s.profile.Stack(row.call)),
+			Title: b.mark.Size(sum.Growth) + " more each second", Tone: warn,
+			Details: printables(b.mark.Blocks(sum.Live.Bytes, sum.Live.Blocks)+" live at the end", inSpace(sum.Key.space)),
+			Stack:   b.stacks.show(profile.Stack(sum.Key.call)),
 		})
 	}
 	return list

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 )
 
-func (b *builder) chain(links []model.Link) *chain {
+func chainOf(links []model.Link) *chain {
 	if len(links) == 0 {
 		return nil
 	}
@@ -16,13 +16,13 @@ func (b *builder) chain(links []model.Link) *chain {
 	if links[0].Kind == model.CycleLink {
 		c.Title = "Held only by"
 	}
-	for _, step := range b.words.Chain(links) {
+	for _, step := range words.ChainSteps(links) {
 		if rest, ok := strings.CutPrefix(step, "-> ... -> "); ok {
 			step = "→ … → " + rest
 		} else if rest, ok := strings.CutPrefix(step, "-> "); ok {
 			step = "→ " + rest
 		}
-		c.Links = append(c.Links, text(step))
+		c.Links = append(c.Links, printable(step))
 	}
 	return c
 }
@@ -38,7 +38,10 @@ func (b *builder) retainers(p *model.Process) block {
 		if r.Module != "" {
 			module = filepath.Base(r.Module)
 		}
-		t.add(textCell(report.RootWords(r.Root)), textCell(module), b.sizeCell(r.Bytes).of(whole), b.countCell(r.Blocks), b.sizeCell(r.SharedBytes))
+		t.add(textCell(words.Root(r.Root)), textCell(module),
+			b.sizeCell(r.Bytes).of(whole), b.countCell(r.Blocks), b.sizeCell(r.SharedBytes))
 	}
-	return block{Note: "What each root alone keeps alive. Bytes that several roots lead to are shared, and shown beside the nearest.", Table: t}
+	const note = "What each root alone keeps alive. " +
+		"Bytes that several roots lead to are shared, and shown beside the nearest."
+	return block{Note: note, Table: t}
 }

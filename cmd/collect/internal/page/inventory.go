@@ -1,19 +1,19 @@
 package page
 
 import (
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
-	"memtrack/internal/report"
 )
 
 func (b *builder) inventory(inv *model.Inventory) []block {
 	if inv == nil {
 		return nil
 	}
-	blocks := []block{b.books(inv), b.addressSpace(inv), b.unclaimed(inv),
+	blocks := []block{balance(inv), addressSpace(inv), unclaimed(inv),
 		b.wasteful("Sites with the most slop", "Slop", inv.SlopSites),
 		b.wasteful("Sites that pin the most free memory", "Pinned", inv.PinningSites)}
 	for _, note := range inv.Notes {
-		blocks = append(blocks, block{Note: text(note), Findings: []finding{}})
+		blocks = append(blocks, block{Note: printable(note), Findings: []finding{}})
 	}
 	return blocks
 }
@@ -26,7 +26,8 @@ func knownSizeCell(bytes *uint64) cell {
 	return exactSizeCell(*bytes)
 }
 
-func (b *builder) books(inv *model.Inventory) block {
+// balance accounts for what the allocator took from the system.
+func balance(inv *model.Inventory) block {
 	t := newTable("Use", "Made of", "Size")
 	row := func(name, parts string, size cell, estimated bool) {
 		if estimated && inv.Estimated && size.Text != "unknown" {
@@ -34,14 +35,15 @@ func (b *builder) books(inv *model.Inventory) block {
 		}
 		t.add(textCell(name), textCell(parts), size.of(inv.SystemBytes))
 	}
-	size := report.SizeWords
+	size := units.Size
 	var slop, free string
 	if p := inv.Slop; p != nil {
-		slop = size(p.PaddingBytes) + " of padding, " + size(p.HeaderBytes) + " of headers, " + size(p.RecordBytes) + " of records"
+		slop = size(p.PaddingBytes) + " of padding, " + size(p.HeaderBytes) + " of headers, " +
+			size(p.RecordBytes) + " of records"
 	}
 	if p := inv.Free; p != nil {
-		free = size(p.TopBytes) + " at the top, " + size(p.BinBytes) + " in bins, " + size(p.FastBinBytes) + " in fast bins, " +
-			size(p.ThreadCacheBytes) + " in thread caches"
+		free = size(p.TopBytes) + " at the top, " + size(p.BinBytes) + " in bins, " +
+			size(p.FastBinBytes) + " in fast bins, " + size(p.ThreadCacheBytes) + " in thread caches"
 	}
 	unaccounted := knownSizeCell(nil)
 	if n := inv.UnaccountedBytes; n != nil && *n < 0 {
@@ -49,36 +51,41 @@ func (b *builder) books(inv *model.Inventory) block {
 	} else if n != nil {
 		unaccounted = exactSizeCell(uint64(*n))
 	}
-	row("live", b.words.Plural(inv.LiveBlocks, "block")+", as requested", exactSizeCell(inv.LiveBytes), true)
+	row("live", units.Plural(inv.LiveBlocks, "block")+", as requested", exactSizeCell(inv.LiveBytes), true)
 	row("slop", slop, knownSizeCell(inv.SlopBytes), true)
 	row("free", free, knownSizeCell(inv.FreeBytes), false)
 	row("unaccounted", "", unaccounted, true)
-	return block{Title: text("The " + size(inv.SystemBytes) + " that " + inv.Allocator + " took from the system"), Table: t}
+	title := "The " + size(inv.SystemBytes) + " that " + inv.Allocator + " took from the system"
+	return block{Title: printable(title), Table: t}
 }
 
-func (b *builder) addressSpace(inv *model.Inventory) block {
+func addressSpace(inv *model.Inventory) block {
 	var mapped, resident uint64
 	for _, row := range inv.Mappings {
-		if mapped += row.MappedBytes; row.ResidentBytes != nil {
+		mapped += row.MappedBytes
+		if row.ResidentBytes != nil {
 			resident += *row.ResidentBytes
 		}
 	}
 	t := newTable("Use", "Mapped", "Resident")
 	for _, row := range inv.Mappings {
-		t.add(textCell(string(row.Use)), exactSizeCell(row.MappedBytes).of(mapped), knownSizeCell(row.ResidentBytes).of(resident))
+		t.add(textCell(string(row.Use)),
+			exactSizeCell(row.MappedBytes).of(mapped), knownSizeCell(row.ResidentBytes).of(resident))
 	}
-	note := "By the kernel's own count: " + knownSizeCell(inv.VMSizeBytes).Text + " mapped, " + knownSizeCell(inv.VMRSSBytes).Text + " resident."
+	note := "By the kernel's own count: " + knownSizeCell(inv.VMSizeBytes).Text + " mapped, " +
+		knownSizeCell(inv.VMRSSBytes).Text + " resident."
 	return block{Title: "Address space", Note: note, Table: t}
 }
 
-func (b *builder) unclaimed(inv *model.Inventory) block {
+func unclaimed(inv *model.Inventory) block {
 	t := newTable("Start", "Lies in", "Size", "Resident")
 	for _, region := range inv.Unclaimed {
-		t.add(textCell(region.Start.String()), textCell(string(region.Use)), exactSizeCell(region.Bytes), knownSizeCell(region.ResidentBytes))
+		t.add(textCell(region.Start.String()), textCell(string(region.Use)),
+			exactSizeCell(region.Bytes), knownSizeCell(region.ResidentBytes))
 	}
 	list := block{Title: "Regions that nothing claims", Table: t}
 	if inv.UnclaimedRegions > uint64(len(inv.Unclaimed)) {
-		list.Note = "The largest of " + report.CountWords(inv.UnclaimedRegions) + "."
+		list.Note = "The largest of " + units.Count(inv.UnclaimedRegions) + "."
 	}
 	return list
 }
@@ -86,11 +93,13 @@ func (b *builder) unclaimed(inv *model.Inventory) block {
 func (b *builder) wasteful(title, waste string, sites []model.WastefulSite) block {
 	t := newTable("Site", waste, "Requested", "Blocks")
 	for _, s := range sites {
-		name, stack := textCell("(allocated before the fork)"), (*stack)(nil)
+		var stack *stack
+		name := textCell("(allocated before the fork)")
 		if !s.Inherited {
-			name, stack = b.siteCell(s.Stack), b.stack(s.Stack, s.StackCut)
+			name, stack = siteCell(s.Stack), b.stacks.show(s.Stack, s.StackCut)
 		}
-		t.addWithStack(stack, name, b.sizeCell(s.WastedBytes).of(sites[0].WastedBytes), b.sizeCell(s.Bytes), b.countCell(s.Blocks))
+		t.addWithStack(stack, name, b.sizeCell(s.WastedBytes).of(sites[0].WastedBytes),
+			b.sizeCell(s.Bytes), b.countCell(s.Blocks))
 	}
 	return block{Title: title, Table: t}
 }

@@ -1,86 +1,76 @@
 // Package page writes the html report: one file that holds its data, its style and its scripts, and works offline.
 //
-// Go words all that does not depend on what the reader clicks, and hands it to the scripts of web/ as a [document].
-// Those make elements and text nodes, never markup, so a name can hold anything.
+// Go words everything that does not depend on what the reader clicks, and hands it to the scripts in web/ as a
+// [document]. The scripts create elements and text nodes and never parse markup, so a name may hold anything.
 package page
 
 import (
 	"io"
 
+	"memtrack/internal/base/lists"
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/view"
+	"memtrack/internal/report/words"
 )
 
 // Write writes the page of a run.
-func Write(w io.Writer, run *model.Run, o report.Options) error {
-	b := newBuilder(run, o)
-	word, headline := b.words.Verdict()
-	d := &document{Sampled: run.Sampled(), Findings: b.findings(), Sections: b.runSections()}
-	d.Errors, d.Warnings = b.problems()
+func Write(w io.Writer, run *model.Run, o view.Options) error {
+	b := &builder{run: run, summary: view.Summarise(run), options: o, mark: run.Mark(), stacks: newStackTable(o)}
+	d := &document{Sampled: run.Sampled(), Findings: b.findings(), Sections: sectionOf("Accesses", b.accesses()...)}
+	d.Errors, d.Warnings = problems(run)
 	d.Notes = b.notes()
-	d.Processes, d.First = b.processes(), b.firstProcess()
-	d.Stacks = b.encodeStacks()
-	return writeFile(w, heading{word, headline, b.words.Command()}, d)
+	d.Processes = b.processes()
+	d.First = firstProcess(run)
+	d.Stacks = b.stacks.encode()
+	word, headline := b.summary.Verdict()
+	return writeFile(w, heading{word, headline, b.summary.Command()}, d)
 }
 
 // A builder turns one run into the parts of a document.
 type builder struct {
 	run     *model.Run
-	options report.Options
-	words   *report.Wording
-	stacks  *tree
-	teller  report.Teller
-	// quoted holds the frames of stacks whose source line the page shows.
-	quoted map[int32]bool
+	summary *view.Summary
+	options view.Options
+	// mark formats the figures that are estimates in a sampled run.
+	mark   units.Mark
+	stacks *stackTable
 }
 
-func newBuilder(run *model.Run, o report.Options) *builder {
-	return &builder{run: run, options: o, words: report.NewWording(run, o), stacks: newTree(), quoted: make(map[int32]bool)}
-}
+// printable must be applied to every string from a run that reaches the page.
+func printable(s string) string { return words.Printable(s) }
 
-// text is the way by which a stranger's string reaches the page.
-func text(s string) string { return report.PrintableWords(s) }
-
-// texts drops the empty ones.
-func texts(all ...string) (kept []string) {
+// printables makes strings printable, and drops the empty ones.
+func printables(all ...string) (kept []string) {
 	for _, s := range all {
 		if s != "" {
-			kept = append(kept, text(s))
+			kept = append(kept, printable(s))
 		}
 	}
 	return kept
 }
 
-// size and count mark the estimates of a sampled run.
-func (b *builder) size(bytes uint64) string { return b.words.About() + report.SizeWords(bytes) }
-func (b *builder) count(n uint64) string    { return b.words.About() + report.CountWords(n) }
-
-func (b *builder) amount(a model.Amount) string {
-	return b.size(a.Bytes) + " in " + b.words.About() + b.words.Plural(a.Blocks, "block")
-}
-
-func (b *builder) problems() (errors, warnings []string) {
-	errors, warnings = b.words.Problems()
+func problems(run *model.Run) (errors, warnings []string) {
 	var dropped uint64
-	for _, p := range b.run.Processes {
+	for _, p := range run.Processes {
 		dropped += p.DroppedEvents
 	}
+	warnings = lists.Distinct(run.Warnings)
 	if dropped > 0 {
-		warnings = append(warnings, "the figures leave out "+b.words.Plural(dropped, "dropped event"))
+		warnings = append(warnings, "the figures leave out "+units.Plural(dropped, "dropped event"))
 	}
-	return texts(errors...), texts(warnings...)
+	return printables(lists.Distinct(run.Errors)...), printables(warnings...)
 }
 
 func (b *builder) notes() (notes []string) {
 	if b.run.Sampled() {
-		notes = append(notes, "Sampled once per "+report.SizeWords(b.run.SampleInterval)+" allocated: ~ marks an estimate.")
+		notes = append(notes, "Sampled once per "+units.Size(b.run.SampleInterval)+" allocated: ~ marks an estimate.")
 	}
-	notCounted, notYours := b.words.Unlisted()
-	if notCounted != "" {
+	if notCounted := b.summary.NotCounted(b.listsLeak); notCounted != "" {
 		notes = append(notes, "Not counted: "+notCounted)
 	}
-	if notYours != "" {
+	if notYours := b.summary.NotYours(); notYours != "" {
 		notes = append(notes, "Not yours: "+notYours)
 	}
-	return texts(notes...)
+	return printables(notes...)
 }

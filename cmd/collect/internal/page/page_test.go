@@ -12,7 +12,7 @@ import (
 
 	"memtrack/internal/model"
 	"memtrack/internal/model/diff"
-	"memtrack/internal/report"
+	"memtrack/internal/report/view"
 )
 
 func documentOf(t *testing.T, page string) *document {
@@ -27,7 +27,7 @@ func documentOf(t *testing.T, page string) *document {
 func written(t *testing.T, run *model.Run) *document {
 	t.Helper()
 	var page strings.Builder
-	require.NoError(t, Write(&page, run, report.Options{}))
+	require.NoError(t, Write(&page, run, view.Options{}))
 	return documentOf(t, page.String())
 }
 
@@ -67,7 +67,8 @@ func TestFoldingKeepsTheSumsAndWhatMattersToAnyMeasure(t *testing.T) {
 	var heap model.Amount
 	kept := make(map[string]bool)
 	for i, culprit := range folded.Sites.Culprit {
-		if kept[d.functionOf(culprit)] = true; folded.Sites.Space[i] == 0 {
+		kept[d.functionOf(culprit)] = true
+		if folded.Sites.Space[i] == 0 {
 			heap.Add(model.Amount{Bytes: folded.Sites.Amounts["peak"].Bytes[i], Blocks: folded.Sites.Amounts["peak"].Blocks[i]})
 		}
 	}
@@ -130,7 +131,7 @@ func TestAComparisonShowsItsVerdict(t *testing.T) {
 		compared := diff.Compare(before, after)
 		compared.Judge(limit, nil)
 		var page strings.Builder
-		require.NoError(t, Comparison(&page, compared, report.Options{}))
+		require.NoError(t, Comparison(&page, compared, view.Options{}))
 		require.Contains(t, page.String(), fmt.Sprintf(`>%s</span> <span id="headline">peak +20 B, where --max-growth allows %g%%<`, word, limit))
 	}
 }

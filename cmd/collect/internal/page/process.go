@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 )
 
 // A source is a process with its profile, which is made from its leaks if none was kept.
@@ -18,8 +19,8 @@ type source struct {
 	profile *model.Profile
 	// measures are those that the profile knows.
 	measures []int
-	// lost is what a scan found lost in the heap, whether or not the run lists it.
-	lost model.Amount
+	// heap has the sums of the profile's sites. Its Leaked includes leaks that the run does not list.
+	heap model.Site
 }
 
 func sourcesOf(run *model.Run) []source {
@@ -33,23 +34,13 @@ func sourcesOf(run *model.Run) []source {
 		if p.Scanned {
 			s.measures = append(s.measures, leaked)
 		}
-		s.lost = s.heapUsage()[leaked]
+		s.heap = profile.HeapTotal()
 		sources[i] = s
 	}
 	return sources
 }
 
-// heapUsage leaves out the objects of pools, which lie inside blocks that are counted already.
-func (s source) heapUsage() (sum usage) {
-	for i := range s.profile.Sites {
-		if site := &s.profile.Sites[i]; site.Space == "" {
-			sum.add(usageOf(site))
-		}
-	}
-	return sum
-}
-
-// sites leaves out those that a forked process only inherited, and has no part in.
+// sites returns the rows of the profile. It leaves out the empty sites, which a forked process has only inherited.
 func (s source) sites() (all []site) {
 	for i := range s.profile.Sites {
 		from := &s.profile.Sites[i]
@@ -68,16 +59,24 @@ func (b *builder) processes() (processes []process) {
 	sources := sourcesOf(b.run)
 	var siteCounts, momentCounts []int
 	for _, s := range sources {
-		siteCounts, momentCounts = append(siteCounts, len(s.profile.Sites)), append(momentCounts, len(s.profile.Timeline))
+		siteCounts = append(siteCounts, len(s.profile.Sites))
+		momentCounts = append(momentCounts, len(s.profile.Timeline))
 	}
-	most := limits{fairShare(siteCounts, maxSites), fairShare(siteCounts, quotedSites), min(maxPoints, fairShare(momentCounts, maxMoments))}
+	limit := limits{
+		sites:   fairShare(siteCounts, maxSites),
+		quoted:  fairShare(siteCounts, quotedSites),
+		moments: min(maxPoints, fairShare(momentCounts, maxMoments)),
+	}
 	for _, s := range sources {
-		p := process{Command: text(b.words.CommandLine(s.Process)), Facts: b.facts(s), Totals: b.totals(s), Sections: b.processSections(s)}
+		const maxCommandLength = 400
+		command := printable(words.Shorten(words.CommandLine(words.Argv(s.Process)), maxCommandLength))
+		p := process{Command: command, Facts: factsOf(s), Totals: b.totals(s), Sections: b.processSections(s)}
 		if len(sources) > 1 {
 			p.Row = b.pickerRow(s)
 		}
-		p.Profile = b.profile(s.profile, s.sites(), s.measures, most, false)
-		p.Profile.Timeline, p.Profile.Sizes = timeline(s.profile, s.PeakBytes, most.moments), histogram(s.profile.Sizes)
+		p.Profile = b.stacks.profile(s.profile, s.sites(), s.measures, limit, false)
+		p.Profile.Timeline = timeline(s.profile, s.PeakBytes, limit.moments)
+		p.Profile.Sizes = histogram(s.profile.Sizes)
 		if s.Profile == nil {
 			p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
 		}
@@ -86,19 +85,16 @@ func (b *builder) processes() (processes []process) {
 	return processes
 }
 
-const onlyLeaks = "Only the blocks that a report lists as leaks have stacks here. For the whole heap, make the page from a recording (--record)."
+const onlyLeaks = "Only the blocks that a report lists as leaks have stacks here. " +
+	"For the whole heap, make the page from a recording (--record)."
 
 // firstProcess picks the process that failed the run, or else the user's with the highest peak.
-func (b *builder) firstProcess() int {
+func firstProcess(run *model.Run) int {
 	failed := make(map[int]bool)
-	for _, leak := range b.run.Leaks {
-		failed[leak.Process] = failed[leak.Process] || leak.Gating
-	}
-	for _, growth := range b.run.Growth {
-		failed[growth.Process] = failed[growth.Process] || growth.Gating
-	}
-	for _, overrun := range b.run.Overruns {
-		failed[overrun.Process] = true
+	for _, f := range run.Findings() {
+		if model.IsGating(f) {
+			failed[f.Common().Process] = true
+		}
 	}
 	standing := func(p *model.Process) int {
 		switch {
@@ -110,8 +106,8 @@ func (b *builder) firstProcess() int {
 		return 0
 	}
 	first := 0
-	for i := range b.run.Processes {
-		p, best := &b.run.Processes[i], &b.run.Processes[first]
+	for i := range run.Processes {
+		p, best := &run.Processes[i], &run.Processes[first]
 		if cmp.Or(cmp.Compare(standing(p), standing(best)), cmp.Compare(p.PeakBytes, best.PeakBytes)) > 0 {
 			first = i
 		}
@@ -119,8 +115,8 @@ func (b *builder) firstProcess() int {
 	return first
 }
 
-func (b *builder) facts(s source) string {
-	facts := []string{"pid " + strconv.Itoa(s.PID), b.words.Ending(s.Process)}
+func factsOf(s source) string {
+	facts := []string{"pid " + strconv.Itoa(s.PID), ending(s.Process)}
 	if s.profile.Elapsed > 0 {
 		facts[1] += " after " + duration(s.profile.Elapsed)
 	}
@@ -128,6 +124,23 @@ func (b *builder) facts(s source) string {
 		facts = append(facts, "not yours")
 	}
 	return strings.Join(facts, " · ")
+}
+
+// ending says how a process ended.
+func ending(p *model.Process) string {
+	switch {
+	case p.End == model.Running:
+		return "still running"
+	case p.End == model.Execed:
+		return "replaced by exec"
+	case p.End == model.Signaled && p.Signal != 0:
+		return "killed by " + words.Signal(p.Signal)
+	case p.End == model.Signaled:
+		return "killed"
+	case p.Status != nil:
+		return "exit status " + units.Count(uint64(*p.Status))
+	}
+	return "exited"
 }
 
 func duration(d time.Duration) string {
@@ -145,10 +158,11 @@ func duration(d time.Duration) string {
 func (b *builder) pickerRow(s source) []cell {
 	lost := numberCell("not scanned", -1)
 	if s.Scanned {
-		lost = b.sizeCell(s.lost.Bytes)
+		lost = b.sizeCell(s.heap.Leaked.Bytes)
 	}
 	return []cell{
-		numberCell(strconv.Itoa(s.PID), s.PID), textCell(b.words.Ending(s.Process)), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes), lost,
+		numberCell(strconv.Itoa(s.PID), s.PID), textCell(ending(s.Process)),
+		b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes), lost,
 	}
 }
 
@@ -159,11 +173,11 @@ func (b *builder) totals(s source) []total {
 	}
 	figure := func(name string, bytes uint64, note string, interval model.Interval) total {
 		if interval.High > 0 {
-			note = strings.TrimSpace(note + "\n95% interval: " + report.SizeWords(interval.Low) + " to " + report.SizeWords(interval.High))
+			note = strings.TrimSpace(note + "\n95% interval: " + interval.Format(units.Size))
 		}
-		return total{Name: name, Value: b.size(bytes), Note: note}
+		return total{Name: name, Value: b.mark.Size(bytes), Note: note}
 	}
-	blocks := func(n uint64) string { return b.words.About() + b.words.Plural(n, "block") }
+	blocks := func(n uint64) string { return b.mark.Plural(n, "block") }
 	when := ""
 	if s.Profile != nil && s.PeakBytes > 0 {
 		when = "at " + duration(s.Profile.PeakTime)
@@ -173,29 +187,30 @@ func (b *builder) totals(s source) []total {
 		figure("Allocated", s.AllocatedBytes, blocks(s.Allocations), intervals.AllocatedBytes),
 	}
 	if slices.Contains(s.measures, temporary) {
-		sum := s.heapUsage()
-		note := blocks(sum[temporary].Blocks) + ", " + percent(sum[temporary].Blocks, sum[allocated].Blocks) + " of all"
-		totals = append(totals, figure("Temporary", sum[temporary].Bytes, note, model.Interval{}))
+		share := units.Percent(s.heap.Temporary.Blocks, s.heap.Allocated.Blocks)
+		note := blocks(s.heap.Temporary.Blocks) + ", " + share + " of all"
+		totals = append(totals, figure("Temporary", s.heap.Temporary.Bytes, note, model.Interval{}))
 	}
-	lost := figure("Leaked", s.lost.Bytes, blocks(s.lost.Blocks), model.Interval{})
+	lost := figure("Leaked", s.heap.Leaked.Bytes, blocks(s.heap.Leaked.Blocks), model.Interval{})
 	if !s.Scanned {
 		lost.Value, lost.Note = "unknown", "not scanned"
-	} else if s.lost.Blocks > 0 {
+	} else if s.heap.Leaked.Blocks > 0 {
 		lost.Tone = gatingTone(s.Own && b.run.Verdict == model.Leaks)
 	}
 	totals = append(totals, lost, figure("Live at end", s.LiveBytes, blocks(s.LiveBlocks), intervals.LiveBytes))
-	if rate, sites := s.growth(); sites > 0 {
-		totals = append(totals, total{"Growing steadily", b.size(rate) + "/s", "at " + b.words.Plural(sites, "site"), warn})
+	if sites := growingSites(s.profile); sites > 0 {
+		rate := b.mark.Size(s.heap.Growth) + "/s"
+		totals = append(totals, total{"Growing steadily", rate, "at " + units.Plural(sites, "site"), warn})
 	}
 	return totals
 }
 
-// growth sums the heap's sites that grow steadily.
-func (s source) growth() (bytesPerSecond, sites uint64) {
-	for i := range s.profile.Sites {
-		if site := &s.profile.Sites[i]; site.Growth > 0 && site.Space == "" {
-			bytesPerSecond, sites = bytesPerSecond+site.Growth, sites+1
+// growingSites counts the heap's sites that grow steadily.
+func growingSites(profile *model.Profile) (count int) {
+	for i := range profile.Sites {
+		if profile.Sites[i].Growth > 0 && profile.Sites[i].Space == "" {
+			count++
 		}
 	}
-	return bytesPerSecond, sites
+	return count
 }

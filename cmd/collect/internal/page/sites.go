@@ -4,17 +4,19 @@ import (
 	"cmp"
 	"slices"
 
+	"memtrack/internal/base/lists"
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 )
 
 const (
 	// maxSites bounds the sites of a page, over all its processes.
 	maxSites = 100_000
-	// quotedSites is how many of a page's largest sites get their source line, each of which takes reading a file.
+	// quotedSites is how many of a page's largest sites get their source line. Each costs the reading of a file.
 	quotedSites = 2000
 )
 
-// The measures, as the scripts name them, and their places in a [usage].
+// measureNames has the scripts' name for each index of a [usage].
 var measureNames = [...]string{"peak", "allocated", "temporary", "leaked", "live"}
 
 const (
@@ -38,7 +40,7 @@ func (u *usage) add(other usage) {
 	}
 }
 
-// An owner is what the reader can narrow a profile to. Folding never joins the sites of two.
+// An owner is what the reader can filter a profile by. Folding never joins sites with different owners.
 type owner struct{ space, actor string }
 
 // A site is a row of the page's sites. Only a comparison fills before.
@@ -49,7 +51,7 @@ type site struct {
 	now, before usage
 }
 
-// A siteKey joins the sites of one stack, whichever thread they are of.
+// A siteKey is equal for sites that differ only in their thread or actor.
 type siteKey struct {
 	call  int32
 	space string
@@ -59,7 +61,7 @@ type siteKey struct {
 const foldedCall int32 = -100
 
 // largestFirst sorts sites by the highest share that they have of any total of their space, in bytes or in blocks.
-// So the site that matters to one measure is not folded for being nothing to the others.
+// A site that matters by one measure is thus not folded for being small by the others.
 func largestFirst(all []site) {
 	totals := make(map[string]*site)
 	for _, s := range all {
@@ -76,7 +78,8 @@ func largestFirst(all []site) {
 	order := make([]ranked, len(all))
 	for i := range unsorted {
 		s, total := &unsorted[i], totals[unsorted[i].space]
-		order[i] = ranked{s, max(share(s.growth, total.growth), s.now.shareOf(total.now), s.before.shareOf(total.before))}
+		share := max(units.Share(s.growth, total.growth), s.now.shareOf(total.now), s.before.shareOf(total.before))
+		order[i] = ranked{s, share}
 	}
 	slices.SortStableFunc(order, func(a, b ranked) int { return cmp.Compare(b.share, a.share) })
 	for i, r := range order {
@@ -90,18 +93,11 @@ func (s *site) add(other site) {
 	s.before.add(other.before)
 }
 
-func (u *usage) shareOf(total usage) (most float64) {
+func (u *usage) shareOf(total usage) (highest float64) {
 	for m := range u {
-		most = max(most, share(u[m].Bytes, total[m].Bytes), share(u[m].Blocks, total[m].Blocks))
+		highest = max(highest, units.Share(u[m].Bytes, total[m].Bytes), units.Share(u[m].Blocks, total[m].Blocks))
 	}
-	return most
-}
-
-func share(part, whole uint64) float64 {
-	if whole == 0 {
-		return 0
-	}
-	return float64(part) / float64(whole)
+	return highest
 }
 
 // fold keeps the first sites, and sums the rest into one site for each owner.
@@ -132,43 +128,49 @@ func fairShare(counts []int, budget int) int {
 	return slices.Max(append([]int{1}, counts...))
 }
 
-// limits are what one profile may take of a page.
+// limits are one profile's share of the page's bounds.
 type limits struct{ sites, quoted, moments int }
 
-// profile encodes sites, whose calls are those of from, with the measures that are known.
-func (b *builder) profile(from *model.Profile, all []site, measures []int, most limits, compared bool) profile {
-	p := profile{Spaces: []string{"heap"}}
+// profile encodes the rows of one profile, with the given measures. Their calls are indexes into from.
+func (t *stackTable) profile(from *model.Profile, all []site, measures []int, limit limits, compared bool) profile {
+	var p profile
 	largestFirst(all)
-	if folded := len(all) - most.sites; folded > 0 {
-		p.Notes = []string{"To keep the page small, " + smallerSites.Function + " stands for " + b.words.Plural(uint64(folded), "site") + "."}
+	if folded := len(all) - limit.sites; folded > 0 {
+		count := units.Plural(folded, "site")
+		p.Notes = []string{"To keep the page small, " + smallerSites.Function + " stands for " + count + "."}
 	}
-	all = fold(all, most.sites)
+	all = fold(all, limit.sites)
 
-	n, copyCall := len(all), b.stacks.copier(from)
+	n := len(all)
 	p.Sites = sites{
-		Call: make([]int32, n), Culprit: make([]int32, n), Space: make([]int, n), Actor: make([]int, n), Growth: make([]uint64, n),
-		Amounts: columns(all, measures, func(s *site) *usage { return &s.now }),
+		Call: make([]int32, n), Culprit: make([]int32, n), Space: make([]int, n), Actor: make([]int, n),
+		Growth: make([]uint64, n), Amounts: columns(all, measures, func(s *site) *usage { return &s.now }),
 	}
 	if compared {
 		p.Sites.Before = columns(all, measures, func(s *site) *usage { return &s.before })
 	}
+	p.Spaces = []string{"heap"}
 	spaces, actors := map[string]int{"": 0}, map[string]int{}
-	number := func(numbers map[string]int, names *[]string, name string) int {
-		if _, known := numbers[name]; !known {
-			numbers[name], *names = len(*names), append(*names, text(name))
-		}
-		return numbers[name]
-	}
+	copyCall := t.tree.copier(from)
 	for i, s := range all {
+		var call int32
 		if s.call == foldedCall {
-			p.Sites.Call[i] = b.stacks.add([]model.Frame{smallerSites}, false)
+			call = t.tree.add([]model.Frame{smallerSites}, false)
 		} else {
-			p.Sites.Call[i] = copyCall(s.call)
+			call = copyCall(s.call)
 		}
-		p.Sites.Culprit[i], p.Sites.Growth[i] = b.teller.Frame(&b.stacks.Profile, p.Sites.Call[i]), s.growth
-		p.Sites.Space[i], p.Sites.Actor[i] = number(spaces, &p.Spaces, s.space), number(actors, &p.Actors, s.actor)
-		if i < most.quoted {
-			b.quoted[p.Sites.Culprit[i]] = true
+		p.Sites.Call[i] = call
+		p.Sites.Culprit[i] = t.tree.Calls[t.blamer.Call(&t.tree.Profile, call)].Frame
+		p.Sites.Growth[i] = s.growth
+		p.Sites.Space[i] = lists.Intern(spaces, &p.Spaces, s.space)
+		p.Sites.Actor[i] = lists.Intern(actors, &p.Actors, s.actor)
+		if i < limit.quoted {
+			t.quoted[p.Sites.Culprit[i]] = true
+		}
+	}
+	for _, names := range [][]string{p.Spaces, p.Actors} {
+		for i, name := range names {
+			names[i] = printable(name)
 		}
 	}
 	return p

@@ -12,9 +12,9 @@ const maxPoints, maxMoments = 4000, 100_000
 
 func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
 
-// thin keeps at most that many moments, the last among them. Each takes over the highs of those dropped before it.
-func thin(moments []model.Moment, most int) (kept []model.Moment) {
-	for run := range slices.Chunk(moments, max(1, (len(moments)+most-1)/most)) {
+// thin keeps at most limit moments, including the last. Each gets the maxima of the ones dropped before it.
+func thin(moments []model.Moment, limit int) (kept []model.Moment) {
+	for run := range slices.Chunk(moments, max(1, (len(moments)+limit-1)/limit)) {
 		last := run[len(run)-1]
 		for _, m := range run {
 			last.Highest, last.Resident = max(last.Highest, m.Highest, m.Heap), max(last.Resident, m.Resident)
@@ -24,13 +24,13 @@ func thin(moments []model.Moment, most int) (kept []model.Moment) {
 	return kept
 }
 
-func timeline(p *model.Profile, peakBytes uint64, most int) *chart {
+func timeline(p *model.Profile, peakBytes uint64, limit int) *chart {
 	if len(p.Timeline) == 0 {
 		return nil
 	}
 	c := &chart{Axis: "seconds", Peak: &point{seconds(p.PeakTime), peakBytes}}
 	var heap, highest, resident []uint64
-	for _, m := range thin(p.Timeline, most) {
+	for _, m := range thin(p.Timeline, limit) {
 		c.X = append(c.X, seconds(m.Time))
 		heap, highest, resident = append(heap, m.Heap), append(highest, m.Highest), append(resident, m.Resident)
 	}

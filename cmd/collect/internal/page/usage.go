@@ -3,29 +3,32 @@ package page
 import (
 	"slices"
 
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 )
 
 func (b *builder) processSections(s source) []section {
 	return slices.Concat(
-		sectionOf("Steady growth", b.steadyGrowth(s)),
-		sectionOf("Loops", b.loops(s.Loops)...),
+		sectionOf("Steady growth", b.steadyGrowth(s.profile)),
+		sectionOf("Loops", loopCharts(s.Loops)...),
 		sectionOf("Owners", b.actors(s.Process), b.spaces(s.Spaces)),
 		sectionOf("Roots", b.retainers(s.Process)),
 		sectionOf("Inventory", b.inventory(s.Inventory)...),
 	)
 }
 
-func (b *builder) loops(loops []model.Loop) (blocks []block) {
+func loopCharts(loops []model.Loop) (blocks []block) {
 	for _, loop := range loops {
 		if len(loop.Live) == 0 {
 			continue
 		}
 		c := &chart{Axis: "iterations", Series: []series{{Name: "Heap after the iteration", Style: "heap"}}}
 		for _, end := range loop.Live {
-			c.X, c.Series[0].Y = append(c.X, float64(end.Iteration)), append(c.Series[0].Y, end.Bytes)
+			c.X = append(c.X, float64(end.Iteration))
+			c.Series[0].Y = append(c.Series[0].Y, end.Bytes)
 		}
-		blocks = append(blocks, block{Title: text(loop.Name) + ", " + b.words.Plural(loop.Iterations, "iteration"), Chart: c})
+		title := printable(loop.Name) + ", " + units.Plural(loop.Iterations, "iteration")
+		blocks = append(blocks, block{Title: title, Chart: c})
 	}
 	return blocks
 }
@@ -41,16 +44,19 @@ func (b *builder) actors(p *model.Process) block {
 		if actor.Thread {
 			kind = "thread"
 		}
-		t.add(textCell(actor.Name), textCell(kind), b.sizeCell(actor.PeakBytes).of(p.PeakBytes), b.sizeCell(actor.LiveBytes).of(p.LiveBytes))
+		t.add(textCell(actor.Name), textCell(kind),
+			b.sizeCell(actor.PeakBytes).of(p.PeakBytes), b.sizeCell(actor.LiveBytes).of(p.LiveBytes))
 	}
-	return block{Title: "Threads and actors", Note: "A block belongs to whoever allocated it. Each has its peak at its own time, so peaks do not add up.", Table: t}
+	const note = "A block belongs to whoever allocated it. Each has its peak at its own time, so peaks do not add up."
+	return block{Title: "Threads and actors", Note: note, Table: t}
 }
 
 func (b *builder) spaces(spaces []model.Space) block {
 	t := newTable("Name", "Peak", "Allocated", "Allocations", "Frees", "Live at end", "Live objects")
 	for _, s := range spaces {
-		t.add(textCell(s.Name), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes), b.countCell(s.Allocations), b.countCell(s.Frees),
-			b.sizeCell(s.LiveBytes), b.countCell(s.LiveBlocks))
+		t.add(textCell(s.Name), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes),
+			b.countCell(s.Allocations), b.countCell(s.Frees), b.sizeCell(s.LiveBytes), b.countCell(s.LiveBlocks))
 	}
-	return block{Title: "Pools", Note: "A pool's objects lie inside memory that is counted already, so they are no part of the heap's totals.", Table: t}
+	const note = "A pool's objects lie inside memory that is counted already, so they are no part of the heap's totals."
+	return block{Title: "Pools", Note: note, Table: t}
 }

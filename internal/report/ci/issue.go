@@ -1,0 +1,211 @@
+// Package ci renders the formats that CI services read: SARIF, JUnit, GitHub's annotations and step summary, and
+// GitLab's Code Quality. All of them are made from one list of issues.
+package ci
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"memtrack/internal/base/lists"
+	"memtrack/internal/base/units"
+	"memtrack/internal/model"
+	"memtrack/internal/report/view"
+	"memtrack/internal/report/words"
+)
+
+// maxIssues is what GitHub keeps of a SARIF run. It also keeps JUnit and Code Quality files within GitLab's limits.
+const maxIssues = 5000
+
+// The rules of the issues that are about the whole run. A finding has the rule of its class.
+const (
+	ruleError      = "run-error"
+	ruleIncomplete = "run-incomplete"
+	ruleFailed     = "run-failed"
+	ruleMore       = "run-more"
+)
+
+// An issue is one thing that a CI service shows: a finding, the leaks of one source line, or a problem of the whole
+// run. Its title, message and lines are printable.
+type issue struct {
+	rule    string
+	failing bool
+	title   string
+	message string
+	// lines follow the message: the details and the stack.
+	lines []string
+	// path is never empty. If line is 0, path is a program or a library that stands in for the unknown source file.
+	path string
+	line int
+	// id is unique in the report. It stays the same when lines move or sizes change.
+	id string
+	// finding is nil for a problem of the whole run.
+	finding model.Finding
+}
+
+func (i issue) text() string { return strings.Join(append([]string{i.message}, i.lines...), "\n") }
+
+// leak returns the summed leak that the issue is about, or nil.
+func (i issue) leak() *view.Entry {
+	entry, _ := i.finding.(*view.Entry)
+	return entry
+}
+
+// isUnchecked reports whether the issue says that memtrack could not check all of the run.
+func (i issue) isUnchecked() bool { return i.rule == ruleError || i.rule == ruleIncomplete }
+
+// issuesOf returns the run's problems, then the findings other than leaks, then the failing leaks, then the allowed
+// leaks. The list is empty only for a clean verdict.
+func issuesOf(s *view.Summary, o view.Options, repo *view.Repository) []issue {
+	issues := problemsOf(s.Run)
+	for i := range issues {
+		issues[i].path = standIn(repo, s.Run.Root().Exe)
+	}
+	for _, class := range model.OtherClasses() {
+		for _, finding := range s.Run.FindingsOf(class, model.IsOpen) {
+			issues = append(issues, newIssue(finding, s, repo, o.Full))
+		}
+	}
+	byLine := func(leak *model.Leak) string {
+		frame := blame(repo, leak.Stack)
+		return leak.Fingerprint + "\x00" + repo.Relative(frame.File) + "\x00" + view.FrameKey(frame)
+	}
+	for _, entry := range view.Group(view.Leaks(s.Run, o.ListsInCI), byLine) {
+		issues = append(issues, newIssue(entry, s, repo, o.Full))
+	}
+	identify(issues)
+	return issues
+}
+
+// Problems returns a printable sentence for each reason, other than a finding, why the run is not clean.
+func Problems(run *model.Run) (messages []string) {
+	for _, problem := range problemsOf(run) {
+		messages = append(messages, problem.message)
+	}
+	return messages
+}
+
+func problemsOf(run *model.Run) (issues []issue) {
+	const unchecked = "memtrack could not check the run"
+	for _, problem := range lists.Distinct(run.Errors) {
+		issues = append(issues, issue{rule: ruleError, failing: true, title: unchecked, message: words.Printable(problem)})
+	}
+	switch run.Verdict {
+	case model.Clean:
+	case model.Incomplete:
+		const title = "The leak check is incomplete"
+		incomplete := issue{rule: ruleIncomplete, title: title, message: title + ": " + view.IncompleteHeadline(run) + "."}
+		warnings := lists.Distinct(run.Warnings)
+		for _, warning := range warnings[:view.Options{}.Limit(len(warnings))] {
+			incomplete.lines = append(incomplete.lines, words.Printable(warning))
+		}
+		issues = append(issues, incomplete)
+	case model.Leaks:
+		if !slices.ContainsFunc(run.Findings(), model.IsGating) {
+			const title = "A memory check failed"
+			const message = title + ", and this report lists no leak for it. See the run's text report."
+			issues = append(issues, issue{rule: ruleFailed, failing: true, title: title, message: message})
+		}
+	default:
+		if issues == nil {
+			issues = append(issues, issue{rule: ruleError, failing: true, title: unchecked, message: unchecked + "."})
+		}
+	}
+	return issues
+}
+
+func newIssue(finding model.Finding, s *view.Summary, repo *view.Repository, full bool) issue {
+	common := finding.Common()
+	frame := blame(repo, common.Stack)
+	function := words.Printable(words.Label(frame))
+	d := finding.Describe(model.Wording{Medium: model.InCI, Mark: s.Run.Mark(), Function: function})
+	i := issue{
+		rule: finding.Class().Rule.ID, failing: common.Gating, finding: finding,
+		title: words.Printable(d.Title), message: words.Printable(cmp.Or(d.Message, d.Title+", in "+function+".")),
+	}
+	i.path, i.line = locate(repo, frame, s.Processes[common.Process])
+	// Only a leak's issue names its processes, and says that its stack is cut.
+	cut := false
+	if leak := i.leak(); leak != nil {
+		cut = leak.StackCut
+		d.Details = slices.Insert(d.Details, 0, s.Whose(leak.Processes...))
+	}
+	for _, detail := range d.Details {
+		if detail != "" {
+			i.lines = append(i.lines, "    "+words.Printable(detail))
+		}
+	}
+	i.lines = append(i.lines, view.Lines(view.Rows(common.Stack, cut, full), repo, full)...)
+	return i
+}
+
+// blame returns the frame that a CI service should mark, which is one in the repository if possible.
+func blame(repo *view.Repository, stack []model.Frame) model.Frame {
+	if len(stack) == 0 {
+		return model.Frame{}
+	}
+	inRepository := func(file string) bool { return repo.Relative(file) != "" }
+	return stack[model.Blame{InRepository: inRepository}.Frame(stack)]
+}
+
+// locate returns the file and the line at which to show a frame. The frame's process may be nil.
+func locate(repo *view.Repository, frame model.Frame, process *model.Process) (path string, line int) {
+	path = repo.Display(frame.File)
+	switch {
+	case frame.Own && frame.HasLine() && (filepath.IsAbs(path) || filepath.IsLocal(path)):
+		return path, frame.Line
+	case process != nil && !frame.Own:
+		return standIn(repo, process.Exe), 0
+	}
+	return standIn(repo, frame.Module), 0
+}
+
+// standIn names a program or a library, for the formats that insist on a file.
+func standIn(repo *view.Repository, module string) string {
+	if module == "" {
+		return "memtrack"
+	}
+	return cmp.Or(repo.Relative(module), filepath.Base(module))
+}
+
+// identify sets each id. Issues that share a fingerprint and a file are told apart by the order of their lines.
+func identify(issues []issue) {
+	byLine := make([]*issue, len(issues))
+	for i := range issues {
+		byLine[i] = &issues[i]
+	}
+	slices.SortStableFunc(byLine, func(a, b *issue) int { return cmp.Compare(a.line, b.line) })
+	seen := make(map[string]int)
+	for _, i := range byLine {
+		key := i.rule
+		if i.finding != nil {
+			key += "\x00" + i.finding.Common().Fingerprint
+		}
+		if i.line > 0 && !filepath.IsAbs(i.path) {
+			key += "\x00" + i.path
+		}
+		seen[key]++
+		hash := fnv.New64a()
+		_, _ = fmt.Fprintf(hash, "%s\x00%d", key, seen[key])
+		i.id = fmt.Sprintf("%016x", hash.Sum64())
+	}
+}
+
+// atMost cuts a list to limit issues, the last of which then counts the ones left out.
+func atMost(issues []issue, limit int) []issue {
+	if len(issues) <= limit {
+		return issues
+	}
+	rest := issues[limit-1:]
+	return append(slices.Clone(issues[:limit-1]), issue{
+		rule:    ruleMore,
+		failing: slices.ContainsFunc(rest, func(i issue) bool { return i.failing }),
+		title:   "More findings",
+		message: units.Count(uint64(len(rest))) + " more findings do not fit here. The JSON report has them all.",
+		path:    rest[0].path,
+		id:      fmt.Sprintf("%016x", 0),
+	})
+}

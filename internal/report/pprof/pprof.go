@@ -1,0 +1,167 @@
+// Package pprof renders heap profiles for other tools: in pprof's protocol buffer, and as folded stacks.
+package pprof
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"memtrack/internal/model"
+	"memtrack/internal/report/view"
+)
+
+// The sample types that a profile can open on.
+const (
+	AllocSpace = "alloc_space"
+	InuseSpace = "inuse_space"
+	PeakSpace  = "peak_space"
+)
+
+// The fields of pprof's Profile message. Those of the messages inside it are numbered where they are written.
+const (
+	sampleTypeField        = 1
+	sampleField            = 2
+	mappingField           = 3
+	locationField          = 4
+	functionField          = 5
+	stringField            = 6
+	timeField              = 9
+	durationField          = 10
+	periodTypeField        = 11
+	periodField            = 12
+	defaultSampleTypeField = 14
+)
+
+// measures each give a pair of sample types. The first two are Go's, in Go's order.
+var measures = [...]string{"alloc", "inuse", "peak", "leaked", "temporary"}
+
+func amountsOf(site *model.Site) [len(measures)]model.Amount {
+	return [...]model.Amount{site.Allocated, site.Live, site.Peak, site.Leaked, site.Temporary}
+}
+
+// Render writes the profiles of the user's processes as one gzipped pprof profile.
+func Render(out *bytes.Buffer, run *model.Run, o view.Options) error {
+	if o.Colour {
+		return errors.New("it is not text, so not for a terminal; name a file, as in --report pprof=heap.pb.gz")
+	}
+	run = run.OfUser()
+	defaultType := InuseSpace
+	if showsPeak(run) {
+		defaultType = PeakSpace
+	}
+	_, err := out.Write(EncodePprof(run, defaultType))
+	return err
+}
+
+// showsPeak reports whether the peak says more than the end does: a program that has ended has freed most of its heap.
+func showsPeak(run *model.Run) bool {
+	return slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.Profile != nil }) &&
+		!slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.End == model.Running })
+}
+
+// EncodePprof returns the heap of all the run's processes as a gzipped pprof file that opens on a sample type, ready to
+// be served. To work on it as a *profile.Profile, pass it to profile.ParseData.
+func EncodePprof(run *model.Run, defaultType string) []byte {
+	e := newPprofEncoder()
+	profiles := run.Profiles()
+	prefixes := []string{""}
+	if slices.ContainsFunc(profiles, hasPool) {
+		prefixes = append(prefixes, "pool_")
+	}
+	for _, prefix := range prefixes {
+		for _, measure := range measures {
+			e.valueType(sampleTypeField, prefix+measure+"_objects", "count")
+			e.valueType(sampleTypeField, prefix+measure+"_space", "bytes")
+		}
+	}
+	for i, profile := range profiles {
+		e.process(&run.Processes[i], profile, len(prefixes)*2*len(measures))
+	}
+	e.times(profiles)
+	e.valueType(periodTypeField, "space", "bytes")
+	e.add(message{}.number(periodField, positive(run.SampleInterval)).number(defaultSampleTypeField, e.text(defaultType)))
+
+	var out bytes.Buffer
+	compressor := gzip.NewWriter(&out)
+	_, _ = compressor.Write(e.out) // A buffer takes every write.
+	_ = compressor.Close()
+	return out.Bytes()
+}
+
+func hasPool(profile *model.Profile) bool {
+	return slices.ContainsFunc(profile.Sites, func(site model.Site) bool { return site.Space != "" })
+}
+
+// positive keeps a value within pprof's signed integers.
+func positive(value uint64) uint64 { return min(value, math.MaxInt64) }
+
+func (e *pprofEncoder) valueType(field int, name, unit string) {
+	e.add(message{}.bytes(field, message{}.number(1, e.text(name)).number(2, e.text(unit))))
+}
+
+func (e *pprofEncoder) times(profiles []*model.Profile) {
+	var start, end time.Time
+	for _, profile := range profiles {
+		if profile.Start.IsZero() {
+			continue
+		}
+		if start.IsZero() || profile.Start.Before(start) {
+			start = profile.Start
+		}
+		if until := profile.Start.Add(profile.Elapsed); until.After(end) {
+			end = until
+		}
+	}
+	if !start.IsZero() {
+		e.add(message{}.number(timeField, uint64(start.UnixNano())).number(durationField, uint64(end.Sub(start))))
+	}
+}
+
+// process writes a sample for each site. A pool's objects lie in memory that is counted already, so their values go
+// into the second half of the types.
+func (e *pprofEncoder) process(process *model.Process, profile *model.Profile, types int) {
+	locations := e.locatorOf(process, profile)
+	values := make([]uint64, types)
+	for _, site := range profile.Sites {
+		if process.End == model.Execed {
+			site.Live = model.Amount{}
+		}
+		amounts := amountsOf(&site)
+		if amounts == [len(measures)]model.Amount{} {
+			continue
+		}
+		clear(values)
+		into := values
+		if site.Space != "" {
+			into = values[types/2:]
+		}
+		for i, amount := range amounts {
+			into[2*i], into[2*i+1] = positive(amount.Blocks), positive(amount.Bytes)
+		}
+		sample := message{}.numbers(1, locations.stack(site.Call)).numbers(2, values)
+		for _, label := range labelsOf(process, profile, &site) {
+			if label[1] != "" {
+				sample = sample.bytes(3, message{}.number(1, e.text(label[0])).number(2, e.text(label[1])))
+			}
+		}
+		e.out = e.out.bytes(sampleField, sample)
+	}
+}
+
+// labelsOf returns keys and values. The pid is text, because pprof would scale a number as if it were a size.
+func labelsOf(process *model.Process, profile *model.Profile, site *model.Site) [][2]string {
+	_, executable := filepath.Split(process.Exe)
+	labels := [][2]string{{"executable", executable}, {"pid", strconv.Itoa(process.PID)}, {"space", site.Space}}
+	if site.Actor < 0 || int(site.Actor) >= len(profile.Actors) {
+		return labels
+	}
+	if owner := profile.Actors[site.Actor]; owner.Thread {
+		return append(labels, [2]string{"thread", owner.Name})
+	}
+	return append(labels, [2]string{"actor", profile.Actors[site.Actor].Name})
+}

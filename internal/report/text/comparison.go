@@ -1,0 +1,158 @@
+package text
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"memtrack/internal/base/lists"
+	"memtrack/internal/base/units"
+	"memtrack/internal/model/diff"
+	"memtrack/internal/report/view"
+	"memtrack/internal/report/words"
+)
+
+// A comparisonText is a comparison for people: the peak, the totals, and then the sites that grew and that shrank.
+type comparisonText struct {
+	p *printer
+	*diff.Comparison
+}
+
+// figures words [diff.Figures.Ranked].
+var figures = [...]struct {
+	name, phrase string
+	unit         func(uint64) string
+}{
+	{"peak", "at the peak", units.Size},
+	{"live at end", "live at the end", units.Size},
+	{"leaked", "leaked", units.Size},
+	{"allocated", "allocated", units.Size},
+	{"allocations", "allocations", units.Count},
+}
+
+// Comparison renders the report of `collect diff`.
+func Comparison(out *bytes.Buffer, c *diff.Comparison, o view.Options) {
+	t := &comparisonText{newPrinter(out, o), c}
+	t.title()
+	t.p.problems(red, "error", t.Errors)
+	t.p.problems(yellow, "warning", t.Warnings)
+	const row = "  %-12s %13s %13s  %s"
+	t.p.linef(dim, row, "", "old", "new", "change")
+	for i, change := range t.Totals.Ranked() {
+		before, after := t.ends(i, change)
+		t.p.linef(plain, row, figures[i].name, before, after, t.difference(i, change)+percentOf(change))
+	}
+	if t.LeaksOnly {
+		t.p.fact("sites", "of leaks only, which is all that a JSON report has; compare two --record files to see the peak's")
+	}
+	var grew, shrank []*diff.Site
+	for i := range t.Sites {
+		if site := &t.Sites[i]; site.Ranked()[site.Leading()].Change > 0 {
+			grew = append(grew, site)
+		} else {
+			shrank = append(shrank, site)
+		}
+	}
+	slices.Reverse(shrank)
+	listed := t.sites("Grew", red, grew, 0)
+	t.sites("Shrank", green, shrank, listed)
+	if len(t.Sites) == 0 {
+		t.p.paragraph(span{plain, "No site changed."})
+	}
+}
+
+func (t *comparisonText) title() {
+	peak := &t.Totals.Peak
+	headline := "the peak is unchanged"
+	if peak.Change != 0 {
+		headline = "peak " + t.difference(0, peak) + percentOf(peak)
+	}
+	word := span{bold, "DIFF"}
+	if t.MaxGrowth != nil {
+		limit := "--max-growth " + strconv.FormatFloat(*t.MaxGrowth, 'f', -1, 64) + "%"
+		switch t.Verdict {
+		case diff.Grown:
+			word, headline = span{red, "FAIL"}, headline+", over "+limit
+		case diff.Within:
+			word, headline = span{green, "PASS"}, headline+", within "+limit
+		default:
+			word, headline = span{red, "ERROR"}, "the growth could not be judged"
+		}
+	}
+	commands := strings.Join(lists.Distinct([]string{words.Command(t.Old.Run.Root()), words.Command(t.New.Run.Root())}), " -> ")
+	t.p.line(span{plain, "memtrack: "}, word, span{plain, "  "}, span{bold, headline}, span{plain, "  (" + commands + ")"})
+}
+
+func (t *comparisonText) ends(figure int, c *diff.Change) (before, after string) {
+	unit := figures[figure].unit
+	return string(t.Old.Run.Mark()) + unit(c.Old), string(t.New.Run.Mark()) + unit(c.New)
+}
+
+func (t *comparisonText) difference(figure int, c *diff.Change) string {
+	sign := "+"
+	if c.Change == 0 {
+		return "none"
+	} else if c.Change < 0 {
+		sign = "-"
+	}
+	mark := units.MarkIf(t.Old.Run.Sampled() || t.New.Run.Sampled())
+	return string(mark) + sign + figures[figure].unit(uint64(max(c.Change, -c.Change)))
+}
+
+func percentOf(c *diff.Change) string {
+	if c.Change == 0 {
+		return ""
+	} else if c.Old == 0 {
+		return " (from nothing)"
+	}
+	percent := 100 * float64(c.Change) / float64(c.Old)
+	if max(percent, -percent) < 0.05 {
+		return " (under 0.1%)"
+	}
+	return fmt.Sprintf(" (%+.1f%%)", percent)
+}
+
+// sites lists some under a title, numbered on from those before, and returns how many it listed.
+func (t *comparisonText) sites(title string, colour style, sites []*diff.Site, before int) int {
+	if len(sites) == 0 {
+		return 0
+	}
+	t.p.paragraph(span{colour, title + ": " + units.Plural(len(sites), "site")})
+	count := t.p.options.Limit(len(sites))
+	for i, site := range sites[:count] {
+		t.site(before+i+1, colour, site)
+	}
+	if rest := len(sites) - count; rest > 0 {
+		t.p.paragraph(span{plain, "... " + units.Plural(rest, "more site") + listsAll})
+	}
+	return count
+}
+
+func (t *comparisonText) site(number int, colour style, site *diff.Site) {
+	lead, ranked := site.Leading(), site.Ranked()
+	// What leaks is also live, and the more telling word.
+	if lead == 1 && site.Live == site.Leaked {
+		lead = 2
+	}
+	before, after := t.ends(lead, ranked[lead])
+	title := fmt.Sprintf("%s %s, %s -> %s", t.difference(lead, ranked[lead]), figures[lead].phrase, before, after)
+	t.p.paragraph(numbered(number, colour, title, cmp.Or(site.Fingerprint, "none"))...)
+	var others []string
+	for i := lead + 1; i < len(ranked); i++ {
+		if ranked[i].Change != 0 {
+			others = append(others, figures[i].name+" "+t.difference(i, ranked[i]))
+		}
+	}
+	if others != nil {
+		t.p.line(span{plain, "    " + strings.Join(others, ", ")})
+	}
+	if site.Space != "" {
+		t.p.line(span{plain, "    in the pool " + site.Space + ", so no part of the totals"})
+	}
+	// A site that is gone has the old run's lines, which today's source may not match.
+	inNew := slices.ContainsFunc(ranked[:], func(c *diff.Change) bool { return c.New > 0 })
+	t.p.stack(site.Stack, site.StackCut, inNew)
+}

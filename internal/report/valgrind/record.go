@@ -1,0 +1,185 @@
+package valgrind
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"memtrack/internal/base/units"
+	"memtrack/internal/model"
+	"memtrack/internal/report/view"
+)
+
+// CountErrors returns the number in the ERROR SUMMARY of the process with that id.
+// As in Valgrind, it does not matter whose code leaked. Zero does not mean that the process was checked.
+func CountErrors(run *model.Run, process int, o Options) int {
+	errors, _ := o.countErrors(o.records(leaksOf(run, process)), otherErrors(run, inProcess(process)))
+	return errors
+}
+
+const banner = "memtrack, a leak checker, standing in for Memcheck"
+
+// A lossRecord is Valgrind's unit of reporting. Its leak holds the sums, and the stack as it is printed.
+type lossRecord struct {
+	model.Leak
+	number, of int
+}
+
+func leaksOf(run *model.Run, process int) []*model.Leak {
+	return view.Leaks(run, func(leak *model.Leak) bool { return leak.Process == process })
+}
+
+// otherErrors returns the findings that are not leaks, that Valgrind's formats show, and for which keep returns true.
+func otherErrors(run *model.Run, keep func(model.Finding) bool) (findings []model.Finding) {
+	for _, class := range model.OtherClasses() {
+		if class.ValgrindKind != model.NotInValgrind {
+			findings = append(findings, run.FindingsOf(class, keep)...)
+		}
+	}
+	return findings
+}
+
+// inProcess selects the unsuppressed findings of the process with that id.
+func inProcess(id int) func(model.Finding) bool {
+	return func(f model.Finding) bool { return f.Common().Process == id && f.Common().SuppressedBy == "" }
+}
+
+func findProcess(run *model.Run, id int) (*model.Process, error) {
+	at := slices.IndexFunc(run.Processes, func(p model.Process) bool { return p.ID == id })
+	if at < 0 {
+		return nil, fmt.Errorf("the run has no process with the id %d", id)
+	}
+	return &run.Processes[at], nil
+}
+
+// records merges leaks and numbers them as Valgrind does: from the smallest, hidden and suppressed ones included.
+func (o Options) records(leaks []*model.Leak) []lossRecord {
+	var records []lossRecord
+	for _, e := range view.Group(leaks, func(leak *model.Leak) string {
+		return byCalls(firstCalls(firstCalls(leak.Stack, o.NumCallers), int(o.Resolution)))
+	}) {
+		leak := e.Leak
+		leak.Stack = o.printedStack(leak.Stack)
+		records = append(records, lossRecord{Leak: leak})
+	}
+	kinds := model.Kinds()
+	slices.SortStableFunc(records, func(a, b lossRecord) int {
+		return cmp.Or(
+			cmp.Compare(a.Bytes+a.IndirectBytes, b.Bytes+b.IndirectBytes),
+			cmp.Compare(slices.Index(kinds, b.Kind), slices.Index(kinds, a.Kind)),
+			cmp.Compare(a.Blocks, b.Blocks),
+		)
+	})
+	for i := range records {
+		records[i].number, records[i].of = i+1, len(records)
+	}
+	return records
+}
+
+// printedStack applies --num-callers and --demangle.
+func (o Options) printedStack(stack []model.Frame) []model.Frame {
+	stack = firstCalls(stack, o.NumCallers)
+	if o.Mangled {
+		stack = slices.Clone(stack)
+		for i, frame := range stack {
+			stack[i].Function = cmp.Or(frame.LinkageName, frame.Function)
+		}
+	}
+	return stack
+}
+
+// byCalls tells stacks apart by address, as Valgrind does: two calls on one line are two records.
+func byCalls(stack []model.Frame) string {
+	var key []byte
+	for _, frame := range stack {
+		key = fmt.Appendf(key, "%s\x00%x\x00", frame.Module, uint64(frame.Address))
+	}
+	return string(key)
+}
+
+// firstCalls returns the frames of the innermost count calls, or all if count is zero. Inlined frames do not count.
+func firstCalls(stack []model.Frame, count int) []model.Frame {
+	for i, frame := range stack {
+		if frame.Inlined {
+			continue
+		}
+		count--
+		if count == 0 {
+			return stack[:i+1]
+		}
+	}
+	return stack
+}
+
+func (o Options) shows(r lossRecord) bool {
+	return o.LeakCheck == LeakCheckFull && r.SuppressedBy == "" && slices.Contains(o.ShowKinds, r.Kind)
+}
+
+func (o Options) countErrors(records []lossRecord, others []model.Finding) (errors, suppressed int) {
+	errors = len(others)
+	for _, r := range records {
+		switch {
+		case o.LeakCheck != LeakCheckFull || !slices.Contains(o.ErrorKinds, r.Kind):
+		case r.SuppressedBy != "":
+			suppressed++
+		default:
+			errors++
+		}
+	}
+	return errors, suppressed
+}
+
+// title is the line that CTest and others match, so its nouns are plural even for one.
+func (r lossRecord) title() string {
+	bytes := units.Count(r.Bytes)
+	if r.IndirectBytes > 0 {
+		all, indirect := units.Count(r.Bytes+r.IndirectBytes), units.Count(r.IndirectBytes)
+		bytes = fmt.Sprintf("%s (%s direct, %s indirect)", all, bytes, indirect)
+	}
+	return fmt.Sprintf("%s bytes in %s blocks are %s in loss record %s of %s",
+		bytes, units.Count(r.Blocks), r.Kind.Phrase(), units.Count(uint64(r.number)), units.Count(uint64(r.of)))
+}
+
+type suppressionUse struct {
+	name          string
+	records       int
+	bytes, blocks uint64
+}
+
+func usedSuppressions(records []lossRecord) []*suppressionUse {
+	var uses []*suppressionUse
+	byName := make(map[string]*suppressionUse)
+	for _, r := range records {
+		if r.SuppressedBy == "" {
+			continue
+		}
+		use := byName[r.SuppressedBy]
+		if use == nil {
+			use = &suppressionUse{name: r.SuppressedBy}
+			byName[use.name] = use
+			uses = append(uses, use)
+		}
+		use.records++
+		use.bytes += r.Bytes
+		use.blocks += r.Blocks
+	}
+	return uses
+}
+
+// whyUnchecked returns the reasons, if any, why a process may have leaks although it has no loss records.
+func whyUnchecked(run *model.Run, process *model.Process) []string {
+	reasons := slices.Clone(run.Errors)
+	switch {
+	case process.Fault != "" && reasons == nil:
+		reasons = append(reasons, process.Fault)
+	case process.End == model.Signaled && !process.Scanned:
+		reasons = append(reasons, "the process was killed before it could be scanned")
+	case process.End == model.Running && !process.Scanned:
+		reasons = append(reasons, "the process was still running")
+	case process.End == model.Exited && !process.Scanned && reasons == nil:
+		reasons = append(reasons, "the process ended without a scan")
+	case run.Verdict == model.Error && reasons == nil:
+		reasons = append(reasons, "memtrack could not do its job")
+	}
+	return reasons
+}

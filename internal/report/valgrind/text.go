@@ -1,0 +1,219 @@
+package valgrind
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"memtrack/internal/base/units"
+	"memtrack/internal/model"
+	"memtrack/internal/report/view"
+	"memtrack/internal/report/words"
+)
+
+// WriteText writes what Valgrind would log for the process with that id, with a single call of w's Write.
+// A process that could not be checked says so, even under Quiet, and never gets a summary of 0 errors.
+func WriteText(w io.Writer, run *model.Run, process int, o Options) error {
+	p, err := findProcess(run, process)
+	if err != nil {
+		return err
+	}
+	log := textLog{process: p, options: o, records: o.records(leaksOf(run, process))}
+	log.others = otherErrors(run, inProcess(process))
+	if !o.Quiet {
+		log.line("%s", banner)
+		log.line("Command: %s", escapedCommand(p))
+		log.line("")
+	}
+	unchecked := whyUnchecked(run, p)
+	if p.End != model.Execed && p.Fault == "" {
+		log.findings()
+	}
+	log.out.WriteString(Problems(run, p))
+	if run.Verdict == model.Incomplete && unchecked == nil {
+		log.line("INCOMPLETE: %s", view.IncompleteHeadline(run))
+	}
+	if errors, _ := o.countErrors(log.records, log.others); p.End != model.Execed && (unchecked == nil || errors > 0) {
+		log.errorSummary()
+	}
+	if log.out.Len() > 0 {
+		_, err = w.Write(log.out.Bytes())
+	}
+	return err
+}
+
+// Problems returns the lines that say why a process was not checked, if it was not.
+func Problems(run *model.Run, process *model.Process) string {
+	return prefixedLines(process.PID, "LEAKS NOT CHECKED: ", whyUnchecked(run, process))
+}
+
+// Notes returns memtrack's own remarks as lines of a log.
+func Notes(pid int, notes []string) string { return prefixedLines(pid, "memtrack: ", notes) }
+
+func prefixedLines(pid int, prefix string, texts []string) string {
+	log := textLog{process: &model.Process{PID: pid}}
+	for _, text := range texts {
+		log.line("%s%s", prefix, text)
+	}
+	return log.out.String()
+}
+
+// A textLog is the log of one process.
+type textLog struct {
+	out     bytes.Buffer
+	process *model.Process
+	options Options
+	records []lossRecord
+	// others are the errors that are not leaks.
+	others []model.Finding
+}
+
+func (l *textLog) line(format string, args ...any) {
+	fmt.Fprintf(&l.out, "==%d== %s\n", l.process.PID, words.Printable(fmt.Sprintf(format, args...)))
+}
+
+func escapedCommand(process *model.Process) string {
+	escape := strings.NewReplacer(" ", `\ `, "<", `\<`, ">", `\>`, `\`, `\\`)
+	var escaped []string
+	for _, word := range words.Argv(process) {
+		escaped = append(escaped, escape.Replace(word))
+	}
+	return strings.Join(escaped, " ")
+}
+
+func (l *textLog) findings() {
+	p, o := l.process, l.options
+	for _, finding := range l.others {
+		l.entry(finding.Describe(model.Wording{}).Title, o.printedStack(finding.Common().Stack))
+	}
+	if p.End == model.Signaled && p.Signal != 0 && !o.Quiet {
+		l.line("")
+		l.line("Process terminating with default action of signal %d (%s)", p.Signal, words.Signal(p.Signal))
+	}
+	if !o.Quiet {
+		l.line("")
+		l.line("HEAP SUMMARY:")
+		l.line("    in use at exit: %s bytes in %s blocks", units.Count(p.LiveBytes), units.Count(p.LiveBlocks))
+		l.line("  total heap usage: %s allocs, %s frees, %s bytes allocated",
+			units.Count(p.Allocations), units.Count(p.Frees), units.Count(p.AllocatedBytes))
+		l.line("")
+	}
+	for _, record := range l.records {
+		if !o.shows(record) {
+			continue
+		}
+		l.entry(record.title(), record.Stack)
+		if o.GenSuppressions != nil {
+			l.out.WriteString(strings.Join(words.PrintableLines(o.GenSuppressions(record.Leak)), "\n") + "\n")
+		}
+	}
+}
+
+func (l *textLog) entry(title string, stack []model.Frame) {
+	l.marker(l.options.BeginMarker)
+	l.line("%s", title)
+	word := "at"
+	for _, frame := range stack {
+		where := ""
+		if frame.HasLine() && !frame.IsHook() {
+			where = fmt.Sprintf(" (%s:%d)", l.options.sourcePath(frame.File), frame.Line)
+		} else if frame.Module != "" {
+			where = " (in " + frame.Module + ")"
+		}
+		l.line("   %s 0x%X: %s%s", word, uint64(frame.Address), cmp.Or(frame.Function, words.UnknownFunction), where)
+		word = "by"
+	}
+	l.line("")
+	l.marker(l.options.EndMarker)
+}
+
+func (l *textLog) marker(text string) {
+	if text != "" {
+		l.line("%s", text)
+	}
+}
+
+func (o Options) sourcePath(file string) string {
+	if o.FullPathAfter == nil {
+		return filepath.Base(file)
+	}
+	for _, part := range o.FullPathAfter {
+		if _, rest, found := strings.Cut(file, part); found && part != "" {
+			return rest
+		}
+	}
+	return file
+}
+
+func (l *textLog) leakSummary() {
+	const suppressed = model.Kind("suppressed")
+	bytes, blocks := make(map[model.Kind]uint64), make(map[model.Kind]uint64)
+	for _, record := range l.records {
+		kind := record.Kind
+		if record.SuppressedBy != "" {
+			kind = suppressed
+		}
+		bytes[kind] += record.Bytes
+		blocks[kind] += record.Blocks
+	}
+	if !slices.ContainsFunc(l.records, func(r lossRecord) bool { return r.Kind == model.Reachable }) {
+		bytes[model.Reachable], blocks[model.Reachable] = l.process.ReachableBytes, l.process.ReachableBlocks
+	}
+	total := func(name string, kind model.Kind) {
+		l.line("%18s: %s bytes in %s blocks", name, units.Count(bytes[kind]), units.Count(blocks[kind]))
+	}
+	l.line("LEAK SUMMARY:")
+	for _, kind := range model.Kinds() {
+		if kind != model.Unfreed || blocks[kind] > 0 {
+			total(kind.Phrase(), kind)
+		}
+	}
+	total("suppressed", suppressed)
+	switch {
+	case l.options.LeakCheck != LeakCheckFull:
+		if blocks[model.Definite]+blocks[model.Indirect]+blocks[model.Possible]+blocks[model.Reachable] > 0 {
+			l.line("Rerun with --leak-check=full to see details of leaked memory")
+		}
+	case blocks[model.Reachable] > 0 && !slices.Contains(l.options.ShowKinds, model.Reachable):
+		l.line("Reachable blocks (those to which a pointer was found) are not shown.")
+		l.line("To see them, rerun with: --leak-check=full --show-leak-kinds=all")
+	}
+}
+
+func (l *textLog) errorSummary() {
+	o := l.options
+	if !o.Quiet {
+		switch {
+		case l.process.LiveBlocks == 0 && l.records == nil:
+			l.line("All heap blocks were freed -- no leaks are possible")
+		case o.LeakCheck == LeakCheckNo:
+			l.line("For a detailed leak analysis, rerun with: --leak-check=full")
+		default:
+			l.leakSummary()
+		}
+		l.line("")
+		if !o.ListSuppressions {
+			l.line("For lists of detected and suppressed errors, rerun with: -s")
+		}
+	}
+	errors, suppressed := o.countErrors(l.records, l.others)
+	total := func() {
+		l.line("ERROR SUMMARY: %d errors from %[1]d contexts (suppressed: %d from %[2]d)", errors, suppressed)
+	}
+	if !o.Quiet || o.ListSuppressions {
+		total()
+	}
+	if uses := usedSuppressions(l.records); o.ListSuppressions && o.LeakCheck != LeakCheckNo && uses != nil {
+		fmt.Fprintf(&l.out, "--%d-- \n", l.process.PID)
+		for _, use := range uses {
+			fmt.Fprintf(&l.out, "--%d-- used_suppression: %6d %s suppressed: %s bytes in %s blocks\n",
+				l.process.PID, use.records, words.Printable(use.name), units.Count(use.bytes), units.Count(use.blocks))
+		}
+		l.line("")
+		total()
+	}
+}

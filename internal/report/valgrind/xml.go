@@ -1,0 +1,204 @@
+package valgrind
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"memtrack/internal/model"
+	"memtrack/internal/report/ci"
+	"memtrack/internal/report/view"
+	"memtrack/internal/report/words"
+)
+
+// WriteXML writes what Valgrind's --xml=yes would for the process with that id. The errors of the other processes go
+// into the same document. Valgrind would interleave several documents in one file, which no parser reads.
+func WriteXML(w io.Writer, run *model.Run, process int, o Options, others ...*model.Process) error {
+	p, err := findProcess(run, process)
+	if err != nil {
+		return err
+	}
+	var problems []string
+	var records []lossRecord
+	var findings []model.Finding
+	for _, each := range append(slices.Clip(others), p) {
+		for _, reason := range whyUnchecked(run, each) {
+			if problem := "leaks not checked: " + reason; !slices.Contains(problems, problem) {
+				problems = append(problems, problem)
+			}
+		}
+		records = append(records, o.records(leaksOf(run, each.ID))...)
+		findings = append(findings, otherErrors(run, inProcess(each.ID))...)
+	}
+	document := newDocument(p, o.ToolArgv, problems)
+	document.Comment = words.Printable(o.UserComment)
+	if run.Verdict == model.Incomplete && problems == nil {
+		document.Preamble = append(document.Preamble, "INCOMPLETE: "+view.IncompleteHeadline(run))
+	}
+	if p.Parent != nil {
+		if parent, err := findProcess(run, *p.Parent); err == nil && parent.PID != p.PID {
+			document.PPID = parent.PID
+		}
+	}
+	for _, finding := range findings {
+		document.addOther(finding, xmlStackOf(o.printedStack(finding.Common().Stack), filepath.Clean))
+	}
+	document.finish(p)
+	for _, record := range records {
+		if !o.shows(record) {
+			continue
+		}
+		leak := document.addLeak(record, record.title(), filepath.Clean)
+		if o.GenSuppressions != nil {
+			leak.Suppression = suppressionElement(o.GenSuppressions(record.Leak))
+		}
+	}
+	document.countSuppressions(records)
+	var out bytes.Buffer
+	if err := words.EncodeXML(&out, document); err != nil {
+		return err
+	}
+	_, err = w.Write(out.Bytes())
+	return err
+}
+
+// Report renders the valgrind-xml format: one document for a whole tree, with the findings that the CI formats list.
+func Report(out *bytes.Buffer, run *model.Run, o view.Options) error {
+	repo := view.FindRepository(o.SourceRoot)
+	document := newDocument(run.Root(), nil, ci.Problems(run))
+	for _, finding := range otherErrors(run, model.IsOpen) {
+		document.addOther(finding, xmlStackOf(finding.Common().Stack, repo.Display))
+	}
+	document.finish(run.Root())
+	for _, record := range (Options{}).records(view.Leaks(run, o.ListsInCI)) {
+		title := record.title()
+		if run.Sampled() {
+			title += " (estimated from samples)"
+		}
+		document.addLeak(record, title, repo.Display)
+	}
+	suppressed := view.Leaks(run, func(leak *model.Leak) bool { return leak.Own && leak.SuppressedBy != "" })
+	document.countSuppressions(Options{}.records(suppressed))
+	return words.EncodeXML(out, document)
+}
+
+const (
+	noTime = "00:00:00:00.000 "
+	// anyError is a kind of error that every parser of the protocol knows, and none takes for a leak.
+	anyError = "ClientCheck"
+)
+
+// newDocument starts a document, with an error for each problem.
+func newDocument(process *model.Process, toolArgv, problems []string) *xmlDocument {
+	if len(toolArgv) == 0 {
+		toolArgv = []string{"memtrack"}
+	}
+	document := &xmlDocument{
+		Version:  4,
+		Protocol: "memcheck",
+		Preamble: []string{banner, words.Printable("Command: " + escapedCommand(process))},
+		PID:      process.PID,
+		Tool:     "memcheck",
+		ToolArgv: argvElement(toolArgv),
+		Argv:     argvElement(words.Argv(process)),
+		Events:   []any{xmlStatus{State: "RUNNING", Time: noTime}},
+	}
+	for _, problem := range problems {
+		document.addCounted(anyError, problem, programStack(process))
+	}
+	return document
+}
+
+// finish records the end of the process. Valgrind lists leaks after that, and other errors before.
+func (d *xmlDocument) finish(process *model.Process) {
+	if process.End == model.Signaled && process.Signal != 0 {
+		name := words.Signal(process.Signal)
+		d.Events = append(d.Events, xmlSignal{Thread: 1, Number: process.Signal, Name: name, Stack: programStack(process)})
+	}
+	d.Events = append(d.Events, xmlStatus{State: "FINISHED", Time: noTime})
+}
+
+// programStack stands in for the stack of an event that has none.
+func programStack(process *model.Process) xmlStack {
+	return xmlStack{[]xmlFrame{{Address: "0x0", Module: words.Printable(process.Exe)}}}
+}
+
+func argvElement(argv []string) xmlArgv {
+	element := xmlArgv{Exe: words.Printable(argv[0])}
+	for _, arg := range argv[1:] {
+		element.Args = append(element.Args, words.Printable(arg))
+	}
+	return element
+}
+
+func (d *xmlDocument) addError(e *xmlError) *xmlError {
+	e.Unique, e.Thread = fmt.Sprintf("0x%x", len(d.Events)), 1
+	d.Events = append(d.Events, e)
+	return e
+}
+
+// addCounted adds an error that is not a leak. Those are also listed in <errorcounts>.
+func (d *xmlDocument) addCounted(kind, what string, stack xmlStack) {
+	added := d.addError(&xmlError{Kind: kind, What: words.Printable(what), Stack: stack})
+	d.Errors.Pairs = append(d.Errors.Pairs, xmlPair{Count: 1, Unique: added.Unique})
+}
+
+func (d *xmlDocument) addOther(finding model.Finding, stack xmlStack) {
+	d.addCounted(cmp.Or(finding.Class().ValgrindKind, anyError), finding.Describe(model.Wording{}).Title, stack)
+}
+
+func (d *xmlDocument) addLeak(record lossRecord, title string, path func(string) string) *xmlError {
+	return d.addError(&xmlError{
+		Kind:  record.Class().ValgrindKind,
+		Leak:  &xmlLeak{Text: title, Bytes: record.Bytes + record.IndirectBytes, Blocks: record.Blocks},
+		Stack: xmlStackOf(record.Stack, path),
+	})
+}
+
+func xmlStackOf(frames []model.Frame, path func(string) string) (stack xmlStack) {
+	for _, frame := range frames {
+		element := xmlFrame{
+			Address:  fmt.Sprintf("0x%X", uint64(frame.Address)),
+			Module:   words.Printable(frame.Module),
+			Function: words.Printable(frame.Function),
+		}
+		if frame.HasLine() && !frame.IsHook() {
+			file := path(frame.File)
+			element.Dir, element.File = words.Printable(filepath.Dir(file)), words.Printable(filepath.Base(file))
+			element.Line = frame.Line
+		}
+		stack.Frames = append(stack.Frames, element)
+	}
+	return stack
+}
+
+func (d *xmlDocument) countSuppressions(records []lossRecord) {
+	for _, use := range usedSuppressions(records) {
+		d.Used.Pairs = append(d.Used.Pairs, xmlPair{Count: use.records, Name: words.Printable(use.name)})
+	}
+}
+
+// suppressionElement takes apart a generated entry: a brace, the name, the kind, the other lines, a brace.
+func suppressionElement(entry string) *xmlSuppression {
+	lines := words.PrintableLines(entry)
+	element := &xmlSuppression{Kind: "Memcheck:Leak"}
+	element.Raw.Text = "\n" + strings.Join(lines, "\n") + "\n"
+	for i, line := range lines {
+		line = strings.TrimSpace(line)
+		switch prefix, pattern, _ := strings.Cut(line, ":"); {
+		case i == 1:
+			element.Name = strings.Trim(line, "<>")
+		case prefix == "match-leak-kinds":
+			element.Aux = line
+		case prefix == "fun":
+			element.Frames = append(element.Frames, xmlPattern{Function: pattern})
+		case prefix == "obj":
+			element.Frames = append(element.Frames, xmlPattern{Module: pattern})
+		}
+	}
+	return element
+}

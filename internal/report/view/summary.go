@@ -1,0 +1,244 @@
+package view
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"memtrack/internal/base/funcname"
+	"memtrack/internal/base/lists"
+	"memtrack/internal/base/units"
+	"memtrack/internal/model"
+	"memtrack/internal/report/words"
+)
+
+// A Summary words what is true of a whole run. Its results are not yet printable.
+type Summary struct {
+	Run *model.Run
+	// Processes holds the run's processes by id.
+	Processes map[int]*model.Process
+	// OwnProcesses counts the user's.
+	OwnProcesses int
+}
+
+// Summarise returns the summary of a judged run.
+func Summarise(run *model.Run) *Summary {
+	s := &Summary{Run: run, Processes: make(map[int]*model.Process, len(run.Processes))}
+	for i := range run.Processes {
+		s.Processes[run.Processes[i].ID] = &run.Processes[i]
+		if run.Processes[i].Own {
+			s.OwnProcesses++
+		}
+	}
+	return s
+}
+
+// Command names what was run. A merged report, or a listener's, has many roots.
+func (s *Summary) Command() string {
+	roots := 0
+	for _, process := range s.Run.Processes {
+		if process.Parent == nil {
+			roots++
+		}
+	}
+	if roots > 1 {
+		return words.Command(s.Run.Root()) + " and " + units.Plural(roots-1, "other run")
+	}
+	return words.Command(s.Run.Root())
+}
+
+// Verdict returns a word such as FAIL, and the headline that follows it. An unknown verdict is never a pass.
+func (s *Summary) Verdict() (word, headline string) {
+	switch s.Run.Verdict {
+	case model.Clean:
+		return "PASS", s.cleanHeadline()
+	case model.Leaks:
+		return "FAIL", s.failedHeadline()
+	case model.Incomplete:
+		return "INCOMPLETE", IncompleteHeadline(s.Run)
+	}
+	return "ERROR", "the run could not be checked"
+}
+
+func (s *Summary) failedHeadline() string {
+	var parts []string
+	if gating := Entries(s.Run, func(leak *model.Leak) bool { return leak.Gating }); gating != nil {
+		parts = append(parts, s.CountLeaks(gating))
+	}
+	for _, class := range model.OtherClasses() {
+		count := len(s.Run.FindingsOf(class, model.IsGating))
+		if count > 0 && class.Headline != nil {
+			parts = append(parts, class.Headline(count))
+		} else if count > 0 {
+			parts = append(parts, units.Plural(count, class.Noun))
+		}
+	}
+	if parts == nil {
+		return "a check failed"
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (s *Summary) hasLeak(test func(*model.Leak) bool) bool { return Leaks(s.Run, test) != nil }
+
+func (s *Summary) usesBaseline() bool {
+	return len(s.Run.UnmetBaseline) > 0 ||
+		s.hasLeak(func(leak *model.Leak) bool { return leak.SuppressedBy == model.InBaseline })
+}
+
+// CountLeaks gives "2 leaks, 96 B in 3 blocks".
+func (s *Summary) CountLeaks(entries []*Entry) string {
+	noun := "leak"
+	if s.usesBaseline() {
+		noun = "new leak"
+	}
+	return units.Plural(len(entries), noun) + ", " + Total(entries, s.Run.Mark())
+}
+
+// cleanHeadline claims no more than the run showed.
+func (s *Summary) cleanHeadline() string {
+	lost := Entries(s.Run, func(leak *model.Leak) bool { return model.IsOpen(leak) && leak.Kind.IsLost() })
+	switch {
+	case lost != nil:
+		return s.CountLeaks(lost) + ", allowed by --fail-on"
+	case !slices.ContainsFunc(s.Run.Processes, func(p model.Process) bool { return p.Own && p.Scanned }):
+		return "no process of yours was scanned for leaks"
+	case s.Run.Sampled():
+		return "no leaks among the sampled blocks"
+	case s.usesBaseline():
+		return "no new leaks"
+	case s.hasLeak(func(leak *model.Leak) bool { return model.IsOpen(leak) && leak.Kind != model.Reachable }):
+		return "no definite leaks"
+	case s.hasLeak(func(leak *model.Leak) bool { return leak.Own && leak.SuppressedBy != "" }):
+		return "no unsuppressed leaks"
+	case s.hasLeak(func(leak *model.Leak) bool { return leak.Kind.IsLost() }):
+		return "no leaks in your code"
+	}
+	return "no leaks"
+}
+
+// IncompleteHeadline says why a run's verdict is incomplete.
+func IncompleteHeadline(run *model.Run) string {
+	ends := map[model.End]int{}
+	for _, process := range run.Processes {
+		if process.Own {
+			ends[process.End]++
+		}
+	}
+	var causes []string
+	if killed := ends[model.Signaled]; killed > 0 {
+		causes = append(causes, units.Plural(killed, "process")+" killed")
+	}
+	if running := ends[model.Running]; running > 0 {
+		causes = append(causes, units.Plural(running, "process")+" still running")
+	}
+	return strings.Join(append(causes, "leaks may have been missed"), ", ")
+}
+
+// NotCounted sums up the user's leaks that a report does not list. It is empty if there are none.
+func (s *Summary) NotCounted(listed func(*model.Leak) bool) string {
+	allowed := func(leak *model.Leak) bool { return leak.Own && !leak.Gating }
+	var baselined, suppressed int
+	for _, e := range Entries(s.Run, func(leak *model.Leak) bool { return allowed(leak) && leak.SuppressedBy != "" }) {
+		if e.SuppressedBy == model.InBaseline {
+			baselined++
+		} else {
+			suppressed++
+		}
+	}
+	hidden := make(map[model.Kind]uint64)
+	for _, leak := range Leaks(s.Run, allowed) {
+		if leak.SuppressedBy == "" && !listed(leak) {
+			hidden[leak.Kind] += leak.Bytes
+		}
+	}
+	// A run that lists no reachable blocks still has their totals.
+	if !s.hasLeak(func(leak *model.Leak) bool { return leak.Kind == model.Reachable }) {
+		for _, process := range s.Run.Processes {
+			if process.Own && process.ReachableBlocks > 0 {
+				hidden[model.Reachable] += process.ReachableBytes
+			}
+		}
+	}
+	var parts, kinds []string
+	if baselined > 0 {
+		parts = append(parts, units.Plural(baselined, "leak")+" in the baseline")
+	}
+	if suppressed > 0 && baselined > 0 {
+		parts = append(parts, units.Count(uint64(suppressed))+" suppressed")
+	} else if suppressed > 0 {
+		parts = append(parts, units.Plural(suppressed, "leak")+" suppressed")
+	}
+	for _, kind := range model.Kinds() {
+		if bytes, ok := hidden[kind]; ok {
+			parts = append(parts, s.Run.Mark().Size(bytes)+" "+kind.Phrase())
+			kinds = append(kinds, string(kind))
+		}
+	}
+	if kinds != nil {
+		return strings.Join(parts, ", ") + " (--show " + strings.Join(kinds, ",") + ")"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// NotYours sums up the leaks of system programs. It is empty if there are none.
+func (s *Summary) NotYours() string {
+	leaks := Leaks(s.Run, func(leak *model.Leak) bool {
+		return !leak.Own && !leak.Gating && leak.SuppressedBy == "" && leak.Kind != model.Reachable
+	})
+	if leaks == nil {
+		return ""
+	}
+	var ids []int
+	var bytes uint64
+	fate := "leaked"
+	for _, leak := range leaks {
+		ids = append(ids, leak.Process)
+		bytes += leak.Bytes
+		if leak.Kind == model.Unfreed {
+			fate = model.Unfreed.Phrase()
+		}
+	}
+	return fmt.Sprintf("%s %s by %s (--only chooses whose code counts)", s.Run.Mark().Size(bytes), fate, s.programs(ids))
+}
+
+// programs names the first few executables of the processes with these ids.
+func (s *Summary) programs(ids []int) string {
+	const maxNames = 3
+	var names []string
+	for _, id := range ids {
+		if process := s.Processes[id]; process != nil {
+			names = append(names, filepath.Base(process.Exe))
+		}
+	}
+	names = lists.Distinct(names)
+	if len(names) > maxNames {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Whose names the processes with these ids. It is empty if they can only be the command in the headline.
+func (s *Summary) Whose(ids ...int) string {
+	process := s.Processes[ids[0]]
+	switch {
+	case process == nil, s.OwnProcesses < 2 && process == s.Run.Root():
+		return ""
+	case len(ids) == 1:
+		return words.InProcess(process)
+	}
+	return "in " + units.Plural(len(ids), "process") + " of " + s.programs(ids)
+}
+
+// UnmetBaseline returns a line for each entry of the baseline that the run did not meet.
+func (s *Summary) UnmetBaseline() (lines []string) {
+	for _, entry := range s.Run.UnmetBaseline {
+		names := make([]string, len(entry.Functions))
+		for i, function := range entry.Functions {
+			names[i] = funcname.Brief(function)
+		}
+		lines = append(lines, strings.TrimSpace(entry.Fingerprint+"  "+strings.Join(names, " < ")))
+	}
+	return lines
+}

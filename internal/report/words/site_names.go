@@ -1,0 +1,76 @@
+package words
+
+import (
+	"slices"
+
+	"memtrack/internal/model"
+)
+
+// maxDistinctions bounds the frames that are added to a site's name to tell it from another.
+const maxDistinctions = 2
+
+// SiteNames names the allocation stacks of one table, as in "entry_new (table.c:41)". Those that would read the
+// same also get the frames at which they part. An empty stack gets "".
+func SiteNames(wholeStacks [][]model.Frame) []string {
+	blame := model.Blame{For: model.ForSite}
+	stacks := make([][]model.Frame, len(wholeStacks))
+	for row, stack := range wholeStacks {
+		stacks[row] = slices.DeleteFunc(slices.Clone(stack), func(f model.Frame) bool {
+			return blame.Rank(&f) <= model.RankWrapper
+		})
+		if len(stacks[row]) == 0 {
+			stacks[row] = stack
+		}
+	}
+	chosen, alike := make([][]int, len(stacks)), map[string][]int{}
+	for row, stack := range stacks {
+		if len(stack) > 0 {
+			blamed := blame.Frame(stack)
+			key := stack[blamed].LineKey()
+			chosen[row] = []int{blamed}
+			alike[key] = append(alike[key], row)
+		}
+	}
+	for _, rows := range alike {
+		distinguish(stacks, rows, chosen, maxDistinctions)
+	}
+	names := make([]string, len(stacks))
+	for row, depths := range chosen {
+		var frames []model.Frame
+		slices.Sort(depths)
+		for _, depth := range slices.Compact(depths) {
+			frames = append(frames, stacks[row][depth])
+		}
+		if frames != nil {
+			names[row] = OriginName(frames, "")
+		}
+	}
+	return names
+}
+
+// distinguish chooses, for each of some rows, the innermost frame at which their stacks differ, and so on for
+// those that are still alike.
+func distinguish(stacks [][]model.Frame, rows []int, chosen [][]int, allowed int) {
+	for depth := 0; allowed > 0 && len(rows) > 1; depth++ {
+		parts := map[string][]int{}
+		for _, row := range rows {
+			if depth < len(stacks[row]) {
+				key := stacks[row][depth].LineKey()
+				parts[key] = append(parts[key], row)
+			}
+		}
+		if len(parts) == 0 {
+			return
+		}
+		if len(parts) == 1 {
+			continue
+		}
+		for _, part := range parts {
+			for _, row := range part {
+				chosen[row] = append(chosen[row], depth)
+			}
+			distinguish(stacks, part, chosen, allowed-1)
+		}
+		return
+	}
+}
