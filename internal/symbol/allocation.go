@@ -15,37 +15,39 @@ const maxWrappers = 8
 type Call struct {
 	// Object is nil for generated code.
 	Object *Object
-	// Address is an ELF virtual address, one less than the return address.
+	// Address is an ELF virtual address inside the call instruction, as arch.CallSite gives.
 	Address uint64
 }
 
-// An Allocation is what the code around a call of an allocation function says of its blocks.
+// An Allocation is the evidence about the type of a site's blocks, taken from the code around the allocating call.
 type Allocation struct {
 	function string
 	clues    []flow.Clue
-	// element is the T of std::allocator<T>, and class is the one whose virtual functions the block gets.
+	// element is the T of std::allocator<T>, and class is the class whose vtable pointer is stored in the block.
 	element, class *ctype.Type
 	// disguised is set if the clues may be about only a part of the block.
 	disguised bool
 	size      flow.Size
 }
 
-// Allocated studies a stack, which starts with the caller of the allocation function of that linkage name.
+// Allocated studies an allocation stack. function is the linkage name of the allocation function, and the stack starts
+// with its caller.
 func Allocated(function string, stack []Call) *Allocation {
 	a := &Allocation{function: function, size: flow.Size{Stride: 1, Argument: sizeArgument(function)}}
 	for depth, call := range stack[:min(len(stack), maxWrappers)] {
-		found, ok := call.Object.study(call.Address, depth == 0 && function == "posix_memalign")
-		if !ok {
+		found := call.study(depth == 0 && function == "posix_memalign")
+		if found == nil {
 			break
 		}
 		if a.size.Argument > 0 {
 			a.size = found.Arguments[a.size.Argument-1]
 		}
-		a.clues, a.element = append(a.clues, found.Clues...), found.Element
+		a.clues = append(a.clues, found.Clues...)
+		a.element = found.Element
 		if found.Virtual {
 			a.class, a.disguised = found.Class, found.Class == nil
 		}
-		// A wrapper that keeps a header for itself gives its caller the rest.
+		// A wrapper that returns only an inner address has kept a header, so its caller's type is not the block's.
 		a.disguised = a.disguised || found.Inside && !found.Returned && !a.isNewArray()
 		if !found.Returned || a.element != nil || a.class != nil {
 			break
@@ -54,7 +56,7 @@ func Allocated(function string, stack []Call) *Allocation {
 	return a
 }
 
-// sizeArgument returns the number from 1 of the argument that is the size, or 0 if that is a product.
+// sizeArgument returns which argument is the size, counting from 1, or 0 if the size is a product of two.
 func sizeArgument(function string) int {
 	switch function {
 	case "calloc", "reallocarray":
@@ -97,7 +99,7 @@ func (a *Allocation) Type(size uint64) *ctype.Type {
 	return whole
 }
 
-// mayBeArrayOf rules out a struct with more behind it, whose size is a multiple of the struct's by chance.
+// mayBeArrayOf rules out a block that is one t followed by other data, and only by chance a multiple of t's size.
 func (a *Allocation) mayBeArrayOf(t *ctype.Type) bool {
 	if strings.HasPrefix(a.function, "_Znw") {
 		return false
@@ -110,8 +112,8 @@ func (a *Allocation) mayBeArrayOf(t *ctype.Type) bool {
 	})
 }
 
-// pointeeAt returns the type that explains every clue about an offset, or nil. declared is set unless only parameters
-// have that type.
+// pointeeAt returns the type that explains every clue about an offset, or nil. declared is false if only parameters
+// have that type, which is weaker evidence.
 func (a *Allocation) pointeeAt(offset uint64) (t *ctype.Type, declared bool) {
 	clues := slices.DeleteFunc(slices.Clone(a.clues), func(c flow.Clue) bool { return c.Offset != offset })
 	for _, c := range clues {
@@ -130,14 +132,16 @@ func (a *Allocation) pointeeAt(offset uint64) (t *ctype.Type, declared bool) {
 
 // explains reports whether a pointer to whole can also be used as one to part.
 func explains(whole, part *ctype.Type) bool {
-	return whole.Holds(part, 0) || part.IsByte() || whole.Kind == ctype.Scalar && part.Kind == ctype.Scalar && whole.Size == part.Size
+	areLikeScalars := whole.Kind == ctype.Scalar && part.Kind == ctype.Scalar && whole.Size == part.Size
+	return whole.Holds(part, 0) || part.IsByte() || areLikeScalars
 }
 
 // countedArray returns the type of a block in which new[] has put the count before elements that have destructors.
 func (a *Allocation) countedArray(size uint64) *ctype.Type {
 	const minCookie, maxCookie = 8, 64
 	for cookie := uint64(minCookie); cookie <= maxCookie && cookie < size; cookie *= 2 {
-		if t, declared := a.pointeeAt(cookie); declared && t.Kind == ctype.Struct && t.Size > 0 && (size-cookie)%t.Size == 0 {
+		t, declared := a.pointeeAt(cookie)
+		if declared && t.Kind == ctype.Struct && t.Size > 0 && (size-cookie)%t.Size == 0 {
 			whole := ctype.ArrayOf(t, (size-cookie)/t.Size)
 			whole.Cookie, whole.Size = cookie, size
 			return whole

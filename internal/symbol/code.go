@@ -4,115 +4,95 @@ import (
 	"strings"
 	"sync"
 
+	"memtrack/internal/base/span"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/dwarfinfo"
 	"memtrack/internal/symbol/elffile"
 	"memtrack/internal/symbol/flow"
-	"memtrack/internal/symbol/span"
 )
 
-// An Access says what the memory operand of an instruction reaches into.
-type Access = flow.Access
-
-// analysis is what has been worked out from a module's code. Its lock is taken before the object's others.
+// analysis caches, by address, what the data-flow analysis has found in a module's code.
 type analysis struct {
-	mu       sync.Mutex
+	mu       sync.Mutex // Taken before the object's other locks.
 	program  *flow.Program
-	accesses map[uint64]Access // With no type where there is no answer.
+	accesses map[uint64]flow.Access
 	frames   map[uint64]flow.Frame
 	studies  map[uint64]*flow.Findings
 }
 
-// analyse runs work inside a guard, so that code which the decoder chokes on costs only its own answers.
-func (o *Object) analyse(work func(*analysis)) {
+// analyse returns the cached answer for an address, or computes it. If the code makes the analysis panic, that one
+// answer is the zero value.
+func analyse[T any](o *Object, cache *map[uint64]T, address uint64, compute func(*flow.Program) T) T {
 	a := &o.analysis
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.program == nil {
-		a.program, a.accesses = flow.New(&codeModule{Object: o}), map[uint64]Access{}
-		a.frames, a.studies = map[uint64]flow.Frame{}, map[uint64]*flow.Findings{}
+		a.program = flow.New(&codeModule{object: o})
+		a.accesses, a.frames, a.studies = map[uint64]flow.Access{}, map[uint64]flow.Frame{}, map[uint64]*flow.Findings{}
 	}
-	elffile.Guard(func() { work(a) })
+	answer, known := (*cache)[address]
+	if !known {
+		elffile.Guard(func() { answer = compute(a.program) })
+		(*cache)[address] = answer
+	}
+	return answer
 }
 
-// hasDWARF spares the analysis of code that could find no type.
-func (o *Object) hasDWARF() bool {
-	o.debugMu.Lock()
-	defer o.debugMu.Unlock()
-	return o.currentDebugInfo().dwarf != nil
+// hasDWARF reports whether analysing the code could find any type.
+func (o *Object) hasDWARF() (has bool) {
+	o.readDWARF(func(*dwarfinfo.Data) { has = true })
+	return has
 }
 
 // Accessed describes the memory operand of the instruction at an ELF virtual address.
-func (o *Object) Accessed(pc uint64) (access Access, ok bool) {
-	if !o.hasDWARF() {
-		return access, false
+func (o *Object) Accessed(pc uint64) (access flow.Access, ok bool) {
+	if o.hasDWARF() {
+		access = analyse(o, &o.analysis.accesses, pc, func(p *flow.Program) flow.Access { return p.Accessed(pc) })
 	}
-	o.analyse(func(a *analysis) {
-		if _, known := a.accesses[pc]; !known {
-			a.accesses[pc] = Access{}
-			if found, isTyped := a.program.Accessed(pc); isTyped {
-				a.accesses[pc] = found
-			}
-		}
-		access = a.accesses[pc]
-	})
 	return access, access.Type != nil
 }
 
-// Local returns the local variable or parameter at an address of the process, in the frame of the function that is about
-// to run the instruction at the ELF virtual address pc.
-func (o *Object) Local(pc uint64, registers Registers, address uint64) (v Variable, ok bool) {
+// Local returns the local variable or parameter at an address of the process. It looks in the frame of the function
+// that is about to run the instruction at the ELF virtual address pc.
+func (o *Object) Local(pc uint64, registers arch.FrameRegisters, address uint64) (Variable, bool) {
 	if !o.hasDWARF() {
-		return v, false
+		return Variable{}, false
 	}
-	o.analyse(func(a *analysis) {
-		if _, known := a.frames[pc]; !known {
-			a.frames[pc] = flow.Frame{}
-			a.frames[pc] = a.program.FrameAt(pc)
-		}
-		if found, offset := a.frames[pc].Local(registers.SP, registers.FP, address); found != nil && found.Type != nil {
-			v, ok = Variable{Name: found.Name, Function: functionOf(found), Offset: offset, Size: found.Type.Size, Type: found.Type}, true
-		}
-	})
-	return v, ok
+	frame := analyse(o, &o.analysis.frames, pc, func(p *flow.Program) flow.Frame { return p.FrameAt(pc) })
+	v, offset := frame.Local(registers, address)
+	if v == nil || v.Type == nil {
+		return Variable{}, false
+	}
+	return Variable{Name: v.Name, Function: functionOf(v), Offset: offset, Size: v.Type.Size, Type: v.Type}, true
 }
 
-// study accepts a nil object.
-func (o *Object) study(call uint64, throughArgument bool) (found *flow.Findings, ok bool) {
-	if o == nil {
-		return nil, false
+// study returns what the caller does with the block that the call gives it, or nil.
+func (c Call) study(throughArgument bool) *flow.Findings {
+	if c.Object == nil {
+		return nil
 	}
-	o.analyse(func(a *analysis) {
-		if _, known := a.studies[call]; !known {
-			a.studies[call] = nil
-			if findings, isCall := a.program.Study(call, throughArgument); isCall {
-				a.studies[call] = &findings
-			}
-		}
-		found = a.studies[call]
+	return analyse(c.Object, &c.Object.analysis.studies, c.Address, func(p *flow.Program) *flow.Findings {
+		return p.Study(c.Address, throughArgument)
 	})
-	return found, found != nil
 }
 
-// A codeModule is an object as a [flow.Module].
+// A codeModule adapts an object to [flow.Module].
 type codeModule struct {
-	*Object
+	object *Object
+	// imports has the slots of the GOT that hold the addresses of symbols. It is filled on first use.
 	imports map[uint64]elffile.Relocation
 }
 
-func (m *codeModule) readDWARF(read func(*dwarfinfo.Data)) {
-	m.debugMu.Lock()
-	defer m.debugMu.Unlock()
-	m.currentDebugInfo().read(read)
-}
+func (m *codeModule) Code(address uint64, size int) []byte { return m.object.Code(address, size) }
 
 func (m *codeModule) Function(address uint64) (outline flow.Outline, ok bool) {
-	m.readDWARF(func(data *dwarfinfo.Data) {
+	m.object.readDWARF(func(data *dwarfinfo.Data) {
 		f := data.FunctionAt(address)
-		if ok = f != nil; !ok {
+		if f == nil {
 			return
 		}
-		outline = flow.Outline{Code: f.Code, Result: f.Result, NoReturn: f.NoReturn}
+		outline, ok = flow.Outline{Code: f.Code, Result: f.Result, NoReturn: f.NoReturn}, true
 		if f.Typed {
 			outline.Variables = func() (variables []*dwarfinfo.Variable) {
 				data.Reenter(func() { variables = f.Variables() })
@@ -123,24 +103,30 @@ func (m *codeModule) Function(address uint64) (outline flow.Outline, ok bool) {
 	if ok {
 		return outline, true
 	}
-	offset, size, ok := m.Object.Function(address)
-	return flow.Outline{Code: []span.Span{{Low: address - offset, High: address - offset + size}}}, ok
+	offset, size, ok := m.object.Function(address)
+	code := span.Range{Start: address - offset, End: address - offset + size}
+	return flow.Outline{Code: []span.Entry{{Range: code}}}, ok
 }
 
 func (m *codeModule) Static(address uint64) (*ctype.Type, uint64) {
-	v, _ := m.Variable(address)
+	v, _ := m.object.Variable(address)
 	return v.Type, v.Offset
 }
 
-// ThreadLocal takes the module for the executable, since only that has constant offsets from the thread pointer.
+// ThreadLocal assumes that the module is the executable, since only that has constant offsets from the thread pointer.
 func (m *codeModule) ThreadLocal(fromThreadPointer uint64) (*ctype.Type, uint64) {
-	v, _ := m.ThreadVariable(fromThreadPointer + m.ThreadBlock().Below)
+	v, _ := m.object.ThreadVariable(fromThreadPointer - m.object.ThreadBlock().FromThreadPointer)
 	return v.Type, v.Offset
 }
 
 func (m *codeModule) Import(slot uint64) (name string, address uint64) {
 	if m.imports == nil {
-		m.imports = m.importSlots()
+		m.imports = map[uint64]elffile.Relocation{}
+		m.object.own.read(func(file *elffile.File) {
+			for r := range file.Relocations(arch.RelocJumpSlot, arch.RelocGlobal) {
+				m.imports[r.Address] = r
+			}
+		})
 	}
 	r := m.imports[slot]
 	if !r.Defined {
@@ -150,15 +136,15 @@ func (m *codeModule) Import(slot uint64) (name string, address uint64) {
 }
 
 func (m *codeModule) Class(address uint64) (class *ctype.Type, isTable bool) {
-	v, _ := m.Variable(address)
+	v, _ := m.object.Variable(address)
 	name, isTable := strings.CutPrefix(v.Name, "vtable for ")
 	if isTable {
-		m.readDWARF(func(data *dwarfinfo.Data) { class = data.Class(name) })
+		m.object.readDWARF(func(data *dwarfinfo.Data) { class = data.Class(name) })
 	}
 	return class, isTable
 }
 
 func (m *codeModule) StandardAllocation(address uint64) (t *ctype.Type) {
-	m.readDWARF(func(data *dwarfinfo.Data) { t = data.StandardAllocation(address) })
+	m.object.readDWARF(func(data *dwarfinfo.Data) { t = data.StandardAllocation(address) })
 	return t
 }

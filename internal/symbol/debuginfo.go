@@ -19,8 +19,10 @@ type debugInfo struct {
 // load finds the files and reads none of their DWARF. own is the module's file, or nil if that is gone.
 func (d *debugInfo) load(own *elffile.File, buildID string) {
 	holder := own
-	if d.embedded = own != nil && dwarfinfo.Present(own); !d.embedded {
-		if holder = d.files.debugFile(own, buildID); holder == nil {
+	d.embedded = own != nil && dwarfinfo.Present(own)
+	if !d.embedded {
+		holder = d.files.debugFile(own, buildID)
+		if holder == nil {
 			return
 		}
 		d.symbols = holder.Table(elf.SHT_SYMTAB)
@@ -29,21 +31,15 @@ func (d *debugInfo) load(own *elffile.File, buildID string) {
 	d.dwarf = dwarfinfo.New(holder, &d.files)
 }
 
-// read does nothing if there is no DWARF.
+// read calls a function with the DWARF inside a guard, unless there is none.
 func (d *debugInfo) read(read func(*dwarfinfo.Data)) {
 	if d.dwarf != nil {
 		elffile.Guard(func() { read(d.dwarf) })
 	}
 }
 
-// lookup keeps the two sources apart, so that damage to one does not cost the other.
-func (d *debugInfo) lookup(address uint64) (locations []dwarfinfo.Location, symbol string) {
-	if d.dwarf != nil {
-		elffile.Guard(func() { locations = d.dwarf.Lookup(address) })
-	}
-	elffile.Guard(func() {
-		found, _ := d.symbols.Find(elffile.Code, address)
-		symbol = found.Name
-	})
-	return locations, symbol
+// symbolAt returns the debug file's symbol that covers an address.
+func (d *debugInfo) symbolAt(class elffile.Class, address uint64) (symbol elffile.Symbol, ok bool) {
+	elffile.Guard(func() { symbol, ok = d.symbols.Find(class, address) })
+	return symbol, ok
 }

@@ -48,7 +48,7 @@ func (f *findTool) DebugFile(buildID string) (string, error) {
 	return f.cache.Find(buildID)
 }
 
-// environment keeps the tool out of the run that it serves.
+// environment returns the tool's environment, without the variables that would make memtrack track the tool itself.
 func (f *findTool) environment() []string {
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "LD_PRELOAD=") || strings.HasPrefix(entry, "MEMTRACK_")

@@ -2,7 +2,6 @@ package symbol
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/hex"
 	"hash/crc32"
 	"iter"
@@ -21,7 +20,7 @@ type locator struct {
 	module string
 	// holder is the file with the module's DWARF, from which the other links start.
 	holder *elffile.File
-	// whole are the files that any lookup may read.
+	// whole has the debug files and supplements, which unlike a split file serve the whole module.
 	whole []*elffile.File
 	// splits holds the .dwo and .dwp files by path, with nil for those that are missing.
 	splits map[string]*elffile.File
@@ -42,8 +41,8 @@ func (l *locator) overwritten() bool {
 	return slices.ContainsFunc(l.whole, (*elffile.File).Overwritten)
 }
 
-// debugFile looks where gdb does, in its order. own is the module's file, or nil if that is gone.
-// A file with only a symbol table is the answer if none has DWARF.
+// debugFile searches for the separate debug file where gdb does, in gdb's order. If no match has DWARF, it returns the
+// first, for its symbol table. own is the module's file, or nil if that is gone.
 func (l *locator) debugFile(own *elffile.File, buildID string) (best *elffile.File) {
 	name, checksum := debugLink(own)
 	matches := func(file *elffile.File) bool {
@@ -81,7 +80,8 @@ func (l *locator) search(buildID string, paths []string, matches func(*elffile.F
 				return true
 			}
 			matched := false
-			if elffile.Guard(func() { matched = matches(file) }); !matched {
+			elffile.Guard(func() { matched = matches(file) })
+			if !matched {
 				file.Close()
 				return true
 			}
@@ -130,7 +130,7 @@ func (l *locator) Supplement() *elffile.File {
 	return nil
 }
 
-// holderDir sees through symbolic links, which is what a .build-id directory is often made of.
+// holderDir returns the directory that the holder is really in. The entries of .build-id are often symbolic links.
 func (l *locator) holderDir() string {
 	if l.holder.Path == "" {
 		return filepath.Dir(l.module)
@@ -172,13 +172,14 @@ func debugLink(file *elffile.File) (name string, checksum uint32) {
 	if file == nil {
 		return "", 0
 	}
-	link := file.Section(".gnu_debuglink").Bytes()
-	name = string(elffile.CString(link, 0))
-	checksumAt := (len(name) + 4) &^ 3
-	if len(link) < checksumAt+4 {
+	c := file.Section(".gnu_debuglink").At(0)
+	name = string(c.Text())
+	c.Skip(-c.Pos % 4)
+	checksum = uint32(c.Fixed(4))
+	if c.Failed {
 		return "", 0
 	}
-	return name, binary.LittleEndian.Uint32(link[checksumAt:])
+	return name, checksum
 }
 
 // supplementLink reads .gnu_debugaltlink, a path and then a build ID, or its standard successor.
@@ -189,17 +190,12 @@ func supplementLink(file *elffile.File) (name, id string) {
 	return standardSupplementLink(file)
 }
 
-// standardSupplementLink reads .debug_sup, which a supplement has too, with the same checksum and no name.
+// standardSupplementLink reads .debug_sup. A supplement has that section too, with the same checksum and no name.
 func standardSupplementLink(file *elffile.File) (name, checksum string) {
-	const nameAt = 3 // After the version and the is_supplementary flag.
-	link := file.Section(".debug_sup").Bytes()
-	if len(link) < nameAt {
+	c := file.Section(".debug_sup").At(3) // After the version and the is_supplementary flag.
+	path, id := c.Text(), c.Bytes(c.ULEB())
+	if c.Failed {
 		return "", ""
 	}
-	path, rest, _ := bytes.Cut(link[nameAt:], []byte{0})
-	length, size := binary.Uvarint(rest)
-	if size <= 0 || length > uint64(len(rest)-size) {
-		return "", ""
-	}
-	return string(path), hex.EncodeToString(rest[size:][:length])
+	return string(path), hex.EncodeToString(id)
 }

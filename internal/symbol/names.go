@@ -6,6 +6,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"memtrack/internal/platform/libc"
 	"memtrack/internal/symbol/dwarfinfo"
 )
 
@@ -21,8 +22,8 @@ func inlinedNames(location dwarfinfo.Location) (function, linkageName string) {
 	return cmp.Or(location.Signature, displayName(location.Name)), location.Name
 }
 
-// outermostNames names the function that holds the code, which may also have a symbol. The DWARF's name
-// comes first, because inlined copies get it too and because merged functions share their symbols.
+// outermostNames names the function that holds the code, which may also have a symbol. It prefers the DWARF's name,
+// because inlined copies get that name too, and because functions that the linker merged share their symbols.
 func outermostNames(location dwarfinfo.Location, symbol string) (function, linkageName string) {
 	function, linkageName = inlinedNames(location)
 	fromSymbol := displayName(symbol)
@@ -34,7 +35,7 @@ func outermostNames(location dwarfinfo.Location, symbol string) (function, linka
 	case isMangled(location.LinkageName):
 		return function, linkageName
 	case function == "", isMangled(symbol), strings.HasPrefix(function, "_"):
-		// A name with an underscore is a library's inner one, such as __strdup for strdup.
+		// A name that starts with an underscore is a library's internal one, such as __strdup for strdup.
 		return fromSymbol, symbol
 	}
 	return function, linkageName
@@ -44,17 +45,16 @@ func isMangled(name string) bool {
 	return strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")
 }
 
-// displayName returns the name that the source gave to a symbol, whichever copy of it the compiler made.
+// displayName returns a symbol's name as the source has it: demangled, and without the suffix of a compiler's clone.
 func displayName(symbol string) string {
-	// glibc calls its own functions through aliases with this prefix.
-	name := trimCloneSuffixes(strings.TrimPrefix(symbol, "__GI_"))
+	name := trimCloneSuffixes(libc.WithoutInternalPrefix(symbol))
 	if !isMangled(name) {
 		return name
 	}
 	return demangle.Filter(name, demangle.NoClones, demangle.MaxLength(maxNameBits))
 }
 
-// trimCloneSuffixes knows the suffixes by name, because a dot is also part of every Go function's name.
+// trimCloneSuffixes removes only known suffixes, because a dot is also part of every Go function's name.
 func trimCloneSuffixes(name string) string {
 	for {
 		dot := strings.LastIndexByte(name, '.')
@@ -67,7 +67,8 @@ func trimCloneSuffixes(name string) string {
 
 func isCloneSuffix(word string) bool {
 	switch word {
-	case "constprop", "isra", "part", "cold", "clone", "lto_priv", "localalias", "llvm", "__uniq", "__part", "specialized", "argprom":
+	case "constprop", "isra", "part", "cold", "clone", "lto_priv", "localalias",
+		"llvm", "__uniq", "__part", "specialized", "argprom":
 		return true
 	}
 	return word != "" && strings.Trim(word, "0123456789") == ""

@@ -13,28 +13,20 @@ import (
 type Object struct {
 	resolver   *Resolver
 	key        objectKey
-	handle     *elffile.Handle // Nil if no candidate could be opened.
 	references int
 
+	own      moduleFile
 	analysis analysis
 
-	// debugMu is taken before tablesMu. They are two so that FunctionName never waits for a download.
-	debugMu sync.Mutex // Guards debug, frames and variables, and the DWARF sections of file.
+	// debugMu is taken before the lock of own. The two are separate so that FunctionName never waits for a download.
+	debugMu sync.Mutex // Guards the fields below, and the DWARF sections of the module's own file.
 	debug   *debugInfo
 	frames  map[uint64][]model.Frame
-	// variables has those that have been asked for, in the order of their addresses.
+	// variables caches the static variables that have been asked for, sorted by address.
 	variables map[elffile.Class][]knownVariable
-
-	tablesMu sync.Mutex // Guards the fields below.
-	mapped   bool
-	file     *elffile.File
-	tables   *tables
-	buildID  string
-	// lost is set once the file is closed, or has been overwritten in place.
-	lost bool
 }
 
-// Retain returns another reference, for the holder of one to give away.
+// Retain adds a reference. The caller must already hold one.
 func (o *Object) Retain() *Object {
 	o.resolver.mu.Lock()
 	defer o.resolver.mu.Unlock()
@@ -45,30 +37,23 @@ func (o *Object) Retain() *Object {
 // Release gives up the reference that [Resolver.Open] returned.
 func (o *Object) Release() { o.resolver.release(o).close() }
 
-// close accepts nil. A closed object still answers, with no names.
+// close closes the object's files. A closed object still answers, but finds nothing. o may be nil.
 func (o *Object) close() {
 	if o == nil {
 		return
 	}
 	o.debugMu.Lock()
 	defer o.debugMu.Unlock()
-	o.tablesMu.Lock()
-	defer o.tablesMu.Unlock()
 	if o.debug != nil {
 		o.debug.files.close()
 	}
-	if o.file != nil {
-		o.file.Close()
-	}
-	if o.handle != nil {
-		o.handle.Close()
-	}
-	o.debug, o.frames, o.file, o.tables, o.lost = new(debugInfo), nil, nil, nil, true
+	o.own.close()
+	o.debug, o.frames = new(debugInfo), nil
 }
 
 // Frames returns the functions at an ELF virtual address, innermost first; all but the last are inlined.
-// There is always one frame, if only with a module and an address. For a return address, pass one less.
-// The slice is the caller's.
+// There is always one frame, if only with a module and an address. For a return address, pass its arch.CallSite.
+// The caller may change the slice.
 func (o *Object) Frames(address uint64) []model.Frame {
 	o.debugMu.Lock()
 	defer o.debugMu.Unlock()
@@ -84,10 +69,13 @@ func (o *Object) Frames(address uint64) []model.Frame {
 }
 
 func (o *Object) describe(address uint64) []model.Frame {
-	locations, symbol := o.currentDebugInfo().lookup(address)
-	if symbol == "" {
-		own, _ := o.find(elffile.Code, address)
-		symbol = own.Name
+	// The DWARF and the symbols are read inside separate guards, so that damage to one does not cost the other.
+	debug := o.currentDebugInfo()
+	var locations []dwarfinfo.Location
+	debug.read(func(data *dwarfinfo.Data) { locations = data.Lookup(address) })
+	symbol, ok := debug.symbolAt(elffile.Code, address)
+	if !ok {
+		symbol, _ = o.own.symbolAt(elffile.Code, address)
 	}
 	if len(locations) == 0 {
 		locations = make([]dwarfinfo.Location, 1)
@@ -101,7 +89,7 @@ func (o *Object) describe(address uint64) []model.Frame {
 		if frame.Inlined {
 			frame.Function, frame.LinkageName = inlinedNames(location)
 		} else {
-			frame.Function, frame.LinkageName = outermostNames(location, symbol)
+			frame.Function, frame.LinkageName = outermostNames(location, symbol.Name)
 		}
 		if frame.LinkageName == frame.Function {
 			frame.LinkageName = ""
@@ -111,17 +99,17 @@ func (o *Object) describe(address uint64) []model.Frame {
 	return frames
 }
 
-// currentDebugInfo searches on first use, and again if a file that was found has been overwritten.
+// currentDebugInfo searches for the debug files on first use, and again if one of them has been overwritten. The caller
+// holds debugMu.
 func (o *Object) currentDebugInfo() *debugInfo {
-	o.tablesMu.Lock()
-	own, buildID := o.fileLocked(), o.buildID
-	o.tablesMu.Unlock()
+	own, buildID := o.own.current()
 	if o.debug != nil && (o.debug.embedded && own == nil || o.debug.files.overwritten()) {
 		o.debug.files.close()
 		o.debug = nil
 	}
 	if o.debug == nil {
-		o.debug = &debugInfo{files: locator{config: o.resolver.config, module: o.key.path, splits: map[string]*elffile.File{}}}
+		files := locator{config: o.resolver.config, module: o.key.path, splits: map[string]*elffile.File{}}
+		o.debug = &debugInfo{files: files}
 		elffile.Guard(func() { o.debug.load(own, buildID) })
 		if o.debug.dwarf != nil {
 			o.debug.dwarf.Reenter = o.reentry(o.debug)
@@ -130,7 +118,15 @@ func (o *Object) currentDebugInfo() *debugInfo {
 	return o.debug
 }
 
-// reentry returns the way back into debug for a type that was made from it, which leads nowhere once its files are closed.
+// readDWARF calls a function with the module's DWARF, under the lock and inside a guard, unless there is none.
+func (o *Object) readDWARF(read func(*dwarfinfo.Data)) {
+	o.debugMu.Lock()
+	defer o.debugMu.Unlock()
+	o.currentDebugInfo().read(read)
+}
+
+// reentry returns the function through which a lazily built type reads more of debug. That function does nothing once
+// debug's files have been closed.
 func (o *Object) reentry(debug *debugInfo) func(read func()) {
 	return func(read func()) {
 		o.debugMu.Lock()
@@ -144,13 +140,13 @@ func (o *Object) reentry(debug *debugInfo) func(read func()) {
 // FunctionName names the function at address from the module's own symbol tables, or returns "".
 // It reads no DWARF and no separate debug file.
 func (o *Object) FunctionName(address uint64) string {
-	symbol, _ := o.find(elffile.Code, address)
+	symbol, _ := o.own.symbolAt(elffile.Code, address)
 	return displayName(symbol.Name)
 }
 
 // DataSymbol names the variable that holds address, from the module's own symbol tables.
 func (o *Object) DataSymbol(address uint64) (name string, offset uint64, ok bool) {
-	symbol, ok := o.find(elffile.Data, address)
+	symbol, ok := o.own.symbolAt(elffile.Data, address)
 	if !ok {
 		return "", 0, false
 	}
@@ -159,47 +155,5 @@ func (o *Object) DataSymbol(address uint64) (name string, offset uint64, ok bool
 
 // FunctionAddress finds a function by its linkage name in the module's own symbol tables.
 func (o *Object) FunctionAddress(name string) (address uint64, ok bool) {
-	o.tablesMu.Lock()
-	defer o.tablesMu.Unlock()
-	if o.fileLocked() != nil && o.tables != nil {
-		elffile.Guard(func() {
-			if address, ok = o.tables.dynamic.Function(name); !ok {
-				address, ok = o.tables.full.Function(name)
-			}
-		})
-	}
-	return address, ok
-}
-
-func (o *Object) find(class elffile.Class, address uint64) (symbol elffile.Symbol, ok bool) {
-	o.tablesMu.Lock()
-	defer o.tablesMu.Unlock()
-	if o.fileLocked() != nil && o.tables != nil {
-		elffile.Guard(func() { symbol, ok = o.tables.find(class, address) })
-	}
-	return symbol, ok
-}
-
-// fileLocked returns the module's own file, or nil if it is missing or no longer holds this build.
-func (o *Object) fileLocked() *elffile.File {
-	if !o.mapped && !o.lost {
-		o.mapped, o.buildID = true, o.key.buildID
-		if o.lost = o.handle == nil || !o.handle.Intact(o.buildID); !o.lost {
-			o.mapLocked()
-		}
-	}
-	if o.lost = o.lost || !o.handle.Intact(o.buildID); o.lost {
-		return nil
-	}
-	return o.file
-}
-
-func (o *Object) mapLocked() {
-	if o.buildID == "" {
-		o.buildID = o.handle.BuildID()
-	}
-	if file, err := o.handle.Map(); err == nil {
-		o.file = file
-		elffile.Guard(func() { o.tables = newTables(file) })
-	}
+	return o.own.functionAddress(name)
 }

@@ -1,8 +1,8 @@
-// Package symbol turns the addresses of a module into function names, files and lines.
+// Package symbol turns the addresses of a module into functions, source lines, variables and types.
 //
 // A wrong name is worse than none, so every file is matched to its module by build ID or checksum.
 // A malformed file costs only its own symbols. The package is linked into the preloaded library,
-// where size is paid for at every program start: it imports neither net nor regexp.
+// whose size slows every program's start, so it imports neither net nor regexp.
 package symbol
 
 import (
@@ -41,10 +41,10 @@ type Resolver struct {
 	idle    []*Object // The longest idle first.
 }
 
-// An objectKey has a build ID or a stamp, never both.
+// An objectKey identifies a module by its path and build ID, or by its path and file version if it has no build ID.
 type objectKey struct {
 	path, buildID string
-	stamp         elffile.Stamp
+	version       elffile.Version
 }
 
 // NewResolver returns a resolver that has opened nothing yet.
@@ -69,9 +69,10 @@ func (r *Resolver) Open(path, buildID string, candidates ...string) *Object {
 	}
 	handle := holdFirst(buildID, candidates)
 	if handle != nil && buildID == "" {
-		key.stamp = handle.Stamp()
+		key.version = handle.Version()
 	}
-	object, surplus := r.adopt(&Object{resolver: r, key: key, handle: handle, references: 1})
+	fresh := &Object{resolver: r, key: key, references: 1, own: moduleFile{handle: handle, buildID: buildID}}
+	object, surplus := r.adopt(fresh)
 	surplus.close()
 	return object
 }
@@ -90,30 +91,31 @@ func holdFirst(buildID string, candidates []string) *elffile.Handle {
 	return nil
 }
 
-// reuse returns the known object for key, unless another look at the disk could find a better file.
+// reuse returns the cached object for key. It returns nil if that object's file is missing, deleted or changed, since
+// the disk may now have a better one.
 func (r *Resolver) reuse(key objectKey) *Object {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	known := r.objects[key]
-	if known == nil || known.handle == nil || !known.handle.Current() {
+	if known == nil || known.own.handle == nil || !known.own.handle.Current() {
 		return nil
 	}
 	r.retainLocked(known)
 	return known
 }
 
-// adopt chooses between fresh and the known object of its key. The caller closes surplus.
+// adopt caches fresh, unless the cached object of its key is as good. The caller closes surplus, which may be nil.
 func (r *Resolver) adopt(fresh *Object) (chosen, surplus *Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	known := r.objects[fresh.key]
-	if known != nil && (fresh.handle == nil || known.handle != nil && known.handle.Stamp() == fresh.handle.Stamp()) {
+	known, handle := r.objects[fresh.key], fresh.own.handle
+	if known != nil && (handle == nil || known.own.handle != nil && known.own.handle.Version() == handle.Version()) {
 		r.retainLocked(known)
 		return known, fresh
 	}
 	r.objects[fresh.key] = fresh
 	if known != nil && known.references == 0 {
-		r.wakeLocked(known)
+		r.removeIdleLocked(known)
 		return fresh, known
 	}
 	return fresh, nil
@@ -121,12 +123,12 @@ func (r *Resolver) adopt(fresh *Object) (chosen, surplus *Object) {
 
 func (r *Resolver) retainLocked(o *Object) {
 	if o.references == 0 {
-		r.wakeLocked(o)
+		r.removeIdleLocked(o)
 	}
 	o.references++
 }
 
-func (r *Resolver) wakeLocked(o *Object) {
+func (r *Resolver) removeIdleLocked(o *Object) {
 	r.idle = slices.DeleteFunc(r.idle, func(other *Object) bool { return other == o })
 }
 
@@ -134,17 +136,19 @@ func (r *Resolver) wakeLocked(o *Object) {
 func (r *Resolver) release(o *Object) *Object {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if o.references--; o.references != 0 {
+	o.references--
+	if o.references != 0 {
 		return nil
 	}
 	if r.objects[o.key] != o {
 		return o
 	}
-	if r.idle = append(r.idle, o); len(r.idle) <= maxIdle {
+	r.idle = append(r.idle, o)
+	if len(r.idle) <= maxIdle {
 		return nil
 	}
 	oldest := r.idle[0]
-	r.wakeLocked(oldest)
+	r.removeIdleLocked(oldest)
 	delete(r.objects, oldest.key)
 	return oldest
 }

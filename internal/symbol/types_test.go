@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol"
 	"memtrack/internal/symbol/ctype"
 )
@@ -83,7 +84,7 @@ func (c check) answer(object *symbol.Object) (want, got string) {
 	case "static":
 		return c.words[0], describeVariable(object.Variable(c.numbers[0]))
 	}
-	return c.words[0], describeVariable(object.Local(c.numbers[0], symbol.Registers{SP: c.numbers[1], FP: c.numbers[2]}, c.numbers[3]))
+	return c.words[0], describeVariable(object.Local(c.numbers[0], arch.FrameRegisters{SP: c.numbers[1], FP: c.numbers[2]}, c.numbers[3]))
 }
 
 // buildTyped compiles the sources with a compiler and its flags, and then runs any further commands.

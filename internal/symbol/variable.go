@@ -11,9 +11,9 @@ import (
 	"memtrack/internal/symbol/elffile"
 )
 
-// A Variable is the one that holds an address.
+// A Variable describes the variable that holds an address.
 type Variable struct {
-	// Name is demangled. Function is the one that a local variable, static or not, belongs to.
+	// Name is demangled. Function is set for a variable that is declared in a function, even a static one.
 	Name, Function string
 	// Offset is that of the address in the variable.
 	Offset, Size uint64
@@ -29,7 +29,7 @@ func (o *Object) ThreadVariable(offset uint64) (Variable, bool) {
 	return o.static(elffile.ThreadData, offset)
 }
 
-// A knownVariable has an Offset of 0.
+// A knownVariable is a cached static variable. Its Offset is not used.
 type knownVariable struct {
 	Variable
 	start uint64
@@ -66,12 +66,13 @@ func (o *Object) readStatic(class elffile.Class, address uint64) (v knownVariabl
 		v.Function, v.Name = scope, name
 	}
 	o.currentDebugInfo().read(func(data *dwarfinfo.Data) {
-		declared, found := o.declarationOf(data, class, symbol)
-		// The linker merges equal constants, and the compiler may split a variable; a size that differs shows either.
-		if !found || declared.Type == nil || declared.Type.Size > v.Size {
+		declared := o.declarationOf(data, class, symbol)
+		// A type larger than the symbol means that the linker merged constants, or the compiler split the variable.
+		if declared == nil || declared.Type == nil || declared.Type.Size > v.Size {
 			return
 		}
-		if v.Type = declared.Type; v.Type.Kind == ctype.Array && v.Type.Count == 0 && v.Type.Element.Size > 0 {
+		v.Type = declared.Type
+		if v.Type.Kind == ctype.Array && v.Type.Count == 0 && v.Type.Element.Size > 0 {
 			v.Type = ctype.ArrayOf(v.Type.Element, v.Size/v.Type.Element.Size)
 		}
 		if function := functionOf(declared); function != "" && v.Function == "" {
@@ -81,17 +82,18 @@ func (o *Object) readStatic(class elffile.Class, address uint64) (v knownVariabl
 	return v, true
 }
 
-func (o *Object) declarationOf(data *dwarfinfo.Data, class elffile.Class, symbol elffile.Symbol) (*dwarfinfo.Variable, bool) {
+// declarationOf returns what DWARF says of a symbol's variable, or nil.
+func (o *Object) declarationOf(data *dwarfinfo.Data, class elffile.Class, symbol elffile.Symbol) *dwarfinfo.Variable {
 	if class == elffile.Data {
 		return data.Static(dwarfinfo.InModule, symbol.Address)
 	}
 	// gcc's split DWARF gives an address where the offset belongs.
 	for _, offset := range []uint64{symbol.Address, symbol.Address + o.ThreadBlock().Image} {
-		if v, found := data.Static(dwarfinfo.InThreadBlock, offset); found && strings.Contains(symbol.Name, v.Name) {
-			return v, true
+		if v := data.Static(dwarfinfo.InThreadBlock, offset); v != nil && strings.Contains(symbol.Name, v.Name) {
+			return v
 		}
 	}
-	return nil, false
+	return nil
 }
 
 func functionOf(v *dwarfinfo.Variable) string {
@@ -99,16 +101,15 @@ func functionOf(v *dwarfinfo.Variable) string {
 	return function
 }
 
-// findAnywhereLocked also looks in the symbol table of a separate debug file. The caller holds debugMu.
-func (o *Object) findAnywhereLocked(class elffile.Class, address uint64) (symbol elffile.Symbol, ok bool) {
-	if symbol, ok = o.find(class, address); !ok {
-		debug := o.currentDebugInfo()
-		elffile.Guard(func() { symbol, ok = debug.symbols.Find(class, address) })
+// findAnywhereLocked looks for a symbol in the module's own file, and then in its debug file. The caller holds debugMu.
+func (o *Object) findAnywhereLocked(class elffile.Class, address uint64) (elffile.Symbol, bool) {
+	if symbol, ok := o.own.symbolAt(class, address); ok {
+		return symbol, true
 	}
-	return symbol, ok
+	return o.currentDebugInfo().symbolAt(class, address)
 }
 
-// Function returns the offset of an address in the function's symbol that holds it, and that symbol's size.
+// Function finds the function symbol that covers an address, and returns the address's offset in it and its size.
 func (o *Object) Function(address uint64) (offset, size uint64, ok bool) {
 	o.debugMu.Lock()
 	defer o.debugMu.Unlock()

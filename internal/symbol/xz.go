@@ -12,7 +12,7 @@ import (
 
 var errNotPlainXZ = errors.New("not an xz stream of LZMA2 blocks")
 
-// unpackXZ walks the blocks of an xz stream itself. Package xz would do that, but for its checksums it imports
+// unpackXZ decompresses an xz stream, up to limit bytes. It does not use package xz, because that imports
 // crypto/sha256, which links 32 MiB of static data into every host of the library.
 func unpackXZ(stream []byte, limit int64) ([]byte, error) {
 	const headerBytes, checkAt, lzma2Filter = 12, 7, 0x21

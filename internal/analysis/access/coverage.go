@@ -8,13 +8,16 @@ import (
 	"memtrack/internal/model"
 )
 
-// A Site is one of the image's, with its bytes.
+// A Site is an allocation site of the process, with how much it has allocated.
 type Site struct {
 	Number               uint32
 	PeakBytes, LiveBytes uint64
 }
 
-// coverage is which data was touched at all.
+// stackOf returns a site's allocation stack, or nil.
+type stackOf func(site uint32) []model.Frame
+
+// coverage counts the page faults in each piece of data, and records which sites' blocks were seen to be accessed.
 type coverage struct {
 	faults  map[data]uint64
 	touched map[uint32]bool
@@ -29,10 +32,11 @@ func (c *coverage) addFault(d data) {
 	c.faults[d]++
 }
 
-func (c *coverage) firstTouches(stack func(site uint32) []model.Frame) (touches []model.FirstTouch) {
-	// To name a stack takes debug information, which the few faults of a program's start are not worth.
+func (c *coverage) firstTouches(stack stackOf) (touches []model.FirstTouch) {
+	// Symbolizing a stack reads debug information, which is not worth it for the few faults of a program's start.
 	const minFaults, maxFaulted = 16, 100
-	faulted := slices.SortedFunc(maps.Keys(c.faults), func(a, b data) int { return cmp.Compare(c.faults[b], c.faults[a]) })
+	mostFirst := func(a, b data) int { return cmp.Compare(c.faults[b], c.faults[a]) }
+	faulted := slices.SortedFunc(maps.Keys(c.faults), mostFirst)
 	for _, d := range faulted[:min(len(faulted), maxFaulted)] {
 		if c.faults[d] >= minFaults {
 			touches = append(touches, model.FirstTouch{Data: d.describe(stack(d.site)), Faults: c.faults[d]})
@@ -41,12 +45,14 @@ func (c *coverage) firstTouches(stack func(site uint32) []model.Frame) (touches 
 	return touches
 }
 
-func (c *coverage) untouched(sitesByStack [][]Site, stack func(site uint32) []model.Frame) (untouched []model.UntouchedSite) {
+// untouched returns the stacks that allocated much memory in which no sample landed.
+func (c *coverage) untouched(sitesByStack [][]Site, stack stackOf) (untouched []model.UntouchedSite) {
 	const minBytes = 1 << 20
 	for _, sites := range sitesByStack {
 		var sum model.UntouchedSite
 		for _, site := range sites {
-			sum.PeakBytes, sum.LiveBytes = sum.PeakBytes+site.PeakBytes, sum.LiveBytes+site.LiveBytes
+			sum.PeakBytes += site.PeakBytes
+			sum.LiveBytes += site.LiveBytes
 			sum.Faults += c.faults[data{location: model.InHeap, site: site.Number}]
 		}
 		if sum.PeakBytes >= minBytes && !slices.ContainsFunc(sites, func(s Site) bool { return c.touched[s.Number] }) {

@@ -4,33 +4,33 @@ import (
 	"slices"
 
 	"memtrack/internal/analysis/place"
-	"memtrack/internal/platform/arch/x86"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/perf"
 )
 
 // The times are in nanoseconds.
 const (
-	// A lesson is used until it is this old, and a sample waits as long for one.
-	lessonLifetime = 1e9
-	// A function's frame is read again once its lessons are this old.
-	lessonFreshness = 10e6
-	lookInterval    = 5e6
+	// addressLifetime is how long a last address stays usable, and how long a sample waits for one.
+	addressLifetime = 1e9
+	// addressFreshness is the age of a last address from which its function's frame is read for a newer one.
+	addressFreshness  = 10e6
+	frameReadInterval = 5e6
 
-	maxLessons   = 1 << 16
-	maxWaiting   = 2048
-	maxQuestions = 32
+	maxAddresses  = 1 << 16
+	maxWaiting    = 2048
+	maxFrameReads = 32
 )
 
-// inference deals with the samples whose access is known but whose address is lost. They count for the data that the same
-// instruction was seen to touch at about that time, which is right on average, and are marked as inferred.
+// inference deals with the samples whose instruction is known but whose address is lost. Each counts for the data that
+// the same instruction was seen to access at about that time, which is right on average, and is marked as inferred.
 type inference struct {
-	lessons map[instruction]lesson
-	// waiting has the samples of instructions that there is no lesson for yet, oldest first.
+	lastAddresses map[instruction]lastAddress
+	// waiting has the samples of instructions that have no last address yet, oldest first.
 	waiting      map[instruction][]perf.Event
 	waitingCount int
-	// questions has a recent sample for each instruction whose function's frame could give a lesson.
-	questions map[instruction]question
-	looked    uint64
+	// frameReads has a recent sample of each instruction whose address could be found by reading its function's frame.
+	frameReads   map[instruction]frameRead
+	framesReadAt uint64
 }
 
 type instruction struct {
@@ -38,46 +38,52 @@ type instruction struct {
 	store bool
 }
 
-// A lesson is where an instruction was last seen to go.
-type lesson struct {
-	touch
+// A lastAddress is the latest access of an instruction whose address was known.
+type lastAddress struct {
+	located
 	time uint64
 }
 
-type question struct {
+type frameRead struct {
 	sample perf.Event
 	module *place.Module
 }
 
 func newInference() inference {
-	return inference{lessons: map[instruction]lesson{}, waiting: map[instruction][]perf.Event{}, questions: map[instruction]question{}}
+	return inference{
+		lastAddresses: map[instruction]lastAddress{}, waiting: map[instruction][]perf.Event{},
+		frameReads: map[instruction]frameRead{},
+	}
 }
 
-func (s *Sampler) learn(a x86.Access, time uint64) {
-	if len(s.lessons) > maxLessons {
-		clear(s.lessons)
+// noteAddress records an instruction's last address, and counts the samples that were waiting for one.
+func (s *Sampler) noteAddress(a arch.Access, time uint64) {
+	if len(s.lastAddresses) > maxAddresses {
+		clear(s.lastAddresses)
 	}
-	key, learnt := instruction{a.PC, a.Store}, lesson{s.locate(a), time}
-	learnt.inferred = true
-	s.lessons[key] = learnt
+	key, last := instruction{a.PC, a.Store}, lastAddress{s.locate(a), time}
+	last.inferred = true
+	s.lastAddresses[key] = last
 	for i := range s.waiting[key] {
-		s.count(learnt.touch, &s.waiting[key][i])
+		s.count(last.located, &s.waiting[key][i])
 		s.waitingCount--
 	}
 	delete(s.waiting, key)
-	delete(s.questions, key)
+	delete(s.frameReads, key)
 }
 
-// infer prefers an inferred address of the access that took the time to a certain one of the next.
-func (s *Sampler) infer(r *x86.Recovery, e *perf.Event, module *place.Module) {
+// infer counts a sample whose charged access has no address. It prefers that instruction's last address to the certain
+// address of the next access, because the charged one is what took the time.
+func (s *Sampler) infer(r *arch.Recovery, e *perf.Event, module *place.Module) {
 	key := instruction{r.Charged.PC, r.Charged.Store}
-	learnt := s.lessons[key]
-	if _, asked := s.questions[key]; r.Framed && e.Time > learnt.time+lessonFreshness && (asked || len(s.questions) < maxQuestions) {
-		s.questions[key] = question{*e, module}
+	last := s.lastAddresses[key]
+	_, queued := s.frameReads[key]
+	if r.HasFramePointer && e.Time > last.time+addressFreshness && (queued || len(s.frameReads) < maxFrameReads) {
+		s.frameReads[key] = frameRead{*e, module}
 	}
 	switch {
-	case learnt.Known && e.Time < learnt.time+lessonLifetime:
-		s.count(learnt.touch, e)
+	case last.Known && e.Time < last.time+addressLifetime:
+		s.count(last.located, e)
 	case r.Ahead < len(r.Seen):
 		s.count(s.locate(r.Seen[r.Ahead]), e)
 	case s.waitingCount < maxWaiting:
@@ -88,27 +94,29 @@ func (s *Sampler) infer(r *x86.Recovery, e *perf.Event, module *place.Module) {
 	}
 }
 
-// lookAtFrames is called when the live table has caught up with the process.
-func (s *Sampler) lookAtFrames() {
-	if len(s.questions)+s.waitingCount == 0 {
+// readFrames finds last addresses by reading frames in the running process. Those addresses are current, so it must be
+// called only when the ledger has caught up with the process.
+func (s *Sampler) readFrames() {
+	if len(s.frameReads)+s.waitingCount == 0 {
 		return
 	}
 	time := now()
-	if time < s.looked+lookInterval {
+	if time < s.framesReadAt+frameReadInterval {
 		return
 	}
-	s.looked = time
-	for key, q := range s.questions {
-		for _, a := range s.codeOf(q.module).FromFrame(stateOf(&q.sample, q.module), s.memory.Read) {
-			s.learn(a, time)
+	s.framesReadAt = time
+	for key, q := range s.frameReads {
+		for _, a := range s.finderOf(q.module).FromFrame(stateOf(&q.sample, q.module), s.memory.Read) {
+			s.noteAddress(a, time)
 		}
-		if q.sample.Time+lessonLifetime/4 < time {
-			delete(s.questions, key)
+		if q.sample.Time+addressLifetime/4 < time {
+			delete(s.frameReads, key)
 		}
 	}
-	s.giveUpBefore(time - min(time, lessonLifetime))
+	s.giveUpBefore(time - min(time, addressLifetime))
 }
 
+// giveUpBefore counts as unresolved the waiting samples that are older than a time.
 func (s *Sampler) giveUpBefore(time uint64) {
 	for key, events := range s.waiting {
 		kept := slices.DeleteFunc(events, func(e perf.Event) bool { return e.Time < time })
@@ -116,7 +124,8 @@ func (s *Sampler) giveUpBefore(time uint64) {
 			s.unresolved[addressLost] += uint64(given)
 			s.waitingCount -= given
 		}
-		if s.waiting[key] = kept; len(kept) == 0 {
+		s.waiting[key] = kept
+		if len(kept) == 0 {
 			delete(s.waiting, key)
 		}
 	}

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"strings"
 
 	"memtrack/internal/analysis/place"
@@ -8,10 +9,10 @@ import (
 	"memtrack/internal/symbol/ctype"
 )
 
-// maxKeys bounds each table. What comes later is counted by its location alone.
+// maxKeys bounds each table. Once a table is full, new data is counted by its location alone.
 const maxKeys = 1 << 15
 
-// data is a model.Data with a site for its stack.
+// data is a model.Data that can be a map key: it has a site in place of a stack.
 type data struct {
 	location                         model.AccessLocation
 	symbol, function, module, detail string
@@ -21,7 +22,9 @@ type data struct {
 func (d data) overflow() data { return data{location: d.location, detail: model.SmallerEntries} }
 
 func (d data) describe(stack []model.Frame) model.Data {
-	out := model.Data{Location: d.location, Symbol: d.symbol, Function: d.function, Module: d.module, Detail: d.detail, Stack: stack}
+	out := model.Data{
+		Location: d.location, Symbol: d.symbol, Function: d.function, Module: d.module, Detail: d.detail, Stack: stack,
+	}
 	if d.site != 0 && out.Stack == nil {
 		out.Detail = "inherited"
 	}
@@ -30,8 +33,8 @@ func (d data) describe(stack []model.Frame) model.Data {
 
 type entryKey struct {
 	data
-	kind, member string
-	offset       uint64
+	typeName, member string
+	offset           uint64
 }
 
 func dataOf(m *place.Map, p *place.Place) data {
@@ -41,7 +44,8 @@ func dataOf(m *place.Map, p *place.Place) data {
 	}
 	switch p.Location {
 	case model.HeapMemory:
-		if d.location, d.site = model.InHeap, p.Block.Site; d.site == 0 {
+		d.location, d.site = model.InHeap, p.Block.Site
+		if d.site == 0 {
 			d.detail = string(m.Untracked)
 		}
 	case model.StaticMemory:
@@ -55,24 +59,23 @@ func dataOf(m *place.Map, p *place.Place) data {
 	case model.FreedMemory:
 		d.detail = "allocator or freed"
 	default:
-		if d.detail = "unknown memory"; m.Mapping(p.Address) != nil {
-			if d.detail = m.Mapping(p.Address).Path; d.detail == "" {
-				d.detail = "anonymous mapping"
-			}
+		d.detail = "unknown memory"
+		if mapping := m.Mapping(p.Address); mapping != nil {
+			d.detail = cmp.Or(mapping.Path, "anonymous mapping")
 		}
 	}
 	return d
 }
 
-// keyOf makes one entry of all the elements of an array.
-func keyOf(m *place.Map, p *place.Place, t *touch) entryKey {
+// keyOf returns the entry that an access counts for. All the elements of an array share one entry.
+func keyOf(m *place.Map, p *place.Place, t *located) entryKey {
 	key := entryKey{data: dataOf(m, p)}
 	switch {
 	case p.Type != nil:
-		key.kind, key.offset = p.Type.Name, inFirstElement(p.Type, p.Part.Offset)
+		key.typeName, key.offset = p.Type.Name, inFirstElement(p.Type, p.Part.Offset)
 		key.member = strings.TrimPrefix(trimIndexes(p.Part.Pattern), ".")
 	case p.Block.Site != 0 && uint64(t.Displacement) == p.Offset:
-		// The instruction has the block's start and a constant, as it would for a member.
+		// The type is unknown, but the instruction adds a constant to the block's start, as it would for a member.
 		key.offset = p.Offset
 	}
 	return key
@@ -91,7 +94,8 @@ func inFirstElement(t *ctype.Type, offset uint64) uint64 {
 		return inFirstElement(item, within)
 	}
 	for i := len(t.Members) - 1; i >= 0 && t.Kind == ctype.Struct; i-- {
-		if m := &t.Members[i]; m.Offset <= offset && (offset-m.Offset < m.Size || i == len(t.Members)-1 && m.Size == 0) {
+		m := &t.Members[i]
+		if m.Offset <= offset && (offset-m.Offset < m.Size || i == len(t.Members)-1 && m.Size == 0) {
 			return m.Offset + inFirstElement(m.Type, offset-m.Offset)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"memtrack/internal/analysis/place"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/perf"
 	"memtrack/internal/symbol/cfi"
 )
@@ -14,11 +15,11 @@ import (
 const (
 	lineVersion = 1
 	maxFrames   = 256
-	// maxRemembered bounds each cache.
-	maxRemembered = 1 << 14
+	// maxCached bounds each cache.
+	maxCached = 1 << 14
 )
 
-// A line is one sample in the log. Its fields may be added to, never changed.
+// A line is one sample in the log. The format is published: fields may be added, but never changed.
 type line struct {
 	Version int                `json:"version"`
 	Source  model.AccessSource `json:"source"`
@@ -46,7 +47,7 @@ type blockInLine struct {
 	Ordinal uint64        `json:"ordinal"`
 }
 
-// A lineWriter remembers the JSON of the frames and the sites that it has met.
+// A lineWriter formats the lines of the log. It caches the JSON of frames and of allocation stacks.
 type lineWriter struct {
 	frames map[frameKey]*frame
 	sites  map[uint32]json.RawMessage
@@ -54,7 +55,7 @@ type lineWriter struct {
 	out    bytes.Buffer
 }
 
-// A frameKey tells the modules apart that have had one address in turn.
+// A frameKey includes the module, because another one may later be loaded at the same address.
 type frameKey struct {
 	module  *place.Module
 	address uint64
@@ -67,24 +68,26 @@ type frame struct {
 	hasRow bool
 }
 
-func (w *lineWriter) line(f *finding, key entryKey, source model.AccessSource) []byte {
-	t, e := &f.touch, &f.event
+// line returns a sample's line, which is valid until the next call.
+func (w *lineWriter) line(j *job, key entryKey, source model.AccessSource) []byte {
+	t, e := &j.located, &j.event
 	var allocation []model.Frame
 	if key.site != 0 {
-		allocation = f.origin.stack
+		allocation = j.origin.stack
 	}
-	if w.frames == nil || len(w.frames) > maxRemembered || len(w.sites) > maxRemembered {
+	if w.frames == nil || len(w.frames) > maxCached || len(w.sites) > maxCached {
 		w.frames, w.sites = map[frameKey]*frame{}, map[uint32]json.RawMessage{}
 	}
 	l := line{
-		Version: lineVersion, Source: source, Time: e.Time, PID: e.PID, TID: e.TID, Access: "load", Inferred: t.inferred,
-		Data: key.describe(allocation), Type: key.kind, Member: key.member, Offset: key.offset,
+		Version: lineVersion, Source: source, Time: e.Time, PID: e.PID, TID: e.TID, Access: "load",
+		Inferred: t.inferred, Data: key.describe(allocation), Type: key.typeName, Member: key.member, Offset: key.offset,
 	}
 	if t.Store {
 		l.Access = "store"
 	}
 	if t.Known && !t.inferred {
-		if l.Address = new(model.Address(t.Address)); t.block.Site != 0 {
+		l.Address = new(model.Address(t.Address))
+		if t.block.Site != 0 {
 			l.Block = &blockInLine{model.Address(t.block.Address), t.block.Size, t.block.Ordinal}
 		}
 	}
@@ -96,7 +99,7 @@ func (w *lineWriter) line(f *finding, key entryKey, source model.AccessSource) [
 		w.sites[key.site], _ = json.Marshal(l.Data.Stack)
 	}
 	l.AllocationStack = w.sites[key.site]
-	l.Stack, l.StackCut = w.unwind(f.memory, t.PC, e)
+	l.Stack, l.StackCut = w.unwind(j.memory, t.PC, e)
 	w.out.Reset()
 	_ = json.NewEncoder(&w.out).Encode(&l) // Neither these types nor a buffer can fail.
 	return w.out.Bytes()
@@ -113,39 +116,40 @@ func (w *lineWriter) frameAt(m *place.Map, address uint64) *frame {
 			f.row, f.hasRow = module.Object.FrameRow(address - module.Bias)
 		}
 		list, _ := json.Marshal(functions)
-		f.text, w.frames[key] = list[1:len(list)-1], f
+		f.text = list[1 : len(list)-1]
+		w.frames[key] = f
 	}
 	return f
 }
 
-// dwarfOrder gives the processor's number of each of DWARF's registers.
-var dwarfOrder = [...]int{0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15}
-
-// unwind walks the sample's copy of the stack. The innermost frame is that of the access, if it is in the same function.
+// unwind walks the sample's copy of the stack, and returns the frames as JSON. cut is set if it did not reach the
+// outermost. The first frame shows the accessing instruction if that is in the sample's function.
 func (w *lineWriter) unwind(m *place.Map, access uint64, e *perf.Event) (stack []byte, cut bool) {
 	var registers [cfi.Columns]uint64
-	for column, number := range dwarfOrder {
-		registers[column] = e.Registers[number]
-	}
+	copy(registers[:], e.Registers.General[:])
+	sp, pc, size := registers[arch.SP], e.Registers.PC, uint64(len(e.Stack))
 	read := func(address uint64) (uint64, bool) {
-		if offset := address - e.Registers[perf.SP]; offset < uint64(len(e.Stack)) && offset+8 <= uint64(len(e.Stack)) {
+		if offset := address - sp; offset < size && offset+arch.WordSize <= size {
 			return binary.LittleEndian.Uint64(e.Stack[offset:]), true
 		}
 		return 0, false
 	}
-	f := w.frameAt(m, e.Next)
+	f := w.frameAt(m, pc)
 	w.stack = append(w.stack[:0], '[')
-	if module := m.Module(e.Next); module != nil && inOneFunction(module, access, e.Next) {
+	if module := m.Module(pc); module != nil && inOneFunction(module, access, pc) {
 		w.stack = append(w.stack, w.frameAt(m, access).text...)
 	} else {
 		w.stack = append(w.stack, f.text...)
 	}
-	for frames := 1; frames < maxFrames && f.hasRow && !f.row.IsOutermost() && f.row.Unwind(&registers, read); frames++ {
-		if address := registers[cfi.PC]; f.row.IsSignalFrame {
-			f = w.frameAt(m, address)
-		} else {
-			f = w.frameAt(m, address-1)
+	for range maxFrames - 1 {
+		if !f.hasRow || f.row.IsOutermost() || !f.row.Unwind(&registers, read) {
+			break
 		}
+		address := registers[arch.ReturnAddress]
+		if !f.row.IsSignalFrame {
+			address = arch.CallSite(address)
+		}
+		f = w.frameAt(m, address)
 		w.stack = append(append(w.stack, ','), f.text...)
 	}
 	w.stack = append(w.stack, ']')

@@ -17,12 +17,12 @@ type Log struct {
 	file   *safefile.Stream
 	source model.AccessSource
 	buffer []byte
-	// failure ends the writing.
+	// failure is the first error, after which nothing more is written.
 	failure error
 	closed  bool
 }
 
-// OpenLog leaves an earlier file as it is until there is something to write.
+// OpenLog opens the log. An existing file keeps its contents until there is something to write.
 func OpenLog(path string, source model.AccessSource) (*Log, error) {
 	file, err := safefile.Open(path)
 	if err != nil {
@@ -34,7 +34,8 @@ func OpenLog(path string, source model.AccessSource) (*Log, error) {
 func (l *Log) write(line []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.buffer = append(l.buffer, line...); len(l.buffer) >= logBufferBytes {
+	l.buffer = append(l.buffer, line...)
+	if len(l.buffer) >= logBufferBytes {
 		l.flush()
 	}
 }
@@ -46,7 +47,7 @@ func (l *Log) flush() {
 	l.buffer = l.buffer[:0]
 }
 
-// Close returns the first failure to write.
+// Close flushes and closes the log, and returns the first error in writing it.
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"encoding/binary"
 	"errors"
 
 	"golang.org/x/sys/unix"
@@ -9,28 +8,31 @@ import (
 	"memtrack/internal/analysis/place"
 	"memtrack/internal/base/span"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/perf"
+	"memtrack/internal/platform/proc"
 )
 
-// In nanoseconds. Only new code is announced, so the map is also read again when it is this old, or fails to explain an address.
+// The times are in nanoseconds.
 const (
+	// surveyLifetime is the age at which the map is read again. The kernel announces only new mappings of code.
 	surveyLifetime = 250e6
-	// searchPause follows a search for a chunk's header that has found none.
+	// searchPause is how long not to search for a chunk's header, after a search that found none.
 	searchPause = 100e6
-	// largestUnsampled is as far as that search goes. Larger blocks are all but certain to be sampled.
-	largestUnsampled = 8 << 20
+	// maxUnsampled is how many bytes back that search goes. A larger block is all but certain to have been sampled.
+	maxUnsampled = 8 << 20
 )
 
-// A memoryMap keeps a map in step with a process that does not stand still.
+// A memoryMap keeps a [place.Map] up to date while its process runs.
 type memoryMap struct {
 	Process
 	*place.Map
-	// frozen is nil if the map has changed since it was copied.
+	// frozen is a copy of the map for the symbolizer, or nil if the map has changed since the last copy.
 	frozen *place.Map
-	// surveyed is when the map was read, and changed when the process last mapped code.
+	// surveyed is when the map was read, changed when the process last mapped code, and searchAfter when searchPause ends.
 	surveyed, changed, searchAfter uint64
 	threads                        map[int32]bool
-	// chunks are blocks that glibc has mapped one by one, and that a sampled run has not recorded.
+	// chunks are blocks that malloc gave a mapping of their own, and that a sampled run has not recorded.
 	chunks span.Set
 	stacks map[uint32][]model.Frame
 }
@@ -39,7 +41,7 @@ func newMemoryMap(process Process, m *place.Map) memoryMap {
 	return memoryMap{Process: process, Map: m, threads: map[int32]bool{}, stacks: map[uint32][]model.Frame{}}
 }
 
-// now is on the samples' clock.
+// now returns the time on the samples' clock.
 func now() uint64 {
 	var t unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t)
@@ -51,12 +53,13 @@ func (m *memoryMap) surveySince(time uint64) bool {
 	if m.surveyed > time {
 		return false
 	}
-	m.surveyed, m.chunks, m.frozen = max(now(), time+1), nil, nil
+	m.surveyed = max(now(), time+1)
+	m.chunks, m.frozen = nil, nil
 	m.Survey(m.Map)
 	return true
 }
 
-// enter makes the map good for a sample's thread and code, and returns the module of that.
+// enter updates the map so that it knows a sample's stack and code. It returns the module of that code, or nil.
 func (m *memoryMap) enter(e *perf.Event) *place.Module {
 	const maxThreads = 1 << 14
 	m.surveySince(max(m.changed, e.Time-min(e.Time, surveyLifetime)))
@@ -67,27 +70,31 @@ func (m *memoryMap) enter(e *perf.Event) *place.Module {
 		m.threads[e.TID] = true
 		m.surveySince(e.Time)
 	}
-	if thread := (place.Thread{ID: int(e.TID), StackPointer: e.Registers[perf.SP]}); !m.KnowsStack(thread) {
-		if m.AddThread(thread, nil); m.KnowsStack(thread) {
+	if thread := (place.Thread{ID: int(e.TID), StackPointer: e.Registers.General[arch.SP]}); !m.KnowsStack(thread) {
+		m.AddThread(thread, nil)
+		if m.KnowsStack(thread) {
 			m.frozen = nil
 		}
 	}
 	return m.Module(e.PC)
 }
 
-// isMemtracksDoing also recognises memset and memcmp, by which the library clears new blocks: they have no frame.
-func (m *memoryMap) isMemtracksDoing(e *perf.Event) bool {
-	return m.IsMemtrack(e.PC) || m.Libc().Contains(e.PC) && len(e.Stack) >= 8 && m.IsMemtrack(binary.LittleEndian.Uint64(e.Stack))
+// isInMemtrack reports whether a sample is in memtrack's library, or in a frameless function of libc that it called.
+// The library clears new blocks with memset and memcmp, which are such functions.
+func (m *memoryMap) isInMemtrack(e *perf.Event) bool {
+	return m.IsMemtrack(e.PC) || m.Libc().Contains(e.PC) && m.IsMemtrack(e.Registers.LeafReturnAddress(e.Stack))
 }
 
-// outline says what sort of memory lies at an address that is in no block and no module. It reads no debug information.
-func (m *memoryMap) outline(address, time uint64) place.Place {
+// classify says what kind of memory is at an address that is in no block and no module. If the map does not explain the
+// address and is older than time, classify reads the map again. It reads no debug information.
+func (m *memoryMap) classify(address, time uint64) place.Place {
 	resolver, query := place.Resolver{Map: m.Map}, place.Query{Address: address}
 	p := resolver.Resolve(query)
 	if p.Location != model.UnknownMemory && p.Location != model.MappedMemory {
 		return p
 	}
-	if mapping := m.Mapping(address); (mapping == nil || !mapping.Readable) && m.surveySince(time) && m.Module(address) == nil {
+	mapping := m.Mapping(address)
+	if (mapping == nil || !mapping.Readable) && m.surveySince(time) && m.Module(address) == nil {
 		p = resolver.Resolve(query)
 	}
 	if p.Location == model.MappedMemory && m.Untracked != "" && m.isChunk(address, time) {
@@ -104,24 +111,26 @@ func (m *memoryMap) freeze() *place.Map {
 	return m.frozen
 }
 
-// nearby reads a process down to an address.
-type nearby struct {
-	place.Memory
+// A boundedReader refuses to read below an address, which ends a backward search.
+type boundedReader struct {
+	proc.Reader
 	lowest uint64
 }
 
 var errTooFar = errors.New("too far")
 
-func (n nearby) Read(buffer []byte, address uint64) error {
-	if address < n.lowest {
+func (b boundedReader) Read(buffer []byte, address uint64) error {
+	if address < b.lowest {
 		return errTooFar
 	}
-	return n.Memory.Read(buffer, address)
+	return b.Reader.Read(buffer, address)
 }
 
+// isChunk reports whether an address is in a block that malloc gave a mapping of its own.
 func (m *memoryMap) isChunk(address, time uint64) bool {
 	if !m.chunks.Contains(address) && time >= m.searchAfter {
-		if chunk := m.MappedChunk(nearby{m.Process, address - min(address, largestUnsampled)}, address); chunk.Contains(address) {
+		reader := boundedReader{m.Process, address - min(address, maxUnsampled)}
+		if chunk := m.MappedChunk(reader, address); chunk.Contains(address) {
 			m.chunks = m.chunks.With(chunk)
 		} else {
 			m.searchAfter = time + searchPause
@@ -130,17 +139,20 @@ func (m *memoryMap) isChunk(address, time uint64) bool {
 	return m.chunks.Contains(address)
 }
 
-// faulted names the data of a page fault. Every program has some in every library, so it reads no debug information.
+// faulted returns the data that a page fault was in. It reads no debug information, because every program faults in
+// every one of its libraries.
 func (m *memoryMap) faulted(e *perf.Event) data {
 	if block, ok := m.Block(e.Address); ok {
 		return data{location: model.InHeap, site: block.Site}
 	}
-	if m.surveySince(m.changed); m.Mapping(e.Address) == nil {
-		m.surveySince(e.Time - min(e.Time, surveyLifetime/16))
+	m.surveySince(m.changed)
+	recently := e.Time - min(e.Time, surveyLifetime/16)
+	if m.Mapping(e.Address) == nil {
+		m.surveySince(recently)
 	}
 	module := m.Module(e.Address)
 	if module == nil {
-		p := m.outline(e.Address, e.Time-min(e.Time, surveyLifetime/16))
+		p := m.classify(e.Address, recently)
 		return dataOf(m.Map, &p)
 	}
 	if mapping := m.Mapping(e.Address); mapping != nil && mapping.Executable {

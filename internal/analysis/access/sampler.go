@@ -1,6 +1,7 @@
-// Package access turns the samples of one executable image into a tally of the data that it touches.
+// Package access turns the samples of one process into a tally of the data that it accesses.
 //
-// A [Sampler] is the timeline of the image's merger: it sees each sample when the live table is as the heap was then.
+// A [Sampler] is the timeline of the process's merger, which hands it each sample when the ledger has applied exactly
+// the records from before that sample. So the block that the ledger finds at an address is the one that was accessed.
 package access
 
 import (
@@ -11,25 +12,26 @@ import (
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
-	"memtrack/internal/platform/arch/x86"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/perf"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 )
 
 // The reasons why a sample gives no address, as the report names them.
 const (
 	noAccess    = "no_access"    // No load or store is near.
-	addressLost = "address_lost" // The access is known, but no register still tells where it went.
+	addressLost = "address_lost" // The instruction is known, but its registers have since been overwritten.
 	unknownCode = "unknown_code" // The code is generated, or cannot be read or decoded.
-	inMemtrack  = "in_memtrack"
-	notYours    = "not_yours" // The program is not the user's.
+	inMemtrack  = "in_memtrack"  // The thread was running memtrack's own code.
+	notYours    = "not_yours"    // The program is not the user's.
 	// Dropped counts the samples that the collector had no room for.
 	Dropped = "dropped"
 )
 
-// A Process is what a sampler needs to know of its image.
+// A Process is what a sampler needs to know of the sampled process.
 type Process interface {
-	place.Memory
+	proc.Reader
 	place.Sites
 	// Block returns the block that holds an address, as far as the records have been applied.
 	Block(address uint64) (heap.Block, bool)
@@ -37,55 +39,66 @@ type Process interface {
 	Survey(m *place.Map)
 	// Stack returns a site's allocation stack, or nil if it is not known.
 	Stack(site uint32) []model.Frame
-	// IsMemtrack reports whether an address is in the library.
+	// IsMemtrack reports whether an address is in memtrack's library.
 	IsMemtrack(address uint64) bool
+	// Libc returns the addresses of the C library.
 	Libc() span.Range
+	// IsOwn reports whether the program is the user's. Other programs' samples are only counted.
 	IsOwn() bool
 }
 
-// A Sampler belongs to its image's goroutine. It implements wire.Timeline.
+// A Feed supplies the process's events in time order, as a [perf.Feed] does.
+type Feed interface {
+	// Take appends the events that have happened since the last call.
+	Take(events []perf.Event) []perf.Event
+	Close()
+}
+
+// A Sampler belongs to the goroutine that drains its process. It implements wire.Timeline.
 type Sampler struct {
-	feed       *perf.Feed
+	feed       Feed
 	memory     memoryMap
 	origins    map[uint32]*origin
-	naming     *naming
+	symbolizer *symbolizer
 	coverage   coverage
 	unresolved map[string]uint64
-	// queue has the events that wait for the records before them, from next on.
+	// queue[next:] has the events that are waiting for earlier records to be applied.
 	queue []perf.Event
 	next  int
 
-	code     map[*symbol.Object]*x86.Code
-	recovery x86.Recovery
+	finders  map[*symbol.Object]arch.AccessFinder
+	recovery arch.Recovery
 	inference
 }
 
-// A touch is an access with the block that held its address at the time.
-type touch struct {
-	x86.Access
+// A located access has the block that held its address at the time, if there was one.
+type located struct {
+	arch.Access
 	block    heap.Block
 	inferred bool
 }
 
-// NewSampler takes over the feed and the map. The log may be nil.
-func NewSampler(process Process, feed *perf.Feed, m *place.Map, log *Log) *Sampler {
+// NewSampler takes ownership of the feed and the map. The log may be nil.
+func NewSampler(process Process, feed Feed, m *place.Map, log *Log) *Sampler {
 	return &Sampler{
-		feed: feed, memory: newMemoryMap(process, m), origins: map[uint32]*origin{}, naming: newNaming(process.Libc(), log),
-		coverage: newCoverage(), unresolved: map[string]uint64{},
-		code: map[*symbol.Object]*x86.Code{}, inference: newInference(),
+		feed: feed, memory: newMemoryMap(process, m), symbolizer: newSymbolizer(process.Libc(), log),
+		origins: map[uint32]*origin{}, coverage: newCoverage(), unresolved: map[string]uint64{},
+		finders: map[*symbol.Object]arch.AccessFinder{}, inference: newInference(),
 	}
 }
 
-// Drain wraps the merger's. The samples that were there before it began need wait for no other record.
+// Drain calls drainRecords, and then takes the samples that had arrived before that call: every record older than they
+// are has been applied by then.
 func (s *Sampler) Drain(drainRecords func() (uint64, error)) (words uint64, err error) {
 	s.Gather()
 	var latest uint64
 	if len(s.queue) > 0 {
 		latest = s.queue[len(s.queue)-1].Time
 	}
-	if words, err = drainRecords(); err == nil {
+	words, err = drainRecords()
+	if err == nil {
 		s.Reach(latest + 1)
-		s.lookAtFrames()
+		s.readFrames()
 	}
 	return words, err
 }
@@ -127,15 +140,15 @@ func (s *Sampler) take(e *perf.Event) {
 func (s *Sampler) takeSample(e *perf.Event) {
 	module := s.memory.enter(e)
 	switch {
-	case s.memory.isMemtracksDoing(e):
+	case s.memory.isInMemtrack(e):
 		s.unresolved[inMemtrack]++
 	case e.Kind == perf.Precise:
-		a := x86.Access{PC: e.PC}
+		a := arch.Access{PC: e.PC}
 		if module != nil {
-			a = s.codeOf(module).Describe(e.PC, module.Bias)
+			a = s.finderOf(module).Describe(e.PC, module.Bias)
 		}
 		a.Address, a.Known, a.Store = e.Address, true, e.Source.IsStore()
-		a.SP, a.BP = e.Registers[perf.SP], e.Registers[perf.BP]
+		a.Frame = e.Registers.Frame()
 		s.count(s.locate(a), e)
 	case module == nil:
 		s.unresolved[unknownCode]++
@@ -144,22 +157,23 @@ func (s *Sampler) takeSample(e *perf.Event) {
 	}
 }
 
-func (s *Sampler) codeOf(module *place.Module) *x86.Code {
-	if s.code[module.Object] == nil {
-		s.code[module.Object] = x86.NewCode(module.Object)
+func (s *Sampler) finderOf(module *place.Module) arch.AccessFinder {
+	if s.finders[module.Object] == nil {
+		s.finders[module.Object] = newFinder(module.Object)
 	}
-	return s.code[module.Object]
+	return s.finders[module.Object]
 }
 
-func stateOf(e *perf.Event, module *place.Module) *x86.Sample {
-	return &x86.Sample{PC: e.PC, Flags: e.Flags, Registers: &e.Registers, Stack: e.Stack, Bias: module.Bias}
+func stateOf(e *perf.Event, module *place.Module) arch.Sample {
+	return arch.Sample{Registers: &e.Registers, Stack: e.Stack, Bias: module.Bias}
 }
 
+// takeTick handles a timer sample, whose access has to be worked out from the machine code.
 func (s *Sampler) takeTick(e *perf.Event, module *place.Module) {
 	r := &s.recovery
-	s.codeOf(module).Recover(stateOf(e, module), r)
+	s.finderOf(module).Recover(stateOf(e, module), r)
 	for _, a := range r.Seen {
-		s.learn(a, e.Time)
+		s.noteAddress(a, e.Time)
 	}
 	switch {
 	case r.Undecodable:
@@ -169,35 +183,37 @@ func (s *Sampler) takeTick(e *perf.Event, module *place.Module) {
 	case r.Charged.Known:
 		s.count(s.locate(r.Charged), e)
 	case r.Charged.ThreadLocal:
-		s.count(touch{Access: r.Charged}, e)
+		s.count(located{Access: r.Charged}, e)
 	default:
 		s.infer(r, e, module)
 	}
 }
 
-func (s *Sampler) locate(a x86.Access) touch {
+func (s *Sampler) locate(a arch.Access) located {
 	block, _ := s.memory.Block(a.Address)
 	s.coverage.touched[block.Site] = true
-	return touch{Access: a, block: block}
+	return located{Access: a, block: block}
 }
 
-func (s *Sampler) count(t touch, e *perf.Event) {
-	f := finding{touch: t, event: *e}
+// count hands a sample to the symbolizer, with all that must be looked up while the process is as the sample saw it.
+func (s *Sampler) count(a located, e *perf.Event) {
+	j := job{located: a, event: *e}
 	switch {
-	case t.block.Site != 0:
-		f.origin = s.originOf(t.block.Site)
-	case t.Known && s.memory.Module(t.Address) == nil:
-		f.unrecorded = s.memory.outline(t.Address, e.Time).Location == model.HeapMemory
+	case a.block.Site != 0:
+		j.origin = s.originOf(a.block.Site)
+	case a.Known && s.memory.Module(a.Address) == nil:
+		j.unrecorded = s.memory.classify(a.Address, e.Time).Location == model.HeapMemory
 	}
-	f.memory = s.memory.freeze()
-	s.naming.add(f)
+	j.memory = s.memory.freeze()
+	s.symbolizer.add(j)
 }
 
 func (s *Sampler) originOf(site uint32) *origin {
 	o := s.origins[site]
 	if o == nil {
 		o = new(origin)
-		if o.function, o.calls = s.memory.Calls(site); s.naming.log != nil {
+		o.function, o.calls = s.memory.Calls(site)
+		if s.symbolizer.log != nil {
 			o.stack = s.memory.stack(site)
 		}
 		s.origins[site] = o
@@ -205,22 +221,25 @@ func (s *Sampler) originOf(site uint32) *origin {
 	return o
 }
 
-// Finish counts the last samples, and returns the tally in no order. Sites with one stack are grouped together.
+// Finish counts the last samples, and returns the tally, unsorted. sitesByStack has the process's sites, in groups that
+// share an allocation stack.
 func (s *Sampler) Finish(sitesByStack [][]Site) *model.Accesses {
 	s.Gather()
 	s.Reach(math.MaxUint64)
 	s.giveUpBefore(math.MaxUint64)
 	s.Stop()
-	out := s.naming.tally.result(s.memory.stack)
-	out.Unresolved, out.FirstTouches, out.Untouched = s.unresolved, s.coverage.firstTouches(s.memory.stack), s.coverage.untouched(sitesByStack, s.memory.stack)
+	out := s.symbolizer.tally.result(s.memory.stack)
+	out.Unresolved = s.unresolved
+	out.FirstTouches = s.coverage.firstTouches(s.memory.stack)
+	out.Untouched = s.coverage.untouched(sitesByStack, s.memory.stack)
 	return out
 }
 
-// Stop takes no more samples, and returns once the image's modules are no longer in use.
+// Stop takes no more samples, and returns once the process's modules are no longer in use.
 func (s *Sampler) Stop() {
 	s.feed.Close()
 	s.queue, s.next = nil, 0
-	s.naming.finish()
+	s.symbolizer.finish()
 }
 
 // Close stops, and releases the map.

@@ -14,9 +14,10 @@ type structKey struct {
 	size uint64
 }
 
+// A tally counts the samples in each entry, and in each member of a struct.
 type tally struct {
 	samples uint64
-	// entries have only their counts, and a sequence that keeps equal ones in a steady order.
+	// entries hold only their counts. sequence has their keys in order of arrival, which makes the result repeatable.
 	entries  map[entryKey]*model.Access
 	sequence []entryKey
 	structs  map[structKey]*model.HotStruct
@@ -34,17 +35,19 @@ func count(store bool, loads, stores *uint64) {
 	}
 }
 
-func (t *tally) add(key entryKey, p *place.Place, a *touch, e *perf.Event) {
+func (t *tally) add(key entryKey, p *place.Place, a *located, e *perf.Event) {
 	if t.entries[key] == nil && len(t.entries) >= maxKeys {
 		key = entryKey{data: key.overflow()}
 	}
 	entry := t.entries[key]
 	if entry == nil {
 		entry = new(model.Access)
-		t.entries[key], t.sequence = entry, append(t.sequence, key)
+		t.entries[key] = entry
+		t.sequence = append(t.sequence, key)
 	}
 	t.samples++
-	if count(a.Store, &entry.Loads, &entry.Stores); a.inferred {
+	count(a.Store, &entry.Loads, &entry.Stores)
+	if a.inferred {
 		entry.Inferred++
 	}
 	if e.Kind == perf.Precise {
@@ -60,26 +63,29 @@ func (t *tally) add(key entryKey, p *place.Place, a *touch, e *perf.Event) {
 	}
 }
 
-func (t *tally) addToStruct(kind *ctype.Type, offset uint64, store bool) {
-	key := structKey{kind.Name, kind.Size}
+func (t *tally) addToStruct(structure *ctype.Type, offset uint64, store bool) {
+	key := structKey{structure.Name, structure.Size}
 	hot := t.structs[key]
 	if hot == nil {
-		hot = &model.HotStruct{Type: kind.Name, Size: kind.Size, Members: []model.HotMember{}}
-		for _, field := range kind.Fields() {
-			hot.Members = append(hot.Members, model.HotMember{Name: field.Pattern, Offset: field.Offset, Size: field.Size})
+		hot = &model.HotStruct{Type: structure.Name, Size: structure.Size, Members: []model.HotMember{}}
+		for _, field := range structure.Fields() {
+			member := model.HotMember{Name: field.Pattern, Offset: field.Offset, Size: field.Size}
+			hot.Members = append(hot.Members, member)
 		}
 		t.structs[key] = hot
 	}
-	if after := sort.Search(len(hot.Members), func(i int) bool { return hot.Members[i].Offset > offset }); after > 0 {
+	after := sort.Search(len(hot.Members), func(i int) bool { return hot.Members[i].Offset > offset })
+	if after > 0 {
 		count(store, &hot.Members[after-1].Loads, &hot.Members[after-1].Stores)
 	}
 }
 
-func (t *tally) result(stack func(site uint32) []model.Frame) *model.Accesses {
+func (t *tally) result(stack stackOf) *model.Accesses {
 	out := &model.Accesses{Samples: t.samples}
 	for _, key := range t.sequence {
 		entry := *t.entries[key]
-		entry.Data, entry.Type, entry.Member, entry.Offset = key.describe(stack(key.site)), key.kind, key.member, key.offset
+		entry.Data = key.describe(stack(key.site))
+		entry.Type, entry.Member, entry.Offset = key.typeName, key.member, key.offset
 		out.Entries = append(out.Entries, entry)
 	}
 	for _, hot := range t.structs {

@@ -1,7 +1,7 @@
 package span
 
-// A Journal is a set that changes more often than it is read. It applies its changes in batches, so that each costs little
-// however large the set is. The zero value is empty.
+// A Journal is a set that changes more often than it is read. It applies its changes in batches, so that each costs
+// little however large the set is. The zero value is empty.
 type Journal struct {
 	set     Set
 	pending []change
@@ -12,13 +12,14 @@ type change struct {
 	adds bool
 }
 
-// NewJournal starts from a set.
+// NewJournal returns a journal that starts out holding set.
 func NewJournal(set Set) Journal { return Journal{set: set} }
 
 // Change adds a range to the set, or takes it out.
 func (j *Journal) Change(r Range, adds bool) {
 	const minBatch = 256
-	if j.pending = append(j.pending, change{r, adds}); len(j.pending) >= minBatch+len(j.set) {
+	j.pending = append(j.pending, change{r, adds})
+	if len(j.pending) >= minBatch+len(j.set) {
 		j.Set()
 	}
 }
@@ -32,10 +33,11 @@ func (j *Journal) Set() Set {
 	return j.set
 }
 
-// net returns the addresses that some changes leave added, and all that they touch.
+// net sums up a sequence of changes. It returns the addresses whose last change adds them, and all that are changed.
 func net(changes []change) (added, changed Set) {
 	if len(changes) == 1 {
-		if changed = Of(changes[0].Range); changes[0].adds {
+		changed = Of(changes[0].Range)
+		if changes[0].adds {
 			added = changed
 		}
 		return added, changed

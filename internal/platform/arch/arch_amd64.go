@@ -16,6 +16,8 @@ const (
 	Machine32 = elf.EM_386
 	// RedZone is how many bytes below the stack pointer a function may use without moving that pointer.
 	RedZone = 128
+	// CallPush is how many bytes a call instruction pushes on the stack.
+	CallPush = 8
 )
 
 // The types of dynamic relocation, by what the loader stores in the word.

@@ -3,9 +3,9 @@ package perf
 // A DataSource is the kernel's union perf_mem_data_src: what the hardware says of one access.
 type DataSource uint64
 
-// Hardware is a DataSource in words. What the processor does not tell is empty.
+// Hardware is a DataSource in words. A field is empty if the processor does not report it.
 type Hardware struct {
-	// Level is where the data was looked for last, such as "L1", "LFB" or "RAM", and Result is "hit" or "miss" there.
+	// Level is the last place where the data was looked for, such as "L1", "LFB" or "RAM". Result is "hit" or "miss".
 	Level  string `json:"level,omitempty"`
 	Result string `json:"result,omitempty"`
 	Remote bool   `json:"remote,omitempty"`
@@ -40,16 +40,19 @@ func (d DataSource) IsStore() bool { return d.operation()&store != 0 }
 // Decode puts the source into words.
 func (d DataSource) Decode() Hardware {
 	const remoteLevels, locked = 0xf << 8, 1 << 1
-	numbered := [16]string{1: "L1", "L2", "L3", "L4", "L2 MHB", "MSC", 8: "uncached", "CXL", "IO", "cache", "LFB", "RAM", "PMEM"}
+	numbered := [16]string{
+		1: "L1", "L2", "L3", "L4", "L2 MHB", "MSC", 8: "uncached", "CXL", "IO", "cache", "LFB", "RAM", "PMEM",
+	}
 	h := Hardware{
 		Level: numbered[d.levelNumber()], Result: last(named(d.levels()>>1, "hit", "miss")),
 		Remote: d.remote() != 0 || d.levels()&remoteLevels != 0, Locked: d.lock()&locked != 0,
 		TLB: last(named(d.tlb()>>1, "hit", "miss")), TLBLevels: named(d.tlb()>>3, "L1", "L2", "walker", "OS"),
 		Snoop: append(named(d.snoop()>>1, "none", "hit", "miss", "hitm"), named(d.moreSnoop(), "forward", "peer")...),
 	}
-	// Older kernels and processors give only the set.
+	// Older kernels and processors give only the set of levels, and no level number.
 	if h.Level == "" {
-		h.Level = last(named(d.levels()>>3, "L1", "LFB", "L2", "L3", "RAM", "RAM", "RAM", "cache", "cache", "IO", "uncached"))
+		h.Level = last(named(d.levels()>>3,
+			"L1", "LFB", "L2", "L3", "RAM", "RAM", "RAM", "cache", "cache", "IO", "uncached"))
 	}
 	return h
 }
@@ -66,6 +69,7 @@ func (h *Hardware) Served() string {
 	return name
 }
 
+// named returns the names of the bits that are in the set.
 func named(set uint64, names ...string) (present []string) {
 	for bit, name := range names {
 		if set>>bit&1 != 0 {

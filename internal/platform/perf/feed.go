@@ -8,26 +8,27 @@ import (
 )
 
 const (
-	// A feed's events may take this much memory while its reader is busy, and less while it has none.
+	// A feed may buffer maxClaimedBytes while its reader is busy, and maxUnclaimedBytes until it has a reader.
 	maxClaimedBytes   = 64 << 20
 	maxUnclaimedBytes = 2 << 20
-	// claimPatience is how long the feed of an image that has ended waits for a reader.
-	claimPatience = uint64(5 * time.Second)
+	// claimTimeout is how long the feed of a program that has ended waits for a reader.
+	claimTimeout = uint64(5 * time.Second)
 )
 
-// A Feed is the events of one executable image.
+// A Feed is the events of one process, from a fork or an exec to the next exec or the exit.
 type Feed struct {
 	session *Session
-	// origin is forked or execed, unless the image was there before its events.
+	// origin is forked or execed, unless the process was already running when sampling began.
 	origin Kind
-	// since and ended are the times of the image's start and end, or 0.
+	// since and ended are the times of the feed's start and end, or 0.
 	since, ended    uint64
 	claimed, closed bool
 	events          []Event
 	bytes           int
 }
 
-// Claim returns the feed of the image that a process was at a time of CLOCK_MONOTONIC.
+// Claim returns the feed that a process had at a time of CLOCK_MONOTONIC. If the process is not sampled yet, Claim
+// starts to sample it.
 func (s *Session) Claim(pid int, at uint64) (*Feed, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -55,37 +56,39 @@ func (f *Feed) Take(events []Event) []Event {
 	return events
 }
 
-// Close drops the image's further events.
+// Close drops the feed's events, including those still to come.
 func (f *Feed) Close() {
 	f.session.mu.Lock()
 	defer f.session.mu.Unlock()
 	f.closed, f.events = true, nil
 }
 
-// A sorter puts the events of all rings in order, and each into its feed.
+// A sorter merges the events of all rings in time order, and delivers each to its feed.
 type sorter struct {
 	batch []Event
-	// feeds holds each process's, oldest first.
+	// feeds has the feeds of each process, oldest first.
 	feeds map[int32][]*Feed
-	// attachmentOf tells the events apart that were opened together. Of a thread that has several such sets, only
-	// the one in heard counts.
+	// attachmentOf maps an event's id to the set of events that were opened with it. A thread can have two such sets,
+	// one inherited and one attached, which would count its samples twice.
 	attachmentOf map[uint64]int
-	heard        map[int32]map[int]int
-	lost, swept  uint64
+	// counted has, by thread and ring, the only set whose samples are kept: the first that wrote one.
+	counted map[int32]map[int]int
+	// lost counts the dropped samples, and swept is the time of the last sweep.
+	lost, swept uint64
 }
 
 func newSorter() sorter {
-	return sorter{feeds: map[int32][]*Feed{}, attachmentOf: map[uint64]int{}, heard: map[int32]map[int]int{}}
+	return sorter{feeds: map[int32][]*Feed{}, attachmentOf: map[uint64]int{}, counted: map[int32]map[int]int{}}
 }
 
 func (s *sorter) add(e Event, ring int) {
 	if e.Kind <= Fault {
-		if s.heard[e.TID] == nil {
-			s.heard[e.TID] = map[int]int{}
+		if s.counted[e.TID] == nil {
+			s.counted[e.TID] = map[int]int{}
 		}
 		attachment := s.attachmentOf[e.id]
-		if first, known := s.heard[e.TID][ring]; !known {
-			s.heard[e.TID][ring] = attachment
+		if first, known := s.counted[e.TID][ring]; !known {
+			s.counted[e.TID][ring] = attachment
 		} else if first != attachment {
 			return
 		}
@@ -101,12 +104,13 @@ func (s *sorter) deliver() {
 		case lost:
 			s.lost += e.id
 		case execed, forked:
-			// A second set of events tells the same news at once, before the image can have done anything.
+			// A second set of events reports the same fork or exec again, before the process can do anything else.
 			if isRepeat := feed != nil && feed.isFresh(e); e.PID == e.TID && !isRepeat {
 				s.begin(e.PID, e.Time).origin = e.Kind
 			}
 		case exited:
-			if delete(s.heard, e.TID); feed != nil && e.PID == e.TID {
+			delete(s.counted, e.TID)
+			if feed != nil && e.PID == e.TID {
 				feed.ended = e.Time
 			}
 		default:
@@ -114,7 +118,7 @@ func (s *sorter) deliver() {
 				s.lost++
 			}
 		}
-		if e.Time > s.swept+claimPatience {
+		if e.Time > s.swept+claimTimeout {
 			s.sweep(e.Time)
 		}
 	}
@@ -122,10 +126,12 @@ func (s *sorter) deliver() {
 	s.batch = s.batch[:0]
 }
 
-func (f *Feed) isFresh(news Event) bool {
-	return f.origin == news.Kind && f.bytes == 0 && f.ended == 0 && !f.claimed
+// isFresh reports whether the feed was begun by an event like start, and nothing has happened in it since.
+func (f *Feed) isFresh(start Event) bool {
+	return f.origin == start.Kind && f.bytes == 0 && f.ended == 0 && !f.claimed
 }
 
+// push adds an event, and reports whether there was room. Page faults may fill only half of the room.
 func (f *Feed) push(e Event) bool {
 	bytes, room := int(unsafe.Sizeof(e)), maxUnclaimedBytes
 	if f.claimed {
@@ -139,7 +145,8 @@ func (f *Feed) push(e Event) bool {
 	if f.closed || f.bytes+bytes > room {
 		return false
 	}
-	f.events, f.bytes = append(f.events, e), f.bytes+bytes
+	f.events = append(f.events, e)
+	f.bytes += bytes
 	return true
 }
 
@@ -168,12 +175,13 @@ func (s *sorter) unclaimed(pid int32, at uint64) *Feed {
 	return nil
 }
 
-// sweep forgets the images that have ended. A reader's may go on in other threads, after its first has ended.
+// sweep forgets the feeds that are closed, or that ended long ago and were never claimed. A claimed feed stays until it
+// is closed, since other threads may run on after the main thread has exited.
 func (s *sorter) sweep(now uint64) {
 	s.swept = now
 	for pid, feeds := range s.feeds {
 		s.feeds[pid] = slices.DeleteFunc(feeds, func(f *Feed) bool {
-			return f.closed || !f.claimed && f.ended != 0 && f.ended+claimPatience < now
+			return f.closed || !f.claimed && f.ended != 0 && f.ended+claimTimeout < now
 		})
 		if len(s.feeds[pid]) == 0 {
 			delete(s.feeds, pid)

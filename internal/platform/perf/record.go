@@ -1,19 +1,20 @@
 // Package perf samples the memory accesses of other processes through perf_event_open.
 //
-// One set of events is opened on the root of a process tree, and every thread and child inherits it, so none can start
-// unseen and the cost in descriptors and locked memory does not grow with the tree. A [Session] sorts what they all
-// write into one [Feed] per executable image.
+// One set of events is opened on the root of a process tree, and every thread and child inherits it. So none can start
+// unsampled, and the cost in descriptors and locked memory does not grow with the tree. A [Session] sorts their records
+// into one [Feed] for each process, and starts a new feed when a process calls exec.
 package perf
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/arch"
 )
 
-// A Kind is a sort of event.
+// A Kind says what an event reports.
 type Kind uint8
 
 // The kinds of event. A feed has only the first four.
@@ -28,7 +29,7 @@ const (
 	lost
 )
 
-// An Event is one record of the kernel's.
+// An Event is one record from the kernel.
 type Event struct {
 	Kind     Kind
 	PID, TID int32
@@ -37,21 +38,15 @@ type Event struct {
 	PC, Address uint64
 	// Sample is set for a Tick and a Precise.
 	*Sample
-	// id names the opened event that this one's descends from. For lost, it is how many records were.
+	// id identifies the opened event that wrote the record, or from which the writer was inherited. For lost, it is the
+	// number of records lost.
 	id uint64
 }
 
-// The places of two of a Sample's registers.
-const (
-	SP = 4
-	BP = 5
-)
-
 // A Sample is the state of a thread.
 type Sample struct {
-	// Registers are in the order in which instructions number them. They and Flags are those before the instruction at Next.
-	Registers   [16]uint64
-	Flags, Next uint64
+	// Registers are from the moment of the interrupt, which for a Precise comes after the access.
+	Registers arch.Registers
 	// Stack is a copy of the memory from the stack pointer up.
 	Stack []byte
 	// Source and Latency, in cycles, are set for a Precise.
@@ -66,12 +61,9 @@ const (
 	faultFields   = commonFields | unix.PERF_SAMPLE_ADDR
 	tickFields    = commonFields | unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
 	preciseFields = tickFields | unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_WEIGHT | unix.PERF_SAMPLE_DATA_SRC
-
-	// userRegisters asks for ax, bx, cx, dx, si, di, bp, sp, ip, flags, and r8 to r15.
-	userRegisters = 0x3ff | 0xff<<16
 )
 
-// A cursor yields zeros past the end, and remembers that it did.
+// A cursor reads a record. Past the end it returns zeros, and sets short.
 type cursor struct {
 	data  []byte
 	short bool
@@ -99,7 +91,7 @@ func (c *cursor) pair() (low, high int32) {
 	return int32(word), int32(word >> 32)
 }
 
-// decode reads a whole record of a ring whose samples have those fields. It returns false for one that is of no use.
+// decode reads one record from a ring whose samples have those fields. It returns false for a record to be ignored.
 func decode(record []byte, fields uint64) (e Event, ok bool) {
 	c := cursor{data: record}
 	header := c.word()
@@ -118,7 +110,8 @@ func decode(record []byte, fields uint64) (e Event, ok bool) {
 		e.Kind = execed
 		e.PID, e.TID = c.pair()
 	case kind == unix.PERF_RECORD_FORK, kind == unix.PERF_RECORD_EXIT:
-		if e.Kind = forked; kind == unix.PERF_RECORD_EXIT {
+		e.Kind = forked
+		if kind == unix.PERF_RECORD_EXIT {
 			e.Kind = exited
 		}
 		e.PID, _ = c.pair()
@@ -126,7 +119,7 @@ func decode(record []byte, fields uint64) (e Event, ok bool) {
 	default:
 		return e, false
 	}
-	// Such a record ends in the time and the id.
+	// Every record other than a sample ends with the time and the id.
 	c.bytes(uint64(len(c.data) - 16))
 	e.Time = c.word()
 	return e, !c.short
@@ -139,7 +132,8 @@ func (c *cursor) sample(e *Event, fields uint64) bool {
 	if fields&unix.PERF_SAMPLE_ADDR != 0 {
 		e.Address = c.word()
 	}
-	if e.id = c.word(); fields == faultFields {
+	e.id = c.word()
+	if fields == faultFields {
 		e.Kind = Fault
 		return true
 	}
@@ -147,13 +141,7 @@ func (c *cursor) sample(e *Event, fields uint64) bool {
 		return false
 	}
 	e.Sample = new(Sample)
-	r := &e.Registers
-	for _, register := range [...]*uint64{&r[0], &r[3], &r[1], &r[2], &r[6], &r[7], &r[5], &r[4], &e.Next, &e.Flags} {
-		*register = c.word()
-	}
-	for i := range bits.OnesCount(userRegisters >> 16) {
-		r[8+i] = c.word()
-	}
+	e.Registers.ReadPerf(c.word)
 	if room := c.word(); room > 0 {
 		stack := c.bytes(room)
 		e.Stack = slices.Clone(stack[:min(c.word(), uint64(len(stack)))])
@@ -164,6 +152,6 @@ func (c *cursor) sample(e *Event, fields uint64) bool {
 	}
 	// Some processors put other measures in the weight's upper half.
 	e.Kind, e.Latency, e.Source = Precise, uint64(uint32(c.word())), DataSource(c.word())
-	// IBS samples every sort of operation.
+	// IBS also samples operations that access no memory.
 	return e.Address != 0 && e.Source.IsAccess()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/testenv"
 )
 
@@ -18,7 +19,7 @@ import (
 func preciseRecord(mode uint16, address, source uint64) []byte {
 	words := []uint64{
 		0x401000, 7 | 8<<32, 12345, address, 99, // ip, pid and tid, time, addr, id
-		unix.PERF_SAMPLE_REGS_ABI_64, 100, 103, 101, 102, 106, 107, 105, 104, // ax, bx, cx, dx, si, di, bp, sp
+		unix.PERF_SAMPLE_REGS_ABI_64, 100, 103, 102, 101, 104, 105, 106, 107, // ax, bx, cx, dx, si, di, bp, sp
 		0x401004, 0x246, 108, 109, 110, 111, 112, 113, 114, 115, // ip, flags, r8 to r15
 		16, 0x0807060504030201, 0xffff, 8, // the stack's room, its bytes, and how many are filled
 		310 | 5<<32, source, // weight, data_src
@@ -33,8 +34,11 @@ func TestAPreciseRecord(t *testing.T) {
 	event, ok := decode(record, preciseFields)
 	require.True(t, ok)
 	require.Equal(t, Event{Kind: Precise, PID: 7, TID: 8, Time: 12345, PC: 0x401000, Address: 0x5000, id: 99, Sample: &Sample{
-		Registers: [16]uint64{100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115},
-		Flags:     0x246, Next: 0x401004, Stack: []byte{1, 2, 3, 4, 5, 6, 7, 8}, Source: store, Latency: 310,
+		Registers: arch.Registers{
+			General: [16]uint64{100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115},
+			PC:      0x401004, Flags: 0x246,
+		},
+		Stack: []byte{1, 2, 3, 4, 5, 6, 7, 8}, Source: store, Latency: 310,
 	}}, event)
 
 	useless := [][]byte{
@@ -56,7 +60,7 @@ func TestTheKernelLaysAPreciseRecordOutAsItIsRead(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	event := software(unix.PERF_COUNT_SW_PAGE_FAULTS, 1)
-	event.Sample_type, event.Sample_regs_user, event.Sample_stack_user = preciseFields, userRegisters, topOfStack
+	event.Sample_type, event.Sample_regs_user, event.Sample_stack_user = preciseFields, arch.PerfRegisterMask, topOfStack
 	descriptor, err := open(event, unix.Gettid(), -1, -1)
 	if err != nil {
 		testenv.Missing(t, "the right to call perf_event_open")
@@ -75,12 +79,14 @@ func TestTheKernelLaysAPreciseRecordOutAsItIsRead(t *testing.T) {
 	for len(records) > 0 {
 		length := binary.LittleEndian.Uint16(records[6:])
 		c, e := cursor{data: records[headerBytes:length]}, Event{}
-		if c.sample(&e, preciseFields); e.Address == touched {
+		c.sample(&e, preciseFields)
+		if e.Address == touched {
 			require.Equal(t, cursor{data: []byte{}}, c, "all of the record is read, and no more")
 			require.Equal(t, []int{os.Getpid(), unix.Gettid()}, []int{int(e.PID), int(e.TID)})
 			require.Equal(t, t.Name(), runtime.FuncForPC(uintptr(e.PC)).Name()[len("memtrack/internal/platform/perf."):])
-			require.Equal(t, e.PC, e.Next)
-			require.True(t, slices.Contains(e.Registers[:], touched-40) || slices.Contains(e.Registers[:], touched))
+			require.Equal(t, e.PC, e.Registers.PC)
+			general := e.Registers.General[:]
+			require.True(t, slices.Contains(general, touched-40) || slices.Contains(general, touched))
 			require.Len(t, e.Stack, topOfStack)
 			require.Equal(t, uint64(unix.PERF_MEM_OP_NA), e.Source.operation())
 			require.Equal(t, Hardware{}, e.Source.Decode())

@@ -13,43 +13,47 @@ import (
 )
 
 var (
-	errLockedMemory = errors.New("the kernel will lock no more memory for samples; raise the sysctl kernel.perf_event_mlock_kb, or ulimit -l")
-	errSeccomp      = errors.New("a seccomp filter forbids perf_event_open; allow it in the filter (in Docker, by --cap-add PERFMON)")
+	errLockedMemory = errors.New("the kernel will lock no more memory for samples; " +
+		"raise the sysctl kernel.perf_event_mlock_kb, or ulimit -l")
+	errSeccomp = errors.New("a seccomp filter forbids perf_event_open; " +
+		"allow it in the filter (in Docker, by --cap-add PERFMON)")
 )
 
 // restrictions are the settings that can make the kernel refuse.
 type restrictions struct {
-	paranoia int
+	paranoid int
 	filtered bool
 }
 
 func currentRestrictions() restrictions {
 	level, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
-	paranoia, _ := strconv.Atoi(strings.TrimSpace(string(level)))
+	paranoid, _ := strconv.Atoi(strings.TrimSpace(string(level)))
 	status, _ := os.ReadFile("/proc/self/status")
-	return restrictions{paranoia, strings.Contains(string(status), "\nSeccomp:\t2")}
+	return restrictions{paranoid, strings.Contains(string(status), "\nSeccomp:\t2")}
 }
 
-// explain says which setting to change after this process was refused an event on itself.
+// explain turns the kernel's refusal to open an event on this process into an error that names the setting to change.
 func (r restrictions) explain(err error) error {
-	const maxParanoia = 2
+	const maxParanoid = 2
 	denied := errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM)
 	switch {
 	case errors.Is(err, errLockedMemory):
 		return err
 	case errors.Is(err, unix.EMFILE):
 		return errors.New("the collector is out of descriptors; raise its ulimit -n")
-	case r.paranoia > maxParanoia && (errors.Is(err, unix.EACCES) || denied && !r.filtered):
-		return fmt.Errorf("the sysctl kernel.perf_event_paranoid is %d; set it to %d or less", r.paranoia, maxParanoia)
+	case r.paranoid > maxParanoid && (errors.Is(err, unix.EACCES) || denied && !r.filtered):
+		return fmt.Errorf("the sysctl kernel.perf_event_paranoid is %d; set it to %d or less", r.paranoid, maxParanoid)
 	case r.filtered && (denied || errors.Is(err, unix.ENOSYS)):
-		return fmt.Errorf("%w, and keep kernel.perf_event_paranoid at %d or less", errSeccomp, maxParanoia)
+		return fmt.Errorf("%w, and keep kernel.perf_event_paranoid at %d or less", errSeccomp, maxParanoid)
 	case denied:
-		return fmt.Errorf("perf_event_open: %w; see kernel.perf_event_paranoid, and the rules of SELinux or AppArmor", err)
+		return fmt.Errorf("perf_event_open: %w; see kernel.perf_event_paranoid, and the rules of SELinux or AppArmor",
+			err)
 	}
 	return fmt.Errorf("perf_event_open: %w; it takes a kernel with CONFIG_PERF_EVENTS", err)
 }
 
-// isFatal reports whether a seccomp filter kills whoever calls perf_event_open, as systemd's do. A child finds out.
+// isFatal reports whether a seccomp filter kills the caller of perf_event_open, as systemd's filters do. It finds out
+// by letting a child process make the call.
 func isFatal() bool {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -68,7 +72,8 @@ func isFatal() bool {
 	}
 }
 
-// forkCaller's child has no runtime, so it must not grow its stack. It leaves no core, and sends no signal when it ends.
+// forkCaller starts a child that calls perf_event_open and exits, with no core dump and no SIGCHLD. The child has no Go
+// runtime, so this function must not grow its stack.
 //
 //go:nosplit
 //go:norace

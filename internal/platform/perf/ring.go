@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A ring takes the records of one CPU. It belongs to an idle event on this process, so it outlives any that is sampled.
+// A ring receives the records of one CPU. It belongs to a dummy event on the collector itself, so that it outlives
+// every sampled process.
 type ring struct {
 	descriptor int
 	memory     []byte
@@ -38,7 +39,7 @@ func openRing(cpu, bytes int, fields uint64) (*ring, error) {
 	return &ring{descriptor: descriptor, memory: memory, control: control, data: memory[page:], fields: fields}, nil
 }
 
-// read passes on the events that are in the ring, and frees their room.
+// read calls take for each event in the ring, and then gives their space back to the kernel.
 func (r *ring) read(take func(Event)) {
 	head, tail, size := atomic.LoadUint64(&r.control.Data_head), r.control.Data_tail, uint64(len(r.data))
 	if head == tail {

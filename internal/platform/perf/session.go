@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
 )
 
@@ -20,7 +21,8 @@ const (
 	faultRingBytes  = 128 << 10
 	minRingBytes    = 32 << 10
 
-	// The top of the stack has the variables of a small frame. Unwinding needs much more, and so gets fewer samples.
+	// A sample copies topOfStack bytes of the stack, enough for the variables of a small frame. For unwinding it copies
+	// wholeStack bytes, and samples are then wholeStackCost times rarer.
 	topOfStack     = 256
 	wholeStack     = 16 << 10
 	wholeStackCost = 2
@@ -31,7 +33,7 @@ type Session struct {
 	source      source
 	wholeStacks bool
 	cpus        []cpuRings
-	stop        int
+	stop        int // An eventfd that ends pump.
 	pumping     sync.WaitGroup
 
 	mu          sync.Mutex // Guards the fields below, the reading of the rings, and every Feed.
@@ -56,7 +58,8 @@ func Open(wholeStacks bool) (*Session, error) {
 	s := &Session{wholeStacks: wholeStacks, sorter: newSorter()}
 	var err error
 	for _, s.source = range sources(os.DirFS("/sys/bus/event_source/devices")) {
-		if err = s.try(); err == nil {
+		err = s.try()
+		if err == nil {
 			break
 		}
 	}
@@ -115,17 +118,19 @@ func onlineCPUs() []int {
 // SourceName says how the session samples, in the report's words: "pebs", "ibs" or "timer".
 func (s *Session) SourceName() string { return s.source.name }
 
-// Attach starts to sample a process and all that it will start, unless it has inherited that.
+// Attach starts to sample a process and its future threads and children, unless it has already inherited the events.
 func (s *Session) Attach(pid int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pull(); s.closed || s.feeds[int32(pid)] != nil {
+	s.pull()
+	if s.closed || s.feeds[int32(pid)] != nil {
 		return nil
 	}
 	return s.attach(pid)
 }
 
-// attach looks again for threads that were started meanwhile. Those may get the events twice, which the sorter undoes.
+// attach opens events on each thread of a process. It lists the threads again to catch those that started meanwhile.
+// Such a thread may also have inherited the events, in which case the sorter drops one of its two sets.
 func (s *Session) attach(pid int) error {
 	const looks = 3
 	attached := map[int]bool{}
@@ -138,7 +143,8 @@ func (s *Session) attach(pid int) error {
 			attached[tid] = true
 			before := len(s.descriptors)
 			if err := s.openEvents(tid, 0); err != nil {
-				if s.closeEvents(before); !errors.Is(err, unix.ESRCH) && proc.HasMemory(tid) {
+				s.closeEvents(before)
+				if !errors.Is(err, unix.ESRCH) && proc.HasMemory(tid) {
 					return refusedProcess(err)
 				}
 			}
@@ -161,7 +167,7 @@ func (s *Session) openEvents(tid int, bits uint64) error {
 	s.attachments++
 	bits |= unix.PerfBitInherit
 	for _, cpu := range s.cpus {
-		// One event of each CPU also tells of new threads, programs and code.
+		// The first event of each CPU also reports forks, exits, execs and new mappings of code.
 		news := uint64(unix.PerfBitTask | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitMmap)
 		for _, g := range s.source.groups {
 			if !g.runsOn(cpu.number) {
@@ -169,8 +175,9 @@ func (s *Session) openEvents(tid int, bits uint64) error {
 			}
 			leader := -1
 			for _, event := range g.events {
-				event.Bits, news = event.Bits|bits|news, 0
-				event.Sample_regs_user, event.Sample_stack_user = userRegisters, topOfStack
+				event.Bits |= bits | news
+				news = 0
+				event.Sample_regs_user, event.Sample_stack_user = arch.PerfRegisterMask, topOfStack
 				if s.wholeStacks {
 					event.Sample, event.Sample_stack_user = event.Sample*wholeStackCost, wholeStack
 				}
@@ -199,14 +206,16 @@ func (s *Session) openEvent(event unix.PerfEventAttr, tid, cpu, leader int, outp
 	}
 	s.descriptors = append(s.descriptors, descriptor)
 	var id uint64
-	if _, _, failure := unix.Syscall(unix.SYS_IOCTL, uintptr(descriptor), unix.PERF_EVENT_IOC_ID, uintptr(unsafe.Pointer(&id))); failure != 0 {
+	_, _, failure := unix.Syscall(unix.SYS_IOCTL, uintptr(descriptor), unix.PERF_EVENT_IOC_ID,
+		uintptr(unsafe.Pointer(&id)))
+	if failure != 0 {
 		return failure
 	}
 	s.attachmentOf[id] = s.attachments
 	return unix.IoctlSetInt(descriptor, unix.PERF_EVENT_IOC_SET_OUTPUT, output.descriptor)
 }
 
-// pump empties a ring that is filling up while nobody asks for events.
+// pump empties the rings whenever one is a quarter full, so that none overflows while no feed is being read.
 func (s *Session) pump() {
 	watched := []unix.PollFd{{Fd: int32(s.stop), Events: unix.POLLIN}}
 	for _, cpu := range s.cpus {
@@ -224,6 +233,7 @@ func (s *Session) pump() {
 	}
 }
 
+// pull moves the events from the rings to the feeds. The caller holds mu.
 func (s *Session) pull() {
 	for i, cpu := range s.cpus {
 		cpu.samples.read(func(e Event) { s.add(e, 2*i) })
@@ -236,7 +246,7 @@ func (s *Session) pull() {
 	s.deliver()
 }
 
-// Close ends the sampling, also of processes that go on. It returns how many samples were lost for lack of room.
+// Close ends the sampling, even of processes that still run. It returns how many samples were lost for lack of room.
 func (s *Session) Close() (lost uint64) {
 	_, _ = unix.Write(s.stop, []byte{1, 0, 0, 0, 0, 0, 0, 0})
 	s.pumping.Wait()

@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The periods are odd, so as not to keep step with a program's loops or timers. Each gives a few thousand samples a second.
+// Each period gives a few thousand samples a second. None is a round number, so that it does not keep step with a
+// program's loops or timers.
 const (
 	tickPeriod = 499 * time.Microsecond
 	pebsPeriod = 200003
@@ -40,20 +41,22 @@ func software(config, period uint64) unix.PerfEventAttr {
 	return unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: config, Sample: period, Bits: userOnly}
 }
 
-// open gives every event the clock of the library's stamps.
+// open opens an event. It uses CLOCK_MONOTONIC, which the library's sequence numbers follow while accesses are sampled.
 func open(attributes unix.PerfEventAttr, tid, cpu, leader int) (int, error) {
 	attributes.Size, attributes.Clockid = uint32(unsafe.Sizeof(attributes)), unix.CLOCK_MONOTONIC
 	attributes.Bits |= unix.PerfBitUseClockID | unix.PerfBitSampleIDAll
 	return unix.PerfEventOpen(&attributes, tid, cpu, leader, unix.PERF_FLAG_FD_CLOEXEC)
 }
 
-// sources lists what is worth trying, the best first. devices is /sys/bus/event_source/devices.
+// sources lists the sources that are worth trying, the best first. devices is /sys/bus/event_source/devices.
 func sources(devices fs.FS) []source {
-	timer := source{"timer", tickFields, []group{{events: []unix.PerfEventAttr{software(unix.PERF_COUNT_SW_CPU_CLOCK, uint64(tickPeriod))}}}}
+	tick := software(unix.PERF_COUNT_SW_CPU_CLOCK, uint64(tickPeriod))
+	timer := source{"timer", tickFields, []group{{events: []unix.PerfEventAttr{tick}}}}
 	return slices.Concat(pebs(devices, "cpu"), pebs(devices, "cpu_core", "cpu_atom"), ibs(devices), []source{timer})
 }
 
-// pebs needs all the units, since on a hybrid processor a thread may run on either sort of core.
+// pebs returns Intel's precise sampling if all the units offer it. A hybrid processor has one unit for each kind of
+// core, and a thread may run on either.
 func pebs(devices fs.FS, units ...string) []source {
 	found := source{name: "pebs", fields: preciseFields}
 	for _, name := range units {
@@ -77,8 +80,8 @@ func pebs(devices fs.FS, units ...string) []source {
 	return []source{found}
 }
 
-// ibs counts operations and not cycles. The hardware cannot leave the kernel out: newer kernels do that for it, and on
-// older ones it takes privileges.
+// ibs returns AMD's precise sampling, set to count operations and not cycles. The hardware cannot leave out the
+// kernel's operations. Newer kernels filter them in software; on older ones, the event needs privileges.
 func ibs(devices fs.FS) (found []source) {
 	u := unit{devices, "ibs_op"}
 	for _, way := range []struct {

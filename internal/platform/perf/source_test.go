@@ -72,14 +72,14 @@ func TestARefusalNamesTheSettingToChange(t *testing.T) {
 		err  error
 		want string
 	}{
-		{restrictions{paranoia: 4}, unix.EACCES, "kernel.perf_event_paranoid is 4; set it to 2"},
-		{restrictions{paranoia: 3, filtered: true}, unix.EACCES, "kernel.perf_event_paranoid is 3"},
-		{restrictions{paranoia: 3, filtered: true}, unix.EPERM, "seccomp"},
-		{restrictions{paranoia: 2, filtered: true}, unix.ENOSYS, "seccomp"},
-		{restrictions{paranoia: 2}, unix.EACCES, "SELinux"},
-		{restrictions{paranoia: 2}, unix.ENOSYS, "CONFIG_PERF_EVENTS"},
-		{restrictions{paranoia: 2}, unix.EMFILE, "ulimit -n"},
-		{restrictions{paranoia: 2}, errLockedMemory, "kernel.perf_event_mlock_kb"},
+		{restrictions{paranoid: 4}, unix.EACCES, "kernel.perf_event_paranoid is 4; set it to 2"},
+		{restrictions{paranoid: 3, filtered: true}, unix.EACCES, "kernel.perf_event_paranoid is 3"},
+		{restrictions{paranoid: 3, filtered: true}, unix.EPERM, "seccomp"},
+		{restrictions{paranoid: 2, filtered: true}, unix.ENOSYS, "seccomp"},
+		{restrictions{paranoid: 2}, unix.EACCES, "SELinux"},
+		{restrictions{paranoid: 2}, unix.ENOSYS, "CONFIG_PERF_EVENTS"},
+		{restrictions{paranoid: 2}, unix.EMFILE, "ulimit -n"},
+		{restrictions{paranoid: 2}, errLockedMemory, "kernel.perf_event_mlock_kb"},
 	} {
 		require.ErrorContains(t, tc.explain(tc.err), tc.want)
 	}

@@ -1,14 +1,18 @@
 package cfi
 
-// The columns of a row are DWARF's numbers of the general registers, and then the return address.
+import (
+	"memtrack/internal/platform/arch"
+	"memtrack/internal/symbol/elffile"
+)
+
 const (
-	SP      = 7
-	PC      = 16
-	Columns = 17
-	// cfa stands for the canonical frame address, which is the caller's stack pointer.
+	// Columns is how many registers a row describes, by DWARF number: the general ones and the return address.
+	Columns = max(arch.GeneralRegisters, arch.ReturnAddress+1)
+	// cfa is an extra column for the canonical frame address, which is the caller's stack pointer.
 	cfa = Columns
 )
 
+// A how says in what way a rule finds the caller's value of a register.
 type how uint8
 
 const (
@@ -28,14 +32,16 @@ type rule struct {
 // A Row gives the caller's registers at one address of a function.
 type Row struct {
 	rules [Columns + 1]rule
-	// IsSignalFrame is set if the caller was interrupted, so that its address is that of an instruction and no return address.
+	// IsSignalFrame is set if a signal interrupted the caller. Its address is then that of the next instruction to run,
+	// and not a return address.
 	IsSignalFrame bool
 }
 
 // IsOutermost reports whether the function has no caller.
-func (r *Row) IsOutermost() bool { return r.rules[PC].how == undefined }
+func (r *Row) IsOutermost() bool { return r.rules[arch.ReturnAddress].how == undefined }
 
-// Unwind turns a frame's registers into its caller's, and reports whether it found their address and stack pointer.
+// Unwind turns a frame's registers into its caller's. It reports whether it found the return address and the caller's
+// stack pointer.
 func (r *Row) Unwind(registers *[Columns]uint64, read func(address uint64) (word uint64, ok bool)) bool {
 	var before [Columns + 1]uint64
 	copy(before[:], registers[:])
@@ -49,22 +55,25 @@ func (r *Row) Unwind(registers *[Columns]uint64, read func(address uint64) (word
 			return 0, false
 		}
 	}
-	var ok bool
-	if before[cfa], ok = apply(cfa); !ok {
+	frame, ok := apply(cfa)
+	if !ok {
 		return false
 	}
-	// A register that cannot be read keeps its value: an epilogue has popped it, and left its place below the stack.
+	before[cfa] = frame
+	// Where a general register holds the return address, a function need not save it.
+	found := arch.ReturnAddress < arch.GeneralRegisters && r.rules[arch.ReturnAddress].how == unchanged
 	for column := range Columns {
-		var value uint64
-		if value, ok = apply(column); ok {
+		// A register that cannot be read keeps its value: an epilogue has popped it, so its slot is below the stack.
+		if value, ok := apply(column); ok {
 			registers[column] = value
+			found = found || column == arch.ReturnAddress
 		}
 	}
-	registers[SP] = before[cfa]
-	return ok
+	registers[arch.SP] = frame
+	return found
 }
 
-// Row runs the entry's program up to an address.
+// Row returns the rules at an address, by running the entry's call frame instructions up to there.
 func (e *Entry) Row(address uint64) Row {
 	p := program{Entry: e, location: e.Start}
 	p.run(e.common, address)
@@ -87,7 +96,7 @@ func (p *program) set(column uint64, r rule) {
 	}
 }
 
-func (p *program) restore(column uint64) { p.set(column, p.initial.rules[min(column, PC)]) }
+func (p *program) restore(column uint64) { p.set(column, p.initial.rules[min(column, Columns-1)]) }
 
 func (p *program) saved(column, factored uint64) {
 	p.set(column, rule{factored * p.dataScale, cfa, isAtSum})
@@ -100,73 +109,74 @@ func sumOf(register, offset uint64) rule {
 	return rule{offset, uint8(register), isSum}
 }
 
-// expression understands a register plus an offset, and the word there. Realigned stacks and signal frames need no more.
-func expression(c *cursor) rule {
+// expression reads a DWARF expression. It understands a register plus an offset, and the word at that address, which is
+// all that realigned stacks and signal frames need.
+func expression(c *elffile.Cursor) rule {
 	const breg0, deref = 0x70, 0x06
-	e := cursor{data: c.take(c.uleb())}
-	r := sumOf(e.fixed(1)-breg0, 0)
-	if r.how == isSum {
-		r.offset = e.sleb()
-	}
-	if r.how == isSum && len(e.data) == 1 && e.data[0] == deref {
+	e := elffile.NewCursor(c.Bytes(c.ULEB()))
+	r := sumOf(e.Fixed(1)-breg0, e.SLEB())
+	if rest := e.Bytes(e.Remaining()); r.how == isSum && len(rest) == 1 && rest[0] == deref {
 		r.how = isAtSum
-	} else if len(e.data) > 0 {
+	} else if len(rest) > 0 || e.Failed {
 		r.how = unsupported
 	}
 	return r
 }
 
 func (p *program) run(code []byte, address uint64) {
-	for c := (cursor{data: code}); len(c.data) > 0 && p.location <= address; {
-		switch op := c.fixed(1); op >> 6 {
+	c := elffile.NewCursor(code)
+	for c.Remaining() > 0 && p.location <= address {
+		switch op := c.Fixed(1); op >> 6 {
 		case 1: // DW_CFA_advance_loc
 			p.location += op & 63 * p.codeScale
 		case 2: // DW_CFA_offset
-			p.saved(op&63, c.uleb())
+			p.saved(op&63, c.ULEB())
 		case 3: // DW_CFA_restore
 			p.restore(op & 63)
 		default:
 			if !p.runExtended(op, &c) {
-				p.row.rules[cfa].how = unsupported
-				return
+				c.Fail()
 			}
 		}
 	}
+	if c.Failed {
+		p.row.rules[cfa].how = unsupported
+	}
 }
 
-func (p *program) runExtended(op uint64, c *cursor) (known bool) {
+func (p *program) runExtended(op uint64, c *elffile.Cursor) (known bool) {
 	frame := &p.row.rules[cfa]
 	switch op {
 	case 0x00: // DW_CFA_nop
 	case 0x02, 0x03, 0x04: // DW_CFA_advance_loc1, 2 and 4
-		p.location += c.fixed(1<<(op-2)) * p.codeScale
+		p.location += c.Fixed(1<<(op-2)) * p.codeScale
 	case 0x05: // DW_CFA_offset_extended
-		p.saved(c.uleb(), c.uleb())
+		p.saved(c.ULEB(), c.ULEB())
 	case 0x11: // DW_CFA_offset_extended_sf
-		p.saved(c.uleb(), c.sleb())
+		p.saved(c.ULEB(), c.SLEB())
 	case 0x06: // DW_CFA_restore_extended
-		p.restore(c.uleb())
+		p.restore(c.ULEB())
 	case 0x07: // DW_CFA_undefined
-		p.set(c.uleb(), rule{how: undefined})
+		p.set(c.ULEB(), rule{how: undefined})
 	case 0x08: // DW_CFA_same_value
-		p.set(c.uleb(), rule{})
+		p.set(c.ULEB(), rule{})
 	case 0x09: // DW_CFA_register
-		p.set(c.uleb(), sumOf(c.uleb(), 0))
+		p.set(c.ULEB(), sumOf(c.ULEB(), 0))
 	case 0x0a: // DW_CFA_remember_state
 		p.remembered = append(p.remembered, p.row)
 	case 0x0b: // DW_CFA_restore_state
 		last := len(p.remembered) - 1
 		p.row, p.remembered = p.remembered[last], p.remembered[:last]
 	case 0x0c: // DW_CFA_def_cfa
-		*frame = sumOf(c.uleb(), c.uleb())
+		*frame = sumOf(c.ULEB(), c.ULEB())
 	case 0x0d: // DW_CFA_def_cfa_register
-		*frame = sumOf(c.uleb(), frame.offset)
+		*frame = sumOf(c.ULEB(), frame.offset)
 	case 0x0e: // DW_CFA_def_cfa_offset
-		frame.offset = c.uleb()
+		frame.offset = c.ULEB()
 	case 0x0f: // DW_CFA_def_cfa_expression
 		*frame = expression(c)
 	case 0x10: // DW_CFA_expression
-		column, r := c.uleb(), expression(c)
+		column, r := c.ULEB(), expression(c)
 		if r.how == isSum {
 			r.how = isAtSum
 		} else {
@@ -174,7 +184,7 @@ func (p *program) runExtended(op uint64, c *cursor) (known bool) {
 		}
 		p.set(column, r)
 	case 0x2e: // DW_CFA_GNU_args_size
-		c.uleb()
+		c.ULEB()
 	default:
 		return false
 	}

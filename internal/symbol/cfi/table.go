@@ -1,72 +1,40 @@
-// Package cfi reads a module's .eh_frame: where its functions are, and how to get from a frame to its caller's.
-// Stripped programs have that too. A malformed table may cause a panic, so it must be read inside a guard.
+// Package cfi reads a module's .eh_frame, which even a stripped program has. It says where the functions are, and how
+// to get from a frame to its caller's. A malformed table may cause a panic, so read it inside [elffile.Guard].
 package cfi
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"sort"
 	"strings"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/symbol/elffile"
 )
 
-// A Table finds its way by ELF virtual addresses.
-type Table struct {
-	// Loaded returns up to size of the bytes at an address.
-	Loaded func(address, size uint64) []byte
-	// Index is the address of .eh_frame_hdr.
-	Index uint64
-}
-
-// An Entry describes one function, or a separate part of one.
+// An Entry describes one function, or a separate part of one. It is an FDE together with its CIE.
 type Entry struct {
-	Start, End uint64
+	span.Range
 
+	// common and own are the call frame instructions of the CIE and of the FDE.
 	common, own          []byte
 	codeScale, dataScale uint64
 	isSignalFrame        bool
 }
 
-type cursor struct {
-	data    []byte
+// A record is a cursor that knows the address of its first byte, which relative pointers need.
+type record struct {
+	elffile.Cursor
 	address uint64
 }
 
-func (c *cursor) take(count uint64) []byte {
-	taken := c.data[:count:len(c.data)]
-	c.data, c.address = c.data[count:], c.address+count
-	return taken
-}
-
-func (c *cursor) fixed(size uint64) uint64 {
-	var word [8]byte
-	copy(word[:], c.take(size))
-	return binary.LittleEndian.Uint64(word[:])
-}
-
-func (c *cursor) uleb() uint64 {
-	number, size := binary.Uvarint(c.data)
-	c.take(uint64(max(size, 1)))
-	return number
-}
-
-// sleb returns a signed number in two's complement.
-func (c *cursor) sleb() uint64 {
-	before := len(c.data)
-	number := c.uleb()
-	return extend(number, 7*uint64(before-len(c.data)))
-}
-
-func extend(number, bits uint64) uint64 {
-	spare := 64 - min(bits, 64)
-	return uint64(int64(number<<spare) >> spare)
-}
-
 // pointer reads an address in one of the fixed-size encodings, which are all that linkers write.
-func (c *cursor) pointer(encoding uint64) uint64 {
+func (r *record) pointer(encoding byte) uint64 {
 	const isSigned, fromHere = 0x08, 0x10
-	here, size := c.address, [8]uint64{0: 8, 2: 2, 3: 4, 4: 8}[encoding&7]
-	number := c.fixed(size)
+	here, size := r.address+r.Pos, [8]uint64{0: 8, 2: 2, 3: 4, 4: 8}[encoding&7]
+	number := r.Fixed(size)
 	if encoding&isSigned != 0 {
-		number = extend(number, 8*size)
+		number = elffile.SignExtend(number, 8*size)
 	}
 	if encoding&0x70 == fromHere {
 		number += here
@@ -74,52 +42,55 @@ func (c *cursor) pointer(encoding uint64) uint64 {
 	return number
 }
 
-func (t Table) record(address uint64) cursor {
-	length := uint64(binary.LittleEndian.Uint32(t.Loaded(address, 4)))
-	return cursor{t.Loaded(address+4, length), address + 4}
+// recordAt returns the contents of the CIE or FDE at an address, after its length.
+func recordAt(file *elffile.File, address uint64) record {
+	length := uint64(binary.LittleEndian.Uint32(file.Loaded(address, 4)))
+	return record{elffile.NewCursor(file.Loaded(address+4, length)), address + 4}
 }
 
-// Find returns the entry that covers an address.
-func (t Table) Find(address uint64) (e Entry, ok bool) {
+// Find returns the entry that covers an ELF virtual address.
+func Find(file *elffile.File, address uint64) (e Entry, ok bool) {
+	// .eh_frame_hdr has a sorted row for each function: its start and its FDE, as 32-bit offsets from the section.
 	const version, fromIndex, rowBytes = 1, 0x3b, 8
-	c := cursor{t.Loaded(t.Index, 1<<40), t.Index}
-	header := c.take(4)
-	if header[0] != version || header[3] != fromIndex {
+	var r record
+	for s := range file.Segments(elf.PT_GNU_EH_FRAME) {
+		r = record{elffile.NewCursor(file.Loaded(s.Address, 1<<40)), s.Address}
+	}
+	header := r.Bytes(4)
+	if r.Failed || header[0] != version || header[3] != fromIndex {
 		return e, false
 	}
-	c.pointer(uint64(header[1]))
-	count := min(c.pointer(uint64(header[2])), uint64(len(c.data))/rowBytes)
-	field := func(offset int) uint64 {
-		return t.Index + extend(uint64(binary.LittleEndian.Uint32(c.data[offset:])), 32)
-	}
+	r.pointer(header[1]) // The address of .eh_frame.
+	count, rows := r.pointer(header[2]), r.Bytes(r.Remaining())
+	count = min(count, uint64(len(rows))/rowBytes)
+	field := func(offset int) uint64 { return r.address + uint64(int32(binary.LittleEndian.Uint32(rows[offset:]))) }
 	row := sort.Search(int(count), func(row int) bool { return field(row*rowBytes) > address }) - 1
 	if row < 0 {
 		return e, false
 	}
-	e = t.entry(field(row*rowBytes + 4))
-	return e, e.Start <= address && address < e.End
+	e, ok = readEntry(file, field(row*rowBytes+4))
+	return e, ok && e.Contains(address)
 }
 
-func (t Table) entry(address uint64) (e Entry) {
-	own := t.record(address)
-	common := t.record(address + 4 - own.fixed(4))
-	common.take(5) // The identifier and the version.
-	augmentation, _, _ := strings.Cut(string(common.data), "\x00")
-	common.take(uint64(len(augmentation)) + 1)
-	e.codeScale, e.dataScale = common.uleb(), common.sleb()
-	common.uleb() // The return address's column.
-	var encoding uint64
-	letters, isAugmented := strings.CutPrefix(augmentation, "z")
+func readEntry(file *elffile.File, address uint64) (e Entry, ok bool) {
+	own := recordAt(file, address)
+	common := recordAt(file, address+4-own.Fixed(4))
+	common.Skip(5) // The identifier and the version.
+	letters, isAugmented := strings.CutPrefix(string(common.Text()), "z")
+	e.codeScale, e.dataScale = common.ULEB(), common.SLEB()
+	common.ULEB() // The return address's column.
+	var encoding byte
+	var augmentation record
 	if isAugmented {
-		data := cursor{data: common.take(common.uleb())}
+		augmentation.Cursor = elffile.NewCursor(common.Bytes(common.ULEB()))
 		for _, letter := range letters {
 			switch letter {
-			case 'R':
-				encoding = data.fixed(1)
-			case 'P':
-				data.pointer(data.fixed(1))
-			case 'L':
-				data.take(1)
+			case 'R': // The encoding of the FDE's addresses.
+				encoding = augmentation.Byte()
+			case 'P': // The personality routine.
+				augmentation.pointer(augmentation.Byte())
+			case 'L': // The encoding of the exception table's address.
+				augmentation.Byte()
 			case 'S':
 				e.isSignalFrame = true
 			}
@@ -128,8 +99,8 @@ func (t Table) entry(address uint64) (e Entry) {
 	e.Start = own.pointer(encoding)
 	e.End = e.Start + own.pointer(encoding&0x0f)
 	if isAugmented {
-		own.take(own.uleb())
+		own.Skip(own.ULEB())
 	}
-	e.common, e.own = common.data, own.data
-	return e
+	e.common, e.own = common.Bytes(common.Remaining()), own.Bytes(own.Remaining())
+	return e, !common.Failed && !own.Failed && !augmentation.Failed
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// maxSteps bounds a walk over the members of members, which nesting can make exponentially long.
+// maxSteps bounds a recursive walk over a type's members, which nesting can make exponentially long.
 const maxSteps = 4096
 
 // A Part is the innermost member or element at an offset of a type.
@@ -15,7 +15,7 @@ type Part struct {
 	Path string
 	// Pattern is Path without the indexes, "slots[].key", for adding up all the elements of an array.
 	Pattern string
-	// Offset and Size give its bytes in the type that was asked.
+	// Offset and Size give its bytes within the outermost type.
 	Offset, Size uint64
 	// Type is nil for padding, and for what lies outside the type or is not described.
 	Type *Type
@@ -26,7 +26,7 @@ type Part struct {
 	Padding bool
 }
 
-// Item sees through one level of array: it returns the element type, the index at offset, and the offset in that
+// Item steps into an array: it returns the element type, the index at offset, and the offset in that
 // element. For any other type it returns t and offset.
 func (t *Type) Item(offset uint64) (item *Type, index, within uint64) {
 	if t == nil || t.Kind != Array || t.Element.Size == 0 || offset < t.Cookie {
@@ -74,7 +74,8 @@ func (p Part) descend(offset uint64) Part {
 	}
 }
 
-// membersAt leaves out a base that has only padding there, since a derived class may put its own members in that.
+// membersAt returns the members that cover an offset. It leaves out a base class that has only padding there, since a
+// derived class may put its own members in that padding.
 func (t *Type) membersAt(offset uint64) (found []Member) {
 	for i, m := range t.Members {
 		isLast := i == len(t.Members)-1 && m.Bits == 0
@@ -110,9 +111,11 @@ func join(path, name string) string {
 }
 
 func (p Part) member(m Member) Part {
-	return Part{Path: join(p.Path, m.Name), Pattern: join(p.Pattern, m.Name), Offset: p.Offset + m.Offset, Size: m.Size, Type: m.Type}
+	path, pattern := join(p.Path, m.Name), join(p.Pattern, m.Name)
+	return Part{Path: path, Pattern: pattern, Offset: p.Offset + m.Offset, Size: m.Size, Type: m.Type}
 }
 
+// either returns the ambiguous part that stands for several overlapping members.
 func (p Part) either(members []Member) Part {
 	const maxNames = 4
 	var names []string
@@ -165,7 +168,8 @@ func (p Part) flatten(fields []Part, steps *int) []Part {
 		return append(fields, p)
 	}
 	for _, m := range p.Type.Members {
-		if *steps++; *steps > maxSteps {
+		*steps++
+		if *steps > maxSteps {
 			break
 		}
 		fields = p.member(m).flatten(fields, steps)

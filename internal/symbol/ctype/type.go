@@ -22,7 +22,8 @@ const (
 	Union
 )
 
-// A Type has no qualifiers, and is never a typedef. It goes by a typedef's name if it is a scalar or has no other.
+// A Type is the layout of a type, with qualifiers dropped and typedefs resolved. It takes a typedef's name only if it
+// is a scalar or has no name of its own.
 type Type struct {
 	// Name is as the source spells it: "struct node", "char *[4]", "shop::Item".
 	Name string
@@ -37,7 +38,7 @@ type Type struct {
 	Cookie uint64
 	// Partial is set if a struct has more than Members shows, such as a virtual base. Its gaps may not be padding.
 	Partial bool
-	// Target is for the package that makes types; see [Type.Pointee].
+	// Target is set for a pointer by the package that builds types. Others call [Type.Pointee].
 	Target func() *Type
 }
 
@@ -61,7 +62,7 @@ func (t *Type) Pointee() *Type {
 	return t.Target()
 }
 
-// Same reports whether two types, of any units or modules, are one to the programmer.
+// Same reports whether two types are the same in the source, even if they come from different units or modules.
 func Same(a, b *Type) bool {
 	return a == b || a != nil && b != nil && a.Name == b.Name && a.Size == b.Size
 }
@@ -73,7 +74,8 @@ func (t *Type) Holds(inner *Type, offset uint64) bool {
 }
 
 func (t *Type) holds(inner *Type, offset uint64, steps *int) bool {
-	if *steps++; *steps > maxSteps || !t.covers(offset) {
+	*steps++
+	if *steps > maxSteps || !t.covers(offset) {
 		return false
 	}
 	if offset == 0 && Same(t, inner) {
@@ -82,14 +84,16 @@ func (t *Type) holds(inner *Type, offset uint64, steps *int) bool {
 	if item, _, within := t.Item(offset); item != t {
 		return item.holds(inner, within, steps)
 	}
-	return slices.ContainsFunc(t.Members, func(m Member) bool { return m.Offset <= offset && m.Type.holds(inner, offset-m.Offset, steps) })
+	return slices.ContainsFunc(t.Members, func(m Member) bool {
+		return m.Offset <= offset && m.Type.holds(inner, offset-m.Offset, steps)
+	})
 }
 
 // IsByte reports whether t is one of the types, such as char, through which programs handle memory of any type.
 func (t *Type) IsByte() bool { return t.Kind == Scalar && t.Size == 1 }
 
-// Fill returns the type of a block of size bytes that a pointer to t points at the start of: t, with any flexible array
-// taking the rest, or an array of t. It returns nil if the size rules those out, or t is nil.
+// Fill returns the type of a block of size bytes that starts with a t. That is t itself, with any flexible array taking
+// the rest, or else an array of t. It returns nil if the size fits neither, or if t is nil.
 func (t *Type) Fill(size uint64) *Type {
 	switch {
 	case t == nil || t.Kind == Opaque || t.Size == 0 || size == 0:
@@ -128,5 +132,6 @@ func (t *Type) endsInArrayOfOne() bool {
 // ArrayOf returns the type of count elements, or of an unknown number if count is 0.
 func ArrayOf(element *Type, count uint64) *Type {
 	left, right := SplitName(element.Name)
-	return &Type{Name: left + Bound(count) + right, Kind: Array, Size: count * element.Size, Element: element, Count: count}
+	name := left + Bound(count) + right
+	return &Type{Name: name, Kind: Array, Size: count * element.Size, Element: element, Count: count}
 }

@@ -79,7 +79,7 @@ func (c Cache) Find(buildID string) (string, error) {
 	}
 }
 
-// Store caches contents, whole or not at all. accept sees the finished file before any reader can.
+// Store caches contents atomically. It calls accept on the finished file before any reader can see that file.
 func (c Cache) Store(buildID string, contents io.Reader, accept func(path string) error) (string, error) {
 	path, err := c.prepare(buildID)
 	if err != nil {
@@ -90,7 +90,8 @@ func (c Cache) Store(buildID string, contents io.Reader, accept func(path string
 		return "", err
 	}
 	_, err = io.Copy(partial, contents)
-	if err = errors.Join(err, partial.Close()); err == nil {
+	err = errors.Join(err, partial.Close())
+	if err == nil {
 		err = accept(partial.Name())
 	}
 	if err == nil {
@@ -103,7 +104,7 @@ func (c Cache) Store(buildID string, contents io.Reader, accept func(path string
 	return path, nil
 }
 
-// RecordMiss notes that no server has the file. Failing to costs only another request.
+// RecordMiss notes that no server has the file. It ignores errors, which cost only another request.
 func (c Cache) RecordMiss(buildID string) {
 	path, err := c.prepare(buildID)
 	if err != nil {

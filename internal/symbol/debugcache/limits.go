@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A report waits for its downloads, so these are shorter than elfutils' 90 s and no limit.
+// A report waits for its downloads, so these are shorter than elfutils' defaults, which are 90 s and no limit.
 const (
 	defaultStall = 10 * time.Second
 	defaultTotal = 5 * time.Minute

@@ -19,8 +19,8 @@ import (
 	"memtrack/internal/symbol/elffile"
 )
 
-// restTime is how long a server that did not answer is left alone, so that it delays a report only once.
-const restTime = 10 * time.Minute
+// backoff is how long a server that did not answer is skipped, so that it delays a report only once.
+const backoff = 10 * time.Minute
 
 var errTooLarge = errors.New("the file is larger than DEBUGINFOD_MAXSIZE")
 
@@ -68,7 +68,7 @@ func (c *client) DebugFile(buildID string) (string, error) {
 }
 
 func (c *client) download(server, buildID string) (string, error) {
-	if c.resting(server) {
+	if c.isBackedOff(server) {
 		return "", errors.New("skipped, because it did not answer earlier")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), c.limits.Total)
@@ -79,33 +79,32 @@ func (c *client) download(server, buildID string) (string, error) {
 	body, err := get(ctx, fileURL(server, buildID))
 	if err != nil {
 		if _, unreachable := errors.AsType[*url.Error](err); unreachable {
-			c.rest(server)
+			c.backOff(server)
 		}
 		return "", err
 	}
 	defer func() { _ = body.Close() }()
-	path, err := c.cache.Store(buildID, &meter{body: body, limits: c.limits, watchdog: watchdog}, func(path string) error {
-		return checkFile(path, buildID)
-	})
+	contents := &meter{body: body, limits: c.limits, watchdog: watchdog}
+	path, err := c.cache.Store(buildID, contents, func(path string) error { return checkFile(path, buildID) })
 	if err != nil && ctx.Err() != nil {
-		c.rest(server)
+		c.backOff(server)
 	}
 	return path, err
 }
 
-func (c *client) rest(server string) {
+func (c *client) backOff(server string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.failedAt[server] = time.Now()
 }
 
-func (c *client) resting(server string) bool {
+func (c *client) isBackedOff(server string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return time.Since(c.failedAt[server]) < restTime
+	return time.Since(c.failedAt[server]) < backoff
 }
 
-// fileURL takes a server without a scheme for HTTP, as elfutils does.
+// fileURL assumes HTTP for a server that has no scheme, as elfutils does.
 func fileURL(server, buildID string) string {
 	if !strings.Contains(server, "://") {
 		server = "http://" + server
@@ -118,7 +117,7 @@ func get(ctx context.Context, address string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Opened here and not by a transport, so that no server can redirect to a local file.
+	// A file: URL is opened here and not by a transport, so that no server can redirect to a local file.
 	if request.URL.Scheme == "file" {
 		file, err := os.Open(request.URL.Path)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -154,7 +153,7 @@ func checkFile(path, buildID string) error {
 	return nil
 }
 
-// A meter holds a download to its limits.
+// A meter enforces the limits on a download's size and on how long it may stall.
 type meter struct {
 	body     io.Reader
 	limits   debugcache.Limits
@@ -165,7 +164,8 @@ type meter struct {
 func (m *meter) Read(b []byte) (int, error) {
 	n, err := m.body.Read(b)
 	m.watchdog.Reset(m.limits.Stall)
-	if m.total += int64(n); m.limits.Bytes > 0 && m.total > m.limits.Bytes {
+	m.total += int64(n)
+	if m.limits.Bytes > 0 && m.total > m.limits.Bytes {
 		return 0, errTooLarge
 	}
 	return n, err

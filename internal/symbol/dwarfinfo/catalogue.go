@@ -15,7 +15,7 @@ import (
 type catalogue struct {
 	unread []*unit
 	seen   map[*unit]bool
-	// importers has the language of the first unit to import each one that dwz made.
+	// importers has the language of each partial unit that dwz made. It is that of the first unit to import it.
 	importers   map[*unit]uint64
 	variables   map[staticKey]reference
 	definitions map[string][]definition
@@ -26,7 +26,7 @@ type staticKey struct {
 	address uint64
 }
 
-// A reference is a small stand-in for an entry.
+// A reference locates an entry, and takes far less memory than one.
 type reference struct {
 	unit   *unit
 	offset uint64
@@ -41,7 +41,8 @@ type definition struct {
 
 func (d *Data) catalogued() *catalogue {
 	if d.catalogue == nil {
-		typeUnits := slices.SortedFunc(maps.Values(d.typeUnits()), func(a, b *unit) int { return cmp.Compare(a.signature, b.signature) })
+		bySignature := func(a, b *unit) int { return cmp.Compare(a.signature, b.signature) }
+		typeUnits := slices.SortedFunc(maps.Values(d.typeUnits()), bySignature)
 		d.catalogue = &catalogue{
 			unread: slices.Concat(d.allUnits(), typeUnits), seen: map[*unit]bool{}, importers: map[*unit]uint64{},
 			variables: map[staticKey]reference{}, definitions: map[string][]definition{},
@@ -50,13 +51,14 @@ func (d *Data) catalogued() *catalogue {
 	return d.catalogue
 }
 
-// readMore reports false once every unit has been read.
+// readMore adds the next unit to the catalogue. It reports false if there is none left.
 func (c *catalogue) readMore() bool {
 	if len(c.unread) == 0 {
 		return false
 	}
 	u := c.unread[0].described()
-	if c.unread = c.unread[1:]; c.seen[u] {
+	c.unread = c.unread[1:]
+	if c.seen[u] {
 		return true
 	}
 	c.seen[u] = true
@@ -67,7 +69,8 @@ func (c *catalogue) readMore() bool {
 		case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType:
 			if e.values[slotByteSize].present() && e.number(slotDeclaration) == 0 {
 				name := respell(e.declaration().name)
-				c.definitions[name] = append(c.definitions[name], definition{reference{u, e.offset}, e.number(slotByteSize), e.number(slotDeclLine)})
+				found := definition{reference{u, e.offset}, e.number(slotByteSize), e.number(slotDeclLine)}
+				c.definitions[name] = append(c.definitions[name], found)
 			}
 		case dwarf.TagImportedUnit:
 			if imported := e.follow(slotImport); imported != nil && c.importers[imported.unit] == 0 {
@@ -83,7 +86,7 @@ func (c *catalogue) language(u *unit) uint64 { return cmp.Or(u.language, c.impor
 
 func (c *catalogue) addVariable(e *entry) {
 	for _, home := range e.fixedHomes() {
-		// The address of a variable that the linker dropped is 0, but so is the first thread-local one's.
+		// Address 0 marks a variable that the linker dropped, except in the thread-local block, where it is the first.
 		isStatic := home.Base == InThreadBlock || home.Base == InModule && !discarded(home.Offset)
 		if key := (staticKey{home.Base, home.Offset}); isStatic && !home.IsValue && home.Size == 0 {
 			if _, known := c.variables[key]; !known {
@@ -93,16 +96,16 @@ func (c *catalogue) addVariable(e *entry) {
 	}
 }
 
-// Static returns the variable that starts at an address in the module, or at an offset in its thread-local block.
-func (d *Data) Static(base Base, address uint64) (*Variable, bool) {
+// Static returns the variable that starts at an address in the module, or at an offset in its TLS block, or nil.
+func (d *Data) Static(base Base, address uint64) *Variable {
 	for c := d.catalogued(); ; {
 		// A unit that dwz made comes before those that import it, and so before its language is known.
 		found, ok := c.variables[staticKey{base, address}]
 		if ok && c.language(found.unit) != 0 || !c.readMore() {
 			if !ok {
-				return nil, false
+				return nil
 			}
-			return d.variable(found.entry(), c.language(found.unit)), true
+			return d.variable(found.entry(), c.language(found.unit))
 		}
 	}
 }
@@ -121,7 +124,8 @@ func (b builder) definition(e *entry) *entry {
 	for c.readMore() {
 	}
 	all := c.definitions[name]
-	if len(all) == 0 || slices.ContainsFunc(all, func(d definition) bool { return d.size != all[0].size || d.line != all[0].line }) {
+	differs := func(d definition) bool { return d.size != all[0].size || d.line != all[0].line }
+	if len(all) == 0 || slices.ContainsFunc(all, differs) {
 		return nil
 	}
 	return all[0].entry()
@@ -144,7 +148,7 @@ func (b builder) class(name, qualified string) *entry {
 	}
 }
 
-// Class returns the C++ class that a demangler calls by that name, or nil.
+// Class returns the C++ class with that demangled name, or nil.
 func (d *Data) Class(qualified string) *ctype.Type {
 	const cPlusPlus = 0x04
 	b := builder{data: d, language: cPlusPlus}

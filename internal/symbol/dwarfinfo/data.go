@@ -1,5 +1,5 @@
 // Package dwarfinfo finds the functions, inlined ones included, and the source lines at an address, and the
-// types and whereabouts of variables.
+// types and locations of variables.
 //
 // It reads DWARF 2 to 5 in place, one compilation unit at a time. debug/dwarf cannot serve here: it wants
 // every section inflated and every unit's abbreviations parsed before its first answer, and it follows
@@ -25,7 +25,8 @@ type Links interface {
 
 // Data is the DWARF of one file.
 type Data struct {
-	// Reenter runs a read that a type's Pointee needs, at some later time and on any goroutine, or else skips it.
+	// Reenter is set by the Data's owner. A type's Pointee calls it, later and from any goroutine, to read more DWARF.
+	// It must run read under the owner's lock, or skip it if the files have been closed.
 	Reenter func(read func())
 
 	file  *elffile.File
@@ -76,9 +77,9 @@ func newData(file *elffile.File, suffix string) *Data {
 	d := &Data{file: file, units: map[uint64]*unit{}, abbreviations: map[uint64]*abbreviations{}}
 	if file != nil {
 		section := func(name string) *elffile.Section { return file.Section(".debug_" + name + suffix) }
-		d.info, d.abbrev, d.aranges, d.line, d.addr = section("info"), section("abbrev"), section("aranges"), section("line"), section("addr")
+		d.info, d.abbrev, d.line, d.addr = section("info"), section("abbrev"), section("line"), section("addr")
 		d.str, d.lineStr, d.strOffsets = section("str"), section("line_str"), section("str_offsets")
-		d.ranges, d.rangeLists = section("ranges"), section("rnglists")
+		d.aranges, d.ranges, d.rangeLists = section("aranges"), section("ranges"), section("rnglists")
 		d.loc, d.locLists = section("loc"), section("loclists")
 	}
 	return d
@@ -118,8 +119,8 @@ func (d *Data) Lookup(address uint64) []Location {
 	return lineOnly
 }
 
-// inflateTowards inflates the sections side by side, up to about where the unit at offset has its part.
-// Every section is in the order of the units, so its share of .debug_info is a good guess.
+// inflateTowards inflates .debug_info up to offset, and in parallel the same fraction of the other sections. Every
+// section is in the order of the units, so that is about where the unit at offset has its part.
 func (d *Data) inflateTowards(offset uint64) {
 	if d.info.Ready(offset) {
 		return
@@ -135,14 +136,16 @@ func (d *Data) inflateTowards(offset uint64) {
 	others.Wait()
 }
 
-// locations names the calls of chain. place is in the first; each later one is where the one before was called.
+// locations describes a chain of inlined calls, innermost first. place is the position in the first function. The
+// position in each later function is where it called the one before.
 func locations(chain []*entry, place Location) (found []Location) {
 	lines := chain[0].unit.linked().lineTable()
 	callee := chain[0].declaration()
 	for i, call := range chain {
 		var caller declaration
 		if i+1 < len(chain) {
-			if caller = chain[i+1].declaration(); isOwnPart(call, callee, caller) {
+			caller = chain[i+1].declaration()
+			if isOwnPart(call, callee, caller) {
 				continue
 			}
 		}
@@ -159,8 +162,9 @@ func locations(chain []*entry, place Location) (found []Location) {
 	return found
 }
 
-// isOwnPart reports whether call is no call in the source. gcc splits a function in two, inlines the
-// part back, and describes that as the function calling itself from its own name.
+// isOwnPart reports whether call does not exist in the source. gcc may split a function in two and inline the part
+// back. It describes that as a call of the function by itself, at the position of its own name.
 func isOwnPart(call *entry, callee, caller declaration) bool {
-	return callee.is(caller.entry) && call.number(slotCallLine) == callee.line && call.number(slotCallColumn) == callee.column
+	return callee.is(caller.entry) &&
+		call.number(slotCallLine) == callee.line && call.number(slotCallColumn) == callee.column
 }

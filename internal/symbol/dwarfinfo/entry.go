@@ -3,9 +3,11 @@ package dwarfinfo
 import (
 	"debug/dwarf"
 	"iter"
+
+	"memtrack/internal/symbol/elffile"
 )
 
-// A slot is the place in an entry of an attribute that this package uses.
+// A slot indexes the values of an entry. Each attribute that this package uses has one, and some share it.
 type slot uint8
 
 const (
@@ -95,7 +97,7 @@ type field struct {
 
 // abbreviations is a table that is decoded only as far as the codes asked for.
 type abbreviations struct {
-	rest     cursor
+	rest     elffile.Cursor
 	numbered []*abbreviation // Codes 1, 2, 3..., which is how compilers number them.
 	others   map[uint64]*abbreviation
 }
@@ -107,7 +109,7 @@ func (t *abbreviations) find(code uint64) *abbreviation {
 	if a := t.others[code]; a != nil {
 		return a
 	}
-	for next := t.rest.uleb(); next != 0; next = t.rest.uleb() {
+	for next := t.rest.ULEB(); next != 0; next = t.rest.ULEB() {
 		a := readAbbreviation(&t.rest)
 		if next == uint64(len(t.numbered))+1 {
 			t.numbered = append(t.numbered, a)
@@ -118,19 +120,19 @@ func (t *abbreviations) find(code uint64) *abbreviation {
 			return a
 		}
 	}
-	t.rest.fail()
+	t.rest.Fail()
 	return nil
 }
 
-func readAbbreviation(c *cursor) *abbreviation {
-	a := &abbreviation{tag: dwarf.Tag(c.uleb()), hasChildren: c.byte() != 0, fields: make([]field, 0, 8)}
+func readAbbreviation(c *elffile.Cursor) *abbreviation {
+	a := &abbreviation{tag: dwarf.Tag(c.ULEB()), hasChildren: c.Byte() != 0, fields: make([]field, 0, 8)}
 	for {
-		f := field{slot: slots[dwarf.Attr(c.uleb())], form: form(c.uleb())}
+		f := field{slot: slots[dwarf.Attr(c.ULEB())], form: form(c.ULEB())}
 		if f.form == 0 {
 			return a
 		}
 		if f.form == formImplicitConst {
-			f.constant = c.sleb()
+			f.constant = c.SLEB()
 		}
 		a.fields = append(a.fields, f)
 	}
@@ -152,15 +154,15 @@ func (e *entry) follow(s slot) *entry { return e.unit.follow(e.values[s]) }
 func (e *entry) is(other *entry) bool { return e.unit == other.unit && e.offset == other.offset }
 
 // read decodes the entry at c into e. The end of a list of children, and any damage, give tag 0.
-func (u *unit) read(c *cursor, e *entry) {
-	*e = entry{unit: u, offset: c.pos}
-	code := c.uleb()
+func (u *unit) read(c *elffile.Cursor, e *entry) {
+	*e = entry{unit: u, offset: c.Pos}
+	code := c.ULEB()
 	if code == 0 {
 		return
 	}
 	a := u.abbreviations.find(code)
 	if a == nil {
-		c.fail()
+		c.Fail()
 		return
 	}
 	for _, f := range a.fields {
@@ -168,8 +170,8 @@ func (u *unit) read(c *cursor, e *entry) {
 		v.number |= f.constant
 		e.values[f.slot] = v
 	}
-	if !c.failed {
-		e.end, e.tag, e.hasChildren = c.pos, a.tag, a.hasChildren
+	if !c.Failed {
+		e.end, e.tag, e.hasChildren = c.Pos, a.tag, a.hasChildren
 	}
 }
 
@@ -179,8 +181,9 @@ func (u *unit) entryAt(offset uint64) *entry {
 		return nil
 	}
 	u.prepare()
-	c, e := at(u.data.info, offset), new(entry)
-	if u.read(&c, e); e.tag == 0 {
+	c, e := u.data.info.At(offset), new(entry)
+	u.read(&c, e)
+	if e.tag == 0 {
 		return nil
 	}
 	return e
@@ -193,9 +196,10 @@ func (e *entry) descendants() iter.Seq2[int, *entry] {
 		if !e.hasChildren {
 			return
 		}
-		c, next := at(e.unit.data.info, e.end), new(entry)
-		for depth := 1; depth > 0 && c.pos < e.unit.end && !c.failed; {
-			if e.unit.read(&c, next); next.tag == 0 {
+		c, next := e.unit.data.info.At(e.end), new(entry)
+		for depth := 1; depth > 0 && c.Pos < e.unit.end && !c.Failed; {
+			e.unit.read(&c, next)
+			if next.tag == 0 {
 				depth--
 				continue
 			}
@@ -220,10 +224,10 @@ func (e *entry) children() iter.Seq[*entry] {
 	}
 }
 
-// maxOrigins ends a cycle of references. Real chains have up to four links.
+// maxOrigins bounds a chain of origins, which a damaged file can make a cycle. Real chains have up to four links.
 const maxOrigins = 8
 
-// holderOf returns e or the first of its origins that has a slot, or nil.
+// holderOf returns e or the first of its origins that has a value in a slot, or nil.
 func (e *entry) holderOf(s slot) *entry {
 	for i := 0; e != nil && i < maxOrigins; i, e = i+1, e.follow(slotOrigin) {
 		if e.values[s].present() {
@@ -233,11 +237,12 @@ func (e *entry) holderOf(s slot) *entry {
 	return nil
 }
 
-// declaration returns the last of e's origins, completed with what the entries on the way say about it.
+// declaration follows e's origins to the last. It takes each name and position from the first entry that has one.
 func (e *entry) declaration() declaration {
 	d := declaration{prototype: e}
 	for range maxOrigins {
-		if d.entry = e; e.hasChildren {
+		d.entry = e
+		if e.hasChildren {
 			d.prototype = e
 		}
 		if d.name == "" {
@@ -252,14 +257,16 @@ func (e *entry) declaration() declaration {
 		if d.column == 0 {
 			d.column = e.number(slotDeclColumn)
 		}
-		if e = e.follow(slotOrigin); e == nil {
+		e = e.follow(slotOrigin)
+		if e == nil {
 			break
 		}
 	}
 	return d
 }
 
-// A declaration is the entry that stands in a thing's scope. Its line and column are the definition's.
+// A declaration is the entry that lies inside the namespace or class of a function, a variable or a type, where a
+// definition may lie outside. Its line and column are the definition's.
 type declaration struct {
 	*entry
 	// prototype has a function's parameters, which a method's declaration lacks under -fdebug-types-section.

@@ -1,5 +1,7 @@
 package dwarfinfo
 
+import "memtrack/internal/symbol/elffile"
+
 // A form is the encoding of an attribute's value.
 type form uint16
 
@@ -65,66 +67,66 @@ func (v value) present() bool { return v.form != 0 }
 type encoding struct{ version, addressSize, offsetSize uint64 }
 
 // read decodes one value. Blocks are skipped, and an unknown form fails the cursor.
-func (e *encoding) read(c *cursor, f form) value {
+func (e *encoding) read(c *elffile.Cursor, f form) value {
 	for f == formIndirect {
-		f = form(c.uleb())
+		f = form(c.ULEB())
 	}
 	v := value{form: f}
 	switch f {
 	case formData1, formFlag, formRef1, formStrx1, formAddrx1:
-		v.number = uint64(c.byte())
+		v.number = uint64(c.Byte())
 	case formData2, formRef2, formStrx2, formAddrx2:
-		v.number = c.fixed(2)
+		v.number = c.Fixed(2)
 	case formStrx3, formAddrx3:
-		v.number = c.fixed(3)
+		v.number = c.Fixed(3)
 	case formData4, formRef4, formRefSup4, formStrx4, formAddrx4:
-		v.number = c.fixed(4)
+		v.number = c.Fixed(4)
 	case formData8, formRef8, formRefSup8, formRefSig8:
-		v.number = c.fixed(8)
+		v.number = c.Fixed(8)
 	case formAddr:
-		v.number = c.fixed(e.addressSize)
+		v.number = c.Fixed(e.addressSize)
 	case formStrp, formSecOffset, formStrpSup, formLineStrp, formGNURefAlt, formGNUStrpAlt:
-		v.number = c.fixed(e.offsetSize)
+		v.number = c.Fixed(e.offsetSize)
 	case formRefAddr:
 		if e.version == 2 {
-			v.number = c.fixed(e.addressSize)
+			v.number = c.Fixed(e.addressSize)
 		} else {
-			v.number = c.fixed(e.offsetSize)
+			v.number = c.Fixed(e.offsetSize)
 		}
 	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
-		v.number = c.uleb()
+		v.number = c.ULEB()
 	case formSdata:
-		v.number = c.sleb()
+		v.number = c.SLEB()
 	case formString:
-		v.number = c.pos
-		c.text()
+		v.number = c.Pos
+		c.Text()
 	case formFlagPresent:
 		v.number = 1
 	case formImplicitConst: // The abbreviation holds the number.
 	case formData16:
-		c.skip(16)
+		c.Skip(16)
 	case formBlock1, formBlock2, formBlock4, formBlock, formExprloc:
-		v.number = c.pos
-		c.skip(blockLength(c, f))
+		v.number = c.Pos
+		c.Skip(blockLength(c, f))
 	default:
-		c.fail()
+		c.Fail()
 	}
 	return v
 }
 
 // blockLength reads the length that opens a block. For any other form it fails the cursor.
-func blockLength(c *cursor, f form) uint64 {
+func blockLength(c *elffile.Cursor, f form) uint64 {
 	switch f {
 	case formBlock1:
-		return c.fixed(1)
+		return c.Fixed(1)
 	case formBlock2:
-		return c.fixed(2)
+		return c.Fixed(2)
 	case formBlock4:
-		return c.fixed(4)
+		return c.Fixed(4)
 	case formBlock, formExprloc:
-		return c.uleb()
+		return c.ULEB()
 	}
-	c.fail()
+	c.Fail()
 	return 0
 }
 
@@ -135,6 +137,16 @@ func (v value) constant() (uint64, bool) {
 		return v.number, true
 	}
 	return 0, false
+}
+
+func stringAt(section *elffile.Section, offset uint64) string {
+	c := section.At(offset)
+	return string(c.Text())
+}
+
+func numberAt(section *elffile.Section, offset, size uint64) uint64 {
+	c := section.At(offset)
+	return c.Fixed(size)
 }
 
 // text returns the string that v holds or points to.
@@ -149,8 +161,8 @@ func (u *unit) text(v value) string {
 	case formStrpSup, formGNUStrpAlt:
 		return stringAt(u.data.supplement().str, v.number)
 	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4, formGNUStrIndex:
-		c := at(u.data.strOffsets, u.strOffsetsBase+v.number*u.offsetSize)
-		if offset := c.fixed(u.offsetSize); !c.failed {
+		c := u.data.strOffsets.At(u.strOffsetsBase + v.number*u.offsetSize)
+		if offset := c.Fixed(u.offsetSize); !c.Failed {
 			return stringAt(u.data.str, offset)
 		}
 	}

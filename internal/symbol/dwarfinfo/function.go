@@ -4,8 +4,9 @@ import (
 	"debug/dwarf"
 	"strings"
 
+	"memtrack/internal/base/span"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/ctype"
-	"memtrack/internal/symbol/span"
 )
 
 // A Variable is a variable or a parameter.
@@ -21,8 +22,8 @@ type Variable struct {
 
 // A Function is the code of one function, with all that is inlined in it.
 type Function struct {
-	// Code starts with the range that starts at the function's entry.
-	Code []span.Span
+	// Code has the function's ranges. The first starts at its entry.
+	Code []span.Entry
 	// Result is nil for void.
 	Result   *ctype.Type
 	NoReturn bool
@@ -56,8 +57,8 @@ func (d *Data) FunctionAt(address uint64) *Function {
 	var code spanList
 	code.addEntry(e, 0)
 	return &Function{
-		Code: code, Result: d.declaredType(e, e.unit.language), NoReturn: e.holderOf(slotNoReturn) != nil, Typed: e.unit.outlined().typed,
-		data: d, self: reference{e.unit, e.offset},
+		Code: code, Result: d.declaredType(e, e.unit.language), NoReturn: e.holderOf(slotNoReturn) != nil,
+		Typed: e.unit.outlined().typed, data: d, self: reference{e.unit, e.offset},
 	}
 }
 
@@ -87,11 +88,11 @@ func (d *Data) variable(e *entry, language uint64) *Variable {
 	return v
 }
 
-// Variables returns those of the function that have a home in a register or in its frame.
+// Variables returns the function's variables that have a home in a register or in its frame.
 func (f *Function) Variables() (variables []*Variable) {
 	function := f.self.entry()
 	frameBase := function.frameBase()
-	// scopes has the code of the scope that is open at each depth. That of a nested function is not this one's.
+	// scopes has the code of the scope that is open at each depth. A nested function opens none, and so is skipped.
 	scopes := []spanList{f.Code}
 	for depth, e := range function.descendants() {
 		if depth > len(scopes) {
@@ -108,17 +109,18 @@ func (f *Function) Variables() (variables []*Variable) {
 		case dwarf.TagVariable, dwarf.TagFormalParameter:
 			if homes := localHomes(e, code, frameBase); len(homes) > 0 {
 				v := f.data.variable(e, e.unit.language)
-				v.Homes, variables = homes, append(variables, v)
+				v.Homes = homes
+				variables = append(variables, v)
 			}
 		}
 	}
 	return variables
 }
 
-// frameBase knows that gcc's DWARF 2, which has no word for the caller's stack pointer, lists how to work that out.
+// frameBase returns where a function's variables are counted from. DWARF 2 has no operation for the caller's stack
+// pointer, so gcc writes a list instead, which frameBase recognises by its entry for the function's first instruction.
 func (e *entry) frameBase() []Home {
-	const stackPointer, returnAddress = 7, 8
-	if list := e.listedHomes(); len(list) > 0 && list[0].Base == stackPointer && list[0].Offset == returnAddress {
+	if list := e.listedHomes(); len(list) > 0 && list[0].Base == arch.SP && list[0].Offset == arch.CallPush {
 		return []Home{{Base: InFrame}}
 	}
 	return e.fixedHomes()
@@ -128,7 +130,7 @@ func localHomes(e *entry, scope spanList, frameBase []Home) (homes []Home) {
 	all := e.listedHomes()
 	for _, home := range e.fixedHomes() {
 		for _, code := range scope {
-			home.Low, home.High = code.Low, code.High
+			home.Range = code.Range
 			all = append(all, home)
 		}
 	}

@@ -10,16 +10,16 @@ import (
 	"memtrack/internal/symbol/ctype"
 )
 
-// maxNesting bounds how deep types hold each other by value.
+// maxNesting bounds the depth of types that contain each other by value.
 const maxNesting = 200
 
-// A typeKey includes the language, which a unit that dwz made takes from whichever unit refers to it.
+// A typeKey includes the language, because a unit that dwz made has that of whichever unit refers to it.
 type typeKey struct {
 	unit             *unit
 	offset, language uint64
 }
 
-// A builder makes the layouts of types. It follows no pointer until that is asked for.
+// A builder makes the layouts of types. It builds what a pointer points to only when that is asked for.
 type builder struct {
 	data     *Data
 	language uint64
@@ -35,9 +35,11 @@ func (d *Data) declaredType(e *entry, language uint64) *ctype.Type {
 	return builder{data: d, language: cmp.Or(holder.unit.language, language)}.build(holder.typeEntry(slotType))
 }
 
-// build returns an opaque type for nil and for damage, so that the types around it stay whole.
+// build returns the type that e describes. For nil or damaged DWARF it returns an opaque type, so that the types that
+// contain it can still be built.
 func (b builder) build(e *entry) *ctype.Type {
-	if b.depth++; e == nil || b.depth > maxNesting {
+	b.depth++
+	if e == nil || b.depth > maxNesting {
 		return &ctype.Type{Name: "void"}
 	}
 	b.language = cmp.Or(e.unit.language, b.language)
@@ -46,7 +48,7 @@ func (b builder) build(e *entry) *ctype.Type {
 		b.data.types = map[typeKey]*ctype.Type{}
 	}
 	if b.data.types[key] == nil {
-		b.data.types[key] = &ctype.Type{Name: "void"} // What a type that holds itself finds.
+		b.data.types[key] = &ctype.Type{Name: "void"} // Ends the recursion of a type that contains itself.
 		b.data.types[key] = b.describe(e)
 	}
 	return b.data.types[key]
@@ -66,9 +68,11 @@ func (b builder) describe(e *entry) *ctype.Type {
 		renamed.Name = b.spell(e)
 		return &renamed
 	case dwarf.TagBaseType, dwarf.TagEnumerationType:
-		return &ctype.Type{Name: b.spell(e), Kind: ctype.Scalar, Size: cmp.Or(size, b.build(e.typeEntry(slotType)).Size)}
+		size = cmp.Or(size, b.build(e.typeEntry(slotType)).Size)
+		return &ctype.Type{Name: b.spell(e), Kind: ctype.Scalar, Size: size}
 	case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType:
-		return &ctype.Type{Name: b.spell(e), Kind: ctype.Pointer, Size: e.unit.addressSize, Target: b.later(e.unit, e.offset)}
+		target := b.lazyTarget(reference{e.unit, e.offset})
+		return &ctype.Type{Name: b.spell(e), Kind: ctype.Pointer, Size: e.unit.addressSize, Target: target}
 	case dwarf.TagArrayType:
 		t := b.build(e.typeEntry(slotType))
 		for _, count := range slices.Backward(bounds(e)) {
@@ -89,9 +93,10 @@ func (b builder) describe(e *entry) *ctype.Type {
 	return &ctype.Type{Name: b.spell(e)}
 }
 
-// heldInStorage returns the T for which e is libstdc++'s raw storage, as in a container's node, or nil.
+// heldInStorage returns T if e is libstdc++'s raw storage for a T, as a container's node has, or else nil.
 func (b builder) heldInStorage(e *entry, size uint64) *ctype.Type {
-	if template, _, _ := strings.Cut(e.declaration().name, "<"); template != "__aligned_membuf" && template != "__aligned_buffer" {
+	template, _, _ := strings.Cut(e.declaration().name, "<")
+	if template != "__aligned_membuf" && template != "__aligned_buffer" {
 		return nil
 	}
 	for child := range e.children() {
@@ -104,12 +109,12 @@ func (b builder) heldInStorage(e *entry, size uint64) *ctype.Type {
 	return nil
 }
 
-// later returns the function that finds what the pointer type at an offset points to.
-func (b builder) later(u *unit, offset uint64) func() *ctype.Type {
+// lazyTarget returns a function that builds, on its first call, what a pointer type points to.
+func (b builder) lazyTarget(pointer reference) func() *ctype.Type {
 	b.depth = 0
 	return sync.OnceValue(func() (target *ctype.Type) {
 		b.data.Reenter(func() {
-			if t := b.build(u.entryAt(offset).typeEntry(slotType)); t.Kind != ctype.Opaque {
+			if t := b.build(pointer.entry().typeEntry(slotType)); t.Kind != ctype.Opaque {
 				target = t
 			}
 		})
@@ -124,7 +129,8 @@ func bounds(array *entry) (counts []uint64) {
 		if last, bounded := dimension.values[slotUpperBound].constant(); bounded && !known {
 			count = last + 1
 		}
-		if counts = append(counts, count); len(counts) == maxNesting {
+		counts = append(counts, count)
+		if len(counts) == maxNesting {
 			break
 		}
 	}
@@ -150,9 +156,10 @@ func (b builder) record(e *entry, size uint64) *ctype.Type {
 	}
 	slices.SortStableFunc(t.Members, func(a, b ctype.Member) int { return cmp.Compare(a.Offset, b.Offset) })
 	for i := range t.Members {
-		// clang leaves out the layout of a class that another module defines, but its neighbours give its room.
+		// clang leaves out the layout of a class that another module defines, so take its size from the next offset.
 		if m := &t.Members[i]; m.Size == 0 && (m.Type.Kind != ctype.Array || m.Type.Count > 0) {
-			if m.Size = size - m.Offset; i+1 < len(t.Members) && t.Kind == ctype.Struct {
+			m.Size = size - m.Offset
+			if i+1 < len(t.Members) && t.Kind == ctype.Struct {
 				m.Size = t.Members[i+1].Offset - m.Offset
 			}
 		}
@@ -160,14 +167,15 @@ func (b builder) record(e *entry, size uint64) *ctype.Type {
 	return t
 }
 
-// member reports false for a virtual base, whose offset depends on the class of the whole object.
+// member describes a member. placed is false for a virtual base, whose offset depends on the whole object's class.
 func (b builder) member(e *entry) (m ctype.Member, placed bool) {
 	m = ctype.Member{Name: e.text(slotName), Type: b.build(e.typeEntry(slotType)), Bits: e.number(slotBitSize)}
 	if e.number(slotArtificial) != 0 && strings.HasPrefix(m.Name, "_vptr") {
 		m.Name = ctype.VirtualPointer
 	}
 	m.Offset, placed = memberOffset(e)
-	if m.Size = m.Type.Size; m.Bits == 0 {
+	m.Size = m.Type.Size
+	if m.Bits == 0 {
 		return m, placed
 	}
 	firstBit := 8*m.Offset + e.number(slotDataBitOffset)
@@ -181,14 +189,14 @@ func (b builder) member(e *entry) (m ctype.Member, placed bool) {
 
 func memberOffset(e *entry) (offset uint64, ok bool) {
 	v := e.values[slotLocation]
-	if offset, ok = v.constant(); ok || !v.present() {
+	if offset, ok := v.constant(); ok || !v.present() {
 		return offset, true
 	}
-	c := at(e.unit.data.info, v.number)
+	c := e.unit.data.info.At(v.number)
 	length := blockLength(&c, v.form)
-	end := c.pos + length
-	operation, offset := c.byte(), c.uleb()
-	return offset, operation == opPlusUconst && c.pos == end
+	end := c.Pos + length
+	operation, offset := c.Byte(), c.ULEB()
+	return offset, operation == opPlusUconst && c.Pos == end
 }
 
 // typeEntry follows a reference to a type, into a type unit if need be.
@@ -218,6 +226,7 @@ func (d *Data) typeUnits() map[uint64]*unit {
 	return d.signatures
 }
 
+// signed returns the type that has a signature, or nil.
 func (d *Data) signed(signature uint64) *entry {
 	if u := d.typeUnits()[signature]; u != nil {
 		return u.entryAt(u.offset + u.typeOffset)

@@ -4,7 +4,8 @@ import (
 	"path"
 	"sort"
 
-	"memtrack/internal/symbol/span"
+	"memtrack/internal/base/span"
+	"memtrack/internal/symbol/elffile"
 )
 
 // The opcodes of a line program that change an address, a file or a line.
@@ -80,7 +81,8 @@ func (t *lineTable) path(file uint64) string {
 	}
 	name, directory := t.files[file].name, t.files[file].directory
 	if !path.IsAbs(name) && directory < uint64(len(t.directories)) {
-		if name = path.Join(t.directories[directory], name); !path.IsAbs(name) && directory != 0 {
+		name = path.Join(t.directories[directory], name)
+		if !path.IsAbs(name) && directory != 0 {
 			name = path.Join(t.directories[0], name)
 		}
 	}
@@ -88,25 +90,25 @@ func (t *lineTable) path(file uint64) string {
 }
 
 func (t *lineTable) read(root *entry) {
-	c := at(root.unit.data.line, root.number(slotStmtList))
-	end, offsetSize := c.extent()
-	sizes := encoding{version: c.fixed(2), addressSize: 8, offsetSize: offsetSize}
+	c := root.unit.data.line.At(root.number(slotStmtList))
+	end, offsetSize := readExtent(&c)
+	sizes := encoding{version: c.Fixed(2), addressSize: 8, offsetSize: offsetSize}
 	if sizes.version >= 5 {
-		c.skip(2) // The sizes of addresses and segment selectors.
+		c.Skip(2) // The sizes of addresses and segment selectors.
 	}
-	headerLength := c.fixed(offsetSize)
-	start := c.pos + headerLength
-	program := lineProgram{step: c.fixed(1)}
+	headerLength := c.Fixed(offsetSize)
+	start := c.Pos + headerLength
+	program := lineProgram{step: c.Fixed(1)}
 	if sizes.version >= 4 {
-		c.skip(1) // Operations per instruction, for VLIW processors.
+		c.Skip(1) // Operations per instruction, for VLIW processors.
 	}
-	c.skip(1) // The default of is_stmt.
-	program.lineBase, program.lineRange = int8(c.byte()), c.fixed(1)
-	program.operands = make([]byte, c.byte())
+	c.Skip(1) // The default of is_stmt.
+	program.lineBase, program.lineRange = int8(c.Byte()), c.Fixed(1)
+	program.operands = make([]byte, c.Byte())
 	for i := 1; i < len(program.operands); i++ {
-		program.operands[i] = c.byte()
+		program.operands[i] = c.Byte()
 	}
-	if c.failed || sizes.version < 2 || sizes.version > 5 || program.lineRange == 0 {
+	if c.Failed || sizes.version < 2 || sizes.version > 5 || program.lineRange == 0 {
 		return
 	}
 	if sizes.version < 5 {
@@ -114,53 +116,54 @@ func (t *lineTable) read(root *entry) {
 	} else {
 		t.readNameTables(&c, root, sizes)
 	}
-	c.pos = start
+	c.Pos = start
 	t.run(&c, end, program)
 }
 
-// readNames reads the lists of DWARF 4 and before, which count from 1.
-func (t *lineTable) readNames(c *cursor, compDir string) {
+// readNames reads the lists of directories and files in DWARF 4 and before, which number them from 1.
+func (t *lineTable) readNames(c *elffile.Cursor, compDir string) {
 	t.directories, t.files = []string{compDir}, []sourceFile{{}}
-	for name := c.text(); len(name) > 0; name = c.text() {
+	for name := c.Text(); len(name) > 0; name = c.Text() {
 		t.directories = append(t.directories, string(name))
 	}
-	for name := c.text(); len(name) > 0; name = c.text() {
-		t.files = append(t.files, sourceFile{name: string(name), directory: c.uleb()})
-		c.uleb() // Modification time.
-		c.uleb() // Size.
+	for name := c.Text(); len(name) > 0; name = c.Text() {
+		t.files = append(t.files, sourceFile{name: string(name), directory: c.ULEB()})
+		c.ULEB() // Modification time.
+		c.ULEB() // Size.
 	}
 }
 
-func (t *lineTable) readNameTables(c *cursor, root *entry, sizes encoding) {
+func (t *lineTable) readNameTables(c *elffile.Cursor, root *entry, sizes encoding) {
 	for _, directory := range readNameTable(c, root.unit, sizes) {
 		t.directories = append(t.directories, directory.name)
 	}
 	// The assembler may record "." or nothing where the unit knows the whole path.
-	if compDir := root.text(slotCompDir); len(t.directories) > 0 && !path.IsAbs(t.directories[0]) && path.IsAbs(compDir) {
+	compDir := root.text(slotCompDir)
+	if len(t.directories) > 0 && !path.IsAbs(t.directories[0]) && path.IsAbs(compDir) {
 		t.directories[0] = path.Join(compDir, t.directories[0])
 	}
 	t.files = readNameTable(c, root.unit, sizes)
 }
 
-func readNameTable(c *cursor, u *unit, sizes encoding) (names []sourceFile) {
-	columns := make([]struct{ content, form uint64 }, c.byte())
+func readNameTable(c *elffile.Cursor, u *unit, sizes encoding) (names []sourceFile) {
+	columns := make([]struct{ content, form uint64 }, c.Byte())
 	for i := range columns {
-		columns[i].content, columns[i].form = c.uleb(), c.uleb()
+		columns[i].content, columns[i].form = c.ULEB(), c.ULEB()
 	}
-	for range c.uleb() {
+	for range c.ULEB() {
 		var name sourceFile
-		start := c.pos
+		start := c.Pos
 		for _, column := range columns {
 			switch v := sizes.read(c, form(column.form)); {
 			case column.content == columnPath && v.form == formString:
-				name.name = stringAt(c.section, v.number)
+				name.name = stringAt(u.data.line, v.number)
 			case column.content == columnPath:
 				name.name = u.text(v)
 			case column.content == columnDirectory:
 				name.directory = v.number
 			}
 		}
-		if c.failed || c.pos == start {
+		if c.Failed || c.Pos == start {
 			break
 		}
 		names = append(names, name)
@@ -168,13 +171,13 @@ func readNameTable(c *cursor, u *unit, sizes encoding) (names []sourceFile) {
 	return names
 }
 
-func (t *lineTable) run(c *cursor, end uint64, p lineProgram) {
+func (t *lineTable) run(c *elffile.Cursor, end uint64, p lineProgram) {
 	var spans spanList
 	var rows []row
 	initial := row{file: 1, line: 1}
 	state, opcodeBase := initial, uint64(len(p.operands))
-	for c.pos < end && !c.failed {
-		switch opcode := uint64(c.byte()); {
+	for c.Pos < end && !c.Failed {
+		switch opcode := uint64(c.Byte()); {
 		case opcode >= opcodeBase:
 			state.address += (opcode - opcodeBase) / p.lineRange * p.step
 			state.line += uint32(p.lineBase) + uint32((opcode-opcodeBase)%p.lineRange)
@@ -182,22 +185,22 @@ func (t *lineTable) run(c *cursor, end uint64, p lineProgram) {
 		case opcode == lineCopy:
 			rows = append(rows, state)
 		case opcode == lineAdvancePC:
-			state.address += c.uleb() * p.step
+			state.address += c.ULEB() * p.step
 		case opcode == lineAdvanceLine:
-			state.line += uint32(c.sleb())
+			state.line += uint32(c.SLEB())
 		case opcode == lineSetFile:
-			state.file = uint32(c.uleb())
+			state.file = uint32(c.ULEB())
 		case opcode == lineConstAddPC:
 			state.address += (255 - opcodeBase) / p.lineRange * p.step
 		case opcode == lineFixedAdvancePC:
-			state.address += c.fixed(2)
+			state.address += c.Fixed(2)
 		case opcode == lineExtended:
-			length := c.uleb()
+			length := c.ULEB()
 			operation := *c
-			c.skip(length)
-			switch operation.byte() {
+			c.Skip(length)
+			switch operation.Byte() {
 			case lineSetAddress:
-				state.address = operation.fixed(8)
+				state.address = operation.Fixed(8)
 			case lineEndSequence:
 				if len(rows) > 0 {
 					spans.add(rows[0].address, state.address, uint64(len(t.sequences)))
@@ -207,7 +210,7 @@ func (t *lineTable) run(c *cursor, end uint64, p lineProgram) {
 			}
 		default:
 			for range p.operands[opcode] {
-				c.uleb()
+				c.ULEB()
 			}
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"debug/dwarf"
 	"sort"
 
-	"memtrack/internal/symbol/span"
+	"memtrack/internal/base/span"
 )
 
-// An outline is what one walk over a unit keeps. Entries are known by their offsets.
+// An outline indexes a unit's functions and scopes, after one walk over its entries. It refers to entries by offset.
 type outline struct {
 	functions span.Index
 	// inlines has, for each function that has been asked about, the code of the calls inlined in it.

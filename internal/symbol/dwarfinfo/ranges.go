@@ -1,7 +1,8 @@
 package dwarfinfo
 
 import (
-	"memtrack/internal/symbol/span"
+	"memtrack/internal/base/span"
+	"memtrack/internal/symbol/elffile"
 )
 
 // The kinds of entry in a DWARF 5 range list.
@@ -15,22 +16,23 @@ const (
 	rangeStartLength
 )
 
-// discarded reports whether the linker dropped the code that starts at address. It leaves 0 or -1
-// there, and a long function "at 0" would otherwise claim the start of a position-independent module.
+// discarded reports whether the linker dropped the code that starts at address, for which it leaves 0, -1 or -2. A long
+// function "at 0" would otherwise claim the start of a position-independent module.
 func discarded(address uint64) bool { return address == 0 || address >= ^uint64(1) }
 
 // A spanList collects the ranges of code that was kept.
-type spanList []span.Span
+type spanList []span.Entry
 
 func (l *spanList) add(low, high, id uint64) {
 	if low < high && !discarded(low) {
-		*l = append(*l, span.Span{Low: low, High: high, ID: id})
+		*l = append(*l, span.Entry{Range: span.Range{Start: low, End: high}, ID: id})
 	}
 }
 
 // addEntry adds the code of a unit, a function or an inlined call.
 func (l *spanList) addEntry(e *entry, id uint64) {
 	u, ranges := e.unit, e.values[slotRanges]
+	add := func(low, high uint64) { l.add(low, high, id) }
 	switch {
 	case !ranges.present():
 		low, _ := u.address(e.values[slotLowPC])
@@ -38,62 +40,84 @@ func (l *spanList) addEntry(e *entry, id uint64) {
 		if !absolute {
 			high = low + e.number(slotHighPC)
 		}
-		l.add(low, high, id)
+		add(low, high)
 	case u.version < 5:
-		l.addPairs(u, at(u.linked().data.ranges, u.rangesBase+ranges.number), id)
-	case ranges.form == formRnglistx:
-		offset := numberAt(u.data.rangeLists, u.rangesBase+ranges.number*u.offsetSize, u.offsetSize)
-		l.addList(u, at(u.data.rangeLists, u.rangesBase+offset), id)
+		c := u.linked().data.ranges.At(u.rangesBase + ranges.number)
+		u.readPairs(&c, add)
 	default:
-		l.addList(u, at(u.data.rangeLists, ranges.number), id)
+		c := u.listAt(u.data.rangeLists, u.rangesBase, ranges)
+		u.readList(&c, false, add)
 	}
 }
 
-// addPairs reads a list in .debug_ranges.
-func (l *spanList) addPairs(u *unit, c cursor, id uint64) {
+// listAt returns a cursor at the range or location list that v refers to. base is where the unit's table of lists is.
+func (u *unit) listAt(section *elffile.Section, base uint64, v value) elffile.Cursor {
+	if v.form == formRnglistx || v.form == formLoclistx {
+		return section.At(base + numberAt(section, base+v.number*u.offsetSize, u.offsetSize))
+	}
+	return section.At(v.number)
+}
+
+// readPairs calls visit for each range of a list in .debug_ranges or .debug_loc. In the latter, visit must read the
+// expression that follows the range.
+func (u *unit) readPairs(c *elffile.Cursor, visit func(low, high uint64)) {
 	for base := u.linked().baseAddress; ; {
-		switch low, high := c.fixed(8), c.fixed(8); {
+		switch low, high := c.Fixed(8), c.Fixed(8); {
 		case low == 0 && high == 0:
 			return
 		case low == ^uint64(0):
 			base = high
 		default:
-			l.add(base+low, base+high, id)
+			visit(base+low, base+high)
 		}
 	}
 }
 
-// addList reads a list in .debug_rnglists.
-func (l *spanList) addList(u *unit, c cursor, id uint64) {
+// readList is readPairs for .debug_rnglists, .debug_loclists, and the latter's forerunner in DWARF 4's .debug_loc.dwo.
+func (u *unit) readList(c *elffile.Cursor, ofLocations bool, visit func(low, high uint64)) {
 	for base := u.linked().baseAddress; ; {
-		var low, high uint64
-		switch c.byte() {
+		kind := c.Byte()
+		// A location list has one more kind, a default location that no compiler writes, which shifts those after it.
+		if ofLocations && kind >= rangeBaseAddress {
+			if kind == rangeBaseAddress {
+				return
+			}
+			kind--
+		}
+		switch kind {
 		case rangeBaseAddressx:
-			base = u.indexedAddress(c.uleb())
+			base = u.indexedAddress(c.ULEB())
 		case rangeBaseAddress:
-			base = c.fixed(8)
+			base = c.Fixed(8)
 		case rangeStartxEndx:
-			low, high = u.indexedAddress(c.uleb()), u.indexedAddress(c.uleb())
+			visit(u.indexedAddress(c.ULEB()), u.indexedAddress(c.ULEB()))
 		case rangeStartxLength:
-			low = u.indexedAddress(c.uleb())
-			high = low + c.uleb()
+			low := u.indexedAddress(c.ULEB())
+			visit(low, low+u.readLength(c, 4))
 		case rangeOffsetPair:
-			low, high = base+c.uleb(), base+c.uleb()
+			visit(base+c.ULEB(), base+c.ULEB())
 		case rangeStartEnd:
-			low, high = c.fixed(8), c.fixed(8)
+			visit(c.Fixed(8), c.Fixed(8))
 		case rangeStartLength:
-			low = c.fixed(8)
-			high = low + c.uleb()
+			low := c.Fixed(8)
+			visit(low, low+c.ULEB())
 		default:
 			return
 		}
-		l.add(low, high, id)
 	}
+}
+
+// readLength reads a length in a list. Before DWARF 5 it had a fixed size.
+func (u *unit) readLength(c *elffile.Cursor, oldSize uint64) uint64 {
+	if u.version < 5 {
+		return c.Fixed(oldSize)
+	}
+	return c.ULEB()
 }
 
 // A directory finds the units that have code at an address. A span's ID is the offset of its unit.
 type directory struct {
-	// declared comes from .debug_aranges, which costs no look at the units themselves.
+	// declared comes from .debug_aranges, so it is built without reading any unit. listed has the units that it covers.
 	declared span.Index
 	listed   map[uint64]bool
 	// scanned covers the units that .debug_aranges leaves out: all of clang's. It is built on the first miss.
@@ -103,23 +127,23 @@ type directory struct {
 func (d *Data) readDirectory() *directory {
 	var spans spanList
 	listed := map[uint64]bool{}
-	for c := at(d.aranges, 0); ; {
-		start := c.pos
-		end, offsetSize := c.extent()
-		version, unitOffset, addressSize, segmentSize := c.fixed(2), c.fixed(offsetSize), c.byte(), c.byte()
-		if c.failed {
+	for c := d.aranges.At(0); ; {
+		start := c.Pos
+		end, offsetSize := readExtent(&c)
+		version, unitOffset, addressSize, segmentSize := c.Fixed(2), c.Fixed(offsetSize), c.Byte(), c.Byte()
+		if c.Failed {
 			return &directory{declared: span.NewIndex(spans), listed: listed}
 		}
 		if version == 2 && addressSize == 8 && segmentSize == 0 {
 			const pairSize = 16
-			c.skip((start - c.pos) % pairSize)
-			for c.pos+pairSize <= end && !c.failed {
-				low, length := c.fixed(8), c.fixed(8)
+			c.Skip((start - c.Pos) % pairSize)
+			for c.Pos+pairSize <= end && !c.Failed {
+				low, length := c.Fixed(8), c.Fixed(8)
 				spans.add(low, low+length, unitOffset)
 			}
 			listed[unitOffset] = true
 		}
-		c.pos = end
+		c.Pos = end
 	}
 }
 

@@ -19,10 +19,10 @@ func isCPlusPlus(language uint64) bool {
 	return false
 }
 
-// signature returns the qualified name and parameters of a C++ function, or "" if it has none or the
-// DWARF does not tell. gcc records no linkage name for a function local to its file, and an inlined copy
-// has no symbol either, so this is the only name that all its copies can share. user is the unit
-// that refers to the function; it gives the language of one that dwz has moved.
+// signature returns the qualified name and parameters of a C++ function, or "" if its name is not mangled or the DWARF
+// lacks them. gcc records no linkage name for a function that is local to its file, and an inlined copy has no symbol
+// either, so this is the only name that all its copies can share. user is the unit that refers to the function, and
+// gives the language if dwz has moved the function to a partial unit.
 func signature(function declaration, user *unit) string {
 	if function.name == "" || !isCPlusPlus(cmp.Or(function.unit.language, user.language)) {
 		return ""
@@ -42,7 +42,7 @@ func signature(function declaration, user *unit) string {
 	return name
 }
 
-// hasPlainName reports whether function is main, extern "C", or a file's initialiser.
+// hasPlainName reports whether function's name is not mangled: it is main, extern "C", or a file's initialiser.
 func hasPlainName(function declaration) bool {
 	if strings.HasPrefix(function.name, "_GLOBAL__") {
 		return true
@@ -55,7 +55,8 @@ func hasPlainName(function declaration) bool {
 }
 
 func isTemplate(name string) bool {
-	return strings.HasSuffix(name, ">") && strings.Contains(name, "<") && name != "operator<=>" && !strings.HasSuffix(name, "<lambda>")
+	return strings.HasSuffix(name, ">") && strings.Contains(name, "<") &&
+		name != "operator<=>" && !strings.HasSuffix(name, "<lambda>")
 }
 
 func isConstructor(function declaration) bool {
@@ -67,18 +68,17 @@ func isConstructor(function declaration) bool {
 	return strings.HasPrefix(function.name, class+"<")
 }
 
-// A writer spells out one name.
+// A writer spells one name as a demangler would.
 type writer struct {
 	steps int
 	// lost is set when a part of the name could not be found.
 	lost bool
 }
 
-// step reports whether there is time for more work.
+// step counts one unit of work, and reports whether the writer should go on.
 func (w *writer) step() bool {
-	if w.steps++; w.steps > maxSignatureSteps {
-		w.lost = true
-	}
+	w.steps++
+	w.lost = w.lost || w.steps > maxSignatureSteps
 	return !w.lost
 }
 
@@ -138,7 +138,7 @@ func (w *writer) parameters(function *entry) (list, constant string) {
 	return "(" + strings.Join(types, ", ") + ")", constant
 }
 
-// pointsToConst looks at the hidden parameter "this", which may itself be const.
+// pointsToConst reports whether the hidden parameter "this" points to const. The pointer may itself be const.
 func pointsToConst(parameter *entry) bool {
 	t := parameter.follow(slotType)
 	if t != nil && t.tag == dwarf.TagConstType {
@@ -151,7 +151,7 @@ func pointsToConst(parameter *entry) bool {
 	return t != nil && t.tag == dwarf.TagConstType
 }
 
-// callOperator returns the operator() of an unnamed class, which makes that class a lambda's, or nil.
+// callOperator returns the operator() of an unnamed class, or nil. A class that has one is a lambda's.
 func callOperator(class *entry) *entry {
 	if class.values[slotName].present() || class.tag != dwarf.TagStructType && class.tag != dwarf.TagClassType {
 		return nil
@@ -164,7 +164,7 @@ func callOperator(class *entry) *entry {
 	return nil
 }
 
-// lambdaNumber counts, from 1, the lambdas of one scope in the order of the source.
+// lambdaNumber returns a lambda's position among those of its scope, in source order and counting from 1.
 func lambdaNumber(lambda *entry) int {
 	o, number := lambda.unit.outlined(), 1
 	parent := o.enclosing(lambda.offset)

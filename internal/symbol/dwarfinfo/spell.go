@@ -30,7 +30,7 @@ func keyword(tag dwarf.Tag) string {
 	return ""
 }
 
-// isUnnamed reports whether e is a struct or the like that only a typedef can name.
+// isUnnamed reports whether e is a struct, class, union or enum with no name of its own.
 func isUnnamed(e *entry) bool {
 	if e != nil && (e.tag == dwarf.TagConstType || e.tag == dwarf.TagVolatileType) {
 		e = e.typeEntry(slotType)
@@ -38,7 +38,7 @@ func isUnnamed(e *entry) bool {
 	return e != nil && keyword(e.tag) != "" && e.declaration().name == ""
 }
 
-// A speller writes a type as a declaration would, where a [writer] writes it as a demangler would.
+// A speller writes a type as a declaration in the source would. A [writer] follows a demangler's style instead.
 type speller struct {
 	writer
 	language uint64

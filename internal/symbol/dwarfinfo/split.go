@@ -4,7 +4,7 @@ import (
 	"memtrack/internal/symbol/elffile"
 )
 
-// The columns of a package's index.
+// The columns of the index of a .dwp file, which DWARF calls a package.
 const (
 	packagedInfo       = 1
 	packagedAbbrev     = 3
@@ -25,7 +25,7 @@ func (u *unit) described() *unit {
 	return u.split
 }
 
-// findSplit matches by ID, so a .dwo file left by another build is ignored.
+// findSplit returns u's split unit, or nil. It matches by ID, so a .dwo file left by another build is ignored.
 func (u *unit) findSplit() *unit {
 	root := u.root()
 	name := root.text(slotSplitName)
@@ -35,7 +35,8 @@ func (u *unit) findSplit() *unit {
 	for file := range u.data.links.SplitFiles(name, root.text(slotCompDir)) {
 		for _, data := range splitData(file, u.splitID) {
 			for _, split := range data.allUnits() {
-				if split.prepare(); split.splitID == u.splitID {
+				split.prepare()
+				if split.splitID == u.splitID {
 					split.attach(root)
 					return split
 				}
@@ -45,7 +46,7 @@ func (u *unit) findSplit() *unit {
 	return nil
 }
 
-// attach fills in what a split unit leaves unsaid.
+// attach links a split unit to its skeleton, and sets the bases of its tables, which it has no attributes for.
 func (u *unit) attach(skeleton *entry) {
 	u.skeleton = skeleton.unit
 	if u.version < 5 {
@@ -96,8 +97,8 @@ func (d *Data) narrowTo(index *elffile.Section, id uint64) bool {
 		return false
 	}
 	sections := map[uint64]**elffile.Section{
-		packagedInfo: &d.info, packagedAbbrev: &d.abbrev, packagedStrOffsets: &d.strOffsets, packagedRangeLists: &d.rangeLists,
-		packagedLocations: &d.locLists,
+		packagedInfo: &d.info, packagedAbbrev: &d.abbrev, packagedStrOffsets: &d.strOffsets,
+		packagedRangeLists: &d.rangeLists, packagedLocations: &d.locLists,
 	}
 	if d.locLists == nil {
 		sections[packagedLocations] = &d.loc

@@ -32,7 +32,7 @@ func (t typeName) through(operator string) typeName {
 	return typeName{left: left + operator, right: t.right}
 }
 
-// typeOf spells the type in a slot of e. Typedefs are seen through, as in a mangled name.
+// typeOf spells the type in a slot of e. It resolves typedefs, as a mangled name does.
 func (w *writer) typeOf(e *entry, s slot) typeName {
 	if !e.values[s].present() {
 		return typeName{left: "void"}
@@ -105,7 +105,7 @@ var demanglerSpellings = strings.NewReplacer(
 // respell turns gcc's words in a name into a demangler's.
 func respell(name string) string { return demanglerSpellings.Replace(name) }
 
-// abbreviate gives the classes that mangling has short forms for their short names.
+// abbreviate returns the short name that a demangler prints for a few standard classes.
 func abbreviate(class string) string {
 	switch class {
 	case "std::basic_ostream<char, std::char_traits<char> >":

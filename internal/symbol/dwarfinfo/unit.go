@@ -2,6 +2,8 @@ package dwarfinfo
 
 import (
 	"sort"
+
+	"memtrack/internal/symbol/elffile"
 )
 
 // The DWARF 5 unit types whose headers have extra fields.
@@ -20,7 +22,7 @@ type unit struct {
 	abbrevOffset, splitID   uint64
 	// signature is set on a type unit, whose type is at typeOffset in it.
 	signature, typeOffset uint64
-	// skeleton is set on a split unit.
+	// skeleton is set on a split unit. It is the stub that stands for the unit in the linked file.
 	skeleton *unit
 
 	// Set by prepare.
@@ -36,33 +38,48 @@ type unit struct {
 	splitSought bool
 }
 
+// readExtent reads the length that opens a unit or a table, which also says whether offsets have 4 bytes or 8.
+func readExtent(c *elffile.Cursor) (end, offsetSize uint64) {
+	length, offsetSize := c.Fixed(4), uint64(4)
+	if length == 0xffffffff {
+		length, offsetSize = c.Fixed(8), 8
+	}
+	if c.Failed || length > c.Remaining() {
+		c.Fail()
+		return 0, offsetSize
+	}
+	return c.Pos + length, offsetSize
+}
+
 // unitAt returns the unit whose header is at offset, or nil.
 func (d *Data) unitAt(offset uint64) *unit {
 	if u := d.units[offset]; u != nil {
 		return u
 	}
-	c, u := at(d.info, offset), &unit{data: d, offset: offset}
-	u.end, u.offsetSize = c.extent()
-	if u.version = c.fixed(2); u.version >= 5 {
-		kind := c.byte()
-		u.addressSize, u.abbrevOffset = c.fixed(1), c.fixed(u.offsetSize)
+	c, u := d.info.At(offset), &unit{data: d, offset: offset}
+	u.end, u.offsetSize = readExtent(&c)
+	u.version = c.Fixed(2)
+	if u.version >= 5 {
+		kind := c.Byte()
+		u.addressSize, u.abbrevOffset = c.Fixed(1), c.Fixed(u.offsetSize)
 		switch kind {
 		case unitSkeleton, unitSplitCompile:
-			u.splitID = c.fixed(8)
+			u.splitID = c.Fixed(8)
 		case unitType, unitSplitType:
-			u.signature, u.typeOffset = c.fixed(8), c.fixed(u.offsetSize)
+			u.signature, u.typeOffset = c.Fixed(8), c.Fixed(u.offsetSize)
 		}
 	} else {
-		u.abbrevOffset, u.addressSize = c.fixed(u.offsetSize), c.fixed(1)
+		u.abbrevOffset, u.addressSize = c.Fixed(u.offsetSize), c.Fixed(1)
 		if d.onlyTypes {
-			u.signature, u.typeOffset = c.fixed(8), c.fixed(u.offsetSize)
+			u.signature, u.typeOffset = c.Fixed(8), c.Fixed(u.offsetSize)
 		}
 	}
-	if c.failed {
+	if c.Failed {
 		return nil
 	}
-	// A unit that cannot be read is kept, with no entries, because its length leads to the next.
-	if u.firstEntry = c.pos; u.version < 2 || u.version > 5 || u.addressSize != 8 {
+	u.firstEntry = c.Pos
+	// An unsupported unit is kept, with no entries, because its length leads to the next unit.
+	if u.version < 2 || u.version > 5 || u.addressSize != 8 {
 		u.firstEntry = u.end
 	}
 	d.units[offset] = u
@@ -105,25 +122,27 @@ func (u *unit) root() *entry {
 	return &entry{unit: u}
 }
 
-// prepare reads the attributes of the root on which the meaning of other entries depends.
+// prepare reads the attributes of the root entry that are needed to interpret the other entries.
 func (u *unit) prepare() {
 	if u.abbreviations != nil {
 		return
 	}
-	if u.abbreviations = u.data.abbreviations[u.abbrevOffset]; u.abbreviations == nil {
-		u.abbreviations = &abbreviations{rest: at(u.data.abbrev, u.abbrevOffset), others: map[uint64]*abbreviation{}}
+	u.abbreviations = u.data.abbreviations[u.abbrevOffset]
+	if u.abbreviations == nil {
+		u.abbreviations = &abbreviations{rest: u.data.abbrev.At(u.abbrevOffset), others: map[uint64]*abbreviation{}}
 		u.data.abbreviations[u.abbrevOffset] = u.abbreviations
 	}
 	root := u.root()
-	u.language, u.locListsBase = root.number(slotLanguage), root.number(slotLocListsBase)
-	u.strOffsetsBase, u.addrBase, u.rangesBase = root.number(slotStrOffsetsBase), root.number(slotAddrBase), root.number(slotRangesBase)
+	u.language = root.number(slotLanguage)
+	u.strOffsetsBase, u.addrBase = root.number(slotStrOffsetsBase), root.number(slotAddrBase)
+	u.rangesBase, u.locListsBase = root.number(slotRangesBase), root.number(slotLocListsBase)
 	u.baseAddress, _ = u.address(root.values[slotLowPC])
 	if u.version < 5 {
 		u.splitID = root.number(slotSplitID)
 	}
 }
 
-// linked returns the unit that the linker saw, which holds the addresses and the line table.
+// linked returns the skeleton of a split unit, or else u. That is the unit with the addresses and the line table.
 func (u *unit) linked() *unit {
 	if u.skeleton != nil {
 		return u.skeleton

@@ -13,7 +13,7 @@ const (
 	maxNoteBytes   = 1 << 16
 )
 
-// readBuildID looks in the note segments, and then in the note sections, which is all that a dwz file has.
+// readBuildID looks in the note segments, and then in the note sections, because a dwz file has no segments.
 func readBuildID(file io.ReaderAt) string {
 	read := func(offset, size uint64) []byte {
 		b := make([]byte, size)
@@ -27,7 +27,8 @@ func readBuildID(file io.ReaderAt) string {
 	segments := read(le.Uint64(header[32:]), uint64(le.Uint16(header[56:]))*programHeaderSize)
 	for b := range slices.Chunk(segments, programHeaderSize) {
 		if len(b) == programHeaderSize && elf.ProgType(le.Uint32(b)) == elf.PT_NOTE {
-			if id := buildIDNote(read(le.Uint64(b[8:]), min(le.Uint64(b[32:]), maxNoteBytes)), le.Uint64(b[48:])); id != "" {
+			s := parseSegment(b)
+			if id := buildIDNote(read(s.Offset, min(s.FileSize, maxNoteBytes)), s.Align); id != "" {
 				return id
 			}
 		}

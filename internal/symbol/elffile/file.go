@@ -30,12 +30,11 @@ const (
 
 var le = binary.LittleEndian
 
-// Guard runs read and reports whether it finished. A panic, or a fault in a mapping, ends it early.
-func Guard(read func()) (finished bool) {
+// Guard runs read. A panic, or a fault in a mapping, ends read early and goes no further.
+func Guard(read func()) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { _ = recover() }()
 	read()
-	return true
 }
 
 // A File is an ELF file in memory.
@@ -45,7 +44,7 @@ type File struct {
 
 	data    []byte
 	mapped  bool
-	stamp   Stamp
+	version Version
 	headers []byte
 	names   []byte
 
@@ -67,7 +66,8 @@ func Parse(data []byte) (*File, error) {
 	}
 	f := &File{data: data, opened: map[int]*Section{}}
 	offset, count, names := le.Uint64(data[40:]), uint64(le.Uint16(data[60:])), int(le.Uint16(data[62:]))
-	if f.headers = slice(data, offset, sectionHeaderSize); offset == 0 || f.headers == nil {
+	f.headers = slice(data, offset, sectionHeaderSize)
+	if offset == 0 || f.headers == nil {
 		return nil, ErrNotELF
 	}
 	// Numbers too large for the file header are kept in the first section header.
@@ -77,7 +77,8 @@ func Parse(data []byte) (*File, error) {
 	if names == int(elf.SHN_XINDEX) {
 		names = int(f.header(0).link)
 	}
-	if f.headers = slice(data, offset, count*sectionHeaderSize); f.headers == nil {
+	f.headers = slice(data, offset, count*sectionHeaderSize)
+	if f.headers == nil {
 		return nil, ErrNotELF
 	}
 	f.names = f.contents(f.header(names))

@@ -7,21 +7,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Stamp tells one version of one file from every other.
-type Stamp struct {
+// A Version identifies a file's contents by its inode, size and modification time.
+type Version struct {
 	device, inode uint64
 	size          int64
 	modified      unix.Timespec
 }
 
-func stampOf(stat *unix.Stat_t) Stamp {
-	return Stamp{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim}
+func versionOf(stat *unix.Stat_t) Version {
+	return Version{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim}
 }
 
 // A Handle is an open regular file of which nothing has been read yet.
 type Handle struct {
-	fd    int
-	stamp Stamp
+	fd      int
+	version Version
 }
 
 // Hold opens path. It never blocks on a FIFO.
@@ -35,29 +35,29 @@ func Hold(path string) (*Handle, error) {
 		_ = unix.Close(fd)
 		return nil, fmt.Errorf("%s: %w", path, ErrNotELF)
 	}
-	return &Handle{fd: fd, stamp: stampOf(&stat)}, nil
+	return &Handle{fd: fd, version: versionOf(&stat)}, nil
 }
 
 // Close closes the descriptor. Mappings outlive it.
 func (h *Handle) Close() { _ = unix.Close(h.fd) }
 
-// Stamp identifies the file as it was when it was opened.
-func (h *Handle) Stamp() Stamp { return h.stamp }
+// Version identifies the file as it was when it was opened.
+func (h *Handle) Version() Version { return h.version }
 
 // Current reports whether the file still has a name and has not been written since it was opened.
 func (h *Handle) Current() bool {
 	var stat unix.Stat_t
-	return unix.Fstat(h.fd, &stat) == nil && stat.Nlink > 0 && stampOf(&stat) == h.stamp
+	return unix.Fstat(h.fd, &stat) == nil && stat.Nlink > 0 && versionOf(&stat) == h.version
 }
 
-// Intact reports whether the file holds what it held when it was opened. A new modification time
-// alone, as from touch, is forgiven if the file still has buildID.
+// Intact reports whether the file still has the contents that it had when it was opened. A new modification time alone,
+// as from touch, does not count as a change if the file still has buildID.
 func (h *Handle) Intact(buildID string) bool {
 	var stat unix.Stat_t
-	if unix.Fstat(h.fd, &stat) != nil || stat.Size != h.stamp.size {
+	if unix.Fstat(h.fd, &stat) != nil || stat.Size != h.version.size {
 		return false
 	}
-	return stat.Mtim == h.stamp.modified || buildID != "" && h.BuildID() == buildID
+	return stat.Mtim == h.version.modified || buildID != "" && h.BuildID() == buildID
 }
 
 // BuildID returns the file's GNU build ID in lower-case hex, or "".
@@ -77,7 +77,7 @@ func (h *Handle) ReadAt(b []byte, offset int64) (int, error) {
 
 // Map maps the file and reads its section table.
 func (h *Handle) Map() (*File, error) {
-	mapping, err := unix.Mmap(h.fd, 0, int(h.stamp.size), unix.PROT_READ, unix.MAP_PRIVATE)
+	mapping, err := unix.Mmap(h.fd, 0, int(h.version.size), unix.PROT_READ, unix.MAP_PRIVATE)
 	if err != nil {
 		return nil, fmt.Errorf("map: %w", err)
 	}
@@ -88,7 +88,7 @@ func (h *Handle) Map() (*File, error) {
 		_ = unix.Munmap(mapping)
 		return nil, err
 	}
-	file.mapped, file.stamp = true, h.stamp
+	file.mapped, file.version = true, h.version
 	return file, nil
 }
 
@@ -114,5 +114,5 @@ func (f *File) Overwritten() bool {
 	if f.Path == "" || unix.Stat(f.Path, &stat) != nil {
 		return false
 	}
-	return stat.Dev == f.stamp.device && stat.Ino == f.stamp.inode && stampOf(&stat) != f.stamp
+	return stat.Dev == f.version.device && stat.Ino == f.version.inode && versionOf(&stat) != f.version
 }

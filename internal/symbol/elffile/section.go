@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// inflateStep is the least that is inflated at a time: one deflate window.
+	// inflateStep is the minimum that is inflated at a time: one deflate window.
 	inflateStep = 32 << 10
 	// maxRatio bounds the memory that a small hostile section can claim. Deflate cannot exceed it.
 	maxRatio       = 1032
@@ -28,7 +28,7 @@ type Section struct {
 
 	compressed []byte
 	method     elf.CompressionType
-	// file is the whole of the file in which an SHF_COMPRESSED section has that index.
+	// file and index locate an SHF_COMPRESSED section for debug/elf, which inflates zstd.
 	file   []byte
 	index  int
 	stream io.ReadCloser
@@ -108,10 +108,10 @@ func (s *Section) inflate(end uint64) {
 func (s *Section) start() bool {
 	switch s.method {
 	case elf.COMPRESS_ZLIB:
-		// zlib's checksum comes last, so a reader of prefixes gains nothing by computing it.
+		// This skips the zlib layer. Its checksum comes last, so it is useless to a reader of prefixes.
 		s.stream = flate.NewReader(bytes.NewReader(s.compressed[zlibHeaderSize:]))
 	case elf.COMPRESS_ZSTD:
-		// The zstd package would link 32 MiB of static data into every host, so this goes through the standard library's.
+		// The zstd package would link 32 MiB of static data into every host, so use the decoder inside debug/elf.
 		file, err := elf.NewFile(bytes.NewReader(s.file))
 		if err != nil || s.index >= len(file.Sections) {
 			return false
@@ -120,8 +120,9 @@ func (s *Section) start() bool {
 	default:
 		return false
 	}
+	const flags = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE
 	var err error
-	s.buffer, err = unix.Mmap(-1, 0, int(s.size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	s.buffer, err = unix.Mmap(-1, 0, int(s.size), unix.PROT_READ|unix.PROT_WRITE, flags)
 	if err == nil && s.size >= hugeSection {
 		_ = unix.Madvise(s.buffer, unix.MADV_HUGEPAGE) // Only a hint.
 	}

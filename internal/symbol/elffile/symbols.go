@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"debug/elf"
 
-	"memtrack/internal/symbol/span"
+	"memtrack/internal/base/span"
 )
 
 const (
@@ -14,7 +14,7 @@ const (
 	hiddenVersion = 0x8000
 )
 
-// A Class is the sort of thing that a symbol names.
+// A Class says whether a symbol names code or a variable.
 type Class int
 
 // The classes of symbol.
@@ -54,8 +54,8 @@ func (f *File) Table(kind elf.SectionType) *Table {
 	return &table
 }
 
-// Find returns the symbol whose size covers address. Of several it takes the narrowest, and of
-// aliases the one that a programmer would write.
+// Find returns the symbol that covers address. If several do, it takes the narrowest, and among aliases the one that a
+// programmer would write.
 func (t *Table) Find(class Class, address uint64) (Symbol, bool) {
 	if t == nil {
 		return Symbol{}, false
@@ -66,22 +66,23 @@ func (t *Table) Find(class Class, address uint64) (Symbol, bool) {
 			best = a
 		}
 	}
-	return Symbol{Name: string(best.name), Address: best.Low, Size: best.High - best.Low}, best.name != nil
+	return Symbol{Name: string(best.name), Address: best.Start, Size: best.End - best.Start}, best.name != nil
 }
+
+func (t *Table) name(entry []byte) []byte { return CString(t.names, uint64(le.Uint32(entry))) }
 
 func (t *Table) index(class Class) *span.Index {
 	if t.indexes[class] == nil {
-		spans := make([]span.Span, 0, len(t.entries)/symbolSize)
+		spans := make([]span.Entry, 0, len(t.entries)/symbolSize)
 		for i := range cap(spans) {
 			entry := t.entries[i*symbolSize:][:symbolSize]
 			section := elf.SectionIndex(le.Uint16(entry[6:]))
 			if section != elf.SHN_UNDEF && section != elf.SHN_ABS && class.includes(elf.ST_TYPE(entry[4])) {
-				low := le.Uint64(entry[8:])
-				spans = append(spans, span.Span{Low: low, High: low + le.Uint64(entry[16:]), ID: uint64(i)})
+				low, size := le.Uint64(entry[8:]), le.Uint64(entry[16:])
+				spans = append(spans, span.Entry{Range: span.Range{Start: low, End: low + size}, ID: uint64(i)})
 			}
 		}
-		index := span.NewIndex(spans)
-		t.indexes[class] = &index
+		t.indexes[class] = new(span.NewIndex(spans))
 	}
 	return t.indexes[class]
 }
@@ -99,16 +100,16 @@ func (c Class) includes(kind elf.SymType) bool {
 
 // An alias is one of the names of an address.
 type alias struct {
-	span.Span
+	span.Entry
 	name []byte
 	// obscurity is 0 for an exported name, 1 for one of an old version and 2 for a local one.
 	obscurity int
 }
 
-func (t *Table) alias(s span.Span) alias {
+func (t *Table) alias(s span.Entry) alias {
 	entry := t.entries[s.ID*symbolSize:]
-	name, version, versioned := bytes.Cut(CString(t.names, uint64(le.Uint32(entry))), []byte("@"))
-	a := alias{Span: s, name: name}
+	name, version, versioned := bytes.Cut(t.name(entry), []byte("@"))
+	a := alias{Entry: s, name: name}
 	switch flags := slice(t.versions, s.ID*2, 2); {
 	case elf.ST_BIND(entry[4]) == elf.STB_LOCAL:
 		a.obscurity = 2
@@ -122,7 +123,7 @@ func (t *Table) alias(s span.Span) alias {
 func (a alias) compare(b alias) int {
 	underscores := func(name []byte) int { return len(name) - len(bytes.TrimLeft(name, "_")) }
 	return cmp.Or(
-		cmp.Compare(a.High-a.Low, b.High-b.Low),
+		cmp.Compare(a.End-a.Start, b.End-b.Start),
 		cmp.Compare(a.obscurity, b.obscurity),
 		cmp.Compare(underscores(a.name), underscores(b.name)),
 		cmp.Compare(len(a.name), len(b.name)),
@@ -138,7 +139,7 @@ func (t *Table) Function(name string) (address uint64, ok bool) {
 	}
 	for entry := t.entries; len(entry) >= symbolSize; entry = entry[symbolSize:] {
 		if elf.SectionIndex(le.Uint16(entry[6:])) != elf.SHN_UNDEF && elf.ST_TYPE(entry[4]) == elf.STT_FUNC &&
-			string(CString(t.names, uint64(le.Uint32(entry)))) == name {
+			string(t.name(entry)) == name {
 			return le.Uint64(entry[8:]), true
 		}
 	}

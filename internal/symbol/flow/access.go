@@ -1,19 +1,18 @@
 package flow
 
 import (
-	"golang.org/x/arch/x86/x86asm"
-
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/dwarfinfo"
 )
 
-// An Access says that an instruction reaches the address of an object of Type, plus Offset, plus a multiple of Stride.
+// An Access describes an address: the start of an object of Type, plus Offset, plus some multiple of Stride.
 type Access struct {
 	Type           *ctype.Type
 	Offset, Stride uint64
 }
 
-// Within returns the offset that is reached in an object of the type, if the instruction alone tells.
+// Within returns the offset that is accessed in an object of the type, if the instruction alone determines it.
 func (a Access) Within() (offset uint64, ok bool) {
 	switch size := a.Type.Size; {
 	case a.Stride%size != 0:
@@ -21,36 +20,26 @@ func (a Access) Within() (offset uint64, ok bool) {
 	case a.Stride != 0, a.Type.Kind != ctype.Struct:
 		return modulo(a.Offset, size), true
 	}
-	// Beyond a struct may lie another of its kind, or the rest of a larger one.
+	// An offset outside a struct is ambiguous: it may be in another element of an array, or in an enclosing struct.
 	return a.Offset, int64(a.Offset) >= 0 && a.Type.At(a.Offset).Size > 0
 }
 
-// Accessed describes the memory operand of the instruction that starts at pc.
-func (p *Program) Accessed(pc uint64) (Access, bool) {
+// Accessed describes the memory operand of the instruction that starts at pc. The result has no type if none is known.
+func (p *Program) Accessed(pc uint64) Access {
 	f, i := p.at(pc)
-	if f == nil {
-		return Access{}, false
-	}
-	in := &f.instructions[i]
-	var operands []operand
-	for _, o := range in.operands {
-		if o.kind == memory {
-			operands = append(operands, o)
-		}
-	}
-	if in.address != pc || len(operands) != 1 || in.op == x86asm.LEA || in.op == x86asm.NOP {
-		return Access{}, false
+	if f == nil || f.instructions[i].address != pc {
+		return Access{}
 	}
 	m := machine{function: f, state: f.before(i), index: i}
-	v := m.address(operands[0])
-	return Access{Type: v.object, Offset: v.offset, Stride: v.stride}, v.origin == fromObject
+	v := m.accessed()
+	return Access{Type: v.object, Offset: v.offset, Stride: v.stride}
 }
 
 // A Frame finds the variables of a function that is about to run one instruction.
 type Frame struct {
 	function *function
 	pc       uint64
-	sp, bp   value
+	sp, fp   value
 }
 
 // FrameAt returns the frame before the instruction that holds pc.
@@ -60,21 +49,22 @@ func (p *Program) FrameAt(pc uint64) Frame {
 		return Frame{}
 	}
 	s := f.before(i)
-	return Frame{function: f, pc: pc, sp: s.registers[rsp], bp: s.registers[rbp]}
+	return Frame{function: f, pc: pc, sp: s.registers[arch.SP], fp: s.registers[arch.FP]}
 }
 
-// Local returns the variable that holds an address of the process, given the registers there, and the offset in it.
-func (f Frame) Local(sp, bp, address uint64) (found *dwarfinfo.Variable, offset uint64) {
+// Local returns the variable that holds an address of the process, and the address's offset in it.
+func (f Frame) Local(registers arch.FrameRegisters, address uint64) (found *dwarfinfo.Variable, offset uint64) {
 	if f.function == nil {
 		return nil, 0
 	}
-	// Optimised code may touch a variable just outside its scope, so one that alone has that place will do.
+	// Optimised code may touch a variable just outside its scope. So the second pass ignores the scope of variables
+	// larger than a word, provided that only one of them has the address.
 	for _, needsScope := range []bool{true, false} {
 		for i := range f.function.inFrame {
 			h := &f.function.inFrame[i]
-			start, known := f.base(h.Base, sp, bp)
+			start, known := f.base(h.Base, registers.SP, registers.FP)
 			at := address - start - h.Offset
-			if !known || at >= h.size() || (needsScope || h.size() <= wordSize) && (f.pc < h.Low || f.pc >= h.High) {
+			if !known || at >= h.size() || (needsScope || h.size() <= arch.WordSize) && !h.Contains(f.pc) {
 				continue
 			}
 			if found != nil && found != h.variable {
@@ -89,17 +79,18 @@ func (f Frame) Local(sp, bp, address uint64) (found *dwarfinfo.Variable, offset 
 	return found, offset
 }
 
-func (f Frame) base(base dwarfinfo.Base, sp, bp uint64) (address uint64, known bool) {
+// base returns the address in the process that a home is counted from.
+func (f Frame) base(base dwarfinfo.Base, sp, fp uint64) (address uint64, known bool) {
 	locates := func(v value) bool { return v.isExactly(fromFrame) && magnitude(v.offset) < realigned }
 	switch {
-	case base == dwarfinfo.Base(rsp):
+	case base == arch.SP:
 		return sp, true
-	case base == dwarfinfo.Base(rbp):
-		return bp, f.bp.origin == fromFrame
+	case base == arch.FP:
+		return fp, f.fp.origin == fromFrame
 	case base != dwarfinfo.InFrame:
 		return 0, false
 	case locates(f.sp):
 		return sp - f.sp.offset, true
 	}
-	return bp - f.bp.offset, locates(f.bp)
+	return fp - f.fp.offset, locates(f.fp)
 }

@@ -5,16 +5,15 @@ import (
 	"slices"
 	"sort"
 
-	"golang.org/x/arch/x86/x86asm"
-
+	"memtrack/internal/base/span"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/dwarfinfo"
-	"memtrack/internal/symbol/span"
 )
 
 const (
 	// maxCode bounds the bytes of one function that are read.
 	maxCode = 1 << 20
-	// maxRun bounds how many instructions lie between two whose states are kept.
+	// maxRun bounds a run, which is a sequence of instructions for which only the state before the first is kept.
 	maxRun = 64
 )
 
@@ -25,10 +24,10 @@ type function struct {
 	instructions []instruction
 	// joins marks the instructions that a jump leads to.
 	joins []bool
-	// homes is indexed by homeIndex. inFrame has those of them that are in memory.
+	// homeIndex finds homes by code address. inFrame has the homes that are in memory.
 	homes, inFrame []home
 	homeIndex      span.Index
-	// states has the state before the first instruction of each run that can be reached. It is nil until it is needed.
+	// states has the state before each run that can be reached, by instruction index. It is nil until solve fills it.
 	states map[int]*state
 }
 
@@ -40,9 +39,11 @@ type home struct {
 func (p *Program) read(outline Outline) *function {
 	f := &function{Program: p, Outline: outline}
 	left := uint64(maxCode)
-	for _, r := range slices.SortedFunc(slices.Values(outline.Code), func(a, b span.Span) int { return cmp.Compare(a.Low, b.Low) }) {
-		size := min(r.High-r.Low, left)
-		f.instructions, left = decode(f.instructions, p.module.Code(r.Low, int(size)), r.Low), left-size
+	byAddress := func(a, b span.Entry) int { return cmp.Compare(a.Start, b.Start) }
+	for _, r := range slices.SortedFunc(slices.Values(outline.Code), byAddress) {
+		size := min(r.End-r.Start, left)
+		f.addCode(p.module.Code(r.Start, int(size)), r.Start)
+		left -= size
 	}
 	f.joins = make([]bool, len(f.instructions))
 	for i := range f.instructions {
@@ -56,18 +57,31 @@ func (p *Program) read(outline Outline) *function {
 	return f
 }
 
+// addCode appends the instructions of code, up to the first that cannot be decoded.
+func (f *function) addCode(code []byte, address uint64) {
+	for len(code) > 0 {
+		in, ok := decode(code, address)
+		if !ok {
+			return
+		}
+		f.instructions = append(f.instructions, in)
+		code, address = code[in.end-address:], in.end
+	}
+}
+
 func (f *function) addHomes(variables []*dwarfinfo.Variable) {
-	var spans []span.Span
+	var spans []span.Entry
 	for _, v := range variables {
 		for _, h := range v.Homes {
-			// An instant at a label may belong to only one of the paths that meet there.
-			if h.Low == h.High {
-				if i := f.starting(h.Low); i < 0 || f.joins[i] {
+			// An empty range means the instant before an instruction. Where paths join, it may be true of only one.
+			if h.Start == h.End {
+				if i := f.starting(h.Start); i < 0 || f.joins[i] {
 					continue
 				}
-				h.High++
+				h.End++
 			}
-			spans, f.homes = append(spans, span.Span{Low: h.Low, High: h.High, ID: uint64(len(f.homes))}), append(f.homes, home{h, v})
+			spans = append(spans, span.Entry{Range: h.Range, ID: uint64(len(f.homes))})
+			f.homes = append(f.homes, home{h, v})
 			if !h.IsValue {
 				f.inFrame = append(f.inFrame, home{h, v})
 			}
@@ -93,20 +107,20 @@ func (f *function) starting(address uint64) int {
 	return -1
 }
 
-// target returns where in the function an instruction jumps to, or -1.
+// target returns the index of the instruction that instruction i jumps to, or -1 if there is none in the function.
 func (f *function) target(i int) int {
-	if in := &f.instructions[i]; (in.op == x86asm.JMP || in.isBranch()) && in.operands[0].kind == immediate {
-		return f.starting(in.operands[0].number)
+	if in := &f.instructions[i]; (in.control == jumps || in.control == branches) && in.target.direct {
+		return f.starting(in.target.address)
 	}
 	return -1
 }
 
-// next returns the instruction that runs after one that does not jump, or -1.
+// next returns the index of the instruction that instruction i falls through to, or -1.
 func (f *function) next(i int) int {
 	switch in := &f.instructions[i]; {
-	case in.op == x86asm.JMP, in.op == x86asm.RET, in.op == x86asm.UD2, in.op == x86asm.HLT:
+	case in.control == jumps, in.control == returns, in.control == traps:
 	case i+1 == len(f.instructions) || f.instructions[i+1].address != in.end:
-	case in.op == x86asm.CALL && f.calleeOf(in).noReturn:
+	case in.control == calls && f.calleeOf(in).noReturn:
 	default:
 		return i + 1
 	}
@@ -137,22 +151,25 @@ func (f *function) before(i int) state {
 // A solver widens the states of a function until they cover every path.
 type solver struct {
 	*function
-	pending []int // Sorted, so that code mostly runs after what leads to it.
-	// dispatch covers the states at the jumps through tables, whose targets are not read.
+	// pending has the runs whose states have changed. It is sorted, so that a run mostly comes after its predecessors.
+	pending []int
+	// dispatch covers the states at all indirect jumps. Jump tables are not read, so each may lead to any of the cases.
 	dispatch *state
 }
 
 func (f *function) solve() {
 	f.states = map[int]*state{}
 	s, entry := solver{function: f}, entryState()
-	if s.reach(f.starting(f.Code[0].Low), &entry); len(s.pending) == 0 {
+	s.reach(f.starting(f.Code[0].Start), &entry)
+	if len(s.pending) == 0 {
 		return
 	}
 	cases := s.cases()
 	for len(s.pending) > 0 {
 		first := s.pending[0]
 		s.pending = s.pending[1:]
-		if s.run(first); len(s.pending) == 0 && s.dispatch != nil {
+		s.run(first)
+		if len(s.pending) == 0 && s.dispatch != nil {
 			for _, i := range cases {
 				s.reach(i, s.dispatch)
 			}
@@ -160,18 +177,21 @@ func (f *function) solve() {
 	}
 }
 
-// cases returns the instructions that nothing visibly leads to.
+// cases returns the instructions that no direct jump or fall-through leads to, which are taken for a switch's cases.
 func (s *solver) cases() (found []int) {
 	reached := true
 	for i := range s.instructions {
-		if reached = reached || s.joins[i] || s.states[i] != nil; !reached && s.instructions[i].op != x86asm.NOP {
-			found, reached = append(found, i), true
+		reached = reached || s.joins[i] || s.states[i] != nil
+		if !reached && s.instructions[i].control != pads {
+			found = append(found, i)
+			reached = true
 		}
 		reached = reached && s.next(i) >= 0
 	}
 	return found
 }
 
+// reach merges a state into that of the run at i, and queues the run if its state changed.
 func (s *solver) reach(i int, arriving *state) {
 	if i < 0 {
 		return
@@ -189,25 +209,27 @@ func (s *solver) reach(i int, arriving *state) {
 func (s *solver) run(i int) {
 	for m := (machine{function: s.function, state: *s.states[i]}); ; {
 		m.arrive(i)
-		if in := m.instruction(); in.op == x86asm.JMP && in.operands[0].kind != immediate {
+		if in := m.instruction(); in.control == jumps && !in.target.direct {
 			s.noteDispatch(&m.state)
 		}
 		s.reach(s.target(i), &m.state)
 		m.execute()
-		if i = s.next(i); i < 0 || s.startsRun(i) {
+		i = s.next(i)
+		if i < 0 || s.startsRun(i) {
 			s.reach(i, &m.state)
 			return
 		}
 	}
 }
 
-// noteDispatch prefers the jumps that are made with a frame, since any other is then a call in tail position.
+// noteDispatch merges the state at an indirect jump into dispatch. If the function makes any such jump while it has a
+// frame, those that it makes without one are tail calls, and are left out.
 func (s *solver) noteDispatch(at *state) {
-	frameless := entryState().registers[rsp]
-	switch isTail := at.registers[rsp] == frameless; {
-	case s.dispatch == nil, !isTail && s.dispatch.registers[rsp] == frameless:
+	frameless := entryState().registers[arch.SP]
+	switch isTail := at.registers[arch.SP] == frameless; {
+	case s.dispatch == nil, !isTail && s.dispatch.registers[arch.SP] == frameless:
 		s.dispatch = new(*at)
-	case isTail == (s.dispatch.registers[rsp] == frameless):
+	case isTail == (s.dispatch.registers[arch.SP] == frameless):
 		s.dispatch.absorb(at)
 	}
 }

@@ -1,18 +1,17 @@
-// Package flow follows pointers through x86-64 machine code, to give types to what DWARF does not describe: the block that
-// a call returns, and the memory that an instruction reaches.
+// Package flow follows pointers through machine code, to find the types of two things that DWARF does not describe: the
+// block that a call returns, and the memory that an instruction accesses.
 //
-// DWARF says where some variables are at some instructions. From those, a data-flow analysis of one function works out
-// what each register and each slot of the frame points to. Whatever it does not understand becomes unknown.
-// A Program is for one goroutine at a time. All addresses are ELF virtual ones.
+// DWARF says where some variables are at some instructions. Starting from those, a data-flow analysis of one function
+// works out what each register and each slot of the frame points to. Whatever it does not understand becomes unknown.
+// The files named for a processor decode and evaluate its instructions. All addresses are ELF virtual ones.
 package flow
 
 import (
-	"encoding/binary"
 	"strings"
 
+	"memtrack/internal/base/span"
 	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/dwarfinfo"
-	"memtrack/internal/symbol/span"
 )
 
 // A Module is an executable or a library.
@@ -24,9 +23,9 @@ type Module interface {
 	Static(address uint64) (t *ctype.Type, offset uint64)
 	// ThreadLocal is Static for an offset from the thread pointer.
 	ThreadLocal(fromThreadPointer uint64) (t *ctype.Type, offset uint64)
-	// Import names the symbol whose address the loader puts in a slot. That address is 0 if it is another module's.
+	// Import returns the symbol that the loader puts in a slot of the GOT. Its address is 0 if it is another module's.
 	Import(slot uint64) (name string, address uint64)
-	// Class reports whether an address is in a table of virtual functions, and returns that table's class or nil.
+	// Class reports whether an address is in a vtable, and returns the vtable's class if that is known.
 	Class(address uint64) (class *ctype.Type, isTable bool)
 	// StandardAllocation returns the type T *, if the code at an address is that of std::allocator<T>::allocate.
 	StandardAllocation(address uint64) *ctype.Type
@@ -34,20 +33,20 @@ type Module interface {
 
 // An Outline is what is known of a function before its code is read.
 type Outline struct {
-	// Code starts with the range that starts at the function's entry.
-	Code     []span.Span
+	// Code has the function's ranges. The first starts at its entry.
+	Code     []span.Entry
 	Result   *ctype.Type
 	NoReturn bool
-	// Variables is nil if the debug information has no types, so that a nil Result need not mean void.
+	// Variables is nil if the debug information has no types. A nil Result then does not mean void.
 	Variables func() []*dwarfinfo.Variable
 }
 
-// A Program remembers what it has worked out about one module.
+// A Program caches what it has worked out about one module. It is for one goroutine at a time.
 type Program struct {
 	module Module
 	// functions is keyed by entry, and holders by any address that has been asked about.
 	functions, holders map[uint64]*function
-	callees            map[uint64]callee
+	callees            map[target]callee
 	statics            map[uint64]value
 }
 
@@ -55,7 +54,7 @@ type Program struct {
 func New(module Module) *Program {
 	return &Program{
 		module: module, functions: map[uint64]*function{}, holders: map[uint64]*function{},
-		callees: map[uint64]callee{}, statics: map[uint64]value{},
+		callees: map[target]callee{}, statics: map[uint64]value{},
 	}
 }
 
@@ -64,9 +63,10 @@ func (p *Program) at(address uint64) (*function, int) {
 	f, known := p.holders[address]
 	if !known {
 		if outline, ok := p.module.Function(address); ok && len(outline.Code) > 0 {
-			if f = p.functions[outline.Code[0].Low]; f == nil {
+			f = p.functions[outline.Code[0].Start]
+			if f == nil {
 				f = p.read(outline)
-				p.functions[outline.Code[0].Low] = f
+				p.functions[outline.Code[0].Start] = f
 			}
 		}
 		p.holders[address] = f
@@ -80,35 +80,29 @@ func (p *Program) at(address uint64) (*function, int) {
 // A callee is what is known of the target of a call.
 type callee struct {
 	// entry is 0 unless the function is in this module.
-	entry                  uint64
-	result                 *ctype.Type
-	noReturn, returnsFirst bool
+	entry    uint64
+	result   *ctype.Type
+	noReturn bool
+	// returnsFirst is set if the function returns its first argument.
+	returnsFirst bool
 }
 
 func (p *Program) calleeOf(in *instruction) callee {
-	var key uint64
-	switch target := in.operands[0]; {
-	case target.kind == immediate:
-		key = target.number
-	case target.isStatic():
-		key = ^target.number
-	default:
-		return callee{}
-	}
-	c, known := p.callees[key]
+	c, known := p.callees[in.target]
 	if !known {
-		c = p.describeCallee(in.operands[0])
-		p.callees[key] = c
+		c = p.describeCallee(in.target)
+		p.callees[in.target] = c
 	}
 	return c
 }
 
-func (p *Program) describeCallee(target operand) (c callee) {
-	slot, isImport := target.number, target.kind == memory
-	if !isImport {
-		slot, isImport = p.slotOfStub(target.number)
+func (p *Program) describeCallee(to target) callee {
+	slot, isImport := to.address, to.viaSlot
+	if to.direct {
+		slot, isImport = p.slotOfStub(to.address)
 	}
-	if c.entry = target.number; isImport {
+	c := callee{entry: to.address}
+	if isImport {
 		var name string
 		name, c.entry = p.module.Import(slot)
 		c.noReturn, c.returnsFirst = neverReturns(name), returnsFirstArgument(name)
@@ -120,27 +114,17 @@ func (p *Program) describeCallee(target operand) (c callee) {
 	return c
 }
 
-// slotOfStub recognises an entry of the procedure linkage table, which is a jump through a slot.
-func (p *Program) slotOfStub(address uint64) (slot uint64, ok bool) {
-	const maxStub, bnd, jump = 11, "\xf2", "\xff\x25"
-	code := p.module.Code(address, maxStub)
-	rest, ok := strings.CutPrefix(strings.TrimPrefix(strings.TrimPrefix(string(code), endbr64), bnd), jump)
-	if !ok || len(rest) < 4 {
-		return 0, false
-	}
-	return address + uint64(len(code)-len(rest)+4) + uint64(int32(binary.LittleEndian.Uint32([]byte(rest)))), true
-}
-
 func neverReturns(name string) bool {
 	switch name {
-	case "abort", "exit", "_exit", "_Exit", "err", "errx", "longjmp", "siglongjmp", "__longjmp_chk", "pthread_exit", "__assert_fail",
-		"__stack_chk_fail", "__cxa_throw", "__cxa_rethrow", "__cxa_throw_bad_array_new_length", "_Unwind_Resume", "_ZSt9terminatev":
+	case "abort", "exit", "_exit", "_Exit", "err", "errx", "longjmp", "siglongjmp", "__longjmp_chk", "pthread_exit",
+		"__assert_fail", "__stack_chk_fail", "__cxa_throw", "__cxa_rethrow", "__cxa_throw_bad_array_new_length",
+		"_Unwind_Resume", "_ZSt9terminatev":
 		return true
 	}
 	return strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_")
 }
 
-// returnsFirstArgument knows the functions whose result compilers use in place of the pointer that they passed.
+// returnsFirstArgument lists the functions whose result compilers use in place of the pointer that they passed.
 func returnsFirstArgument(name string) bool {
 	switch strings.TrimSuffix(strings.TrimPrefix(name, "__"), "_chk") {
 	case "memset", "memcpy", "memmove", "strcpy", "strncpy", "strcat":

@@ -3,30 +3,29 @@ package flow
 import (
 	"slices"
 
-	"golang.org/x/arch/x86/x86asm"
-
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/ctype"
 )
 
 const (
-	// How many instructions a block is followed for, in its caller and in each function that it is passed to.
+	// A block is followed for this many instructions in its caller, and in each function that it is passed to.
 	maxInCaller, maxInCallee = 400, 32
 	maxTailCalls             = 4
 )
 
-// A Clue is a pointer type that a block, or an address in it, was given.
+// A Clue records that the program stored an address in the block in a pointer of a declared type.
 type Clue struct {
 	// Type is what the pointer points to, and Offset where in the block.
 	Type   *ctype.Type
 	Offset uint64
-	// Passed is set for a parameter, which often gets just the first member of a block.
+	// Passed is set if the pointer is a parameter. That is weak evidence, as it may be to just the block's first member.
 	Passed bool
 }
 
 // A Size is what is known of an argument: it is Offset plus a multiple of Stride.
 type Size struct {
 	Offset, Stride uint64
-	// Argument is the number from 1 of the caller's own argument, if it is just that.
+	// Argument is set if the caller passes on one of its own arguments unchanged. It counts from 1.
 	Argument int
 }
 
@@ -35,7 +34,7 @@ type Findings struct {
 	Clues []Clue
 	// Element is the T of std::allocator<T>, if that makes the call.
 	Element *ctype.Type
-	// Virtual is set if the block gets a table of virtual functions. Class is that of the last table, if it is known.
+	// Virtual is set if a vtable pointer is stored in the block. Class is that of the last one stored, if it is known.
 	Virtual bool
 	Class   *ctype.Type
 	// Returned is set if the function may return the block, and Inside if it returns an address further on in it.
@@ -51,27 +50,29 @@ type study struct {
 	tailCalls int
 }
 
-// Study follows the block that the call at an address returns, or stores through its first argument.
-func (p *Program) Study(call uint64, throughArgument bool) (Findings, bool) {
+// Study follows the block that the call at an address returns, or stores through its first argument. It returns nil if
+// there is no call there.
+func (p *Program) Study(call uint64, throughArgument bool) *Findings {
 	f, i := p.at(call)
-	if f == nil || f.instructions[i].op != x86asm.CALL {
-		return Findings{}, false
+	if f == nil || f.instructions[i].control != calls {
+		return nil
 	}
 	s := &study{Findings: Findings{Element: p.module.StandardAllocation(call).Pointee()}}
 	m := machine{function: f, state: f.before(i), index: i, study: s}
 	for n, r := range argumentRegisters {
 		s.Arguments[n] = sizeOf(m.registers[r])
 	}
-	block, out := value{origin: fromBlock}, m.registers[rdi]
-	if m.execute(); throughArgument {
-		m.store(out, wordSize, block)
+	block, out := value{origin: fromBlock}, m.firstArgument()
+	m.execute()
+	if throughArgument {
+		m.store(out, arch.WordSize, block)
 	} else {
-		// A wrapper that ends in a jump to the allocator is not on the stack, but its result has a type.
+		// The callee may be a wrapper that tail-calls the allocator. It is not on the stack, but its result has a type.
 		s.note(block, f.calleeOf(m.instruction()).result, false)
-		m.registers[rax] = block
+		m.registers[resultRegister] = block
 	}
 	s.follow(m, f.next(i), maxInCaller)
-	return s.Findings, true
+	return &s.Findings
 }
 
 func sizeOf(v value) Size {
@@ -120,7 +121,8 @@ func (s *study) follow(start machine, first, budget int) {
 		if seen[m.index] || !m.holdsBlock() {
 			continue
 		}
-		seen[m.index], budget = true, budget-1
+		seen[m.index] = true
+		budget--
 		m.arrive(m.index)
 		next, target := s.step(&m)
 		for _, m.index = range []int{next, target} {
@@ -134,37 +136,26 @@ func (s *study) step(m *machine) (next, target int) {
 	in := m.instruction()
 	next, target = m.next(m.index), m.target(m.index)
 	switch {
-	case in.op == x86asm.RET:
-		s.noteReturn(m, m.registers[rax])
-	case in.op == x86asm.CALL:
+	case in.control == returns:
+		s.noteReturn(m, m.registers[resultRegister])
+	case in.control == calls:
 		s.enter(m, m.calleeOf(in), false)
-	case in.op == x86asm.JMP && target < 0:
+	case in.control == jumps && target < 0:
 		c := m.calleeOf(in)
-		if s.enter(m, c, true); c.returnsFirst {
-			s.noteReturn(m, m.registers[rdi])
+		s.enter(m, c, true)
+		if c.returnsFirst {
+			s.noteReturn(m, m.firstArgument())
 		}
-	case in.op == x86asm.JE && m.testsBlock():
-		target = -1
-	case in.op == x86asm.JNE && m.testsBlock():
-		next = -1
+	case in.control == branches:
+		// On the path where the block is null, compilers use its register as any other zero, which gives false clues.
+		if tests, takenIfNull := m.testsBlock(); tests && takenIfNull {
+			target = -1
+		} else if tests {
+			next = -1
+		}
 	}
 	m.execute()
 	return next, target
-}
-
-// testsBlock reports whether the flags at a branch come from comparing the block with null. On the path where it is null,
-// compilers use it as any other zero.
-func (m *machine) testsBlock() bool {
-	i := m.index - 1
-	for i > 0 && (m.instructions[i].op == x86asm.MOV || m.instructions[i].op == x86asm.LEA) {
-		i--
-	}
-	if i < 0 {
-		return false
-	}
-	test := &m.instructions[i]
-	a, b := test.operands[0], test.operands[1]
-	return (test.op == x86asm.TEST && a == b || test.op == x86asm.CMP && b == operand{kind: immediate}) && m.get(a).origin == fromBlock
 }
 
 func (s *study) noteReturn(m *machine, v value) {
@@ -172,14 +163,15 @@ func (s *study) noteReturn(m *machine, v value) {
 		return
 	}
 	s.note(v, pointerAt(m.Result, 0, 0), false)
-	// What a void function leaves in the register means nothing. Without DWARF, the caller's use of it tells.
+	// What a void function leaves in the result register means nothing. A function with no types is assumed to return
+	// the block, and its caller's use of the register then decides.
 	if m.Result != nil || m.Variables == nil {
 		isStart := v == value{origin: fromBlock}
 		s.Returned, s.Inside = s.Returned || isStart, s.Inside || !isStart
 	}
 }
 
-// enter looks at the start of a function that gets the block, where its parameters, such as a constructor's this, show.
+// enter follows the block a short way into a callee, to see the type of a parameter such as a constructor's this.
 func (s *study) enter(m *machine, c callee, isTail bool) {
 	inner := machine{state: entryState(), study: s}
 	for _, r := range argumentRegisters {
@@ -190,7 +182,8 @@ func (s *study) enter(m *machine, c callee, isTail bool) {
 	if s.inCallee || c.entry == 0 || !inner.holdsBlock() {
 		return
 	}
-	if inner.function, inner.index = m.at(c.entry); inner.function == nil {
+	inner.function, inner.index = m.at(c.entry)
+	if inner.function == nil {
 		return
 	}
 	if isTail && s.tailCalls < maxTailCalls {

@@ -3,6 +3,7 @@ package flow
 import (
 	"slices"
 
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/ctype"
 )
 
@@ -22,8 +23,8 @@ type value struct {
 	origin         origin
 	object         *ctype.Type
 	offset, stride uint64
-	// term, if not 0, is the same in values whose multiple is the same. That makes x+x+x a multiple of 3.
-	// It is negative if the multiple is one of the function's arguments.
+	// term, if not 0, identifies the unknown multiple: values with the same term have the same one. That shows x+x+x to
+	// be a multiple of 3. It is -1-r if the multiple is the argument that the function got in register r.
 	term int32
 }
 
@@ -54,7 +55,8 @@ func (v value) plus(w value) value {
 	if v.origin == fromZero {
 		v, w = w, v
 	}
-	switch v.offset += w.offset; {
+	v.offset += w.offset
+	switch {
 	case w.origin != fromZero:
 		return unknown
 	case w.stride == 0:
@@ -97,7 +99,7 @@ func (v value) times(w value) value {
 	return v
 }
 
-// or returns a value that covers both. Repeating it reaches a fixed point, since a stride can only shrink to a divisor.
+// or returns a value that covers both. It can only shrink a stride to a divisor, which is why the solver terminates.
 func (v value) or(w value) value {
 	switch {
 	case v == w, v.origin == fromObject && w == constant(0):
@@ -119,11 +121,12 @@ const maxSlots = 24
 
 // A state is what is known before one instruction.
 type state struct {
-	registers [registerCount]value
+	registers [arch.GeneralRegisters]value
 	// slots is shared between copies of a state, and so never changed in place.
 	slots []slot
 }
 
+// A slot is a part of the frame whose contents are known.
 type slot struct {
 	offset uint64
 	size   uint8
@@ -138,22 +141,21 @@ func unknownState() (s state) {
 }
 
 func entryState() state {
-	const returnAddress = 8
 	s := unknownState()
 	for _, r := range argumentRegisters {
 		s.registers[r].term = -1 - int32(r)
 	}
-	s.registers[rsp] = value{origin: fromFrame}.minus(constant(returnAddress))
+	s.registers[arch.SP] = value{origin: fromFrame}.minus(constant(arch.CallPush))
 	return s
 }
 
-func (s *state) slotAt(offset uint64, size uint8) (value, bool) {
+func (s *state) slotAt(offset uint64, size uint8) value {
 	for _, known := range s.slots {
 		if known.offset == offset && known.size == size {
-			return known.value, true
+			return known.value
 		}
 	}
-	return unknown, false
+	return unknown
 }
 
 func (s *state) forget(which func(slot) bool) {
@@ -177,8 +179,8 @@ func (s *state) absorb(other *state) bool {
 	}
 	s.slots = nil
 	for _, mine := range before.slots {
-		theirs, _ := other.slotAt(mine.offset, mine.size)
-		if mine.value = mine.value.or(theirs); mine.value != unknown {
+		mine.value = mine.value.or(other.slotAt(mine.offset, mine.size))
+		if mine.value != unknown {
 			s.slots = append(s.slots, mine)
 		}
 	}

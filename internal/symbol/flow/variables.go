@@ -1,18 +1,20 @@
 package flow
 
 import (
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/dwarfinfo"
 )
 
-// arrive moves the machine to an instruction, and takes in what DWARF says of the registers there.
+// arrive moves the machine to an instruction, and gives the registers the types of the variables that DWARF says they
+// hold there.
 func (m *machine) arrive(i int) {
 	m.index = i
-	var told [registerCount]value
+	var told [arch.GeneralRegisters]value
 	for s := range m.homeIndex.Covering(m.instruction().address) {
 		h := &m.homes[s.ID]
 		if start := m.startOf(h); m.study != nil && h.Listed && !h.IsValue && start.isExactly(fromFrame) {
-			held, _ := m.slotAt(start.offset, wordSize)
+			held := m.slotAt(start.offset, arch.WordSize)
 			m.study.note(held, pointerAt(h.variable.Type, h.Piece, 0), h.variable.IsParameter)
 		}
 		if !h.IsValue || h.Base >= dwarfinfo.InFrame {
@@ -32,7 +34,7 @@ func (m *machine) arrive(i int) {
 	}
 }
 
-// explains reports whether v says all that w says and more, as a pointer to a struct does for one to its member.
+// explains reports whether v implies w and says more, as a pointer to a struct implies a pointer to its member.
 func (v value) explains(w value) bool {
 	if v.origin != fromObject || w.origin != fromObject || ctype.Same(v.object, w.object) {
 		return false
@@ -40,7 +42,7 @@ func (v value) explains(w value) bool {
 	return w.object.IsByte() || v.stride%v.object.Size == 0 && v.object.Holds(w.object, v.offset-w.offset)
 }
 
-// reconcile combines what two variables say of one register. The first may say nothing.
+// reconcile combines what two variables say of one register. a may be the zero value, which says nothing.
 func reconcile(a, b value) value {
 	switch {
 	case a == value{}, b.explains(a):
@@ -56,7 +58,7 @@ func reconcile(a, b value) value {
 	return unknown
 }
 
-// pointerAt returns the type of the pointer that lies at offset in t, and at every multiple of stride from there, or nil.
+// pointerAt returns the type of the pointer that lies in t at offset plus any multiple of stride, or nil.
 func pointerAt(t *ctype.Type, offset, stride uint64) *ctype.Type {
 	if t == nil || t.Size == 0 {
 		return nil
@@ -69,13 +71,14 @@ func pointerAt(t *ctype.Type, offset, stride uint64) *ctype.Type {
 	if part.Type == nil || part.Type.Kind != ctype.Pointer || part.Offset != offset || part.Ambiguous {
 		return nil
 	}
-	if stride != 0 && !stepsOverWhole && t.At(offset+stride).Pattern != part.Pattern && t.At(offset-stride).Pattern != part.Pattern {
+	if stride != 0 && !stepsOverWhole &&
+		t.At(offset+stride).Pattern != part.Pattern && t.At(offset-stride).Pattern != part.Pattern {
 		return nil
 	}
 	return part.Type
 }
 
-// modulo takes offset to be signed.
+// modulo returns the non-negative remainder of offset, which is signed.
 func modulo(offset, size uint64) uint64 {
 	if int64(offset) < 0 {
 		return (size - -offset%size) % size
@@ -96,7 +99,7 @@ func (m *machine) pointerIn(address value, pc uint64) *ctype.Type {
 	case fromThread:
 		t, offset = m.module.ThreadLocal(offset)
 	case fromZero:
-		if address.stride%wordSize != 0 {
+		if address.stride%arch.WordSize != 0 {
 			return nil
 		}
 		static := m.static(offset)
@@ -106,7 +109,7 @@ func (m *machine) pointerIn(address value, pc uint64) *ctype.Type {
 	return pointerAt(t, offset, address.stride)
 }
 
-// static returns an address in the module as one in its variable.
+// static returns the type of the static variable that holds an address, and the address's offset in it.
 func (p *Program) static(address uint64) value {
 	v, known := p.statics[address]
 	if !known {
@@ -142,35 +145,4 @@ func (h *home) size() uint64 {
 		return h.variable.Type.Size
 	}
 	return h.Size
-}
-
-func (m *machine) load(address value, size uint8) value {
-	stored := unknown
-	if address.isExactly(fromFrame) {
-		stored, _ = m.slotAt(address.offset, size)
-	}
-	switch {
-	case size != wordSize || stored.origin == fromBlock:
-		return stored
-	case address == value{origin: fromThread}:
-		return address // The first word there points to itself.
-	}
-	if declared := pointerTo(m.pointerIn(address, m.instruction().address)); declared != unknown {
-		return declared
-	}
-	if address.isExactly(fromZero) {
-		if _, own := m.module.Import(address.offset); own != 0 {
-			return constant(own)
-		}
-	}
-	return stored
-}
-
-func (m *machine) store(address value, size uint8, v value) {
-	if m.study != nil {
-		m.study.noteStore(m, address, v)
-	}
-	if address.isExactly(fromFrame) {
-		m.setSlot(address.offset, max(size, 1), v)
-	}
 }

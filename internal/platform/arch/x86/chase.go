@@ -2,20 +2,21 @@ package x86
 
 const (
 	chaseSteps = 160
-	// An invented pointer is a number shifted this far, so that the addresses made from it can be told from others.
+	// An invented pointer is a serial number shifted left this far, so an address shows which pointer it was made from.
 	inventedShift = 36
 )
 
-// waitedFor returns the load that the time spent in another belongs to.
+// waitedFor returns the load to charge for the time that the load first took. That is usually first itself.
 //
-// In a walk down a list, the first load from each node takes the cache miss, whichever member it reads. But what the
-// loop waits for is the link, without which it cannot go on. So if a load is the first through a pointer that was itself
-// read from a node, and the same link is then read from the new node whatever the load gave, that link is returned.
+// In a walk down a list, the first load from each node takes the cache miss, whichever member it reads. But the loop is
+// really waiting for the link, without which it cannot go on. So waitedFor returns the load of the link if first is the
+// earliest load from a node that was reached by a link, and the loop then reads the same link from that node whatever
+// value first gave.
 func (c *Code) waitedFor(first *instruction) *instruction {
-	link, done := c.chased[first.pc]
+	link, done := c.chased[first.PC]
 	if !done {
 		link = c.findLink(first)
-		c.chased[first.pc] = link
+		c.chased[first.PC] = link
 	}
 	if link == nil {
 		return first
@@ -23,19 +24,19 @@ func (c *Code) waitedFor(first *instruction) *instruction {
 	return link
 }
 
-// findLink runs the loop on invented values.
+// findLink simulates the loop with an invented pointer for every unknown value, and returns the link's load or nil.
 func (c *Code) findLink(first *instruction) *instruction {
-	if first.use != loads || first.memory.index != none {
+	if first.use != loads || first.Memory.Index != NoRegister {
 		return nil
 	}
-	// origin holds the address from which each invented pointer was read as data, or 0.
+	// origin has, by serial number, the address of the data from which each invented pointer was loaded, or 0.
 	origin, used := []uint64{0}, map[uint64]bool{}
 	i, m := first, machine{}
 	m.invent = func(address uint64) value {
 		if i == first {
 			return value{}
 		}
-		origin = append(origin, flagIf(i.touchesData() && i.memory.size == 8, address))
+		origin = append(origin, flagIf(i.touchesData() && i.Memory.Size == 8, address))
 		return known(uint64(len(origin)-1) << inventedShift)
 	}
 	for r := range m.registers {
@@ -46,7 +47,7 @@ func (c *Code) findLink(first *instruction) *instruction {
 	for range chaseSteps {
 		if address := m.address(i); i.touchesData() && address.known {
 			node := address.bits >> inventedShift
-			if address.bits == wanted && i != first && i.use == loads && i.memory.size == 8 {
+			if address.bits == wanted && i != first && i.use == loads && i.Memory.Size == 8 {
 				return i
 			}
 			if i == first && !used[node] && node < uint64(len(origin)) && origin[node] != 0 {
@@ -54,13 +55,15 @@ func (c *Code) findLink(first *instruction) *instruction {
 			}
 			used[node] = true
 		}
-		if _, certain := m.holds(i.condition); i.flow == branch && !certain {
-			return nil
-		}
 		if i.flow == branch {
+			if _, certain := m.holds(i.condition); !certain {
+				return nil
+			}
+			// The flags come from invented values. With them unknown, advance takes the path that stays in the loop.
 			m.knownFlags = 0
 		}
-		if i, _ = c.advance(&m, i); i == nil {
+		i, _ = c.advance(&m, i)
+		if i == nil {
 			return nil
 		}
 	}

@@ -5,44 +5,46 @@ import (
 	"sort"
 
 	"golang.org/x/arch/x86/x86asm"
+
+	"memtrack/internal/platform/arch"
 )
 
 const (
-	// maxInstructions bounds what is remembered of a module, and maxFunction what is decoded for one sample.
+	// maxInstructions bounds the cache of one module's instructions.
 	maxInstructions = 1 << 19
-	maxFunction     = 1 << 20
-	// looseBytes is how much is decoded from a sample onward where the function's start is not known.
-	looseBytes = 256
+	// maxFunction bounds the bytes that are decoded for one sample.
+	maxFunction = 1 << 20
+	// fallbackBytes is how much is decoded from a sample onward if the start of its function is not known.
+	fallbackBytes = 256
+	chunkBits     = 8
 )
 
-// A Text is the code of a module, by ELF virtual addresses.
-type Text interface {
-	// Code returns up to size bytes.
-	Code(address uint64, size int) []byte
-	// FunctionAt returns the extent of the function, or the separate part of one, that holds an address.
-	FunctionAt(address uint64) (start, end uint64, ok bool)
-}
-
-// Code decodes a module a function at a time. It is not safe for concurrent use.
+// Code is the [arch.AccessFinder] of x86-64. It decodes one function at a time, and is not safe for concurrent use.
 type Code struct {
-	text Text
-	// runs holds stretches of instructions by each of the chunks of addresses that they touch.
-	runs   map[uint64][][]instruction
-	count  int
+	text arch.Text
+	// runs lists the decoded sequences of instructions that touch each chunk of addresses. count is their total length.
+	runs  map[uint64][][]instruction
+	count int
+	// chased caches findLink, and exits caches exitsOf.
 	chased map[uint64]*instruction
 	exits  map[uint64][]uint64
+
+	// cells is memory that Recover reuses.
+	cells []cell
+	// chargeSource alternates, so that the source and the destination of a copy are charged equally.
+	chargeSource bool
 }
 
-const chunkBits = 8
-
-// NewCode has decoded nothing yet.
-func NewCode(text Text) *Code {
-	return &Code{text: text, runs: map[uint64][][]instruction{}, chased: map[uint64]*instruction{}, exits: map[uint64][]uint64{}}
+// NewCode returns a Code that has decoded nothing yet.
+func NewCode(text arch.Text) *Code {
+	return &Code{
+		text: text, runs: map[uint64][][]instruction{}, chased: map[uint64]*instruction{}, exits: map[uint64][]uint64{},
+	}
 }
 
 // at returns the instruction that starts at an address, or nil.
 func (c *Code) at(pc uint64) *instruction {
-	if i := c.known(pc); i != nil {
+	if i := c.cached(pc); i != nil {
 		return i
 	}
 	if c.count > maxInstructions {
@@ -50,18 +52,18 @@ func (c *Code) at(pc uint64) *instruction {
 		clear(c.chased)
 		c.count = 0
 	}
-	if start, end, ok := c.text.FunctionAt(pc); ok && end-start <= maxFunction && c.known(start) == nil {
+	if start, end, ok := c.text.FunctionAt(pc); ok && end-start <= maxFunction && c.cached(start) == nil {
 		c.remember(c.function(start, end))
 	}
-	if c.known(pc) == nil {
-		run, _ := c.sweep(pc, pc+looseBytes)
+	if c.cached(pc) == nil {
+		run, _ := c.sweep(pc, pc+fallbackBytes)
 		markLocals(run, false)
 		c.remember(run)
 	}
-	return c.known(pc)
+	return c.cached(pc)
 }
 
-func (c *Code) known(pc uint64) *instruction {
+func (c *Code) cached(pc uint64) *instruction {
 	for _, run := range c.runs[pc>>chunkBits] {
 		if i := find(run, pc); i != nil {
 			return i
@@ -70,8 +72,13 @@ func (c *Code) known(pc uint64) *instruction {
 	return nil
 }
 
+// firstFrom returns the index of the first instruction that starts at pc or later.
+func firstFrom(run []instruction, pc uint64) int {
+	return sort.Search(len(run), func(n int) bool { return run[n].PC >= pc })
+}
+
 func find(run []instruction, pc uint64) *instruction {
-	if n := sort.Search(len(run), func(n int) bool { return run[n].pc >= pc }); n < len(run) && run[n].pc == pc {
+	if n := firstFrom(run, pc); n < len(run) && run[n].PC == pc {
 		return &run[n]
 	}
 	return nil
@@ -81,7 +88,7 @@ func (c *Code) remember(run []instruction) {
 	if len(run) == 0 {
 		return
 	}
-	for chunk := run[0].pc >> chunkBits; chunk <= run[len(run)-1].pc>>chunkBits; chunk++ {
+	for chunk := run[0].PC >> chunkBits; chunk <= run[len(run)-1].PC>>chunkBits; chunk++ {
 		c.runs[chunk] = append(c.runs[chunk], run)
 	}
 	c.count += len(run)
@@ -92,72 +99,77 @@ func (c *Code) sweep(start, end uint64) (run []instruction, whole bool) {
 	code := c.text.Code(start, int(end-start))
 	run = make([]instruction, 0, len(code)/4+1)
 	for pc := start; len(code) > 0; {
-		i, ok := decode(code, pc)
+		i, ok := decodeEffects(code, pc)
 		if !ok {
 			break
 		}
-		run, code, pc = append(run, i), code[i.length:], i.next()
+		run, code, pc = append(run, i), code[i.Length:], i.End()
 	}
-	return run, len(run) > 0 && run[len(run)-1].next() == end
+	return run, len(run) > 0 && run[len(run)-1].End() == end
 }
 
 func (c *Code) function(start, end uint64) []instruction {
 	run, whole := c.sweep(start, end)
-	// A function may test its arguments before it makes a frame, but it saves rbp just before it sets it.
+	// The prologue need not come first, but "push rbp" is always directly followed by "mov rbp, rsp".
 	hasFramePointer := false
 	for n := 1; n < len(run) && !hasFramePointer; n++ {
-		hasFramePointer = run[n-1].op == x86asm.PUSH && run[n-1].names(0, rbp) && run[n].op == x86asm.MOV && run[n].names(0, rbp) && run[n].names(1, rsp)
+		push, move := &run[n-1], &run[n]
+		hasFramePointer = push.Op == x86asm.PUSH && push.isRegister(0, RBP) &&
+			move.Op == x86asm.MOV && move.isRegister(0, RBP) && move.isRegister(1, RSP)
 	}
 	markLocals(run, hasFramePointer)
-	// A jump through a table could land anywhere.
-	isSwitch := func(i instruction) bool { return i.op == x86asm.JMP && i.flow != jump && !i.memory.relative }
+	// A jump through a table could land anywhere, so in such a function no predecessor is certain.
+	isSwitch := func(i instruction) bool { return i.Op == x86asm.JMP && i.flow != jump && !i.Memory.Relative }
 	if whole && !slices.ContainsFunc(run, isSwitch) {
 		c.link(run, start, end)
 	}
 	return run
 }
 
-func (i *instruction) names(position int, r register) bool {
-	return i.operands[position] == operand{inRegister, r, 8}
+// isRegister reports whether the operand at a position is all of r.
+func (i *instruction) isRegister(position int, r Register) bool {
+	return i.Operands[position] == Operand{InRegister, r, 8}
 }
 
 func markLocals(run []instruction, hasFramePointer bool) {
 	for n := range run {
-		m := &run[n].memory
-		isCanary := m.threadLocal && m.base == none && m.displacement >= 0
-		run[n].local = run[n].use != unused && m.index == none && !m.unknowable && (m.base == rsp || m.base == rbp && hasFramePointer || isCanary)
-		run[n].framed = hasFramePointer
-		if hasFramePointer && run[n].op == x86asm.MOV && run[n].use == loads && m.base == none && m.index == none && m.size == 8 {
-			run[n].local = run[n].local || isDereferenced(run[n].writes, run[n+1:])
+		i, m := &run[n], &run[n].Memory
+		isCanary := m.IsThreadLocal() && m.Base == NoRegister && m.Displacement >= 0
+		inFrame := m.Base == RSP || m.Base == RBP && hasFramePointer
+		i.local = i.use != unused && m.Index == NoRegister && !m.Unknowable && (inFrame || isCanary)
+		i.hasFramePointer = hasFramePointer
+		// Unoptimised code reloads a global pointer for each use, just as it does a local one.
+		loadsGlobal := i.Op == x86asm.MOV && i.use == loads && m.Base == NoRegister && m.Index == NoRegister
+		if hasFramePointer && loadsGlobal && m.Size == 8 {
+			i.local = i.local || isDereferenced(i.writes, run[n+1:])
 		}
 	}
 }
 
-// isDereferenced reports whether the next few instructions make an address from some registers. Unoptimised code reloads a
-// global pointer for each use, just as it does a local one.
-func isDereferenced(pointers registerSet, rest []instruction) bool {
+// isDereferenced reports whether one of the next few instructions accesses memory through one of the pointers.
+func isDereferenced(pointers RegisterSet, rest []instruction) bool {
 	const reach = 24
 	for n := range rest[:min(len(rest), reach)] {
 		i := &rest[n]
-		from, m := i.operands[1], &i.memory
-		inAddress := (i.use != unused || i.op == x86asm.LEA) && (m.base != none && pointers.has(m.base) || m.index != none && pointers.has(m.index))
+		from, m := i.Operands[1], &i.Memory
+		inAddress := (i.use != unused || i.Op == x86asm.LEA) && (pointers.Has(m.Base) || pointers.Has(m.Index))
 		switch {
-		case i.flow != onward:
+		case i.flow != fallsThrough:
 			return false
 		case inAddress && i.use != unused:
 			return true
-		case inAddress, from.kind == inRegister && pointers.has(from.register):
+		case inAddress, from.Kind == InRegister && pointers.Has(from.Register):
 			pointers |= i.writes
-		case i.op != x86asm.ADD:
+		case i.Op != x86asm.ADD:
 			pointers &^= i.writes
 		}
 	}
 	return false
 }
 
-// jumps reports whether the constant is a place that the instruction may go to.
+// jumps reports whether the instruction may jump to the address in Constant.
 func (i *instruction) jumps() bool {
-	return i.flow == branch || i.flow == jump || i.flow == unknownFlow && i.operands[0].kind == immediate
+	return i.flow == branch || i.flow == jump || i.flow == unknownFlow && i.Operands[0].Kind == Immediate
 }
 
 // link sets the predecessor of each instruction that can have only one.
@@ -172,22 +184,25 @@ func (c *Code) link(run []instruction, start, end uint64) {
 	parts := map[uint64]uint64{}
 	for n := range run {
 		from := &run[n]
-		if n+1 < len(run) && from.flow != jump && from.flow != leave {
+		if n+1 < len(run) && from.flow != jump && from.flow != ret {
 			reach(&run[n+1], from)
 		}
 		if !from.jumps() {
 			continue
 		}
-		if to := find(run, from.constant); to != nil {
+		if to := find(run, from.Constant); to != nil {
 			reach(to, from)
-		} else if partStart, partEnd, ok := c.text.FunctionAt(from.constant); ok && (partStart >= end || partEnd <= start) {
+			continue
+		}
+		switch partStart, partEnd, ok := c.text.FunctionAt(from.Constant); {
+		case ok && (partStart >= end || partEnd <= start):
 			parts[partStart] = min(partEnd, partStart+maxFunction)
-		} else if ok {
-			// It jumps past a prefix, and so rejoins at the next instruction.
-			joins = append(joins, &run[min(len(run)-1, sort.Search(len(run), func(n int) bool { return run[n].pc > from.constant }))])
+		case ok:
+			// The jump skips a prefix such as lock, and so rejoins at the next instruction.
+			joins = append(joins, &run[min(len(run)-1, firstFrom(run, from.Constant))])
 		}
 	}
-	// The compiler moves unlikely paths elsewhere, from where they jump back.
+	// The compiler moves unlikely paths into a separate part of the function, from which they jump back.
 	for partStart, partEnd := range parts {
 		for _, to := range c.exitsOf(partStart, partEnd) {
 			if back := find(run, to); back != nil {
@@ -200,13 +215,14 @@ func (c *Code) link(run []instruction, start, end uint64) {
 	}
 }
 
-// exitsOf returns where the jumps out of some code go. Most functions lead to the same few, such as the linker's stubs.
+// exitsOf returns the targets of the jumps that leave a range of code. It caches them, because most functions jump to
+// the same few ranges, such as the PLT.
 func (c *Code) exitsOf(start, end uint64) []uint64 {
 	exits, known := c.exits[start]
 	if !known {
 		part, _ := c.sweep(start, end)
 		for n := range part {
-			if to := part[n].constant; part[n].jumps() && (to < start || to >= end) {
+			if to := part[n].Constant; part[n].jumps() && (to < start || to >= end) {
 				exits = append(exits, to)
 			}
 		}

@@ -1,156 +1,128 @@
 package x86
 
-import "golang.org/x/arch/x86/x86asm"
+import (
+	"golang.org/x/arch/x86/x86asm"
 
-// How many instructions are looked at on either side of a sample.
+	"memtrack/internal/platform/arch"
+)
+
 const (
+	// stepsBack and stepsForward are how many instructions are looked at on either side of a sample.
 	stepsBack    = 16
 	stepsForward = 64
-	// maxSeen bounds the work that a sample makes for its caller.
+	// maxSeen bounds the accesses that are reported on either side, and so the work that a sample makes for the caller.
 	maxSeen = 8
 )
 
-// A Sample is the state of a thread before the instruction at PC. Its addresses are those of the process.
-type Sample struct {
-	PC, Flags uint64
-	// Registers are in the order in which instructions number them.
-	Registers *[16]uint64
-	// Stack is a copy of the memory from the stack pointer up.
-	Stack []byte
-	// Bias is what the loader added to the module's addresses.
-	Bias uint64
-}
-
-// An Access is one load or store. Its addresses are those of the process.
-type Access struct {
-	// PC is the instruction's, and is 0 if there is no access.
-	PC uint64
-	// Address is certain if Known is set. That of a thread-local variable never is.
-	Address uint64
-	// Displacement is what the instruction adds to a lone base register, or 0.
-	Displacement int64
-	// SP and BP are the registers before the instruction, or 0.
-	SP, BP                    uint64
-	Known, Store, ThreadLocal bool
-}
-
-// A Recovery is the accesses around a sample.
-type Recovery struct {
-	// Charged is the one that the sample's time belongs to.
-	Charged Access
-	// Seen are accesses to data with known addresses, that have just been made or are certain to be next.
-	Seen []Access
-	// Ahead is the index in Seen of the first that is still to be made.
-	Ahead int
-	// Undecodable is set if the sample's own instruction is not understood.
-	Undecodable bool
-	// Framed is set if the sample's function keeps its frame in rbp.
-	Framed bool
-
-	behind [stepsBack + 1]registers
-	cells  []cell
-	// turn alternates between the two sides of a copy.
-	turn bool
-}
-
-// Recover finds the access that a sample stands for, and reuses r's memory.
+// Recover implements [arch.AccessFinder].
 //
-// The time belongs to the access just before the sample, else to the next, else to one a little before. Fixed places in
-// the function's own frame count only if there is no other: unoptimised code reloads its every variable from there.
-func (c *Code) Recover(s *Sample, r *Recovery) {
+// It charges the access just before the sample, else the next one, else one a little earlier. It charges a fixed place
+// in the function's frame only if there is nothing else, since unoptimised code reloads every variable from there.
+func (c *Code) Recover(s arch.Sample, r *arch.Recovery) {
 	here := c.at(s.PC - s.Bias)
-	r.Charged, r.Seen, r.Ahead, r.Undecodable = Access{}, r.Seen[:0], 0, here == nil
+	*r = arch.Recovery{Seen: r.Seen[:0], Undecodable: here == nil}
 	if here == nil {
 		return
 	}
-	r.Framed = here.framed
-	m := machine{bias: s.Bias, cells: r.cells[:0]}
-	for n, bits := range s.Registers {
+	r.HasFramePointer = here.hasFramePointer
+	m := machine{bias: s.Bias, cells: c.cells[:0]}
+	for n, bits := range s.General {
 		m.registers[n] = known(bits)
 	}
-	last, earlier, local := r.replay(&m, here)
+	last, earlier, local := m.replay(here, r)
 	r.Ahead = len(r.Seen)
-	m.flags, m.knownFlags, m.stack, m.stackAt = s.Flags, allFlags, s.Stack, s.Registers[rsp]
+	m.flags, m.knownFlags = s.Flags, allFlags
+	m.stack, m.stackAt = s.Stack, s.General[RSP]
 
-	// wanted is an instruction whose next run stands in for the one that has lost its address.
+	// wanted is the instruction to charge. If its address is lost, its next run supplies one.
 	var wanted *instruction
 	if last.PC != 0 && !here.repeats {
-		if wanted = c.waitedFor(here.previous); wanted == here.previous {
-			r.Charged = last
-		} else {
-			r.Charged = Access{PC: wanted.pc + s.Bias}
+		wanted, r.Charged = c.waitedFor(here.previous), last
+		if wanted != here.previous {
+			r.Charged = arch.Access{PC: wanted.PC + s.Bias}
 		}
 	}
 	next, guessed, localAhead := c.lookAhead(&m, here, wanted, r)
-	r.cells = m.cells
-	for _, a := range [...]Access{r.Charged, next, earlier, guessed, local, localAhead} {
-		if r.Charged = a; a.PC != 0 {
-			break
+	c.cells = m.cells
+	for _, a := range [...]arch.Access{next, earlier, guessed, local, localAhead} {
+		if r.Charged.PC == 0 {
+			r.Charged = a
 		}
 	}
 }
 
-// Describe returns what is known of a precisely sampled access from its instruction alone.
-func (c *Code) Describe(pc, bias uint64) Access {
+// Describe implements [arch.AccessFinder].
+func (c *Code) Describe(pc, bias uint64) arch.Access {
 	if i := c.at(pc - bias); i != nil && i.use != unused {
 		return (&machine{bias: bias}).access(i)
 	}
-	return Access{PC: pc}
+	return arch.Access{PC: pc}
 }
 
-func (m *machine) access(i *instruction) Access {
-	address := m.address(i)
-	a := Access{PC: i.pc + m.bias, Address: address.bits, Known: address.known, Store: i.use == stores, ThreadLocal: i.memory.threadLocal}
-	a.SP, a.BP = flagIf(m.registers[rsp].known, m.registers[rsp].bits), flagIf(m.registers[rbp].known, m.registers[rbp].bits)
-	if i.memory.index == none && i.memory.base != none {
-		a.Displacement = i.memory.displacement
+func (m *machine) access(i *instruction) arch.Access {
+	address, sp, bp := m.address(i), m.registers[RSP], m.registers[RBP]
+	a := m.unlocated(i)
+	a.Address, a.Known = address.bits, address.known
+	a.Frame = arch.FrameRegisters{SP: flagIf(sp.known, sp.bits), FP: flagIf(bp.known, bp.bits)}
+	if i.Memory.Index == NoRegister && i.Memory.Base != NoRegister {
+		a.Displacement = i.Memory.Displacement
 	}
-	if count := m.registers[rcx]; i.repeats && (!count.known || count.bits == 0) {
+	if count := m.registers[RCX]; i.repeats && (!count.known || count.bits == 0) {
 		a.Known = false
 	}
 	return a
 }
 
-func (r *Recovery) see(a Access) {
+// unlocated returns an instruction's access without an address.
+func (m *machine) unlocated(i *instruction) arch.Access {
+	return arch.Access{PC: i.PC + m.bias, Store: i.use == stores, ThreadLocal: i.Memory.IsThreadLocal()}
+}
+
+func addSeen(r *arch.Recovery, a arch.Access) {
 	if a.Known && len(r.Seen) < r.Ahead+maxSeen {
 		r.Seen = append(r.Seen, a)
 	}
 }
 
-// replay undoes the instructions that are certain to have run before here, and runs them again. That leaves in m what
-// they tell of the frame. It returns the last one's access, the latest known access to data, and that to the frame.
-func (r *Recovery) replay(m *machine, here *instruction) (last, earlier, local Access) {
+// replay undoes the instructions that are certain to have run before here, and runs them again, which leaves in m the
+// values that they moved to and from the frame. It returns the access of the very last instruction, the latest access
+// to data whose address is known, and the latest such access to the frame.
+func (m *machine) replay(here *instruction, r *arch.Recovery) (last, earlier, local arch.Access) {
+	// path runs backward from here, and after[n] has the registers after path[n].
 	var path [stepsBack]*instruction
+	var after [stepsBack + 1]registers
 	count, now := 0, m.registers
-	// A repeated instruction may be partly done.
-	if r.behind[0] = now; here.repeats {
-		r.behind[0] = undo(here, &now)
+	after[0] = now
+	if here.repeats { // It may be partly done.
+		after[0] = undo(here, &now)
 	}
 	for i := here.previous; i != nil && count < stepsBack && i.flow <= jump; i = i.previous {
-		path[count], r.behind[count+1] = i, undo(i, &r.behind[count])
+		path[count], after[count+1] = i, undo(i, &after[count])
 		count++
 	}
-	m.registers = r.behind[count]
+	m.registers = after[count]
 	for n := count - 1; n >= 0; n-- {
 		i, address := path[n], m.address(path[n])
-		if last = (Access{}); i.touchesData() {
-			last = m.access(i)
-			if r.see(last); last.Known {
-				earlier = last
+		last = arch.Access{}
+		if a := m.access(i); i.touchesData() {
+			last = a
+			addSeen(r, a)
+			if a.Known {
+				earlier = a
 			}
-		} else if a := m.access(i); i.local && a.Known {
+		} else if i.local && a.Known {
 			local = a
 		}
 		m.step(i)
-		for register, v := range r.behind[n] {
+		for register, v := range after[n] {
 			if v.known {
 				m.registers[register] = v
 			}
 		}
-		if i.local && i.op == x86asm.MOV && address.known {
-			for position, o := range i.operands[:2] {
-				if v := m.read(i, position); o.kind == inRegister && v.known {
-					m.store(address, o.size, v)
+		if i.local && i.Op == x86asm.MOV && address.known {
+			for position, o := range i.Operands[:2] {
+				if v := m.read(i, position); o.Kind == InRegister && v.known {
+					m.store(address, o.Size, v)
 				}
 			}
 		}
@@ -159,17 +131,17 @@ func (r *Recovery) replay(m *machine, here *instruction) (last, earlier, local A
 	return last, earlier, local
 }
 
-// lookAhead runs on from here. It returns the first access to data that is certain to come, the first on the likely path
-// after that, and the first to the frame.
-func (c *Code) lookAhead(m *machine, here, wanted *instruction, r *Recovery) (next, guessed, local Access) {
+// lookAhead simulates the instructions from here on. It returns the first access to data that is certain to come, the
+// first one past a branch whose outcome it had to guess, and the first access to the frame.
+func (c *Code) lookAhead(m *machine, here, wanted *instruction, r *arch.Recovery) (next, guessed, local arch.Access) {
 	certain := true
 	for i, steps := here, 0; i != nil && steps < stepsForward && len(r.Seen) < r.Ahead+maxSeen; steps++ {
 		switch {
 		case i.use == unused:
 		case !certain && !i.local:
-			return next, Access{PC: i.pc + m.bias, Store: i.use == stores, ThreadLocal: i.memory.threadLocal}, local
+			return next, m.unlocated(i), local
 		case !i.local:
-			a := r.sideOf(m, i)
+			a := c.sideOf(m, i, r)
 			if next.PC == 0 {
 				next = a
 			}
@@ -180,7 +152,8 @@ func (c *Code) lookAhead(m *machine, here, wanted *instruction, r *Recovery) (ne
 			local = m.access(i)
 		}
 		var sure bool
-		if i, sure = c.advance(m, i); !sure && (next.PC != 0 || r.Charged.PC != 0) {
+		i, sure = c.advance(m, i)
+		if !sure && (next.PC != 0 || r.Charged.PC != 0) {
 			break
 		}
 		certain = certain && sure
@@ -188,40 +161,44 @@ func (c *Code) lookAhead(m *machine, here, wanted *instruction, r *Recovery) (ne
 	return next, guessed, local
 }
 
-// sideOf notes an instruction's access. Of a copy it notes both, and returns each in turn.
-func (r *Recovery) sideOf(m *machine, i *instruction) Access {
+// sideOf adds an instruction's access to r, and returns it. For a copy it adds both sides, and returns them in turn.
+func (c *Code) sideOf(m *machine, i *instruction, r *arch.Recovery) arch.Access {
 	a := m.access(i)
-	if r.see(a); !i.isString() || i.operands[0].kind != inMemory || i.operands[1].kind != inMemory {
+	addSeen(r, a)
+	if !i.isString() || i.Operands[0].Kind != InMemory || i.Operands[1].Kind != InMemory {
 		return a
 	}
-	second, pointer := a, m.registers[rsi+rdi-i.memory.base]
+	second, pointer := a, m.registers[RSI+RDI-i.Memory.Base]
 	second.Address, second.Known, second.Store = pointer.bits, a.Known && pointer.known, false
-	r.see(second)
-	if r.turn = !r.turn; r.turn {
+	addSeen(r, second)
+	c.chargeSource = !c.chargeSource
+	if c.chargeSource {
 		return second
 	}
 	return a
 }
 
-// advance runs an instruction and returns the next, or nil. A branch that cannot be evaluated is taken to stay in its
-// loop: backward it jumps, and forward it does not.
+// advance runs an instruction and returns the next, or nil. If it cannot evaluate a branch, it assumes the path that
+// stays in a loop: a backward branch is taken, and a forward one is not.
 func (c *Code) advance(m *machine, i *instruction) (next *instruction, certain bool) {
-	to, certain := known(i.next()), true
+	to, certain := known(i.End()), true
 	switch i.flow {
 	case unknownFlow:
 		return nil, true
 	case jump, call:
-		to.bits = i.constant
-	case leave:
-		to = m.load(m.registers[rsp], 8)
+		to.bits = i.Constant
+	case ret:
+		to = m.load(m.registers[RSP], 8)
 		to.bits -= m.bias
 	case branch:
 		var holds bool
-		if holds, certain = m.holds(i.condition); certain && holds || !certain && i.constant <= i.pc {
-			to.bits = i.constant
+		holds, certain = m.holds(i.condition)
+		if certain && holds || !certain && i.Constant <= i.PC {
+			to.bits = i.Constant
 		}
 	}
-	if m.step(i); !to.known {
+	m.step(i)
+	if !to.known {
 		return nil, certain
 	}
 	return c.at(to.bits), certain

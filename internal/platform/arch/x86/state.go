@@ -2,7 +2,7 @@ package x86
 
 import "encoding/binary"
 
-// A value may be unknown.
+// A value is the contents of a register or of memory. Its bits mean nothing unless known is set.
 type value struct {
 	bits  uint64
 	known bool
@@ -19,41 +19,41 @@ func signed(bits uint64, size uint8) uint64 {
 
 type registers [16]value
 
-// A cell is a piece of memory whose contents are known, or known to have changed.
+// A cell records a simulated store. If its value is unknown, it still hides the memory's earlier contents.
 type cell struct {
 	address uint64
 	value   value
 	size    uint8
 }
 
-// A machine is what is certain of a thread's state.
+// A machine simulates a thread, and holds the part of its state that is certain.
 type machine struct {
 	registers registers
-	// flags has the bits of rflags that are in knownFlags.
+	// flags is rflags, of which only the bits in knownFlags are valid.
 	flags, knownFlags uint64
 	// bias turns an ELF virtual address into one of the process.
 	bias uint64
-	// cells are oldest first, and come before stack, which is a copy of the memory at stackAt.
+	// cells are oldest first. They override stack, which is a copy of the memory at stackAt.
 	cells   []cell
 	stack   []byte
 	stackAt uint64
-	// invent, if set, stands in for memory that is not known.
+	// invent, if set, supplies a value for memory that is not known.
 	invent func(address uint64) value
 }
 
 func (m *machine) address(i *instruction) value {
-	at := &i.memory
-	sum := known(uint64(at.displacement))
-	if at.relative {
-		sum.bits += i.next() + m.bias
+	at := &i.Memory
+	sum := known(uint64(at.Displacement))
+	if at.Relative {
+		sum.bits += i.End() + m.bias
 	}
-	if at.base != none {
-		sum = value{sum.bits + m.registers[at.base].bits, m.registers[at.base].known}
+	if at.Base != NoRegister {
+		sum = value{sum.bits + m.registers[at.Base].bits, m.registers[at.Base].known}
 	}
-	if at.index != none {
-		sum = value{sum.bits + m.registers[at.index].bits*uint64(at.scale), sum.known && m.registers[at.index].known}
+	if at.Index != NoRegister {
+		sum = value{sum.bits + m.registers[at.Index].bits*uint64(at.Scale), sum.known && m.registers[at.Index].known}
 	}
-	sum.known = sum.known && !at.unknowable && !at.threadLocal
+	sum.known = sum.known && !at.Unknowable && !at.IsThreadLocal()
 	return sum
 }
 
@@ -78,7 +78,7 @@ func (m *machine) load(address value, size uint8) value {
 	return value{}
 }
 
-// store forgets all memory if the place is not known, since it could be any.
+// store forgets all memory if the address is not known, since the store could have overwritten any of it.
 func (m *machine) store(address value, size uint8, v value) {
 	if !address.known || size == 0 {
 		m.cells, m.stack = m.cells[:0], nil
@@ -88,23 +88,23 @@ func (m *machine) store(address value, size uint8, v value) {
 }
 
 func (m *machine) read(i *instruction, position int) value {
-	switch o := i.operands[position]; {
-	case o.kind == immediate:
-		return known(i.constant)
-	case o.kind == inMemory:
-		return m.load(m.address(i), o.size)
-	case o.kind == inRegister && o.size != highByte:
-		return value{m.registers[o.register].bits & mask(o.size), m.registers[o.register].known}
+	switch o := i.Operands[position]; {
+	case o.Kind == Immediate:
+		return known(i.Constant)
+	case o.Kind == InMemory:
+		return m.load(m.address(i), o.Size)
+	case o.Kind == InRegister && o.Size != highByte:
+		return value{m.registers[o.Register].bits & mask(o.Size), m.registers[o.Register].known}
 	}
 	return value{}
 }
 
-// result returns what the whole of a register becomes when an operand in it is written.
-func (m *machine) result(o operand, v value) value {
-	if old := m.registers[o.register]; o.size < 4 {
-		return value{old.bits&^mask(o.size) | v.bits&mask(o.size), old.known && v.known}
+// result returns the value of a whole register after v is written to the part of it that o names.
+func (m *machine) result(o Operand, v value) value {
+	if old := m.registers[o.Register]; o.Size < 4 {
+		return value{old.bits&^mask(o.Size) | v.bits&mask(o.Size), old.known && v.known}
 	}
-	return value{v.bits & mask(o.size), v.known && o.size != highByte}
+	return value{v.bits & mask(o.Size), v.known && o.Size != highByte}
 }
 
 const (
@@ -116,9 +116,14 @@ const (
 	allFlags = carry | parity | zero | sign | overflow
 )
 
+// conditionFlags has the flags that each pair of conditions tests. The odd one of a pair is the even one's opposite.
+var conditionFlags = [8]uint64{
+	overflow, carry, zero, carry | zero, sign, parity, sign | overflow, sign | overflow | zero,
+}
+
 // holds evaluates the condition of a jump, a move or a set.
 func (m *machine) holds(condition uint8) (holds, certain bool) {
-	needed := [8]uint64{overflow, carry, zero, carry | zero, sign, parity, sign | overflow, sign | overflow | zero}[condition/2]
+	needed := conditionFlags[condition/2]
 	holds = m.flags&needed != 0
 	if condition/2 >= 6 {
 		holds = (m.flags&sign != 0) != (m.flags&overflow != 0) || m.flags&needed&zero != 0

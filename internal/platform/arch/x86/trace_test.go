@@ -16,13 +16,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/analysis/place"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 	"memtrack/internal/testenv"
 )
 
 // trace steps through a program from its first trap to its second, and returns its state before each instruction.
-func trace(t *testing.T, program string) (samples []Sample, memory *place.Map) {
+func trace(t *testing.T, program string) (samples []arch.Sample, memory *place.Map) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	command := exec.Command(program)
@@ -63,9 +64,10 @@ func trace(t *testing.T, program string) (samples []Sample, memory *place.Map) {
 			return samples, memory
 		}
 		filled, _ := contents.ReadAt(stack, int64(r.Rsp))
-		samples = append(samples, Sample{PC: r.Rip, Flags: r.Eflags, Stack: stack[:filled], Bias: module.Bias, Registers: &[16]uint64{
-			r.Rax, r.Rcx, r.Rdx, r.Rbx, r.Rsp, r.Rbp, r.Rsi, r.Rdi, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15,
-		}})
+		registers := &arch.Registers{PC: r.Rip, Flags: r.Eflags, General: [16]uint64{
+			r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15,
+		}}
+		samples = append(samples, arch.Sample{Registers: registers, Stack: stack[:filled], Bias: module.Bias})
 		await(unix.PtraceSingleStep(pid))
 	}
 }
@@ -88,7 +90,7 @@ func TestNoAddressIsMadeUp(t *testing.T) {
 				return codes[module]
 			}
 			// A repeated instruction takes many steps, which share an index in made.
-			var made [][]Access
+			var made [][]arch.Access
 			index := make([]int, len(samples))
 			for n, s := range samples {
 				if n == 0 || s.PC != samples[n-1].PC {
@@ -97,27 +99,27 @@ func TestNoAddressIsMadeUp(t *testing.T) {
 				index[n] = len(made) - 1
 				i, m := codeAt(s.PC).at(s.PC-s.Bias), machine{bias: s.Bias}
 				require.NotNil(t, i, "%#x in %s", s.PC-s.Bias, memory.Module(s.PC).Path)
-				for number, bits := range s.Registers {
+				for number, bits := range s.General {
 					m.registers[number] = known(bits)
 				}
 				if i.use != unused {
-					var sides Recovery
-					sides.sideOf(&m, i)
+					var sides arch.Recovery
+					new(Code).sideOf(&m, i, &sides)
 					made[index[n]] = append(made[index[n]], sides.Seen...)
 				}
 			}
-			happens := func(a Access, from, to int) bool {
-				return slices.ContainsFunc(slices.Concat(made[from:to]...), func(b Access) bool {
+			happens := func(a arch.Access, from, to int) bool {
+				return slices.ContainsFunc(slices.Concat(made[from:to]...), func(b arch.Access) bool {
 					return a.PC == b.PC && a.Address == b.Address && a.Store == b.Store
 				})
 			}
-			var r Recovery
+			var r arch.Recovery
 			charged := 0
 			for step, n := range index {
 				if n < stepsBack || n >= len(made)-stepsForward {
 					continue
 				}
-				s := &samples[step]
+				s := samples[step]
 				codeAt(s.PC).Recover(s, &r)
 				for at, a := range r.Seen {
 					if at < r.Ahead && !happens(a, n-stepsBack, n) || at >= r.Ahead && !happens(a, n, n+stepsForward) {
@@ -154,10 +156,10 @@ func TestInstructionsAreAsLongAsObjdumpSays(t *testing.T) {
 			code = append(code, byte(value))
 		}
 		all++
-		if i, ok := decode(append(slices.Clip(code), make([]byte, maxInstruction)...), 0); !ok {
+		if i, ok := Decode(append(slices.Clip(code), make([]byte, maxInstruction)...), 0); !ok {
 			unknown++
-		} else if int(i.length) != len(code) {
-			t.Errorf("%d bytes for %s", i.length, line)
+		} else if int(i.Length) != len(code) {
+			t.Errorf("%d bytes for %s", i.Length, line)
 		}
 	}
 	require.Less(t, unknown, all/1000)
