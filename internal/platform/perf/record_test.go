@@ -57,14 +57,13 @@ func TestAPreciseRecord(t *testing.T) {
 
 // The kernel gives any event the fields of a precise one, so page faults show its true layout on a machine with no counters.
 func TestTheKernelLaysAPreciseRecordOutAsItIsRead(t *testing.T) {
+	testenv.PerfEvents(t)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	event := software(unix.PERF_COUNT_SW_PAGE_FAULTS, 1)
 	event.Sample_type, event.Sample_regs_user, event.Sample_stack_user = preciseFields, arch.PerfRegisterMask, topOfStack
 	descriptor, err := open(event, unix.Gettid(), -1, -1)
-	if err != nil {
-		testenv.Missing(t, "the right to call perf_event_open")
-	}
+	require.NoError(t, err)
 	defer func() { require.NoError(t, unix.Close(descriptor)) }()
 	page := os.Getpagesize()
 	shared, err := unix.Mmap(descriptor, 0, 33*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)

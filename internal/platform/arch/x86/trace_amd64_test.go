@@ -1,4 +1,4 @@
-package x86
+package x86_test
 
 import (
 	"fmt"
@@ -17,9 +17,12 @@ import (
 
 	"memtrack/internal/analysis/place"
 	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/arch/x86"
+	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 	"memtrack/internal/testenv"
+	"memtrack/wire"
 )
 
 // trace steps through a program from its first trap to its second, and returns its state before each instruction.
@@ -28,9 +31,8 @@ func trace(t *testing.T, program string) (samples []arch.Sample, memory *place.M
 	defer runtime.UnlockOSThread()
 	command := exec.Command(program)
 	command.Env, command.SysProcAttr = []string{"LD_BIND_NOW=1"}, &syscall.SysProcAttr{Ptrace: true}
-	if err := command.Start(); err != nil {
-		testenv.Missing(t, "the right to call ptrace")
-	}
+	testenv.PtraceChild(t)
+	require.NoError(t, command.Start())
 	defer func() { _, _ = command.Process.Kill(), command.Wait() }()
 	pid := command.Process.Pid
 	await := func(err error) {
@@ -48,7 +50,7 @@ func trace(t *testing.T, program string) (samples []arch.Sample, memory *place.M
 	mappings, err := proc.ParseMaps(listing)
 	require.NoError(t, err)
 	resolver := symbol.NewResolver(symbol.Config{})
-	memory = place.NewMap(func(m *proc.Mapping) *symbol.Object { return resolver.Open(m.Path, "", m.Path) })
+	memory = place.New(libc.Of(new(wire.Layout)), func(m *proc.Mapping) *symbol.Object { return resolver.Open(m.Path, "", m.Path) })
 	memory.Update(mappings)
 	t.Cleanup(memory.Release)
 	contents, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
@@ -81,11 +83,11 @@ func TestNoAddressIsMadeUp(t *testing.T) {
 			require.NoError(t, err, "%s", messages)
 			samples, memory := trace(t, program)
 
-			codes := map[*place.Module]*Code{}
-			codeAt := func(pc uint64) *Code {
+			codes := map[*place.Module]*x86.Code{}
+			codeAt := func(pc uint64) *x86.Code {
 				module := memory.Module(pc)
 				if codes[module] == nil {
-					codes[module] = NewCode(module.Object)
+					codes[module] = x86.NewCode(module.Object)
 				}
 				return codes[module]
 			}
@@ -97,16 +99,9 @@ func TestNoAddressIsMadeUp(t *testing.T) {
 					made = append(made, nil)
 				}
 				index[n] = len(made) - 1
-				i, m := codeAt(s.PC).at(s.PC-s.Bias), machine{bias: s.Bias}
-				require.NotNil(t, i, "%#x in %s", s.PC-s.Bias, memory.Module(s.PC).Path)
-				for number, bits := range s.General {
-					m.registers[number] = known(bits)
-				}
-				if i.use != unused {
-					var sides arch.Recovery
-					new(Code).sideOf(&m, i, &sides)
-					made[index[n]] = append(made[index[n]], sides.Seen...)
-				}
+				accesses, decoded := codeAt(s.PC).AccessesAt(s)
+				require.True(t, decoded, "%#x in %s", s.PC-s.Bias, memory.Module(s.PC).Path)
+				made[index[n]] = append(made[index[n]], accesses...)
 			}
 			happens := func(a arch.Access, from, to int) bool {
 				return slices.ContainsFunc(slices.Concat(made[from:to]...), func(b arch.Access) bool {
@@ -116,19 +111,19 @@ func TestNoAddressIsMadeUp(t *testing.T) {
 			var r arch.Recovery
 			charged := 0
 			for step, n := range index {
-				if n < stepsBack || n >= len(made)-stepsForward {
+				if n < x86.StepsBack || n >= len(made)-x86.StepsForward {
 					continue
 				}
 				s := samples[step]
 				codeAt(s.PC).Recover(s, &r)
 				for at, a := range r.Seen {
-					if at < r.Ahead && !happens(a, n-stepsBack, n) || at >= r.Ahead && !happens(a, n, n+stepsForward) {
+					if at < r.Ahead && !happens(a, n-x86.StepsBack, n) || at >= r.Ahead && !happens(a, n, n+x86.StepsForward) {
 						t.Fatalf("at %#x in %s, %+v is never made", s.PC-s.Bias, memory.Module(s.PC).Path, a)
 					}
 				}
 				if r.Charged.Known {
 					charged++
-					require.True(t, happens(r.Charged, n-stepsBack, n+stepsForward), "at %#x in %s", s.PC-s.Bias, memory.Module(s.PC).Path)
+					require.True(t, happens(r.Charged, n-x86.StepsBack, n+x86.StepsForward), "at %#x in %s", s.PC-s.Bias, memory.Module(s.PC).Path)
 				}
 			}
 			require.Greater(t, charged, len(samples)/2)
@@ -138,9 +133,9 @@ func TestNoAddressIsMadeUp(t *testing.T) {
 
 // One wrong length would put the rest of a function out of step.
 func TestInstructionsAreAsLongAsObjdumpSays(t *testing.T) {
-	libc, err := exec.Command("gcc", "-print-file-name=libc.so.6").Output()
+	library, err := exec.Command("gcc", "-print-file-name=libc.so.6").Output()
 	require.NoError(t, err)
-	listing, err := exec.Command(testenv.Program(t, "objdump"), "-d", "-j", ".text", "--insn-width=15", strings.TrimSpace(string(libc))).Output()
+	listing, err := exec.Command(testenv.Program(t, "objdump"), "-d", "-j", ".text", "--insn-width=15", strings.TrimSpace(string(library))).Output()
 	require.NoError(t, err)
 	var all, unknown int
 	for line := range strings.Lines(string(listing)) {
@@ -156,7 +151,7 @@ func TestInstructionsAreAsLongAsObjdumpSays(t *testing.T) {
 			code = append(code, byte(value))
 		}
 		all++
-		if i, ok := Decode(append(slices.Clip(code), make([]byte, maxInstruction)...), 0); !ok {
+		if i, ok := x86.Decode(append(slices.Clip(code), make([]byte, 15)...), 0); !ok {
 			unknown++
 		} else if int(i.Length) != len(code) {
 			t.Errorf("%d bytes for %s", i.Length, line)
