@@ -11,9 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/symbol"
+	"memtrack/internal/testenv"
 )
 
 func TestDamagedDWARFLeavesTheSymbols(t *testing.T) {
+	testenv.Slow(t)
 	for _, flags := range []string{"-gdwarf-5", "-gdwarf-4", "-gz"} {
 		p := newProject(t).build("g++ -O2 -g " + flags + " shop.cc probe.o -o app")
 		whole := p.read("app")
@@ -70,6 +72,7 @@ func FuzzFrames(f *testing.F) {
 }
 
 func TestDamageCostsOnlyTheTypes(t *testing.T) {
+	testenv.Slow(t)
 	p := buildTyped(t, "gcc -O2", cSources)
 	checks, whole := p.checks(), p.read("app")
 	file, err := elf.Open(p.path("app"))

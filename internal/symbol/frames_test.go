@@ -7,9 +7,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/testenv"
 )
 
 func TestCompilersAndFormats(t *testing.T) {
+	testenv.Slow(t)
 	for _, compile := range []string{
 		"gcc -O0 -gdwarf-5",
 		"gcc -O2 -gdwarf-5",
@@ -67,6 +70,7 @@ func TestCodeThatTheLinkerDiscarded(t *testing.T) {
 }
 
 func TestCPlusPlusNamesSurviveOptimisation(t *testing.T) {
+	testenv.Slow(t)
 	for _, compile := range []string{
 		"g++ -O0 -g", "g++ -O2 -g", "g++ -O2 -gdwarf-4", "g++ -O2 -g -flto", "g++ -O2 -g -gsplit-dwarf",
 		"g++ -O0 -g1", "g++ -O0", "g++ -O0 -g -fdebug-types-section", "g++ -O0 -gdwarf-4 -fdebug-types-section",
@@ -106,6 +110,7 @@ func TestLinkageNames(t *testing.T) {
 }
 
 func TestRust(t *testing.T) {
+	testenv.Slow(t)
 	for _, flags := range []string{"", "-C symbol-mangling-version=v0"} {
 		p := newProject(t).build("rustc -g -O -C link-arg=probe.o -C link-arg=-lc " + flags + " store.rs -o app")
 		require.Equal(t,

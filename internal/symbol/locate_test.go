@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/testenv"
 )
 
 // separate moves app's debug info to a file, and strips app.
@@ -17,6 +19,7 @@ func (p *project) separate(debugFile string) {
 }
 
 func TestSeparateDebugFile(t *testing.T) {
+	testenv.Slow(t)
 	for name, place := range map[string]func(*project) string{
 		"beside the module":   func(*project) string { return "app.debug" },
 		"in .debug":           func(*project) string { return ".debug/app.debug" },
@@ -65,6 +68,7 @@ func TestDebugFileOfAnotherBuildIsIgnored(t *testing.T) {
 }
 
 func TestDwz(t *testing.T) {
+	testenv.Slow(t)
 	for name, tc := range map[string]struct{ version, options string }{
 		"DWARF 4, relative path": {"-gdwarf-4", "-r"},
 		"DWARF 5, relative path": {"-gdwarf-5", "-r"},
@@ -97,6 +101,7 @@ func TestDwz(t *testing.T) {
 }
 
 func TestSplitDWARF(t *testing.T) {
+	testenv.Slow(t)
 	build := func(t *testing.T, compile string) *project {
 		p := newProject(t)
 		p.write("first.c", []byte("int first(int n) { return n + 1; }\n"))

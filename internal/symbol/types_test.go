@@ -13,6 +13,7 @@ import (
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol"
 	"memtrack/internal/symbol/ctype"
+	"memtrack/internal/testenv"
 )
 
 // A check is a line from witness.c: what the program's source expects, and the addresses to ask about.
@@ -113,6 +114,7 @@ const (
 )
 
 func TestTypesInC(t *testing.T) {
+	testenv.Slow(t)
 	for _, compile := range []string{
 		"gcc -O0", "gcc -O2", "gcc -O0 -gdwarf-4 -fno-pie -no-pie", "gcc -O2 -gdwarf-4 -fno-pie -no-pie", "gcc -O2 -gdwarf-2", "gcc -Os",
 		"gcc -O2 -fstack-clash-protection -fstack-protector-strong -fcf-protection -fno-plt -D_FORTIFY_SOURCE=2",
@@ -124,6 +126,7 @@ func TestTypesInC(t *testing.T) {
 }
 
 func TestTypesInCPlusPlus(t *testing.T) {
+	testenv.Slow(t)
 	for _, compile := range []string{"g++ -O0", "g++ -O2", "g++ -O2 -gdwarf-4 -fdebug-types-section", "clang++ -O0", "clang++ -O2"} {
 		t.Run(compile, func(t *testing.T) { buildTyped(t, compile, cppSources).requireTypes(cppChecks) })
 	}

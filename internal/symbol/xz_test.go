@@ -13,6 +13,7 @@ import (
 )
 
 func TestUnpackXZ(t *testing.T) {
+	testenv.Slow(t)
 	var text []byte
 	for i := range 20000 {
 		text = fmt.Appendf(text, "function_%d\x00", i*i)

@@ -175,11 +175,11 @@ func standIn(original []byte) (code []byte, clobbers RegisterSet) {
 	const prefixes = "\x66\xf2\xf3\x40\x41\x44\x45\x48\x49\x4c\x4d"
 	code = bytes.Clone(original)
 	if len(code) > 4 && code[0] == 0xc4 && (code[1]&0x1f == 2 || code[1]&0x1f == 3) {
-		// A BMI instruction writes the register in ModRM.reg, or the one in VEX.vvvv, or both.
+		// A VEX instruction on general registers, as those of BMI are, may write ModRM.reg, VEX.vvvv or both.
 		clobbers = SetOf(encodedRegisters[code[4]>>3&7|^code[1]>>7<<3], encodedRegisters[^code[2]>>3&15])
 		code[2], code[3] = code[2]&0x78|1, 0x00 // vpshufb
 		if code[1]&0x1f == 3 {
-			code[3] = 0x0f // vpalignr, which like rorx has an immediate operand.
+			code[3] = 0x0f // vpalignr, since the instructions of this opcode map have an immediate operand.
 		}
 		return code, clobbers
 	}

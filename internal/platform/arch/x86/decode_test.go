@@ -20,9 +20,11 @@ func TestDecodeMendsWhatX86asmLacks(t *testing.T) {
 	require.True(t, decode("\xc5\xfe\x6f\x05\x10\x00\x00\x00").Memory.Relative, "vmovdqu ymm0, [rip+16]")
 	require.EqualValues(t, 0x1122334455667788, decode("\x48\xa1\x88\x77\x66\x55\x44\x33\x22\x11").Memory.Displacement, "movabs")
 
-	shlx := decode("\xc4\xe2\xf1\xf7\x56\x08") // shlx rdx, [rsi+8], rcx
-	require.Zero(t, shlx.Op)
-	require.Equal(t, SetOf(RDX, RCX), shlx.Clobbers)
-	require.Equal(t, RSI, shlx.Memory.Base)
-	require.EqualValues(t, 8, shlx.Memory.Displacement)
+	require.Equal(t, anyRegister, decode("\xf3\x48\x0f\x1e\xc8").Clobbers, "rdsspq rax")
+
+	newer := decode("\xc4\xe2\xf1\xe4\x56\x08") // cmpzxadd [rsi+8], rdx, rcx
+	require.Zero(t, newer.Op)
+	require.Equal(t, SetOf(RDX, RCX), newer.Clobbers)
+	require.Equal(t, RSI, newer.Memory.Base)
+	require.EqualValues(t, 8, newer.Memory.Displacement)
 }

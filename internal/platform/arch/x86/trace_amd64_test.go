@@ -76,6 +76,7 @@ func trace(t *testing.T, program string) (samples []arch.Sample, memory *place.M
 
 // A timer could land on any instruction of a real run. Whatever is recovered there must be what the processor then did.
 func TestNoAddressIsMadeUp(t *testing.T) {
+	testenv.Slow(t)
 	for _, build := range []string{"gcc -O0", "gcc -O2", "gcc -Os -no-pie -fstack-protector-all", "gcc -O3 -march=native", "clang -O0", "clang -O2"} {
 		t.Run(build, func(t *testing.T) {
 			words, program := strings.Fields(build), filepath.Join(t.TempDir(), "mixed")
@@ -133,6 +134,7 @@ func TestNoAddressIsMadeUp(t *testing.T) {
 
 // One wrong length would put the rest of a function out of step.
 func TestInstructionsAreAsLongAsObjdumpSays(t *testing.T) {
+	testenv.Slow(t)
 	library, err := exec.Command("gcc", "-print-file-name=libc.so.6").Output()
 	require.NoError(t, err)
 	listing, err := exec.Command(testenv.Program(t, "objdump"), "-d", "-j", ".text", "--insn-width=15", strings.TrimSpace(string(library))).Output()
