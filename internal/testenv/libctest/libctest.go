@@ -33,7 +33,8 @@ type Subject struct {
 // Start runs the program until the test ends.
 func Start(t *testing.T) *Subject {
 	program := filepath.Join(t.TempDir(), "subject")
-	compile := exec.Command(testenv.Program(t, "gcc"), "-fPIE", "-pie", "-Wl,-z,relro", "-pthread", "-xc", "-", "-o", program)
+	compile := exec.Command(testenv.Program(t, "gcc"),
+		"-fPIE", "-pie", "-Wl,-z,relro", "-pthread", "-xc", "-", "-o", program)
 	compile.Stdin = bytes.NewReader(source)
 	output, err := compile.CombinedOutput()
 	require.NoError(t, err, "%s", output)
