@@ -13,16 +13,16 @@ const (
 	RegisteredLink LinkKind = "registered" // A region that the program has registered as a root.
 	UntrackedLink  LinkKind = "untracked"  // Heap memory whose blocks are unknown, such as what a raw fork inherits.
 	PoolLink       LinkKind = "pool"       // What lies around a pool's objects, in the blocks that they are cut from.
-	IgnoredLink    LinkKind = "ignored"    // The program's wish that a block not be reported.
+	IgnoredLink    LinkKind = "ignored"    // The program asked that the block not be reported.
 	RuntimeLink    LinkKind = "runtime"    // The loader or the allocator, which keeps blocks for itself.
 	// LostLink is the definitely lost blocks that hold an indirect leak.
 	LostLink LinkKind = "lost"
 	// CycleLink begins the chain of a definite leak that is part of a cycle. The links after it are the sites on the
-	// cycle, in the order of their distance from the leak, whose own site is first.
+	// cycle: first the leak's own, and then the others by their distance from it.
 	CycleLink LinkKind = "cycle"
 	// BlockLink is the blocks that one line allocated.
 	BlockLink LinkKind = "block"
-	// OthersLink is not in chains. It is the last Retainer, when there are too many roots to list.
+	// OthersLink never appears in a chain. It is the kind of the last Retainer, if there are too many roots to list.
 	OthersLink LinkKind = "others"
 )
 
@@ -40,21 +40,21 @@ type Root struct {
 	Address Address `json:"address,omitempty"`
 	// Thread is the kernel's id for the thread whose stack, registers or local storage this is, where that is known.
 	Thread int `json:"thread,omitempty"`
-	// Frame is the call that allocated the blocks, in a BlockLink, a LostLink or a PoolLink. Inherited ones have none.
+	// Frame is the call that allocated the blocks, in a BlockLink, a LostLink or a PoolLink. Inherited blocks have none.
 	Frame *Frame `json:"frame,omitempty"`
 }
 
 // A Link is one step of the chain of pointers that keeps blocks alive.
 type Link struct {
 	Root
-	// Count is how many blocks the step stands for, as a list or a tree is one step. In the last step it counts the
-	// leak's blocks that are held this way, and in a CycleLink the cycles.
+	// Count is how many blocks the step stands for, since a whole list or tree is one step. In the last step it counts
+	// the leak's blocks that are held this way. In a CycleLink it counts the cycles.
 	Count uint64 `json:"count,omitempty"`
 	// Offset is where the pointer to the next step lies in this one, or one of them if there are several.
 	Offset uint64 `json:"offset,omitempty"`
-	// Member names that place, as in ".slots[3]", where debug information tells.
+	// Member names that place, as in ".slots[3]", if the debug information has it.
 	Member string `json:"member,omitempty"`
-	// Interior is set if the pointer to this step leads not to a block's start but so many bytes into it.
+	// Interior is how many bytes into a block the pointer to this step points, or 0 for the block's start.
 	Interior uint64 `json:"interior,omitempty"`
 	// AfterGap is set if steps before this one are left out, because the chain is too long.
 	AfterGap bool `json:"after_gap,omitempty"`
@@ -67,8 +67,8 @@ type Link struct {
 // A Retainer is a root, with the bytes that it keeps alive. Every block that is not lost counts under one retainer.
 type Retainer struct {
 	Root
-	// Bytes and Blocks are what no other root leads to. A stack or a register counts only for what outlasting roots,
-	// such as globals, do not hold.
+	// Bytes and Blocks are what no other root leads to. A stack or a register is credited only with the blocks that
+	// no longer-lived root, such as a global, holds.
 	Bytes  uint64 `json:"bytes"`
 	Blocks uint64 `json:"blocks"`
 	// SharedBytes are those that several roots lead to, and whose chain begins at this one.

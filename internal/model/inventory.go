@@ -1,6 +1,6 @@
 package model
 
-// An Inventory accounts for the memory of a process. Its books are
+// An Inventory accounts for the memory of a process. Its figures balance as
 //
 //	LiveBytes + SlopBytes + FreeBytes + UnaccountedBytes = SystemBytes
 //
@@ -15,15 +15,15 @@ type Inventory struct {
 	LiveBlocks uint64  `json:"live_blocks"`
 	SlopBytes  *uint64 `json:"slop_bytes"`
 	FreeBytes  *uint64 `json:"free_bytes"`
-	// SystemBytes is the size of the HeapUse and the UnclaimedUse: no hook sees glibc map memory, so whatever
-	// else was mapped unseen is on the allocator's books too. A sampled run under glibc counts the heap alone.
+	// SystemBytes is the size of the HeapUse and the UnclaimedUse. No hook sees glibc map memory, so all memory that
+	// was mapped unseen is charged to the allocator. A sampled run under glibc counts only the HeapUse.
 	SystemBytes uint64 `json:"system_bytes"`
-	// UnaccountedBytes is negative if memory was counted twice, as a block that was freed unseen is.
+	// UnaccountedBytes is negative if memory was counted twice, which happens if a block was freed unseen.
 	UnaccountedBytes *int64 `json:"unaccounted_bytes"`
 
 	Slop *SlopParts `json:"slop"`
 	Free *FreeParts `json:"free"`
-	// Unclaimed has the largest of the UnclaimedRegions that no row claims, largest first.
+	// UnclaimedRegions counts the regions of no known use, and Unclaimed has the largest of them, largest first.
 	Unclaimed        []Region `json:"unclaimed"`
 	UnclaimedRegions uint64   `json:"unclaimed_regions"`
 
@@ -51,7 +51,7 @@ type SlopParts struct {
 
 // FreeParts add up to an inventory's free bytes.
 type FreeParts struct {
-	// TopBytes lie at the ends of the arenas, from where alone free memory goes back to the system by itself.
+	// TopBytes lie at the ends of the arenas. Only from there does the allocator return memory to the system unasked.
 	TopBytes         uint64 `json:"top_bytes"`
 	BinBytes         uint64 `json:"bin_bytes"`
 	FastBinBytes     uint64 `json:"fast_bin_bytes"`
@@ -76,7 +76,7 @@ const (
 	UnclaimedUse MemoryUse = "unclaimed" // Anonymous memory that was mapped unseen, and is not recognised.
 	ProgramUse   MemoryUse = "program"   // What the program took by mmap or sbrk, with no file behind it.
 	FileUse      MemoryUse = "files"     // Mapped files other than modules, and shared memory.
-	StackUse     MemoryUse = "stacks"    // With their guards and thread-local storage.
+	StackUse     MemoryUse = "stacks"    // Stacks, with their guards and thread-local storage.
 	ModuleUse    MemoryUse = "modules"   // The executable, libraries, the loader's records and the kernel's vDSO.
 	MemtrackUse  MemoryUse = "memtrack"  // The library and its rings.
 	ReservedUse  MemoryUse = "reserved"  // Addresses set aside with no memory behind them, as for an arena to grow into.
@@ -98,7 +98,7 @@ type MemoryRow struct {
 type WastefulSite struct {
 	// WastedBytes is their slop, or the free and resident memory that they pin.
 	WastedBytes uint64 `json:"wasted_bytes"`
-	// Bytes are requested bytes. Of a pinning site, Bytes and Blocks count only the blocks that pin.
+	// Bytes are requested bytes. For a pinning site, Bytes and Blocks count only the blocks that pin free memory.
 	Bytes  uint64 `json:"bytes"`
 	Blocks uint64 `json:"blocks"`
 	// Inherited is set on the one entry, with no stack, for the blocks that were allocated before a fork.

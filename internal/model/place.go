@@ -7,7 +7,7 @@ type Location string
 const (
 	CodeMemory    Location = "code"
 	StaticMemory  Location = "static"  // A module's variables and constants.
-	StackMemory   Location = "stack"   // A thread's.
+	StackMemory   Location = "stack"   // A thread's stack.
 	TLSMemory     Location = "tls"     // A thread's thread-local variables.
 	HeapMemory    Location = "heap"    // A live block, or memory of the allocator's that may hold an untracked one.
 	FreedMemory   Location = "freed"   // Memory of the allocator's that no live block holds.
@@ -24,7 +24,8 @@ type Place struct {
 	Symbol string `json:"symbol,omitempty"`
 	// Function is the one that a local variable, static or not, belongs to.
 	Function string `json:"function,omitempty"`
-	// Offset is from the start of the block or the symbol, or else of the module or the mapping. Size is that thing's.
+	// Offset is from the start of the block or the symbol, or else of the module or the mapping.
+	// Size is the size of whichever that is.
 	Offset uint64 `json:"offset"`
 	Size   uint64 `json:"size,omitempty"`
 	// Type is that of the block or the variable, or of its elements if it is an array of Count.
@@ -34,9 +35,9 @@ type Place struct {
 	// Member is the path from Type to the innermost member, such as "slots[3].key".
 	Member     string `json:"member,omitempty"`
 	MemberType string `json:"member_type,omitempty"`
-	// MemberOffset is that of the address in the innermost member or element.
+	// MemberOffset is the address's offset in the innermost member or element.
 	MemberOffset uint64 `json:"member_offset,omitempty"`
-	// Ambiguous is set if Member names several, of a union or of bit-fields.
+	// Ambiguous is set if Member names several members that overlap, as in a union or among bit-fields.
 	Ambiguous bool `json:"ambiguous,omitempty"`
 	Padding   bool `json:"padding,omitempty"`
 	// Module is the executable or the library, for code, static data and TLS.

@@ -16,7 +16,7 @@ type Verdict string
 
 // The verdicts, in order of precedence.
 const (
-	Leaks      Verdict = "leaks"      // A gate failed.
+	Leaks      Verdict = "leaks"      // A finding fails the run.
 	Error      Verdict = "error"      // memtrack could not do its job.
 	Incomplete Verdict = "incomplete" // A process of the user's was killed or is still running.
 	Clean      Verdict = "clean"
@@ -39,14 +39,14 @@ type Run struct {
 	Accesses *Accesses `json:"accesses,omitempty"`
 	// Errors say why the run cannot be called clean. Each is one line with its cause and the way out.
 	Errors []string `json:"errors,omitempty"`
-	// Warnings limit what the run shows without failing it.
+	// Warnings say what the run may have missed. They do not fail it.
 	Warnings []string `json:"warnings,omitempty"`
 	// UnusedSuppressions is filled only when the user asks for it.
 	UnusedSuppressions []SuppressionRef `json:"unused_suppressions,omitempty"`
-	// UnmetBaseline lists the baseline's entries that this run did not meet.
+	// UnmetBaseline lists the baseline's entries that no leak of this run matched.
 	UnmetBaseline []BaselineRef `json:"unmet_baseline,omitempty"`
 
-	// NothingChecked is set if the only error is the policy's guess at why the run checked nothing.
+	// NothingChecked is set if the only error is the policy's, which says that the run checked nothing.
 	NothingChecked bool `json:"-"`
 }
 
@@ -61,7 +61,7 @@ func (r *Run) findingLists() []findingList {
 
 // AddError records a failure that came after the run was judged, and updates the verdict.
 func (r *Run) AddError(err error) {
-	// The policy reports that nothing was checked only for want of any other error.
+	// The policy reports that nothing was checked only if there is no other error, and now there is one.
 	if r.NothingChecked {
 		r.Errors, r.NothingChecked = nil, false
 	}
@@ -87,10 +87,10 @@ func (r *Run) Root() *Process {
 	return &r.Processes[0]
 }
 
-// An End says how an executable image ended.
+// An End says how a process ended.
 type End string
 
-// The ends of an image.
+// The ends of a process.
 const (
 	Exited   End = "exit"
 	Signaled End = "signal"
@@ -98,7 +98,7 @@ const (
 	Running  End = "running"
 )
 
-// A Process is one executable image: a fork or an exec starts a new one.
+// A Process is one program in one pid: each fork and each exec starts a new Process.
 type Process struct {
 	ID     int      `json:"id"`
 	Parent *int     `json:"parent"`
@@ -135,15 +135,15 @@ type Process struct {
 
 	// Profile is set when a recording, a budget or a report needs it.
 	Profile *Profile `json:"-"`
-	// Image tells the images of one collector apart before they have an ID.
+	// Image tells the processes of one collector apart before they have an ID.
 	Image uint64 `json:"-"`
 	// Modules holds the real path of the executable and of every library that it loaded.
 	Modules []string `json:"-"`
-	// Root is set on the images of a tree's first process, across its execs.
+	// Root is set on a tree's first process, and on each program that it execs.
 	Root bool `json:"-"`
-	// Forked is set on an image that a fork copied, as opposed to one that an exec started.
+	// Forked is set if a fork started the process, and unset if an exec did.
 	Forked bool `json:"-"`
-	// Fault says why the image's results cannot be trusted, as one line with the cause and the way out.
+	// Fault says why the process's results cannot be trusted, as one line with the cause and the way out.
 	Fault string `json:"-"`
 }
 

@@ -16,7 +16,7 @@ type Frame struct {
 	Line        int    `json:"line,omitempty"`
 	// Module is empty for generated code.
 	Module string `json:"module"`
-	// Address is relative to the module, as its ELF file counts addresses.
+	// Address is the virtual address in the module's ELF file, so it does not depend on where that was loaded.
 	Address Address `json:"address"`
 	Inlined bool    `json:"inlined,omitempty"`
 	// Own is set when the module is the user's and the source is not a system header.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv"
 )
 
 // shop has an old leak of each shape: dropped where it is made, through a wrapper, deep, and in a forgotten field.
@@ -81,6 +82,7 @@ func writeBaseline(t *testing.T, path string, run *model.Run) string {
 }
 
 func TestBaselineTellsNewLeaksFromOld(t *testing.T) {
+	testenv.Slow(t)
 	const lib, suite = "src/shop.c", "tests/suite.c"
 	path := filepath.Join(t.TempDir(), "leaks.baseline")
 	text := writeBaseline(t, path, shop.run(t, "suite", "gcc -g"))

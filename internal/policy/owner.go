@@ -51,8 +51,8 @@ func isSystemCode(frame *model.Frame) bool {
 	return slices.ContainsFunc(headers, func(dir string) bool { return strings.Contains(file, dir) })
 }
 
-// isStep reports whether a process is only the copy that a fork made in order to start another program.
-func isStep(process *model.Process) bool {
+// isForkBeforeExec reports whether a process is only the copy that a fork made in order to start another program.
+func isForkBeforeExec(process *model.Process) bool {
 	return process.Forked && process.End == model.Execed
 }
 
@@ -64,7 +64,7 @@ func (p *Policy) loneSystemPrograms(run *model.Run) map[int]bool {
 		return lone
 	}
 	for _, tree := range trees(run) {
-		startsOther := func(p *model.Process) bool { return isStep(p) || !p.Root && !p.Forked }
+		startsOther := func(p *model.Process) bool { return isForkBeforeExec(p) || !p.Root && !p.Forked }
 		if slices.ContainsFunc(tree, startsOther) {
 			continue
 		}

@@ -35,7 +35,7 @@ var nothingLooped = fmt.Sprintf("no process of yours ended %d iterations of a lo
 func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 	for i := range run.Processes {
 		process := &run.Processes[i]
-		if isStep(process) {
+		if isForkBeforeExec(process) {
 			continue
 		}
 		addTrackingProblem(run, process)
@@ -135,7 +135,7 @@ func (p *Policy) nothingChecked(run *model.Run, mode Mode) string {
 		}
 		hasRoot = hasRoot || process.Root
 		rootKilled = rootKilled || process.Root && process.End == model.Signaled
-		hasOwn = hasOwn || process.Own && !isStep(process)
+		hasOwn = hasOwn || process.Own && !isForkBeforeExec(process)
 	}
 	switch {
 	case len(run.Processes) == 0:

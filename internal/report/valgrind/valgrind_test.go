@@ -66,6 +66,7 @@ func kindsRun(t *testing.T, program string, seen parsedValgrind) *model.Run {
 }
 
 func TestOutputIsValgrinds(t *testing.T) {
+	testenv.Slow(t)
 	valgrind, dir := testenv.Program(t, "valgrind"), t.TempDir()
 	program := filepath.Join(dir, "kinds")
 	out, err := exec.Command("gcc", "-gdwarf-4", "-O0", "-o", program, "testdata/kinds.c").CombinedOutput()

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"memtrack/internal/base/git"
 	"memtrack/internal/model"
 )
 
@@ -37,7 +38,7 @@ func FindRepository(sourceRoot string) *Repository {
 		}
 	}
 	working := absolute(".")
-	r.working = cmp.Or(gitRoot(working), working)
+	r.working = cmp.Or(git.Root(working), working)
 	return r
 }
 
@@ -61,8 +62,8 @@ func (r *Repository) search(file string) string {
 			continue
 		}
 		// A workflow can check the repository out into a directory below its workspace.
-		for dir := filepath.Dir(path); !r.explicit && !hasGit(root) && dir != "."; dir = filepath.Dir(dir) {
-			if hasGit(filepath.Join(root, dir)) {
+		for dir := filepath.Dir(path); !r.explicit && !git.IsRoot(root) && dir != "."; dir = filepath.Dir(dir) {
+			if git.IsRoot(filepath.Join(root, dir)) {
 				path = below(filepath.Join(root, dir), file)
 			}
 		}
@@ -73,8 +74,8 @@ func (r *Repository) search(file string) string {
 	}
 	// The working directory's repository is tried first, so that a submodule's files keep its directory in their path.
 	// A working directory outside any repository is tried last. "/" is never a root: it holds every system header.
-	roots := []string{gitRoot(filepath.Dir(file)), r.working}
-	if gitRoot(r.working) != "" {
+	roots := []string{git.Root(filepath.Dir(file)), r.working}
+	if git.Root(r.working) != "" {
 		roots[0], roots[1] = roots[1], roots[0]
 	}
 	for _, root := range roots {
@@ -122,21 +123,6 @@ func below(root, file string) string {
 		return path
 	}
 	return ""
-}
-
-// gitRoot returns the nearest directory, from dir upwards, that has a .git.
-func gitRoot(dir string) string {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if hasGit(dir) {
-			return dir
-		}
-	}
-	return ""
-}
-
-func hasGit(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
 }
 
 func absolute(path string) string {

@@ -13,6 +13,7 @@ import (
 	"memtrack/internal/model"
 	"memtrack/internal/model/diff"
 	"memtrack/internal/report/view"
+	"memtrack/internal/testenv"
 )
 
 func documentOf(t *testing.T, page string) *document {
@@ -52,6 +53,7 @@ func (d *document) functionOf(frame int32) string {
 }
 
 func TestFoldingKeepsTheSumsAndWhatMattersToAnyMeasure(t *testing.T) {
+	testenv.Slow(t)
 	const many = maxSites + 500
 	run := runOf(many, 10)
 	sites := run.Processes[0].Profile.Sites

@@ -1,4 +1,4 @@
-// The sections that come worded: leaks, growth, owners, the inventory and accesses.
+// The sections whose text comes from Go: leaks, growth, owners, the inventory and accesses.
 
 import { LineChart } from "./chart.js";
 import { card, html, note, showSome, withVariables } from "./dom.js";

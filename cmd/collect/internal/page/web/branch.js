@@ -4,13 +4,13 @@ import { sumOf } from "./heap.js";
 /** @typedef {{heap: Heap, direction: View["direction"], widths: number[]}} Growing */
 
 /**
- * A frame of the flame graph: the sites whose stacks begin with the same functions. Its children are worked out only
- * when they are wide enough to draw, which keeps a graph of millions of frames quick.
+ * A frame of the flame graph: the sites whose stacks begin with the same functions. Its children are computed only
+ * when they are wide enough to draw, which keeps a graph of millions of frames fast.
  */
 export class Branch {
   /** @type {Branch[] | undefined} */
   #children;
-  /** How many functions of each stack lead here. */
+  /** The number of functions between the root and this frame. */
   depth = 0;
   /** @type {Branch} */
   root = this;
@@ -33,7 +33,7 @@ export class Branch {
     this.width = sumOf(sites, tree.widths);
   }
 
-  /** Those that have a width, widest first. */
+  /** The children whose width is not zero, widest first. */
   get children() {
     this.#children ??= this.bundled?.map((each) => new Branch(this.tree, this, each.callee, each.sites)) ?? this.#split();
     return this.#children;
@@ -48,8 +48,8 @@ export class Branch {
   }
 
   /**
-   * Returns the children, with the narrow ones in bundles. A bundle is a small part of the view at most, so that a zoom
-   * into it always shows more.
+   * Returns the children, with the narrow ones joined into bundles. A bundle is never more than a small part of the
+   * view, so that zooming into it always shows more.
    * @param {number} narrowest
    * @param {number} widestBundle
    */

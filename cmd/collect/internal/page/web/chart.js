@@ -5,19 +5,19 @@ import { hideTip, showTip } from "./tooltip.js";
 const plot = { height: 190, top: 22, right: 14, bottom: 22, left: 62 };
 
 /**
- * Returns the multiples of a round step, from zero to the highest, of which there are at most that many.
+ * Returns the ticks of an axis from zero to highest: about maxTicks multiples of a round step, or fewer.
  * @param {number} highest
- * @param {number} most
+ * @param {number} maxTicks
  * @param {number} unit
  */
-function ticks(highest, most, unit) {
-  const rough = highest / most / unit;
+function ticks(highest, maxTicks, unit) {
+  const rough = highest / maxTicks / unit;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = unit * power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   return Array.from({ length: Math.floor(highest / step) + 1 }, (_, i) => i * step);
 }
 
-/** Bytes over time, or over the iterations of a loop. */
+/** A chart of bytes over time, or over the iterations of a loop. */
 export class LineChart {
   #cursor = svg("line", { class: "cursor", y1: plot.top, y2: plot.height - plot.bottom });
   #at = 0;
@@ -28,7 +28,7 @@ export class LineChart {
     this.data = data;
     this.end = Math.max(data.x[data.x.length - 1], data.peak?.x ?? 0) || 1e-6;
     const heapTop = Math.max(data.peak?.y ?? 0, ...data.series[0].y, 1);
-    // A resident size that dwarfs the heap would flatten it, so it starts hidden.
+    // A resident size far above the heap would flatten the heap's line, so it starts hidden.
     this.shown = new Set(data.series.filter((series) => series.style !== "resident" || Math.max(...series.y) < 8 * heapTop));
     this.legend = html("span", { class: "legend" }, ...data.series.map((series) => this.#key(series)));
     this.element = html("div", {
@@ -119,7 +119,7 @@ export class LineChart {
     const xs = this.data.x.map((value) => this.#x(value).toFixed(1));
     const points = values.flatMap((bytes, i) => {
       if (style === "resident" && bytes === 0) return [];
-      // A high was reached somewhere between two points, so it is drawn over all of that stretch.
+      // A maximum was reached at some unknown time between two points, so it is drawn across that whole interval.
       const from = style === "highest" && i > 0 ? [xs[i - 1], xs[i]] : [xs[i]];
       return from.map((x) => `${x},${y(bytes).toFixed(1)}`);
     });

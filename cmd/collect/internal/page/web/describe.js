@@ -4,7 +4,7 @@ import { sumOf } from "./heap.js";
 /** @import { Branch } from "./branch.js" */
 /** @import { Heap, Search, View } from "./heap.js" */
 
-/** Names and colours the frames of the flame graph, for the view and the search of the moment. */
+/** Names and colours the frames of the flame graph, for the current view and search. */
 export class FrameDescriber {
   /** @type {Search | undefined} */
   search;

@@ -1,4 +1,4 @@
-// Ways to make elements. A string that is given as a child becomes a text node, and never markup.
+// Helpers that create elements. A string that is passed as a child becomes a text node, never markup.
 
 /** @typedef {Node | string | false | undefined} Child */
 /** @typedef {Record<string, string | number | undefined>} Attributes */
@@ -9,7 +9,7 @@
  * @param {Attributes} attributes
  * @param {Child[]} children
  */
-function furnish(element, attributes, children) {
+function populate(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== undefined) element.setAttribute(name, String(value));
   }
@@ -37,7 +37,7 @@ export function fill(element, children) {
  * @param {Child[]} children
  */
 export function html(tag, attributes = {}, ...children) {
-  return furnish(document.createElement(tag), attributes, children);
+  return populate(document.createElement(tag), attributes, children);
 }
 
 /**
@@ -47,11 +47,11 @@ export function html(tag, attributes = {}, ...children) {
  * @param {Child[]} children
  */
 export function svg(tag, attributes = {}, ...children) {
-  return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  return populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
 /**
- * Sets custom properties for the style sheet to use, since the page's policy forbids style attributes.
+ * Sets custom properties for the style sheet to use, since the page's Content Security Policy forbids style attributes.
  * @template {HTMLElement | SVGElement} E
  * @param {E} element
  * @param {Record<string, number>} values
@@ -73,7 +73,7 @@ export function button(label, act, attributes = {}) {
 }
 
 /**
- * A row of buttons of which one is pressed.
+ * Returns a row of buttons of which exactly one is pressed.
  * @template {string} Value
  * @param {string} name
  * @param {Record<Value, string>} labels
@@ -93,7 +93,7 @@ export function switcher(name, labels, chosen, choose) {
 }
 
 /**
- * A titled part of the page, which the navigation bar lists.
+ * Returns a titled part of the page, which the navigation bar lists.
  * @param {string} title
  * @param {Child[]} tools What goes beside the title.
  * @param {Child[]} children
@@ -137,7 +137,7 @@ export function showSome(items, first, show) {
  */
 export function onWidth(element, draw) {
   let drawn = 0;
-  // Drawing changes the height, which an observer may not do at once.
+  // Drawing changes the height. A ResizeObserver must not do that in its callback, so it waits for the next frame.
   const check = () => {
     if (element.clientWidth === 0 || element.clientWidth === drawn) return;
     drawn = element.clientWidth;

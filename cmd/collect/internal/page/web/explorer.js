@@ -94,7 +94,7 @@ export class Explorer {
   }
 
   /**
-   * Keeps the zoom, if the new view has that frame.
+   * Switches to another view. It keeps the zoom if that view has the zoomed frame.
    * @param {Partial<View>} change
    */
   #change(change) {

@@ -16,7 +16,7 @@ import { hideTip, showTip } from "./tooltip.js";
  */
 
 /**
- * What the graph is to say of a branch.
+ * The texts and the colour that the graph shows for a branch.
  * @typedef {object} Describer
  * @property {(branch: Branch) => string} name
  * @property {(branch: Branch) => string} figure
@@ -27,12 +27,12 @@ import { hideTip, showTip } from "./tooltip.js";
 
 // In pixels.
 const rowHeight = 20;
-const narrowestFrame = 3;
+const minFrameWidth = 3;
 
-const mostFrames = 2500;
+const maxFrames = 2500;
 const flameKeys = "Arrow keys move between frames, Enter zooms in, and Escape zooms out.";
 
-/** Draws the part of a tree that is wide enough to see, and takes the clicks and keys that zoom. */
+/** Draws the part of a tree that is wide enough to see, and handles the clicks and keys that zoom. */
 export class Flame {
   /** @type {Branch | undefined} */
   #focus;
@@ -96,21 +96,21 @@ export class Flame {
   }
 
   /**
-   * Leaves out ever wider frames, until few enough are left.
+   * Raises the minimum width of a frame until at most maxFrames are drawn.
    * @param {Branch} focus
    * @param {number} pixels
    */
   #fit(focus, pixels) {
-    for (let narrowest = (focus.width * narrowestFrame) / pixels; ; narrowest *= 1.4) {
+    for (let narrowest = (focus.width * minFrameWidth) / pixels; ; narrowest *= 1.4) {
       const top = this.#drawn(focus);
       const all = [top];
-      for (let i = 0; i < all.length && all.length <= mostFrames; i++) {
+      for (let i = 0; i < all.length && all.length <= maxFrames; i++) {
         const parent = all[i];
         if (parent !== top && (parent.branch.bundled || parent.value < narrowest)) continue;
         parent.children = parent.branch.drawable(narrowest, focus.width / 20).map((branch) => ({ ...this.#drawn(branch), parent }));
         all.push(...parent.children);
       }
-      if (all.length <= mostFrames) return top;
+      if (all.length <= maxFrames) return top;
     }
   }
 
@@ -131,10 +131,10 @@ export class Flame {
     const [tone, shade] = this.describe.colour(frame.branch, frame.children.length === 0);
     frame.element = withVariables(element, { shade });
     element.dataset.tone = tone;
-    // The library grows each box from nothing, which would leave a print or a screenshot blank.
+    // The library animates each box from zero width, which would leave a print or a screenshot blank.
     element.querySelector("rect")?.style.setProperty("width", frame.fade ? "100%" : `${frame.value * scale}px`);
     const label = element.querySelector("div");
-    // Most frames are too narrow for a name, and an empty box for one would still have to be laid out.
+    // Most frames are too narrow for a name, and the browser would still lay out their empty labels.
     if (label?.style.display === "none") label.parentElement?.setAttribute("display", "none");
     const room = frame.value * scale - 7.5 * frame.name.length;
     if (label && room > 80) label.dataset.figure = this.describe.figure(frame.branch);

@@ -1,10 +1,10 @@
-// Numbers in words, by the rules of the text report.
+// Formats numbers by the same rules as Go's package units.
 
 const commas = new Intl.NumberFormat("en-US");
 const byteUnits = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 let estimateMark = "";
 
-/** From now on, amounts are marked as estimates. */
+/** Makes every later amount carry the mark of an estimate. */
 export function markEstimates() {
   estimateMark = "~";
 }
@@ -23,7 +23,7 @@ export function plural(n, noun) {
 }
 
 /**
- * Words a size: exactly while that is easy to read, since a small size names a struct.
+ * Formats a size. Small sizes are exact, because an exact size often identifies a struct.
  * @param {number} bytes
  */
 export function size(bytes) {
@@ -35,7 +35,7 @@ export function size(bytes) {
 }
 
 /**
- * Words a round size, for an axis.
+ * Formats a round size, for an axis.
  * @param {number} bytes
  */
 export function roundSize(bytes) {
@@ -45,7 +45,7 @@ export function roundSize(bytes) {
 }
 
 /**
- * Words bytes or blocks of the heap, which in a sampled run are estimates.
+ * Formats bytes or blocks of the heap, which in a sampled run are estimates.
  * @param {number} n
  * @param {Data.Unit} unit
  */

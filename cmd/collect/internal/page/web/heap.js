@@ -8,7 +8,7 @@
  * @property {"top-down" | "bottom-up"} direction
  * @property {"all" | "changes"} widths What the width of a frame stands for, in a comparison.
  * @property {number} space
- * @property {number} actor Or -1 for all.
+ * @property {number} actor An index into the actors, or -1 for all.
  */
 
 /**
@@ -65,7 +65,7 @@ export class Heap {
   }
 
   /**
-   * Returns the width of each site. In a comparison that is its larger side, so that what vanished keeps its place.
+   * Returns the width of each site. In a comparison that is its larger side, so that a site that vanished still shows.
    * @param {View} view
    */
   widths({ measure, unit, widths }) {
@@ -95,7 +95,7 @@ export class Search {
   }
 
   /**
-   * Reports whether a site's stack has a match, at a depth or beyond.
+   * Reports whether a site's stack has a matching function at the depth `from` or deeper.
    * @param {number} site
    * @param {number} from
    * @param {View["direction"]} direction

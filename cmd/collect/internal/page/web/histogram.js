@@ -3,7 +3,7 @@ import { amount, bytesInBlocks, percent, roundSize } from "./format.js";
 import { withTip } from "./tooltip.js";
 
 /**
- * The allocations by size. Class i has those of up to 2^i bytes that no class before it has.
+ * The allocations by size. Class i has those of more than 2^(i-1) and up to 2^i bytes.
  * @param {Data.Amounts} sizes
  */
 export function sizesCard(sizes) {

@@ -37,7 +37,7 @@ function processCards({ totals, profile, sections }, stacks) {
   ];
 }
 
-/** The page follows the system's colours until the reader asks for the others. */
+/** The page follows the system's light or dark theme until the reader switches it. */
 function themeButton() {
   const flip = () => {
     const { dataset } = document.documentElement;

@@ -58,7 +58,7 @@ export class SiteTable {
 
   #draw() {
     const { sites, stacks } = this.heap;
-    // Two calls on one line are two frames, and the reader sees one site.
+    // Two calls on one line are different frames, but the reader should see one site.
     /** @param {number} site */
     const lineOf = (site) => {
       const frame = stacks.data.frames[sites.culprit[site]];

@@ -40,7 +40,7 @@ export class Stacks {
   }
 
   /**
-   * Shows a stack in short, with a way to see all of it.
+   * Shows a folded stack, with a button that shows every frame.
    * @param {Data.Stack} stack
    */
   view(stack) {

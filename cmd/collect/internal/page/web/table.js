@@ -4,7 +4,7 @@ import { button, fill, html, showSome, withVariables } from "./dom.js";
  * @template Row
  * @typedef {object} Column
  * @property {string} name
- * @property {(row: Row) => number | string} key What it sorts by. Numbers start from the largest.
+ * @property {(row: Row) => number | string} key The sort key. Numbers sort from the largest.
  * @property {(row: Row) => Node | string} show
  * @property {(row: Row) => number | undefined} [share] From 0 to 1, drawn as a bar.
  */
@@ -90,7 +90,7 @@ function makeOpenable(line, open) {
 }
 
 /**
- * Returns a column of cells that came worded.
+ * Returns a column of cells whose text comes from Go.
  * @template Row
  * @param {string} name
  * @param {(row: Row) => Data.Cell} cellOf
