@@ -13,7 +13,7 @@ import (
 type command struct {
 	name string
 	argv []string
-	// slow marks a tool that is timed once, since noise is nothing beside its cost.
+	// slow marks a tool that is timed once, since its cost dwarfs any noise.
 	slow bool
 }
 
@@ -24,7 +24,8 @@ func source(name string) string { return filepath.Join("bench", "workloads", nam
 func (s setup) product(name string) string { return filepath.Join(s.scratch, name) }
 
 func (s setup) compile(name string, flags ...string) error {
-	output, err := exec.Command("gcc", append([]string{"-O2", "-g", "-pthread", source(name + ".c"), "-o", s.product(name)}, flags...)...).CombinedOutput()
+	arguments := append([]string{"-O2", "-g", "-pthread", source(name + ".c"), "-o", s.product(name)}, flags...)
+	output, err := exec.Command("gcc", arguments...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("compile %s: %w\n%s", name, err, output)
 	}
@@ -64,7 +65,8 @@ func (s setup) workloads() ([]command, error) {
 }
 
 func (s setup) exact(flags ...string) []string {
-	return slices.Concat([]string{s.collect, "run", "--fail-on", "none", "--report", "json=" + s.product("report.json")}, flags, []string{"--"})
+	run := []string{s.collect, "run", "--fail-on", "none", "--report", "json=" + s.product("report.json")}
+	return slices.Concat(run, flags, []string{"--"})
 }
 
 func (s setup) tools() []command {
@@ -74,19 +76,21 @@ func (s setup) tools() []command {
 	}
 	if s.compile("start_lsan", "-shared", "-fPIC", "-llsan") == nil {
 		preload := "LD_PRELOAD=liblsan.so.0:" + s.product("start_lsan")
+		const options = "LSAN_OPTIONS=exitcode=0"
 		tools = append(tools,
-			command{name: "lsan", argv: []string{"env", preload, "LSAN_OPTIONS=exitcode=0"}},
-			command{name: "lsan-full", argv: []string{"env", preload, "LSAN_OPTIONS=exitcode=0:fast_unwind_on_malloc=0"}, slow: true})
+			command{name: "lsan", argv: []string{"env", preload, options}},
+			command{name: "lsan-full", argv: []string{"env", preload, options + ":fast_unwind_on_malloc=0"}, slow: true})
 	}
 	tools = append(tools,
 		command{name: "heaptrack", argv: []string{"heaptrack", "-o", s.product("heaptrack")}, slow: true},
 		command{name: "valgrind", argv: []string{"valgrind", "--leak-check=full", "--trace-children=yes"}, slow: true})
 	if path, _ := exec.Command("gcc", "-print-file-name=libjemalloc.so.2").Output(); filepath.IsAbs(string(path)) {
-		// jemalloc is faster than glibc by itself, so its profiler is to be read against the column without it.
+		// jemalloc is faster than glibc by itself, so compare its profiler with the plain jemalloc column.
 		preload := "LD_PRELOAD=" + strings.TrimSpace(string(path))
+		profiling := "MALLOC_CONF=prof:true,prof_final:true,prof_prefix:" + s.product("jeprof")
 		tools = append(tools,
 			command{name: "jemalloc", argv: []string{"env", preload}},
-			command{name: "jemalloc-prof", argv: []string{"env", preload, "MALLOC_CONF=prof:true,prof_final:true,prof_prefix:" + s.product("jeprof")}})
+			command{name: "jemalloc-prof", argv: []string{"env", preload, profiling}})
 	}
 	return installed(tools)
 }

@@ -13,10 +13,10 @@ import (
 
 func main() {
 	build := flag.String("build", "build", "the `directory` with collect and libmemtrack.so")
-	runs := flag.Int("runs", 5, "how often to run each; the least figure counts")
+	runs := flag.Int("runs", 5, "how often to run each; the lowest figure counts")
 	tools := flag.String("tools", "", "only these `tools`, separated by commas")
 	workloads := flag.String("workloads", "", "only these `workloads`, separated by commas")
-	limits := flag.Bool("limits", true, "also measure the size of recordings, memory per block and per thread, idleness and scaling")
+	limits := flag.Bool("limits", true, "also measure recordings, memory per block and thread, idleness and scaling")
 	flag.Parse()
 	if err := run(*build, *runs, *tools, *workloads, *limits); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -67,7 +67,7 @@ func choose(all []command, names string) (chosen []command, err error) {
 	return chosen, nil
 }
 
-// compare interleaves the tools, so that a slow minute of the machine's falls on all of them.
+// compare interleaves the tools, so that a slow minute on the machine affects them all alike.
 func compare(workloads, tools []command, runs int) error {
 	tools = append([]command{{name: "native"}}, tools...)
 	header := []string{"workload"}
@@ -77,28 +77,29 @@ func compare(workloads, tools []command, runs int) error {
 	wall, cpu, memory := table{header}, table{header}, table{header}
 	for _, workload := range workloads {
 		fmt.Fprintln(os.Stderr, "running", workload.name)
-		least := make([]cost, len(tools))
+		best := make([]cost, len(tools))
 		for run := range runs {
 			for i, tool := range tools {
 				if run == 0 || !tool.slow {
-					least[i] = least[i].least(measure(slices.Concat(tool.argv, workload.argv), tool.slow))
+					best[i] = best[i].min(measure(slices.Concat(tool.argv, workload.argv), tool.slow))
 				}
 			}
 		}
-		native := least[0]
+		native := best[0]
 		if native.wall == 0 {
 			return fmt.Errorf("%s fails without any tool", workload.name)
 		}
 		rows := [3][]string{{workload.name, seconds(native.wall)}, {workload.name, seconds(native.cpu)}, {workload.name}}
 		for i, tool := range tools {
 			if i > 0 {
-				rows[0], rows[1] = append(rows[0], ratio(least[i].wall, native.wall)), append(rows[1], ratio(least[i].cpu, native.cpu))
+				rows[0] = append(rows[0], ratio(best[i].wall, native.wall))
+				rows[1] = append(rows[1], ratio(best[i].cpu, native.cpu))
 			}
-			// Watching memory takes time, so it has a run of its own, except where the tool's own time dwarfs that.
+			// Watching memory takes time, so it gets a separate run, except where the tool's own time dwarfs that.
 			if !tool.slow {
-				least[i].memory = measure(slices.Concat(tool.argv, workload.argv), true).memory
+				best[i].memory = measure(slices.Concat(tool.argv, workload.argv), true).memory
 			}
-			rows[2] = append(rows[2], mebibytes(least[i].memory))
+			rows[2] = append(rows[2], mebibytes(best[i].memory))
 		}
 		wall, cpu, memory = append(wall, rows[0]), append(cpu, rows[1]), append(memory, rows[2])
 	}

@@ -14,11 +14,12 @@ import (
 type cost struct {
 	// wall and cpu are in seconds.
 	wall, cpu float64
-	// memory is the most that all processes had resident together, and first that of the first process alone, in bytes.
+	// memory is the peak resident bytes of all processes together, and first is that of the first process alone.
 	memory, first float64
 }
 
-func (c cost) least(other cost) cost {
+// min returns the shorter times of two runs.
+func (c cost) min(other cost) cost {
 	if c.wall == 0 || other.wall == 0 {
 		return other
 	}
@@ -42,7 +43,8 @@ func measure(argv []string, watchMemory bool) (c cost) {
 	if <-ended != nil {
 		return cost{}
 	}
-	c.wall, c.cpu = time.Since(start).Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
+	c.wall = time.Since(start).Seconds()
+	c.cpu = (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
 	return c
 }
 

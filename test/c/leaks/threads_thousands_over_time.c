@@ -1,4 +1,4 @@
-// Three thousand threads come and go, a few at a time, so lanes and stacks are reused. Every hundredth drops a block.
+// Three thousand threads come and go, a few at a time, so writers and stacks are reused. Every hundredth drops a block.
 // cflags: -O1 -g -pthread
 // expect: definite 990 30 in work
 #include <pthread.h>

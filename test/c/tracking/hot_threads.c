@@ -1,6 +1,6 @@
-// Four threads allocate flat out, long enough to take their stamps in batches, and swap blocks through shared cells, so
-// that one address passes through many rings. Meanwhile one forks. In the end each holds a large block at the same
-// time.
+// Four threads allocate flat out, long enough to take sequence numbers in batches, and swap blocks through shared
+// cells, so that one address passes through many rings. Meanwhile one forks. In the end each holds a large block at the
+// same time.
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>

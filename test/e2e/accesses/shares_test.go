@@ -40,7 +40,7 @@ func TestTheLinkComesFirstInAPointerChase(t *testing.T) {
 			t.Run(level+" "+walk, func(t *testing.T) {
 				result := sampling(t, program, walk).Run(t)
 				accesses := accessesOf(t, result)
-				// Counters see as many loads of the value as of the link.
+				// Hardware counters sample accesses, not time, so they see as many loads of the value as of the link.
 				if accesses.SharesOf == model.OfTime || walk == "last" {
 					require.Equal(t, "heap struct node.next", name(accesses.Entries[0]), result.Stderr)
 				}

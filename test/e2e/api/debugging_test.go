@@ -36,16 +36,16 @@ func TestBreakAtUnderGDB(t *testing.T) {
 }
 
 func TestAFreeOfWhatIsNotLiveIsAWarningWithItsCaller(t *testing.T) {
-	program := compile(t, "api/stray_frees.c")
+	program := compile(t, "api/invalid_frees.c")
 	result := rig.Collect(t, program).Run(t)
 	require.Equal(t, syscall.SIGABRT, result.Signal)
-	require.Regexp(t, `freed 0x[0-9a-f]+, which is not a live block, in second_owner \(stray_frees.c:11\);`, result.Stderr)
+	require.Regexp(t, `freed 0x[0-9a-f]+, which is not a live block, in second_owner \(invalid_frees.c:11\);`, result.Stderr)
 
-	result = rig.Collect(t, compile(t, "api/stray_frees.c", "-DFORKED")).Run(t)
-	require.Contains(t, result.Stderr, "not a live block, in second_owner (stray_frees.c:11)", "the child has announced no module")
+	result = rig.Collect(t, compile(t, "api/invalid_frees.c", "-DFORKED")).Run(t)
+	require.Contains(t, result.Stderr, "not a live block, in second_owner (invalid_frees.c:11)", "the child has announced no module")
 
 	result = rig.Collect(t, program, "cells").Run(t)
 	result.Expect(t, 0)
 	require.Len(t, result.Report.Warnings, 1)
-	require.Regexp(t, `not a live object of "cells", in main \(stray_frees.c:19\)`, result.Report.Warnings[0])
+	require.Regexp(t, `not a live object of "cells", in main \(invalid_frees.c:19\)`, result.Report.Warnings[0])
 }

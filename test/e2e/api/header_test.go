@@ -1,4 +1,4 @@
-// Package api tests memtrack.h, and the checks beside leaks: growth, budgets, stray frees and breakpoints.
+// Package api tests memtrack.h, and the checks beside leaks: growth, budgets, invalid frees and breakpoints.
 package api
 
 import (

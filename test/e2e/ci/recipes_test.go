@@ -26,7 +26,7 @@ func recipes(t *testing.T, heading string, count int) (blocks []string) {
 	return blocks
 }
 
-// project returns a copy of a small project with one leaking test, if the programs that build it are there.
+// project returns a copy of a small project with one leaking test, or skips the test if a build tool is missing.
 func project(t *testing.T, programs ...string) string {
 	t.Helper()
 	for _, name := range programs {

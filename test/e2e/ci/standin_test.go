@@ -20,7 +20,7 @@ func standIn(t *testing.T, arguments ...string) rig.Command {
 	return in(rig.Directory(t), append([]string{rig.Product("memtrack-valgrind")}, arguments...)...)
 }
 
-// strict is the stand-in as CI scripts call it.
+// strict returns memtrack-valgrind with the options that CI scripts usually give.
 func strict(t *testing.T, arguments ...string) rig.Command {
 	return standIn(t, append([]string{"--leak-check=full", "--error-exitcode=9"}, arguments...)...)
 }
@@ -178,7 +178,7 @@ func TestWhoseLeaksCount(t *testing.T) {
 	for name, tc := range map[string]struct {
 		command rig.Command
 		status  int
-		// log is empty if the whole log must be.
+		// log is a part of the expected log. If it is empty, the whole log must be empty.
 		log string
 	}{
 		"utilities around a tidy program": {everything(script(tidy + " | sort | sed 1q")), 0, ""},

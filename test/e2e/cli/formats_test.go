@@ -108,7 +108,7 @@ func TestReportsFollowTheSchema(t *testing.T) {
 		"--baseline known STEPS",
 	} {
 		t.Run(line, func(t *testing.T) {
-			command := in(directory, rig.Collect(t, strings.Fields(strings.ReplaceAll(line, "STEPS", steps))...))
+			command := rig.Collect(t, strings.Fields(strings.ReplaceAll(line, "STEPS", steps))...).In(directory)
 			require.NotNil(t, command.Run(t).Report)
 			requireSchema(t, rig.ReadFile(t, command.Report))
 		})
@@ -130,7 +130,7 @@ func TestReportOnStandardOutput(t *testing.T) {
 }
 
 const (
-	// hostileFile is on the #line of hostile.c.
+	// hostileFile is the file name that the #line directive of hostile.c gives.
 	hostileFile     = "a\"b'<c>&%0A::d,e]]>\x1b[31m\xff\n::error::f.c"
 	hostileFunction = "f\"<i>&]]>%25::x,\x1b[2J\xfe\n::warning::y##[error]z"
 	hostileWord     = "w\"<j>]]>\x1b]0;title\a\xfd\r\n::notice::v"
@@ -160,7 +160,7 @@ func TestHostileNamesStayText(t *testing.T) {
 func checkEveryFormat(t *testing.T, program string, more func(*testing.T, model.Frame, map[report.Format]string)) {
 	renamed := rig.WriteFile(t, filepath.Join(rig.Directory(t), hostileWord), rig.ReadFile(t, program), 0o755)
 	var targets []string
-	// The one is not text, and the other not the library's to write.
+	// pprof is not text, and the library alone cannot write HTML.
 	formats := slices.DeleteFunc(report.Formats(), func(f report.Format) bool { return f == report.Pprof || f == report.HTML })
 	for _, format := range formats {
 		targets = append(targets, string(format)+"="+string(format))
@@ -168,7 +168,7 @@ func checkEveryFormat(t *testing.T, program string, more func(*testing.T, model.
 	bare := rig.Command{Argv: []string{renamed, hostileWord}}.With("MEMTRACK_REPORT="+strings.Join(targets, ","), "GITHUB_STEP_SUMMARY=summary")
 	for _, command := range []rig.Command{under(bare, rig.Product("collect"), "run"), bare.With("LD_PRELOAD=" + rig.Library())} {
 		directory := rig.Directory(t)
-		result := in(directory, command).Run(t)
+		result := command.In(directory).Run(t)
 		require.Equal(t, 23, result.Status, result.Stderr)
 		reports := map[report.Format]string{"summary": rig.ReadFile(t, directory, "summary")}
 		for _, format := range formats {

@@ -82,7 +82,7 @@ func TestCompletion(t *testing.T) {
 	})
 	t.Run("a path after a format", func(t *testing.T) {
 		for typed, offer := range map[string]string{"json=o": "json=out/\n:", "json=out/": "json=out/leaks.json\n:"} {
-			require.Contains(t, in(directory, collect("__complete", "run", "--report", typed)).Succeed(t).Stdout, offer)
+			require.Contains(t, collect("__complete", "run", "--report", typed).In(directory).Succeed(t).Stdout, offer)
 		}
 	})
 }

@@ -36,7 +36,7 @@ func TestProgramThatCannotStart(t *testing.T) {
 		"directory":           {directory, 126, []string{"is a directory"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			requireRefusal(t, in(directory, collect("run", "--", tc.program)).Run(t), tc.status, tc.words...)
+			requireRefusal(t, collect("run", "--", tc.program).In(directory).Run(t), tc.status, tc.words...)
 		})
 	}
 }
@@ -91,7 +91,7 @@ func TestBadSettings(t *testing.T) {
 		"suppression malformed": {"suppressions", "bad.supp", "bad.supp:4"},
 	} {
 		variable := "MEMTRACK_" + strings.ToUpper(strings.ReplaceAll(tc.flag, "-", "_")) + "=" + tc.value
-		run := func(command rig.Command) rig.Result { return in(directory, command).Unprivileged().Run(t) }
+		run := func(command rig.Command) rig.Result { return command.In(directory).Unprivileged().Run(t) }
 		t.Run(name, func(t *testing.T) {
 			requireRefusal(t, run(collect("run", "--"+tc.flag, tc.value, steps, "say", "ran")), 125, tc.word)
 			requireRefusal(t, run(collect("run", steps, "say", "ran").With(variable)), 125, tc.word)

@@ -33,10 +33,10 @@ func listenIn(t *testing.T, command rig.Command) listener {
 
 func listen(t *testing.T, flags ...string) listener {
 	t.Helper()
-	return listenIn(t, in(rig.Directory(t), collect(append([]string{"listen"}, flags...)...)))
+	return listenIn(t, collect(append([]string{"listen"}, flags...)...).In(rig.Directory(t)))
 }
 
-// beside returns a preloaded program with no variable of memtrack's.
+// beside returns a preloaded program that finds the listener by its default socket, with no MEMTRACK_ variable.
 func (l listener) beside(argv ...string) rig.Command {
 	return rig.Command{Argv: argv, Dir: l.directory}.With("LD_PRELOAD=" + rig.Library())
 }
@@ -144,7 +144,7 @@ func TestListenerEnds(t *testing.T) {
 	t.Parallel()
 	steps := compileSteps(t)
 	t.Run("clean, on SIGTERM", func(t *testing.T) {
-		l := listenIn(t, in(rig.Directory(t), collect("listen").With("MEMTRACK_SOCKET=s")))
+		l := listenIn(t, collect("listen").With("MEMTRACK_SOCKET=s").In(rig.Directory(t)))
 		require.Equal(t, l.directory+"/s", l.socket)
 		l.named(steps, "hold").Succeed(t)
 		l.Signal(t, syscall.SIGTERM)
@@ -158,7 +158,7 @@ func TestListenerEnds(t *testing.T) {
 		require.Contains(t, result.Stderr, "nothing was checked")
 	})
 	t.Run("on a SIGINT that its shell had ignored", func(t *testing.T) {
-		l := listenIn(t, in(rig.Directory(t), after("trap '' INT", collect("listen"))))
+		l := listenIn(t, after("trap '' INT", collect("listen")).In(rig.Directory(t)))
 		l.beside(steps, "leak").Run(t)
 		l.stop(t).Expect(t, 23, theLeak)
 	})
@@ -178,14 +178,14 @@ func TestListenerEnds(t *testing.T) {
 func TestSocketIsTaken(t *testing.T) {
 	t.Parallel()
 	steps, first := compileSteps(t), listen(t)
-	requireRefusal(t, in(first.directory, collect("listen")).Run(t), 125, "already listens", first.socket)
+	requireRefusal(t, collect("listen").In(first.directory).Run(t), 125, "already listens", first.socket)
 	require.Equal(t, rig.Result{Status: 23}, first.beside(steps, "leak").Run(t), "the first is unharmed")
 
 	first.Signal(t, syscall.SIGKILL)
 	first.Wait(t)
 	require.FileExists(t, first.socket)
 	require.Contains(t, first.beside(steps, "leak").Run(t).Stderr, "FAIL", "a program passes a stale socket by")
-	second := listenIn(t, in(first.directory, collect("listen")))
+	second := listenIn(t, collect("listen").In(first.directory))
 	require.Equal(t, rig.Result{Status: 23}, second.beside(steps, "leak").Run(t))
 	second.stop(t).Expect(t, 23, theLeak)
 }
@@ -195,13 +195,13 @@ func TestBadSocket(t *testing.T) {
 	directory := rig.Directory(t)
 	rig.WriteFile(t, directory+"/file", "precious", 0o644)
 	for socket, word := range map[string]string{"file": "not a socket", "absent/s": "absent/s", strings.Repeat("s", 120): "shorter"} {
-		requireRefusal(t, in(directory, collect("listen", "--socket", socket)).Run(t), 125, word)
+		requireRefusal(t, collect("listen", "--socket", socket).In(directory).Run(t), 125, word)
 	}
 	require.Equal(t, "precious", rig.ReadFile(t, directory, "file"))
 
 	require.NoError(t, os.Mkdir(directory+"/memtrack", 0o700))
 	require.NoError(t, os.Chmod(directory+"/memtrack", 0o755))
-	requireRefusal(t, in(directory, collect("listen")).Run(t), 125, "0700")
+	requireRefusal(t, collect("listen").In(directory).Run(t), 125, "0700")
 }
 
 func TestAnotherUser(t *testing.T) {
@@ -214,7 +214,7 @@ func TestAnotherUser(t *testing.T) {
 		return command
 	}
 	listenAsNobody := func(t *testing.T, flags ...string) listener {
-		return listenIn(t, in(rig.Directory(t), collect(append([]string{"listen", "--socket", "s"}, flags...)...)).Unprivileged())
+		return listenIn(t, collect(append([]string{"listen", "--socket", "s"}, flags...)...).In(rig.Directory(t)).Unprivileged())
 	}
 	trust := fmt.Sprint("MEMTRACK_ALLOW_UID=", nobody)
 

@@ -25,15 +25,13 @@ func compileSteps(t *testing.T, flags ...string) string {
 
 var collect = rig.Subcommand
 
-func in(directory string, command rig.Command) rig.Command { return command.In(directory) }
-
-// under puts a program that ends in an exec, such as env, before the command.
+// under prefixes the command with a wrapper that execs it, such as env.
 func under(command rig.Command, wrapper ...string) rig.Command {
 	command.Argv = append(wrapper, command.Argv...)
 	return command
 }
 
-// after has a shell prepare the command's process.
+// after runs a shell script first, in the process that then execs the command.
 func after(script string, command rig.Command) rig.Command {
 	return under(command, "sh", "-ec", script+`; exec "$@"`, "sh")
 }

@@ -109,7 +109,7 @@ func TestRelativeReportPathAndPID(t *testing.T) {
 	program := rig.Command{Argv: []string{steps, "chdir", "/", "exec", steps, "leak"}}.With("MEMTRACK_REPORT=json=r-%p.json")
 	for _, command := range []rig.Command{under(program, rig.Product("collect"), "run"), program.With("LD_PRELOAD=" + rig.Library())} {
 		directory := rig.Directory(t)
-		result := in(directory, command).Run(t)
+		result := command.In(directory).Run(t)
 		require.Equal(t, 23, result.Status, result.Stderr)
 		files, err := filepath.Glob(directory + "/*")
 		require.NoError(t, err)

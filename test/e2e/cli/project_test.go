@@ -27,7 +27,7 @@ func TestCMakeProjectFailsOnlyOnANewLeak(t *testing.T) {
 		return directory
 	}
 	check := func(directory string, flags ...string) rig.Result {
-		return in(directory, rig.Collect(t, append(flags, "--", ctest, "--test-dir", "build", "-j2")...)).Run(t)
+		return rig.Collect(t, append(flags, "--", ctest, "--test-dir", "build", "-j2")...).In(directory).Run(t)
 	}
 	old := []string{"definite 4 1 in load_prices", "definite 64 1 in add_to_cart", "definite 80 1 in print_receipt"}
 	baseline := rig.Directory(t) + "/leaks.baseline"
@@ -44,7 +44,7 @@ func TestCMakeProjectFailsOnlyOnANewLeak(t *testing.T) {
 	require.Contains(t, result.Stderr, "no new leaks")
 	require.Empty(t, linesWith(result.Stdout, "::"))
 
-	// In a function that leaks already, so the fingerprint is a known one.
+	// The new leak goes into a function that leaks already, so the baseline knows its fingerprint.
 	before, rest, found := strings.Cut(moved, "    return puts(label)")
 	require.True(t, found)
 	line := strings.Count(before, "\n") + 1

@@ -18,7 +18,7 @@ func saveShards(t *testing.T) string {
 		"clean": "STEPS", "leaks": "STEPS leak", "leaks-too": "STEPS fork leak", "incomplete": "STEPS kill-child",
 		"error": "--only /nowhere STEPS", "sampled": "--sample 4K STEPS",
 	} {
-		in(directory, collect(strings.Fields("run --report json="+name+" "+strings.ReplaceAll(line, "STEPS", steps))...)).Run(t)
+		collect(strings.Fields("run --report json=" + name + " " + strings.ReplaceAll(line, "STEPS", steps))...).In(directory).Run(t)
 	}
 	return directory
 }
@@ -31,19 +31,19 @@ func TestReportRendersWhatTheRunDid(t *testing.T) {
 		live = append(live, "--report", string(format)+"="+string(format))
 		again = append(again, "--report", string(format)+"="+string(format)+".again")
 	}
-	require.Equal(t, 23, in(directory, collect(append(live, rig.Compile(t, "cli/counts.c"))...)).Run(t).Status)
-	require.Equal(t, rig.Result{}, in(directory, collect(again...)).Run(t), "rendering succeeds whatever the verdict")
+	require.Equal(t, 23, collect(append(live, rig.Compile(t, "cli/counts.c"))...).In(directory).Run(t).Status)
+	require.Equal(t, rig.Result{}, collect(again...).In(directory).Run(t), "rendering succeeds whatever the verdict")
 	for _, format := range report.Formats() {
-		// A JSON report has only the leaks of a profile.
+		// A JSON report keeps the leaks but not the profile, so the formats that need a profile come out differently.
 		same := rig.ReadFile(t, directory, string(format)) == rig.ReadFile(t, directory, string(format)+".again")
 		require.Equal(t, !format.NeedsProfile(), same, format)
 	}
 
-	piped := in(directory, collect("report", "-").With("MEMTRACK_SAMPLE=not a setting of report"))
+	piped := collect("report", "-").With("MEMTRACK_SAMPLE=not a setting of report").In(directory)
 	piped.Stdin = rig.ReadFile(t, directory, "json")
 	require.Equal(t, rig.Result{Stdout: rig.ReadFile(t, directory, "text")}, piped.Run(t))
 
-	capped := in(directory, collect("report", "json", "--max-entries", "1")).Succeed(t).Stdout
+	capped := collect("report", "json", "--max-entries", "1").In(directory).Succeed(t).Stdout
 	require.Contains(t, capped, "[1] ")
 	require.NotContains(t, capped, "[2] ")
 	require.Contains(t, capped, "--max-entries")
@@ -52,7 +52,7 @@ func TestReportRendersWhatTheRunDid(t *testing.T) {
 func TestSavedReports(t *testing.T) {
 	t.Parallel()
 	directory := saveShards(t)
-	run := func(line string) rig.Result { return in(directory, collect(strings.Fields(line)...)).Run(t) }
+	run := func(line string) rig.Result { return collect(strings.Fields(line)...).In(directory).Run(t) }
 
 	t.Run("merge is the gate", func(t *testing.T) {
 		for shards, want := range map[string]struct {

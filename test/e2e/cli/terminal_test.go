@@ -73,7 +73,7 @@ func TestKeyboardSignalsArriveOnce(t *testing.T) {
 		tty.screen.Await(t, "got 2.")
 		tty.press(t, "\x1c")
 		tty.screen.Await(t, "got 3.")
-		// This is passed on after any second copy of the others would have been.
+		// collect forwards signals in order, so any duplicate of the first two would arrive before this one.
 		tty.Signal(t, syscall.SIGTERM)
 		result := tty.finish(t)
 		require.Equal(t, 1, strings.Count(result.Stdout, "got 2."), result.Stdout)
@@ -97,7 +97,7 @@ func TestCtrlCEndsTheRunWithAReport(t *testing.T) {
 func TestProgramReadsTheTerminal(t *testing.T) {
 	t.Parallel()
 	tty := onTerminal(t, rig.Collect(t, compileSteps(t), "say", "ready", "cat"))
-	// The terminal writes a line's end by itself, and an echo can come before that.
+	// Wait for the line's end too: the terminal writes it separately, and an echo could come between the two.
 	tty.screen.Await(t, "ready\r\n")
 	tty.press(t, "typed\n\x04")
 	result := tty.finish(t)

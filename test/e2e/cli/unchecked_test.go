@@ -25,7 +25,7 @@ func requireUnchecked(t *testing.T, result rig.Result, status int, cause string)
 	require.Equal(t, status, result.Status, result.Stderr)
 }
 
-// compileIfAble builds steps.c, or skips the test if this compiler cannot link even the simplest program so.
+// compileIfAble builds steps.c, or skips the test if this compiler cannot link any program with these flags.
 func compileIfAble(t *testing.T, provider, compiler string, flags ...string) string {
 	t.Helper()
 	probe := rig.Command{
@@ -132,7 +132,7 @@ func TestAddressSanitizer(t *testing.T) {
 		} {
 			requireUnchecked(t, command.With("ASAN_OPTIONS=detect_leaks=0").Run(t), 125, "AddressSanitizer")
 		}
-		// The sanitizer reads its options before any code of the library's runs, so here the user must give this one.
+		// The sanitizer reads its options before the library starts, so the user must set the link order option.
 		alone := rig.Alone(t, program, "say", "ran").With("ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0")
 		requireUnchecked(t, alone.Run(t), 0, "AddressSanitizer")
 	})

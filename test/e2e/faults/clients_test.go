@@ -44,8 +44,8 @@ func client(library, socket string, argv ...string) rig.Command {
 
 func newSocket(t *testing.T) string { return filepath.Join(rig.Directory(t), "socket") }
 
-// pester sends what no library would. The connections that it leaves open last until the test ends.
-func pester(t *testing.T, socket string) {
+// sendGarbage sends messages that the library never would. The connections that it leaves open last until the test ends.
+func sendGarbage(t *testing.T, socket string) {
 	hello := wire.Bytes(&wire.Hello{Magic: wire.Magic, Protocol: wire.Protocol, Layout: wire.LayoutHash, Route: wire.RouteSocket})
 	messages := [][]byte{nil, {1}, hello[:len(hello)/2], hello[:len(hello)-1], bytes.Repeat([]byte("garbage "), 1000)}
 	for _, message := range messages {
@@ -66,8 +66,8 @@ func TestBadClientsDoNotHarmAListener(t *testing.T) {
 	socket := newSocket(t)
 	listener := listen(t, socket)
 	good := client(rig.Library(), socket, rig.Compile(t, "trees/ends.c"), "wait").Start(t)
-	pid := stage.Waiter(t, good, "ready")
-	pester(t, socket)
+	pid := stage.AwaitPID(t, good, "ready")
+	sendGarbage(t, socket)
 	require.Equal(t, rig.Result{Stdout: "leaf\n"}, client(rig.Library(), socket, rig.Compile(t, "trees/leaf.c")).Run(t))
 	stage.Resume(t, pid)
 	require.Empty(t, good.Wait(t).Stderr)
@@ -103,7 +103,7 @@ func TestBadClientsDoNotHarmARunsPrograms(t *testing.T) {
 	worker := rig.Compile(t, "faults/worker.c")
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
 		s := begin(t, way(t, worker))
-		pester(t, s.socket())
+		sendGarbage(t, s.socket())
 		stage.Resume(t, s.program)
 		result := s.Wait(t)
 		require.Empty(t, result.Leaks(t))

@@ -30,12 +30,12 @@ type scene struct {
 func begin(t *testing.T, command rig.Command) *scene {
 	command.Dir = rig.Directory(t)
 	s := &scene{Process: command.Start(t), directory: command.Dir}
-	s.program = stage.Waiter(t, s.Process, "ready")
-	others := slices.DeleteFunc(stage.Residents(s.directory), func(pid int) bool { return pid == s.program })
+	s.program = stage.AwaitPID(t, s.Process, "ready")
+	others := slices.DeleteFunc(stage.ProcessesIn(s.directory), func(pid int) bool { return pid == s.program })
 	require.Len(t, others, 1)
 	s.collector = others[0]
 	t.Cleanup(func() {
-		if slices.Contains(stage.Residents(s.directory), s.collector) {
+		if slices.Contains(stage.ProcessesIn(s.directory), s.collector) {
 			_ = syscall.Kill(s.collector, syscall.SIGKILL)
 		}
 	})
@@ -115,11 +115,11 @@ func TestScribbling(t *testing.T) {
 		for _, value := range []string{"0", "1", "255", "1001", "1002"} {
 			t.Run(where+" with "+value, func(t *testing.T) {
 				rig.EachWay(t, func(t *testing.T, way stage.Way) {
-					// Stopped, the collector leaves records unread for the program to spoil.
+					// While the collector is stopped, records stay unread in the ring, where the program overwrites them.
 					s := begin(t, way(t, program, where, value))
 					s.stopCollector(t)
 					stage.Resume(t, s.program)
-					stage.Waiter(t, s.Process, "scribbled")
+					stage.AwaitPID(t, s.Process, "scribbled")
 					s.continueCollector(t)
 					stage.Resume(t, s.program)
 					result := s.Wait(t)
@@ -144,7 +144,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 				require.NoError(t, syscall.Kill(s.program, signal))
 				require.NotNil(t, s.Wait(t).Report)
 				require.NoFileExists(t, s.socket())
-				eventually(t, func() bool { return len(stage.Residents(s.directory)) == 0 })
+				eventually(t, func() bool { return len(stage.ProcessesIn(s.directory)) == 0 })
 				files, err := os.ReadDir(s.directory)
 				require.NoError(t, err)
 				require.Empty(t, files)

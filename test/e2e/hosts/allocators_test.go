@@ -31,7 +31,8 @@ func allocator(t *testing.T, name string) string {
 	return testenv.File(t, a.provider, "/usr/lib/x86_64-linux-gnu/"+a.file, "/usr/lib64/"+a.file, "/usr/lib/"+a.file)
 }
 
-// underAllocator runs a program each way, with an allocator linked and then preloaded.
+// underAllocator runs a program under `collect run` and with the library alone, first with an allocator linked and
+// then with it preloaded.
 func underAllocator(t *testing.T, name, source string, flags []string, check func(*testing.T, rig.Result)) {
 	library := allocator(t, name)
 	linked, plain := rig.Compile(t, source, slices.Concat(flags, []string{"-Wl,--no-as-needed", library})...), rig.Compile(t, source, flags...)

@@ -46,7 +46,7 @@ func TestFilesThatChangeDuringTheRun(t *testing.T) {
 			rig.EachWay(t, func(t *testing.T, way stage.Way) {
 				host, library := rig.Compile(t, "hosts/plugin_host.c", "-ldl"), plugin(t, "lose_in_one", "1")
 				running := way(t, host, library, "wait", "lose").Start(t)
-				pid := stage.Waiter(t, running, "ready")
+				pid := stage.AwaitPID(t, running, "ready")
 				require.NoError(t, change(host, rig.Compile(t, "hosts/plugin_host.c", "-ldl", "-DNAME=lose_in_next")))
 				require.NoError(t, change(library, plugin(t, "lose_in_two", "1")))
 				stage.Resume(t, pid)
@@ -70,7 +70,7 @@ func TestPluginOverwrittenInPlace(t *testing.T) {
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
 		library := plugin(t, "lose_in_one", "1")
 		running := way(t, host, library, "wait", library).Start(t)
-		pid := stage.Waiter(t, running, "ready")
+		pid := stage.AwaitPID(t, running, "ready")
 		require.NoError(t, os.WriteFile(library, rebuilt, 0o755))
 		stage.Resume(t, pid)
 		result := running.Wait(t)

@@ -25,7 +25,7 @@ func checkTenant(t *testing.T, command rig.Command) {
 	require.Empty(t, result.Report.Warnings)
 }
 
-// eachUser runs a test each way, as this user and as one with no privileges.
+// eachUser runs a test under `collect run` and with the library alone, as this user and as one with no privileges.
 func eachUser(t *testing.T, test func(t *testing.T, way stage.Way)) {
 	t.Parallel()
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
@@ -65,7 +65,7 @@ func TestProgramThatConfinesItself(t *testing.T) {
 	}
 }
 
-// For other users, the undumpable program takes the same path.
+// This needs root. For other users, the undumpable program of the test above covers the same code.
 func TestSetuid(t *testing.T) {
 	testenv.Root(t)
 	tenant := rig.Compile(t, "hosts/tenant.c")
@@ -149,7 +149,7 @@ func TestLimits(t *testing.T) {
 			})
 		})
 	}
-	// The hard limits are the least under which a collector starts.
+	// These hard limits are the lowest under which a collector starts.
 	for _, limit := range []string{"-S -v 100000", "-S -n 5", "-S -f 0", "-v 1572864", "-d 262144", "-n 64", "-f 100"} {
 		t.Run("around the run/"+limit, func(t *testing.T) {
 			eachUser(t, func(t *testing.T, way stage.Way) {
@@ -178,7 +178,7 @@ func TestLimitsTooTightForACollector(t *testing.T) {
 }
 
 func TestProgramWithNoRoomForTheRingsIsNotClean(t *testing.T) {
-	// With no descriptor to spare it needs a System V segment, which is too large for it.
+	// With no free descriptor the program must use a System V segment, which exceeds its address space limit.
 	argv := append(stage.After("ulimit -n 4 && ulimit -v 20000"), rig.Compile(t, "trees/leaf.c"))
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
 		result := way(t, argv...).Run(t)

@@ -22,7 +22,7 @@ func run(t *testing.T, argv ...string) string {
 	return rig.Command{Argv: argv}.Succeed(t).Stdout
 }
 
-// makeIn drops the variables that the make above this test may have exported.
+// makeIn returns a make command without the variables that `make test` may have exported.
 func makeIn(checkout string, arguments ...string) rig.Command {
 	argv := strings.Fields("env -u BUILD -u DIST -u PREFIX -u DESTDIR -u VERSION make")
 	return rig.Command{Argv: append(argv, arguments...), Dir: checkout}
@@ -148,7 +148,7 @@ func binaries(prefix string) []string {
 	return []string{prefix + "/bin/collect", prefix + "/bin/memtrack-valgrind", prefix + "/lib/libmemtrack.so"}
 }
 
-// checkNotices takes the list of modules from the binaries, not from where the notices took it.
+// checkNotices reads the list of modules from the binaries, independently of the script that wrote the notices.
 func checkNotices(t *testing.T, prefix string) {
 	notices, modules := rig.ReadFile(t, prefix+"/share/doc/memtrack/THIRD-PARTY-NOTICES"), 0
 	for line := range strings.Lines(run(t, append([]string{"go", "version", "-m"}, binaries(prefix)...)...)) {

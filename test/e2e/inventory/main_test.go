@@ -1,4 +1,4 @@
-// Package inventory tests that the books of a process's memory balance, and that they fail to when they should.
+// Package inventory tests that the inventory accounts for all of a process's memory, and says so when it cannot.
 package inventory
 
 import (
@@ -23,39 +23,39 @@ func atExit(t *testing.T, arguments ...string) rig.Command {
 	return rig.Collect(t, append([]string{"--inventory", "--fail-on", "none"}, arguments...)...)
 }
 
-// booksOf returns the inventory of a report's last process, having checked what holds of every inventory.
-func booksOf(t *testing.T, result rig.Result) *model.Inventory {
+// inventoryOf returns the inventory of a report's last process, after checking the sums that every inventory must keep.
+func inventoryOf(t *testing.T, result rig.Result) *model.Inventory {
 	t.Helper()
 	require.Zero(t, result.Status, result.Stderr)
 	require.NotNil(t, result.Report, result.Stderr)
-	books := result.Report.Processes[len(result.Report.Processes)-1].Inventory
-	require.NotNil(t, books, result.Stderr)
+	inventory := result.Report.Processes[len(result.Report.Processes)-1].Inventory
+	require.NotNil(t, inventory, result.Stderr)
 	var mapped, resident uint64
-	for _, row := range books.Mappings {
+	for _, row := range inventory.Mappings {
 		mapped, resident = mapped+row.MappedBytes, resident+*row.ResidentBytes
 	}
-	require.Equal(t, *books.VMSizeBytes, mapped, result.Stderr)
+	require.Equal(t, *inventory.VMSizeBytes, mapped, result.Stderr)
 	// Most kernels keep VmRSS only roughly, in a counter for each processor or thread.
-	require.InDelta(t, *books.VMRSSBytes, resident, float64(resident/20+uint64(runtime.NumCPU()+4)*mib), result.Stderr)
-	if books.UnaccountedBytes != nil {
-		require.EqualValues(t, books.SystemBytes, int64(books.LiveBytes+*books.SlopBytes+*books.FreeBytes)+*books.UnaccountedBytes)
+	require.InDelta(t, *inventory.VMRSSBytes, resident, float64(resident/20+uint64(runtime.NumCPU()+4)*mib), result.Stderr)
+	if inventory.UnaccountedBytes != nil {
+		require.EqualValues(t, inventory.SystemBytes, int64(inventory.LiveBytes+*inventory.SlopBytes+*inventory.FreeBytes)+*inventory.UnaccountedBytes)
 	}
-	return books
+	return inventory
 }
 
-func requireBalanced(t *testing.T, books *model.Inventory) {
+func requireBalanced(t *testing.T, inventory *model.Inventory) {
 	t.Helper()
-	require.Empty(t, books.Unclaimed)
-	require.Equal(t, new(int64(0)), books.UnaccountedBytes)
-	require.Empty(t, books.Notes)
+	require.Empty(t, inventory.Unclaimed)
+	require.Equal(t, new(int64(0)), inventory.UnaccountedBytes)
+	require.Empty(t, inventory.Notes)
 }
 
-func row(books *model.Inventory, use model.MemoryUse) model.MemoryRow {
-	return books.Mappings[slices.IndexFunc(books.Mappings, func(row model.MemoryRow) bool { return row.Use == use })]
+func row(inventory *model.Inventory, use model.MemoryUse) model.MemoryRow {
+	return inventory.Mappings[slices.IndexFunc(inventory.Mappings, func(row model.MemoryRow) bool { return row.Use == use })]
 }
 
-// said returns the first figure that a test program printed under a name.
-func said(t *testing.T, result rig.Result, name string) uint64 {
+// printed returns the first figure that a test program printed under a name.
+func printed(t *testing.T, result rig.Result, name string) uint64 {
 	t.Helper()
 	words := strings.Fields(result.Stdout)
 	require.Contains(t, words, name)

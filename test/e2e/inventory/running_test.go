@@ -17,17 +17,17 @@ import (
 	"memtrack/test/e2e/rig"
 )
 
-func inventoryOf(t *testing.T, pid string, flags ...string) rig.Result {
+func askInventory(t *testing.T, pid string, flags ...string) rig.Result {
 	return rig.Subcommand(append([]string{"inventory", pid}, flags...)...).Run(t)
 }
 
-func booksOfRunning(t *testing.T, pid string) *model.Inventory {
+func inventoryOfRunning(t *testing.T, pid string) *model.Inventory {
 	t.Helper()
 	path := filepath.Join(rig.Directory(t), "inventory.json")
-	result := inventoryOf(t, pid, "--report", "json="+path)
+	result := askInventory(t, pid, "--report", "json="+path)
 	require.Empty(t, result.Stdout+result.Stderr)
 	result.Report = rig.ReadReport(t, path)
-	return booksOf(t, result)
+	return inventoryOf(t, result)
 }
 
 // awaitPID returns the pid that a program prints as "pid N" on a line.
@@ -40,11 +40,11 @@ func awaitPID(t *testing.T, output *rig.Output) string {
 
 func TestExample(t *testing.T) {
 	program := rig.CompileWith(t, "gcc", "../../examples/fragmented.c", "-g")
-	check := func(t *testing.T, books *model.Inventory, text string) {
-		requireBalanced(t, books)
-		require.EqualValues(t, 50000*2+1000*24, books.LiveBytes)
-		require.EqualValues(t, 1000*32016, books.Free.BinBytes)
-		slop, pin := books.SlopSites[0], books.PinningSites[0]
+	check := func(t *testing.T, inventory *model.Inventory, text string) {
+		requireBalanced(t, inventory)
+		require.EqualValues(t, 50000*2+1000*24, inventory.LiveBytes)
+		require.EqualValues(t, 1000*32016, inventory.Free.BinBytes)
+		slop, pin := inventory.SlopSites[0], inventory.PinningSites[0]
 		require.Equal(t, []any{"new_tag", uint64(50000 * 30), uint64(50000)}, []any{caller(slop), slop.WastedBytes, slop.Blocks})
 		require.Equal(t, []any{"keep_receipt", uint64(1000 * 32016), uint64(1000)}, []any{caller(pin), pin.WastedBytes, pin.Blocks})
 		require.True(t, pin.Stack[1].Own)
@@ -60,19 +60,20 @@ func TestExample(t *testing.T) {
 	}
 	t.Run("at exit", func(t *testing.T) {
 		result := atExit(t, program).Run(t)
-		check(t, booksOf(t, result), result.Stderr)
+		check(t, inventoryOf(t, result), result.Stderr)
 	})
 	rig.EachWay(t, func(t *testing.T, way func(testing.TB, ...string) rig.Command) {
 		pid := awaitPID(t, &way(t, program, "wait").NeedsPtrace(t).Start(t).Stderr)
-		result := inventoryOf(t, pid)
+		result := askInventory(t, pid)
 		require.Zero(t, result.Status)
 		require.Contains(t, result.Stdout, "Inventory of fragmented (pid "+pid+")")
 		require.NotContains(t, result.Stdout, "memtrack:", "a question has no verdict")
-		check(t, booksOfRunning(t, pid), result.Stdout)
+		check(t, inventoryOfRunning(t, pid), result.Stdout)
 	})
 }
 
-// The workloads are the benchmarks'. For a look in mid-run each is repeated without end, and has done a round before.
+// These are the benchmark's workloads. To be inspected while it runs, each also repeats forever, and prints its pid
+// after the first round.
 func TestWorkloadsAreAccountedFor(t *testing.T) {
 	workload := func(name string, smaller *strings.Replacer) string {
 		text, err := os.ReadFile(rig.Repository("bench", "workloads", name))
@@ -97,18 +98,18 @@ func TestWorkloadsAreAccountedFor(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// What the path finds may be a script that starts the real one.
+			// PATH may lead to a wrapper script instead of the real program.
 			program := testenv.File(t, name, "/usr/bin/"+name)
-			requireUnderOnePercent := func(books *model.Inventory) {
-				require.InDelta(t, 0, *books.UnaccountedBytes, float64(books.SystemBytes)/100, "%+v", books.Unclaimed)
+			requireUnderOnePercent := func(inventory *model.Inventory) {
+				require.InDelta(t, 0, *inventory.UnaccountedBytes, float64(inventory.SystemBytes)/100, "%+v", inventory.Unclaimed)
 			}
 			result := atExit(t, append([]string{program}, tc.once...)...).Run(t)
-			requireUnderOnePercent(booksOf(t, result))
+			requireUnderOnePercent(inventoryOf(t, result))
 
 			running := rig.Collect(t, append([]string{program}, tc.endless...)...).NeedsPtrace(t).Start(t)
 			pid := awaitPID(t, &running.Stdout)
 			for range 3 {
-				requireUnderOnePercent(booksOfRunning(t, pid))
+				requireUnderOnePercent(inventoryOfRunning(t, pid))
 			}
 		})
 	}
@@ -118,9 +119,9 @@ func TestBusyThreadsGoOnUnharmed(t *testing.T) {
 	running := rig.Collect(t, rig.Compile(t, "inventory/busy.c")).NeedsPtrace(t).Start(t)
 	pid := awaitPID(t, &running.Stdout)
 	for range 10 {
-		// Each of the four threads can have a block of 4 KiB on its way, or a few in a bin that it is sorting.
-		books := booksOfRunning(t, pid)
-		require.InDelta(t, 0, *books.UnaccountedBytes, float64(books.SystemBytes)/20)
+		// Each of the four threads can be in the middle of allocating 4 KiB, or have a few in a bin that it is sorting.
+		inventory := inventoryOfRunning(t, pid)
+		require.InDelta(t, 0, *inventory.UnaccountedBytes, float64(inventory.SystemBytes)/20)
 	}
 	number, err := strconv.Atoi(pid)
 	require.NoError(t, err)
@@ -136,7 +137,7 @@ func TestBadInput(t *testing.T) {
 		"is not tracked":        {strconv.Itoa(os.Getpid())},
 		"unknown report format": {strconv.Itoa(os.Getpid()), "--report", "yaml"},
 	} {
-		result := inventoryOf(t, words[0], words[1:]...)
+		result := askInventory(t, words[0], words[1:]...)
 		require.Equal(t, 125, result.Status)
 		require.Contains(t, result.Stderr, want)
 		require.Empty(t, result.Stdout)

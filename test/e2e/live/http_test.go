@@ -71,7 +71,7 @@ func (l listener) awaitMetric(t *testing.T, series string, want float64) {
 	eventually(t, func() (bool, string) { return l.metric(t, series) == want, string(l.get(t, "/metrics")) })
 }
 
-// total sums one type over the samples whose stacks have the function.
+// total sums one sample type over the samples whose stacks have the function.
 func total(t *testing.T, p *profile.Profile, sampleType, function string) (sum int64) {
 	t.Helper()
 	index, err := p.SampleIndexByName(sampleType)
@@ -144,7 +144,7 @@ func TestForksDoNotCountTheirParentsAllocationsAgain(t *testing.T) {
 	require.EqualValues(t, 10, l.metric(t, `memtrack_allocations_total{program="server"}`))
 }
 
-// Alloy knows a sample by its addresses and labels, and subtracts the last scrape's value from it.
+// Grafana Alloy identifies a sample by its addresses and labels, and subtracts the last scrape's value from it.
 func TestNoSampleEverFallsOrMoves(t *testing.T) {
 	t.Parallel()
 	l := listen(t, "--http", "0")

@@ -52,7 +52,7 @@ func (l listener) track(_ testing.TB, argv ...string) rig.Command {
 	return rig.Command{Argv: argv}.With("LD_PRELOAD="+rig.Library(), "MEMTRACK_SOCKET="+l.socket)
 }
 
-// A way is one of the three to run a program.
+// A way runs a program under `collect run`, with the library alone, or under a listener.
 type way func(testing.TB, ...string) rig.Command
 
 func eachWay(t *testing.T, test func(*testing.T, way)) {
@@ -63,7 +63,7 @@ func eachWay(t *testing.T, test func(*testing.T, way)) {
 // A server is a running program that takes lines on its input.
 type server struct {
 	*rig.Process
-	// pid is the program's, as opposed to that of a collect run around it.
+	// pid is the program's own, even when Process is a `collect run` around it.
 	pid   string
 	input *os.File
 	lines int
@@ -101,7 +101,7 @@ func childOf(t *testing.T, parent string) string {
 	return ""
 }
 
-// do returns when test/c/live/server.c has done each line.
+// do sends each line to test/c/live/server.c, and waits until it has been carried out.
 func (s *server) do(t *testing.T, lines ...string) {
 	t.Helper()
 	for _, line := range lines {

@@ -22,7 +22,7 @@ func TestRedisUnderLoad(t *testing.T) {
 		_, err := os.Stat(socket)
 		return err == nil, redis.Stdout.String() + redis.Stderr.String()
 	})
-	// The values come to 40 MB. Those that are read from a client are made in this function, and then kept.
+	// The values come to 40 MB. Redis allocates each in this function as it reads it from a client, and keeps it.
 	const values, enough = "createStringObject", 20e6
 	load := rig.Command{Argv: []string{benchmark, "-s", socket, "-t", "set", "-r", "40000", "-d", "1000", "-c", "4", "-l", "-q"}}.Start(t)
 

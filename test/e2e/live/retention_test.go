@@ -32,7 +32,8 @@ func measureRetained(t *testing.T) retained {
 	return retained{int(stats.HeapAlloc), runtime.NumGoroutine(), len(descriptors)}
 }
 
-// The listener runs inside the test, which alone can weigh its heap exactly. So the test is not a parallel one.
+// The listener runs inside the test process, so that its Go heap can be measured exactly. Parallel tests would disturb
+// the measurement.
 func TestAListenerRetainsNothingOfEndedProcesses(t *testing.T) {
 	brief, stderr := rig.Compile(t, "live/brief.c"), os.Stderr
 	var err error
@@ -51,7 +52,7 @@ func TestAListenerRetainsNothingOfEndedProcesses(t *testing.T) {
 			require.NoError(t, err)
 			defer c.StopListening()
 
-			// Half are the children of one process, and half each the root of a tree.
+			// Half of the visitors are children of one process. Each of the others is the root of its own tree.
 			visit := func(count int) {
 				const script = `export LD_PRELOAD="$1" MEMTRACK_SOCKET="$2"; "$0" $3 || exit; i=0; while [ $((i+=1)) -le $3 ]; do "$0" || exit; done`
 				result := rig.Command{Argv: []string{"sh", "-c", script, brief, rig.Library(), l.socket, strconv.Itoa(count / 2)}}.Run(t)

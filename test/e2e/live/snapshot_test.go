@@ -2,7 +2,6 @@ package live
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -72,9 +71,7 @@ func TestSnapshotWritesEveryFormat(t *testing.T) {
 	}
 	require.Equal(t, rig.Result{Status: 23}, collect(arguments...).Run(t))
 	read := func(format report.Format) string {
-		data, err := os.ReadFile(fmt.Sprintf("%s/%s.%s", directory, s.pid, format))
-		require.NoError(t, err)
-		return string(data)
+		return rig.ReadFile(t, fmt.Sprintf("%s/%s.%s", directory, s.pid, format))
 	}
 	for _, format := range report.Formats() {
 		require.NotEmpty(t, read(format), format)

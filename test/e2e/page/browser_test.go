@@ -27,7 +27,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // picturesVariable names a directory for screenshots, which are for a person to look at.
 const picturesVariable = "TEST_SCREENSHOTS"
 
-// A tab is a page in a browser of its own. The test fails if the page logs an error or asks for anything.
+// A tab is a page in a browser of its own. The test fails if the page logs an error or makes a network request.
 type tab struct {
 	t   *testing.T
 	ctx context.Context
@@ -84,7 +84,7 @@ func (p *tab) watch(event any, address string) {
 	case *runtime.EventConsoleAPICalled:
 		p.faults = append(p.faults, "called console."+string(e.Type))
 	case *log.EventEntryAdded:
-		// The browser remarks on a slow script at the lowest level, as it may on a loaded machine.
+		// On a loaded machine the browser logs slow scripts at its lowest level. That is no error.
 		if e.Entry.Level != "verbose" {
 			p.faults = append(p.faults, "logged "+e.Entry.Text)
 		}
@@ -117,7 +117,7 @@ func evaluate[T any](p *tab, expression string, arguments ...any) T {
 	return run(p, chromedp.Evaluate[T](fmt.Sprintf("%s.then(() => %s).then(([a, b]) => %s)", settle, encoded, expression), chromedp.EvalAwaitPromise))
 }
 
-// until returns once the condition holds, and at once if the page has failed.
+// until waits for the condition, and stops waiting if the page fails.
 func (p *tab) until(what string, holds func() bool) {
 	p.t.Helper()
 	for deadline := time.Now().Add(rig.Timeout); !holds(); {
@@ -183,7 +183,8 @@ func (p *tab) press(label string) {
 	p.click("#flame-graph button", label)
 }
 
-// search types over the query, and waits for the status line, which a query that is being typed may pass through.
+// search replaces the query, and waits until the status line contains status. The line changes with each key, so it
+// may match before the page has seen the whole query.
 func (p *tab) search(query, status string) {
 	p.t.Helper()
 	p.do(chromedp.MouseClickXY(p.locate("#search", "")))
@@ -192,7 +193,7 @@ func (p *tab) search(query, status string) {
 	p.until(status, func() bool { return strings.Contains(p.text("#status"), status) })
 }
 
-// widths returns the width of the flame graph's frames by name, as a part of the graph's. Equal names add up.
+// widths returns the width of the flame graph's frames by name, as a fraction of the graph's. Equal names add up.
 func (p *tab) widths() map[string]float64 {
 	p.t.Helper()
 	return evaluate[map[string]float64](p, `{

@@ -137,7 +137,7 @@ func TestFiftyThousandStacksAreDrawnInFewFramesThatAddUp(t *testing.T) {
 	p := open(t, page(t, 0, "run", wide(t)))
 	require.Contains(t, p.hover(".frame", "all"), "781 KiB in 50,001 blocks")
 	require.Less(t, p.count(".frame"), 3000)
-	// Every stack ends in malloc, so any other frame that has children is covered by them.
+	// Only malloc frames have bytes of their own, so every other frame must be as wide as its children.
 	require.Empty(t, evaluate[[]string](p, `[...document.querySelectorAll(".frame")].map(f => f.__data__.data)
 		.filter(f => f.children.length > 0 && f.children.reduce((sum, c) => sum + c.value, 0) !== f.value).map(f => f.name)`))
 	p.picture("wide")

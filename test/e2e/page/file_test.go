@@ -1,7 +1,6 @@
 package page
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,9 +14,7 @@ import (
 
 func contents(t *testing.T, path string) string {
 	t.Helper()
-	data, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(data)
+	return rig.ReadFile(t, path)
 }
 
 func TestThePageAndTheNoticesCarryTheScriptsLicences(t *testing.T) {

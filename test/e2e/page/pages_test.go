@@ -38,7 +38,7 @@ func record(t *testing.T, argv ...string) string {
 	return path
 }
 
-// asJSON saves a run that no program would give reliably.
+// asJSON saves a hand-made run as a JSON report, for cases that no real program produces reliably.
 func asJSON(t *testing.T, run *model.Run) string {
 	t.Helper()
 	data, err := json.Marshal(run)
@@ -48,7 +48,7 @@ func asJSON(t *testing.T, run *model.Run) string {
 	return path
 }
 
-// asRecording is asJSON for a run with profiles.
+// asRecording saves a hand-made run as a recording, which unlike JSON keeps its profiles.
 func asRecording(t *testing.T, run *model.Run) string {
 	t.Helper()
 	path := filepath.Join(rig.Directory(t), "run.mtrk")
@@ -62,7 +62,7 @@ func asRecording(t *testing.T, run *model.Run) string {
 	return path
 }
 
-// cleanRun has one scanned process, and nothing in it.
+// cleanRun returns a run of one scanned process with no leaks.
 func cleanRun() *model.Run {
 	return &model.Run{Version: model.Version, Verdict: model.Clean, SampleInterval: 1, Leaks: []model.Leak{}, Processes: []model.Process{
 		{ID: 1, PID: 400, Exe: "/srv/app", Argv: []string{"app"}, Own: true, End: model.Exited, Status: new(0), Scanned: true},

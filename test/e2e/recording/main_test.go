@@ -1,4 +1,4 @@
-// Package recording tests --record, and what is made of a recording.
+// Package recording tests --record, and the commands that read a recording.
 package recording
 
 import (

@@ -3,7 +3,6 @@ package rig
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -39,11 +38,10 @@ func CompileWith(t testing.TB, compiler, source string, flags ...string) string 
 	}
 	arguments := append([]string{Repository("test", "c", source), "-o", output}, flags...)
 	require.NoError(t, execute(testenv.Program(t, compiler), arguments...))
-	// A test may change the temporary files that it names, and only the main output is kept.
-	namesTemporaryFile := slices.ContainsFunc(flags, func(flag string) bool { return strings.Contains(flag, directoryPrefix) })
 	outputs, err := os.ReadDir(filepath.Dir(output))
 	require.NoError(t, err)
-	if !namesTemporaryFile && len(outputs) == 1 {
+	// The result cannot be reused if it has side files, or if a flag names a temporary file, which a test may change.
+	if !strings.Contains(key, directoryPrefix) && len(outputs) == 1 {
 		compiled.Store(key, ReadFile(t, output))
 	}
 	return output

@@ -33,7 +33,7 @@ func OwnFunction(stack []model.Frame) string {
 }
 
 // Leaks sums up the user's leaks of every kind but reachable, as sorted lines of "KIND BYTES BLOCKS in FUNCTION". The
-// function is that of the innermost frame of the user's.
+// function is the user's innermost one.
 func (r Result) Leaks(t testing.TB) []string {
 	t.Helper()
 	require.NotNil(t, r.Report, "no report; status %d\n%s", r.Status, r.Stderr)

@@ -19,7 +19,8 @@ var reportSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
 	return jsonschema.NewCompiler().Compile(Repository("docs", "report.schema.json"))
 })
 
-// ReadReport reads a JSON report, or returns nil if there is no such file. All but the largest must follow the published schema.
+// ReadReport reads a JSON report, or returns nil if there is no such file. It checks a report of under 1 MiB
+// against the published schema.
 func ReadReport(t testing.TB, path string) *model.Run {
 	t.Helper()
 	data, err := os.ReadFile(path)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,9 @@ import (
 
 // Timeout bounds every wait. It only turns a hang into a failure; no test measures time with it.
 const Timeout = 2 * time.Minute
+
+// notInherited matches the variables that would change what memtrack or make does in a test.
+var notInherited = regexp.MustCompile(`^(MEMTRACK_|GITHUB_|CI_PROJECT_DIR=|DEBUGINFOD_|MAKE|MFLAGS=|LD_PRELOAD=)`)
 
 // A Command is something to run, in a session and a working directory of its own.
 type Command struct {
@@ -37,7 +41,8 @@ type Command struct {
 // Collect returns `collect run` with a JSON report and these arguments: flags, if any, and then the program.
 func Collect(t testing.TB, arguments ...string) Command {
 	path := filepath.Join(Directory(t), "report.json")
-	return Command{Argv: append([]string{Product("collect"), "run", "--report", "json=" + path}, arguments...), Report: path}
+	argv := append([]string{Product("collect"), "run", "--report", "json=" + path}, arguments...)
+	return Command{Argv: argv, Report: path}
 }
 
 // Subcommand returns collect with exactly these arguments.
@@ -112,7 +117,8 @@ func (o *Output) String() string {
 // Await returns once the output contains the text.
 func (o *Output) Await(t testing.TB, text string) {
 	t.Helper()
-	require.Eventually(t, func() bool { return strings.Contains(o.String(), text) }, Timeout, time.Millisecond, "no %q in %v", text, o)
+	arrived := func() bool { return strings.Contains(o.String(), text) }
+	require.Eventually(t, arrived, Timeout, time.Millisecond, "no %q in %v", text, o)
 }
 
 // A Process is a command that has been started. Its process group is killed when the test ends.
@@ -142,13 +148,11 @@ func (c Command) Start(t testing.TB) *Process {
 	}
 	p := &Process{command: c, done: make(chan struct{})}
 	command := exec.Command(c.Argv[0], c.Argv[1:]...)
-	inherited := slices.DeleteFunc(os.Environ(), func(assignment string) bool {
-		return slices.ContainsFunc([]string{"MEMTRACK_", "GITHUB_", "CI_PROJECT_DIR=", "DEBUGINFOD_", "MAKE", "MFLAGS=", "LD_PRELOAD="},
-			func(prefix string) bool { return strings.HasPrefix(assignment, prefix) })
-	})
-	// The runtime directory keeps a listener of the user's, or of another test's, out of the way.
+	inherited := slices.DeleteFunc(os.Environ(), notInherited.MatchString)
+	// With a runtime directory of its own, the command cannot find the user's listener or another test's.
 	command.Env = slices.Concat(inherited, []string{"LC_ALL=C", "XDG_RUNTIME_DIR=" + c.Dir}, c.Env)
-	command.Dir, command.Stdin, command.Stdout, command.Stderr = c.Dir, strings.NewReader(c.Stdin), &p.Stdout, &p.Stderr
+	command.Dir = c.Dir
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(c.Stdin), &p.Stdout, &p.Stderr
 	c.Attributes.Setsid = true
 	command.SysProcAttr = &c.Attributes
 	require.NoError(t, command.Start())

@@ -91,8 +91,8 @@ func TestRealLeaksAreDefiniteAndTheRestUnfreed(t *testing.T) {
 	})
 }
 
-// startUnheard returns once the program has overrun its ring while the collector was stopped, as it still is.
-func startUnheard(t *testing.T, flags ...string) (collect *rig.Process, touch func(string)) {
+// startOverrun stops the collector, and returns once the program has overrun its ring. The collector is still stopped.
+func startOverrun(t *testing.T, flags ...string) (collect *rig.Process, touch func(string)) {
 	command := rig.Collect(t, append(flags, "--sample", "16", rig.Compile(t, "sampling/unheard.c"))...)
 	command.Dir = rig.Directory(t)
 	touch = func(name string) { require.NoError(t, os.WriteFile(filepath.Join(command.Dir, name), nil, 0o600)) }
@@ -105,7 +105,7 @@ func startUnheard(t *testing.T, flags ...string) (collect *rig.Process, touch fu
 }
 
 func TestAFullRingCostsSamplesButNoWaitAndLeavesNoPhantom(t *testing.T) {
-	collect, touch := startUnheard(t)
+	collect, touch := startOverrun(t)
 	collect.Signal(t, syscall.SIGCONT)
 	touch("end")
 	result := collect.Wait(t)

@@ -56,7 +56,7 @@ func TestDeaths(t *testing.T) {
 
 func interrupt(t *testing.T, command rig.Command, signal syscall.Signal) rig.Result {
 	running := command.Start(t)
-	stage.Waiter(t, running, "ready")
+	stage.AwaitPID(t, running, "ready")
 	running.Signal(t, signal)
 	return running.Wait(t)
 }
@@ -84,7 +84,7 @@ func TestSignalToCollectScansFirst(t *testing.T) {
 		const script = `trap 'kill $!; wait; exit 4' TERM; "$0" threads & wait`
 		result := interrupt(t, rig.Collect(t, "sh", "-c", script, program), syscall.SIGTERM)
 		result.Expect(t, 4, lost)
-		require.Equal(t, model.Signaled, imageOf(t, result.Report, program).End)
+		require.Equal(t, model.Signaled, processOf(t, result.Report, program).End)
 	})
 }
 
@@ -101,7 +101,7 @@ func TestSignalToTheWholeGroupStillLeavesAReport(t *testing.T) {
 	program := rig.Compile(t, "trees/ends.c")
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
 		running := way(t, program, "wait").Start(t)
-		stage.Waiter(t, running, "ready")
+		stage.AwaitPID(t, running, "ready")
 		require.NoError(t, syscall.Kill(-running.PID, syscall.SIGTERM))
 		result := running.Wait(t)
 		result.Expect(t, -1, unfreed...)

@@ -21,7 +21,7 @@ func TestAFinalCheckDoesNotExcuseAnEarlierFork(t *testing.T) {
 func TestSuppressionsCoverTheForksOfALoneSystemProgram(t *testing.T) {
 	file := filepath.Join(rig.Directory(t), "perl.supp")
 	require.NoError(t, os.WriteFile(file, []byte("leak:Perl_\n"), 0o600))
-	// With no JSON report, only the symbols of what may be the user's are read.
+	// This asks for no JSON report, because memtrack then symbolizes only the leaks that may be the user's.
 	script := []string{testenv.Program(t, "perl"), "-e", "if (fork) { wait } else { eval q{use POSIX} }"}
 	result := rig.Subcommand(append([]string{"run", "--suppressions", file}, script...)...).Run(t)
 	require.Zero(t, result.Status, result.Stderr)

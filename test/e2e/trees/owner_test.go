@@ -16,8 +16,8 @@ import (
 	"memtrack/test/e2e/rig"
 )
 
-// culprits returns the names of the programs that have gating leaks.
-func culprits(t *testing.T, result rig.Result) (names []string) {
+// failingPrograms returns the names of the programs that have gating leaks.
+func failingPrograms(t *testing.T, result rig.Result) (names []string) {
 	t.Helper()
 	require.NotNil(t, result.Report, result.Stderr)
 	for _, leak := range result.Report.Leaks {
@@ -42,7 +42,7 @@ func TestMakeCheckFailsOnTheLeakingTestAlone(t *testing.T) {
 		project := copyProject(t)
 		result := way(t, "make", "-C", project, "-j2", "check", "CC=gcc").Run(t)
 		result.Expect(t, 23, "definite 10 1 in text_copy")
-		require.Equal(t, []string{"test_forgetful"}, culprits(t, result))
+		require.Equal(t, []string{"test_forgetful"}, failingPrograms(t, result))
 		require.Empty(t, result.Report.Errors)
 		require.Empty(t, result.Report.Warnings)
 		require.FileExists(t, filepath.Join(project, "test_forgetful.passed"), "only the root's status changes")
@@ -65,7 +65,7 @@ func TestCompilerOutsideTheSystem(t *testing.T) {
 			project := copyProject(t)
 			result := way(t, "make", "-C", project, "-j2", "check", compiler).With(setting(project)).Run(t)
 			require.Equal(t, 23, result.Status, result.Stderr)
-			return culprits(t, result)
+			return failingPrograms(t, result)
 		}
 		require.Equal(t, []string{"gcc", "test_forgetful"}, check(func(string) string { return "MEMTRACK_SKIP=" }))
 		require.Equal(t, []string{"test_forgetful"}, check(func(string) string { return "MEMTRACK_SKIP=*/opt/*" }))

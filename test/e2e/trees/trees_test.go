@@ -1,4 +1,4 @@
-// Package trees tests process trees, whose leaks fail a run, and the ways in which a process ends.
+// Package trees tests process trees, which programs' leaks fail a run, and the ways in which a process ends.
 package trees
 
 import (
@@ -24,7 +24,7 @@ const (
 	launcherLeak = "definite 60 1 in lose_in_launcher"
 )
 
-// eachCase runs a test for each name, each way.
+// eachCase runs a test for each name, under `collect run` and with the library alone.
 func eachCase(t *testing.T, names []string, test func(t *testing.T, way stage.Way, name string)) {
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
@@ -34,7 +34,7 @@ func eachCase(t *testing.T, names []string, test func(t *testing.T, way stage.Wa
 	}
 }
 
-// lineage describes each image as "ID<PARENT NAME END STATUS".
+// lineage describes each process as "ID<PARENT NAME END STATUS".
 func lineage(run *model.Run) (lines []string) {
 	show := func(number *int) string {
 		if number == nil {
@@ -48,7 +48,7 @@ func lineage(run *model.Run) (lines []string) {
 	return lines
 }
 
-// ancestors returns the names of the programs from an image's parent up to the root.
+// ancestors returns the names of the programs from a process's parent up to the root.
 func ancestors(run *model.Run, p model.Process) (names []string) {
 	for p.Parent != nil {
 		p = run.Processes[*p.Parent-1]
@@ -57,7 +57,7 @@ func ancestors(run *model.Run, p model.Process) (names []string) {
 	return names
 }
 
-func imageOf(t *testing.T, run *model.Run, exe string) model.Process {
+func processOf(t *testing.T, run *model.Run, exe string) model.Process {
 	t.Helper()
 	at := slices.IndexFunc(run.Processes, func(p model.Process) bool { return p.Exe == exe })
 	require.GreaterOrEqual(t, at, 0, lineage(run))
@@ -123,7 +123,7 @@ func TestSpawns(t *testing.T) {
 		result := way(t, launch, how, leaf).Run(t)
 		result.Expect(t, 23, launcherLeak, leafLeak)
 		require.Equal(t, "leaf\n", result.Stdout)
-		child := imageOf(t, result.Report, leaf)
+		child := processOf(t, result.Report, leaf)
 		require.Contains(t, ancestors(result.Report, child), "launch")
 		require.Equal(t, new(0), child.Status)
 		require.Empty(t, result.Report.Warnings)
@@ -153,8 +153,7 @@ func TestShellScripts(t *testing.T) {
 			echo "$("$1" "$2")"
 			("$1" "$2" 5; echo "status $?")
 			"$1" "$2" & wait $!`
-		// A file that this process had open for writing could still be so in another test's child.
-		require.Zero(t, rig.Command{Argv: []string{"sh", "-c", `cat >"$0" && chmod +x "$0"`, script}, Stdin: text}.Run(t).Status)
+		rig.WriteFile(t, script, text, 0o755)
 		result := way(t, script, leaf, "leak").Run(t)
 		result.Expect(t, 23, "definite 280 4 in lose_in_leaf")
 		require.Equal(t, "leaf\nleaf\nleaf\nstatus 5\nleaf\n", result.Stdout)
@@ -182,14 +181,14 @@ func TestBackgroundJobThatIsLeftRunning(t *testing.T) {
 	straggler, leaf := rig.Compile(t, "trees/straggler.c"), rig.Compile(t, "trees/leaf.c")
 	eachCase(t, []string{"definite", "unfreed"}, func(t *testing.T, way stage.Way, failOn string) {
 		command := way(t, "sh", "-c", `"$1" clean; mkfifo fifo; "$0" fifo & read line <fifo`, straggler, leaf)
-		// The shell around the run tells of its end, since the job holds the output open.
+		// The background job holds the output open, so Wait cannot tell when the run ends. The outer shell prints that.
 		running := stage.Within(command.With("MEMTRACK_FAIL_ON="+failOn), "sh", "-c", `"$@"; echo "ended $?"`, "sh").Start(t)
 		running.Stdout.Await(t, "ended")
-		stage.Resume(t, stage.Waiter(t, running, "ready"))
+		stage.Resume(t, stage.AwaitPID(t, running, "ready"))
 		result := running.Wait(t)
 		result.Expect(t, 0, "unfreed 80 1 in lose_in_background")
 		require.True(t, strings.HasSuffix(result.Stdout, "done\n"), result.Stdout)
-		require.Equal(t, model.Running, imageOf(t, result.Report, straggler).End)
+		require.Equal(t, model.Running, processOf(t, result.Report, straggler).End)
 		require.Contains(t, result.Stderr, "still running")
 		require.NotContains(t, result.Stderr, "not checked")
 		if failOn == "unfreed" {
@@ -207,7 +206,7 @@ func TestKilledChildLeavesTheRunIncomplete(t *testing.T) {
 		result := way(t, "sh", "-c", `"$0" kill; "$1" clean`, ends, leaf).Run(t)
 		result.Expect(t, 0, unfreed...)
 		require.Equal(t, model.Incomplete, result.Report.Verdict)
-		child := imageOf(t, result.Report, ends)
+		child := processOf(t, result.Report, ends)
 		require.Equal(t, model.Signaled, child.End)
 		require.Contains(t, []int{0, int(syscall.SIGKILL)}, child.Signal, "older kernels do not tell")
 	})

@@ -45,7 +45,7 @@ func TestTheExampleWhileItRuns(t *testing.T) {
 			require.Contains(t, result.Stderr, want)
 		}
 
-		// The questions have left nothing behind in the run's own report.
+		// The questions must leave no trace in the run's own report.
 		pid, err := strconv.Atoi(s.pid)
 		require.NoError(t, err)
 		require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))

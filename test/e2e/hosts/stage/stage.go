@@ -1,4 +1,5 @@
-// Package stage sets up the surroundings of an end-to-end run: wrappers, namespaces, and programs that wait for the test.
+// Package stage sets up the surroundings of an end-to-end run: wrappers, namespaces, and programs that wait for the
+// test.
 package stage
 
 import (
@@ -46,8 +47,8 @@ func Denying(t testing.TB, calls string) []string {
 	return []string{rig.Compile(t, "hosts/deny.c"), calls}
 }
 
-// Waiter returns the pid of the program that has called await_test with this word.
-func Waiter(t testing.TB, p *rig.Process, word string) int {
+// AwaitPID waits until a program has called await_test with this word, and returns that program's pid.
+func AwaitPID(t testing.TB, p *rig.Process, word string) int {
 	t.Helper()
 	p.Stdout.Await(t, word+" ")
 	pid, err := strconv.Atoi(regexp.MustCompile(word + ` (\d+)\n`).FindStringSubmatch(p.Stdout.String())[1])
@@ -61,8 +62,9 @@ func Resume(t testing.TB, pid int) {
 	require.NoError(t, syscall.Kill(pid, syscall.SIGUSR1))
 }
 
-// Residents returns the processes that work in a directory, which for a command's own are those that it has started.
-func Residents(directory string) (pids []int) {
+// ProcessesIn returns the processes that have this working directory. Each command gets a directory of its own, so
+// these are the processes that it has started.
+func ProcessesIn(directory string) (pids []int) {
 	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
 	for _, link := range links {
 		if target, _ := os.Readlink(link); target == directory {
