@@ -10,15 +10,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "preload/api.h"
-#include "preload/dialogue.h"
-#include "preload/exit.h"
-#include "preload/fork.h"
-#include "preload/lane.h"
-#include "preload/lsan.h"
-#include "preload/operators.h"
-#include "preload/start.h"
-#include "preload/track.h"
+#include "preload/hook_alloc.h"
+#include "preload/hook_api.h"
+#include "preload/hook_lsan.h"
+#include "preload/hook_operators.h"
+#include "preload/life_exit.h"
+#include "preload/life_fork.h"
+#include "preload/life_join.h"
+#include "preload/life_request.h"
+#include "preload/record_writer.h"
 
 #define CALLER __builtin_return_address(0)
 
@@ -116,7 +116,7 @@ MT_DELETE_OPERATORS(DEFINE_DELETE)
 /* ---- Address space: the scan must tell the allocator's memory from the program's ---- */
 
 static bool is_allocator(const void *caller) {
-    return !mt_next.is_glibc && mt_within(mt_layout.allocator, (uintptr_t)caller);
+    return !mt_next.is_libc && mt_within(mt_layout.allocator, (uintptr_t)caller);
 }
 
 static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_mapping change) {
@@ -125,9 +125,9 @@ static void note_mapping(const void *caller, const void *start, size_t bytes, en
     if (mt_state.sampled || address % MT_PAGE || (address | bytes) >> (64 - MT_VALUE_SHIFT))
         return;
     if (is_allocator(caller))
-        mt_claim(address, bytes, change == MT_MAPPING_UNMAPPED ? MT_OWNER_NOBODY : MT_OWNER_ALLOCATOR);
+        mt_send_claim(address, bytes, change == MT_MAPPING_UNMAPPED ? MT_OWNER_NOBODY : MT_OWNER_ALLOCATOR);
     else
-        mt_tell_mapping(start, bytes, change);
+        mt_send_mapping(start, bytes, change);
 }
 
 MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {
@@ -166,9 +166,9 @@ MT_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
 /* The break's memory is the allocator's unless the program moves the break itself. */
 static void note_break(const void *caller, uintptr_t before, uintptr_t after) {
     if (after > before && !is_allocator(caller))
-        mt_claim(before, after - before, MT_OWNER_PROGRAM);
+        mt_send_claim(before, after - before, MT_OWNER_PROGRAM);
     else if (after < before)
-        mt_claim(after, before - after, MT_OWNER_NOBODY);
+        mt_send_claim(after, before - after, MT_OWNER_NOBODY);
 }
 
 MT_EXPORT void *sbrk(intptr_t change) {
@@ -295,10 +295,10 @@ DEFINE_EXEC_LIST(execle, execve(path, argv, va_arg(more, char **)))
     MT_EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,                        \
                        const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]) {                  \
         pid_t unwanted, *child = pid ? pid : &unwanted;                                                                \
-        mt_note_program(path);                                                                                         \
+        mt_send_program(path);                                                                                         \
         int error = MT_NEXT(name)(child, path, actions, attributes, argv, envp);                                       \
         if (!error)                                                                                                    \
-            mt_note_spawn(*child);                                                                                     \
+            mt_send_spawn(*child);                                                                                     \
         return error;                                                                                                  \
     }
 DEFINE_SPAWN(posix_spawn)

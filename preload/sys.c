@@ -11,7 +11,7 @@ void *mt_map_private(size_t bytes) {
     return mt_failed(start) ? NULL : (void *)start;
 }
 
-void mt_cover(void *start, size_t bytes) {
+void mt_map_over(void *start, size_t bytes) {
     mt_syscall(SYS_mmap, start, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 

@@ -1,6 +1,5 @@
 /* Compiler shorthands and raw system calls. Nothing here allocates, locks or sets errno. */
-#ifndef MEMTRACK_SYS_H
-#define MEMTRACK_SYS_H
+#pragma once
 
 #include <errno.h>
 #include <stdbool.h>
@@ -9,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "../wire/wire.h"
-#include "arch_x86_64.h"
+#include "arch_amd64.h"
 
 #define MT_EXPORT __attribute__((visibility("default")))
 #define MT_INLINE static inline __attribute__((always_inline))
@@ -24,7 +23,7 @@
 #define mt_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 #define mt_add(place, amount) __atomic_add_fetch(place, amount, __ATOMIC_SEQ_CST)
 #define mt_swap(place, value) __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST)
-#define mt_replace(place, expected, value)                                                                             \
+#define mt_cas(place, expected, value)                                                                                 \
     __atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE)
 /* Orders memory accesses against a signal handler on the same thread. */
 #define mt_signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
@@ -58,7 +57,7 @@ static inline int mt_gettid(void) {
 /* Returns zeroed private pages, or NULL. */
 void *mt_map_private(size_t bytes);
 /* Puts zeroed private pages in place of a mapping. */
-void mt_cover(void *start, size_t bytes);
+void mt_map_over(void *start, size_t bytes);
 void mt_unmap(void *start, size_t bytes);
 /* Tells whether the page at address can be read, without touching it. */
 bool mt_readable(uintptr_t address);
@@ -75,4 +74,3 @@ void mt_set_signal_mask(uint64_t mask);
 _Noreturn void mt_exit_now(int status);
 
 #pragma GCC visibility pop
-#endif

@@ -10,26 +10,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../../../preload/room.h"
+#include "../../../preload/sys_rlimits.h"
 
 /* Tells a preloaded libmemtrack.so not to track this process. */
 __attribute__((visibility("default"))) const char memtrack_is_collector = 1;
 
 static sigset_t first_ignored, first_mask;
-static struct rlimit first_limits[MT_NEEDS];
+static struct rlimit first_limits[MT_RLIMITS];
 static int first_closed[3];
 static int signal_pipe = -1;
 
-static void make_room(void) {
+static void raise_limits(void) {
     enum { STATUS_ERROR = 125 };
-    for (int i = 0; i < MT_NEEDS; i++) {
-        getrlimit(mt_needs[i].resource, &first_limits[i]);
-        rlim_t most = first_limits[i].rlim_max;
-        if (most < mt_needs[i].least) {
-            fprintf(stderr, "memtrack: collect cannot start under a %s" MT_NO_ROOM_ADVICE "\n", mt_needs[i].name);
+    for (int i = 0; i < MT_RLIMITS; i++) {
+        getrlimit(mt_rlimits[i].resource, &first_limits[i]);
+        rlim_t max = first_limits[i].rlim_max;
+        if (max < mt_rlimits[i].min) {
+            fprintf(stderr, "memtrack: collect cannot start under a %s" MT_RLIMIT_ADVICE "\n", mt_rlimits[i].name);
             _exit(STATUS_ERROR);
         }
-        setrlimit(mt_needs[i].resource, &(struct rlimit){most, most});
+        setrlimit(mt_rlimits[i].resource, &(struct rlimit){max, max});
     }
     /* glibc would reserve 64 MiB of heap and 8 MiB of stack for each thread. */
     pthread_attr_t small;
@@ -47,7 +47,7 @@ __attribute__((constructor)) static void remember_inheritance(void) {
             sigaddset(&first_ignored, number);
     }
     sigprocmask(SIG_BLOCK, NULL, &first_mask);
-    make_room();
+    raise_limits();
     for (int descriptor = 0; descriptor <= 2; descriptor++)
         first_closed[descriptor] = fcntl(descriptor, F_GETFD) < 0;
 }
@@ -55,8 +55,8 @@ __attribute__((constructor)) static void remember_inheritance(void) {
 static void restore_inheritance(void) {
     for (int number = 1; number < NSIG; number++)
         signal(number, sigismember(&first_ignored, number) ? SIG_IGN : SIG_DFL);
-    for (int i = 0; i < MT_NEEDS; i++)
-        setrlimit(mt_needs[i].resource, &first_limits[i]);
+    for (int i = 0; i < MT_RLIMITS; i++)
+        setrlimit(mt_rlimits[i].resource, &first_limits[i]);
     for (int descriptor = 0; descriptor <= 2; descriptor++)
         if (first_closed[descriptor])
             close(descriptor);

@@ -1,0 +1,135 @@
+#include "hook_api.h"
+
+#include <string.h>
+
+#include "life_join.h"
+#include "life_request.h"
+#include "record_alloc.h"
+
+/* Writes a record whose last field is a name. A caller of 0 is left out. */
+static bool write_named(struct mt_ring_writer *ring, enum mt_record type, uint64_t value, uintptr_t caller,
+                        const char *name) {
+    size_t length = strnlen(name, MT_MAX_NAME_BYTES), start = caller ? 3 : 2, words = start + mt_text_words(length);
+    uint64_t *record = mt_reserve(ring, words);
+    if (!record)
+        return false;
+    record[2] = caller;
+    mt_put_text(record + start, name, length);
+    mt_publish(ring, record, type, words, value);
+    return true;
+}
+
+static const char *or_else(const char *name, const char *fallback) {
+    return name && *name ? name : fallback;
+}
+
+/* In a sampled run a mark never takes the room that samples need. */
+static bool has_room_for_mark(struct mt_thread_writer *writer) {
+    return !mt_state.sampled || mt_has_spare_room(&writer->ring);
+}
+
+static void iteration_begin(const char *loop) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    if (has_room_for_mark(writer))
+        write_named(&writer->ring, MT_RECORD_LOOP_BEGIN, 0, 0, or_else(loop, "loop"));
+    mt_leave(writer);
+}
+
+static void iteration_end(const char *loop) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    writer->unsent_iterations++;
+    if (has_room_for_mark(writer) &&
+        write_named(&writer->ring, MT_RECORD_LOOP_END, writer->unsent_iterations, 0, or_else(loop, "loop")))
+        writer->unsent_iterations = 0;
+    mt_leave(writer);
+}
+
+/* A sampled run sends the name with its next sample, so that a scheduler can switch actors at no cost. */
+static void set_actor(const char *name) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    struct mt_thread_writer *outermost = mt_own_writer;
+    size_t length = name ? strnlen(name, MT_MAX_NAME_BYTES) : 0;
+    memcpy(outermost->actor, or_else(name, ""), length);
+    outermost->actor[length] = 0;
+    outermost->actor_is_unsent = true;
+    if (!mt_state.sampled)
+        mt_send_actor(writer);
+    mt_leave(writer);
+}
+
+/* For a record that the books cannot do without, even a sampled run waits for room. */
+#define WITHOUT_DROPPING(writer, call)                                                                                 \
+    do {                                                                                                               \
+        (writer)->ring.waits = true;                                                                                   \
+        call;                                                                                                          \
+        (writer)->ring.waits = !mt_state.sampled;                                                                      \
+    } while (0)
+
+static size_t actor_bytes(void) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return 0;
+    if (mt_state.sampled)
+        WITHOUT_DROPPING(writer, mt_send_thread(writer, mt_thread.allocations));
+    mt_leave(writer);
+    struct mt_stats stats;
+    return mt_request_stats(MT_REQUEST_STATS, &stats) ? stats.actor_bytes : 0;
+}
+
+static bool is_address(const void *block) {
+    return block && !((uintptr_t)block >> (64 - MT_VALUE_SHIFT));
+}
+
+/* An object may start where its block does, so the sampled set knows it by a key that no block can have. */
+static const void *sampled_key(const void *object) {
+    return (const void *)((uintptr_t)object << 1 | 1ULL << 62);
+}
+
+static void track_alloc(void *block, size_t size, const char *space) {
+    struct mt_thread_writer *writer = is_address(block) && !mt_skips(size) ? mt_enter(MT_THIS_FRAME) : NULL;
+    if (!writer)
+        return;
+    size = size < UINT64_MAX >> MT_SIZE_SHIFT ? size : UINT64_MAX >> MT_SIZE_SHIFT;
+    if ((!mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)))) &&
+        write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
+        struct mt_draft draft = mt_draft_allocation(&writer->unwinder, &writer->ring, MT_THIS_FRAME);
+        if (draft.record)
+            mt_publish_allocation(writer, draft, block, size, MT_FUNCTION_TRACK_ALLOC);
+    }
+    mt_leave(writer);
+}
+
+static void track_free(void *block, const char *space) {
+    bool matters = is_address(block) && (!mt_state.sampled || mt_is_sampled(sampled_key(block)));
+    struct mt_thread_writer *writer = matters ? mt_enter(MT_THIS_FRAME) : NULL;
+    if (!writer)
+        return;
+    if (mt_state.sampled)
+        mt_forget_sampled(sampled_key(block));
+    WITHOUT_DROPPING(writer, write_named(&writer->ring, MT_RECORD_POOL_FREE, (uintptr_t)block,
+                                         MT_THIS_FRAME->return_address, or_else(space, "pool")));
+    mt_leave(writer);
+}
+
+static int get_stats(struct memtrack_stats *stats) {
+    struct mt_stats f;
+    if (!mt_request_stats(MT_REQUEST_STATS, &f))
+        return 0;
+    *stats = (struct memtrack_stats){f.allocations, f.frees, f.allocated_bytes, f.live_bytes, f.peak_bytes};
+    return 1;
+}
+
+static size_t check(void) {
+    struct mt_stats stats;
+    return mt_request_stats(MT_REQUEST_NEWLY_LOST, &stats) ? stats.newly_lost_bytes : 0;
+}
+
+const struct memtrack_calls_ mt_calls = {
+    sizeof mt_calls, iteration_begin, iteration_end, set_actor, actor_bytes, track_alloc, track_free, get_stats, check,
+};

@@ -1,0 +1,60 @@
+#include "hook_operators.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "libc_next.h"
+#include "life_join.h"
+
+#define NAME(name, ...) #name,
+static const char *const names[MT_OPERATORS] = {MT_NEW_OPERATORS(NAME) MT_DELETE_OPERATORS(NAME)};
+
+bool mt_no_operator_is_replaced;
+static bool surveyed;
+static void *forwarding[MT_OPERATORS];
+
+static bool is_allocator(const struct link_map *module) {
+    return module == mt_next.module && !mt_bypass;
+}
+
+static bool is_replacement(const struct link_map *module) {
+    return module && !is_allocator(module) && !strstr(module->l_name, "libstdc++.so") &&
+           !strstr(module->l_name, "libc++.so") && !strstr(module->l_name, "libc++abi.so");
+}
+
+/* Threads that run this at once all reach the same result. */
+static void survey(void) {
+    mt_ensure_started();
+    bool replaced = mt_bypass;
+    for (int i = 0; i < MT_OPERATORS; i++)
+        replaced |= is_replacement(mt_find_initial(mt_executable(), names[i]).module);
+    for (int i = 0; i < MT_OPERATORS && replaced; i++) {
+        /* An allocator's own operators call no others, and would take the block past the hooks. */
+        struct mt_definition next = mt_find_initial(mt_this_library(), names[i]);
+        forwarding[i] = is_allocator(next.module) ? NULL : next.address;
+    }
+    mt_store(&surveyed, true);
+    mt_store(&mt_no_operator_is_replaced, !replaced);
+}
+
+void *mt_find_forwarding(enum mt_operator which) {
+    if (!mt_load(&surveyed))
+        survey();
+    /* A C program with a malloc of its own may open the C++ runtime later, and must still get its blocks from there. */
+    if (!forwarding[which] && mt_bypass)
+        forwarding[which] = mt_find_symbol(mt_this_library()->l_next, names[which]).address;
+    return forwarding[which];
+}
+
+void *mt_call_runtime_new(size_t size, size_t alignment, enum mt_function function) {
+    static const char nothrow_tag;
+    const char *name = names[function - MT_FUNCTION_NEW];
+    void *next = mt_find_symbol(mt_this_library()->l_next, name).address;
+    if (!next && strstr(name, "nothrow"))
+        return NULL;
+    if (!next)
+        abort();
+    if (alignment)
+        return ((void *(*)(size_t, size_t, const void *))next)(size, alignment, &nothrow_tag);
+    return ((void *(*)(size_t, const void *))next)(size, &nothrow_tag);
+}

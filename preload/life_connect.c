@@ -1,0 +1,245 @@
+#include "life_connect.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "libc_environment.h"
+#include "sys_log.h"
+#include "sys_socket.h"
+#include "wire_region.h"
+#include "wire_state.h"
+
+#define SOCKET_VARIABLE "MEMTRACK_SOCKET"
+#define RUN_VARIABLE "MEMTRACK_RUN"
+#define NOT_CHECKED "; the program runs, not checked"
+
+/* MEMTRACK_RUN is a claim and a proof of two words each, in hexadecimal, then a colon and the socket's path. */
+enum { TOKEN_WORDS = 4, TOKEN_DIGITS = 16 * TOKEN_WORDS, PATH_BYTES = 108 };
+
+/* Kept from the start, because a child may have to connect after the program has cleared its environment. */
+static char socket_assignment[sizeof SOCKET_VARIABLE + PATH_BYTES + 1] = SOCKET_VARIABLE "=";
+static char *const named_socket = socket_assignment + sizeof SOCKET_VARIABLE;
+static char run_assignment[sizeof RUN_VARIABLE + MT_RUN_VALUE_BYTES] = RUN_VARIABLE "=";
+static char *const run_value = run_assignment + sizeof RUN_VARIABLE;
+static bool became_root, resolved_socket;
+
+static void append(char *text, size_t capacity, const char *more) {
+    size_t length = strlen(text), added = strnlen(more, capacity - 1 - length);
+    memcpy(text + length, more, added);
+    text[length + added] = 0;
+}
+
+static const char *decimal(uint32_t number, char digits[static 11]) {
+    char *first = digits + 10;
+    *first = 0;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return first;
+}
+
+static bool parse_token(uint64_t token[static TOKEN_WORDS]) {
+    static const char alphabet[] = "0123456789abcdef";
+    if (strspn(run_value, alphabet) != TOKEN_DIGITS || run_value[TOKEN_DIGITS] != ':')
+        return false;
+    for (int i = 0; i < TOKEN_DIGITS; i++)
+        token[i / 16] = token[i / 16] << 4 | (uint64_t)(strchr(alphabet, run_value[i]) - alphabet);
+    return true;
+}
+
+static bool is_trusted(int socket) {
+    uint32_t peer = mt_peer_user(socket);
+    /* Root can read this process anyway. */
+    if (peer == 0 || peer == (uint32_t)mt_syscall(SYS_geteuid))
+        return true;
+    char digits[11];
+    const char *wanted = decimal(peer, digits);
+    for (const char *item = mt_getenv("MEMTRACK_ALLOW_UID"); item && *item; item += strspn(item, ", ")) {
+        size_t length = strcspn(item, ", ");
+        if (length == strlen(wanted) && strncmp(item, wanted, length) == 0)
+            return true;
+        item += length;
+    }
+    return false;
+}
+
+static int dial_named(void) {
+    int socket = mt_dial(named_socket, false);
+    if (socket < 0) {
+        mt_log("no collector listens on ", named_socket, " (MEMTRACK_SOCKET); start `collect listen`" NOT_CHECKED);
+    } else if (!is_trusted(socket)) {
+        mt_log("the collector on ", named_socket, " is another user's; name it in MEMTRACK_ALLOW_UID" NOT_CHECKED);
+        mt_syscall(SYS_close, socket);
+        return -1;
+    }
+    return socket;
+}
+
+/* The path fails in another mount namespace or root directory, and the abstract name in another network namespace. */
+static int dial_run(void) {
+    const char *path = run_value + TOKEN_DIGITS + 1;
+    int socket = mt_dial(path, false);
+    socket = socket < 0 ? mt_dial(path, true) : socket;
+    /* Nobody listens once the run is over, and what it left running goes on in silence. */
+    if (socket < 0 && socket != -ECONNREFUSED && socket != -ENOENT)
+        mt_log("cannot reach the collector on ", path, NOT_CHECKED);
+    return socket;
+}
+
+static int dial_trusted(const char *first, const char *second, const char *third) {
+    char path[PATH_BYTES + 1] = "";
+    append(path, sizeof path, first);
+    append(path, sizeof path, second);
+    append(path, sizeof path, third);
+    int socket = mt_dial(path, false);
+    if (socket < 0 || is_trusted(socket))
+        return socket;
+    mt_syscall(SYS_close, socket);
+    return -1;
+}
+
+static int dial_default(void) {
+    char digits[11];
+    const char *runtime = mt_getenv("XDG_RUNTIME_DIR");
+    if (runtime)
+        return dial_trusted(runtime, "/memtrack", "/collect.sock");
+    return dial_trusted("/tmp/memtrack-", decimal((uint32_t)mt_syscall(SYS_geteuid), digits), "/collect.sock");
+}
+
+/* A relative path is made absolute, if that is short enough for a socket, since descendants may work elsewhere. */
+static void remember_socket(const char *path) {
+    resolved_socket = path[0] != '/' && mt_syscall(SYS_getcwd, named_socket, PATH_BYTES) > 0 &&
+                      named_socket[0] == '/' && strlen(named_socket) + 1 + strlen(path) < PATH_BYTES;
+    if (resolved_socket)
+        append(named_socket, PATH_BYTES + 1, "/");
+    else
+        named_socket[0] = 0;
+    append(named_socket, PATH_BYTES + 1, path);
+}
+
+static int find_collector(bool may_become_root, enum mt_route *route, uint64_t token[static TOKEN_WORDS]) {
+    if (may_become_root) {
+        const char *socket = mt_getenv(SOCKET_VARIABLE), *run = mt_getenv(RUN_VARIABLE);
+        if (socket)
+            remember_socket(socket);
+        append(run_value, MT_RUN_VALUE_BYTES, run ? run : "");
+    }
+    *route = MT_ROUTE_SOCKET;
+    if (named_socket[0])
+        return dial_named();
+    *route = MT_ROUTE_RUN;
+    if (parse_token(token))
+        return dial_run();
+    if (!may_become_root)
+        return -1;
+    *route = MT_ROUTE_DEFAULT;
+    int socket = mt_has_settings() ? -1 : dial_default();
+    if (socket >= 0)
+        return socket;
+    *route = MT_ROUTE_SPAWNED;
+    return mt_spawn_collector();
+}
+
+static bool can_receive_descriptors(int socket) {
+    struct mt_descriptors trial = {.count = 0};
+    for (long copy; trial.count < 2 && (copy = mt_syscall(SYS_fcntl, socket, F_DUPFD_CLOEXEC, 0)) >= 0;)
+        trial.list[trial.count++] = (int)copy;
+    mt_close_all(&trial);
+    return trial.count == 2;
+}
+
+/* Returns why a welcome is no use: a message, an empty string if none is due, or NULL if it is good. */
+static const char *check_welcome(const struct mt_welcome *welcome, size_t bytes, const uint64_t *proof) {
+    if (bytes >= offsetof(struct mt_welcome, refusal) && welcome->magic == MT_MAGIC &&
+        (welcome->protocol != MT_PROTOCOL || welcome->layout != MT_LAYOUT_HASH))
+        return "the library and the collector are of different versions; install both from one build";
+    if (bytes < sizeof *welcome)
+        return "the collector does not answer";
+    if (welcome->magic != MT_MAGIC)
+        return "what listens on the socket is not a collector";
+    if (welcome->refusal == MT_REFUSED_USER)
+        return "the collector refuses this user; name it with --allow-uid";
+    if (welcome->refusal == MT_REFUSED_ENDED)
+        return "";
+    if (welcome->refusal != MT_ACCEPTED)
+        return "the collector is out of descriptors or memory; raise its limits";
+    return proof && memcmp(proof, welcome->proof, sizeof welcome->proof) != 0 ? "" : NULL;
+}
+
+static const char *accept_welcome(const struct mt_welcome *welcome, const struct mt_descriptors *memory) {
+    size_t used = 0;
+    int region = welcome->region_segment < 0 && used < memory->count ? memory->list[used++] : -1;
+    int heartbeat = welcome->heartbeat_segment < 0 && used < memory->count ? memory->list[used++] : -1;
+    mt_state.heartbeat = mt_map_heartbeat(heartbeat, welcome->heartbeat_segment);
+    mt_state.slot = mt_state.heartbeat ? mt_join_region(region, welcome->region_segment, welcome->slots) : NULL;
+    if (!mt_state.slot)
+        return "cannot map the collector's shared memory";
+    mt_state.config = *welcome;
+    mt_state.sampled = welcome->sample_interval > 1;
+    if (welcome->run_value[0]) {
+        became_root = true;
+        run_value[0] = 0;
+        append(run_value, MT_RUN_VALUE_BYTES, (const char *)welcome->run_value);
+    }
+    return NULL;
+}
+
+bool mt_connect(struct mt_connection *connection, bool may_become_root) {
+    uint64_t token[TOKEN_WORDS] = {0};
+    enum mt_route route;
+    int socket = connection->socket = find_collector(may_become_root, &route, token);
+    if (socket < 0)
+        return false;
+    struct mt_hello hello = {
+        .magic = MT_MAGIC,
+        .protocol = MT_PROTOCOL,
+        .layout = MT_LAYOUT_HASH,
+        .claim = {token[0], token[1]},
+        .route = route,
+        .wants_segments = !can_receive_descriptors(socket),
+        .pid = mt_getpid(),
+    };
+    struct mt_welcome welcome = {0};
+    struct mt_descriptors memory;
+    mt_send(socket, &hello, sizeof hello, NULL);
+    size_t bytes = mt_receive(socket, &welcome, sizeof welcome, &memory);
+    const char *fault = check_welcome(&welcome, bytes, route == MT_ROUTE_RUN ? token + 2 : NULL);
+    fault = fault ? fault : accept_welcome(&welcome, &memory);
+    mt_close_all(&memory);
+    if (!fault)
+        return true;
+    mt_send(socket, &(uint8_t){MT_SENDS_NOTHING_MORE}, 1, NULL);
+    mt_syscall(SYS_close, socket);
+    if (*fault)
+        mt_log(fault, NOT_CHECKED);
+    return false;
+}
+
+void mt_finish_handshake(const struct mt_connection *connection) {
+    static const char *const files[] = {"/proc/self/mem", "/proc/self/maps", "/proc/self/pagemap"};
+    struct mt_descriptors opened = {.count = 0};
+    uint8_t which = 0;
+    /* A fork comes here only when its parent has ended, which the kernel then no longer names. */
+    if (mt_state.forked_from)
+        mt_state.process->parent_pid = mt_state.forked_from;
+    for (size_t i = 0; i < mt_count(files); i++) {
+        long descriptor = mt_syscall(SYS_openat, AT_FDCWD, files[i], O_RDONLY | O_CLOEXEC);
+        if (descriptor < 0)
+            continue;
+        opened.list[opened.count++] = (int)descriptor;
+        which |= (uint8_t)(1 << i);
+    }
+    /* Too many descriptors in flight fail the send, and the collector can do without them. */
+    const uint8_t none = 0;
+    if (!mt_send(connection->socket, &which, 1, &opened) && !mt_send(connection->socket, &none, 1, NULL))
+        mt_give_up(MT_FLAG_GAVE_UP, "the collector hung up");
+    mt_close_all(&opened);
+    mt_syscall(SYS_close, connection->socket);
+}
+
+void mt_publish_run(void) {
+    if (resolved_socket)
+        mt_add_variable(socket_assignment);
+    if (became_root)
+        mt_add_variable(run_assignment);
+}

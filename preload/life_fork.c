@@ -1,0 +1,152 @@
+#include "life_fork.h"
+
+#include <string.h>
+
+#include "hook_alloc.h"
+#include "life_exit.h"
+#include "life_join.h"
+#include "life_request.h"
+#include "record_writer.h"
+#include "wire_modules.h"
+#include "wire_region.h"
+
+static MT_TLS struct mt_fork *under_way;
+static uint64_t fork_count;
+
+void mt_before_fork(struct mt_fork *fork) {
+    *fork = (struct mt_fork){.outer = under_way};
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    enum mt_flag failure;
+    mt_suspend_batches();
+    fork->number = mt_add(&fork_count, 1);
+    fork->slot = mt_take_slot(MT_SLOT_BYTES, &fork->index, &failure);
+    if (fork->slot)
+        mt_write_value(&writer->ring, MT_RECORD_FORK, fork->index);
+    mt_leave(writer);
+    under_way = fork;
+}
+
+void mt_after_fork(struct mt_fork *fork, int result) {
+    if (result == 0) {
+        mt_is_tracking();
+        under_way = NULL;
+        return;
+    }
+    under_way = fork->outer;
+    if (fork->number)
+        mt_resume_batches();
+    if (!fork->slot)
+        return;
+    mt_unmap(fork->slot, MT_SLOT_BYTES);
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    mt_write_words(&writer->ring, MT_RECORD_FORK_END, fork->index, result > 0 ? (uint64_t)result : 0, 0);
+    mt_leave(writer);
+}
+
+/* Returns false if the collector no longer listens on the parent's slot. */
+static bool announce(struct mt_process *parent, uint32_t parent_generation, uint32_t index) {
+    uint64_t stack = mt_load(&parent->new_children);
+    do {
+        if (stack >> 32 != parent_generation)
+            return false;
+        mt_state.process->next_child = (uint32_t)stack;
+    } while (!mt_cas(&parent->new_children, &stack, (uint64_t)parent_generation << 32 | (index + 1)));
+    mt_ring_doorbell(parent);
+    return true;
+}
+
+static bool claim_slot(struct mt_fork *fork) {
+    struct mt_process *parent = mt_state.process;
+    uint32_t parent_generation = mt_state.generation;
+    enum mt_flag failure;
+    if (!fork->slot)
+        fork->slot = mt_take_slot(MT_SLOT_BYTES, &fork->index, &failure);
+    if (!fork->slot)
+        return false;
+    mt_state.slot = fork->slot;
+    fork->slot = NULL;
+    mt_describe_process();
+    mt_state.process->cut = mt_inherited_sequence();
+    mt_state.process->flags = mt_state.process->parent_pid == 0 ? MT_FLAG_NEW_PID_NAMESPACE : 0;
+    return announce(parent, parent_generation, fork->index);
+}
+
+static void reset_for_child(const struct mt_fork *fork) {
+    /* A raw fork leaves no count behind in the parent, so its siblings would all draw the same samples. */
+    mt_state.config.seed =
+        mt_derive_seed(~mt_state.config.seed, fork->number ? fork->number : (uint64_t)mt_getpid() << 32);
+    mt_state.config.must_wait = false;
+    mt_thread.budget = mt_thread.allocations = fork_count = 0;
+    under_way = NULL;
+    mt_forget_all_modules();
+    mt_forget_request();
+}
+
+void mt_adopt_child(void) {
+    uint64_t mask = mt_block_signals();
+    if (mt_load(&mt_wiped.generation) == MT_GENERATION_FORKED) {
+        struct mt_fork raw = {0}, *fork = under_way ? under_way : &raw;
+        struct mt_slot *parent = mt_state.slot;
+        mt_state.forked_from = mt_state.pid;
+        bool announced = claim_slot(fork);
+        mt_disown_writers();
+        mt_unmap(mt_window(parent), MT_WINDOW_BYTES);
+        mt_map_over(parent, MT_PAGE);
+        reset_for_child(fork);
+        if (announced) {
+            mt_begin_tracking();
+        } else {
+            mt_leave_region();
+            mt_join_collector(false);
+        }
+    }
+    mt_set_signal_mask(mask);
+}
+
+int mt_run_clone(void *clone) {
+    struct mt_clone *child = clone;
+    mt_after_fork(&child->fork, 0);
+    mt_exit_checked(child->body(child->argument));
+}
+
+void mt_send_program(const char *path) {
+    bool is_copy = mt_load(&mt_wiped.generation) == MT_GENERATION_FORKED;
+    if (is_copy || !mt_own_writer || !mt_readable((uintptr_t)path) || !strchr(path, '/'))
+        return;
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    mt_write_path(&writer->ring, MT_RECORD_PROGRAM, 0, path);
+    /* The collector looks at the file now, before a script can delete it. The system's programs stay. */
+    if (strncmp(path, "/usr/bin/", 9) != 0 && strncmp(path, "/bin/", 5) != 0)
+        mt_ring_doorbell(mt_state.process);
+    mt_leave(writer);
+}
+
+void mt_before_exec(const char *path) {
+    mt_send_program(path);
+    if (mt_is_tracked_process()) {
+        mt_state.process->execed_ns = mt_now_ns();
+        mt_store(&mt_state.process->state, MT_STATE_EXECING);
+    } else if (mt_own_writer && mt_load(&mt_wiped.generation) != MT_GENERATION_FORKED) {
+        mt_send_spawn(mt_getpid()); /* A vfork child, which has the use of its parent's lane. */
+    }
+}
+
+void mt_send_spawn(int pid) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    mt_write_value(&writer->ring, MT_RECORD_SPAWN, (uint64_t)pid);
+    mt_leave(writer);
+}
+
+void mt_after_failed_exec(void) {
+    uint32_t execing = MT_STATE_EXECING;
+    if (mt_is_tracked_process())
+        mt_cas(&mt_state.process->state, &execing, MT_STATE_RUNNING);
+}

@@ -1,0 +1,92 @@
+#include "life_stop.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+
+#include "record_writer.h"
+#include "unwind_context.h"
+
+/* Odd while threads are to park. They sleep on it. */
+static uint32_t round_number;
+static bool forced, exiting;
+static mt_handler *libc_handler;
+static MT_TLS bool signalled_itself;
+
+static void park(const ucontext_t *interrupted, uint32_t round) {
+    struct mt_process *process = mt_state.process;
+    struct mt_context context;
+    mt_describe_interrupted(&context, interrupted);
+    context.next = mt_load(&process->parked);
+    while (!mt_cas(&process->parked, &context.next, (uintptr_t)&context))
+        continue;
+    mt_ring_doorbell(process);
+    while (mt_load(&round_number) == round)
+        mt_futex_wait(&round_number, round, MT_TIMEOUT_MS);
+}
+
+static void on_signal(int number, siginfo_t *information, void *interrupted) {
+    if (information->si_pid == mt_state.pid && !signalled_itself && !mt_load(&exiting)) {
+        if (libc_handler)
+            libc_handler(number, information, interrupted);
+        return;
+    }
+    signalled_itself = false;
+    uint32_t round = mt_load(&round_number);
+    if (round % 2 == 0)
+        return;
+    for (struct mt_thread_writer *writer = mt_own_writer; writer && !mt_load(&forced); writer = writer->nested)
+        if (writer->holder) {
+            writer->interrupted = true;
+            return;
+        }
+    park(interrupted, round);
+}
+
+void mt_prepare_stop(void) {
+    mt_install_handler(MT_STOP_SIGNAL, on_signal, &libc_handler);
+    mt_store(&forced, false);
+    mt_store(&round_number, round_number | 1);
+}
+
+static void signal_listed_threads(long directory) {
+    static char entries[MT_PAGE] __attribute__((aligned(8)));
+    int self = mt_gettid();
+    for (long bytes; (bytes = mt_syscall(SYS_getdents64, directory, entries, sizeof entries)) > 0;)
+        for (long at = 0; at < bytes; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            int tid = 0;
+            for (const char *digit = ((struct dirent64 *)(entries + at))->d_name; *digit >= '0'; digit++)
+                tid = tid * 10 + *digit - '0';
+            if (tid && tid != self)
+                mt_syscall(SYS_tgkill, mt_state.pid, tid, MT_STOP_SIGNAL);
+        }
+}
+
+void mt_stop_for_exit(void) {
+    mt_store(&exiting, true);
+    mt_prepare_stop();
+    long directory = mt_syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return;
+    signal_listed_threads(directory);
+    mt_syscall(SYS_close, directory);
+}
+
+void mt_force_stop(void) {
+    mt_store(&forced, true);
+}
+
+void mt_park_if_asked(void) {
+    if (mt_load(&round_number) % 2 == 0)
+        return;
+    signalled_itself = true;
+    mt_syscall(SYS_tgkill, mt_state.pid, mt_gettid(), MT_STOP_SIGNAL);
+}
+
+void mt_release_threads(void) {
+    exiting = false;
+    if (round_number % 2 == 0)
+        return;
+    mt_add(&round_number, 1);
+    mt_futex_wake(&round_number);
+}

@@ -1,0 +1,50 @@
+#include "record_alloc.h"
+
+MT_TLS struct mt_thread mt_thread;
+
+/* Only an outermost hook may call the allocator for itself; one nested in it borrows that one's sampler. */
+static struct mt_sampler *sampler_for(struct mt_thread_writer *writer) {
+    struct mt_thread_writer *outermost = mt_own_writer;
+    if (!outermost)
+        return NULL;
+    if (!outermost->sampler && writer == outermost) {
+        int saved = errno;
+        writer->sampler = mt_next.calloc(1, sizeof *writer->sampler);
+        errno = saved;
+    }
+    struct mt_sampler *sampler = outermost->sampler;
+    if (sampler && !sampler->interval)
+        *sampler = (struct mt_sampler){mt_derive_seed(mt_state.config.seed, mt_add(&mt_wiped.seeded_threads, 1)),
+                                       mt_state.config.sample_interval};
+    return sampler;
+}
+
+bool mt_picks(struct mt_thread_writer *writer, size_t size) {
+    struct mt_sampler *sampler = sampler_for(writer);
+    uint64_t earlier = mt_thread.allocations++;
+    if (!sampler || !mt_sampler_picks(sampler, &mt_thread.budget, size))
+        return false;
+    mt_flush_pending_frees(&writer->ring);
+    return mt_send_thread(writer, earlier);
+}
+
+void mt_count_towards_break(struct mt_thread_writer *writer) {
+    bool is_chosen = !mt_state.config.break_thread || mt_state.config.break_thread == mt_thread.number;
+    if (++writer->allocations == mt_state.config.break_ordinal && is_chosen)
+        writer->traps = writer->interrupted = true;
+}
+
+/* The thread's count of allocations tells the collector whether the block was temporary. */
+bool mt_record_sampled_release(struct mt_thread_writer *writer, void *block, enum mt_record type) {
+    if (!mt_is_sampled(block))
+        return false;
+    mt_send_thread(writer, mt_thread.allocations);
+    return mt_release_sampled(&writer->ring, block, type);
+}
+
+void mt_settle_realloc(struct mt_thread_writer *writer, void *old, bool failed) {
+    uint64_t *record = mt_reserve(&writer->ring, 2);
+    if (record)
+        mt_publish(&writer->ring, record, MT_RECORD_REALLOC_END, 2,
+                   failed && (!mt_state.sampled || mt_add_sampled(old)));
+}

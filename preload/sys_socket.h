@@ -1,0 +1,25 @@
+/* Unix stream sockets by raw system calls: every wait is timed, and nothing raises SIGPIPE. */
+#pragma once
+
+#include "sys.h"
+
+#pragma GCC visibility push(hidden)
+
+enum { MT_MAX_DESCRIPTORS = 3 };
+
+struct mt_descriptors {
+    int list[MT_MAX_DESCRIPTORS];
+    size_t count;
+};
+
+/* Connects to a path, or to the abstract name with the same text. Returns the socket or -errno. */
+int mt_dial(const char *path, bool abstract);
+void mt_set_timeouts(int socket);
+/* Returns the user at the other end, or UINT32_MAX. */
+uint32_t mt_peer_user(int socket);
+bool mt_send(int socket, const void *data, size_t bytes, const struct mt_descriptors *descriptors);
+/* Returns how many bytes came before an error, a time-out or the end. */
+size_t mt_receive(int socket, void *data, size_t bytes, struct mt_descriptors *descriptors);
+void mt_close_all(const struct mt_descriptors *descriptors);
+
+#pragma GCC visibility pop

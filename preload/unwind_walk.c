@@ -1,0 +1,384 @@
+#include "unwind_walk.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <ucontext.h>
+
+#include "libc_next.h"
+#include "unwind_cfi.h"
+#include "wire_modules.h"
+
+/* A rule is a kind, where rbp is saved (in words below the frame address, or 0), and the frame's offset in words. */
+enum rule_kind {
+    FROM_SP,
+    FROM_FP,
+    REALIGNED, /* The frame address is stored that many words below rbp, and the caller's rbp at rbp. */
+    SIGNAL,
+    OUTERMOST,
+    NO_RULE,
+    NO_MODULE, /* Never cached, since a module may be loaded there. */
+    DROPPED,   /* The module could not be announced. */
+};
+
+enum { KIND_BITS = 3, SAVED_FP_BITS = 7, OFFSET_BITS = 21, RULE_BITS = KIND_BITS + SAVED_FP_BITS + OFFSET_BITS };
+enum { CACHE_BITS = 14, CACHE_SIZE = 1 << CACHE_BITS };
+
+/* Shared by all threads. An entry is the high bits of a return address and its rule in one word, so it cannot tear.
+ * A fork wipes it, and the child sends its own modules as it fills it again. */
+static uint64_t rule_cache[CACHE_SIZE] __attribute__((aligned(MT_PAGE)));
+
+uintptr_t mt_coroutine_end;
+static struct mt_range main_stack;
+
+MT_INLINE size_t cache_index(uintptr_t pc) {
+    return (pc ^ pc >> CACHE_BITS) % CACHE_SIZE;
+}
+
+MT_INLINE enum rule_kind kind_of(uint32_t rule) {
+    return rule % (1 << KIND_BITS);
+}
+
+MT_INLINE uintptr_t saved_fp_depth(uint32_t rule) {
+    return (rule >> KIND_BITS) % (1 << SAVED_FP_BITS) * 8;
+}
+
+MT_INLINE uintptr_t offset_of(uint32_t rule) {
+    return (uintptr_t)(rule >> (KIND_BITS + SAVED_FP_BITS)) * 8;
+}
+
+static uint32_t make_rule(enum rule_kind kind, int64_t saved_fp, int64_t offset) {
+    if (offset <= 0 || offset % 8 || offset / 8 >> OFFSET_BITS || saved_fp < 0 || saved_fp % 8 ||
+        saved_fp / 8 >> SAVED_FP_BITS || (kind == FROM_SP && saved_fp > offset))
+        return NO_RULE;
+    return kind | (uint32_t)(saved_fp / 8) << KIND_BITS | (uint32_t)(offset / 8) << (KIND_BITS + SAVED_FP_BITS);
+}
+
+static uint32_t compact(const struct mt_row *row) {
+    if (row->is_signal_frame)
+        return SIGNAL;
+    if (row->saving[MT_RETURN] == MT_UNDEFINED)
+        return OUTERMOST;
+    if (row->saving[MT_RETURN] != MT_AT_CFA || row->offset[MT_RETURN] != -8)
+        return NO_RULE;
+    enum mt_saving fp = row->saving[MT_FP];
+    if (row->cfa_indirect)
+        return row->cfa_register == MT_FP && fp == MT_AT_FP && row->offset[MT_FP] == 0
+                   ? make_rule(REALIGNED, 0, -row->cfa_offset)
+                   : NO_RULE;
+    if ((row->cfa_register != MT_SP && row->cfa_register != MT_FP) || fp == MT_AT_FP || fp == MT_UNSUPPORTED)
+        return NO_RULE;
+    return make_rule(row->cfa_register == MT_SP ? FROM_SP : FROM_FP, fp == MT_AT_CFA ? -row->offset[MT_FP] : 0,
+                     row->cfa_offset);
+}
+
+static __attribute__((noinline)) uint32_t compute_rule(struct mt_ring_writer *ring, uintptr_t pc) {
+    struct mt_module module;
+    struct mt_row row;
+    if (!mt_find_module(pc - 1, &module))
+        return NO_MODULE;
+    if (!mt_announce_module(ring, &module))
+        return DROPPED;
+    uint32_t rule = pc == mt_coroutine_end                          ? OUTERMOST
+                    : mt_find_row(module.frame_index, pc - 1, &row) ? compact(&row)
+                                                                    : NO_RULE;
+    mt_store(&rule_cache[cache_index(pc)], pc >> CACHE_BITS << RULE_BITS | rule);
+    return rule;
+}
+
+MT_INLINE uint32_t rule_for(struct mt_ring_writer *ring, uintptr_t pc) {
+    uint64_t entry = mt_load(&rule_cache[cache_index(pc)]);
+    if (mt_likely(entry >> RULE_BITS == pc >> CACHE_BITS && entry))
+        return entry % (1ULL << RULE_BITS);
+    return compute_rule(ring, pc);
+}
+
+void mt_forget_rules(struct mt_range range) {
+    for (size_t i = 0; i < CACHE_SIZE; i++) {
+        uintptr_t high = mt_load(&rule_cache[i]) >> RULE_BITS;
+        if (high && mt_within(range, (high << CACHE_BITS | (i ^ high) % CACHE_SIZE) - 1))
+            mt_store(&rule_cache[i], 0);
+    }
+    mt_add(&mt_wiped.unloads, 1);
+}
+
+static void find_coroutine_end(void) {
+    static ucontext_t context;
+    uintptr_t stack[16];
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    ((__typeof__(&makecontext))mt_symbol_in(mt_libc, "makecontext"))(&context, mt_prepare_unwinding, 0);
+    mt_coroutine_end = *(uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
+    context.uc_stack.ss_sp = NULL;
+}
+
+void mt_prepare_unwinding(void) {
+    /* The kernel keeps other mappings clear of the stack's limit, as that stood at the exec. */
+    const rlim_t max = 1UL << 32;
+    struct rlimit limit = {0, 0};
+    mt_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    main_stack.end = mt_layout.stack_end;
+    main_stack.start = main_stack.end - (limit.rlim_cur < max ? limit.rlim_cur : max);
+    mt_syscall(SYS_madvise, rule_cache, sizeof rule_cache, MADV_WIPEONFORK);
+    find_coroutine_end();
+}
+
+/* Places in glibc's struct pthread, in bytes. Its stackblock and stackblock_size move between versions, so they are
+ * recognised instead: they describe a block that ends with the struct itself. */
+enum { TID_OFFSET = 0x2d0, STACK_FIELDS_FROM = 0x400, STACK_FIELDS_TO = 0x800, MAX_ABOVE_THREAD_POINTER = 0x4000 };
+
+int mt_recorded_tid(void) {
+    return *(const int *)(mt_thread_pointer() + TID_OFFSET);
+}
+
+static struct mt_range find_thread_stack(void) {
+    uintptr_t self = mt_thread_pointer();
+    if (self == mt_layout.main_thread_pointer)
+        return main_stack;
+    for (uintptr_t at = self + STACK_FIELDS_FROM; at < self + STACK_FIELDS_TO; at += 8) {
+        uintptr_t start = ((const uintptr_t *)at)[0], size = ((const uintptr_t *)at)[1];
+        if (start > size && start < self && start + size - self - STACK_FIELDS_TO < MAX_ABOVE_THREAD_POINTER)
+            return (struct mt_range){start, self};
+    }
+    return (struct mt_range){0, 0};
+}
+
+static void forget_stacks(struct mt_unwinder *unwinder) {
+    unwinder->depth = 0;
+    memset(unwinder->cache.keys, 0, sizeof unwinder->cache.keys);
+    for (uint8_t number = 0; number < MT_CACHED_STACKS; number++)
+        unwinder->cache.numbers[number] = number;
+}
+
+void mt_reset_unwinder(struct mt_unwinder *unwinder) {
+    forget_stacks(unwinder);
+    unwinder->stack = find_thread_stack();
+}
+
+/* Returns the end of the memory from sp on that is known to be readable. */
+MT_INLINE uintptr_t readable_end(const struct mt_unwinder *unwinder, uintptr_t sp) {
+    return mt_likely(mt_within(unwinder->stack, sp)) ? unwinder->stack.end : mt_round_up(sp, MT_PAGE);
+}
+
+/* Extends *end over [start, start + bytes), which lies above the stack pointer, if that can be read. */
+static MT_COLD bool probe(uintptr_t *end, uintptr_t start, size_t bytes) {
+    if (!mt_readable(start) || !mt_readable(start + bytes - 1))
+        return false;
+    if (start < *end + MT_PAGE)
+        *end = mt_round_up(start + bytes, MT_PAGE);
+    return true;
+}
+
+MT_INLINE bool can_read(uintptr_t *end, uintptr_t start, size_t bytes) {
+    return mt_likely(start <= *end - bytes) || probe(end, start, bytes);
+}
+
+MT_INLINE const uintptr_t *saved_register(uintptr_t context, int which) {
+    return (const uintptr_t *)&((const ucontext_t *)context)->uc_mcontext.gregs[which];
+}
+
+/* Moves from a frame to its caller, or returns false. *end is as for probe. */
+MT_INLINE bool step_out(const struct mt_unwinder *unwinder, struct mt_step *at, uintptr_t *end) {
+    uintptr_t cfa, saved_fp = saved_fp_depth(at->rule);
+    switch (__builtin_expect(kind_of(at->rule), FROM_SP)) {
+    case FROM_SP:
+        cfa = at->sp + offset_of(at->rule);
+        break;
+    case FROM_FP:
+        cfa = at->fp + offset_of(at->rule);
+        if (cfa - saved_fp < at->sp || cfa <= at->sp)
+            return false;
+        break;
+    case REALIGNED: {
+        uintptr_t place = at->fp - offset_of(at->rule);
+        if (place < at->sp || !can_read(end, place, offset_of(at->rule) + 8))
+            return false;
+        cfa = *(const uintptr_t *)place;
+        if (cfa <= at->fp)
+            return false;
+        at->fp = *(const uintptr_t *)at->fp;
+        break;
+    }
+    case SIGNAL: {
+        uintptr_t context = at->sp;
+        if (!can_read(end, context, offsetof(ucontext_t, uc_mcontext.fpregs)))
+            return false;
+        /* The interrupted instruction has not run yet, and every lookup steps back by one. */
+        at->pc = *saved_register(context, REG_RIP) + 1;
+        at->sp = *saved_register(context, REG_RSP);
+        at->fp = *saved_register(context, REG_RBP);
+        *end = mt_within(unwinder->stack, at->sp) ? unwinder->stack.end : at->sp;
+        return at->sp >= MT_PAGE;
+    }
+    default:
+        return false;
+    }
+    if (mt_unlikely(cfa > *end) && !probe(end, cfa - (saved_fp ? saved_fp : 8), saved_fp ? saved_fp : 8))
+        return false;
+    at->pc = ((const uintptr_t *)cfa)[-1];
+    at->fp = saved_fp ? *(const uintptr_t *)(cfa - saved_fp) : at->fp;
+    at->sp = cfa;
+    return true;
+}
+
+MT_INLINE struct mt_check *add_check(struct mt_check *check, const uintptr_t *place) {
+    *check = (struct mt_check){place, *place};
+    return check + 1;
+}
+
+/* Notes the words that led from a step to its caller's frame. They are checked last to first, which is the order in
+ * which a walk reads them, so a check reads nothing that a walk would not. */
+MT_INLINE void remember_step(struct mt_unwinder *unwinder, const struct mt_step *step, struct mt_frame *frame) {
+    const struct mt_frame *caller = frame - 1;
+    struct mt_check *check = unwinder->checks + caller->check_count;
+    enum rule_kind kind = kind_of(step->rule);
+    uintptr_t saved_fp = saved_fp_depth(step->rule);
+    if (mt_unlikely(kind == SIGNAL)) {
+        check = add_check(check, saved_register(step->sp, REG_RBP));
+        check = add_check(check, saved_register(step->sp, REG_RSP));
+        check = add_check(check, saved_register(step->sp, REG_RIP));
+    } else {
+        check = add_check(check, (const uintptr_t *)caller->sp - 1);
+        if (mt_unlikely(kind == REALIGNED)) {
+            check = add_check(check, (const uintptr_t *)step->fp);
+            check = add_check(check, (const uintptr_t *)(step->fp - offset_of(step->rule)));
+        } else if (caller->needs_fp && saved_fp) {
+            check = add_check(check, (const uintptr_t *)(caller->sp - saved_fp));
+        }
+    }
+    bool needs_fp = (kind == FROM_FP) | (kind == REALIGNED) | (caller->needs_fp & !saved_fp);
+    *frame = (struct mt_frame){step->pc, step->sp, step->fp, (uint32_t)(check - unwinder->checks), needs_fp};
+}
+
+/* Returns how many checks there are up to and including the innermost one that fails, or 0 if all hold. */
+MT_INLINE size_t recheck(const struct mt_check *checks, size_t count) {
+#pragma GCC unroll 4
+    for (; count; count--)
+        if (mt_unlikely(*checks[count - 1].place != checks[count - 1].value))
+            break;
+    return count;
+}
+
+/* The previous walk may have gone on from a coroutine's stack to its creator's, which may be gone by now. */
+static size_t recheck_probing(const struct mt_unwinder *unwinder, const struct mt_frame *from) {
+    uintptr_t readable_page = (from->sp - 8) / MT_PAGE;
+    size_t count = from->check_count;
+    for (; count; count--) {
+        const struct mt_check *check = &unwinder->checks[count - 1];
+        uintptr_t place = (uintptr_t)check->place;
+        if (place / MT_PAGE != readable_page && !mt_within(unwinder->stack, place) && !mt_readable(place))
+            break;
+        readable_page = place / MT_PAGE;
+        if (*check->place != check->value)
+            break;
+    }
+    return count;
+}
+
+/* Fills steps until the rest of the stack is one of the previous walk's, or ends. Returns how many steps there are,
+ * or -1 for a dropped record, and sets *kept. */
+MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_ring_writer *ring, struct mt_step at, size_t *kept,
+                    uint32_t *cut) {
+    const struct mt_frame *frames = unwinder->frames;
+    size_t candidates = unwinder->depth, count = 0;
+    uintptr_t end = readable_end(unwinder, at.sp);
+    for (;;) {
+        while (candidates && frames[candidates - 1].sp < at.sp)
+            candidates--;
+        const struct mt_frame *old = &frames[candidates] - 1;
+        if (candidates && old->sp == at.sp && old->pc == at.pc && (!old->needs_fp || old->fp == at.fp) &&
+            candidates + count <= MT_MAX_FRAMES) {
+            size_t failed = mt_likely(mt_within(unwinder->stack, at.sp)) ? recheck(unwinder->checks, old->check_count)
+                                                                         : recheck_probing(unwinder, old);
+            if (mt_likely(!failed)) {
+                *kept = candidates;
+                *cut = unwinder->cut;
+                return (long)count;
+            }
+            while (candidates && frames[candidates - 1].check_count >= failed)
+                candidates--;
+        }
+        at.rule = rule_for(ring, at.pc);
+        if (mt_unlikely(at.rule >= NO_MODULE && at.rule <= DROPPED)) {
+            if (at.rule == DROPPED)
+                return -1;
+            if (count && !mt_readable(at.pc))
+                break; /* Not generated code but the fruit of wrong frame information. */
+        }
+        unwinder->steps[count++] = at;
+        if (mt_unlikely(count == MT_MAX_FRAMES) || mt_unlikely(!step_out(unwinder, &at, &end)))
+            break;
+    }
+    *kept = 0;
+    *cut = unwinder->steps[count - 1].rule == OUTERMOST || at.pc == 0 ? 0 : MT_STACK_CUT;
+    return (long)count;
+}
+
+/* Keeps the stack that has just been walked for mt_recognise. Returns its number, or -1 if it is not of a kind to keep.
+ */
+MT_INLINE long cache_stack(struct mt_unwinder *unwinder, const struct mt_frame *innermost) {
+    size_t count = innermost->check_count;
+    if (count - 1 >= MT_CACHE_WORDS || !mt_within(unwinder->stack, innermost->sp))
+        return -1;
+    struct mt_stack_cache *cache = &unwinder->cache;
+    uint64_t key = mt_stack_key(innermost->pc, innermost->sp), unfit = 0;
+    size_t first = mt_first_way(key), number = cache->numbers[first + MT_CACHE_WAYS - 1];
+    for (size_t way = first + MT_CACHE_WAYS - 1; way > first; way--) {
+        cache->keys[way] = cache->keys[way - 1];
+        cache->numbers[way] = cache->numbers[way - 1];
+    }
+    cache->numbers[first] = (uint8_t)number;
+    struct mt_cached_stack *cached = &cache->stacks[number];
+    uintptr_t room = (unwinder->stack.end - innermost->sp) / 8;
+    room = room < 1 << MT_CACHE_OFFSET_BITS ? room : 1 << MT_CACHE_OFFSET_BITS;
+    for (size_t i = 0; i < count; i++) {
+        struct mt_check check = unwinder->checks[count - 1 - i];
+        uintptr_t distance = ((uintptr_t)check.place - innermost->sp) / 8;
+        unfit |= (distance >= room) | check.value >> (64 - MT_CACHE_OFFSET_BITS) | (uintptr_t)check.place % 8;
+        cached->words[i] = check.value << MT_CACHE_OFFSET_BITS | distance;
+    }
+    for (; count % MT_CACHE_UNROLL; count++)
+        cached->words[count] = cached->words[0];
+    cached->pc = innermost->pc;
+    cached->fp = innermost->fp;
+    cached->fp_mask = innermost->needs_fp ? UINTPTR_MAX : 0;
+    cached->count = count;
+    cache->keys[first] = unfit ? 0 : key;
+    return unfit ? -1 : (long)number;
+}
+
+struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
+                                  const struct mt_frame_link *hook) {
+    uint32_t unloads = mt_load(&mt_wiped.unloads), cut;
+    if (mt_unlikely(unwinder->unloads != unloads)) {
+        unwinder->unloads = unloads;
+        forget_stacks(unwinder);
+    }
+    size_t kept;
+    struct mt_step first = {.pc = hook->return_address, .sp = (uintptr_t)(hook + 1), .fp = hook->saved_fp};
+    long count = walk(unwinder, ring, first, &kept, &cut);
+    uint64_t *record = mt_likely(count >= 0) ? mt_reserve(ring, 4 + (size_t)count) : NULL;
+    if (mt_unlikely(!record))
+        return (struct mt_draft){NULL, 0, 0};
+
+    struct mt_frame *frame = unwinder->frames + kept;
+    uint64_t *word = record + 3;
+    const struct mt_step *step = unwinder->steps + count;
+    if (mt_unlikely(!kept)) {
+        step--;
+        mt_wiped.allocated = true;
+        *frame++ = (struct mt_frame){step->pc, step->sp, step->fp, 0, step->rule != OUTERMOST};
+        *word++ = step->pc;
+    }
+    while (step-- != unwinder->steps) {
+        remember_step(unwinder, step, frame++);
+        *word++ = step->pc;
+    }
+    /* A stack that was cut for its depth has an arbitrary outer end, which a shallower one must not inherit. */
+    unwinder->depth = mt_likely(count < MT_MAX_FRAMES) ? (uint32_t)(kept + (size_t)count) : 0;
+    unwinder->cut = cut;
+    /* A sampled lane walks too seldom to be worth the memory. */
+    long number = mt_state.sampled || cut ? -1 : cache_stack(unwinder, frame - 1);
+    if (number >= 0)
+        *word++ = (uint64_t)number;
+    return (struct mt_draft){record, (uint32_t)(word - record), (uint32_t)kept | cut | (number >= 0 ? MT_NUMBERED : 0)};
+}

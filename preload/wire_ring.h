@@ -1,0 +1,71 @@
+/* The writer's end of a ring. One thread owns it, and no signal handler enters it meanwhile: see lane.h. */
+#pragma once
+
+#include "wire_sequence.h"
+#include "wire_state.h"
+
+#pragma GCC visibility push(hidden)
+
+struct mt_ring_writer {
+    /* Words up to limit may be written without a look at the reader. They never cross the end of the ring. */
+    uint64_t head, limit;
+    uint64_t *words;
+    struct mt_ring *control;
+    struct mt_sequencer sequencer;
+    uint32_t generation;
+    /* Whether a full ring is waited for. If not, the record is dropped. */
+    bool waits;
+};
+
+bool mt_renew_lease(struct mt_ring_writer *ring, size_t words);
+
+/* In a sampled run, half of the ring stays free for new samples. */
+static inline bool mt_has_spare_room(const struct mt_ring_writer *ring) {
+    return ring->head - mt_load(&ring->control->tail) < MT_RING_WORDS / 2;
+}
+
+/* Returns room for a record, or NULL if it has to be dropped. */
+MT_INLINE uint64_t *mt_reserve(struct mt_ring_writer *ring, size_t words) {
+    if (mt_unlikely(ring->head + words > ring->limit) && !mt_renew_lease(ring, words))
+        return NULL;
+    return ring->words + ring->head % MT_RING_WORDS;
+}
+
+MT_INLINE void mt_publish_sequenced(struct mt_ring_writer *ring, uint64_t *record, enum mt_record type, size_t words,
+                                    uint64_t value, uint64_t sequence) {
+    struct mt_ring *control = ring->control;
+    uint64_t head = ring->head + words;
+    record[0] = type | words << MT_TYPE_BITS | value << MT_VALUE_SHIFT;
+    record[1] = sequence;
+    /* The collector has read these lines last, and to write one is to wait for it. */
+    mt_prefetch_for_writing(record + 32);
+    mt_store(&ring->sequencer.last, sequence);
+    mt_store(&ring->head, head);
+    mt_store(&control->head, head); /* Pairs with the collector's load of head. */
+}
+
+/* Completes the record that mt_reserve gave room for, whose words from the third on are already written. */
+MT_INLINE void mt_publish(struct mt_ring_writer *ring, uint64_t *record, enum mt_record type, size_t words,
+                          uint64_t value) {
+    mt_publish_sequenced(ring, record, type, words, value, mt_barrier_sequence(&ring->sequencer));
+}
+
+/* Writes a record that has only a value. Returns false if it was dropped. */
+MT_INLINE bool mt_write_value(struct mt_ring_writer *ring, enum mt_record type, uint64_t value) {
+    uint64_t *record = mt_reserve(ring, 2);
+    if (mt_likely(record))
+        mt_publish(ring, record, type, 2, value);
+    return record;
+}
+
+bool mt_write_words(struct mt_ring_writer *ring, enum mt_record type, uint64_t value, uint64_t first, uint64_t second);
+bool mt_write_text(struct mt_ring_writer *ring, enum mt_record type, const char *text);
+
+static inline size_t mt_text_words(size_t length) {
+    return 1 + (length + 7) / 8;
+}
+
+/* Lays out text at a place in a record, and returns the place after it. */
+uint64_t *mt_put_text(uint64_t *place, const void *text, size_t length);
+
+#pragma GCC visibility pop
