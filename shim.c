@@ -12,11 +12,9 @@
 
 #include "preload/hook_alloc.h"
 #include "preload/hook_api.h"
-#include "preload/hook_lsan.h"
 #include "preload/hook_operators.h"
 #include "preload/life_exit.h"
 #include "preload/life_fork.h"
-#include "preload/life_join.h"
 #include "preload/life_request.h"
 #include "preload/record_writer.h"
 
@@ -77,11 +75,11 @@ MT_EXPORT void *memalign(size_t alignment, size_t size) {
 }
 
 MT_EXPORT void *valloc(size_t size) {
-    return mt_memalign(MT_PAGE, size, MT_FUNCTION_VALLOC);
+    return mt_memalign(mt_page_size(), size, MT_FUNCTION_VALLOC);
 }
 
 MT_EXPORT void *pvalloc(size_t size) {
-    return mt_memalign(MT_PAGE, size, MT_FUNCTION_PVALLOC);
+    return mt_memalign(mt_page_size(), size, MT_FUNCTION_PVALLOC);
 }
 
 MT_EXPORT size_t malloc_usable_size(void *block) {
@@ -121,17 +119,19 @@ static bool is_allocator(const void *caller) {
 
 static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_mapping change) {
     uintptr_t address = (uintptr_t)start;
-    /* The kernel refuses such a range, and MAP_FAILED starts one. */
-    if (mt_state.sampled || address % MT_PAGE || (address | bytes) >> (64 - MT_VALUE_SHIFT))
+    /* Skip a range that the kernel would refuse. MAP_FAILED is the start of one. */
+    if (mt_state.sampled || address % mt_page_size() || !mt_fits_record(address | bytes))
         return;
     if (is_allocator(caller))
-        mt_send_claim(address, bytes, change == MT_MAPPING_UNMAPPED ? MT_OWNER_NOBODY : MT_OWNER_ALLOCATOR);
+        mt_send_words(MT_RECORD_CLAIM, address, address + bytes,
+                      change == MT_MAPPING_UNMAPPED ? MT_OWNER_NOBODY : MT_OWNER_ALLOCATOR);
     else
         mt_send_mapping(start, bytes, change);
 }
 
 MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {
     mt_ensure_started();
+    /* This is how memtrack.h finds the library. */
     if (mt_unlikely(file == MEMTRACK_DESCRIPTOR_ && !bytes))
         return (void *)&mt_calls;
     void *start = MT_NEXT(mmap)(address, bytes, protection, flags, file, offset);
@@ -163,12 +163,12 @@ MT_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
     return start;
 }
 
-/* The break's memory is the allocator's unless the program moves the break itself. */
+/* Memory from brk and sbrk counts as the allocator's, unless the program moves the break itself. */
 static void note_break(const void *caller, uintptr_t before, uintptr_t after) {
     if (after > before && !is_allocator(caller))
-        mt_send_claim(before, after - before, MT_OWNER_PROGRAM);
+        mt_send_words(MT_RECORD_CLAIM, before, after, MT_OWNER_PROGRAM);
     else if (after < before)
-        mt_send_claim(after, before - after, MT_OWNER_NOBODY);
+        mt_send_words(MT_RECORD_CLAIM, after, before, MT_OWNER_NOBODY);
 }
 
 MT_EXPORT void *sbrk(intptr_t change) {
@@ -187,7 +187,8 @@ MT_EXPORT int brk(void *end) {
     return result;
 }
 
-/* Often only the kernel remembers an alternate stack. A copy in TLS is a root for as long as the thread lives. */
+/* An alternate signal stack is often a heap block that only the kernel points to. A copy of the pointer in TLS keeps it
+ * reachable for as long as the thread lives. */
 MT_EXPORT int sigaltstack(const stack_t *wanted, stack_t *before) {
     static MT_TLS void *volatile installed __attribute__((used));
     int result = MT_NEXT(sigaltstack)(wanted, before);
@@ -233,7 +234,7 @@ MT_EXPORT int clone(int (*body)(void *), void *stack, int flags, void *argument,
     return result;
 }
 
-/* libc's own daemon forks and exits past the hooks. */
+/* libc's daemon would fork and exit without going through the hooks, so this is a full replacement. */
 MT_EXPORT int daemon(int keep_directory, int keep_descriptors) {
     pid_t child = fork();
     if (child > 0)
@@ -298,7 +299,7 @@ DEFINE_EXEC_LIST(execle, execve(path, argv, va_arg(more, char **)))
         mt_send_program(path);                                                                                         \
         int error = MT_NEXT(name)(child, path, actions, attributes, argv, envp);                                       \
         if (!error)                                                                                                    \
-            mt_send_spawn(*child);                                                                                     \
+            mt_send_value(MT_RECORD_SPAWN, (uint64_t)*child);                                                          \
         return error;                                                                                                  \
     }
 DEFINE_SPAWN(posix_spawn)
@@ -308,7 +309,7 @@ DEFINE_SPAWN(posix_spawnp)
 
 MT_EXPORT void _exit(int status) {
     mt_ensure_started();
-    /* A sanitizer has work of its own to do there. */
+    /* A sanitizer intercepts _exit to do its own checks. */
     if (mt_bypass == MT_FLAG_SANITIZER)
         MT_NEXT(_exit)(status);
     mt_exit_checked(status);
@@ -335,12 +336,13 @@ MT_EXPORT int on_exit(void (*handler)(int, void *), void *argument) {
 
 /* ---- Sanitizers ---- */
 
-/* AddressSanitizer's runtime would otherwise end the program for not being first in the list of libraries. */
+/* Without this, AddressSanitizer ends the program because its runtime is not the first library. */
 MT_EXPORT const char *__asan_default_options(void) {
     return "verify_asan_link_order=0";
 }
 
-/* A program that has the real LeakSanitizer keeps it. */
+/* LeakSanitizer's interface is for code that already calls it through weak references. If the program has the real one,
+ * each call is forwarded to that. */
 #define OR_SANITIZER(name, arguments)                                                                                  \
     mt_ensure_started();                                                                                               \
     if (mt_bypass == MT_FLAG_SANITIZER && MT_NEXT(name))                                                               \
@@ -358,26 +360,28 @@ MT_EXPORT void __lsan_enable(void) {
 
 MT_EXPORT void __lsan_ignore_object(const void *inside) {
     OR_SANITIZER(__lsan_ignore_object, (inside))
-    mt_ignore_block(inside);
+    if (mt_fits_record((uintptr_t)inside))
+        mt_send_value(MT_RECORD_IGNORE, (uintptr_t)inside);
 }
 
 MT_EXPORT void __lsan_register_root_region(const void *start, size_t bytes) {
     OR_SANITIZER(__lsan_register_root_region, (start, bytes))
-    mt_change_root_region(start, bytes, true);
+    mt_send_words(MT_RECORD_ROOT_REGION, (uintptr_t)start, (uintptr_t)start + bytes, true);
 }
 
 MT_EXPORT void __lsan_unregister_root_region(const void *start, size_t bytes) {
     OR_SANITIZER(__lsan_unregister_root_region, (start, bytes))
-    mt_change_root_region(start, bytes, false);
+    mt_send_words(MT_RECORD_ROOT_REGION, (uintptr_t)start, (uintptr_t)start + bytes, false);
 }
 
 MT_EXPORT void __lsan_do_leak_check(void) {
+    enum { LEAK_STATUS = 23 };
     OR_SANITIZER(__lsan_do_leak_check, ())
-    if (mt_check_now(MT_REQUEST_FINAL_CHECK))
-        mt_exit_checked(MT_LEAK_STATUS);
+    if (mt_request_check(MT_REQUEST_FINAL_CHECK))
+        mt_exit_checked(LEAK_STATUS);
 }
 
 MT_EXPORT int __lsan_do_recoverable_leak_check(void) {
     OR_SANITIZER(__lsan_do_recoverable_leak_check, ())
-    return mt_check_now(MT_REQUEST_CHECK);
+    return mt_request_check(MT_REQUEST_CHECK);
 }

@@ -10,22 +10,22 @@ typedef void constructor(int, char **, char **);
 extern constructor *__go_init_start[] __attribute__((visibility("hidden")));
 extern constructor *__go_init_end[] __attribute__((visibility("hidden")));
 
-/* Where the relocations are that the loader has skipped. The build fills this in: see defer/main.go. */
+/* The part of the relocation table that the loader has skipped. defer/main.go fills this in after the link. */
 __attribute__((section(".data"))) volatile struct mt_range mt_deferred_relocations;
 
 static void relocate_go(void) {
     const struct link_map *self = mt_this_library();
     struct mt_segments segments = mt_segments_of(self);
-    struct mt_range constant = {0, 0};
+    struct mt_range relro = {0, 0};
     for (const ElfW(Phdr) *segment = segments.headers; segment < segments.headers + segments.count; segment++)
         if (segment->p_type == PT_GNU_RELRO)
-            constant = (struct mt_range){(self->l_addr + segment->p_vaddr) & -(uintptr_t)MT_PAGE,
-                                         (self->l_addr + segment->p_vaddr + segment->p_memsz) & -(uintptr_t)MT_PAGE};
-    mt_syscall(SYS_mprotect, constant.start, constant.end - constant.start, PROT_READ | PROT_WRITE);
+            relro = (struct mt_range){mt_page_start(self->l_addr + segment->p_vaddr),
+                                      mt_page_start(self->l_addr + segment->p_vaddr + segment->p_memsz)};
+    mt_syscall(SYS_mprotect, relro.start, relro.end - relro.start, PROT_READ | PROT_WRITE);
     const ElfW(Rela) *end = (const void *)(self->l_addr + mt_deferred_relocations.end);
     for (const ElfW(Rela) *entry = (const void *)(self->l_addr + mt_deferred_relocations.start); entry < end; entry++)
         *(uintptr_t *)(self->l_addr + entry->r_offset) = self->l_addr + (uintptr_t)entry->r_addend;
-    mt_syscall(SYS_mprotect, constant.start, constant.end - constant.start, PROT_READ);
+    mt_syscall(SYS_mprotect, relro.start, relro.end - relro.start, PROT_READ);
 }
 
 __attribute__((used)) static int collector_main(int argc, char **argv, char **envp) {
@@ -35,19 +35,4 @@ __attribute__((used)) static int collector_main(int argc, char **argv, char **en
     return memtrack_collect();
 }
 
-__asm__(".text\n"
-        ".globl mt_entry\n"
-        ".hidden mt_entry\n"
-        "mt_entry:\n"
-        "    xor %ebp, %ebp\n"
-        "    mov %rdx, %r9\n" /* The loader's exit handler. */
-        "    pop %rsi\n"      /* argc */
-        "    mov %rsp, %rdx\n"
-        "    and $-16, %rsp\n"
-        "    push %rax\n"
-        "    push %rsp\n"
-        "    xor %r8d, %r8d\n"
-        "    xor %ecx, %ecx\n"
-        "    lea collector_main(%rip), %rdi\n"
-        "    call *__libc_start_main@GOTPCREL(%rip)\n"
-        "    hlt\n");
+MT_DEFINE_ENTRY(mt_entry, collector_main);

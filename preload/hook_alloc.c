@@ -1,16 +1,75 @@
+/* Every hook of the allocator describes its call in a struct, and hands that to mt_allocate or mt_release. A resize is
+ * one of each. All of it is inlined, and most fields are constants, so each hook compiles to its own case alone. */
 #include "hook_alloc.h"
 
-#include "hook_clear.h"
+#include <string.h>
+
 #include "hook_operators.h"
-#include "life_join.h"
 #include "record_alloc.h"
 #include "wire_modules.h"
 
+/* The longest that a resize waits while the collector holds them back. */
 enum { MAX_HOLD_MS = 1000 };
-/* From this size on, only an allocator other than glibc itself knows which pages are fresh. */
-enum { LARGE_BLOCK = 1 << 18 };
+/* From this size on, an allocator other than libc's clears a block with its calloc, which knows the fresh pages. */
+enum { MIN_CALLOC_BYTES = 1 << 18 };
+enum { MALLOCX_ZERO = 0x40 };
 
-MT_INLINE void *call_allocator(enum mt_function function, size_t alignment, size_t size) {
+/* Which function of the real allocator does the work. With VIA_NOTHING, it is done elsewhere and only recorded. */
+enum via {
+    VIA_NOTHING,
+    VIA_MALLOC,
+    VIA_CALLOC,
+    VIA_POSIX_MEMALIGN,
+    VIA_REALLOC,
+    VIA_MALLOCX,
+    VIA_RALLOCX,
+    VIA_FREE,
+    VIA_DALLOCX
+};
+
+struct allocation {
+    /* The frame of the hook. The recorded stack starts at its caller. */
+    const struct mt_frame_link *hook;
+    /* The function that the program called. */
+    enum mt_function function;
+    enum via via;
+    size_t size;
+    /* 0 for a function that takes none. */
+    size_t alignment;
+    /* The block to resize, or for VIA_NOTHING the block to record. */
+    void *block;
+    /* calloc's arguments. If their product overflows, the call fails and `size` is never used. */
+    size_t count, element_size;
+    /* Where posix_memalign's results go. */
+    void **result;
+    int *error;
+    /* jemalloc's flags. */
+    int flags;
+};
+
+struct release {
+    const struct mt_frame_link *hook;
+    /* MT_RECORD_FREE, or MT_RECORD_REALLOC_FREE if an allocation follows. */
+    enum mt_record type;
+    enum via via;
+    void *block;
+    /* jemalloc's arguments. The size is 0 if the program gave none. */
+    size_t size;
+    int flags;
+};
+
+static struct {
+    void *(*mallocx)(size_t, int);
+    void *(*rallocx)(void *, size_t, int);
+    size_t (*xallocx)(void *, size_t, size_t, int);
+    void (*dallocx)(void *, int);
+    void (*sdallocx)(void *, size_t, int);
+} jemalloc;
+
+/* ---- The real allocator ---- */
+
+/* Calls malloc, or the aligned function that stands for it. */
+MT_INLINE void *call_malloc(enum mt_function function, size_t alignment, size_t size) {
     switch (function) {
     case MT_FUNCTION_ALIGNED_ALLOC:
         return mt_next.aligned_alloc(alignment, size);
@@ -21,120 +80,142 @@ MT_INLINE void *call_allocator(enum mt_function function, size_t alignment, size
     case MT_FUNCTION_PVALLOC:
         return mt_next.pvalloc(size);
     default:
-        /* An aligned new asks as libstdc++'s does. */
+        /* An aligned operator new rounds the size up, as libstdc++'s does. */
         return !alignment ? mt_next.malloc(size)
                           : mt_next.aligned_alloc(alignment, size > PTRDIFF_MAX ? size : mt_round_up(size, alignment));
     }
 }
 
-MT_INLINE void *allocate_cleared(enum mt_function function, size_t alignment, size_t size) {
-    if (mt_unlikely(mt_state.sampled))
-        return call_allocator(function, alignment, size);
-    if (mt_unlikely(size >= LARGE_BLOCK) && !mt_next.is_libc && mt_next.is_complete && !alignment)
-        return mt_next.calloc(1, size);
-    void *block = call_allocator(function, alignment, size);
+MT_INLINE void *call_allocator(struct allocation request) {
+    switch (request.via) {
+    case VIA_MALLOC:
+        return call_malloc(request.function, request.alignment, request.size);
+    case VIA_CALLOC:
+        return mt_next.calloc(request.count, request.element_size);
+    case VIA_POSIX_MEMALIGN:
+        *request.error = mt_next.posix_memalign(request.result, request.alignment, request.size);
+        return *request.error ? NULL : *request.result;
+    case VIA_REALLOC:
+        return mt_next.realloc(request.block, request.size);
+    case VIA_MALLOCX:
+        return jemalloc.mallocx(request.size, request.flags);
+    case VIA_RALLOCX:
+        return jemalloc.rallocx(request.block, request.size, request.flags);
+    default:
+        return request.block;
+    }
+}
+
+MT_INLINE void call_deallocator(struct release request) {
+    if (request.via == VIA_FREE)
+        mt_next.free(request.block);
+    else if (request.via == VIA_DALLOCX && request.size)
+        jemalloc.sdallocx(request.block, request.size, request.flags);
+    else if (request.via == VIA_DALLOCX)
+        jemalloc.dallocx(request.block, request.flags);
+}
+
+/* ---- Clearing: in exact mode, a stale pointer in a recycled block would hide a leak ---- */
+
+/* Clears [from, to), but skips each page that is all zeros, because a write would make a fresh page resident. */
+static __attribute__((noinline)) void clear_used_pages(char *from, char *to) {
+    while (from < to) {
+        char *end = (char *)mt_round_up((uintptr_t)from + 1, mt_page_size());
+        size_t bytes = (size_t)((end < to ? end : to) - from);
+        if (from[0] != 0 || memcmp(from, from + 1, bytes - 1) != 0)
+            memset(from, mt_state.fill, bytes);
+        from += bytes;
+    }
+}
+
+/* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use. */
+MT_INLINE void clear_block(char *block, size_t offset, size_t size) {
+    size_t end = mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size;
+    if (mt_unlikely(offset >= end))
+        return;
+    if (mt_likely(end - offset <= 2 * mt_page_size()))
+        memset(block + offset, mt_state.fill, end - offset);
+    else
+        clear_used_pages(block + offset, block + end);
+}
+
+/* Like call_allocator, but the new bytes of the block are cleared. */
+MT_INLINE void *call_allocator_and_clear(struct allocation request) {
+    size_t kept = 0;
+    switch (request.via) {
+    case VIA_MALLOC:
+        if (mt_unlikely(request.size >= MIN_CALLOC_BYTES) && !mt_next.is_libc && mt_next.is_complete &&
+            !request.alignment)
+            return mt_next.calloc(1, request.size);
+        break;
+    case VIA_POSIX_MEMALIGN:
+        break;
+    case VIA_REALLOC:
+        /* Without the old block's size, we cannot tell the new bytes from the program's data. */
+        if (request.block && !mt_next.is_complete)
+            return call_allocator(request);
+        kept = request.block ? mt_next.malloc_usable_size(request.block) : 0;
+        /* A block that shrinks has stale bytes past its new end, over which it could grow again. */
+        kept = kept < request.size ? kept : request.size;
+        break;
+    default: /* calloc clears by itself, and jemalloc does when it is told to. */
+        request.flags |= MALLOCX_ZERO;
+        return call_allocator(request);
+    }
+    void *block = call_allocator(request);
     if (mt_likely(block))
-        mt_clear_block(block, 0, size);
+        clear_block(block, kept, request.size);
     return block;
 }
 
-/* Once tracking is off, allocations take the same short way as unsampled ones. */
+/* ---- The pair ----
+ *
+ * An allocation takes its sequence number after the real call, and a free takes its own before. So the records of an
+ * address sort in the order in which it was really used. The caller holds the writer throughout, so that a stop never
+ * parks a thread that has the allocator's lock. */
+
+/* The stack is walked before the real call. Otherwise the unwinder could spill the new block's address in its frames,
+ * where it would stay and hide a leak. */
+MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation request) {
+    struct mt_draft draft = {NULL, 0, 0};
+    if (mt_likely(!mt_state.sampled) || mt_picks(writer, request.size))
+        draft = mt_draft_allocation(&writer->unwinder, &writer->ring, request.hook);
+    void *block = mt_unlikely(mt_state.sampled) ? call_allocator(request) : call_allocator_and_clear(request);
+    if (mt_unlikely(!draft.record))
+        return block;
+    /* If the sampled set has no room, we would miss the block's free. It is then recorded as a failed allocation. */
+    bool is_tracked = mt_likely(!mt_state.sampled) || !block || mt_add_sampled(block);
+    mt_publish_allocation(writer, draft, is_tracked ? block : NULL, request.size, request.function);
+    return block;
+}
+
+/* Returns whether a record was written. */
+MT_INLINE bool mt_release(struct mt_thread_writer *writer, struct release request) {
+    bool recorded = mt_record_release(writer, request.block, request.type, request.hook);
+    call_deallocator(request);
+    return recorded;
+}
+
+/* ---- The three shapes of hook. Each takes a writer, uses the pair, and lets the writer go. ---- */
+
+/* Once tracking is off for good, this thread's allocations can take the fast path of unsampled ones. */
 static MT_COLD void skip_from_now_on(void) {
     if (mt_load(&mt_state.phase) == MT_OFF)
         mt_thread.budget = INT64_MAX;
 }
 
-MT_INLINE void *allocate(enum mt_function function, size_t alignment, size_t size, const struct mt_frame_link *hook) {
-    struct mt_thread_writer *writer = mt_enter(hook);
+MT_INLINE void *handle_allocation(struct allocation request) {
+    struct mt_thread_writer *writer = mt_enter(request.hook);
     if (mt_unlikely(!writer)) {
         skip_from_now_on();
-        return call_allocator(function, alignment, size);
+        return call_allocator(request);
     }
-    struct mt_draft draft = mt_begin_allocation(writer, size, hook);
-    void *block = allocate_cleared(function, alignment, size);
-    mt_end_allocation(writer, draft, block, size, function);
+    void *block = mt_allocate(writer, request);
     mt_leave(writer);
     return block;
 }
 
-void *mt_malloc(size_t size) {
-    return allocate(MT_FUNCTION_MALLOC, 0, size, MT_THIS_FRAME);
-}
-
-void *mt_memalign(size_t alignment, size_t size, enum mt_function function) {
-    /* pvalloc's rounding is the program's to use. */
-    if (function == MT_FUNCTION_PVALLOC && size <= PTRDIFF_MAX)
-        size = mt_round_up(size, MT_PAGE);
-    return allocate(function, alignment, size, MT_THIS_FRAME);
-}
-
-/* The C++ runtime calls the new-handler or throws, so no lane may be held meanwhile. If it gets a block after all, it
- * may have come from malloc or from past the hooks; the collector takes a second record of it for a replacement. */
-static MT_COLD void *retry_new(size_t size, size_t alignment, enum mt_function function,
-                               const struct mt_frame_link *hook) {
-    void *block = mt_call_runtime_new(size, alignment, function);
-    struct mt_thread_writer *writer = block && !mt_next.is_libc ? mt_enter(hook) : NULL;
-    if (writer) {
-        mt_end_allocation(writer, mt_begin_allocation(writer, size, hook), block, size, function);
-        mt_leave(writer);
-    }
-    return block;
-}
-
-void *mt_new(size_t size, size_t alignment, enum mt_function function) {
-    void *block = mt_skips(size) ? call_allocator(MT_FUNCTION_NEW, alignment, size)
-                                 : allocate(function, alignment, size, MT_THIS_FRAME);
-    return mt_likely(block) ? block : retry_new(size, alignment, function, MT_THIS_FRAME);
-}
-
-void *mt_calloc(size_t count, size_t size) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (mt_unlikely(!writer))
-        return mt_next.calloc(count, size);
-    /* If the product overflows, the call fails and the size is never read. */
-    struct mt_draft draft = mt_begin_allocation(writer, count * size, MT_THIS_FRAME);
-    void *block = mt_next.calloc(count, size);
-    mt_end_allocation(writer, draft, block, count * size, MT_FUNCTION_CALLOC);
-    mt_leave(writer);
-    return block;
-}
-
-int mt_posix_memalign(void **result, size_t alignment, size_t size) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (mt_unlikely(!writer))
-        return mt_next.posix_memalign(result, alignment, size);
-    struct mt_draft draft = mt_begin_allocation(writer, size, MT_THIS_FRAME);
-    int error = mt_next.posix_memalign(result, alignment, size);
-    void *block = error ? NULL : *result;
-    if (block && !mt_state.sampled)
-        mt_clear_block(block, 0, size);
-    mt_end_allocation(writer, draft, block, size, MT_FUNCTION_POSIX_MEMALIGN);
-    mt_leave(writer);
-    return error;
-}
-
-void *mt_realloc(void *old, size_t size, enum mt_function function) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (mt_unlikely(!writer))
-        return mt_next.realloc(old, size);
-    if (mt_unlikely(mt_load(&mt_state.process->holds_reallocs)))
-        mt_futex_wait(&mt_state.process->holds_reallocs, 1, MAX_HOLD_MS);
-    bool clears = !mt_state.sampled && (mt_next.is_complete || !old);
-    size_t old_usable = old && clears ? mt_next.malloc_usable_size(old) : 0;
-    bool released = old && mt_record_release(writer, old, MT_RECORD_REALLOC_FREE, MT_THIS_FRAME);
-    struct mt_draft draft = mt_begin_allocation(writer, size, MT_THIS_FRAME);
-    void *block = mt_next.realloc(old, size);
-    /* A block that shrinks keeps stale bytes at its end, which it could grow over again. */
-    if (block && clears)
-        mt_clear_block(block, old_usable < size ? old_usable : size, size);
-    mt_end_allocation(writer, draft, block, size, function);
-    if (mt_unlikely(!block) && released)
-        mt_settle_realloc(writer, old, size != 0);
-    mt_leave(writer);
-    return block;
-}
-
-/* The loader frees a module's link_map right after it unmaps the module, before another can take its addresses. */
+/* The loader frees a module's link_map right after it unmaps the module, and before another can take its addresses. */
 static MT_COLD void notice_unload(struct mt_thread_writer *writer, const void *block) {
     struct mt_range range = mt_forget_module(block);
     if (!range.end)
@@ -143,20 +224,140 @@ static MT_COLD void notice_unload(struct mt_thread_writer *writer, const void *b
     mt_write_value(&writer->ring, MT_RECORD_UNLOAD, range.start);
 }
 
-void mt_free(void *block) {
-    if (!block)
-        return;
-    bool from_loader = mt_within(mt_layout.loader, (uintptr_t)__builtin_return_address(0));
-    bool matters = mt_likely(!mt_state.sampled) || from_loader || mt_is_sampled(block);
-    struct mt_thread_writer *writer = mt_likely(matters) ? mt_enter(MT_THIS_FRAME) : NULL;
+MT_INLINE void handle_release(struct release request) {
+    bool from_loader = request.via == VIA_FREE && mt_within(mt_layout.loader, request.hook->return_address);
+    bool matters = mt_likely(!mt_state.sampled) || from_loader || mt_is_sampled(request.block);
+    struct mt_thread_writer *writer = mt_likely(matters) ? mt_enter(request.hook) : NULL;
     if (mt_unlikely(!writer)) {
-        mt_next.free(block);
+        call_deallocator(request);
         return;
     }
     if (mt_unlikely(from_loader))
-        notice_unload(writer, block);
-    mt_record_release(writer, block, MT_RECORD_FREE, MT_THIS_FRAME);
-    /* Still inside the lane, so that a stop never parks a thread that holds the allocator's lock. */
-    mt_next.free(block);
+        notice_unload(writer, request.block);
+    mt_release(writer, request);
     mt_leave(writer);
+}
+
+MT_INLINE void *handle_resize(struct allocation request) {
+    struct mt_thread_writer *writer = mt_enter(request.hook);
+    if (mt_unlikely(!writer))
+        return call_allocator(request);
+    /* Between the two records neither block is live, so a scan would miss what they point to. The collector sets this
+     * word while it waits for a moment at which no thread is in that state. */
+    if (mt_unlikely(mt_load(&mt_state.process->holds_reallocs)))
+        mt_futex_wait(&mt_state.process->holds_reallocs, 1, MAX_HOLD_MS);
+    struct release old = {request.hook, MT_RECORD_REALLOC_FREE, VIA_NOTHING, .block = request.block};
+    bool released = request.block && mt_release(writer, old);
+    void *block = mt_allocate(writer, request);
+    /* No block means failure, except from a realloc to size 0, which frees the old one. */
+    if (mt_unlikely(!block) && released)
+        mt_settle_realloc(writer, request.block, request.size != 0 || request.via == VIA_RALLOCX);
+    mt_leave(writer);
+    return block;
+}
+
+/* ---- C and C++ ---- */
+
+void *mt_malloc(size_t size) {
+    return handle_allocation((struct allocation){MT_THIS_FRAME, MT_FUNCTION_MALLOC, VIA_MALLOC, .size = size});
+}
+
+void *mt_calloc(size_t count, size_t size) {
+    return handle_allocation((struct allocation){MT_THIS_FRAME, MT_FUNCTION_CALLOC, VIA_CALLOC, .size = count * size,
+                                                 .count = count, .element_size = size});
+}
+
+void *mt_memalign(size_t alignment, size_t size, enum mt_function function) {
+    /* pvalloc promises whole pages, so the program may use all of the last one. */
+    if (function == MT_FUNCTION_PVALLOC && size <= PTRDIFF_MAX)
+        size = mt_round_up(size, mt_page_size());
+    return handle_allocation(
+        (struct allocation){MT_THIS_FRAME, function, VIA_MALLOC, .size = size, .alignment = alignment});
+}
+
+int mt_posix_memalign(void **result, size_t alignment, size_t size) {
+    int error;
+    handle_allocation((struct allocation){MT_THIS_FRAME, MT_FUNCTION_POSIX_MEMALIGN, VIA_POSIX_MEMALIGN, .size = size,
+                                          .alignment = alignment, .result = result, .error = &error});
+    return error;
+}
+
+void *mt_realloc(void *block, size_t size, enum mt_function function) {
+    return handle_resize((struct allocation){MT_THIS_FRAME, function, VIA_REALLOC, .size = size, .block = block});
+}
+
+void mt_free(void *block) {
+    if (block)
+        handle_release((struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_FREE, .block = block});
+}
+
+/* Passes a failed operator new on to the C++ runtime. That calls the new-handler or throws, so no writer may be held.
+ * If it does get a block, then under an allocator other than libc's the hooks may not have seen it, so we record it.
+ * If they did, the collector takes the second record to replace the first. */
+static MT_COLD void *retry_new(size_t size, size_t alignment, enum mt_function function,
+                               const struct mt_frame_link *hook) {
+    void *block = mt_call_runtime_new(size, alignment, function);
+    if (block && !mt_next.is_libc)
+        handle_allocation((struct allocation){hook, function, VIA_NOTHING, .size = size, .block = block});
+    return block;
+}
+
+void *mt_new(size_t size, size_t alignment, enum mt_function function) {
+    void *block = mt_skips(size) ? call_malloc(MT_FUNCTION_NEW, alignment, size)
+                                 : handle_allocation((struct allocation){MT_THIS_FRAME, function, VIA_MALLOC,
+                                                                         .size = size, .alignment = alignment});
+    return mt_likely(block) ? block : retry_new(size, alignment, function, MT_THIS_FRAME);
+}
+
+/* ---- jemalloc ---- */
+
+static void *hook_mallocx(size_t size, int flags) {
+    struct allocation request = {MT_THIS_FRAME, MT_FUNCTION_MALLOCX, VIA_MALLOCX, .size = size, .flags = flags};
+    return mt_skips(size) ? call_allocator(request) : handle_allocation(request);
+}
+
+static void *hook_rallocx(void *block, size_t size, int flags) {
+    return handle_resize((struct allocation){MT_THIS_FRAME, MT_FUNCTION_RALLOCX, VIA_RALLOCX, .size = size,
+                                             .block = block, .flags = flags});
+}
+
+/* xallocx never moves the block, and only its result tells whether the size has changed. So the records come after. */
+static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return jemalloc.xallocx(block, size, extra, flags);
+    size_t before = mt_next.malloc_usable_size(block);
+    size_t after = jemalloc.xallocx(block, size, extra, mt_state.sampled ? flags : flags | MALLOCX_ZERO);
+    if (after != before) {
+        mt_release(writer, (struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_NOTHING, .block = block});
+        mt_allocate(writer, (struct allocation){MT_THIS_FRAME, MT_FUNCTION_RALLOCX, VIA_NOTHING, .size = after,
+                                                .block = block});
+    }
+    mt_leave(writer);
+    return after;
+}
+
+static void hook_sdallocx(void *block, size_t size, int flags) {
+    handle_release((struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_DALLOCX, block, size, flags});
+}
+
+static void hook_dallocx(void *block, int flags) {
+    handle_release((struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_DALLOCX, block, .flags = flags});
+}
+
+void mt_redirect_jemalloc(void) {
+    const struct link_map *module = mt_next.module;
+    jemalloc.mallocx = mt_symbol_in(module, "mallocx");
+    jemalloc.rallocx = mt_symbol_in(module, "rallocx");
+    jemalloc.xallocx = mt_symbol_in(module, "xallocx");
+    jemalloc.dallocx = mt_symbol_in(module, "dallocx");
+    jemalloc.sdallocx = mt_symbol_in(module, "sdallocx");
+    if (!jemalloc.mallocx || !jemalloc.rallocx || !jemalloc.xallocx || !jemalloc.dallocx || !jemalloc.sdallocx)
+        return;
+    const struct mt_redirection list[] = {
+        {"mallocx", hook_mallocx}, {"rallocx", hook_rallocx},   {"xallocx", hook_xallocx},
+        {"dallocx", hook_dallocx}, {"sdallocx", hook_sdallocx},
+    };
+    mt_redirect_references(module, list, mt_count(list));
+    mt_redirect_definitions(module, list, mt_count(list));
 }

@@ -1,26 +1,15 @@
-/* What the allocation hooks do. The inline parts are a sampled run's whole cost for nearly every call.
+/* What the allocation hooks do. For nearly every call in a sampled run, the two inline tests are the whole cost.
  *
- * A hook must reach these functions by a tail call: each takes its own caller for the program's frame. */
+ * A hook must reach the other functions by a tail call, because each starts the stack at its own caller. */
 #pragma once
 
 #include "libc_next.h"
 #include "record_sampled.h"
+#include "record_writer.h"
 
 #pragma GCC visibility push(hidden)
 
-extern MT_TLS struct mt_thread {
-    /* The position of the next sampled byte. It is nonzero only once mt_next is valid, and never in exact mode, so
-     * start-up, new threads and exact mode all fail the one test in mt_skips. */
-    uint64_t budget;
-    /* Counted in a sampled run only; in an exact one the collector sees them all. */
-    uint64_t allocations;
-    /* How many __lsan_disable calls are open. */
-    unsigned disabled;
-    /* From 1, in the order in which threads first take a lane. */
-    uint32_t number;
-} mt_thread;
-
-/* Tells whether an allocation goes unrecorded, and counts it if so. */
+/* Tells whether an allocation can go straight to the real allocator, unrecorded. If so, it counts the allocation. */
 MT_INLINE bool mt_skips(size_t size) {
     if (size >= mt_thread.budget)
         return false;
@@ -29,6 +18,7 @@ MT_INLINE bool mt_skips(size_t size) {
     return true;
 }
 
+/* Tells whether a free can go straight to the real allocator, unrecorded. */
 MT_INLINE bool mt_skips_free(const void *block, const void *caller) {
     return (uintptr_t)caller - mt_slow_callers.start >= mt_slow_callers.span && !*mt_filter_cell(block);
 }
@@ -43,7 +33,8 @@ int mt_posix_memalign(void **result, size_t alignment, size_t size);
 void *mt_new(size_t size, size_t alignment, enum mt_function function);
 void mt_free(void *block);
 
-/* Brings calls that would pass the hooks by to them: those of RTLD_DEEPBIND plugins, and jemalloc's own interface. */
-void mt_redirect_allocator(void);
+/* If the real allocator is jemalloc, points its mallocx family at hooks. This library cannot export those names,
+ * because programs test for jemalloc through weak references to them. */
+void mt_redirect_jemalloc(void);
 
 #pragma GCC visibility pop

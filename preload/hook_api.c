@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "life_join.h"
+#include "hook_alloc.h"
 #include "life_request.h"
 #include "record_alloc.h"
 
-/* Writes a record whose last field is a name. A caller of 0 is left out. */
+/* Writes a record whose last field is a name. The word for the caller is left out if it is 0. */
 static bool write_named(struct mt_ring_writer *ring, enum mt_record type, uint64_t value, uintptr_t caller,
                         const char *name) {
     size_t length = strnlen(name, MT_MAX_NAME_BYTES), start = caller ? 3 : 2, words = start + mt_text_words(length);
@@ -23,7 +23,7 @@ static const char *or_else(const char *name, const char *fallback) {
     return name && *name ? name : fallback;
 }
 
-/* In a sampled run a mark never takes the room that samples need. */
+/* In a sampled run, a loop's marks must not take the room in the ring that samples need. */
 static bool has_room_for_mark(struct mt_thread_writer *writer) {
     return !mt_state.sampled || mt_has_spare_room(&writer->ring);
 }
@@ -48,7 +48,7 @@ static void iteration_end(const char *loop) {
     mt_leave(writer);
 }
 
-/* A sampled run sends the name with its next sample, so that a scheduler can switch actors at no cost. */
+/* A sampled run delays the name until its next sample, so that a scheduler can switch actors cheaply. */
 static void set_actor(const char *name) {
     struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
     if (!writer)
@@ -63,7 +63,7 @@ static void set_actor(const char *name) {
     mt_leave(writer);
 }
 
-/* For a record that the books cannot do without, even a sampled run waits for room. */
+/* Runs a call that writes records which the collector cannot do without, so that even a sampled run waits for room. */
 #define WITHOUT_DROPPING(writer, call)                                                                                 \
     do {                                                                                                               \
         (writer)->ring.waits = true;                                                                                   \
@@ -83,21 +83,24 @@ static size_t actor_bytes(void) {
 }
 
 static bool is_address(const void *block) {
-    return block && !((uintptr_t)block >> (64 - MT_VALUE_SHIFT));
+    return block && mt_fits_record((uintptr_t)block);
 }
 
-/* An object may start where its block does, so the sampled set knows it by a key that no block can have. */
+/* A pool's object may have the same address as the block that holds it. So the sampled set knows the object by a key
+ * that no block can have. */
 static const void *sampled_key(const void *object) {
     return (const void *)((uintptr_t)object << 1 | 1ULL << 62);
 }
 
+/* This does not go through mt_allocate: no allocator is called, and the record of the pool's name must come between the
+ * sampling decision and the allocation's own record. */
 static void track_alloc(void *block, size_t size, const char *space) {
     struct mt_thread_writer *writer = is_address(block) && !mt_skips(size) ? mt_enter(MT_THIS_FRAME) : NULL;
     if (!writer)
         return;
     size = size < UINT64_MAX >> MT_SIZE_SHIFT ? size : UINT64_MAX >> MT_SIZE_SHIFT;
-    if ((!mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)))) &&
-        write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
+    bool picked = !mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)));
+    if (picked && write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
         struct mt_draft draft = mt_draft_allocation(&writer->unwinder, &writer->ring, MT_THIS_FRAME);
         if (draft.record)
             mt_publish_allocation(writer, draft, block, size, MT_FUNCTION_TRACK_ALLOC);

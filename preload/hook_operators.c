@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "libc_next.h"
-#include "life_join.h"
+#include "record_writer.h"
 
 #define NAME(name, ...) #name,
 static const char *const names[MT_OPERATORS] = {MT_NEW_OPERATORS(NAME) MT_DELETE_OPERATORS(NAME)};
 
 bool mt_no_operator_is_replaced;
-static bool surveyed;
+static bool searched;
 static void *forwarding[MT_OPERATORS];
 
 static bool is_allocator(const struct link_map *module) {
@@ -22,25 +22,26 @@ static bool is_replacement(const struct link_map *module) {
            !strstr(module->l_name, "libc++.so") && !strstr(module->l_name, "libc++abi.so");
 }
 
-/* Threads that run this at once all reach the same result. */
-static void survey(void) {
+/* Threads that race here all store the same values. */
+static void find_replacements(void) {
     mt_ensure_started();
     bool replaced = mt_bypass;
     for (int i = 0; i < MT_OPERATORS; i++)
         replaced |= is_replacement(mt_find_initial(mt_executable(), names[i]).module);
     for (int i = 0; i < MT_OPERATORS && replaced; i++) {
-        /* An allocator's own operators call no others, and would take the block past the hooks. */
+        /* An allocator's own operators do not call malloc, so the hooks would never see their blocks. */
         struct mt_definition next = mt_find_initial(mt_this_library(), names[i]);
         forwarding[i] = is_allocator(next.module) ? NULL : next.address;
     }
-    mt_store(&surveyed, true);
+    mt_store(&searched, true);
     mt_store(&mt_no_operator_is_replaced, !replaced);
 }
 
 void *mt_find_forwarding(enum mt_operator which) {
-    if (!mt_load(&surveyed))
-        survey();
-    /* A C program with a malloc of its own may open the C++ runtime later, and must still get its blocks from there. */
+    if (!mt_load(&searched))
+        find_replacements();
+    /* A C program with its own malloc may open the C++ runtime later. Its operators must then be used, so that blocks
+     * come from that malloc. */
     if (!forwarding[which] && mt_bypass)
         forwarding[which] = mt_find_symbol(mt_this_library()->l_next, names[which]).address;
     return forwarding[which];

@@ -1,8 +1,8 @@
-/* C++'s replaceable operators. The standard defines most of them in terms of the others, so once a program replaces
- * one, ours must step aside for the runtime's, whose calls to malloc are still seen. */
+/* C++'s replaceable operators new and delete. The standard defines most of them in terms of the others. So if the
+ * program replaces any one, ours must forward to the C++ runtime's, whose calls to malloc the hooks still see. */
 #pragma once
 
-#include "sys.h"
+#include "base.h"
 
 /* X(mangled name, function, alignment, parameters, arguments). A nothrow_t reference is a pointer. */
 #define MT_NEW_OPERATORS(X)                                                                                            \
@@ -37,17 +37,17 @@ enum mt_operator { MT_NEW_OPERATORS(MT_OPERATOR_INDEX) MT_DELETE_OPERATORS(MT_OP
 
 #pragma GCC visibility push(hidden)
 
-/* Set once it is known that no operator is replaced. */
+/* Set once the modules have been searched, if none of them replaces an operator. */
 extern bool mt_no_operator_is_replaced;
 
 void *mt_find_forwarding(enum mt_operator which);
 
-/* Returns the definition to hand a call on to, or NULL if the hook may go straight to the allocator. */
+/* Returns the operator to forward a call to, or NULL if the hook may call the allocator itself. */
 MT_INLINE void *mt_forwarding(enum mt_operator which) {
     return mt_likely(mt_no_operator_is_replaced) ? NULL : mt_find_forwarding(which);
 }
 
-/* Has the next operator new deal with a request that the allocator refused. It may throw. */
+/* Passes a request that the allocator refused to the next operator new, which may throw. */
 void *mt_call_runtime_new(size_t size, size_t alignment, enum mt_function function);
 
 #pragma GCC visibility pop

@@ -3,20 +3,22 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "record_writer.h"
+#include "libc.h"
+
+enum { MAX_AUXILIARY_BYTES = 4096 };
 
 extern char **environ;
 
 char **mt_arguments(void) {
-    return (char **)__libc_stack_end + 1;
+    return (char **)mt_initial_stack() + 1;
 }
 
-static char **first_variables(void) {
-    return mt_arguments() + *(long *)__libc_stack_end + 1;
+static char **initial_variables(void) {
+    return mt_arguments() + *(long *)mt_initial_stack() + 1;
 }
 
 char **mt_variables(void) {
-    return environ ? environ : first_variables();
+    return environ ? environ : initial_variables();
 }
 
 const char *mt_getenv(const char *name) {
@@ -34,28 +36,27 @@ bool mt_has_settings(void) {
     return false;
 }
 
-void mt_add_variable(char *assignment) {
+struct mt_range mt_add_variable(char *assignment) {
     size_t name_length = strcspn(assignment, "=") + 1, count = 0;
     char **old = mt_variables();
     for (; old[count]; count++)
         if (strncmp(old[count], assignment, name_length) == 0) {
             old[count] = assignment;
-            return;
+            return (struct mt_range){0, 0};
         }
-    /* To the scan this is one of the program's mappings, as it must be: putenv stores heap pointers in it. */
-    size_t bytes = (count + 2) * sizeof *old + MT_PAGE;
+    size_t bytes = (count + 2) * sizeof *old + MAX_AUXILIARY_BYTES;
     char **grown = mt_map_private(bytes);
     if (!grown)
-        return;
-    mt_send_mapping(grown, bytes, MT_MAPPING_MAPPED);
-    /* Programs that set their title take the last variable for the end of the strings on the stack, and some look for
-     * the auxiliary vector after the array. */
+        return (struct mt_range){0, 0};
+    /* The new variable goes first, because programs that set their title assume that the last one marks the end of the
+     * strings on the stack. Some programs look for the auxiliary vector after the array, so we copy that too. */
     grown[0] = assignment;
     memcpy(grown + 1, old, count * sizeof *grown);
-    if (old == first_variables())
-        for (size_t at = count + 1; old[at] && at < count + MT_PAGE / sizeof *old - 2; at += 2)
+    if (old == initial_variables())
+        for (size_t at = count + 1; old[at] && at < count + MAX_AUXILIARY_BYTES / sizeof *old - 2; at += 2)
             memcpy(grown + 1 + at, old + at, 2 * sizeof *old);
     environ = grown;
+    return (struct mt_range){(uintptr_t)grown, (uintptr_t)grown + bytes};
 }
 
 unsigned long mt_auxiliary_value(unsigned long type) {

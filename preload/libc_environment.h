@@ -1,9 +1,7 @@
-/* The process's arguments and variables, readable before libc has started. */
+/* The process's arguments, environment and auxiliary vector. They can be read before libc has initialised itself. */
 #pragma once
 
-#include <stdbool.h>
-
-extern void *__libc_stack_end;
+#include "base.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -11,9 +9,12 @@ char **mt_arguments(void);
 char **mt_variables(void);
 /* Returns a variable's value, or NULL if it is unset or empty. */
 const char *mt_getenv(const char *name);
+/* Tells whether any MEMTRACK_ variable is set. */
 bool mt_has_settings(void);
-/* Adds "NAME=value", which must outlive the call, without using the heap. */
-void mt_add_variable(char *assignment);
+/* Sets a variable without using the heap. The text "NAME=value" is not copied. Returns the memory that was mapped for a
+ * larger array, or an empty range. */
+struct mt_range mt_add_variable(char *assignment);
+/* Like getauxval, but leaves errno alone. */
 unsigned long mt_auxiliary_value(unsigned long type);
 
 #pragma GCC visibility pop

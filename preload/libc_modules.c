@@ -1,5 +1,6 @@
 #include "libc_modules.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -8,6 +9,7 @@
 
 enum { HIDDEN_VERSION = 0x8000 };
 
+/* What a module's dynamic section points to. */
 struct tables {
     ElfW(Sym) * symbols;
     const char *names;
@@ -19,6 +21,20 @@ struct tables {
     } relocations[2];
     size_t relative_count;
 };
+
+static struct link_map *loader, *last_initial_module;
+
+void mt_remember_initial_modules(void) {
+    for (struct link_map *module = mt_executable(); module; module = module->l_next) {
+        if (mt_is_loader(module))
+            loader = module;
+        last_initial_module = module;
+    }
+}
+
+struct link_map *mt_loader(void) {
+    return loader;
+}
 
 struct link_map *mt_this_library(void) {
     struct link_map *module = mt_executable();
@@ -45,16 +61,61 @@ struct mt_range mt_range_of(const struct link_map *module) {
         if (segment->p_type != PT_LOAD)
             continue;
         if (!range.end)
-            range.start = (module->l_addr + segment->p_vaddr) & -(uintptr_t)MT_PAGE;
-        range.end = mt_round_up(module->l_addr + segment->p_vaddr + segment->p_memsz, MT_PAGE);
+            range.start = mt_page_start(module->l_addr + segment->p_vaddr);
+        range.end = mt_round_up(module->l_addr + segment->p_vaddr + segment->p_memsz, mt_page_size());
     }
     return range;
+}
+
+/* Another thread may be unlinking a module, so we check that each link can be read before we follow it. */
+bool mt_search_modules(uintptr_t address, struct mt_module *module) {
+    const struct link_map *nearest = NULL;
+    int steps = 0;
+    for (const struct link_map *map = mt_executable(); map && steps++ < USHRT_MAX; map = map->l_next) {
+        if (!mt_readable((uintptr_t)&map->l_next))
+            break;
+        if (map->l_addr <= address && (!nearest || map->l_addr > nearest->l_addr))
+            nearest = map;
+    }
+    if (!nearest)
+        return false;
+    *module = (struct mt_module){nearest, mt_range_of(nearest), NULL};
+    struct mt_segments segments = mt_segments_of(nearest);
+    for (size_t i = 0; i < segments.count; i++)
+        if (segments.headers[i].p_type == PT_GNU_EH_FRAME)
+            module->frame_index = (const uint8_t *)(nearest->l_addr + segments.headers[i].p_vaddr);
+    return mt_within(module->range, address);
+}
+
+const void *mt_find_note(const struct link_map *module, const char owner[static 4], uint32_t type, size_t max_bytes,
+                         size_t *bytes) {
+    struct mt_segments segments = mt_segments_of(module);
+    for (size_t i = 0; i < segments.count; i++) {
+        const ElfW(Phdr) *segment = &segments.headers[i];
+        uintptr_t at = module->l_addr + segment->p_vaddr, end = at + segment->p_memsz;
+        if (segment->p_type != PT_NOTE || !mt_readable(at) || !mt_readable(end - 1))
+            continue;
+        uintptr_t alignment = segment->p_align == 8 ? 8 : 4;
+        while (at + sizeof(ElfW(Nhdr)) <= end) {
+            const ElfW(Nhdr) *note = (const void *)at;
+            uintptr_t contents = mt_round_up(at + sizeof *note + note->n_namesz, alignment);
+            at = mt_round_up(contents + note->n_descsz, alignment);
+            if (at <= end && note->n_type == type && note->n_namesz == 4 && memcmp(note + 1, owner, 4) == 0 &&
+                note->n_descsz <= max_bytes) {
+                *bytes = note->n_descsz;
+                return (const void *)contents;
+            }
+        }
+    }
+    *bytes = 0;
+    return NULL;
 }
 
 static struct tables tables_of(const struct link_map *module) {
     struct tables tables = {0};
     for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader adds the bias in place, except where the section is read-only, as in the vDSO. */
+        /* The loader adds the load bias to these entries in place, unless the section is read-only, as it is in the
+         * vDSO. */
         uintptr_t value = entry->d_un.d_val;
         void *address = (void *)(value < module->l_addr ? value + module->l_addr : value);
         switch (entry->d_tag) {
@@ -150,7 +211,16 @@ struct mt_definition mt_find_symbol(struct link_map *from, const char *name) {
     return (struct mt_definition){NULL, NULL};
 }
 
-/* Returns the protection that the loader left on an address of the module. */
+struct mt_definition mt_find_initial(struct link_map *from, const char *name) {
+    for (struct link_map *module = from; module; module = module == last_initial_module ? NULL : module->l_next) {
+        void *address = module->l_ld == _DYNAMIC ? NULL : mt_symbol_in(module, name);
+        if (address)
+            return (struct mt_definition){module, address};
+    }
+    return (struct mt_definition){NULL, NULL};
+}
+
+/* Returns the protection that the loader gave to an address in the module. */
 static int protection_at(const struct link_map *module, uintptr_t address) {
     struct mt_segments segments = mt_segments_of(module);
     int protection = PROT_READ;
@@ -158,7 +228,7 @@ static int protection_at(const struct link_map *module, uintptr_t address) {
         const ElfW(Phdr) *segment = &segments.headers[i];
         uintptr_t start = module->l_addr + segment->p_vaddr, end = start + segment->p_memsz;
         if (segment->p_type == PT_GNU_RELRO && mt_within((struct mt_range){start, end}, address) &&
-            address < (end & -(uintptr_t)MT_PAGE))
+            address < mt_page_start(end))
             return PROT_READ;
         if (segment->p_type == PT_LOAD && mt_within((struct mt_range){start, end}, address))
             protection |= (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
@@ -167,7 +237,7 @@ static int protection_at(const struct link_map *module, uintptr_t address) {
 }
 
 static bool protect(uintptr_t first, uintptr_t last, int protection) {
-    uintptr_t start = first & -(uintptr_t)MT_PAGE;
+    uintptr_t start = mt_page_start(first);
     return mt_syscall(SYS_mprotect, start, last + 1 - start, protection) == 0;
 }
 
@@ -206,7 +276,7 @@ struct reference {
     void **place;
 };
 
-/* Visits each reference that a module other than `module` and this library makes to an outside symbol. */
+/* Calls visit for each reference to an undefined symbol, in every module except `module` and this library. */
 static void visit_references(const struct link_map *module, void (*visit)(struct reference, void *), void *argument) {
     for (const struct link_map *user = mt_executable(); user; user = user->l_next) {
         if (user == module || user->l_ld == _DYNAMIC)

@@ -1,10 +1,8 @@
-/* Reads the loader's list of modules and their dynamic symbols. dlsym would do some of this, but it takes a lock,
+/* Reads the loader's list of modules, and their headers and dynamic symbols. We avoid dlsym because it takes a lock,
  * allocates when it fails, and changes what the program's next dlerror returns. */
 #pragma once
 
-#include <link.h>
-
-#include "sys.h"
+#include "libc.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -18,18 +16,25 @@ struct mt_definition {
     void *address;
 };
 
-static inline struct link_map *mt_executable(void) {
-    return _r_debug.r_map;
-}
-
+/* Remembers which modules the process started with, for mt_find_initial and mt_loader. */
+void mt_remember_initial_modules(void);
+struct link_map *mt_loader(void);
 struct link_map *mt_this_library(void);
+/* Does what mt_find_module does, slowly, for a libc that has no lock-free way of its own. */
+bool mt_search_modules(uintptr_t address, struct mt_module *module);
 
 /* The count is 0 if the module's headers are not in memory. */
 struct mt_segments mt_segments_of(const struct link_map *module);
 struct mt_range mt_range_of(const struct link_map *module);
+/* Returns the contents of a module's first note with the given owner and type, and at most max_bytes, or NULL. */
+const void *mt_find_note(const struct link_map *module, const char owner[static 4], uint32_t type, size_t max_bytes,
+                         size_t *bytes);
 
 /* Finds the first definition of a symbol in `from` or a later module. Both fields are NULL if there is none. */
 struct mt_definition mt_find_symbol(struct link_map *from, const char *name);
+/* Like mt_find_symbol, but skips this library and the modules that were opened later. The initial modules are never
+ * unloaded, so any thread may call this at any time. */
+struct mt_definition mt_find_initial(struct link_map *from, const char *name);
 /* Returns the module's own definition of a symbol, or NULL. */
 void *mt_symbol_in(const struct link_map *module, const char *name);
 
@@ -41,9 +46,10 @@ struct mt_redirection {
     void *target;
 };
 
-/* Makes every later lookup of these symbols in the module give the targets instead. */
+/* Edits the module's symbol table, so that every later lookup of these symbols gives the targets instead. */
 void mt_redirect_definitions(const struct link_map *module, const struct mt_redirection *list, size_t count);
-/* Does the same to the references that other modules have already bound to its definitions. Call it first. */
+/* Points at the targets the references that other modules have already bound to the module's definitions. Call it
+ * before mt_redirect_definitions. */
 void mt_redirect_references(const struct link_map *module, const struct mt_redirection *list, size_t count);
 
 #pragma GCC visibility pop

@@ -1,12 +1,7 @@
 #include "libc_next.h"
 
-#include <string.h>
-
-#include "libc_environment.h"
-
 struct mt_allocator mt_next;
 struct mt_layout mt_layout;
-struct link_map *mt_libc, *mt_last_initial_module;
 uint32_t mt_bypass;
 
 void *mt_next_function(void **cache, const char *name) {
@@ -18,16 +13,14 @@ void *mt_next_function(void **cache, const char *name) {
     return function;
 }
 
-static bool is_libc_throughout;
-
 static void *find(struct link_map *after, const char *name) {
     struct mt_definition definition = mt_find_symbol(after, name);
-    is_libc_throughout &= definition.module == mt_libc;
+    mt_next.is_libc &= definition.module == mt_libc;
     return definition.address;
 }
 
 static void find_allocator(struct link_map *after) {
-    is_libc_throughout = true;
+    mt_next.is_libc = true;
     mt_next.free = find(after, "free");
     mt_next.calloc = find(after, "calloc");
     mt_next.realloc = find(after, "realloc");
@@ -39,7 +32,6 @@ static void find_allocator(struct link_map *after) {
     mt_next.malloc_usable_size = find(after, "malloc_usable_size");
     mt_next.malloc = find(after, "malloc");
     mt_next.module = mt_find_symbol(after, "malloc").module;
-    mt_next.is_libc = is_libc_throughout;
     mt_next.is_complete = mt_symbol_in(mt_next.module, "calloc") && mt_symbol_in(mt_next.module, "malloc_usable_size");
 }
 
@@ -54,40 +46,27 @@ static bool has_sanitizer(void) {
 static uint32_t find_bypass(const struct link_map *self) {
     if (has_sanitizer())
         return MT_FLAG_SANITIZER;
-    /* Its functions have only hidden versions, which programs bind to and a lookup by name passes over. */
-    for (const struct link_map *module = mt_executable(); module != self; module = module->l_next)
-        if (strstr(module->l_name, "libc_malloc_debug.so"))
-            return MT_FLAG_PRELOADED_SECOND;
+    if (mt_has_debug_allocator())
+        return MT_FLAG_PRELOADED_SECOND;
     struct link_map *first = mt_find_symbol(mt_executable(), "malloc").module;
     return first == self ? 0 : first == mt_executable() ? MT_FLAG_OWN_MALLOC : MT_FLAG_PRELOADED_SECOND;
 }
 
 void mt_find_next(void) {
     struct link_map *self = mt_this_library();
-    mt_libc = mt_find_symbol(mt_executable(), "gnu_get_libc_version").module;
-    /* A library that is linked or opened rather than preloaded may come after libc. */
+    mt_remember_initial_modules();
+    mt_find_libc();
+    /* If this library was linked or opened rather than preloaded, it may come after libc in the list. */
     find_allocator(mt_find_symbol(self->l_next, "malloc").address ? self->l_next : mt_libc);
 
     mt_layout.libc = mt_range_of(mt_libc);
     mt_layout.library = mt_range_of(self);
     mt_layout.allocator = mt_next.module == mt_libc ? mt_layout.libc : mt_range_of(mt_next.module);
-    for (struct link_map *module = mt_executable(); module; module = module->l_next) {
-        if (module->l_addr == _r_debug.r_ldbase)
-            mt_layout.loader = mt_range_of(module);
-        mt_last_initial_module = module;
-    }
-    mt_layout.stack_end = (uintptr_t)__libc_stack_end;
+    if (mt_loader())
+        mt_layout.loader = mt_range_of(mt_loader());
+    mt_layout.stack_end = (uintptr_t)mt_initial_stack();
     mt_layout.main_thread_pointer = mt_thread_pointer();
     mt_layout.executable_bias = mt_executable()->l_addr;
     mt_layout.executable_end = mt_range_of(mt_executable()).end;
     mt_bypass = find_bypass(self);
-}
-
-struct mt_definition mt_find_initial(struct link_map *from, const char *name) {
-    for (struct link_map *module = from; module; module = module == mt_last_initial_module ? NULL : module->l_next) {
-        void *address = module->l_ld == _DYNAMIC ? NULL : mt_symbol_in(module, name);
-        if (address)
-            return (struct mt_definition){module, address};
-    }
-    return (struct mt_definition){NULL, NULL};
 }

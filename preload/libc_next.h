@@ -1,11 +1,11 @@
-/* The functions that the hooks stand in front of. */
+/* The real functions that the hooks forward to, and the layout of the process that is found along with them. */
 #pragma once
 
 #include "libc_modules.h"
 
 #pragma GCC visibility push(hidden)
 
-/* Valid once mt_start has been called. */
+/* The real allocator. It is valid once mt_start has run. */
 extern struct mt_allocator {
     void *(*malloc)(size_t);
     void (*free)(void *);
@@ -17,26 +17,24 @@ extern struct mt_allocator {
     void *(*valloc)(size_t);
     void *(*pvalloc)(size_t);
     size_t (*malloc_usable_size)(void *);
+    /* The module that defines malloc. */
     struct link_map *module;
+    /* Whether every function above is libc's own. */
     bool is_libc;
-    /* A minimal allocator leaves calloc or malloc_usable_size to libc, whose answers are not for its blocks. */
+    /* Whether that module also defines calloc and malloc_usable_size. A minimal allocator leaves them to libc, whose
+     * versions do not work on its blocks. */
     bool is_complete;
 } mt_next;
 
 extern struct mt_layout mt_layout;
-extern struct link_map *mt_libc;
-/* Modules up to this one were there from the start and are never unloaded, so any thread may walk them. */
-extern struct link_map *mt_last_initial_module;
 /* The mt_flag that says why the program's allocations do not pass through the hooks, or 0. */
 extern uint32_t mt_bypass;
 
-/* Fills all of the above. */
+/* Sets the variables above, and prepares the rest of the libc layer. */
 void mt_find_next(void);
-/* Returns the first definition among the initial modules, this library's aside. */
-struct mt_definition mt_find_initial(struct link_map *from, const char *name);
 
 void *mt_next_function(void **cache, const char *name);
-/* The next definition of a function that is not on a hot path, looked up on first use. */
+/* The next definition of a function after ours, looked up on first use. It is not for hot paths. */
 #define MT_NEXT(name)                                                                                                  \
     ({                                                                                                                 \
         static void *cache;                                                                                            \

@@ -4,19 +4,21 @@
 #include <string.h>
 
 #include "libc_environment.h"
+#include "record_writer.h"
 #include "sys_log.h"
 #include "sys_socket.h"
 #include "wire_region.h"
-#include "wire_state.h"
 
 #define SOCKET_VARIABLE "MEMTRACK_SOCKET"
 #define RUN_VARIABLE "MEMTRACK_RUN"
 #define NOT_CHECKED "; the program runs, not checked"
 
-/* MEMTRACK_RUN is a claim and a proof of two words each, in hexadecimal, then a colon and the socket's path. */
+/* MEMTRACK_RUN is a token in hexadecimal, a colon, and the socket's path. The token is two words that the process
+ * presents as its claim, and two that the collector must present as its proof. */
 enum { TOKEN_WORDS = 4, TOKEN_DIGITS = 16 * TOKEN_WORDS, PATH_BYTES = 108 };
 
-/* Kept from the start, because a child may have to connect after the program has cleared its environment. */
+/* The variables are copied at start-up, because a fork may have to connect after the program has cleared its
+ * environment. */
 static char socket_assignment[sizeof SOCKET_VARIABLE + PATH_BYTES + 1] = SOCKET_VARIABLE "=";
 static char *const named_socket = socket_assignment + sizeof SOCKET_VARIABLE;
 static char run_assignment[sizeof RUN_VARIABLE + MT_RUN_VALUE_BYTES] = RUN_VARIABLE "=";
@@ -32,9 +34,10 @@ static void append(char *text, size_t capacity, const char *more) {
 static const char *decimal(uint32_t number, char digits[static 11]) {
     char *first = digits + 10;
     *first = 0;
-    do
+    do {
         *--first = (char)('0' + number % 10);
-    while (number /= 10);
+        number /= 10;
+    } while (number);
     return first;
 }
 
@@ -75,12 +78,13 @@ static int dial_named(void) {
     return socket;
 }
 
-/* The path fails in another mount namespace or root directory, and the abstract name in another network namespace. */
+/* We try the path and then the abstract name. The first fails in another mount namespace or root directory, and the
+ * second in another network namespace. */
 static int dial_run(void) {
     const char *path = run_value + TOKEN_DIGITS + 1;
     int socket = mt_dial(path, false);
     socket = socket < 0 ? mt_dial(path, true) : socket;
-    /* Nobody listens once the run is over, and what it left running goes on in silence. */
+    /* Nobody listens once the run is over. Programs that it left running should not complain about that. */
     if (socket < 0 && socket != -ECONNREFUSED && socket != -ENOENT)
         mt_log("cannot reach the collector on ", path, NOT_CHECKED);
     return socket;
@@ -106,7 +110,8 @@ static int dial_default(void) {
     return dial_trusted("/tmp/memtrack-", decimal((uint32_t)mt_syscall(SYS_geteuid), digits), "/collect.sock");
 }
 
-/* A relative path is made absolute, if that is short enough for a socket, since descendants may work elsewhere. */
+/* Descendants may have another working directory, so a relative path is made absolute, unless it would then be too long
+ * for a socket. */
 static void remember_socket(const char *path) {
     resolved_socket = path[0] != '/' && mt_syscall(SYS_getcwd, named_socket, PATH_BYTES) > 0 &&
                       named_socket[0] == '/' && strlen(named_socket) + 1 + strlen(path) < PATH_BYTES;
@@ -140,15 +145,20 @@ static int find_collector(bool may_become_root, enum mt_route *route, uint64_t t
     return mt_spawn_collector();
 }
 
+/* Tells whether two descriptors are free, for the region and the heartbeat page. */
 static bool can_receive_descriptors(int socket) {
     struct mt_descriptors trial = {.count = 0};
-    for (long copy; trial.count < 2 && (copy = mt_syscall(SYS_fcntl, socket, F_DUPFD_CLOEXEC, 0)) >= 0;)
+    while (trial.count < 2) {
+        long copy = mt_syscall(SYS_fcntl, socket, F_DUPFD_CLOEXEC, 0);
+        if (copy < 0)
+            break;
         trial.list[trial.count++] = (int)copy;
+    }
     mt_close_all(&trial);
     return trial.count == 2;
 }
 
-/* Returns why a welcome is no use: a message, an empty string if none is due, or NULL if it is good. */
+/* Returns NULL for a good welcome. For a bad one it returns the message to log, or "" if nothing should be logged. */
 static const char *check_welcome(const struct mt_welcome *welcome, size_t bytes, const uint64_t *proof) {
     if (bytes >= offsetof(struct mt_welcome, refusal) && welcome->magic == MT_MAGIC &&
         (welcome->protocol != MT_PROTOCOL || welcome->layout != MT_LAYOUT_HASH))
@@ -184,12 +194,12 @@ static const char *accept_welcome(const struct mt_welcome *welcome, const struct
     return NULL;
 }
 
-bool mt_connect(struct mt_connection *connection, bool may_become_root) {
+int mt_connect(bool may_become_root) {
     uint64_t token[TOKEN_WORDS] = {0};
     enum mt_route route;
-    int socket = connection->socket = find_collector(may_become_root, &route, token);
+    int socket = find_collector(may_become_root, &route, token);
     if (socket < 0)
-        return false;
+        return -1;
     struct mt_hello hello = {
         .magic = MT_MAGIC,
         .protocol = MT_PROTOCOL,
@@ -207,19 +217,19 @@ bool mt_connect(struct mt_connection *connection, bool may_become_root) {
     fault = fault ? fault : accept_welcome(&welcome, &memory);
     mt_close_all(&memory);
     if (!fault)
-        return true;
+        return socket;
     mt_send(socket, &(uint8_t){MT_SENDS_NOTHING_MORE}, 1, NULL);
     mt_syscall(SYS_close, socket);
     if (*fault)
         mt_log(fault, NOT_CHECKED);
-    return false;
+    return -1;
 }
 
-void mt_finish_handshake(const struct mt_connection *connection) {
+void mt_finish_handshake(int socket) {
     static const char *const files[] = {"/proc/self/mem", "/proc/self/maps", "/proc/self/pagemap"};
     struct mt_descriptors opened = {.count = 0};
     uint8_t which = 0;
-    /* A fork comes here only when its parent has ended, which the kernel then no longer names. */
+    /* A fork connects by itself only when its parent has ended, and then getppid no longer names that parent. */
     if (mt_state.forked_from)
         mt_state.process->parent_pid = mt_state.forked_from;
     for (size_t i = 0; i < mt_count(files); i++) {
@@ -229,17 +239,25 @@ void mt_finish_handshake(const struct mt_connection *connection) {
         opened.list[opened.count++] = (int)descriptor;
         which |= (uint8_t)(1 << i);
     }
-    /* Too many descriptors in flight fail the send, and the collector can do without them. */
+    /* The send fails if too many descriptors are in flight. The collector can do without them, so we then send none. */
     const uint8_t none = 0;
-    if (!mt_send(connection->socket, &which, 1, &opened) && !mt_send(connection->socket, &none, 1, NULL))
+    if (!mt_send(socket, &which, 1, &opened) && !mt_send(socket, &none, 1, NULL))
         mt_give_up(MT_FLAG_GAVE_UP, "the collector hung up");
     mt_close_all(&opened);
-    mt_syscall(SYS_close, connection->socket);
+    mt_syscall(SYS_close, socket);
+}
+
+/* The scan must treat a new environment array as one of the program's mappings, as putenv stores heap pointers in it.
+ */
+static void export_variable(char *assignment) {
+    struct mt_range array = mt_add_variable(assignment);
+    if (array.end)
+        mt_send_mapping((void *)array.start, array.end - array.start, MT_MAPPING_MAPPED);
 }
 
 void mt_publish_run(void) {
     if (resolved_socket)
-        mt_add_variable(socket_assignment);
+        export_variable(socket_assignment);
     if (became_root)
-        mt_add_variable(run_assignment);
+        export_variable(run_assignment);
 }

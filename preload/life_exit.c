@@ -1,13 +1,8 @@
 #include "life_exit.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "libc_next.h"
-#include "life_join.h"
+#include "libc_modules.h"
 #include "life_request.h"
-
-int __cxa_at_quick_exit(void (*handler)(void *, int), void *module);
+#include "record_writer.h"
 
 void mt_exit_checked(int status) {
     if (!mt_is_tracked_process())
@@ -19,16 +14,16 @@ void mt_exit_checked(int status) {
     mt_exit_now(status);
 }
 
-/* All that exit has left to do after this handler is to flush. Returning to it with parked threads could hang. */
+/* After this handler, exit would only flush the streams. We do that here and never return, because exit could hang on a
+ * lock that a parked thread holds. */
 static void after_exit_handlers(int status, void *unused) {
     (void)unused;
-    if (mt_load(&mt_state.phase) != MT_TRACKING || mt_load(&mt_wiped.generation) == MT_GENERATION_FORKED)
+    if (!mt_is_on() || mt_is_new_child())
         return;
-    /* A vfork child has just taken this handler off the list that it shares with its parent. */
+    /* A vfork child has just taken this handler off the list that it shares with its parent, so put it back. */
     if (!mt_is_tracked_process())
-        ((__typeof__(&on_exit))mt_symbol_in(mt_libc, "on_exit"))(after_exit_handlers, NULL);
-    /* This is exit's own clean-up; fflush(NULL) would wait for a thread that sits in fgets. */
-    fcloseall();
+        mt_run_at_exit(after_exit_handlers);
+    mt_flush_streams();
     mt_exit_checked(status);
 }
 
@@ -42,7 +37,22 @@ void mt_register_exit_handlers(void) {
     if (mt_load(&registered) || !mt_is_tracking() || mt_swap(&registered, true))
         return;
     int saved = errno;
-    ((__typeof__(&on_exit))mt_symbol_in(mt_libc, "on_exit"))(after_exit_handlers, NULL);
-    ((__typeof__(&__cxa_at_quick_exit))mt_symbol_in(mt_libc, "__cxa_at_quick_exit"))(after_quick_exit_handlers, NULL);
+    mt_run_at_exit(after_exit_handlers);
+    mt_run_at_quick_exit(after_quick_exit_handlers);
     errno = saved;
+}
+
+void mt_redirect_go_exit(void) {
+    enum { GO_BUILD_ID_NOTE = 4 };
+    /* A goroutine's stack is too small for C. */
+    static char stack[1 << 16] __attribute__((aligned(16)));
+    const struct link_map *executable = mt_executable();
+    size_t note_bytes;
+    if (!mt_find_note(executable, "Go\0", GO_BUILD_ID_NOTE, SIZE_MAX, &note_bytes))
+        return;
+    struct mt_segments segments = mt_segments_of(executable);
+    for (const ElfW(Phdr) *segment = segments.headers; segment < segments.headers + segments.count; segment++)
+        if (segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X))
+            mt_patch_go_exit((uint8_t *)(executable->l_addr + segment->p_vaddr), segment->p_filesz, mt_exit_checked,
+                             stack + sizeof stack);
 }

@@ -1,13 +1,15 @@
-/* Every way in which a process ends by itself leads to a scan, as the last thing that it does. */
+/* Makes a scan the last thing that a process does, however it exits. */
 #pragma once
 
 #pragma GCC visibility push(hidden)
 
-/* Handlers run last to first, so call this before any other is registered. */
+/* Exit handlers run in reverse order of registration, so call this before any other is registered. */
 void mt_register_exit_handlers(void);
-/* Does what _exit does, after the scan, and with the status that the collector gives a root. */
+/* Has the process scanned, and then does what _exit does. A root process exits with the status that the collector gives
+ * it. */
 _Noreturn void mt_exit_checked(int status);
-/* In a Go program with cgo, which ends by a raw system call, makes that come here too. */
+/* A Go program exits by a raw system call in runtime.exit, which no hook sees. If the executable is one, this patches
+ * that function to call mt_exit_checked. */
 void mt_redirect_go_exit(void);
 
 #pragma GCC visibility pop

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "hook_alloc.h"
 #include "life_exit.h"
 #include "life_join.h"
 #include "life_request.h"
@@ -40,14 +39,11 @@ void mt_after_fork(struct mt_fork *fork, int result) {
     if (!fork->slot)
         return;
     mt_unmap(fork->slot, MT_SLOT_BYTES);
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return;
-    mt_write_words(&writer->ring, MT_RECORD_FORK_END, fork->index, result > 0 ? (uint64_t)result : 0, 0);
-    mt_leave(writer);
+    mt_send_words(MT_RECORD_FORK_END, fork->index, result > 0 ? (uint64_t)result : 0, 0);
 }
 
-/* Returns false if the collector no longer listens on the parent's slot. */
+/* Pushes this child's slot on its parent's stack of new children. Returns false if the collector no longer listens on
+ * the parent's slot. */
 static bool announce(struct mt_process *parent, uint32_t parent_generation, uint32_t index) {
     uint64_t stack = mt_load(&parent->new_children);
     do {
@@ -76,7 +72,8 @@ static bool claim_slot(struct mt_fork *fork) {
 }
 
 static void reset_for_child(const struct mt_fork *fork) {
-    /* A raw fork leaves no count behind in the parent, so its siblings would all draw the same samples. */
+    /* The parent does not count a raw fork, so such a child's seed comes from its pid. Otherwise siblings would all
+     * draw the same samples. */
     mt_state.config.seed =
         mt_derive_seed(~mt_state.config.seed, fork->number ? fork->number : (uint64_t)mt_getpid() << 32);
     mt_state.config.must_wait = false;
@@ -87,24 +84,20 @@ static void reset_for_child(const struct mt_fork *fork) {
 }
 
 void mt_adopt_child(void) {
-    uint64_t mask = mt_block_signals();
-    if (mt_load(&mt_wiped.generation) == MT_GENERATION_FORKED) {
-        struct mt_fork raw = {0}, *fork = under_way ? under_way : &raw;
-        struct mt_slot *parent = mt_state.slot;
-        mt_state.forked_from = mt_state.pid;
-        bool announced = claim_slot(fork);
-        mt_disown_writers();
-        mt_unmap(mt_window(parent), MT_WINDOW_BYTES);
-        mt_map_over(parent, MT_PAGE);
-        reset_for_child(fork);
-        if (announced) {
-            mt_begin_tracking();
-        } else {
-            mt_leave_region();
-            mt_join_collector(false);
-        }
+    struct mt_fork raw = {0}, *fork = under_way ? under_way : &raw;
+    struct mt_slot *parent = mt_state.slot;
+    mt_state.forked_from = mt_state.pid;
+    bool announced = claim_slot(fork);
+    mt_disown_writers();
+    mt_unmap(mt_window(parent), MT_WINDOW_BYTES);
+    mt_map_over(parent, MT_PAGE);
+    reset_for_child(fork);
+    if (announced) {
+        mt_begin_tracking();
+    } else {
+        mt_leave_region();
+        mt_join_collector(false);
     }
-    mt_set_signal_mask(mask);
 }
 
 int mt_run_clone(void *clone) {
@@ -114,14 +107,14 @@ int mt_run_clone(void *clone) {
 }
 
 void mt_send_program(const char *path) {
-    bool is_copy = mt_load(&mt_wiped.generation) == MT_GENERATION_FORKED;
-    if (is_copy || !mt_own_writer || !mt_readable((uintptr_t)path) || !strchr(path, '/'))
+    if (mt_is_new_child() || !mt_own_writer || !mt_readable((uintptr_t)path) || !strchr(path, '/'))
         return;
     struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
     if (!writer)
         return;
     mt_write_path(&writer->ring, MT_RECORD_PROGRAM, 0, path);
-    /* The collector looks at the file now, before a script can delete it. The system's programs stay. */
+    /* Wake the collector, so that it looks at the file before a script can delete it. The system's programs are not
+     * deleted. */
     if (strncmp(path, "/usr/bin/", 9) != 0 && strncmp(path, "/bin/", 5) != 0)
         mt_ring_doorbell(mt_state.process);
     mt_leave(writer);
@@ -132,17 +125,10 @@ void mt_before_exec(const char *path) {
     if (mt_is_tracked_process()) {
         mt_state.process->execed_ns = mt_now_ns();
         mt_store(&mt_state.process->state, MT_STATE_EXECING);
-    } else if (mt_own_writer && mt_load(&mt_wiped.generation) != MT_GENERATION_FORKED) {
-        mt_send_spawn(mt_getpid()); /* A vfork child, which has the use of its parent's lane. */
+    } else if (mt_own_writer && !mt_is_new_child()) {
+        /* This is a vfork child, which can use its parent's writer. */
+        mt_send_value(MT_RECORD_SPAWN, (uint64_t)mt_getpid());
     }
-}
-
-void mt_send_spawn(int pid) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return;
-    mt_write_value(&writer->ring, MT_RECORD_SPAWN, (uint64_t)pid);
-    mt_leave(writer);
 }
 
 void mt_after_failed_exec(void) {

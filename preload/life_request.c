@@ -3,16 +3,15 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "hook_alloc.h"
-#include "libc_next.h"
-#include "life_join.h"
+#include "libc_modules.h"
 #include "life_stop.h"
 #include "record_sampled.h"
 #include "record_writer.h"
 #include "unwind_context.h"
 #include "wire_region.h"
 
-/* The thread that is asking, or 0. Others sleep on it, where the stop signal can reach them. */
+/* The ID of the thread that is making a request, or 0. Other threads sleep on it with signals unblocked, so that the
+ * stop signal can reach them. */
 static uint32_t requester;
 
 void mt_forget_request(void) {
@@ -24,7 +23,7 @@ static uint64_t copy_to_window(uintptr_t start, uint64_t length) {
     uint64_t copied = 0;
     length = length < MT_WINDOW_BYTES ? length : MT_WINDOW_BYTES;
     while (copied < length && mt_readable(start + copied)) {
-        uint64_t part = MT_PAGE - (start + copied) % MT_PAGE;
+        uint64_t part = mt_page_size() - (start + copied) % mt_page_size();
         part = part < length - copied ? part : length - copied;
         memcpy(mt_window(mt_state.slot) + copied, (const void *)(start + copied), part);
         copied += part;
@@ -66,7 +65,7 @@ static uint64_t run_command(const struct mt_process *process) {
     }
 }
 
-/* Waits a moment for a word to change. Returns false, with tracking off, if the wait is to end. */
+/* Like mt_await, but it also turns tracking off and returns false once the deadline has passed. */
 static bool keep_waiting(struct mt_wait *wait, uint32_t *word, uint32_t expected) {
     if (!wait->deadline_ns || mt_now_ns() < wait->deadline_ns)
         return mt_await(wait, word, expected);
@@ -76,6 +75,7 @@ static bool keep_waiting(struct mt_wait *wait, uint32_t *word, uint32_t expected
     return false;
 }
 
+/* Gives the turn to the collector, and runs its commands until it answers. Returns the answer, or `fallback`. */
 static int serve_commands(int fallback, uint64_t deadline) {
     struct mt_process *process = mt_state.process;
     for (;;) {
@@ -83,7 +83,7 @@ static int serve_commands(int fallback, uint64_t deadline) {
         mt_ring_doorbell(process);
         struct mt_wait wait = {.deadline_ns = deadline};
         while (mt_load(&process->turn) != MT_TURN_PROGRAM)
-            /* A collector may end right after its last word. */
+            /* A collector may exit right after its answer, so look for one even if the wait has failed. */
             if (!keep_waiting(&wait, &process->turn, MT_TURN_COLLECTOR) && mt_load(&process->turn) != MT_TURN_PROGRAM)
                 return fallback;
         if (process->command == MT_COMMAND_FINISH)
@@ -92,21 +92,23 @@ static int serve_commands(int fallback, uint64_t deadline) {
     }
 }
 
-/* Owed frees would be phantom blocks to the scan, so this once a sampled process waits for room. */
+/* The scan would take a block whose free is pending for a live one. So here, for once, a sampled process waits for room
+ * in its ring. */
 static void flush_pending_frees(uint64_t deadline) {
     struct mt_thread_writer *writer = mt_state.sampled ? mt_enter(MT_THIS_FRAME) : NULL;
     if (!writer)
         return;
     struct mt_wait wait = {.deadline_ns = deadline};
-    for (bool patient = true; patient && !mt_flush_pending_frees(&writer->ring);) {
+    for (bool waiting = true; waiting && !mt_flush_pending_frees(&writer->ring);) {
         mt_swap(&writer->ring.control->waiting, 1);
         mt_ring_doorbell(mt_state.process);
-        patient = keep_waiting(&wait, &writer->ring.control->waiting, 1);
+        waiting = keep_waiting(&wait, &writer->ring.control->waiting, 1);
     }
     mt_leave(writer);
 }
 
-/* Takes the turn to ask, and returns with signals blocked. Fails in a call that the collector has commanded. */
+/* Waits until this thread is the requester, and returns with signals blocked. It fails if the thread already is, which
+ * happens inside a function that the collector has had it call. */
 static bool begin_request(uint64_t *mask) {
     uint32_t self = (uint32_t)mt_gettid(), other = 0;
     *mask = mt_block_signals();
@@ -147,7 +149,7 @@ static uint64_t deadline_from_now(void) {
 
 static int send_request(enum mt_request request, int fallback, uint64_t deadline) {
     mt_state.process->request = request;
-    return mt_load(&mt_state.phase) == MT_TRACKING ? serve_commands(fallback, deadline) : fallback;
+    return mt_is_on() ? serve_commands(fallback, deadline) : fallback;
 }
 
 static int send_scan_request(enum mt_request request, int fallback) {
@@ -156,7 +158,7 @@ static int send_scan_request(enum mt_request request, int fallback) {
         process->status = fallback;
         mt_store(&process->state, MT_STATE_EXITING);
     }
-    const char *single_threaded = mt_find_initial(mt_executable(), "__libc_single_threaded").address;
+    const char *single_threaded = mt_single_threaded_flag();
     process->parked = 0;
     if (!single_threaded || !*single_threaded)
         mt_raise_flag(MT_FLAG_THREADED);
@@ -178,6 +180,10 @@ int mt_request_scan(enum mt_request request, int fallback) {
     if (request != MT_REQUEST_EXIT)
         end_request(mask);
     return answer;
+}
+
+bool mt_request_check(enum mt_request request) {
+    return mt_is_tracking() && mt_is_tracked_process() && mt_request_scan(request, 0) != 0;
 }
 
 bool mt_request_stats(enum mt_request request, struct mt_stats *stats) {

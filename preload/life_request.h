@@ -1,20 +1,24 @@
-/* A thread asks the collector for a scan, and carries out its commands until that is done. */
+/* The request channel. A thread asks the collector for a scan or for figures, and then runs the collector's commands
+ * until it has the answer. Only one thread does so at a time. */
 #pragma once
 
-#include "sys.h"
+#include "base.h"
 
 #pragma GCC visibility push(hidden)
 
-/* Returns the collector's answer, or `fallback` if there is none. After MT_REQUEST_EXIT, for which fallback is the
- * exit status, signals stay blocked and other threads stay parked: a released one would see EINTR. */
+/* Requests a scan, and returns the collector's answer, or `fallback` if there is none. For MT_REQUEST_EXIT, fallback is
+ * the exit status. After that request, signals stay blocked and the other threads stay parked, because a released
+ * thread would see EINTR. */
 int mt_request_scan(enum mt_request request, int fallback);
-/* For the requests of memtrack.h. Returns whether the collector has answered. */
+/* Makes one of LeakSanitizer's checks. Returns whether there are leaks that fail the run. */
+bool mt_request_check(enum mt_request request);
+/* Makes a request of memtrack.h. Returns whether the collector has answered. */
 bool mt_request_stats(enum mt_request request, struct mt_stats *stats);
-/* Keeps scans away from an exec, after which a stop signal that is still pending would kill the new program. Returns
- * whether mt_allow_scans is to be called if the exec fails. */
+/* Prevents scans during an exec, because a stop signal that was still pending would kill the new program. Returns
+ * whether to call mt_allow_scans if the exec fails. */
 bool mt_hold_off_scans(void);
 void mt_allow_scans(void);
-/* In a new child, which does not have the thread that may have been asking. */
+/* Call this in a new child, which lacks the thread that may have been making a request. */
 void mt_forget_request(void);
 
 #pragma GCC visibility pop

@@ -2,16 +2,15 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <signal.h>
 
+#include "libc.h"
 #include "record_writer.h"
 #include "unwind_context.h"
 
-/* Odd while threads are to park. They sleep on it. */
-static uint32_t round_number;
+_Static_assert((int)MT_LIBC_STOP_SIGNAL == (int)MT_STOP_SIGNAL, "the collector sends the signal that is handled here");
+
 static bool forced, exiting;
 static mt_handler *libc_handler;
-static MT_TLS bool signalled_itself;
 
 static void park(const ucontext_t *interrupted, uint32_t round) {
     struct mt_process *process = mt_state.process;
@@ -21,18 +20,19 @@ static void park(const ucontext_t *interrupted, uint32_t round) {
     while (!mt_cas(&process->parked, &context.next, (uintptr_t)&context))
         continue;
     mt_ring_doorbell(process);
-    while (mt_load(&round_number) == round)
-        mt_futex_wait(&round_number, round, MT_TIMEOUT_MS);
+    while (mt_load(&mt_state.stop_round) == round)
+        mt_futex_wait(&mt_state.stop_round, round, MT_TIMEOUT_MS);
 }
 
 static void on_signal(int number, siginfo_t *information, void *interrupted) {
-    if (information->si_pid == mt_state.pid && !signalled_itself && !mt_load(&exiting)) {
+    /* If this process sent the signal and memtrack did not, libc is using it for its own purpose. */
+    if (information->si_pid == mt_state.pid && !mt_thread.signalled_itself && !mt_load(&exiting)) {
         if (libc_handler)
             libc_handler(number, information, interrupted);
         return;
     }
-    signalled_itself = false;
-    uint32_t round = mt_load(&round_number);
+    mt_thread.signalled_itself = false;
+    uint32_t round = mt_load(&mt_state.stop_round);
     if (round % 2 == 0)
         return;
     for (struct mt_thread_writer *writer = mt_own_writer; writer && !mt_load(&forced); writer = writer->nested)
@@ -44,22 +44,24 @@ static void on_signal(int number, siginfo_t *information, void *interrupted) {
 }
 
 void mt_prepare_stop(void) {
-    mt_install_handler(MT_STOP_SIGNAL, on_signal, &libc_handler);
+    mt_install_handler(MT_LIBC_STOP_SIGNAL, on_signal, &libc_handler);
     mt_store(&forced, false);
-    mt_store(&round_number, round_number | 1);
+    mt_store(&mt_state.stop_round, mt_state.stop_round | 1);
 }
 
 static void signal_listed_threads(long directory) {
-    static char entries[MT_PAGE] __attribute__((aligned(8)));
+    static char entries[4096] __attribute__((aligned(8)));
     int self = mt_gettid();
-    for (long bytes; (bytes = mt_syscall(SYS_getdents64, directory, entries, sizeof entries)) > 0;)
+    for (;;) {
+        long bytes = mt_syscall(SYS_getdents64, directory, entries, sizeof entries);
+        if (bytes <= 0)
+            return;
         for (long at = 0; at < bytes; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            int tid = 0;
-            for (const char *digit = ((struct dirent64 *)(entries + at))->d_name; *digit >= '0'; digit++)
-                tid = tid * 10 + *digit - '0';
+            int tid = (int)mt_parse_decimal(((struct dirent64 *)(entries + at))->d_name);
             if (tid && tid != self)
-                mt_syscall(SYS_tgkill, mt_state.pid, tid, MT_STOP_SIGNAL);
+                mt_syscall(SYS_tgkill, mt_state.pid, tid, MT_LIBC_STOP_SIGNAL);
         }
+    }
 }
 
 void mt_stop_for_exit(void) {
@@ -76,17 +78,10 @@ void mt_force_stop(void) {
     mt_store(&forced, true);
 }
 
-void mt_park_if_asked(void) {
-    if (mt_load(&round_number) % 2 == 0)
-        return;
-    signalled_itself = true;
-    mt_syscall(SYS_tgkill, mt_state.pid, mt_gettid(), MT_STOP_SIGNAL);
-}
-
 void mt_release_threads(void) {
     exiting = false;
-    if (round_number % 2 == 0)
+    if (mt_state.stop_round % 2 == 0)
         return;
-    mt_add(&round_number, 1);
-    mt_futex_wake(&round_number);
+    mt_add(&mt_state.stop_round, 1);
+    mt_futex_wake(&mt_state.stop_round);
 }

@@ -1,8 +1,9 @@
 #include "record_alloc.h"
 
-MT_TLS struct mt_thread mt_thread;
+#include "libc_next.h"
 
-/* Only an outermost hook may call the allocator for itself; one nested in it borrows that one's sampler. */
+/* Returns the thread's sampler, or NULL. A nested hook may have interrupted the allocator and so must not call it; it
+ * shares the outermost writer's sampler. */
 static struct mt_sampler *sampler_for(struct mt_thread_writer *writer) {
     struct mt_thread_writer *outermost = mt_own_writer;
     if (!outermost)
@@ -30,11 +31,12 @@ bool mt_picks(struct mt_thread_writer *writer, size_t size) {
 
 void mt_count_towards_break(struct mt_thread_writer *writer) {
     bool is_chosen = !mt_state.config.break_thread || mt_state.config.break_thread == mt_thread.number;
-    if (++writer->allocations == mt_state.config.break_ordinal && is_chosen)
+    writer->allocations++;
+    if (writer->allocations == mt_state.config.break_ordinal && is_chosen)
         writer->traps = writer->interrupted = true;
 }
 
-/* The thread's count of allocations tells the collector whether the block was temporary. */
+/* The thread's count of allocations goes first. From it the collector tells whether the block was temporary. */
 bool mt_record_sampled_release(struct mt_thread_writer *writer, void *block, enum mt_record type) {
     if (!mt_is_sampled(block))
         return false;

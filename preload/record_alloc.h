@@ -1,29 +1,19 @@
-/* The two halves of recording an allocation, around the call to the real allocator.
- *
- * The stack is walked before that call and the record is stamped after it, while a free is stamped before its call.
- * So records sort in the order in which an address was really used, and the new block's address is never spilled in
- * the unwinder's frames, where it would lie stale. */
+/* The records of an allocation and of a free. hook_alloc.c puts them around the calls to the real allocator. */
 #pragma once
 
-#include "hook_alloc.h"
+#include "record_sampled.h"
 #include "record_writer.h"
 
 #pragma GCC visibility push(hidden)
 
-/* Decides on an allocation in a sampled run, and prepares the ring if it is picked. */
+/* In a sampled run, decides whether to record an allocation. If so, it first writes the records that must precede
+ * it. */
 bool mt_picks(struct mt_thread_writer *writer, size_t size);
 
-/* Counts an allocation for --break-at. */
+/* Counts an allocation for --break-at, and makes mt_leave raise SIGTRAP if it is the chosen one. */
 void mt_count_towards_break(struct mt_thread_writer *writer);
 
-/* The draft has no record if the allocation is not to be recorded. */
-MT_INLINE struct mt_draft mt_begin_allocation(struct mt_thread_writer *writer, size_t size,
-                                              const struct mt_frame_link *hook) {
-    if (mt_unlikely(mt_state.sampled) && !mt_picks(writer, size))
-        return (struct mt_draft){NULL, 0, 0};
-    return mt_draft_allocation(&writer->unwinder, &writer->ring, hook);
-}
-
+/* Completes a draft. The block is NULL if the allocation failed. */
 MT_INLINE void mt_publish_allocation(struct mt_thread_writer *writer, struct mt_draft draft, void *block, size_t size,
                                      enum mt_function function) {
     draft.record[2] =
@@ -32,15 +22,6 @@ MT_INLINE void mt_publish_allocation(struct mt_thread_writer *writer, struct mt_
                          mt_block_sequence(&writer->ring.sequencer, (uintptr_t)block, size));
     if (mt_unlikely(mt_state.config.break_ordinal) && block)
         mt_count_towards_break(writer);
-}
-
-MT_INLINE void mt_end_allocation(struct mt_thread_writer *writer, struct mt_draft draft, void *block, size_t size,
-                                 enum mt_function function) {
-    if (mt_unlikely(!draft.record))
-        return;
-    if (mt_unlikely(mt_state.sampled) && block && !mt_add_sampled(block))
-        block = NULL;
-    mt_publish_allocation(writer, draft, block, size, function);
 }
 
 bool mt_record_sampled_release(struct mt_thread_writer *writer, void *block, enum mt_record type);
@@ -61,7 +42,8 @@ MT_INLINE bool mt_record_release(struct mt_thread_writer *writer, void *block, e
     return true;
 }
 
-/* Follows a MT_RECORD_REALLOC_FREE when the call has returned no block. */
+/* Completes a MT_RECORD_REALLOC_FREE after which the allocator returned no block. If it failed, the old block is still
+ * live. */
 void mt_settle_realloc(struct mt_thread_writer *writer, void *old, bool failed);
 
 #pragma GCC visibility pop

@@ -2,20 +2,20 @@
 
 #include <sys/mman.h>
 
-/* Entries are inverted addresses, which the scan does not take for pointers. Inverting sets this bit, and clearing it
- * marks a block that is freed but whose record is still owed. */
+/* An entry is the complement of an address, so that the scan does not take it for a pointer. Addresses are even, so the
+ * complement has this bit set. With the bit cleared, the entry is a pending free. */
 enum { LIVE = 1 };
 enum { LINE_ENTRIES = 7, POOL_BYTES = 1 << 16 };
 
-/* Lines are chained from a bucket and never unlinked, so readers need no protection. */
+/* A bucket is a chain of lines. A line is never unlinked, so readers need no lock. */
 struct line {
     uintptr_t entries[LINE_ENTRIES];
     struct line *next;
 };
 
-uint8_t mt_filter[MT_FILTER_SIZE] __attribute__((aligned(MT_PAGE)));
+uint8_t mt_filter[MT_FILTER_SIZE] __attribute__((aligned(MT_MAX_PAGE_SIZE)));
 
-/* A fork wipes this and the filter: the child's frees of inherited blocks are not its own to count. */
+/* A fork wipes the table and the filter, because a child does not record its frees of inherited blocks. */
 static struct table {
     /* The next unused line, or a multiple of POOL_BYTES if a new pool is needed. */
     uintptr_t pool;
@@ -84,7 +84,8 @@ static bool take_pending(uintptr_t *place, uintptr_t entry) {
 
 bool mt_add_sampled(const void *block) {
     uintptr_t entry = ~(uintptr_t)block;
-    /* The collector takes an allocation at a live address for a free as well. */
+    /* A pending free of this address is no longer needed: the collector takes an allocation at a live address to mean
+     * that the old block was freed. */
     uintptr_t *pending = mt_load(&table->pending) ? find(block, entry - LIVE) : NULL;
     if (pending)
         take_pending(pending, entry - LIVE);
@@ -136,7 +137,8 @@ static void flush_entry(struct mt_ring_writer *ring, uintptr_t *place) {
     uint64_t *record = entry && !(entry & LIVE) && mt_has_spare_room(ring) ? mt_reserve(ring, 2) : NULL;
     if (!record)
         return;
-    /* Stamped first, so that it sorts before any allocation that finds the entry gone. */
+    /* Take the sequence number before removing the entry, so that the free precedes any allocation that finds the entry
+     * gone. */
     uint64_t sequence = mt_barrier_sequence(&ring->sequencer);
     if (take_pending(place, entry))
         mt_publish_sequenced(ring, record, MT_RECORD_FREE, 2, ~(entry + LIVE), sequence);

@@ -3,20 +3,25 @@
 #include <signal.h>
 #include <string.h>
 
-#include "hook_alloc.h"
-#include "libc_next.h"
-#include "life_join.h"
-#include "life_stop.h"
+#include "libc.h"
 #include "wire_region.h"
 
-/* A new thread asks the kernel about this many lanes' owners before it makes a lane. In turn they are all asked, which
- * keeps the lanes of finished threads to about a third of the others, with no destructor that could run too early. */
+/* Before a new thread makes a writer, it asks the kernel whether the owners of this many existing ones have ended. The
+ * probes go round all writers, which keeps those of ended threads to about a third of the others. A thread destructor
+ * would be simpler, but it could run before the thread's last free. */
 enum { WRITERS_PROBED = 4 };
 
 MT_TLS struct mt_thread_writer *mt_own_writer;
+MT_TLS struct mt_thread mt_thread;
 static struct mt_thread_writer *all_writers, *next_to_probe;
-/* Lanes cut off by the last fork that a hook may still return to. */
+/* The writers that the last fork disconnected, but that an interrupted hook may still be using. */
 static struct mt_thread_writer *disowned;
+
+bool mt_is_tracking(void) {
+    if (mt_load(&mt_state.phase) == MT_UNSTARTED || (mt_is_on() && mt_is_new_child()))
+        mt_start();
+    return mt_is_on();
+}
 
 static void hand_to_this_thread(struct mt_thread_writer *writer) {
     writer->holder = 0;
@@ -50,6 +55,7 @@ static struct mt_thread_writer *make_writer(struct mt_slot *slot, int tid) {
     return writer;
 }
 
+/* Tells the collector that a writer's memory is memtrack's, and so is not a root. */
 static void claim_memory(struct mt_thread_writer *sender, const struct mt_thread_writer *writer) {
     uintptr_t start = (uintptr_t)writer;
     mt_write_words(&sender->ring, MT_RECORD_CLAIM, start, start + sizeof *writer, MT_OWNER_MEMTRACK);
@@ -75,9 +81,9 @@ bool mt_open_first_writer(void) {
         return false;
     claim_memory(mt_own_writer, mt_own_writer);
     for (const struct mt_thread_writer *writer = disowned; writer; writer = writer->next_in_process) {
-        uintptr_t cover = (uintptr_t)writer->ring.control;
+        uintptr_t ring = (uintptr_t)writer->ring.control;
         claim_memory(mt_own_writer, writer);
-        mt_write_words(&mt_own_writer->ring, MT_RECORD_CLAIM, cover, cover + MT_RING_SLOT_BYTES, MT_OWNER_MEMTRACK);
+        mt_write_words(&mt_own_writer->ring, MT_RECORD_CLAIM, ring, ring + MT_RING_SLOT_BYTES, MT_OWNER_MEMTRACK);
         if (writer->actor[0]) {
             memcpy(mt_own_writer->actor, writer->actor, sizeof writer->actor);
             mt_own_writer->actor_is_unsent = true;
@@ -124,7 +130,8 @@ static struct mt_thread_writer *open_writer(int tid) {
 static struct mt_thread_writer *acquire_writer(struct mt_thread_writer **place) {
     uint64_t mask = mt_block_signals();
     if (!*place) {
-        /* A vfork child borrows its parent's thread, whose identity only glibc's record still has. */
+        /* A vfork child runs on its parent's thread. The writer belongs to that thread, whose ID only libc still
+         * has. */
         int tid = mt_getpid() == mt_state.pid ? mt_gettid() : mt_recorded_tid();
         struct mt_thread_writer *writer = take_over_writer(tid);
         *place = writer ? writer : open_writer(tid);
@@ -135,8 +142,8 @@ static struct mt_thread_writer *acquire_writer(struct mt_thread_writer **place) 
     return *place;
 }
 
-/* A handler that leaves by longjmp abandons the hook that it interrupted. A hook that is really nested lies deeper on
- * the same stack, or on another one. */
+/* Tells whether the hook that holds a writer will never finish, because a signal handler interrupted it and left by
+ * longjmp. If the new hook were really nested in it, it would be deeper on the same stack, or on another stack. */
 static bool is_abandoned(const struct mt_thread_writer *writer, uintptr_t newcomer) {
     struct mt_range stack = writer->unwinder.stack;
     stack_t alternate = {0};
@@ -161,21 +168,29 @@ struct mt_thread_writer *mt_enter_slowly(uintptr_t holder) {
     }
 }
 
+/* The stop signal found this thread inside a hook. If the stop is still on, the thread sends it to itself again. */
+static void park_if_asked(void) {
+    if (mt_load(&mt_state.stop_round) % 2 == 0)
+        return;
+    mt_thread.signalled_itself = true;
+    mt_syscall(SYS_tgkill, mt_state.pid, mt_gettid(), MT_LIBC_STOP_SIGNAL);
+}
+
 void mt_leave_slowly(struct mt_thread_writer *writer) {
     writer->interrupted = false;
     if (writer->traps) {
         writer->traps = false;
         mt_breakpoint();
     }
-    if (mt_load(&mt_state.phase) != MT_TRACKING)
+    if (!mt_is_on())
         return;
     if (writer->ring.generation != mt_state.generation)
-        mt_raise_flag(MT_FLAG_UNKNOWN_BLOCKS); /* This hook began in the parent, and its record went nowhere. */
+        mt_raise_flag(MT_FLAG_UNKNOWN_BLOCKS); /* This hook began before a fork, so its record was lost. */
     else
-        mt_park_if_asked();
+        park_if_asked();
 }
 
-static void release(struct mt_thread_writer *writer) {
+static void unmap_writer(struct mt_thread_writer *writer) {
     mt_unmap(writer->ring.control, MT_RING_SLOT_BYTES);
     mt_unmap(writer, sizeof *writer);
 }
@@ -199,15 +214,16 @@ void mt_disown_writers(void) {
     for (struct mt_thread_writer *writer = disowned; writer; writer = next) {
         next = writer->next_in_process;
         if (!writer->holder)
-            release(writer);
+            unmap_writer(writer);
     }
     for (struct mt_thread_writer *writer = all_writers; writer; writer = next) {
         next = writer->next_in_process;
         if (!is_own(writer)) {
-            release(writer);
+            unmap_writer(writer);
             continue;
         }
-        /* If a signal handler forked, the hook that it interrupted goes on writing here. */
+        /* If a signal handler forked, the hook that it interrupted will go on writing to this ring. Its writes must not
+         * reach the parent's. */
         mt_map_over(writer->ring.control, MT_RING_SLOT_BYTES);
         writer->interrupted = true;
         writer->next_in_process = kept;
@@ -217,20 +233,25 @@ void mt_disown_writers(void) {
     all_writers = next_to_probe = mt_own_writer = NULL;
 }
 
-static void tell_range(enum mt_record type, uintptr_t start, size_t bytes, uint64_t detail) {
+void mt_send_value(enum mt_record type, uint64_t value) {
     struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
     if (!writer)
         return;
-    mt_write_words(&writer->ring, type, start, start + bytes, detail);
+    mt_write_value(&writer->ring, type, value);
     mt_leave(writer);
 }
 
-void mt_send_claim(uintptr_t start, size_t bytes, enum mt_owner owner) {
-    tell_range(MT_RECORD_CLAIM, start, bytes, owner);
+void mt_send_words(enum mt_record type, uint64_t value, uint64_t first, uint64_t second) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    mt_write_words(&writer->ring, type, value, first, second);
+    mt_leave(writer);
 }
 
 void mt_send_mapping(const void *start, size_t bytes, enum mt_mapping change) {
-    /* A task of a bare clone may not call malloc, but it may map memory, beside the thread whose lane it would find. */
+    /* A task from a bare clone shares the TLS, and so the writer, of a thread that is still running. It may not call
+     * malloc, but it may map memory, and then it must not use that writer. */
     if (!mt_state.sampled && mt_gettid() == mt_recorded_tid())
-        tell_range(MT_RECORD_MAPPING, (uintptr_t)start, bytes, change);
+        mt_send_words(MT_RECORD_MAPPING, (uintptr_t)start, (uintptr_t)start + bytes, change);
 }

@@ -1,6 +1,6 @@
-/* A lane is what one thread needs to record: a ring and the stack that it last sent. A hook holds its lane from
- * mt_enter to mt_leave. A hook that starts meanwhile on the same thread, from a signal handler or from inside the
- * allocator, gets another lane, because skipping it would lose frees. */
+/* A thread writer is what one thread needs to record: a ring, and the stacks that it has sent. A hook holds its writer
+ * from mt_enter to mt_leave. Another hook may start meanwhile on the same thread, from a signal handler or from inside
+ * the allocator. That one gets a nested writer, because skipping it would lose frees. */
 #pragma once
 
 #include "../sampler/sampler.h"
@@ -11,36 +11,66 @@
 
 struct mt_thread_writer {
     struct mt_ring_writer ring;
-    /* The stack address of the hook that holds the lane, or 0. */
+    /* The frame address of the hook that holds the writer, or 0. */
     uintptr_t holder;
-    /* Set by a signal handler that wants mt_leave to take its slow path. */
+    /* Set to make mt_leave take its slow path, for example by the signal handler that stops threads. */
     bool interrupted;
-    /* Set if the hook has made the allocation of --break-at. */
+    /* Set if the hook has made the allocation that --break-at names. */
     bool traps;
     /* The caller of the last free that was recorded. */
     uintptr_t last_caller;
-    /* The thread that owns the lane. Once it is gone, another may take the lane over. */
+    /* The thread that owns the writer. Once it has ended, another may take the writer over. */
     int tid;
     struct mt_thread_writer *nested;
     struct mt_thread_writer *next_in_process;
-    /* From the unhooked allocator, in a sampled process. It stays with the lane. */
+    /* In a sampled process, this is allocated from the real allocator. It stays with the writer when the owner
+     * changes. */
     struct mt_sampler *sampler;
     struct mt_unwinder unwinder;
     /* Counted only for --break-at. */
     uint64_t allocations;
-    /* The iterations whose ends a sampled run has had no room for. */
+    /* How many ends of loop iterations a sampled run has not sent, for lack of room. */
     uint32_t unsent_iterations;
-    /* In a thread's outermost lane: whom it allocates for, or "", and whether the collector has yet to hear that. */
+    /* In a thread's outermost writer: the name of the actor for which the thread allocates, or "", and whether the
+     * collector has yet to be told. */
     bool actor_is_unsent;
     char actor[MT_MAX_NAME_BYTES + 1];
 };
 
+/* The calling thread's outermost writer, or NULL. */
 extern MT_TLS struct mt_thread_writer *mt_own_writer;
+
+extern MT_TLS struct mt_thread {
+    /* How many bytes ahead the next sampled byte is. It is nonzero only once mt_next is valid, and never in exact mode.
+     * So start-up, a new thread and exact mode all fail the one test in mt_skips, and need no test of their own. */
+    uint64_t budget;
+    /* Counted only in a sampled run. In an exact one the collector sees every allocation. */
+    uint64_t allocations;
+    /* How many calls of __lsan_disable have not been matched by __lsan_enable. */
+    unsigned disabled;
+    /* Threads are numbered from 1, in the order in which they first take a writer. */
+    uint32_t number;
+    /* Set when the thread sends itself the stop signal, so that the handler does not take it for libc's. */
+    bool signalled_itself;
+} mt_thread;
+
+/* Starts the library, or makes a new child a tracked process of its own. It is defined in hook_start.c, and only
+ * mt_is_tracking calls it. */
+void mt_start(void);
+/* Calls mt_start if that is due, and then tells whether this process is tracked. */
+bool mt_is_tracking(void);
+
+/* Makes mt_next valid. Unlike mt_is_tracking, it leaves a new child as it is. */
+static inline void mt_ensure_started(void) {
+    if (mt_unlikely(mt_load(&mt_state.phase) == MT_UNSTARTED))
+        mt_is_tracking();
+}
 
 struct mt_thread_writer *mt_enter_slowly(uintptr_t holder);
 void mt_leave_slowly(struct mt_thread_writer *writer);
 
-/* Returns NULL if the process is not tracked. Starts the library if need be, so mt_next is valid afterwards. */
+/* Takes a writer for the hook that owns `frame`. Returns NULL if the process is not tracked. It starts the library if
+ * necessary, so mt_next is valid afterwards either way. */
 MT_INLINE struct mt_thread_writer *mt_enter(const void *frame) {
     struct mt_thread_writer *writer = mt_own_writer;
     if (mt_unlikely(!writer || writer->ring.generation != mt_wiped.generation || writer->holder))
@@ -58,21 +88,22 @@ MT_INLINE void mt_leave(struct mt_thread_writer *writer) {
         mt_leave_slowly(writer);
 }
 
-/* Tells the collector which thread writes, for whom, and how many allocations it has made. A sampled run does so
- * before each record that needs it, since any may be dropped. Returns false if one was. */
+/* Tells the collector which thread is writing, for which actor, and how many allocations it has made. A sampled run
+ * does this before each record that depends on it, because any record may be dropped. Returns false if this one was. */
 bool mt_send_thread(struct mt_thread_writer *writer, uint64_t allocations);
 bool mt_send_actor(struct mt_thread_writer *writer);
 
-/* Gives the calling thread the process's first lane, on the ring of mt_state.slot. */
+/* Gives the calling thread the process's first writer, on the ring of mt_state.slot. */
 bool mt_open_first_writer(void);
-/* In a new child: returns the last stamp that the parent had used. */
+/* In a new child, returns the last sequence number that the parent had used. */
 uint64_t mt_inherited_sequence(void);
-/* In a new child: cuts every lane off from the parent's rings. */
+/* In a new child, disconnects every writer from the parent's rings. */
 void mt_disown_writers(void);
 
-/* Tells the collector whose a range of addresses is. */
-void mt_send_claim(uintptr_t start, size_t bytes, enum mt_owner owner);
-/* Tells the collector of one of the program's own mappings. */
+/* Each of these takes a writer, writes one record and lets the writer go. They do nothing in an untracked process. */
+void mt_send_value(enum mt_record type, uint64_t value);
+void mt_send_words(enum mt_record type, uint64_t value, uint64_t first, uint64_t second);
+/* Tells the collector about a change to one of the program's own mappings. */
 void mt_send_mapping(const void *start, size_t bytes, enum mt_mapping change);
 
 #pragma GCC visibility pop

@@ -20,13 +20,15 @@ void mt_unmap(void *start, size_t bytes) {
 }
 
 bool mt_readable(uintptr_t address) {
-    /* The kernel copies the mask before it rejects the operation, and no sandbox forbids this call. */
+    /* rt_sigprocmask reads the new mask before it rejects the operation, so EFAULT tells us about the address. No
+     * sandbox forbids this call. */
     const int no_such_operation = -1;
-    return address >= MT_PAGE && mt_syscall(SYS_rt_sigprocmask, no_such_operation, address & -8UL, 0, 8) != -EFAULT;
+    return address >= mt_page_size() &&
+           mt_syscall(SYS_rt_sigprocmask, no_such_operation, address & -8UL, 0, 8) != -EFAULT;
 }
 
 uint64_t mt_now_ns(void) {
-    /* Not through libc, where libfaketime and its like would answer. */
+    /* This avoids libc's clock_gettime, which tools like libfaketime replace. */
     struct timespec now = {0, 0};
     mt_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
@@ -42,7 +44,8 @@ void mt_futex_wake(uint32_t *word) {
 }
 
 uint64_t mt_block_signals(void) {
-    /* A sandbox may emulate our system calls from a SIGSYS handler, and blocking that signal makes it fatal. */
+    /* A sandbox may emulate our system calls in a SIGSYS handler, and the kernel kills a thread that has blocked that
+     * signal. */
     uint64_t all = ~(1ULL << (SIGSYS - 1)), before = 0;
     mt_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
     return before;
@@ -59,8 +62,8 @@ void mt_exit_now(int status) {
 }
 
 void mt_close_from(int first) {
-    enum { CLOSE_RANGE = 436, MAX_WITHOUT_IT = 65536 };
+    enum { CLOSE_RANGE = 436, MAX_DESCRIPTORS = 65536 };
     if (mt_syscall(CLOSE_RANGE, first, ~0U, 0) < 0)
-        for (int descriptor = first; descriptor < MAX_WITHOUT_IT; descriptor++)
+        for (int descriptor = first; descriptor < MAX_DESCRIPTORS; descriptor++)
             mt_syscall(SYS_close, descriptor);
 }

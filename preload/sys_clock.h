@@ -1,7 +1,7 @@
-/* CLOCK_MONOTONIC for a lane that needs it millions of times a second, where even the vDSO would cost too much.
+/* CLOCK_MONOTONIC for a thread that reads it millions of times a second, where even the vDSO would cost too much.
  *
- * The kernel is asked about every 100 microseconds, and the time stamp counter fills the gaps. So nothing is assumed
- * of that counter: if it jumps or changes its pace, the error is about one gap at most. */
+ * We ask the kernel about every 100 microseconds, and fill the gaps from the processor's tick counter. If that counter
+ * jumps or changes its rate, the error is therefore at most about one gap. */
 #pragma once
 
 #include "sys.h"
@@ -14,21 +14,23 @@ struct mt_moment {
     uint64_t ticks, ns;
 };
 
-/* All zeros at first. */
+/* A clock starts zeroed. */
 struct mt_clock {
-    /* The last answer of the kernel's once the pace is known, and the one from which the next pace is measured. */
+    /* latest is the kernel's last answer, and is set only once the rate is known. reference is the answer from which
+     * the next rate will be measured. */
     struct mt_moment latest, reference;
     /* Nanoseconds per tick, times 2^32. */
-    uint64_t pace;
+    uint64_t rate;
 };
 
-uint64_t mt_set_clock(struct mt_clock *clock);
+/* Returns the time from the kernel, and recalibrates the clock by it. */
+uint64_t mt_sync_clock(struct mt_clock *clock);
 
 MT_INLINE uint64_t mt_read_clock(struct mt_clock *clock) {
-    uint64_t ticks = __builtin_ia32_rdtsc() - clock->latest.ticks;
+    uint64_t ticks = mt_read_ticks() - clock->latest.ticks;
     if (mt_unlikely(ticks >= MT_CLOCK_GAP_TICKS))
-        return mt_set_clock(clock);
-    return clock->latest.ns + (ticks * clock->pace >> 32);
+        return mt_sync_clock(clock);
+    return clock->latest.ns + (ticks * clock->rate >> 32);
 }
 
 #pragma GCC visibility pop

@@ -1,11 +1,12 @@
-/* The library's few messages. */
+/* The library's messages to the user. */
 #pragma once
 
 #include <stddef.h>
 
 #pragma GCC visibility push(hidden)
 
-/* Notes which file stderr is, so that a data file that later gets its number is never written to. */
+/* Remembers which file stderr is. If the program closes it and a data file gets descriptor 2, we must not write
+ * there. */
 void mt_remember_stderr(void);
 
 /* Writes "memtrack: ", the strings and a newline to stderr, without ever raising a signal. */

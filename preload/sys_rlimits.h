@@ -1,10 +1,10 @@
-/* What a collector needs of the limits that it inherits, whether the library starts it or it is collect. */
+/* The resource limits that a collector needs. The library uses this when it starts one, and so does collect. */
 #pragma once
 
 #include <sys/resource.h>
 
-/* A collector lifts each soft limit to the hard one. Under less than `least` the Go runtime would die, or soon run
- * out: it reserves about 1.2 GiB of address space as it starts. */
+/* A collector raises each of these soft limits to the hard limit. Below `min` the Go runtime would die or soon run out;
+ * for example, it reserves about 1.2 GiB of address space as it starts. */
 static const struct mt_rlimit {
     int resource;
     rlim_t min;
@@ -20,7 +20,8 @@ static const struct mt_rlimit {
 
 enum {
     MT_RLIMITS = sizeof mt_rlimits / sizeof *mt_rlimits,
-    /* Each tracked process takes a thread, on whose stack little but the Go scheduler runs. */
+    /* The collector has a thread for each tracked process. Little but the Go scheduler runs on a thread's own stack, so
+     * it can be small. */
     MT_COLLECTOR_STACK_BYTES = 256 << 10,
 };
 

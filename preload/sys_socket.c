@@ -5,8 +5,6 @@
 #include <sys/time.h>
 #include <sys/un.h>
 
-#include "wire_state.h"
-
 union control {
     struct cmsghdr header;
     char bytes[CMSG_SPACE(MT_MAX_DESCRIPTORS * sizeof(int))];

@@ -1,4 +1,4 @@
-/* Unix stream sockets by raw system calls: every wait is timed, and nothing raises SIGPIPE. */
+/* Unix stream sockets, by raw system calls. Every wait has a timeout, and nothing raises SIGPIPE. */
 #pragma once
 
 #include "sys.h"
@@ -18,7 +18,7 @@ void mt_set_timeouts(int socket);
 /* Returns the user at the other end, or UINT32_MAX. */
 uint32_t mt_peer_user(int socket);
 bool mt_send(int socket, const void *data, size_t bytes, const struct mt_descriptors *descriptors);
-/* Returns how many bytes came before an error, a time-out or the end. */
+/* Returns how many bytes arrived before an error, a timeout or the end of the stream. */
 size_t mt_receive(int socket, void *data, size_t bytes, struct mt_descriptors *descriptors);
 void mt_close_all(const struct mt_descriptors *descriptors);
 

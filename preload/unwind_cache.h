@@ -1,27 +1,28 @@
-/* The whole stacks that a lane has lately allocated from. Most programs alternate among a few, and a stack that is
- * recognised needs no walk and is sent as a number.
+/* The stack cache: the whole stacks from which a thread has recently allocated. Most programs alternate among a few. A
+ * stack that is found here needs no walk, and is sent as a number.
  *
- * A stack is recognised by its innermost frame and by every word that the walk read. Those loads do not depend on each
- * other, unlike the steps of a walk. Only stacks that lie wholly on the thread's own are kept, so all can be read. */
+ * A stack matches if its innermost frame is the same, and so is every word that its walk read. Unlike the steps of a
+ * walk, those loads do not depend on each other. Only stacks that lie wholly within the thread's own stack are cached,
+ * so every word can be read safely. */
 #pragma once
 
-#include "sys.h"
-
-#pragma GCC visibility push(hidden)
+#include "arch.h"
 
 enum { MT_CACHE_WAYS = 8, MT_CACHE_WORDS = 60, MT_CACHE_UNROLL = 4, MT_CACHE_OFFSET_BITS = 16 };
 
 struct mt_stack_cache {
-    /* A key is the innermost return address and stack address in one word, or 0. Behind a wrapper of malloc several
-     * stacks have the same key, so a set has many ways, in which the newest comes first. */
+    /* A key is a hash of the innermost return address and stack pointer, or 0 for an empty way. Stacks that share a
+     * wrapper of malloc can have the same key, so the cache is set-associative, with the newest way of a set first. */
     __attribute__((aligned(64))) uint64_t keys[MT_CACHED_STACKS];
+    /* For each way, the index of its stack, which is also the number by which the collector knows it. */
     uint8_t numbers[MT_CACHED_STACKS];
     struct mt_cached_stack {
         uintptr_t pc;
-        /* The bits of bp that matter: all or none. */
+        /* fp_mask is all ones if the walk depended on the frame pointer, and otherwise 0. */
         uintptr_t fp, fp_mask;
         size_t count;
-        /* Each is a value, and below it its distance in words from the innermost frame. The inner come first. */
+        /* Each has the expected value in its high bits, and in its low bits the distance in words from the innermost
+         * frame. They are in order from inner to outer. */
         uint64_t words[MT_CACHE_WORDS];
     } stacks[MT_CACHED_STACKS];
 };
@@ -35,9 +36,9 @@ MT_INLINE size_t mt_first_way(uint64_t key) {
 }
 
 MT_INLINE bool mt_stack_matches(const struct mt_cached_stack *cached, const struct mt_frame_link *hook) {
-    const uintptr_t *sp = (const uintptr_t *)(hook + 1);
+    const uintptr_t *sp = (const uintptr_t *)mt_caller_sp(hook);
     const uint64_t *word = cached->words, *end = word + cached->count;
-    /* With the same key and return address, the stack address is the same too. */
+    /* If the key and the return address match, the stack pointer must match too. */
     if (mt_unlikely(cached->pc != hook->return_address))
         return false;
     uintptr_t difference = (cached->fp ^ hook->saved_fp) & cached->fp_mask;
@@ -50,13 +51,11 @@ MT_INLINE bool mt_stack_matches(const struct mt_cached_stack *cached, const stru
     return !difference;
 }
 
-/* Returns the number of the stack that the caller of a hook is on, or -1. */
+/* Returns the number of the stack that the hook's caller is on, or -1. */
 MT_INLINE long mt_find_cached_stack(const struct mt_stack_cache *cache, const struct mt_frame_link *hook) {
-    uint64_t key = mt_stack_key(hook->return_address, (uintptr_t)(hook + 1));
+    uint64_t key = mt_stack_key(hook->return_address, mt_caller_sp(hook));
     for (size_t way = mt_first_way(key), end = way + MT_CACHE_WAYS; way < end; way++)
         if (cache->keys[way] == key && mt_stack_matches(&cache->stacks[cache->numbers[way]], hook))
             return cache->numbers[way];
     return -1;
 }
-
-#pragma GCC visibility pop

@@ -1,7 +1,5 @@
 #include "unwind_cfi.h"
 
-#include <string.h>
-
 enum { NO_REGISTER = 0xff, MAX_REMEMBERED = 4 };
 
 enum pointer_encoding {
@@ -52,11 +50,12 @@ enum instruction {
 
 enum { OP_DEREF = 0x06, OP_BREG0 = 0x70 };
 
-/* Past its end a reader yields zeros. */
+/* A reader yields zeros once it is past its end. */
 struct reader {
     const uint8_t *at, *end;
 };
 
+/* A common information entry (CIE): what the entries of several functions share. */
 struct common_entry {
     uint64_t code_alignment;
     int64_t data_alignment;
@@ -152,7 +151,7 @@ static bool read_common_entry(const uint8_t *start, struct common_entry *entry) 
     return true;
 }
 
-/* Returns the entry of the last function that starts at or before address. */
+/* Searches .eh_frame_hdr for the entry of the last function that starts at or before the address. */
 static const uint8_t *search_index(const uint8_t *index, uintptr_t address) {
     struct reader reader = {index + 4, index + 20};
     if (index[0] != 1 || index[3] != (DATA_RELATIVE | SDATA4))
@@ -183,7 +182,7 @@ static void set_cfa(struct mt_row *row, uint64_t base, int64_t offset) {
     row->cfa_indirect = false;
 }
 
-/* Of all expressions, compilers use one for the frame address of a function that calls others: *(rbp + offset). */
+/* In a function that calls others, compilers use only one form of expression for the CFA: *(fp + offset). */
 static void set_cfa_by_expression(struct mt_row *row, struct reader expression) {
     uint64_t base = read_fixed(&expression, 1) - OP_BREG0;
     int64_t offset = read_signed(&expression);
@@ -198,6 +197,7 @@ static void set_column_by_expression(struct mt_row *row, uint64_t column, struct
     set_column(row, column, from_fp && expression.at == expression.end ? MT_AT_FP : MT_UNSUPPORTED, offset);
 }
 
+/* The state of the interpreter of an entry's instructions. */
 struct machine {
     const struct common_entry *common;
     struct mt_row *row;

@@ -1,27 +1,27 @@
-/* Reads call frame information from .eh_frame: how to get from a frame to its caller's. */
+/* Reads call frame information (CFI) from .eh_frame. It says how to get from a frame to its caller's. */
 #pragma once
 
-#include "sys.h"
+#include "arch.h"
 
 #pragma GCC visibility push(hidden)
 
-/* DWARF's register numbers. */
-enum { MT_RBX = 3, MT_FP = 6, MT_SP = 7, MT_R12 = 12, MT_R15 = 15, MT_RETURN = 16, MT_COLUMNS };
-
+/* Where a function keeps its caller's value of a register. */
 enum mt_saving {
     MT_UNCHANGED,
     MT_UNDEFINED,
-    MT_AT_CFA, /* In memory at the canonical frame address plus offset. */
-    MT_AT_FP,  /* In memory at rbp plus offset, as in a function that realigns its stack. */
+    MT_AT_CFA, /* In memory, at the CFA plus offset. */
+    MT_AT_FP,  /* In memory, at the frame pointer plus offset, as in a function that realigns its stack. */
     MT_UNSUPPORTED,
 };
 
+/* The rules that hold at one address. There is a column for each register, by its DWARF number. */
 struct mt_row {
-    /* The canonical frame address is register plus offset, or the word stored there if indirect. */
+    /* The canonical frame address (CFA) is the caller's stack pointer. It is the register plus the offset, or, if
+     * cfa_indirect is set, the word stored there. */
     int32_t cfa_offset;
     uint8_t cfa_register;
     bool cfa_indirect;
-    /* The kernel's frame for a signal handler: the interrupted registers are in a ucontext_t at the stack pointer. */
+    /* Set for the frame that the kernel makes for a signal handler. The registers are then in mt_signal_context. */
     bool is_signal_frame;
     uint8_t saving[MT_COLUMNS];
     int16_t offset[MT_COLUMNS];

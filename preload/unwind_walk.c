@@ -3,32 +3,31 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <ucontext.h>
 
 #include "libc_next.h"
 #include "unwind_cfi.h"
 #include "wire_modules.h"
 
-/* A rule is a kind, where rbp is saved (in words below the frame address, or 0), and the frame's offset in words. */
+/* A rule packs three fields: its kind; how many words below the CFA the caller's frame pointer is saved, or 0 if it is
+ * not; and an offset in words. */
 enum rule_kind {
-    FROM_SP,
-    FROM_FP,
-    REALIGNED, /* The frame address is stored that many words below rbp, and the caller's rbp at rbp. */
+    FROM_SP,   /* The CFA is the stack pointer plus the offset. */
+    FROM_FP,   /* The CFA is the frame pointer plus the offset. */
+    REALIGNED, /* The CFA is stored at the frame pointer minus the offset, and the caller's fp at the frame pointer. */
     SIGNAL,
     OUTERMOST,
     NO_RULE,
     NO_MODULE, /* Never cached, since a module may be loaded there. */
-    DROPPED,   /* The module could not be announced. */
+    DROPPED,   /* The record that announces the module was dropped. */
 };
 
 enum { KIND_BITS = 3, SAVED_FP_BITS = 7, OFFSET_BITS = 21, RULE_BITS = KIND_BITS + SAVED_FP_BITS + OFFSET_BITS };
 enum { CACHE_BITS = 14, CACHE_SIZE = 1 << CACHE_BITS };
 
-/* Shared by all threads. An entry is the high bits of a return address and its rule in one word, so it cannot tear.
- * A fork wipes it, and the child sends its own modules as it fills it again. */
-static uint64_t rule_cache[CACHE_SIZE] __attribute__((aligned(MT_PAGE)));
+/* All threads share the rule cache. An entry holds the high bits of a return address and its rule in one word, so it
+ * cannot tear. A fork wipes the cache, which makes the child announce its own modules as it fills it again. */
+static uint64_t rule_cache[CACHE_SIZE] __attribute__((aligned(MT_MAX_PAGE_SIZE)));
 
-uintptr_t mt_coroutine_end;
 static struct mt_range main_stack;
 
 MT_INLINE size_t cache_index(uintptr_t pc) {
@@ -59,17 +58,18 @@ static uint32_t compact(const struct mt_row *row) {
         return SIGNAL;
     if (row->saving[MT_RETURN] == MT_UNDEFINED)
         return OUTERMOST;
-    if (row->saving[MT_RETURN] != MT_AT_CFA || row->offset[MT_RETURN] != -8)
-        return NO_RULE;
     enum mt_saving fp = row->saving[MT_FP];
+    int64_t saved_fp = fp == MT_AT_CFA ? -row->offset[MT_FP] : 0;
+    if (row->saving[MT_RETURN] != MT_AT_CFA ||
+        -row->offset[MT_RETURN] != (int64_t)mt_return_address_depth((uintptr_t)saved_fp))
+        return NO_RULE;
     if (row->cfa_indirect)
         return row->cfa_register == MT_FP && fp == MT_AT_FP && row->offset[MT_FP] == 0
                    ? make_rule(REALIGNED, 0, -row->cfa_offset)
                    : NO_RULE;
     if ((row->cfa_register != MT_SP && row->cfa_register != MT_FP) || fp == MT_AT_FP || fp == MT_UNSUPPORTED)
         return NO_RULE;
-    return make_rule(row->cfa_register == MT_SP ? FROM_SP : FROM_FP, fp == MT_AT_CFA ? -row->offset[MT_FP] : 0,
-                     row->cfa_offset);
+    return make_rule(row->cfa_register == MT_SP ? FROM_SP : FROM_FP, saved_fp, row->cfa_offset);
 }
 
 static __attribute__((noinline)) uint32_t compute_rule(struct mt_ring_writer *ring, uintptr_t pc) {
@@ -102,44 +102,14 @@ void mt_forget_rules(struct mt_range range) {
     mt_add(&mt_wiped.unloads, 1);
 }
 
-static void find_coroutine_end(void) {
-    static ucontext_t context;
-    uintptr_t stack[16];
-    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
-    ((__typeof__(&makecontext))mt_symbol_in(mt_libc, "makecontext"))(&context, mt_prepare_unwinding, 0);
-    mt_coroutine_end = *(uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
-    context.uc_stack.ss_sp = NULL;
-}
-
 void mt_prepare_unwinding(void) {
-    /* The kernel keeps other mappings clear of the stack's limit, as that stood at the exec. */
+    /* The kernel keeps other mappings out of the range that the stack's limit allowed at the exec. */
     const rlim_t max = 1UL << 32;
     struct rlimit limit = {0, 0};
     mt_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
     main_stack.end = mt_layout.stack_end;
     main_stack.start = main_stack.end - (limit.rlim_cur < max ? limit.rlim_cur : max);
     mt_syscall(SYS_madvise, rule_cache, sizeof rule_cache, MADV_WIPEONFORK);
-    find_coroutine_end();
-}
-
-/* Places in glibc's struct pthread, in bytes. Its stackblock and stackblock_size move between versions, so they are
- * recognised instead: they describe a block that ends with the struct itself. */
-enum { TID_OFFSET = 0x2d0, STACK_FIELDS_FROM = 0x400, STACK_FIELDS_TO = 0x800, MAX_ABOVE_THREAD_POINTER = 0x4000 };
-
-int mt_recorded_tid(void) {
-    return *(const int *)(mt_thread_pointer() + TID_OFFSET);
-}
-
-static struct mt_range find_thread_stack(void) {
-    uintptr_t self = mt_thread_pointer();
-    if (self == mt_layout.main_thread_pointer)
-        return main_stack;
-    for (uintptr_t at = self + STACK_FIELDS_FROM; at < self + STACK_FIELDS_TO; at += 8) {
-        uintptr_t start = ((const uintptr_t *)at)[0], size = ((const uintptr_t *)at)[1];
-        if (start > size && start < self && start + size - self - STACK_FIELDS_TO < MAX_ABOVE_THREAD_POINTER)
-            return (struct mt_range){start, self};
-    }
-    return (struct mt_range){0, 0};
 }
 
 static void forget_stacks(struct mt_unwinder *unwinder) {
@@ -151,20 +121,21 @@ static void forget_stacks(struct mt_unwinder *unwinder) {
 
 void mt_reset_unwinder(struct mt_unwinder *unwinder) {
     forget_stacks(unwinder);
-    unwinder->stack = find_thread_stack();
+    unwinder->stack = mt_thread_pointer() == mt_layout.main_thread_pointer ? main_stack : mt_thread_stack();
 }
 
 /* Returns the end of the memory from sp on that is known to be readable. */
 MT_INLINE uintptr_t readable_end(const struct mt_unwinder *unwinder, uintptr_t sp) {
-    return mt_likely(mt_within(unwinder->stack, sp)) ? unwinder->stack.end : mt_round_up(sp, MT_PAGE);
+    return mt_likely(mt_within(unwinder->stack, sp)) ? unwinder->stack.end : mt_round_up(sp, mt_page_size());
 }
 
-/* Extends *end over [start, start + bytes), which lies above the stack pointer, if that can be read. */
+/* Tells whether [start, start + bytes), which lies above the stack pointer, can be read. If it can, and it adjoins the
+ * readable memory that ends at *end, *end moves past it. */
 static MT_COLD bool probe(uintptr_t *end, uintptr_t start, size_t bytes) {
     if (!mt_readable(start) || !mt_readable(start + bytes - 1))
         return false;
-    if (start < *end + MT_PAGE)
-        *end = mt_round_up(start + bytes, MT_PAGE);
+    if (start < *end + mt_page_size())
+        *end = mt_round_up(start + bytes, mt_page_size());
     return true;
 }
 
@@ -172,11 +143,11 @@ MT_INLINE bool can_read(uintptr_t *end, uintptr_t start, size_t bytes) {
     return mt_likely(start <= *end - bytes) || probe(end, start, bytes);
 }
 
-MT_INLINE const uintptr_t *saved_register(uintptr_t context, int which) {
-    return (const uintptr_t *)&((const ucontext_t *)context)->uc_mcontext.gregs[which];
+MT_INLINE const uintptr_t *interrupted_register(uintptr_t sp, int column) {
+    return mt_saved_register(mt_signal_context(sp), column);
 }
 
-/* Moves from a frame to its caller, or returns false. *end is as for probe. */
+/* Moves from a frame to its caller's, or returns false. *end is the end of the memory that is known to be readable. */
 MT_INLINE bool step_out(const struct mt_unwinder *unwinder, struct mt_step *at, uintptr_t *end) {
     uintptr_t cfa, saved_fp = saved_fp_depth(at->rule);
     switch (__builtin_expect(kind_of(at->rule), FROM_SP)) {
@@ -199,22 +170,23 @@ MT_INLINE bool step_out(const struct mt_unwinder *unwinder, struct mt_step *at, 
         break;
     }
     case SIGNAL: {
-        uintptr_t context = at->sp;
-        if (!can_read(end, context, offsetof(ucontext_t, uc_mcontext.fpregs)))
+        uintptr_t sp = at->sp;
+        if (!can_read(end, sp, MT_SIGNAL_FRAME_BYTES))
             return false;
-        /* The interrupted instruction has not run yet, and every lookup steps back by one. */
-        at->pc = *saved_register(context, REG_RIP) + 1;
-        at->sp = *saved_register(context, REG_RSP);
-        at->fp = *saved_register(context, REG_RBP);
+        /* Every lookup subtracts one from a return address to get into the call. An interrupted instruction has not run
+         * yet, so we add one to make up for that. */
+        at->pc = *interrupted_register(sp, MT_RETURN) + 1;
+        at->sp = *interrupted_register(sp, MT_SP);
+        at->fp = *interrupted_register(sp, MT_FP);
         *end = mt_within(unwinder->stack, at->sp) ? unwinder->stack.end : at->sp;
-        return at->sp >= MT_PAGE;
+        return at->sp >= mt_page_size();
     }
     default:
         return false;
     }
     if (mt_unlikely(cfa > *end) && !probe(end, cfa - (saved_fp ? saved_fp : 8), saved_fp ? saved_fp : 8))
         return false;
-    at->pc = ((const uintptr_t *)cfa)[-1];
+    at->pc = *(const uintptr_t *)(cfa - mt_return_address_depth(saved_fp));
     at->fp = saved_fp ? *(const uintptr_t *)(cfa - saved_fp) : at->fp;
     at->sp = cfa;
     return true;
@@ -225,19 +197,19 @@ MT_INLINE struct mt_check *add_check(struct mt_check *check, const uintptr_t *pl
     return check + 1;
 }
 
-/* Notes the words that led from a step to its caller's frame. They are checked last to first, which is the order in
- * which a walk reads them, so a check reads nothing that a walk would not. */
+/* Stores a step as a frame, with checks for the words that led from it to its caller. Checks are run from last to
+ * first, which is the order in which a walk reads those words. So a check never reads memory that a walk would not. */
 MT_INLINE void remember_step(struct mt_unwinder *unwinder, const struct mt_step *step, struct mt_frame *frame) {
     const struct mt_frame *caller = frame - 1;
     struct mt_check *check = unwinder->checks + caller->check_count;
     enum rule_kind kind = kind_of(step->rule);
     uintptr_t saved_fp = saved_fp_depth(step->rule);
     if (mt_unlikely(kind == SIGNAL)) {
-        check = add_check(check, saved_register(step->sp, REG_RBP));
-        check = add_check(check, saved_register(step->sp, REG_RSP));
-        check = add_check(check, saved_register(step->sp, REG_RIP));
+        check = add_check(check, interrupted_register(step->sp, MT_FP));
+        check = add_check(check, interrupted_register(step->sp, MT_SP));
+        check = add_check(check, interrupted_register(step->sp, MT_RETURN));
     } else {
-        check = add_check(check, (const uintptr_t *)caller->sp - 1);
+        check = add_check(check, (const uintptr_t *)(caller->sp - mt_return_address_depth(saved_fp)));
         if (mt_unlikely(kind == REALIGNED)) {
             check = add_check(check, (const uintptr_t *)step->fp);
             check = add_check(check, (const uintptr_t *)(step->fp - offset_of(step->rule)));
@@ -258,24 +230,26 @@ MT_INLINE size_t recheck(const struct mt_check *checks, size_t count) {
     return count;
 }
 
-/* The previous walk may have gone on from a coroutine's stack to its creator's, which may be gone by now. */
+/* Like recheck, for a frame that is not on the thread's own stack. The previous walk may have continued from a
+ * coroutine's stack to its creator's, which may be unmapped by now. */
 static size_t recheck_probing(const struct mt_unwinder *unwinder, const struct mt_frame *from) {
-    uintptr_t readable_page = (from->sp - 8) / MT_PAGE;
+    uintptr_t readable_page = (from->sp - 8) / mt_page_size();
     size_t count = from->check_count;
     for (; count; count--) {
         const struct mt_check *check = &unwinder->checks[count - 1];
         uintptr_t place = (uintptr_t)check->place;
-        if (place / MT_PAGE != readable_page && !mt_within(unwinder->stack, place) && !mt_readable(place))
+        if (place / mt_page_size() != readable_page && !mt_within(unwinder->stack, place) && !mt_readable(place))
             break;
-        readable_page = place / MT_PAGE;
+        readable_page = place / mt_page_size();
         if (*check->place != check->value)
             break;
     }
     return count;
 }
 
-/* Fills steps until the rest of the stack is one of the previous walk's, or ends. Returns how many steps there are,
- * or -1 for a dropped record, and sets *kept. */
+/* Fills unwinder->steps until the stack ends or joins the previous one. Returns the number of steps, or -1 if a record
+ * was dropped. *kept gets the number of frames that are shared with the previous stack, and *cut gets MT_STACK_CUT or
+ * 0. */
 MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_ring_writer *ring, struct mt_step at, size_t *kept,
                     uint32_t *cut) {
     const struct mt_frame *frames = unwinder->frames;
@@ -302,7 +276,7 @@ MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_ring_writer *ring, s
             if (at.rule == DROPPED)
                 return -1;
             if (count && !mt_readable(at.pc))
-                break; /* Not generated code but the fruit of wrong frame information. */
+                break; /* Generated code would be readable, so wrong CFI has led here. */
         }
         unwinder->steps[count++] = at;
         if (mt_unlikely(count == MT_MAX_FRAMES) || mt_unlikely(!step_out(unwinder, &at, &end)))
@@ -313,8 +287,7 @@ MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_ring_writer *ring, s
     return (long)count;
 }
 
-/* Keeps the stack that has just been walked for mt_recognise. Returns its number, or -1 if it is not of a kind to keep.
- */
+/* Adds the stack that has just been walked to the stack cache. Returns its number, or -1 if it cannot be cached. */
 MT_INLINE long cache_stack(struct mt_unwinder *unwinder, const struct mt_frame *innermost) {
     size_t count = innermost->check_count;
     if (count - 1 >= MT_CACHE_WORDS || !mt_within(unwinder->stack, innermost->sp))
@@ -328,12 +301,12 @@ MT_INLINE long cache_stack(struct mt_unwinder *unwinder, const struct mt_frame *
     }
     cache->numbers[first] = (uint8_t)number;
     struct mt_cached_stack *cached = &cache->stacks[number];
-    uintptr_t room = (unwinder->stack.end - innermost->sp) / 8;
-    room = room < 1 << MT_CACHE_OFFSET_BITS ? room : 1 << MT_CACHE_OFFSET_BITS;
+    uintptr_t max_distance = (unwinder->stack.end - innermost->sp) / 8;
+    max_distance = max_distance < 1 << MT_CACHE_OFFSET_BITS ? max_distance : 1 << MT_CACHE_OFFSET_BITS;
     for (size_t i = 0; i < count; i++) {
         struct mt_check check = unwinder->checks[count - 1 - i];
         uintptr_t distance = ((uintptr_t)check.place - innermost->sp) / 8;
-        unfit |= (distance >= room) | check.value >> (64 - MT_CACHE_OFFSET_BITS) | (uintptr_t)check.place % 8;
+        unfit |= (distance >= max_distance) | check.value >> (64 - MT_CACHE_OFFSET_BITS) | (uintptr_t)check.place % 8;
         cached->words[i] = check.value << MT_CACHE_OFFSET_BITS | distance;
     }
     for (; count % MT_CACHE_UNROLL; count++)
@@ -354,7 +327,7 @@ struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_w
         forget_stacks(unwinder);
     }
     size_t kept;
-    struct mt_step first = {.pc = hook->return_address, .sp = (uintptr_t)(hook + 1), .fp = hook->saved_fp};
+    struct mt_step first = {.pc = hook->return_address, .sp = mt_caller_sp(hook), .fp = hook->saved_fp};
     long count = walk(unwinder, ring, first, &kept, &cut);
     uint64_t *record = mt_likely(count >= 0) ? mt_reserve(ring, 4 + (size_t)count) : NULL;
     if (mt_unlikely(!record))
@@ -373,10 +346,11 @@ struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_w
         remember_step(unwinder, step, frame++);
         *word++ = step->pc;
     }
-    /* A stack that was cut for its depth has an arbitrary outer end, which a shallower one must not inherit. */
+    /* A stack that was cut at MT_MAX_FRAMES ends at an arbitrary frame, so a shallower stack must not reuse its outer
+     * part. */
     unwinder->depth = mt_likely(count < MT_MAX_FRAMES) ? (uint32_t)(kept + (size_t)count) : 0;
     unwinder->cut = cut;
-    /* A sampled lane walks too seldom to be worth the memory. */
+    /* A sampled run walks too seldom for the stack cache to be worth its memory. */
     long number = mt_state.sampled || cut ? -1 : cache_stack(unwinder, frame - 1);
     if (number >= 0)
         *word++ = (uint64_t)number;

@@ -1,6 +1,6 @@
-/* The stack walk of every recorded allocation. Where recall.h cannot spare it, two things make it cheap: a cache from
- * return address to a compact rule, and the memory of the lane's previous stack, whose outer part is usually still
- * there and needs only to be checked. */
+/* The stack walk for a recorded allocation whose stack is not in the stack cache. Two things make it cheap. A rule
+ * cache maps each return address to a compact form of its CFI row. And the outer part of the thread's previous stack is
+ * usually still there, so it only needs to be checked. */
 #pragma once
 
 #include "unwind_cache.h"
@@ -10,22 +10,25 @@
 
 struct mt_frame {
     uintptr_t pc, sp, fp;
-    /* The first check_count checks cover everything that lies outside this frame. */
+    /* If the first check_count checks hold, all the frames outside this one are unchanged. */
     uint32_t check_count;
-    /* Whether the way outward depends on bp. Without frame pointers that register is mostly noise. */
+    /* Whether the walk outward from here depends on fp. In code without frame pointers that register holds unrelated
+     * data, which must not spoil a match. */
     bool needs_fp;
 };
 
-/* A word of the stack that the previous walk read. */
+/* A word of the stack that the previous walk read, and the value that it had. */
 struct mt_check {
     const uintptr_t *place;
     uintptr_t value;
 };
 
 struct mt_unwinder {
-    /* The thread's own stack. Reads elsewhere, as on a coroutine's, are probed first. */
+    /* The thread's own stack. A read anywhere else, such as on a coroutine's stack, is probed first. */
     struct mt_range stack;
+    /* How many of the frames are valid. */
     uint32_t depth;
+    /* The value of mt_wiped.unloads for which the cached stacks are valid. */
     uint32_t unloads;
     /* MT_STACK_CUT if the previous stack does not reach its thread's first frame. */
     uint32_t cut;
@@ -33,14 +36,15 @@ struct mt_unwinder {
     /* The previous stack, outermost first. */
     struct mt_frame frames[MT_MAX_FRAMES];
     struct mt_check checks[3 * MT_MAX_FRAMES];
-    /* The frames of the present walk, innermost first. */
+    /* The frames of the current walk, innermost first. */
     struct mt_step {
         uintptr_t pc, sp, fp;
         uint32_t rule;
     } steps[MT_MAX_FRAMES];
 };
 
-/* An allocation record whose frames are in place. It must be published, since the next stack builds on this one. */
+/* An allocation record whose frames are written, but not its other words. It must be published even if the allocation
+ * fails, because the next stack is sent as a change from this one. */
 struct mt_draft {
     uint64_t *record;
     uint32_t words;
@@ -48,20 +52,16 @@ struct mt_draft {
     uint32_t bits;
 };
 
-/* The address that a function started by makecontext returns to. */
-extern uintptr_t mt_coroutine_end;
-
 void mt_prepare_unwinding(void);
 void mt_reset_unwinder(struct mt_unwinder *unwinder);
-/* Call after a module is unloaded, since another may come to the same addresses. */
+/* Call this after a module is unloaded, because another may be loaded at the same addresses. */
 void mt_forget_rules(struct mt_range range);
-/* glibc's note of the calling thread's id. */
-int mt_recorded_tid(void);
 
 struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
                                   const struct mt_frame_link *hook);
 
-/* Drafts the stack of the caller of the hook that owns `hook`. The draft has no record if it had to be dropped. */
+/* Starts an allocation record with the stack of the hook's caller. The draft's record is NULL if it had to be
+ * dropped. */
 MT_INLINE struct mt_draft mt_draft_allocation(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
                                               const struct mt_frame_link *hook) {
     long number =

@@ -3,10 +3,13 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+_Static_assert(MT_PAGE % MT_MAX_PAGE_SIZE == 0, "every part of the region must start on a page of the kernel's");
+
 static struct mt_region *region;
 static uint32_t slot_count;
 
-/* In another IPC namespace the identifier may be that of a segment of the program's. */
+/* In another IPC namespace, the identifier may name one of the program's own segments. So we first check that the
+ * segment looks like ours: of the right size, and marked for deletion. */
 static long attach(int segment, size_t bytes, int flags) {
     struct shmid_ds found = {0};
     if (mt_syscall(SYS_shmctl, segment, IPC_STAT, &found) < 0 || found.shm_segsz != bytes ||
@@ -43,8 +46,9 @@ uint32_t mt_new_generation(void) {
     return mt_add(&region->last_generation, 1);
 }
 
-/* mremap with an old size of 0 makes a second mapping of shared memory, of any length, from a page that is already
- * mapped. So the way to a distant offset is in hops, which shrink if an address space limit refuses them. */
+/* Maps a part of the region without a descriptor. Given an old size of 0, mremap makes a second mapping of shared
+ * memory that starts at a page we already have, and may be of any length. We reach a distant offset in hops, keeping
+ * only the last page of each. The hops shrink if a limit on address space refuses them. */
 static void *map_at(size_t offset, size_t bytes) {
     char *anchor = (char *)region;
     size_t anchor_offset = 0, hop = 1UL << 30;

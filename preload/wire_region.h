@@ -1,4 +1,5 @@
-/* The memory that a process and its forks share with the collector. No descriptor for it stays open. */
+/* The shared region: the memory that a process and its forks share with the collector. No descriptor for it stays
+ * open. */
 #pragma once
 
 #include "sys.h"
@@ -12,8 +13,9 @@ struct mt_slot *mt_join_region(int descriptor, int segment, uint32_t slots);
 const struct mt_heartbeat *mt_map_heartbeat(int descriptor, int segment);
 void mt_leave_region(void);
 
+/* Returns a number that no other process of this region has had. */
 uint32_t mt_new_generation(void);
-/* Takes a free slot and maps its first bytes. On failure *flag says why. */
+/* Takes a free slot and maps its first `bytes`. If it fails, it returns NULL and *flag says why. */
 struct mt_slot *mt_take_slot(size_t bytes, uint32_t *index, enum mt_flag *flag);
 
 static inline uint64_t *mt_ring_words(struct mt_slot *slot) {

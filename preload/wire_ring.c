@@ -9,7 +9,7 @@ static void wake_collector_if_due(const struct mt_ring_writer *ring) {
         mt_ring_doorbell(process);
 }
 
-/* Tries to lease the words up to `needed`, and more if they are free. */
+/* Tries to lease the words from `start` up to `needed`, and more if they are free. */
 static bool try_lease(struct mt_ring_writer *ring, uint64_t start, uint64_t needed) {
     uint64_t tail = mt_load(&ring->control->tail), end_of_lap = (start / MT_RING_WORDS + 1) * MT_RING_WORDS;
     uint64_t limit = start + MT_LEASE_WORDS;

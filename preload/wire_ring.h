@@ -1,4 +1,5 @@
-/* The writer's end of a ring. One thread owns it, and no signal handler enters it meanwhile: see lane.h. */
+/* The writing end of a ring. One thread owns it, and record_writer.h keeps signal handlers from using it at the same
+ * time. */
 #pragma once
 
 #include "wire_sequence.h"
@@ -7,19 +8,26 @@
 #pragma GCC visibility push(hidden)
 
 struct mt_ring_writer {
-    /* Words up to limit may be written without a look at the reader. They never cross the end of the ring. */
+    /* The lease: the words from head up to limit may be written without looking at the reader's position. A lease never
+     * crosses the end of the ring. */
     uint64_t head, limit;
     uint64_t *words;
     struct mt_ring *control;
     struct mt_sequencer sequencer;
     uint32_t generation;
-    /* Whether a full ring is waited for. If not, the record is dropped. */
+    /* Whether to wait for room when the ring is full. If not, the record is dropped. */
     bool waits;
 };
 
+/* Tells whether a number is small enough to be a record's value. */
+static inline bool mt_fits_record(uint64_t value) {
+    return value >> (64 - MT_VALUE_SHIFT) == 0;
+}
+
+/* Gets a new lease with room for `words`. Returns false if the record has to be dropped. */
 bool mt_renew_lease(struct mt_ring_writer *ring, size_t words);
 
-/* In a sampled run, half of the ring stays free for new samples. */
+/* Tells whether there is room for a record that can wait. A sampled run keeps half of the ring free for new samples. */
 static inline bool mt_has_spare_room(const struct mt_ring_writer *ring) {
     return ring->head - mt_load(&ring->control->tail) < MT_RING_WORDS / 2;
 }
@@ -31,20 +39,22 @@ MT_INLINE uint64_t *mt_reserve(struct mt_ring_writer *ring, size_t words) {
     return ring->words + ring->head % MT_RING_WORDS;
 }
 
+/* Like mt_publish, with a sequence number that the caller has taken. */
 MT_INLINE void mt_publish_sequenced(struct mt_ring_writer *ring, uint64_t *record, enum mt_record type, size_t words,
                                     uint64_t value, uint64_t sequence) {
     struct mt_ring *control = ring->control;
     uint64_t head = ring->head + words;
     record[0] = type | words << MT_TYPE_BITS | value << MT_VALUE_SHIFT;
     record[1] = sequence;
-    /* The collector has read these lines last, and to write one is to wait for it. */
+    /* The collector was the last to read the cache lines ahead, so a write to one would stall until its core gives it
+     * up. */
     mt_prefetch_for_writing(record + 32);
     mt_store(&ring->sequencer.last, sequence);
     mt_store(&ring->head, head);
     mt_store(&control->head, head); /* Pairs with the collector's load of head. */
 }
 
-/* Completes the record that mt_reserve gave room for, whose words from the third on are already written. */
+/* Completes a record from mt_reserve. The caller has already written its words from the third on. */
 MT_INLINE void mt_publish(struct mt_ring_writer *ring, uint64_t *record, enum mt_record type, size_t words,
                           uint64_t value) {
     mt_publish_sequenced(ring, record, type, words, value, mt_barrier_sequence(&ring->sequencer));
@@ -58,6 +68,7 @@ MT_INLINE bool mt_write_value(struct mt_ring_writer *ring, enum mt_record type, 
     return record;
 }
 
+/* Write a record that has a value and two more words, or only text. They return false if it was dropped. */
 bool mt_write_words(struct mt_ring_writer *ring, enum mt_record type, uint64_t value, uint64_t first, uint64_t second);
 bool mt_write_text(struct mt_ring_writer *ring, enum mt_record type, const char *text);
 
@@ -65,7 +76,7 @@ static inline size_t mt_text_words(size_t length) {
     return 1 + (length + 7) / 8;
 }
 
-/* Lays out text at a place in a record, and returns the place after it. */
+/* Stores text at a place in a record, and returns the place after it. */
 uint64_t *mt_put_text(uint64_t *place, const void *text, size_t length);
 
 #pragma GCC visibility pop

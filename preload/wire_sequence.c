@@ -4,11 +4,12 @@
 
 #include "wire_state.h"
 
-/* A lane is hot while its last WINDOW stamps took under a microsecond each, and others took a fair share meanwhile. */
-enum { BATCH = 128, WINDOW = 1 << 16, HOT_WINDOW_NS = 1000 * WINDOW };
+/* A writer is contended if its last WINDOW numbers took under a microsecond each, and other writers took at least an
+ * eighth as many meanwhile. */
+enum { BATCH = 128, WINDOW = 1 << 16, CONTENDED_WINDOW_NS = 1000 * WINDOW };
 
-/* Stamps from the shared counter lie above any that the first lane can count up to by itself. wire.StampTime
- * knows this. */
+/* The shared counter starts above any number that the first writer can reach by itself. Package wire relies on this
+ * value to turn a sequence number into a time. */
 static const uint64_t first_shared_sequence = 1ULL << 60;
 
 struct mt_sequence mt_sequence;
@@ -43,7 +44,7 @@ uint64_t mt_timed_sequence(struct mt_sequencer *sequencer, bool reads_clock) {
 }
 
 uint64_t mt_barrier_sequence(struct mt_sequencer *sequencer) {
-    /* Every process starts with a record that comes here, so the flag outlives the wipe of a fork. */
+    /* A fork wipes the flag. But every process's first record comes through here, and sets it again. */
     if (mt_unlikely(mt_state.config.timed_sequence)) {
         mt_store(&mt_sequence.timed, true);
         return mt_timed_sequence(sequencer, true);
@@ -55,20 +56,21 @@ uint64_t mt_barrier_sequence(struct mt_sequencer *sequencer) {
 
 static MT_COLD void end_window(struct mt_sequencer *sequencer, uint64_t counter) {
     uint64_t now = mt_now_ns();
-    sequencer->hot =
-        now - sequencer->window_ns < HOT_WINDOW_NS && counter - sequencer->window_counter > WINDOW + WINDOW / 8;
+    sequencer->contended =
+        now - sequencer->window_ns < CONTENDED_WINDOW_NS && counter - sequencer->window_counter > WINDOW + WINDOW / 8;
     sequencer->window_ns = now;
     sequencer->window_counter = counter;
     sequencer->taken = 0;
-    if (sequencer->hot)
+    if (sequencer->contended)
         mt_store(&mt_sequence.batching, true);
 }
 
-/* Returns the first stamp of a new batch, which is a single stamp unless the lane is hot. */
+/* Returns the first number of a new batch. The batch has only that number unless the writer is contended. */
 static uint64_t take_batch(struct mt_sequencer *sequencer) {
-    uint32_t size = sequencer->hot ? BATCH : 1;
+    uint32_t size = sequencer->contended ? BATCH : 1;
     uint64_t end = sequencer->batch_end = mt_add(&mt_sequence.counter, size);
-    if (mt_unlikely((sequencer->taken += size) >= WINDOW))
+    sequencer->taken += size;
+    if (mt_unlikely(sequencer->taken >= WINDOW))
         end_window(sequencer, end);
     return size > 1 && mt_load(&mt_sequence.forks_under_way) ? end : end - size + 1;
 }
@@ -78,7 +80,8 @@ uint64_t mt_shared_sequence(struct mt_sequencer *sequencer, uintptr_t address) {
     if (sequence > sequencer->batch_end || mt_load(stripe) > sequencer->batch_end ||
         mt_load(&mt_sequence.counter) - sequencer->batch_end >= MT_SEQUENCE_SLACK)
         sequence = take_batch(sequencer);
-    /* If this is still unset, the stamp was taken before any batch, and no mark is needed to keep it first. */
+    /* If no writer has taken a batch yet, this number precedes every batch, and the stripe needs no mark to keep it
+     * first. */
     if (mt_load(&mt_sequence.batching))
         for (uint64_t seen = mt_load(stripe);
              seen < sequencer->batch_end && !mt_cas(stripe, &seen, sequencer->batch_end);)

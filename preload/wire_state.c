@@ -33,7 +33,7 @@ bool mt_check_collector(void) {
         mt_give_up(MT_FLAG_GAVE_UP, "the collector has died");
     if (mt_load(&mt_state.process->dismissed))
         mt_give_up(MT_FLAG_GAVE_UP, "the collector cannot read this process's records");
-    return mt_load(&mt_state.phase) == MT_TRACKING;
+    return mt_is_on();
 }
 
 bool mt_await(struct mt_wait *wait, uint32_t *word, uint32_t expected) {
@@ -46,7 +46,8 @@ bool mt_await(struct mt_wait *wait, uint32_t *word, uint32_t expected) {
     if (mt_load(word) != expected)
         return true;
 
-    /* A long gap means that this process was stopped as well, as by Ctrl-Z. */
+    /* A long gap means that this process was stopped too, for example by Ctrl-Z. That is not the collector's silence,
+     * so it counts for little. */
     uint64_t now = mt_now_ns(), slept = now - wait->last_ns;
     slept = slept < 2 * SLICE_MS * NS_PER_MS ? slept : 2 * SLICE_MS * NS_PER_MS;
     uint32_t heartbeat = mt_load(&mt_state.heartbeat->beats);

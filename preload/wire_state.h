@@ -9,39 +9,60 @@ enum mt_phase { MT_UNSTARTED, MT_STARTING, MT_TRACKING, MT_OFF };
 
 extern struct mt_tracking_state {
     enum mt_phase phase;
+    /* Whether this is a sampled run, as opposed to an exact one. */
     bool sampled;
     int pid;
     /* The process that this one is a fork of, or 0. */
     int forked_from;
-    /* The byte that clears new blocks: 0, or what MALLOC_PERTURB_ asks for. */
+    /* The byte with which new blocks are cleared. It is 0 unless the user has asked libc for garbage, which their tests
+     * may count on. */
     unsigned char fill;
-    /* Names this process within its family, also in mt_process.new_children. */
+    /* Identifies this process among all that share its region. It also appears in mt_process.new_children. */
     uint32_t generation;
+    /* Odd while threads are to park for a scan. Parked threads sleep on it. */
+    uint32_t stop_round;
+    /* The first slot of this process, and the control words in it. */
     struct mt_slot *slot;
     struct mt_process *process;
     const struct mt_heartbeat *heartbeat;
+    /* The collector's settings, as it sent them. A fork changes seed and must_wait. */
     struct mt_welcome config;
 } mt_state;
 
 enum { MT_GENERATION_FORKED = 0, MT_GENERATION_OFF = UINT32_MAX };
 
 /* The kernel zeroes this page in the child of any fork, even one made by a raw system call. */
-extern struct __attribute__((aligned(MT_PAGE))) mt_wiped {
-    /* mt_state.generation while tracking. A lane is usable only if it has the same. */
+extern struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
+    /* Equal to mt_state.generation while tracking, or else one of the two values above. A thread writer may be used
+     * only if it has the same generation. */
     uint32_t generation;
     /* Set at the first recorded allocation. */
     bool allocated;
     /* Numbers the samplers, so that each gets a seed of its own. */
     uint32_t seeded_threads;
-    /* Counts the threads that have had a lane. */
+    /* Counts the threads that have had a writer. */
     uint32_t threads;
-    /* Counts unloaded modules, each of which spoils every remembered stack. */
+    /* Counts unloaded modules. Each unload invalidates every cached stack. */
     uint32_t unloads;
 } mt_wiped;
 
-/* free goes straight to the allocator only when called from outside [start, start + span). That is the loader in a
- * sampled process, nothing in an untracked one, and otherwise everything. */
+/* free takes its slow path whenever its caller is in [start, start + span). In a sampled process that range is the
+ * loader, whose frees reveal unloads. In an untracked process it is empty, and otherwise it is all memory. */
 extern struct mt_slow_callers { uintptr_t start, span; } mt_slow_callers;
+
+static inline bool mt_is_on(void) {
+    return mt_load(&mt_state.phase) == MT_TRACKING;
+}
+
+/* Tells whether this is a forked child that still has its parent's state. */
+static inline bool mt_is_new_child(void) {
+    return mt_load(&mt_wiped.generation) == MT_GENERATION_FORKED;
+}
+
+/* Tells whether this is the tracked process itself, and not a child that shares its memory or has just copied it. */
+static inline bool mt_is_tracked_process(void) {
+    return mt_is_on() && !mt_is_new_child() && mt_getpid() == mt_state.pid;
+}
 
 static inline void mt_raise_flag(enum mt_flag flag) {
     if (!(mt_load(&mt_state.process->flags) & flag))
@@ -50,25 +71,25 @@ static inline void mt_raise_flag(enum mt_flag flag) {
 
 /* Turns tracking off for good. Returns whether it was on. */
 bool mt_turn_off(void);
-/* The same, and tells the collector why, and the user in one line. */
+/* Turns tracking off, and says why: to the collector with the flag, and to the user in one line. */
 void mt_give_up(enum mt_flag flag, const char *reason);
 
+/* Wakes the collector's thread that reads this process. */
 void mt_ring_doorbell(struct mt_process *process);
 
-/* Every wait for the collector is a loop around mt_await with one of these, zeroed at first. */
+/* The state of one wait for the collector. It starts zeroed, and is passed to mt_await in a loop. */
 struct mt_wait {
+    /* The last heartbeat seen, when that was, and for how long it has not changed. */
     uint32_t heartbeat;
     uint64_t last_ns, silent_ns;
     /* If set, no sleep lasts much beyond it. */
     uint64_t deadline_ns;
 };
 
-/* Sleeps for a moment while *word is expected. Returns false, with tracking off, if the collector is dead or stopped.
- */
+/* Sleeps briefly while *word equals expected. If the collector is dead or stopped, turns tracking off and returns
+ * false. */
 bool mt_await(struct mt_wait *wait, uint32_t *word, uint32_t expected);
-/* Returns false, with tracking off, if the collector has ended. */
+/* Turns tracking off if the collector has ended or has dismissed this process. Returns whether tracking is on. */
 bool mt_check_collector(void);
-
-enum { MT_TIMEOUT_MS = 5000 };
 
 #pragma GCC visibility pop

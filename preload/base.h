@@ -1,0 +1,58 @@
+/* Compiler shorthands and small helpers, for every layer.
+ *
+ * cgo needs the library's files in one folder, so the prefix of a file's name gives its layer. A file may include and
+ * call only its own layer and those below it, which test/unit checks:
+ *
+ *   entry_   the library run as a collector
+ *   hook_    what the interposed functions of shim.c do, and start-up
+ *   life_    the process's life: handshake, fork, exec, scans and exit
+ *   record_  each thread's writer, and the records of allocations and frees
+ *   unwind_  stack walks
+ *   wire_    the library's end of wire.h: shared memory, rings and sequence numbers
+ *   libc_    the C library and the dynamic loader; only libc_glibc.[ch] know glibc's internals
+ *   sys_     the kernel
+ *   arch_    the processor; only arch_amd64.[ch] know x86-64
+ *
+ * The one call upward is from record_writer.c to mt_start, because a hook may run before any constructor. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "../wire/wire.h"
+
+#define MT_EXPORT __attribute__((visibility("default")))
+#define MT_INLINE static inline __attribute__((always_inline))
+#define MT_COLD __attribute__((cold, noinline))
+/* Thread-local variables use the initial-exec model, because the others may call malloc on first use. */
+#define MT_TLS __thread __attribute__((tls_model("initial-exec")))
+#define mt_likely(condition) __builtin_expect(!!(condition), 1)
+#define mt_unlikely(condition) __builtin_expect(!!(condition), 0)
+#define mt_count(array) (sizeof(array) / sizeof *(array))
+
+#define mt_load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define mt_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+#define mt_add(place, amount) __atomic_add_fetch(place, amount, __ATOMIC_SEQ_CST)
+#define mt_swap(place, value) __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST)
+/* Compare and swap. If it fails, it stores the value that it found in *expected. */
+#define mt_cas(place, expected, value)                                                                                 \
+    __atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE)
+/* Orders memory accesses against a signal handler on the same thread. */
+#define mt_signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+static inline bool mt_within(struct mt_range range, uintptr_t address) {
+    return address - range.start < range.end - range.start;
+}
+
+static inline uintptr_t mt_round_up(uintptr_t value, uintptr_t unit) {
+    return (value + unit - 1) & -unit;
+}
+
+/* Returns the number that the text's leading digits spell, or 0 if there are none. */
+static inline unsigned mt_parse_decimal(const char *text) {
+    unsigned number = 0;
+    for (; *text >= '0' && *text <= '9'; text++)
+        number = number * 10 + (unsigned)(*text - '0');
+    return number;
+}

@@ -1,0 +1,65 @@
+/* Starts the library, from whichever runs first: a hook or the constructor. */
+#include <sys/mman.h>
+
+#include "hook_alloc.h"
+#include "life_connect.h"
+#include "life_exit.h"
+#include "life_fork.h"
+#include "life_join.h"
+#include "sys_log.h"
+
+/* memtrack's own programs export this symbol too, which tells the library not to track them. */
+MT_EXPORT const char memtrack_is_collector = 1;
+
+/* Redirects the calls that would not go through the symbols which this library exports. A plugin that is opened with
+ * RTLD_DEEPBIND binds to libc's allocator, and so does a dlsym on libc's handle. */
+static void redirect_allocator(void) {
+    /* Under any other allocator libc's symbols must stay, because a wrapper may look for the real malloc there. */
+    if (mt_next.is_libc)
+        mt_redirect_libc_allocator();
+    else
+        mt_redirect_jemalloc();
+}
+
+static bool is_called_directly(const char *marker, const char *prefix) {
+    return !mt_next.is_libc && mt_symbol_in(mt_next.module, marker) && mt_is_imported(mt_next.module, prefix);
+}
+
+static void start(void) {
+    mt_find_next();
+    mt_remember_stderr();
+    mt_prepare_unwinding();
+    mt_prepare_sequence();
+    mt_state.fill = mt_fill_byte();
+    bool sees_forks = mt_syscall(SYS_madvise, &mt_wiped, sizeof mt_wiped, MADV_WIPEONFORK) == 0;
+    if (!sees_forks)
+        mt_log("not checked: the kernel refuses MADV_WIPEONFORK, which takes Linux 4.14 or newer");
+    if (!sees_forks || mt_symbol_in(mt_executable(), "memtrack_is_collector"))
+        mt_turn_off();
+    else
+        mt_join_collector(true);
+    if (!mt_is_on() || mt_bypass)
+        return;
+    redirect_allocator();
+    if (is_called_directly("mi_malloc", "mi_") || is_called_directly("tc_malloc", "tc_"))
+        mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+}
+
+void mt_start(void) {
+    uint64_t mask = mt_block_signals();
+    enum mt_phase phase = MT_UNSTARTED;
+    if (mt_cas(&mt_state.phase, &phase, MT_STARTING))
+        start();
+    else if (phase == MT_TRACKING && mt_is_new_child())
+        mt_adopt_child();
+    mt_set_signal_mask(mask);
+}
+
+__attribute__((constructor)) static void construct(void) {
+    if (!mt_is_tracking())
+        return;
+    mt_register_exit_handlers();
+    mt_redirect_go_exit();
+    /* This cannot be done earlier, because libc's own constructor resets environ. */
+    mt_publish_run();
+}

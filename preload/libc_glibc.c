@@ -1,0 +1,130 @@
+/* The glibc side of libc.h. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libc.h"
+#include "libc_environment.h"
+#include "libc_modules.h"
+
+int __cxa_at_quick_exit(void (*handler)(void *, int), void *module);
+
+/* libc's own definition of a function, even if a hook or the program has replaced it. */
+#define LIBC(name) ((__typeof__(&name))mt_symbol_in(mt_libc, #name))
+
+/* glibc's struct dl_find_object on 64-bit processors. Headers before 2.35 lack it. */
+struct found_object {
+    unsigned long long flags;
+    void *start, *end;
+    struct link_map *map;
+    void *frame_index;
+    unsigned long long reserved[7];
+};
+
+struct link_map *mt_libc;
+uintptr_t mt_coroutine_end;
+/* _dl_find_object, or NULL before glibc 2.35. */
+static int (*find_object)(void *, struct found_object *);
+
+/* Makes a coroutine that never runs, to see what return address it is given. */
+static void find_coroutine_end(void) {
+    static ucontext_t context;
+    uintptr_t stack[16];
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    LIBC(makecontext)(&context, mt_find_libc, 0);
+    mt_coroutine_end = mt_return_address_on_entry(&context);
+    context.uc_stack.ss_sp = NULL;
+}
+
+void mt_find_libc(void) {
+    mt_libc = mt_find_symbol(mt_executable(), "gnu_get_libc_version").module;
+    find_object = mt_find_symbol(mt_libc, "_dl_find_object").address;
+    find_coroutine_end();
+}
+
+bool mt_find_module(uintptr_t address, struct mt_module *module) {
+    struct found_object found;
+    if (!find_object)
+        return mt_search_modules(address, module);
+    if (find_object((void *)address, &found) != 0)
+        return false;
+    *module = (struct mt_module){found.map, {(uintptr_t)found.start, (uintptr_t)found.end}, found.frame_index};
+    return true;
+}
+
+/* Offsets from the thread pointer, which on x86-64 points to the start of struct pthread. */
+enum { TID_OFFSET = 0x2d0, STACK_FIELDS_FROM = 0x400, STACK_FIELDS_TO = 0x800, MAX_ABOVE_THREAD_POINTER = 0x4000 };
+
+int mt_recorded_tid(void) {
+    return *(const int *)(mt_thread_pointer() + TID_OFFSET);
+}
+
+/* The fields stackblock and stackblock_size move between versions of glibc. So we search for two adjacent words that
+ * describe a block of memory which ends with struct pthread itself. */
+struct mt_range mt_thread_stack(void) {
+    uintptr_t self = mt_thread_pointer();
+    for (uintptr_t at = self + STACK_FIELDS_FROM; at < self + STACK_FIELDS_TO; at += 8) {
+        uintptr_t start = ((const uintptr_t *)at)[0], size = ((const uintptr_t *)at)[1];
+        if (start > size && start < self && start + size - self - STACK_FIELDS_TO < MAX_ABOVE_THREAD_POINTER)
+            return (struct mt_range){start, self};
+    }
+    return (struct mt_range){0, 0};
+}
+
+const char *mt_single_threaded_flag(void) {
+    return mt_find_initial(mt_executable(), "__libc_single_threaded").address;
+}
+
+void mt_redirect_libc_allocator(void) {
+    static const char *const names[][2] = {
+        {"malloc", "__libc_malloc"},   {"free", "__libc_free"},         {"calloc", "__libc_calloc"},
+        {"realloc", "__libc_realloc"}, {"memalign", "__libc_memalign"}, {"valloc", "__libc_valloc"},
+        {"pvalloc", "__libc_pvalloc"}, {"aligned_alloc", NULL},         {"posix_memalign", NULL},
+    };
+    struct mt_redirection list[2 * mt_count(names)];
+    size_t count = 0;
+    for (size_t i = 0; i < mt_count(names); i++) {
+        /* &malloc might be the executable's PLT entry, which would look the symbol up and so jump to itself. */
+        void *hook = mt_symbol_in(mt_this_library(), names[i][0]);
+        for (size_t alias = 0; alias < 2 && names[i][alias]; alias++)
+            list[count++] = (struct mt_redirection){names[i][alias], hook};
+    }
+    mt_redirect_definitions(mt_libc, list, count);
+}
+
+/* Its functions have only hidden versions. Programs bind to those, but a lookup by name skips them, so we go by the
+ * file's name. */
+bool mt_has_debug_allocator(void) {
+    const struct link_map *self = mt_this_library();
+    for (const struct link_map *module = mt_executable(); module != self; module = module->l_next)
+        if (strstr(module->l_name, "libc_malloc_debug.so"))
+            return true;
+    return false;
+}
+
+/* glibc fills new blocks with the complement of MALLOC_PERTURB_. */
+unsigned char mt_fill_byte(void) {
+    const char *digits = mt_getenv("MALLOC_PERTURB_");
+    unsigned perturb = digits ? mt_parse_decimal(digits) : 0;
+    return perturb ? (unsigned char)~perturb : 0;
+}
+
+void mt_run_at_exit(void (*handler)(int status, void *unused)) {
+    LIBC(on_exit)(handler, NULL);
+}
+
+void mt_run_at_quick_exit(void (*handler)(void *unused, int status)) {
+    LIBC(__cxa_at_quick_exit)(handler, NULL);
+}
+
+/* fcloseall is the clean-up that exit does. fflush(NULL) would wait for a thread that is blocked in fgets. */
+void mt_flush_streams(void) {
+    fcloseall();
+}
+
+/* The library has no PT_INTERP, so we run the loader and give it the library's path. */
+void mt_exec_this_library(char **variables) {
+    const char *loader = mt_loader() ? mt_loader()->l_name : "";
+    const char *arguments[] = {loader, mt_this_library()->l_name, NULL};
+    mt_syscall(SYS_execve, loader, arguments, variables);
+}

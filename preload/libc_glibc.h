@@ -1,0 +1,38 @@
+/* The glibc side of libc.h, which is the only file that includes this one. */
+#pragma once
+
+/* The signal that stops threads for a scan. glibc reserves it for setuid, so no program can block it or wait for it. */
+enum { MT_LIBC_STOP_SIGNAL = 33 };
+
+/* exit and quick_exit are a few instructions that end in a call, so their return addresses are within this many bytes
+ * of their starts. */
+enum { MT_EXIT_CODE_BYTES = 48 };
+/* The frames that remain after main has returned: __libc_start_call_main, __libc_start_main and _start. */
+enum { MT_START_FRAMES = 3 };
+
+/* Goes into a collector's environment. Without it, glibc would reserve 64 MiB for each of the collector's threads. */
+#define MT_COLLECTOR_VARIABLE "MALLOC_ARENA_MAX=1"
+
+/* Returns the stack pointer with which the process started. It points to argc. */
+extern void *__libc_stack_end __attribute__((visibility("default")));
+static inline void *mt_initial_stack(void) {
+    return __libc_stack_end;
+}
+
+/* Returns the head of the loader's list of modules. */
+static inline struct link_map *mt_executable(void) {
+    return _r_debug.r_map;
+}
+
+static inline bool mt_is_loader(const struct link_map *module) {
+    return module->l_addr == _r_debug.r_ldbase;
+}
+
+/* Returns how many bytes of a block from libc's allocator may have been used before. That is its usable size, or 0 if
+ * the block has a fresh mapping to itself. */
+MT_INLINE size_t mt_recycled_bytes(const void *block) {
+    /* The word before a block is the size of its chunk, with flags in the low bits. */
+    enum { FLAGS = 15, IS_MAPPED = 2 };
+    size_t chunk = ((const size_t *)block)[-1];
+    return mt_unlikely(chunk & IS_MAPPED) ? 0 : (chunk & ~(size_t)FLAGS) - sizeof chunk;
+}
