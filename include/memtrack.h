@@ -1,8 +1,8 @@
 /* memtrack.h: tell memtrack about loops, actors and pools, and ask it about the heap.
  *
- * There is nothing to link. In a program that runs without libmemtrack.so every function does nothing and returns 0,
- * and so it does when MEMTRACK_DISABLE is defined. Any thread may call them, and they leave errno alone. Names are
- * copied, up to 255 bytes. The header is C99 and C++. */
+ * There is nothing to link. If the program runs without libmemtrack.so, or MEMTRACK_DISABLE is defined, every function
+ * does nothing and returns 0. Any thread may call them, and they leave errno alone. Names are copied, up to 255 bytes.
+ * The header is valid C99 and C++. */
 #ifndef MEMTRACK_H
 #define MEMTRACK_H
 
@@ -26,7 +26,7 @@
 struct memtrack_stats {
     uint64_t allocations;
     uint64_t frees;
-    /* Requested bytes: of all allocations, of the live blocks, and the most that those have been. */
+    /* Requested bytes: the total of all allocations, the total of the live blocks, and the peak of the latter. */
     uint64_t allocated_bytes;
     uint64_t live_bytes;
     uint64_t peak_bytes;
@@ -40,21 +40,21 @@ MEMTRACK_FUNCTION_ void memtrack_iteration_end(const char *loop);
 /* From now on, the blocks that this thread allocates belong to the named actor, whoever frees them. NULL or "" returns
  * to the thread itself. */
 MEMTRACK_FUNCTION_ void memtrack_set_actor(const char *name);
-/* Returns the live bytes of the thread's present actor, or of the thread if it has none, as of this call. */
+/* Returns the live bytes of the thread's current actor, or of the thread if it has none, as of this call. */
 MEMTRACK_FUNCTION_ size_t memtrack_actor_bytes(void);
 
-/* Report an object that a pool or an arena hands out, and takes back. The space names the pool. */
+/* Report that a pool or an arena hands out an object, or takes it back. `space` is the name of the pool. */
 MEMTRACK_FUNCTION_ void memtrack_track_alloc(void *block, size_t size, const char *space);
 MEMTRACK_FUNCTION_ void memtrack_track_free(void *block, const char *space);
 
-/* Returns 1, or 0 with every figure 0 if the process is not tracked. */
+/* Fills *stats and returns 1. If the process is not tracked, it zeroes *stats and returns 0. */
 MEMTRACK_FUNCTION_ int memtrack_get_stats(struct memtrack_stats *stats);
 /* Scans for leaks, and returns the bytes that have been lost since the last call. */
 MEMTRACK_FUNCTION_ size_t memtrack_check(void);
 
 /* ---- The rest is not for use by programs. ---- */
 
-/* The library's side. Members are only ever added, at the end. */
+/* The library's table of functions. Members are only ever added, at the end. */
 struct memtrack_calls_ {
     size_t size;
     void (*iteration_begin)(const char *loop);
@@ -67,8 +67,9 @@ struct memtrack_calls_ {
     size_t (*check)(void);
 };
 
-/* The library answers an mmap of no bytes from this descriptor with its table, and the kernel refuses it. A weak symbol
- * would be bound when a program that is not position-independent is linked, and dlsym may need a library. */
+/* To find the table, we mmap no bytes from this descriptor. The library's hook returns the table, whereas the kernel
+ * refuses the call. A weak symbol would not work in a program that is not position-independent, because the linker
+ * binds it to null, and dlsym may need another library. */
 #define MEMTRACK_DESCRIPTOR_ (-0x6d74726b)
 
 #if defined(__cplusplus) && __cplusplus >= 201103L
@@ -99,7 +100,7 @@ MEMTRACK_FUNCTION_ const struct memtrack_calls_ *memtrack_library_(void) {
     return MEMTRACK_NULL_;
 }
 
-/* Keeps a call from becoming a jump, which would take its caller out of the stack. */
+/* Prevents a tail call, which would remove the caller from the recorded stack. */
 #ifdef __GNUC__
 #define MEMTRACK_STAY_() __asm__ __volatile__("")
 #else
@@ -156,15 +157,16 @@ MEMTRACK_FUNCTION_ size_t memtrack_check(void) {
     if (!memtrack_)
         return 0;
 #if defined(__GNUC__) && defined(__x86_64__)
-        /* A register that the caller no longer needs may still point to what it has just lost. Clearing them makes the
-         * compiler move what it does need, and asking for the frame's address keeps data out of rbp. */
+        /* A register that the caller no longer needs may still point to a block that it has just lost. Clearing the
+         * registers makes the compiler move the values that it does need elsewhere. Asking for the frame's address
+         * keeps data out of rbp. */
 #define MEMTRACK_CLEAR_(name) __asm__ __volatile__("xor {%%" name ", %%" name "|" name ", " name "}" : : : name, "cc")
     __asm__ __volatile__("" : : "r"(__builtin_frame_address(0)) : "memory");
     MEMTRACK_CLEAR_("r12");
     MEMTRACK_CLEAR_("r13");
     MEMTRACK_CLEAR_("r14");
     MEMTRACK_CLEAR_("r15");
-#ifndef __clang__ /* It may address the frame through rbx, whatever an asm says. */
+#ifndef __clang__ /* Clang may address the frame through rbx, even if an asm clobbers it. */
     MEMTRACK_CLEAR_("rbx");
 #endif
 #endif

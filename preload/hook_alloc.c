@@ -131,7 +131,7 @@ static __attribute__((noinline)) void clear_used_pages(char *from, char *to) {
 /* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use. */
 MT_INLINE void clear_block(char *block, size_t offset, size_t size) {
     size_t end = mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size;
-    if (mt_unlikely(offset >= end))
+    if (offset && mt_unlikely(offset >= end))
         return;
     if (mt_likely(end - offset <= 2 * mt_page_size()))
         memset(block + offset, mt_state.fill, end - offset);
@@ -224,15 +224,18 @@ static MT_COLD void notice_unload(struct mt_thread_writer *writer, const void *b
     mt_write_value(&writer->ring, MT_RECORD_UNLOAD, range.start);
 }
 
+MT_INLINE bool is_from_loader(struct release request) {
+    return mt_within(mt_layout.loader, request.hook->return_address);
+}
+
 MT_INLINE void handle_release(struct release request) {
-    bool from_loader = request.via == VIA_FREE && mt_within(mt_layout.loader, request.hook->return_address);
-    bool matters = mt_likely(!mt_state.sampled) || from_loader || mt_is_sampled(request.block);
+    bool matters = mt_likely(!mt_state.sampled) || is_from_loader(request) || mt_is_sampled(request.block);
     struct mt_thread_writer *writer = mt_likely(matters) ? mt_enter(request.hook) : NULL;
     if (mt_unlikely(!writer)) {
         call_deallocator(request);
         return;
     }
-    if (mt_unlikely(from_loader))
+    if (mt_unlikely(is_from_loader(request)))
         notice_unload(writer, request.block);
     mt_release(writer, request);
     mt_leave(writer);

@@ -1,7 +1,7 @@
 /* The sampling decision. Each allocated byte is picked with probability 1/interval, so the gap between two picks is
  * exponential, and a block of s bytes is recorded with probability 1 - exp(-s/interval). estimate.go is the inverse.
  *
- * Integer arithmetic only: the host's floating-point flags and traps are not ours to disturb. */
+ * It uses only integer arithmetic, so as not to disturb the host's floating-point flags or trigger its traps. */
 #ifndef MEMTRACK_SAMPLER_H
 #define MEMTRACK_SAMPLER_H
 
@@ -20,7 +20,7 @@ static inline uint64_t mt_mix(uint64_t x) {
     return x ^ (x >> 31);
 }
 
-/* Returns the seed of the index-th thread or child of whatever has the given seed. */
+/* Returns the seed for the index-th thread or child of a process that has the given seed. */
 static inline uint64_t mt_derive_seed(uint64_t seed, uint64_t index) {
     return mt_mix(mt_mix(seed) + index + 1);
 }
@@ -46,8 +46,8 @@ static inline uint64_t mt_draw_gap(struct mt_sampler *sampler) {
     return gap > INT64_MAX ? INT64_MAX : (uint64_t)gap;
 }
 
-/* Decides on one block. *budget is the position of the next picked byte, or 0 if none has been drawn yet; a caller may
- * subtract a smaller size from it by itself, without this call. */
+/* Decides whether to record a block. *budget is the position of the next picked byte, or 0 if none has been drawn yet.
+ * If a size is less than *budget, the caller may simply subtract it instead of making this call. */
 static inline bool mt_sampler_picks(struct mt_sampler *sampler, uint64_t *budget, uint64_t size) {
     if (*budget == 0)
         *budget = mt_draw_gap(sampler);

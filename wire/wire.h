@@ -1,9 +1,9 @@
-/* The one definition of everything that passes between the library and the collector.
- * The Go types are generated from it: run `make generate` after a change, and raise MT_PROTOCOL.
+/* The one definition of everything that passes between the library and the collector. The Go types are generated from
+ * it, so after a change run `make generate`, and raise MT_PROTOCOL.
  *
- * A process shakes hands once on a socket (mt_hello, mt_welcome, then its /proc descriptors). From then on it uses
- * only the family memory that it was given and that its forks inherit: a header, then slots. Each slot has a page of
- * control words and one ring. The collector trusts none of it. */
+ * A process does one handshake on a socket: it sends mt_hello, receives mt_welcome, and sends its /proc descriptors.
+ * From then on it uses only the shared region that it was given, which its forks inherit. The region is a header
+ * followed by slots, and each slot has a page of control words and one ring. The collector trusts nothing in it. */
 #ifndef MEMTRACK_WIRE_H
 #define MEMTRACK_WIRE_H
 
@@ -14,17 +14,20 @@
 enum {
     MT_PROTOCOL = 1,
 
+    /* The unit in which the region is laid out. It is not the kernel's page size, though it must be a multiple of
+     * it. */
     MT_PAGE = 4096,
     MT_MAX_SLOTS = 65536,
     MT_REGION_HEADER_BYTES = 3 * MT_PAGE,
     MT_RING_WORDS = 65536,
     MT_RING_BYTES = 8 * MT_RING_WORDS,
-    /* Only a process's first slot maps its window, through which it copies memory that the collector cannot read. */
+    /* A process copies memory that the collector cannot read into its window. Only its first slot maps one. */
     MT_WINDOW_BYTES = 31 * MT_PAGE,
     MT_SLOT_BYTES = MT_PAGE + MT_RING_BYTES + MT_WINDOW_BYTES,
-    /* A writer looks at the reader's position once per lease of this many words. */
+    /* A writer checks the reader's position only once in this many words. The words between two checks are a lease. */
     MT_LEASE_WORDS = 4096,
 
+    /* The signal that parks a thread for a scan. */
     MT_STOP_SIGNAL = 33,
 
     MT_MAX_FRAMES = 512,
@@ -32,7 +35,7 @@ enum {
     MT_MAX_TEXT_BYTES = 8192,
     MT_MAX_BUILD_ID_BYTES = 64,
     MT_RUN_VALUE_BYTES = 184,
-    /* Of the name of a loop, an actor or a space, more is not sent. */
+    /* Longer names of loops, actors and pools are truncated. */
     MT_MAX_NAME_BYTES = 255,
 };
 
@@ -40,7 +43,7 @@ enum {
 
 /* How the library found this collector. */
 enum mt_route {
-    MT_ROUTE_RUN = 1, /* MEMTRACK_RUN: the process is part of a tree, and proves it with its claim. */
+    MT_ROUTE_RUN = 1, /* MEMTRACK_RUN. The process is part of a tree, and its claim proves that. */
     MT_ROUTE_SOCKET,  /* MEMTRACK_SOCKET. */
     MT_ROUTE_DEFAULT, /* The user's default socket; the process becomes a root. */
     MT_ROUTE_SPAWNED, /* A collector that the process has just started; it becomes a root. */
@@ -53,7 +56,7 @@ struct mt_hello {
     uint32_t layout;
     uint64_t claim[2];
     uint16_t route;
-    /* Set by a process that has no descriptors to spare for shared memory. */
+    /* Set by a process that has no free descriptors, to ask for System V segments instead. */
     uint16_t wants_segments;
     int32_t pid;
 };
@@ -72,19 +75,19 @@ struct mt_welcome {
     uint32_t layout;
     uint32_t refusal;
     uint32_t slots;
-    /* The second half of MEMTRACK_RUN's token. A stranger who took the socket's name cannot know it. */
+    /* The second half of MEMTRACK_RUN's token. Another program that has taken the socket's name cannot know it. */
     uint64_t proof[2];
     uint64_t sample_interval;
     uint64_t seed;
     uint32_t exit_timeout_ms;
-    /* Set for a root whose status the collector decides: it must wait at its exit even if it never allocated. */
+    /* Set for a root whose exit status the collector decides. It must wait at its exit even if it never allocated. */
     uint32_t must_wait;
-    /* System V identifiers that stand in for the two descriptors when a file size limit forbids a memfd, or -1. */
+    /* System V identifiers that replace the two descriptors when a memfd cannot be used, or -1. */
     int32_t region_segment;
     int32_t heartbeat_segment;
-    /* Set if stamps are to tell the time, so that sampled accesses can be placed among the records. */
+    /* Set if sequence numbers must also be times, so that sampled accesses can be placed among the records. */
     uint16_t timed_sequence;
-    /* Set if even a process that has recorded nothing is to be looked at as it exits. */
+    /* Set if the collector examines every process as it exits, even one that has recorded nothing. */
     uint16_t takes_inventory;
     /* The allocation at which to raise SIGTRAP, or 0, and the number of its thread, or 0 for every thread. */
     uint32_t break_thread;
@@ -93,8 +96,8 @@ struct mt_welcome {
     uint8_t run_value[MT_RUN_VALUE_BYTES];
 };
 
-/* The last message is one byte of these, which says which descriptors come with it, in this order. A program
- * that has had no usable welcome, and so runs untracked, says that instead. */
+/* The handshake's last message is one byte of these flags. They say which descriptors come with it, in this order. A
+ * process that got no usable welcome, and so runs untracked, sends MT_SENDS_NOTHING_MORE. */
 enum { MT_SENDS_MEM = 1, MT_SENDS_MAPS = 2, MT_SENDS_PAGEMAP = 4, MT_SENDS_NOTHING_MORE = 128 };
 
 /* ---- Shared memory ---- */
@@ -103,9 +106,9 @@ enum { MT_SENDS_MEM = 1, MT_SENDS_MAPS = 2, MT_SENDS_PAGEMAP = 4, MT_SENDS_NOTHI
 struct mt_heartbeat {
     /* A robust futex: the kernel sets MT_OWNER_DIED in it when the collector dies. */
     uint32_t owner;
-    /* Changes while the collector works, so a waiting program can tell busy from stopped. */
+    /* Changes while the collector runs, so that a waiting program can tell a busy collector from a stopped one. */
     uint32_t beats;
-    /* Set when the run is over, after which programs go on in silence. */
+    /* Set when the run is over. Programs that still run then stop tracking without a message. */
     uint32_t closed;
     uint32_t unused;
     uint64_t robust_link;
@@ -119,19 +122,19 @@ struct mt_region {
     uint64_t taken[MT_MAX_SLOTS / 64];
 };
 
-/* Positions count words from the ring's start of life and never wrap. */
+/* Positions count all the words that the ring has ever held, so they never wrap. */
 struct mt_ring {
     /* Stored with release order, after the record. */
     uint64_t head;
     uint64_t writer_padding[15];
     uint64_t tail;
-    /* The writer stores lease_end and then loads trimming; the collector does the reverse, and gives the pages
-     * outside [tail, lease_end) back to the kernel. */
+    /* The collector gives the pages outside [tail, lease_end) back to the kernel. To exclude a new lease meanwhile, it
+     * stores trimming and then loads lease_end, while the writer stores lease_end and then loads trimming. */
     uint64_t lease_end;
     uint32_t trimming;
-    /* Set by a writer that sleeps on it for room. */
+    /* A futex, set by a writer that is waiting for room. */
     uint32_t waiting;
-    /* The next slot plus one in mt_process.new_rings. */
+    /* The link in the stack mt_process.new_rings. */
     uint32_t next;
     uint32_t reader_padding[25];
 };
@@ -148,27 +151,27 @@ struct mt_layout {
     struct mt_range library;
     /* The module that provides malloc. */
     struct mt_range allocator;
-    /* The loader's __libc_stack_end: arguments and the environment lie above it. */
+    /* The stack pointer at the start. The arguments and the environment lie above it. */
     uint64_t stack_end;
     uint64_t main_thread_pointer;
     /* What to add to an address in the executable's symbol table. */
     uint64_t executable_bias;
-    /* The end of the executable's data. The kernel may count the last of that as part of the heap. */
+    /* The end of the executable's data. The kernel may list the last part of that data as the heap. */
     uint64_t executable_end;
 };
 
 enum { MT_CONTEXT_RANGES = 4 };
 
-/* A stopped thread. Parked threads keep theirs on their own stacks, in a list. */
+/* A stopped thread. Each parked thread keeps its context on its own stack, linked from mt_process.parked. */
 struct mt_context {
     uint64_t next;
     uint64_t thread_pointer;
     uint64_t stack_pointer;
-    /* Set if frames below stack_pointer may be live, as under a coroutine whose stack is a local array. */
+    /* Set if frames below stack_pointer may be live, as when a coroutine runs on a local array. */
     uint32_t whole_stack;
     int32_t tid;
     uint64_t registers[16];
-    /* Saved vector registers. */
+    /* Where the vector registers are saved. */
     struct mt_range more_registers[MT_CONTEXT_RANGES];
 };
 
@@ -177,17 +180,17 @@ enum mt_state {
     MT_STATE_RUNNING,
     MT_STATE_EXECING,
     MT_STATE_EXITING,
-    MT_STATE_EXITED_EMPTY, /* It left without waiting, having never allocated. */
+    MT_STATE_EXITED_EMPTY, /* The process never allocated, so it exited without waiting. */
 };
 
 enum mt_flag {
-    /* It may have had more than one thread. */
+    /* The process may have had more than one thread. */
     MT_FLAG_THREADED = 1 << 0,
     /* The heap has blocks that were never recorded, so all of it must count as roots. */
     MT_FLAG_UNKNOWN_BLOCKS = 1 << 1,
-    /* The program asked malloc_usable_size, so it may keep pointers past the bytes that it requested. */
+    /* The program has called malloc_usable_size, so it may keep pointers past the bytes that it requested. */
     MT_FLAG_USES_SLOP = 1 << 2,
-    /* Its pid may not be the one that the collector sees. */
+    /* The process's pid may not be the one that the collector sees. */
     MT_FLAG_NEW_PID_NAMESPACE = 1 << 3,
     MT_FLAG_OWN_MALLOC = 1 << 4,
     MT_FLAG_SANITIZER = 1 << 5,
@@ -196,7 +199,7 @@ enum mt_flag {
     MT_FLAG_OUT_OF_SLOTS = 1 << 8,
     MT_FLAG_OUT_OF_MEMORY = 1 << 9,
     MT_FLAG_SCAN_TIMED_OUT = 1 << 10,
-    /* The program calls mimalloc or tcmalloc by their own names, past the hooks. */
+    /* The program calls mimalloc or tcmalloc by their own names, which the hooks do not see. */
     MT_FLAG_PRIVATE_ALLOCATOR_CALLS = 1 << 11,
 };
 
@@ -220,7 +223,7 @@ struct mt_stats {
 };
 
 enum mt_command {
-    MT_COMMAND_FINISH = 1,   /* argument: the exit status, or whether a check found leaks. */
+    MT_COMMAND_FINISH = 1,   /* The answer. argument: the exit status, or whether a check found leaks. */
     MT_COMMAND_PREPARE_STOP, /* Install the handler that parks other threads. */
     MT_COMMAND_FORCE_STOP,   /* Let it park them even inside a hook. */
     MT_COMMAND_READ,         /* Copy length bytes at argument to the window. result: the bytes copied. */
@@ -234,18 +237,21 @@ enum mt_turn { MT_TURN_NOBODY, MT_TURN_COLLECTOR, MT_TURN_PROGRAM };
 struct mt_process {
     /* The futex on which the collector sleeps. */
     uint32_t doorbell;
-    /* A writer rings when this many words are unread. */
+    /* A writer rings the doorbell when this many words are unread. */
     uint32_t wake_at;
-    /* A stack of slots, each plus one. */
+    /* A stack of the slots of new rings. Each link is a slot's index plus one, and 0 ends the stack. */
     uint32_t new_rings;
     uint32_t flags;
-    /* This slot's generation in the high half and a stack of slots in the low one. The collector zeroes it when it
-     * stops listening, so that a late child cannot call on the slot's next owner. */
+    /* The high half is this process's generation, and the low half is a stack of its new children's slots. The
+     * collector zeroes it when it stops listening, so that a late child cannot announce itself to the slot's next
+     * owner. */
     uint64_t new_children;
+    /* How many records were dropped because a ring was full. */
     uint64_t dropped;
     /* How many of the dropped records are frees that are still to be sent. */
     uint64_t pending_frees;
 
+    /* The link in the parent's new_children. */
     uint32_t next_child;
     uint32_t state;
     int32_t status;
@@ -255,11 +261,12 @@ struct mt_process {
     uint32_t dismissed;
     uint64_t started_ns;
     uint64_t execed_ns;
-    /* A child inherited the effects of its parent's records up to this stamp. */
+    /* A child has inherited the effects of its parent's records up to this sequence number. */
     uint64_t cut;
     struct mt_layout layout;
 
-    /* A request starts a dialogue of commands, in which turn is the futex. */
+    /* The request channel. The program makes a request, and then runs the collector's commands until MT_COMMAND_FINISH.
+     * turn is a futex that says which side is to act. */
     uint32_t turn;
     uint32_t request;
     uint32_t command;
@@ -283,14 +290,15 @@ struct mt_slot {
 
 /* ---- Records ----
  *
- * A record is whole words and never wraps. Its first word is type | words << 5 | value << 16, and its second is the
- * stamp that orders it among the process's rings. The comments give the value, then the further words. */
+ * A record is a whole number of words, and never wraps around the ring. Its first word is type | words << 5 | value <<
+ * 16. Its second is the sequence number that orders it among all the process's rings. Each comment below gives the
+ * value and then the further words, separated by semicolons. */
 enum mt_record {
-    MT_RECORD_PAD = 1,      /* One word alone: go on at the start of the ring. */
+    MT_RECORD_PAD = 1,      /* A single word. The next record is at the start of the ring. */
     MT_RECORD_ALLOC,        /* address, or 0 if the call failed; the size word; new frames, outermost first. */
     MT_RECORD_FREE,         /* address; the caller, unless it is that of the ring's last free. */
-    MT_RECORD_REALLOC_FREE, /* The same. The ring's next block, or a REALLOC_END, settles it. */
-    MT_RECORD_REALLOC_END,  /* 1 if realloc failed, so that the old block lives on. */
+    MT_RECORD_REALLOC_FREE, /* As for FREE. The ring's next ALLOC or REALLOC_END gives the outcome. */
+    MT_RECORD_REALLOC_END,  /* 1 if realloc failed, so that the old block is still live. */
     MT_RECORD_THREAD,       /* The number of the thread that writes; how many allocations it has made. */
     MT_RECORD_MODULE,       /* start; end; bias; build ID as text; path as text. */
     MT_RECORD_UNLOAD,       /* start. */
@@ -299,22 +307,22 @@ enum mt_record {
     MT_RECORD_LIBRARY,      /* The bias of a library present at the start; its path as text. memtrack's is first. */
     MT_RECORD_FORK,         /* The child's slot. */
     MT_RECORD_FORK_END,     /* The child's slot; its pid, or 0 if the fork failed. */
-    MT_RECORD_SPAWN,        /* The pid of a child that is about to exec, and so to say hello. */
+    MT_RECORD_SPAWN,        /* The pid of a child that is about to exec. The run waits for its hello. */
     MT_RECORD_PROGRAM,      /* 0; the path of a program that the process or its child is about to run, as text. */
     MT_RECORD_CLAIM,        /* start; end; enum mt_owner. */
     MT_RECORD_IGNORE,       /* An address in a block that is to be a root. */
     MT_RECORD_ROOT_REGION,  /* start; end; 1 to add or 0 to remove. */
-    MT_RECORD_ACTOR,        /* 0; whom the thread allocates for as text, which is empty for itself. */
+    MT_RECORD_ACTOR,        /* 0; the thread's actor as text, which is empty for none. */
     MT_RECORD_LOOP_BEGIN,   /* 0; the loop's name as text. */
-    MT_RECORD_LOOP_END,     /* How many iterations have ended: more than 1 after skipped records; the same. */
-    MT_RECORD_SPACE,        /* 0; as text, the space of the ring's next MT_FUNCTION_TRACK_ALLOC. */
-    MT_RECORD_POOL_FREE,    /* address; the caller; the space as text. */
+    MT_RECORD_LOOP_END,     /* How many iterations ended (over 1 after skipped records); the name as text. */
+    MT_RECORD_SPACE,        /* 0; as text, the pool of the ring's next MT_FUNCTION_TRACK_ALLOC. */
+    MT_RECORD_POOL_FREE,    /* address; the caller; the pool's name as text. */
     MT_RECORD_MAPPING,      /* start; end; enum mt_mapping. */
     MT_RECORD_TYPES,
 };
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
 
-/* What the program does to a range. It is told before memory is unmapped, and after it is mapped. */
+/* What the program does to a range. The record is written before memory is unmapped, but after it is mapped. */
 enum mt_mapping { MT_MAPPING_UNMAPPED, MT_MAPPING_MAPPED, MT_MAPPING_REMAPPED };
 enum mt_owner { MT_OWNER_NOBODY, MT_OWNER_PROGRAM, MT_OWNER_ALLOCATOR, MT_OWNER_MEMTRACK };
 
@@ -323,15 +331,16 @@ enum {
     MT_LENGTH_BITS = 11,
     MT_VALUE_SHIFT = MT_TYPE_BITS + MT_LENGTH_BITS,
 
-    /* The size word. Kept frames are the outermost ones of the last stack that the ring spelled out. From
-     * MT_FIRST_CACHED on, that field instead has the number of a whole stack, and the record no frames. */
+    /* The fields of an allocation's size word, from the lowest bits up. The first says how many outer frames the stack
+     * shares with the last one that this ring sent as frames. If it is MT_FIRST_CACHED or more, it is instead that plus
+     * the number of a cached stack, and the record has no frames. */
     MT_KEPT_BITS = 10,
     MT_FIRST_CACHED = (1 << MT_KEPT_BITS) - MT_CACHED_STACKS,
     MT_FUNCTION_SHIFT = MT_KEPT_BITS,
     MT_FUNCTION_BITS = 5,
     MT_STACK_CUT = 1 << 15,
     MT_IGNORED = 1 << 16,
-    /* One more word follows the frames: the number by which later records may recall this stack. */
+    /* One more word follows the frames: the number under which this stack is now cached. */
     MT_NUMBERED = 1 << 17,
     MT_SIZE_SHIFT = 18,
 };
@@ -368,7 +377,7 @@ enum {
 
 _Static_assert(sizeof(struct mt_ring) == 256, "each side of a ring has cache lines of its own");
 _Static_assert(sizeof(struct mt_slot) <= MT_PAGE, "a slot's control words fit its first page");
-_Static_assert(sizeof(struct mt_region) <= MT_REGION_HEADER_BYTES, "the family header fits");
+_Static_assert(sizeof(struct mt_region) <= MT_REGION_HEADER_BYTES, "the region's header fits");
 _Static_assert(MT_RECORD_TYPES <= 1 << MT_TYPE_BITS && MT_FUNCTIONS <= 1 << MT_FUNCTION_BITS, "the enumerations fit");
 _Static_assert((int)MT_MAX_FRAMES < (int)MT_FIRST_CACHED, "a count of frames fits");
 _Static_assert(MT_MAX_TEXT_BYTES / 8 + 32 < 1 << MT_LENGTH_BITS, "the longest record fits");

@@ -1,8 +1,9 @@
 // Command defer rewrites a freshly linked libmemtrack.so so that the loader leaves the Go half unrelocated.
 //
 // That half has some 25,000 relocations. Applying them would cost every host more time and memory than all the rest of
-// the library's start, for code that never runs there. They move to the front of their table, the dynamic section is
-// pointed past them, and the collector's entry point applies them itself. Without this step the library is only slower.
+// the library's start, for code that never runs there. This command moves them to the front of their table and points
+// the dynamic section past them. When the library runs as a collector, entry_collector.c applies them itself. The
+// library works without this step, but starts more slowly.
 //
 // Usage: defer LINKED OUTPUT
 package main
@@ -15,6 +16,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+
+	"memtrack/internal/platform/arch"
 )
 
 const relocationBytes = 24
@@ -81,7 +84,8 @@ func (l *library) at(address uint64) []byte {
 }
 
 func (l *library) deferRelocations() error {
-	marks, err := l.addresses("runtime.types", "runtime.etypes", "runtime.data", "runtime.edata", "mt_deferred_relocations")
+	marks, err := l.addresses("runtime.types", "runtime.etypes", "runtime.data", "runtime.edata",
+		"mt_deferred_relocations")
 	if err != nil {
 		return err
 	}
@@ -91,8 +95,9 @@ func (l *library) deferRelocations() error {
 	}
 	var deferred, kept []byte
 	for entry := range slices.Chunk(l.image[table.Offset:][:table.Size], relocationBytes) {
-		place, kind := binary.LittleEndian.Uint64(entry), elf.R_X86_64(binary.LittleEndian.Uint64(entry[8:]))
-		if kind == elf.R_X86_64_RELATIVE && (marks[0] <= place && place < marks[1] || marks[2] <= place && place < marks[3]) {
+		place, kind := binary.LittleEndian.Uint64(entry), elf.R_TYPE64(binary.LittleEndian.Uint64(entry[8:]))
+		isGo := marks[0] <= place && place < marks[1] || marks[2] <= place && place < marks[3]
+		if kind == arch.RelocRelative && isGo {
 			deferred = append(deferred, entry...)
 		} else {
 			kept = append(kept, entry...)

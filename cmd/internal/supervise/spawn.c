@@ -15,16 +15,16 @@
 /* Tells a preloaded libmemtrack.so not to track this process. */
 __attribute__((visibility("default"))) const char memtrack_is_collector = 1;
 
-static sigset_t first_ignored, first_mask;
-static struct rlimit first_limits[MT_RLIMITS];
-static int first_closed[3];
+static sigset_t inherited_ignored, inherited_mask;
+static struct rlimit inherited_limits[MT_RLIMITS];
+static int inherited_closed[3];
 static int signal_pipe = -1;
 
 static void raise_limits(void) {
     enum { STATUS_ERROR = 125 };
     for (int i = 0; i < MT_RLIMITS; i++) {
-        getrlimit(mt_rlimits[i].resource, &first_limits[i]);
-        rlim_t max = first_limits[i].rlim_max;
+        getrlimit(mt_rlimits[i].resource, &inherited_limits[i]);
+        rlim_t max = inherited_limits[i].rlim_max;
         if (max < mt_rlimits[i].min) {
             fprintf(stderr, "memtrack: collect cannot start under a %s" MT_RLIMIT_ADVICE "\n", mt_rlimits[i].name);
             _exit(STATUS_ERROR);
@@ -39,28 +39,29 @@ static void raise_limits(void) {
     pthread_setattr_default_np(&small);
 }
 
-/* Runs before the Go runtime, which installs handlers, raises the limit and opens closed standard descriptors. */
+/* Runs before the Go runtime starts, because that installs signal handlers, raises the limit on descriptors, and opens
+ * any standard descriptor that is closed. */
 __attribute__((constructor)) static void remember_inheritance(void) {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
         if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-            sigaddset(&first_ignored, number);
+            sigaddset(&inherited_ignored, number);
     }
-    sigprocmask(SIG_BLOCK, NULL, &first_mask);
+    sigprocmask(SIG_BLOCK, NULL, &inherited_mask);
     raise_limits();
     for (int descriptor = 0; descriptor <= 2; descriptor++)
-        first_closed[descriptor] = fcntl(descriptor, F_GETFD) < 0;
+        inherited_closed[descriptor] = fcntl(descriptor, F_GETFD) < 0;
 }
 
 static void restore_inheritance(void) {
     for (int number = 1; number < NSIG; number++)
-        signal(number, sigismember(&first_ignored, number) ? SIG_IGN : SIG_DFL);
+        signal(number, sigismember(&inherited_ignored, number) ? SIG_IGN : SIG_DFL);
     for (int i = 0; i < MT_RLIMITS; i++)
-        setrlimit(mt_rlimits[i].resource, &first_limits[i]);
+        setrlimit(mt_rlimits[i].resource, &inherited_limits[i]);
     for (int descriptor = 0; descriptor <= 2; descriptor++)
-        if (first_closed[descriptor])
+        if (inherited_closed[descriptor])
             close(descriptor);
-    sigprocmask(SIG_SETMASK, &first_mask, NULL);
+    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
 int spawn_program(const char *path, char **argv, char **envp) {
@@ -102,7 +103,7 @@ void die_of(int number) {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, number);
-    /* A limit of 0 would not stop a core that is piped to a program. */
+    /* Setting RLIMIT_CORE to 0 would not prevent a core dump that is piped to a program. */
     prctl(PR_SET_DUMPABLE, 0);
     signal(number, SIG_DFL);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
