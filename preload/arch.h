@@ -9,8 +9,6 @@
 
 #include "base.h"
 
-#pragma GCC visibility push(hidden)
-
 #if defined(__linux__) && defined(__x86_64__) && !defined(__ILP32__)
 #include "arch_amd64.h"
 #else
@@ -35,5 +33,3 @@ void mt_find_vector_registers(struct mt_context *context, const ucontext_t *inte
 
 /* Looks for Go's runtime.exit in a segment of code, and patches it to call `handler` on the given stack. */
 void mt_patch_go_exit(uint8_t *segment, size_t bytes, void (*handler)(int status), char *stack_top);
-
-#pragma GCC visibility pop

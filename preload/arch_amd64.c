@@ -5,7 +5,7 @@
 
 #include "arch.h"
 
-void mt_return_from_signal(void) __attribute__((visibility("hidden")));
+MT_EXTERN void mt_return_from_signal(void);
 __asm__(".text\n"
         "mt_return_from_signal:\n"
         "    mov $15, %eax\n" /* rt_sigreturn */
@@ -77,7 +77,7 @@ static const uint8_t go_exit[] = {0x8b, 0x7c, 0x24, 0x08, 0xb8, 0xe7, 0, 0, 0, 0
 __attribute__((used)) static char *go_exit_stack;
 __attribute__((used)) static void (*go_exit_handler)(int);
 
-void mt_go_exit(void) __attribute__((visibility("hidden")));
+MT_EXTERN void mt_go_exit(void);
 __asm__(".text\n"
         "mt_go_exit:\n"
         "    mov 8(%rsp), %edi\n"

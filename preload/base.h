@@ -22,7 +22,10 @@
 
 #include "../wire/wire.h"
 
+/* Marks a symbol that programs see. It must also be in exports.map, which hides all others. */
 #define MT_EXPORT __attribute__((visibility("default")))
+/* Declares a variable, or a function in assembly, that code can then address directly instead of through the GOT. */
+#define MT_EXTERN __attribute__((visibility("hidden"))) extern
 #define MT_INLINE static inline __attribute__((always_inline))
 #define MT_COLD __attribute__((cold, noinline))
 /* Thread-local variables use the initial-exec model, because the others may call malloc on first use. */

@@ -7,8 +7,7 @@
 int memtrack_collect(void);
 
 typedef void constructor(int, char **, char **);
-extern constructor *__go_init_start[] __attribute__((visibility("hidden")));
-extern constructor *__go_init_end[] __attribute__((visibility("hidden")));
+MT_EXTERN constructor *__go_init_start[], *__go_init_end[];
 
 /* The part of the relocation table that the loader has skipped. defer/main.go fills this in after the link. */
 __attribute__((section(".data"))) volatile struct mt_range mt_deferred_relocations;

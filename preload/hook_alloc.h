@@ -7,8 +7,6 @@
 #include "record_sampled.h"
 #include "record_writer.h"
 
-#pragma GCC visibility push(hidden)
-
 /* Tells whether an allocation can go straight to the real allocator, unrecorded. If so, it counts the allocation. */
 MT_INLINE bool mt_skips(size_t size) {
     if (size >= mt_thread.budget)
@@ -36,5 +34,3 @@ void mt_free(void *block);
 /* If the real allocator is jemalloc, points its mallocx family at hooks. This library cannot export those names,
  * because programs test for jemalloc through weak references to them. */
 void mt_redirect_jemalloc(void);
-
-#pragma GCC visibility pop

@@ -3,9 +3,6 @@
 
 #define MEMTRACK_DISABLE
 #include "../include/memtrack.h"
+#include "base.h"
 
-#pragma GCC visibility push(hidden)
-
-extern const struct memtrack_calls_ mt_calls;
-
-#pragma GCC visibility pop
+MT_EXTERN const struct memtrack_calls_ mt_calls;

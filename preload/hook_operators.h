@@ -35,10 +35,8 @@
 #define MT_OPERATOR_INDEX(name, ...) MT_OPERATOR##name,
 enum mt_operator { MT_NEW_OPERATORS(MT_OPERATOR_INDEX) MT_DELETE_OPERATORS(MT_OPERATOR_INDEX) MT_OPERATORS };
 
-#pragma GCC visibility push(hidden)
-
 /* Set once the modules have been searched, if none of them replaces an operator. */
-extern bool mt_no_operator_is_replaced;
+MT_EXTERN bool mt_no_operator_is_replaced;
 
 void *mt_find_forwarding(enum mt_operator which);
 
@@ -49,5 +47,3 @@ MT_INLINE void *mt_forwarding(enum mt_operator which) {
 
 /* Passes a request that the allocator refused to the next operator new, which may throw. */
 void *mt_call_runtime_new(size_t size, size_t alignment, enum mt_function function);
-
-#pragma GCC visibility pop

@@ -6,8 +6,6 @@
 
 #include "sys.h"
 
-#pragma GCC visibility push(hidden)
-
 #ifdef __GLIBC__
 #include "libc_glibc.h"
 #else
@@ -21,9 +19,9 @@ struct mt_module {
     const uint8_t *frame_index;
 };
 
-extern struct link_map *mt_libc;
+MT_EXTERN struct link_map *mt_libc;
 /* The address that a function started by makecontext returns to. */
-extern uintptr_t mt_coroutine_end;
+MT_EXTERN uintptr_t mt_coroutine_end;
 
 /* Sets the two variables above. Call it before any function below. */
 void mt_find_libc(void);
@@ -54,5 +52,3 @@ void mt_flush_streams(void);
 
 /* Replaces the process with this library, run as a program. Returns only if that fails. */
 void mt_exec_this_library(char **variables);
-
-#pragma GCC visibility pop

@@ -3,8 +3,6 @@
 
 #include "base.h"
 
-#pragma GCC visibility push(hidden)
-
 char **mt_arguments(void);
 char **mt_variables(void);
 /* Returns a variable's value, or NULL if it is unset or empty. */
@@ -16,5 +14,3 @@ bool mt_has_settings(void);
 struct mt_range mt_add_variable(char *assignment);
 /* Like getauxval, but leaves errno alone. */
 unsigned long mt_auxiliary_value(unsigned long type);
-
-#pragma GCC visibility pop

@@ -14,7 +14,7 @@ enum { MT_START_FRAMES = 3 };
 #define MT_COLLECTOR_VARIABLE "MALLOC_ARENA_MAX=1"
 
 /* Returns the stack pointer with which the process started. It points to argc. */
-extern void *__libc_stack_end __attribute__((visibility("default")));
+extern void *__libc_stack_end;
 static inline void *mt_initial_stack(void) {
     return __libc_stack_end;
 }

@@ -4,8 +4,6 @@
 
 #include "libc.h"
 
-#pragma GCC visibility push(hidden)
-
 struct mt_segments {
     const ElfW(Phdr) * headers;
     size_t count;
@@ -51,5 +49,3 @@ void mt_redirect_definitions(const struct link_map *module, const struct mt_redi
 /* Points at the targets the references that other modules have already bound to the module's definitions. Call it
  * before mt_redirect_definitions. */
 void mt_redirect_references(const struct link_map *module, const struct mt_redirection *list, size_t count);
-
-#pragma GCC visibility pop

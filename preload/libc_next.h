@@ -3,10 +3,8 @@
 
 #include "libc_modules.h"
 
-#pragma GCC visibility push(hidden)
-
 /* The real allocator. It is valid once mt_start has run. */
-extern struct mt_allocator {
+MT_EXTERN struct mt_allocator {
     void *(*malloc)(size_t);
     void (*free)(void *);
     void *(*calloc)(size_t, size_t);
@@ -26,9 +24,9 @@ extern struct mt_allocator {
     bool is_complete;
 } mt_next;
 
-extern struct mt_layout mt_layout;
+MT_EXTERN struct mt_layout mt_layout;
 /* The mt_flag that says why the program's allocations do not pass through the hooks, or 0. */
-extern uint32_t mt_bypass;
+MT_EXTERN uint32_t mt_bypass;
 
 /* Sets the variables above, and prepares the rest of the libc layer. */
 void mt_find_next(void);
@@ -40,5 +38,3 @@ void *mt_next_function(void **cache, const char *name);
         static void *cache;                                                                                            \
         (__typeof__(&name))mt_next_function(&cache, #name);                                                            \
     })
-
-#pragma GCC visibility pop

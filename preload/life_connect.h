@@ -3,8 +3,6 @@
 
 #include "base.h"
 
-#pragma GCC visibility push(hidden)
-
 /* Begins the handshake, and returns the socket, or -1. On success, mt_state has the collector's settings and shared
  * memory, and the caller must call mt_finish_handshake. */
 int mt_connect(bool may_become_root);
@@ -16,5 +14,3 @@ void mt_publish_run(void);
 /* Starts a collector that the program will not see as its child. Returns a socket to it, or logs why not and returns
  * -1. */
 int mt_spawn_collector(void);
-
-#pragma GCC visibility pop

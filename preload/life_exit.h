@@ -1,8 +1,6 @@
 /* Makes a scan the last thing that a process does, however it exits. */
 #pragma once
 
-#pragma GCC visibility push(hidden)
-
 /* Exit handlers run in reverse order of registration, so call this before any other is registered. */
 void mt_register_exit_handlers(void);
 /* Has the process scanned, and then does what _exit does. A root process exits with the status that the collector gives
@@ -11,5 +9,3 @@ _Noreturn void mt_exit_checked(int status);
 /* A Go program exits by a raw system call in runtime.exit, which no hook sees. If the executable is one, this patches
  * that function to call mt_exit_checked. */
 void mt_redirect_go_exit(void);
-
-#pragma GCC visibility pop

@@ -7,8 +7,6 @@
 
 #include "base.h"
 
-#pragma GCC visibility push(hidden)
-
 struct mt_fork {
     struct mt_slot *slot;
     uint32_t index;
@@ -41,5 +39,3 @@ void mt_after_failed_exec(void);
 /* Sends the path of a program that is about to run. If the library cannot be loaded into it, the collector would
  * otherwise never hear of it. */
 void mt_send_program(const char *path);
-
-#pragma GCC visibility pop

@@ -4,8 +4,6 @@
 
 #include "base.h"
 
-#pragma GCC visibility push(hidden)
-
 /* Requests a scan, and returns the collector's answer, or `fallback` if there is none. For MT_REQUEST_EXIT, fallback is
  * the exit status. After that request, signals stay blocked and the other threads stay parked, because a released
  * thread would see EINTR. */
@@ -20,5 +18,3 @@ bool mt_hold_off_scans(void);
 void mt_allow_scans(void);
 /* Call this in a new child, which lacks the thread that may have been making a request. */
 void mt_forget_request(void);
-
-#pragma GCC visibility pop

@@ -2,8 +2,6 @@
  * thread's registers and sleeps. */
 #pragma once
 
-#pragma GCC visibility push(hidden)
-
 /* Installs the handler and begins a stop. The collector then sends the signals. */
 void mt_prepare_stop(void);
 /* Begins a stop, and signals every thread that /proc lists without waiting for the collector to do it. Without memtrack
@@ -13,5 +11,3 @@ void mt_stop_for_exit(void);
  * the blocks that it points to. */
 void mt_force_stop(void);
 void mt_release_threads(void);
-
-#pragma GCC visibility pop

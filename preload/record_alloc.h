@@ -4,8 +4,6 @@
 #include "record_sampled.h"
 #include "record_writer.h"
 
-#pragma GCC visibility push(hidden)
-
 /* In a sampled run, decides whether to record an allocation. If so, it first writes the records that must precede
  * it. */
 bool mt_picks(struct mt_thread_writer *writer, size_t size);
@@ -45,5 +43,3 @@ MT_INLINE bool mt_record_release(struct mt_thread_writer *writer, void *block, e
 /* Completes a MT_RECORD_REALLOC_FREE after which the allocator returned no block. If it failed, the old block is still
  * live. */
 void mt_settle_realloc(struct mt_thread_writer *writer, void *old, bool failed);
-
-#pragma GCC visibility pop

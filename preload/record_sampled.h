@@ -3,13 +3,11 @@
 
 #include "wire_ring.h"
 
-#pragma GCC visibility push(hidden)
-
 enum { MT_FILTER_SIZE = 1 << 16 };
 
 /* A counting filter in front of the set: each cell says how many members hash to it. A cell that reaches 255 stays
  * there. */
-extern uint8_t mt_filter[MT_FILTER_SIZE];
+MT_EXTERN uint8_t mt_filter[MT_FILTER_SIZE];
 
 /* Neighbouring blocks tend to be freed together, so they hash to the same cache line of the filter. */
 MT_INLINE uint8_t *mt_filter_cell(const void *block) {
@@ -27,5 +25,3 @@ void mt_forget_sampled(const void *block);
 bool mt_release_sampled(struct mt_ring_writer *ring, const void *block, enum mt_record type);
 /* Writes as many pending frees as there is room for. Returns whether that was all of them. */
 bool mt_flush_pending_frees(struct mt_ring_writer *ring);
-
-#pragma GCC visibility pop

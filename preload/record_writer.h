@@ -7,8 +7,6 @@
 #include "unwind_walk.h"
 #include "wire_ring.h"
 
-#pragma GCC visibility push(hidden)
-
 struct mt_thread_writer {
     struct mt_ring_writer ring;
     /* The frame address of the hook that holds the writer, or 0. */
@@ -38,9 +36,9 @@ struct mt_thread_writer {
 };
 
 /* The calling thread's outermost writer, or NULL. */
-extern MT_TLS struct mt_thread_writer *mt_own_writer;
+MT_EXTERN MT_TLS struct mt_thread_writer *mt_own_writer;
 
-extern MT_TLS struct mt_thread {
+MT_EXTERN MT_TLS struct mt_thread {
     /* How many bytes ahead the next sampled byte is. It is nonzero only once mt_next is valid, and never in exact mode.
      * So start-up, a new thread and exact mode all fail the one test in mt_skips, and need no test of their own. */
     uint64_t budget;
@@ -105,5 +103,3 @@ void mt_send_value(enum mt_record type, uint64_t value);
 void mt_send_words(enum mt_record type, uint64_t value, uint64_t first, uint64_t second);
 /* Tells the collector about a change to one of the program's own mappings. */
 void mt_send_mapping(const void *start, size_t bytes, enum mt_mapping change);
-
-#pragma GCC visibility pop

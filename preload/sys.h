@@ -5,8 +5,6 @@
 
 #include "arch.h"
 
-#pragma GCC visibility push(hidden)
-
 /* The longest that the library waits for a collector that shows no sign of life. */
 enum { MT_TIMEOUT_MS = 5000 };
 
@@ -44,5 +42,3 @@ void mt_futex_wake(uint32_t *word);
 uint64_t mt_block_signals(void);
 void mt_set_signal_mask(uint64_t mask);
 _Noreturn void mt_exit_now(int status);
-
-#pragma GCC visibility pop

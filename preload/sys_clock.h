@@ -6,8 +6,6 @@
 
 #include "sys.h"
 
-#pragma GCC visibility push(hidden)
-
 enum { MT_CLOCK_GAP_TICKS = 1 << 18 };
 
 struct mt_moment {
@@ -32,5 +30,3 @@ MT_INLINE uint64_t mt_read_clock(struct mt_clock *clock) {
         return mt_sync_clock(clock);
     return clock->latest.ns + (ticks * clock->rate >> 32);
 }
-
-#pragma GCC visibility pop

@@ -3,8 +3,6 @@
 
 #include "sys.h"
 
-#pragma GCC visibility push(hidden)
-
 enum { MT_MAX_DESCRIPTORS = 3 };
 
 struct mt_descriptors {
@@ -21,5 +19,3 @@ bool mt_send(int socket, const void *data, size_t bytes, const struct mt_descrip
 /* Returns how many bytes arrived before an error, a timeout or the end of the stream. */
 size_t mt_receive(int socket, void *data, size_t bytes, struct mt_descriptors *descriptors);
 void mt_close_all(const struct mt_descriptors *descriptors);
-
-#pragma GCC visibility pop

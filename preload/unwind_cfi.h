@@ -3,8 +3,6 @@
 
 #include "arch.h"
 
-#pragma GCC visibility push(hidden)
-
 /* Where a function keeps its caller's value of a register. */
 enum mt_saving {
     MT_UNCHANGED,
@@ -29,5 +27,3 @@ struct mt_row {
 
 /* Finds the row for an address, given its module's .eh_frame_hdr. Returns false if there is none. */
 bool mt_find_row(const uint8_t *frame_index, uintptr_t address, struct mt_row *row);
-
-#pragma GCC visibility pop

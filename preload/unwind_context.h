@@ -3,12 +3,8 @@
 
 #include "arch.h"
 
-#pragma GCC visibility push(hidden)
-
 /* Describes the calling thread as it was when it entered this library, or when it called exit if it came that way.
  * Frames below that point are dead to the program, and stale pointers in them would hide leaks. */
 void mt_describe_caller(struct mt_context *context);
 /* Describes the calling thread as it was when a signal interrupted it. */
 void mt_describe_interrupted(struct mt_context *context, const ucontext_t *interrupted);
-
-#pragma GCC visibility pop

@@ -6,8 +6,6 @@
 #include "unwind_cache.h"
 #include "wire_ring.h"
 
-#pragma GCC visibility push(hidden)
-
 struct mt_frame {
     uintptr_t pc, sp, fp;
     /* If the first check_count checks hold, all the frames outside this one are unchanged. */
@@ -70,5 +68,3 @@ MT_INLINE struct mt_draft mt_draft_allocation(struct mt_unwinder *unwinder, stru
         return mt_walk_and_draft(unwinder, ring, hook);
     return (struct mt_draft){mt_reserve(ring, 3), 3, MT_FIRST_CACHED + (uint32_t)number};
 }
-
-#pragma GCC visibility pop

@@ -5,8 +5,6 @@
 #include "libc_modules.h"
 #include "wire_ring.h"
 
-#pragma GCC visibility push(hidden)
-
 /* Sends the module unless that was done before. Returns false if the record was dropped. */
 bool mt_announce_module(struct mt_ring_writer *ring, const struct mt_module *module);
 /* Writes a record whose text is a path. If name is NULL, the path is /proc/self/exe's target. Returns false if that
@@ -17,5 +15,3 @@ bool mt_write_path(struct mt_ring_writer *ring, enum mt_record type, uint64_t va
 struct mt_range mt_forget_module(const void *block);
 /* Call this in a new child, of which the collector knows no modules yet. */
 void mt_forget_all_modules(void);
-
-#pragma GCC visibility pop

@@ -4,8 +4,6 @@
 
 #include "sys.h"
 
-#pragma GCC visibility push(hidden)
-
 enum { MT_NO_SLOT = UINT32_MAX, MT_RING_SLOT_BYTES = MT_PAGE + MT_RING_BYTES };
 
 /* Maps the header and slot 0 from a descriptor, or else from a System V segment. Returns slot 0, or NULL. */
@@ -25,5 +23,3 @@ static inline uint64_t *mt_ring_words(struct mt_slot *slot) {
 static inline char *mt_window(struct mt_slot *slot) {
     return (char *)slot + MT_RING_SLOT_BYTES;
 }
-
-#pragma GCC visibility pop

@@ -5,8 +5,6 @@
 #include "wire_sequence.h"
 #include "wire_state.h"
 
-#pragma GCC visibility push(hidden)
-
 struct mt_ring_writer {
     /* The lease: the words from head up to limit may be written without looking at the reader's position. A lease never
      * crosses the end of the ring. */
@@ -78,5 +76,3 @@ static inline size_t mt_text_words(size_t length) {
 
 /* Stores text at a place in a record, and returns the place after it. */
 uint64_t *mt_put_text(uint64_t *place, const void *text, size_t length);
-
-#pragma GCC visibility pop

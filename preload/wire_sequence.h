@@ -19,8 +19,6 @@
 #include "sys.h"
 #include "sys_clock.h"
 
-#pragma GCC visibility push(hidden)
-
 enum { MT_SEQUENCE_SLACK = 1024, MT_MIN_BARRIER_BYTES = 1024, MT_STRIPES = 256 };
 
 struct mt_sequencer {
@@ -36,7 +34,7 @@ struct mt_sequencer {
 };
 
 /* The kernel zeroes this in the child of a fork. */
-extern struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_sequence {
+MT_EXTERN struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_sequence {
     union {
         /* shared is set once there is a second writer. timed is set by the first record if sequence numbers are
          * times. */
@@ -83,5 +81,3 @@ MT_INLINE uint64_t mt_block_sequence(struct mt_sequencer *sequencer, uintptr_t a
         return sequencer->last + 1;
     return mt_shared_sequence(sequencer, address);
 }
-
-#pragma GCC visibility pop

@@ -3,11 +3,9 @@
 
 #include "sys.h"
 
-#pragma GCC visibility push(hidden)
-
 enum mt_phase { MT_UNSTARTED, MT_STARTING, MT_TRACKING, MT_OFF };
 
-extern struct mt_tracking_state {
+MT_EXTERN struct mt_tracking_state {
     enum mt_phase phase;
     /* Whether this is a sampled run, as opposed to an exact one. */
     bool sampled;
@@ -32,7 +30,7 @@ extern struct mt_tracking_state {
 enum { MT_GENERATION_FORKED = 0, MT_GENERATION_OFF = UINT32_MAX };
 
 /* The kernel zeroes this page in the child of any fork, even one made by a raw system call. */
-extern struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
+MT_EXTERN struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
     /* Equal to mt_state.generation while tracking, or else one of the two values above. A thread writer may be used
      * only if it has the same generation. */
     uint32_t generation;
@@ -48,7 +46,7 @@ extern struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
 
 /* free takes its slow path whenever its caller is in [start, start + span). In a sampled process that range is the
  * loader, whose frees reveal unloads. In an untracked process it is empty, and otherwise it is all memory. */
-extern struct mt_slow_callers { uintptr_t start, span; } mt_slow_callers;
+MT_EXTERN struct mt_slow_callers { uintptr_t start, span; } mt_slow_callers;
 
 static inline bool mt_is_on(void) {
     return mt_load(&mt_state.phase) == MT_TRACKING;
@@ -91,5 +89,3 @@ struct mt_wait {
 bool mt_await(struct mt_wait *wait, uint32_t *word, uint32_t expected);
 /* Turns tracking off if the collector has ended or has dismissed this process. Returns whether tracking is on. */
 bool mt_check_collector(void);
-
-#pragma GCC visibility pop
