@@ -117,6 +117,10 @@ MT_INLINE void call_deallocator(struct release request) {
 
 /* ---- Clearing: in exact mode, a stale pointer in a recycled block would hide a leak ---- */
 
+/* GCC inlines a memset whose size has a known bound, but libc's is faster for small blocks. Another name prevents
+ * that. */
+void *libc_memset(void *, int, size_t) __asm__("memset");
+
 /* Clears [from, to), but skips each page that is all zeros, because a write would make a fresh page resident. */
 static __attribute__((noinline)) void clear_used_pages(char *from, char *to) {
     while (from < to) {
@@ -134,7 +138,7 @@ MT_INLINE void clear_block(char *block, size_t offset, size_t size) {
     if (offset && mt_unlikely(offset >= end))
         return;
     if (mt_likely(end - offset <= 2 * mt_page_size()))
-        memset(block + offset, mt_state.fill, end - offset);
+        libc_memset(block + offset, mt_state.fill, end - offset);
     else
         clear_used_pages(block + offset, block + end);
 }
