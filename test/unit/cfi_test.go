@@ -60,7 +60,7 @@ func TestTheCAndGoReadersOfCFIAgreeOnLibc(t *testing.T) {
 	require.NoError(t, err)
 	file, err := elf.Open(strings.TrimSpace(string(path)))
 	require.NoError(t, err)
-	defer file.Close()
+	t.Cleanup(func() { _ = file.Close() })
 	image, text := loadImage(t, file), file.Section(".text")
 	table := cfi.Table{
 		Loaded: func(address, size uint64) []byte { return image[address:][:min(size, uint64(len(image))-address)] },
