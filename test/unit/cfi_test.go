@@ -15,6 +15,7 @@ import (
 
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/cfi"
+	"memtrack/internal/symbol/elffile"
 	"memtrack/internal/testenv"
 )
 
@@ -32,12 +33,12 @@ func loadImage(t *testing.T, file *elf.File) (image []byte) {
 }
 
 // unwindInGo returns what testdata/unwind.c should print for an address.
-func unwindInGo(table cfi.Table, address uint64) string {
-	entry, ok := table.Find(address)
+func unwindInGo(module *elffile.File, address uint64) string {
+	entry, ok := cfi.Find(module, address)
 	if !ok {
 		return "none"
 	}
-	var registers [arch.ReturnAddress + 1]uint64
+	var registers [cfi.Columns]uint64
 	for column := range registers {
 		registers[column] = uint64(column+1) << 32
 	}
@@ -58,14 +59,14 @@ func TestTheCAndGoReadersOfCFIAgreeOnLibc(t *testing.T) {
 	t.Parallel()
 	path, err := exec.Command(testenv.Program(t, "gcc"), "-print-file-name=libc.so.6").Output()
 	require.NoError(t, err)
-	file, err := elf.Open(strings.TrimSpace(string(path)))
+	libc := strings.TrimSpace(string(path))
+	file, err := elf.Open(libc)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = file.Close() })
 	image, text := loadImage(t, file), file.Section(".text")
-	table := cfi.Table{
-		Loaded: func(address, size uint64) []byte { return image[address:][:min(size, uint64(len(image))-address)] },
-		Index:  file.Section(".eh_frame_hdr").Addr,
-	}
+	module, err := elffile.Open(libc)
+	require.NoError(t, err)
+	defer module.Close()
 	const stride = 7
 	var addresses strings.Builder
 	for address := text.Addr; address < text.Addr+text.Size; address += stride {
@@ -75,7 +76,7 @@ func TestTheCAndGoReadersOfCFIAgreeOnLibc(t *testing.T) {
 	program, imagePath := filepath.Join(t.TempDir(), "unwind"), filepath.Join(t.TempDir(), "image")
 	gcc(t, "-O1", "-o", program, "testdata/unwind.c", filepath.Join(preload, "unwind_cfi.c"))
 	require.NoError(t, os.WriteFile(imagePath, image, 0o644))
-	command := exec.Command(program, imagePath, strconv.FormatUint(table.Index, 10))
+	command := exec.Command(program, imagePath, strconv.FormatUint(file.Section(".eh_frame_hdr").Addr, 10))
 	command.Stdin = strings.NewReader(addresses.String())
 	output, err := command.Output()
 	require.NoError(t, err)
@@ -89,7 +90,7 @@ func TestTheCAndGoReadersOfCFIAgreeOnLibc(t *testing.T) {
 			unsupported++
 			continue
 		}
-		require.Equal(t, unwindInGo(table, address), line, "at %#x", address)
+		require.Equal(t, unwindInGo(module, address), line, "at %#x", address)
 	}
 	require.Less(t, unsupported, len(lines)/1000)
 }
