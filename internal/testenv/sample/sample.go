@@ -30,12 +30,15 @@ func Own(function, file string, line int) model.Frame {
 	if !filepath.IsAbs(file) {
 		file = Root + "/" + file
 	}
-	return model.Frame{Function: function, File: file, Line: line, Module: exe, Address: model.Address(0x1000 + line), Own: true}
+	address := model.Address(0x1000 + line)
+	return model.Frame{Function: function, File: file, Line: line, Module: exe, Address: address, Own: true}
 }
 
 // Exited returns a process that was scanned at its exit. All but the first are its children.
 func Exited(id int, exe string, argv ...string) model.Process {
-	p := model.Process{ID: id, PID: 411 + id, Exe: exe, Argv: argv, Own: true, End: model.Exited, Status: new(0), Scanned: true}
+	p := model.Process{
+		ID: id, PID: 411 + id, Exe: exe, Argv: argv, Own: true, End: model.Exited, Status: new(0), Scanned: true,
+	}
 	if id > 1 {
 		p.Parent = new(1)
 	}
@@ -122,8 +125,9 @@ func Sampled() *model.Run {
 	p.DroppedEvents = 3
 	p.Intervals = &model.ProcessIntervals{
 		Allocations: model.Interval{Low: 77_000, High: 104_000}, Frees: model.Interval{Low: 73_000, High: 99_000},
-		AllocatedBytes: model.Interval{Low: 75 << 20, High: 101 << 20}, PeakBytes: model.Interval{Low: 5 << 20, High: 14 << 20},
-		LiveBytes: *leak.BytesInterval, LiveBlocks: *leak.BlocksInterval,
+		AllocatedBytes: model.Interval{Low: 75 << 20, High: 101 << 20},
+		PeakBytes:      model.Interval{Low: 5 << 20, High: 14 << 20},
+		LiveBytes:      *leak.BytesInterval, LiveBlocks: *leak.BlocksInterval,
 	}
 	return run
 }

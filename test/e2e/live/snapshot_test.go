@@ -86,7 +86,7 @@ func TestSnapshotWritesEveryFormat(t *testing.T) {
 	require.NotNil(t, run.Processes[0].Inventory)
 
 	piped := collect("snapshot", s.pid, "--report", "json").Run(t)
-	_, err = report.Read(strings.NewReader(piped.Stdout))
+	_, err = model.Read(strings.NewReader(piped.Stdout))
 	require.NoError(t, err, "the text keeps out of a report on stdout")
 	require.Contains(t, piped.Stderr, "FAIL")
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
 )
 
 var reportSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
@@ -28,7 +27,7 @@ func ReadReport(t testing.TB, path string) *model.Run {
 		return nil
 	}
 	require.NoError(t, err)
-	run, err := report.Read(bytes.NewReader(data))
+	run, err := model.Read(bytes.NewReader(data))
 	require.NoError(t, err)
 	if len(data) < 1<<20 {
 		schema, err := reportSchema()

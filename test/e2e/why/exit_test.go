@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 	"memtrack/test/e2e/rig"
 )
 
@@ -82,7 +82,7 @@ func TestAStrippedProgramHasOffsets(t *testing.T) {
 
 	run := rig.Collect(t, rig.Compile(t, "why/roots.c", "-s")).With(showAll).Run(t).Report
 	at := slices.IndexFunc(run.Leaks, func(leak model.Leak) bool { return leak.Bytes == 6000 })
-	require.Regexp(t, `^global roots\+`+address.String()+` -> roots\+0x\w+ x 6$`, report.ChainLine(run.Leaks[at].HeldBy))
+	require.Regexp(t, `^global roots\+`+address.String()+` -> roots\+0x\w+ x 6$`, words.ChainLine(run.Leaks[at].HeldBy))
 	require.Equal(t, uint64(6000), run.Processes[0].Retainers[1].Bytes)
 }
 
@@ -123,7 +123,7 @@ func TestGrowthAndPoolsHaveChains(t *testing.T) {
 	program := rig.Compile(t, "why/server.c", "-I", rig.Repository("include"))
 	run := rig.Collect(t, program).Run(t).Report
 	require.Len(t, run.Growth, 1)
-	require.Equal(t, "global history -> serve (server.c:16) x 200", report.ChainLine(run.Growth[0].HeldBy))
+	require.Equal(t, "global history -> serve (server.c:16) x 200", words.ChainLine(run.Growth[0].HeldBy))
 	require.Empty(t, run.Processes[0].Retainers)
 
 	run = rig.Collect(t, program).With(showAll).Run(t).Report

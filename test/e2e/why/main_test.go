@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 	"memtrack/test/e2e/rig"
 )
 
@@ -49,7 +49,7 @@ func leakFrom(t *testing.T, run *model.Run, kind model.Kind, function string) mo
 
 func chainFrom(t *testing.T, run *model.Run, kind model.Kind, function string) string {
 	t.Helper()
-	return report.ChainLine(leakFrom(t, run, kind, function).HeldBy)
+	return words.ChainLine(leakFrom(t, run, kind, function).HeldBy)
 }
 
 // A server is a program that waits to be asked about.
@@ -78,15 +78,15 @@ func numberAfter(t *testing.T, text, label string) int {
 	return number
 }
 
-func (s server) why(t *testing.T, words ...string) rig.Result {
-	return rig.Subcommand(append([]string{"why", s.pid}, words...)...).In(s.directory).Run(t)
+func (s server) why(t *testing.T, arguments ...string) rig.Result {
+	return rig.Subcommand(append([]string{"why", s.pid}, arguments...)...).In(s.directory).Run(t)
 }
 
-func (s server) whyJSON(t *testing.T, words ...string) *model.Run {
-	result := s.why(t, append(words, "--report", "json")...)
+func (s server) whyJSON(t *testing.T, arguments ...string) *model.Run {
+	result := s.why(t, append(arguments, "--report", "json")...)
 	require.Zero(t, result.Status, result.Stderr)
 	require.Empty(t, result.Stderr)
-	run, err := report.Read(bytes.NewReader([]byte(result.Stdout)))
+	run, err := model.Read(bytes.NewReader([]byte(result.Stdout)))
 	require.NoError(t, err)
 	return run
 }

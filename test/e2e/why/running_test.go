@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 	"memtrack/test/e2e/rig"
 )
 
@@ -25,7 +25,7 @@ func TestTheExampleWhileItRuns(t *testing.T) {
 
 		run := s.whyJSON(t, "entry_new")
 		require.Len(t, run.Leaks, 1)
-		require.Equal(t, entriesChain, report.ChainLine(run.Leaks[0].HeldBy))
+		require.Equal(t, entriesChain, words.ChainLine(run.Leaks[0].HeldBy))
 
 		entry := wordAfter(s.Stdout.String(), "entry at ")
 		address, err := strconv.ParseUint(entry, 0, 64)
@@ -33,7 +33,7 @@ func TestTheExampleWhileItRuns(t *testing.T) {
 		run = s.whyJSON(t, fmt.Sprintf("%#x", address+20))
 		require.Len(t, run.Leaks, 1)
 		require.Equal(t, "global cache.table -> table_new (held.c:33) .slots[3] -> entry_new (held.c:40) x 2 .next -> entry_new (held.c:40) at "+entry,
-			report.ChainLine(run.Leaks[0].HeldBy))
+			words.ChainLine(run.Leaks[0].HeldBy))
 
 		for subject, want := range map[string]string{
 			"entry": `no live block of process ` + s.pid + ` has "entry" in its stack`,
@@ -68,13 +68,13 @@ func TestAFunctionMayBeQualifiedOrInlined(t *testing.T) {
 }
 
 func TestBadQuestions(t *testing.T) {
-	for want, words := range map[string][]string{
+	for want, arguments := range map[string][]string{
 		"give a pid":         {},
 		"at most one":        {"1", "a", "b"},
 		`"app" is not a pid`: {"app"},
 		`"0" is not a pid`:   {"0"},
 	} {
-		result := rig.Subcommand(append([]string{"why"}, words...)...).Run(t)
+		result := rig.Subcommand(append([]string{"why"}, arguments...)...).Run(t)
 		require.Equal(t, 125, result.Status)
 		require.Contains(t, result.Stderr, want)
 	}
