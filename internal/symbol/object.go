@@ -18,7 +18,7 @@ type Object struct {
 	own      moduleFile
 	analysis analysis
 
-	// debugMu is taken before the lock of own. The two are separate so that FunctionName never waits for a download.
+	// debugMu is taken before the lock of own. The two are separate so that DataSymbol never waits for a download.
 	debugMu sync.Mutex // Guards the fields below, and the DWARF sections of the module's own file.
 	debug   *debugInfo
 	frames  map[uint64][]model.Frame
@@ -137,14 +137,7 @@ func (o *Object) reentry(debug *debugInfo) func(read func()) {
 	}
 }
 
-// FunctionName names the function at address from the module's own symbol tables, or returns "".
-// It reads no DWARF and no separate debug file.
-func (o *Object) FunctionName(address uint64) string {
-	symbol, _ := o.own.symbolAt(elffile.Code, address)
-	return displayName(symbol.Name)
-}
-
-// DataSymbol names the variable that holds address, from the module's own symbol tables.
+// DataSymbol names the variable that holds address, from the module's own symbol tables. It reads no debug information.
 func (o *Object) DataSymbol(address uint64) (name string, offset uint64, ok bool) {
 	symbol, ok := o.own.symbolAt(elffile.Data, address)
 	if !ok {

@@ -1,8 +1,6 @@
 package dwarfinfo
 
-import (
-	"memtrack/internal/symbol/elffile"
-)
+import "memtrack/internal/symbol/elffile"
 
 // The columns of the index of a .dwp file, which DWARF calls a package.
 const (
