@@ -190,7 +190,10 @@ func (s *Sampler) takeTick(e *perf.Event, module *place.Module) {
 }
 
 func (s *Sampler) locate(a arch.Access) located {
-	block, _ := s.memory.Block(a.Address)
+	block, ok := s.memory.Block(a.Address)
+	if !ok {
+		return located{Access: a}
+	}
 	s.coverage.touched[block.Site] = true
 	return located{Access: a, block: block}
 }

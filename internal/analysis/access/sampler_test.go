@@ -104,10 +104,7 @@ func (s *shop) Survey(m *place.Map) {
 }
 
 func (s *shop) Block(address uint64) (heap.Block, bool) {
-	if address-s.items.Address >= s.items.Size {
-		return heap.Block{}, false
-	}
-	return s.items, true
+	return s.items, address-s.items.Address < s.items.Size
 }
 
 func (s *shop) Calls(uint32) (function string, stack []symbol.Call) {
