@@ -175,6 +175,7 @@ func TestBaselineTellsNewLeaksFromOld(t *testing.T) {
 }
 
 func TestBaselineWrittenWithOptimisationServesADebugBuild(t *testing.T) {
+	testenv.Slow(t)
 	path := filepath.Join(t.TempDir(), "leaks.baseline")
 	writeBaseline(t, path, shop.run(t, "suite", "gcc -g -O2"))
 	run := judgedBy(t, Config{Baseline: path}, shop.run(t, "suite", "gcc -g -O0"))
@@ -183,6 +184,7 @@ func TestBaselineWrittenWithOptimisationServesADebugBuild(t *testing.T) {
 }
 
 func TestBaselineKeepsEachProgramsMainApart(t *testing.T) {
+	testenv.Slow(t)
 	leaky := func(size string) string {
 		return "#include <stdlib.h>\nint main(void) {\n    malloc(" + size + ");\n    return 0;\n}\n"
 	}
@@ -194,6 +196,7 @@ func TestBaselineKeepsEachProgramsMainApart(t *testing.T) {
 }
 
 func TestBaselineCountsCopiesOfAStatement(t *testing.T) {
+	testenv.Slow(t)
 	copies := func(count int) *model.Run {
 		body := strings.Repeat("    malloc(++size);\n", count)
 		return project{"a.c": "#include <stdlib.h>\nint main(void) {\n    int size = 1000;\n" + body + "}\n"}.run(t, "a", "gcc -g")

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/model/fingerprint"
 )
 
 // Every function here does something after its call, so that none is optimised into a jump.

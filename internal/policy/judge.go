@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"memtrack/internal/model"
-	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/model/fingerprint"
 )
 
 // Judge decides which processes and findings are the user's and which findings fail the run. It then adds the

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"memtrack/internal/model"
-	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/model/fingerprint"
 )
 
 // owners decides, for one run, which modules, processes and findings are the user's.

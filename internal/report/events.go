@@ -15,7 +15,7 @@ import (
 // An EventPrinter writes events as JSON Lines.
 type EventPrinter struct {
 	out *bufio.Writer
-	// endings holds the end of the line of each site, and kept counts their bytes.
+	// endings caches the part of a line that is the same for all events of a site. kept counts the cache's bytes.
 	endings map[eventSite][]byte
 	kept    int
 }
@@ -30,7 +30,7 @@ func NewEventPrinter(w io.Writer) *EventPrinter {
 	return &EventPrinter{out: bufio.NewWriterSize(w, 64<<10), endings: map[eventSite][]byte{}}
 }
 
-// Print writes events of one process. One whose site the profile lacks has an empty stack.
+// Print writes events of one process. An event whose site is not in the profile gets an empty stack.
 func (p *EventPrinter) Print(process *model.Process, events []model.Event) error {
 	var line []byte
 	for _, event := range events {
@@ -82,7 +82,8 @@ func (p *EventPrinter) ending(at eventSite) ([]byte, error) {
 		return nil, err
 	}
 	ending := append(bytes.Clone(compact.Bytes()[len("{"):]), '\n')
-	if p.kept += len(ending); p.kept > maxKept {
+	p.kept += len(ending)
+	if p.kept > maxKept {
 		clear(p.endings)
 		p.kept = len(ending)
 	}

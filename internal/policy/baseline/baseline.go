@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"memtrack/internal/model"
-	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/model/fingerprint"
 )
 
 // A Baseline is a set of known leaks. The zero value is empty. Compare may be called concurrently.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
-	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/model/fingerprint"
 )
 
 func version1(t testing.TB) string {

@@ -7,7 +7,7 @@ import (
 
 	"memtrack/internal/base/lines"
 	"memtrack/internal/model"
-	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/model/fingerprint"
 )
 
 // A Result is the outcome of comparing a run with a baseline.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"memtrack/internal/base/lines"
-	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/model/fingerprint"
 )
 
 const repair = "restore the entry, or delete it and run --write-baseline"

@@ -8,8 +8,8 @@ import (
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/git"
+	"memtrack/internal/model/fingerprint"
 	"memtrack/internal/policy/baseline/csource"
-	"memtrack/internal/policy/fingerprint"
 )
 
 // This file asks every question that a baseline has about source code. No other file uses package csource.

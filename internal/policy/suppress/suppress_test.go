@@ -32,7 +32,7 @@ func parse(t *testing.T, text string) *Set {
 	return set
 }
 
-// entryOf takes an entry's lines with a comma and a space between them.
+// entryOf builds an entry from its lines, which are separated by a comma and a space.
 func entryOf(body string) string {
 	return "{\n name\n Memcheck:Leak\n " + strings.ReplaceAll(body, ", ", "\n ") + "\n}\n"
 }

@@ -29,6 +29,7 @@ func allocatorLeaks() []model.Leak {
 }
 
 func TestEntriesPassBetweenValgrindAndMemtrack(t *testing.T) {
+	testenv.Slow(t)
 	valgrind, dir := testenv.Program(t, "valgrind"), t.TempDir()
 	exe, ours := filepath.Join(dir, "allocators"), filepath.Join(dir, "ours.supp")
 	output, err := exec.Command(testenv.Program(t, "g++"), "-g", "-w", "-fno-builtin", "-o", exe, "testdata/allocators.cc").CombinedOutput()

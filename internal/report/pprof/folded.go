@@ -28,32 +28,36 @@ func hasSeveralPrograms(run *model.Run) bool {
 	return slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.Exe != run.Processes[0].Exe })
 }
 
-// fold sums the heap's bytes by stack, at the peak or else at the end. With byProgram a stack starts at its executable.
+// fold sums the heap's bytes by stack, at the peak or else at the end. If byProgram is set, each stack starts with its
+// executable.
 func fold(run *model.Run, atPeak, byProgram bool) map[string]uint64 {
 	totals := map[string]uint64{}
 	for i, profile := range run.Profiles() {
 		process := &run.Processes[i]
+		if !atPeak && process.End == model.Execed {
+			continue // An exec leaves nothing live.
+		}
 		names := make([]string, len(profile.Frames))
-		for _, site := range profile.Sites {
-			amount := site.Peak
-			if !atPeak {
-				amount = site.Live
+		size := func(s *model.Site) uint64 {
+			if atPeak {
+				return s.Peak.Bytes
 			}
-			if amount.Bytes == 0 || site.Space != "" || !atPeak && process.End == model.Execed {
-				continue
-			}
-			stack := foldedStack(profile, site.Call, names)
+			return s.Live.Bytes
+		}
+		byStack := func(s *model.Site) (int32, bool) { return s.Call, s.Space == "" && size(s) > 0 }
+		for _, sum := range model.SumSites(profile.Sites, byStack, nil) {
+			stack := foldedStack(profile, sum.Key, names)
 			if byProgram {
 				stack = append(stack, foldedName(filepath.Base(process.Exe)))
 			}
 			slices.Reverse(stack)
-			totals[strings.Join(stack, ";")] += amount.Bytes
+			totals[strings.Join(stack, ";")] += size(&sum.Site)
 		}
 	}
 	return totals
 }
 
-// foldedStack is innermost first. It fills in names, which has a place for each frame.
+// foldedStack returns the names of a stack, innermost first. names caches them by the index of the frame.
 func foldedStack(profile *model.Profile, call int32, names []string) (stack []string) {
 	for ; call >= 0; call = profile.Calls[call].Caller {
 		at := profile.Calls[call].Frame
@@ -70,7 +74,8 @@ func foldedStack(profile *model.Profile, call int32, names []string) (stack []st
 	return stack
 }
 
-// foldedName hides what the format would read as its own, since it has no escapes: a semicolon, and a number at the end.
+// foldedName replaces what the format, which has no escapes, would misread: a semicolon, and a space before a final
+// number.
 func foldedName(name string) string {
 	name = strings.ReplaceAll(words.Printable(name), ";", ":")
 	if stem := strings.TrimRight(name, "0123456789."); strings.HasSuffix(stem, " ") {

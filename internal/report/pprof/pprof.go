@@ -3,7 +3,6 @@ package pprof
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"math"
 	"path/filepath"
@@ -15,14 +14,14 @@ import (
 	"memtrack/internal/report/view"
 )
 
-// The sample types that a profile can open on.
+// The sample types that a viewer can be told to show first.
 const (
 	AllocSpace = "alloc_space"
 	InuseSpace = "inuse_space"
 	PeakSpace  = "peak_space"
 )
 
-// The fields of pprof's Profile message. Those of the messages inside it are numbered where they are written.
+// The field numbers of pprof's Profile message. Those of nested messages are given where the messages are written.
 const (
 	sampleTypeField        = 1
 	sampleField            = 2
@@ -37,7 +36,7 @@ const (
 	defaultSampleTypeField = 14
 )
 
-// measures each give a pair of sample types. The first two are Go's, in Go's order.
+// Each of the measures has two sample types, objects and space. The first two measures are Go's, in Go's order.
 var measures = [...]string{"alloc", "inuse", "peak", "leaked", "temporary"}
 
 func amountsOf(site *model.Site) [len(measures)]model.Amount {
@@ -54,43 +53,33 @@ func Render(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	if showsPeak(run) {
 		defaultType = PeakSpace
 	}
-	_, err := out.Write(EncodePprof(run, defaultType))
+	_, err := out.Write(encodeRun(run, defaultType))
 	return err
 }
 
-// showsPeak reports whether the peak says more than the end does: a program that has ended has freed most of its heap.
+// showsPeak reports whether to show the heap at its peak instead of at the end. It does once every process has ended,
+// because a program frees most of its heap before it exits.
 func showsPeak(run *model.Run) bool {
 	return slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.Profile != nil }) &&
 		!slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.End == model.Running })
 }
 
-// EncodePprof returns the heap of all the run's processes as a gzipped pprof file that opens on a sample type, ready to
-// be served. To work on it as a *profile.Profile, pass it to profile.ParseData.
-func EncodePprof(run *model.Run, defaultType string) []byte {
-	e := newPprofEncoder()
+// encodeRun returns the heaps of all the run's processes as one gzipped pprof file.
+func encodeRun(run *model.Run, defaultType string) []byte {
+	e := newEncoder()
 	profiles := run.Profiles()
 	prefixes := []string{""}
 	if slices.ContainsFunc(profiles, hasPool) {
 		prefixes = append(prefixes, "pool_")
 	}
 	for _, prefix := range prefixes {
-		for _, measure := range measures {
-			e.valueType(sampleTypeField, prefix+measure+"_objects", "count")
-			e.valueType(sampleTypeField, prefix+measure+"_space", "bytes")
-		}
+		e.sampleTypes(prefix, measures[:])
 	}
 	for i, profile := range profiles {
 		e.process(&run.Processes[i], profile, len(prefixes)*2*len(measures))
 	}
 	e.times(profiles)
-	e.valueType(periodTypeField, "space", "bytes")
-	e.add(message{}.number(periodField, positive(run.SampleInterval)).number(defaultSampleTypeField, e.text(defaultType)))
-
-	var out bytes.Buffer
-	compressor := gzip.NewWriter(&out)
-	_, _ = compressor.Write(e.out) // A buffer takes every write.
-	_ = compressor.Close()
-	return out.Bytes()
+	return e.finish(run.SampleInterval, defaultType)
 }
 
 func hasPool(profile *model.Profile) bool {
@@ -100,11 +89,7 @@ func hasPool(profile *model.Profile) bool {
 // positive keeps a value within pprof's signed integers.
 func positive(value uint64) uint64 { return min(value, math.MaxInt64) }
 
-func (e *pprofEncoder) valueType(field int, name, unit string) {
-	e.add(message{}.bytes(field, message{}.number(1, e.text(name)).number(2, e.text(unit))))
-}
-
-func (e *pprofEncoder) times(profiles []*model.Profile) {
+func (e *encoder) times(profiles []*model.Profile) {
 	var start, end time.Time
 	for _, profile := range profiles {
 		if profile.Start.IsZero() {
@@ -123,8 +108,8 @@ func (e *pprofEncoder) times(profiles []*model.Profile) {
 }
 
 // process writes a sample for each site. A pool's objects lie in memory that is counted already, so their values go
-// into the second half of the types.
-func (e *pprofEncoder) process(process *model.Process, profile *model.Profile, types int) {
+// into the pool_ sample types, which are the second half.
+func (e *encoder) process(process *model.Process, profile *model.Profile, types int) {
 	locations := e.locatorOf(process, profile)
 	values := make([]uint64, types)
 	for _, site := range profile.Sites {
@@ -143,13 +128,7 @@ func (e *pprofEncoder) process(process *model.Process, profile *model.Profile, t
 		for i, amount := range amounts {
 			into[2*i], into[2*i+1] = positive(amount.Blocks), positive(amount.Bytes)
 		}
-		sample := message{}.numbers(1, locations.stack(site.Call)).numbers(2, values)
-		for _, label := range labelsOf(process, profile, &site) {
-			if label[1] != "" {
-				sample = sample.bytes(3, message{}.number(1, e.text(label[0])).number(2, e.text(label[1])))
-			}
-		}
-		e.out = e.out.bytes(sampleField, sample)
+		e.sample(locations.stack(site.Call), values, labelsOf(process, profile, &site))
 	}
 }
 

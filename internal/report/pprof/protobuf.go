@@ -2,8 +2,8 @@ package pprof
 
 import "encoding/binary"
 
-// A message is a protocol buffer, of the two wire types that pprof uses. The package github.com/google/pprof/profile
-// would do, but compiles two dozen regular expressions whenever a program that links it starts.
+// A message is an encoded protocol buffer, with only the two wire types that pprof uses. The package
+// github.com/google/pprof/profile is not used because it compiles two dozen regular expressions at every start-up.
 type message []byte
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
-	"memtrack/internal/policy/fingerprint"
+	"memtrack/internal/model/fingerprint"
 )
 
 // assemble gives each of the run's processes its profile. It also adds the images that the run does not list, which are

@@ -140,7 +140,7 @@ func piecesOf(t testing.TB, file []byte) (pieces []piece) {
 	return pieces
 }
 
-// fileOf gives any contents right checksums.
+// fileOf packs any contents into a file with valid checksums.
 func fileOf(pieces ...piece) []byte {
 	file := binary.LittleEndian.AppendUint32([]byte(Magic), Version)
 	for _, p := range pieces {

@@ -15,13 +15,13 @@ import (
 	"memtrack/internal/report/words"
 )
 
-// A comparisonText is a comparison for people: the peak, the totals, and then the sites that grew and that shrank.
+// A comparisonText prints a comparison: the peak, the totals, and then the sites that grew and those that shrank.
 type comparisonText struct {
 	p *printer
 	*diff.Comparison
 }
 
-// figures words [diff.Figures.Ranked].
+// figures has the words for each of [diff.Figures.Ranked].
 var figures = [...]struct {
 	name, phrase string
 	unit         func(uint64) string
@@ -46,7 +46,8 @@ func Comparison(out *bytes.Buffer, c *diff.Comparison, o view.Options) {
 		t.p.linef(plain, row, figures[i].name, before, after, t.difference(i, change)+percentOf(change))
 	}
 	if t.LeaksOnly {
-		t.p.fact("sites", "of leaks only, which is all that a JSON report has; compare two --record files to see the peak's")
+		t.p.fact("sites", "of leaks only, which is all that a JSON report has; "+
+			"compare two --record files to see the peak's")
 	}
 	var grew, shrank []*diff.Site
 	for i := range t.Sites {
@@ -82,8 +83,9 @@ func (t *comparisonText) title() {
 			word, headline = span{red, "ERROR"}, "the growth could not be judged"
 		}
 	}
-	commands := strings.Join(lists.Distinct([]string{words.Command(t.Old.Run.Root()), words.Command(t.New.Run.Root())}), " -> ")
-	t.p.line(span{plain, "memtrack: "}, word, span{plain, "  "}, span{bold, headline}, span{plain, "  (" + commands + ")"})
+	commands := lists.Distinct([]string{words.Command(t.Old.Run.Root()), words.Command(t.New.Run.Root())})
+	t.p.line(span{plain, "memtrack: "}, word, span{plain, "  "}, span{bold, headline},
+		span{plain, "  (" + strings.Join(commands, " -> ") + ")"})
 }
 
 func (t *comparisonText) ends(figure int, c *diff.Change) (before, after string) {
@@ -115,7 +117,7 @@ func percentOf(c *diff.Change) string {
 	return fmt.Sprintf(" (%+.1f%%)", percent)
 }
 
-// sites lists some under a title, numbered on from those before, and returns how many it listed.
+// sites prints sites under a title, numbered from before+1, and returns how many it printed.
 func (t *comparisonText) sites(title string, colour style, sites []*diff.Site, before int) int {
 	if len(sites) == 0 {
 		return 0
@@ -133,7 +135,7 @@ func (t *comparisonText) sites(title string, colour style, sites []*diff.Site, b
 
 func (t *comparisonText) site(number int, colour style, site *diff.Site) {
 	lead, ranked := site.Leading(), site.Ranked()
-	// What leaks is also live, and the more telling word.
+	// Leaked bytes are live too. If both figures changed alike, lead with "leaked", which says more.
 	if lead == 1 && site.Live == site.Leaked {
 		lead = 2
 	}
@@ -152,7 +154,7 @@ func (t *comparisonText) site(number int, colour style, site *diff.Site) {
 	if site.Space != "" {
 		t.p.line(span{plain, "    in the pool " + site.Space + ", so no part of the totals"})
 	}
-	// A site that is gone has the old run's lines, which today's source may not match.
+	// A site that only the old run has gets no source text, because the file may have changed since.
 	inNew := slices.ContainsFunc(ranked[:], func(c *diff.Change) bool { return c.New > 0 })
 	t.p.stack(site.Stack, site.StackCut, inNew)
 }

@@ -9,8 +9,8 @@ import (
 // maxDistinctions bounds the frames that are added to a site's name to tell it from another.
 const maxDistinctions = 2
 
-// SiteNames names the allocation stacks of one table, as in "entry_new (table.c:41)". Those that would read the
-// same also get the frames at which they part. An empty stack gets "".
+// SiteNames names the allocation stacks of one table, as in "entry_new (table.c:41)". Stacks that would get the same
+// name also get the frames at which they differ. An empty stack gets "".
 func SiteNames(wholeStacks [][]model.Frame) []string {
 	blame := model.Blame{For: model.ForSite}
 	stacks := make([][]model.Frame, len(wholeStacks))
@@ -48,8 +48,8 @@ func SiteNames(wholeStacks [][]model.Frame) []string {
 	return names
 }
 
-// distinguish chooses, for each of some rows, the innermost frame at which their stacks differ, and so on for
-// those that are still alike.
+// distinguish finds the innermost depth at which the stacks of rows differ, and adds it to chosen for each row. It
+// repeats that, up to allowed times in all, for the rows that are still alike.
 func distinguish(stacks [][]model.Frame, rows []int, chosen [][]int, allowed int) {
 	for depth := 0; allowed > 0 && len(rows) > 1; depth++ {
 		parts := map[string][]int{}

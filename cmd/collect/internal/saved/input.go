@@ -100,11 +100,7 @@ func (in *input) checkNotReplacedBy(targets []report.Target, run *model.Run) err
 		return nil
 	}
 	for _, target := range targets {
-		pid := 0
-		if len(run.Processes) > 0 {
-			pid = run.Processes[0].PID
-		}
-		path := strings.NewReplacer("%%", "%", "%p", fmt.Sprint(pid)).Replace(target.Path)
+		path := strings.NewReplacer("%%", "%", "%p", fmt.Sprint(run.Root().PID)).Replace(target.Path)
 		if file, err := os.Stat(path); err == nil && target.Path != "-" && os.SameFile(in.file, file) {
 			return fmt.Errorf("the %s report would replace %s, which is an input; send it to another file",
 				target.Format, in.name)

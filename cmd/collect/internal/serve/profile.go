@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/pprof"
 )
 
 const maxChange = time.Hour
@@ -81,7 +81,7 @@ func (s *Server) profileHandler(defaultType string) handler {
 		if err != nil {
 			return err
 		}
-		scrape := report.Scrape{DefaultType: defaultType, SampleInterval: s.sampleInterval}
+		scrape := pprof.Scrape{DefaultType: defaultType, SampleInterval: s.sampleInterval}
 		if start := h.at; q.change > 0 {
 			h, err = s.changeSince(r.Context(), q, h)
 			if err != nil {
@@ -156,10 +156,10 @@ func (h *heap) addProcess(source Source, pid int) error {
 	return err
 }
 
-func (h *heap) fill(scrape *report.Scrape) {
+func (h *heap) fill(scrape *pprof.Scrape) {
 	stacks := newProfileBuilder()
 	for key, values := range h.samples {
-		scrape.Samples = append(scrape.Samples, report.ScrapeSample{
+		scrape.Samples = append(scrape.Samples, pprof.ScrapeSample{
 			Call: stacks.callOf(key.stack), Values: values,
 			Labels: [][2]string{{"program", key.program}, {"actor", key.actor}},
 		})

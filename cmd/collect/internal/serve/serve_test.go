@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv"
 )
 
 func TestSplitAddress(t *testing.T) {
@@ -27,7 +28,7 @@ func TestSplitAddress(t *testing.T) {
 	}
 }
 
-// process has allocated, and still holds, that many blocks of 10 bytes at each function.
+// process returns a process that has allocated, and still holds, that many blocks of 10 bytes in each function.
 func process(image int, name string, blocks uint64, functions ...string) model.Process {
 	p := model.Process{Image: uint64(image), PID: image, Exe: "/bin/" + name, End: model.Exited, Profile: &model.Profile{}}
 	for i, function := range functions {
@@ -47,7 +48,7 @@ func functions(prefix string, count int) (names []string) {
 	return names
 }
 
-// A bench is a server whose processes and clock are the test's.
+// A bench is a server whose processes and clock the test controls.
 type bench struct {
 	*Server
 	running []model.Process
@@ -68,7 +69,7 @@ func newBench() *bench {
 
 func (b *bench) end(p model.Process) { b.Ended(&p) }
 
-// blocks gives the allocated and the live ones, by "program function".
+// blocks returns the allocated and the live blocks, by "program function".
 func (b *bench) blocks(t *testing.T) map[string][2]int64 {
 	h, err := b.heap(context.Background(), query{})
 	require.NoError(t, err)
@@ -128,6 +129,7 @@ func TestAFullTableOfPrograms(t *testing.T) {
 }
 
 func TestWhatIsRetainedIsBounded(t *testing.T) {
+	testenv.Slow(t)
 	b, image := newBench(), 0
 	// Each process has a name and stacks that no other has, and a look sees some of them running.
 	retainedAfter := func(count int) uint64 {
@@ -142,7 +144,7 @@ func TestWhatIsRetainedIsBounded(t *testing.T) {
 		}
 		b.running = nil
 		least := ^uint64(0)
-		// What unique has interned goes a little after a collection.
+		// Package unique frees its entries a little after a garbage collection.
 		for range 8 {
 			var stats runtime.MemStats
 			runtime.GC()

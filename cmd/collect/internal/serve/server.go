@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/pprof"
 )
 
 const (
@@ -70,8 +70,8 @@ func (s *Server) Ended(process *model.Process) { s.tally.ended(process) }
 func (s *Server) Start(source Source) {
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", s.guard(s.serveMetrics))
-	routes.Handle("GET /debug/pprof/heap", s.guard(s.profileHandler(report.InuseSpace)))
-	routes.Handle("GET /debug/pprof/allocs", s.guard(s.profileHandler(report.AllocSpace)))
+	routes.Handle("GET /debug/pprof/heap", s.guard(s.profileHandler(pprof.InuseSpace)))
+	routes.Handle("GET /debug/pprof/allocs", s.guard(s.profileHandler(pprof.AllocSpace)))
 	routes.Handle("GET /", s.guard(serveIndex))
 	s.source = source
 	s.http.Handler, s.http.ErrorLog = routes, log.New(io.Discard, "", 0)

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 )
 
 const (
@@ -95,7 +95,7 @@ func programName(process *model.Process) string {
 	if len(process.Argv) > 0 && process.Argv[0] != "" && !strings.Contains(process.Argv[0], " ") {
 		path = process.Argv[0]
 	}
-	runes := []rune(report.PrintableWords(filepath.Base(path)))
+	runes := []rune(words.Printable(filepath.Base(path)))
 	return string(runes[:min(len(runes), maxName)])
 }
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 )
 
 // rateWindow is the time over which rates are averaged. One interval alone is too noisy, above all in a sampled run.
@@ -82,7 +82,7 @@ func (h *heap) group() {
 	h.rows = make([]row, len(origins))
 	for i, origin := range origins {
 		change, allocations := now.origins[origin.Key].ratesSince(h.earlier[0].origins[origin.Key], h.span())
-		h.rows[i] = row{origin, report.OriginName(origin.Frames, origin.Space), change, allocations}
+		h.rows[i] = row{origin, words.OriginName(origin.Frames, origin.Space), change, allocations}
 	}
 }
 

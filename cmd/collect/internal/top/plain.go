@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 )
 
 const (
@@ -71,7 +72,7 @@ func (h *heap) plainScreen() []string {
 		lines = append(lines, steady)
 	}
 	for _, problem := range h.problems {
-		lines = append(lines, "warning: "+report.PrintableWords(problem))
+		lines = append(lines, "warning: "+words.Printable(problem))
 	}
 	shown := slices.Clone(h.rows[:min(len(h.rows), plainLargest)])
 	for _, r := range h.sorted(byGrowth)[:min(len(h.rows), plainGrowing)] {
@@ -82,7 +83,7 @@ func (h *heap) plainScreen() []string {
 	titles, rows := h.table(shown, byLive, math.MaxInt)
 	lines = slices.Concat(lines, []string{"", titles}, rows)
 	if rest := len(h.rows) - len(shown); rest > 0 {
-		lines = append(lines, fmt.Sprintf("... %s more", report.CountWords(uint64(rest))))
+		lines = append(lines, fmt.Sprintf("... %s more", units.Count(uint64(rest))))
 	}
 	return lines
 }

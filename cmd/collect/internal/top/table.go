@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/words"
 )
 
 // A column shows one figure of each row, aligned to the right.
@@ -40,16 +41,12 @@ var columns = []column{
 	}},
 }
 
-func (h *heap) size(bytes uint64) string { return h.about(bytes) + report.SizeWords(bytes) }
+func (h *heap) size(bytes uint64) string { return h.markOf(bytes).Size(bytes) }
 
-func (h *heap) count(n uint64) string { return h.about(n) + report.CountWords(n) }
+func (h *heap) count(n uint64) string { return h.markOf(n).Count(n) }
 
-// about returns the mark of an estimate if the run is sampled.
-func (h *heap) about(value uint64) string {
-	if h.sampleInterval > 1 && value > 0 {
-		return "~"
-	}
-	return ""
+func (h *heap) markOf(value uint64) units.Mark {
+	return units.MarkIf(h.sampleInterval > 1 && value > 0)
 }
 
 func (h *heap) rate(text string) string {
@@ -59,10 +56,10 @@ func (h *heap) rate(text string) string {
 	return text
 }
 
-func countRate(perSecond float64) string { return report.CountWords(uint64(math.Ceil(perSecond))) }
+func countRate(perSecond float64) string { return units.Count(uint64(math.Ceil(perSecond))) }
 
 func signedSize(bytes float64) string {
-	text := report.SizeWords(uint64(math.Round(math.Abs(bytes))))
+	text := units.Size(uint64(math.Round(math.Abs(bytes))))
 	switch {
 	case bytes >= 0.5:
 		return "+" + text
@@ -97,17 +94,17 @@ func (h *heap) table(rows []row, by order, width int) (titles string, lines []st
 func (h *heap) title() string {
 	mode := "exact"
 	if h.sampleInterval > 1 {
-		mode = "sampled per " + report.SizeWords(h.sampleInterval)
+		mode = "sampled per " + units.Size(h.sampleInterval)
 	}
 	age := h.process.Profile.Elapsed.Round(time.Second)
-	return fmt.Sprintf("pid %d, up %s, %s: %s", h.process.PID, age, mode, report.CommandWords(&h.process))
+	return fmt.Sprintf("pid %d, up %s, %s: %s", h.process.PID, age, mode, words.Printable(words.Command(&h.process)))
 }
 
 func (h *heap) totals() string {
 	p := &h.process
 	text := fmt.Sprintf("live %s in %s blocks, peak %s", h.size(p.LiveBytes), h.count(p.LiveBlocks), h.size(p.PeakBytes))
 	if timeline := p.Profile.Timeline; len(timeline) > 0 && timeline[len(timeline)-1].Resident > 0 {
-		text += ", resident " + report.SizeWords(timeline[len(timeline)-1].Resident)
+		text += ", resident " + units.Size(timeline[len(timeline)-1].Resident)
 	}
 	if change, allocations := h.rates(); h.span() > 0 {
 		text += fmt.Sprintf(", %s/s, %s allocations/s", signedSize(change), countRate(allocations))
@@ -139,12 +136,10 @@ func largestFirst(run *model.Run) []model.Process {
 func processTable(processes []model.Process) (titles string, lines []string) {
 	const layout = "%8v %9s %11s %9s  %s"
 	for i := range processes {
-		p, about := &processes[i], ""
-		if p.Intervals != nil {
-			about = "~"
-		}
-		lines = append(lines, fmt.Sprintf(layout, p.PID, about+report.SizeWords(p.LiveBytes),
-			about+report.CountWords(p.LiveBlocks), about+report.SizeWords(p.PeakBytes), report.CommandWords(p)))
+		p := &processes[i]
+		mark := units.MarkIf(p.Intervals != nil)
+		lines = append(lines, fmt.Sprintf(layout, p.PID, mark.Size(p.LiveBytes), mark.Count(p.LiveBlocks),
+			mark.Size(p.PeakBytes), words.Printable(words.Command(p))))
 	}
 	return fmt.Sprintf(layout, "PID", "LIVE", "BLOCKS", "PEAK", "COMMAND"), lines
 }

@@ -8,7 +8,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"memtrack/internal/report"
+	"memtrack/internal/report/text"
+	"memtrack/internal/report/view"
+	"memtrack/internal/report/words"
 )
 
 // A style is the parameters of a terminal's Select Graphic Rendition sequence.
@@ -101,13 +103,13 @@ func (s *screen) status() line {
 	case errors.Is(s.lastErr, errEnded) && s.heap != nil:
 		return line{warning, "The process has ended. This is the last that was seen of it."}
 	case s.lastErr != nil:
-		return line{warning, report.PrintableWords(s.lastErr.Error())}
+		return line{warning, words.Printable(s.lastErr.Error())}
 	case s.paused:
 		return line{warning, "Paused; space goes on."}
 	case s.heap == nil:
 		return line{}
 	case len(s.heap.problems) > 0:
-		return line{warning, report.PrintableWords(s.heap.problems[0])}
+		return line{warning, words.Printable(s.heap.problems[0])}
 	}
 	return line{warning, s.heap.steady()}
 }
@@ -142,7 +144,7 @@ func window[T any](items []T, first, count int) []T {
 }
 
 func (s *screen) stackLines() []string {
-	return report.OriginLines(s.rows[s.cursor].Stacks[s.stack], report.Options{Full: s.zoomed})
+	return text.OriginLines(s.rows[s.cursor].Stacks[s.stack], view.Options{Full: s.zoomed})
 }
 
 func (s *screen) stackPane() []line {
