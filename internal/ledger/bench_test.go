@@ -72,12 +72,15 @@ func churn(kind uint32, turn uint64) func(*script) {
 	}
 }
 
-// newStacks spells out the three inner frames of each allocation's stack, and never repeats one.
-func newStacks(s *script) {
-	for i := range uint64(50_000) {
-		r, sequence := s.next(0)
-		r.Alloc(sequence, heapStart, 32, 2, 0x410000+i/256, 0x420000+i/16%16, 0x430000+i%16)
-		s.free(wire.RecordFree, 0, heapStart)
+// spelledOut sends the three inner frames of each allocation's stack, and cycles through so many distinct stacks.
+func spelledOut(stacks uint64) func(*script) {
+	return func(s *script) {
+		for n := range uint64(50_000) {
+			i := n % stacks
+			r, sequence := s.next(0)
+			r.Alloc(sequence, heapStart, 32, 2, 0x410000+i/256, 0x420000+i/16%16, 0x430000+i%16)
+			s.free(wire.RecordFree, 0, heapStart)
+		}
 	}
 }
 
@@ -100,7 +103,8 @@ func BenchmarkDrain(b *testing.B) {
 		write           func(*script)
 	}{
 		{"churn", 1, 1, churn(wire.RecordFree, 1)},
-		{"new_stacks", 1, 1, newStacks},
+		{"known_stacks", 1, 1, spelledOut(500)},
+		{"new_stacks", 1, 1, spelledOut(50_000)},
 		{"big_heap", 1, 1, bigHeap},
 		{"realloc", 1, 1, churn(wire.RecordReallocFree, 1)},
 		{"two_rings_interleaved", 2, 1, churn(wire.RecordFree, 1)},

@@ -15,9 +15,11 @@ func (s *RingSink) allocate(record wire.Record) (err error) {
 	site := s.stacks.cachedSite(word, s.tag|siteKey(word.Function()))
 	if site == 0 {
 		site, err = s.findSite(address, word, record.Frames())
-	}
-	if site == 0 || address == 0 {
-		return err
+		if site == 0 {
+			return err
+		}
+	} else if address == 0 {
+		return nil
 	}
 	l, size := s.ledger, min(word.Size(), heap.MaxSize)
 	endsRealloc := s.resized.Site != 0

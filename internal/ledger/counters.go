@@ -47,7 +47,7 @@ func (g *gauge) add(bytes uint64) {
 
 func negated(a model.Amount) model.Amount { return model.Amount{Bytes: -a.Bytes, Blocks: -a.Blocks} }
 
-func sizeClass(size uint64) int { return bits.Len64(size-min(size, 1)) % 64 }
+func sizeClass(size uint64) int { return bits.Len64(max(size, 1)-1) % 64 }
 
 func (c *Counters) sampled() bool { return c.totals.Interval > 1 }
 
@@ -86,8 +86,8 @@ func (c *Counters) changeSite(number uint32) *site {
 func (c *Counters) add(site uint32, size uint64, amount model.Amount) {
 	s := c.changeSite(site)
 	s.allocated.Add(amount)
-	c.sizes[sizeClass(size)].Add(amount)
 	c.threads.accounts[s.account].bytes.add(amount.Bytes)
+	c.sizes[sizeClass(size)].Add(amount)
 	c.totals.Allocations++
 	c.totals.AllocatedBytes += amount.Bytes
 	c.addLive(amount.Bytes)

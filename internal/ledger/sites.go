@@ -112,11 +112,13 @@ func (t *siteTable) number(node stacks.Node, tag siteKey) (uint32, error) {
 		return 0, errTooManySites
 	}
 	c, index := t.contexts[key.context()], uint32(len(t.list))
-	series := seriesKey{node, key.function(), c.loop, c.space}
-	if t.series[series] == 0 {
-		t.series[series] = index
+	inSeries := seriesKey{node, key.function(), c.loop, c.space}
+	series := t.series[inSeries]
+	if series == 0 {
+		series = index
+		t.series[inSeries] = index
 	}
-	t.list = append(t.list, site{key: key, account: c.account, series: t.series[series]})
+	t.list = append(t.list, site{key: key, account: c.account, series: series})
 	*cell = index
 	if 2*len(t.list) > len(t.cells) {
 		t.cells = make([]uint32, 2*len(t.cells))

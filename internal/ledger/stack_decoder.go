@@ -10,8 +10,9 @@ import (
 // A stackDecoder rebuilds the stacks of one ring's allocations. A record either names an entry of the ring's stack
 // cache, or keeps some outer frames of the previous stack and spells out the rest.
 type stackDecoder struct {
-	// path holds the nodes of the last stack that the ring spelled out, outermost first.
-	path []stacks.Node
+	// path[:depth] holds the nodes of the last stack that the ring spelled out, outermost first.
+	path  [wire.MaxFrames]stacks.Node
+	depth int
 	// cache mirrors the library's stack cache. uncached holds a stack that the library did not put there.
 	cache    [wire.CachedStacks]cachedStack
 	uncached cachedStack
@@ -43,24 +44,24 @@ func (d *stackDecoder) decode(tree *stacks.Tree, word wire.SizeWord, frames []ui
 		stack = &d.cache[frames[last]%wire.CachedStacks]
 		frames = frames[:last]
 	}
-	if kept > len(d.path) || uint(kept+len(frames)-1) >= wire.MaxFrames || !knownFunction {
+	if kept > d.depth || uint(kept+len(frames)-1) >= wire.MaxFrames || !knownFunction {
 		return nil, fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d",
-			wire.ErrCorrupt, kept, len(d.path), len(frames))
+			wire.ErrCorrupt, kept, d.depth, len(frames))
 	}
-	path, node := d.path[:kept], stacks.Whole
+	node := stacks.Whole
 	if kept > 0 {
-		node = path[kept-1]
+		node = d.path[kept-1]
 	} else if word.Cut() {
 		node = stacks.Cut
 	}
-	for _, pc := range frames {
+	for i, pc := range frames {
 		node, err = tree.Child(node, pc)
 		if err != nil {
 			return nil, err
 		}
-		path = append(path, node)
+		d.path[kept+i] = node
 	}
-	d.path = path
+	d.depth = kept + len(frames)
 	*stack = cachedStack{node: node}
 	return stack, nil
 }

@@ -175,9 +175,9 @@ func (t *tier) find(address uint64) (*page, *entry) {
 	p := t.cached(granule)
 	if p == nil {
 		p = t.writable(granule, false)
-	}
-	if p == nil {
-		return nil, nil
+		if p == nil {
+			return nil, nil
+		}
 	}
 	if index, present := p.rank(granule); present {
 		if e := &p.entries[index]; e.site != 0 && e.low() == address%(1<<lowBits) {
