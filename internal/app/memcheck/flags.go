@@ -11,7 +11,7 @@ import (
 
 	"memtrack/internal/model"
 	"memtrack/internal/policy/suppress"
-	"memtrack/internal/report"
+	"memtrack/internal/report/valgrind"
 )
 
 // A setter takes the text after an option's equals sign. Its error says what to write instead.
@@ -101,12 +101,12 @@ func (s *Settings) setters() map[string]setter {
 	accepted := yesOrNo(func(bool) {})
 	noSockets := func(string) error { return errors.New("sockets are not supported; write to a file or a descriptor") }
 	return map[string]setter{
-		"leak-check": oneOf(into(&out.LeakCheck), map[string]report.LeakCheck{
-			"no": report.LeakCheckNo, "summary": report.LeakCheckSummary,
-			"yes": report.LeakCheckFull, "full": report.LeakCheckFull,
+		"leak-check": oneOf(into(&out.LeakCheck), map[string]valgrind.LeakCheck{
+			"no": valgrind.LeakCheckNo, "summary": valgrind.LeakCheckSummary,
+			"yes": valgrind.LeakCheckFull, "full": valgrind.LeakCheckFull,
 		}),
-		"leak-resolution": oneOf(into(&out.Resolution), map[string]report.LeakResolution{
-			"low": report.ResolutionLow, "med": report.ResolutionMed, "high": report.ResolutionHigh,
+		"leak-resolution": oneOf(into(&out.Resolution), map[string]valgrind.LeakResolution{
+			"low": valgrind.ResolutionLow, "med": valgrind.ResolutionMed, "high": valgrind.ResolutionHigh,
 		}),
 		"show-leak-kinds":       kindSet(&out.ShowKinds),
 		"errors-for-leak-kinds": kindSet(&out.ErrorKinds),

@@ -15,7 +15,7 @@ import (
 
 	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
-	"memtrack/internal/report"
+	"memtrack/internal/report/valgrind"
 )
 
 // nowhere is the descriptor that turns a log off.
@@ -164,11 +164,11 @@ func (l *Logs) Write(r *Result) error {
 	text := l.text.write(r.shown, func(out *bytes.Buffer, processes []*model.Process) error {
 		for _, process := range processes {
 			if process == r.shown[0] {
-				out.WriteString(report.ValgrindNotes(process.PID, r.notes))
+				out.WriteString(valgrind.Notes(process.PID, r.notes))
 			}
 			if s.xml {
-				out.WriteString(report.ValgrindProblems(r.run, process))
-			} else if err := report.WriteValgrindText(out, r.run, process.ID, s.output); err != nil {
+				out.WriteString(valgrind.Problems(r.run, process))
+			} else if err := valgrind.WriteText(out, r.run, process.ID, s.output); err != nil {
 				return err
 			}
 		}
@@ -179,6 +179,6 @@ func (l *Logs) Write(r *Result) error {
 	}
 	return errors.Join(text, l.xml.write(r.shown, func(out *bytes.Buffer, processes []*model.Process) error {
 		last := len(processes) - 1
-		return report.WriteValgrindXML(out, r.run, processes[last].ID, s.output, processes[:last]...)
+		return valgrind.WriteXML(out, r.run, processes[last].ID, s.output, processes[:last]...)
 	}))
 }

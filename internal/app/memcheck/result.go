@@ -6,7 +6,7 @@ import (
 
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
-	"memtrack/internal/report"
+	"memtrack/internal/report/valgrind"
 )
 
 // Automake and Meson read these statuses as "skipped" and "hard error".
@@ -69,7 +69,7 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 		// Every program reported, and none is the user's. That is normal for a test that only checks documentation.
 		r.showUnchecked(rootPID, nothingOwned, false)
 	}
-	r.Unchecked = (r.Unchecked || len(run.Errors) > 0) && s.output.LeakCheck != report.LeakCheckNo
+	r.Unchecked = (r.Unchecked || len(run.Errors) > 0) && s.output.LeakCheck != valgrind.LeakCheckNo
 	return r
 }
 
@@ -82,7 +82,7 @@ func (r *Result) count() (counted []*model.Process) {
 			continue
 		}
 		counted = append(counted, process)
-		errors := report.ValgrindErrors(r.run, process.ID, r.settings.output)
+		errors := valgrind.CountErrors(r.run, process.ID, r.settings.output)
 		r.errors += errors
 		if !process.Forked || !r.settings.silentForks {
 			r.shown = append(r.shown, process)

@@ -13,7 +13,7 @@ import (
 	"syscall"
 
 	"memtrack/internal/app/options"
-	"memtrack/internal/report"
+	"memtrack/internal/report/valgrind"
 )
 
 // StatusUsage is Valgrind's status for whatever stops it before the program starts.
@@ -34,7 +34,7 @@ type Settings struct {
 	Tracking   *options.Options
 	Debuginfod bool
 
-	output              report.ValgrindOptions
+	output              valgrind.Options
 	log, xmlLog         destination
 	xml                 bool
 	verbosity           int
@@ -57,7 +57,7 @@ type word struct{ text, origin string }
 // Load reads ~/.valgrindrc, VALGRIND_OPTS, ./.valgrindrc and the command line, in that order. A later option wins.
 func Load(args []string, getenv func(string) string) (*Settings, error) {
 	s := &Settings{
-		Debuginfod: true, output: report.DefaultValgrindOptions(), log: destination{descriptor: syscall.Stderr},
+		Debuginfod: true, output: valgrind.DefaultOptions(), log: destination{descriptor: syscall.Stderr},
 		xmlLog: destination{descriptor: nowhere}, verbosity: 1, libcFreeres: true, cxxFreeres: true,
 		defaultSuppressions: true, getenv: getenv,
 	}
@@ -164,14 +164,14 @@ func (s *Settings) complete() (err error) {
 	case s.xml && s.xmlLog == destination{descriptor: nowhere}:
 		return errors.New("--xml=yes has nowhere to write; add --xml-file=PATH or --xml-fd=N")
 	case s.xml:
-		s.output.LeakCheck = report.LeakCheckFull
+		s.output.LeakCheck = valgrind.LeakCheckFull
 	}
 	s.output.Quiet = s.verbosity < 1
 	s.output.ListSuppressions = s.output.ListSuppressions || s.verbosity > 1
 	if len(s.unsupported) > 0 {
 		s.notes = append(s.notes, "only leaks are checked, so this has no effect: "+strings.Join(s.unsupported, " "))
 	}
-	if s.output.LeakCheck == report.LeakCheckNo {
+	if s.output.LeakCheck == valgrind.LeakCheckNo {
 		s.notes = append(s.notes, "only leaks are checked, so with --leak-check=no nothing is")
 	}
 	// Valgrind's rules decide what fails, so the collector gets fail-on=none. That also keeps LeakSanitizer's checks

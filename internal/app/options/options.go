@@ -4,6 +4,7 @@ package options
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,8 @@ type Options struct {
 	MaxEntries int
 	FullStacks bool
 	SourceRoot string
+	// HTML renders the html format. No flag sets it: collect does, because only collect links the page.
+	HTML func(io.Writer, *model.Run, report.Options) error
 
 	// Record is the path of the recording.
 	Record       string
@@ -130,7 +133,9 @@ func (o *Options) FailKinds() []model.Kind {
 
 // ReportOptions returns the settings that shape a report.
 func (o *Options) ReportOptions() report.Options {
-	options := report.Options{Show: o.Show, MaxEntries: o.MaxEntries, Full: o.FullStacks, SourceRoot: o.SourceRoot}
+	options := report.Options{
+		Show: o.Show, MaxEntries: o.MaxEntries, Full: o.FullStacks, SourceRoot: o.SourceRoot, HTML: o.HTML,
+	}
 	if o.GenSuppressions {
 		options.GenSuppressions = suppress.Generate
 	}
