@@ -35,8 +35,8 @@ func (c *coverage) addFault(d data) {
 func (c *coverage) firstTouches(stack stackOf) (touches []model.FirstTouch) {
 	// Symbolizing a stack reads debug information, which is not worth it for the few faults of a program's start.
 	const minFaults, maxFaulted = 16, 100
-	mostFirst := func(a, b data) int { return cmp.Compare(c.faults[b], c.faults[a]) }
-	faulted := slices.SortedFunc(maps.Keys(c.faults), mostFirst)
+	byFaults := func(a, b data) int { return cmp.Compare(c.faults[b], c.faults[a]) }
+	faulted := slices.SortedFunc(maps.Keys(c.faults), byFaults)
 	for _, d := range faulted[:min(len(faulted), maxFaulted)] {
 		if c.faults[d] >= minFaults {
 			touches = append(touches, model.FirstTouch{Data: d.describe(stack(d.site)), Faults: c.faults[d]})
