@@ -1,12 +1,15 @@
 package heap
 
-// Holding returns the live block that holds an address. It changes nothing, so it copies no page that a fork shares.
-// For many lookups in a table that does not change, [Index.Find] is faster. Both rest on page.lastAtOrBefore.
+// Holding returns the live block that holds an address, or the zero Block. It changes nothing, so it copies no page
+// that a fork shares. [Index.Find] is faster for many lookups in a table that does not change.
 func (t *Table) Holding(address uint64) (Block, bool) {
 	if block, ok := t.small.holding(address, address-min(address, minLarge)); ok {
 		return block, true
 	}
-	return t.large.holding(address, 0)
+	if block, ok := t.large.holding(address, 0); ok {
+		return block, true
+	}
+	return Block{}, false
 }
 
 // holding searches backwards from the page of the address to that of low. Only the nearest block can hold the address.

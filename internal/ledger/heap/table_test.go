@@ -63,8 +63,8 @@ func (m modelled) check(t *rapid.T) {
 		require.Equal(t, held, ok, "%#x", address)
 		holder, ok := m.Holding(address)
 		require.Equal(t, held, ok, "%#x", address)
+		require.Equal(t, want, holder, "%#x", address)
 		if held {
-			require.Equal(t, want, holder)
 			require.Equal(t, want, index.Block(id))
 			require.Equal(t, address-want.Address, offset)
 			require.Less(t, address-low, extent)
