@@ -40,7 +40,9 @@ func (p *Profile) Largest(count int) *Profile {
 		}
 		return stackKey{copyCall(s.Call, depth), s.Space}, true
 	}
-	for _, sum := range SumSites(p.Sites, byCopiedStack, nil) {
+	sums := SumSites(p.Sites, byCopiedStack, nil)
+	small.Sites = slices.Grow(small.Sites, len(sums))
+	for _, sum := range sums {
 		sum.Call, sum.Space = sum.Key.call, sum.Key.space
 		small.Sites = append(small.Sites, sum.Site)
 	}

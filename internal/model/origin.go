@@ -27,7 +27,7 @@ type Origin struct {
 // An OriginStack is the sites of an origin that have the same stack.
 type OriginStack struct {
 	// Site has the innermost call, and the sums of the sites.
-	Site
+	*Site
 
 	profile *Profile
 	blamed  int32
@@ -47,8 +47,10 @@ func (p *Profile) Origins(callers int) []Origin {
 	byStack := func(s *Site) (stackKey, bool) {
 		return stackKey{s.Call, s.Space}, s.Live.Blocks > 0 || s.Allocated.Blocks > 0
 	}
-	for _, sum := range SumSites(p.Sites, byStack, nil) {
-		stack := OriginStack{Site: sum.Site, profile: p, blamed: blamer.Call(p, sum.Key.call)}
+	sums := SumSites(p.Sites, byStack, nil)
+	for i := range sums {
+		sum := &sums[i]
+		stack := OriginStack{Site: &sum.Site, profile: p, blamed: blamer.Call(p, sum.Key.call)}
 		stack.Call = sum.Key.call
 		frames := p.originFrames(stack.blamed, callers)
 		key := sum.Key.space
@@ -61,11 +63,11 @@ func (p *Profile) Origins(callers int) []Origin {
 			index[key] = at
 			origins = append(origins, Origin{Key: key, Frames: frames, Site: Site{Space: sum.Key.space}})
 		}
-		origins[at].Add(&stack.Site)
+		origins[at].Add(stack.Site)
 		origins[at].Stacks = append(origins[at].Stacks, stack)
 	}
 	for i := range origins {
-		slices.SortStableFunc(origins[i].Stacks, func(a, b OriginStack) int { return largestFirst(&a.Site, &b.Site) })
+		slices.SortStableFunc(origins[i].Stacks, func(a, b OriginStack) int { return largestFirst(a.Site, b.Site) })
 	}
 	slices.SortFunc(origins, func(a, b Origin) int {
 		return cmp.Or(largestFirst(&a.Site, &b.Site), cmp.Compare(a.Key, b.Key))

@@ -1,6 +1,10 @@
 package model
 
-import "math"
+import (
+	"math"
+
+	"memtrack/internal/base/lists"
+)
 
 // Add adds the figures of another site. A sum that would overflow, which takes a damaged file, stays at the maximum.
 func (s *Site) Add(other *Site) {
@@ -29,23 +33,25 @@ type SiteSum[K comparable] struct {
 // SumSites groups sites by key and adds up each group. The sums are in the order of their first sites.
 // It leaves out a site for which key returns false. If heavier is nil, all sites weigh the same.
 func SumSites[K comparable](sites []Site, key func(*Site) (K, bool), heavier func(a, b *Site) bool) []SiteSum[K] {
-	var sums []SiteSum[K]
-	index := map[K]int{}
+	// The groups are numbered first, so that the sums, which are large, are allocated only once.
+	index := map[K]int32{}
+	groupOf := make([]int32, len(sites))
+	var keys []K
 	for i := range sites {
-		site := &sites[i]
-		k, counts := key(site)
-		if !counts {
+		groupOf[i] = -1
+		if k, counts := key(&sites[i]); counts {
+			groupOf[i] = lists.Intern(index, &keys, k)
+		}
+	}
+	sums := make([]SiteSum[K], len(keys))
+	for i, group := range groupOf {
+		if group < 0 {
 			continue
 		}
-		at, known := index[k]
-		if !known {
-			at = len(sums)
-			index[k] = at
-			sums = append(sums, SiteSum[K]{Key: k, Example: site})
-		}
-		sum := &sums[at]
+		site, sum := &sites[i], &sums[group]
+		sum.Key = keys[group]
 		sum.Add(site)
-		if heavier != nil && heavier(site, sum.Example) {
+		if sum.Example == nil || heavier != nil && heavier(site, sum.Example) {
 			sum.Example = site
 		}
 	}
