@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"memtrack/internal/analysis/roots"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/platform/shm"
 	"memtrack/internal/platform/unixsock"
@@ -70,7 +69,7 @@ func (c *Collector) admit(peer *client, allowed bool) {
 		err = errors.New("spare descriptors for it")
 	}
 	if err == nil {
-		slot, err = shm.NewRegion(roots.SharedMemoryName, peer.hello.Segments != 0, peer.uid)
+		slot, err = shm.NewRegion(peer.hello.Segments != 0, peer.uid)
 	}
 	admitted, refusal := c.enroll(peer, allowed, slot, err)
 	if refusal != wire.Accepted {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"memtrack/internal/analysis/roots"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/shm"
 	"memtrack/internal/tracee"
 )
 
@@ -19,7 +19,7 @@ const QueryMagic = 0x317972657571746d
 
 // HeartbeatPrefix and the collector's id in hexadecimal make the name of its heartbeat page. That name shows in the
 // memory map of each program, which is how a command finds the program's collector.
-const HeartbeatPrefix = roots.SharedMemoryName + "-"
+const HeartbeatPrefix = shm.RegionName + "-"
 
 // QuerySocket returns the abstract socket name on which the collector with this id answers.
 func QuerySocket(id uint64) string { return fmt.Sprintf(querySocketFormat, id) }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memtrack/cmd/collect/internal/manual"
+	"memtrack/cmd/collect/internal/page"
 	"memtrack/internal/app/options"
 	"memtrack/internal/base/lines"
 )
@@ -51,7 +52,11 @@ func addFlags(command *cobra.Command) (load func() (*options.Options, error)) {
 		}
 	}
 	return func() (*options.Options, error) {
-		return options.Load(func(name string) string { return variables[name] }, settings)
+		o, err := options.Load(func(name string) string { return variables[name] }, settings)
+		if err == nil {
+			o.HTML = page.Write
+		}
+		return o, err
 	}
 }
 

@@ -37,7 +37,7 @@ func loadAndCheck(load func() (*options.Options, error)) (*options.Options, erro
 	if err != nil {
 		return nil, err
 	}
-	return settings, report.CheckAll(settings.Reports)
+	return settings, report.Check(settings.Reports, settings.ReportOptions())
 }
 
 // withCauses adds a run's errors and warnings to an error, a line each.

@@ -49,16 +49,16 @@ type Result struct {
 // A Report is a described Result.
 type Report struct {
 	Process model.Process
-	// Findings has the process's findings, warnings and accesses, and nothing else of a run.
-	Findings model.Run
-	Place    *model.Place
+	// Run has the process's findings, warnings and accesses, and nothing else.
+	Run   model.Run
+	Place *model.Place
 	// Leaked has the lost blocks of each site, for a profile.
 	Leaked map[uint32]model.Amount
 }
 
 // Warn adds warnings to the report.
 func (r *Report) Warn(warnings ...string) {
-	r.Findings.Warnings = append(r.Findings.Warnings, warnings...)
+	r.Run.Warnings = append(r.Run.Warnings, warnings...)
 }
 
 // Analyze answers a request from a snapshot. The result takes over the symbolizer, and is never nil.
@@ -105,7 +105,7 @@ func (r *Result) Describe(out *Report) {
 	if r.scan != nil {
 		listLeaks(r, out)
 	}
-	out.Findings.Growth = listGrowth(r.growth, r.symbols, r.chains)
+	out.Run.Growth = listGrowth(r.growth, r.symbols, r.chains)
 	if r.inventory != nil {
 		out.Process.Inventory = describeInventory(r.inventory, r.symbols)
 	}

@@ -118,7 +118,7 @@ func analyze(t *testing.T, s *analysis.Snapshot, r rules, request analysis.Reque
 }
 
 func leaks(report *analysis.Report) (list []string) {
-	for _, leak := range report.Findings.Leaks {
+	for _, leak := range report.Run.Leaks {
 		list = append(list, fmt.Sprintf("%s %d at %s%s", leak.Kind, leak.Bytes, leak.Stack[1].Address, leak.SuppressedBy))
 	}
 	return list
@@ -144,7 +144,7 @@ func TestEachAnalysisIsAFunctionOfTheSnapshot(t *testing.T) {
 func TestASubjectSelectsOneBlockAndItsChain(t *testing.T) {
 	report := analyze(t, newSnapshot(t), rules{}, analysis.Request{Scan: true, Subject: fmt.Sprintf("%#x", heldByLost+4)})
 	require.Equal(t, []string{"indirect 32 at 0x6000"}, leaks(report))
-	chain := report.Findings.Leaks[0].HeldBy
+	chain := report.Run.Leaks[0].HeldBy
 	require.Len(t, chain, 2)
 	require.Equal(t, model.Address(0x5000), chain[0].Frame.Address)
 	require.Equal(t, model.Address(heldByLost), chain[1].Address)
@@ -167,7 +167,7 @@ func TestNoBlockIsCalledLostWithoutASoundScan(t *testing.T) {
 	doubted := analyze(t, s, rules{}, analysis.Request{Scan: true})
 	require.ElementsMatch(t, []string{"unfreed 24 at 0x5000", "unfreed 32 at 0x6000"}, leaks(doubted))
 	require.False(t, doubted.Process.Scanned)
-	require.Equal(t, []string{"shop (pid 7) could not be stopped"}, doubted.Findings.Warnings)
+	require.Equal(t, []string{"shop (pid 7) could not be stopped"}, doubted.Run.Warnings)
 }
 
 func TestUnreadableMemoryIsAnError(t *testing.T) {

@@ -111,7 +111,7 @@ func (c *chains) describe(leaks []groupedLeak, out *Report) []groupedLeak {
 		leaks = slices.DeleteFunc(leaks, func(l groupedLeak) bool { return !c.subject.InStack(l.leak.Stack) })
 	}
 	for i, l := range leaks {
-		if lost := isLost(l.group.Kind); lost && hasIndirect || !lost && c.listsReachable {
+		if lost := l.group.Kind.IsLost(); lost && hasIndirect || !lost && c.listsReachable {
 			leaks[i].leak.HeldBy, _ = c.to(c.lines.subject(l.group.Site, l.group.Kind, l.group.SuppressedBy))
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"memtrack/internal/analysis/inventory"
-	"memtrack/internal/analysis/roots"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
 
@@ -33,7 +33,7 @@ func takeInventory(s *Snapshot) (*inventory.Result, error) {
 		Process: s.forRoots(), OwnMappings: p.Ledger.OwnMappings(), Totals: s.KernelTotals,
 		SampleInterval: p.sampleInterval(),
 		IsShared: func(m *proc.Mapping) bool {
-			return strings.HasPrefix(m.Path, "/memfd:"+roots.SharedMemoryName) || s.isSystemVRegion(*m)
+			return strings.HasPrefix(m.Path, "/memfd:"+shm.RegionName) || s.isSystemVRegion(*m)
 		},
 	}
 	input.WholeHeap = p.Flags&wire.FlagUnknownBlocks != 0

@@ -10,8 +10,6 @@ import (
 	"memtrack/sampler"
 )
 
-func isLost(kind model.Kind) bool { return kind == model.Definite || kind == model.Indirect }
-
 // Estimate returns a sampled figure as reports give it. unseen is as for [sampler.Estimate.Interval].
 func Estimate(e *sampler.Estimate, unseen float64) (uint64, model.Interval) {
 	low, high := e.Interval(unseen)
@@ -41,7 +39,7 @@ func amountOf(group *leak.Group, sampled bool) model.Amount {
 func (r *Result) LostBytes() map[uint32]uint64 {
 	lost := map[uint32]uint64{}
 	for _, group := range r.groups() {
-		if group.SuppressedBy == "" && isLost(group.Kind) {
+		if group.SuppressedBy == "" && group.Kind.IsLost() {
 			lost[group.Site] += amountOf(group, r.process.sampled()).Bytes
 		}
 	}
@@ -65,7 +63,7 @@ func listLeaks(r *Result, out *Report) {
 		if r.doubt != "" && group.Kind != model.Reachable {
 			group.Kind, group.IndirectBytes = model.Unfreed, 0
 		}
-		if leaked := out.Leaked[group.Site]; isLost(group.Kind) {
+		if leaked := out.Leaked[group.Site]; group.Kind.IsLost() {
 			leaked.Add(amountOf(group, p.sampled()))
 			out.Leaked[group.Site] = leaked
 		}
@@ -83,7 +81,7 @@ func listLeaks(r *Result, out *Report) {
 		leaks = r.chains.describe(leaks, out)
 	}
 	for _, listed := range leaks {
-		out.Findings.Leaks = append(out.Findings.Leaks, listed.leak)
+		out.Run.Leaks = append(out.Run.Leaks, listed.leak)
 	}
 }
 

@@ -49,7 +49,7 @@ type App struct {
 func New(config Config) (a *App, err error) {
 	tuneRuntime()
 	o := config.Options
-	if err := report.CheckAll(o.Reports); err != nil {
+	if err := report.Check(o.Reports, o.ReportOptions()); err != nil {
 		return nil, err
 	}
 	a = &App{config: config}

@@ -102,9 +102,6 @@ var errNoHTML = errors.New("the library alone cannot write html; " +
 
 func renderHTML(out *bytes.Buffer, run *model.Run, o Options) error {
 	if o.HTML == nil {
-		o.HTML = WriteHTML // compat.go
-	}
-	if o.HTML == nil {
 		return errNoHTML
 	}
 	return o.HTML(out, run, o)

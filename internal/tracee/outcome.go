@@ -55,15 +55,10 @@ func AddOutcomes(run *model.Run, outcomes []*Outcome) {
 			newestByPID[process.PID] = process.ID
 		}
 		run.Processes = append(run.Processes, process)
-		run.Warnings = append(run.Warnings, o.Findings.Warnings...)
-		run.Accesses = model.MergeAccesses(run.Accesses, o.Findings.Accesses)
-		for _, leak := range o.Findings.Leaks {
-			leak.Process, leak.PID, leak.Stack = process.ID, process.PID, slices.Clone(leak.Stack)
-			run.Leaks = append(run.Leaks, leak)
-		}
-		for _, growth := range o.Findings.Growth {
-			growth.Process, growth.PID, growth.Stack = process.ID, process.PID, slices.Clone(growth.Stack)
-			run.Growth = append(run.Growth, growth)
+		run.Warnings = append(run.Warnings, o.Run.Warnings...)
+		run.Accesses = model.MergeAccesses(run.Accesses, o.Run.Accesses)
+		for _, finding := range o.Run.Findings() {
+			run.AddFinding(finding, process.ID, process.PID)
 		}
 	}
 }

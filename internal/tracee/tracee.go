@@ -163,7 +163,7 @@ func (t *Tracee) untilDue() time.Duration {
 // deliver completes the final outcome, frees what only a report needed, and gives the outcome to the tree.
 func (t *Tracee) deliver(o *Outcome) {
 	config := t.config
-	o.Findings.Accesses = t.accesses.finish()
+	o.Run.Accesses = t.accesses.finish()
 	overBudget := t.program.mayBeOwn() && config.Policy.Overruns(&o.Process) != nil
 	t.recorder.await()
 	if t.rings.fault == "" && (config.needsProfiles() || overBudget) {

@@ -27,8 +27,6 @@ type Process struct {
 	roots.Process
 	// OwnMappings is what the program has mapped for itself.
 	OwnMappings span.Set
-	// Resident is ignored.
-	Resident func(span.Range) span.Set
 	// Totals returns the kernel's figures, if they can be had.
 	Totals func() (proc.Totals, bool)
 	// IsShared reports whether a mapping is memory that the process shares with the collector.
@@ -108,8 +106,8 @@ func (a *auditor) residentIn(set span.Set) *uint64 {
 
 // auditLibc fills in the rows for a process that uses the allocator of its C library.
 func (a *auditor) auditLibc() {
-	a.result.Allocator = a.Library().Name()
-	allocator := a.Library().ReadHeap(a.view, a.landmarks.Heaps)
+	a.result.Allocator = a.Libc.Name()
+	allocator := a.Libc.ReadHeap(a.view, a.landmarks.Heaps)
 	live, regions := a.measureLive(allocator), allocator.Regions()
 	a.assign(model.HeapUse, a.landmarks.Break.With(regions.Heaps...).With(live.mapped...))
 	a.assign(model.ReservedUse, regions.Trimmed)
@@ -124,7 +122,7 @@ func (a *auditor) auditLibc() {
 
 	var tls []span.Range
 	for _, pointer := range a.landmarks.ThreadPointers {
-		tls = append(tls, a.Library().StaticTLS(pointer, a.tlsBytes))
+		tls = append(tls, a.Libc.StaticTLS(pointer, a.tlsBytes))
 	}
 	free := allocator.Free(a.uses[model.HeapUse], a.landmarks.Break.With(overflow...), live.chunks, tls)
 	a.setSlopAndFree(live, &free)

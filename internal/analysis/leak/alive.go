@@ -34,7 +34,7 @@ func (r *Result) HoldAlive(roots []Root, q Inquiry) (*Holding, []Share) {
 	h.spreadSharing()
 	// A block that the scan called reachable but that no root leads to is exempt. Its pointers are not followed, as in
 	// the scan.
-	for id, n := range h.nodes {
+	for id, n := range h.graph.nodes {
 		if n&stateMask == reachable && h.marks.get(uint32(id))&visited == 0 {
 			h.roots[runtime].Pointers = append(h.roots[runtime].Pointers, Pointer{Block: uint32(id)})
 		}

@@ -87,7 +87,7 @@ func (h *Holding) weigh(each func(block heap.Block, mark uint32)) {
 			continue
 		}
 		each(block, mark)
-		k := key{groupKey{site: block.Site, state: h.state(id), rule: h.suppressed.of(id)}, mark & routeMask}
+		k := key{groupKey{site: block.Site, state: h.graph.state(id), rule: h.graph.suppressed.of(id)}, mark & routeMask}
 		if k != last {
 			last, sum = k, known[k]
 			if sum == nil {
@@ -100,7 +100,7 @@ func (h *Holding) weigh(each func(block heap.Block, mark uint32)) {
 }
 
 func (s *search) subjectOf(id uint32, block heap.Block) Subject {
-	return Subject{s.call(block.Site).Stack, kinds[s.state(id)], s.suppressed.name(s.suppressed.of(id))}
+	return Subject{s.call(block.Site).Stack, kinds[s.graph.state(id)], s.graph.suppressed.name(s.graph.suppressed.of(id))}
 }
 
 func (h *Holding) loadOf(subject Subject, route uint32) *load {
@@ -116,8 +116,8 @@ func (h *Holding) loadOf(subject Subject, route uint32) *load {
 // Subjects returns the subjects with that stack that the search has reached, in a fixed order.
 func (h *Holding) Subjects(stack int32) (subjects []Subject) {
 	rules := []string{""}
-	if h.suppressed != nil {
-		rules = h.suppressed.names
+	if h.graph.suppressed != nil {
+		rules = h.graph.suppressed.names
 	}
 	for _, kind := range model.Kinds() {
 		for _, rule := range rules {
@@ -169,10 +169,10 @@ func (h *Holding) chainOn(t *routeTree, last uint32) *Chain {
 	for r := t.routes[last]; r.depth > 0; r = t.routes[r.parent] {
 		step := Step{
 			Count: uint64(r.blocks), Pointer: r.entry, AfterGap: r.afterGap,
-			To: h.Blocks.Block(r.entry.Block), Kind: kinds[h.state(r.entry.Block)],
+			To: h.graph.Blocks.Block(r.entry.Block), Kind: kinds[h.graph.state(r.entry.Block)],
 		}
 		if r.from != fromRoot {
-			step.From = h.Blocks.Block(r.from)
+			step.From = h.graph.Blocks.Block(r.from)
 		}
 		chain.Steps = append(chain.Steps, step)
 	}
@@ -193,12 +193,12 @@ func (h *Holding) ChainToBlock(id uint32) *Chain {
 	t := newRouteTree(len(h.roots))
 	on, from := h.routes[last].root, uint32(fromRoot)
 	for i, to := range slices.Backward(path) {
-		pointers := h.pointersOf(from)
+		pointers := h.graph.pointersOf(from)
 		if from == fromRoot {
 			pointers = slices.Values(h.roots[on].Pointers)
 		}
 		for pointer := range pointers {
-			if pointer.Block != to || !h.explains(from, pointer) {
+			if pointer.Block != to || !h.graph.explains(from, pointer) {
 				continue
 			}
 			if r, _ := h.routeOf(to); i == 0 {
@@ -213,6 +213,6 @@ func (h *Holding) ChainToBlock(id uint32) *Chain {
 		from = to
 	}
 	chain := h.chainOn(t, on)
-	chain.Bytes = h.Blocks.Block(id).Size
+	chain.Bytes = h.graph.Blocks.Block(id).Size
 	return chain
 }

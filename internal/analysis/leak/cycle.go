@@ -35,7 +35,7 @@ func (l *Loss) CycleOf(head uint32) *Cycles {
 func (l *Loss) tallyCycles() {
 	l.cycles = map[Subject]*cycleTally{}
 	backward := l.reverse()
-	for head, block := range l.blocksIn(definite) {
+	for head, block := range l.graph.blocksIn(definite) {
 		if l.isBehindCycle(head) {
 			subject := l.subjectOf(head, block)
 			l.cycles[subject] = backward.walk(head, l.cycles[subject])
@@ -62,11 +62,11 @@ type source struct{ block, next uint32 }
 func (h *Holding) reverse() *reversal {
 	edges := 0
 	for id := range h.marks.where(h.isBehindCycle) {
-		edges += len(h.edgesOf(id))
+		edges += len(h.graph.edgesOf(id))
 	}
-	r := &reversal{Holding: h, first: h.newColumn(), sources: make([]source, 1, edges+1)}
+	r := &reversal{Holding: h, first: h.graph.newColumn(), sources: make([]source, 1, edges+1)}
 	for id := range h.marks.where(h.isBehindCycle) {
-		for pointer := range h.pointersOf(id) {
+		for pointer := range h.graph.pointersOf(id) {
 			if h.isBehindCycle(pointer.Block) {
 				r.sources = append(r.sources, source{id, r.first.get(pointer.Block)})
 				r.first.set(pointer.Block, uint32(len(r.sources)-1))
@@ -115,7 +115,7 @@ func (l *Loss) byLines(t *cycleTally) *Cycles {
 		if !known {
 			index = len(cycles.Lines)
 			indexes[r.call.Line] = index
-			cycles.Lines = append(cycles.Lines, Step{To: l.Blocks.Block(r.entry.Block)})
+			cycles.Lines = append(cycles.Lines, Step{To: l.graph.Blocks.Block(r.entry.Block)})
 		}
 		cycles.Lines[index].Count += t.byRoute[on]
 	}

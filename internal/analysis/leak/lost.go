@@ -15,12 +15,12 @@ func (r *Result) HoldLost(q Inquiry) *Loss {
 	// If a lost block points to a definite one, the two are in one cycle.
 	inCycle, anyCycle := r.newColumn(), false
 	var heads []uint32
-	for id := range h.marks.where(func(id uint32) bool { return len(h.edgesOf(id)) > 0 }) {
-		if h.state(id) == definite {
+	for id := range h.marks.where(func(id uint32) bool { return len(h.graph.edgesOf(id)) > 0 }) {
+		if h.graph.state(id) == definite {
 			heads = append(heads, id)
 		}
-		for pointer := range h.pointersOf(id) {
-			if h.state(pointer.Block) == definite {
+		for pointer := range h.graph.pointersOf(id) {
+			if h.graph.state(pointer.Block) == definite {
 				inCycle.set(pointer.Block, 1)
 				anyCycle = true
 			}
@@ -31,7 +31,7 @@ func (r *Result) HoldLost(q Inquiry) *Loss {
 	h.rootNames = []int{LostRoot, CycleRoot, LostRoot, CycleRoot}
 	h.roots, h.routeTree = make([]Root, len(h.rootNames)), newRouteTree(len(h.rootNames))
 	for _, id := range heads {
-		root := &h.roots[inCycle.get(id)+2*uint32(min(h.suppressed.of(id), 1))]
+		root := &h.roots[inCycle.get(id)+2*uint32(min(h.graph.suppressed.of(id), 1))]
 		root.Pointers = append(root.Pointers, Pointer{Block: id})
 	}
 	for first := 0; first < len(h.roots); first += 2 {

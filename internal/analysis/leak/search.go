@@ -38,7 +38,7 @@ const (
 
 // A search goes breadth first from roots, so that each block is reached by a shortest chain, and puts it on a route.
 type search struct {
-	*graph
+	graph *graph
 	*routeTree
 	roots []Root
 	// covers selects the blocks to search. The others have the mark 0.
@@ -74,7 +74,7 @@ func (g *graph) newSearch(covers func(node) bool, q Inquiry) *search {
 	return s
 }
 
-func (s *search) covered() iter.Seq2[uint32, heap.Block] { return s.blocksWhere(s.covers) }
+func (s *search) covered() iter.Seq2[uint32, heap.Block] { return s.graph.blocksWhere(s.covers) }
 
 func (s *search) call(site uint32) Call { return s.calls[s.callOf[site]-1] }
 
@@ -97,7 +97,7 @@ func (s *search) spread() {
 		current, s.level = s.level, current[:0]
 		for _, from := range current {
 			on, _ := s.routeOf(from)
-			for pointer := range s.pointersOf(from) {
+			for pointer := range s.graph.pointersOf(from) {
 				s.visit(on, from, pointer)
 			}
 		}
@@ -109,8 +109,8 @@ func (s *search) visit(on, from uint32, pointer Pointer) {
 	switch mark := s.marks.get(pointer.Block); {
 	case mark == 0 || mark&shared != 0:
 	case mark&visited == 0:
-		if s.explains(from, pointer) {
-			call := class{s.calls[mark-1], s.state(pointer.Block) == possible}
+		if s.graph.explains(from, pointer) {
+			call := class{s.calls[mark-1], s.graph.state(pointer.Block) == possible}
 			s.marks.set(pointer.Block, visited|s.extend(on, call, from, pointer))
 			s.level = append(s.level, pointer.Block)
 			if s.parents != nil {
@@ -125,7 +125,7 @@ func (s *search) visit(on, from uint32, pointer Pointer) {
 // share marks the target of a pointer as shared between roots, unless a root of a lower tier holds it already.
 func (s *search) share(on, from uint32, pointer Pointer) {
 	mark := s.marks.get(pointer.Block)
-	if mark&(visited|shared) == visited && s.tierOf(mark&routeMask) == s.tierOf(on) && s.explains(from, pointer) {
+	if mark&(visited|shared) == visited && s.tierOf(mark&routeMask) == s.tierOf(on) && s.graph.explains(from, pointer) {
 		s.marks.set(pointer.Block, mark|shared)
 		s.crossings = append(s.crossings, pointer.Block)
 	}
@@ -141,7 +141,7 @@ func (s *search) spreadSharing() {
 		from := s.crossings[len(s.crossings)-1]
 		s.crossings = s.crossings[:len(s.crossings)-1]
 		on, _ := s.routeOf(from)
-		for pointer := range s.pointersOf(from) {
+		for pointer := range s.graph.pointersOf(from) {
 			s.share(on, from, pointer)
 		}
 	}

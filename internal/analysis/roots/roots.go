@@ -12,6 +12,7 @@ import (
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
 
@@ -72,7 +73,7 @@ type finder struct {
 }
 
 func newFinder(p *Process) *finder {
-	return &finder{p, p.Library(), libc.NewProcess(p.Memory, p.Mappings, &p.Layout)}
+	return &finder{p, p.Libc, libc.NewProcess(p.Memory, p.Mappings, &p.Layout)}
 }
 
 // mayHoldPointers leaves out devices, whose reads have effects, the kernel's own pages, and memtrack's rings.
@@ -83,16 +84,13 @@ func mayHoldPointers(m *proc.Mapping) bool {
 	case strings.HasPrefix(m.Path, "/dev/"):
 		return m.Path == "/dev/zero" || strings.HasPrefix(m.Path, "/dev/shm/") || strings.HasPrefix(m.Path, "/dev/hugepages/")
 	}
-	for _, prefix := range []string{"[v", "anon_inode:", "socket:", "/sys/", "/dmabuf", "/memfd:" + SharedMemoryName} {
+	for _, prefix := range []string{"[v", "anon_inode:", "socket:", "/sys/", "/dmabuf", "/memfd:" + shm.RegionName} {
 		if strings.HasPrefix(m.Path, prefix) {
 			return false
 		}
 	}
 	return true
 }
-
-// SharedMemoryName is the name of the memory that programs share with the collector.
-const SharedMemoryName = "memtrack-rings"
 
 // written returns what the process may have written, outside the holes.
 func (f *finder) written(holes span.Set) span.Set {

@@ -11,6 +11,9 @@ import (
 	"memtrack/wire"
 )
 
+// RegionName is the name of a shared region in a program's memory map.
+const RegionName = "memtrack-rings"
+
 // systemVSlots keeps a System V segment to 160 MiB, because a program has to map all of it for a moment.
 const systemVSlots = 256
 
@@ -35,10 +38,10 @@ type Slot struct {
 	memory []byte
 }
 
-// NewRegion returns the first slot of a new region, whose memory has the given name in a program's maps.
-func NewRegion(name string, systemV bool, owner uint32) (*Slot, error) {
+// NewRegion returns the first slot of a new region.
+func NewRegion(systemV bool, owner uint32) (*Slot, error) {
 	r := &Region{Slots: wire.MaxSlots, open: map[uint32]bool{0: true}}
-	segment, err := newSegment(name, Offset(wire.MaxSlots), systemV)
+	segment, err := newSegment(RegionName, Offset(wire.MaxSlots), systemV)
 	if errors.Is(err, errNeedsSystemV) {
 		r.Slots = systemVSlots
 		segment, err = newSystemV(Offset(systemVSlots), 0o600, owner)

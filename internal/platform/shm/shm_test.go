@@ -23,7 +23,7 @@ func inBothForms(t *testing.T, test func(t *testing.T, systemV bool)) {
 }
 
 func newRegion(t *testing.T, systemV bool) *shm.Slot {
-	first, err := shm.NewRegion("test", systemV, uint32(os.Geteuid()))
+	first, err := shm.NewRegion(systemV, uint32(os.Geteuid()))
 	require.NoError(t, err)
 	require.Equal(t, systemV, first.Region().Descriptor < 0)
 	return first

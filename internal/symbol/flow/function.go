@@ -18,7 +18,7 @@ const (
 )
 
 type function struct {
-	*Program
+	program *Program
 	Outline
 	// instructions are in the order of their addresses.
 	instructions []instruction
@@ -37,7 +37,7 @@ type home struct {
 }
 
 func (p *Program) read(outline Outline) *function {
-	f := &function{Program: p, Outline: outline}
+	f := &function{program: p, Outline: outline}
 	left := uint64(maxCode)
 	byAddress := func(a, b span.Entry) int { return cmp.Compare(a.Start, b.Start) }
 	for _, r := range slices.SortedFunc(slices.Values(outline.Code), byAddress) {
@@ -120,7 +120,7 @@ func (f *function) next(i int) int {
 	switch in := &f.instructions[i]; {
 	case in.control == jumps, in.control == returns, in.control == traps:
 	case i+1 == len(f.instructions) || f.instructions[i+1].address != in.end:
-	case in.control == calls && f.calleeOf(in).noReturn:
+	case in.control == calls && f.program.calleeOf(in).noReturn:
 	default:
 		return i + 1
 	}

@@ -13,7 +13,7 @@ const realigned = 1 << 40
 // A machine runs the instructions of a function on what is known of their operands. The processor's own files give it
 // the methods execute, accessed and testsBlock.
 type machine struct {
-	*function
+	function *function
 	state
 	// index is that of the current instruction.
 	index int
@@ -21,7 +21,7 @@ type machine struct {
 	study *study
 }
 
-func (m *machine) instruction() *instruction { return &m.instructions[m.index] }
+func (m *machine) instruction() *instruction { return &m.function.instructions[m.index] }
 
 // register reads a register. It first gives an unknown number a term, so that its copies are known to be equal.
 func (m *machine) register(r register) value {
@@ -62,7 +62,7 @@ func (m *machine) load(address value, size uint8) value {
 		return declared
 	}
 	if address.isExactly(fromZero) {
-		if _, own := m.module.Import(address.offset); own != 0 {
+		if _, own := m.function.program.module.Import(address.offset); own != 0 {
 			return constant(own)
 		}
 	}
@@ -80,7 +80,7 @@ func (m *machine) store(address value, size uint8, v value) {
 
 // call applies the effects that the current instruction's callee may have.
 func (m *machine) call() {
-	c := m.calleeOf(m.instruction())
+	c := m.function.program.calleeOf(m.instruction())
 	// The callee may write to any slot whose address it gets now. It may also have kept an address from an earlier
 	// call, so every slot with an exact number goes too: a stale number would be trusted as an offset.
 	m.forget(func(s slot) bool {

@@ -146,7 +146,7 @@ func (m *machine) leaveProbeLoop() {
 	if m.index == 0 {
 		return
 	}
-	if test := &m.instructions[m.index-1].native; test.Op == x86asm.CMP && isStackPointer(test.Operands[0]) {
+	if test := &m.function.instructions[m.index-1].native; test.Op == x86asm.CMP && isStackPointer(test.Operands[0]) {
 		m.registers[x86.RSP] = m.get(test, 1)
 	}
 }
@@ -159,10 +159,10 @@ func (m *machine) testsBlock() (tests, takenIfNull bool) {
 		return false, false
 	}
 	// These two leave the flags alone, so compilers put them between a test and its branch.
-	for i > 0 && (m.instructions[i].native.Op == x86asm.MOV || m.instructions[i].native.Op == x86asm.LEA) {
+	for code := m.function.instructions; i > 0 && (code[i].native.Op == x86asm.MOV || code[i].native.Op == x86asm.LEA); {
 		i--
 	}
-	test := &m.instructions[i].native
+	test := &m.function.instructions[i].native
 	comparesWithZero := test.Op == x86asm.TEST && test.Operands[0] == test.Operands[1] ||
 		test.Op == x86asm.CMP && test.Operands[1].Kind == x86.Immediate && test.Constant == 0
 	return comparesWithZero && m.get(test, 0).origin == fromBlock, op == x86asm.JE

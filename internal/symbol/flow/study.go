@@ -68,7 +68,7 @@ func (p *Program) Study(call uint64, throughArgument bool) *Findings {
 		m.store(out, arch.WordSize, block)
 	} else {
 		// The callee may be a wrapper that tail-calls the allocator. It is not on the stack, but its result has a type.
-		s.note(block, f.calleeOf(m.instruction()).result, false)
+		s.note(block, f.program.calleeOf(m.instruction()).result, false)
 		m.registers[resultRegister] = block
 	}
 	s.follow(m, f.next(i), maxInCaller)
@@ -101,7 +101,7 @@ func (s *study) noteStore(m *machine, address, v value) {
 		s.note(v, m.pointerIn(address, m.instruction().end), false)
 	}
 	if address == (value{origin: fromBlock}) && v.isExactly(fromZero) && !s.inCallee {
-		if class, isTable := m.module.Class(v.offset); isTable {
+		if class, isTable := m.function.program.module.Class(v.offset); isTable {
 			s.Virtual, s.Class = true, class
 		}
 	}
@@ -134,14 +134,14 @@ func (s *study) follow(start machine, first, budget int) {
 // step runs one instruction, and returns those that can come after it while the block is not null.
 func (s *study) step(m *machine) (next, target int) {
 	in := m.instruction()
-	next, target = m.next(m.index), m.target(m.index)
+	next, target = m.function.next(m.index), m.function.target(m.index)
 	switch {
 	case in.control == returns:
 		s.noteReturn(m, m.registers[resultRegister])
 	case in.control == calls:
-		s.enter(m, m.calleeOf(in), false)
+		s.enter(m, m.function.program.calleeOf(in), false)
 	case in.control == jumps && target < 0:
-		c := m.calleeOf(in)
+		c := m.function.program.calleeOf(in)
 		s.enter(m, c, true)
 		if c.returnsFirst {
 			s.noteReturn(m, m.firstArgument())
@@ -162,10 +162,10 @@ func (s *study) noteReturn(m *machine, v value) {
 	if s.inCallee || v.origin != fromBlock {
 		return
 	}
-	s.note(v, pointerAt(m.Result, 0, 0), false)
+	s.note(v, pointerAt(m.function.Result, 0, 0), false)
 	// What a void function leaves in the result register means nothing. A function with no types is assumed to return
 	// the block, and its caller's use of the register then decides.
-	if m.Result != nil || m.Variables == nil {
+	if m.function.Result != nil || m.function.Variables == nil {
 		isStart := v == value{origin: fromBlock}
 		s.Returned, s.Inside = s.Returned || isStart, s.Inside || !isStart
 	}
@@ -182,7 +182,7 @@ func (s *study) enter(m *machine, c callee, isTail bool) {
 	if s.inCallee || c.entry == 0 || !inner.holdsBlock() {
 		return
 	}
-	inner.function, inner.index = m.at(c.entry)
+	inner.function, inner.index = m.function.program.at(c.entry)
 	if inner.function == nil {
 		return
 	}

@@ -11,8 +11,8 @@ import (
 func (m *machine) arrive(i int) {
 	m.index = i
 	var told [arch.GeneralRegisters]value
-	for s := range m.homeIndex.Covering(m.instruction().address) {
-		h := &m.homes[s.ID]
+	for s := range m.function.homeIndex.Covering(m.instruction().address) {
+		h := &m.function.homes[s.ID]
 		if start := m.startOf(h); m.study != nil && h.Listed && !h.IsValue && start.isExactly(fromFrame) {
 			held := m.slotAt(start.offset, arch.WordSize)
 			m.study.note(held, pointerAt(h.variable.Type, h.Piece, 0), h.variable.IsParameter)
@@ -97,12 +97,12 @@ func (m *machine) pointerIn(address value, pc uint64) *ctype.Type {
 	case fromFrame:
 		t, offset = m.frameVariable(offset, pc)
 	case fromThread:
-		t, offset = m.module.ThreadLocal(offset)
+		t, offset = m.function.program.module.ThreadLocal(offset)
 	case fromZero:
 		if address.stride%arch.WordSize != 0 {
 			return nil
 		}
-		static := m.static(offset)
+		static := m.function.program.static(offset)
 		t, offset = static.object, static.offset
 	case fromBlock:
 	}
@@ -120,8 +120,8 @@ func (p *Program) static(address uint64) value {
 }
 
 func (m *machine) frameVariable(offset, pc uint64) (t *ctype.Type, within uint64) {
-	for s := range m.homeIndex.Covering(pc) {
-		h := &m.homes[s.ID]
+	for s := range m.function.homeIndex.Covering(pc) {
+		h := &m.function.homes[s.ID]
 		start := m.startOf(h)
 		if at := offset - start.offset; !h.IsValue && start.isExactly(fromFrame) && at < h.size() {
 			if t != nil && !ctype.Same(t, h.variable.Type) {

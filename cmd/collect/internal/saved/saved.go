@@ -17,7 +17,7 @@ import (
 // that run's verdict. It writes nothing unless every file can be read.
 func Render(names []string, settings *options.Options) (status int, err error) {
 	targets := targetsOf(settings)
-	if err := report.CheckAll(targets); err != nil {
+	if err := report.Check(targets, settings.ReportOptions()); err != nil {
 		return 0, err
 	}
 	var inputs []*input

@@ -1,8 +1,0 @@
-package main
-
-import (
-	"memtrack/cmd/collect/internal/page"
-	"memtrack/internal/report"
-)
-
-func init() { report.WriteHTML = page.Write }
