@@ -12,6 +12,7 @@ import (
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
 	"memtrack/wire"
 )
@@ -96,12 +97,13 @@ func build(v version) (image, *Process) {
 	m.put(lastBin, lastBin-16)
 	m.put(lastBin+8, lastBin-16)
 
-	libc := span.Range{Start: libcData, End: threadData}
+	libcRange := span.Range{Start: libcData, End: threadData}
 	return m, &Process{
 		Process: roots.Process{
-			Memory: m, Blocks: table.Index(), Layout: wire.Layout{Libc: libc, Allocator: libc, MainThreadPointer: threadPointer},
+			Libc:   libc.Glibc,
+			Memory: m, Blocks: table.Index(), Layout: wire.Layout{Libc: libcRange, Allocator: libcRange, MainThreadPointer: threadPointer},
 			Mappings: []proc.Mapping{
-				{Range: libc, Readable: true, Writable: true, Inode: 1, Path: "/lib/libc.so.6"},
+				{Range: libcRange, Readable: true, Writable: true, Inode: 1, Path: "/lib/libc.so.6"},
 				{Range: span.Range{Start: threadData, End: heapStart}, Readable: true, Writable: true},
 				{Range: span.Range{Start: heapStart, End: heapEnd}, Readable: true, Writable: true, Path: "[heap]"},
 			},
