@@ -93,7 +93,11 @@ const void *mt_find_note(const struct link_map *module, const char owner[static 
     for (size_t i = 0; i < segments.count; i++) {
         const ElfW(Phdr) *segment = &segments.headers[i];
         uintptr_t at = module->l_addr + segment->p_vaddr, end = at + segment->p_memsz;
-        if (segment->p_type != PT_NOTE || !mt_readable(at) || !mt_readable(end - 1))
+        if (segment->p_type != PT_NOTE)
+            continue;
+        /* Notes mostly lie in the page of the header that was just read, which saves two system calls. */
+        bool in_same_page = (((uintptr_t)segment ^ at) | ((uintptr_t)segment ^ (end - 1))) < mt_page_size();
+        if (!in_same_page && (!mt_readable(at) || !mt_readable(end - 1)))
             continue;
         uintptr_t alignment = segment->p_align == 8 ? 8 : 4;
         while (at + sizeof(ElfW(Nhdr)) <= end) {

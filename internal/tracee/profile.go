@@ -20,8 +20,8 @@ type profiler struct {
 func newProfiler(a *analyzer) *profiler {
 	p := &profiler{analyzer: a, start: time.Now()}
 	// The clock counts from the process's own start, unless a time namespace has made nonsense of that.
-	if isWithin(a.id.StartedNs, time.Minute) {
-		p.start = p.start.Add(-since(a.id.StartedNs))
+	if late := since(a.id.StartedNs); late > 0 && late < time.Minute {
+		p.start = p.start.Add(-late)
 	}
 	// A timeline that somebody will look at starts with its points this close together.
 	const fineStep = 4 * time.Millisecond
