@@ -132,15 +132,17 @@ static __attribute__((noinline)) void clear_used_pages(char *from, char *to) {
     }
 }
 
-/* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use. */
-MT_INLINE void clear_block(char *block, size_t offset, size_t size) {
+/* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use.
+ * Returns the block. It takes that from memset's result, so that the compiler need not keep the address on the stack
+ * across the call, where it would stay and hide a leak. */
+MT_INLINE void *clear_block(char *block, size_t offset, size_t size) {
     size_t end = mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size;
     if (offset && mt_unlikely(offset >= end))
-        return;
+        return block;
     if (mt_likely(end - offset <= 2 * mt_page_size()))
-        libc_memset(block + offset, mt_state.fill, end - offset);
-    else
-        clear_used_pages(block + offset, block + end);
+        return (char *)libc_memset(block + offset, mt_state.fill, end - offset) - offset;
+    clear_used_pages(block + offset, block + end);
+    return block;
 }
 
 /* Like call_allocator, but the new bytes of the block are cleared. */
@@ -168,7 +170,7 @@ MT_INLINE void *call_allocator_and_clear(struct allocation request) {
     }
     void *block = call_allocator(request);
     if (mt_likely(block))
-        clear_block(block, kept, request.size);
+        block = clear_block(block, kept, request.size);
     return block;
 }
 
