@@ -67,10 +67,11 @@ func Analyze(s *Snapshot, symbols *Symbolizer, request Request) (r *Result, err 
 	if len(s.Mappings) == 0 {
 		return r, errors.New("its memory map cannot be read; keep /proc mounted, or run the collector as root")
 	}
-	if !request.LostOnly {
-		r.growth = findGrowth(s.Process, symbols)
-	}
 	if request.Scan {
+		// The chains to growing sites are read during the stop, so those sites must be known now.
+		if !request.LostOnly {
+			r.growth = findGrowth(s.Process, symbols)
+		}
 		r.scan, r.Warnings, err = scan(s)
 		if err == nil {
 			r.chains, err = traceChains(s, symbols, r.scan, request, len(r.growth) > 0)
@@ -93,8 +94,9 @@ func Analyze(s *Snapshot, symbols *Symbolizer, request Request) (r *Result, err 
 // FromRecords answers a request about a process whose memory was not read. If the request asks for a scan, the live
 // blocks are listed as unfreed. The result takes over the symbolizer.
 func FromRecords(p *Process, symbols *Symbolizer, request Request) *Result {
-	r := &Result{process: p, symbols: symbols, request: request, growth: findGrowth(p, symbols)}
+	r := &Result{process: p, symbols: symbols, request: request}
 	if request.Scan {
+		r.growth = findGrowth(p, symbols)
 		r.scan = leak.Unscanned(scanInput(p, p.Ledger.Index()))
 	}
 	return r
@@ -104,6 +106,8 @@ func FromRecords(p *Process, symbols *Symbolizer, request Request) *Result {
 func (r *Result) Describe(out *Report) {
 	if r.scan != nil {
 		listLeaks(r, out)
+	} else {
+		r.growth = findGrowth(r.process, r.symbols)
 	}
 	out.Run.Growth = listGrowth(r.growth, r.symbols, r.chains)
 	if r.inventory != nil {

@@ -51,10 +51,11 @@ type Symbolizer struct {
 	allocationFrames [wire.Functions]model.Frame
 }
 
-// Retain returns a copy that keeps the modules open until it is released, even if their process has ended.
+// Retain returns a copy that keeps the modules open until it is released, even if their process has ended. The copy
+// has no call table.
 func (s *Symbolizer) Retain() *Symbolizer {
 	kept := *s
-	kept.held, kept.library = nil, nil
+	kept.held, kept.library, kept.CallTable = nil, nil, nil
 	for _, module := range s.Modules {
 		kept.held = append(kept.held, module.Object.Retain())
 	}

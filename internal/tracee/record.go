@@ -2,6 +2,7 @@ package tracee
 
 import (
 	"math"
+	"sync"
 	"time"
 
 	"memtrack/internal/model"
@@ -26,14 +27,12 @@ type recorder struct {
 	// next is the age at which an update is due, and recorded the count of events at the last one.
 	next     time.Duration
 	recorded uint64
-	// idle holds a value unless an update is being written.
-	idle chan struct{}
+	// writing is held while an update is being written.
+	writing sync.Mutex
 }
 
 func newRecorder(a *analyzer, profiles *profiler) *recorder {
 	r := &recorder{file: a.config.Recorder, analyzer: a, profiler: profiles, next: firstUpdate}
-	r.idle = make(chan struct{}, 1)
-	r.idle <- struct{}{}
 	if r.file != nil && a.config.RecordEvents {
 		r.events = r.file.Events(a.id.Number)
 		a.ledger.OnEvent(r.events.Add)
@@ -60,10 +59,9 @@ func (r *recorder) update(age time.Duration) {
 	r.next = age + min(age, updatePeriod)
 	a := r.analyzer
 	totals := a.ledger.Counters().Totals()
-	if totals.Allocations+totals.Frees == r.recorded || len(r.idle) == 0 {
+	if totals.Allocations+totals.Frees == r.recorded || !r.writing.TryLock() {
 		return
 	}
-	<-r.idle
 	r.recorded = totals.Allocations + totals.Frees
 	if r.events != nil {
 		r.events.Flush()
@@ -71,15 +69,15 @@ func (r *recorder) update(age time.Duration) {
 	process, symbolize := a.describeProcess().Process, r.profiler.take()
 	process.End, process.Own = model.Running, a.program.mayBeOwn()
 	go func() {
+		defer r.writing.Unlock()
 		proc.Yield()
 		process.Profile = symbolize()
 		r.file.Update(&process)
-		r.idle <- struct{}{}
 	}()
 }
 
 // await returns once no update is being written. None may follow.
-func (r *recorder) await() { <-r.idle }
+func (r *recorder) await() { r.writing.Lock() }
 
 // end writes the process's leaks, judged by themselves, in case the file is cut short before the run has ended.
 func (r *recorder) end(o *Outcome) {
