@@ -48,7 +48,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 func attribute(finding model.Finding, owners *owners) {
 	common := finding.Common()
 	common.Own = owners.markStack(common.Process, common.Stack)
-	common.Fingerprint = fingerprint.Of(fingerprint.Names(owners.calls(common.Process, common.Stack)))
+	common.Fingerprint = fingerprint.OfCalls(owners.calls(common.Process, common.Stack))
 	finding.SetCommon(common)
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/report/ci"
 	"memtrack/internal/report/text"
@@ -34,14 +35,11 @@ func writeAnswer(targets []Target, run *model.Run, o Options, renderText rendere
 }
 
 // answerTargets applies the defaults for an answer: text if no format is asked for, and stdout if there is no path.
-func answerTargets(asked []Target) (targets []Target) {
+func answerTargets(asked []Target) []Target {
 	if len(asked) == 0 {
 		asked = []Target{{Format: Text}}
 	}
-	for _, target := range asked {
-		targets = append(targets, Target{target.Format, cmp.Or(target.Path, "-")})
-	}
-	return targets
+	return lists.Map(asked, func(t Target) Target { return Target{t.Format, cmp.Or(t.Path, "-")} })
 }
 
 // rendererOr returns the renderer of the target's format, or renderText if that format is text.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/report/ci"
 	"memtrack/internal/report/pprof"
@@ -74,10 +75,7 @@ func (f Format) check() error {
 	if slices.Contains(Formats(), f) {
 		return nil
 	}
-	var names []string
-	for _, format := range Formats() {
-		names = append(names, string(format))
-	}
+	names := lists.Strings(Formats())
 	return fmt.Errorf("unknown report format %q; use one of %s", string(f), strings.Join(names, ", "))
 }
 

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"memtrack/internal/app/options"
+	"memtrack/internal/base/lists"
 	"memtrack/internal/report/valgrind"
 )
 
@@ -99,11 +100,8 @@ func splitCommandLine(args []string) (given, argv []string) {
 	return args, nil
 }
 
-func wordsOf(texts []string, origin string) (words []word) {
-	for _, text := range texts {
-		words = append(words, word{text, origin})
-	}
-	return words
+func wordsOf(texts []string, origin string) []word {
+	return lists.Map(texts, func(text string) word { return word{text, origin} })
 }
 
 func chosenTool(words []word) string {

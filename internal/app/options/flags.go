@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/report"
 )
@@ -47,11 +48,11 @@ func (o *Options) flags() []Flag {
 		reporting = []string{"run", "listen", "report", "merge", "snapshot"}
 		rendering = append(slices.Clip(reporting), "diff", "why", "inventory", "whatis")
 		reaching  = []string{"listen", "top", "snapshot", "why", "inventory", "whatis"}
-		kindWords = append(words(model.Kinds()), allWord, noneWord)
+		kindWords = append(lists.Strings(model.Kinds()), allWord, noneWord)
 	)
 	return []Flag{{
 		Name: "report", Placeholder: "FORMAT[=PATH]", Repeatable: true, Commands: rendering,
-		Help: "write a report; - is stdout and %p the root's pid", Completions: words(report.Formats()),
+		Help: "write a report; - is stdout and %p the root's pid", Completions: lists.Strings(report.Formats()),
 		set: add(parseTarget, &o.Reports),
 	}, {
 		Name: "show", Placeholder: "KINDS", Commands: reporting, Completions: kindWords,
@@ -211,12 +212,4 @@ func add[T comparable](parse func(string) (T, error), list *[]T) setter {
 		}
 		return err
 	}
-}
-
-func words[T ~string](values []T) []string {
-	list := make([]string, len(values))
-	for i, value := range values {
-		list[i] = string(value)
-	}
-	return list
 }

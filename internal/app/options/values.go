@@ -9,13 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 )
 
 const (
 	allWord    = "all"
 	noneWord   = "none"
-	growthWord = "growth"
+	growthWord = model.FailOnGrowth
 	// maxSample keeps the sampler's exponential draws far from overflow.
 	maxSample = 1 << 40
 )
@@ -59,7 +60,7 @@ func parseSample(text string) (uint64, error) {
 
 // parseKinds returns kinds in the model's order. It never returns nil for none, because nil stands for the default.
 func parseKinds(text string) ([]model.Kind, error) {
-	known := words(model.Kinds())
+	known := lists.Strings(model.Kinds())
 	listed := strings.Split(strings.ToLower(text), ",")
 	for i := range listed {
 		listed[i] = strings.TrimSpace(listed[i])

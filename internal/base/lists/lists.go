@@ -32,3 +32,17 @@ func Intern[T comparable, Index ~int | ~int32](index map[T]Index, list *[]T, val
 	}
 	return at
 }
+
+// Map returns the result of convert for each item. It never returns nil.
+func Map[T, R any](list []T, convert func(T) R) []R {
+	results := make([]R, len(list))
+	for i, item := range list {
+		results[i] = convert(item)
+	}
+	return results
+}
+
+// Strings converts a list of a named string type.
+func Strings[T ~string](list []T) []string {
+	return Map(list, func(item T) string { return string(item) })
+}

@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"memtrack/internal/base/funcname"
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 )
 
@@ -80,11 +81,7 @@ func Of(names []string) string {
 	return fmt.Sprintf("%016x", hash.Sum64())
 }
 
-// Names returns the name of each call.
-func Names(calls []Call) []string {
-	names := make([]string, len(calls))
-	for i, call := range calls {
-		names[i] = call.Name
-	}
-	return names
+// OfCalls is [Of] for the names of calls.
+func OfCalls(calls []Call) string {
+	return Of(lists.Map(calls, func(call Call) string { return call.Name }))
 }

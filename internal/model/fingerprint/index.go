@@ -41,11 +41,11 @@ func (x *Index) AddCall(call model.Call) {
 
 // Fingerprint returns the fingerprint of the stack that starts at a call.
 func (x *Index) Fingerprint(call int32) string {
-	return Of(Names(pick(func(yield func(Call) bool) {
+	return OfCalls(pick(func(yield func(Call) bool) {
 		for ; call >= 0; call = x.calls[call].rest {
 			if frame := x.frames[x.calls[call].frame]; frame.rank == model.RankHook || !yield(Call{Name: frame.name}) {
 				return
 			}
 		}
-	})))
+	}))
 }

@@ -30,6 +30,6 @@ func TestIndexAgreesWithCalls(t *testing.T) {
 		p.Calls = append(p.Calls, call)
 		index.AddCall(call)
 		stack, _ := p.Stack(i)
-		require.Equal(t, Of(Names(Calls(stack, whose))), index.Fingerprint(i), "%v", stack)
+		require.Equal(t, OfCalls(Calls(stack, whose)), index.Fingerprint(i), "%v", stack)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
 )
@@ -72,11 +73,7 @@ func severityOf(kind model.Kind) severity {
 }
 
 func functions(places []place) []string {
-	names := make([]string, len(places))
-	for i, p := range places {
-		names[i] = p.function
-	}
-	return names
+	return lists.Map(places, func(p place) string { return p.function })
 }
 
 func (e *entry) fingerprint() string { return fingerprint.Of(functions(e.places)) }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"memtrack/internal/base/lists"
 )
 
 // A group is the leaks of a run that share their functions, and so compete for the same entries.
@@ -78,19 +80,11 @@ func groupLeaks(leaks []Leak, files *sources, scopeOf scope) []*group {
 }
 
 func inKeyOrder[T any](m map[string]T) []T {
-	values := make([]T, 0, len(m))
-	for _, k := range slices.Sorted(maps.Keys(m)) {
-		values = append(values, m[k])
-	}
-	return values
+	return lists.Map(slices.Sorted(maps.Keys(m)), func(k string) T { return m[k] })
 }
 
 func placesOf(seen []sighting) []place {
-	places := make([]place, len(seen))
-	for i, s := range seen {
-		places[i] = s.place
-	}
-	return places
+	return lists.Map(seen, func(s sighting) place { return s.place })
 }
 
 func (p place) isIn(function string) bool { return p.function == function }

@@ -81,11 +81,8 @@ func issuesOf(s *view.Summary, o view.Options, repo *view.Repository) []issue {
 }
 
 // Problems returns a printable sentence for each reason, other than a finding, why the run is not clean.
-func Problems(run *model.Run) (messages []string) {
-	for _, problem := range problemsOf(run) {
-		messages = append(messages, problem.message)
-	}
-	return messages
+func Problems(run *model.Run) []string {
+	return lists.Map(problemsOf(run), func(problem issue) string { return problem.message })
 }
 
 func problemsOf(run *model.Run) (issues []issue) {
@@ -99,9 +96,7 @@ func problemsOf(run *model.Run) (issues []issue) {
 		const title = "The leak check is incomplete"
 		incomplete := issue{rule: ruleIncomplete, title: title, message: title + ": " + view.IncompleteHeadline(run) + "."}
 		warnings := lists.Distinct(run.Warnings)
-		for _, warning := range warnings[:view.Options{}.Limit(len(warnings))] {
-			incomplete.lines = append(incomplete.lines, words.Printable(warning))
-		}
+		incomplete.lines = lists.Map(warnings[:view.Options{}.Limit(len(warnings))], words.Printable)
 		issues = append(issues, incomplete)
 	case model.Leaks:
 		if !slices.ContainsFunc(run.Findings(), model.IsGating) {

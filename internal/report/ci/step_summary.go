@@ -89,9 +89,7 @@ func summarySections(s *view.Summary, o view.Options) []string {
 	issues := issuesOf(s, o, view.FindRepository(o.SourceRoot))
 	issues = slices.DeleteFunc(issues, func(item issue) bool { return item.finding == nil })
 	shown := o.Limit(len(issues))
-	for _, item := range issues[:shown] {
-		sections = append(sections, issueSection(item))
-	}
+	sections = append(sections, lists.Map(issues[:shown], issueSection)...)
 	if rest := len(issues) - shown; rest > 0 {
 		sections = append(sections, units.Plural(rest, "more leak")+": `--max-entries all` lists them.\n\n")
 	}

@@ -3,6 +3,7 @@ package pprof
 import (
 	"time"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 )
 
@@ -35,10 +36,7 @@ func (s *Scrape) Encode() []byte {
 	e.sampleTypes("", measures[:2])
 	locations := e.locatorOf(&model.Process{Exe: s.Exe}, s.Stacks)
 	for _, sample := range s.Samples {
-		var values []uint64
-		for _, value := range sample.Values {
-			values = append(values, uint64(value))
-		}
+		values := lists.Map(sample.Values[:], func(value int64) uint64 { return uint64(value) })
 		e.sample(locations.stack(sample.Call), values, sample.Labels)
 	}
 	e.add(message{}.number(timeField, uint64(s.Time.UnixNano())).number(durationField, uint64(s.Duration)))

@@ -104,6 +104,6 @@ func markUnjudged(leak *model.Leak, own map[model.Frame]bool) {
 			}
 			return model.RankHook
 		})
-		leak.Own, leak.Fingerprint = true, fingerprint.Of(fingerprint.Names(calls))
+		leak.Own, leak.Fingerprint = true, fingerprint.OfCalls(calls)
 	}
 }

@@ -23,11 +23,8 @@ type findingPrinter struct {
 // hiddenFailures keeps --show from hiding why the run failed.
 func (f *findingPrinter) hiddenFailures() {
 	isHidden := func(leak *model.Leak) bool { return leak.Gating && !f.p.options.ListsInText(leak) }
-	var kinds []string
-	for _, leak := range view.Leaks(f.summary.Run, isHidden) {
-		kinds = append(kinds, string(leak.Kind))
-	}
-	if kinds != nil {
+	kinds := lists.Map(view.Leaks(f.summary.Run, isHidden), func(leak *model.Leak) string { return string(leak.Kind) })
+	if len(kinds) > 0 {
 		count := f.summary.CountLeaks(view.Entries(f.summary.Run, isHidden))
 		f.p.linef(plain, "failing but not listed: %s (--show %s)", count, strings.Join(lists.Distinct(kinds), ","))
 	}

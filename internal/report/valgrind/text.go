@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
@@ -78,11 +79,7 @@ func (l *textLog) line(format string, args ...any) {
 
 func escapedCommand(process *model.Process) string {
 	escape := strings.NewReplacer(" ", `\ `, "<", `\<`, ">", `\>`, `\`, `\\`)
-	var escaped []string
-	for _, word := range words.Argv(process) {
-		escaped = append(escaped, escape.Replace(word))
-	}
-	return strings.Join(escaped, " ")
+	return strings.Join(lists.Map(words.Argv(process), escape.Replace), " ")
 }
 
 func (l *textLog) findings() {

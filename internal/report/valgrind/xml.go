@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/report/ci"
 	"memtrack/internal/report/view"
@@ -128,11 +129,7 @@ func programStack(process *model.Process) xmlStack {
 }
 
 func argvElement(argv []string) xmlArgv {
-	element := xmlArgv{Exe: words.Printable(argv[0])}
-	for _, arg := range argv[1:] {
-		element.Args = append(element.Args, words.Printable(arg))
-	}
-	return element
+	return xmlArgv{words.Printable(argv[0]), lists.Map(argv[1:], words.Printable)}
 }
 
 func (d *xmlDocument) addError(e *xmlError) *xmlError {

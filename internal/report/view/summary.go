@@ -234,10 +234,7 @@ func (s *Summary) Whose(ids ...int) string {
 // UnmetBaseline returns a line for each entry of the baseline that the run did not meet.
 func (s *Summary) UnmetBaseline() (lines []string) {
 	for _, entry := range s.Run.UnmetBaseline {
-		names := make([]string, len(entry.Functions))
-		for i, function := range entry.Functions {
-			names[i] = funcname.Brief(function)
-		}
+		names := lists.Map(entry.Functions, funcname.Brief)
 		lines = append(lines, strings.TrimSpace(entry.Fingerprint+"  "+strings.Join(names, " < ")))
 	}
 	return lines

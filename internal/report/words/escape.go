@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"memtrack/internal/base/lists"
 )
 
 // runnerMarker starts a command to GitHub's runner, wherever it stands in a line of a job's output.
@@ -57,11 +59,7 @@ func disarm(s string) string {
 
 // PrintableLines is Printable for text of several lines, whose line breaks are memtrack's own.
 func PrintableLines(text string) []string {
-	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
-	for i, line := range lines {
-		lines[i] = Printable(line)
-	}
-	return lines
+	return lists.Map(strings.Split(strings.TrimRight(text, "\n"), "\n"), Printable)
 }
 
 // Shorten cuts s to at most limit characters, including the dots that mark the cut.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memtrack/internal/app/options"
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/report"
 )
@@ -48,13 +49,7 @@ var variables = []item{
 	{"DEBUGINFOD_URLS", "Servers to fetch missing debug information from. Without it, memtrack uses no network."},
 }
 
-func list[T ~string](words []T) string {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		texts[i] = string(word)
-	}
-	return strings.Join(texts, ", ")
-}
+func list[T ~string](words []T) string { return strings.Join(lists.Strings(words), ", ") }
 
 // Meaning returns a flag's line of help.
 func Meaning(flag options.Flag) string {
@@ -83,10 +78,7 @@ func Page(root *cobra.Command) string {
 	p.macro("SH", "NAME")
 	p.text("collect - " + strings.ToLower(root.Short[:1]) + root.Short[1:])
 	p.macro("SH", "SYNOPSIS")
-	var synopsis []string
-	for _, command := range commands {
-		synopsis = append(synopsis, command.UseLine())
-	}
+	synopsis := lists.Map(commands, (*cobra.Command).UseLine)
 	p.verbatim(strings.Join(append(synopsis, "LD_PRELOAD=libmemtrack.so PROGRAM [ARGS...]"), "\n"))
 	p.macro("SH", "DESCRIPTION")
 	p.paragraphs(root.Long + `

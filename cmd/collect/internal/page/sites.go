@@ -168,11 +168,7 @@ func (t *stackTable) profile(from *model.Profile, all []site, measures []int, li
 			t.quoted[p.Sites.Culprit[i]] = true
 		}
 	}
-	for _, names := range [][]string{p.Spaces, p.Actors} {
-		for i, name := range names {
-			names[i] = printable(name)
-		}
-	}
+	p.Spaces, p.Actors = lists.Map(p.Spaces, printable), lists.Map(p.Actors, printable)
 	return p
 }
 

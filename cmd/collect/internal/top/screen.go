@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 )
 
@@ -197,10 +198,8 @@ func (s *screen) pressOnSites(key string) {
 }
 
 // keys identifies each line of the list.
-func (s *screen) keys() (keys []any) {
-	for _, r := range s.rows {
-		keys = append(keys, r.Key)
-	}
+func (s *screen) keys() []any {
+	keys := lists.Map(s.rows, func(r row) any { return r.Key })
 	for i := 0; s.watched == 0 && i < len(s.processes); i++ {
 		keys = append(keys, s.processes[i].PID)
 	}

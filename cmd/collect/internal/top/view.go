@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/report/text"
 	"memtrack/internal/report/view"
 	"memtrack/internal/report/words"
@@ -62,11 +63,7 @@ func (s *screen) View() tea.View {
 		lines = append(lines, fill(s.stackPane(), 1+room.stack)...)
 	}
 	lines = append(fill(lines, max(0, s.height-1)), line{dim, s.help()})
-	texts := make([]string, len(lines))
-	for i, l := range lines {
-		texts[i] = s.paint(l)
-	}
-	view := tea.NewView(strings.Join(texts, "\n"))
+	view := tea.NewView(strings.Join(lists.Map(lines, s.paint), "\n"))
 	view.AltScreen = true
 	return view
 }
