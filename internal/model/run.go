@@ -87,6 +87,15 @@ func (r *Run) Root() *Process {
 	return &r.Processes[0]
 }
 
+// ProcessesByID indexes the run's processes.
+func (r *Run) ProcessesByID() map[int]*Process {
+	byID := make(map[int]*Process, len(r.Processes))
+	for i := range r.Processes {
+		byID[r.Processes[i].ID] = &r.Processes[i]
+	}
+	return byID
+}
+
 // An End says how a process ended.
 type End string
 

@@ -17,11 +17,7 @@ type owners struct {
 }
 
 func (p *Policy) ownersOf(run *model.Run) *owners {
-	o := &owners{p, make(map[string]bool), p.loneSystemPrograms(run), make(map[int]*model.Process)}
-	for i := range run.Processes {
-		o.processes[run.Processes[i].ID] = &run.Processes[i]
-	}
-	return o
+	return &owners{p, make(map[string]bool), p.loneSystemPrograms(run), run.ProcessesByID()}
 }
 
 func (o *owners) ownsModule(path string) bool {

@@ -15,11 +15,8 @@ const (
 	StatusError = 125
 )
 
-// Automake and Meson read these statuses as "skipped" and "hard error".
-const (
-	statusSkipped   = 77
-	statusHardError = 99
-)
+// IsHarnessStatus reports whether Automake and Meson read an exit status as "skipped" or as "hard error".
+func IsHarnessStatus(status int) bool { return status == 77 || status == 99 }
 
 // A Mode says which command made a run.
 type Mode int
@@ -99,7 +96,7 @@ func (p *Policy) ExitStatus(run *model.Run, programStatus int) int {
 	if run.Verdict == model.Leaks {
 		gate = p.leakStatus()
 	}
-	overrides := p.config.ErrorExitCode != nil && programStatus != statusSkipped && programStatus != statusHardError
+	overrides := p.config.ErrorExitCode != nil && !IsHarnessStatus(programStatus)
 	switch {
 	case gate != 0 && (programStatus == 0 || overrides):
 		return gate

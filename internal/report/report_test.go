@@ -161,8 +161,8 @@ func FuzzUsersTextStaysText(f *testing.F) {
 		standIn := valgrind.DefaultOptions()
 		standIn.LeakCheck, standIn.ListSuppressions, standIn.GenSuppressions = valgrind.LeakCheckFull, true, options.GenSuppressions
 		var log, document bytes.Buffer
-		require.NoError(t, valgrind.WriteText(&log, run, 1, standIn))
-		require.NoError(t, valgrind.WriteXML(&document, run, 1, standIn))
+		log.WriteString(valgrind.Text(run, run.Root(), standIn))
+		require.NoError(t, valgrind.WriteXML(&document, run, []*model.Process{run.Root()}, standIn))
 		reports := map[Format]string{"log": log.String(), "xml": document.String(), "summary": stepSummary(t, run, options)}
 		for _, format := range verdictFormats() {
 			reports[format] = rendered(t, format, run, options)

@@ -168,8 +168,8 @@ func (l *Logs) Write(r *Result) error {
 			}
 			if s.xml {
 				out.WriteString(valgrind.Problems(r.run, process))
-			} else if err := valgrind.WriteText(out, r.run, process.ID, s.output); err != nil {
-				return err
+			} else {
+				out.WriteString(valgrind.Text(r.run, process, s.output))
 			}
 		}
 		return nil
@@ -178,7 +178,6 @@ func (l *Logs) Write(r *Result) error {
 		return text
 	}
 	return errors.Join(text, l.xml.write(r.shown, func(out *bytes.Buffer, processes []*model.Process) error {
-		last := len(processes) - 1
-		return valgrind.WriteXML(out, r.run, processes[last].ID, s.output, processes[:last]...)
+		return valgrind.WriteXML(out, r.run, processes, s.output)
 	}))
 }

@@ -9,12 +9,6 @@ import (
 	"memtrack/internal/report/valgrind"
 )
 
-// Automake and Meson read these statuses as "skipped" and "hard error".
-const (
-	statusSkipped   = 77
-	statusHardError = 99
-)
-
 const (
 	nothingReported = "no program reported to memtrack; " +
 		"it must be linked dynamically against glibc, and keep LD_PRELOAD in its environment"
@@ -115,7 +109,7 @@ func (r *Result) showUnchecked(rootPID int, reason string, fails bool) {
 // ExitStatus returns memtrack-valgrind's own status, given that of a program that exited.
 func (r *Result) ExitStatus(programStatus int) int {
 	switch code := r.settings.errorExitCode; {
-	case programStatus == statusSkipped || programStatus == statusHardError:
+	case policy.IsHarnessStatus(programStatus):
 		return programStatus
 	case r.errors > 0 && code != 0:
 		return code & 0xff

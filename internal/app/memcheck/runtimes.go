@@ -13,10 +13,7 @@ import (
 // CTest would find a potential leak in every test that prints. Valgrind makes those libraries really free it, but that
 // can break a program. Only reachable blocks are dropped, so this hides no leak.
 func (s *Settings) dropRuntimeBlocks(run *model.Run) {
-	processes := make(map[int]*model.Process)
-	for i := range run.Processes {
-		processes[run.Processes[i].ID] = &run.Processes[i]
-	}
+	processes := run.ProcessesByID()
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool {
 		if leak.Kind != model.Reachable || len(leak.Stack) < 2 {
 			return false

@@ -13,10 +13,7 @@ import (
 // is valid until visit returns. If the recording is cut short, an event may have a site that the profile lacks.
 func (r *Recording) Events(in io.Reader, visit func(*model.Process, []model.Event) error) error {
 	const maxContents = 64 * batchSize
-	processes := map[uint64]*model.Process{}
-	for i := range r.Run.Processes {
-		processes[r.Run.Processes[i].Image] = &r.Run.Processes[i]
-	}
+	processes := byImage(r.Run)
 	chunks, err := openChunks(in)
 	if err != nil {
 		return err

@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/flate"
+
+	"memtrack/internal/model"
 )
 
 // Magic starts every recording. As in PNG, its unusual bytes reveal a transfer that converted the file as text.
@@ -86,3 +88,11 @@ func seal(k kind, chunk []byte, inflated uint32) []byte {
 }
 
 func inflatedSize(header []byte) uint32 { return binary.LittleEndian.Uint32(header[5:]) }
+
+func byImage(run *model.Run) map[uint64]*model.Process {
+	processes := map[uint64]*model.Process{}
+	for i := range run.Processes {
+		processes[run.Processes[i].Image] = &run.Processes[i]
+	}
+	return processes
+}

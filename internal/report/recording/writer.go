@@ -185,10 +185,7 @@ func (w *Writer) updateUnended(run *model.Run) {
 	w.mu.Lock()
 	unended := slices.Collect(maps.Values(w.streams))
 	w.mu.Unlock()
-	listed := map[uint64]*model.Process{}
-	for i := range run.Processes {
-		listed[run.Processes[i].Image] = &run.Processes[i]
-	}
+	listed := byImage(run)
 	for _, s := range unended {
 		s.mu.Lock()
 		latest := cmp.Or(s.heldProfile, s.profile)

@@ -44,14 +44,6 @@ func inProcess(id int) func(model.Finding) bool {
 	return func(f model.Finding) bool { return f.Common().Process == id && f.Common().SuppressedBy == "" }
 }
 
-func findProcess(run *model.Run, id int) (*model.Process, error) {
-	at := slices.IndexFunc(run.Processes, func(p model.Process) bool { return p.ID == id })
-	if at < 0 {
-		return nil, fmt.Errorf("the run has no process with the id %d", id)
-	}
-	return &run.Processes[at], nil
-}
-
 // records merges leaks and numbers them as Valgrind does: from the smallest, hidden and suppressed ones included.
 func (o Options) records(leaks []*model.Leak) []lossRecord {
 	var records []lossRecord

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,15 +15,11 @@ import (
 	"memtrack/internal/report/words"
 )
 
-// WriteText writes what Valgrind would log for the process with that id, with a single call of w's Write.
+// Text returns what Valgrind would log for one of the run's processes.
 // A process that could not be checked says so, even under Quiet, and never gets a summary of 0 errors.
-func WriteText(w io.Writer, run *model.Run, process int, o Options) error {
-	p, err := findProcess(run, process)
-	if err != nil {
-		return err
-	}
-	log := textLog{process: p, options: o, records: o.records(leaksOf(run, process))}
-	log.others = otherErrors(run, inProcess(process))
+func Text(run *model.Run, p *model.Process, o Options) string {
+	log := textLog{process: p, options: o, records: o.records(leaksOf(run, p.ID))}
+	log.others = otherErrors(run, inProcess(p.ID))
 	if !o.Quiet {
 		log.line("%s", banner)
 		log.line("Command: %s", escapedCommand(p))
@@ -41,10 +36,7 @@ func WriteText(w io.Writer, run *model.Run, process int, o Options) error {
 	if errors, _ := o.countErrors(log.records, log.others); p.End != model.Execed && (unchecked == nil || errors > 0) {
 		log.errorSummary()
 	}
-	if log.out.Len() > 0 {
-		_, err = w.Write(log.out.Bytes())
-	}
-	return err
+	return log.out.String()
 }
 
 // Problems returns the lines that say why a process was not checked, if it was not.

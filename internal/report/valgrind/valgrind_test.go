@@ -102,7 +102,7 @@ func TestOutputIsValgrinds(t *testing.T) {
 			options := DefaultOptions()
 			tc.set(&options)
 			want := run(slices.Concat(strings.Fields(flags), []string{hush}, tc.run.Processes[0].Argv)...)
-			require.Equal(t, differences.ReplaceAllString(want, ""), differences.ReplaceAllString(valgrindText(t, tc.run, options), ""))
+			require.Equal(t, differences.ReplaceAllString(want, ""), differences.ReplaceAllString(valgrindText(tc.run, options), ""))
 			if !options.Quiet {
 				require.Contains(t, want, "ERROR SUMMARY: "+strconv.Itoa(CountErrors(tc.run, 1, options))+" errors")
 			}
@@ -118,17 +118,14 @@ func TestOutputIsValgrinds(t *testing.T) {
 	})
 }
 
-func valgrindText(t *testing.T, run *model.Run, o Options) string {
-	t.Helper()
-	var out bytes.Buffer
-	require.NoError(t, WriteText(&out, run, 1, o))
-	return out.String()
+func valgrindText(run *model.Run, o Options) string {
+	return Text(run, run.Root(), o)
 }
 
 func valgrindXML(t *testing.T, run *model.Run, o Options) string {
 	t.Helper()
 	var out bytes.Buffer
-	require.NoError(t, WriteXML(&out, run, 1, o))
+	require.NoError(t, WriteXML(&out, run, []*model.Process{run.Root()}, o))
 	return out.String()
 }
 
@@ -139,7 +136,7 @@ func TestValgrindOutputOfAnUncheckedProcessIsNotClean(t *testing.T) {
 		for _, quiet := range []bool{false, true} {
 			options := DefaultOptions()
 			options.Quiet = quiet
-			got := valgrindText(t, run, options)
+			got := valgrindText(run, options)
 			require.Regexp(t, "==412== LEAKS NOT CHECKED: .*"+reason, got)
 			require.NotContains(t, got, "0 errors")
 			require.NotContains(t, got, "no leaks")
@@ -152,10 +149,9 @@ func TestValgrindOutputIsOfOneProcess(t *testing.T) {
 	options := DefaultOptions()
 	options.LeakCheck, options.Quiet = LeakCheckFull, true
 	run := sample.ForkingSuite(2)
-	require.Empty(t, valgrindText(t, run, options))
+	require.Empty(t, valgrindText(run, options))
 	require.Equal(t, []int{0, 1}, []int{CountErrors(run, 1, options), CountErrors(run, 2, options)})
-	require.ErrorContains(t, WriteText(&bytes.Buffer{}, run, 9, options), "no process with the id 9")
-	require.Contains(t, valgrindText(t, sample.Rich(), DefaultOptions()), "still reachable: 98,304 bytes in 12 blocks")
+	require.Contains(t, valgrindText(sample.Rich(), DefaultOptions()), "still reachable: 98,304 bytes in 12 blocks")
 }
 
 func TestValgrindGeneratedSuppressions(t *testing.T) {
@@ -166,7 +162,7 @@ func TestValgrindGeneratedSuppressions(t *testing.T) {
 		require.Len(t, leak.Stack, 2)
 		return entry
 	}
-	require.Contains(t, valgrindText(t, sample.OneLeak(), options), "(list.c:12)\n==412== \n"+entry+"==412== ")
+	require.Contains(t, valgrindText(sample.OneLeak(), options), "(list.c:12)\n==412== \n"+entry+"==412== ")
 	want := &xmlSuppression{
 		Name: "name", Kind: "Memcheck:Leak", Aux: "match-leak-kinds: definite", Frames: []xmlPattern{{Function: "malloc"}, {Module: "/a"}},
 	}

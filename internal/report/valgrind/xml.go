@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,17 +15,14 @@ import (
 	"memtrack/internal/report/words"
 )
 
-// WriteXML writes what Valgrind's --xml=yes would for the process with that id. The errors of the other processes go
-// into the same document. Valgrind would interleave several documents in one file, which no parser reads.
-func WriteXML(w io.Writer, run *model.Run, process int, o Options, others ...*model.Process) error {
-	p, err := findProcess(run, process)
-	if err != nil {
-		return err
-	}
+// WriteXML writes what Valgrind's --xml=yes would for the last of the processes. The errors of the others go into the
+// same document. Valgrind would interleave several documents in one file, which no parser reads.
+func WriteXML(out *bytes.Buffer, run *model.Run, processes []*model.Process, o Options) error {
+	p := processes[len(processes)-1]
 	var problems []string
 	var records []lossRecord
 	var findings []model.Finding
-	for _, each := range append(slices.Clip(others), p) {
+	for _, each := range processes {
 		for _, reason := range whyUnchecked(run, each) {
 			if problem := "leaks not checked: " + reason; !slices.Contains(problems, problem) {
 				problems = append(problems, problem)
@@ -41,8 +37,9 @@ func WriteXML(w io.Writer, run *model.Run, process int, o Options, others ...*mo
 		document.Preamble = append(document.Preamble, "INCOMPLETE: "+view.IncompleteHeadline(run))
 	}
 	if p.Parent != nil {
-		if parent, err := findProcess(run, *p.Parent); err == nil && parent.PID != p.PID {
-			document.PPID = parent.PID
+		at := slices.IndexFunc(run.Processes, func(parent model.Process) bool { return parent.ID == *p.Parent })
+		if at >= 0 && run.Processes[at].PID != p.PID {
+			document.PPID = run.Processes[at].PID
 		}
 	}
 	for _, finding := range findings {
@@ -59,12 +56,7 @@ func WriteXML(w io.Writer, run *model.Run, process int, o Options, others ...*mo
 		}
 	}
 	document.countSuppressions(records)
-	var out bytes.Buffer
-	if err := words.EncodeXML(&out, document); err != nil {
-		return err
-	}
-	_, err = w.Write(out.Bytes())
-	return err
+	return words.EncodeXML(out, document)
 }
 
 // Report renders the valgrind-xml format: one document for a whole tree, with the findings that the CI formats list.

@@ -24,9 +24,8 @@ type Summary struct {
 
 // Summarise returns the summary of a judged run.
 func Summarise(run *model.Run) *Summary {
-	s := &Summary{Run: run, Processes: make(map[int]*model.Process, len(run.Processes))}
+	s := &Summary{Run: run, Processes: run.ProcessesByID()}
 	for i := range run.Processes {
-		s.Processes[run.Processes[i].ID] = &run.Processes[i]
 		if run.Processes[i].Own {
 			s.OwnProcesses++
 		}

@@ -60,6 +60,9 @@ func main() {
 	}
 	check(os.Setenv("GITHUB_STEP_SUMMARY", "summary"))
 	check(report.WriteAll(targets, merged, report.Options{SourceRoot: "/src", HTML: page.Write}))
-	check(valgrind.WriteText(must(os.Create("stand-in.log")), merged, 2, valgrind.DefaultOptions()))
-	check(valgrind.WriteXML(must(os.Create("stand-in.xml")), merged, 2, valgrind.DefaultOptions()))
+	second, standIn := &merged.Processes[1], valgrind.DefaultOptions()
+	check(os.WriteFile("stand-in.log", []byte(valgrind.Text(merged, second, standIn)), 0o666))
+	var document bytes.Buffer
+	check(valgrind.WriteXML(&document, merged, []*model.Process{second}, standIn))
+	check(os.WriteFile("stand-in.xml", document.Bytes(), 0o666))
 }
