@@ -191,15 +191,6 @@ type findingPointer[T any] interface {
 	Finding
 }
 
-// AsFindings returns a Finding for each element of items. They point into items.
-func AsFindings[T any, P findingPointer[T]](items []T) []Finding {
-	findings := make([]Finding, len(items))
-	for i := range items {
-		findings[i] = P(&items[i])
-	}
-	return findings
-}
-
 // A findingList gives access to one of a run's slices of findings, whatever the type of its elements.
 type findingList struct {
 	classes  []*Class
@@ -212,8 +203,14 @@ type findingList struct {
 // listOf describes a slice whose findings have the given classes. If compare is nil, they stay in the order of adding.
 func listOf[T any, P findingPointer[T]](items *[]T, compare func(a, b T) int, classes ...*Class) findingList {
 	return findingList{
-		classes:  classes,
-		findings: func() []Finding { return AsFindings[T, P](*items) },
+		classes: classes,
+		findings: func() []Finding {
+			findings := make([]Finding, len(*items))
+			for i := range findings {
+				findings[i] = P(&(*items)[i])
+			}
+			return findings
+		},
 		add: func(f Finding) Finding {
 			*items = append(*items, *f.(P))
 			return P(&(*items)[len(*items)-1])

@@ -32,18 +32,18 @@ func (p *Profile) Largest(count int) *Profile {
 	}
 	var blamer CallBlamer
 	whole := p.largestCalls(count)
-	byCopiedStack := func(s *Site) (stackKey, bool) {
+	byCopiedStack := func(s *Site) (StackKey, bool) {
 		depth := math.MaxInt
 		if !whole[s.Call] {
 			blamed := blamer.Call(p, s.Call)
 			depth = p.distance(s.Call, blamed) + len(p.originFrames(blamed, MaxCallers))
 		}
-		return stackKey{copyCall(s.Call, depth), s.Space}, true
+		return StackKey{copyCall(s.Call, depth), s.Space}, true
 	}
 	sums := SumSites(p.Sites, byCopiedStack, nil)
 	small.Sites = slices.Grow(small.Sites, len(sums))
 	for _, sum := range sums {
-		sum.Call, sum.Space = sum.Key.call, sum.Key.space
+		sum.Call, sum.Space = sum.Key.Call, sum.Key.Space
 		small.Sites = append(small.Sites, sum.Site)
 	}
 	return &small

@@ -60,8 +60,7 @@ func appendRenumbered(merged, shard *Run) {
 	for _, process := range shard.Processes {
 		process.ID = ids[process.ID]
 		if process.Parent != nil {
-			parent := ids[*process.Parent]
-			process.Parent = &parent
+			process.Parent = new(ids[*process.Parent])
 		}
 		merged.Processes = append(merged.Processes, process)
 	}

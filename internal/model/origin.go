@@ -44,16 +44,16 @@ func (p *Profile) Origins(callers int) []Origin {
 	var origins []Origin
 	var blamer CallBlamer
 	index := map[string]int{}
-	byStack := func(s *Site) (stackKey, bool) {
-		return stackKey{s.Call, s.Space}, s.Live.Blocks > 0 || s.Allocated.Blocks > 0
+	byStack := func(s *Site) (StackKey, bool) {
+		return StackKey{s.Call, s.Space}, s.Live.Blocks > 0 || s.Allocated.Blocks > 0
 	}
 	sums := SumSites(p.Sites, byStack, nil)
 	for i := range sums {
 		sum := &sums[i]
-		stack := OriginStack{Site: &sum.Site, profile: p, blamed: blamer.Call(p, sum.Key.call)}
-		stack.Call = sum.Key.call
+		stack := OriginStack{Site: &sum.Site, profile: p, blamed: blamer.Call(p, sum.Key.Call)}
+		stack.Call = sum.Key.Call
 		frames := p.originFrames(stack.blamed, callers)
-		key := sum.Key.space
+		key := sum.Key.Space
 		for i := range frames {
 			key += "\x00" + frames[i].LineKey()
 		}
@@ -61,7 +61,7 @@ func (p *Profile) Origins(callers int) []Origin {
 		if !known {
 			at = len(origins)
 			index[key] = at
-			origins = append(origins, Origin{Key: key, Frames: frames, Site: Site{Space: sum.Key.space}})
+			origins = append(origins, Origin{Key: key, Frames: frames, Site: Site{Space: sum.Key.Space}})
 		}
 		origins[at].Add(stack.Site)
 		origins[at].Stacks = append(origins[at].Stacks, stack)

@@ -68,8 +68,8 @@ func (p *Profile) HeapTotal() (total Site) {
 	return total
 }
 
-// A stackKey is equal for the sites that differ only in their thread or actor.
-type stackKey struct {
-	call  int32
-	space string
+// A StackKey is equal for the sites that differ only in their thread or actor.
+type StackKey struct {
+	Call  int32
+	Space string
 }

@@ -36,14 +36,6 @@ func ParseTarget(spec string) (Target, error) {
 	return target, nil
 }
 
-// String returns what ParseTarget reads.
-func (t Target) String() string {
-	if t.Path == "" {
-		return string(t.Format)
-	}
-	return string(t.Format) + "=" + t.Path
-}
-
 // In returns the target with a relative path resolved against dir, whose percent signs it escapes.
 func (t Target) In(dir string) Target {
 	if t.stream() == toFile && !filepath.IsAbs(t.Path) {

@@ -22,7 +22,6 @@ func TestParseTarget(t *testing.T) {
 		got, err := ParseTarget(spec)
 		require.NoError(t, err)
 		require.Equal(t, want, got)
-		require.Equal(t, spec, got.String())
 	}
 	for spec, want := range map[string]string{
 		"jsno=x":    `unknown report format "jsno"; use one of text, json, sarif, junit, github, gitlab, valgrind-xml`,

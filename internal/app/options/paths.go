@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -67,10 +68,7 @@ func parseGlob(pattern string) (string, error) {
 		literal = pattern[:strings.LastIndexByte(pattern[:wildcard], '/')+1]
 		rest = "/" + pattern[len(literal):]
 	}
-	if literal == "" {
-		literal = "."
-	}
-	literal, err := parsePath(literal)
+	literal, err := parsePath(cmp.Or(literal, "."))
 	if err != nil {
 		return "", err
 	}

@@ -53,17 +53,14 @@ func Split(data []byte) []Line { return slices.DeleteFunc(SplitWithComments(data
 // mark, and the marks that concatenating files leaves at the starts of lines.
 func SplitWithComments(data []byte) []Line {
 	var lines []Line
-	for i, text := range strings.Split(unixEndings(decode(data)), "\n") {
+	unixEndings := strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	for i, text := range strings.Split(unixEndings.Replace(decode(data)), "\n") {
 		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == byteOrderMark })
 		if text != "" {
 			lines = append(lines, Line{text, i + 1})
 		}
 	}
 	return lines
-}
-
-func unixEndings(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 
 // decode follows a byte order mark if there is one. The decoder turns a truncated last character into U+FFFD, which we

@@ -133,11 +133,8 @@ func leaksOf(run *model.Run, keepReachable bool) *model.Run {
 }
 
 func sideOf(run *model.Run) Side {
-	side := Side{Argv: []string{}, Processes: len(run.Processes), SampleInterval: run.SampleInterval, Run: run}
-	if len(run.Processes) > 0 {
-		side.Argv = append(side.Argv, run.Processes[0].Argv...)
-	}
-	return side
+	argv := append([]string{}, run.Root().Argv...)
+	return Side{Argv: argv, Processes: len(run.Processes), SampleInterval: run.SampleInterval, Run: run}
 }
 
 func (c *Comparison) warn(before, after *model.Run) {

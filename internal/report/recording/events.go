@@ -53,13 +53,10 @@ type eventEncoder struct {
 	recent [2 * batchSize]int32
 }
 
-var eventEncoders sync.Pool
+var eventEncoders = sync.Pool{New: func() any { return &eventEncoder{} }}
 
 func packEvents(image uint64, events []model.Event) []byte {
-	e, _ := eventEncoders.Get().(*eventEncoder)
-	if e == nil {
-		e = &eventEncoder{}
-	}
+	e := eventEncoders.Get().(*eventEncoder)
 	defer eventEncoders.Put(e)
 	e.reset(events)
 	for i := range e.columns {

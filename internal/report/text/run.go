@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -75,10 +76,7 @@ func printHeap(p *printer, s *view.Summary) {
 		if !process.Own {
 			continue
 		}
-		var intervals model.ProcessIntervals
-		if process.Intervals != nil {
-			intervals = *process.Intervals
-		}
+		intervals := cmp.Or(process.Intervals, &model.ProcessIntervals{})
 		allocations.Add(process.Allocations, &intervals.Allocations)
 		frees.Add(process.Frees, &intervals.Frees)
 		allocated.Add(process.AllocatedBytes, &intervals.AllocatedBytes)

@@ -13,18 +13,13 @@ import (
 	"memtrack/internal/report/view"
 )
 
-// Diff is [Comparison] for two runs that no limit judges.
-func Diff(w io.Writer, before, after *model.Run, o view.Options) error {
-	return Comparison(w, diff.Compare(before, after), o)
-}
-
 // Comparison writes the page that compares two runs: a differential flame graph, and what grew and shrank.
 func Comparison(w io.Writer, compared *diff.Comparison, o view.Options) error {
 	before, after := compared.Old.Run, compared.New.Run
 	// One sampled side makes every difference an estimate.
 	sampled := before.Sampled() || after.Sampled()
 	mark := units.MarkIf(sampled)
-	j := joined{stacks: newTree(), index: make(map[siteKey]int)}
+	j := joined{stacks: newTree(), index: make(map[model.StackKey]int)}
 	j.stacks.simplify = byName
 	scannedBefore := j.add(before, func(s *site) *usage { return &s.before })
 	scannedAfter := j.add(after, func(s *site) *usage { return &s.now })
@@ -65,7 +60,7 @@ func Comparison(w io.Writer, compared *diff.Comparison, o view.Options) error {
 type joined struct {
 	stacks *tree
 	sites  []site
-	index  map[siteKey]int
+	index  map[model.StackKey]int
 }
 
 // add puts a run on one side, and reports whether any of its processes was scanned.
@@ -73,10 +68,10 @@ func (j *joined) add(run *model.Run, side func(*site) *usage) (scanned bool) {
 	for _, s := range sourcesOf(run) {
 		copyCall := j.stacks.copier(s.profile)
 		for _, from := range s.sites() {
-			key := siteKey{copyCall(from.call), from.space}
+			key := model.StackKey{Call: copyCall(from.call), Space: from.space}
 			if _, known := j.index[key]; !known {
 				j.index[key] = len(j.sites)
-				j.sites = append(j.sites, site{owner: owner{space: key.space}, call: key.call})
+				j.sites = append(j.sites, site{owner: owner{space: key.Space}, call: key.Call})
 			}
 			if s.End == model.Execed {
 				from.now[live] = model.Amount{}

@@ -167,10 +167,7 @@ func (b *builder) pickerRow(s source) []cell {
 }
 
 func (b *builder) totals(s source) []total {
-	var intervals model.ProcessIntervals
-	if s.Intervals != nil {
-		intervals = *s.Intervals
-	}
+	intervals := cmp.Or(s.Intervals, &model.ProcessIntervals{})
 	figure := func(name string, bytes uint64, note string, interval model.Interval) total {
 		if interval.High > 0 {
 			note = strings.TrimSpace(note + "\n95% interval: " + interval.Format(units.Size))

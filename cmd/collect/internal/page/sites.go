@@ -51,12 +51,6 @@ type site struct {
 	now, before usage
 }
 
-// A siteKey is equal for sites that differ only in their thread or actor.
-type siteKey struct {
-	call  int32
-	space string
-}
-
 // foldedCall is the call of a site that stands for many.
 const foldedCall int32 = -100
 
