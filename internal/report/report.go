@@ -18,6 +18,7 @@ import (
 	"memtrack/internal/report/text"
 	"memtrack/internal/report/valgrind"
 	"memtrack/internal/report/view"
+	"memtrack/internal/report/words"
 )
 
 // Options say what a report lists and where it goes.
@@ -103,4 +104,26 @@ func renderHTML(out *bytes.Buffer, run *model.Run, o Options) error {
 		return errNoHTML
 	}
 	return o.HTML(out, run, o)
+}
+
+func renderJSON(out *bytes.Buffer, run *model.Run, o Options) error {
+	// Lists are never null, so that a script can loop over them without a test.
+	saved := *run
+	saved.Version = model.Version
+	saved.Processes = append([]model.Process{}, run.Processes...)
+	for i := range saved.Processes {
+		saved.Processes[i].Argv = lists.NotNil(saved.Processes[i].Argv)
+	}
+	saved.Leaks = make([]model.Leak, 0, len(run.Leaks))
+	for _, leak := range run.Leaks {
+		if o.Shows(&leak, model.Definite, model.Indirect, model.Possible, model.Unfreed) {
+			leak.Stack = lists.NotNil(leak.Stack)
+			saved.Leaks = append(saved.Leaks, leak)
+		}
+	}
+	saved.UnmetBaseline = slices.Clone(run.UnmetBaseline)
+	for i := range saved.UnmetBaseline {
+		saved.UnmetBaseline[i].Functions = lists.NotNil(saved.UnmetBaseline[i].Functions)
+	}
+	return words.EncodeJSON(out, saved)
 }
