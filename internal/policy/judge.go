@@ -14,7 +14,9 @@ import (
 func (p *Policy) Judge(run *model.Run, mode Mode) {
 	owners := p.ownersOf(run)
 	for i := range run.Processes {
-		owners.markProcess(&run.Processes[i])
+		process := &run.Processes[i]
+		process.Own = owners.lone[process.ID] || owners.ownsModule(process.Exe) ||
+			slices.ContainsFunc(process.Modules, owners.ownsModule)
 	}
 	for _, finding := range run.Findings() {
 		attribute(finding, owners)

@@ -29,11 +29,6 @@ func (o *owners) ownsModule(path string) bool {
 	return own
 }
 
-func (o *owners) markProcess(process *model.Process) {
-	process.Own = o.lone[process.ID] || o.ownsModule(process.Exe) ||
-		slices.ContainsFunc(process.Modules, o.ownsModule)
-}
-
 // markStack sets Own in each frame of a finding's stack, and reports whether the finding is the user's.
 // A process that has such a finding is the user's too.
 func (o *owners) markStack(processID int, stack []model.Frame) (own bool) {

@@ -8,6 +8,7 @@ import (
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/lines"
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 )
 
@@ -33,9 +34,7 @@ func Generate(leak model.Leak) string {
 		frames = []model.Frame{{}}
 	}
 	body = append(body, allocatorLines(frames[0])...)
-	for _, frame := range frames[1:] {
-		body = append(body, frameLine(frame))
-	}
+	body = append(body, lists.Map(frames[1:], frameLine)...)
 	return "{\n   " + strings.Join(body, "\n   ") + "\n}\n"
 }
 

@@ -129,10 +129,7 @@ func codeSpan(text string) string {
 }
 
 func codeBlock(lines []string) string {
-	var body strings.Builder
-	for _, line := range lines {
-		body.WriteString(words.Printable(line) + "\n")
-	}
-	fence := fenceFor(body.String(), 3)
-	return fence + "text\n" + body.String() + fence + "\n\n"
+	body := strings.Join(lists.Map(lines, words.Printable), "\n") + "\n"
+	fence := fenceFor(body, 3)
+	return fence + "text\n" + body + fence + "\n\n"
 }

@@ -40,10 +40,6 @@ const (
 // Each of the measures has two sample types, objects and space. The first two measures are Go's, in Go's order.
 var measures = [...]string{"alloc", "inuse", "peak", "leaked", "temporary"}
 
-func amountsOf(site *model.Site) [len(measures)]model.Amount {
-	return [...]model.Amount{site.Allocated, site.Live, site.Peak, site.Leaked, site.Temporary}
-}
-
 // Render writes the profiles of the user's processes as one gzipped pprof profile.
 func Render(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	if o.Colour {
@@ -117,7 +113,7 @@ func (e *encoder) process(process *model.Process, profile *model.Profile, types 
 		if process.End == model.Execed {
 			site.Live = model.Amount{}
 		}
-		amounts := amountsOf(&site)
+		amounts := [len(measures)]model.Amount{site.Allocated, site.Live, site.Peak, site.Leaked, site.Temporary}
 		if amounts == [len(measures)]model.Amount{} {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
@@ -123,13 +124,11 @@ func (b *builder) processFindings(findings []model.Finding) (blocks []block) {
 
 // parts never returns nil, which would make sectionOf drop the block.
 func (b *builder) parts(parts []model.Part, look tone) []finding {
-	cards := []finding{}
-	for _, part := range parts {
-		cards = append(cards, finding{
+	return lists.Map(parts, func(part model.Part) finding {
+		return finding{
 			Title: printable(part.Title), Tone: look, ID: printable(part.Fingerprint), Stack: b.stacks.show(part.Stack, false),
-		})
-	}
-	return cards
+		}
+	})
 }
 
 // steadyGrowth lists the stacks that grow fastest with time. The table of sites has them all.

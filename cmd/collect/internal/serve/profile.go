@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+	"unique"
 
 	"memtrack/internal/model"
 	"memtrack/internal/report/pprof"
@@ -157,7 +158,7 @@ func (h *heap) addProcess(source Source, pid int) error {
 }
 
 func (h *heap) fill(scrape *pprof.Scrape) {
-	stacks := newProfileBuilder()
+	stacks := profileBuilder{calls: map[stack]int32{}, frames: map[unique.Handle[frame]]int32{}}
 	for key, values := range h.samples {
 		scrape.Samples = append(scrape.Samples, pprof.ScrapeSample{
 			Call: stacks.callOf(key.stack), Values: values,

@@ -59,10 +59,6 @@ type profileBuilder struct {
 	frames map[unique.Handle[frame]]int32
 }
 
-func newProfileBuilder() *profileBuilder {
-	return &profileBuilder{calls: map[stack]int32{}, frames: map[unique.Handle[frame]]int32{}}
-}
-
 func (b *profileBuilder) callOf(s stack) int32 {
 	c := s.Value()
 	if c.root < 0 {
