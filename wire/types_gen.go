@@ -135,9 +135,6 @@ const (
 	LeaseWords                     = 0x1000
 	StopSignal                     = 0x21
 	MaxFrames                      = 0x200
-	MaxTextBytes                   = 0x2000
-	MaxBuildIDBytes                = 0x40
-	RunValueBytes                  = 0xb8
 	MaxNameBytes                   = 0xff
 	RouteRun                       = 0x1
 	RouteSocket                    = 0x2
@@ -148,12 +145,7 @@ const (
 	RefusedUser                    = 0x2
 	RefusedEnded                   = 0x3
 	RefusedResources               = 0x4
-	SendsMem                       = 0x1
-	SendsMaps                      = 0x2
-	SendsPagemap                   = 0x4
 	SendsNothingMore               = 0x80
-	OwnerDied                      = 0x40000000
-	ContextRanges                  = 0x4
 	StateUnclaimed                 = 0x0
 	StateRunning                   = 0x1
 	StateExecing                   = 0x2
@@ -183,7 +175,6 @@ const (
 	CommandReadMaps                = 0x5
 	CommandCall                    = 0x6
 	CommandCloseDescriptors        = 0x7
-	TurnNobody                     = 0x0
 	TurnCollector                  = 0x1
 	TurnProgram                    = 0x2
 	RecordPad                      = 0x1

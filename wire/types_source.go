@@ -34,9 +34,6 @@ const (
 	LeaseWords                     = C.MT_LEASE_WORDS
 	StopSignal                     = C.MT_STOP_SIGNAL
 	MaxFrames                      = C.MT_MAX_FRAMES
-	MaxTextBytes                   = C.MT_MAX_TEXT_BYTES
-	MaxBuildIDBytes                = C.MT_MAX_BUILD_ID_BYTES
-	RunValueBytes                  = C.MT_RUN_VALUE_BYTES
 	MaxNameBytes                   = C.MT_MAX_NAME_BYTES
 	RouteRun                       = C.MT_ROUTE_RUN
 	RouteSocket                    = C.MT_ROUTE_SOCKET
@@ -47,12 +44,7 @@ const (
 	RefusedUser                    = C.MT_REFUSED_USER
 	RefusedEnded                   = C.MT_REFUSED_ENDED
 	RefusedResources               = C.MT_REFUSED_RESOURCES
-	SendsMem                       = C.MT_SENDS_MEM
-	SendsMaps                      = C.MT_SENDS_MAPS
-	SendsPagemap                   = C.MT_SENDS_PAGEMAP
 	SendsNothingMore               = C.MT_SENDS_NOTHING_MORE
-	OwnerDied                      = C.MT_OWNER_DIED
-	ContextRanges                  = C.MT_CONTEXT_RANGES
 	StateUnclaimed                 = C.MT_STATE_UNCLAIMED
 	StateRunning                   = C.MT_STATE_RUNNING
 	StateExecing                   = C.MT_STATE_EXECING
@@ -82,7 +74,6 @@ const (
 	CommandReadMaps                = C.MT_COMMAND_READ_MAPS
 	CommandCall                    = C.MT_COMMAND_CALL
 	CommandCloseDescriptors        = C.MT_COMMAND_CLOSE_DESCRIPTORS
-	TurnNobody                     = C.MT_TURN_NOBODY
 	TurnCollector                  = C.MT_TURN_COLLECTOR
 	TurnProgram                    = C.MT_TURN_PROGRAM
 	RecordPad                      = C.MT_RECORD_PAD
