@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/ledger/stacks"
@@ -149,4 +150,28 @@ func (s *RingSink) endRealloc(sequence uint64, failed bool) {
 		}
 	}
 	s.resized.Site = 0
+}
+
+const maxInvalidFrees = 20
+
+// An InvalidFree counts how often one caller has freed an address that was not live.
+type InvalidFree struct {
+	Caller stacks.Frame
+	// Space is the name of a pool, or empty for the heap.
+	Space string
+	// Address is the first such address.
+	Address, Count uint64
+}
+
+func (l *Ledger) noteInvalidFree(caller, address uint64, space string) {
+	// In a sampled run, most blocks were never recorded.
+	if l.counters.sampled() {
+		return
+	}
+	at := slices.IndexFunc(l.invalidFrees, func(f InvalidFree) bool { return f.Caller.PC == caller && f.Space == space })
+	if at >= 0 {
+		l.invalidFrees[at].Count++
+	} else if len(l.invalidFrees) < maxInvalidFrees {
+		l.invalidFrees = append(l.invalidFrees, InvalidFree{l.stacks.FrameAt(caller), space, address, 1})
+	}
 }

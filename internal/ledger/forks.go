@@ -73,8 +73,6 @@ func (f *Forks) end(slot uint32, pid int) {
 	}
 }
 
-func (f *Forks) isLogging() bool { return len(f.logging) > 0 }
-
 func (f *Forks) log(c change) {
 	for _, p := range f.logging {
 		p.changes = append(p.changes, c)

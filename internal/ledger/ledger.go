@@ -54,10 +54,10 @@ type Ledger struct {
 func New(sampleInterval uint64, observer Observer) *Ledger {
 	l := &Ledger{table: heap.New(), stacks: stacks.New(), sites: newSiteTable(), observer: observer}
 	l.addresses.rootRegions = map[span.Range]int{}
-	l.threads = newThreads()
+	l.threads = Threads{running: map[uint32]*thread{}, actors: map[string]int32{}}
 	l.counters = Counters{totals: Totals{Interval: sampleInterval}, sites: &l.sites, threads: &l.threads, pools: &l.pools}
 	l.loops = Loops{counters: &l.counters, numbers: map[string]int32{}}
-	l.pools = newPools(&l.counters)
+	l.pools = Pools{&l.counters, make([]space, 1), map[string]int32{}, map[uint64][]heap.Block{}}
 	l.forks = Forks{observer: observer, pins: map[uint32]*pin{}, loggingChanged: l.choosePath}
 	l.timeline = newTimeline(&l.counters)
 	l.choosePath()
@@ -66,7 +66,7 @@ func New(sampleInterval uint64, observer Observer) *Ledger {
 
 // choosePath must follow every change to the conditions of the fast path.
 func (l *Ledger) choosePath() {
-	l.fast = !l.counters.sampled() && !l.forks.isLogging() && l.onEvent == nil && !l.pools.exist()
+	l.fast = !l.counters.sampled() && len(l.forks.logging) == 0 && l.onEvent == nil && !l.pools.exist()
 }
 
 // OnEvent sets a function to call for every allocation and free of a heap block that the process did not inherit.

@@ -1,9 +1,9 @@
 package ledger
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+	"sort"
 
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
@@ -40,10 +40,6 @@ type arena struct {
 	objects []heap.Block
 }
 
-func newPools(counters *Counters) Pools {
-	return Pools{counters, make([]space, 1), map[string]int32{}, map[uint64][]heap.Block{}}
-}
-
 func (p *Pools) exist() bool   { return len(p.spaces) > 1 }
 func (p *Pools) isEmpty() bool { return len(p.pages) == 0 }
 
@@ -66,10 +62,7 @@ func (p *Pools) spaceOf(object heap.Block) int32 {
 
 // firstFrom returns the index of the first object that starts at or after an address.
 func firstFrom(objects []heap.Block, address uint64) int {
-	at, _ := slices.BinarySearchFunc(objects, address, func(object heap.Block, address uint64) int {
-		return cmp.Compare(object.Address, address)
-	})
-	return at
+	return sort.Search(len(objects), func(i int) bool { return objects[i].Address >= address })
 }
 
 func (p *Pools) insert(object heap.Block) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
 	"memtrack/wire"
@@ -65,14 +66,14 @@ type siteTable struct {
 	// cells is an open-addressed hash table of indexes in list.
 	cells          []uint32
 	contexts       []context
-	contextNumbers map[context]uint32
+	contextNumbers map[context]int
 	series         map[seriesKey]uint32
 }
 
 func newSiteTable() siteTable {
 	return siteTable{
 		list: make([]site, 1, 32), cells: make([]uint32, 128), contexts: make([]context, 1),
-		contextNumbers: map[context]uint32{}, series: map[seriesKey]uint32{},
+		contextNumbers: map[context]int{}, series: map[seriesKey]uint32{},
 	}
 }
 
@@ -82,13 +83,7 @@ func (t *siteTable) contextOf(s *site) context    { return t.contexts[s.key.cont
 
 // tagOf returns the tag of a malloc in a context.
 func (t *siteTable) tagOf(c context) siteKey {
-	number, known := t.contextNumbers[c]
-	if !known {
-		number = uint32(len(t.contexts))
-		t.contexts = append(t.contexts, c)
-		t.contextNumbers[c] = number
-	}
-	return siteKey(number) << wire.FunctionBits
+	return siteKey(lists.Intern(t.contextNumbers, &t.contexts, c)) << wire.FunctionBits
 }
 
 // cellOf returns the cell that holds a key's site, or the empty one where it belongs.

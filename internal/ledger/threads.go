@@ -45,8 +45,6 @@ type thread struct {
 	sinks []*RingSink
 }
 
-func newThreads() Threads { return Threads{running: map[uint32]*thread{}, actors: map[string]int32{}} }
-
 func (t *thread) context() context {
 	c := context{account: t.charged}
 	if len(t.loops) > 0 {

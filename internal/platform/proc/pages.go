@@ -49,12 +49,8 @@ func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
 			return set.With(span.Range{Start: max(at, r.Start), End: r.End})
 		}
 		for _, entry := range batch[:n/8] {
-			switch page := (span.Range{Start: max(at, r.Start), End: min(at+pageSize, r.End)}); {
-			case entry&wanted == 0 || entry&unwanted != 0:
-			case len(set) > 0 && set[len(set)-1].End == page.Start:
-				set[len(set)-1].End = page.End
-			default:
-				set = append(set, page)
+			if entry&wanted != 0 && entry&unwanted == 0 {
+				set = span.Extend(set, span.Range{Start: max(at, r.Start), End: min(at+pageSize, r.End)})
 			}
 			at += pageSize
 		}

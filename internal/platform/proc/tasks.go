@@ -3,11 +3,14 @@ package proc
 import (
 	"bytes"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/arch"
 )
 
 // A Stat is the part of /proc/PID/stat that the collector uses.
@@ -109,4 +112,45 @@ func CanSee(pid int) bool { return len(readFile(path(Listed(pid), "maps"))) > 0 
 func HasMemory(tid int) bool {
 	text, exists := readEntry(Listed(tid), "status")
 	return exists && len(text) == 0 || bytes.Contains(text, []byte("\nVmSize:"))
+}
+
+// Executable returns the real path of a process's program, or "".
+func Executable(pid int) string {
+	target, _ := os.Readlink(path(Listed(pid), "exe"))
+	return TrimDeleted(target)
+}
+
+// ResidentSize returns the bytes that a process has in memory, or 0 if that cannot be read.
+func ResidentSize(pid int) uint64 {
+	fields := strings.Fields(string(readFile(path(Listed(pid), "statm"))))
+	if len(fields) < 2 {
+		return 0
+	}
+	pages, _ := strconv.ParseUint(fields[1], 10, 64)
+	return pages * arch.PageSize
+}
+
+// Totals are the kernel's own figures for a process, in bytes.
+type Totals struct{ Mapped, Resident uint64 }
+
+// ReadTotals returns the VmSize and VmRSS of a thread's process, if /proc shows them.
+func ReadTotals(tid int) (totals Totals, known bool) {
+	text := readFile(path(Listed(tid), "status"))
+	mapped, resident := numbersAfter(text, "VmSize:"), numbersAfter(text, "VmRSS:")
+	if len(mapped) == 0 || len(resident) == 0 {
+		return totals, false
+	}
+	return Totals{uint64(mapped[0]) << 10, uint64(resident[0]) << 10}, true
+}
+
+// Yield lowers the priority of the calling goroutine for the rest of its life, so that the program and the draining of
+// its rings come first. Only a privileged thread could raise it again, so the thread stays locked and ends with the
+// goroutine.
+func Yield() {
+	const lower = 10
+	runtime.LockOSThread()
+	// The system call returns 20 minus the nice value.
+	if raw, err := unix.Getpriority(unix.PRIO_PROCESS, unix.Gettid()); err == nil && unix.Gettid() != unix.Getpid() {
+		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), 20-raw+lower)
+	}
 }

@@ -3,6 +3,7 @@
 package program
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -66,10 +67,7 @@ func Find(name string) (path string, err error) {
 	}
 	var first *Error
 	for dir := range strings.SplitSeq(search, ":") {
-		if dir == "" {
-			dir = "."
-		}
-		path := strings.TrimSuffix(dir, "/") + "/" + name
+		path := strings.TrimSuffix(cmp.Or(dir, "."), "/") + "/" + name
 		if _, err := os.Stat(path); err != nil {
 			continue
 		}
@@ -77,9 +75,7 @@ func Find(name string) (path string, err error) {
 		if failure == nil {
 			return path, nil
 		}
-		if first == nil {
-			first = failure
-		}
+		first = cmp.Or(first, failure)
 	}
 	if first != nil {
 		return "", first

@@ -1,5 +1,7 @@
 package x86
 
+import "cmp"
+
 const (
 	chaseSteps = 160
 	// An invented pointer is a serial number shifted left this far, so an address shows which pointer it was made from.
@@ -18,10 +20,7 @@ func (c *Code) waitedFor(first *instruction) *instruction {
 		link = c.findLink(first)
 		c.chased[first.PC] = link
 	}
-	if link == nil {
-		return first
-	}
-	return link
+	return cmp.Or(link, first)
 }
 
 // findLink simulates the loop with an invented pointer for every unknown value, and returns the link's load or nil.
