@@ -65,9 +65,7 @@ func FuzzFrames(f *testing.F) {
 		frames := object.Frames(address)
 		require.NotEmpty(t, frames)
 		require.Equal(t, path, frames[0].Module)
-		if _, offset, ok := object.DataSymbol(address); ok {
-			require.LessOrEqual(t, offset, address)
-		}
+		require.NotPanics(t, func() { object.DataSymbol(address) })
 	})
 }
 

@@ -1,7 +1,6 @@
 package symbol_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -144,12 +143,9 @@ func TestSymbolTablesAlone(t *testing.T) {
 	}
 
 	table := p.symbolAddress("app", "table")
-	name, offset, ok := object.DataSymbol(table + 127)
-	assert.Equal(t, "table 127 true", fmt.Sprint(name, " ", offset, ok))
-	name, _, _ = object.DataSymbol(table + 128)
-	assert.NotEqual(t, "table", name)
-	_, _, ok = object.DataSymbol(p.calls["direct"])
-	assert.False(t, ok, "code is not data")
+	assert.Equal(t, "table", object.DataSymbol(table+127))
+	assert.NotEqual(t, "table", object.DataSymbol(table+128))
+	assert.Empty(t, object.DataSymbol(p.calls["direct"]), "code is not data")
 	assert.Empty(t, object.FunctionName(table), "data is not code")
 }
 

@@ -2,6 +2,8 @@ package symbol
 
 import (
 	"bytes"
+	"cmp"
+	"debug/elf"
 	"encoding/hex"
 	"hash/crc32"
 	"iter"
@@ -64,9 +66,7 @@ func (l *locator) debugFile(own *elffile.File, buildID string) (best *elffile.Fi
 		if dwarfinfo.Present(file) {
 			return file
 		}
-		if best == nil {
-			best = file
-		}
+		best = cmp.Or(best, file)
 	}
 	return best
 }
@@ -198,4 +198,41 @@ func standardSupplementLink(file *elffile.File) (name, checksum string) {
 		return "", ""
 	}
 	return string(path), hex.EncodeToString(id)
+}
+
+// debugInfo is a module's DWARF, and the symbol table of its separate debug file. Either may be nil.
+type debugInfo struct {
+	files   locator
+	dwarf   *dwarfinfo.Data
+	symbols *elffile.Table
+	// embedded is set when the DWARF is in the module's own file.
+	embedded bool
+}
+
+// load finds the files and reads none of their DWARF. own is the module's file, or nil if that is gone.
+func (d *debugInfo) load(own *elffile.File, buildID string) {
+	holder := own
+	d.embedded = own != nil && dwarfinfo.Present(own)
+	if !d.embedded {
+		holder = d.files.debugFile(own, buildID)
+		if holder == nil {
+			return
+		}
+		d.symbols = holder.Table(elf.SHT_SYMTAB)
+	}
+	d.files.holder = holder
+	d.dwarf = dwarfinfo.New(holder, &d.files)
+}
+
+// read calls a function with the DWARF inside a guard, unless there is none.
+func (d *debugInfo) read(read func(*dwarfinfo.Data)) {
+	if d.dwarf != nil {
+		elffile.Guard(func() { read(d.dwarf) })
+	}
+}
+
+// symbolAt returns the debug file's symbol that covers an address.
+func (d *debugInfo) symbolAt(class elffile.Class, address uint64) (symbol elffile.Symbol, ok bool) {
+	elffile.Guard(func() { symbol, ok = d.symbols.Find(class, address) })
+	return symbol, ok
 }

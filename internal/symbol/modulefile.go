@@ -91,11 +91,12 @@ func (m *moduleFile) symbolAt(class elffile.Class, address uint64) (symbol elffi
 	return symbol, ok
 }
 
-func (m *moduleFile) functionAddress(name string) (address uint64, ok bool) {
-	m.read(func(*elffile.File) {
-		address, ok = m.dynamic.Function(name)
+// FunctionAddress finds a function by its linkage name in the module's own symbol tables.
+func (o *Object) FunctionAddress(name string) (address uint64, ok bool) {
+	o.own.read(func(*elffile.File) {
+		address, ok = o.own.dynamic.Function(name)
 		if !ok {
-			address, ok = m.full.Function(name)
+			address, ok = o.own.full.Function(name)
 		}
 	})
 	return address, ok

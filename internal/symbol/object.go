@@ -137,16 +137,9 @@ func (o *Object) reentry(debug *debugInfo) func(read func()) {
 	}
 }
 
-// DataSymbol names the variable that holds address, from the module's own symbol tables. It reads no debug information.
-func (o *Object) DataSymbol(address uint64) (name string, offset uint64, ok bool) {
-	symbol, ok := o.own.symbolAt(elffile.Data, address)
-	if !ok {
-		return "", 0, false
-	}
-	return displayName(symbol.Name), address - symbol.Address, true
-}
-
-// FunctionAddress finds a function by its linkage name in the module's own symbol tables.
-func (o *Object) FunctionAddress(name string) (address uint64, ok bool) {
-	return o.own.functionAddress(name)
+// DataSymbol names the variable that holds address, from the module's own symbol tables, or returns "". It reads no
+// debug information.
+func (o *Object) DataSymbol(address uint64) string {
+	symbol, _ := o.own.symbolAt(elffile.Data, address)
+	return displayName(symbol.Name)
 }

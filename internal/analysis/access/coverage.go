@@ -23,8 +23,6 @@ type coverage struct {
 	touched map[uint32]bool
 }
 
-func newCoverage() coverage { return coverage{map[data]uint64{}, map[uint32]bool{}} }
-
 func (c *coverage) addFault(d data) {
 	if c.faults[d] == 0 && len(c.faults) >= maxKeys {
 		d = d.overflow()

@@ -37,10 +37,6 @@ type memoryMap struct {
 	stacks map[uint32][]model.Frame
 }
 
-func newMemoryMap(process Process, m *place.Map) memoryMap {
-	return memoryMap{Process: process, Map: m, threads: map[int32]bool{}, stacks: map[uint32][]model.Frame{}}
-}
-
 // now returns the time on the samples' clock.
 func now() uint64 {
 	var t unix.Timespec
@@ -158,8 +154,7 @@ func (m *memoryMap) faulted(e *perf.Event) data {
 	if mapping := m.Mapping(e.Address); mapping != nil && mapping.Executable {
 		return data{location: model.InCode, module: module.Path}
 	}
-	name, _, _ := module.Object.DataSymbol(e.Address - module.Bias)
-	return data{location: model.InStatic, symbol: name, module: module.Path}
+	return data{location: model.InStatic, symbol: module.Object.DataSymbol(e.Address - module.Bias), module: module.Path}
 }
 
 func (m *memoryMap) stack(site uint32) []model.Frame {

@@ -81,9 +81,10 @@ type located struct {
 // NewSampler takes ownership of the feed and the map. The log may be nil.
 func NewSampler(process Process, feed Feed, m *place.Map, log *Log) *Sampler {
 	return &Sampler{
-		feed: feed, memory: newMemoryMap(process, m), symbolizer: newSymbolizer(process.Libc(), log),
-		origins: map[uint32]*origin{}, coverage: newCoverage(), unresolved: map[string]uint64{},
-		finders: map[*symbol.Object]arch.AccessFinder{}, inference: newInference(),
+		feed: feed, symbolizer: newSymbolizer(process.Libc(), log), inference: newInference(),
+		memory:   memoryMap{Process: process, Map: m, threads: map[int32]bool{}, stacks: map[uint32][]model.Frame{}},
+		coverage: coverage{faults: map[data]uint64{}, touched: map[uint32]bool{}},
+		origins:  map[uint32]*origin{}, unresolved: map[string]uint64{}, finders: map[*symbol.Object]arch.AccessFinder{},
 	}
 }
 

@@ -55,7 +55,8 @@ type symbolizer struct {
 }
 
 func newSymbolizer(libc span.Range, log *Log) *symbolizer {
-	s := &symbolizer{done: make(chan struct{}), libc: libc, tally: newTally(), log: log}
+	s := &symbolizer{done: make(chan struct{}), libc: libc, log: log}
+	s.tally = tally{entries: map[entryKey]*model.Access{}, structs: map[structKey]*model.HotStruct{}}
 	close(s.done)
 	return s
 }
@@ -117,7 +118,7 @@ func (s *symbolizer) resolve(j *job) place.Place {
 	query := place.Query{Address: j.Address, Block: j.block, PC: j.PC, Registers: j.Frame}
 	// The types of libc and of the allocator would only be noise, and libc's are slow to read.
 	if module := j.memory.Module(j.Address); module != nil && s.libc.Contains(j.Address) {
-		name, _, _ := module.Object.DataSymbol(j.Address - module.Bias)
+		name := module.Object.DataSymbol(j.Address - module.Bias)
 		return place.Place{Query: query, Location: model.StaticMemory, Symbol: name, Module: module}
 	}
 	inAllocator := j.block.Site == 0 && j.memory.Untracked == "" && j.memory.Allocator.Contains(j.Address)

@@ -23,10 +23,6 @@ type tally struct {
 	structs  map[structKey]*model.HotStruct
 }
 
-func newTally() tally {
-	return tally{entries: map[entryKey]*model.Access{}, structs: map[structKey]*model.HotStruct{}}
-}
-
 func count(store bool, loads, stores *uint64) {
 	if store {
 		*stores++

@@ -6,6 +6,8 @@
 package roots
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"memtrack/internal/base/span"
@@ -49,7 +51,7 @@ type Process struct {
 // Find returns the roots.
 func Find(p *Process) span.Set {
 	f := newFinder(p)
-	holes := f.deadStacks().With(p.Layout.Library).With(p.Claims[wire.OwnerMemtrack]...).With(f.library.MainArena(f.view))
+	holes := f.deadStacks().With(p.Layout.Library).With(p.Claims[wire.OwnerMemtrack]...).With(f.Libc.MainArena(f.view))
 	if !p.WholeHeap && !p.Sampled {
 		holes = holes.With(f.allocatorMemory()...)
 	}
@@ -68,12 +70,11 @@ func Constant(mappings []proc.Mapping) span.Set {
 
 type finder struct {
 	*Process
-	library libc.Library
-	view    *libc.Process
+	view *libc.Process
 }
 
 func newFinder(p *Process) *finder {
-	return &finder{p, p.Libc, libc.NewProcess(p.Memory, p.Mappings, &p.Layout)}
+	return &finder{p, libc.NewProcess(p.Memory, p.Mappings, &p.Layout)}
 }
 
 // mayHoldPointers leaves out devices, whose reads have effects, the kernel's own pages, and memtrack's rings.
@@ -137,7 +138,7 @@ func (f *finder) threadHeaps() []span.Range {
 	if !f.Threaded {
 		return nil
 	}
-	return f.library.ThreadHeaps(f.view)
+	return f.Libc.ThreadHeaps(f.view)
 }
 
 // breakHeap returns the memory below the program break that the program has not taken for itself.
@@ -162,11 +163,42 @@ func (f *finder) withoutBlocks(roots span.Set) span.Set {
 		for block := range f.Blocks.Overlapping(r.Start, r.End) {
 			extent := span.Range{Start: block.Address, End: block.Address + block.Size}
 			// A mapped chunk that has shrunk keeps its old bytes up to the end of its last page.
-			if !f.WholeHeap && f.library.MayBeMapped(block.Address) && f.view.Data.Contains(block.Address) {
+			if !f.WholeHeap && f.Libc.MayBeMapped(block.Address) && f.view.Data.Contains(block.Address) {
 				extent = span.Pages(extent)
 			}
 			blocks = append(blocks, extent)
 		}
 	}
 	return roots.Without(span.Of(blocks...))
+}
+
+// Landmarks are the heaps and stacks that the C library has made in a process, as far as they are recognised.
+type Landmarks struct {
+	// Break is the memory below the program break, without what the program took for itself.
+	Break span.Set
+	// Heaps are the allocator's other heaps.
+	Heaps []span.Range
+	// Stacks and ThreadPointers include those of finished threads, and in a forked child those of its parent's threads.
+	Stacks         span.Set
+	ThreadPointers []uint64
+}
+
+// Survey finds the landmarks of a process. It reads Memory, Mappings, Layout, Libc, Threads, Claims and Threaded.
+func Survey(p *Process) Landmarks {
+	f := newFinder(p)
+	records := f.threadRecords()
+	records[p.Layout.MainThreadPointer] = libc.Thread{}
+	var stacks []span.Range
+	for _, record := range records {
+		stacks = append(stacks, record.Stack)
+	}
+	for i := range p.Mappings {
+		if m := &p.Mappings[i]; m.Contains(p.Layout.StackEnd) || m.Path == "[stack]" {
+			stacks = append(stacks, m.Range)
+		}
+	}
+	return Landmarks{
+		Break: f.breakHeap(), Heaps: f.threadHeaps(),
+		Stacks: span.Of(stacks...), ThreadPointers: slices.Sorted(maps.Keys(records)),
+	}
 }

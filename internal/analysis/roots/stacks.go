@@ -10,12 +10,12 @@ import (
 func (f *finder) threadRecords() map[uint64]libc.Thread {
 	records := map[uint64]libc.Thread{}
 	if f.Threaded {
-		records = f.library.ListThreads(f.view)
+		records = f.Libc.ListThreads(f.view)
 	}
 	for _, thread := range f.Threads {
 		_, listed := records[thread.ThreadPointer]
 		if !listed && thread.ThreadPointer != f.Layout.MainThreadPointer {
-			records[thread.ThreadPointer] = f.library.ReadThread(f.view, thread.ThreadPointer)
+			records[thread.ThreadPointer] = f.Libc.ReadThread(f.view, thread.ThreadPointer)
 		}
 	}
 	return records

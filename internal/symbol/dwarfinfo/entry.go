@@ -1,6 +1,7 @@
 package dwarfinfo
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"iter"
 
@@ -251,12 +252,8 @@ func (e *entry) declaration() declaration {
 		if d.linkageName == "" {
 			d.linkageName = e.text(slotLinkageName)
 		}
-		if d.line == 0 {
-			d.line = e.number(slotDeclLine)
-		}
-		if d.column == 0 {
-			d.column = e.number(slotDeclColumn)
-		}
+		d.line = cmp.Or(d.line, e.number(slotDeclLine))
+		d.column = cmp.Or(d.column, e.number(slotDeclColumn))
 		e = e.follow(slotOrigin)
 		if e == nil {
 			break

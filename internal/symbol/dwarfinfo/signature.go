@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -12,11 +13,7 @@ const maxSignatureSteps = 400
 
 // isCPlusPlus reports whether language is one of the DW_LANG_C_plus_plus codes.
 func isCPlusPlus(language uint64) bool {
-	switch language {
-	case 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b, 0x3a:
-		return true
-	}
-	return false
+	return slices.Contains([]uint64{0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b, 0x3a}, language)
 }
 
 // signature returns the qualified name and parameters of a C++ function, or "" if its name is not mangled or the DWARF

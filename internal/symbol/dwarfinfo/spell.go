@@ -2,6 +2,7 @@ package dwarfinfo
 
 import (
 	"debug/dwarf"
+	"slices"
 	"strings"
 
 	"memtrack/internal/symbol/ctype"
@@ -9,11 +10,7 @@ import (
 
 // isC reports whether language is one of the DW_LANG_C codes, where a struct's name needs its keyword.
 func isC(language uint64) bool {
-	switch language {
-	case 0x01, 0x02, 0x0c, 0x1d, 0x2c, 0x3e:
-		return true
-	}
-	return false
+	return slices.Contains([]uint64{0x01, 0x02, 0x0c, 0x1d, 0x2c, 0x3e}, language)
 }
 
 func keyword(tag dwarf.Tag) string {

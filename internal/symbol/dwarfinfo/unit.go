@@ -1,6 +1,7 @@
 package dwarfinfo
 
 import (
+	"cmp"
 	"sort"
 
 	"memtrack/internal/symbol/elffile"
@@ -143,9 +144,4 @@ func (u *unit) prepare() {
 }
 
 // linked returns the skeleton of a split unit, or else u. That is the unit with the addresses and the line table.
-func (u *unit) linked() *unit {
-	if u.skeleton != nil {
-		return u.skeleton
-	}
-	return u
-}
+func (u *unit) linked() *unit { return cmp.Or(u.skeleton, u) }

@@ -31,7 +31,7 @@ type Section struct {
 	// file and index locate an SHF_COMPRESSED section for debug/elf, which inflates zstd.
 	file   []byte
 	index  int
-	stream io.ReadCloser
+	stream io.Reader
 	// buffer is mapped outside the Go heap, so that the part never inflated costs nothing.
 	buffer []byte
 }
@@ -82,7 +82,7 @@ func (s *Section) Prefix(n uint64) []byte {
 			s.size = uint64(len(s.ready))
 		}
 		if s.Ready(s.size) {
-			s.closeStream()
+			s.stream = nil
 		}
 	}
 	return s.ready
@@ -116,7 +116,7 @@ func (s *Section) start() bool {
 		if err != nil || s.index >= len(file.Sections) {
 			return false
 		}
-		s.stream = io.NopCloser(file.Sections[s.index].Open())
+		s.stream = file.Sections[s.index].Open()
 	default:
 		return false
 	}
@@ -129,15 +129,7 @@ func (s *Section) start() bool {
 	return err == nil
 }
 
-func (s *Section) closeStream() {
-	if s.stream != nil {
-		_ = s.stream.Close()
-		s.stream = nil
-	}
-}
-
 func (s *Section) close() {
-	s.closeStream()
 	if s.buffer != nil {
 		_ = unix.Munmap(s.buffer)
 	}
