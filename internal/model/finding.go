@@ -81,7 +81,7 @@ type Class struct {
 	ValgrindKind string
 }
 
-// NotInValgrind is the ValgrindKind of a class that Valgrind's formats leave out.
+// NotInValgrind is the ValgrindKind of a class that Valgrind's formats leave out, unless nothing else fails the run.
 const NotInValgrind = "-"
 
 // A SystemProgramRule says when a failing finding changes the exit status of a system program.

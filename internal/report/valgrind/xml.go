@@ -2,7 +2,6 @@ package valgrind
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -63,7 +62,13 @@ func WriteXML(out *bytes.Buffer, run *model.Run, processes []*model.Process, o O
 func Report(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	repo := view.FindRepository(o.SourceRoot)
 	document := newDocument(run.Root(), nil, ci.Problems(run))
-	for _, finding := range otherErrors(run, model.IsOpen) {
+	others := otherErrors(run, model.IsOpen)
+	// Valgrind has no kind for some findings, but a run that only those have failed must not read as clean.
+	gating := slices.DeleteFunc(run.Findings(), func(f model.Finding) bool { return !model.IsGating(f) })
+	if !slices.ContainsFunc(gating, func(f model.Finding) bool { return f.Class().ValgrindKind != model.NotInValgrind }) {
+		others = append(others, gating...)
+	}
+	for _, finding := range others {
 		document.addOther(finding, xmlStackOf(finding.Common().Stack, repo.Display))
 	}
 	document.finish(run.Root())
@@ -137,7 +142,11 @@ func (d *xmlDocument) addCounted(kind, what string, stack xmlStack) {
 }
 
 func (d *xmlDocument) addOther(finding model.Finding, stack xmlStack) {
-	d.addCounted(cmp.Or(finding.Class().ValgrindKind, anyError), finding.Describe(model.Wording{}).Title, stack)
+	kind := finding.Class().ValgrindKind
+	if kind == "" || kind == model.NotInValgrind {
+		kind = anyError
+	}
+	d.addCounted(kind, finding.Describe(model.Wording{}).Title, stack)
 }
 
 func (d *xmlDocument) addLeak(record lossRecord, title string, path func(string) string) *xmlError {

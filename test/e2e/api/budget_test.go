@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -39,6 +40,15 @@ func TestABudgetIsForTheUsersProcessesAlone(t *testing.T) {
 	require.Len(t, result.Report.Overruns, 1)
 	require.Contains(t, result.Stdout, "the most is allocated in build_index")
 	require.Equal(t, 125, rig.Collect(t, "--max-peak", "1", "--fail-on", "none", "sh", "-c", script, "/bin/true").Run(t).Status)
+}
+
+func TestValgrindsXMLIsNotCleanWhenOnlyABudgetFails(t *testing.T) {
+	program := compile(t, "api/budget.c")
+	for limit, errors := range map[string]int{"10000": 0, "9999": 1} {
+		result := rig.Collect(t, "--max-peak", limit, "--report", "valgrind-xml", program).Run(t)
+		result.Expect(t, 23*errors)
+		require.Equal(t, errors, strings.Count(result.Stdout, "<kind>ClientCheck</kind>"), result.Stdout)
+	}
 }
 
 func TestASiteHasTheFingerprintOfItsLeak(t *testing.T) {
