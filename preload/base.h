@@ -4,7 +4,8 @@
  * call only its own layer and those below it, which test/unit checks:
  *
  *   entry_   the library run as a collector
- *   hook_    what the interposed functions of shim.c do, and start-up
+ *   shim_    the interposed functions; those of the allocator are in shim.c, at the top of the tree
+ *   hook_    what the interposed functions do, and start-up
  *   life_    the process's life: handshake, fork, exec, scans and exit
  *   record_  each thread's writer, and the records of allocations and frees
  *   unwind_  stack walks
@@ -27,6 +28,7 @@
 /* Declares a variable, or a function in assembly, that code can then address directly instead of through the GOT. */
 #define MT_EXTERN __attribute__((visibility("hidden"))) extern
 #define MT_INLINE static inline __attribute__((always_inline))
+#define MT_CALLER __builtin_return_address(0)
 #define MT_COLD __attribute__((cold, noinline))
 /* Thread-local variables use the initial-exec model, because the others may call malloc on first use. */
 #define MT_TLS __thread __attribute__((tls_model("initial-exec")))

@@ -1,0 +1,34 @@
+/* The interposed functions that end a process, or register what it does at its end. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libc_next.h"
+#include "life_exit.h"
+#include "record_writer.h"
+
+MT_EXPORT void _exit(int status) {
+    mt_ensure_started();
+    /* A sanitizer intercepts _exit to do its own checks. */
+    if (mt_bypass == MT_FLAG_SANITIZER)
+        MT_NEXT(_exit)(status);
+    mt_exit_checked(status);
+}
+
+MT_EXPORT void _Exit(int status) {
+    mt_exit_checked(status);
+}
+
+MT_EXPORT int __cxa_atexit(void (*handler)(void *), void *argument, void *module) {
+    mt_register_exit_handlers();
+    return MT_NEXT(__cxa_atexit)(handler, argument, module);
+}
+
+MT_EXPORT int __cxa_at_quick_exit(void (*handler)(void *), void *module) {
+    mt_register_exit_handlers();
+    return MT_NEXT(__cxa_at_quick_exit)(handler, module);
+}
+
+MT_EXPORT int on_exit(void (*handler)(int, void *), void *argument) {
+    mt_register_exit_handlers();
+    return MT_NEXT(on_exit)(handler, argument);
+}

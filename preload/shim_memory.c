@@ -1,0 +1,94 @@
+/* The interposed functions that change the address space. The scan must tell the allocator's memory from the
+ * program's. */
+#include <signal.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "hook_alloc.h"
+#include "hook_api.h"
+#include "record_writer.h"
+
+static bool is_allocator(const void *caller) {
+    return !mt_next.is_libc && mt_within(mt_layout.allocator, (uintptr_t)caller);
+}
+
+static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_mapping change) {
+    uintptr_t address = (uintptr_t)start;
+    /* Skip a range that the kernel would refuse. MAP_FAILED is the start of one. */
+    if (mt_state.sampled || address % mt_page_size() || !mt_fits_record(address | bytes))
+        return;
+    if (is_allocator(caller))
+        mt_send_words(MT_RECORD_CLAIM, address, address + bytes,
+                      change == MT_MAPPING_UNMAPPED ? MT_OWNER_NOBODY : MT_OWNER_ALLOCATOR);
+    else
+        mt_send_mapping(start, bytes, change);
+}
+
+MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {
+    mt_ensure_started();
+    /* This is how memtrack.h finds the library. */
+    if (mt_unlikely(file == MEMTRACK_DESCRIPTOR_ && !bytes))
+        return (void *)&mt_calls;
+    void *start = MT_NEXT(mmap)(address, bytes, protection, flags, file, offset);
+    note_mapping(MT_CALLER, start, bytes, MT_MAPPING_MAPPED);
+    return start;
+}
+
+MT_EXPORT void *mmap64(void *, size_t, int, int, int, off64_t) __attribute__((alias("mmap")));
+
+MT_EXPORT int munmap(void *start, size_t bytes) {
+    note_mapping(MT_CALLER, start, bytes, MT_MAPPING_UNMAPPED);
+    return MT_NEXT(munmap)(start, bytes);
+}
+
+MT_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...) {
+    enum { DONTUNMAP = 4 };
+    va_list rest;
+    va_start(rest, flags);
+    void *wanted = flags & (MREMAP_FIXED | DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    mt_ensure_started();
+    if (!(flags & DONTUNMAP))
+        note_mapping(MT_CALLER, old, old_bytes, MT_MAPPING_UNMAPPED);
+    void *start = MT_NEXT(mremap)(old, old_bytes, bytes, flags, wanted);
+    if (start == MAP_FAILED)
+        note_mapping(MT_CALLER, old, old_bytes, MT_MAPPING_REMAPPED);
+    else
+        note_mapping(MT_CALLER, start, bytes, MT_MAPPING_REMAPPED);
+    return start;
+}
+
+/* Memory from brk and sbrk counts as the allocator's, unless the program moves the break itself. */
+static void note_break(const void *caller, uintptr_t before, uintptr_t after) {
+    if (after > before && !is_allocator(caller))
+        mt_send_words(MT_RECORD_CLAIM, before, after, MT_OWNER_PROGRAM);
+    else if (after < before)
+        mt_send_words(MT_RECORD_CLAIM, after, before, MT_OWNER_NOBODY);
+}
+
+MT_EXPORT void *sbrk(intptr_t change) {
+    mt_ensure_started();
+    void *before = MT_NEXT(sbrk)(change);
+    if (before != (void *)-1)
+        note_break(MT_CALLER, (uintptr_t)before, (uintptr_t)before + (uintptr_t)change);
+    return before;
+}
+
+MT_EXPORT int brk(void *end) {
+    mt_ensure_started();
+    uintptr_t before = (uintptr_t)mt_syscall(SYS_brk, 0);
+    int result = MT_NEXT(brk)(end);
+    note_break(MT_CALLER, before, (uintptr_t)mt_syscall(SYS_brk, 0));
+    return result;
+}
+
+/* An alternate signal stack is often a heap block that only the kernel points to. A copy of the pointer in TLS keeps it
+ * reachable for as long as the thread lives. */
+MT_EXPORT int sigaltstack(const stack_t *wanted, stack_t *before) {
+    static MT_TLS void *volatile installed __attribute__((used));
+    int result = MT_NEXT(sigaltstack)(wanted, before);
+    if (result == 0 && wanted)
+        installed = wanted->ss_flags & SS_DISABLE ? NULL : wanted->ss_sp;
+    return result;
+}
