@@ -53,6 +53,8 @@ func (*memory) Resident(r span.Range) span.Set { return span.Of(r) }
 // rules suppress the leaks that were allocated at one address.
 type rules struct{ suppressed model.Address }
 
+func (rules) HostsOwnCode() bool                    { return false }
+func (rules) InOwnModule([]model.Frame) bool        { return true }
 func (rules) MayBeOwn() bool                        { return true }
 func (rules) MarkOwn([]model.Frame, bool)           {}
 func (rules) Blame(stack []model.Frame) model.Frame { return stack[1] }

@@ -21,6 +21,10 @@ type Rules interface {
 	MarkOwn(stack []model.Frame, asked bool)
 	// Blame returns the frame that says best what a stack's blocks are.
 	Blame(stack []model.Frame) model.Frame
+	// HostsOwnCode reports whether the program is not the user's, but has loaded a module of theirs.
+	HostsOwnCode() bool
+	// InOwnModule reports whether any frame of a stack is in a module of the user's.
+	InOwnModule(stack []model.Frame) bool
 	HasSuppressions() bool
 	// Suppression returns the name of the first suppression that matches a leak, or "".
 	Suppression(kind model.Kind, stack []model.Frame) string

@@ -21,6 +21,11 @@ func (p *Policy) OwnsModule(realPath string) bool {
 	return !isSystem(realPath)
 }
 
+// InOwnModule reports whether any frame of a stack is in a module of the user's.
+func (p *Policy) InOwnModule(stack []model.Frame) bool {
+	return slices.ContainsFunc(stack, func(frame model.Frame) bool { return p.OwnsModule(frame.Module) })
+}
+
 func matchesAny(globs []string, path string) bool {
 	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, path) })
 }

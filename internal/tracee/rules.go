@@ -16,6 +16,10 @@ type rules struct {
 	suppressions *suppress.Set
 }
 
+func newRules(p *program, suppressions *suppress.Set) *rules {
+	return &rules{p.config.Policy, p.executable(), p.ofRoot, p.own.Load(), suppressions}
+}
+
 func (r *rules) MayBeOwn() bool { return r.ofRoot || r.own }
 
 func (r *rules) MarkOwn(stack []model.Frame, asked bool) {
@@ -28,6 +32,10 @@ func (r *rules) MarkOwn(stack []model.Frame, asked bool) {
 func (r *rules) Blame(stack []model.Frame) model.Frame {
 	return r.policy.BlameFrame(stack, r.executable)
 }
+
+func (r *rules) HostsOwnCode() bool { return r.own && !r.policy.OwnsModule(r.executable) }
+
+func (r *rules) InOwnModule(stack []model.Frame) bool { return r.policy.InOwnModule(stack) }
 
 func (r *rules) HasSuppressions() bool { return r.policy.HasSuppressions() || r.suppressions.Len() > 0 }
 
