@@ -70,6 +70,10 @@ type Leak struct {
 	HeldBy         []Link    `json:"held_by,omitempty"`
 	StackCut       bool      `json:"stack_cut,omitempty"`
 	Stack          []Frame   `json:"stack"`
+
+	// HeldByOwn is set on an indirect leak in a program that is not the user's, if a definite leak with a frame of the
+	// user's holds it. The policy turns it into Own.
+	HeldByOwn bool `json:"-"`
 }
 
 const acceptLeak = " To accept it for now, add it to the baseline with --write-baseline."

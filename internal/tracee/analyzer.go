@@ -63,7 +63,7 @@ func (a *analyzer) symbolizer(suppressions *suppress.Set, always bool) *analysis
 		Sites: a.ledger.Sites(), Stacks: a.ledger.Stacks(), Modules: slices.Clip(program.modules),
 		Layout: &a.process.layout, Libc: a.process.libc, LibraryPath: program.library(),
 		Files: a.config.Files, CallTable: a.calls, AddressesOnly: !always && !program.mayBeOwn(),
-		Rules: &rules{a.config.Policy, executable, program.ofRoot, program.own.Load(), suppressions},
+		Rules: newRules(program, suppressions),
 	}
 }
 
