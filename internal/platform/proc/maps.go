@@ -28,8 +28,15 @@ func (m *Mapping) PrivateAnonymous() bool {
 	return !m.Shared && (m.Inode == 0 && m.Anonymous() || m.Path == "/anon_hugepage")
 }
 
+// IsZeroFilled reports whether the mapping's pages are blank until the process writes to them. The kernel's own, such
+// as [vdso], are not.
+func (m *Mapping) IsZeroFilled() bool {
+	return m.PrivateAnonymous() && (!strings.HasPrefix(m.Path, "[") ||
+		m.Path == "[heap]" || m.Path == "[stack]" || strings.HasPrefix(m.Path, "[anon:"))
+}
+
 // PrivateData reports whether the mapping is private, anonymous, readable and writable, as heaps and stacks are.
-func (m *Mapping) PrivateData() bool { return m.Readable && m.Writable && m.Anonymous() && !m.Shared }
+func (m *Mapping) PrivateData() bool { return m.Readable && m.Writable && m.PrivateAnonymous() }
 
 // Find returns the mapping that holds an address, or nil. The mappings are in address order, as the kernel lists them.
 func Find(mappings []Mapping, address uint64) *Mapping {

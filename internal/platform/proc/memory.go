@@ -2,11 +2,6 @@ package proc
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
-	"sync/atomic"
-
-	"golang.org/x/sys/unix"
 
 	"memtrack/internal/base/span"
 )
@@ -52,41 +47,4 @@ func Words(memory Reader, address uint64, count int) []uint64 {
 		words[i] = binary.LittleEndian.Uint64(raw[8*i:])
 	}
 	return words
-}
-
-// Memory is the AddressSpace of a live process.
-type Memory struct {
-	Files Files
-	// TID is a living thread of the process, or 0.
-	TID int
-	// Fallback, if set, reads when the kernel allows no other way.
-	Fallback func(buffer []byte, address uint64) error
-
-	// refused is set once process_vm_readv has failed for any reason but a bad address.
-	refused atomic.Bool
-}
-
-// Read fills the buffer, or fails.
-func (m *Memory) Read(buffer []byte, address uint64) error {
-	if m.TID > 0 && len(buffer) > 0 && !m.refused.Load() {
-		local := []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}
-		n, err := unix.ProcessVMReadv(m.TID, local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(buffer)}}, 0)
-		m.refused.Store(err != nil && !errors.Is(err, unix.EFAULT))
-		buffer, address = buffer[max(n, 0):], address+uint64(max(n, 0))
-	}
-	// The mem file is slower, but it also reads pages that the program has made inaccessible.
-	for len(buffer) > 0 && m.Files.Mem != None {
-		n, err := unix.Pread(m.Files.Mem, buffer, int64(address))
-		if n <= 0 && !errors.Is(err, unix.EINTR) {
-			break
-		}
-		buffer, address = buffer[max(n, 0):], address+uint64(max(n, 0))
-	}
-	if len(buffer) == 0 {
-		return nil
-	}
-	if m.Files.Mem == None && m.Fallback != nil {
-		return m.Fallback(buffer, address)
-	}
-	return fmt.Errorf("cannot read its memory at %#x", address)
 }

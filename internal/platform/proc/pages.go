@@ -32,6 +32,17 @@ func (m *Memory) Copied(r span.Range) span.Set {
 	return m.pages(r, pagePresent|pageSwapped, pageGuard|pageOfFile)
 }
 
+// entries returns pagemap's entries for the first pages of a range, as many as fit the space, or none if it cannot.
+func (m *Memory) entries(space []uint64, r span.Range) []uint64 {
+	count := min(uint64(len(space)), span.Len(span.Pages(r))/arch.PageSize)
+	if !m.KnowsPages() || count == 0 {
+		return nil
+	}
+	raw := unsafe.Slice((*byte)(unsafe.Pointer(&space[0])), 8*count)
+	n, _ := unix.Pread(m.Files.Pagemap, raw, int64(r.Start/arch.PageSize*8))
+	return space[:max(n, 0)/8]
+}
+
 // pages returns the parts of a range whose entries have any of the wanted bits, and none of the unwanted.
 func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
 	if !m.KnowsPages() {
@@ -40,15 +51,13 @@ func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
 	var set span.Set
 	whole := span.Pages(r)
 	pageSize := arch.PageSize
-	entries := make([]uint64, min(span.Len(whole)/pageSize, 16<<10))
+	space := make([]uint64, min(span.Len(whole)/pageSize, 16<<10))
 	for at := whole.Start; at < whole.End; {
-		batch := entries[:min(uint64(len(entries)), (whole.End-at)/pageSize)]
-		raw := unsafe.Slice((*byte)(unsafe.Pointer(&batch[0])), 8*len(batch))
-		n, _ := unix.Pread(m.Files.Pagemap, raw, int64(at/pageSize*8))
-		if n < 8 {
+		entries := m.entries(space, span.Range{Start: at, End: whole.End})
+		if len(entries) == 0 {
 			return set.With(span.Range{Start: max(at, r.Start), End: r.End})
 		}
-		for _, entry := range batch[:n/8] {
+		for _, entry := range entries {
 			if entry&wanted != 0 && entry&unwanted == 0 {
 				set = span.Extend(set, span.Range{Start: max(at, r.Start), End: min(at+pageSize, r.End)})
 			}
