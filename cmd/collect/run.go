@@ -17,8 +17,9 @@ func newRun() *cobra.Command {
 		Short: "Run a program, and report the leaks of its whole process tree",
 		Long: `Run a program, and report the leaks of its whole process tree.
 
-Only your code can fail the run: that is, whatever lies outside /usr, /bin, /sbin
-and /lib*, so the leaks of make, sh and gcc do not count.
+Only your code can fail the run. The programs of the system (/usr/bin) and of
+package managers (conda, Nix) are not yours, so the leaks of make, sh and gcc
+do not count.
 
 The exit status is the program's own if it failed, else 23 for leaks of yours,
 125 if memtrack could not check it, and 0 if all is well.`,

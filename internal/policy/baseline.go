@@ -58,6 +58,28 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 			leak.SuppressedBy = model.InBaseline
 		}
 	}
+	followHolders(run, owners)
+}
+
+// followsHolder reports whether a leak is the user's only because of what holds it. It has no entry in a baseline,
+// since its stack is all another program's.
+func (o *owners) followsHolder(leak *model.Leak) bool {
+	return leak.HeldByOwn && !o.inOwnModule(leak.Stack)
+}
+
+// followHolders accepts such leaks in each process in which the user has no new definite leak that could hold them.
+func followHolders(run *model.Run, owners *owners) {
+	hasNew := make(map[int]bool)
+	for i := range run.Leaks {
+		if leak := &run.Leaks[i]; leak.Kind == model.Definite && model.IsOpen(leak) {
+			hasNew[leak.Process] = true
+		}
+	}
+	for i := range run.Leaks {
+		if leak := &run.Leaks[i]; owners.followsHolder(leak) && leak.SuppressedBy == "" && !hasNew[leak.Process] {
+			leak.SuppressedBy = model.InBaseline
+		}
+	}
 }
 
 // forBaseline returns the leaks that a baseline applies to, in two parallel lists: the run's and the baseline's form.
@@ -67,11 +89,12 @@ func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
 		suppressed := leak.SuppressedBy != "" && leak.SuppressedBy != model.InBaseline
-		if !leak.Own || suppressed || !slices.Contains(kinds, leak.Kind) {
+		if !leak.Own || suppressed || !slices.Contains(kinds, leak.Kind) || owners.followsHolder(leak) {
 			continue
 		}
 		described := baseline.Leak{
 			Calls: owners.calls(leak.Process, leak.Stack), Kind: leak.Kind, Blocks: leak.Blocks, Process: leak.Process,
+			Fallback: owners.fallbackCalls(leak.Process, leak.Stack),
 		}
 		if process := owners.processes[leak.Process]; process != nil {
 			described.Program = filepath.Base(process.Exe)

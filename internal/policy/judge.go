@@ -15,7 +15,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	owners := p.ownersOf(run)
 	for i := range run.Processes {
 		process := &run.Processes[i]
-		process.Own = owners.lone[process.ID] || owners.ownsModule(process.Exe) ||
+		process.Own = owners.lone[process.ID] != notLone || owners.ownsModule(process.Exe) ||
 			slices.ContainsFunc(process.Modules, owners.ownsModule)
 	}
 	for _, finding := range run.Findings() {
@@ -49,7 +49,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 // attribute sets a finding's fingerprint, and whether it and each of its frames is the user's.
 func attribute(finding model.Finding, owners *owners) {
 	common := finding.Common()
-	common.Own = owners.markStack(common.Process, common.Stack)
+	common.Own = owners.mark(finding)
 	common.Fingerprint = fingerprint.OfCalls(owners.calls(common.Process, common.Stack))
 	finding.SetCommon(common)
 }

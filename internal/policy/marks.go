@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
@@ -11,43 +12,86 @@ import (
 // owners decides, for one run, which modules, processes and findings are the user's.
 type owners struct {
 	policy    *Policy
-	modules   map[string]bool
-	lone      map[int]bool
+	lone      map[int]loneRole
 	processes map[int]*model.Process
+	// Each of these takes a path, and remembers its answers.
+	ownsModule, inFingerprints, isPackagesHeader func(path string) bool
+}
+
+// newOwners returns owners that know of no process.
+func (p *Policy) newOwners() *owners {
+	return &owners{
+		policy: p, ownsModule: remembering(p.OwnsModule), inFingerprints: remembering(p.inFingerprints),
+		isPackagesHeader: remembering(p.isPackagesHeader),
+	}
 }
 
 func (p *Policy) ownersOf(run *model.Run) *owners {
-	return &owners{p, make(map[string]bool), p.loneSystemPrograms(run), run.ProcessesByID()}
+	o := p.newOwners()
+	o.lone, o.processes = p.loneSystemPrograms(run), run.ProcessesByID()
+	return o
 }
 
-func (o *owners) ownsModule(path string) bool {
-	own, known := o.modules[path]
-	if !known {
-		own = o.policy.OwnsModule(path)
-		o.modules[path] = own
+func remembering(test func(string) bool) func(string) bool {
+	answers := make(map[string]bool)
+	return func(path string) bool {
+		answer, known := answers[path]
+		if !known {
+			answer = test(path)
+			answers[path] = answer
+		}
+		return answer
 	}
-	return own
 }
 
-// markStack sets Own in each frame of a finding's stack, and reports whether the finding is the user's.
+func (o *owners) process(id int) *model.Process { return cmp.Or(o.processes[id], &model.Process{}) }
+
+// ownsProgram reports whether all findings of a process are the user's, whatever their stacks.
+func (o *owners) ownsProgram(id int) bool {
+	return o.lone[id] == loneSubject || o.ownsModule(o.process(id).Exe)
+}
+
+func (o *owners) inOwnModule(stack []model.Frame) bool {
+	return slices.ContainsFunc(stack, func(frame model.Frame) bool { return o.ownsModule(frame.Module) })
+}
+
+// mark sets Own in each frame of a finding's stack, and reports whether the finding is the user's.
 // A process that has such a finding is the user's too.
-func (o *owners) markStack(processID int, stack []model.Frame) (own bool) {
-	process, lone := cmp.Or(o.processes[processID], &model.Process{}), o.lone[processID]
-	inOwnModule := slices.ContainsFunc(stack, func(frame model.Frame) bool { return o.ownsModule(frame.Module) })
-	own = inOwnModule || lone || o.ownsModule(process.Exe)
+func (o *owners) mark(finding model.Finding) (own bool) {
+	common := finding.Common()
+	process, inOwnModule := o.process(common.Process), o.inOwnModule(common.Stack)
+	own = inOwnModule
+	// An indirect leak is cured by freeing its holder, so it is for the holder's owner to fix.
+	if leak, isLeak := finding.(*model.Leak); isLeak && leak.Kind == model.Indirect {
+		own = leak.HeldByOwn
+	}
+	own = own || o.ownsProgram(common.Process)
 	process.Own = process.Own || own
-	for i := range stack {
-		// An interpreter's frames are the user's only if no extension of the user's is on the stack.
-		rank := o.rankOf(&stack[i], process.Exe)
-		stack[i].Own = rank == model.RankOwn || rank == model.RankExecutable && lone && !inOwnModule
+	ownsExecutable := o.lone[common.Process] == loneSubject && !inOwnModule
+	for i := range common.Stack {
+		rank := o.rankOf(&common.Stack[i], process.Exe)
+		common.Stack[i].Own = rank == model.RankOwn || rank == model.RankExecutable && ownsExecutable
 	}
 	return own
 }
 
-// rankOf ranks a frame by whose code it is. Fingerprints depend on the result, so it must never change. It does not
-// read Frame.Own, which for a system program depends on how the program was started.
+// rankOf ranks a frame by whose code it is. It does not read Frame.Own, which for a system program depends on how the
+// program was started.
 func (o *owners) rankOf(frame *model.Frame, exe string) model.Rank {
 	own := o.ownsModule(frame.Module)
+	if own && o.isPackagesHeader(frame.File) {
+		return model.RankForeign
+	}
+	return rankIf(own, frame, exe)
+}
+
+// fingerprintRank ranks a frame for a fingerprint. Users keep those, so the result must never change.
+func (o *owners) fingerprintRank(frame *model.Frame, exe string) model.Rank {
+	return rankIf(o.inFingerprints(frame.Module), frame, exe)
+}
+
+// rankIf ranks a frame, given whether its module counts as the user's.
+func rankIf(own bool, frame *model.Frame, exe string) model.Rank {
 	switch {
 	case own && !isSystemCode(frame):
 		return model.RankOwn
@@ -61,13 +105,29 @@ func (o *owners) rankOf(frame *model.Frame, exe string) model.Rank {
 
 // calls returns the calls that make up the fingerprint of a finding's stack.
 func (o *owners) calls(processID int, stack []model.Frame) []fingerprint.Call {
-	exe := cmp.Or(o.processes[processID], &model.Process{}).Exe
-	return fingerprint.Calls(stack, func(frame *model.Frame) model.Rank { return o.rankOf(frame, exe) })
+	exe := o.process(processID).Exe
+	return fingerprint.Calls(stack, func(frame *model.Frame) model.Rank { return o.fingerprintRank(frame, exe) })
+}
+
+// fallbackCalls returns the calls of a stack without the libraries in /usr/src and in directories such as /libfoo.
+// Some stored baselines name leaks in that way. It returns nil if the stack has no such frame.
+func (o *owners) fallbackCalls(processID int, stack []model.Frame) []fingerprint.Call {
+	isLeftOut := func(frame model.Frame) bool {
+		inLib := strings.HasPrefix(frame.Module, "/lib") && strings.Count(frame.Module, "/") > 1
+		return (inLib || strings.HasPrefix(frame.Module, "/usr/src/")) && o.inFingerprints(frame.Module)
+	}
+	if len(o.policy.config.Only) > 0 || !slices.ContainsFunc(stack, isLeftOut) {
+		return nil
+	}
+	exe := o.process(processID).Exe
+	return fingerprint.Calls(stack, func(frame *model.Frame) model.Rank {
+		return rankIf(o.inFingerprints(frame.Module) && !isLeftOut(*frame), frame, exe)
+	})
 }
 
 // BlameFrame returns the frame that names a stack's blocks in a chain of pointers. The stack need not be marked yet.
 func (p *Policy) BlameFrame(stack []model.Frame, exe string) model.Frame {
-	o := &owners{policy: p, modules: map[string]bool{}}
+	o := p.newOwners()
 	blame := model.Blame{For: model.ForBlock, Whose: func(f *model.Frame) model.Rank { return o.rankOf(f, exe) }}
 	frame := stack[blame.Frame(stack)]
 	frame.Own = blame.Rank(&frame) == model.RankOwn
@@ -87,12 +147,12 @@ type Marker struct {
 // NewMarker returns the marker for one process.
 func (p *Policy) NewMarker(exe string, isRoot bool) *Marker {
 	named := isRoot && len(p.config.Only) == 0 && !matchesAny(p.config.Skip, exe)
-	return &Marker{owners: &owners{policy: p, modules: map[string]bool{}}, exe: exe, named: named}
+	return &Marker{owners: p.newOwners(), exe: exe, named: named}
 }
 
 // AddFrame sets Own in the profile's next frame, and adds the frame to the index.
 func (m *Marker) AddFrame(frame *model.Frame) {
 	rank := m.owners.rankOf(frame, m.exe)
 	frame.Own = rank == model.RankOwn || rank == model.RankExecutable && m.named
-	m.Index.AddFrame(frame, rank)
+	m.Index.AddFrame(frame, m.owners.fingerprintRank(frame, m.exe))
 }

@@ -10,7 +10,14 @@ import (
 )
 
 // OwnsModule reports whether the executable or library at a real path is the user's.
-func (p *Policy) OwnsModule(realPath string) bool {
+func (p *Policy) OwnsModule(realPath string) bool { return p.selects(realPath, p.isSystem) }
+
+// inFingerprints reports whether a module's functions make up fingerprints. Those of a package manager's prefix do, so
+// that a fingerprint depends on the stack alone, and not on the files of the machine that computes it.
+func (p *Policy) inFingerprints(realPath string) bool { return p.selects(realPath, inSystemDirectory) }
+
+// selects applies --only and --skip to a module. Without --only, it selects all that isSystem does not report.
+func (p *Policy) selects(realPath string, isSystem func(string) bool) bool {
 	// The vDSO and generated code have no path.
 	if !filepath.IsAbs(realPath) || isMemtrack(realPath) || matchesAny(p.config.Skip, realPath) {
 		return false
@@ -26,6 +33,10 @@ func (p *Policy) InOwnModule(stack []model.Frame) bool {
 	return slices.ContainsFunc(stack, func(frame model.Frame) bool { return p.OwnsModule(frame.Module) })
 }
 
+func (p *Policy) hasOwnModule(process *model.Process) bool {
+	return slices.ContainsFunc(process.Modules, p.OwnsModule)
+}
+
 func matchesAny(globs []string, path string) bool {
 	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, path) })
 }
@@ -34,37 +45,24 @@ func isMemtrack(module string) bool {
 	return strings.HasPrefix(filepath.Base(module), "libmemtrack.so")
 }
 
-func isSystem(path string) bool {
-	top, below, inDirectory := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	inUsr := top == "usr" && !strings.HasPrefix(below, "local/")
-	return inDirectory && (inUsr || top == "bin" || top == "sbin" || strings.HasPrefix(top, "lib"))
-}
-
-// isSystemCode reports whether a frame is a system library's template or inline function, compiled into another module.
-func isSystemCode(frame *model.Frame) bool {
-	// Without debug information there is no file, but the mangled name still shows the standard library's namespace.
-	for _, prefix := range []string{"_ZNSt", "_ZNKSt", "_ZSt", "_ZNSa", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx"} {
-		if frame.File == "" && strings.HasPrefix(frame.LinkageName, prefix) {
-			return true
-		}
-	}
-	file := filepath.Clean(frame.File)
-	if strings.HasPrefix(file, "/usr/lib") || strings.HasPrefix(file, "/rustc/") {
-		return true
-	}
-	headers := []string{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"}
-	return slices.ContainsFunc(headers, func(dir string) bool { return strings.Contains(file, dir) })
-}
-
 // isForkBeforeExec reports whether a process is only the copy that a fork made in order to start another program.
 func isForkBeforeExec(process *model.Process) bool {
 	return process.Forked && process.End == model.Execed
 }
 
-// loneSystemPrograms returns the ids of the processes that are the user's only because the user ran that program by
-// name. Those are a system program that is the root of a tree and starts no other program, and its forks.
-func (p *Policy) loneSystemPrograms(run *model.Run) map[int]bool {
-	lone := make(map[int]bool)
+// A loneRole says what the user wants of a system program that they ran by name.
+type loneRole int
+
+const (
+	notLone     loneRole = iota
+	loneSubject          // The program itself is to be checked.
+	loneHost             // It has loaded a module of the user's, as an interpreter does, and only that is to be checked.
+)
+
+// loneSystemPrograms returns the roles of the processes that are the user's because the user ran that program by name.
+// Those are a system program that is the root of a tree and starts no other program, and its forks.
+func (p *Policy) loneSystemPrograms(run *model.Run) map[int]loneRole {
+	lone := make(map[int]loneRole)
 	if len(p.config.Only) > 0 {
 		return lone
 	}
@@ -75,11 +73,16 @@ func (p *Policy) loneSystemPrograms(run *model.Run) map[int]bool {
 		}
 		// The root may have reached its program by exec, as it does under env or nice.
 		at := slices.IndexFunc(tree, func(p *model.Process) bool { return p.Root && p.End != model.Execed })
-		if at < 0 || !isSystem(tree[at].Exe) || matchesAny(p.config.Skip, tree[at].Exe) {
+		if at < 0 || !p.isSystem(tree[at].Exe) || matchesAny(p.config.Skip, tree[at].Exe) {
 			continue
 		}
+		exe, role := tree[at].Exe, loneSubject
+		tree = slices.DeleteFunc(tree, func(process *model.Process) bool { return process.Exe != exe })
+		if slices.ContainsFunc(tree, p.hasOwnModule) {
+			role = loneHost
+		}
 		for _, process := range tree {
-			lone[process.ID] = process.Exe == tree[at].Exe
+			lone[process.ID] = role
 		}
 	}
 	return lone

@@ -2,8 +2,6 @@
 package policy
 
 import (
-	"slices"
-
 	"memtrack/internal/model"
 	"memtrack/internal/policy/baseline"
 	"memtrack/internal/policy/suppress"
@@ -57,6 +55,7 @@ type Policy struct {
 	suppressions *suppress.Set
 	// baseline is nil without --baseline.
 	baseline *baseline.Baseline
+	prefixes prefixes
 }
 
 // New reads the suppression and baseline files, so that their errors come before the program starts.
@@ -69,7 +68,7 @@ func New(config Config) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Policy{config, suppressions, known}, nil
+	return &Policy{config: config, suppressions: suppressions, baseline: known}, nil
 }
 
 // HasSuppressions reports whether the suppression files hold any entry about leaks.
@@ -115,14 +114,14 @@ func (p *Policy) RootStatus(run *model.Run, programStatus int) int {
 		return programStatus
 	}
 	lone := p.loneSystemPrograms(run)
-	inOwnModule := func(frame model.Frame) bool { return p.OwnsModule(frame.Module) }
 	for _, finding := range run.Findings() {
 		common, rule := finding.Common(), finding.Class().InSystemProgram
 		if !common.Gating {
 			continue
 		}
-		if !lone[common.Process] || rule == model.FailsAlways ||
-			rule == model.FailsInOwnModule && slices.ContainsFunc(common.Stack, inOwnModule) {
+		role := lone[common.Process]
+		if role == notLone || rule == model.FailsAlways ||
+			rule == model.FailsInOwnModule && (role == loneHost || p.InOwnModule(common.Stack)) {
 			return p.leakStatus()
 		}
 	}

@@ -93,7 +93,16 @@ func TestOwnsModule(t *testing.T) {
 		config       Config
 		own, foreign []string
 	}{{
-		own:     []string{app, "/usr/local/bin/x", "/opt/gcc/bin/gcc", "/usrs/x", "/binary/x", "/libtest", "/home/usr/lib/x.so"},
+		own: []string{app, "/usr/local/bin/x", "/opt/gcc/bin/gcc", "/usrs/x", "/binary/x", "/libtest", "/home/usr/lib/x.so"},
+	}, {
+		own: []string{"/usr/src/app/x", "/libfoo/x", "/library/lib/x.so", "/nix/x", "/snapshots/x", "/opt/rhino/x", "/src/Cellar/a/1/x"},
+		foreign: []string{
+			"/nix/store/a-sed/bin/sed", "/gnu/store/a-sed/bin/sed", "/snap/cmake/1/bin/cmake", "/opt/rh/gcc-toolset-13/root/usr/bin/gcc",
+			"/opt/hostedtoolcache/Python/3/x64/bin/python", "/home/linuxbrew/.linuxbrew/bin/x", "/home/me/.linuxbrew/bin/x", "/libx32/x.so",
+		},
+	}, {
+		config: Config{Only: []string{"/nix/store/*-app/*"}}, own: []string{"/nix/store/a-app/bin/app"}, foreign: []string{"/usr/src/x"},
+	}, {
 		foreign: []string{libc, "/usr/locale/x", "/bin/sh", "/sbin/x", "/lib/x.so", "/lib64/ld.so", "/opt/libmemtrack.so.1", "", "[vdso]"},
 	}, {
 		config: Config{Only: []string{"*"}}, own: []string{app, libc}, foreign: []string{malloc.Module, ""},
@@ -135,6 +144,8 @@ func TestVerdictAndStatus(t *testing.T) {
 		"make's own":              {processes: underMake(child(3, 2, app)), leaks: lostIn(1, makeExe), verdict: model.Clean},
 		"an extension's":          {processes: underMake(changed(child(3, 2, sortExe), extended)), leaks: lostIn(3, extension), verdict: model.Leaks, status: 23, rootStatus: 23},
 		"its interpreter's":       {processes: underMake(changed(child(3, 2, sortExe), extended)), leaks: lostIn(3, sortExe), verdict: model.Clean},
+		"a host's own":            {processes: processes{changed(root(sortExe), extended)}, leaks: lostIn(1, sortExe), verdict: model.Clean},
+		"a host's extension":      {processes: processes{changed(root(sortExe), extended)}, leaks: lostIn(1, extension), verdict: model.Leaks, status: 23, rootStatus: 23},
 		"a lone system program":   {processes: processes{root(sortExe)}, leaks: lostIn(1, sortExe), verdict: model.Leaks, status: 23},
 		"a lone program's fork":   {processes: processes{root(sortExe), changed(child(2, 1, sortExe), forked)}, leaks: lostIn(2, sortExe), verdict: model.Leaks, status: 23},
 		"a lone program by exec":  {processes: processes{changed(root("/usr/bin/env"), execed), changed(child(2, 1, sortExe), asRoot)}, leaks: lostIn(2, sortExe), verdict: model.Leaks, status: 23},

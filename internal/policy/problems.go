@@ -19,7 +19,8 @@ const (
 	nothingReported = "no program reported to memtrack, so nothing was checked; " +
 		"it must be linked dynamically against glibc, and keep LD_PRELOAD in its environment"
 	nothingOwned = "no process of yours ran, so nothing was checked; " +
-		"programs under /usr, /bin, /sbin and /lib* are yours only if --only names them, " +
+		"programs of the system or of a package manager, as in /usr/bin or a conda environment, " +
+		"are yours only if --only names them, " +
 		"and --fail-on none accepts such a run"
 	nothingMatched = "no process matched --only and --skip, so nothing was checked; " +
 		"their globs must match a whole real path, as '*/build/*' does"

@@ -17,7 +17,7 @@ const (
 	nothingMatched = "no process matched MEMTRACK_ONLY and MEMTRACK_SKIP; " +
 		"their globs must match a whole real path, as '*/build/*' does"
 	nothingOwned = "only a shell and programs that are left out ran; " +
-		"to check one under /usr, /bin, /sbin or /lib*, name it in MEMTRACK_ONLY"
+		"to check one of the system or of a package manager, name it in MEMTRACK_ONLY"
 )
 
 // A Result is a run, judged by Valgrind's rules.

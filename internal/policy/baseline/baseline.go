@@ -23,9 +23,11 @@ type Baseline struct {
 
 // A Leak is what a baseline needs to know of a [model.Leak].
 type Leak struct {
-	Calls  []fingerprint.Call
-	Kind   model.Kind
-	Blocks uint64
+	Calls []fingerprint.Call
+	// Fallback, if set, is another list of calls by which a baseline may know the leak.
+	Fallback []fingerprint.Call
+	Kind     model.Kind
+	Blocks   uint64
 	// Doubt is the number of blocks by which a sampled run may have overestimated Blocks.
 	Doubt   uint64
 	Process int

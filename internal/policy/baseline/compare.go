@@ -24,7 +24,7 @@ type Result struct {
 // than the baseline has. sourceRoot, if set, is where to look for sources that have moved since they were compiled.
 func (b *Baseline) Compare(leaks []Leak, counts bool, sourceRoot string) Result {
 	result := Result{Known: make([]bool, len(leaks))}
-	files := newSources(sourceRoot)
+	files, leaks := newSources(sourceRoot), b.withFallbacks(leaks)
 	var sites []*site
 	for _, g := range groupLeaks(leaks, files, b.narrowestScope()) {
 		g.match(b.entries, files)
@@ -51,6 +51,22 @@ func (b *Baseline) Compare(leaks []Leak, counts bool, sourceRoot string) Result 
 		return a.Fingerprint == b.Fingerprint
 	})
 	return result
+}
+
+// withFallbacks names a leak by its fallback if the baseline knows that one's innermost function, and not the leak's.
+func (b *Baseline) withFallbacks(leaks []Leak) []Leak {
+	knows := func(calls []fingerprint.Call) bool {
+		return len(calls) > 0 && slices.ContainsFunc(b.entries, func(e *entry) bool {
+			return len(e.places) > 0 && e.places[0].isIn(calls[0].Name)
+		})
+	}
+	leaks = slices.Clone(leaks)
+	for i, leak := range leaks {
+		if knows(leak.Fallback) && !knows(leak.Calls) {
+			leaks[i].Calls = leak.Fallback
+		}
+	}
+	return leaks
 }
 
 // narrowestScope compares only the places that are responsible for a leak, and ignores which test led to them.

@@ -1,0 +1,94 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"memtrack/internal/model"
+)
+
+var (
+	// systemDirectories hold the distribution's programs and libraries, except for usersDirectories.
+	systemDirectories = []string{"/usr/", "/bin/", "/sbin/", "/lib/", "/lib32/", "/lib64/", "/libx32/", "/libexec/"}
+	usersDirectories  = []string{"/usr/local/", "/usr/src/"}
+	// fixedPrefixes belong to the package managers that install in a known place.
+	fixedPrefixes = []string{
+		"/nix/store/", "/gnu/store/", "/home/linuxbrew/", "/opt/homebrew/", "/snap/", "/var/lib/snapd/snap/",
+		"/opt/rh/", "/opt/hostedtoolcache/",
+	}
+)
+
+func isUnder(path string, directories []string) bool {
+	return slices.ContainsFunc(directories, func(directory string) bool { return strings.HasPrefix(path, directory) })
+}
+
+func inSystemDirectory(path string) bool {
+	return isUnder(path, systemDirectories) && !isUnder(path, usersDirectories)
+}
+
+// prefixes finds the directories in which package managers install. The zero value is ready for concurrent use.
+type prefixes struct {
+	// found remembers each prefix, because a command may delete its environment before the run is judged.
+	found sync.Map
+}
+
+// contain reports whether a package manager has installed the file at an absolute path.
+func (p *prefixes) contain(path string) bool {
+	if isUnder(path, fixedPrefixes) || strings.Contains(path, "/.linuxbrew/") {
+		return true
+	}
+	for below := filepath.Dir(path); len(below) > 1; below = filepath.Dir(below) {
+		if !p.isPrefix(below) {
+			continue
+		}
+		// conda builds recipes inside its base environment, and pip checks out editable projects there.
+		return !isUnder(path, []string{below + "/conda-bld/", below + "/src/"})
+	}
+	return false
+}
+
+// isPrefix recognises a conda environment, and a package of a Homebrew that is installed anywhere.
+func (p *prefixes) isPrefix(directory string) bool {
+	if _, known := p.found.Load(directory); known {
+		return true
+	}
+	mark := "conda-meta/"
+	if filepath.Base(filepath.Dir(filepath.Dir(directory))) == "Cellar" {
+		mark = "INSTALL_RECEIPT.json"
+	}
+	if _, err := os.Stat(directory + "/" + mark); err != nil {
+		return false
+	}
+	p.found.Store(directory, true)
+	return true
+}
+
+// isSystem reports whether a module is the distribution's or a package manager's.
+func (p *Policy) isSystem(path string) bool {
+	return inSystemDirectory(path) || filepath.IsAbs(path) && p.prefixes.contain(path)
+}
+
+// isSystemCode reports whether a frame is a system library's template or inline function, compiled into another module.
+func isSystemCode(frame *model.Frame) bool {
+	// Without debug information there is no file, but the mangled name still shows the standard library's namespace.
+	for _, prefix := range []string{"_ZNSt", "_ZNKSt", "_ZSt", "_ZNSa", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx"} {
+		if frame.File == "" && strings.HasPrefix(frame.LinkageName, prefix) {
+			return true
+		}
+	}
+	file := filepath.Clean(frame.File)
+	if strings.HasPrefix(file, "/usr/lib") || strings.HasPrefix(file, "/rustc/") {
+		return true
+	}
+	headers := []string{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"}
+	return slices.ContainsFunc(headers, func(dir string) bool { return strings.Contains(file, dir) })
+}
+
+// isPackagesHeader reports whether a source file is a header that a package manager has installed.
+func (p *Policy) isPackagesHeader(file string) bool {
+	return strings.Contains(file, "/include/") && filepath.IsAbs(file) && p.prefixes.contain(filepath.Clean(file)) &&
+		!matchesAny(p.config.Only, file)
+}
