@@ -3,6 +3,7 @@ package analysis
 import (
 	"encoding/binary"
 	"slices"
+	"strconv"
 
 	"memtrack/internal/analysis/leak"
 	"memtrack/internal/model"
@@ -23,6 +24,12 @@ func (r *Result) groups() []*leak.Group {
 		how.Suppression = func(site uint32, kind model.Kind) string {
 			stack, _ := r.symbols.Stack(site)
 			return rules.Suppression(kind, stack)
+		}
+	}
+	if rules := r.symbols.Rules; !r.request.LostOnly && rules.HostsOwnCode() {
+		how.IsOwn = func(site uint32) bool {
+			stack, _ := r.symbols.Stack(site)
+			return rules.InOwnModule(stack)
 		}
 	}
 	return r.scan.Groups(how)
@@ -88,7 +95,7 @@ func listLeaks(r *Result, out *Report) {
 func describeLeak(group *leak.Group, symbols *Symbolizer, sampleInterval uint64) model.Leak {
 	entry := model.Leak{
 		Kind: group.Kind, Bytes: group.Bytes, Blocks: group.Blocks, IndirectBytes: group.IndirectBytes,
-		Space: symbols.Sites.Space(group.Site), SuppressedBy: group.SuppressedBy,
+		Space: symbols.Sites.Space(group.Site), SuppressedBy: group.SuppressedBy, HeldByOwn: group.HeldByOwn,
 		FirstAllocation: group.FirstOrdinal, FirstThread: symbols.Sites.Thread(group.FirstSite),
 	}
 	if sampleInterval > 1 {
@@ -121,7 +128,7 @@ func mergeEqualStacks(groups []*leak.Group, symbols *Symbolizer) []*leak.Group {
 		node, function := symbols.Sites.Stack(group.Site)
 		frames, _ := symbols.shownFrames(node)
 		key = append(append(append(key[:0], group.Kind...), group.SuppressedBy...), 0, byte(function))
-		key = append(append(key, symbols.Sites.Space(group.Site)...), 0)
+		key = append(append(strconv.AppendBool(key, group.HeldByOwn), symbols.Sites.Space(group.Site)...), 0)
 		for _, frame := range frames {
 			object, address := symbols.locate(frame)
 			if _, known := files[object]; !known {

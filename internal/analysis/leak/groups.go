@@ -29,6 +29,8 @@ type Group struct {
 	Site         uint32
 	Kind         model.Kind
 	SuppressedBy string
+	// HeldByOwn is set for indirect blocks that a definite block of the user's holds. See [Grouping.IsOwn].
+	HeldByOwn bool
 
 	Bytes, Blocks, IndirectBytes uint64
 	// FirstOrdinal is the lowest ordinal among the blocks, and FirstSite is that block's site. It differs from Site
@@ -44,6 +46,8 @@ type Grouping struct {
 	SampleInterval uint64
 	// Suppression, if set, names the suppression that matches a site's blocks of a kind, or returns "".
 	Suppression func(site uint32, kind model.Kind) string
+	// IsOwn, if set, reports the user's sites. The indirect blocks that their definite blocks hold are grouped apart.
+	IsOwn func(site uint32) bool
 	// ListReachable asks for the sites of reachable blocks. Without it they are left out.
 	ListReachable bool
 }
@@ -57,7 +61,8 @@ type groupKey struct {
 	site  uint32
 	state node
 	// rule is an index into suppressions.names.
-	rule uint16
+	rule      uint16
+	heldByOwn bool
 }
 
 func (r *Result) listed(how Grouping) iter.Seq2[uint32, heap.Block] {
@@ -67,6 +72,7 @@ func (r *Result) listed(how Grouping) iter.Seq2[uint32, heap.Block] {
 // Groups sums up the blocks that the process allocated itself.
 func (r *Result) Groups(how Grouping) []*Group {
 	rules := r.suppress(how)
+	heldByOwn := r.heldByOwn(how, rules)
 	var groups []*Group
 	var group *Group
 	var last groupKey
@@ -79,13 +85,13 @@ func (r *Result) Groups(how Grouping) []*Group {
 		if inherited {
 			continue
 		}
-		key := groupKey{site: block.Site, state: r.state(id), rule: rules.of(id)}
+		key := groupKey{site: block.Site, state: r.state(id), rule: rules.of(id), heldByOwn: heldByOwn != nil && heldByOwn[id]}
 		if key != last {
 			last, group = key, byKey[key]
 		}
 		if group == nil {
 			group = &Group{
-				Site: key.site, Kind: kinds[key.state], SuppressedBy: rules.names[key.rule],
+				Site: key.site, Kind: kinds[key.state], SuppressedBy: rules.names[key.rule], HeldByOwn: key.heldByOwn,
 				FirstSite: key.site, FirstOrdinal: math.MaxUint64,
 			}
 			byKey[key] = group
