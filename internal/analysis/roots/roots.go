@@ -44,6 +44,8 @@ type Process struct {
 	WholeHeap bool
 	// Sampled is set if Blocks is only a sample. The whole heap is then a root, including the sampled blocks.
 	Sampled bool
+	// UsesSlop is set if the program may use more of a block than it asked for.
+	UsesSlop bool
 	// Threaded is set if the process may ever have had a second thread, and Forked if it is a forked child.
 	Threaded, Forked bool
 }
