@@ -22,7 +22,8 @@ type (
 		SampleInterval   uint64
 		Seed             uint64
 		ExitTimeoutMs    uint32
-		MustWait         uint32
+		MustWait         uint16
+		Gate             uint16
 		RegionSegment    int32
 		HeartbeatSegment int32
 		TimedSequence    uint16
@@ -123,24 +124,28 @@ type (
 )
 
 const (
-	Magic                          = 0x6b636172746d656d
-	Protocol                       = 0x1
-	Page                           = 0x1000
-	MaxSlots                       = 0x10000
-	RegionHeaderBytes              = 0x3000
-	RingWords                      = 0x10000
-	RingBytes                      = 0x80000
-	WindowBytes                    = 0x1f000
-	SlotBytes                      = 0xa0000
-	LeaseWords                     = 0x1000
-	StopSignal                     = 0x21
-	MaxFrames                      = 0x200
-	MaxNameBytes                   = 0xff
-	RouteRun                       = 0x1
-	RouteSocket                    = 0x2
-	RouteDefault                   = 0x3
-	RouteSpawned                   = 0x4
-	Accepted                       = 0x0
+	Magic             = 0x6b636172746d656d
+	Protocol          = 0x1
+	Page              = 0x1000
+	MaxSlots          = 0x10000
+	RegionHeaderBytes = 0x3000
+	RingWords         = 0x10000
+	RingBytes         = 0x80000
+	WindowBytes       = 0x1f000
+	SlotBytes         = 0xa0000
+	LeaseWords        = 0x1000
+	StopSignal        = 0x21
+	MaxFrames         = 0x200
+	MaxNameBytes      = 0xff
+	RouteRun          = 0x1
+	RouteSocket       = 0x2
+	RouteDefault      = 0x3
+	RouteSpawned      = 0x4
+	Accepted          = 0x0
+	GateUnknown       = 0x0
+	GateKeepsStatus   = 0x1
+	GateFails         = 0x2
+
 	RefusedVersion                 = 0x1
 	RefusedUser                    = 0x2
 	RefusedEnded                   = 0x3

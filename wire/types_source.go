@@ -22,24 +22,28 @@ type (
 )
 
 const (
-	Magic                          = C.MT_MAGIC
-	Protocol                       = C.MT_PROTOCOL
-	Page                           = C.MT_PAGE
-	MaxSlots                       = C.MT_MAX_SLOTS
-	RegionHeaderBytes              = C.MT_REGION_HEADER_BYTES
-	RingWords                      = C.MT_RING_WORDS
-	RingBytes                      = C.MT_RING_BYTES
-	WindowBytes                    = C.MT_WINDOW_BYTES
-	SlotBytes                      = C.MT_SLOT_BYTES
-	LeaseWords                     = C.MT_LEASE_WORDS
-	StopSignal                     = C.MT_STOP_SIGNAL
-	MaxFrames                      = C.MT_MAX_FRAMES
-	MaxNameBytes                   = C.MT_MAX_NAME_BYTES
-	RouteRun                       = C.MT_ROUTE_RUN
-	RouteSocket                    = C.MT_ROUTE_SOCKET
-	RouteDefault                   = C.MT_ROUTE_DEFAULT
-	RouteSpawned                   = C.MT_ROUTE_SPAWNED
-	Accepted                       = C.MT_ACCEPTED
+	Magic             = C.MT_MAGIC
+	Protocol          = C.MT_PROTOCOL
+	Page              = C.MT_PAGE
+	MaxSlots          = C.MT_MAX_SLOTS
+	RegionHeaderBytes = C.MT_REGION_HEADER_BYTES
+	RingWords         = C.MT_RING_WORDS
+	RingBytes         = C.MT_RING_BYTES
+	WindowBytes       = C.MT_WINDOW_BYTES
+	SlotBytes         = C.MT_SLOT_BYTES
+	LeaseWords        = C.MT_LEASE_WORDS
+	StopSignal        = C.MT_STOP_SIGNAL
+	MaxFrames         = C.MT_MAX_FRAMES
+	MaxNameBytes      = C.MT_MAX_NAME_BYTES
+	RouteRun          = C.MT_ROUTE_RUN
+	RouteSocket       = C.MT_ROUTE_SOCKET
+	RouteDefault      = C.MT_ROUTE_DEFAULT
+	RouteSpawned      = C.MT_ROUTE_SPAWNED
+	Accepted          = C.MT_ACCEPTED
+	GateUnknown       = C.MT_GATE_UNKNOWN
+	GateKeepsStatus   = C.MT_GATE_KEEPS_STATUS
+	GateFails         = C.MT_GATE_FAILS
+
 	RefusedVersion                 = C.MT_REFUSED_VERSION
 	RefusedUser                    = C.MT_REFUSED_USER
 	RefusedEnded                   = C.MT_REFUSED_ENDED

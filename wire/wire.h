@@ -69,6 +69,11 @@ enum mt_refusal {
     MT_REFUSED_RESOURCES,
 };
 
+/* Whether a root that goes unchecked exits with MT_STATUS_ERROR in place of 0. A collector that cannot tell leaves the
+ * decision to the library. */
+enum mt_gate { MT_GATE_UNKNOWN, MT_GATE_KEEPS_STATUS, MT_GATE_FAILS };
+enum { MT_STATUS_ERROR = 125 };
+
 struct mt_welcome {
     uint64_t magic;
     uint32_t protocol;
@@ -81,7 +86,9 @@ struct mt_welcome {
     uint64_t seed;
     uint32_t exit_timeout_ms;
     /* Set for a root whose exit status the collector decides. It must wait at its exit even if it never allocated. */
-    uint32_t must_wait;
+    uint16_t must_wait;
+    /* An mt_gate. A refusal has one too. */
+    uint16_t gate;
     /* System V identifiers that replace the two descriptors when a memfd cannot be used, or -1. */
     int32_t region_segment;
     int32_t heartbeat_segment;
@@ -114,6 +121,8 @@ struct mt_heartbeat {
     uint64_t robust_link;
 };
 enum { MT_OWNER_DIED = 0x40000000 };
+/* The values of closed. The second is for a collector that is dying, and has told the user why. */
+enum { MT_CLOSED_AT_END = 1, MT_CLOSED_BY_FAILURE };
 
 struct mt_region {
     uint32_t last_generation;
