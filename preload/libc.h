@@ -34,6 +34,8 @@ bool mt_find_module(uintptr_t address, struct mt_module *module);
 int mt_recorded_tid(void);
 /* Returns the stack of the calling thread, which must not be the main one, or an empty range if it is unknown. */
 struct mt_range mt_thread_stack(void);
+/* Does the same for any thread. The range starts with a guard, whose size goes to *guard_bytes. */
+struct mt_range mt_stack_of(uintptr_t thread_pointer, size_t *guard_bytes);
 /* Returns libc's flag that says the process has never had a second thread, or NULL if libc has no such flag. */
 const char *mt_single_threaded_flag(void);
 

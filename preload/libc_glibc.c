@@ -60,15 +60,22 @@ int mt_recorded_tid(void) {
 }
 
 /* The fields stackblock and stackblock_size move between versions of glibc. So we search for two adjacent words that
- * describe a block of memory which ends with struct pthread itself. */
-struct mt_range mt_thread_stack(void) {
-    uintptr_t self = mt_thread_pointer();
+ * describe a block of memory which ends with struct pthread itself. The next word is guardsize. */
+struct mt_range mt_stack_of(uintptr_t self, size_t *guard_bytes) {
     for (uintptr_t at = self + STACK_FIELDS_FROM; at < self + STACK_FIELDS_TO; at += 8) {
         uintptr_t start = ((const uintptr_t *)at)[0], size = ((const uintptr_t *)at)[1];
-        if (start > size && start < self && start + size - self - STACK_FIELDS_TO < MAX_ABOVE_THREAD_POINTER)
+        if (start > size && start < self && start + size - self - STACK_FIELDS_TO < MAX_ABOVE_THREAD_POINTER) {
+            *guard_bytes = ((const uintptr_t *)at)[2];
             return (struct mt_range){start, self};
+        }
     }
+    *guard_bytes = 0;
     return (struct mt_range){0, 0};
+}
+
+struct mt_range mt_thread_stack(void) {
+    size_t guard_bytes;
+    return mt_stack_of(mt_thread_pointer(), &guard_bytes);
 }
 
 const char *mt_single_threaded_flag(void) {

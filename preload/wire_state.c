@@ -51,7 +51,8 @@ bool mt_await(struct mt_wait *wait, uint32_t *word, uint32_t expected) {
     uint64_t now = mt_now_ns(), slept = now - wait->last_ns;
     slept = slept < 2 * SLICE_MS * NS_PER_MS ? slept : 2 * SLICE_MS * NS_PER_MS;
     uint32_t heartbeat = mt_load(&mt_state.heartbeat->beats);
-    wait->silent_ns = heartbeat == wait->heartbeat ? wait->silent_ns + slept : 0;
+    bool is_silent = heartbeat == wait->heartbeat && !mt_load(&mt_state.heartbeat->suspended);
+    wait->silent_ns = is_silent ? wait->silent_ns + slept : 0;
     wait->heartbeat = heartbeat;
     wait->last_ns = now;
     if (wait->silent_ns > (uint64_t)MT_TIMEOUT_MS * NS_PER_MS)

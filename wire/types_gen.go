@@ -33,11 +33,11 @@ type (
 		RunValue         [184]uint8
 	}
 	Heartbeat struct {
-		Owner  uint32
-		Beats  uint32
-		Closed uint32
-		Unused uint32
-		Link   uint64
+		Owner     uint32
+		Beats     uint32
+		Closed    uint32
+		Suspended uint32
+		Link      uint64
 	}
 	Region struct {
 		Generation uint32
@@ -103,6 +103,8 @@ type (
 		Length           uint64
 		Result           uint64
 		Parked           uint64
+		IsRoot           uint32
+		InterruptedBy    uint32
 		TurnedOffHook    uint64
 		SuppressionsHook uint64
 		Requester        Context
@@ -180,6 +182,7 @@ const (
 	CommandReadMaps                = 0x5
 	CommandCall                    = 0x6
 	CommandCloseDescriptors        = 0x7
+	CommandMakeRoom                = 0x8
 	TurnCollector                  = 0x1
 	TurnProgram                    = 0x2
 	RecordPad                      = 0x1
@@ -246,5 +249,5 @@ const (
 	FunctionRallocx                = 0x12
 	FunctionTrackAlloc             = 0x13
 	Functions                      = 0x14
-	LayoutHash                     = 0xf04d3d
+	LayoutHash                     = 0xf06cc5
 )

@@ -78,6 +78,7 @@ const (
 	CommandReadMaps                = C.MT_COMMAND_READ_MAPS
 	CommandCall                    = C.MT_COMMAND_CALL
 	CommandCloseDescriptors        = C.MT_COMMAND_CLOSE_DESCRIPTORS
+	CommandMakeRoom                = C.MT_COMMAND_MAKE_ROOM
 	TurnCollector                  = C.MT_TURN_COLLECTOR
 	TurnProgram                    = C.MT_TURN_PROGRAM
 	RecordPad                      = C.MT_RECORD_PAD

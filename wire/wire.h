@@ -117,7 +117,8 @@ struct mt_heartbeat {
     uint32_t beats;
     /* Set when the run is over. Programs that still run then stop tracking without a message. */
     uint32_t closed;
-    uint32_t unused;
+    /* Set while job control has stopped `collect run`. Programs wait for it as long as that lasts. */
+    uint32_t suspended;
     uint64_t robust_link;
 };
 enum { MT_OWNER_DIED = 0x40000000 };
@@ -239,6 +240,7 @@ enum mt_command {
     MT_COMMAND_READ_MAPS,    /* The same for /proc/self/maps, with argument as the offset. */
     MT_COMMAND_CALL,         /* Call the function at argument. result: what it returns. */
     MT_COMMAND_CLOSE_DESCRIPTORS,
+    MT_COMMAND_MAKE_ROOM, /* argument: a thread's ID. result: whether its stack now has room for the stop signal. */
 };
 
 enum mt_turn { MT_TURN_NOBODY, MT_TURN_COLLECTOR, MT_TURN_PROGRAM };
@@ -285,6 +287,10 @@ struct mt_process {
     uint64_t length;
     uint64_t result;
     uint64_t parked;
+    /* Set by the collector at the exit of a root. */
+    uint32_t is_root;
+    /* The signal that has cut the scan at the exit short, and of which the process dies. Either side may set it. */
+    uint32_t interrupted_by;
     /* The exported __lsan_is_turned_off and __lsan_default_suppressions, or 0. */
     uint64_t turned_off_hook;
     uint64_t suppressions_hook;
