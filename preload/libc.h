@@ -23,7 +23,9 @@ MT_EXTERN struct link_map *mt_libc;
 /* The address that a function started by makecontext returns to. */
 MT_EXTERN uintptr_t mt_coroutine_end;
 
-/* Sets the two variables above. Call it before any function below. */
+MT_EXTERN struct mt_thread_fields mt_thread_fields;
+
+/* Sets the variables above. Call it before any function below. */
 void mt_find_libc(void);
 
 /* Finds the module that holds an address, without taking a lock. Returns false if there is none. */

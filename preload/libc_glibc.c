@@ -23,6 +23,7 @@ struct found_object {
 
 struct link_map *mt_libc;
 uintptr_t mt_coroutine_end;
+struct mt_thread_fields mt_thread_fields;
 /* _dl_find_object, or NULL before glibc 2.35. */
 static int (*find_object)(void *, struct found_object *);
 
@@ -36,10 +37,26 @@ static void find_coroutine_end(void) {
     context.uc_stack.ss_sp = NULL;
 }
 
+/* glibc describes a field to debuggers by three numbers: its bits, its count and its offset. */
+static uint16_t offset_of_field(const char *descriptor) {
+    const uint32_t *numbers = mt_symbol_in(mt_libc, descriptor);
+    return numbers ? (uint16_t)numbers[2] : 0;
+}
+
+/* glibc exports these descriptors from 2.34 on. */
+static void find_thread_fields(void) {
+    const uint32_t *size = mt_symbol_in(mt_libc, "_thread_db_sizeof_pthread");
+    if (size)
+        mt_thread_fields = (struct mt_thread_fields){(uint16_t)*size, offset_of_field("_thread_db_pthread_list"),
+                                                     offset_of_field("_thread_db_pthread_tid"),
+                                                     offset_of_field("_thread_db_pthread_cancelhandling")};
+}
+
 void mt_find_libc(void) {
     mt_libc = mt_find_symbol(mt_executable(), "gnu_get_libc_version").module;
     find_object = mt_find_symbol(mt_libc, "_dl_find_object").address;
     find_coroutine_end();
+    find_thread_fields();
 }
 
 bool mt_find_module(uintptr_t address, struct mt_module *module) {
@@ -56,7 +73,7 @@ bool mt_find_module(uintptr_t address, struct mt_module *module) {
 enum { TID_OFFSET = 0x2d0, STACK_FIELDS_FROM = 0x400, STACK_FIELDS_TO = 0x800, MAX_ABOVE_THREAD_POINTER = 0x4000 };
 
 int mt_recorded_tid(void) {
-    return *(const int *)(mt_thread_pointer() + TID_OFFSET);
+    return *(const int *)(mt_thread_pointer() + (mt_thread_fields.tid ? mt_thread_fields.tid : TID_OFFSET));
 }
 
 /* The fields stackblock and stackblock_size move between versions of glibc. So we search for two adjacent words that
@@ -109,9 +126,11 @@ bool mt_has_debug_allocator(void) {
     return false;
 }
 
-/* glibc fills new blocks with the complement of MALLOC_PERTURB_. */
+/* glibc fills new blocks with the complement of a tunable, or else of MALLOC_PERTURB_. */
 unsigned char mt_fill_byte(void) {
-    const char *digits = mt_getenv("MALLOC_PERTURB_");
+    static const char name[] = "glibc.malloc.perturb=";
+    const char *tunables = mt_getenv("GLIBC_TUNABLES"), *tunable = tunables ? strstr(tunables, name) : NULL;
+    const char *digits = tunable ? tunable + sizeof name - 1 : mt_getenv("MALLOC_PERTURB_");
     unsigned perturb = digits ? mt_parse_decimal(digits) : 0;
     return perturb ? (unsigned char)~perturb : 0;
 }

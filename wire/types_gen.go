@@ -67,6 +67,13 @@ type (
 		MainThreadPointer uint64
 		ExecutableBias    uint64
 		ExecutableEnd     uint64
+		ThreadFields      ThreadFields
+	}
+	ThreadFields struct {
+		Size         uint16
+		List         uint16
+		TID          uint16
+		Cancellation uint16
 	}
 	Context struct {
 		Next          uint64
@@ -249,5 +256,5 @@ const (
 	FunctionRallocx                = 0x12
 	FunctionTrackAlloc             = 0x13
 	Functions                      = 0x14
-	LayoutHash                     = 0xf06cc5
+	LayoutHash                     = 0xf08c4d
 )

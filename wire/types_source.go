@@ -8,17 +8,18 @@ package wire
 import "C"
 
 type (
-	Hello     C.struct_mt_hello
-	Welcome   C.struct_mt_welcome
-	Heartbeat C.struct_mt_heartbeat
-	Region    C.struct_mt_region
-	Ring      C.struct_mt_ring
-	Range     C.struct_mt_range
-	Layout    C.struct_mt_layout
-	Context   C.struct_mt_context
-	Process   C.struct_mt_process
-	Stats     C.struct_mt_stats
-	Slot      C.struct_mt_slot
+	Hello        C.struct_mt_hello
+	Welcome      C.struct_mt_welcome
+	Heartbeat    C.struct_mt_heartbeat
+	Region       C.struct_mt_region
+	Ring         C.struct_mt_ring
+	Range        C.struct_mt_range
+	Layout       C.struct_mt_layout
+	ThreadFields C.struct_mt_thread_fields
+	Context      C.struct_mt_context
+	Process      C.struct_mt_process
+	Stats        C.struct_mt_stats
+	Slot         C.struct_mt_slot
 )
 
 const (

@@ -154,6 +154,12 @@ struct mt_range {
     uint64_t end;
 };
 
+/* What libc tells debuggers about its record of a thread: its size, and the offsets of some fields. Each is 0 if libc
+ * does not say. */
+struct mt_thread_fields {
+    uint16_t size, list, tid, cancellation;
+};
+
 /* Where the scan finds the parts of a process that it treats specially. */
 struct mt_layout {
     struct mt_range libc;
@@ -168,6 +174,7 @@ struct mt_layout {
     uint64_t executable_bias;
     /* The end of the executable's data. The kernel may list the last part of that data as the heap. */
     uint64_t executable_end;
+    struct mt_thread_fields thread_fields;
 };
 
 enum { MT_CONTEXT_RANGES = 4 };

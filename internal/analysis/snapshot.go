@@ -69,6 +69,7 @@ func (s *Snapshot) forRoots() roots.Process {
 	return roots.Process{
 		Memory: s.Memory, Mappings: s.Mappings, Threads: s.Threads, Blocks: s.Blocks, Threaded: true,
 		Layout: p.Layout, Libc: p.Libc, Claims: p.Ledger.Claims, Sampled: p.sampled(), Forked: p.Forked,
+		UsesSlop: p.Flags&wire.FlagUsesSlop != 0,
 	}
 }
 

@@ -84,6 +84,7 @@ func (a *analyzer) analyze(s stopped, request analysis.Request, needsSymbols boo
 	}
 	a.program.noteMappings(s.mappings)
 	p, view, memory := a.process, a.view(), s.stopper.memory
+	memory.Mappings = s.mappings
 	snapshot := &analysis.Snapshot{
 		Process: view, Memory: memory, Mappings: s.mappings, Threads: s.stopper.threads, Blocks: view.Ledger.Index(),
 		Threaded:    p.hasFlag(wire.FlagThreaded) || len(s.stopper.threads) > 1 || len(a.rings.rings) > 1 || view.Forked,
