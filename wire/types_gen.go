@@ -177,6 +177,8 @@ const (
 	FlagOutOfMemory                = 0x200
 	FlagScanTimedOut               = 0x400
 	FlagPrivateAllocatorCalls      = 0x800
+	FlagDestroyedHeap              = 0x100000
+	FlagDebugsSlices               = 0x200000
 	RequestExit                    = 0x1
 	RequestCheck                   = 0x2
 	RequestFinalCheck              = 0x3
@@ -216,7 +218,8 @@ const (
 	RecordClaim                    = 0x10
 	RecordIgnore                   = 0x11
 	RecordRootRegion               = 0x12
-	RecordTypes                    = 0x19
+	RecordPoolModule               = 0x19
+	RecordTypes                    = 0x1a
 	MappingUnmapped                = 0x0
 	MappingRemapped                = 0x2
 	OwnerNobody                    = 0x0
@@ -255,6 +258,12 @@ const (
 	FunctionMallocx                = 0x11
 	FunctionRallocx                = 0x12
 	FunctionTrackAlloc             = 0x13
-	Functions                      = 0x14
-	LayoutHash                     = 0xf08c4d
+	FunctionMiMalloc               = 0x14
+	FunctionMiRealloc              = 0x15
+	FunctionMiNew                  = 0x16
+	FunctionTcMalloc               = 0x17
+	FunctionTcRealloc              = 0x18
+	FunctionTcNew                  = 0x19
+	Functions                      = 0x1a
+	LayoutHash                     = 0x1218c48
 )

@@ -67,6 +67,8 @@ const (
 	FlagOutOfMemory                = C.MT_FLAG_OUT_OF_MEMORY
 	FlagScanTimedOut               = C.MT_FLAG_SCAN_TIMED_OUT
 	FlagPrivateAllocatorCalls      = C.MT_FLAG_PRIVATE_ALLOCATOR_CALLS
+	FlagDestroyedHeap              = C.MT_FLAG_DESTROYED_HEAP
+	FlagDebugsSlices               = C.MT_FLAG_DEBUGS_SLICES
 	RequestExit                    = C.MT_REQUEST_EXIT
 	RequestCheck                   = C.MT_REQUEST_CHECK
 	RequestFinalCheck              = C.MT_REQUEST_FINAL_CHECK
@@ -106,6 +108,7 @@ const (
 	RecordClaim                    = C.MT_RECORD_CLAIM
 	RecordIgnore                   = C.MT_RECORD_IGNORE
 	RecordRootRegion               = C.MT_RECORD_ROOT_REGION
+	RecordPoolModule               = C.MT_RECORD_POOL_MODULE
 	RecordTypes                    = C.MT_RECORD_TYPES
 	MappingUnmapped                = C.MT_MAPPING_UNMAPPED
 	MappingRemapped                = C.MT_MAPPING_REMAPPED
@@ -145,6 +148,12 @@ const (
 	FunctionMallocx                = C.MT_FUNCTION_MALLOCX
 	FunctionRallocx                = C.MT_FUNCTION_RALLOCX
 	FunctionTrackAlloc             = C.MT_FUNCTION_TRACK_ALLOC
+	FunctionMiMalloc               = C.MT_FUNCTION_MI_MALLOC
+	FunctionMiRealloc              = C.MT_FUNCTION_MI_REALLOC
+	FunctionMiNew                  = C.MT_FUNCTION_MI_NEW
+	FunctionTcMalloc               = C.MT_FUNCTION_TC_MALLOC
+	FunctionTcRealloc              = C.MT_FUNCTION_TC_REALLOC
+	FunctionTcNew                  = C.MT_FUNCTION_TC_NEW
 	Functions                      = C.MT_FUNCTIONS
 	LayoutHash                     = C.MT_LAYOUT_HASH
 )

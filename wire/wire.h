@@ -216,8 +216,12 @@ enum mt_flag {
     MT_FLAG_OUT_OF_SLOTS = 1 << 8,
     MT_FLAG_OUT_OF_MEMORY = 1 << 9,
     MT_FLAG_SCAN_TIMED_OUT = 1 << 10,
-    /* The program calls mimalloc or tcmalloc by their own names, which the hooks do not see. */
+    /* The program calls its allocator by one of that one's own functions, and the hooks cannot follow that function. */
     MT_FLAG_PRIVATE_ALLOCATOR_CALLS = 1 << 11,
+    /* That function is mi_heap_destroy. */
+    MT_FLAG_DESTROYED_HEAP = 1 << 20,
+    /* GLib has been told to keep a table of all its slices. */
+    MT_FLAG_DEBUGS_SLICES = 1 << 21,
 };
 
 enum mt_request {
@@ -340,6 +344,7 @@ enum mt_record {
     MT_RECORD_SPACE,        /* 0; as text, the pool of the ring's next MT_FUNCTION_TRACK_ALLOC. */
     MT_RECORD_POOL_FREE,    /* address; the caller; the pool's name as text. */
     MT_RECORD_MAPPING,      /* start; end; enum mt_mapping. */
+    MT_RECORD_POOL_MODULE,  /* 0; as text, the path of a module that may have an allocator of its own. */
     MT_RECORD_TYPES,
 };
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
@@ -388,6 +393,13 @@ enum mt_function {
     MT_FUNCTION_MALLOCX,
     MT_FUNCTION_RALLOCX,
     MT_FUNCTION_TRACK_ALLOC,
+    /* Each of these stands for all of its allocator's functions of that kind. */
+    MT_FUNCTION_MI_MALLOC,
+    MT_FUNCTION_MI_REALLOC,
+    MT_FUNCTION_MI_NEW,
+    MT_FUNCTION_TC_MALLOC,
+    MT_FUNCTION_TC_REALLOC,
+    MT_FUNCTION_TC_NEW,
     MT_FUNCTIONS,
 };
 

@@ -152,6 +152,8 @@ type Process struct {
 	Root bool `json:"-"`
 	// Forked is set if a fork started the process, and unset if an exec did.
 	Forked bool `json:"-"`
+	// Hints become warnings of the run if the process is the user's. See [PoolHint].
+	Hints []string `json:"-"`
 	// Fault says why the process's results cannot be trusted, as one line with the cause and the way out.
 	Fault string `json:"-"`
 }
