@@ -15,6 +15,7 @@ const (
 	PoolLink       LinkKind = "pool"       // What lies around a pool's objects, in the blocks that they are cut from.
 	IgnoredLink    LinkKind = "ignored"    // The program asked that the block not be reported.
 	RuntimeLink    LinkKind = "runtime"    // The loader or the allocator, which keeps blocks for itself.
+	KernelLink     LinkKind = "kernel"     // A value that the kernel will hand back, such as the data of an epoll event.
 	// LostLink is the definitely lost blocks that hold an indirect leak.
 	LostLink LinkKind = "lost"
 	// CycleLink begins the chain of a definite leak that is part of a cycle. The links after it are the sites on the
@@ -56,6 +57,8 @@ type Link struct {
 	Member string `json:"member,omitempty"`
 	// Interior is how many bytes into a block the pointer to this step points, or 0 for the block's start.
 	Interior uint64 `json:"interior,omitempty"`
+	// Disguised is set if the pointer to this step is tagged or unaligned.
+	Disguised bool `json:"disguised,omitempty"`
 	// AfterGap is set if steps before this one are left out, because the chain is too long.
 	AfterGap bool `json:"after_gap,omitempty"`
 	// Inherited is set on blocks from before a fork.

@@ -46,6 +46,9 @@ func linkWords(link model.Link) string {
 	if link.Interior > 0 {
 		text = fmt.Sprintf("[interior +%d] %s", link.Interior, text)
 	}
+	if link.Disguised {
+		text = "[tagged or unaligned] " + text
+	}
 	if link.Count > 1 {
 		text += " x " + units.Count(link.Count)
 	}
@@ -115,6 +118,8 @@ func Root(root model.Root) string {
 		return "pool from " + callWords(root.Frame)
 	case model.RuntimeLink:
 		return "the loader or the allocator"
+	case model.KernelLink:
+		return "the kernel"
 	case model.OthersLink:
 		return "other roots"
 	case model.IgnoredLink:
