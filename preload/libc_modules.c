@@ -43,6 +43,21 @@ struct link_map *mt_this_library(void) {
     return module;
 }
 
+static uintptr_t distance(uintptr_t from, uintptr_t to) {
+    return (intptr_t)(to - from) < 0 ? from - to : to - from;
+}
+
+/* Returns the address that an entry of the dynamic section means. The loader adds the load bias to these entries in
+ * place, unless the section is read-only, as it is in the vDSO. A module may be linked at any address: gVisor's vDSO is
+ * linked at one of the kernel's. So we take whichever reading lies nearer to the section. With a small bias both may
+ * lie within the module, and then an entry without the bias is the one below it. */
+static uintptr_t dynamic_address(const struct link_map *module, uintptr_t value) {
+    uintptr_t moved = value + module->l_addr, section = (uintptr_t)module->l_ld;
+    if (distance(0, module->l_addr) <= UINT32_MAX)
+        return (intptr_t)value < (intptr_t)module->l_addr ? moved : value;
+    return distance(moved, section) < distance(value, section) ? moved : value;
+}
+
 struct mt_segments mt_segments_of(const struct link_map *module) {
     if (module == mt_executable())
         return (struct mt_segments){(const void *)mt_auxiliary_value(AT_PHDR), mt_auxiliary_value(AT_PHNUM)};
@@ -118,10 +133,8 @@ const void *mt_find_note(const struct link_map *module, const char owner[static 
 static struct tables tables_of(const struct link_map *module) {
     struct tables tables = {0};
     for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader adds the load bias to these entries in place, unless the section is read-only, as it is in the
-         * vDSO. */
         uintptr_t value = entry->d_un.d_val;
-        void *address = (void *)(value < module->l_addr ? value + module->l_addr : value);
+        void *address = (void *)dynamic_address(module, value);
         switch (entry->d_tag) {
         case DT_SYMTAB:
             tables.symbols = address;

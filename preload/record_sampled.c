@@ -1,6 +1,6 @@
 #include "record_sampled.h"
 
-#include <sys/mman.h>
+#include "sys_wipe.h"
 
 /* An entry is the complement of an address, so that the scan does not take it for a pointer. Addresses are even, so the
  * complement has this bit set. With the bit cleared, the entry is a pending free. */
@@ -34,8 +34,8 @@ bool mt_prepare_sampled_set(uint64_t interval) {
     table = mt_map_private(bytes);
     if (!table)
         return false;
-    mt_syscall(SYS_madvise, table, bytes, MADV_WIPEONFORK);
-    mt_syscall(SYS_madvise, mt_filter, sizeof mt_filter, MADV_WIPEONFORK);
+    mt_wipe_on_fork(table, bytes);
+    mt_wipe_on_fork(mt_filter, sizeof mt_filter);
     return true;
 }
 

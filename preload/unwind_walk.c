@@ -1,10 +1,10 @@
 #include "unwind_walk.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "libc_next.h"
+#include "sys_wipe.h"
 #include "unwind_cfi.h"
 #include "wire_modules.h"
 
@@ -109,7 +109,7 @@ void mt_prepare_unwinding(void) {
     mt_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
     main_stack.end = mt_layout.stack_end;
     main_stack.start = main_stack.end - (limit.rlim_cur < max ? limit.rlim_cur : max);
-    mt_syscall(SYS_madvise, rule_cache, sizeof rule_cache, MADV_WIPEONFORK);
+    mt_wipe_on_fork(rule_cache, sizeof rule_cache);
 }
 
 static void forget_stacks(struct mt_unwinder *unwinder) {

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "sys_memory.h"
+
 _Static_assert(MT_PAGE % MT_MAX_PAGE_SIZE == 0, "every part of the region must start on a page of the kernel's");
 
 static struct mt_region *region;
@@ -27,6 +29,8 @@ struct mt_slot *mt_join_region(int descriptor, int segment, uint32_t slots) {
     if (descriptor < 0)
         mt_unmap((char *)start + bytes, (size_t)(slots - 1) * MT_SLOT_BYTES);
     region = (struct mt_region *)start;
+    mt_list_own(region, MT_REGION_HEADER_BYTES);
+    mt_list_own((char *)region + MT_REGION_HEADER_BYTES, MT_SLOT_BYTES);
     slot_count = slots < MT_MAX_SLOTS ? slots : MT_MAX_SLOTS;
     return (struct mt_slot *)(start + MT_REGION_HEADER_BYTES);
 }
@@ -34,7 +38,10 @@ struct mt_slot *mt_join_region(int descriptor, int segment, uint32_t slots) {
 const struct mt_heartbeat *mt_map_heartbeat(int descriptor, int segment) {
     long start = descriptor >= 0 ? mt_syscall(SYS_mmap, 0, MT_PAGE, PROT_READ, MAP_SHARED, descriptor, 0)
                                  : attach(segment, MT_PAGE, SHM_RDONLY);
-    return mt_failed(start) ? NULL : (const struct mt_heartbeat *)start;
+    if (mt_failed(start))
+        return NULL;
+    mt_list_own((void *)start, MT_PAGE);
+    return (const struct mt_heartbeat *)start;
 }
 
 void mt_leave_region(void) {
@@ -52,7 +59,7 @@ uint32_t mt_new_generation(void) {
 static void *map_at(size_t offset, size_t bytes) {
     char *anchor = (char *)region;
     size_t anchor_offset = 0, hop = 1UL << 30;
-    /* After mlockall, each hop would inherit the lock and become resident. */
+    /* After an mlockall by a raw system call, each hop would inherit the lock and become resident. */
     mt_syscall(SYS_munlock, anchor, MT_PAGE);
     for (;;) {
         size_t skip = offset - anchor_offset < hop ? offset - anchor_offset : hop;
@@ -94,7 +101,9 @@ struct mt_slot *mt_take_slot(size_t bytes, uint32_t *index, enum mt_flag *flag) 
     if (*index == MT_NO_SLOT)
         return NULL;
     struct mt_slot *slot = map_at(MT_REGION_HEADER_BYTES + (size_t)*index * MT_SLOT_BYTES, bytes);
-    if (!slot)
+    if (slot)
+        mt_list_own(slot, bytes);
+    else
         __atomic_fetch_and(&region->taken[*index / 64], ~(1ULL << *index % 64), __ATOMIC_SEQ_CST);
     return slot;
 }

@@ -1,7 +1,6 @@
 #include "wire_sequence.h"
 
-#include <sys/mman.h>
-
+#include "sys_wipe.h"
 #include "wire_state.h"
 
 /* A writer is contended if its last WINDOW numbers took under a microsecond each, and other writers took at least an
@@ -15,7 +14,7 @@ static const uint64_t first_shared_sequence = 1ULL << 60;
 struct mt_sequence mt_sequence;
 
 void mt_prepare_sequence(void) {
-    mt_syscall(SYS_madvise, &mt_sequence, sizeof mt_sequence, MADV_WIPEONFORK);
+    mt_wipe_on_fork(&mt_sequence, sizeof mt_sequence);
 }
 
 void mt_share_sequence(void) {

@@ -91,7 +91,11 @@ func (s *Slot) Close(reuse bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.open, s.Index)
-	if len(r.open) > 0 && reuse && discard(s.memory) == nil {
+	if len(r.open) > 0 && reuse {
+		// gVisor cannot discard shared pages.
+		if discard(s.memory) != nil {
+			clear(s.memory)
+		}
 		atomic.AndUint64(&r.header.Taken[s.Index/64], ^(1 << (s.Index % 64)))
 	}
 	if &s.memory[0] != &r.mapped[Offset(0)] {

@@ -1,0 +1,3 @@
+#include "sys_sandbox.h"
+
+bool mt_may_be_sandboxed;

@@ -1,0 +1,8 @@
+/* Whether the library may still make system calls that the program would not. */
+#pragma once
+
+#include "base.h"
+
+/* Set once the program has taken a step towards a seccomp filter, which may kill it for opening a file. A filter from
+ * before the exec does not count, since the loader has opened files under it. */
+MT_EXTERN bool mt_may_be_sandboxed;
