@@ -9,19 +9,6 @@
 
 enum { HIDDEN_VERSION = 0x8000 };
 
-/* What a module's dynamic section points to. */
-struct tables {
-    ElfW(Sym) * symbols;
-    const char *names;
-    const uint32_t *gnu_hash, *sysv_hash;
-    const ElfW(Half) * versions;
-    struct {
-        const ElfW(Rela) * entries;
-        size_t bytes;
-    } relocations[2];
-    size_t relative_count;
-};
-
 static struct link_map *loader, *last_initial_module;
 
 void mt_remember_initial_modules(void) {
@@ -130,8 +117,8 @@ const void *mt_find_note(const struct link_map *module, const char owner[static 
     return NULL;
 }
 
-static struct tables tables_of(const struct link_map *module) {
-    struct tables tables = {0};
+struct mt_tables mt_tables_of(const struct link_map *module) {
+    struct mt_tables tables = {0};
     for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
         uintptr_t value = entry->d_un.d_val;
         void *address = (void *)dynamic_address(module, value);
@@ -167,14 +154,14 @@ static struct tables tables_of(const struct link_map *module) {
     return tables;
 }
 
-static bool defines(const struct tables *tables, uint32_t index, const char *name) {
+static bool defines(const struct mt_tables *tables, uint32_t index, const char *name) {
     const ElfW(Sym) *symbol = &tables->symbols[index];
     return symbol->st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
            !(tables->versions && tables->versions[index] & HIDDEN_VERSION) &&
            strcmp(tables->names + symbol->st_name, name) == 0;
 }
 
-static ElfW(Sym) * look_up_gnu(const struct tables *tables, const char *name) {
+static ElfW(Sym) * look_up_gnu(const struct mt_tables *tables, const char *name) {
     uint32_t hash = 5381;
     for (const char *c = name; *c; c++)
         hash = hash * 33 + (unsigned char)*c;
@@ -192,7 +179,7 @@ static ElfW(Sym) * look_up_gnu(const struct tables *tables, const char *name) {
     return NULL;
 }
 
-static ElfW(Sym) * look_up_sysv(const struct tables *tables, const char *name) {
+static ElfW(Sym) * look_up_sysv(const struct mt_tables *tables, const char *name) {
     uint32_t hash = 0;
     for (const char *c = name; *c; c++) {
         hash = (hash << 4) + (unsigned char)*c;
@@ -206,13 +193,13 @@ static ElfW(Sym) * look_up_sysv(const struct tables *tables, const char *name) {
     return NULL;
 }
 
-static ElfW(Sym) * look_up(const struct tables *tables, const char *name) {
+ElfW(Sym) * mt_look_up(const struct mt_tables *tables, const char *name) {
     return tables->gnu_hash ? look_up_gnu(tables, name) : tables->sysv_hash ? look_up_sysv(tables, name) : NULL;
 }
 
 void *mt_symbol_in(const struct link_map *module, const char *name) {
-    struct tables tables = tables_of(module);
-    const ElfW(Sym) *symbol = look_up(&tables, name);
+    struct mt_tables tables = mt_tables_of(module);
+    const ElfW(Sym) *symbol = mt_look_up(&tables, name);
     if (!symbol)
         return NULL;
     void *address = (void *)(module->l_addr + symbol->st_value);
@@ -259,10 +246,10 @@ static bool protect(uintptr_t first, uintptr_t last, int protection) {
 }
 
 void mt_redirect_definitions(const struct link_map *module, const struct mt_redirection *list, size_t count) {
-    struct tables tables = tables_of(module);
+    struct mt_tables tables = mt_tables_of(module);
     uintptr_t first = UINTPTR_MAX, last = 0;
     for (size_t i = 0; i < count; i++) {
-        ElfW(Sym) *symbol = look_up(&tables, list[i].name);
+        ElfW(Sym) *symbol = mt_look_up(&tables, list[i].name);
         uintptr_t place = symbol ? (uintptr_t)&symbol->st_value : 0;
         first = place && place < first ? place : first;
         last = place > last ? place : last;
@@ -271,7 +258,7 @@ void mt_redirect_definitions(const struct link_map *module, const struct mt_redi
     if (!last || !protect(first, last, protection | PROT_WRITE))
         return;
     for (size_t i = 0; i < count; i++) {
-        ElfW(Sym) *symbol = look_up(&tables, list[i].name);
+        ElfW(Sym) *symbol = mt_look_up(&tables, list[i].name);
         if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
             symbol->st_value = (uintptr_t)list[i].target - module->l_addr;
     }
@@ -298,7 +285,7 @@ static void visit_references(const struct link_map *module, void (*visit)(struct
     for (const struct link_map *user = mt_executable(); user; user = user->l_next) {
         if (user == module || user->l_ld == _DYNAMIC)
             continue;
-        struct tables tables = tables_of(user);
+        struct mt_tables tables = mt_tables_of(user);
         for (size_t table = 0; table < mt_count(tables.relocations); table++) {
             size_t entries = tables.relocations[table].bytes / sizeof(ElfW(Rela));
             for (size_t at = table == 0 ? tables.relative_count : 0; at < entries; at++) {

@@ -36,6 +36,23 @@ struct mt_definition mt_find_initial(struct link_map *from, const char *name);
 /* Returns the module's own definition of a symbol, or NULL. */
 void *mt_symbol_in(const struct link_map *module, const char *name);
 
+/* What a module's dynamic section points to. */
+struct mt_tables {
+    ElfW(Sym) * symbols;
+    const char *names;
+    const uint32_t *gnu_hash, *sysv_hash;
+    const ElfW(Half) * versions;
+    struct {
+        const ElfW(Rela) * entries;
+        size_t bytes;
+    } relocations[2];
+    size_t relative_count;
+};
+
+struct mt_tables mt_tables_of(const struct link_map *module);
+/* Returns the entry that defines a symbol, or NULL. Old versions of a symbol count only if tables->versions is NULL. */
+ElfW(Sym) * mt_look_up(const struct mt_tables *tables, const char *name);
+
 /* Tells whether any module but the given one refers to a symbol whose name starts with prefix. */
 bool mt_is_imported(const struct link_map *module, const char *prefix);
 
