@@ -68,6 +68,14 @@ static struct {
 
 /* ---- The real allocator ---- */
 
+/* `new T[0]` allocates only a cookie, and returns the address after it. Except under libc's allocator, that would be
+ * the start of another block, and the scan could not tell which of the two is held. So such a block gets a spare byte. */
+MT_INLINE bool may_be_empty_array(enum mt_function function, size_t alignment, size_t size) {
+    return mt_unlikely(!mt_next.is_libc) && (alignment ? size == alignment : size == 8 || size == 16) &&
+           (function == MT_FUNCTION_NEW_ARRAY || function == MT_FUNCTION_NEW_ARRAY_NOTHROW ||
+            function == MT_FUNCTION_NEW_ARRAY_ALIGNED || function == MT_FUNCTION_NEW_ARRAY_ALIGNED_NOTHROW);
+}
+
 /* Calls malloc, or the aligned function that stands for it. */
 MT_INLINE void *call_malloc(enum mt_function function, size_t alignment, size_t size) {
     switch (function) {
@@ -80,6 +88,7 @@ MT_INLINE void *call_malloc(enum mt_function function, size_t alignment, size_t 
     case MT_FUNCTION_PVALLOC:
         return mt_next.pvalloc(size);
     default:
+        size += may_be_empty_array(function, alignment, size);
         /* An aligned operator new rounds the size up, as libstdc++'s does. */
         return !alignment ? mt_next.malloc(size)
                           : mt_next.aligned_alloc(alignment, size > PTRDIFF_MAX ? size : mt_round_up(size, alignment));
