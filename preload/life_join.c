@@ -6,6 +6,7 @@
 #include "libc_environment.h"
 #include "libc_next.h"
 #include "life_connect.h"
+#include "life_root.h"
 #include "record_sampled.h"
 #include "record_writer.h"
 #include "wire_modules.h"
@@ -51,6 +52,8 @@ static void send_identity(struct mt_ring_writer *ring) {
 }
 
 void mt_join_collector(bool may_become_root) {
+    if (may_become_root)
+        mt_note_root();
     int socket = mt_connect(may_become_root);
     if (socket < 0) {
         mt_turn_off();
