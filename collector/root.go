@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/model"
+	"memtrack/internal/platform/exhaustion"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/platform/unixsock"
 	"memtrack/internal/tracee"
@@ -22,6 +23,7 @@ func (c *Collector) Start(start func() (pid int, err error)) (*Tree, error) {
 	}
 	c.single = c.newTree(0)
 	c.single.rootPID, err = start()
+	exhaustion.NoteRoot(c.single.rootPID)
 	return c.single, err
 }
 

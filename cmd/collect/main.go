@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"memtrack/cmd/internal/outlive"
 	"memtrack/cmd/internal/supervise"
 	"memtrack/internal/app"
 	"memtrack/internal/policy"
@@ -65,6 +66,7 @@ func explainUnknownCommand(root *cobra.Command, words []string) error {
 }
 
 func main() {
+	outlive.Guard()
 	cobra.EnableCommandSorting = false
 	err := newRoot().Execute()
 	var status exitStatus

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"memtrack/cmd/internal/outlive"
 	"memtrack/cmd/internal/supervise"
 	"memtrack/internal/app"
 	"memtrack/internal/app/memcheck"
@@ -17,6 +18,7 @@ import (
 var version = "unknown"
 
 func main() {
+	outlive.Guard()
 	status, err := run()
 	if err != nil {
 		app.PrintError(err)
