@@ -84,6 +84,7 @@ func holdFirst(buildID string, candidates []string) *elffile.Handle {
 			continue
 		}
 		if buildID == "" || handle.BuildID() == buildID {
+			handle.SpareDescriptor()
 			return handle
 		}
 		handle.Close()
