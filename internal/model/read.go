@@ -6,10 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
+	"strings"
 )
 
 const howToSave = "write one with --report json=FILE"
+
+// startSize is how much of a file is read before it must have shown itself to be a report.
+const startSize = 1 << 20
+
+var errForeign = errors.New("JSON, but not a memtrack report; " + howToSave)
 
 // verdicts are in order of precedence.
 var verdicts = []Verdict{Leaks, Error, Incomplete, Clean}
@@ -26,7 +33,7 @@ func Read(r io.Reader) (*Run, error) {
 		Verdict json.RawMessage `json:"verdict"`
 	}
 	if json.Unmarshal(document, &head) != nil || head.Version < 1 || head.Verdict == nil {
-		return nil, errors.New("JSON, but not a memtrack report; " + howToSave)
+		return nil, errForeign
 	}
 	if head.Version > Version {
 		return nil, fmt.Errorf("the report has version %d, and this memtrack reads up to %d; upgrade memtrack",
@@ -45,15 +52,20 @@ func Read(r io.Reader) (*Run, error) {
 	return &run, nil
 }
 
-// readDocument returns the one JSON value in r. It stops at the first invalid byte, so a huge file of another kind
-// fails quickly.
+// readDocument returns the one JSON value in r. It judges the start by itself, so a huge file of another kind fails
+// quickly.
 func readDocument(r io.Reader) (json.RawMessage, error) {
 	const byteOrderMark = "\xef\xbb\xbf"
 	start, err := io.ReadAll(io.LimitReader(r, int64(len(byteOrderMark))))
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(io.MultiReader(bytes.NewReader(bytes.TrimPrefix(start, []byte(byteOrderMark))), r))
+	r = io.MultiReader(bytes.NewReader(bytes.TrimPrefix(start, []byte(byteOrderMark))), r)
+	var seen bytes.Buffer
+	if isForeign(io.TeeReader(io.LimitReader(r, startSize), &seen)) && seen.Len() == startSize {
+		return nil, errForeign
+	}
+	decoder := json.NewDecoder(io.MultiReader(&seen, r))
 	var document json.RawMessage
 	var syntax *json.SyntaxError
 	switch err := decoder.Decode(&document); {
@@ -72,6 +84,28 @@ func readDocument(r io.Reader) (json.RawMessage, error) {
 			"keep each report in a file of its own, and join them with collect merge")
 	}
 	return document, nil
+}
+
+// isForeign reads until it meets a field of a report, and reports whether it met none. A tool may have reordered the
+// fields, so any will do but the version, which many formats have.
+func isForeign(start io.Reader) bool {
+	decoder := json.NewDecoder(start)
+	if opening, err := decoder.Token(); opening != json.Delim('{') {
+		// An array is read to the limit here. What is not JSON at all gets a better message later.
+		_, _ = io.Copy(io.Discard, start)
+		return !errors.As(err, new(*json.SyntaxError))
+	}
+	for {
+		name, _ := decoder.Token()
+		for field := range reflect.TypeFor[Run]().Fields() {
+			if tag, _, _ := strings.Cut(field.Tag.Get("json"), ","); tag == name && tag != "version" && tag != "-" {
+				return false
+			}
+		}
+		if decoder.Decode(new(json.RawMessage)) != nil {
+			return true
+		}
+	}
 }
 
 // Validate checks everything in a run that the report formats rely on.

@@ -2,6 +2,7 @@
 package lines
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 const (
 	byteOrderMark = '\ufeff'
 	maxFileSize   = 64 << 20
+	startSize     = 1 << 20
 )
 
 // A Line is a line that is not blank, without the white space around it.
@@ -26,13 +28,24 @@ type Line struct {
 	Number int
 }
 
-// ReadFile reads a file or a pipe. Its errors leave out the path.
-func ReadFile(path string) ([]byte, error) {
+// ReadFor reads a file or a pipe. Its errors leave out the path.
+//
+// It stops early if parse finds a mistake near the start, so that a huge file of another kind is not read whole. The
+// caller's own parsing then finds that mistake again.
+func ReadFor[T any](path string, parse func(path string, data []byte) (T, error)) (data []byte, err error) {
 	file, err := os.Open(path)
-	var data []byte
 	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(file, maxFileSize+1))
-		_ = file.Close()
+		defer func() { _ = file.Close() }()
+		data, err = io.ReadAll(io.LimitReader(file, startSize))
+	}
+	if err == nil && len(data) == startSize {
+		// A mistake that comes only from cutting the text moves with the cut.
+		_, inHalf := parse(path, data[:startSize/2])
+		_, inWhole := parse(path, data)
+		if inHalf != nil && inWhole != nil && inHalf.Error() == inWhole.Error() {
+			return data, nil
+		}
+		data, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(data), file), maxFileSize+1))
 	}
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathError.Err
@@ -83,4 +96,9 @@ func Printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// ReadFile is [ReadFor] with a parser that accepts anything.
+func ReadFile(path string) ([]byte, error) {
+	return ReadFor(path, func(string, []byte) (any, error) { return 0, nil })
 }
