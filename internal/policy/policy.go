@@ -134,3 +134,6 @@ func (p *Policy) leakStatus() int {
 	}
 	return StatusLeaks
 }
+
+// Skips returns the globs of --skip.
+func (p *Policy) Skips() []string { return p.config.Skip }
