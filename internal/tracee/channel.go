@@ -1,7 +1,6 @@
 package tracee
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,10 +67,10 @@ func (c *channel) read(buffer []byte, address uint64) error {
 		if err != nil {
 			return err
 		}
+		copy(buffer, c.process.slot.Window()[:min(copied, length)])
 		if copied != length {
-			return fmt.Errorf("cannot read its memory at %#x", address+copied)
+			return proc.UnreadableError(address + min(copied, length))
 		}
-		copy(buffer, c.process.slot.Window()[:length])
 		buffer, address = buffer[length:], address+length
 	}
 	return nil
