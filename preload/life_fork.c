@@ -6,6 +6,7 @@
 #include "life_join.h"
 #include "life_request.h"
 #include "record_writer.h"
+#include "sys_wipe.h"
 #include "wire_modules.h"
 #include "wire_region.h"
 
@@ -102,6 +103,7 @@ void mt_adopt_child(void) {
 
 int mt_run_clone(void *clone) {
     struct mt_clone *child = clone;
+    mt_wipe_by_hand();
     mt_after_fork(&child->fork, 0);
     mt_exit_checked(child->body(child->argument));
 }

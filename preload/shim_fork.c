@@ -9,6 +9,7 @@
 #include "life_exit.h"
 #include "life_fork.h"
 #include "record_writer.h"
+#include "sys_wipe.h"
 
 #define FORK_THROUGH(call)                                                                                             \
     ({                                                                                                                 \
@@ -23,8 +24,16 @@ MT_EXPORT pid_t fork(void) {
     return FORK_THROUGH(MT_NEXT(fork)());
 }
 
+/* _Fork runs no handlers, so not the one that wipes the child's memory where the kernel does not. */
+static pid_t fork_and_wipe(void) {
+    pid_t child = MT_NEXT(_Fork)();
+    if (child == 0)
+        mt_wipe_by_hand();
+    return child;
+}
+
 MT_EXPORT pid_t _Fork(void) {
-    return FORK_THROUGH(MT_NEXT(_Fork)());
+    return FORK_THROUGH(fork_and_wipe());
 }
 
 MT_EXPORT int forkpty(int *master, char *name, const struct termios *settings, const struct winsize *size) {
