@@ -18,6 +18,8 @@ type Program struct {
 	Arguments  []string
 	// Libraries lists those that were loaded at the start. memtrack's own comes first.
 	Libraries []Library
+	// PoolModules has the path of each module that may have an allocator of its own. The executable's is "".
+	PoolModules []string
 }
 
 // A Library is a shared object. The loader has added Bias to its addresses.
@@ -33,6 +35,9 @@ type programLog struct {
 }
 
 func (p *programLog) add(kind uint32, bias uint64, text string) error {
+	if kind == wire.RecordPoolModule && slices.Contains(p.program.PoolModules, text) {
+		return nil
+	}
 	p.bytes += len(text) + 1
 	if p.bytes > maxProgramBytes {
 		return fmt.Errorf("%w: arguments and library names without end", wire.ErrCorrupt)
@@ -42,6 +47,9 @@ func (p *programLog) add(kind uint32, bias uint64, text string) error {
 		p.program.Executable = text
 	case wire.RecordArgument:
 		p.program.Arguments = append(p.program.Arguments, text)
+	case wire.RecordPoolModule:
+		// A fork shares the slice with its parent.
+		p.program.PoolModules = append(slices.Clip(p.program.PoolModules), text)
 	default:
 		p.program.Libraries = append(p.program.Libraries, Library{text, bias})
 	}

@@ -108,7 +108,7 @@ func (s *RingSink) applyRare(record wire.Record) error {
 		return s.loadModule(value, body)
 	case wire.RecordUnload:
 		l.stacks.Unload(value)
-	case wire.RecordExecutable, wire.RecordArgument, wire.RecordLibrary:
+	case wire.RecordExecutable, wire.RecordArgument, wire.RecordLibrary, wire.RecordPoolModule:
 		if err := l.program.add(record.Kind(), value, body.Text()); err != nil {
 			return err
 		}
