@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "preload/hook_alloc.h"
+#include "preload/hook_modules.h"
 #include "preload/hook_operators.h"
+#include "preload/libc_loads.h"
 #include "preload/life_exit.h"
 #include "preload/life_request.h"
 #include "preload/record_writer.h"
@@ -27,6 +29,8 @@ MT_EXPORT void free(void *block) {
 }
 
 MT_EXPORT void *calloc(size_t count, size_t size) {
+    if (mt_unlikely(mt_is_loading(size, MT_CALLER)))
+        mt_hook_new_modules();
     return mt_skips(count * size) ? mt_next.calloc(count, size) : mt_calloc(count, size);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "hook_operators.h"
+#include "libc_loads.h"
 #include "record_alloc.h"
 #include "wire_modules.h"
 
@@ -12,20 +13,10 @@
 enum { MAX_HOLD_MS = 1000 };
 /* From this size on, an allocator other than libc's clears a block with its calloc, which knows the fresh pages. */
 enum { MIN_CALLOC_BYTES = 1 << 18 };
-enum { MALLOCX_ZERO = 0x40 };
 
-/* Which function of the real allocator does the work. With VIA_NOTHING, it is done elsewhere and only recorded. */
-enum via {
-    VIA_NOTHING,
-    VIA_MALLOC,
-    VIA_CALLOC,
-    VIA_POSIX_MEMALIGN,
-    VIA_REALLOC,
-    VIA_MALLOCX,
-    VIA_RALLOCX,
-    VIA_FREE,
-    VIA_DALLOCX
-};
+/* Which function of the real allocator does the work. With VIA_NOTHING, it is done elsewhere and only recorded.
+ * VIA_DISGUISE is the same, for a block that is given as mt_disguise returns it. */
+enum via { VIA_NOTHING, VIA_DISGUISE, VIA_MALLOC, VIA_CALLOC, VIA_POSIX_MEMALIGN, VIA_REALLOC, VIA_RESIZER, VIA_FREE };
 
 struct allocation {
     /* The frame of the hook. The recorded stack starts at its caller. */
@@ -36,15 +27,14 @@ struct allocation {
     size_t size;
     /* 0 for a function that takes none. */
     size_t alignment;
-    /* The block to resize, or for VIA_NOTHING the block to record. */
+    /* The block to resize, or else the block to record. */
     void *block;
     /* calloc's arguments. If their product overflows, the call fails and `size` is never used. */
     size_t count, element_size;
     /* Where posix_memalign's results go. */
     void **result;
     int *error;
-    /* jemalloc's flags. */
-    int flags;
+    const struct mt_resizer *resizer;
 };
 
 struct release {
@@ -53,23 +43,13 @@ struct release {
     enum mt_record type;
     enum via via;
     void *block;
-    /* jemalloc's arguments. The size is 0 if the program gave none. */
-    size_t size;
-    int flags;
 };
-
-static struct {
-    void *(*mallocx)(size_t, int);
-    void *(*rallocx)(void *, size_t, int);
-    size_t (*xallocx)(void *, size_t, size_t, int);
-    void (*dallocx)(void *, int);
-    void (*sdallocx)(void *, size_t, int);
-} jemalloc;
 
 /* ---- The real allocator ---- */
 
 /* `new T[0]` allocates only a cookie, and returns the address after it. Except under libc's allocator, that would be
- * the start of another block, and the scan could not tell which of the two is held. So such a block gets a spare byte. */
+ * the start of another block, and the scan could not tell which of the two is held. So such a block gets a spare byte.
+ */
 MT_INLINE bool may_be_empty_array(enum mt_function function, size_t alignment, size_t size) {
     return mt_unlikely(!mt_next.is_libc) && (alignment ? size == alignment : size == 8 || size == 16) &&
            (function == MT_FUNCTION_NEW_ARRAY || function == MT_FUNCTION_NEW_ARRAY_NOTHROW ||
@@ -106,10 +86,10 @@ MT_INLINE void *call_allocator(struct allocation request) {
         return *request.error ? NULL : *request.result;
     case VIA_REALLOC:
         return mt_next.realloc(request.block, request.size);
-    case VIA_MALLOCX:
-        return jemalloc.mallocx(request.size, request.flags);
-    case VIA_RALLOCX:
-        return jemalloc.rallocx(request.block, request.size, request.flags);
+    case VIA_RESIZER:
+        return request.resizer->resize(request.resizer->argument);
+    case VIA_DISGUISE:
+        return mt_disguise(request.block);
     default:
         return request.block;
     }
@@ -118,10 +98,6 @@ MT_INLINE void *call_allocator(struct allocation request) {
 MT_INLINE void call_deallocator(struct release request) {
     if (request.via == VIA_FREE)
         mt_next.free(request.block);
-    else if (request.via == VIA_DALLOCX && request.size)
-        jemalloc.sdallocx(request.block, request.size, request.flags);
-    else if (request.via == VIA_DALLOCX)
-        jemalloc.dallocx(request.block, request.flags);
 }
 
 /* ---- Clearing: in exact mode, a stale pointer in a recycled block would hide a leak ---- */
@@ -131,27 +107,30 @@ MT_INLINE void call_deallocator(struct release request) {
 void *libc_memset(void *, int, size_t) __asm__("memset");
 
 /* Clears [from, to), but skips each page that is all zeros, because a write would make a fresh page resident. */
-static __attribute__((noinline)) void clear_used_pages(char *from, char *to) {
+static __attribute__((noinline)) void clear_used_pages(char *from, char *to, unsigned char fill) {
     while (from < to) {
         char *end = (char *)mt_round_up((uintptr_t)from + 1, mt_page_size());
         size_t bytes = (size_t)((end < to ? end : to) - from);
         if (from[0] != 0 || memcmp(from, from + 1, bytes - 1) != 0)
-            memset(from, mt_state.fill, bytes);
+            memset(from, fill, bytes);
         from += bytes;
     }
 }
 
-/* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use.
- * Returns the block. It takes that from memset's result, so that the compiler need not keep the address on the stack
- * across the call, where it would stay and hide a leak. */
-MT_INLINE void *clear_block(char *block, size_t offset, size_t size) {
-    size_t end = mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size;
+/* Clears a block from an offset to an end, and returns the block. It takes that from memset's result, so that the
+ * compiler need not keep the address on the stack across the call, where it would stay and hide a leak. */
+MT_INLINE void *clear_between(char *block, size_t offset, size_t end, unsigned char fill) {
     if (offset && mt_unlikely(offset >= end))
         return block;
     if (mt_likely(end - offset <= 2 * mt_page_size()))
-        return (char *)libc_memset(block + offset, mt_state.fill, end - offset) - offset;
-    clear_used_pages(block + offset, block + end);
+        return (char *)libc_memset(block + offset, fill, end - offset) - offset;
+    clear_used_pages(block + offset, block + end, fill);
     return block;
+}
+
+/* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use. */
+MT_INLINE void *clear_block(char *block, size_t offset, size_t size) {
+    return clear_between(block, offset, mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size, mt_state.fill);
 }
 
 /* Like call_allocator, but the new bytes of the block are cleared. */
@@ -173,8 +152,7 @@ MT_INLINE void *call_allocator_and_clear(struct allocation request) {
         /* A block that shrinks has stale bytes past its new end, over which it could grow again. */
         kept = kept < request.size ? kept : request.size;
         break;
-    default: /* calloc clears by itself, and jemalloc does when it is told to. */
-        request.flags |= MALLOCX_ZERO;
+    default: /* calloc clears by itself, and in the other cases the caller does. */
         return call_allocator(request);
     }
     void *block = call_allocator(request);
@@ -232,6 +210,7 @@ MT_INLINE void *handle_allocation(struct allocation request) {
 
 /* The loader frees a module's link_map right after it unmaps the module, and before another can take its addresses. */
 static MT_COLD void notice_unload(struct mt_thread_writer *writer, const void *block) {
+    mt_forget_load(block);
     struct mt_range range = mt_forget_module(block);
     if (!range.end)
         return;
@@ -269,7 +248,8 @@ MT_INLINE void *handle_resize(struct allocation request) {
     void *block = mt_allocate(writer, request);
     /* No block means failure, except from a realloc to size 0, which frees the old one. */
     if (mt_unlikely(!block) && released)
-        mt_settle_realloc(writer, request.block, request.size != 0 || request.via == VIA_RALLOCX);
+        mt_settle_realloc(writer, request.block,
+                          request.via == VIA_RESIZER ? !request.resizer->frees_without_result : request.size != 0);
     mt_leave(writer);
     return block;
 }
@@ -327,55 +307,22 @@ void *mt_new(size_t size, size_t alignment, enum mt_function function) {
     return mt_likely(block) ? block : retry_new(size, alignment, function, MT_THIS_FRAME);
 }
 
-/* ---- jemalloc ---- */
+/* ---- For hooks that call an allocator themselves ---- */
 
-static void *hook_mallocx(size_t size, int flags) {
-    struct allocation request = {MT_THIS_FRAME, MT_FUNCTION_MALLOCX, VIA_MALLOCX, .size = size, .flags = flags};
-    return mt_skips(size) ? call_allocator(request) : handle_allocation(request);
+void *mt_clear_new_bytes(void *block, size_t offset, size_t size) {
+    return mt_state.sampled ? block : clear_between(block, offset, size, 0);
 }
 
-static void *hook_rallocx(void *block, size_t size, int flags) {
-    return handle_resize((struct allocation){MT_THIS_FRAME, MT_FUNCTION_RALLOCX, VIA_RALLOCX, .size = size,
-                                             .block = block, .flags = flags});
+void mt_record_new_block(const struct mt_frame_link *hook, void *disguised, size_t size, enum mt_function function) {
+    handle_allocation((struct allocation){hook, function, VIA_DISGUISE, .size = size, .block = disguised});
 }
 
-/* xallocx never moves the block, and only its result tells whether the size has changed. So the records come after. */
-static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return jemalloc.xallocx(block, size, extra, flags);
-    size_t before = mt_next.malloc_usable_size(block);
-    size_t after = jemalloc.xallocx(block, size, extra, mt_state.sampled ? flags : flags | MALLOCX_ZERO);
-    if (after != before) {
-        mt_release(writer, (struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_NOTHING, .block = block});
-        mt_allocate(writer, (struct allocation){MT_THIS_FRAME, MT_FUNCTION_RALLOCX, VIA_NOTHING, .size = after,
-                                                .block = block});
-    }
-    mt_leave(writer);
-    return after;
+void *mt_record_resize(const struct mt_frame_link *hook, void *block, size_t size, enum mt_function function,
+                       const struct mt_resizer *resizer) {
+    return handle_resize(
+        (struct allocation){hook, function, VIA_RESIZER, .size = size, .block = block, .resizer = resizer});
 }
 
-static void hook_sdallocx(void *block, size_t size, int flags) {
-    handle_release((struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_DALLOCX, block, size, flags});
-}
-
-static void hook_dallocx(void *block, int flags) {
-    handle_release((struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_DALLOCX, block, .flags = flags});
-}
-
-void mt_redirect_jemalloc(void) {
-    const struct link_map *module = mt_next.module;
-    jemalloc.mallocx = mt_symbol_in(module, "mallocx");
-    jemalloc.rallocx = mt_symbol_in(module, "rallocx");
-    jemalloc.xallocx = mt_symbol_in(module, "xallocx");
-    jemalloc.dallocx = mt_symbol_in(module, "dallocx");
-    jemalloc.sdallocx = mt_symbol_in(module, "sdallocx");
-    if (!jemalloc.mallocx || !jemalloc.rallocx || !jemalloc.xallocx || !jemalloc.dallocx || !jemalloc.sdallocx)
-        return;
-    const struct mt_redirection list[] = {
-        {"mallocx", hook_mallocx}, {"rallocx", hook_rallocx},   {"xallocx", hook_xallocx},
-        {"dallocx", hook_dallocx}, {"sdallocx", hook_sdallocx},
-    };
-    mt_redirect_references(module, list, mt_count(list));
-    mt_redirect_definitions(module, list, mt_count(list));
+void mt_record_free(const struct mt_frame_link *hook, void *block) {
+    handle_release((struct release){hook, MT_RECORD_FREE, VIA_NOTHING, .block = block});
 }

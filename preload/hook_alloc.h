@@ -31,6 +31,34 @@ int mt_posix_memalign(void **result, size_t alignment, size_t size);
 void *mt_new(size_t size, size_t alignment, enum mt_function function);
 void mt_free(void *block);
 
-/* If the real allocator is jemalloc, points its mallocx family at hooks. This library cannot export those names,
- * because programs test for jemalloc through weak references to them. */
-void mt_redirect_jemalloc(void);
+/* ---- For hooks that call an allocator themselves. Each stack starts at the caller of the frame `hook`. ---- */
+
+/* In an exact run, clears [offset, size) of a block. Returns the block. */
+void *mt_clear_new_bytes(void *block, size_t offset, size_t size);
+
+/* Turns an address into a value that no scan takes for it, or turns that value back. A walk of the stack may leave
+ * copies of its caller's variables behind, and a copy of a block's address would hide a leak. */
+MT_INLINE void *mt_disguise(void *address) {
+    uintptr_t flipped = ~(uintptr_t)address;
+    __asm__ volatile("" : "+r"(flipped));
+    return (void *)flipped;
+}
+
+/* Call this after the allocator has returned the block. */
+void mt_record_new_block(const struct mt_frame_link *hook, void *disguised, size_t size, enum mt_function function);
+/* Call this before the allocator frees the block. */
+void mt_record_free(const struct mt_frame_link *hook, void *block);
+
+struct mt_resizer {
+    /* Calls the allocator, and returns the new block or NULL. It must not throw. */
+    void *(*resize)(void *argument);
+    void *argument;
+    /* Whether the old block is gone when there is no new one. */
+    bool frees_without_result;
+};
+
+/* Runs the resizer between the records of the old block and the new one, and returns its result. */
+void *mt_record_resize(const struct mt_frame_link *hook, void *block, size_t size, enum mt_function function,
+                       const struct mt_resizer *resizer);
+
+static inline void mt_redirect_jemalloc(void) {}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libc_next.h"
+#include "libc_rebind.h"
 #include "record_writer.h"
 
 #define NAME(name, ...) #name,
@@ -45,6 +46,26 @@ void *mt_find_forwarding(enum mt_operator which) {
     if (!forwarding[which] && mt_bypass)
         forwarding[which] = mt_find_symbol(mt_this_library()->l_next, names[which]).address;
     return forwarding[which];
+}
+
+/* A module that has the C++ runtime linked into it exports that runtime's operators, which call malloc as ours do. */
+static bool has_own_operator(const struct link_map *module) {
+    if (mt_function_in(module, "_ZSt15get_new_handlerv"))
+        return false;
+    for (int i = 0; i < MT_OPERATORS; i++)
+        if (mt_function_in(module, names[i]))
+            return is_replacement(module);
+    return false;
+}
+
+/* If a module of the start has the operators, a plugin's own would lose to those in any case. */
+void mt_yield_operators(const struct link_map *module) {
+    if (!has_own_operator(module) || mt_find_initial(mt_executable(), names[0]).module)
+        return;
+    struct mt_rebinding list[MT_OPERATORS];
+    for (int i = 0; i < MT_OPERATORS; i++)
+        list[i] = (struct mt_rebinding){names[i], NULL};
+    mt_rebind_definitions(mt_this_library(), list, MT_OPERATORS);
 }
 
 void *mt_call_runtime_new(size_t size, size_t alignment, enum mt_function function) {

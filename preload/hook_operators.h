@@ -2,7 +2,7 @@
  * program replaces any one, ours must forward to the C++ runtime's, whose calls to malloc the hooks still see. */
 #pragma once
 
-#include "base.h"
+#include "libc_modules.h"
 
 /* X(mangled name, function, alignment, parameters, arguments). A nothrow_t reference is a pointer. */
 #define MT_NEW_OPERATORS(X)                                                                                            \
@@ -44,6 +44,10 @@ void *mt_find_forwarding(enum mt_operator which);
 MT_INLINE void *mt_forwarding(enum mt_operator which) {
     return mt_likely(mt_no_operator_is_replaced) ? NULL : mt_find_forwarding(which);
 }
+
+/* Call this for each module that is opened, before it is relocated. If it has operators of its own that it would use
+ * without this library, then ours are hidden from it and from all later modules. */
+void mt_yield_operators(const struct link_map *module);
 
 /* Passes a request that the allocator refused to the next operator new, which may throw. */
 void *mt_call_runtime_new(size_t size, size_t alignment, enum mt_function function);

@@ -41,6 +41,12 @@ var allocationFunctions = [wire.Functions]struct{ linkage, demangled string }{
 	wire.FunctionMallocx:    {"mallocx", ""},
 	wire.FunctionTrackAlloc: {"memtrack_track_alloc", ""},
 	wire.FunctionRallocx:    {"rallocx", ""},
+	wire.FunctionMiMalloc:   {"mi_malloc", ""},
+	wire.FunctionMiRealloc:  {"mi_realloc", ""},
+	wire.FunctionMiNew:      {"mi_new", ""},
+	wire.FunctionTcMalloc:   {"tc_malloc", ""},
+	wire.FunctionTcRealloc:  {"tc_realloc", ""},
+	wire.FunctionTcNew:      {"tc_new", ""},
 }
 
 // isHeaderFrame reports whether a frame is one of memtrack.h's functions, which are inlined into the program.

@@ -32,6 +32,7 @@ type program struct {
 	paths map[string]bool
 	// modules has the file of each module in the ledger's stacks.
 	modules []analysis.Module
+	pools   pools
 }
 
 func (p *program) mayBeOwn() bool { return p.ofRoot || p.own.Load() }

@@ -1,0 +1,90 @@
+#include "hook_modules.h"
+
+#include <string.h>
+
+#include "hook_operators.h"
+#include "hook_pools.h"
+#include "hook_private.h"
+#include "libc_loads.h"
+#include "libc_rebind.h"
+#include "record_writer.h"
+
+/* Each name that an allocator may have for a standard function, and then the standard name. */
+static const char *const aliases[][2] = {
+    {"malloc", "malloc"},
+    {"__libc_malloc", "malloc"},
+    {"calloc", "calloc"},
+    {"__libc_calloc", "calloc"},
+    {"realloc", "realloc"},
+    {"__libc_realloc", "realloc"},
+    {"memalign", "memalign"},
+    {"__libc_memalign", "memalign"},
+    {"valloc", "valloc"},
+    {"__libc_valloc", "valloc"},
+    {"pvalloc", "pvalloc"},
+    {"__libc_pvalloc", "pvalloc"},
+    {"aligned_alloc", "aligned_alloc"},
+    {"posix_memalign", "posix_memalign"},
+    {"__posix_memalign", "posix_memalign"},
+    {"free", "free"},
+    {"__libc_free", "free"},
+    {"cfree", "free"},
+    {"__libc_cfree", "free"},
+    {"vfree", "free"},
+    /* These two come last, because libc's need no hook: they call whichever free the program has. */
+    {"free_sized", "free"},
+    {"free_aligned_sized", "free"},
+};
+enum { SIZED_FREES = 2 };
+
+/* Points the symbols of the module that provides malloc at this library's hooks. That also catches a dlsym on that
+ * module's handle, and a plugin that is opened with RTLD_DEEPBIND. Under any other allocator libc's symbols must stay,
+ * because a wrapper may look for the real malloc there. */
+static void hook_aliases(void) {
+    const struct link_map *self = mt_this_library(), *module = mt_next.module;
+    if (module == mt_libc && !mt_next.is_libc)
+        return;
+    struct mt_rebinding list[mt_count(aliases)];
+    size_t count = mt_count(aliases) - (module == mt_libc ? SIZED_FREES : 0);
+    /* &malloc might be the executable's PLT entry, which would look the symbol up and so jump to itself. */
+    for (size_t i = 0; i < count; i++)
+        list[i] = (struct mt_rebinding){aliases[i][0], mt_function_in(self, aliases[i][1])};
+    mt_rebind_references(module, list, count);
+    mt_rebind_definitions(module, list, count);
+}
+
+/* A module with other code besides an allocator calls that one directly, where no hook can see it. */
+static void hook_allocator(const struct link_map *module, bool is_relocated) {
+    const struct mt_interface *interface = mt_interface_of(module);
+    if (!interface)
+        return;
+    const char *slash = strrchr(module->l_name, '/');
+    if (module == mt_next.module || strstr(slash ? slash : module->l_name, interface->library))
+        mt_hook_interface(module, interface, is_relocated);
+    else
+        mt_note_pool_module(module);
+}
+
+/* Returns the first of the new modules, or NULL. */
+static struct link_map *hook_allocators(bool are_relocated) {
+    struct link_map *first = mt_next_new_module();
+    for (const struct link_map *module = first; module; module = mt_next_new_module())
+        hook_allocator(module, are_relocated);
+    for (const struct link_map *module = first; module; module = module->l_next)
+        mt_check_private_calls(module);
+    return first;
+}
+
+void mt_hook_initial_modules(void) {
+    hook_aliases();
+    hook_allocators(true);
+}
+
+void mt_hook_new_modules(void) {
+    if (!mt_is_tracking() || mt_bypass)
+        return;
+    for (const struct link_map *module = hook_allocators(false); module; module = module->l_next) {
+        mt_yield_operators(module);
+        mt_watch_slices(module);
+    }
+}

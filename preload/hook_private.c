@@ -1,0 +1,286 @@
+/* Every hooked function gets one of a fixed number of entries. All of them run the same code, which the function's
+ * signature steers. */
+#include "hook_private.h"
+
+#include <string.h>
+
+#include "hook_alloc.h"
+#include "libc_loads.h"
+#include "libc_rebind.h"
+
+/* No hooked function has more arguments, and each is a pointer or an integer. */
+enum { MAX_ARGUMENTS = 6, NO_ARGUMENT = MAX_ARGUMENTS };
+enum { MAX_BINDINGS = 256 };
+
+typedef uintptr_t any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+/* One function of one module. */
+static struct binding {
+    const struct mt_signature *signature;
+    /* The binding is unused if this is NULL, or if its module has been unloaded. */
+    const struct mt_allocator_module *allocator;
+    any_function *real, *quiet_twin;
+    /* jemalloc's takes flags as well. */
+    size_t (*usable_size)(void *block, int flags);
+    /* The position of each argument that the signature names, or NO_ARGUMENT. */
+    uint8_t block_at, size_at, count_at, result_at, buffer_at;
+    /* Set if another library provides malloc, and may do so by calling this function. */
+    bool may_be_wrapped;
+} bindings[MAX_BINDINGS];
+
+struct call {
+    const struct binding *binding;
+    /* The last stands for any argument that the function does not have, and is 0. */
+    uintptr_t arguments[MAX_ARGUMENTS + 1];
+    uintptr_t returned;
+};
+
+/* ---- One call ---- */
+
+MT_INLINE void run(struct call *call, any_function *function) {
+    const uintptr_t *a = call->arguments;
+    call->returned = function(a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+/* Returns SIZE_MAX if the product overflows, which no allocator grants. */
+MT_INLINE size_t size_of(const struct call *call) {
+    const struct binding *binding = call->binding;
+    size_t size = call->arguments[binding->size_at];
+    if (binding->count_at != NO_ARGUMENT && __builtin_mul_overflow(size, call->arguments[binding->count_at], &size))
+        return SIZE_MAX;
+    return size;
+}
+
+MT_INLINE void *old_block(const struct call *call) {
+    void **place = (void **)call->arguments[call->binding->result_at];
+    return place ? *place : (void *)call->arguments[call->binding->block_at];
+}
+
+MT_INLINE void *new_block(const struct call *call) {
+    if (call->binding->result_at == NO_ARGUMENT)
+        return (void *)call->returned;
+    return (int)call->returned == 0 ? old_block(call) : NULL;
+}
+
+static size_t string_bytes(const void *string, unsigned traits) {
+    if (traits & MT_COPIES_STRING)
+        return strlen(string) + 1;
+    const uint16_t *end = string;
+    while (*end++)
+        continue;
+    return (size_t)((const char *)end - (const char *)string);
+}
+
+/* The real call comes first, with no writer held, because it may throw and because only its result gives the size of a
+ * string. */
+MT_INLINE void allocate(struct call *call, const struct mt_frame_link *hook) {
+    enum { STRING = MT_COPIES_STRING | MT_COPIES_WIDE_STRING };
+    const struct mt_signature *signature = call->binding->signature;
+    run(call, call->binding->real);
+    void *block = new_block(call);
+    if (!block || call->arguments[call->binding->buffer_at])
+        return;
+    size_t size = signature->traits & STRING ? string_bytes(block, signature->traits) : size_of(call);
+    if (signature->traits & MT_ROUNDS_TO_PAGES)
+        size = mt_round_up(size, mt_page_size());
+    if (mt_skips(size))
+        return;
+    if (!(signature->traits & (STRING | MT_ZEROES)))
+        block = mt_clear_new_bytes(block, 0, size);
+    /* The call still has the address, in case the thread is stopped once the block is recorded. */
+    mt_record_new_block(hook, mt_disguise(block), size, signature->function);
+}
+
+static void *run_resize(void *argument) {
+    struct call *call = argument;
+    const struct binding *binding = call->binding;
+    size_t kept = old_block(call) && !mt_state.sampled ? binding->usable_size(old_block(call), 0) : 0;
+    run(call, binding->quiet_twin ? binding->quiet_twin : binding->real);
+    void *block = new_block(call);
+    return block && !(binding->signature->traits & MT_ZEROES) ? mt_clear_new_bytes(block, kept, size_of(call)) : block;
+}
+
+MT_INLINE void resize(struct call *call, const struct mt_frame_link *hook) {
+    const struct mt_signature *signature = call->binding->signature;
+    size_t size = size_of(call);
+    if (!*mt_filter_cell(old_block(call)) && mt_skips(size)) {
+        run(call, call->binding->real);
+        return;
+    }
+    bool frees = signature->traits & MT_FREES_ON_FAILURE || (signature->traits & MT_FREES_AT_ZERO && !size);
+    struct mt_resizer resizer = {run_resize, call, frees};
+    if (mt_record_resize(hook, old_block(call), size, signature->function, &resizer) || !call->binding->quiet_twin)
+        return;
+    /* This nearly always throws. It returns only if a new-handler has made room. */
+    run(call, call->binding->real);
+    if (mt_is_tracking())
+        mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+}
+
+static void *leave_in_place(void *call) {
+    return old_block(call);
+}
+
+/* Only the result tells whether the size has changed, so the records come after the call. */
+MT_INLINE void stretch(struct call *call, const struct mt_frame_link *hook) {
+    size_t before = call->binding->usable_size(old_block(call), 0);
+    run(call, call->binding->real);
+    if (call->returned == before)
+        return;
+    mt_clear_new_bytes(old_block(call), before, call->returned);
+    struct mt_resizer resizer = {leave_in_place, call, false};
+    mt_record_resize(hook, old_block(call), call->returned, call->binding->signature->function, &resizer);
+}
+
+/* Tells whether a call only does the work of an outer one, which another hook records. An allocator's functions call
+ * each other, and after a tail call the caller seems to be this library. */
+MT_INLINE bool is_inner(const struct binding *binding, uintptr_t caller) {
+    return mt_within(binding->allocator->range, caller) || mt_within(mt_layout.library, caller) ||
+           (binding->may_be_wrapped && mt_own_writer && mt_own_writer->holder);
+}
+
+MT_INLINE void act(struct call *call, const struct mt_frame_link *hook) {
+    switch (call->binding->signature->action) {
+    case MT_ALLOCATES:
+        return allocate(call, hook);
+    case MT_RESIZES:
+        return resize(call, hook);
+    case MT_STRETCHES:
+        return stretch(call, hook);
+    case MT_FREES:
+        if (old_block(call) && !mt_skips_free(old_block(call), (const void *)hook->return_address))
+            mt_record_free(hook, old_block(call));
+        break;
+    case MT_MEASURES:
+        if (mt_is_tracking())
+            mt_raise_flag(MT_FLAG_USES_SLOP);
+        break;
+    case MT_DESTROYS:
+        if (mt_is_tracking())
+            mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS | MT_FLAG_DESTROYED_HEAP);
+        break;
+    }
+    run(call, call->binding->real);
+}
+
+static __attribute__((noinline)) uintptr_t handle(struct call *call, const struct mt_frame_link *hook) {
+    if (is_inner(call->binding, hook->return_address))
+        run(call, call->binding->real);
+    else
+        act(call, hook);
+    /* An address that stayed on the stack could hide a leak. */
+    uintptr_t returned = call->returned;
+    *call = (struct call){0};
+    __asm__ volatile("" : : "m"(*call));
+    return returned;
+}
+
+/* ---- The entries. Their numbers are written in octal, so that they can be pasted from digits. ---- */
+
+#define TIMES_8(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define TIMES_32(X, n, a, b, c, d) TIMES_8(X, n##a) TIMES_8(X, n##b) TIMES_8(X, n##c) TIMES_8(X, n##d)
+#define TIMES_64(X, n) TIMES_32(X, n, 0, 1, 2, 3) TIMES_32(X, n, 4, 5, 6, 7)
+#define EACH_ENTRY(X) TIMES_64(X, 00) TIMES_64(X, 01) TIMES_64(X, 02) TIMES_64(X, 03)
+
+#define DEFINE_ENTRY(n)                                                                                                \
+    static uintptr_t entry_##n(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f) {         \
+        return handle(&(struct call){&bindings[n], {a, b, c, d, e, f}, 0}, MT_THIS_FRAME);                             \
+    }
+EACH_ENTRY(DEFINE_ENTRY)
+
+#define ENTRY_ADDRESS(n) entry_##n,
+static any_function *const entries[MAX_BINDINGS] = {EACH_ENTRY(ENTRY_ADDRESS)};
+
+/* ---- Binding ---- */
+
+const struct mt_interface *mt_interface_of(const struct link_map *module) {
+    for (const struct mt_interface *interface = mt_interfaces; interface->marker; interface++)
+        if (mt_function_in(module, interface->marker) && mt_function_in(module, interface->usable_size))
+            return interface;
+    return NULL;
+}
+
+/* Returns a place for a new allocator, or NULL, and frees the bindings of those that have been unloaded. */
+static struct mt_allocator_module *find_place(void) {
+    for (size_t i = 0; i < MAX_BINDINGS; i++)
+        if (bindings[i].allocator && !bindings[i].allocator->module)
+            bindings[i].allocator = NULL;
+    for (size_t i = 0; i < MT_MAX_ALLOCATORS; i++)
+        if (!mt_allocator_modules[i].module)
+            return &mt_allocator_modules[i];
+    return NULL;
+}
+
+static uint8_t position(const char *arguments, const char *letter) {
+    return letter ? (uint8_t)(letter - arguments) : NO_ARGUMENT;
+}
+
+/* Completes a binding and stores it. Returns its entry, or NULL if none is left. */
+static void *bind(struct binding binding, const struct mt_signature *signature) {
+    const char *letters = signature->arguments, *size = strchr(letters, 's');
+    binding.signature = signature;
+    binding.real = mt_function_in(binding.allocator->module, signature->name);
+    if (signature->quiet_twin)
+        binding.quiet_twin = mt_function_in(binding.allocator->module, signature->quiet_twin);
+    binding.block_at = position(letters, strchr(letters, 'p'));
+    binding.size_at = position(letters, size);
+    binding.count_at = position(letters, size ? strchr(size + 1, 's') : NULL);
+    binding.result_at = position(letters, strchr(letters, 'o'));
+    binding.buffer_at = position(letters, strchr(letters, 'b'));
+    for (size_t i = 0; i < MAX_BINDINGS; i++)
+        if (!bindings[i].allocator) {
+            bindings[i] = binding;
+            return entries[i];
+        }
+    return NULL;
+}
+
+void mt_hook_interface(const struct link_map *module, const struct mt_interface *interface, bool is_relocated) {
+    /* Too large for a small stack. Only one thread at a time loads modules. */
+    static struct mt_rebinding list[MAX_BINDINGS];
+    struct mt_allocator_module *allocator = find_place();
+    if (!allocator) {
+        mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+        return;
+    }
+    *allocator = (struct mt_allocator_module){module, mt_range_of(module)};
+    struct binding common = {.allocator = allocator,
+                             .usable_size = mt_function_in(module, interface->usable_size),
+                             .may_be_wrapped = mt_next.module != mt_libc && mt_next.module != module};
+    /* The standard names have hooks of their own in the module that provides malloc, and are what a wrapper calls. */
+    const struct mt_signature *lists[] = {interface->signatures, mt_common_signatures,
+                                          mt_next.module == mt_libc ? mt_standard_signatures : NULL};
+    size_t count = 0;
+    for (size_t i = 0; i < mt_count(lists); i++)
+        for (const struct mt_signature *signature = lists[i]; signature && signature->name; signature++) {
+            /* An allocation that the sampler has skipped holds no writer, so a wrapper's call would count again. */
+            bool counts_twice = common.may_be_wrapped && mt_state.sampled && signature->action == MT_ALLOCATES;
+            if (counts_twice || !mt_function_in(module, signature->name))
+                continue;
+            void *entry = bind(common, signature);
+            if (entry)
+                list[count++] = (struct mt_rebinding){signature->name, entry};
+            else
+                mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+        }
+    if (is_relocated)
+        mt_rebind_references(module, list, count);
+    mt_rebind_definitions(module, list, count);
+}
+
+static bool is_unhooked(const char *name) {
+    if (!mt_is_unknown_function(name))
+        return false;
+    for (size_t i = 0; i < MT_MAX_ALLOCATORS; i++)
+        if (mt_allocator_modules[i].module && mt_function_in(mt_allocator_modules[i].module, name))
+            return true;
+    return false;
+}
+
+void mt_check_private_calls(const struct link_map *user) {
+    bool has_allocator = false;
+    for (size_t i = 0; i < MT_MAX_ALLOCATORS; i++)
+        has_allocator |= mt_allocator_modules[i].module != NULL;
+    if (has_allocator && mt_imports(user, is_unhooked))
+        mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+}

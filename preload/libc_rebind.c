@@ -1,0 +1,131 @@
+#include "libc_rebind.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+/* Old programs call functions that libc keeps only under an old version, such as cfree, so every version counts. */
+static ElfW(Sym) * find_function(struct mt_tables tables, const char *name) {
+    ElfW(Sym) *symbol = mt_look_up(&tables, name);
+    tables.versions = NULL;
+    symbol = symbol ? symbol : mt_look_up(&tables, name);
+    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? symbol : NULL;
+}
+
+void *mt_function_in(const struct link_map *module, const char *name) {
+    const ElfW(Sym) *symbol = find_function(mt_tables_of(module), name);
+    return symbol && symbol->st_value ? (void *)(module->l_addr + symbol->st_value) : NULL;
+}
+
+/* Returns the protection that the loader gave to an address in the module. */
+static int protection_at(const struct link_map *module, uintptr_t address) {
+    struct mt_segments segments = mt_segments_of(module);
+    int protection = PROT_READ;
+    for (size_t i = 0; i < segments.count; i++) {
+        const ElfW(Phdr) *segment = &segments.headers[i];
+        uintptr_t start = module->l_addr + segment->p_vaddr, end = start + segment->p_memsz;
+        if (segment->p_type == PT_GNU_RELRO && mt_within((struct mt_range){start, end}, address) &&
+            address < mt_page_start(end))
+            return PROT_READ;
+        if (segment->p_type == PT_LOAD && mt_within((struct mt_range){start, end}, address))
+            protection |= (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+static bool protect(uintptr_t first, uintptr_t last, int protection) {
+    uintptr_t start = mt_page_start(first);
+    return mt_syscall(SYS_mprotect, start, last + 1 - start, protection) == 0;
+}
+
+void mt_rebind_definitions(const struct link_map *module, const struct mt_rebinding *list, size_t count) {
+    struct mt_tables tables = mt_tables_of(module);
+    uintptr_t first = UINTPTR_MAX, last = 0;
+    for (size_t i = 0; i < count; i++) {
+        ElfW(Sym) *symbol = find_function(tables, list[i].name);
+        uintptr_t place = symbol ? (uintptr_t)&symbol->st_value : 0;
+        first = place && place < first ? place : first;
+        last = place > last ? place : last;
+    }
+    int protection = protection_at(module, first);
+    if (!last || !protect(first, last, protection | PROT_WRITE))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        ElfW(Sym) *symbol = find_function(tables, list[i].name);
+        if (symbol)
+            symbol->st_value = list[i].target ? (uintptr_t)list[i].target - module->l_addr : 0;
+    }
+    protect(first, last, protection);
+}
+
+struct reference {
+    const ElfW(Sym) * symbol;
+    void **place;
+};
+
+/* A position among the relocations of a module that refer to symbols. */
+struct cursor {
+    const struct link_map *user;
+    struct mt_tables tables;
+    size_t table, at;
+};
+
+static struct cursor first_reference(const struct link_map *user) {
+    struct mt_tables tables = mt_tables_of(user);
+    return (struct cursor){user, tables, 0, tables.relative_count};
+}
+
+/* Returns false when there are no more. */
+MT_INLINE bool next_reference(struct cursor *cursor, struct reference *reference) {
+    for (; cursor->table < mt_count(cursor->tables.relocations); cursor->table++, cursor->at = 0)
+        while (cursor->at < cursor->tables.relocations[cursor->table].bytes / sizeof(ElfW(Rela))) {
+            const ElfW(Rela) *relocation = &cursor->tables.relocations[cursor->table].entries[cursor->at++];
+            reference->symbol = &cursor->tables.symbols[ELF64_R_SYM(relocation->r_info)];
+            reference->place = (void **)(cursor->user->l_addr + relocation->r_offset);
+            if (ELF64_R_SYM(relocation->r_info))
+                return true;
+        }
+    return false;
+}
+
+static void set_reference(const struct link_map *user, void **place, void *target) {
+    uintptr_t address = (uintptr_t)place;
+    int protection = protection_at(user, address);
+    if (*place == target || !protect(address, address + sizeof *place - 1, protection | PROT_WRITE))
+        return;
+    *place = target;
+    protect(address, address + sizeof *place - 1, protection);
+}
+
+static const struct mt_rebinding *find_listed(const struct mt_rebinding *list, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (list[i].name[0] == name[0] && strcmp(list[i].name, name) == 0)
+            return &list[i];
+    return NULL;
+}
+
+void mt_rebind_references(const struct link_map *module, const struct mt_rebinding *list, size_t count) {
+    const struct link_map *self = mt_this_library();
+    struct mt_range defining = mt_range_of(module);
+    for (const struct link_map *user = mt_executable(); user; user = user->l_next) {
+        struct cursor cursor = first_reference(user);
+        for (struct reference reference; user != self && next_reference(&cursor, &reference);) {
+            /* A relocation may be shorter than a pointer, but one of a function's address is a whole aligned word. */
+            if ((uintptr_t)reference.place % sizeof(void *) || !mt_within(defining, (uintptr_t)*reference.place))
+                continue;
+            const char *name = cursor.tables.names + reference.symbol->st_name;
+            const struct mt_rebinding *listed = find_listed(list, count, name);
+            if (listed && user != module)
+                set_reference(user, reference.place, listed->target);
+            else if (listed && !mt_function_in(self, name) && mt_function_in(module, name))
+                set_reference(user, reference.place, mt_function_in(module, name));
+        }
+    }
+}
+
+bool mt_imports(const struct link_map *module, bool (*matches)(const char *name)) {
+    struct cursor cursor = first_reference(module);
+    for (struct reference reference; next_reference(&cursor, &reference);)
+        if (reference.symbol->st_shndx == SHN_UNDEF && matches(cursor.tables.names + reference.symbol->st_name))
+            return true;
+    return false;
+}

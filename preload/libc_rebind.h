@@ -1,0 +1,25 @@
+/* Sends calls to a hook without exporting its name. An exported name would mislead the programs that test for an
+ * allocator, or for a new libc, through a weak reference. */
+#pragma once
+
+#include "libc_modules.h"
+
+struct mt_rebinding {
+    const char *name;
+    /* NULL hides the definition, so that lookups go on to the next module. */
+    void *target;
+};
+
+/* Returns a function that the module defines, or NULL. It runs no code of the module, which need not be relocated. */
+void *mt_function_in(const struct link_map *module, const char *name);
+
+/* Edits the module's symbol table, so that every later lookup of these functions gives the targets instead. Names that
+ * the module does not define are skipped. */
+void mt_rebind_definitions(const struct link_map *module, const struct mt_rebinding *list, size_t count);
+/* Points at the targets the references that other modules have already bound to the module's functions. The module's
+ * own calls stay with its own functions, unless this library exports their names. All modules must be relocated. Call
+ * it before mt_rebind_definitions. */
+void mt_rebind_references(const struct link_map *module, const struct mt_rebinding *list, size_t count);
+
+/* Tells whether the module refers to an undefined symbol that passes a test. */
+bool mt_imports(const struct link_map *module, bool (*matches)(const char *name));
