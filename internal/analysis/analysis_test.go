@@ -60,6 +60,8 @@ func (rules) MarkOwn([]model.Frame, bool)           {}
 func (rules) Blame(stack []model.Frame) model.Frame { return stack[1] }
 func (r rules) HasSuppressions() bool               { return r.suppressed != 0 }
 
+func (rules) BuiltInSuppression(model.Kind, []model.Frame, uint64) string { return "" }
+
 func (r rules) Suppression(_ model.Kind, stack []model.Frame) string {
 	if stack[1].Address == r.suppressed {
 		return "known"

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"memtrack/internal/ledger"
@@ -23,11 +24,13 @@ type Rules interface {
 	Blame(stack []model.Frame) model.Frame
 	// HostsOwnCode reports whether the program is not the user's, but has loaded a module of theirs.
 	HostsOwnCode() bool
-	// InOwnModule reports whether any frame of a stack is in a module of the user's.
+	// InOwnModule reports whether a module of the user's asked for the blocks of a stack.
 	InOwnModule(stack []model.Frame) bool
 	HasSuppressions() bool
 	// Suppression returns the name of the first suppression that matches a leak, or "".
 	Suppression(kind model.Kind, stack []model.Frame) string
+	// BuiltInSuppression is the same for memtrack's own suppressions, which also go by the size of a block.
+	BuiltInSuppression(kind model.Kind, stack []model.Frame, size uint64) string
 }
 
 // A Symbolizer turns the sites that a process had at one moment into stacks of functions and lines. One goroutine at a
@@ -85,6 +88,24 @@ func (s *Symbolizer) Stack(site uint32) (stack []model.Frame, cut bool) {
 		stack = slices.Delete(stack, 1, 2)
 	}
 	return stack, cut
+}
+
+// suppression returns the name of the suppression that matches a site's blocks of a kind, or "". size is that of one of
+// the blocks. It reads which modules are loaded, so a retained symbolizer must not be asked.
+func (s *Symbolizer) suppression(site uint32, kind model.Kind, size uint64) string {
+	stack, _ := s.Stack(site)
+	node, _ := s.Sites.Stack(site)
+	frames, _ := s.shownFrames(node)
+	for _, frame := range frames {
+		if s.Stacks.FrameAt(frame.PC).Module != stacks.NoModule {
+			continue
+		}
+		_, address := s.locate(frame)
+		for i := range stack {
+			stack[i].Unloaded = stack[i].Unloaded || stack[i].Address == model.Address(address)
+		}
+	}
+	return cmp.Or(s.Rules.Suppression(kind, stack), s.Rules.BuiltInSuppression(kind, stack, size))
 }
 
 // Calls implements [place.Sites], which infers a block's type from what its callers do with the returned pointer.

@@ -25,6 +25,8 @@ type Frame struct {
 	Inlined bool    `json:"inlined,omitempty"`
 	// Own is set when the module is the user's and the source is not a system header.
 	Own bool `json:"own,omitempty"`
+	// Unloaded is set if no loaded module holds the address any longer. Only suppressions are told that.
+	Unloaded bool `json:"-"`
 }
 
 // An Address is written in hexadecimal, because JSON numbers cannot hold 64 bits.

@@ -1,6 +1,9 @@
 package tracee
 
 import (
+	"slices"
+
+	"memtrack/internal/analysis"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
 	"memtrack/internal/policy/suppress"
@@ -14,10 +17,13 @@ type rules struct {
 	ofRoot, own bool
 	// suppressions are the process's own, from __lsan_default_suppressions, or nil.
 	suppressions *suppress.Set
+	// hasBuiltIn is set if the process has loaded a library that has a built-in suppression.
+	hasBuiltIn bool
 }
 
 func newRules(p *program, suppressions *suppress.Set) *rules {
-	return &rules{p.config.Policy, p.executable(), p.ofRoot, p.own.Load(), suppressions}
+	hasBuiltIn := slices.ContainsFunc(p.modules, func(m analysis.Module) bool { return suppress.HasBuiltIn(m.Path) })
+	return &rules{p.config.Policy, p.executable(), p.ofRoot, p.own.Load(), suppressions, hasBuiltIn}
 }
 
 func (r *rules) MayBeOwn() bool { return r.ofRoot || r.own }
@@ -37,9 +43,15 @@ func (r *rules) HostsOwnCode() bool { return r.own && !r.policy.OwnsModule(r.exe
 
 func (r *rules) InOwnModule(stack []model.Frame) bool { return r.policy.InOwnModule(stack) }
 
-func (r *rules) HasSuppressions() bool { return r.policy.HasSuppressions() || r.suppressions.Len() > 0 }
+func (r *rules) HasSuppressions() bool {
+	return r.hasBuiltIn || r.policy.HasSuppressions() || r.suppressions.Len() > 0
+}
 
 func (r *rules) Suppression(kind model.Kind, stack []model.Frame) string {
 	name, _ := r.policy.Suppression(kind, stack, r.suppressions)
 	return name
+}
+
+func (*rules) BuiltInSuppression(kind model.Kind, stack []model.Frame, size uint64) string {
+	return suppress.BuiltIn(kind, stack, size)
 }

@@ -28,6 +28,9 @@ func (s *Set) addSanitizerLine(file string, line lines.Line) error {
 	return nil
 }
 
+// unknownModule is LeakSanitizer's name for the module of a frame that lies in no loaded module.
+const unknownModule = "<unknown module>"
+
 // A template is a LeakSanitizer pattern. It applies to a leak of any kind.
 type template string
 
@@ -38,7 +41,8 @@ func (t template) matches(_ model.Kind, s *stack) bool {
 		return true
 	}
 	return slices.ContainsFunc(s.frames[1:], func(frame model.Frame) bool {
-		return t.occursIn(frame.Function) || t.occursIn(frame.File) || t.occursIn(frame.Module)
+		return t.occursIn(frame.Function) || t.occursIn(frame.File) || t.occursIn(frame.Module) ||
+			frame.Unloaded && t.occursIn(unknownModule)
 	})
 }
 
