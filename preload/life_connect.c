@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libc_environment.h"
+#include "life_root.h"
 #include "record_writer.h"
 #include "sys_log.h"
 #include "sys_socket.h"
@@ -82,6 +83,9 @@ static int dial_named(void) {
  * second in another network namespace. */
 static int dial_run(void) {
     const char *path = run_value + TOKEN_DIGITS + 1;
+    /* The run of a root that found no collector has no socket. */
+    if (!*path)
+        return -1;
     int socket = mt_dial(path, false);
     socket = socket < 0 ? mt_dial(path, true) : socket;
     /* Nobody listens once the run is over. Programs that it left running should not complain about that. */
@@ -214,6 +218,8 @@ int mt_connect(bool may_become_root) {
     mt_send(socket, &hello, sizeof hello, NULL);
     size_t bytes = mt_receive(socket, &welcome, sizeof welcome, &memory);
     const char *fault = check_welcome(&welcome, bytes, route == MT_ROUTE_RUN ? token + 2 : NULL);
+    if (bytes == sizeof welcome && welcome.magic == MT_MAGIC && welcome.layout == MT_LAYOUT_HASH)
+        mt_note_gate(welcome.gate);
     fault = fault ? fault : accept_welcome(&welcome, &memory);
     mt_close_all(&memory);
     if (!fault)
