@@ -24,7 +24,7 @@ func scan(s *Snapshot) (result *leak.Result, warnings []string, err error) {
 	sources.Registered = p.Ledger.Registered
 	sources.WholeHeap = p.hasUnrecordedBlocks() || p.Ledger.MidRealloc
 	sources.Threaded = s.Threaded
-	if sources.Allocator.End == 0 && len(sources.Claims[wire.OwnerAllocator]) > 0 {
+	if sources.Allocator.End == 0 && !libc.ProvidesMalloc(&p.Layout) && len(sources.Claims[wire.OwnerAllocator]) > 0 {
 		sources.Claims[wire.OwnerAllocator] = nil
 		warnings = append(warnings, p.Name+" gets its malloc from a library whose free memory memtrack cannot tell "+
 			"from its data, so leaks may be missed; use glibc's, jemalloc, tcmalloc or mimalloc")
