@@ -1,5 +1,7 @@
 #include "libc_next.h"
 
+#include <string.h>
+
 struct mt_allocator mt_next;
 struct mt_layout mt_layout;
 uint32_t mt_bypass;
@@ -43,7 +45,17 @@ static bool has_sanitizer(void) {
     return false;
 }
 
+/* Each of Valgrind's tools preloads this module into the program that it runs. */
+static bool has_valgrind(void) {
+    for (const struct link_map *module = mt_executable(); module; module = module->l_next)
+        if (strstr(module->l_name, "/vgpreload_core-"))
+            return true;
+    return false;
+}
+
 static uint32_t find_bypass(const struct link_map *self) {
+    if (mt_under_valgrind)
+        return MT_FLAG_VALGRIND;
     if (has_sanitizer())
         return MT_FLAG_SANITIZER;
     if (mt_has_debug_allocator())
@@ -54,6 +66,7 @@ static uint32_t find_bypass(const struct link_map *self) {
 
 void mt_find_next(void) {
     struct link_map *self = mt_this_library();
+    mt_under_valgrind = has_valgrind();
     mt_remember_initial_modules();
     mt_find_libc();
     /* If this library was linked or opened rather than preloaded, it may come after libc in the list. */

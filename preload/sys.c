@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <time.h>
 
 void *mt_map_private(size_t bytes) {
@@ -19,7 +20,15 @@ void mt_unmap(void *start, size_t bytes) {
     mt_syscall(SYS_munmap, start, bytes);
 }
 
+bool mt_under_valgrind;
+
 bool mt_readable(uintptr_t address) {
+    /* Valgrind prints a complaint about the invalid call below. */
+    if (mt_unlikely(mt_under_valgrind)) {
+        char byte;
+        struct iovec to = {&byte, 1}, from = {(void *)address, 1};
+        return mt_syscall(SYS_process_vm_readv, mt_gettid(), &to, 1, &from, 1, 0) != -EFAULT;
+    }
     /* rt_sigprocmask reads the new mask before it rejects the operation, so EFAULT tells us about the address. No
      * sandbox forbids this call. */
     const int no_such_operation = -1;

@@ -29,6 +29,8 @@ void *mt_map_private(size_t bytes);
 /* Replaces a mapping with zeroed private pages, so that late writes to it do no harm. */
 void mt_map_over(void *start, size_t bytes);
 void mt_unmap(void *start, size_t bytes);
+/* Set before the first call of mt_readable. */
+MT_EXTERN bool mt_under_valgrind;
 /* Tells whether the page at address can be read, without touching it. */
 bool mt_readable(uintptr_t address);
 

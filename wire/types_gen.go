@@ -31,6 +31,7 @@ type (
 		BreakThread      uint32
 		BreakOrdinal     uint64
 		RunValue         [184]uint8
+		Skip             [2048]uint8
 	}
 	Heartbeat struct {
 		Owner     uint32
@@ -114,6 +115,8 @@ type (
 		InterruptedBy    uint32
 		TurnedOffHook    uint64
 		SuppressionsHook uint64
+		ScansBeforeExec  uint64
+		ExecRoots        [2]Range
 		Requester        Context
 		Stats            Stats
 	}
@@ -133,28 +136,27 @@ type (
 )
 
 const (
-	Magic             = 0x6b636172746d656d
-	Protocol          = 0x1
-	Page              = 0x1000
-	MaxSlots          = 0x10000
-	RegionHeaderBytes = 0x3000
-	RingWords         = 0x10000
-	RingBytes         = 0x80000
-	WindowBytes       = 0x1f000
-	SlotBytes         = 0xa0000
-	LeaseWords        = 0x1000
-	StopSignal        = 0x21
-	MaxFrames         = 0x200
-	MaxNameBytes      = 0xff
-	RouteRun          = 0x1
-	RouteSocket       = 0x2
-	RouteDefault      = 0x3
-	RouteSpawned      = 0x4
-	Accepted          = 0x0
-	GateUnknown       = 0x0
-	GateKeepsStatus   = 0x1
-	GateFails         = 0x2
-
+	Magic                          = 0x6b636172746d656d
+	Protocol                       = 0x1
+	Page                           = 0x1000
+	MaxSlots                       = 0x10000
+	RegionHeaderBytes              = 0x3000
+	RingWords                      = 0x10000
+	RingBytes                      = 0x80000
+	WindowBytes                    = 0x1f000
+	SlotBytes                      = 0xa0000
+	LeaseWords                     = 0x1000
+	StopSignal                     = 0x21
+	MaxFrames                      = 0x200
+	MaxNameBytes                   = 0xff
+	RouteRun                       = 0x1
+	RouteSocket                    = 0x2
+	RouteDefault                   = 0x3
+	RouteSpawned                   = 0x4
+	Accepted                       = 0x0
+	GateUnknown                    = 0x0
+	GateKeepsStatus                = 0x1
+	GateFails                      = 0x2
 	RefusedVersion                 = 0x1
 	RefusedUser                    = 0x2
 	RefusedEnded                   = 0x3
@@ -182,8 +184,8 @@ const (
 	RequestExit                    = 0x1
 	RequestCheck                   = 0x2
 	RequestFinalCheck              = 0x3
-	RequestNewlyLost               = 0x4
-	RequestStats                   = 0x5
+	RequestNewlyLost               = 0x5
+	RequestStats                   = 0x6
 	CommandFinish                  = 0x1
 	CommandPrepareStop             = 0x2
 	CommandForceStop               = 0x3
@@ -222,6 +224,15 @@ const (
 	RecordTypes                    = 0x1a
 	MappingUnmapped                = 0x0
 	MappingRemapped                = 0x2
+	FlagValgrind                   = 0x1000
+	RequestExec                    = 0x4
+	LaunchFollowed                 = 0x0
+	LaunchUnfit                    = 0x1
+	LaunchNoLibrary                = 0x2
+	LaunchNoRoom                   = 0x3
+	LaunchStarted                  = 0x4
+	LaunchFailed                   = 0x5
+	LaunchSignalled                = 0x6
 	OwnerNobody                    = 0x0
 	OwnerProgram                   = 0x1
 	OwnerAllocator                 = 0x2
@@ -265,5 +276,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x1218c48
+	LayoutHash                     = 0x219a1f0
 )

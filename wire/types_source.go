@@ -23,28 +23,27 @@ type (
 )
 
 const (
-	Magic             = C.MT_MAGIC
-	Protocol          = C.MT_PROTOCOL
-	Page              = C.MT_PAGE
-	MaxSlots          = C.MT_MAX_SLOTS
-	RegionHeaderBytes = C.MT_REGION_HEADER_BYTES
-	RingWords         = C.MT_RING_WORDS
-	RingBytes         = C.MT_RING_BYTES
-	WindowBytes       = C.MT_WINDOW_BYTES
-	SlotBytes         = C.MT_SLOT_BYTES
-	LeaseWords        = C.MT_LEASE_WORDS
-	StopSignal        = C.MT_STOP_SIGNAL
-	MaxFrames         = C.MT_MAX_FRAMES
-	MaxNameBytes      = C.MT_MAX_NAME_BYTES
-	RouteRun          = C.MT_ROUTE_RUN
-	RouteSocket       = C.MT_ROUTE_SOCKET
-	RouteDefault      = C.MT_ROUTE_DEFAULT
-	RouteSpawned      = C.MT_ROUTE_SPAWNED
-	Accepted          = C.MT_ACCEPTED
-	GateUnknown       = C.MT_GATE_UNKNOWN
-	GateKeepsStatus   = C.MT_GATE_KEEPS_STATUS
-	GateFails         = C.MT_GATE_FAILS
-
+	Magic                          = C.MT_MAGIC
+	Protocol                       = C.MT_PROTOCOL
+	Page                           = C.MT_PAGE
+	MaxSlots                       = C.MT_MAX_SLOTS
+	RegionHeaderBytes              = C.MT_REGION_HEADER_BYTES
+	RingWords                      = C.MT_RING_WORDS
+	RingBytes                      = C.MT_RING_BYTES
+	WindowBytes                    = C.MT_WINDOW_BYTES
+	SlotBytes                      = C.MT_SLOT_BYTES
+	LeaseWords                     = C.MT_LEASE_WORDS
+	StopSignal                     = C.MT_STOP_SIGNAL
+	MaxFrames                      = C.MT_MAX_FRAMES
+	MaxNameBytes                   = C.MT_MAX_NAME_BYTES
+	RouteRun                       = C.MT_ROUTE_RUN
+	RouteSocket                    = C.MT_ROUTE_SOCKET
+	RouteDefault                   = C.MT_ROUTE_DEFAULT
+	RouteSpawned                   = C.MT_ROUTE_SPAWNED
+	Accepted                       = C.MT_ACCEPTED
+	GateUnknown                    = C.MT_GATE_UNKNOWN
+	GateKeepsStatus                = C.MT_GATE_KEEPS_STATUS
+	GateFails                      = C.MT_GATE_FAILS
 	RefusedVersion                 = C.MT_REFUSED_VERSION
 	RefusedUser                    = C.MT_REFUSED_USER
 	RefusedEnded                   = C.MT_REFUSED_ENDED
@@ -112,6 +111,15 @@ const (
 	RecordTypes                    = C.MT_RECORD_TYPES
 	MappingUnmapped                = C.MT_MAPPING_UNMAPPED
 	MappingRemapped                = C.MT_MAPPING_REMAPPED
+	FlagValgrind                   = C.MT_FLAG_VALGRIND
+	RequestExec                    = C.MT_REQUEST_EXEC
+	LaunchFollowed                 = C.MT_LAUNCH_FOLLOWED
+	LaunchUnfit                    = C.MT_LAUNCH_UNFIT
+	LaunchNoLibrary                = C.MT_LAUNCH_NO_LIBRARY
+	LaunchNoRoom                   = C.MT_LAUNCH_NO_ROOM
+	LaunchStarted                  = C.MT_LAUNCH_STARTED
+	LaunchFailed                   = C.MT_LAUNCH_FAILED
+	LaunchSignalled                = C.MT_LAUNCH_SIGNALLED
 	OwnerNobody                    = C.MT_OWNER_NOBODY
 	OwnerProgram                   = C.MT_OWNER_PROGRAM
 	OwnerAllocator                 = C.MT_OWNER_ALLOCATOR

@@ -35,6 +35,7 @@ enum {
     MT_MAX_TEXT_BYTES = 8192,
     MT_MAX_BUILD_ID_BYTES = 64,
     MT_RUN_VALUE_BYTES = 184,
+    MT_SKIP_BYTES = 2048,
     /* Longer names of loops, actors and pools are truncated. */
     MT_MAX_NAME_BYTES = 255,
 };
@@ -101,6 +102,8 @@ struct mt_welcome {
     uint64_t break_ordinal;
     /* The value of MEMTRACK_RUN for a root to pass on, or empty. */
     uint8_t run_value[MT_RUN_VALUE_BYTES];
+    /* The globs of --skip. Each ends with a zero byte, and an empty one ends the list. */
+    uint8_t skip[MT_SKIP_BYTES];
 };
 
 /* The handshake's last message is one byte of these flags. They say which descriptors come with it, in this order. A
@@ -222,12 +225,14 @@ enum mt_flag {
     MT_FLAG_DESTROYED_HEAP = 1 << 20,
     /* GLib has been told to keep a table of all its slices. */
     MT_FLAG_DEBUGS_SLICES = 1 << 21,
+    MT_FLAG_VALGRIND = 1 << 12,
 };
 
 enum mt_request {
     MT_REQUEST_EXIT = 1,
     MT_REQUEST_CHECK,       /* __lsan_do_recoverable_leak_check */
     MT_REQUEST_FINAL_CHECK, /* __lsan_do_leak_check */
+    MT_REQUEST_EXEC,        /* The process is about to run another program. */
     MT_REQUEST_NEWLY_LOST,  /* memtrack_check */
     MT_REQUEST_STATS,       /* Needs no scan. argument: the number of the thread that asks. */
 };
@@ -305,6 +310,10 @@ struct mt_process {
     /* The exported __lsan_is_turned_off and __lsan_default_suppressions, or 0. */
     uint64_t turned_off_hook;
     uint64_t suppressions_hook;
+    /* Set by the collector for a program of the user's, which then makes MT_REQUEST_EXEC. */
+    uint64_t scans_before_exec;
+    /* Where the arguments of that exec are. They are roots. */
+    struct mt_range exec_roots[2];
     struct mt_context requester;
     struct mt_stats stats;
 };
@@ -334,7 +343,7 @@ enum mt_record {
     MT_RECORD_FORK,         /* The child's slot. */
     MT_RECORD_FORK_END,     /* The child's slot; its pid, or 0 if the fork failed. */
     MT_RECORD_SPAWN,        /* The pid of a child that is about to exec. The run waits for its hello. */
-    MT_RECORD_PROGRAM,      /* 0; the path of a program that the process or its child is about to run, as text. */
+    MT_RECORD_PROGRAM,      /* enum mt_launch; the time that identifies the launch; a pid; a path as text. */
     MT_RECORD_CLAIM,        /* start; end; enum mt_owner. */
     MT_RECORD_IGNORE,       /* An address in a block that is to be a root. */
     MT_RECORD_ROOT_REGION,  /* start; end; 1 to add or 0 to remove. */
@@ -348,6 +357,18 @@ enum mt_record {
     MT_RECORD_TYPES,
 };
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
+
+/* A launch is the start of a program, by the process or by its child. Its first record has the path, and says whether
+ * the library will be in that program. The later ones have the pid. */
+enum mt_launch {
+    MT_LAUNCH_FOLLOWED,
+    MT_LAUNCH_UNFIT,      /* The program is static, setuid, or for another processor or C library. */
+    MT_LAUNCH_NO_LIBRARY, /* The program could not read the library's file. */
+    MT_LAUNCH_NO_ROOM,    /* The library's variables do not fit in its environment. */
+    MT_LAUNCH_STARTED,
+    MT_LAUNCH_FAILED,
+    MT_LAUNCH_SIGNALLED, /* The process sends a signal, which may end a launch. The pid is as kill takes it. */
+};
 
 /* What the program does to a range. The record is written before memory is unmapped, but after it is mapped. */
 enum mt_mapping { MT_MAPPING_UNMAPPED, MT_MAPPING_MAPPED, MT_MAPPING_REMAPPED };

@@ -18,6 +18,8 @@ var faultFlags = []struct {
 	flag    uint32
 	message string
 }{
+	{wire.FlagValgrind, " runs under Valgrind, which takes its allocations and its memory over, " +
+		"so it was not checked; run it without Valgrind, or put memtrack-valgrind in Valgrind's place"},
 	{wire.FlagSanitizer, " is built with a sanitizer such as AddressSanitizer, which has its own malloc, " +
 		"so it was not checked; build it without -fsanitize"},
 	{wire.FlagOwnMalloc, " has a malloc of its own, " +
