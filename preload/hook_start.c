@@ -1,29 +1,17 @@
 /* Starts the library, from whichever runs first: a hook or the constructor. */
 #include <sys/mman.h>
 
-#include "hook_alloc.h"
+#include "hook_modules.h"
+#include "libc_next.h"
 #include "life_connect.h"
 #include "life_exit.h"
 #include "life_fork.h"
 #include "life_join.h"
+#include "record_writer.h"
 #include "sys_log.h"
 
 /* memtrack's own programs export this symbol too, which tells the library not to track them. */
 MT_EXPORT const char memtrack_is_collector = 1;
-
-/* Redirects the calls that would not go through the symbols which this library exports. A plugin that is opened with
- * RTLD_DEEPBIND binds to libc's allocator, and so does a dlsym on libc's handle. */
-static void redirect_allocator(void) {
-    /* Under any other allocator libc's symbols must stay, because a wrapper may look for the real malloc there. */
-    if (mt_next.is_libc)
-        mt_redirect_libc_allocator();
-    else
-        mt_redirect_jemalloc();
-}
-
-static bool is_called_directly(const char *marker, const char *prefix) {
-    return !mt_next.is_libc && mt_symbol_in(mt_next.module, marker) && mt_is_imported(mt_next.module, prefix);
-}
 
 static void start(void) {
     mt_find_next();
@@ -38,11 +26,8 @@ static void start(void) {
         mt_turn_off();
     else
         mt_join_collector(true);
-    if (!mt_is_on() || mt_bypass)
-        return;
-    redirect_allocator();
-    if (is_called_directly("mi_malloc", "mi_") || is_called_directly("tc_malloc", "tc_"))
-        mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+    if (mt_is_on() && !mt_bypass)
+        mt_hook_initial_modules();
 }
 
 void mt_start(void) {

@@ -41,8 +41,6 @@ struct mt_range mt_stack_of(uintptr_t thread_pointer, size_t *guard_bytes);
 /* Returns libc's flag that says the process has never had a second thread, or NULL if libc has no such flag. */
 const char *mt_single_threaded_flag(void);
 
-/* Points libc's own symbols for the allocator at this library's hooks. */
-void mt_redirect_libc_allocator(void);
 /* Tells whether libc's debugging allocator is loaded ahead of this library. */
 bool mt_has_debug_allocator(void);
 /* Returns the byte with which the user has asked libc to fill new blocks, or 0. */

@@ -99,23 +99,6 @@ const char *mt_single_threaded_flag(void) {
     return mt_find_initial(mt_executable(), "__libc_single_threaded").address;
 }
 
-void mt_redirect_libc_allocator(void) {
-    static const char *const names[][2] = {
-        {"malloc", "__libc_malloc"},   {"free", "__libc_free"},         {"calloc", "__libc_calloc"},
-        {"realloc", "__libc_realloc"}, {"memalign", "__libc_memalign"}, {"valloc", "__libc_valloc"},
-        {"pvalloc", "__libc_pvalloc"}, {"aligned_alloc", NULL},         {"posix_memalign", NULL},
-    };
-    struct mt_redirection list[2 * mt_count(names)];
-    size_t count = 0;
-    for (size_t i = 0; i < mt_count(names); i++) {
-        /* &malloc might be the executable's PLT entry, which would look the symbol up and so jump to itself. */
-        void *hook = mt_symbol_in(mt_this_library(), names[i][0]);
-        for (size_t alias = 0; alias < 2 && names[i][alias]; alias++)
-            list[count++] = (struct mt_redirection){names[i][alias], hook};
-    }
-    mt_redirect_definitions(mt_libc, list, count);
-}
-
 /* Its functions have only hidden versions. Programs bind to those, but a lookup by name skips them, so we go by the
  * file's name. */
 bool mt_has_debug_allocator(void) {

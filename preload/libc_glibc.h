@@ -10,6 +10,10 @@ enum { MT_EXIT_CODE_BYTES = 48 };
 /* The frames that remain after main has returned: __libc_start_call_main, __libc_start_main and _start. */
 enum { MT_START_FRAMES = 3 };
 
+/* The size of the loader's struct r_found_version. After dlopen has mapped its modules, and before it relocates them,
+ * it gives each an array of these by calloc. The loader's other calls to calloc have other element sizes. */
+enum { MT_LOADER_VERSION_BYTES = 24 };
+
 /* Goes into a collector's environment. Without it, glibc would reserve 64 MiB for each of the collector's threads. */
 #define MT_COLLECTOR_VARIABLE "MALLOC_ARENA_MAX=1"
 

@@ -38,7 +38,7 @@ func (p *Process) sampled() bool { return p.sampleInterval() > 1 }
 
 // hasUnrecordedBlocks reports whether the heap has blocks that the hooks never saw.
 func (p *Process) hasUnrecordedBlocks() bool {
-	return p.Flags&(wire.FlagUnknownBlocks|wire.FlagPrivateAllocatorCalls) != 0
+	return p.Flags&wire.FlagUnknownBlocks != 0
 }
 
 // A Snapshot is a process at a moment when its threads are stopped and all its records have been applied. No analysis

@@ -26,6 +26,10 @@ var faultFlags = []struct {
 		"so it was not checked; link its allocator as a shared library, or use the system's"},
 	{wire.FlagPreloadedSecond, " gets its malloc from a library that is loaded before libmemtrack.so, " +
 		"so it was not checked; put libmemtrack.so first in LD_PRELOAD"},
+	{wire.FlagDestroyedHeap, " frees blocks with mi_heap_destroy, which memtrack cannot follow, " +
+		"so it was not checked; free each block, and then call mi_heap_delete"},
+	{wire.FlagPrivateAllocatorCalls, " calls a function of mimalloc or tcmalloc that memtrack cannot follow, " +
+		"so it was not checked; use malloc and free, or mi_malloc and mi_free"},
 	{wire.FlagOutOfSlots, " and its forks had too many threads at once for memtrack, " +
 		"so it was not checked; see the limits in the manual"},
 	{wire.FlagOutOfMemory, " had no address space left for memtrack, so it was not checked; raise its ulimit -v"},
@@ -42,7 +46,7 @@ func (a *analyzer) fault() string {
 			return a.program.name() + fault.message
 		}
 	}
-	return ""
+	return a.program.hiddenAllocatorFault()
 }
 
 // describeProcess returns an outcome with the process's totals, and no findings.
@@ -92,6 +96,7 @@ func (a *analyzer) describe(found examination) *Outcome {
 	o.Process.Scanned, o.Process.Fault = found.scanned, found.problem
 	found.result.Describe(&o.Report)
 	if a.program.mayBeOwn() && !found.execed {
+		o.Process.Hints = a.program.poolHints()
 		o.Warn(a.caveats()...)
 		o.Warn(found.result.InvalidFrees()...)
 	}
@@ -102,10 +107,6 @@ func (a *analyzer) caveats() (warnings []string) {
 	name := a.program.name()
 	if a.process.hasFlag(wire.FlagScanTimedOut) {
 		warnings = append(warnings, name+" left before its scan was done; give it longer with --exit-timeout")
-	}
-	if a.process.hasFlag(wire.FlagPrivateAllocatorCalls) && !a.config.sampled() {
-		warnings = append(warnings, name+" calls its allocator by that one's own names (mi_ or tc_), "+
-			"which memtrack does not see, so leaks may be missed; have it call malloc and free")
 	}
 	if a.ledger.Loops().TooMany() {
 		warnings = append(warnings, name+" marked loops of too many names, so the later ones were not followed; "+
