@@ -192,8 +192,9 @@ const (
 	CommandRead                    = 0x4
 	CommandReadMaps                = 0x5
 	CommandCall                    = 0x6
+	CommandReadFile                = 0x8
 	CommandCloseDescriptors        = 0x7
-	CommandMakeRoom                = 0x8
+	CommandMakeRoom                = 0x9
 	TurnCollector                  = 0x1
 	TurnProgram                    = 0x2
 	RecordPad                      = 0x1

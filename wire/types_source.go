@@ -79,6 +79,7 @@ const (
 	CommandRead                    = C.MT_COMMAND_READ
 	CommandReadMaps                = C.MT_COMMAND_READ_MAPS
 	CommandCall                    = C.MT_COMMAND_CALL
+	CommandReadFile                = C.MT_COMMAND_READ_FILE
 	CommandCloseDescriptors        = C.MT_COMMAND_CLOSE_DESCRIPTORS
 	CommandMakeRoom                = C.MT_COMMAND_MAKE_ROOM
 	TurnCollector                  = C.MT_TURN_COLLECTOR

@@ -256,6 +256,7 @@ enum mt_command {
     MT_COMMAND_READ_MAPS,    /* The same for /proc/self/maps, with argument as the offset. */
     MT_COMMAND_CALL,         /* Call the function at argument. result: what it returns. */
     MT_COMMAND_CLOSE_DESCRIPTORS,
+    MT_COMMAND_READ_FILE, /* Like MT_COMMAND_READ_MAPS, for the file whose path is in the window. */
     MT_COMMAND_MAKE_ROOM, /* argument: a thread's ID. result: whether its stack now has room for the stop signal. */
 };
 

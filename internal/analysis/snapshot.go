@@ -57,6 +57,8 @@ type Snapshot struct {
 	// Doubt, unless it is empty, says why no block can be called lost. It continues a sentence that names the process.
 	Doubt string
 
+	// Viewer shows the values that the kernel holds for the process.
+	Viewer proc.Viewer
 	// OuterTIDs maps the id by which each thread knows itself to the one that the collector sees.
 	OuterTIDs func() map[int]int
 	// KernelTotals returns the kernel's own figures for the process's memory, if it shows them.

@@ -71,6 +71,8 @@ func (a *analyzer) symbolizer(suppressions *suppress.Set, always bool) *analysis
 type stopped struct {
 	stopper  *stopper
 	mappings []proc.Mapping
+	// channel is nil if no thread of the process is waiting for commands.
+	channel *channel
 	// suppressions are the process's own, or nil.
 	suppressions *suppress.Set
 	// doubt is as in [analysis.Snapshot].
@@ -91,6 +93,7 @@ func (a *analyzer) analyze(s stopped, request analysis.Request, needsSymbols boo
 		RegionInode: p.slot.Region().Inode(), Doubt: s.doubt, OuterTIDs: p.outerTIDs,
 		KernelTotals: func() (proc.Totals, bool) { return proc.ReadTotals(memory.TID) },
 	}
+	snapshot.Viewer = s.channel.viewer(memory.TID)
 	result, err := analysis.Analyze(snapshot, a.symbolizer(s.suppressions, needsSymbols), request)
 	a.warnings.Add(result.Warnings...)
 	if err != nil {
@@ -121,7 +124,7 @@ func (a *analyzer) examine(ch *channel, request analysis.Request) examination {
 }
 
 func (a *analyzer) stopAndAnalyze(ch *channel, request analysis.Request) (examination, error) {
-	p, s := a.process, stopped{stopper: newStopper(a.process, a.rings)}
+	p, s := a.process, stopped{stopper: newStopper(a.process, a.rings), channel: ch}
 	defer s.stopper.resume()
 	requester, misses := p.control.Requester, proc.Misses()
 	tid := p.outerTID(requester.TID)
