@@ -32,6 +32,9 @@ type Config struct {
 	SymbolizeAll bool
 	// OnEnd, if set, gets each process when it has ended, with its profile. Many goroutines call it.
 	OnEnd func(*model.Process)
+
+	// createRecording, if set, takes the place of [recording.Create].
+	createRecording func(path string, sampleInterval uint64, events bool) (*recording.Writer, error)
 }
 
 // An App is one collector, with the policy that judges its runs.
@@ -86,7 +89,7 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 		SymbolizeAll: a.config.SymbolizeAll || slices.ContainsFunc(o.Reports, listsAllLeaks),
 		KeepProfiles: NeedsProfile(o.Reports), RecordEvents: o.RecordEvents,
 		Policy: a.Policy, Files: &analysis.Files{Resolver: symbol.NewResolver(symbol.Config{Fetcher: a.config.Fetcher})},
-		Display: progress.On(os.Stderr), OnEnd: a.config.OnEnd, Print: a.printProcess,
+		Display: progress.On(os.Stderr), OnEnd: a.config.OnEnd, Print: a.printCheck,
 	}
 	if o.Accesses || o.AccessLog != "" {
 		c.Accesses, err = tracee.OpenAccesses(o.AccessLog)
@@ -95,6 +98,8 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 		}
 	}
 	switch {
+	case o.Record != "" && a.config.createRecording != nil:
+		a.recorder, err = a.config.createRecording(o.Record, o.Sample, o.RecordEvents)
 	case o.Record != "":
 		a.recorder, err = recording.Create(o.Record, o.Sample, o.RecordEvents)
 	case o.RecordEvents:
@@ -123,14 +128,22 @@ func (a *App) Abandon() {
 // Publish judges a run, saves its baseline and its recording, and writes its reports. What fails is added to the run.
 func (a *App) Publish(run *model.Run, rootPID int) {
 	a.Policy.Judge(run, a.config.Mode)
+	a.saveBaseline(run)
+	a.closeRecording(run)
+	a.writeReports(a.config.Options.Reports, run, rootPID)
+}
+
+func (a *App) saveBaseline(run *model.Run) {
 	if err := a.Policy.SaveBaseline(run); err != nil {
 		run.AddError(err)
 	}
-	a.closeRecording(run)
+}
+
+func (a *App) writeReports(targets []report.Target, run *model.Run, rootPID int) {
 	how := a.config.Options.ReportOptions()
 	how.RootPID = rootPID
 	how.QuietWhenClean = a.config.Mode == policy.Alone
-	if err := report.WriteAll(a.config.Options.Reports, run, how); err != nil {
+	if err := report.WriteAll(targets, run, how); err != nil {
 		PrintError(err)
 		run.AddError(err)
 	}
@@ -142,6 +155,15 @@ func (a *App) closeRecording(run *model.Run) {
 	}
 	if err := a.recorder.Close(run); err != nil {
 		run.AddError(err)
+	}
+}
+
+// printCheck shows the result of a check that a process has asked for, and is waiting for.
+func (a *App) printCheck(run *model.Run) {
+	if a.console != nil {
+		a.console.Report(run)
+	} else {
+		a.printProcess(run)
 	}
 }
 
