@@ -45,6 +45,10 @@ func (k Kind) Phrase() string {
 // InBaseline is the SuppressedBy of a leak that the baseline knows.
 const InBaseline = "baseline"
 
+// KeptByRuntime is the SuppressedBy of the reachable blocks that the C or C++ library keeps for itself, in a run that
+// fails on reachable blocks.
+const KeptByRuntime = "(kept by the standard library)"
+
 // A Leak is the blocks of one process that share a kind and an allocation stack. See also [CommonFields].
 type Leak struct {
 	Process int  `json:"process"`

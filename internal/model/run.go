@@ -154,6 +154,8 @@ type Process struct {
 	Forked bool `json:"-"`
 	// Hints become warnings of the run if the process is the user's. See [PoolHint].
 	Hints []string `json:"-"`
+	// ForkedDeathTests is set if the process has forked children that a test expects to die.
+	ForkedDeathTests bool `json:"-"`
 	// Fault says why the process's results cannot be trusted, as one line with the cause and the way out.
 	Fault string `json:"-"`
 }

@@ -97,6 +97,7 @@ func (a *analyzer) describe(found examination) *Outcome {
 	found.result.Describe(&o.Report)
 	if a.program.mayBeOwn() && !found.execed {
 		o.Process.Hints = a.program.poolHints()
+		o.Process.ForkedDeathTests = a.program.forkedDeathTests()
 		o.Warn(a.caveats()...)
 		o.Warn(found.result.InvalidFrees()...)
 	}
