@@ -1,14 +1,15 @@
 /* Starts the library, from whichever runs first: a hook or the constructor. */
-#include <sys/mman.h>
-
 #include "hook_modules.h"
+#include "libc_forks.h"
 #include "libc_next.h"
 #include "life_connect.h"
 #include "life_exit.h"
 #include "life_fork.h"
 #include "life_join.h"
+#include "life_root.h"
 #include "record_writer.h"
 #include "sys_log.h"
+#include "sys_wipe.h"
 
 /* memtrack's own programs export this symbol too, which tells the library not to track them. */
 MT_EXPORT const char memtrack_is_collector = 1;
@@ -19,13 +20,13 @@ static void start(void) {
     mt_prepare_unwinding();
     mt_prepare_sequence();
     mt_state.fill = mt_fill_byte();
-    bool sees_forks = mt_syscall(SYS_madvise, &mt_wiped, sizeof mt_wiped, MADV_WIPEONFORK) == 0;
-    if (!sees_forks)
-        mt_log("not checked: the kernel refuses MADV_WIPEONFORK, which takes Linux 4.14 or newer");
-    if (!sees_forks || mt_symbol_in(mt_executable(), "memtrack_is_collector"))
+    mt_wipe_on_fork(&mt_wiped, sizeof mt_wiped);
+    if (mt_symbol_in(mt_executable(), "memtrack_is_collector"))
         mt_turn_off();
     else
         mt_join_collector(true);
+    if (mt_is_on() && !mt_kernel_wipes())
+        mt_wipe_in_libc_forks();
     if (mt_is_on() && !mt_bypass)
         mt_hook_initial_modules();
 }
@@ -41,7 +42,9 @@ void mt_start(void) {
 }
 
 __attribute__((constructor)) static void construct(void) {
-    if (!mt_is_tracking())
+    bool is_tracking = mt_is_tracking();
+    mt_settle_gate();
+    if (!is_tracking && !mt_may_be_gated())
         return;
     mt_register_exit_handlers();
     mt_redirect_go_exit();

@@ -7,9 +7,10 @@
 #include <sys/uio.h>
 #include <time.h>
 
+#include "sys_memory.h"
+
 void *mt_map_private(size_t bytes) {
-    long start = mt_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return mt_failed(start) ? NULL : (void *)start;
+    return mt_map_own(bytes, PROT_READ | PROT_WRITE, -1, 0);
 }
 
 void mt_map_over(void *start, size_t bytes) {
@@ -17,6 +18,7 @@ void mt_map_over(void *start, size_t bytes) {
 }
 
 void mt_unmap(void *start, size_t bytes) {
+    mt_unlist_own(start, bytes);
     mt_syscall(SYS_munmap, start, bytes);
 }
 
