@@ -15,7 +15,7 @@ import (
 
 // Load reads a baseline's file. If there is none, the error wraps [fs.ErrNotExist].
 func Load(path string) (*Baseline, error) {
-	data, err := lines.ReadFile(path)
+	data, err := lines.ReadFor(path, Parse)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot read the baseline %q: %w; create it with --write-baseline", path, err)
 	}

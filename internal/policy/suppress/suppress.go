@@ -28,7 +28,7 @@ type rule interface {
 func Load(paths []string) (*Set, error) {
 	all := &Set{}
 	for _, path := range paths {
-		data, err := lines.ReadFile(path)
+		data, err := lines.ReadFor(path, Parse)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the suppression file %q: %w; check its path", path, err)
 		}
