@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -34,7 +35,7 @@ const listsAll = " (--max-entries all lists them)"
 
 // WantsColour reports whether w is a terminal on which the user wants colour.
 func WantsColour(w io.Writer) bool {
-	file, ok := w.(*os.File)
+	file, ok := w.(syscall.Conn)
 	if !ok || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" {
 		return false
 	}
