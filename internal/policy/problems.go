@@ -40,6 +40,9 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 			continue
 		}
 		addTrackingProblem(run, process)
+		if process.Own {
+			run.Warnings = append(run.Warnings, process.Hints...)
+		}
 		if mode == Inspect {
 			incomplete = incomplete || process.Own && !process.Scanned
 		} else if warning := unfinished(process); warning != "" && process.Own {

@@ -46,7 +46,8 @@ func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 // HasNews reports whether [Run] would say more than that all is well.
 func HasNews(run *model.Run, o view.Options) bool {
 	isListed := func(class *model.Class) bool { return len(run.FindingsOf(class, model.IsOpen)) > 0 }
-	return run.Verdict != model.Clean || len(run.Errors)+len(run.Warnings)+len(run.UnusedSuppressions) > 0 ||
+	return run.Verdict != model.Clean || len(run.Errors)+len(run.UnusedSuppressions) > 0 ||
+		slices.ContainsFunc(run.Warnings, func(warning string) bool { return !model.IsPoolHint(warning) }) ||
 		view.Leaks(run, o.ListsInText) != nil || slices.ContainsFunc(model.OtherClasses(), isListed) ||
 		run.Accesses != nil || hasOwnInventory(run)
 }
