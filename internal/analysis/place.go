@@ -3,6 +3,7 @@ package analysis
 import (
 	"memtrack/internal/analysis/place"
 	"memtrack/internal/analysis/roots"
+	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/libc"
@@ -14,6 +15,8 @@ import (
 type placeQuery struct {
 	query     place.Query
 	addresses *place.Map
+	// mayBeHeap is set if the address could be in a part of the heap that is not recognised.
+	mayBeHeap bool
 }
 
 func findPlace(s *Snapshot, address uint64) (*placeQuery, error) {
@@ -21,10 +24,16 @@ func findPlace(s *Snapshot, address uint64) (*placeQuery, error) {
 		return nil, err
 	}
 	m, block := mapAddresses(s), blockAt(s, address)
-	if block.Site == 0 && libc.ProvidesMalloc(&s.Process.Layout) && !m.Allocator.Contains(address) {
-		m.Allocator = m.Allocator.With(m.MappedChunk(s.Memory, address))
+	q := &placeQuery{query: place.Query{Address: address, Block: block}, addresses: m}
+	p, mapping := s.Process, m.Mapping(address)
+	if block.Site == 0 && libc.ProvidesMalloc(&p.Layout) && !m.Allocator.Contains(address) &&
+		mapping != nil && mapping.PrivateData() {
+		view := libc.NewProcess(s.Memory, s.Mappings, &p.Layout)
+		m.Allocator = m.Allocator.With(p.Libc.ReadHeap(view, nil).MappedChunks(span.Set{mapping.Range})...)
+		isUsed := s.Blocks.Len() > 0 || len(m.Allocator) > 0
+		q.mayBeHeap = isUsed && !p.Libc.KnowsHeap(view) && !p.Ledger.OwnMappings().Contains(address)
 	}
-	return &placeQuery{place.Query{Address: address, Block: block}, m}, nil
+	return q, nil
 }
 
 func (q *placeQuery) describe(symbols *Symbolizer) *model.Place {
@@ -36,6 +45,9 @@ func (q *placeQuery) describe(symbols *Symbolizer) *model.Place {
 			described.Stack, described.StackCut = symbols.Stack(site)
 			described.Space = symbols.Sites.Space(site)
 		}
+	}
+	if q.mayBeHeap && described.Location == model.MappedMemory {
+		described.Untracked = model.UnknownLayout
 	}
 	symbols.Rules.MarkOwn(described.Stack, true)
 	return described
@@ -76,10 +88,10 @@ func mapAddresses(s *Snapshot) *place.Map {
 	m := place.New(p.Libc, p.OpenMapped)
 	UpdateMap(m, p, s.Mappings)
 	landmarks := roots.Survey(&roots.Process{
-		Memory: s.Memory, Mappings: s.Mappings, Threads: s.Threads, Threaded: true,
+		Memory: s.Memory, Mappings: s.Mappings, Threads: s.Threads, Blocks: s.Blocks, Threaded: true,
 		Layout: p.Layout, Libc: p.Libc, Claims: p.Ledger.Claims,
 	})
-	m.Allocator = m.Allocator.With(landmarks.Heaps...)
+	m.Allocator = m.Allocator.With(landmarks.Heaps...).With(landmarks.Extensions...)
 	m.Stacks = landmarks.Stacks
 	outerTIDs := s.OuterTIDs()
 	for _, thread := range s.Threads {

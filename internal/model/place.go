@@ -67,4 +67,6 @@ type Untracked string
 const (
 	NotSampled Untracked = "not sampled"
 	NotTracked Untracked = "not tracked" // The process has blocks whose allocation was not seen.
+	// UnknownLayout is given to a mapping that may be heap, in a process whose allocator is not recognised.
+	UnknownLayout Untracked = "unknown layout"
 )

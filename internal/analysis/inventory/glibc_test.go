@@ -23,7 +23,7 @@ const (
 	threadData    = 0x401000
 	heapStart     = 0x402000
 	heapEnd       = 0x406000
-	fastBinsStart = libcData + 16
+	arenaStart    = libcData + 256
 	threadPointer = threadData + 0x400
 )
 
@@ -34,13 +34,17 @@ const previousInUse = 1
 type version struct {
 	cacheChunk, cacheHeads uint64
 	safe                   bool
+	// fastBins and top are offsets in the arena. fastBins is 0 if there are none.
+	fastBins, top uint64
 }
 
 var versions = map[string]version{
-	"2.28": {0x250, 0x40, false},
-	"2.31": {0x290, 0x80, false},
-	"2.32": {0x290, 0x80, true},
-	"2.42": {0x300, 0x98, true},
+	"2.26": {0x250, 0x40, false, 8, 88},
+	"2.28": {0x250, 0x40, false, 16, 96},
+	"2.31": {0x290, 0x80, false, 16, 96},
+	"2.32": {0x290, 0x80, true, 16, 96},
+	"2.42": {0x300, 0x98, true, 16, 96},
+	"2.43": {0x310, 0x98, true, 0, 8},
 }
 
 // image is the made-up process's memory, from libcData on.
@@ -62,8 +66,8 @@ func (image) Resident(r span.Range) span.Set { return span.Of(r) }
 
 func (m image) put(address, word uint64) { binary.LittleEndian.PutUint64(m[address-libcData:], word) }
 
-// build lays out a cache; three live blocks of 20 bytes; three chunks of 48 in the cache; three of 32 in a fast bin;
-// one of 1,024 in a bin; a live block of 100; and the top.
+// build lays out a cache; three live blocks of 20 bytes; three chunks of 48 in the cache; three of 32 in a fast bin,
+// or else in the cache; one of 1,024 in a bin; a live block of 100; and the top.
 func build(v version) (image, *Process) {
 	m, table, next := make(image, heapEnd-libcData), heap.New(), uint64(heapStart)
 	chunk := func(size, flags uint64) uint64 {
@@ -89,11 +93,16 @@ func build(v version) (image, *Process) {
 		table.Add(chunk(32, previousInUse)+16, 20, 1, 1, false)
 	}
 	list(cache+v.cacheHeads+8, 48, 16)
-	list(fastBinsStart, 32, 0)
+	if v.fastBins != 0 {
+		list(arenaStart+v.fastBins, 32, 0)
+	} else {
+		list(cache+v.cacheHeads, 32, 16)
+	}
 	m.put(chunk(1024, previousInUse)+1024, 1024)
 	table.Add(chunk(112, 0)+16, 100, 1, 2, false)
-	m.put(fastBinsStart+80, chunk(heapEnd-next, previousInUse))
-	const lastBin = fastBinsStart + 96 + 126*16
+	m.put(arenaStart+v.top, chunk(heapEnd-next, previousInUse))
+	lastBin := arenaStart + v.top + 16 + 126*16
+	m.put(lastBin+32, arenaStart)
 	m.put(lastBin, lastBin-16)
 	m.put(lastBin+8, lastBin-16)
 
@@ -121,7 +130,11 @@ func TestEachVersionOfGlibc(t *testing.T) {
 			inventory := result.Inventory
 			require.EqualValues(t, 160, inventory.LiveBytes)
 			require.Equal(t, &model.SlopParts{PaddingBytes: 16, HeaderBytes: 32, RecordBytes: v.cacheChunk}, inventory.Slop)
-			require.Equal(t, &model.FreeParts{TopBytes: 14912 - v.cacheChunk, BinBytes: 1024, FastBinBytes: 96, ThreadCacheBytes: 144}, inventory.Free)
+			free := &model.FreeParts{TopBytes: 14912 - v.cacheChunk, BinBytes: 1024, FastBinBytes: 96, ThreadCacheBytes: 144}
+			if v.fastBins == 0 {
+				free.FastBinBytes, free.ThreadCacheBytes = 0, 240
+			}
+			require.Equal(t, free, inventory.Free)
 			require.EqualValues(t, 16384, inventory.SystemBytes)
 			require.Zero(t, *inventory.UnaccountedBytes)
 			require.Equal(t, Waste{1: {36, 60, 3}, 2: {12, 100, 1}}, result.Slop)
@@ -132,14 +145,17 @@ func TestEachVersionOfGlibc(t *testing.T) {
 	}
 }
 
-func TestUnknownCacheIsUnaccounted(t *testing.T) {
-	_, p := build(version{0x400, 0x100, true})
-	inventory := Take(p).Inventory
-	require.EqualValues(t, 0x400+144, *inventory.UnaccountedBytes)
-	require.Equal(t, []model.Region{
-		{Start: heapStart, Bytes: 0x400, Use: model.HeapUse},
-		{Start: heapStart + 0x400 + 96, Bytes: 144, Use: model.HeapUse},
-	}, inventory.Unclaimed)
+func TestAnUnknownLayoutGivesNoFigure(t *testing.T) {
+	for part, v := range map[string]version{"caches": {0x400, 0x100, true, 16, 96}, "arenas": {0x290, 0x80, true, 32, 112}} {
+		_, p := build(v)
+		inventory := Take(p).Inventory
+		require.EqualValues(t, 160, inventory.LiveBytes)
+		require.EqualValues(t, 16384, inventory.SystemBytes)
+		require.Nil(t, inventory.SlopBytes)
+		require.Nil(t, inventory.FreeBytes)
+		require.Nil(t, inventory.UnaccountedBytes)
+		require.Contains(t, inventory.Notes[1], part+" is not recognised")
+	}
 }
 
 func TestDamageLeavesTheOtherRowsAlone(t *testing.T) {
@@ -147,12 +163,14 @@ func TestDamageLeavesTheOtherRowsAlone(t *testing.T) {
 		m, p := build(versions[rapid.SampledFrom([]string{"2.28", "2.42"}).Draw(t, "version")])
 		inHeap := rapid.Uint64Range(heapStart, heapStart+2400)
 		for range rapid.IntRange(1, 60).Draw(t, "words") {
-			at := rapid.OneOf(inHeap, rapid.Uint64Range(libcData, libcData+128)).Draw(t, "address") &^ 7
+			at := rapid.OneOf(inHeap, rapid.Uint64Range(arenaStart+8, arenaStart+128)).Draw(t, "address") &^ 7
 			m.put(at, rapid.OneOf(rapid.Uint64(), rapid.Uint64Range(0, 200), inHeap).Draw(t, "word"))
 		}
 		inventory := Take(p).Inventory
 		require.EqualValues(t, 160, inventory.LiveBytes)
 		require.EqualValues(t, 16384, inventory.SystemBytes)
-		require.LessOrEqual(t, inventory.Free.BinBytes, inventory.SystemBytes)
+		if inventory.Free != nil {
+			require.LessOrEqual(t, inventory.Free.BinBytes, inventory.SystemBytes)
+		}
 	})
 }

@@ -66,10 +66,17 @@ func Take(p *Process) *Result {
 	a.landmarks = roots.Survey(&p.Process)
 	a.assign(model.MemtrackUse, a.memtrack())
 	a.assign(model.ModuleUse, a.modules())
-	if libc.ProvidesMalloc(&p.Layout) {
+	switch isUnused := p.Blocks.Len() == 0 && len(a.landmarks.Break) == 0; {
+	case !libc.ProvidesMalloc(&p.Layout):
+		if m := proc.Find(a.Mappings, a.Layout.Allocator.Start); m != nil {
+			a.result.Allocator = filepath.Base(m.Path)
+		}
+		a.auditOther("only glibc's allocator has structures that memtrack reads")
+	case !isUnused && !p.Libc.KnowsHeap(a.view):
+		a.result.Allocator = a.Libc.Name()
+		a.auditOther("the layout of the allocator's arenas is not recognised")
+	default:
 		a.auditLibc()
-	} else {
-		a.auditOther()
 	}
 	for _, use := range model.MemoryUses() {
 		row := model.MemoryRow{Use: use, MappedBytes: a.uses[use].Bytes(), ResidentBytes: a.residentIn(a.uses[use])}
@@ -109,10 +116,11 @@ func (a *auditor) auditLibc() {
 	a.result.Allocator = a.Libc.Name()
 	allocator := a.Libc.ReadHeap(a.view, a.landmarks.Heaps)
 	live, regions := a.measureLive(allocator), allocator.Regions()
-	a.assign(model.HeapUse, a.landmarks.Break.With(regions.Heaps...).With(live.mapped...))
+	main := a.landmarks.Break.With(a.landmarks.Extensions...)
+	a.assign(model.HeapUse, main.With(regions.Heaps...).With(live.mapped...))
 	a.assign(model.ReservedUse, regions.Trimmed)
 	a.assignOthers()
-	// If the break cannot move, the main heap continues in mappings that can be recognised only by their contents.
+	// An extension of the main heap is not recognised if one of its headers is damaged, or is being written.
 	overflow := a.unassignedAround(live.chunks.With(regions.Tops...))
 	a.assign(model.HeapUse, overflow)
 	if a.Sampled {
@@ -124,14 +132,22 @@ func (a *auditor) auditLibc() {
 	for _, pointer := range a.landmarks.ThreadPointers {
 		tls = append(tls, a.Libc.StaticTLS(pointer, a.tlsBytes))
 	}
-	free := allocator.Free(a.uses[model.HeapUse], a.landmarks.Break.With(overflow...), live.chunks, tls)
-	a.setSlopAndFree(live, &free)
+	free := allocator.Free(a.uses[model.HeapUse], main.With(overflow...), live.chunks, tls)
+	if free.UnknownCaches {
+		a.note("slop, free and unaccounted are unknown, because the layout of the threads' caches is not recognised")
+	} else {
+		a.setSlopAndFree(live, &free)
+	}
 	if a.Sampled {
 		// The hooks of a sampled run do not report the program's mappings, which would pass for the allocator's.
 		a.result.SystemBytes = a.uses[model.HeapUse].Bytes()
 		a.listUnclaimed(nil)
 		a.note("the run is sampled, so live and slop are estimates, unaccounted and pinning sites are unknown, " +
 			"and the program's own mappings are unclaimed; leave out --sample for exact books")
+		return
+	}
+	if free.UnknownCaches {
+		a.listUnclaimed(nil)
 		return
 	}
 	accounted := a.result.LiveBytes + *a.result.SlopBytes + *a.result.FreeBytes
@@ -161,19 +177,18 @@ func (a *auditor) setSlopAndFree(live *liveBlocks, free *libc.FreeMemory) {
 	a.result.FreeBytes = new(parts.TopBytes + parts.BinBytes + parts.FastBinBytes + parts.ThreadCacheBytes)
 }
 
-// auditOther fills in the rows that need no knowledge of the allocator's structures.
-func (a *auditor) auditOther() {
-	if m := proc.Find(a.Mappings, a.Layout.Allocator.Start); m != nil {
-		a.result.Allocator = filepath.Base(m.Path)
-	}
+// auditOther fills in the rows that need no knowledge of the allocator's structures. The reason says why the others are
+// unknown.
+func (a *auditor) auditOther(reason string) {
 	pages := a.measureLiveOnly()
-	a.assign(model.HeapUse, a.Claims[wire.OwnerAllocator].With(a.landmarks.Break...).Without(a.inaccessible()))
+	a.assign(model.HeapUse, a.Claims[wire.OwnerAllocator].With(a.landmarks.Break...).With(a.landmarks.Heaps...).
+		Without(a.inaccessible()))
 	a.assignOthers()
 	// No hook saw what the allocator mapped by system calls of its own, or before memtrack had started.
 	a.assign(model.HeapUse, a.unassignedAround(pages))
 	a.assignRest()
 	a.listUnclaimed(nil)
-	a.note("slop, free and unaccounted are unknown, because only glibc's allocator has structures that memtrack reads")
+	a.note("slop, free and unaccounted are unknown, because %s", reason)
 	if a.Sampled {
 		a.note("the run is sampled, so live is an estimate, and system an upper bound " +
 			"that includes the program's own mappings; leave out --sample for exact figures")

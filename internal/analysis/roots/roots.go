@@ -48,6 +48,8 @@ type Process struct {
 	UsesSlop bool
 	// Threaded is set if the process may ever have had a second thread, and Forked if it is a forked child.
 	Threaded, Forked bool
+	// Warn, if set, is told why leaks may be missed. The reason continues a sentence that names the process.
+	Warn func(reason string)
 }
 
 // Find returns the roots.
@@ -131,53 +133,12 @@ func (f *finder) isRelocated(index int) bool {
 	return false
 }
 
-// allocatorMemory returns where free memory and the allocator's records lie, both full of stale pointers.
-func (f *finder) allocatorMemory() span.Set {
-	return f.Claims[wire.OwnerAllocator].With(f.threadHeaps()...).With(f.Allocator).With(f.breakHeap()...)
-}
-
-func (f *finder) threadHeaps() []span.Range {
-	if !f.Threaded {
-		return nil
-	}
-	return f.Libc.ThreadHeaps(f.view)
-}
-
-// breakHeap returns the memory below the program break that the program has not taken for itself.
-func (f *finder) breakHeap() (set span.Set) {
-	for i := range f.Mappings {
-		if m := &f.Mappings[i]; m.Path == "[heap]" {
-			r := m.Range
-			if r.Contains(f.Layout.ExecutableEnd - 1) {
-				r.Start = f.Layout.ExecutableEnd
-			}
-			set = set.With(r)
-		}
-	}
-	return set.Without(f.Claims[wire.OwnerProgram])
-}
-
-// withoutBlocks removes from the roots any live blocks that lie in them, such as those that have a mapping each. A
-// block keeps others alive only if it is reached itself.
-func (f *finder) withoutBlocks(roots span.Set) span.Set {
-	var blocks []span.Range
-	for _, r := range roots {
-		for block := range f.Blocks.Overlapping(r.Start, r.End) {
-			extent := span.Range{Start: block.Address, End: block.Address + block.Size}
-			// A mapped chunk that has shrunk keeps its old bytes up to the end of its last page.
-			if !f.WholeHeap && f.Libc.MayBeMapped(block.Address) && f.view.Data.Contains(block.Address) {
-				extent = span.Pages(extent)
-			}
-			blocks = append(blocks, extent)
-		}
-	}
-	return roots.Without(span.Of(blocks...))
-}
-
 // Landmarks are the heaps and stacks that the C library has made in a process, as far as they are recognised.
 type Landmarks struct {
 	// Break is the memory below the program break, without what the program took for itself.
 	Break span.Set
+	// Extensions are the mappings in which the heap goes on where it cannot use the break.
+	Extensions span.Set
 	// Heaps are the allocator's other heaps.
 	Heaps []span.Range
 	// Stacks and ThreadPointers include those of finished threads, and in a forked child those of its parent's threads.
@@ -185,7 +146,8 @@ type Landmarks struct {
 	ThreadPointers []uint64
 }
 
-// Survey finds the landmarks of a process. It reads Memory, Mappings, Layout, Libc, Threads, Claims and Threaded.
+// Survey finds the landmarks of a process. It reads Memory, Mappings, Layout, Libc, Threads, Blocks, Claims and
+// Threaded.
 func Survey(p *Process) Landmarks {
 	f := newFinder(p)
 	records := f.threadRecords()
@@ -199,8 +161,9 @@ func Survey(p *Process) Landmarks {
 			stacks = append(stacks, m.Range)
 		}
 	}
+	extensions, _ := f.extensions()
 	return Landmarks{
-		Break: f.breakHeap(), Heaps: f.threadHeaps(),
+		Break: f.breakHeap(), Extensions: extensions, Heaps: f.threadHeaps(),
 		Stacks: span.Of(stacks...), ThreadPointers: slices.Sorted(maps.Keys(records)),
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"memtrack/wire"
 )
 
-// Glibc is the GNU C library. It publishes none of the structures that are read here, so each one is recognised by its
-// contents before it is believed.
-var Glibc Library = glibc{}
+// Glibc is the GNU C library. It publishes few of the structures that are read here, so the others are recognised by
+// their contents before they are believed.
+var Glibc Library = glibc{usualThreadFields}
 
-type glibc struct{}
+type glibc struct{ thread wire.ThreadFields }
 
 func (glibc) Name() string { return "glibc" }
 

@@ -23,6 +23,9 @@ type walker struct {
 
 	binned, records []span.Range
 	brokenLists     int
+	// knownCaches counts the threads' caches that were read. oddCaches look like caches, but fit no layout.
+	knownCaches int
+	oddCaches   []span.Range
 }
 
 func (h *glibcHeap) Free(all, main, live span.Set, tls []span.Range) FreeMemory {
@@ -40,7 +43,6 @@ func (h *glibcHeap) Free(all, main, live span.Set, tls []span.Range) FreeMemory 
 			tops = append(tops, chunk)
 		}
 		for bin, head := range arena.fast {
-			// Where glibc has no fast bins, these words are something else.
 			if w.runs.Contains(head) {
 				fast = append(fast, w.list(head, 0, sizeOfBin(bin))...)
 			}
@@ -50,6 +52,9 @@ func (h *glibcHeap) Free(all, main, live span.Set, tls []span.Range) FreeMemory 
 	free.ThreadCaches = span.Of(w.threadCaches(tls)...)
 	// A stale pointer can make free memory that once was a chunk of the right size pass for an empty cache.
 	free.Records = span.Of(w.records...).Without(free.All())
+	free.UnknownCaches = w.knownCaches == 0 && slices.ContainsFunc(w.oddCaches, func(cache span.Range) bool {
+		return !free.All().Overlaps(cache)
+	})
 	free.BrokenLists = w.brokenLists
 	return free
 }

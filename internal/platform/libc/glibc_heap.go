@@ -6,12 +6,6 @@ import (
 	"memtrack/internal/platform/proc"
 )
 
-// An arena holds the pointers to the free chunks that cannot be recognised by their headers.
-type arena struct {
-	fast []uint64
-	top  uint64
-}
-
 type glibcHeap struct {
 	window  window
 	arenas  []arena
@@ -20,40 +14,32 @@ type glibcHeap struct {
 	records span.Set
 }
 
-func (g glibc) ReadHeap(p *Process, threadHeaps []span.Range) Heap {
-	h := &glibcHeap{window: window{memory: p.Memory, allowed: proc.Select(p.Mappings, (*proc.Mapping).PrivateAnonymous)}}
-	if lists := g.MainArena(p); lists.End != 0 {
-		h.addArena(lists)
-	}
+func newWindow(p *Process) window {
+	return window{memory: p.Memory, allowed: proc.Select(p.Mappings, (*proc.Mapping).PrivateAnonymous)}
+}
+
+func (glibc) ReadHeap(p *Process, threadHeaps []span.Range) Heap {
+	h := &glibcHeap{window: newWindow(p), arenas: findArenas(p)}
 	var heaps, records, trimmed []span.Range
+	for _, a := range h.arenas {
+		h.regions.Tops = append(h.regions.Tops, span.Range{Start: a.top, End: a.top + chunkHeader})
+		if !p.Layout.Libc.Contains(a.record.Start) {
+			records = append(records, span.Range{Start: a.record.Start, End: aligned(a.record.End)})
+		}
+	}
 	for _, r := range threadHeaps {
 		info, ok := readHeapInfo(p.Memory, r.Start)
 		if !ok {
 			continue
 		}
-		// An arena follows the heap_info of its first heap, so its offset in a page is the size of a heap_info.
-		firstChunk := r.Start + info.arena%arch.PageSize
-		if firstChunk == info.arena {
-			if lists := findArenaLists(p.Memory, span.Range{Start: info.arena, End: info.arena + arenaBytes}); lists.End != 0 {
-				h.addArena(lists)
-				firstChunk = lists.End + arenaTailBytes
-			}
-		}
 		end := r.Start + min(info.size, span.Len(r))
 		heaps = append(heaps, span.Range{Start: r.Start, End: end})
 		trimmed = append(trimmed, span.Range{Start: end, End: r.End})
-		records = append(records, span.Range{Start: r.Start, End: aligned(firstChunk)})
+		// An arena follows the heap_info of its first heap, so its offset in a page is the size of a heap_info.
+		records = append(records, span.Range{Start: r.Start, End: aligned(r.Start + info.arena%arch.PageSize)})
 	}
 	h.regions.Heaps, h.regions.Trimmed, h.records = span.Of(heaps...), span.Of(trimmed...), span.Of(records...)
 	return h
-}
-
-func (h *glibcHeap) addArena(lists span.Range) {
-	if words := proc.Words(h.window.memory, lists.Start, fastBins+1); words != nil {
-		top := words[fastBins]
-		h.arenas = append(h.arenas, arena{fast: words[:fastBins], top: top})
-		h.regions.Tops = append(h.regions.Tops, span.Range{Start: top, End: top + chunkHeader})
-	}
 }
 
 func aligned(address uint64) uint64 { return (address + chunkAlignment - 1) &^ (chunkAlignment - 1) }
@@ -68,12 +54,7 @@ func (h *glibcHeap) Chunk(address, size uint64) (Chunk, bool) {
 	chunkBytes := field &^ chunkFlags
 	c := Chunk{Range: span.Range{Start: start, End: start + chunkBytes}, HeaderBytes: sizeField}
 	if field&isMapped != 0 {
-		// The first word says how far the chunk of an aligned block lies from the start of its mapping.
-		c.Start -= before &^ chunkFlags
-		if c.Start&(arch.PageSize-1) != 0 || c.Start > start || c.End < start {
-			return c, false
-		}
-		c = Chunk{Range: span.Pages(c.Range), HeaderBytes: chunkHeader, Mapped: true}
+		c = Chunk{Range: mappedPages(start, before, field), HeaderBytes: chunkHeader, Mapped: true}
 	}
 	return c, chunkBytes%chunkAlignment == 0 && h.window.allowed.Covers(c.Range) && c.End-start >= size+c.HeaderBytes
 }
@@ -86,13 +67,12 @@ func (h *glibcHeap) MappedChunks(within span.Set) span.Set {
 		for _, touched := range h.window.memory.Touched(r) {
 			for at = max(at, span.Pages(touched).Start); at < touched.End; {
 				before, field := h.window.pair(at)
-				size := mappedSize(field)
-				if before != 0 || size == 0 || size > r.End-at {
+				chunk := mappedPages(at, before, field)
+				if chunk.Start != at || chunk.End > r.End {
 					at += arch.PageSize
 					continue
 				}
-				chunks = span.Extend(chunks, span.Range{Start: at, End: at + size})
-				at += size
+				chunks, at = span.Extend(chunks, chunk), chunk.End
 			}
 		}
 	}

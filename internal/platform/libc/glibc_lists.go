@@ -92,7 +92,13 @@ func (w *walker) threadCache(address uint64) (chunks []span.Range) {
 		// glibc hands out a larger chunk rather than leave a remainder that is too small to be one.
 		return span.Len(holder)-aligned(uint64(layout.bins*(layout.counterBytes+8))+sizeField) < minChunk
 	})
-	if !ok || at < 0 || w.freeBefore(holder.End) != 0 {
+	if !ok || w.freeBefore(holder.End) != 0 {
+		return nil
+	}
+	if at < 0 {
+		if w.endsInBins(holder) {
+			w.oddCaches = append(w.oddCaches, holder)
+		}
 		return nil
 	}
 	layout := cacheLayouts[at]
@@ -101,6 +107,7 @@ func (w *walker) threadCache(address uint64) (chunks []span.Range) {
 		return nil
 	}
 	w.records = append(w.records, holder)
+	w.knownCaches++
 	for bin, head := range heads {
 		size := sizeOfBin(bin)
 		if bin >= smallCacheBins {
@@ -109,6 +116,24 @@ func (w *walker) threadCache(address uint64) (chunks []span.Range) {
 		chunks = append(chunks, w.list(head, chunkHeader, size)...)
 	}
 	return chunks
+}
+
+// endsInBins reports whether most of a chunk could be the bins of a thread's cache, of which some are not empty.
+func (w *walker) endsInBins(chunk span.Range) bool {
+	const minBytes, maxBytes = 8 * smallCacheBins, 16 << 10
+	if span.Len(chunk) < minBytes || span.Len(chunk) > maxBytes {
+		return false
+	}
+	// The counters take up to a quarter.
+	count := (span.Len(chunk) - chunkHeader) / 8 * 3 / 4
+	used := false
+	for _, head := range proc.Words(w.memory, chunk.End-8*count, int(count)) {
+		if !w.mayLink(head) || w.live.Contains(head) {
+			return false
+		}
+		used = used || head != 0
+	}
+	return used
 }
 
 const groupSize = 32

@@ -40,7 +40,7 @@ func (g glibc) LoaderMemory(p *Process, modules, unknown span.Set, tlsBytes uint
 // loaderPointers returns the words of the loader's data, and of each struct link_map that they lead to.
 func loaderPointers(p *Process, modules span.Set) (pointers []uint64) {
 	// These count words of a link_map. It is recognised by l_real, which points to the struct itself.
-	const nextWord, realWord, linkMapWords = 3, 5, 128
+	const linkWord, realWord, linkMapWords = 3, 5, 128
 	// Other mappings may lie between the loader's segments.
 	loader := span.Of(span.Pages(p.Layout.Loader)).Within(modules)
 	data := proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable }).Within(loader)
@@ -59,7 +59,7 @@ func loaderPointers(p *Process, modules span.Set) (pointers []uint64) {
 					break
 				}
 				pointers = append(pointers, fields...)
-				linkMap = fields[nextWord]
+				linkMap = fields[linkWord]
 			}
 		}
 	}

@@ -15,30 +15,18 @@ const (
 	minChunk       = 32
 	// maxPadding bounds the usable bytes beyond the requested size of a block in an arena.
 	maxPadding = 40
-	// minMappedChunk is the size from which malloc, by default, gives a chunk a mapping to itself.
-	minMappedChunk = 128 << 10
 
 	previousInUse = 1
 	isMapped      = 2
+	inThreadArena = 4
 	chunkFlags    = 7
 )
 
-// The heaps of a thread arena are aligned to their maximum size, which is 64 MiB, or 8 MiB with huge pages. Each starts
-// with a heap_info, and in an arena's first heap the arena follows that.
+// The heaps of a thread arena are aligned to their maximum size, which is 64 MiB, or four huge pages. Each starts with
+// a heap_info, and in an arena's first heap the arena follows that.
 const (
 	minHeapAlignment = 8 << 20
-	maxHeapBytes     = 64 << 20
 	maxHeapInfo      = 128
-)
-
-// An arena is a struct malloc_state, which is the same from glibc 2.27 to 2.42. Its lists are the fast bins, top,
-// last_remainder, and then 127 bins of two words each.
-const (
-	fastBins       = 10
-	arenaListBytes = 8 * (fastBins + 2 + 2*127)
-	// The tail follows the lists: a bitmap of the bins, two links and three counters.
-	arenaTailBytes = 56
-	arenaBytes     = 2200
 )
 
 func (glibc) Slop() Slop { return ChunkSlop }
@@ -47,32 +35,6 @@ func (glibc) Slop() Slop { return ChunkSlop }
 func isFirstInPage(address uint64) bool { return address&(arch.PageSize-1) == chunkHeader }
 
 func (glibc) MayBeMapped(address uint64) bool { return isFirstInPage(address) }
-
-// MainArena finds main_arena. Its lists point to chunk headers, which overlap the ends of live blocks.
-func (glibc) MainArena(p *Process) span.Range {
-	for i := range p.Mappings {
-		m := &p.Mappings[i]
-		if !m.Writable || m.Anonymous() || !p.Layout.Libc.Contains(m.Start) {
-			continue
-		}
-		if lists := findArenaLists(p.Memory, m.Range); lists.End != 0 {
-			return lists
-		}
-	}
-	return span.Range{}
-}
-
-// findArenaLists searches a range for the lists of an arena, and returns an empty range if it has none. It looks for
-// the last bin, which is never used: both words of an empty bin point two words before the bin.
-func findArenaLists(memory proc.Reader, within span.Range) span.Range {
-	words := proc.Words(memory, within.Start, int(span.Len(within))/8)
-	for i := len(words) - 2; i >= 0; i-- {
-		if bin := within.Start + uint64(8*i); words[i] == bin-chunkHeader && words[i+1] == words[i] {
-			return span.Range{Start: bin + 16 - arenaListBytes, End: bin + 16}
-		}
-	}
-	return span.Range{}
-}
 
 // heapInfo is the start of glibc's heap_info. A heap is writable up to protected, and holds chunks up to size.
 type heapInfo struct{ arena, previous, size, protected uint64 }
@@ -85,9 +47,9 @@ func readHeapInfo(memory proc.Reader, address uint64) (heapInfo, bool) {
 	return heapInfo{arena: words[0], previous: words[1], size: words[2], protected: words[3]}, true
 }
 
-func (h heapInfo) isPlausible(data span.Set) bool {
+func (h heapInfo) isPlausible(start uint64, data span.Set) bool {
 	return h.arena%minHeapAlignment-1 < maxHeapInfo && data.Contains(h.arena) && h.previous%minHeapAlignment == 0 &&
-		h.size > 0 && h.size <= h.protected && h.protected <= maxHeapBytes && (h.size|h.protected)%arch.PageSize == 0
+		h.size > 0 && h.size <= h.protected && h.protected <= start&-start && (h.size|h.protected)%arch.PageSize == 0
 }
 
 // ThreadHeaps returns the writable part of each heap that starts with a plausible heap_info.
@@ -97,7 +59,7 @@ func (glibc) ThreadHeaps(p *Process) (heaps []span.Range) {
 			if len(p.Memory.Touched(span.Range{Start: base, End: base + arch.PageSize})) == 0 {
 				continue
 			}
-			if info, ok := readHeapInfo(p.Memory, base); ok && info.isPlausible(p.Data) {
+			if info, ok := readHeapInfo(p.Memory, base); ok && info.isPlausible(base, p.Data) {
 				heaps = append(heaps, span.Range{Start: base, End: base + info.protected})
 			}
 		}
@@ -105,7 +67,7 @@ func (glibc) ThreadHeaps(p *Process) (heaps []span.Range) {
 	return heaps
 }
 
-// GuessHeaps takes for a thread arena's heap the writable start of an aligned 64 MiB whose rest is inaccessible.
+// GuessHeaps takes for a thread arena's heap the writable start of an aligned reservation whose rest is inaccessible.
 func (glibc) GuessHeaps(mappings []proc.Mapping) span.Set {
 	var heaps []span.Range
 	for i := range mappings {
@@ -113,36 +75,54 @@ func (glibc) GuessHeaps(mappings []proc.Mapping) span.Set {
 		if m.Path == "[heap]" {
 			heaps = append(heaps, m.Range)
 		}
-		if m.Path != "" || !m.Writable || m.Start%maxHeapBytes != 0 || i+1 == len(mappings) {
+		if !m.PrivateData() || m.Start%minHeapAlignment != 0 || i+1 == len(mappings) {
 			continue
 		}
-		if rest := &mappings[i+1]; rest.Start == m.End && rest.Path == "" && !rest.Readable && rest.End%maxHeapBytes == 0 {
+		rest := &mappings[i+1]
+		if rest.Start == m.End && rest.PrivateAnonymous() && !rest.Readable && isHeapSize(rest.End-m.Start, m.Start) {
 			heaps = append(heaps, m.Range)
 		}
 	}
 	return span.Of(heaps...)
 }
 
-// mappedSize returns the size in the second word of a mapped chunk's header, or 0 if the word is no such size.
-func mappedSize(field uint64) uint64 {
-	if field&(arch.PageSize-1) != isMapped {
-		return 0
+// isHeapSize reports whether a heap at an address can reserve so much: 64 MiB, or four huge pages of 2 MiB or 1 GiB.
+func isHeapSize(size, start uint64) bool {
+	return (size == 64<<20 || size == 8<<20 || size == 4<<30) && start%size == 0
+}
+
+// mappedPages returns the mapping of the chunk at an address, given the two words of its header. The result is empty
+// unless they are those of a chunk that has a mapping to itself.
+func mappedPages(chunk, before, field uint64) span.Range {
+	// The first word says how far the chunk of an aligned block lies from the start of its mapping. From glibc 2.43 on,
+	// it also has a flag for huge pages, and the size leaves out the room for one more header at the end.
+	r := span.Range{Start: chunk - before&^1, End: chunk + field&^chunkFlags}
+	if field&chunkFlags != isMapped || r.Start%arch.PageSize != 0 || r.Start > chunk || r.End <= chunk ||
+		r.End%arch.PageSize != 0 && (r.End+chunkHeader)%arch.PageSize != 0 {
+		return span.Range{}
 	}
-	return field - isMapped
+	return span.Pages(r)
+}
+
+func (glibc) MappingOfBlock(memory proc.Reader, address uint64) span.Range {
+	header := proc.Words(memory, address-chunkHeader, 2)
+	if header == nil {
+		return span.Range{}
+	}
+	return mappedPages(address-chunkHeader, header[0], header[1])
 }
 
 // MappedChunk tries each page from the address downwards as the chunk's header, because the kernel merges adjacent
 // mappings.
-func (glibc) MappedChunk(memory proc.Reader, mapping *proc.Mapping, address uint64) span.Range {
+func (g glibc) MappedChunk(memory proc.Reader, mapping *proc.Mapping, address uint64) span.Range {
 	const maxPages = 1 << 16
-	if mapping.Path != "" || !mapping.Writable || mapping.Shared {
+	if !mapping.PrivateData() {
 		return span.Range{}
 	}
 	start := address &^ (arch.PageSize - 1)
 	for n := 0; n < maxPages && start >= mapping.Start; n++ {
-		size := mappedSize(proc.Word(memory, start+sizeField))
-		if size > address-start && size <= mapping.End-start && proc.Word(memory, start) == 0 {
-			return span.Range{Start: start, End: start + size}
+		if r := g.MappingOfBlock(memory, start+chunkHeader); r.Start == start && address < r.End && r.End <= mapping.End {
+			return r
 		}
 		start -= arch.PageSize
 	}

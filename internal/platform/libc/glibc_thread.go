@@ -4,6 +4,7 @@ import (
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
+	"memtrack/wire"
 )
 
 // A thread's record is a struct pthread, at the top of the memory that holds its stack.
@@ -16,13 +17,23 @@ const (
 	terminatedBit = 0x20
 )
 
-func (glibc) ThreadRecord(threadPointer uint64) span.Range {
-	start := threadPointer + threadRecordOffset
-	return span.Range{Start: start, End: start + threadRecordBytes}
+// threadFieldsOf takes the library's own description of a thread's record, if it has given one that makes sense.
+func threadFieldsOf(described wire.ThreadFields) wire.ThreadFields {
+	for _, offset := range []uint16{described.List, described.TID, described.Cancellation} {
+		if offset == 0 || offset >= min(described.Size, maxStackFields) {
+			return usualThreadFields
+		}
+	}
+	return described
 }
 
-func (glibc) ThreadID(memory proc.Reader, threadPointer uint64) int {
-	return int(uint32(proc.Word(memory, threadPointer+tidOffset)))
+func (g glibc) ThreadRecord(threadPointer uint64) span.Range {
+	start := threadPointer + threadRecordOffset
+	return span.Range{Start: start, End: start + uint64(g.thread.Size)}
+}
+
+func (g glibc) ThreadID(memory proc.Reader, threadPointer uint64) int {
+	return int(uint32(proc.Word(memory, threadPointer+threadRecordOffset+uint64(g.thread.TID))))
 }
 
 // TLSBlock reads the dynamic thread vector. Its length is in the entry before the one that the record points to.
@@ -36,29 +47,29 @@ func (glibc) TLSBlock(memory proc.Reader, threadPointer, index uint64) uint64 {
 	return start
 }
 
-func (glibc) ReadThread(p *Process, threadPointer uint64) Thread {
-	thread, _, _ := readThread(p, threadPointer)
+func (g glibc) ReadThread(p *Process, threadPointer uint64) Thread {
+	thread, _, _ := g.readThread(p, threadPointer)
 	return thread
 }
 
 // readThread also returns the record's link to the next one in its list.
-func readThread(p *Process, threadPointer uint64) (thread Thread, link uint64, ok bool) {
+func (g glibc) readThread(p *Process, threadPointer uint64) (thread Thread, link uint64, ok bool) {
 	record := threadPointer + threadRecordOffset
 	words := proc.Words(p.Memory, record, maxStackFields/8)
 	if words == nil || !isThreadRecord(words, threadPointer) {
 		return thread, 0, false
 	}
-	field := func(offset int) uint64 { return words[(offset-threadRecordOffset)/8] }
+	field := func(offset uint16) uint64 { return words[offset/8] >> (offset % 8 * 8) }
 	if threadPointer != p.Layout.MainThreadPointer {
 		thread.Stack = findStack(words[minStackFields/8:], record)
 	}
-	thread.Released = field(cancelOffset)&terminatedBit != 0
+	thread.Released = field(g.thread.Cancellation)&terminatedBit != 0
 	thread.Dead = thread.Stack
 	if !thread.Released && thread.Stack.End != 0 {
 		// The record holds the result for pthread_join. Its pointer to the thread's dynamic TLS is dead already.
 		thread.Dead.End = threadPointer + dtvOffset + 8
 	}
-	return thread, field(listOffset), true
+	return thread, field(g.thread.List), true
 }
 
 // findStack searches a record's fields for a start and a size that describe memory which ends with that record.
@@ -75,7 +86,7 @@ func findStack(fields []uint64, record uint64) span.Range {
 
 // ListThreads tries each word of the loader's data as the head of a list of records. Before glibc 2.34, the heads are
 // in libpthread's data.
-func (glibc) ListThreads(p *Process) map[uint64]Thread {
+func (g glibc) ListThreads(p *Process) map[uint64]Thread {
 	threads := map[uint64]Thread{}
 	for i := range p.Mappings {
 		m := &p.Mappings[i]
@@ -83,23 +94,23 @@ func (glibc) ListThreads(p *Process) map[uint64]Thread {
 			continue
 		}
 		for _, head := range proc.Words(p.Memory, m.Start, int(min(span.Len(m.Range), 16*arch.PageSize)/8)) {
-			addListedThreads(p, head, threads)
+			g.addListedThreads(p, head, threads)
 		}
 	}
 	return threads
 }
 
-func addListedThreads(p *Process, link uint64, threads map[uint64]Thread) {
+func (g glibc) addListedThreads(p *Process, link uint64, threads map[uint64]Thread) {
 	const recordAlignment = 64
 	for {
-		pointer := link - listOffset
+		pointer := link - uint64(g.thread.List) - threadRecordOffset
 		if pointer%recordAlignment != 0 || !p.Data.Contains(pointer) {
 			return
 		}
 		if _, seen := threads[pointer]; seen {
 			return
 		}
-		thread, next, ok := readThread(p, pointer)
+		thread, next, ok := g.readThread(p, pointer)
 		if !ok {
 			return
 		}

@@ -33,20 +33,29 @@ type Library interface {
 }
 
 // Of returns the C library of the process that has the layout. Only programs that use glibc can load memtrack.
-func Of(*wire.Layout) Library { return Glibc }
+func Of(layout *wire.Layout) Library { return glibc{threadFieldsOf(layout.ThreadFields)} }
 
 // An Allocator knows the library's malloc. Its answers apply to live blocks only if [ProvidesMalloc].
 type Allocator interface {
 	// Slop says how far past its requested size a block of this allocator is usable.
 	Slop() Slop
+	// KnowsHeap reports whether the allocator's records were found, and have a layout that is recognised. They are not
+	// found before the first allocation.
+	KnowsHeap(p *Process) bool
 	// MainArena returns the allocator's lists in the library's own data, or an empty range. They are no roots.
 	MainArena(p *Process) span.Range
 	// ThreadHeaps returns the heaps that the allocator has mapped besides the one below the program break.
 	ThreadHeaps(p *Process) []span.Range
+	// Extensions returns the mappings in which the heap below the program break goes on, and whether that is all of
+	// them. breakHeap leaves out what the program took for itself. holdsBlock tells if a range has a live block.
+	Extensions(p *Process, breakHeap span.Set, holdsBlock func(span.Range) bool) (found span.Set, complete bool)
 	// GuessHeaps recognises heaps by their mappings alone, for a process that is running.
 	GuessHeaps(mappings []proc.Mapping) span.Set
 	// MayBeMapped reports whether a block at the address may have a mapping to itself.
 	MayBeMapped(address uint64) bool
+	// MappingOfBlock returns the pages of the block that starts at an address if it has a mapping to itself, or else an
+	// empty range.
+	MappingOfBlock(memory proc.Reader, address uint64) span.Range
 	// MappedChunk returns the pages of the block around an address if the allocator has mapped that block by itself,
 	// or else an empty range. The mapping holds the address.
 	MappedChunk(memory proc.Reader, mapping *proc.Mapping, address uint64) span.Range
@@ -98,11 +107,16 @@ type Process struct {
 	Layout   *wire.Layout
 	// Data covers the mappings that are [proc.Mapping.PrivateData].
 	Data span.Set
+
+	// arenas caches the result of a search, once searchedArenas is set.
+	arenas         []arena
+	searchedArenas bool
 }
 
 // NewProcess returns a Process with all its fields set.
 func NewProcess(memory proc.AddressSpace, mappings []proc.Mapping, layout *wire.Layout) *Process {
-	return &Process{memory, mappings, layout, proc.Select(mappings, (*proc.Mapping).PrivateData)}
+	data := proc.Select(mappings, (*proc.Mapping).PrivateData)
+	return &Process{Memory: memory, Mappings: mappings, Layout: layout, Data: data}
 }
 
 // ProvidesMalloc reports whether a process gets malloc from its C library, and not from another module.
@@ -160,6 +174,8 @@ type FreeMemory struct {
 	Records span.Set
 	// BrokenLists counts the lists of free chunks that make no sense, and whose chunks are left out.
 	BrokenLists int
+	// UnknownCaches is set if the threads have caches in a layout that is not recognised, so ThreadCaches is wrong.
+	UnknownCaches bool
 }
 
 // All returns the free memory of every sort.

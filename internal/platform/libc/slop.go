@@ -42,7 +42,7 @@ func (s Slop) Extent(address, size uint64) span.Range {
 	case ChunkSlop:
 		r.Start -= sizeField
 		r.End = min(r.End+maxPadding, span.Pages(span.Range{End: r.End + 1}).End)
-		if size >= minMappedChunk && isFirstInPage(address) {
+		if isFirstInPage(address) { // Tunables can give a block of any size a mapping to itself.
 			r.End = span.Pages(r).End
 		}
 	case SizeClassSlop:
