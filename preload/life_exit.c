@@ -2,11 +2,12 @@
 
 #include "libc_modules.h"
 #include "life_request.h"
+#include "life_root.h"
 #include "record_writer.h"
 
 void mt_exit_checked(int status) {
     if (!mt_is_tracked_process())
-        mt_exit_now(status);
+        mt_exit_now(mt_unchecked_status(status));
     if (mt_load(&mt_wiped.allocated) || mt_state.config.must_wait || mt_state.config.takes_inventory)
         mt_exit_now(mt_request_scan(MT_REQUEST_EXIT, status & 0xff));
     mt_state.process->status = status & 0xff;
@@ -18,7 +19,7 @@ void mt_exit_checked(int status) {
  * lock that a parked thread holds. */
 static void after_exit_handlers(int status, void *unused) {
     (void)unused;
-    if (!mt_is_on() || mt_is_new_child())
+    if ((!mt_is_on() && !mt_may_be_gated()) || mt_is_new_child())
         return;
     /* A vfork child has just taken this handler off the list that it shares with its parent, so put it back. */
     if (!mt_is_tracked_process())
@@ -34,7 +35,7 @@ static void after_quick_exit_handlers(void *unused, int status) {
 
 void mt_register_exit_handlers(void) {
     static bool registered;
-    if (mt_load(&registered) || !mt_is_tracking() || mt_swap(&registered, true))
+    if (mt_load(&registered) || (!mt_is_tracking() && !mt_may_be_gated()) || mt_swap(&registered, true))
         return;
     int saved = errno;
     mt_run_at_exit(after_exit_handlers);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libc_modules.h"
+#include "life_root.h"
 #include "life_stop.h"
 #include "record_sampled.h"
 #include "record_writer.h"
@@ -169,7 +170,11 @@ static int send_scan_request(enum mt_request request, int fallback) {
     process->turned_off_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_is_turned_off").address;
     process->suppressions_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_default_suppressions").address;
     mt_describe_caller(&process->requester);
-    return send_request(request, fallback, deadline);
+    enum { NO_ANSWER = -1 };
+    int answer = send_request(request, NO_ANSWER, deadline);
+    if (answer != NO_ANSWER)
+        return answer;
+    return request == MT_REQUEST_EXIT ? mt_unchecked_status(fallback) : fallback;
 }
 
 int mt_request_scan(enum mt_request request, int fallback) {

@@ -4,13 +4,14 @@
 
 #include "libc_next.h"
 #include "life_exit.h"
+#include "life_root.h"
 #include "record_writer.h"
 
 MT_EXPORT void _exit(int status) {
     mt_ensure_started();
     /* A sanitizer intercepts _exit to do its own checks. */
     if (mt_bypass == MT_FLAG_SANITIZER)
-        MT_NEXT(_exit)(status);
+        MT_NEXT(_exit)(mt_unchecked_status(status));
     mt_exit_checked(status);
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/platform/exhaustion"
 	"memtrack/wire"
 )
 
@@ -56,6 +57,7 @@ func (h *Heartbeat) Segment(systemV bool) (*Segment, error) {
 	_, _ = unix.FcntlInt(uintptr(segment.Descriptor), unix.F_ADD_SEALS, unix.F_SEAL_FUTURE_WRITE)
 	page := (*wire.Heartbeat)(unsafe.Pointer(&memory[0]))
 	go hold(page)
+	exhaustion.NoteHeartbeat(form, &page.Closed)
 	h.segments[form] = segment
 	h.pages[form].Store(page)
 	return segment, nil
