@@ -92,9 +92,7 @@ func Compare(oldName, newName string, settings *options.Options) (status int, er
 		comparison.Judge(*settings.MaxGrowth, slices.Concat(before.doubts(), after.doubts()))
 	}
 	signal.Ignore(syscall.SIGXFSZ)
-	html := func(w io.Writer, o report.Options) error {
-		return page.Comparison(w, diff.Compare(before.run, after.run), o)
-	}
+	html := func(w io.Writer, o report.Options) error { return page.Comparison(w, comparison, o) }
 	err = report.WriteComparison(targets, comparison, html, settings.ReportOptions())
 	switch comparison.Verdict {
 	case diff.Grown:
