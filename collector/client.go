@@ -50,7 +50,7 @@ func (c *client) hasSameVersion() bool {
 
 // hasClaim reports whether the client knows the token. It takes the same time whichever bits are wrong.
 func (c *client) hasClaim(token [4]uint64) bool {
-	return (c.hello.Claim[0]^token[0])|(c.hello.Claim[1]^token[1]) == 0
+	return (c.hello.Claim[0]^token[0])<<rootShift|(c.hello.Claim[1]^token[1]) == 0
 }
 
 // readFiles reads the last message of the handshake, which brings the program's own /proc files. gaveUp is set if the
@@ -80,12 +80,12 @@ func (c *client) readFiles() (files proc.Files, gaveUp bool, err error) {
 	return files, sent[0] == wire.SendsNothingMore, nil
 }
 
-func newWelcome(refusal uint32) *wire.Welcome {
-	return &wire.Welcome{Magic: wire.Magic, Protocol: wire.Protocol, Layout: wire.LayoutHash, Refusal: refusal}
+func newWelcome(refusal uint32, gate uint16) *wire.Welcome {
+	return &wire.Welcome{Magic: wire.Magic, Protocol: wire.Protocol, Layout: wire.LayoutHash, Refusal: refusal, Gate: gate}
 }
 
-// Refuse tells a program why it will not be tracked, and hangs up.
-func Refuse(conn *unixsock.Conn, reason uint32) {
-	_ = conn.Send(wire.Bytes(newWelcome(reason)))
+// Refuse tells a program why it will not be tracked and what its [Gate] is, and hangs up.
+func Refuse(conn *unixsock.Conn, reason uint32, gate uint16) {
+	_ = conn.Send(wire.Bytes(newWelcome(reason, gate)))
 	conn.Close()
 }

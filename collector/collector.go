@@ -20,6 +20,7 @@ import (
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/platform/shm"
 	"memtrack/internal/platform/unixsock"
+	"memtrack/internal/symbol/elffile"
 	"memtrack/internal/tracee"
 )
 
@@ -83,6 +84,7 @@ func New(config Config) (*Collector, error) {
 		return nil, err
 	}
 	c := &Collector{config: config, token: [4]uint64(random[:]), id: random[5], running: map[int]member{}}
+	c.token[0] >>= rootShift
 	c.config.Seed = cmp.Or(config.Seed, random[4])
 	c.config.Tracee.Watcher = watcher
 	c.config.Tracee.Heartbeat = shm.NewHeartbeat(fmt.Sprintf("%s%016x", HeartbeatPrefix, c.id))
@@ -121,6 +123,9 @@ func (c *Collector) assemble(trees ...*Tree) *model.Run {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	run := c.config.Tracee.NewRun()
+	if err := elffile.TakeShortage(); err != nil {
+		run.Errors = append(run.Errors, err.Error())
+	}
 	for _, t := range trees {
 		run.Errors = append(run.Errors, t.errors...)
 		tracee.AddOutcomes(run, slices.Concat(t.outcomes, t.untrackedChildren()))

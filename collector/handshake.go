@@ -47,7 +47,7 @@ func (c *Collector) answer(peer *client) {
 				"install both from one build", peer.pid))
 		}
 		// The error is recorded first, because the program, and with it the run, may end as soon as it is refused.
-		Refuse(peer.conn, wire.RefusedVersion)
+		Refuse(peer.conn, wire.RefusedVersion, wire.GateUnknown)
 	case peer.received < len(wire.Bytes(&peer.hello)):
 		// A client that hangs up without a byte has only tested whether anybody listens.
 		if allowed && (peer.received > 0 || peer.timedOut) {
@@ -76,7 +76,7 @@ func (c *Collector) admit(peer *client, allowed bool) {
 		if slot != nil {
 			slot.Close(false)
 		}
-		Refuse(peer.conn, refusal)
+		Refuse(peer.conn, refusal, c.gateFor(peer))
 		return
 	}
 	c.config.Tracee.Accesses.Attach(peer.pid)
@@ -128,7 +128,7 @@ func (c *Collector) treeFor(peer *client, allowed bool) (*Tree, uint32) {
 // welcomeFor returns a welcome with the run's settings.
 func (c *Collector) welcomeFor(peer *client) *wire.Welcome {
 	const seedStep = 0x9e3779b97f4a7c15
-	config, welcome := &c.config, newWelcome(wire.Accepted)
+	config, welcome := &c.config, newWelcome(wire.Accepted, c.gateFor(peer))
 	welcome.SampleInterval = config.Tracee.SampleInterval
 	welcome.Seed = config.Seed + (c.welcomed.Add(1)-1)*seedStep
 	welcome.ExitTimeoutMs = uint32(min(config.ExitTimeout.Milliseconds(), 1<<31))
@@ -146,7 +146,7 @@ func (c *Collector) welcomeFor(peer *client) *wire.Welcome {
 	case wire.RouteRun:
 		welcome.Proof = [2]uint64(c.token[2:])
 	case wire.RouteDefault, wire.RouteSpawned:
-		copy(welcome.RunValue[:], c.RunValue())
+		copy(welcome.RunValue[:], c.runValueFor(peer))
 	}
 	return welcome
 }

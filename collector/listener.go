@@ -149,7 +149,7 @@ func (l *listener) endTree(t *Tree, status int) int {
 		l.history = append(l.history, t)
 		l.verdicts[run.Verdict] = true
 	}
-	return c.config.Tracee.Policy.RootStatus(run, status)
+	return c.config.Tracee.Policy.GatedRootStatus(run, status)
 }
 
 // report shows a process that has ended, and decides whether to keep its outcome.

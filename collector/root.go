@@ -44,6 +44,13 @@ func (c *Collector) ServeRoot(conn *unixsock.Conn, pid int, end func(run *model.
 	return nil
 }
 
+// RunsOneProgram reports whether the root of a collector's single tree has started no other process with a program.
+func (c *Collector) RunsOneProgram() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.single != nil && len(c.single.connected) == 1 && len(c.single.expected) == 0
+}
+
 // Conclude ends a run whose root has ended, and returns it unjudged. status is the root's, if the caller knows it.
 func (t *Tree) Conclude(status *unix.WaitStatus) *model.Run {
 	t.awaitStragglers()

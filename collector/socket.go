@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/platform/exhaustion"
 	"memtrack/internal/platform/unixsock"
 )
 
@@ -17,8 +18,10 @@ import (
 const acceptRetry = 50 * time.Millisecond
 
 // RunValue returns the value of MEMTRACK_RUN, by which a process finds this collector.
-func (c *Collector) RunValue() string {
-	return fmt.Sprintf("%016x%016x%016x%016x:%s", c.token[0], c.token[1], c.token[2], c.token[3], c.socketPath)
+func (c *Collector) RunValue() string { return c.runValue(0) }
+
+func (c *Collector) runValue(rootPID uint32) string {
+	return fmt.Sprintf("%08x%08x%016x%016x%016x:%s", rootPID, c.token[0], c.token[1], c.token[2], c.token[3], c.socketPath)
 }
 
 // openPrivateSocket listens on a socket that only the processes of one tree are told of. It has both a path and an
@@ -99,6 +102,9 @@ func (c *Collector) serve(name string) error {
 	socket, err := unixsock.Listen(name)
 	if err != nil {
 		return err
+	}
+	if filepath.IsAbs(name) {
+		exhaustion.NoteSocket(name)
 	}
 	c.sockets = append(c.sockets, socket)
 	c.accepting.Go(func() { c.acceptAll(socket) })

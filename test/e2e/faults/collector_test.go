@@ -127,7 +127,7 @@ func TestScribbling(t *testing.T) {
 					require.Empty(t, result.Leaks(t))
 					require.Equal(t, model.Error, result.Report.Verdict)
 					require.Contains(t, result.Stderr, "wrote over memtrack's memory")
-					require.Equal(t, map[bool]int{true: 0, false: 125}[s.PID == s.program], result.Status)
+					require.Equal(t, 125, result.Status)
 				})
 			})
 		}
@@ -158,16 +158,16 @@ func TestFullDisk(t *testing.T) {
 	leaf := rig.Compile(t, "trees/leaf.c")
 	// The disk fills while the program runs. The wrapper then shows what is on it.
 	const wrapper = `mount -t tmpfs -o size=16k none "$0" && echo old >"$0/report.json" && "$@"; status=$?; ls -A "$0"; cat "$0/report.json"; exit $status`
-	for argument, statuses := range map[string][2]int{"clean": {125, 0}, "leak": {23, 23}} {
+	for argument, status := range map[string]int{"clean": 125, "leak": 23} {
 		t.Run(argument, func(t *testing.T) {
-			for i, way := range []stage.Way{rig.Collect, rig.Alone} {
+			for _, way := range []stage.Way{rig.Collect, rig.Alone} {
 				command := way(t, "sh", "-c", `cat /dev/zero >"$DISK/filler" 2>/dev/null; exec "$@"`, "sh", leaf, argument)
 				disk := filepath.Dir(command.Report)
 				result := stage.Within(command.With("DISK="+disk), append(unshare, "sh", "-c", wrapper, disk)...).Run(t)
 				require.Equal(t, "leaf\nfiller\nreport.json\nold\n", result.Stdout)
 				require.Contains(t, result.Stderr, "no space left")
 				require.NotContains(t, result.Stderr, "PASS")
-				require.Equal(t, statuses[i], result.Status, result.Stderr)
+				require.Equal(t, status, result.Status, result.Stderr)
 			}
 		})
 	}
