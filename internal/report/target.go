@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -62,6 +63,21 @@ func (t Target) stream() stream {
 		return toStdout
 	}
 	return toFile
+}
+
+// IsStandardStream reports whether the target goes to stdout or stderr, under any of their names.
+func (t Target) IsStandardStream() bool {
+	return t.stream() != toFile ||
+		slices.Contains([]string{"/dev/fd/1", "/dev/fd/2", "/proc/self/fd/1", "/proc/self/fd/2"}, t.Path)
+}
+
+// FixedFile returns the path of the target's file if that is the same in every run, and otherwise "".
+func (t Target) FixedFile() string {
+	path, _ := t.file(0)
+	if other, _ := t.file(1); t.IsStandardStream() || path != other {
+		return ""
+	}
+	return path
 }
 
 // file returns the path with its % codes replaced.

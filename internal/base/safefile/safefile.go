@@ -121,7 +121,7 @@ func (d destination) overwrite(data []byte) error {
 // createSibling makes a hidden file beside the destination. Unlike [os.CreateTemp], it lets the umask set the mode.
 func (d destination) createSibling() (*os.File, error) {
 	name := filepath.Join(filepath.Dir(d.path), fmt.Sprintf(".memtrack-%016x.tmp", rand.Uint64()))
-	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 // explain returns an error that names the user's path in place of the temporary one, and gives advice.

@@ -22,15 +22,23 @@ import (
 // A Writer streams one recording. It is safe for concurrent use, as long as only one goroutine at a time writes each
 // image. After a failure it writes nothing more, so the file reads as cut short. Close reports the failure.
 type Writer struct {
+	observe func(*model.Process)
+
 	// mu guards the fields below. A stream's lock is taken before it.
 	mu sync.Mutex
 	// file is nil once the writer is closed.
-	file *safefile.Stream
+	file Output
 	// opening is the start of the file. It is written with the first chunk, so that a run that never starts does not
 	// overwrite an older recording.
 	opening []byte
 	streams map[uint64]*stream
 	err     error
+}
+
+// An Output takes the bytes of a recording.
+type Output interface {
+	Append(data []byte) error
+	Close() error
 }
 
 // A stream is the state of one image's updates. Each update holds only what has changed since the one before.
@@ -50,20 +58,29 @@ type stream struct {
 	timer       *time.Timer
 }
 
-// Create opens a recording. It fails if the path cannot be written, or if another collector is recording to it.
-// In the file's own name, %p is this process's pid.
-func Create(path string, sampleInterval uint64, events bool) (*Writer, error) {
+// FileName replaces each %p in the last part of a path with this process's pid.
+func FileName(path string) string {
 	directory, name := filepath.Split(path)
-	name = strings.NewReplacer("%%", "%", "%p", strconv.Itoa(os.Getpid())).Replace(name)
-	file, err := safefile.Open(directory + name)
+	return directory + strings.NewReplacer("%%", "%", "%p", strconv.Itoa(os.Getpid())).Replace(name)
+}
+
+// Create opens a recording at the [FileName] of a path. It fails if that cannot be written, or if another collector is
+// recording to it.
+func Create(path string, sampleInterval uint64, events bool) (*Writer, error) {
+	file, err := safefile.Open(FileName(path))
 	if err != nil {
 		return nil, fmt.Errorf("recording: %w", err)
 	}
+	return New(file, sampleInterval, events, func(*model.Process) {}), nil
+}
+
+// New returns a writer to any output. observe gets each process before it is recorded, on many goroutines.
+func New(file Output, sampleInterval uint64, events bool, observe func(*model.Process)) *Writer {
 	var start encoder
 	start.number(max(sampleInterval, 1))
 	start.number(bit(events, hasEvents))
 	opening := append(binary.LittleEndian.AppendUint32([]byte(Magic), Version), pack(startChunk, start.data)...)
-	return &Writer{file: file, opening: opening, streams: map[uint64]*stream{}}, nil
+	return &Writer{observe: observe, file: file, opening: opening, streams: map[uint64]*stream{}}
 }
 
 // updateInterval is the minimum time between two written updates. It grows with the image's age, so that a week takes
@@ -73,6 +90,7 @@ func updateInterval(age time.Duration) time.Duration { return min(age/32, time.M
 // Update records the state of a running image. It may hold the update back for up to a minute (see updateInterval), and
 // a later update then replaces the held one.
 func (w *Writer) Update(p *model.Process) {
+	w.observe(p)
 	s := w.streamOf(p.Image)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -86,6 +104,7 @@ func (w *Writer) Update(p *model.Process) {
 
 // End records the last state of an image and its leaks, and forgets the image. Flush its events first.
 func (w *Writer) End(p *model.Process, leaks []model.Leak) {
+	w.observe(p)
 	s := w.streamOf(p.Image)
 	s.mu.Lock()
 	defer s.mu.Unlock()
