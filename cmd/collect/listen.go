@@ -71,7 +71,7 @@ address with a host, such as 0.0.0.0:6060, is open to other machines.`,
 			server.Start(runningProcesses(a))
 			places += " and " + server.URL()
 		}
-		command.PrintErrln("memtrack: listening on", places)
+		a.Say("listening on " + places)
 		<-stop
 		return exitStatus(a.StopListening())
 	}

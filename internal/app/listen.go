@@ -2,10 +2,13 @@ package app
 
 import (
 	"errors"
+	"io"
 	"os"
+	"slices"
 	"time"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report"
 )
 
 // Listen starts to serve the socket of the options, and returns its path.
@@ -19,60 +22,72 @@ func (a *App) writesFiles() bool {
 	return len(a.config.Options.Reports) > 0 || a.config.Options.WriteBaseline != ""
 }
 
-// StopListening ends a listener's run, writes its reports, and returns its exit status.
+// Say prints a line of a listener's, without waiting for that.
+func (a *App) Say(line string) { a.console.Error(errors.New(line)) }
+
+// StopListening ends a listener's run, writes its reports, and returns its exit status. It does not wait for a stdout
+// or stderr that is blocked.
 func (a *App) StopListening() int {
 	run := a.Collector.StopListening()
-	<-a.console.post(func() {})
-	if a.writesFiles() {
-		a.Publish(run, os.Getpid())
-		return a.Policy.ExitStatus(run, 0)
-	}
 	a.Policy.Judge(run, a.config.Mode)
+	a.saveBaseline(run)
 	a.closeRecording(run)
-	if run.Verdict == model.Error {
-		PrintError(errors.New(run.Errors[0]))
+	var files, streams []report.Target
+	for _, target := range a.config.Options.Reports {
+		if target.IsStandardStream() {
+			streams = append(streams, target)
+		} else {
+			files = append(files, target)
+		}
+	}
+	how := a.config.Options.ReportOptions()
+	how.RootPID, how.Stderr = os.Getpid(), io.Discard
+	if len(files) > 0 {
+		a.noteFailure(run, report.WriteAll(files, run, how))
+	}
+	// The console may be far behind, and a slow reader must not put the end off for long.
+	select {
+	case <-a.console.post(func() {}):
+	case <-time.After(2 * patience):
+	}
+	// A job that is left behind goes on reading its run.
+	shown := *run
+	var failure error
+	finished := unlessBlocked(func(stdout, stderr io.Writer) {
+		how.Stdout, how.Stderr = stdout, stderr
+		failure = a.printEnd(&shown, files, streams, how)
+	})
+	if finished && failure != nil {
+		run.AddError(failure)
+	} else if !finished && len(streams) > 0 {
+		run.AddError(errors.New("a report was cut short, because nothing reads it"))
 	}
 	return a.Policy.ExitStatus(run, 0)
 }
 
-// A console prints for a listener, on a goroutine of its own. Its stderr may be a pipe that nobody reads, and no
-// program must wait for that.
-type console struct {
-	jobs  chan func()
-	print func(*model.Run)
+func (a *App) noteFailure(run *model.Run, err error) {
+	if err != nil {
+		a.console.Error(err)
+		run.AddError(err)
+	}
 }
 
-func newConsole(printRun func(*model.Run)) *console {
-	const backlog = 4096
-	c := &console{jobs: make(chan func(), backlog), print: printRun}
-	go func() {
-		for job := range c.jobs {
-			job()
+// printEnd writes what a listener has for stdout and stderr at its end. The files have been written.
+func (a *App) printEnd(run *model.Run, files, streams []report.Target, how report.Options) error {
+	if !a.writesFiles() {
+		if run.Verdict == model.Error {
+			PrintError(errors.New(run.Errors[0]))
 		}
-	}()
-	return c
-}
-
-// post queues a job, or drops it if the queue is full. The channel is closed when the job is done or dropped.
-func (c *console) post(job func()) <-chan struct{} {
-	done := make(chan struct{})
-	select {
-	case c.jobs <- func() { job(); close(done) }:
-	default:
-		close(done)
+		return nil
 	}
-	return done
-}
-
-// Error implements [collector.Console].
-func (c *console) Error(err error) { c.post(func() { PrintError(err) }) }
-
-// Report implements [collector.Console]. It waits a moment, so that a report normally appears before the parent of its
-// process goes on.
-func (c *console) Report(run *model.Run) {
-	const timeout = 500 * time.Millisecond
-	select {
-	case <-c.post(func() { c.print(run) }):
-	case <-time.After(timeout):
+	// WriteAll adds the text report unless it is among the targets.
+	isText := func(t report.Target) bool { return t.Format == report.Text }
+	if slices.ContainsFunc(files, isText) {
+		streams = append(streams, report.Target{Format: report.Text, Path: os.DevNull})
 	}
+	err := report.WriteAll(streams, run, how)
+	if err != nil {
+		PrintError(err)
+	}
+	return err
 }

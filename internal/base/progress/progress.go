@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -31,6 +32,13 @@ func On(file *os.File) *Display {
 		return nil
 	}
 	return &Display{terminal: file}
+}
+
+// write drops the text if the terminal is stopped, as by Ctrl-S, because a program may be waiting for the task.
+func (d *Display) write(text string) {
+	if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(d.terminal.Fd()), Events: unix.POLLOUT}}, 0); ready > 0 {
+		_, _ = d.terminal.WriteString(text)
+	}
 }
 
 // A Task is a piece of work. A nil Task does nothing.
@@ -67,7 +75,7 @@ func (t *Task) draw() {
 	}
 	if d.shown == nil || d.shown == t {
 		d.shown = t
-		_, _ = fmt.Fprintf(d.terminal, "%smemtrack: %s, %d%%", clearLine, t.label, t.percent.Load())
+		d.write(fmt.Sprintf("%smemtrack: %s, %d%%", clearLine, t.label, t.percent.Load()))
 	}
 	time.AfterFunc(refresh, t.draw)
 }
@@ -83,6 +91,6 @@ func (t *Task) End() {
 	t.ended = true
 	if d.shown == t {
 		d.shown = nil
-		_, _ = d.terminal.WriteString(clearLine)
+		d.write(clearLine)
 	}
 }
