@@ -60,5 +60,3 @@ struct mt_resizer {
 /* Runs the resizer between the records of the old block and the new one, and returns its result. */
 void *mt_record_resize(const struct mt_frame_link *hook, void *block, size_t size, enum mt_function function,
                        const struct mt_resizer *resizer);
-
-static inline void mt_redirect_jemalloc(void) {}

@@ -15,7 +15,7 @@ MT_EXTERN struct mt_allocator_module {
 /* Tells whether a call to calloc shows that the loader has mapped all the modules of a dlopen, and has relocated none
  * of them. The calling thread then holds the loader's lock. */
 MT_INLINE bool mt_is_loading(size_t element_size, const void *caller) {
-    return element_size == 24 && mt_within(mt_layout.loader, (uintptr_t)caller);
+    return element_size == MT_LOADER_VERSION_BYTES && mt_within(mt_layout.loader, (uintptr_t)caller);
 }
 
 /* Returns each module once, or NULL if there is no new one. Call it only at start-up or when mt_is_loading. */
