@@ -187,6 +187,14 @@ int mt_request_scan(enum mt_request request, int fallback) {
     return answer;
 }
 
+void mt_request_exec_scan(void) {
+    uint64_t mask = mt_block_signals();
+    send_scan_request(MT_REQUEST_EXEC, 0);
+    mt_store(&mt_state.process->turn, MT_TURN_NOBODY);
+    mt_release_threads();
+    mt_set_signal_mask(mask);
+}
+
 bool mt_request_check(enum mt_request request) {
     return mt_is_tracking() && mt_is_tracked_process() && mt_request_scan(request, 0) != 0;
 }

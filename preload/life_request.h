@@ -16,5 +16,7 @@ bool mt_request_stats(enum mt_request request, struct mt_stats *stats);
  * whether to call mt_allow_scans if the exec fails. */
 bool mt_hold_off_scans(void);
 void mt_allow_scans(void);
+/* Has the process scanned before an exec. The caller holds off other scans, and still does so afterwards. */
+void mt_request_exec_scan(void);
 /* Call this in a new child, which lacks the thread that may have been making a request. */
 void mt_forget_request(void);
