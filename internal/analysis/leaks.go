@@ -21,10 +21,7 @@ func Estimate(e *sampler.Estimate, unseen float64) (uint64, model.Interval) {
 func (r *Result) groups() []*leak.Group {
 	how := leak.Grouping{SampleInterval: r.process.sampleInterval(), ListReachable: r.request.Reachable}
 	if rules := r.symbols.Rules; !r.symbols.AddressesOnly && rules.HasSuppressions() {
-		how.Suppression = func(site uint32, kind model.Kind) string {
-			stack, _ := r.symbols.Stack(site)
-			return rules.Suppression(kind, stack)
-		}
+		how.Suppression = r.symbols.suppression
 	}
 	if rules := r.symbols.Rules; !r.request.LostOnly && rules.HostsOwnCode() {
 		how.IsOwn = func(site uint32) bool {

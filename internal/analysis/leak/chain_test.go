@@ -262,7 +262,7 @@ func TestAnUnsuppressedLeakNamesAnUnsuppressedHolder(t *testing.T) {
 		w.point(e[0], e[1])
 	}
 	result, _ := scanLocated(t, w.process())
-	result.Groups(leak.Grouping{Suppression: func(site uint32, _ model.Kind) string { return map[uint32]string{1: "known"}[site] }})
+	result.Groups(leak.Grouping{Suppression: func(site uint32, _ model.Kind, _ uint64) string { return map[uint32]string{1: "known"}[site] }})
 	loss := result.HoldLost(eachItsOwn)
 	require.Equal(t, [][2]int{{2, 1}, {3, 1}}, outline(loss.ChainTo(leak.Subject{Stack: 3, Kind: model.Indirect})))
 	require.Equal(t, [][2]int{{1, 1}, {3, 2}}, outline(loss.ChainTo(leak.Subject{Stack: 3, Kind: model.Indirect, SuppressedBy: "known"})))

@@ -44,8 +44,9 @@ type Group struct {
 // Grouping says how to sum up a Result.
 type Grouping struct {
 	SampleInterval uint64
-	// Suppression, if set, names the suppression that matches a site's blocks of a kind, or returns "".
-	Suppression func(site uint32, kind model.Kind) string
+	// Suppression, if set, names the suppression that matches a site's blocks of a kind, or returns "". It is asked
+	// once, with the size of the first such block.
+	Suppression func(site uint32, kind model.Kind, size uint64) string
 	// IsOwn, if set, reports the user's sites. The indirect blocks that their definite blocks hold are grouped apart.
 	IsOwn func(site uint32) bool
 	// ListReachable asks for the sites of reachable blocks. Without it they are left out.

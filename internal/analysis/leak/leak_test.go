@@ -152,7 +152,7 @@ func TestASuppressionCoversWhatOnlyItsBlocksHold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w, blocks, edges := drawGraph(t)
 		named := rapid.IntRange(0, blocks-1).Draw(t, "suppressed")
-		groups := groupsByBlock(t, w.process(), leak.Grouping{Suppression: func(site uint32, _ model.Kind) string {
+		groups := groupsByBlock(t, w.process(), leak.Grouping{Suppression: func(site uint32, _ model.Kind, _ uint64) string {
 			return map[bool]string{true: "known"}[int(site)-1 == named]
 		}})
 		var heads []int

@@ -52,7 +52,7 @@ func (r *Result) suppress(how Grouping) *suppressions {
 		}
 		rule, known := matched[key]
 		if !known {
-			rule = s.index(how.Suppression(key.site, kinds[key.state]))
+			rule = s.index(how.Suppression(key.site, kinds[key.state], block.Size))
 			matched[key] = rule
 		}
 		if rule == 0 {
