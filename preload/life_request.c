@@ -32,8 +32,8 @@ static uint64_t copy_to_window(uintptr_t start, uint64_t length) {
     return copied;
 }
 
-static uint64_t copy_maps_to_window(uint64_t offset) {
-    long file = mt_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got = 1;
+static uint64_t copy_file_to_window(const char *path, uint64_t offset) {
+    long file = mt_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), got = 1;
     uint64_t copied = 0;
     while (file >= 0 && got > 0 && copied < MT_WINDOW_BYTES) {
         got =
@@ -55,7 +55,9 @@ static uint64_t run_command(const struct mt_process *process) {
     case MT_COMMAND_READ:
         return copy_to_window(process->argument, process->length);
     case MT_COMMAND_READ_MAPS:
-        return copy_maps_to_window(process->argument);
+        return copy_file_to_window("/proc/thread-self/maps", process->argument);
+    case MT_COMMAND_READ_FILE:
+        return copy_file_to_window((const char *)mt_window(mt_state.slot), process->argument);
     case MT_COMMAND_CALL:
         return ((uint64_t(*)(void))process->argument)();
     case MT_COMMAND_CLOSE_DESCRIPTORS:

@@ -72,7 +72,7 @@ func Analyze(s *Snapshot, symbols *Symbolizer, request Request) (r *Result, err 
 		if !request.LostOnly {
 			r.growth = findGrowth(s.Process, symbols)
 		}
-		r.scan, r.Warnings, err = scan(s)
+		r.scan, r.Warnings, err = scan(s, symbols)
 		if err == nil {
 			r.chains, err = traceChains(s, symbols, r.scan, request, len(r.growth) > 0)
 		}

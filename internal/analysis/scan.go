@@ -13,7 +13,7 @@ import (
 )
 
 // scan gives each live block its kind: reachable, or one of the kinds of leak.
-func scan(s *Snapshot) (result *leak.Result, warnings []string, err error) {
+func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []string, err error) {
 	p := s.Process
 	task := p.Display.Start("scanning " + p.Name)
 	defer task.End()
@@ -38,20 +38,22 @@ func scan(s *Snapshot) (result *leak.Result, warnings []string, err error) {
 		input.Registers = append(input.Registers, thread.Registers...)
 		input.StackPointers = append(input.StackPointers, thread.StackPointer)
 	}
+	inKernel := &kernelValues{snapshot: s, input: input}
+	input.Kernel, input.MayBeArray = inKernel.get, symbols.mayBeArray
 	if p.sampled() {
 		result, err = leak.ScanSampled(input)
-		return result, warnings, err
+		return result, append(warnings, inKernel.warnings()...), err
 	}
 	if p.Flags&wire.FlagUsesSlop != 0 {
 		input.Slop = libc.SlopOf(p.Libc, &p.Layout)
 	}
-	result, err = leak.Scan(input)
+	result, err = scanWithCoroutines(input, &sources)
 	if err == nil {
 		if second := withPoolObjects(*input, result, p.Ledger, &sources); second != nil {
 			result, err = leak.Scan(second)
 		}
 	}
-	return result, warnings, err
+	return result, append(warnings, inKernel.warnings()...), err
 }
 
 // scanInput returns the part of a scan's input that comes from the ledger.

@@ -17,7 +17,7 @@ func (label Labeller) links(steps []leak.Step) []model.Link {
 	links := make([]model.Link, len(steps))
 	for i, step := range steps {
 		links[i] = label(step.To.Site)
-		links[i].Count, links[i].AfterGap = step.Count, step.AfterGap
+		links[i].Count, links[i].AfterGap, links[i].Disguised = step.Count, step.AfterGap, step.Pointer.Disguised
 		// If an interior pointer keeps a block reachable, its offset is of no interest.
 		if step.Kind != model.Reachable {
 			links[i].Interior = uint64(step.Pointer.Interior)

@@ -42,12 +42,12 @@ type Roots struct {
 var ranks = map[model.LinkKind]leak.Rank{
 	model.GlobalLink: leak.Variable, model.TLSLink: leak.Variable,
 	model.RegisteredLink: leak.Region, model.MappingLink: leak.Region, model.UntrackedLink: leak.Region,
-	model.PoolLink: leak.Region, model.IgnoredLink: leak.Region,
+	model.PoolLink: leak.Region, model.IgnoredLink: leak.Region, model.KernelLink: leak.Region,
 	model.StackLink: leak.Stack, model.RegisterLink: leak.Register,
 }
 
-// GatherRoots groups the pointers into roots, and adds a root for the registers of each thread and one for the ignored
-// blocks.
+// GatherRoots groups the pointers into roots, and adds a root for the registers of each thread, one for the kernel
+// and one for the ignored blocks.
 func GatherRoots(s Sources, places *place.Resolver, label Labeller) *Roots {
 	r := &Roots{places: places, label: label, known: map[model.Root]int{}}
 	slices.SortFunc(s.Pointers, func(a, b leak.Pointer) int { return cmp.Compare(a.At, b.At) })
@@ -68,12 +68,9 @@ func GatherRoots(s Sources, places *place.Resolver, label Labeller) *Roots {
 		if stack, ok := s.Result.PointerIn(thread.StackPointer, 0); ok {
 			r.add(name, 0, leak.Pointer{Block: stack.Block})
 		}
-		for _, word := range thread.Registers {
-			if pointer, ok := s.Result.PointerIn(word, 0); ok {
-				r.add(name, 0, pointer)
-			}
-		}
+		r.add(name, 0, s.Result.PointersAmong(thread.Registers)...)
 	}
+	r.add(model.Root{Kind: model.KernelLink}, 0, s.Result.PointersAmong(s.Result.KernelValues)...)
 	if blocks := s.Result.Blocks; s.Result.HasIgnored {
 		for id, block := range blocks.Blocks(0, blocks.Len()) {
 			if block.Ignored {
@@ -89,6 +86,9 @@ func (r *Roots) resolve(address uint64) place.Place {
 }
 
 func (r *Roots) add(name model.Root, start uint64, pointers ...leak.Pointer) {
+	if len(pointers) == 0 {
+		return
+	}
 	if at, known := r.known[name]; known {
 		r.List[at].Pointers = append(r.List[at].Pointers, pointers...)
 		return

@@ -16,6 +16,10 @@ const (
 	// An edge is the number of the block that it points to. If interiorEdge is set in it, the next element is the
 	// offset in that block.
 	interiorEdge = 1 << 31
+	// The offsets from disguisedEdge on stand for a tagged or unaligned pointer. They say how many bytes into its word
+	// it begins. Real offsets stop at maxOffset.
+	disguisedEdge = math.MaxUint32 - 7
+	maxOffset     = disguisedEdge - 1
 
 	// sparseBytes is the block size from which it pays to ask the kernel which pages were ever touched.
 	sparseBytes = 1 << 20
@@ -38,6 +42,7 @@ type graph struct {
 	nodes []node
 	// suppressed is set by the last call of Groups that had suppressions. It is nil before that.
 	suppressed *suppressions
+	secondLook
 }
 
 func (g *graph) edgesOf(id uint32) []uint32 {
@@ -61,7 +66,7 @@ func appendEdges(edges []uint32, blocks *heap.Index, words []uint64, self uint32
 		case offset == 0:
 			edges = append(edges, id)
 		default:
-			edges = append(edges, id|interiorEdge, uint32(min(offset, math.MaxUint32)))
+			edges = append(edges, id|interiorEdge, uint32(min(offset, maxOffset)))
 		}
 	}
 	return edges
@@ -166,6 +171,9 @@ func (b *builder) flush() error {
 		words := b.Slop.Usable(window[(r.Start-b.window.Start)/8:(r.End-b.window.Start)/8], block.size)
 		b.begin(block.id)
 		b.nodes[block.id] |= b.traitsOf(words, block.size)
+		if block.size >= b.MinWatched && b.Watch != nil {
+			b.Watch(words, r.Start+b.Slop.HeaderBytes())
+		}
 		if b.Locate {
 			b.addLocated(words, block.id, 0)
 		} else {
@@ -192,6 +200,9 @@ func (b *builder) addHuge(block batched) error {
 		}
 		if piece.Start == r.Start {
 			b.nodes[block.id] |= b.traitsOf(words, block.size)
+		}
+		if b.Watch != nil {
+			b.Watch(words, piece.Start)
 		}
 		if b.Locate {
 			b.addLocated(words, block.id, (piece.Start-r.Start)/8)

@@ -34,6 +34,17 @@ type Process struct {
 	// HasIgnored is set if the program may have marked blocks as ignored. Those are roots.
 	HasIgnored bool
 	Slop       libc.Slop
+	// Kernel, if set, returns the values that the kernel will hand back to the process, which are roots. unseen counts
+	// those that it does not show. It is called only if some block is not reachable without them.
+	Kernel func() (values []uint64, unseen int)
+	// MayBeArray, if set, reports the sites that may be a new[].
+	MayBeArray func(site uint32) bool
+	// Coroutines has the stacks of coroutines. Any pointer into a block that begins with one keeps that block.
+	Coroutines []span.Range
+	// Watch, if set, is shown the words of the roots, and of each block of at least MinWatched bytes, as an exact scan
+	// reads them. It is called from any goroutine.
+	Watch      func(words []uint64, address uint64)
+	MinWatched uint64
 	// Locate makes the scan record the offset of each pointer in its block, at a cost of four bytes each.
 	Locate bool
 	// Progress, if set, is called after each step of the work, from any goroutine.

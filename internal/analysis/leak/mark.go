@@ -47,13 +47,32 @@ func Scan(p *Process) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, stack := range p.Coroutines {
+		if id, offset, ok := p.Blocks.Find(stack.Start); ok && offset == 0 {
+			g.nodes[id] |= keptByAnyPointer
+		}
+	}
 	m := newMarker(g)
 	if err := m.markRoots(); err != nil {
 		return nil, err
 	}
 	m.spreadReachable()
+	if !g.hasOwn(func(state node) bool { return state != reachable }) {
+		m.spreadPossible()
+		return &Result{graph: g, held: m.markLost()}, nil
+	}
+	unseen := g.askKernel()
+	m.follow(appendEdges(nil, g.Blocks, g.KernelValues, fromRoot))
+	m.spreadReachable()
 	m.spreadPossible()
-	return &Result{graph: g, held: m.markLost()}, nil
+	if g.hasOwn(func(state node) bool { return state == unreached }) {
+		err = m.markSightings()
+	}
+	result := &Result{graph: g, held: m.markLost()}
+	if unseen > 0 {
+		result.excuse(unseen, possible)
+	}
+	return result, err
 }
 
 // A marker spreads states through the graph.
@@ -88,16 +107,22 @@ func (m *marker) follow(edges []uint32) {
 		case m.state(id) == reachable:
 		case m.holdsWhole(id, edges[i]):
 			m.reach(id)
-		case m.state(id) == unreached:
-			m.nodes[id] |= possible | doubted
-			m.doubtful = append(m.doubtful, id)
+		default:
+			m.doubt(id)
 		}
 	}
 }
 
+// doubt marks a block to which a root or a reachable block has a pointer that does not keep it for certain.
+func (m *marker) doubt(id uint32) {
+	m.nodes[id] |= doubted
+	if m.changeState(id, unreached, possible) {
+		m.doubtful = append(m.doubtful, id)
+	}
+}
+
 func (m *marker) markRoots() error {
-	const noBlock = math.MaxUint32
-	m.follow(appendEdges(nil, m.Blocks, m.Registers, noBlock))
+	m.follow(appendEdges(nil, m.Blocks, m.Registers, fromRoot))
 	for _, pointer := range m.StackPointers {
 		if id, _, ok := m.Blocks.Find(pointer); ok {
 			m.reach(id)
@@ -113,8 +138,11 @@ func (m *marker) markRoots() error {
 	var mu sync.Mutex
 	return m.readRoots(func() func([]uint64, uint64) {
 		var edges []uint32
-		return func(words []uint64, _ uint64) {
-			edges = appendEdges(edges[:0], m.Blocks, words, noBlock)
+		return func(words []uint64, address uint64) {
+			if m.Watch != nil {
+				m.Watch(words, address)
+			}
+			edges = appendEdges(edges[:0], m.Blocks, words, fromRoot)
 			mu.Lock()
 			defer mu.Unlock()
 			m.follow(edges)

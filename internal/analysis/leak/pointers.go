@@ -14,6 +14,8 @@ type Pointer struct {
 	At uint64
 	// Block is the number of the target block, and Interior is the offset in it.
 	Block, Interior uint32
+	// Disguised is set for a tagged or unaligned pointer. Its Interior is 0.
+	Disguised bool
 }
 
 // PointerIn makes a Pointer of the word that lies at the given place. It returns false if the word points into no
@@ -23,7 +25,21 @@ func (r *Result) PointerIn(word, at uint64) (Pointer, bool) {
 		return Pointer{}, false
 	}
 	id, offset, ok := r.Blocks.Find(word)
-	return Pointer{at, id, uint32(min(offset, math.MaxUint32))}, ok
+	return Pointer{At: at, Block: id, Interior: uint32(min(offset, maxOffset))}, ok
+}
+
+// PointersAmong returns the pointers among registers or [Result.KernelValues].
+func (r *Result) PointersAmong(values []uint64) (pointers []Pointer) {
+	for _, value := range values {
+		pointer, ok := r.PointerIn(value, 0)
+		if !ok {
+			pointer, ok = r.inRegisters[value]
+		}
+		if ok {
+			pointers = append(pointers, pointer)
+		}
+	}
+	return pointers
 }
 
 // RootPointers returns the pointers in a part of the roots, in no order. The process must still be stopped.
@@ -46,6 +62,11 @@ func (r *Result) RootPointers(within span.Set) ([]Pointer, error) {
 			all = append(all, found...)
 		}
 	})
+	for _, s := range r.inRoots {
+		if within.Contains(s.at) {
+			all = append(all, s.pointer())
+		}
+	}
 	return all, err
 }
 
@@ -56,14 +77,16 @@ func (r *Result) LocatePointers() error {
 		return nil
 	}
 	again := *r.Process
-	again.Locate, again.Progress = true, nil
+	again.Locate, again.Progress, again.Watch = true, nil, nil
 	clear(r.segments)
 	located, err := buildGraph(&again)
+	located.inBlocks = r.inBlocks
+	located.addSightings()
 	r.segments = located.segments
 	return err
 }
 
-// pointersOf yields the pointers in a block. Their At is 0 unless the graph was built with Process.Locate.
+// pointersOf yields the pointers in a block. Their At is of use only if the graph was built with Process.Locate.
 func (g *graph) pointersOf(id uint32) iter.Seq[Pointer] {
 	return func(yield func(Pointer) bool) {
 		s := &g.segments[id>>segmentBits]
@@ -78,6 +101,9 @@ func (g *graph) pointersOf(id uint32) iter.Seq[Pointer] {
 			if s.edges[i] >= interiorEdge {
 				i++
 				pointer.Interior = s.edges[i]
+			}
+			if pointer.Interior >= disguisedEdge {
+				pointer = Pointer{At: pointer.At + uint64(pointer.Interior-disguisedEdge), Block: pointer.Block, Disguised: true}
 			}
 			if !yield(pointer) {
 				return
@@ -94,8 +120,8 @@ const fromRoot = math.MaxUint32
 func (g *graph) explains(from uint32, p Pointer) bool {
 	switch n := g.nodes[p.Block]; n & stateMask {
 	case reachable:
-		return (from == fromRoot || g.state(from) == reachable) &&
-			(p.Interior == 0 || n.isKeptAt(p.Interior) || n.mayHaveBaseAt(p.Interior))
+		return (from == fromRoot || g.state(from) == reachable) && !p.Disguised &&
+			(p.Interior == 0 || n.isKeptAt(p.Interior) || n.mayHaveBaseAt(p.Interior) || n.mayHaveCookieBefore(p.Interior))
 	case possible:
 		return from == fromRoot || !g.nodes[from].isLost()
 	case indirect:

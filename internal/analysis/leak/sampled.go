@@ -1,6 +1,8 @@
 package leak
 
 import (
+	"iter"
+	"slices"
 	"sync/atomic"
 
 	"memtrack/internal/ledger/heap"
@@ -13,12 +15,12 @@ const (
 	filterShift = 9
 )
 
-// A filter quickly rules out words that point into no sampled block. It is a bitmap indexed by a hash of the address.
+// A filter quickly rules out words that point into none of a few blocks. It is a bitmap indexed by a hash of the address.
 type filter [filterBits / 8]byte
 
-func newFilter(blocks *heap.Index) *filter {
+func newFilter(blocks iter.Seq2[uint32, heap.Block]) *filter {
 	f := new(filter)
-	for _, block := range blocks.Blocks(0, blocks.Len()) {
+	for _, block := range blocks {
 		first := block.Address >> filterShift
 		for i := range min((block.Address+block.Size)>>filterShift-first+1, filterBits) {
 			f[(first+i)%filterBits/8] |= 1 << ((first + i) % 8)
@@ -27,11 +29,14 @@ func newFilter(blocks *heap.Index) *filter {
 	return f
 }
 
+func (f *filter) mayHold(word uint64) bool {
+	return f[word>>(filterShift+3)%(filterBits/8)]>>(word>>filterShift%8)&1 != 0
+}
+
 // next returns the index of the first word from `from` on that may point into a block, or the number of words.
 func (f *filter) next(words []uint64, from int, low, extent uint64) int {
 	for i := from; i < len(words); i++ {
-		word := words[i]
-		if f[word>>(filterShift+3)%(filterBits/8)]>>(word>>filterShift%8)&1 != 0 && word-low < extent {
+		if word := words[i]; f.mayHold(word) && word-low < extent {
 			return i
 		}
 	}
@@ -42,7 +47,7 @@ func (f *filter) next(words []uint64, from int, low, extent uint64) int {
 // unknown, so the roots must cover all of the heap, and a block that anything points into cannot be judged.
 func ScanSampled(p *Process) (*Result, error) {
 	seen := make([]atomic.Bool, p.Blocks.Len())
-	candidates := newFilter(p.Blocks)
+	candidates := newFilter(p.Blocks.Blocks(0, p.Blocks.Len()))
 	low, extent := p.Blocks.Bounds()
 	visit := func(words []uint64, address uint64) {
 		for i := candidates.next(words, 0, low, extent); i < len(words); i = candidates.next(words, i+1, low, extent) {
@@ -67,7 +72,30 @@ func ScanSampled(p *Process) (*Result, error) {
 			result.setState(id, definite)
 		}
 	}
-	return result, nil
+	if !result.hasOwn(node.isLost) {
+		return result, nil
+	}
+	return result, result.acquit()
+}
+
+// acquit takes a second look at the sampled blocks that seem lost.
+func (r *Result) acquit() error {
+	unseen := r.askKernel()
+	if err := r.lookAgain(definite, true); err != nil {
+		return err
+	}
+	for _, pointer := range r.PointersAmong(slices.Concat(r.Registers, r.KernelValues)) {
+		r.setState(pointer.Block, unjudged)
+	}
+	for _, s := range r.inRoots {
+		if block := r.Blocks.Block(s.to); s.at-block.Address >= block.Size {
+			r.setState(s.to, unjudged)
+		}
+	}
+	if unseen > 0 {
+		r.excuse(unseen, unjudged)
+	}
+	return nil
 }
 
 // Unscanned returns the result for a process that could not be scanned, in which every block is unfreed. It uses

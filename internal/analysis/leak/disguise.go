@@ -1,0 +1,216 @@
+package leak
+
+import (
+	"iter"
+	"math/bits"
+
+	"memtrack/internal/base/span"
+	"memtrack/internal/ledger/heap"
+)
+
+const (
+	// addressMask leaves out the top 17 bits, where tags and the boxes of NaNs go. Linux gives a program no higher
+	// address unless it asks for one.
+	addressMask = 1<<47 - 1
+	// Blocks are aligned to at most this, which leaves the bits below it for a tag.
+	lowTags = 16
+	// An address below lowAddresses, where an executable that is not position-independent has its heap, is only a small
+	// number. Plain data can resemble it.
+	lowAddresses = 1 << 32
+)
+
+// A sighting is bytes that point to a wanted block in a way that the first look does not know.
+type sighting struct {
+	// at is the address of the bytes, and value is what they say.
+	at, value uint64
+	// from is the holder's id, and to the wanted block.
+	from, to uint32
+	// origin is set if the address is a low one.
+	origin origin
+	// pastEnd is set if the address is the block's end. That counts only for an empty array.
+	pastEnd   bool
+	disguised bool
+}
+
+// An origin is the places that hold the same sort of data: one misalignment, in the blocks of one site or in one stretch
+// of the roots.
+type origin struct {
+	place uint32
+	// shift is one more than the misalignment, so that no origin is zero.
+	shift   uint8
+	inRoots bool
+}
+
+// wanted describes the blocks that a second look is for.
+type wanted struct {
+	*graph
+	state node
+	// isSampled is set if the graph has neither edges nor traits, and only some of the heap's blocks.
+	isSampled bool
+	filter    *filter
+	// prefixes is 1 for bits 32 to 46 of each wanted address. It rules out nearly all bytes at one load each.
+	prefixes [1 << 15]uint8
+	// margins lie on either side of the low heap, where no pointer points. See [lookout.misses].
+	margins span.Set
+	// low spans the margins and the wanted blocks at low addresses.
+	low span.Range
+}
+
+func (g *graph) newWanted(state node, isSampled bool) *wanted {
+	w := &wanted{graph: g, state: state, isSampled: isSampled, filter: newFilter(g.blocksIn(state))}
+	w.low = span.Range{Start: lowAddresses}
+	for _, block := range g.blocksIn(state) {
+		w.prefixes[block.Address&addressMask>>32] = 1
+		if block.Address < lowAddresses {
+			w.low = span.Range{Start: min(w.low.Start, block.Address), End: max(w.low.End, block.Address+block.Size+lowTags)}
+		}
+	}
+	if w.prefixes[0] != 0 && !isSampled {
+		both := marginsOf(g.Blocks.Blocks(0, g.Blocks.Len()))
+		w.low = span.Range{Start: both[0].Start, End: both[len(both)-1].End}
+		w.margins = both.Without(g.Roots).Without(g.Constant)
+	}
+	return w
+}
+
+func marginsOf(blocks iter.Seq2[uint32, heap.Block]) span.Set {
+	low, high := uint64(lowAddresses), uint64(0)
+	for _, block := range blocks {
+		if block.Address < lowAddresses {
+			low, high = min(low, block.Address), max(high, block.Address+block.Size+lowTags)
+		}
+	}
+	width := max(2*(high-low), 1<<20)
+	return span.Of(span.Range{Start: low - min(width, low/2), End: low}, span.Range{Start: high, End: high + width})
+}
+
+// A lookout is one worker of a second look.
+type lookout struct {
+	*wanted
+	found []sighting
+	// misses counts the bytes of each origin that would have been taken for a pointer, had the low heap lain a little
+	// higher or lower. An origin with many of them holds numbers, and its sightings are accidents.
+	misses map[origin]tally
+}
+
+// A tally counts numbers. A run of the same number counts once, since it could have hit only one block.
+type tally struct {
+	count int
+	last  uint64
+}
+
+// search tries every byte of a stretch as the start of a pointer.
+func (l *lookout) search(s *Stretch) {
+	const mask = 1<<15 - 1
+	prefixes := &l.prefixes
+	for i, word := range s.Words {
+		next := s.Next
+		if i+1 < len(s.Words) {
+			next = s.Words[i+1]
+		}
+		if word|next == 0 {
+			continue
+		}
+		middle := word>>32 | next<<32
+		shifts := prefixes[middle&mask] | prefixes[middle>>8&mask]<<1 | prefixes[middle>>16&mask]<<2 |
+			prefixes[middle>>24&mask]<<3 | prefixes[next&mask]<<4 | prefixes[next>>8&mask]<<5 |
+			prefixes[next>>16&mask]<<6 | prefixes[next>>24&mask]<<7
+		for ; shifts != 0; shifts &= shifts - 1 {
+			shift := uint64(bits.TrailingZeros8(shifts))
+			value, at := word>>(8*shift)|next<<(64-8*shift), s.Address+8*uint64(i)+shift
+			switch address := value & addressMask; {
+			case address < lowAddresses:
+				if address >= l.low.Start && address < l.low.End {
+					l.tryLow(s, at, value, word, next)
+				}
+			// Six bytes are enough for such an address.
+			case l.filter.mayHold(address) && at >= s.extent.Start && at+6 <= s.extent.End:
+				l.try(sighting{at: at, value: value, from: s.id})
+			}
+		}
+	}
+}
+
+// tryLow is try for a low address, which needs more evidence. The bytes lie in word and next.
+func (l *lookout) tryLow(s *Stretch, at, value, word, next uint64) {
+	address, isAligned := value&addressMask, at%8 == 0
+	isNear := l.filter.mayHold(address)
+	isMiss := address%lowTags == 0 && l.margins.Contains(address)
+	switch {
+	case !isNear && !isMiss, at < s.extent.Start, at+8 > s.extent.End:
+		return
+	case !isAligned && (value != address || l.isPointer(word) || l.isPointer(next)):
+		return
+	}
+	from := origin{s.site, uint8(at%8 + 1), s.id == fromRoot}
+	if from.inRoots {
+		from.place = uint32(at / bufferBytes)
+	}
+	switch {
+	case isAligned && value == address:
+		l.try(sighting{at: at, value: value, from: s.id})
+	case isMiss:
+		if t := l.misses[from]; t.last != address {
+			l.misses[from] = tally{t.count + 1, address}
+		}
+	case address%8 == 0:
+		l.try(sighting{at: at, value: value, from: s.id, origin: from})
+	}
+}
+
+// isPointer reports whether a word points to anything. Its bytes are then no part of another pointer.
+func (w *wanted) isPointer(word uint64) bool {
+	_, _, inBlock := w.Blocks.Find(word)
+	return inBlock || w.Roots.Contains(word) || w.Constant.Contains(word)
+}
+
+// try completes a sighting that has its place and value, and keeps it if it points to a wanted block.
+func (l *lookout) try(s sighting) {
+	address := s.value & addressMask
+	s.disguised = address != s.value || s.at%8 != 0
+	id, offset, inBlock := l.Blocks.Find(address)
+	switch {
+	case inBlock && (!s.disguised || l.graph.state(id) != l.state || !l.isAsGoodAsStart(id, offset, s.origin)):
+		return
+	case !inBlock:
+		id, inBlock = l.findBefore(address, &s)
+	}
+	if inBlock && id != s.from {
+		s.to = id
+		l.found = append(l.found, s)
+	}
+}
+
+// isAsGoodAsStart reports whether a disguised pointer to that offset holds a block. Not every offset can count, because
+// among many random bytes some always point into a large block.
+func (w *wanted) isAsGoodAsStart(id uint32, offset uint64, low origin) bool {
+	const widestCookie = 64
+	switch {
+	case offset < lowTags && (offset == 0 || low == origin{}):
+		return true
+	case w.isSampled:
+		return offset <= widestCookie
+	}
+	return offset < maxOffset && w.holdsWhole(id, uint32(offset))
+}
+
+// findBefore finds the wanted block that an address outside all blocks may stand for: one that is smaller than the
+// address's low tag, or one that ends there.
+func (w *wanted) findBefore(address uint64, s *sighting) (id uint32, ok bool) {
+	id, offset, ok := w.Blocks.Find(address - 1)
+	if size := offset + 1; ok && size >= 8 {
+		s.pastEnd = true
+		return id, w.graph.state(id) == w.state && size&(size-1) == 0 && size <= maxCookie
+	}
+	// A multiple of 8 is more likely the start of a block that has been freed, or was not sampled.
+	if address%8 == 0 {
+		return 0, false
+	}
+	s.disguised = true
+	for _, start := range [...]uint64{address &^ 7, address &^ (lowTags - 1)} {
+		if id, offset, ok := w.Blocks.Find(start); ok && offset == 0 {
+			return id, w.graph.state(id) == w.state && s.origin == origin{}
+		}
+	}
+	return 0, false
+}
