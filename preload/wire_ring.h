@@ -42,7 +42,11 @@ MT_INLINE void mt_publish_sequenced(struct mt_ring_writer *ring, uint64_t *recor
                                     uint64_t value, uint64_t sequence) {
     struct mt_ring *control = ring->control;
     uint64_t head = ring->head + words;
-    record[0] = type | words << MT_TYPE_BITS | value << MT_VALUE_SHIFT;
+    /* A shifted address that stayed in a register would pass for a tagged pointer, and hide a leak. So the value is
+     * inverted, and the compiler must do that first. */
+    uint64_t inverted = ~value;
+    __asm__("" : "+r"(inverted));
+    record[0] = type | words << MT_TYPE_BITS | inverted << MT_VALUE_SHIFT;
     record[1] = sequence;
     /* The collector was the last to read the cache lines ahead, so a write to one would stall until its core gives it
      * up. */

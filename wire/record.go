@@ -17,7 +17,7 @@ type Record struct {
 func (r Record) Kind() uint32 { return uint32(r.header % (1 << TypeBits)) }
 
 // Value returns the field that shares the first word with the kind. For most kinds it is an address.
-func (r Record) Value() uint64 { return r.header >> ValueShift }
+func (r Record) Value() uint64 { return ^r.header >> ValueShift }
 
 func (r Record) length() uint64 { return r.header >> TypeBits % (1 << LengthBits) }
 

@@ -326,7 +326,7 @@ struct mt_slot {
 
 /* ---- Records ----
  *
- * A record is a whole number of words, and never wraps around the ring. Its first word is type | words << 5 | value <<
+ * A record is a whole number of words, and never wraps around the ring. Its first word is type | words << 5 | ~value <<
  * 16. Its second is the sequence number that orders it among all the process's rings. Each comment below gives the
  * value and then the further words, separated by semicolons. */
 enum mt_record {

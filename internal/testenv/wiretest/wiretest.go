@@ -30,7 +30,7 @@ func (r *Ring) Write(kind uint32, sequence, value uint64, body ...uint64) {
 		r.Words[r.head%wire.RingWords] = wire.RecordPad
 		r.head += left
 	}
-	header := uint64(kind) | length<<wire.TypeBits | value<<wire.ValueShift
+	header := uint64(kind) | length<<wire.TypeBits | ^value<<wire.ValueShift
 	copy(r.Words[r.head%wire.RingWords:], append([]uint64{header, sequence}, body...))
 	r.head += length
 	atomic.StoreUint64(&r.Control.Head, r.head)
