@@ -44,15 +44,9 @@ type blanked struct {
 }
 
 func (b blanked) Read(buffer []byte, address uint64) error {
-	whole := span.Range{Start: address, End: address + uint64(len(buffer))}
-	if !b.parts.Overlaps(whole) {
-		return b.AddressSpace.Read(buffer, address)
+	err := b.AddressSpace.Read(buffer, address)
+	for _, r := range span.Of(span.Range{Start: address, End: address + uint64(len(buffer))}).Within(b.parts) {
+		clear(buffer[r.Start-address : r.End-address])
 	}
-	clear(buffer)
-	for _, r := range span.Of(whole).Without(b.parts) {
-		if err := b.AddressSpace.Read(buffer[r.Start-address:r.End-address], r.Start); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }

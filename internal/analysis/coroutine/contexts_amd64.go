@@ -90,20 +90,34 @@ func (f *Finder) stackOfRecord(record uint64) span.Range {
 
 // ifReturnsTo returns the stack if one of the words at its top points to that code, and otherwise the zero range.
 func (f *Finder) ifReturnsTo(code []byte, stack span.Range, top []uint64) span.Range {
-	found := make([]byte, len(endBranch)+len(code))
-	for _, word := range slices.Backward(top) {
-		if f.code.Contains(word) && f.memory.Read(found, word) == nil && stack.Start < stack.End &&
-			bytes.HasPrefix(bytes.TrimPrefix(found, endBranch), code) {
-			return stack
-		}
+	if stack.Start >= stack.End || !slices.ContainsFunc(top, func(word uint64) bool { return f.pointsTo(code, word) }) {
+		return span.Range{}
 	}
-	return span.Range{}
+	return stack
+}
+
+func (f *Finder) pointsTo(code []byte, word uint64) bool {
+	found := make([]byte, len(endBranch)+len(code))
+	return f.code.Contains(word) && f.memory.Read(found, word) == nil &&
+		bytes.HasPrefix(bytes.TrimPrefix(found, endBranch), code)
 }
 
 // isSwapped reports whether swapcontext saved a stack pointer, and its caller has made no other call since. The saved
 // instruction pointer is then still on the stack, as the call's return address.
 func (f *Finder) isSwapped(m mention) bool {
 	return f.code.Contains(m.next) && proc.Word(f.memory, m.value-8) == m.next
+}
+
+// deadRegisters returns the places in which swapcontext has saved registers that no caller expects to get back. They
+// have whatever the last function left in them. makecontext puts a coroutine's arguments in the same places.
+func (f *Finder) deadRegisters(context uint64) []span.Range {
+	const r8, afterR9, rdx, afterRCX = 0x28, 0x38, 0x88, 0xa0
+	saved := proc.Words(f.memory, context+spField, 2)
+	if saved == nil || !f.isSwapped(mention{value: saved[0], next: saved[1]}) ||
+		f.pointsTo(contextEnd, proc.Word(f.memory, saved[0])) {
+		return nil
+	}
+	return []span.Range{{Start: context + r8, End: context + afterR9}, {Start: context + rdx, End: context + afterRCX}}
 }
 
 // isMachineContext reports whether a word may be the stack pointer in a ucontext_t, such as the one of a signal.

@@ -82,13 +82,17 @@ type mention struct {
 	isMangled bool
 }
 
-// Dead returns the dead parts of stacks, which are in address order. It reads all the process's memory again.
+// Dead returns the dead parts of the contexts, and of stacks, which are in address order. It reads all the process's
+// memory again.
 func (f *Finder) Dead(p *leak.Process, stacks []span.Range, threads []proc.Thread) (span.Set, error) {
 	if len(threads) == 0 {
 		return nil, nil
 	}
 	mentions, err := mentionsOf(p, stacks, proc.Word(f.memory, threads[0].ThreadPointer+pointerGuard))
 	var dead []span.Range
+	for _, context := range f.contexts {
+		dead = append(dead, f.deadRegisters(context)...)
+	}
 	for i, stack := range stacks {
 		lowest, isKnown := f.lowestSaved(mentions[i], stack)
 		for _, thread := range threads {
