@@ -7,18 +7,16 @@
 
 #include "hook_alloc.h"
 #include "hook_api.h"
+#include "hook_pools.h"
+#include "libc_loads.h"
 #include "record_writer.h"
-
-static bool is_allocator(const void *caller) {
-    return !mt_next.is_libc && mt_within(mt_layout.allocator, (uintptr_t)caller);
-}
 
 static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_mapping change) {
     uintptr_t address = (uintptr_t)start;
     /* Skip a range that the kernel would refuse. MAP_FAILED is the start of one. */
     if (mt_state.sampled || address % mt_page_size() || !mt_fits_record(address | bytes))
         return;
-    if (is_allocator(caller))
+    if (mt_is_in_allocator(caller))
         mt_send_words(MT_RECORD_CLAIM, address, address + bytes,
                       change == MT_MAPPING_UNMAPPED ? MT_OWNER_NOBODY : MT_OWNER_ALLOCATOR);
     else
@@ -32,6 +30,7 @@ MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int
         return (void *)&mt_calls;
     void *start = MT_NEXT(mmap)(address, bytes, protection, flags, file, offset);
     note_mapping(MT_CALLER, start, bytes, MT_MAPPING_MAPPED);
+    mt_note_mapper(MT_CALLER, bytes, flags);
     return start;
 }
 
@@ -61,7 +60,7 @@ MT_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
 
 /* Memory from brk and sbrk counts as the allocator's, unless the program moves the break itself. */
 static void note_break(const void *caller, uintptr_t before, uintptr_t after) {
-    if (after > before && !is_allocator(caller))
+    if (after > before && !mt_is_in_allocator(caller))
         mt_send_words(MT_RECORD_CLAIM, before, after, MT_OWNER_PROGRAM);
     else if (after < before)
         mt_send_words(MT_RECORD_CLAIM, after, before, MT_OWNER_NOBODY);
