@@ -54,7 +54,7 @@ struct mt_interface {
 };
 
 MT_EXTERN const struct mt_interface mt_interfaces[];
-/* The functions that any allocator may have: first those of C, and then those of C++ and of other systems. */
+/* The functions that any allocator may have: first those that this library exports too, and then the others. */
 MT_EXTERN const struct mt_signature mt_standard_signatures[], mt_common_signatures[];
 
 /* Tells whether a name looks like that of a function of these allocators which makes or frees blocks, and yet is in

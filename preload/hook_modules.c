@@ -37,12 +37,22 @@ static const char *const aliases[][2] = {
 };
 enum { SIZED_FREES = 2 };
 
+/* Tells whether a library between this one and the allocator defines any of its functions. */
+static bool is_wrapped(const struct link_map *allocator) {
+    for (const struct link_map *module = mt_this_library()->l_next; module && module != allocator;
+         module = module->l_next)
+        for (size_t i = 0; i < mt_count(aliases) - SIZED_FREES; i++)
+            if (mt_function_in(module, aliases[i][0]))
+                return true;
+    return false;
+}
+
 /* Points the symbols of the module that provides malloc at this library's hooks. That also catches a dlsym on that
- * module's handle, and a plugin that is opened with RTLD_DEEPBIND. Under any other allocator libc's symbols must stay,
- * because a wrapper may look for the real malloc there. */
+ * module's handle, and a plugin that is opened with RTLD_DEEPBIND. The symbols behind a wrapper must stay, because the
+ * wrapper may look for the real functions there, and would then call itself. */
 static void hook_aliases(void) {
     const struct link_map *self = mt_this_library(), *module = mt_next.module;
-    if (module == mt_libc && !mt_next.is_libc)
+    if (module == mt_libc ? !mt_next.is_libc : is_wrapped(module))
         return;
     struct mt_rebinding list[mt_count(aliases)];
     size_t count = mt_count(aliases) - (module == mt_libc ? SIZED_FREES : 0);

@@ -255,7 +255,9 @@ void mt_hook_interface(const struct link_map *module, const struct mt_interface 
         for (const struct mt_signature *signature = lists[i]; signature && signature->name; signature++) {
             /* An allocation that the sampler has skipped holds no writer, so a wrapper's call would count again. */
             bool counts_twice = common.may_be_wrapped && mt_state.sampled && signature->action == MT_ALLOCATES;
-            if (counts_twice || !mt_function_in(module, signature->name))
+            void *function = mt_function_in(module, signature->name);
+            bool is_hooked = mt_within(mt_layout.library, (uintptr_t)function);
+            if (counts_twice || !function || is_hooked)
                 continue;
             void *entry = bind(common, signature);
             if (entry)

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "libc_modules.h"
+#include "libc_rebind.h"
 #include "sys_wipe.h"
 
 static long (*real_syscall)(long, ...);
@@ -26,8 +26,8 @@ void mt_wipe_in_libc_forks(void) {
     __typeof__(&__register_atfork) register_handlers = mt_symbol_in(mt_libc, "__register_atfork");
     register_handlers(NULL, NULL, mt_wipe_by_hand, NULL);
 
-    const struct mt_redirection redirection = {"syscall", syscall_and_wipe};
+    const struct mt_rebinding rebinding = {"syscall", syscall_and_wipe};
     real_syscall = mt_symbol_in(mt_libc, "syscall");
-    mt_redirect_references(mt_libc, &redirection, 1);
-    mt_redirect_definitions(mt_libc, &redirection, 1);
+    mt_rebind_references(mt_libc, &rebinding, 1);
+    mt_rebind_definitions(mt_libc, &rebinding, 1);
 }

@@ -52,17 +52,3 @@ struct mt_tables {
 struct mt_tables mt_tables_of(const struct link_map *module);
 /* Returns the entry that defines a symbol, or NULL. Old versions of a symbol count only if tables->versions is NULL. */
 ElfW(Sym) * mt_look_up(const struct mt_tables *tables, const char *name);
-
-/* Tells whether any module but the given one refers to a symbol whose name starts with prefix. */
-bool mt_is_imported(const struct link_map *module, const char *prefix);
-
-struct mt_redirection {
-    const char *name;
-    void *target;
-};
-
-/* Edits the module's symbol table, so that every later lookup of these symbols gives the targets instead. */
-void mt_redirect_definitions(const struct link_map *module, const struct mt_redirection *list, size_t count);
-/* Points at the targets the references that other modules have already bound to the module's definitions. Call it
- * before mt_redirect_definitions. */
-void mt_redirect_references(const struct link_map *module, const struct mt_redirection *list, size_t count);

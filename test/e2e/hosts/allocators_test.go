@@ -88,7 +88,7 @@ func TestMallocx(t *testing.T) {
 
 func TestAllocatorPreloadedFirstIsNotClean(t *testing.T) {
 	result := rig.Alone(t, rig.Compile(t, "trees/leaf.c")).With("LD_PRELOAD=" + allocator(t, "jemalloc") + ":" + rig.Library()).Run(t)
-	result.Expect(t, 0)
+	result.Expect(t, 125)
 	require.Equal(t, model.Error, result.Report.Verdict)
 	require.Contains(t, result.Stderr, "put libmemtrack.so first")
 }
