@@ -102,6 +102,7 @@ static const struct mt_signature mimalloc[] = {
     MEASURE("mi_malloc_good_size"),
     MEASURE("mi_malloc_usable_size"),
     {"mi_heap_destroy", "", .action = MT_DESTROYS},
+    {"mi_heap_delete", "", .action = MT_CLEANS_UP},
     {0},
 };
 

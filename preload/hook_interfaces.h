@@ -13,6 +13,9 @@ enum mt_action {
     MT_MEASURES,
     /* Frees all the blocks of a heap, without naming them. */
     MT_DESTROYS,
+    /* Ends in a tail call that frees a record of the allocator's own. Without a hook, that call would seem to be the
+     * program's. */
+    MT_CLEANS_UP,
 };
 
 enum mt_trait {

@@ -159,6 +159,8 @@ MT_INLINE void act(struct call *call, const struct mt_frame_link *hook) {
         if (mt_is_tracking())
             mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS | MT_FLAG_DESTROYED_HEAP);
         break;
+    case MT_CLEANS_UP:
+        break;
     }
     run(call, call->binding->real);
 }
