@@ -28,10 +28,18 @@ MT_EXPORT void free(void *block) {
     release(block, MT_CALLER);
 }
 
-MT_EXPORT void *calloc(size_t count, size_t size) {
-    if (mt_unlikely(mt_is_loading(size, MT_CALLER)))
-        mt_hook_new_modules();
+MT_INLINE void *allocate_zeroed(size_t count, size_t size) {
     return mt_skips(count * size) ? mt_next.calloc(count, size) : mt_calloc(count, size);
+}
+
+/* This is apart from calloc, so that calloc needs no frame. */
+static __attribute__((noinline)) void *calloc_for_loader(size_t count, size_t size) {
+    mt_hook_new_modules();
+    return allocate_zeroed(count, size);
+}
+
+MT_EXPORT void *calloc(size_t count, size_t size) {
+    return mt_unlikely(mt_is_loading(size, MT_CALLER)) ? calloc_for_loader(count, size) : allocate_zeroed(count, size);
 }
 
 MT_INLINE void *resize(void *block, size_t size, enum mt_function function) {
@@ -100,7 +108,7 @@ MT_NEW_OPERATORS(DEFINE_NEW)
         if (mt_unlikely(next))                                                                                         \
             next arguments;                                                                                            \
         else                                                                                                           \
-            release(block, MT_CALLER);                                                                                    \
+            release(block, MT_CALLER);                                                                                 \
     }
 MT_DELETE_OPERATORS(DEFINE_DELETE)
 

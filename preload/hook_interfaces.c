@@ -5,9 +5,9 @@
 #include "hook_operators.h"
 
 #define ALLOCATE(name, arguments, function, traits)                                                                    \
-    { name, arguments, MT_ALLOCATES, MT_FUNCTION_##function, traits, NULL }
+    { name, arguments, MT_ALLOCATES, MT_FUNCTION_##function, traits, "" }
 #define RESIZE(name, arguments, function, traits)                                                                      \
-    { name, arguments, MT_RESIZES, MT_FUNCTION_##function, traits, NULL }
+    { name, arguments, MT_RESIZES, MT_FUNCTION_##function, traits, "" }
 #define FREE(name)                                                                                                     \
     { name, "p", .action = MT_FREES }
 #define MEASURE(name)                                                                                                  \
@@ -26,10 +26,10 @@ const struct mt_signature mt_standard_signatures[] = {
     FREE("free"),
     FREE("cfree"),
     FREE("vfree"),
-    {0},
+    {.name = ""},
 };
 
-#define NEW_OPERATOR(name, function, ...) {#name, "s", MT_ALLOCATES, function, 0, NULL},
+#define NEW_OPERATOR(name, function, ...) {#name, "s", MT_ALLOCATES, function, 0, ""},
 #define DELETE_OPERATOR(name, ...) FREE(#name),
 
 const struct mt_signature mt_common_signatures[] = {
@@ -42,7 +42,7 @@ const struct mt_signature mt_common_signatures[] = {
     FREE("free_aligned_sized"),
     MEASURE("malloc_size"),
     MEASURE("malloc_good_size"),
-    MT_NEW_OPERATORS(NEW_OPERATOR) MT_DELETE_OPERATORS(DELETE_OPERATOR){0},
+    MT_NEW_OPERATORS(NEW_OPERATOR) MT_DELETE_OPERATORS(DELETE_OPERATOR){.name = ""},
 };
 
 /* Most of mimalloc's functions have a twin that takes a heap first, and many have forms that take an alignment last. */
@@ -103,7 +103,7 @@ static const struct mt_signature mimalloc[] = {
     MEASURE("mi_malloc_usable_size"),
     {"mi_heap_destroy", "", .action = MT_DESTROYS},
     {"mi_heap_delete", "", .action = MT_CLEANS_UP},
-    {0},
+    {.name = ""},
 };
 
 #define TC_NEW(name)                                                                                                   \
@@ -132,15 +132,15 @@ static const struct mt_signature tcmalloc[] = {
     TC_DELETE("tc_deletearray"),
     MEASURE("tc_malloc_size"),
     MEASURE("tc_nallocx"),
-    {0},
+    {.name = ""},
 };
 
 #define JEMALLOC_OWN(prefix)                                                                                           \
-    ALLOCATE(prefix "mallocx", "s", MALLOCX, 0), RESIZE(prefix "rallocx", "ps", RALLOCX, 0),                           \
-        {prefix "xallocx", "p", MT_STRETCHES, MT_FUNCTION_RALLOCX, 0, NULL}, FREE(prefix "dallocx"),                   \
+    ALLOCATE(prefix "mallocx", "s", MALLOCX, MT_TAKES_FLAGS), RESIZE(prefix "rallocx", "ps", RALLOCX, 0),              \
+        {prefix "xallocx", "p", MT_STRETCHES, MT_FUNCTION_RALLOCX, 0, ""}, FREE(prefix "dallocx"),                     \
         FREE(prefix "sdallocx"), MEASURE(prefix "sallocx"), MEASURE(prefix "nallocx")
 
-static const struct mt_signature jemalloc[] = {JEMALLOC_OWN(""), {0}};
+static const struct mt_signature jemalloc[] = {JEMALLOC_OWN(""), {.name = ""}};
 
 /* A jemalloc that is built to be used beside libc's allocator, and not in its place. */
 static const struct mt_signature prefixed_jemalloc[] = {
@@ -157,7 +157,7 @@ static const struct mt_signature prefixed_jemalloc[] = {
     FREE("je_free_sized"),
     FREE("je_free_aligned_sized"),
     MEASURE("je_malloc_usable_size"),
-    {0},
+    {.name = ""},
 };
 
 const struct mt_interface mt_interfaces[] = {
@@ -181,7 +181,7 @@ bool mt_is_unknown_function(const char *name) {
     if ((!is_mimalloc && strncmp(name, "tc_", 3) != 0) || !has_any(name, telling) || has_any(name, harmless))
         return false;
     const struct mt_signature *known = is_mimalloc ? mimalloc : tcmalloc;
-    while (known->name && strcmp(known->name, name) != 0)
+    while (known->name[0] && strcmp(known->name, name) != 0)
         known++;
-    return !known->name;
+    return !known->name[0];
 }

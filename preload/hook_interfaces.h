@@ -28,23 +28,26 @@ enum mt_trait {
     /* A resize that returns NULL has freed the old block: if the size was 0, or in any case. */
     MT_FREES_AT_ZERO = 1 << 4,
     MT_FREES_ON_FAILURE = 1 << 5,
+    /* The second argument has jemalloc's flags. */
+    MT_TAKES_FLAGS = 1 << 6,
 };
 
+/* The texts are arrays, because each pointer would cost every process a relocation. */
 struct mt_signature {
-    const char *name;
+    char name[40];
     /* A letter for each argument, up to the last that matters:
      *   p  the block to resize or free
      *   s  the size, or one of its factors
      *   o  the address of the pointer to the block; the function then returns an error number
      *   b  the caller's buffer; the function allocates only if this is NULL
      *   -  any other */
-    const char *arguments;
+    char arguments[8];
     enum mt_action action;
     /* What reports call the function that made the block. */
     enum mt_function function;
     unsigned traits;
     /* For a resize that may throw: the function that does the same, but returns NULL instead. */
-    const char *quiet_twin;
+    char quiet_twin[16];
 };
 
 /* An allocator's functions. Each list ends with an entry that has no name. */

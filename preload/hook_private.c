@@ -1,5 +1,5 @@
-/* Every hooked function gets one of a fixed number of entries. All of them run the same code, which the function's
- * signature steers. */
+/* Every hooked function gets one of a fixed number of entries. They run the same code, which the function's signature
+ * steers. Plain allocations and frees, which are most calls, have a shorter way. */
 #include "hook_private.h"
 
 #include <string.h>
@@ -13,6 +13,9 @@ enum { MAX_ARGUMENTS = 6, NO_ARGUMENT = MAX_ARGUMENTS };
 enum { MAX_BINDINGS = 256 };
 
 typedef uintptr_t any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+struct binding;
+/* A plain function takes a size or a block, and then at most two arguments that do not matter. */
+typedef uintptr_t plain_handler(uintptr_t, uintptr_t, uintptr_t, const struct binding *);
 
 /* One function of one module. */
 static struct binding {
@@ -20,6 +23,7 @@ static struct binding {
     /* The binding is unused if this is NULL, or if its module has been unloaded. */
     const struct mt_allocator_module *allocator;
     any_function *real, *quiet_twin;
+    plain_handler *plain;
     /* jemalloc's takes flags as well. */
     size_t (*usable_size)(void *block, int flags);
     /* The position of each argument that the signature names, or NO_ARGUMENT. */
@@ -177,6 +181,52 @@ static __attribute__((noinline)) uintptr_t handle(struct call *call, const struc
     return returned;
 }
 
+/* ---- Plain calls. Each function is reached by a tail call, so its caller is the program. ---- */
+
+MT_INLINE uintptr_t run_plain(uintptr_t a, uintptr_t b, uintptr_t c, const struct binding *binding) {
+    return ((uintptr_t(*)(uintptr_t, uintptr_t, uintptr_t))(void *)binding->real)(a, b, c);
+}
+
+static __attribute__((noinline)) uintptr_t record_allocation(uintptr_t size, uintptr_t b, uintptr_t c,
+                                                             const struct binding *binding) {
+    /* jemalloc clears a block faster than we can, because it knows which pages are fresh. */
+    enum { MALLOCX_ZERO = 0x40 };
+    bool clears = binding->signature->traits & MT_TAKES_FLAGS && !mt_state.sampled;
+    /* This has the address in case the thread is stopped once the block is recorded. */
+    void *volatile block = (void *)run_plain(size, clears ? b | MALLOCX_ZERO : b, c, binding);
+    if (block && !is_inner(binding, (uintptr_t)MT_CALLER)) {
+        if (!clears)
+            mt_clear_new_bytes(block, 0, size);
+        mt_record_new_block(MT_THIS_FRAME, mt_disguise(block), size, binding->signature->function);
+    }
+    uintptr_t returned = (uintptr_t)block;
+    block = NULL;
+    return returned;
+}
+
+static uintptr_t allocate_plainly(uintptr_t size, uintptr_t b, uintptr_t c, const struct binding *binding) {
+    return mt_skips(size) ? run_plain(size, b, c, binding) : record_allocation(size, b, c, binding);
+}
+
+static __attribute__((noinline)) uintptr_t record_free(uintptr_t block, uintptr_t b, uintptr_t c,
+                                                       const struct binding *binding) {
+    if (block && !is_inner(binding, (uintptr_t)MT_CALLER))
+        mt_record_free(MT_THIS_FRAME, (void *)block);
+    return run_plain(block, b, c, binding);
+}
+
+static uintptr_t free_plainly(uintptr_t block, uintptr_t b, uintptr_t c, const struct binding *binding) {
+    return mt_skips_free((void *)block, MT_CALLER) ? run_plain(block, b, c, binding)
+                                                   : record_free(block, b, c, binding);
+}
+
+static plain_handler *plain_handler_for(const struct mt_signature *signature) {
+    if (signature->action == MT_FREES)
+        return free_plainly;
+    bool takes_size = signature->action == MT_ALLOCATES && strcmp(signature->arguments, "s") == 0;
+    return takes_size && !(signature->traits & ~MT_TAKES_FLAGS) ? allocate_plainly : NULL;
+}
+
 /* ---- The entries. Their numbers are written in octal, so that they can be pasted from digits. ---- */
 
 #define TIMES_8(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
@@ -187,11 +237,20 @@ static __attribute__((noinline)) uintptr_t handle(struct call *call, const struc
 #define DEFINE_ENTRY(n)                                                                                                \
     static uintptr_t entry_##n(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f) {         \
         return handle(&(struct call){&bindings[n], {a, b, c, d, e, f}, 0}, MT_THIS_FRAME);                             \
+    }                                                                                                                  \
+    static uintptr_t plain_entry_##n(uintptr_t a, uintptr_t b, uintptr_t c) {                                          \
+        return bindings[n].plain(a, b, c, &bindings[n]);                                                               \
     }
 EACH_ENTRY(DEFINE_ENTRY)
 
-#define ENTRY_ADDRESS(n) entry_##n,
-static any_function *const entries[MAX_BINDINGS] = {EACH_ENTRY(ENTRY_ADDRESS)};
+/* A table of addresses would cost every process a relocation for each. */
+static void *entry_of(size_t index, bool is_plain) {
+#define ENTRY_CASE(n)                                                                                                  \
+    case n:                                                                                                            \
+        return is_plain ? (void *)plain_entry_##n : (void *)entry_##n;
+    switch (index) { EACH_ENTRY(ENTRY_CASE) }
+    return NULL;
+}
 
 /* ---- Binding ---- */
 
@@ -218,12 +277,13 @@ static uint8_t position(const char *arguments, const char *letter) {
 }
 
 /* Completes a binding and stores it. Returns its entry, or NULL if none is left. */
-static void *bind(struct binding binding, const struct mt_signature *signature) {
+static void *bind(struct binding binding, const struct mt_signature *signature, bool may_be_plain) {
     const char *letters = signature->arguments, *size = strchr(letters, 's');
     binding.signature = signature;
     binding.real = mt_function_in(binding.allocator->module, signature->name);
-    if (signature->quiet_twin)
+    if (signature->quiet_twin[0])
         binding.quiet_twin = mt_function_in(binding.allocator->module, signature->quiet_twin);
+    binding.plain = may_be_plain ? plain_handler_for(signature) : NULL;
     binding.block_at = position(letters, strchr(letters, 'p'));
     binding.size_at = position(letters, size);
     binding.count_at = position(letters, size ? strchr(size + 1, 's') : NULL);
@@ -232,7 +292,7 @@ static void *bind(struct binding binding, const struct mt_signature *signature) 
     for (size_t i = 0; i < MAX_BINDINGS; i++)
         if (!bindings[i].allocator) {
             bindings[i] = binding;
-            return entries[i];
+            return entry_of(i, binding.plain);
         }
     return NULL;
 }
@@ -254,14 +314,16 @@ void mt_hook_interface(const struct link_map *module, const struct mt_interface 
                                           mt_next.module == mt_libc ? mt_standard_signatures : NULL};
     size_t count = 0;
     for (size_t i = 0; i < mt_count(lists); i++)
-        for (const struct mt_signature *signature = lists[i]; signature && signature->name; signature++) {
+        for (const struct mt_signature *signature = lists[i]; signature && signature->name[0]; signature++) {
             /* An allocation that the sampler has skipped holds no writer, so a wrapper's call would count again. */
             bool counts_twice = common.may_be_wrapped && mt_state.sampled && signature->action == MT_ALLOCATES;
             void *function = mt_function_in(module, signature->name);
             bool is_hooked = mt_within(mt_layout.library, (uintptr_t)function);
             if (counts_twice || !function || is_hooked)
                 continue;
-            void *entry = bind(common, signature);
+            /* The calls of an allocator that is opened later to its own functions come through the entries too. After a
+             * plain entry's tail call, they could not be told from the program's. */
+            void *entry = bind(common, signature, is_relocated);
             if (entry)
                 list[count++] = (struct mt_rebinding){signature->name, entry};
             else
