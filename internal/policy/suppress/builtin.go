@@ -22,12 +22,17 @@ var offsetAllocators = strings.Fields(`FcPatternObjectInsertElt FcCharSetPutLeaf
 	FcCharSetInsertLeaf FcCharSetAddLeaf`)
 
 // HasBuiltIn reports whether a built-in suppression applies to the blocks that a module allocates.
-func HasBuiltIn(module string) bool { return strings.HasPrefix(filepath.Base(module), "libfontconfig") }
+func HasBuiltIn(module string) bool { return isFontconfig(module) || isGLib(module) }
+
+func isFontconfig(module string) bool { return strings.HasPrefix(filepath.Base(module), "libfontconfig") }
 
 // BuiltIn returns the name of the built-in suppression that matches a block, or "". It never matches an FcPattern or an
 // FcCharSet itself, so one that the program loses is still a leak.
 func BuiltIn(kind model.Kind, stack []model.Frame, size uint64) string {
-	if kind != model.Definite && kind != model.Possible || len(stack) < 2 || !HasBuiltIn(stack[1].Module) {
+	if kind == model.Definite && isQuarkTable(stack, size) {
+		return GLibQuarks
+	}
+	if kind != model.Definite && kind != model.Possible || len(stack) < 2 || !isFontconfig(stack[1].Module) {
 		return ""
 	}
 	allocator, caller := stack[0].Function, stack[1].Function

@@ -1,0 +1,9 @@
+// A plugin with jemalloc linked into it, and hidden from all other modules. It loses one of that allocator's blocks.
+#include "../trees/common.h"
+
+void *mallocx(size_t size, int flags);
+
+void run(void) {
+    sink = mallocx(100, 0);
+    sink = NULL;
+}
