@@ -120,26 +120,25 @@ struct mt_tables mt_tables_of(const struct link_map *module) {
     struct mt_tables tables = {0};
     for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
         uintptr_t value = entry->d_un.d_val;
-        void *address = (void *)dynamic_address(module, value);
         switch (entry->d_tag) {
         case DT_SYMTAB:
-            tables.symbols = address;
+            tables.symbols = (void *)dynamic_address(module, value);
             break;
         case DT_STRTAB:
-            tables.names = address;
+            tables.names = (void *)dynamic_address(module, value);
             break;
         case DT_GNU_HASH:
-            tables.gnu_hash = address;
+            tables.gnu_hash = (void *)dynamic_address(module, value);
             break;
         case DT_HASH:
-            tables.sysv_hash = address;
+            tables.sysv_hash = (void *)dynamic_address(module, value);
             break;
         case DT_VERSYM:
-            tables.versions = address;
+            tables.versions = (void *)dynamic_address(module, value);
             break;
         case DT_RELA:
         case DT_JMPREL:
-            tables.relocations[entry->d_tag == DT_JMPREL].entries = address;
+            tables.relocations[entry->d_tag == DT_JMPREL].entries = (void *)dynamic_address(module, value);
             break;
         case DT_RELASZ:
         case DT_PLTRELSZ:
