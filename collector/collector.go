@@ -128,6 +128,7 @@ func (c *Collector) assemble(trees ...*Tree) *model.Run {
 	}
 	for _, t := range trees {
 		run.Errors = append(run.Errors, t.errors...)
+		run.Warnings = append(run.Warnings, t.warnings...)
 		tracee.AddOutcomes(run, slices.Concat(t.outcomes, t.untrackedChildren()))
 	}
 	return run

@@ -86,6 +86,7 @@ func (c *Collector) admit(peer *client, allowed bool) {
 	if admitted.tracee.ID.Root && admitted.tree.holdsRoot {
 		welcome.MustWait = 1
 	}
+	c.prepareLaunches(peer.pid, welcome, &slot.Process)
 	descriptors := slices.DeleteFunc([]int{region.Descriptor, heartbeat.Descriptor}, func(fd int) bool { return fd < 0 })
 	// If this fails, what the program sends next tells whether it gave up or was killed.
 	_ = peer.conn.Send(wire.Bytes(welcome), descriptors...)
@@ -156,7 +157,7 @@ func finishHandshake(peer *client, m member, slot *shm.Slot) {
 	files, gaveUp, err := peer.readFiles()
 	gaveUp = gaveUp || err == nil && atomic.LoadUint32(&slot.Process.State) == wire.StateUnclaimed
 	if gaveUp {
-		m.tree.Fail(fmt.Sprintf("pid %d ran without being checked, because it and the collector could not finish their "+
+		m.tree.fail(fmt.Sprintf("pid %d ran without being checked, because it and the collector could not finish their "+
 			"handshake; see its own message, and run it again", peer.pid))
 	}
 	peer.conn.Close()

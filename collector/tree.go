@@ -25,6 +25,8 @@ type Tree struct {
 	unreported map[*tracee.Tracee]bool
 	outcomes   []*tracee.Outcome
 	errors     tracee.Messages
+	warnings   tracee.Messages
+	launches   *launchLog
 	// expected holds, by pid, the children that have been spawned and have not connected yet.
 	expected map[int]spawn
 	// connected holds the time at which each pid last shook hands.
@@ -43,12 +45,12 @@ type spawn struct {
 func (c *Collector) newTree(rootPID int) *Tree {
 	return &Tree{
 		collector: c, rootPID: rootPID, unreported: map[*tracee.Tracee]bool{}, expected: map[int]spawn{},
-		connected: map[int]time.Time{}, changed: make(chan struct{}, 1),
+		connected: map[int]time.Time{}, changed: make(chan struct{}, 1), launches: c.sharedLaunchLog(),
 	}
 }
 
-// Fail implements [tracee.Tree].
-func (t *Tree) Fail(problem string) {
+// fail records an error that belongs to no tracee.
+func (t *Tree) fail(problem string) {
 	t.collector.mu.Lock()
 	defer t.collector.mu.Unlock()
 	t.errors.Add(problem)
@@ -90,6 +92,7 @@ func (t *Tree) add(added *tracee.Tracee) {
 		delete(t.expected, id.PID)
 	}
 	t.noteConnection(id.PID)
+	t.launches.noteHello(id.PID)
 }
 
 // noteConnection also forgets old connections now and then, so that a long run does not keep them all.
@@ -193,10 +196,13 @@ func (t *Tree) HasStragglers() bool {
 			return true
 		}
 	}
-	return false
+	isLoading := func(started launch) bool { return started.tree == t && started.isLoading() }
+	return slices.ContainsFunc(t.launches.open, isLoading)
 }
 
+// awaitStragglers gives the tree's other processes time to end after its root, and then judges their launches.
 func (t *Tree) awaitStragglers() {
+	defer t.judgeLaunches()
 	for deadline := time.Now().Add(tracee.GracePeriod); time.Now().Before(deadline) && t.HasStragglers(); {
 		select {
 		case <-t.changed:
@@ -217,4 +223,5 @@ func (t *Tree) close() {
 	for _, dismissed := range tracees {
 		dismissed.AwaitReport()
 	}
+	t.judgeLaunches()
 }

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "libc.h"
+#include "libc_hidden.h"
 
 enum { MAX_AUXILIARY_BYTES = 4096 };
 
@@ -21,12 +22,18 @@ char **mt_variables(void) {
     return environ ? environ : initial_variables();
 }
 
-const char *mt_getenv(const char *name) {
+const char *mt_value_in(char *const variables[], const char *name) {
     size_t length = strlen(name);
-    for (char **entry = mt_variables(); *entry; entry++)
+    for (char *const *entry = variables; entry && *entry; entry++)
         if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
-            return (*entry)[length + 1] ? *entry + length + 1 : NULL;
+            return *entry + length + 1;
     return NULL;
+}
+
+const char *mt_getenv(const char *name) {
+    const char *value = mt_hidden_value(name);
+    value = value ? value : mt_value_in(mt_variables(), name);
+    return value && *value ? value : NULL;
 }
 
 bool mt_has_settings(void) {

@@ -5,7 +5,9 @@
 
 char **mt_arguments(void);
 char **mt_variables(void);
-/* Returns a variable's value, or NULL if it is unset or empty. */
+/* Returns the value of the first variable of that name, or NULL. The array may be NULL. */
+const char *mt_value_in(char *const variables[], const char *name);
+/* Returns a variable's value, or NULL if it is unset or empty. One that is hidden from the program comes first. */
 const char *mt_getenv(const char *name);
 /* Tells whether any MEMTRACK_ variable is set. */
 bool mt_has_settings(void);

@@ -4,15 +4,21 @@
 #include <string.h>
 
 #include "libc_environment.h"
+#include "libc_hidden.h"
 #include "life_root.h"
 #include "record_writer.h"
+#include "sys_decimal.h"
 #include "sys_log.h"
 #include "sys_socket.h"
 #include "wire_region.h"
 
 #define SOCKET_VARIABLE "MEMTRACK_SOCKET"
 #define RUN_VARIABLE "MEMTRACK_RUN"
+#define USER_VARIABLE "MEMTRACK_ALLOW_UID"
 #define NOT_CHECKED "; the program runs, not checked"
+
+/* A child whose parent did not give it the library keeps quiet. The collector reports that it never said hello. */
+#define complain(...) (mt_was_followed() ? (void)0 : mt_log(__VA_ARGS__))
 
 /* MEMTRACK_RUN is a token in hexadecimal, a colon, and the socket's path. The token is two words that the process
  * presents as its claim, and two that the collector must present as its proof. */
@@ -24,22 +30,15 @@ static char socket_assignment[sizeof SOCKET_VARIABLE + PATH_BYTES + 1] = SOCKET_
 static char *const named_socket = socket_assignment + sizeof SOCKET_VARIABLE;
 static char run_assignment[sizeof RUN_VARIABLE + MT_RUN_VALUE_BYTES] = RUN_VARIABLE "=";
 static char *const run_value = run_assignment + sizeof RUN_VARIABLE;
+/* Names the collector's user, whom a child must trust even if it runs as another. */
+static char user_assignment[sizeof USER_VARIABLE + MT_DECIMAL_BYTES] = USER_VARIABLE "=";
+static char *const trusted_user = user_assignment + sizeof USER_VARIABLE;
 static bool became_root, resolved_socket;
 
 static void append(char *text, size_t capacity, const char *more) {
     size_t length = strlen(text), added = strnlen(more, capacity - 1 - length);
     memcpy(text + length, more, added);
     text[length + added] = 0;
-}
-
-static const char *decimal(uint32_t number, char digits[static 11]) {
-    char *first = digits + 10;
-    *first = 0;
-    do {
-        *--first = (char)('0' + number % 10);
-        number /= 10;
-    } while (number);
-    return first;
 }
 
 static bool parse_token(uint64_t token[static TOKEN_WORDS]) {
@@ -51,14 +50,8 @@ static bool parse_token(uint64_t token[static TOKEN_WORDS]) {
     return true;
 }
 
-static bool is_trusted(int socket) {
-    uint32_t peer = mt_peer_user(socket);
-    /* Root can read this process anyway. */
-    if (peer == 0 || peer == (uint32_t)mt_syscall(SYS_geteuid))
-        return true;
-    char digits[11];
-    const char *wanted = decimal(peer, digits);
-    for (const char *item = mt_getenv("MEMTRACK_ALLOW_UID"); item && *item; item += strspn(item, ", ")) {
+static bool is_listed(const char *list, const char *wanted) {
+    for (const char *item = list; item && *item; item += strspn(item, ", ")) {
         size_t length = strcspn(item, ", ");
         if (length == strlen(wanted) && strncmp(item, wanted, length) == 0)
             return true;
@@ -67,10 +60,22 @@ static bool is_trusted(int socket) {
     return false;
 }
 
+static bool is_trusted(int socket) {
+    char digits[MT_DECIMAL_BYTES];
+    uint32_t peer = mt_peer_user(socket);
+    const char *name = mt_decimal(peer, digits);
+    /* Root can read this process anyway. */
+    if (peer != 0 && peer != (uint32_t)mt_syscall(SYS_geteuid) && !is_listed(trusted_user, name) &&
+        !is_listed(mt_getenv(USER_VARIABLE), name))
+        return false;
+    strcpy(trusted_user, name);
+    return true;
+}
+
 static int dial_named(void) {
     int socket = mt_dial(named_socket, false);
     if (socket < 0) {
-        mt_log("no collector listens on ", named_socket, " (MEMTRACK_SOCKET); start `collect listen`" NOT_CHECKED);
+        complain("no collector listens on ", named_socket, " (MEMTRACK_SOCKET); start `collect listen`" NOT_CHECKED);
     } else if (!is_trusted(socket)) {
         mt_log("the collector on ", named_socket, " is another user's; name it in MEMTRACK_ALLOW_UID" NOT_CHECKED);
         mt_syscall(SYS_close, socket);
@@ -90,7 +95,7 @@ static int dial_run(void) {
     socket = socket < 0 ? mt_dial(path, true) : socket;
     /* Nobody listens once the run is over. Programs that it left running should not complain about that. */
     if (socket < 0 && socket != -ECONNREFUSED && socket != -ENOENT)
-        mt_log("cannot reach the collector on ", path, NOT_CHECKED);
+        complain("cannot reach the collector on ", path, NOT_CHECKED);
     return socket;
 }
 
@@ -107,11 +112,11 @@ static int dial_trusted(const char *first, const char *second, const char *third
 }
 
 static int dial_default(void) {
-    char digits[11];
+    char digits[MT_DECIMAL_BYTES];
     const char *runtime = mt_getenv("XDG_RUNTIME_DIR");
     if (runtime)
         return dial_trusted(runtime, "/memtrack", "/collect.sock");
-    return dial_trusted("/tmp/memtrack-", decimal((uint32_t)mt_syscall(SYS_geteuid), digits), "/collect.sock");
+    return dial_trusted("/tmp/memtrack-", mt_decimal((uint32_t)mt_syscall(SYS_geteuid), digits), "/collect.sock");
 }
 
 /* Descendants may have another working directory, so a relative path is made absolute, unless it would then be too long
@@ -227,7 +232,7 @@ int mt_connect(bool may_become_root) {
     mt_send(socket, &(uint8_t){MT_SENDS_NOTHING_MORE}, 1, NULL);
     mt_syscall(SYS_close, socket);
     if (*fault)
-        mt_log(fault, NOT_CHECKED);
+        complain(fault, NOT_CHECKED);
     return -1;
 }
 
@@ -266,4 +271,18 @@ void mt_publish_run(void) {
         export_variable(socket_assignment);
     if (became_root)
         export_variable(run_assignment);
+}
+
+enum mt_named_collector mt_collector_named_in(char *const variables[]) {
+    const char *socket = mt_value_in(variables, SOCKET_VARIABLE), *run = mt_value_in(variables, RUN_VARIABLE);
+    if (socket && *socket)
+        return strcmp(socket, named_socket) == 0 ? MT_THIS_COLLECTOR : MT_ANOTHER_COLLECTOR;
+    if (run && *run)
+        return !named_socket[0] && strcmp(run, run_value) == 0 ? MT_THIS_COLLECTOR : MT_ANOTHER_COLLECTOR;
+    return MT_NO_COLLECTOR;
+}
+
+const char *mt_collector_variable(size_t index) {
+    const char *const assignments[MT_COLLECTOR_VARIABLES] = {socket_assignment, run_assignment, user_assignment};
+    return assignments[index];
 }

@@ -1,7 +1,5 @@
 #include "life_fork.h"
 
-#include <string.h>
-
 #include "life_exit.h"
 #include "life_join.h"
 #include "life_request.h"
@@ -106,35 +104,4 @@ int mt_run_clone(void *clone) {
     mt_wipe_by_hand();
     mt_after_fork(&child->fork, 0);
     mt_exit_checked(child->body(child->argument));
-}
-
-void mt_send_program(const char *path) {
-    if (mt_is_new_child() || !mt_own_writer || !mt_readable((uintptr_t)path) || !strchr(path, '/'))
-        return;
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return;
-    mt_write_path(&writer->ring, MT_RECORD_PROGRAM, 0, path);
-    /* Wake the collector, so that it looks at the file before a script can delete it. The system's programs are not
-     * deleted. */
-    if (strncmp(path, "/usr/bin/", 9) != 0 && strncmp(path, "/bin/", 5) != 0)
-        mt_ring_doorbell(mt_state.process);
-    mt_leave(writer);
-}
-
-void mt_before_exec(const char *path) {
-    mt_send_program(path);
-    if (mt_is_tracked_process()) {
-        mt_state.process->execed_ns = mt_now_ns();
-        mt_store(&mt_state.process->state, MT_STATE_EXECING);
-    } else if (mt_own_writer && !mt_is_new_child()) {
-        /* This is a vfork child, which can use its parent's writer. */
-        mt_send_value(MT_RECORD_SPAWN, (uint64_t)mt_getpid());
-    }
-}
-
-void mt_after_failed_exec(void) {
-    uint32_t execing = MT_STATE_EXECING;
-    if (mt_is_tracked_process())
-        mt_cas(&mt_state.process->state, &execing, MT_STATE_RUNNING);
 }

@@ -1,4 +1,4 @@
-/* Forks and execs.
+/* Forks.
  *
  * Before a fork, the parent takes a slot for the child and writes a record, at which the collector pins the parent's
  * table of live blocks. The child announces itself through the parent's slot, because it may no longer be able to reach
@@ -32,10 +32,3 @@ struct mt_clone {
 /* The function that the child of a clone runs, given its mt_clone. It exits by itself, because libc would do so without
  * a scan. */
 int mt_run_clone(void *clone);
-
-/* Call these around an exec, so that the collector does not think that the process was killed. */
-void mt_before_exec(const char *path);
-void mt_after_failed_exec(void);
-/* Sends the path of a program that is about to run. If the library cannot be loaded into it, the collector would
- * otherwise never hear of it. */
-void mt_send_program(const char *path);

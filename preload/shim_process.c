@@ -37,6 +37,8 @@ MT_EXPORT int prctl(int option, ...) {
     va_end(more);
     if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
         mt_store(&mt_may_be_sandboxed, true);
+    if (option == PR_SET_SECCOMP && b)
+        mt_store(&mt_has_own_filter, true);
     return MT_NEXT(prctl)(option, a, b, c, d);
 }
 

@@ -6,3 +6,5 @@
 /* Set once the program has taken a step towards a seccomp filter, which may kill it for opening a file. A filter from
  * before the exec does not count, since the loader has opened files under it. */
 MT_EXTERN bool mt_may_be_sandboxed;
+/* Set once the program has been seen to install a filter. The programs that it starts inherit that. */
+MT_EXTERN bool mt_has_own_filter;

@@ -16,7 +16,7 @@ static uint32_t announced_end;
 
 /* Stores a file name as text, and puts the working directory before a relative path. The executable's module has an
  * empty name, which stays empty. */
-static uint64_t *put_path(uint64_t *place, const char *name) {
+uint64_t *mt_put_path(uint64_t *place, const char *name) {
     char *path = (char *)(place + 1);
     size_t length = 0, name_length = strnlen(name, PATH_MAX - 1);
     if (name[0] != '/' && strchr(name, '/')) {
@@ -36,7 +36,7 @@ bool mt_write_path(struct mt_ring_writer *ring, enum mt_record type, uint64_t va
     long length = name ? 0 : mt_readlink("/proc/self/exe", record + 3, MT_MAX_TEXT_BYTES);
     if (length < 0)
         return false;
-    uint64_t *end = name ? put_path(record + 2, name) : mt_put_text(record + 2, record + 3, (size_t)length);
+    uint64_t *end = name ? mt_put_path(record + 2, name) : mt_put_text(record + 2, record + 3, (size_t)length);
     mt_publish(ring, record, type, (size_t)(end - record), value);
     return true;
 }
@@ -66,7 +66,7 @@ bool mt_announce_module(struct mt_ring_writer *ring, const struct mt_module *mod
     const void *id = mt_find_note(module->map, "GNU", NT_GNU_BUILD_ID, MT_MAX_BUILD_ID_BYTES, &id_length);
     record[2] = module->range.end;
     record[3] = module->map->l_addr;
-    uint64_t *end = put_path(mt_put_text(record + 4, id, id_length), module->map->l_name);
+    uint64_t *end = mt_put_path(mt_put_text(record + 4, id, id_length), module->map->l_name);
     mt_publish(ring, record, MT_RECORD_MODULE, (size_t)(end - record), module->range.start);
     remember(module);
     /* Wake the collector, so that it opens the file before the program can delete or replace it. */

@@ -15,3 +15,5 @@ bool mt_write_path(struct mt_ring_writer *ring, enum mt_record type, uint64_t va
 struct mt_range mt_forget_module(const void *block);
 /* Call this in a new child, of which the collector knows no modules yet. */
 void mt_forget_all_modules(void);
+/* Like mt_put_text, for a path, which it makes absolute. It needs room for MT_MAX_TEXT_BYTES. */
+uint64_t *mt_put_path(uint64_t *place, const char *name);

@@ -231,9 +231,10 @@ const (
 	LaunchUnfit                    = 0x1
 	LaunchNoLibrary                = 0x2
 	LaunchNoRoom                   = 0x3
-	LaunchStarted                  = 0x4
-	LaunchFailed                   = 0x5
-	LaunchSignalled                = 0x6
+	LaunchFiltered                 = 0x4
+	LaunchStarted                  = 0x5
+	LaunchFailed                   = 0x6
+	LaunchSignalled                = 0x7
 	OwnerNobody                    = 0x0
 	OwnerProgram                   = 0x1
 	OwnerAllocator                 = 0x2

@@ -118,6 +118,7 @@ const (
 	LaunchUnfit                    = C.MT_LAUNCH_UNFIT
 	LaunchNoLibrary                = C.MT_LAUNCH_NO_LIBRARY
 	LaunchNoRoom                   = C.MT_LAUNCH_NO_ROOM
+	LaunchFiltered                 = C.MT_LAUNCH_FILTERED
 	LaunchStarted                  = C.MT_LAUNCH_STARTED
 	LaunchFailed                   = C.MT_LAUNCH_FAILED
 	LaunchSignalled                = C.MT_LAUNCH_SIGNALLED

@@ -366,6 +366,7 @@ enum mt_launch {
     MT_LAUNCH_UNFIT,      /* The program is static, setuid, or for another processor or C library. */
     MT_LAUNCH_NO_LIBRARY, /* The program could not read the library's file. */
     MT_LAUNCH_NO_ROOM,    /* The library's variables do not fit in its environment. */
+    MT_LAUNCH_FILTERED,   /* It lacks them, and will run under a seccomp filter that may forbid the handshake. */
     MT_LAUNCH_STARTED,
     MT_LAUNCH_FAILED,
     MT_LAUNCH_SIGNALLED, /* The process sends a signal, which may end a launch. The pid is as kill takes it. */

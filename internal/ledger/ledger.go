@@ -18,8 +18,8 @@ import (
 type Observer interface {
 	ModuleLoaded(module stacks.Module)
 	Spawned(pid int)
-	// Launching names a program that the process or its child is about to run.
-	Launching(path string)
+	// Launching tells of a program that the process or its child runs.
+	Launching(step LaunchStep)
 	// Forking says that the process has taken a slot for a child, and is about to fork.
 	Forking(slot uint32)
 	// ForkFailed says that no child will use the slot, so it can be given back.

@@ -22,7 +22,7 @@ type deaf struct{}
 
 func (deaf) ModuleLoaded(stacks.Module) {}
 func (deaf) Spawned(int)                {}
-func (deaf) Launching(string)           {}
+func (deaf) Launching(LaunchStep)       {}
 func (deaf) Forking(uint32)             {}
 func (deaf) ForkFailed(uint32)          {}
 

@@ -28,6 +28,13 @@ type Library struct {
 	Bias uint64
 }
 
+// A LaunchStep is one record of the start of another program. wire.h describes the kinds.
+type LaunchStep struct {
+	Kind, Time uint64
+	PID        int
+	Path       string
+}
+
 // A programLog builds a Program from records.
 type programLog struct {
 	program Program

@@ -137,3 +137,6 @@ func (p *Policy) leakStatus() int {
 
 // Skips returns the globs of --skip.
 func (p *Policy) Skips() []string { return p.config.Skip }
+
+// IsSkipped reports whether --skip names the module at a real path.
+func (p *Policy) IsSkipped(realPath string) bool { return matchesAny(p.config.Skip, realPath) }

@@ -2,24 +2,20 @@ package tracee
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"memtrack/internal/ledger"
 	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/platform/proc"
-	executable "memtrack/internal/platform/program"
 	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
 
 // heritableFlags are those that stay true of a fork.
 const heritableFlags = wire.FlagUnknownBlocks | wire.FlagUsesSlop | wire.FlagOwnMalloc | wire.FlagSanitizer |
-	wire.FlagPreloadedSecond | wire.FlagPrivateAllocatorCalls
+	wire.FlagValgrind | wire.FlagPreloadedSecond | wire.FlagPrivateAllocatorCalls
 
 // children makes a tracee of each child that a process forks, and tells the tree of the programs that it starts. It is
 // the ledger's [ledger.Observer].
@@ -30,6 +26,10 @@ type children struct {
 	parent *Tracee
 	// checkedAtFork holds, by the child's slot, whether the parent had made its final check when it forked.
 	checkedAtFork map[uint32]bool
+	// pending holds, by their times, the launches that have been announced and have not started yet.
+	pending map[uint64]Launch
+	// lostBeforeExec is the warning from the latest scan before an exec, or "".
+	lostBeforeExec string
 }
 
 func (c *children) ModuleLoaded(module stacks.Module) { c.parent.program.openModule(module) }
@@ -37,19 +37,6 @@ func (c *children) ModuleLoaded(module stacks.Module) { c.parent.program.openMod
 func (c *children) Spawned(pid int) {
 	if !c.parent.process.namespaced && pid > 0 {
 		c.parent.tree.Expect(pid, c.parent.ID)
-	}
-}
-
-// Launching fails the run for a program of the user's that cannot be tracked. A static test among dynamic ones must not
-// pass for checked.
-func (c *children) Launching(path string) {
-	config := c.parent.config
-	path = config.Files.RealPath(path)
-	if !filepath.IsAbs(path) || !config.Policy.OwnsModule(path) || executable.IsScript(path) {
-		return
-	}
-	if obstacle := executable.Inspect(path); obstacle != "" && unix.Access(path, unix.X_OK) == nil {
-		c.parent.tree.Fail(obstacle + ", or leave it out with --skip")
 	}
 }
 

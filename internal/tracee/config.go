@@ -71,12 +71,11 @@ func (c *Config) JudgeAlone(o *Outcome) *model.Run {
 
 // A Tree is the process tree that a tracee belongs to. Its methods are safe for concurrent use.
 type Tree interface {
+	LaunchLog
 	// AddFork makes a forked child a member. It reports false if the tree takes no more.
 	AddFork(child *Tracee) bool
 	// Expect notes a child that vfork or posix_spawn has started, and that should connect soon.
 	Expect(pid int, parent *Identity)
-	// Fail records an error that belongs to no tracee.
-	Fail(problem string)
 	// Report takes a tracee's outcome, which is nil if the process was never tracked.
 	Report(t *Tracee, o *Outcome)
 	// Remove says that a tracee's goroutine has ended.

@@ -139,6 +139,7 @@ func (t *Tracee) outcomeWithoutExit() *Outcome {
 	switch {
 	case end.End == model.Execed:
 		o = t.analyzer.describe(examination{execed: true})
+		t.children.warnOfLostBeforeExec(o)
 	case o != nil && t.analyzer.fault() == "":
 	case state == wire.StateExitedEmpty:
 		o = t.analyzer.describe(examination{scanned: true})

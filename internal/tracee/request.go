@@ -21,6 +21,8 @@ func (t *Tracee) serveRequest() {
 		t.serveExit(ch, int(control.Status))
 	case wire.RequestCheck, wire.RequestFinalCheck:
 		ch.finish(t.serveCheck(ch, request == wire.RequestFinalCheck))
+	case wire.RequestExec:
+		t.children.scanBeforeExec(ch)
 	case wire.RequestNewlyLost:
 		control.Stats.NewlyLostBytes = t.analyzer.newlyLost(ch)
 		ch.finish(1)

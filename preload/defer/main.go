@@ -5,6 +5,8 @@
 // the dynamic section past them. When the library runs as a collector, entry_collector.c applies them itself. The
 // library works without this step, but starts more slowly.
 //
+// It also finishes the symbols of libc_musl.c.
+//
 // Usage: defer LINKED OUTPUT
 package main
 
@@ -42,7 +44,8 @@ func rewrite(input, output string) error {
 	if err != nil {
 		return err
 	}
-	if err := (&library{file, image}).deferRelocations(); err != nil {
+	linked := &library{file, image}
+	if err := errors.Join(linked.deferRelocations(), linked.markForMusl()); err != nil {
 		return err
 	}
 	// Programs may have the old file mapped, so it is replaced rather than written over.

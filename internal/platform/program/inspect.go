@@ -1,10 +1,12 @@
 package program
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -39,10 +41,15 @@ func RejectsLibrary(path string) bool {
 	return h.elf && (h.foreign || h.narrow || libc.Unsupported(h.loader) != "")
 }
 
-// IsScript reports whether another program would interpret the file.
-func IsScript(path string) bool {
-	interpreter, _ := resolve(path)
-	return interpreter != path
+// IsCollector reports whether the file is one of memtrack's own programs, in which the library stays off.
+func IsCollector(path string) bool {
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	symbols, _ := file.DynamicSymbols()
+	return slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == "memtrack_is_collector" })
 }
 
 // resolve follows #! lines to the executable that will interpret path. It looks through env if that is given only a

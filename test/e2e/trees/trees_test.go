@@ -130,13 +130,13 @@ func TestSpawns(t *testing.T) {
 	})
 }
 
-func TestClearedEnvironmentRunsUntouched(t *testing.T) {
+func TestClearedEnvironmentIsFollowed(t *testing.T) {
 	launch, leaf := rig.Compile(t, "trees/launch.c"), rig.Compile(t, "trees/leaf.c")
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
 		result := way(t, launch, "cleared", leaf).Run(t)
-		result.Expect(t, 23, launcherLeak)
+		result.Expect(t, 23, launcherLeak, leafLeak)
 		require.Equal(t, "leaf\n", result.Stdout)
-		require.Equal(t, []string{"1<- launch exit 0", "2<1 launch exec -"}, lineage(result.Report))
+		require.Equal(t, []string{"1<- launch exit 0", "2<1 launch exec -", "3<2 leaf exit 0"}, lineage(result.Report))
 
 		result = way(t, "sh", "-c", `"$0" clean && env -i env`, leaf).Run(t)
 		result.Expect(t, 0)
