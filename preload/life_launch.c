@@ -145,7 +145,7 @@ static void announce(struct launch *launch, const struct mt_call *call, const st
 /* The program's seccomp filter may kill it for looking at a file, or kill its child for connecting to the collector. So
  * nothing is looked at or changed. */
 static void plan_under_filter(struct launch *launch, const struct mt_call *call) {
-    if (launch->chosen.reach != MT_REACHES_ANOTHER && mt_readable((uintptr_t)call->target.path))
+    if (launch->chosen.reach != MT_DELIBERATE && mt_readable((uintptr_t)call->target.path))
         announce(launch, call, NULL, launch->chosen.names_library ? MT_LAUNCH_FOLLOWED : MT_LAUNCH_FILTERED);
 }
 
@@ -160,7 +160,7 @@ static __attribute__((noinline)) void plan(struct launch *launch, const struct m
     mt_remember_library();
     struct mt_program program = mt_open_program(&call->target);
     launch->exists = program.fitness != MT_ABSENT;
-    if (launch->exists && launch->chosen.reach != MT_REACHES_ANOTHER) {
+    if (launch->exists && launch->chosen.reach != MT_DELIBERATE) {
         enum mt_launch step = choose_change(launch, program.fitness);
         bool is_left_out = launch->chosen.reach != MT_REACHES && is_skipped(&program, call->target.path);
         /* The first shell has already complained by the time that it reads a wrapped command. */

@@ -1,5 +1,6 @@
 // Loses a block, and then starts the program argv[2], with the argument "leak", by the function that argv[1] names.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -31,8 +32,9 @@ static void replace(const char *how, char **argv) {
     if (is(how, "execveat"))
         execveat(AT_FDCWD, path, argv, environ, 0);
 #endif
+    // libc's own definition of syscall passes the hooks by.
     if (is(how, "raw execve"))
-        syscall(SYS_execve, path, argv, environ);
+        ((long (*)(long, ...))dlsym(dlopen("libc.so.6", RTLD_LAZY), "syscall"))(SYS_execve, path, argv, environ);
 }
 
 int main(int argc, char **argv) {

@@ -97,18 +97,31 @@ func TestOrphans(t *testing.T) {
 var execs = []string{"execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "fexecve", "execveat", "raw execve"}
 
 func TestExecs(t *testing.T) {
-	launch, leaf := rig.Compile(t, "trees/launch.c"), rig.Compile(t, "trees/leaf.c")
+	launch, leaf := rig.Compile(t, "trees/launch.c", "-ldl"), rig.Compile(t, "trees/leaf.c")
 	eachCase(t, execs, func(t *testing.T, way stage.Way, how string) {
 		result := way(t, launch, how, leaf).Run(t)
 		result.Expect(t, 23, leafLeak)
 		require.Equal(t, []string{"1<- launch exec -", "2<1 leaf exit 0"}, lineage(result.Report))
 		require.Equal(t, []string{leaf, "leak"}, result.Report.Processes[1].Argv)
 		require.False(t, result.Report.Processes[0].Scanned)
+		if how != "raw execve" {
+			require.Len(t, result.Report.Warnings, 1)
+			require.Contains(t, result.Report.Warnings[0], "had lost 60 B in 1 block (see launch.c:")
+		}
+	})
+}
+
+func TestTheArgumentsOfAnExecAreNotLost(t *testing.T) {
+	program, leaf := rig.Compile(t, "trees/exec_heap_arguments.c", "-O2"), rig.Compile(t, "trees/leaf.c")
+	eachCase(t, []string{"list", "array"}, func(t *testing.T, way stage.Way, form string) {
+		result := way(t, program, leaf, form).Run(t)
+		result.Expect(t, 0)
+		require.Empty(t, result.Report.Warnings)
 	})
 }
 
 func TestFailedExecs(t *testing.T) {
-	launch := rig.Compile(t, "trees/launch.c")
+	launch := rig.Compile(t, "trees/launch.c", "-ldl")
 	eachCase(t, execs, func(t *testing.T, way stage.Way, how string) {
 		result := way(t, launch, how, "/dev/null").Run(t)
 		result.Expect(t, 23, launcherLeak)
@@ -118,7 +131,7 @@ func TestFailedExecs(t *testing.T) {
 }
 
 func TestSpawns(t *testing.T) {
-	launch, leaf := rig.Compile(t, "trees/launch.c"), rig.Compile(t, "trees/leaf.c")
+	launch, leaf := rig.Compile(t, "trees/launch.c", "-ldl"), rig.Compile(t, "trees/leaf.c")
 	eachCase(t, []string{"fork", "vfork", "posix_spawn", "posix_spawnp", "system", "popen"}, func(t *testing.T, way stage.Way, how string) {
 		result := way(t, launch, how, leaf).Run(t)
 		result.Expect(t, 23, launcherLeak, leafLeak)
@@ -131,7 +144,7 @@ func TestSpawns(t *testing.T) {
 }
 
 func TestClearedEnvironmentIsFollowed(t *testing.T) {
-	launch, leaf := rig.Compile(t, "trees/launch.c"), rig.Compile(t, "trees/leaf.c")
+	launch, leaf := rig.Compile(t, "trees/launch.c", "-ldl"), rig.Compile(t, "trees/leaf.c")
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
 		result := way(t, launch, "cleared", leaf).Run(t)
 		result.Expect(t, 23, launcherLeak, leafLeak)
