@@ -107,6 +107,7 @@ func (c *Collector) enroll(peer *client, allowed bool, slot *shm.Slot, memoryErr
 	}
 	m.tracee = tracee.New(&c.config.Tracee, peer.pid, slot)
 	m.tree.add(m.tracee)
+	m.tree.launches.noteHello(peer.pid, int(peer.hello.PID))
 	return m, wire.Accepted
 }
 

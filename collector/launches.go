@@ -14,7 +14,7 @@ import (
 	"memtrack/wire"
 )
 
-// maxLaunches bounds each list of a launchLog.
+// maxLaunches bounds the open launches of a launchLog.
 const maxLaunches = 1024
 
 // A launchLog matches the programs that were started with the hellos that came. All the trees of a collector share
@@ -65,8 +65,11 @@ func note(times map[int]uint64, pid int, ns uint64) {
 	times[pid] = max(times[pid], ns)
 }
 
-func (l *launchLog) noteHello(pid int) {
-	note(l.hellos, pid, tracee.Now())
+// noteHello takes a program's pid both as the collector sees it and as the program does.
+func (l *launchLog) noteHello(outer, inner int) {
+	now := tracee.Now()
+	note(l.hellos, outer, now)
+	note(l.hellos, inner, now)
 	l.open = slices.DeleteFunc(l.open, l.isAnswered)
 }
 
@@ -83,7 +86,11 @@ func (l *launchLog) mayHaveBeenKilled(started launch) bool {
 
 // isLoading reports whether a program may still say hello.
 func (started launch) isLoading() bool {
-	return started.Problem == "" && age(started.Time) < tracee.GracePeriod && proc.Alive(started.PID)
+	patience := tracee.GracePeriod
+	if !started.Own {
+		patience = tracee.LoadTimeout
+	}
+	return started.Problem == "" && age(started.Time) < patience && (started.Namespaced || proc.Alive(started.PID))
 }
 
 // Launched implements [tracee.LaunchLog].
@@ -94,9 +101,11 @@ func (t *Tree) Launched(l tracee.Launch) {
 	// A time in the future comes from a time namespace, and cannot be compared with a hello's.
 	cannotBeMatched := l.PID == 0 || age(l.Time) < 0
 	isListed := func(other launch) bool { return other.tree == t && other.Problem == l.Problem }
+	// The system's programs leave room for the user's.
+	hasRoom := len(log.open) < maxLaunches/2 || l.Own && len(log.open) < maxLaunches
 	switch {
 	case l.Problem == "" && (cannotBeMatched || log.isAnswered(started)):
-	case len(log.open) < maxLaunches && !t.isOver():
+	case hasRoom && !t.isOver():
 		log.open = append(log.open, started)
 	case l.Problem != "" && !slices.ContainsFunc(log.open, isListed):
 		t.complain(l.Problem, l.Own)
@@ -123,30 +132,42 @@ func (t *Tree) Signalled(pid int, ns uint64) {
 	note(t.launches.signals, pid, ns)
 }
 
-// judgeLaunches turns the tree's open launches into errors and warnings.
-func (t *Tree) judgeLaunches() {
+// judgeLaunches turns the tree's open launches into errors and warnings. A program that started after the time
+// tooLate may have found the sockets closed.
+func (t *Tree) judgeLaunches(tooLate uint64) {
 	t.collector.mu.Lock()
 	defer t.collector.mu.Unlock()
 	isKilledRoot := func(o *tracee.Outcome) bool { return o.Process.Root && o.Process.End == model.Signaled }
 	// Another error may be why a program was not heard from. A signal for the root often hits its whole group.
 	isExplained := len(t.errors) > 0 || slices.ContainsFunc(t.outcomes, isKilledRoot)
 	t.launches.open = slices.DeleteFunc(t.launches.open, func(started launch) bool {
-		switch {
-		case started.tree != t:
+		if started.tree != t {
 			return false
-		case started.Problem != "":
-			t.complain(started.Problem, started.Own)
-		case program.IsCollector(started.Path):
-		case isExplained || started.isLoading() || t.launches.mayHaveBeenKilled(started):
-			t.complain(fmt.Sprintf("%q (pid %d) was not checked, because it did not get as far as reporting to memtrack; "+
-				"let it start before it is killed or the run ends", started.Path, started.PID), false)
-		default:
-			t.complain(fmt.Sprintf("%q (pid %d) was started and never reported to memtrack, so it was not checked; "+
-				"it must load, and be able to reach the run's socket, or leave it out with --skip",
-				started.Path, started.PID), true)
 		}
+		t.judgeLaunch(started, isExplained || started.Time > tooLate)
 		return true
 	})
+}
+
+func (t *Tree) judgeLaunch(started launch, isExplained bool) {
+	const advice = "it must load, and be able to reach the run's socket, or leave it out with --skip"
+	if started.Problem != "" {
+		t.complain(started.Problem, started.Own)
+		return
+	}
+	isExplained = isExplained || started.isLoading() || t.launches.mayHaveBeenKilled(started)
+	switch {
+	case isExplained && !started.Own || program.NeverReports(started.Path):
+	case isExplained:
+		t.complain(fmt.Sprintf("%q was not checked, because it did not get as far as reporting to memtrack; "+
+			"let it start before it is killed or the run ends", started.Path), false)
+	case started.Own:
+		t.complain(fmt.Sprintf("%q was started and never reported to memtrack, so it was not checked; %s",
+			started.Path, advice), true)
+	default:
+		t.complain(fmt.Sprintf("%q never reported to memtrack, so the programs that it starts are not checked; %s",
+			started.Path, advice), false)
+	}
 }
 
 // complain adds an error or a warning that belongs to no process. The caller holds the mutex.

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -92,7 +93,6 @@ func (t *Tree) add(added *tracee.Tracee) {
 		delete(t.expected, id.PID)
 	}
 	t.noteConnection(id.PID)
-	t.launches.noteHello(id.PID)
 }
 
 // noteConnection also forgets old connections now and then, so that a long run does not keep them all.
@@ -202,7 +202,7 @@ func (t *Tree) HasStragglers() bool {
 
 // awaitStragglers gives the tree's other processes time to end after its root, and then judges their launches.
 func (t *Tree) awaitStragglers() {
-	defer t.judgeLaunches()
+	defer t.judgeLaunches(math.MaxUint64)
 	for deadline := time.Now().Add(tracee.GracePeriod); time.Now().Before(deadline) && t.HasStragglers(); {
 		select {
 		case <-t.changed:
@@ -213,6 +213,7 @@ func (t *Tree) awaitStragglers() {
 
 // close has every tracee report as it stands, and takes no more.
 func (t *Tree) close() {
+	defer t.judgeLaunches(tracee.Now() - uint64(tracee.GracePeriod))
 	t.collector.mu.Lock()
 	t.closed = true
 	tracees := slices.Collect(maps.Keys(t.unreported))
@@ -223,5 +224,4 @@ func (t *Tree) close() {
 	for _, dismissed := range tracees {
 		dismissed.AwaitReport()
 	}
-	t.judgeLaunches()
 }

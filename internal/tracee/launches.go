@@ -14,13 +14,14 @@ import (
 	"memtrack/wire"
 )
 
-// A Launch is the start of a program that is the user's, or that the library cannot get into.
+// A Launch is the start of a program that should report to the collector, or that the library cannot get into.
 type Launch struct {
 	// Time is a reading of [Now] from just before the start. It identifies the launch.
 	Time uint64
-	// PID is 0 if the collector cannot tell.
-	PID  int
-	Path string
+	// PID is as the parent sees it, or 0 if that is unknown. Namespaced is set if the collector sees another.
+	PID        int
+	Namespaced bool
+	Path       string
 	// Problem says why the program cannot be followed. If it is empty, the program should soon say hello.
 	Problem string
 	// Own is set if the program is the user's.
@@ -46,7 +47,7 @@ func Now() uint64 {
 // Launching implements [ledger.Observer]. A static test among dynamic ones must not pass for checked.
 func (c *children) Launching(step ledger.LaunchStep) {
 	const maxPending = 1024
-	tree, pid := c.parent.tree, c.outerPID(step.PID)
+	tree, pid := c.parent.tree, max(step.PID, 0)
 	switch step.Kind {
 	case wire.LaunchSignalled:
 		tree.Signalled(pid, step.Time)
@@ -56,7 +57,7 @@ func (c *children) Launching(step ledger.LaunchStep) {
 	case wire.LaunchStarted:
 		if launch, known := c.pending[step.Time]; known {
 			delete(c.pending, step.Time)
-			launch.PID = pid
+			launch.PID, launch.Namespaced = pid, c.parent.process.namespaced
 			tree.Launched(launch)
 		}
 	default:
@@ -64,27 +65,16 @@ func (c *children) Launching(step ledger.LaunchStep) {
 		if c.pending == nil {
 			c.pending = map[uint64]Launch{}
 		}
-		if (launch.Own || launch.Problem != "") && len(c.pending) < maxPending {
+		if launch.Path != "" && len(c.pending) < maxPending {
 			c.pending[step.Time] = launch
 		}
 	}
 }
 
-// outerPID turns a pid that the process has sent into the collector's own, or 0.
-func (c *children) outerPID(pid int) int {
-	switch p := c.parent.process; {
-	case !p.namespaced:
-		return max(pid, 0)
-	case pid == int(p.innerPID):
-		return p.pid
-	}
-	return 0
-}
-
 // userSwitchers are the system's setuid programs whose job is to start another.
 var userSwitchers = []string{"sudo", "su", "doas", "pkexec"}
 
-// describeLaunch reads a launch's first record.
+// describeLaunch reads a launch's first record. The result has no path if nothing is expected of the program.
 func describeLaunch(config *Config, step ledger.LaunchStep) Launch {
 	if !filepath.IsAbs(step.Path) {
 		return Launch{}
@@ -105,6 +95,8 @@ func describeLaunch(config *Config, step ledger.LaunchStep) Launch {
 		launch.Problem = cmp.Or(executable.Inspect(path), general)
 	case step.Kind == wire.LaunchUnfit && slices.Contains(userSwitchers, filepath.Base(path)):
 		launch.Problem = fmt.Sprintf("%q %s: it is setuid; run memtrack itself as that user", path, cause)
+	case step.Kind == wire.LaunchUnfit:
+		return Launch{}
 	case step.Kind == wire.LaunchFiltered:
 		launch.Problem = fmt.Sprintf("%q %s: it was started under a seccomp filter and without memtrack's variables; "+
 			"pass LD_PRELOAD and the MEMTRACK_ variables on to it", path, cause)

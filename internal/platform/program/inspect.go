@@ -41,8 +41,12 @@ func RejectsLibrary(path string) bool {
 	return h.elf && (h.foreign || h.narrow || libc.Unsupported(h.loader) != "")
 }
 
-// IsCollector reports whether the file is one of memtrack's own programs, in which the library stays off.
-func IsCollector(path string) bool {
+// NeverReports reports whether a program may end without a word to the collector, though it was given the library. The
+// library stays off in memtrack's own programs. The loader and Valgrind may have been asked to run nothing.
+func NeverReports(path string) bool {
+	if h := readHeader(path); h.elf && (libc.IsLoader(h.soname) || h.loader == "" && strings.Contains(path, "valgrind")) {
+		return true
+	}
 	file, err := elf.Open(path)
 	if err != nil {
 		return false

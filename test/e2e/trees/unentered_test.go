@@ -3,6 +3,7 @@ package trees
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -138,4 +139,22 @@ func TestAChildThatCannotReadTheLibraryRunsAndIsAnError(t *testing.T) {
 	require.NotContains(t, result.Stderr, "ld.so")
 	require.Equal(t, model.Error, result.Report.Verdict)
 	require.Contains(t, result.Stderr, "could not load libmemtrack.so")
+}
+
+func TestAChildThatCannotReachTheCollectorIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	leaf := rig.Compile(t, "trees/leaf.c")
+	// The child has other namespaces, in which the run's socket is covered.
+	cutOff := func(child string) rig.Result {
+		const script = `socket=${MEMTRACK_RUN#*:}; mount --bind /dev/null "$socket" && "$0" clean`
+		wrapper := stage.Unshare(t, "--mount", "--net", "--pid", "--fork")
+		outer := []string{"sh", "-c", `"$0" clean; "$@"`, leaf}
+		return rig.Collect(t, slices.Concat(outer, wrapper, []string{"sh", "-c", script, child})...).Run(t)
+	}
+	requireError(t, cutOff(leaf), "never reported")
+	result := cutOff(testenv.Program(t, "true"))
+	require.Zero(t, result.Status, result.Stderr)
+	require.Len(t, result.Report.Warnings, 1)
+	require.Contains(t, result.Report.Warnings[0], "the programs that it starts are not checked")
 }
