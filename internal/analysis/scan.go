@@ -24,6 +24,7 @@ func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []str
 	sources.Registered = p.Ledger.Registered
 	sources.WholeHeap = p.hasUnrecordedBlocks() || p.Ledger.MidRealloc
 	sources.Threaded = s.Threaded
+	sources.Warn = func(reason string) { warnings = append(warnings, p.Name+" "+reason) }
 	if sources.Allocator.End == 0 && !libc.ProvidesMalloc(&p.Layout) && len(sources.Claims[wire.OwnerAllocator]) > 0 {
 		sources.Claims[wire.OwnerAllocator] = nil
 		warnings = append(warnings, p.Name+" gets its malloc from a library whose free memory memtrack cannot tell "+

@@ -120,6 +120,8 @@ func placeNote(place *model.Place) string {
 		return "a sampled run knows only some blocks; run with --sample 1 to know them all"
 	case place.Untracked == model.NotTracked:
 		return "the process has blocks whose allocation memtrack did not see, and this may be in one"
+	case place.Untracked == model.UnknownLayout:
+		return "whether this is heap memory is unknown, because the allocator's layout is not recognised"
 	case place.Location == model.FreedMemory:
 		return "no live block holds it: it was freed, never handed out, or lies between blocks"
 	}
