@@ -24,6 +24,7 @@ struct found_object {
 struct link_map *mt_libc;
 uintptr_t mt_coroutine_end;
 struct mt_thread_fields mt_thread_fields;
+bool mt_caches_mappings;
 /* _dl_find_object, or NULL before glibc 2.35. */
 static int (*find_object)(void *, struct found_object *);
 
@@ -52,11 +53,18 @@ static void find_thread_fields(void) {
                                                      offset_of_field("_thread_db_pthread_cancelhandling")};
 }
 
+/* Returns the text that follows "NAME=" in GLIBC_TUNABLES, or NULL. */
+static const char *tunable(const char *name_and_sign) {
+    const char *tunables = mt_getenv("GLIBC_TUNABLES"), *found = tunables ? strstr(tunables, name_and_sign) : NULL;
+    return found ? found + strlen(name_and_sign) : NULL;
+}
+
 void mt_find_libc(void) {
     mt_libc = mt_find_symbol(mt_executable(), "gnu_get_libc_version").module;
     find_object = mt_find_symbol(mt_libc, "_dl_find_object").address;
     find_coroutine_end();
     find_thread_fields();
+    mt_caches_mappings = tunable("glibc.malloc.tcache_max=") != NULL;
 }
 
 bool mt_find_module(uintptr_t address, struct mt_module *module) {
@@ -111,9 +119,8 @@ bool mt_has_debug_allocator(void) {
 
 /* glibc fills new blocks with the complement of a tunable, or else of MALLOC_PERTURB_. */
 unsigned char mt_fill_byte(void) {
-    static const char name[] = "glibc.malloc.perturb=";
-    const char *tunables = mt_getenv("GLIBC_TUNABLES"), *tunable = tunables ? strstr(tunables, name) : NULL;
-    const char *digits = tunable ? tunable + sizeof name - 1 : mt_getenv("MALLOC_PERTURB_");
+    const char *digits = tunable("glibc.malloc.perturb=");
+    digits = digits ? digits : mt_getenv("MALLOC_PERTURB_");
     unsigned perturb = digits ? mt_parse_decimal(digits) : 0;
     return perturb ? (unsigned char)~perturb : 0;
 }

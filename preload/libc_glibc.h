@@ -32,11 +32,17 @@ static inline bool mt_is_loader(const struct link_map *module) {
     return module->l_addr == _r_debug.r_ldbase;
 }
 
+/* From glibc 2.43 on, a thread's cache also takes blocks that have a mapping each, if a tunable has raised its limit.
+ */
+MT_EXTERN bool mt_caches_mappings;
+
 /* Returns how many bytes of a block from libc's allocator may have been used before. That is its usable size, or 0 if
  * the block has a fresh mapping to itself. */
 MT_INLINE size_t mt_recycled_bytes(const void *block) {
     /* The word before a block is the size of its chunk, with flags in the low bits. */
     enum { FLAGS = 15, IS_MAPPED = 2 };
     size_t chunk = ((const size_t *)block)[-1];
-    return mt_unlikely(chunk & IS_MAPPED) ? 0 : (chunk & ~(size_t)FLAGS) - sizeof chunk;
+    if (mt_unlikely(chunk & IS_MAPPED))
+        return mt_caches_mappings ? (chunk & ~(size_t)FLAGS) - 2 * sizeof chunk : 0;
+    return (chunk & ~(size_t)FLAGS) - sizeof chunk;
 }

@@ -80,6 +80,7 @@ void mt_find_next(void) {
     mt_layout.stack_end = (uintptr_t)mt_initial_stack();
     mt_layout.main_thread_pointer = mt_thread_pointer();
     mt_layout.thread_fields = mt_thread_fields;
+    mt_layout.caches_mappings = mt_caches_mappings;
     mt_layout.executable_bias = mt_executable()->l_addr;
     mt_layout.executable_end = mt_range_of(mt_executable()).end;
     mt_bypass = find_bypass(self);

@@ -69,6 +69,7 @@ type (
 		ExecutableBias    uint64
 		ExecutableEnd     uint64
 		ThreadFields      ThreadFields
+		CachesMappings    uint64
 	}
 	ThreadFields struct {
 		Size         uint16
@@ -278,5 +279,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x219a1f0
+	LayoutHash                     = 0x219c178
 )

@@ -178,6 +178,8 @@ struct mt_layout {
     /* The end of the executable's data. The kernel may list the last part of that data as the heap. */
     uint64_t executable_end;
     struct mt_thread_fields thread_fields;
+    /* Nonzero if libc may keep a freed block that has a mapping to itself, and hand it out again. */
+    uint64_t caches_mappings;
 };
 
 enum { MT_CONTEXT_RANGES = 4 };

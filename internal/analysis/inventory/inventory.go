@@ -117,7 +117,7 @@ func (a *auditor) auditLibc() {
 	allocator := a.Libc.ReadHeap(a.view, a.landmarks.Heaps)
 	live, regions := a.measureLive(allocator), allocator.Regions()
 	main := a.landmarks.Break.With(a.landmarks.Extensions...)
-	a.assign(model.HeapUse, main.With(regions.Heaps...).With(live.mapped...))
+	a.assign(model.HeapUse, main.With(regions.Heaps...).With(regions.Cached...).With(live.mapped...))
 	a.assign(model.ReservedUse, regions.Trimmed)
 	a.assignOthers()
 	// An extension of the main heap is not recognised if one of its headers is damaged, or is being written.

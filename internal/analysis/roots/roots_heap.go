@@ -17,8 +17,9 @@ func (f *finder) allocatorMemory() span.Set {
 	case f.hasLibcBlocks() && !f.Libc.KnowsHeap(f.view):
 		f.Warn("has a heap whose layout is unknown, so leaks may be missed; its C library may be newer than memtrack")
 	}
-	return f.Claims[wire.OwnerAllocator].With(f.threadHeaps()...).With(f.Allocator).With(f.breakHeap()...).
-		With(extensions...)
+	heaps := f.breakHeap().With(extensions...).With(f.threadHeaps()...)
+	cached := f.Libc.CachedMappings(f.view, f.view.Data.Without(heaps))
+	return f.Claims[wire.OwnerAllocator].With(f.Allocator).With(heaps...).With(cached...)
 }
 
 // hasLibcBlocks reports whether the C library's allocator is in use.

@@ -8,15 +8,19 @@ import (
 	"memtrack/internal/platform/proc"
 )
 
-// Extensions searches for the mappings that the main arena takes when it cannot move the break, or is told to use huge
-// pages. glibc keeps no list of them, but chunks fill each one exactly, and the arena knows their total size.
+// Extensions searches for the mappings that the main arena takes when it cannot move the break, is told to use huge
+// pages, or has a __morecore hook. glibc keeps no list of them, but chunks fill each one exactly, and the arena knows
+// their total size.
 func (glibc) Extensions(p *Process, breakHeap span.Set, holdsBlock func(span.Range) bool) (span.Set, bool) {
 	arenas := findArenas(p)
-	if arenas == nil || arenas[0].contiguous {
+	if arenas == nil {
 		return nil, true
 	}
 	main := arenas[0]
 	wholeBreak := proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Path == "[heap]" })
+	if main.contiguous && (main.systemBytes == 0 || wholeBreak.Contains(main.top)) {
+		return nil, true
+	}
 	search := extensionSearch{window: newWindow(p), top: main.top, failed: map[uint64]bool{}}
 	var found []span.Range
 	for _, r := range p.Data.Without(wholeBreak) {
@@ -44,13 +48,14 @@ type extensionSearch struct {
 
 // appendFrom tries each touched page of a range as the start of an extension.
 func (s *extensionSearch) appendFrom(found []span.Range, r span.Range) []span.Range {
-	at := r.Start
+	// An extension goes on past any pages that the program has protected in one of its blocks.
+	at, limit := r.Start, s.allowed.From(r.Start)[0].End
 	for _, touched := range s.memory.Touched(r) {
 		for at = max(at, touched.Start); at < touched.End; {
 			end := at + arch.PageSize
 			// Nothing lies before the first chunk, so its first word is never written.
 			if before, field := s.pair(at); before == 0 && field&chunkFlags == previousInUse {
-				if last := s.walk(at, r.End); last != 0 {
+				if last := s.walk(at, limit); last != 0 {
 					found, end = append(found, span.Range{Start: at, End: last}), last
 				}
 			}

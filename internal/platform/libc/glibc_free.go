@@ -14,6 +14,8 @@ type walker struct {
 	*window
 	// runs is the memory that chunks fill. Two runs never touch, because each thread heap starts with a record.
 	runs span.Set
+	// cached has the free chunks that lie outside the runs, in a mapping each.
+	cached span.Set
 	// live does not decide what is free. It only shows where a walk can resume after a damaged header.
 	live span.Set
 	// small caches the chunks that may be in fast bins, if wantsSmall. Those lists are unbounded and unordered, so
@@ -30,7 +32,7 @@ type walker struct {
 
 func (h *glibcHeap) Free(all, main, live span.Set, tls []span.Range) FreeMemory {
 	runs := h.regions.Heaps.Without(h.records).With(main...).Within(all)
-	w := &walker{window: &h.window, runs: runs, live: live, records: slices.Clone(h.records)}
+	w := &walker{window: &h.window, runs: runs, cached: h.regions.Cached, live: live, records: slices.Clone(h.records)}
 	for _, arena := range h.arenas {
 		w.wantsSmall = w.wantsSmall || slices.ContainsFunc(arena.fast, w.runs.Contains)
 	}

@@ -18,7 +18,7 @@ func newWindow(p *Process) window {
 	return window{memory: p.Memory, allowed: proc.Select(p.Mappings, (*proc.Mapping).PrivateAnonymous)}
 }
 
-func (glibc) ReadHeap(p *Process, threadHeaps []span.Range) Heap {
+func (g glibc) ReadHeap(p *Process, threadHeaps []span.Range) Heap {
 	h := &glibcHeap{window: newWindow(p), arenas: findArenas(p)}
 	var heaps, records, trimmed []span.Range
 	for _, a := range h.arenas {
@@ -39,6 +39,7 @@ func (glibc) ReadHeap(p *Process, threadHeaps []span.Range) Heap {
 		records = append(records, span.Range{Start: r.Start, End: aligned(r.Start + info.arena%arch.PageSize)})
 	}
 	h.regions.Heaps, h.regions.Trimmed, h.records = span.Of(heaps...), span.Of(trimmed...), span.Of(records...)
+	h.regions.Cached = g.CachedMappings(p, p.Data.Without(h.regions.Heaps))
 	return h
 }
 
@@ -59,22 +60,6 @@ func (h *glibcHeap) Chunk(address, size uint64) (Chunk, bool) {
 	return c, chunkBytes%chunkAlignment == 0 && h.window.allowed.Covers(c.Range) && c.End-start >= size+c.HeaderBytes
 }
 
-// MappedChunks tries the start of each touched page as the header of a mapped chunk.
 func (h *glibcHeap) MappedChunks(within span.Set) span.Set {
-	var chunks []span.Range
-	for _, r := range within {
-		at := r.Start
-		for _, touched := range h.window.memory.Touched(r) {
-			for at = max(at, span.Pages(touched).Start); at < touched.End; {
-				before, field := h.window.pair(at)
-				chunk := mappedPages(at, before, field)
-				if chunk.Start != at || chunk.End > r.End {
-					at += arch.PageSize
-					continue
-				}
-				chunks, at = span.Extend(chunks, chunk), chunk.End
-			}
-		}
-	}
-	return span.Of(chunks...)
+	return span.Of(h.window.mappedChunks(within)...)
 }

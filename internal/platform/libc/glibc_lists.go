@@ -26,7 +26,7 @@ func sizeOfBin(bin int) uint64 { return minChunk + uint64(bin)*chunkAlignment }
 func reveal(link, storedAt uint64) uint64 { return link ^ storedAt>>12 }
 
 func (w *walker) mayLink(link uint64) bool {
-	return link == 0 || link%chunkAlignment == 0 && w.runs.Contains(link)
+	return link == 0 || link%chunkAlignment == 0 && (w.runs.Contains(link) || w.cached.Contains(link))
 }
 
 // list returns the chunks of a singly linked list whose links point offset bytes into the chunks. It believes a list
@@ -53,9 +53,10 @@ func (w *walker) follow(head, offset, size uint64, safe bool) (chunks []span.Ran
 			mark = at
 		}
 		chunks = append(chunks, chunk)
+		storedAt := at - offset + chunkHeader
 		at = link
 		if safe {
-			at = reveal(link, chunk.Start+chunkHeader)
+			at = reveal(link, storedAt)
 		}
 	}
 	return chunks, true
@@ -64,6 +65,12 @@ func (w *walker) follow(head, offset, size uint64, safe bool) (chunks []span.Ran
 func (w *walker) linkedChunkAt(start uint64) (chunk span.Range, link uint64, ok bool) {
 	if small, found := w.small.find(start); found {
 		return span.Range{Start: start, End: start + small.size}, small.link, true
+	}
+	if w.cached.Contains(start) {
+		before, field := w.pair(start)
+		chunk = mappedPages(start, before, field)
+		link, _ = w.pair(start + chunkHeader)
+		return chunk, link, span.Len(chunk) > 0
 	}
 	return w.chunkAt(start)
 }

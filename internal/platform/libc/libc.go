@@ -49,6 +49,8 @@ type Allocator interface {
 	// Extensions returns the mappings in which the heap below the program break goes on, and whether that is all of
 	// them. breakHeap leaves out what the program took for itself. holdsBlock tells if a range has a live block.
 	Extensions(p *Process, breakHeap span.Set, holdsBlock func(span.Range) bool) (found span.Set, complete bool)
+	// CachedMappings returns the pages of the freed blocks that have a mapping each, and that are kept for reuse.
+	CachedMappings(p *Process, within span.Set) span.Set
 	// GuessHeaps recognises heaps by their mappings alone, for a process that is running.
 	GuessHeaps(mappings []proc.Mapping) span.Set
 	// MayBeMapped reports whether a block at the address may have a mapping to itself.
@@ -154,6 +156,8 @@ type Regions struct {
 	// Heaps are the parts of the thread heaps that are in use. Trimmed are their ends, which stay writable although
 	// their pages have been given back to the kernel.
 	Heaps, Trimmed span.Set
+	// Cached is as for [Allocator.CachedMappings].
+	Cached span.Set
 	// Tops has the start of each arena's top chunk, which shows that the mapping around it is heap.
 	Tops []span.Range
 }

@@ -109,14 +109,17 @@ func (m *Memory) readRun(buffer []byte, address uint64, how way) error {
 }
 
 // isGuard reports whether a page that could not be read is in a guard region, which MADV_GUARD_INSTALL makes inside a
-// mapping. Only some kernels mark those in pagemap. But if the mapping is private and readable, the program cannot read
-// the page either, so it holds nothing of the program's.
+// mapping. Only some kernels mark those in pagemap. But the program cannot read such a page of a readable mapping
+// either, so it holds nothing of the program's.
 func (m *Memory) isGuard(address uint64) bool {
-	if mapping := Find(m.Mappings, address); mapping != nil && mapping.Readable && !mapping.Shared {
-		return true
-	}
 	entries := m.entries(make([]uint64, 1), span.Range{Start: address, End: address + 1})
-	return len(entries) == 1 && entries[0]&pageGuard != 0
+	if len(entries) == 1 && entries[0]&(pageGuard|pagePresent) != 0 {
+		return entries[0]&pageGuard != 0
+	}
+	// A shared mapping may be of a device, whose memory only the program itself can read.
+	readByProgram := m.Files.Mem == None && m.Fallback != nil
+	mapping := Find(m.Mappings, address)
+	return mapping != nil && mapping.Readable && (!mapping.Shared || readByProgram)
 }
 
 // copy reads by the gentlest means that there is.
