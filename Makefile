@@ -21,7 +21,7 @@ GO_BUILD := $(GO) build -trimpath -buildvcs=false -tags netgo,osusergo
 export LIBRARY_LDFLAGS := -w -extldflags "'-Wl,-T,$(CURDIR)/preload/dormant.ld' \
 	'-Wl,--version-script=$(CURDIR)/preload/exports.map' -Wl,-e,mt_entry -Wl,-z,now -Wl,-soname,libmemtrack.so"
 
-.PHONY: all toolchain library commands share demo test test-short lint bench install uninstall dist generate clean
+.PHONY: all toolchain library commands share demo test test-short test-distros lint bench install uninstall dist generate clean
 all: library commands share
 
 toolchain:
@@ -57,6 +57,11 @@ test: all
 test-short: library commands
 	TEST_BUILD="$(abspath $(BUILD))" $(GO) test -short -count=1 $(TESTFLAGS) \
 		./test/e2e/corpus ./test/e2e/released $$($(GO) list ./... | grep -v /test/e2e/)
+
+# The oldest and the newest glibc of conda-forge and of Debian, and Debian's stable release. This downloads them.
+DISTROS ?= conda:2.28 conda:newest debian:bullseye debian:stable debian:unstable
+test-distros:
+	test/distros/run $(BUILD) $(DISTROS)
 
 lint: toolchain
 	.ci/lint

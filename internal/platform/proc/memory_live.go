@@ -29,7 +29,9 @@ type Memory struct {
 // An UnreadableError is the first address that could not be read from a process that is alive.
 type UnreadableError uint64
 
-func (e UnreadableError) Error() string { return fmt.Sprintf("cannot read its memory at %#x", uint64(e)) }
+func (e UnreadableError) Error() string {
+	return fmt.Sprintf("cannot read its memory at %#x", uint64(e))
+}
 
 // A way is how a page is best read.
 type way int
