@@ -24,6 +24,9 @@ MT_EXPORT pid_t fork(void) {
     return FORK_THROUGH(MT_NEXT(fork)());
 }
 
+/* Headers before glibc 2.34 lack it. */
+pid_t _Fork(void);
+
 /* _Fork runs no handlers, so not the one that wipes the child's memory where the kernel does not. */
 static pid_t fork_and_wipe(void) {
     pid_t child = MT_NEXT(_Fork)();
