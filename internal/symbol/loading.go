@@ -32,6 +32,16 @@ func (o *Object) Extent() (extent span.Range, ok bool) {
 	return extent, ok
 }
 
+// Pages returns the ELF virtual addresses of the pages that the loaded module's segments lie in.
+func (o *Object) Pages() (pages span.Set) {
+	o.own.read(func(file *elffile.File) {
+		for s := range file.Segments(elf.PT_LOAD) {
+			pages = pages.With(span.Pages(span.Range{Start: s.Address, End: s.Address + s.Size}))
+		}
+	})
+	return pages
+}
+
 // A ThreadBlock describes a module's thread-local variables, of which each thread has a block of Size bytes.
 type ThreadBlock struct {
 	// Image is the ELF virtual address of the block's initial contents.

@@ -27,7 +27,9 @@ type Module struct {
 	Object *symbol.Object
 
 	inode uint64
-	tls   *moduleTLS
+	// gaps lie between the segments, by address in the file. The kernel may put other mappings there.
+	gaps span.Set
+	tls  *moduleTLS
 }
 
 // A Map is the layout of a process's memory.
@@ -118,6 +120,7 @@ func (m *Map) moduleFrom(mappings []proc.Mapping) *Module {
 	if extent, ok := module.Object.Extent(); ok {
 		module.Bias = first.Start - extent.Start
 		module.End = module.Bias + extent.End
+		module.gaps = span.Of(extent).Without(module.Object.Pages())
 	}
 	m.opened = append(m.opened, module)
 	return module
@@ -132,10 +135,10 @@ func isSecondCopy(first, next *proc.Mapping) bool {
 // Module returns the module whose code or data holds an address, or nil.
 func (m *Map) Module(address uint64) *Module {
 	i := sort.Search(len(m.modules), func(i int) bool { return m.modules[i].End > address })
-	if i < len(m.modules) && m.modules[i].Contains(address) {
-		return m.modules[i]
+	if i == len(m.modules) || !m.modules[i].Contains(address) || m.modules[i].gaps.Contains(address-m.modules[i].Bias) {
+		return nil
 	}
-	return nil
+	return m.modules[i]
 }
 
 // mappingFrom returns the mapping that holds an address, or else the next one above it, or nil.

@@ -66,6 +66,8 @@ func (h *glibcHeap) Free(all, main, live span.Set, tls []span.Range) FreeMemory 
 // order.
 func (w *walker) walk(run span.Range) {
 	live := w.live.From(run.Start)
+	// glibc skips to an aligned address if someone else has left the break at an odd one.
+	w.records = append(w.records, span.Range{Start: run.Start, End: min(aligned(run.Start), run.End)})
 	for at := aligned(run.Start); at+chunkHeader <= run.End; {
 		for len(live) > 0 && live[0].End <= at {
 			live = live[1:]

@@ -1,6 +1,8 @@
 package libc
 
 import (
+	"bytes"
+
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
@@ -35,6 +37,19 @@ func (g glibc) LoaderMemory(p *Process, modules, unknown span.Set, tlsBytes uint
 		}
 	}
 	return known.With(leftovers...)
+}
+
+// LoaderBreak looks for the copy of GLIBC_TUNABLES that versions before 2.35 put there.
+func (glibc) LoaderBreak(p *Process, breakHeap span.Set) span.Range {
+	if len(breakHeap) == 0 {
+		return span.Range{}
+	}
+	start := breakHeap[0].Start
+	text := make([]byte, min(arch.PageSize, span.Len(breakHeap[0])))
+	if p.Memory.Read(text, start) != nil || !bytes.HasPrefix(text, []byte("GLIBC_TUNABLES=")) {
+		return span.Range{}
+	}
+	return span.Range{Start: start, End: start + uint64(bytes.IndexByte(text, 0)+1)}
 }
 
 // loaderPointers returns the words of the loader's data, and of each struct link_map that they lead to.

@@ -72,6 +72,8 @@ type Loader interface {
 	// LoaderMemory returns the parts of unknown that the loader mapped for itself before there was a malloc. modules
 	// covers the loaded ELF files.
 	LoaderMemory(p *Process, modules, unknown span.Set, tlsBytes uint64) span.Set
+	// LoaderBreak returns what the loader took from the start of the memory below the program break, or an empty range.
+	LoaderBreak(p *Process, breakHeap span.Set) span.Range
 }
 
 // Threads knows the record that the library keeps for each thread. Threads are identified by their thread pointers.

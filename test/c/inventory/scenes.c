@@ -8,9 +8,19 @@
 
 #include "scene.h"
 
-/* The test links with -z now, so these are bound before memtrack can point libc's symbols at its hooks. */
 void *__libc_malloc(size_t);
 void __libc_free(void *);
+
+/* The loader calls note_real_functions before any constructor, so before memtrack can point those names at its hooks. */
+static void *(*volatile real_malloc)(size_t);
+static void (*volatile real_free)(void *);
+
+static void note_real_functions(void) {
+    real_malloc = __libc_malloc;
+    real_free = __libc_free;
+}
+
+__attribute__((section(".preinit_array"), used)) static void (*const at_start)(void) = note_real_functions;
 
 enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS, WRITABLE = PROT_READ | PROT_WRITE, KEPT = 4000 };
 
@@ -23,19 +33,19 @@ static void *touch(void *start, size_t bytes) {
 
 static void unseen_malloc(void) {
     for (int i = 1; i <= 100; i++)
-        kept[i] = __libc_malloc(50000 - 8);
+        kept[i] = real_malloc(50000 - 8);
     say("start", (uintptr_t)kept[1] - 16);
 }
 
 static void unseen_large_malloc(void) {
-    kept[1] = __libc_malloc(8 * MIB - 4096);
+    kept[1] = real_malloc(8 * MIB - 4096);
     say("start", (uintptr_t)kept[1] - 16);
 }
 
 static void unseen_free(void) {
     kept[1] = malloc(50000 - 8);
     kept[2] = malloc(100);
-    __libc_free(kept[1]);
+    real_free(kept[1]);
 }
 
 /* The kernel joins it to its neighbours, a mapping of the program's and a block. */

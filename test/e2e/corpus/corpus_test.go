@@ -55,6 +55,7 @@ func (p program) build(t *testing.T, c, cxx string) (argv []string) {
 		compiler = cxx
 	}
 	flags := strings.Fields(strings.ReplaceAll(append(p.header("cflags"), "-O1 -g")[0], "'", ""))
+	flags = append(flags, "-ldl") // Before glibc 2.34, dlopen is not in libc.
 	if compiler == "clang++" {
 		flags = append(flags, "-std=c++17", "-fsized-deallocation") // These are the defaults of g++.
 	}
