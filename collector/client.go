@@ -27,6 +27,14 @@ type client struct {
 
 // readHello reads more of the hello. It reads the prefix by itself, because another version's hello may be shorter.
 func (c *client) readHello(deadline time.Time) error {
+	// gVisor names the collector itself as the peer of every connection.
+	if c.received == 0 && c.pid == os.Getpid() {
+		uid, pid, err := c.conn.Sender(deadline)
+		if err != nil {
+			return err
+		}
+		c.uid, c.pid = uid, pid
+	}
 	hello := wire.Bytes(&c.hello)
 	for _, end := range []int{wire.HelloPrefix, len(hello)} {
 		if c.received < end && (end == wire.HelloPrefix || c.hasSameVersion()) {

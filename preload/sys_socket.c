@@ -34,14 +34,18 @@ int mt_dial(const char *path, bool abstract) {
     return (int)(result < 0 ? result : socket);
 }
 
-uint32_t mt_peer_user(int socket) {
+static struct ucred peer_of(int socket) {
     struct ucred peer = {.uid = UINT32_MAX};
     socklen_t length = sizeof peer;
     mt_syscall(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
-    return peer.uid;
+    return peer;
 }
 
-bool mt_send(int socket, const void *data, size_t bytes, const struct mt_descriptors *descriptors) {
+uint32_t mt_peer_user(int socket) {
+    return peer_of(socket).uid;
+}
+
+static bool send_all(int socket, const void *data, size_t bytes, const struct mt_descriptors *descriptors) {
     union control control = {0};
     struct iovec rest = {(void *)data, bytes};
     struct msghdr message = {.msg_iov = &rest, .msg_iovlen = 1};
@@ -63,6 +67,17 @@ bool mt_send(int socket, const void *data, size_t bytes, const struct mt_descrip
         message.msg_controllen = 0;
     }
     return true;
+}
+
+/* gVisor answers the question about a socket's peer with the asker's own ids. The collector can then learn ours only
+ * from a message, and the kernel adds them to one while SO_PASSCRED is set. */
+bool mt_send(int socket, const void *data, size_t bytes, const struct mt_descriptors *descriptors) {
+    if (descriptors || peer_of(socket).pid != mt_getpid())
+        return send_all(socket, data, bytes, descriptors);
+    mt_syscall(SYS_setsockopt, socket, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    bool sent = send_all(socket, data, bytes, NULL);
+    mt_syscall(SYS_setsockopt, socket, SOL_SOCKET, SO_PASSCRED, &(int){0}, sizeof(int));
+    return sent;
 }
 
 size_t mt_receive(int socket, void *data, size_t bytes, struct mt_descriptors *descriptors) {

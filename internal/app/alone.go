@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -30,6 +31,10 @@ func ServeAlone() int {
 	var pid int
 	if err == nil {
 		_, pid, err = root.Peer()
+	}
+	// gVisor names the collector itself as the peer of every connection.
+	if err == nil && pid == os.Getpid() {
+		_, pid, err = root.Sender(time.Now().Add(time.Minute))
 	}
 	if err != nil {
 		PrintError(errors.New("this is a library; use it as LD_PRELOAD=libmemtrack.so PROGRAM, " +
