@@ -1,5 +1,7 @@
 #include "unwind_cfi.h"
 
+#include "unwind_pages.h"
+
 enum { NO_REGISTER = 0xff, MAX_REMEMBERED = 4 };
 
 enum pointer_encoding {
@@ -16,6 +18,7 @@ enum pointer_encoding {
     PC_RELATIVE = 0x10,
     DATA_RELATIVE = 0x30,
     BASE_MASK = 0x70,
+    OMITTED = 0xff,
 };
 
 enum instruction {
@@ -57,8 +60,8 @@ struct reader {
 
 /* A common information entry (CIE): what the entries of several functions share. */
 struct common_entry {
-    uint64_t code_alignment;
-    int64_t data_alignment;
+    /* data_alignment may be negative, in two's complement, so that a product with it may wrap around. */
+    uint64_t code_alignment, data_alignment;
     uint8_t pointer_encoding;
     bool has_augmentation_data, is_signal_frame;
     struct reader instructions;
@@ -116,24 +119,42 @@ static uintptr_t read_pointer(struct reader *reader, uint8_t encoding) {
     }
 }
 
-/* Returns the body of the length-prefixed entry at start. */
-static struct reader open_entry(const uint8_t *start) {
-    struct reader reader = {start, start + 4};
-    uint64_t length = read_fixed(&reader, 4);
-    return (struct reader){reader.at, reader.at + (length == UINT32_MAX ? 0 : length)};
+/* Where the entries of a table lie. Those of .eh_frame are in the module, and those of .debug_frame in a copy. */
+struct source {
+    struct mt_range memory;
+    bool is_debug_frame;
+    /* What to add to the addresses in the entries. */
+    uintptr_t bias;
+};
+
+static bool source_has(const struct source *source, uintptr_t start, size_t bytes) {
+    if (source->is_debug_frame)
+        return mt_within(source->memory, start) && bytes <= source->memory.end - start;
+    return mt_module_has(source->memory, start, bytes);
 }
 
-static bool read_common_entry(const uint8_t *start, struct common_entry *entry) {
-    struct reader reader = open_entry(start);
+/* Returns the body of the length-prefixed entry at start. It is empty if the entry cannot be read. */
+static struct reader open_entry(const struct source *source, uintptr_t start) {
+    struct reader reader = {(const uint8_t *)start, (const uint8_t *)start + 4};
+    uint64_t length = source_has(source, start, 4) ? read_fixed(&reader, 4) : 0;
+    return (struct reader){reader.at, reader.at + (length && source_has(source, start + 4, length) ? length : 0)};
+}
+
+static bool read_common_entry(const struct source *source, uintptr_t start, struct common_entry *entry) {
+    struct reader reader = open_entry(source, start);
     uint64_t id = read_fixed(&reader, 4), version = read_fixed(&reader, 1);
     const uint8_t *augmentation = reader.at;
     while (read_fixed(&reader, 1))
         continue;
-    if (id != 0 || (version != 1 && version != 3) || (*augmentation && *augmentation != 'z'))
+    if (reader.at == reader.end || id != (source->is_debug_frame ? UINT32_MAX : 0) ||
+        (version != 1 && version != 3 && version != 4) || (*augmentation && *augmentation != 'z'))
+        return false;
+    /* Version 4 adds the sizes of an address and of a segment selector. */
+    if (version == 4 && read_fixed(&reader, 2) != sizeof(uintptr_t))
         return false;
     *entry = (struct common_entry){.has_augmentation_data = *augmentation == 'z'};
     entry->code_alignment = read_unsigned(&reader);
-    entry->data_alignment = read_signed(&reader);
+    entry->data_alignment = read_leb(&reader, true);
     if (read_unsigned(&reader) != MT_RETURN)
         return false;
     struct reader data = entry->has_augmentation_data ? read_block(&reader) : reader;
@@ -151,22 +172,25 @@ static bool read_common_entry(const uint8_t *start, struct common_entry *entry) 
     return true;
 }
 
-/* Searches .eh_frame_hdr for the entry of the last function that starts at or before the address. */
-static const uint8_t *search_index(const uint8_t *index, uintptr_t address) {
-    struct reader reader = {index + 4, index + 20};
-    if (index[0] != 1 || index[3] != (DATA_RELATIVE | SDATA4))
-        return NULL;
-    read_pointer(&reader, index[1]);
-    size_t low = 0, high = read_pointer(&reader, index[2]);
-    const struct { int32_t function, entry; } *table = (const void *)reader.at;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if ((uintptr_t)(index + table[middle].function) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? index + table[low - 1].entry : NULL;
+/* A function's own entry (FDE). */
+struct function_entry {
+    struct common_entry common;
+    uintptr_t start, bytes;
+    struct reader instructions;
+};
+
+static bool read_function_entry(const struct source *source, uintptr_t start, struct function_entry *entry) {
+    struct reader reader = open_entry(source, start);
+    uintptr_t here = (uintptr_t)reader.at, link = read_fixed(&reader, 4);
+    uintptr_t common = source->is_debug_frame ? source->memory.start + link : here - link;
+    if (reader.at == reader.end || !read_common_entry(source, common, &entry->common))
+        return false;
+    entry->start = read_pointer(&reader, entry->common.pointer_encoding) + source->bias;
+    entry->bytes = read_pointer(&reader, entry->common.pointer_encoding & FORMAT_MASK);
+    if (entry->common.has_augmentation_data)
+        read_block(&reader);
+    entry->instructions = reader;
+    return true;
 }
 
 static void set_column(struct mt_row *row, uint64_t column, enum mt_saving saving, int64_t offset) {
@@ -209,11 +233,11 @@ struct machine {
 /* Executes an instruction whose first operand is a column. */
 static bool change_column(struct machine *machine, uint8_t instruction, uint64_t column, struct reader *reader) {
     struct mt_row *row = machine->row;
-    int64_t factor = machine->common->data_alignment;
+    uint64_t factor = machine->common->data_alignment;
     switch (instruction) {
     case OFFSET_EXTENDED:
     case OFFSET_EXTENDED_SF:
-        set_column(row, column, MT_AT_CFA, (int64_t)read_leb(reader, instruction == OFFSET_EXTENDED_SF) * factor);
+        set_column(row, column, MT_AT_CFA, (int64_t)(read_leb(reader, instruction == OFFSET_EXTENDED_SF) * factor));
         return true;
     case RESTORE_EXTENDED:
         if (column < MT_COLUMNS)
@@ -240,7 +264,7 @@ static bool change_column(struct machine *machine, uint8_t instruction, uint64_t
         set_cfa(row, column, (int64_t)read_unsigned(reader));
         return true;
     case DEF_CFA_SF:
-        set_cfa(row, column, read_signed(reader) * factor);
+        set_cfa(row, column, (int64_t)(read_leb(reader, true) * factor));
         return true;
     case DEF_CFA_REGISTER:
         set_cfa(row, column, row->cfa_offset);
@@ -282,7 +306,7 @@ static bool execute(struct machine *machine, struct reader *reader) {
         set_cfa(row, row->cfa_register, (int64_t)read_unsigned(reader));
         return true;
     case DEF_CFA_OFFSET_SF:
-        set_cfa(row, row->cfa_register, read_signed(reader) * machine->common->data_alignment);
+        set_cfa(row, row->cfa_register, (int64_t)(read_leb(reader, true) * machine->common->data_alignment));
         return true;
     case DEF_CFA_EXPRESSION:
         set_cfa_by_expression(row, read_block(reader));
@@ -302,28 +326,108 @@ static bool run_until(struct machine *machine, struct reader reader, uintptr_t a
     return true;
 }
 
-bool mt_find_row(const uint8_t *frame_index, uintptr_t address, struct mt_row *row) {
-    const uint8_t *entry = frame_index ? search_index(frame_index, address) : NULL;
-    if (!entry)
-        return false;
-    struct reader reader = open_entry(entry);
-    const uint8_t *here = reader.at;
-    uint64_t distance = read_fixed(&reader, 4);
-    struct common_entry common;
-    if (!distance || !read_common_entry(here - distance, &common))
-        return false;
-    uintptr_t start = read_pointer(&reader, common.pointer_encoding);
-    if (address - start >= read_pointer(&reader, common.pointer_encoding & FORMAT_MASK))
-        return false;
-    if (common.has_augmentation_data)
-        read_block(&reader);
-
-    *row = (struct mt_row){.cfa_register = NO_REGISTER, .is_signal_frame = common.is_signal_frame};
-    struct machine machine = {.common = &common, .row = row, .location = start};
-    if (common.is_signal_frame)
-        return true;
-    if (!run_until(&machine, common.instructions, address))
-        return false;
+static enum mt_lookup read_row(const struct source *source, uintptr_t start, uintptr_t address, struct mt_row *row) {
+    struct function_entry entry;
+    if (!read_function_entry(source, start, &entry))
+        return MT_ROW_UNUSABLE;
+    if (address - entry.start >= entry.bytes)
+        return MT_ROW_MISSING;
+    *row = (struct mt_row){.cfa_register = NO_REGISTER, .is_signal_frame = entry.common.is_signal_frame};
+    struct machine machine = {.common = &entry.common, .row = row, .location = entry.start};
+    if (row->is_signal_frame)
+        return MT_ROW_FOUND;
+    if (!run_until(&machine, entry.common.instructions, address))
+        return MT_ROW_UNUSABLE;
     machine.initial = *row;
-    return run_until(&machine, reader, address) && row->cfa_register != NO_REGISTER;
+    bool understood = run_until(&machine, entry.instructions, address) && row->cfa_register != NO_REGISTER;
+    return understood ? MT_ROW_FOUND : MT_ROW_UNUSABLE;
+}
+
+/* ---- Indexes ---- */
+
+struct index {
+    uintptr_t functions;
+    size_t count;
+    /* What the two offsets of each function count from. */
+    uintptr_t code_base, entry_base;
+};
+
+/* Reads the row from the entry of the last function that starts at or before the address. */
+static enum mt_lookup search(const struct source *source, struct index index, uintptr_t address, struct mt_row *row) {
+    const struct mt_indexed_function *functions = (const void *)index.functions, *last = NULL;
+    for (size_t low = 0, high = index.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (!source->is_debug_frame && !source_has(source, (uintptr_t)&functions[middle], sizeof *functions))
+            return MT_ROW_UNUSABLE;
+        if (index.code_base + (uintptr_t)functions[middle].start <= address) {
+            last = &functions[middle];
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return last ? read_row(source, index.entry_base + (uintptr_t)last->entry, address, row) : MT_ROW_MISSING;
+}
+
+enum mt_lookup mt_find_row(struct mt_range module, const uint8_t *frame_index, uintptr_t address, struct mt_row *row) {
+    enum { MIN_HEADER_BYTES = 8, MAX_HEADER_BYTES = 20 };
+    const struct source source = {.memory = module};
+    uintptr_t base = (uintptr_t)frame_index;
+    if (!frame_index)
+        return MT_ROW_MISSING;
+    if (!source_has(&source, base, MIN_HEADER_BYTES) || frame_index[0] != 1)
+        return MT_ROW_UNUSABLE;
+    if (frame_index[3] == OMITTED)
+        return MT_ROW_MISSING;
+    if (frame_index[3] != (DATA_RELATIVE | SDATA4) || !source_has(&source, base, MAX_HEADER_BYTES))
+        return MT_ROW_UNUSABLE;
+    struct reader reader = {frame_index + 4, frame_index + MAX_HEADER_BYTES};
+    read_pointer(&reader, frame_index[1]);
+    size_t count = read_pointer(&reader, frame_index[2]);
+    if ((uintptr_t)reader.at % _Alignof(struct mt_indexed_function))
+        return MT_ROW_UNUSABLE;
+    return search(&source, (struct index){(uintptr_t)reader.at, count, base, base}, address, row);
+}
+
+static struct source source_of(const struct mt_debug_frame *table) {
+    return (struct source){table->section, true, table->load_bias};
+}
+
+enum mt_lookup mt_find_debug_row(const struct mt_debug_frame *table, uintptr_t address, struct mt_row *row) {
+    const struct source source = source_of(table);
+    struct index index = {(uintptr_t)table->functions, table->count, table->module.start, table->section.start};
+    return search(&source, index, address, row);
+}
+
+/* This is Shell's sort, because libc's qsort allocates. */
+static void sort_functions(struct mt_indexed_function *functions, size_t count) {
+    for (size_t gap = count; gap > 1;) {
+        gap = gap < 5 ? 1 : gap * 5 / 11;
+        for (size_t i = gap; i < count; i++) {
+            struct mt_indexed_function moved = functions[i];
+            size_t at = i;
+            for (; at >= gap && functions[at - gap].start > moved.start; at -= gap)
+                functions[at] = functions[at - gap];
+            functions[at] = moved;
+        }
+    }
+}
+
+void mt_index_debug_frame(struct mt_debug_frame *table) {
+    const struct source source = source_of(table);
+    size_t room = mt_max_functions(table->section.end - table->section.start);
+    table->count = 0;
+    for (uintptr_t at = table->section.start; table->count < room;) {
+        struct reader body = open_entry(&source, at);
+        struct function_entry entry;
+        if (body.at == body.end)
+            break;
+        /* The entry of a function that the linker has discarded remains, with the address 0. */
+        if (read_function_entry(&source, at, &entry) && entry.bytes && entry.start != table->load_bias &&
+            mt_within(table->module, entry.start))
+            table->functions[table->count++] = (struct mt_indexed_function){
+                (int32_t)(entry.start - table->module.start), (int32_t)(at - table->section.start)};
+        at = (uintptr_t)body.end;
+    }
+    sort_functions(table->functions, table->count);
 }

@@ -3,9 +3,12 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "arch_code.h"
 #include "libc_next.h"
 #include "sys_wipe.h"
-#include "unwind_cfi.h"
+#include "unwind_debug_frame.h"
+#include "unwind_pages.h"
+#include "unwind_rows.h"
 #include "wire_modules.h"
 
 /* A rule packs three fields: its kind; how many words below the CFA the caller's frame pointer is saved, or 0 if it is
@@ -22,6 +25,8 @@ enum rule_kind {
 };
 
 enum { KIND_BITS = 3, SAVED_FP_BITS = 7, OFFSET_BITS = 21, RULE_BITS = KIND_BITS + SAVED_FP_BITS + OFFSET_BITS };
+/* A variant of NO_RULE, for an address that no call would return to. Only a wrong rule or a signal can lead there. */
+enum { NO_CALL = NO_RULE | 1 << KIND_BITS };
 enum { CACHE_BITS = 14, CACHE_SIZE = 1 << CACHE_BITS };
 
 /* All threads share the rule cache. An entry holds the high bits of a return address and its rule in one word, so it
@@ -54,6 +59,8 @@ static uint32_t make_rule(enum rule_kind kind, int64_t saved_fp, int64_t offset)
 }
 
 static uint32_t compact(const struct mt_row *row) {
+    /* Less than a page, so that to probe both ends of it is enough. */
+    enum { MAX_REALIGNED_DEPTH = 1024 };
     if (row->is_signal_frame)
         return SIGNAL;
     if (row->saving[MT_RETURN] == MT_UNDEFINED)
@@ -64,8 +71,9 @@ static uint32_t compact(const struct mt_row *row) {
         -row->offset[MT_RETURN] != (int64_t)mt_return_address_depth((uintptr_t)saved_fp))
         return NO_RULE;
     if (row->cfa_indirect)
-        return row->cfa_register == MT_FP && fp == MT_AT_FP && row->offset[MT_FP] == 0
-                   ? make_rule(REALIGNED, 0, -row->cfa_offset)
+        return row->cfa_register == MT_FP && fp == MT_AT_FP && row->offset[MT_FP] == 0 &&
+                       row->cfa_offset > -MAX_REALIGNED_DEPTH
+                   ? make_rule(REALIGNED, 0, -(int64_t)row->cfa_offset)
                    : NO_RULE;
     if ((row->cfa_register != MT_SP && row->cfa_register != MT_FP) || fp == MT_AT_FP || fp == MT_UNSUPPORTED)
         return NO_RULE;
@@ -79,9 +87,9 @@ static __attribute__((noinline)) uint32_t compute_rule(struct mt_ring_writer *ri
         return NO_MODULE;
     if (!mt_announce_module(ring, &module))
         return DROPPED;
-    uint32_t rule = pc == mt_coroutine_end                          ? OUTERMOST
-                    : mt_find_row(module.frame_index, pc - 1, &row) ? compact(&row)
-                                                                    : NO_RULE;
+    uint32_t rule = pc == mt_coroutine_end ? OUTERMOST : mt_find_any_row(&module, pc, &row) ? compact(&row) : NO_RULE;
+    if (rule == NO_RULE && !mt_may_return_to(&module, pc))
+        rule = NO_CALL;
     mt_store(&rule_cache[cache_index(pc)], pc >> CACHE_BITS << RULE_BITS | rule);
     return rule;
 }
@@ -99,6 +107,8 @@ void mt_forget_rules(struct mt_range range) {
         if (high && mt_within(range, (high << CACHE_BITS | (i ^ high) % CACHE_SIZE) - 1))
             mt_store(&rule_cache[i], 0);
     }
+    mt_forget_pages();
+    mt_forget_debug_frames(range);
     mt_add(&mt_wiped.unloads, 1);
 }
 
@@ -143,6 +153,12 @@ MT_INLINE bool can_read(uintptr_t *end, uintptr_t start, size_t bytes) {
     return mt_likely(start <= *end - bytes) || probe(end, start, bytes);
 }
 
+/* Tells whether a step leads from the thread's own stack to other memory, as only a wrong rule does. A later walk would
+ * check that memory without a probe, when it may be gone. */
+static MT_COLD bool leaves_own_stack(const struct mt_unwinder *unwinder, uintptr_t sp, uintptr_t cfa) {
+    return mt_within(unwinder->stack, sp) && cfa > mt_round_up(unwinder->stack.end, mt_page_size());
+}
+
 MT_INLINE const uintptr_t *interrupted_register(uintptr_t sp, int column) {
     return mt_saved_register(mt_signal_context(sp), column);
 }
@@ -184,7 +200,8 @@ MT_INLINE bool step_out(const struct mt_unwinder *unwinder, struct mt_step *at, 
     default:
         return false;
     }
-    if (mt_unlikely(cfa > *end) && !probe(end, cfa - (saved_fp ? saved_fp : 8), saved_fp ? saved_fp : 8))
+    if (mt_unlikely(cfa > *end) && (leaves_own_stack(unwinder, at->sp, cfa) ||
+                                    !probe(end, cfa - (saved_fp ? saved_fp : 8), saved_fp ? saved_fp : 8)))
         return false;
     at->pc = *(const uintptr_t *)(cfa - mt_return_address_depth(saved_fp));
     at->fp = saved_fp ? *(const uintptr_t *)(cfa - saved_fp) : at->fp;
@@ -247,6 +264,18 @@ static size_t recheck_probing(const struct mt_unwinder *unwinder, const struct m
     return count;
 }
 
+/* Tells whether a step by a rule may rightly have led to an address that is in no module. */
+static MT_COLD bool may_be_generated_code(uintptr_t pc, uint32_t rule) {
+    uintptr_t first = pc - MT_CODE_MARGIN, last = pc + MT_CODE_MARGIN;
+    if (!mt_readable(pc))
+        return false;
+    if (rule == SIGNAL)
+        return true;
+    /* Code at the very edge of its mapping cannot be decoded, and gets the benefit of the doubt. */
+    bool at_edge = mt_page_start(first) != mt_page_start(last) && (!mt_readable(first) || !mt_readable(last));
+    return at_edge || mt_follows_call(pc);
+}
+
 /* Fills unwinder->steps until the stack ends or joins the previous one. Returns the number of steps, or -1 if a record
  * was dropped. *kept gets the number of frames that are shared with the previous stack, and *cut gets MT_STACK_CUT or
  * 0. */
@@ -275,13 +304,15 @@ MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_ring_writer *ring, s
         if (mt_unlikely(at.rule >= NO_MODULE && at.rule <= DROPPED)) {
             if (at.rule == DROPPED)
                 return -1;
-            if (count && !mt_readable(at.pc))
-                break; /* Generated code would be readable, so wrong CFI has led here. */
+            if (count && !may_be_generated_code(at.pc, unwinder->steps[count - 1].rule))
+                break;
         }
         unwinder->steps[count++] = at;
         if (mt_unlikely(count == MT_MAX_FRAMES) || mt_unlikely(!step_out(unwinder, &at, &end)))
             break;
     }
+    if (count > 1 && unwinder->steps[count - 1].rule == NO_CALL && unwinder->steps[count - 2].rule != SIGNAL)
+        count--;
     *kept = 0;
     *cut = unwinder->steps[count - 1].rule == OUTERMOST || at.pc == 0 ? 0 : MT_STACK_CUT;
     return (long)count;

@@ -19,6 +19,11 @@ import (
 	"memtrack/internal/testenv"
 )
 
+// cfiReader is the library's reader of call frame information, with the files that it needs.
+var cfiReader = []string{
+	preload + "/unwind_cfi.c", preload + "/unwind_pages.c", preload + "/sys.c", preload + "/sys_memory.c",
+}
+
 // loadImage returns a shared library's segments laid out at their addresses.
 func loadImage(t *testing.T, file *elf.File) (image []byte) {
 	for _, segment := range file.Progs {
@@ -74,7 +79,7 @@ func TestTheCAndGoReadersOfCFIAgreeOnLibc(t *testing.T) {
 	}
 
 	program, imagePath := filepath.Join(t.TempDir(), "unwind"), filepath.Join(t.TempDir(), "image")
-	gcc(t, "-O1", "-o", program, "testdata/unwind.c", filepath.Join(preload, "unwind_cfi.c"))
+	gcc(t, append([]string{"-O1", "-o", program, "testdata/unwind.c"}, cfiReader...)...)
 	require.NoError(t, os.WriteFile(imagePath, image, 0o644))
 	command := exec.Command(program, imagePath, strconv.FormatUint(file.Section(".eh_frame_hdr").Addr, 10))
 	command.Stdin = strings.NewReader(addresses.String())

@@ -31,12 +31,14 @@ static bool is_supported(const struct mt_row *row) {
 
 int main(int argc, char **argv) {
     int file = argc == 3 ? open(argv[1], O_RDONLY) : -1;
-    const uint8_t *image = mmap(NULL, (size_t)lseek(file, 0, SEEK_END), PROT_READ, MAP_PRIVATE, file, 0);
+    size_t bytes = (size_t)lseek(file, 0, SEEK_END);
+    const uint8_t *image = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, file, 0);
     if (image == MAP_FAILED)
         return 1;
+    struct mt_range module = {(uintptr_t)image, (uintptr_t)image + bytes};
     for (uintptr_t address; scanf("%lu", &address) == 1;) {
         struct mt_row row;
-        if (!mt_find_row(image + atol(argv[2]), (uintptr_t)image + address, &row)) {
+        if (mt_find_row(module, image + atol(argv[2]), module.start + address, &row) != MT_ROW_FOUND) {
             puts("none");
         } else if (row.is_signal_frame) {
             puts("signal");

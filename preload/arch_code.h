@@ -1,0 +1,24 @@
+/* Reads machine code, to learn about a frame what no unwind table says. A port adds arch_code_NAME.c. */
+#pragma once
+
+#include "arch.h"
+
+/* The next two functions read at most this many bytes on either side of their address. */
+enum { MT_CODE_MARGIN = 16 };
+
+/* Tells whether the bytes before an address could be a call, as those before a return address are. */
+bool mt_follows_call(uintptr_t address);
+/* Tells whether the code at an address returns from a signal handler. */
+bool mt_is_signal_return(uintptr_t address);
+
+/* How a function has set up its frame pointer. */
+struct mt_frame_setup {
+    /* If this is 0, the frame pointer points to an mt_frame_link that ends at the caller's stack pointer. Otherwise the
+     * function has realigned its stack, and keeps that stack pointer this many bytes below the frame pointer. */
+    int realigned_depth;
+};
+
+/* Tells whether the function that a return address lies in has a frame pointer of its own. The answer is no unless the
+ * code shows it, since the register may just as well hold data or the frame of some outer function. It reads only from
+ * `lowest` to MT_CODE_MARGIN bytes past the address. */
+bool mt_find_frame_setup(uintptr_t lowest, uintptr_t address, struct mt_frame_setup *setup);

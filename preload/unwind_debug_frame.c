@@ -1,0 +1,123 @@
+#include "unwind_debug_frame.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "sys_sandbox.h"
+#include "unwind_pages.h"
+
+/* Modules beyond this many get no table. */
+enum { MAX_TABLES = 256, MAX_SECTION_BYTES = 256 << 20 };
+
+/* One mapping, which holds this header, the index and then the section. */
+struct copy {
+    struct mt_debug_frame table;
+    size_t bytes;
+};
+
+/* A copy is complete before it is published here, so no thread waits for another. Two that race may both publish one.
+ */
+static struct slot {
+    uintptr_t module_start;
+    struct copy *copy;
+} slots[MAX_TABLES];
+
+static bool read_at(long file, uint64_t offset, void *data, size_t bytes) {
+    return mt_syscall(SYS_pread64, file, data, bytes, offset) == (long)bytes;
+}
+
+/* The path may lead to another file by now. The start of a file has its layout and its build ID. */
+static bool is_file_of(long file, const struct mt_module *module) {
+    enum { COMPARED_BYTES = 1024 };
+    char part[128];
+    if (!mt_module_has(module->range, module->range.start, COMPARED_BYTES))
+        return false;
+    for (size_t at = 0; at < COMPARED_BYTES; at += sizeof part)
+        if (!read_at(file, at, part, sizeof part) ||
+            memcmp(part, (const char *)module->range.start + at, sizeof part) != 0)
+            return false;
+    return true;
+}
+
+static bool find_section(long file, ElfW(Shdr) * section) {
+    static const char wanted[] = ".debug_frame";
+    ElfW(Ehdr) header;
+    ElfW(Shdr) names;
+    if (!read_at(file, 0, &header, sizeof header) ||
+        !read_at(file, header.e_shoff + header.e_shstrndx * sizeof names, &names, sizeof names))
+        return false;
+    /* The sections that are not loaded come last. */
+    for (size_t i = header.e_shnum; i-- > 0;) {
+        char name[sizeof wanted];
+        if (!read_at(file, header.e_shoff + i * sizeof *section, section, sizeof *section))
+            return false;
+        if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & (SHF_ALLOC | SHF_COMPRESSED)) &&
+            read_at(file, names.sh_offset + section->sh_name, name, sizeof name) &&
+            memcmp(name, wanted, sizeof name) == 0)
+            return section->sh_size <= MAX_SECTION_BYTES;
+    }
+    return false;
+}
+
+static struct copy *copy_section(long file, const struct mt_module *module) {
+    ElfW(Shdr) section;
+    if (!is_file_of(file, module) || !find_section(file, &section))
+        return NULL;
+    size_t before = sizeof(struct copy) + mt_max_functions(section.sh_size) * sizeof(struct mt_indexed_function);
+    size_t bytes = before + section.sh_size;
+    struct copy *copy = mt_map_private(bytes);
+    if (!copy)
+        return NULL;
+    uintptr_t start = (uintptr_t)copy + before;
+    *copy = (struct copy){{{start, start + section.sh_size}, module->range, module->map->l_addr, (void *)(copy + 1), 0},
+                          bytes};
+    if (read_at(file, section.sh_offset, (void *)start, section.sh_size))
+        mt_index_debug_frame(&copy->table);
+    /* A scan looks for pointers only in writable memory. */
+    mt_syscall(SYS_mprotect, copy, bytes, PROT_READ);
+    return copy;
+}
+
+/* The table of a module that has none to read. */
+static struct copy no_table;
+
+static struct copy *load(const struct mt_module *module) {
+    const char *path = module->map == mt_executable() ? "/proc/self/exe" : module->map->l_name;
+    /* No signal handler may see the descriptor, or jump away and leave it open. */
+    uint64_t mask = mt_block_signals();
+    long file = mt_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct copy *copy = file < 0 ? NULL : copy_section(file, module);
+    if (file >= 0)
+        mt_syscall(SYS_close, file);
+    mt_set_signal_mask(mask);
+    return copy ? copy : &no_table;
+}
+
+const struct mt_debug_frame *mt_debug_frame_of(const struct mt_module *module) {
+    for (struct slot *slot = slots; slot < slots + MAX_TABLES; slot++) {
+        struct copy *copy = mt_load(&slot->module_start) == module->range.start ? mt_load(&slot->copy) : NULL;
+        if (copy)
+            return &copy->table;
+    }
+    for (struct slot *slot = slots; slot < slots + MAX_TABLES && !mt_load(&mt_may_be_sandboxed); slot++) {
+        uintptr_t none = 0;
+        if (mt_load(&slot->module_start) || !mt_cas(&slot->module_start, &none, module->range.start))
+            continue;
+        struct copy *copy = load(module);
+        mt_store(&slot->copy, copy);
+        return &copy->table;
+    }
+    return &no_table.table;
+}
+
+void mt_forget_debug_frames(struct mt_range range) {
+    for (struct slot *slot = slots; slot < slots + MAX_TABLES; slot++) {
+        if (!mt_within(range, mt_load(&slot->module_start)))
+            continue;
+        struct copy *copy = mt_swap(&slot->copy, NULL);
+        if (copy && copy != &no_table)
+            mt_unmap(copy, copy->bytes);
+        mt_store(&slot->module_start, 0);
+    }
+}
