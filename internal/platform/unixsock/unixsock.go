@@ -58,7 +58,7 @@ func (l *Listener) Accept() (*Conn, error) {
 		fd, _, err := unix.Accept4(l.fd, unix.SOCK_CLOEXEC)
 		switch {
 		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ECONNABORTED):
-		case errors.Is(err, unix.EINVAL):
+		case errors.Is(err, unix.EINVAL), errors.Is(err, unix.EAGAIN):
 			return nil, os.ErrClosed
 		case err != nil:
 			return nil, fmt.Errorf("accept a connection: %w", err)
@@ -70,10 +70,14 @@ func (l *Listener) Accept() (*Conn, error) {
 
 // Close refuses further connections, and removes the socket's file. Accept still returns those that are waiting.
 func (l *Listener) Close() {
+	// gVisor cannot shut a listening socket down. There a last connection wakes Accept, which then waits no more.
+	if unix.Shutdown(l.fd, unix.SHUT_RD) != nil {
+		_ = unix.SetNonblock(l.fd, true)
+		Answers(l.name)
+	}
 	if !strings.HasPrefix(l.name, "@") {
 		_ = unix.Unlink(l.name)
 	}
-	_ = unix.Shutdown(l.fd, unix.SHUT_RD)
 }
 
 // A Conn is one connection. It is not safe for concurrent use.
