@@ -5,7 +5,7 @@
 
 /* ---- Instructions ---- */
 
-enum { REX_B = 1, REX_W = 8, ESCAPED = 0x100 };
+enum { REX_B = 1, REX_R = 4, REX_W = 8, ESCAPED = 0x100, RSP = 4, RBP = 5 };
 
 struct instruction {
     const uint8_t *end;
@@ -133,7 +133,9 @@ static bool decode(const uint8_t *at, const uint8_t *limit, struct instruction *
 enum effect { OTHER, PADDING, CALL, BRANCH, JUMP, INDIRECT_JUMP, STOP, PUSH, MOVES_SP, RESTORES_FP };
 
 static enum effect effect_of(const struct instruction *instruction) {
-    bool names_sp = (instruction->modrm & 0xc7) == 0xc4 && !(instruction->rex & REX_B);
+    /* The registers that the ModRM byte names. The first operand is -1 if it is in memory. */
+    int operand = instruction->modrm >= 0xc0 ? (instruction->modrm & 7) + (instruction->rex & REX_B ? 8 : 0) : -1;
+    int other_operand = (int)extension(instruction) + (instruction->rex & REX_R ? 8 : 0);
     switch (instruction->opcode) {
     case 0x90:
     case ESCAPED + 0x1f:
@@ -160,9 +162,13 @@ static enum effect effect_of(const struct instruction *instruction) {
         return PUSH;
     case 0x81: /* Arithmetic with a constant. */
     case 0x83:
-        return names_sp ? MOVES_SP : OTHER;
+        return operand == RSP ? MOVES_SP : OTHER;
     case 0x8d: /* lea */
-        return instruction->rex == 0x48 && extension(instruction) == 4 ? MOVES_SP : OTHER;
+        return other_operand == RSP ? MOVES_SP : OTHER;
+    case 0x89: /* mov, as __builtin_longjmp uses to load %rbp. */
+        return operand == RBP ? RESTORES_FP : OTHER;
+    case 0x8b:
+        return other_operand == RBP ? RESTORES_FP : OTHER;
     case 0x5d: /* pop %rbp */
     case 0xc9: /* leave */
         return instruction->rex & REX_B ? OTHER : RESTORES_FP;
@@ -207,7 +213,7 @@ bool mt_is_signal_return(uintptr_t address) {
 /* ---- Frames ---- */
 
 /* Compilers put other instructions between those of a prologue, but not more than this many bytes of them. */
-enum { MAX_GAP = 48, RBP = 5, PUSH_RBP = 0x50 + RBP, SET_FP_BYTES = 3 };
+enum { MAX_GAP = 48, PUSH_RBP = 0x50 + RBP, SET_FP_BYTES = 3 };
 
 static bool is_set_fp(const uint8_t *code) {
     return code[0] == 0x48 && ((code[1] == 0x89 && code[2] == 0xe5) || (code[1] == 0x8b && code[2] == 0xec));

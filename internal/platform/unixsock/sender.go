@@ -1,6 +1,7 @@
 package unixsock
 
 import (
+	"errors"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,13 +11,16 @@ import (
 // describes the caller itself. It waits as [Conn.Receive] does. If the byte comes without credentials, it
 // returns what Peer does.
 func (c *Conn) Sender(deadline time.Time) (uid uint32, pid int, err error) {
-	if err := c.awaitInput(deadline); err != nil {
-		return 0, 0, err
-	}
 	_ = unix.SetsockoptInt(c.fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1)
 	defer func() { _ = unix.SetsockoptInt(c.fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 0) }()
 	control := make([]byte, unix.CmsgSpace(unix.SizeofUcred))
-	_, length, _, _, err := unix.Recvmsg(c.fd, make([]byte, 1), control, unix.MSG_PEEK|unix.MSG_DONTWAIT)
+	length := 0
+	for err = unix.EAGAIN; errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR); {
+		if err := c.awaitInput(deadline); err != nil {
+			return 0, 0, err
+		}
+		_, length, _, _, err = unix.Recvmsg(c.fd, make([]byte, 1), control, unix.MSG_PEEK|unix.MSG_DONTWAIT)
+	}
 	if err != nil || length == 0 {
 		return c.Peer()
 	}

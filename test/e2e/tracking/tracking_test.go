@@ -16,11 +16,18 @@ import (
 func TestMain(m *testing.M) { rig.Main(m) }
 
 func TestEveryStackIsWholeAndRight(t *testing.T) {
-	for _, build := range []string{"gcc -O0", "gcc -O2", "gcc -O2 -fno-omit-frame-pointer", "gcc -O2 -mforce-drap -mstackrealign", "clang -O2"} {
+	for _, build := range []string{
+		"gcc -O0", "gcc -O2", "gcc -O2 -fno-omit-frame-pointer", "gcc -O2 -mforce-drap -mstackrealign", "clang -O2",
+		// Without .eh_frame, these have only .debug_frame, and those only frame pointers.
+		"gcc -O2 " + noTables, "clang -O2 " + noTables,
+		"gcc -O0 -g0 " + noTables, "gcc -O2 -g0 -fno-omit-frame-pointer " + noTables,
+		"clang -O2 -g0 -fno-omit-frame-pointer " + noTables,
+	} {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
-			words := strings.Fields(build + " -g -w")
-			result := rig.Collect(t, rig.CompileWith(t, words[0], "tracking/random_paths.c", words[1:]...)).Run(t)
+			words := strings.Fields(build)
+			flags := append([]string{"-g", "-w"}, words[1:]...)
+			result := rig.Collect(t, rig.CompileWith(t, words[0], "tracking/random_paths.c", flags...)).Run(t)
 			want := map[string]uint64{}
 			for line := range strings.Lines(result.Stdout) {
 				var size uint64

@@ -1,0 +1,32 @@
+package hosts
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/testenv"
+	"memtrack/test/e2e/hosts/stage"
+	"memtrack/test/e2e/rig"
+)
+
+func TestProgramsAreCheckedUnderGVisor(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	for source, leaks := range map[string][]string{
+		"hosts/tenant.c": tenantLeaks,
+		"hosts/forker.c": {
+			"definite 100 1 in lose_in_parent", "definite 800 4 in lose_in_child", "definite 300 1 in lose_in_handler",
+		},
+	} {
+		t.Run(source, func(t *testing.T) {
+			program := rig.Compile(t, source)
+			rig.EachWay(t, func(t *testing.T, way stage.Way) {
+				result := stage.RunUnderGVisor(t, way(t, program))
+				result.Expect(t, 23, leaks...)
+				require.Equal(t, "ok\n", result.Stdout)
+				require.Empty(t, result.Report.Errors)
+			})
+		})
+	}
+}
