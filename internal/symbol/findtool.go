@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"memtrack/internal/symbol/debugcache"
@@ -17,22 +16,29 @@ import (
 // FindToolFetcher returns a fetcher that needs no HTTP client: it looks in the debuginfod cache, and
 // then runs debuginfod-find if that is installed. It is nil unless DEBUGINFOD_URLS is set.
 func FindToolFetcher() Fetcher {
-	if len(debugcache.URLs()) == 0 {
+	servers, cache := debugcache.Servers(), debugcache.FromEnv()
+	if len(servers) == 0 {
 		return nil
 	}
-	return &findTool{cache: debugcache.FromEnv(), limits: debugcache.LimitsFromEnv()}
+	return &findTool{
+		servers: servers, cache: cache, limits: debugcache.LimitsFromEnv(), silences: debugcache.Silences{Cache: cache},
+	}
 }
 
 type findTool struct {
-	cache  debugcache.Cache
-	limits debugcache.Limits
-	// stalled is set once the tool has failed slowly, so that a dead server delays a report only once.
-	stalled atomic.Bool
+	servers []debugcache.Server
+	cache   debugcache.Cache
+	limits  debugcache.Limits
+	// The tool asks all servers at once and does not say which was silent, so they are left alone together.
+	silences debugcache.Silences
 }
 
 func (f *findTool) DebugFile(buildID string) (string, error) {
-	if path, err := f.cache.Find(buildID); !errors.Is(err, debugcache.ErrNotCached) || f.stalled.Load() {
+	if path, err := f.cache.Find(buildID); !errors.Is(err, debugcache.ErrNotCached) {
 		return path, err
+	}
+	if err := f.silences.Check(f.servers...); err != nil {
+		return "", err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), f.limits.Total)
 	defer cancel()
@@ -41,7 +47,7 @@ func (f *findTool) DebugFile(buildID string) (string, error) {
 	started := time.Now()
 	if err := tool.Run(); err != nil {
 		if time.Since(started) >= min(f.limits.Stall, f.limits.Total) {
-			f.stalled.Store(true)
+			err = errors.Join(err, f.silences.Note(f.servers...))
 		}
 		return "", fmt.Errorf("debuginfod-find: %w", err)
 	}

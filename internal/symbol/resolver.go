@@ -52,6 +52,9 @@ func NewResolver(config Config) *Resolver {
 	if len(config.DebugDirs) == 0 {
 		config.DebugDirs = []string{defaultDebugDir}
 	}
+	if config.Fetcher != nil {
+		config.Fetcher = &watchedFetcher{Fetcher: config.Fetcher}
+	}
 	return &Resolver{config: config, objects: map[objectKey]*Object{}}
 }
 

@@ -95,6 +95,7 @@ func (a *analyzer) describe(found examination) *Outcome {
 	}
 	o.Process.Scanned, o.Process.Fault = found.scanned, found.problem
 	found.result.Describe(&o.Report)
+	o.Warn(a.config.Files.Resolver.TakeWarnings()...)
 	if a.program.mayBeOwn() && !found.execed {
 		o.Process.Hints = a.program.poolHints()
 		o.Process.ForkedDeathTests = a.program.forkedDeathTests()

@@ -12,11 +12,9 @@ import (
 	"time"
 )
 
-// URLsVariable lists the debuginfod servers, separated by spaces. Without it nothing is fetched.
-const URLsVariable = "DEBUGINFOD_URLS"
-
-// missLifetime is how long an empty file stands for "no server has it".
-const missLifetime = 10 * time.Minute
+// isRecent reports whether a miss or a server's silence at that time still stands. A time far ahead comes from a wrong
+// clock, and must not stand for ever.
+func isRecent(when time.Time) bool { return time.Since(when).Abs() < 10*time.Minute }
 
 var (
 	// ErrNotFound says that no server has the file.
@@ -24,9 +22,6 @@ var (
 	// ErrNotCached says that the servers have to be asked.
 	ErrNotCached = errors.New("the debug file is not in the debuginfod cache")
 )
-
-// URLs returns the servers that the environment names.
-func URLs() []string { return strings.Fields(os.Getenv(URLsVariable)) }
 
 // A Cache is a cache directory. The empty Cache has no place on disk and refuses everything.
 type Cache string
@@ -47,6 +42,15 @@ func FromEnv() Cache {
 		return ""
 	}
 	return Cache(filepath.Join(base, "debuginfod_client"))
+}
+
+// Unsigned returns the cache for files whose signatures the user wants checked. memtrack cannot check them, so it keeps
+// such files where gdb and elfutils do not look.
+func (c Cache) Unsigned() Cache {
+	if c == "" {
+		return ""
+	}
+	return Cache(filepath.Join(string(c), "memtrack-unsigned"))
 }
 
 // IsBuildID reports whether id is lower-case hex, and so safe in a path, a URL or a command line.
@@ -70,10 +74,14 @@ func (c Cache) Find(buildID string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	unsigned, _ := c.Unsigned().path(buildID)
+	_, unsignedErr := os.Stat(unsigned)
 	switch info, err := os.Stat(path); {
 	case err == nil && info.Size() > 0:
 		return path, nil
-	case err == nil && time.Since(info.ModTime()) < missLifetime:
+	case unsignedErr == nil:
+		return unsigned, nil
+	case err == nil && isRecent(info.ModTime()):
 		return "", ErrNotFound
 	default:
 		return "", ErrNotCached

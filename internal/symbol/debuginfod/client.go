@@ -8,10 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"os"
-	"strings"
-	"sync"
 	"time"
 
 	"memtrack/internal/symbol"
@@ -19,30 +16,24 @@ import (
 	"memtrack/internal/symbol/elffile"
 )
 
-// backoff is how long a server that did not answer is skipped, so that it delays a report only once.
-const backoff = 10 * time.Minute
-
 var errTooLarge = errors.New("the file is larger than DEBUGINFOD_MAXSIZE")
 
 // FromEnv returns a client for the servers in DEBUGINFOD_URLS, or nil if it names none.
 func FromEnv() symbol.Fetcher {
-	servers := debugcache.URLs()
+	servers, cache := debugcache.Servers(), debugcache.FromEnv()
 	if len(servers) == 0 {
 		return nil
 	}
 	return &client{
-		servers: servers, cache: debugcache.FromEnv(), limits: debugcache.LimitsFromEnv(),
-		failedAt: map[string]time.Time{},
+		servers: servers, cache: cache, limits: debugcache.LimitsFromEnv(), silences: debugcache.Silences{Cache: cache},
 	}
 }
 
 type client struct {
-	servers []string
-	cache   debugcache.Cache
-	limits  debugcache.Limits
-
-	mu       sync.Mutex // Guards failedAt.
-	failedAt map[string]time.Time
+	servers  []debugcache.Server
+	cache    debugcache.Cache
+	limits   debugcache.Limits
+	silences debugcache.Silences
 }
 
 // DebugFile asks the cache, and then each server in turn.
@@ -67,49 +58,35 @@ func (c *client) DebugFile(buildID string) (string, error) {
 	return "", debugcache.ErrNotFound
 }
 
-func (c *client) download(server, buildID string) (string, error) {
-	if c.isBackedOff(server) {
-		return "", errors.New("skipped, because it did not answer earlier")
+func (c *client) download(server debugcache.Server, buildID string) (string, error) {
+	if err := c.silences.Check(server); err != nil {
+		return "", err
 	}
+	started := time.Now()
 	ctx, cancel := context.WithTimeout(context.Background(), c.limits.Total)
 	defer cancel()
 	watchdog := time.AfterFunc(c.limits.Stall, cancel)
 	defer watchdog.Stop()
 
-	body, err := get(ctx, fileURL(server, buildID))
+	body, err := get(ctx, server.URL+"/buildid/"+buildID+"/debuginfo")
 	if err != nil {
-		if _, unreachable := errors.AsType[*url.Error](err); unreachable {
-			c.backOff(server)
+		// A quick refusal costs nothing, and the server may be back for the next run.
+		if !errors.Is(err, debugcache.ErrNotFound) && time.Since(started) >= time.Second {
+			err = errors.Join(err, c.silences.Note(server))
 		}
 		return "", err
 	}
 	defer func() { _ = body.Close() }()
+	cache := c.cache
+	if server.MustSign {
+		cache = cache.Unsigned()
+	}
 	contents := &meter{body: body, limits: c.limits, watchdog: watchdog}
-	path, err := c.cache.Store(buildID, contents, func(path string) error { return checkFile(path, buildID) })
+	path, err := cache.Store(buildID, contents, func(path string) error { return checkFile(path, buildID) })
 	if err != nil && ctx.Err() != nil {
-		c.backOff(server)
+		err = errors.Join(err, c.silences.Note(server))
 	}
 	return path, err
-}
-
-func (c *client) backOff(server string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.failedAt[server] = time.Now()
-}
-
-func (c *client) isBackedOff(server string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return time.Since(c.failedAt[server]) < backoff
-}
-
-// fileURL assumes HTTP for a server that has no scheme, as elfutils does.
-func fileURL(server, buildID string) string {
-	if !strings.Contains(server, "://") {
-		server = "http://" + server
-	}
-	return strings.TrimSuffix(server, "/") + "/buildid/" + buildID + "/debuginfo"
 }
 
 func get(ctx context.Context, address string) (io.ReadCloser, error) {

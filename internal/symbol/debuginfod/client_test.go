@@ -200,15 +200,52 @@ func TestBadDownloadLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestSilentServerIsAskedOnce(t *testing.T) {
-	url, _ := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	useServers(t, url)
+func TestSilentServerIsLeftAloneByLaterRuns(t *testing.T) {
+	p := build(t)
+	silent, requests := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	silent = strings.Replace(silent, "//", "//me:secret@", 1)
+	cache := filepath.Dir(useServers(t, silent))
 	t.Setenv("DEBUGINFOD_TIMEOUT", "1")
-	fetcher := debuginfod.FromEnv()
-	_, err := fetcher.DebugFile(buildID)
-	require.ErrorContains(t, err, "canceled")
-	_, err = fetcher.DebugFile("ffffffff")
-	require.ErrorContains(t, err, "did not answer earlier")
+	ask := func() int32 {
+		_, err := debuginfod.FromEnv().DebugFile("ffffffff")
+		require.ErrorAs(t, err, &debugcache.SilenceError{})
+		require.NotContains(t, err.Error(), "secret")
+		return requests.Load()
+	}
+	require.Equal(t, []int32{1, 1}, []int32{ask(), ask()})
+
+	markers, _ := filepath.Glob(filepath.Join(cache, "memtrack-silent-*"))
+	require.Len(t, markers, 1)
+	require.NoError(t, os.Chtimes(markers[0], time.Time{}, time.Now().Add(-time.Hour)))
+	require.Equal(t, []int32{2, 2}, []int32{ask(), ask()})
+
+	working, _ := serve(t, sending(p.debug))
+	t.Setenv("DEBUGINFOD_URLS", silent+" "+working)
+	p.requireNamed(t, debuginfod.FromEnv())
+	require.EqualValues(t, 2, requests.Load())
+}
+
+func TestIMAWordsAreNoServers(t *testing.T) {
+	p := build(t)
+	url, requests := serve(t, sending(p.debug))
+	folder := useServers(t, "ima:enforcing", "file://"+t.TempDir(), "ima:ignore")
+	_, err := debuginfod.FromEnv().DebugFile(buildID)
+	require.ErrorIs(t, err, debugcache.ErrNotFound)
+	require.FileExists(t, filepath.Join(folder, "debuginfo"))
+
+	// Other tools would take a file in the shared place for one whose signature has been checked.
+	folder = useServers(t, "ima:enforcing", url, "ima:ignore")
+	p.requireNamed(t, debuginfod.FromEnv())
+	p.requireNamed(t, debuginfod.FromEnv())
+	require.EqualValues(t, 1, requests.Load())
+	require.NoDirExists(t, folder)
+
+	folder = useServers(t, "ima:enforcing", "ima:ignore", url)
+	p.requireNamed(t, debuginfod.FromEnv())
+	require.FileExists(t, filepath.Join(folder, "debuginfo"))
+
+	useServers(t, "ima:enforcing", "ima:ignore")
+	require.True(t, debuginfod.FromEnv() == nil)
 }
 
 func TestMissIsRememberedForAWhile(t *testing.T) {
