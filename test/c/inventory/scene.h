@@ -20,7 +20,8 @@ static inline void say_mallinfo(void) {
 #else
     struct mallinfo info = mallinfo();
 #endif
-    say("system", info.arena + info.hblkhd);
+    /* Mappings are whole pages, but glibc 2.43 counts 16 bytes too many each time that it resizes one. */
+    say("system", info.arena + info.hblkhd / 4096 * 4096);
     say("free", info.fordblks);
     say("fast", info.fsmblks);
 }
