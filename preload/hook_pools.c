@@ -64,16 +64,7 @@ const char *mt_slice_flags(const char *name, const char *value) {
     return "always-malloc,debug-blocks";
 }
 
-/* Under RTLD_DEEPBIND, GLib finds libc's getenv first. That symbol must stay if a wrapper may look for it. */
 void mt_watch_slices(const struct link_map *module) {
-    struct link_map *self = mt_this_library();
-    if (!mt_function_in(module, "g_slice_alloc") || mt_find_symbol(self->l_next, "getenv").module != mt_libc)
-        return;
-    mt_next_getenv();
-    mt_rebind_definitions(mt_libc, &(struct mt_rebinding){"getenv", mt_function_in(self, "getenv")}, 1);
-}
-
-mt_getenv_function *mt_next_getenv(void) {
-    static void *cache;
-    return mt_next_function(&cache, "getenv");
+    if (mt_function_in(module, "g_slice_alloc"))
+        mt_claim_import(module, "getenv");
 }

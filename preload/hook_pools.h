@@ -12,7 +12,3 @@ void mt_note_pool_module(const struct link_map *module);
 const char *mt_slice_flags(const char *name, const char *value);
 /* Call this for each module that is opened. It makes sure that a GLib asks this library for G_SLICE. */
 void mt_watch_slices(const struct link_map *module);
-
-typedef char *mt_getenv_function(const char *name);
-/* Returns the real getenv. It does not start the library, because allocators call getenv while they start. */
-mt_getenv_function *mt_next_getenv(void);

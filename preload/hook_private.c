@@ -80,7 +80,11 @@ static size_t string_bytes(const void *string, unsigned traits) {
 MT_INLINE void allocate(struct call *call, const struct mt_frame_link *hook) {
     enum { STRING = MT_COPIES_STRING | MT_COPIES_WIDE_STRING };
     const struct mt_signature *signature = call->binding->signature;
+    /* mi_realpath copies a block from libc's realpath, and may free that one where no hook sees it. */
+    bool hides_a_free = call->binding->buffer_at != NO_ARGUMENT;
+    mt_thread.disabled += hides_a_free;
     run(call, call->binding->real);
+    mt_thread.disabled -= hides_a_free;
     void *block = new_block(call);
     if (!block || call->arguments[call->binding->buffer_at])
         return;
@@ -297,6 +301,13 @@ static void *bind(struct binding binding, const struct mt_signature *signature, 
     return NULL;
 }
 
+/* Memory that an allocator maps unseen would count as a root, and its free blocks would hide leaks. */
+static void claim_memory_calls(const struct link_map *module) {
+    static const char names[][8] = {"mmap", "mmap64", "munmap", "mremap", "sbrk"};
+    for (size_t i = 0; i < mt_count(names); i++)
+        mt_claim_import(module, names[i]);
+}
+
 void mt_hook_interface(const struct link_map *module, const struct mt_interface *interface, bool is_relocated) {
     /* Too large for a small stack. Only one thread at a time loads modules. */
     static struct mt_rebinding list[MAX_BINDINGS];
@@ -331,6 +342,8 @@ void mt_hook_interface(const struct link_map *module, const struct mt_interface 
         }
     if (is_relocated)
         mt_rebind_references(module, list, count);
+    else
+        claim_memory_calls(module);
     mt_rebind_definitions(module, list, count);
 }
 

@@ -58,7 +58,7 @@ void mt_rebind_definitions(const struct link_map *module, const struct mt_rebind
 }
 
 struct reference {
-    const ElfW(Sym) * symbol;
+    ElfW(Sym) * symbol;
     void **place;
 };
 
@@ -119,6 +119,26 @@ void mt_rebind_references(const struct link_map *module, const struct mt_rebindi
             else if (listed && !mt_function_in(self, name) && mt_function_in(module, name))
                 set_reference(user, reference.place, mt_function_in(module, name));
         }
+    }
+}
+
+/* The loader does not look up a local, hidden symbol. It takes the symbol's own value. */
+void mt_claim_import(const struct link_map *user, const char *name) {
+    struct mt_definition first = mt_find_symbol(mt_executable(), name);
+    struct cursor cursor = first_reference(user);
+    for (struct reference reference; first.module == mt_this_library() && next_reference(&cursor, &reference);) {
+        ElfW(Sym) *symbol = reference.symbol;
+        if (symbol->st_shndx != SHN_UNDEF || strcmp(cursor.tables.names + symbol->st_name, name) != 0)
+            continue;
+        uintptr_t start = (uintptr_t)symbol, last = start + sizeof *symbol - 1;
+        int protection = protection_at(user, start);
+        if (!protect(start, last, protection | PROT_WRITE))
+            return;
+        symbol->st_info = ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
+        symbol->st_other = STV_HIDDEN;
+        symbol->st_value = (uintptr_t)first.address - user->l_addr;
+        protect(start, last, protection);
+        return;
     }
 }
 

@@ -47,7 +47,8 @@ func TestLostSlicesAreFound(t *testing.T) {
 func TestLostSlicesOfAStaticGLibAreFound(t *testing.T) {
 	t.Parallel()
 	archive := testenv.File(t, "libglib2.0-dev", "/usr/lib/x86_64-linux-gnu/libglib-2.0.a")
-	program := rig.Compile(t, "allocators/static_slices.c", append(glibFlags(t, "glib-2.0"), archive, "-lm")...)
+	flags := append([]string{archive, "-Wl,--as-needed"}, glibFlags(t, "--static", "--libs", "glib-2.0")...)
+	program := rig.Compile(t, "allocators/static_slices.c", flags...)
 	result := rig.Collect(t, program).Run(t)
 	require.Equal(t, 23, result.Status, result.Stderr)
 	require.EqualValues(t, 40, result.Report.Leaks[0].Bytes)
@@ -77,7 +78,10 @@ func TestOnlyGLibsOwnQuarkTablesAreSuppressed(t *testing.T) {
 		}
 	}
 	require.ElementsMatch(t, []string{"lose_buffer", "lose_string"}, counted)
-	require.EqualValues(t, 3, suppressed)
+	// Later versions tell LeakSanitizer's interface to ignore the tables.
+	if hasSlicePool(t) {
+		require.EqualValues(t, 3, suppressed)
+	}
 }
 
 func TestTheUsersSliceFlagsStillWork(t *testing.T) {

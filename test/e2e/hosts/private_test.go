@@ -22,8 +22,7 @@ var bindings = map[string][]string{
 }
 
 func mimalloc(t *testing.T) string {
-	testenv.File(t, "libmimalloc-dev", "/usr/include/mimalloc.h")
-	return allocator(t, "mimalloc")
+	return testenv.File(t, "libmimalloc-dev", "/usr/lib/x86_64-linux-gnu/libmimalloc.so", "/usr/lib64/libmimalloc.so")
 }
 
 // opened returns a command line that opens a plugin from a C program. opener.c has the arguments.
@@ -77,7 +76,7 @@ func TestMimallocCalls(t *testing.T) {
 		program := rig.Compile(t, source, "-DMIXED", "-Wl,--no-as-needed", wrapper, mimalloc(t))
 		expectOnly(t, rig.Collect(t, program).Run(t), mimallocLeaks...)
 	})
-	for _, mode := range []string{"now", "lazy", "deep"} {
+	for _, mode := range []string{"now", "lazy", "deep", "lazy deep"} {
 		t.Run("opened "+mode, func(t *testing.T) {
 			t.Parallel()
 			argv := opened(t, rig.Compile(t, source, append([]string{mimalloc(t)}, asPlugin...)...), mode)
