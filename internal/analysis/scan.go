@@ -59,7 +59,10 @@ func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []str
 
 // scanInput returns the part of a scan's input that comes from the ledger.
 func scanInput(p *Process, blocks *heap.Index) *leak.Process {
-	return &leak.Process{Blocks: blocks, Inherited: p.Ledger.Sites.Inherited, HasIgnored: p.Ledger.HasIgnored}
+	return &leak.Process{
+		Blocks: blocks, Inherited: p.Ledger.Sites.Inherited, HasIgnored: p.Ledger.HasIgnored,
+		HeldInside: madeByGObject(p.Ledger),
+	}
 }
 
 // exemption returns a test for the sites whose blocks the loader or a dedicated allocator made for itself.

@@ -96,7 +96,7 @@ type builder struct {
 	first              uint32
 	ends, edges, slots []uint32
 
-	// lastKept caches whether the blocks of lastSite are inherited or exempt.
+	// lastKept caches whether the blocks of lastSite are kept by any pointer.
 	lastSite uint32
 	lastKept bool
 }
@@ -114,7 +114,8 @@ func (b *builder) build(index int) error {
 	b.ends, b.edges, b.slots = append(b.ends[:0], 0), b.edges[:0], b.slots[:0]
 	for id, block := range b.Blocks.Blocks(b.first, b.first+count) {
 		if block.Site != b.lastSite {
-			b.lastSite, b.lastKept = block.Site, b.Inherited(block.Site) || b.Exempt(block.Site)
+			b.lastSite = block.Site
+			b.lastKept = b.Inherited(block.Site) || b.Exempt(block.Site) || b.HeldInside != nil && b.HeldInside(block.Site)
 		}
 		if b.lastKept {
 			b.nodes[id] |= keptByAnyPointer

@@ -31,6 +31,8 @@ type Process struct {
 	// ancestor allocated before a fork. Neither can be a leak of this process, and any pointer into such a block keeps
 	// it alive.
 	Exempt, Inherited func(site uint32) bool
+	// HeldInside, if set, reports the sites whose blocks are held by an address inside them. Any pointer keeps those.
+	HeldInside func(site uint32) bool
 	// HasIgnored is set if the program may have marked blocks as ignored. Those are roots.
 	HasIgnored bool
 	Slop       libc.Slop
