@@ -31,7 +31,8 @@ static const char *const aliases[][2] = {
     {"cfree", "free"},
     {"__libc_cfree", "free"},
     {"vfree", "free"},
-    /* These two come last, because libc's need no hook: they call whichever free the program has. */
+    /* These two come last, because they are only for an unknown allocator. libc's call whichever free the program has,
+     * and those of a known allocator get hooks that pass the size on. */
     {"free_sized", "free"},
     {"free_aligned_sized", "free"},
 };
@@ -55,7 +56,7 @@ static void hook_aliases(void) {
     if (module == mt_libc ? !mt_next.is_libc : is_wrapped(module))
         return;
     struct mt_rebinding list[mt_count(aliases)];
-    size_t count = mt_count(aliases) - (module == mt_libc ? SIZED_FREES : 0);
+    size_t count = mt_count(aliases) - (module == mt_libc || mt_interface_of(module) ? SIZED_FREES : 0);
     /* &malloc might be the executable's PLT entry, which would look the symbol up and so jump to itself. */
     for (size_t i = 0; i < count; i++)
         list[i] = (struct mt_rebinding){aliases[i][0], mt_function_in(self, aliases[i][1])};
