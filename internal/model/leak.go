@@ -16,7 +16,7 @@ type Kind string
 const (
 	Definite  Kind = "definite"  // Nothing points to the block.
 	Indirect  Kind = "indirect"  // Only lost blocks point to it.
-	Possible  Kind = "possible"  // Only pointers into its middle reach it.
+	Possible  Kind = "possible"  // Only pointers into its middle, or tagged or unaligned ones, reach it.
 	Reachable Kind = "reachable" // The program could still free it.
 	Unfreed   Kind = "unfreed"   // It is still allocated, and no scan has classified it.
 )

@@ -135,7 +135,8 @@ func (l *lookout) search(s *Stretch) {
 func (l *lookout) tryLow(s *Stretch, at, value, word, next uint64) {
 	address, isAligned := value&addressMask, at%8 == 0
 	isNear := l.filter.mayHold(address)
-	isMiss := address%lowTags == 0 && l.margins.Contains(address)
+	// A low address may be tagged or unaligned, but not both.
+	isMiss := (isAligned && value != address || address%lowTags == 0) && l.margins.Contains(address)
 	switch {
 	case !isNear && !isMiss, at < s.extent.Start, at+8 > s.extent.End:
 		return
@@ -153,7 +154,7 @@ func (l *lookout) tryLow(s *Stretch, at, value, word, next uint64) {
 		if t := l.misses[from]; t.last != address {
 			l.misses[from] = tally{t.count + 1, address}
 		}
-	case address%8 == 0:
+	case isAligned || address%8 == 0:
 		l.try(sighting{at: at, value: value, from: s.id, origin: from})
 	}
 }
@@ -170,7 +171,7 @@ func (l *lookout) try(s sighting) {
 	s.disguised = address != s.value || s.at%8 != 0
 	id, offset, inBlock := l.Blocks.Find(address)
 	switch {
-	case inBlock && (!s.disguised || l.graph.state(id) != l.state || !l.isAsGoodAsStart(id, offset, s.origin)):
+	case inBlock && (!s.disguised || l.graph.state(id) != l.state || !l.isAsGoodAsStart(id, offset, &s)):
 		return
 	case !inBlock:
 		id, inBlock = l.findBefore(address, &s)
@@ -183,10 +184,10 @@ func (l *lookout) try(s sighting) {
 
 // isAsGoodAsStart reports whether a disguised pointer to that offset holds a block. Not every offset can count, because
 // among many random bytes some always point into a large block.
-func (w *wanted) isAsGoodAsStart(id uint32, offset uint64, low origin) bool {
+func (w *wanted) isAsGoodAsStart(id uint32, offset uint64, s *sighting) bool {
 	const widestCookie = 64
 	switch {
-	case offset < lowTags && (offset == 0 || low == origin{}):
+	case offset < lowTags && (offset == 0 || s.at%8 == 0 || s.origin == origin{}):
 		return true
 	case w.isSampled:
 		return offset <= widestCookie

@@ -59,13 +59,16 @@ __attribute__((noinline)) static void lose_owner()
     owner->slots = new Slot<4>[none];
 }
 
-int main()
+// An argument leaves out the pointers to ends, which under another allocator may be the starts of other blocks.
+int main(int count, char **)
 {
     keep();
-    lose_empty();
-    lose_but_for_the_end();
-    lose_filled();
-    lose_owner();
+    if (count == 1) {
+        lose_empty();
+        lose_but_for_the_end();
+        lose_filled();
+        lose_owner();
+    }
     sink = nullptr;
     return 0;
 }

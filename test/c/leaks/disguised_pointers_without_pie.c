@@ -1,7 +1,8 @@
 // This heap lies at low addresses, which a table of numbers passes through when it is read at an odd offset. Such numbers
-// hold nothing, but a packed list still does.
+// hold nothing, but a packed list and a tagged pointer still do.
 // cflags: -O1 -g -fno-pie -no-pie
 // expect: possible 90 10 in keep_packed_list
+// expect: possible 42 1 in keep_tagged
 // expect: definite 2400 100 in lose
 #include <stdint.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@ struct __attribute__((packed)) node {
 static struct node *volatile head;
 static volatile uint64_t *volatile numbers;
 static void *volatile sink;
+static volatile uint64_t tagged;
 
 __attribute__((noinline)) static void keep_packed_list(struct node *first)
 {
@@ -25,6 +27,11 @@ __attribute__((noinline)) static void keep_packed_list(struct node *first)
         node->next = first->next;
         first->next = node;
     }
+}
+
+__attribute__((noinline)) static void keep_tagged(void)
+{
+    tagged = (uint64_t)malloc(42) | 1ULL << 63 | 3;
 }
 
 __attribute__((noinline)) static void lose(void)
@@ -37,6 +44,7 @@ int main(void)
 {
     head = calloc(1, sizeof *head);
     keep_packed_list(head);
+    keep_tagged();
     lose();
     // From the byte before it, each number reads as 256 times as much.
     numbers = malloc(NUMBERS * sizeof *numbers);

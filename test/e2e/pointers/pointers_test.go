@@ -30,6 +30,21 @@ func TestRandomHeapsAreJudgedToTheByte(t *testing.T) {
 	}
 }
 
+// These allocators put no header between blocks, so the end of one could be the start of the next.
+func TestAnEmptyArrayDoesNotKeepItsNeighbour(t *testing.T) {
+	t.Parallel()
+	program := rig.Compile(t, "leaks/cxx_empty_array.cc")
+	for provider, file := range map[string]string{
+		"libjemalloc2": "libjemalloc.so.2", "libtcmalloc-minimal4": "libtcmalloc_minimal.so.4", "libmimalloc2.0": "libmimalloc.so.2",
+	} {
+		t.Run(provider, func(t *testing.T) {
+			library := testenv.File(t, provider, "/usr/lib/x86_64-linux-gnu/"+file, "/usr/lib64/"+file, "/usr/lib/"+file)
+			command := rig.Alone(t, program, "no ends").With("LD_PRELOAD=" + rig.Library() + ":" + library)
+			command.Run(t).Expect(t, 23, "definite 512 64 in lose_neighbour")
+		})
+	}
+}
+
 func TestChainsNameDisguisedPointersAndTheKernel(t *testing.T) {
 	t.Parallel()
 	result := rig.Collect(t, "--show", "all", rig.Compile(t, "pointers/running.c")).Run(t)

@@ -27,7 +27,7 @@ func values() []item {
 var kinds = []item{
 	{string(model.Definite), "Nothing points to the block."},
 	{string(model.Indirect), "Only lost blocks point to it."},
-	{string(model.Possible), "Only pointers into its middle reach it."},
+	{string(model.Possible), "Only pointers into its middle, or tagged or unaligned ones, reach it."},
 	{string(model.Reachable), "The program could still free it."},
 	{string(model.Unfreed), "Still allocated and not judged: the process was killed, or the run was sampled."},
 }

@@ -1,0 +1,89 @@
+package leak_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/analysis/leak"
+	"memtrack/internal/base/span"
+	"memtrack/internal/model"
+)
+
+const highAt = 0x55d0_1234_5670
+
+// put stores a word at any address.
+func (w *world) put(at, value uint64) {
+	w.words[at&^7] |= value << (8 * (at % 8))
+	w.words[at&^7+8] |= value >> (64 - 8*(at%8))
+}
+
+// newHighWorld has one block, at an address like those of a position-independent program.
+func newHighWorld() *world {
+	w := newWorld(0)
+	w.table.Add(highAt, blockSize, 1, 1, false)
+	return w
+}
+
+func TestAPointerIsFoundWhereTwoReadsMeet(t *testing.T) {
+	const readBytes = 64 << 10
+	for at := uint64(readBytes - 24); at < readBytes+8; at++ {
+		w := newHighWorld()
+		w.put(rootsAt+at, highAt|0xfffc<<48)
+		p := w.process()
+		p.Roots = span.Of(span.Range{Start: rootsAt, End: rootsAt + 2*readBytes})
+		require.Equal(t, model.Possible, groupsByBlock(t, p, leak.Grouping{})[0].Kind, "at offset %d", at)
+	}
+}
+
+func TestBytesPastTheEndOfAHolderAreNoPointer(t *testing.T) {
+	const holderAt = highAt + 0x1000
+	for size, want := range map[uint64]model.Kind{17: model.Possible, 12: model.Definite} {
+		w := newHighWorld()
+		w.table.Add(holderAt, size, 2, 2, false)
+		w.put(rootsAt, holderAt)
+		w.put(holderAt+9, highAt)
+		require.Equal(t, want, groupsByBlock(t, w.process(), leak.Grouping{})[0].Kind, "in %d bytes", size)
+	}
+}
+
+func TestARegisterOrTheKernelMayHaveATaggedPointer(t *testing.T) {
+	tagged := []uint64{highAt | 1<<60}
+	inRegister, inKernel := newHighWorld().process(), newHighWorld().process()
+	inRegister.Registers = tagged
+	inKernel.Kernel = func() ([]uint64, int) { return tagged, 0 }
+	for _, p := range []*leak.Process{inRegister, inKernel} {
+		require.Equal(t, model.Possible, groupsByBlock(t, p, leak.Grouping{})[0].Kind)
+	}
+}
+
+// countingWorld counts the reads of the roots.
+type countingWorld struct {
+	*world
+	reads int
+}
+
+func (c *countingWorld) Read(buffer []byte, at uint64) error {
+	if at == rootsAt {
+		c.reads++
+	}
+	return c.world.Read(buffer, at)
+}
+
+func TestOnlyALostBlockCostsASecondLook(t *testing.T) {
+	for _, scan := range []func(*leak.Process) (*leak.Result, error){leak.Scan, leak.ScanSampled} {
+		for pointer, looks := range map[uint64]int{highAt: 1, 0: 2} {
+			w, questions := &countingWorld{world: newHighWorld()}, 0
+			w.put(rootsAt, pointer)
+			p := w.process()
+			p.Memory = w
+			p.Kernel = func() ([]uint64, int) {
+				questions++
+				return nil, 0
+			}
+			_, err := scan(p)
+			require.NoError(t, err)
+			require.Equal(t, []int{looks, looks - 1}, []int{w.reads, questions})
+		}
+	}
+}
