@@ -21,7 +21,9 @@ type setter func(value string) error
 const otherChecks = `track-origins undef-value-errors partial-loads-ok expensive-definedness-checks
 	show-mismatched-frees show-realloc-size-zero freelist-vol freelist-big-blocks redzone-size malloc-fill free-fill
 	ignore-ranges ignore-range-below-sp workaround-gcc296-bugs track-fds modify-fds vgdb-error vgdb-stop-at xtree-leak
-	xtree-memory trace-malloc trace-syscalls trace-signals`
+	xtree-memory trace-malloc trace-syscalls trace-signals trace-cfi trace-flags trace-notabove trace-notbelow
+	trace-redir trace-sched trace-symtab trace-symtab-patt debug-dump dump-error profile-flags profile-heap
+	profile-interval wait-for-gdb`
 
 // ignored lists the options that tune Valgrind's own machinery, or offer a choice that memtrack does not have.
 const ignored = `tool time-stamp error-limit leak-check-heuristics keep-stacktraces input-fd dsymutil
@@ -31,7 +33,8 @@ const ignored = `tool time-stamp error-limit leak-check-heuristics keep-stacktra
 	smc-check sim-hints fair-sched scheduling-quantum kernel-variant merge-recursive-frames num-transtab-sectors
 	avg-transtab-entry-size aspace-minaddr show-emwarns require-text-symbol sigill-diagnostics resync-filter
 	unw-stack-scan-thresh unw-stack-scan-frames stats sanity-level core-redzone-size progress-interval
-	px-default px-file-backed vex-iropt-level vex-iropt-register-updates vex-guest-max-insns vex-guest-chase`
+	px-default px-file-backed vex-iropt-level vex-iropt-register-updates vex-guest-max-insns vex-guest-chase
+	max-guard-pages vex-iropt-fold-expr vex-iropt-unroll-thresh vex-iropt-verbosity vex-regalloc-version`
 
 func (s *Settings) apply(option string) error {
 	name, value, hasValue := strings.Cut(option, "=")
