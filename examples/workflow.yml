@@ -22,6 +22,6 @@ jobs:
           flags: |
             --skip=*/third_party/*
       - if: ${{ !cancelled() && hashFiles('leaks.sarif') != '' }}
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: leaks.sarif

@@ -14,6 +14,8 @@ import (
 
 const (
 	sarifSchema = "https://raw.githubusercontent.com/oasis-tcs/sarif-spec/master/Schemata/sarif-schema-2.1.0.json"
+	// sarifIdentity is the key of an issue's id. GitHub computes primaryLocationLineHash, and warns if a log has another.
+	sarifIdentity = "memtrackFinding/v1"
 	// maxSteps keeps the code flows of deep recursions within the size of an upload.
 	maxSteps = 50
 )
@@ -139,7 +141,7 @@ func SARIF(out *bytes.Buffer, run *model.Run, o view.Options) error {
 			Level:        level,
 			Message:      sarifMessage(item.text()),
 			Locations:    []sarifLocation{newSARIFLocation(item.path, item.line)},
-			Fingerprints: map[string]string{"primaryLocationLineHash": item.id + ":1"},
+			Fingerprints: map[string]string{sarifIdentity: item.id},
 			CodeFlows:    codeFlows(item.leak(), repo),
 		})
 	}
