@@ -62,9 +62,9 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 }
 
 // followsHolder reports whether a leak is the user's only because of what holds it. It has no entry in a baseline,
-// since its stack is all another program's.
+// since another program asked for its blocks.
 func (o *owners) followsHolder(leak *model.Leak) bool {
-	return leak.HeldByOwn && !o.inOwnModule(leak.Stack)
+	return leak.HeldByOwn && !isOwnCall(leak.Stack, o.ownsModule)
 }
 
 // followHolders accepts such leaks in each process in which the user has no new definite leak that could hold them.

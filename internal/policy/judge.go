@@ -12,6 +12,7 @@ import (
 //
 // Call it once for each run. An error that arises later goes to [model.Run.AddError].
 func (p *Policy) Judge(run *model.Run, mode Mode) {
+	dropDeathTestBlocks(run)
 	owners := p.ownersOf(run)
 	for i := range run.Processes {
 		process := &run.Processes[i]
@@ -21,6 +22,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	for _, finding := range run.Findings() {
 		attribute(finding, owners)
 	}
+	p.excuseRuntimes(run)
 	// The order depends on the fingerprints, and the baseline's matching on the order.
 	run.SortFindings()
 	p.applyBaseline(run, owners)

@@ -60,7 +60,7 @@ func (o *owners) inOwnModule(stack []model.Frame) bool {
 func (o *owners) mark(finding model.Finding) (own bool) {
 	common := finding.Common()
 	process, inOwnModule := o.process(common.Process), o.inOwnModule(common.Stack)
-	own = inOwnModule
+	own = isOwnCall(common.Stack, o.ownsModule)
 	// An indirect leak is cured by freeing its holder, so it is for the holder's owner to fix.
 	if leak, isLeak := finding.(*model.Leak); isLeak && leak.Kind == model.Indirect {
 		own = leak.HeldByOwn

@@ -28,10 +28,8 @@ func (p *Policy) selects(realPath string, isSystem func(string) bool) bool {
 	return !isSystem(realPath)
 }
 
-// InOwnModule reports whether any frame of a stack is in a module of the user's.
-func (p *Policy) InOwnModule(stack []model.Frame) bool {
-	return slices.ContainsFunc(stack, func(frame model.Frame) bool { return p.OwnsModule(frame.Module) })
-}
+// InOwnModule reports whether a module of the user's asked for the blocks of a stack.
+func (p *Policy) InOwnModule(stack []model.Frame) bool { return isOwnCall(stack, p.OwnsModule) }
 
 func (p *Policy) hasOwnModule(process *model.Process) bool {
 	return slices.ContainsFunc(process.Modules, p.OwnsModule)

@@ -34,6 +34,8 @@ var nothingLooped = fmt.Sprintf("no process of yours ended %d iterations of a lo
 
 // addProblems adds the run's errors and warnings, and reports whether a process of the user's went unchecked.
 func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
+	inDeathTest, tolerated := deathTests(run), run.ToleratedCrashes()
+	var died []*model.Process
 	for i := range run.Processes {
 		process := &run.Processes[i]
 		if isForkBeforeExec(process) {
@@ -43,13 +45,18 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 		if process.Own {
 			run.Warnings = append(run.Warnings, process.Hints...)
 		}
-		if mode == Inspect {
-			incomplete = incomplete || process.Own && !process.Scanned
-		} else if warning := unfinished(process); warning != "" && process.Own {
+		switch warning := unfinished(process, tolerated[process.ID]); {
+		case !process.Own:
+		case mode == Inspect:
+			incomplete = incomplete || !process.Scanned
+		case inDeathTest[process.ID]:
+			died = append(died, process)
+		case warning != "":
 			run.Warnings = append(run.Warnings, describe(process)+warning)
 			incomplete = true
 		}
 	}
+	run.Warnings = append(run.Warnings, deathTestWarnings(died)...)
 	// Any other error already says why nothing was checked.
 	if len(run.Errors) == 0 && mode != Inspect {
 		if problem := p.uncheckedGate(run, mode); problem != "" {
@@ -98,7 +105,8 @@ func hasLongLoop(process model.Process) bool {
 }
 
 // unfinished returns the words that follow the name of a process that was not scanned at its exit, or "".
-func unfinished(process *model.Process) string {
+// isTolerated is set for one of [model.Run.ToleratedCrashes].
+func unfinished(process *model.Process, isTolerated bool) string {
 	const advice = "to have it checked, let it exit"
 	switch {
 	case process.End == model.Running && process.Scanned:
@@ -107,6 +115,8 @@ func unfinished(process *model.Process) string {
 		return " was still running when the run ended; " + advice + " and wait for it"
 	case process.End == model.Signaled && process.Scanned:
 		return " was checked and then killed" + bySignal(process) + "; to check all that it does, let it exit"
+	case isTolerated:
+		return " was killed" + bySignal(process) + ", so it was not scanned"
 	case process.End == model.Signaled:
 		return " was killed" + bySignal(process) + ", so its blocks are unfreed and not judged; " + advice
 	case process.End == model.Exited && !process.Scanned && process.Fault == "":

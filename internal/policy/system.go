@@ -19,6 +19,9 @@ var (
 		"/nix/store/", "/gnu/store/", "/home/linuxbrew/", "/opt/homebrew/", "/snap/", "/var/lib/snapd/snap/",
 		"/opt/rh/", "/opt/hostedtoolcache/",
 	}
+	// installDirectories are those of any other prefix that hold its packages. So are those named for a compiler's target.
+	installDirectories = strings.Fields(`bin sbin lib lib32 lib64 libexec include share opt etc usr pkgs envs condabin
+		compiler_compat targets nvvm go jre plugins`)
 )
 
 func isUnder(path string, directories []string) bool {
@@ -44,10 +47,16 @@ func (p *prefixes) contain(path string) bool {
 		if !p.isPrefix(below) {
 			continue
 		}
-		// conda builds recipes inside its base environment, and pip checks out editable projects there.
-		return !isUnder(path, []string{below + "/conda-bld/", below + "/src/"})
+		return isInstalled(strings.TrimPrefix(path, below+"/"))
 	}
 	return false
+}
+
+// isInstalled reports whether packages put files at a path below a prefix. The user's own work may lie in a prefix too:
+// conda builds recipes in its base environment, pip checks projects out there, and a project's folder can be a prefix.
+func isInstalled(relative string) bool {
+	top, _, _ := strings.Cut(relative, "/")
+	return slices.Contains(installDirectories, top) || strings.Contains(top, "-linux")
 }
 
 // isPrefix recognises a conda environment, and a package of a Homebrew that is installed anywhere.

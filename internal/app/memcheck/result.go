@@ -39,6 +39,9 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 	skipped := s.skippedProcesses(run)
 	escaped, reported := hasUnfollowedExec(run, skipped), len(run.Processes) > 0
 	remove(run, skipped)
+	if !s.defaultSuppressions {
+		withdrawBuiltIn(run)
+	}
 	rules.Judge(run, policy.Run)
 	s.settleOwners(run, rules)
 	s.dropRuntimeBlocks(run)

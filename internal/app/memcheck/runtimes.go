@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"memtrack/internal/model"
-	"memtrack/internal/platform/libc"
+	"memtrack/internal/policy"
+	"memtrack/internal/policy/suppress"
 )
 
 // dropRuntimeBlocks counts as freed what glibc and libstdc++ keep for themselves, such as stdout's buffer. Otherwise
@@ -15,11 +16,7 @@ import (
 func (s *Settings) dropRuntimeBlocks(run *model.Run) {
 	processes := run.ProcessesByID()
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool {
-		if leak.Kind != model.Reachable || len(leak.Stack) < 2 {
-			return false
-		}
-		callers := leak.Stack[1:]
-		drop := s.libcFreeres && isLibcsOwn(callers) || s.cxxFreeres && isEmergencyPool(callers)
+		drop := s.libcFreeres && policy.KeptByLibc(&leak) || s.cxxFreeres && policy.KeptByCxx(&leak)
 		if drop {
 			p := processes[leak.Process]
 			p.Frees += leak.Blocks
@@ -35,31 +32,13 @@ func inModule(frame model.Frame, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// isLibcsOwn reports whether the C library allocated a block for itself, and not for its caller to free.
-func isLibcsOwn(callers []model.Frame) bool {
-	end := slices.IndexFunc(callers, func(frame model.Frame) bool { return !libc.IsComponent(frame.Module) })
-	if end >= 0 {
-		callers = callers[:end]
+// withdrawBuiltIn takes back the suppression that the collector applies by itself.
+func withdrawBuiltIn(run *model.Run) {
+	for i := range run.Leaks {
+		if leak := &run.Leaks[i]; leak.SuppressedBy == suppress.Fontconfig {
+			leak.SuppressedBy = ""
+		}
 	}
-	switch {
-	case len(callers) == 0:
-		return false
-	case slices.ContainsFunc(callers, func(f model.Frame) bool { return libc.AllocatesStreamBuffer(f.Function) }):
-		return true
-	}
-	// glibc also calls functions such as strdup for itself. So we look only at the function that the program called,
-	// and at those inlined into it.
-	entry := len(callers) - 1
-	for entry > 0 && callers[entry-1].Inlined {
-		entry--
-	}
-	return !slices.ContainsFunc(callers[entry:], func(f model.Frame) bool { return libc.CallerFrees(f.Function) })
-}
-
-// isEmergencyPool recognises what libstdc++ allocates as it is loaded, so that it can throw when memory runs out.
-func isEmergencyPool(callers []model.Frame) bool {
-	end := slices.IndexFunc(callers, func(frame model.Frame) bool { return !inModule(frame, "libstdc++") })
-	return end > 0 && libc.IsLoader(callers[end].Module)
 }
 
 // suppressGObjectHeaders suppresses the blocks that GObject holds only by a pointer past their private part. GObject

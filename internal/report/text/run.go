@@ -16,14 +16,15 @@ import (
 func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	p, s := newPrinter(out, o), view.Summarise(run)
 	findings := &findingPrinter{p: p, summary: s}
-	entries := view.Entries(run, o.ListsInText)
+	lists := s.Lists(o)
+	entries := view.Entries(run, lists)
 
 	printVerdict(p, s)
 	p.problems(red, "error", run.Errors)
 	p.problems(yellow, "warning", run.Warnings)
 	printHeap(p, s)
 	printUsage(p, s)
-	p.fact("not counted", s.NotCounted(o.ListsInText))
+	p.fact("not counted", s.NotCounted(lists))
 	p.fact("not yours", s.NotYours())
 	findings.hiddenFailures()
 	printed := findings.leaks(entries)
@@ -54,10 +55,10 @@ func HasNews(run *model.Run, o view.Options) bool {
 
 func printVerdict(p *printer, s *view.Summary) {
 	colour := red
-	switch s.Run.Verdict {
-	case model.Clean:
+	switch verdict := s.Run.Verdict; {
+	case verdict == model.Clean && s.CommandFailure() == "":
 		colour = green
-	case model.Incomplete:
+	case verdict == model.Clean, verdict == model.Incomplete:
 		colour = yellow
 	}
 	word, headline := s.Verdict()

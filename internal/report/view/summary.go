@@ -33,15 +33,19 @@ func Summarise(run *model.Run) *Summary {
 	return s
 }
 
-// Command names what was run. A merged report, or a listener's, has many roots.
-func (s *Summary) Command() string {
-	roots := 0
+// commands counts the roots. A merged report, or a listener's, has many.
+func (s *Summary) commands() (roots int) {
 	for _, process := range s.Run.Processes {
 		if process.Parent == nil {
 			roots++
 		}
 	}
-	if roots > 1 {
+	return roots
+}
+
+// Command names what was run.
+func (s *Summary) Command() string {
+	if roots := s.commands(); roots > 1 {
 		return words.Command(s.Run.Root()) + " and " + units.Plural(roots-1, "other run")
 	}
 	return words.Command(s.Run.Root())
@@ -51,13 +55,51 @@ func (s *Summary) Command() string {
 func (s *Summary) Verdict() (word, headline string) {
 	switch s.Run.Verdict {
 	case model.Clean:
-		return "PASS", s.cleanHeadline()
+		return "PASS", s.withFailure(s.cleanHeadline(), ", but ")
 	case model.Leaks:
 		return "FAIL", s.failedHeadline()
 	case model.Incomplete:
-		return "INCOMPLETE", IncompleteHeadline(s.Run)
+		return "INCOMPLETE", s.withFailure(IncompleteHeadline(s.Run), "; ")
 	}
 	return "ERROR", "the run could not be checked"
+}
+
+// withFailure keeps the headline of a verdict that fails nothing from reading as the command's success.
+func (s *Summary) withFailure(headline, joint string) string {
+	if failure := s.CommandFailure(); failure != "" {
+		return headline + joint + failure
+	}
+	return headline
+}
+
+// CommandFailure says how the command itself failed, which the verdict does not. It is empty if there is nothing to add.
+func (s *Summary) CommandFailure() string {
+	failed := s.Run.FailedCommands()
+	if s.Run.Verdict == model.Incomplete { // That headline counts the user's killed processes.
+		failed = slices.DeleteFunc(failed, func(p *model.Process) bool { return p.Own && p.End == model.Signaled })
+	}
+	if len(failed) == 0 {
+		return ""
+	}
+	switch command := failed[0]; {
+	case s.commands() > 1:
+		return units.Plural(len(failed), "command") + " failed"
+	case command.End == model.Exited:
+		return fmt.Sprintf("the command failed with status %d", *command.Status)
+	case command.Signal != 0:
+		return "the command was killed by " + words.Signal(command.Signal)
+	}
+	return "the command was killed"
+}
+
+// Lists returns the test of whether the text report lists a leak. The blocks of a child that may have been meant to crash
+// are listed only on request.
+func (s *Summary) Lists(o Options) func(*model.Leak) bool {
+	tolerated := s.Run.ToleratedCrashes()
+	return func(leak *model.Leak) bool {
+		isNoise := leak.Kind == model.Unfreed && tolerated[leak.Process] && !leak.Gating && o.Show == nil
+		return o.ListsInText(leak) && !isNoise
+	}
 }
 
 func (s *Summary) failedHeadline() string {

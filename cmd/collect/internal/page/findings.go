@@ -59,8 +59,11 @@ func inSpace(space string) string {
 	return "objects of the pool " + space
 }
 
-// listsLeak keeps every failing leak, whatever --show says.
-func (b *builder) listsLeak(leak *model.Leak) bool { return leak.Gating || b.options.ListsInText(leak) }
+// listed returns the test of whether the page lists a leak. It keeps every failing leak, whatever --show says.
+func (b *builder) listed() func(*model.Leak) bool {
+	inText := b.summary.Lists(b.options)
+	return func(leak *model.Leak) bool { return leak.Gating || inText(leak) }
+}
 
 func (b *builder) describe(f model.Finding) model.Description {
 	return f.Describe(model.Wording{Medium: model.OnPage, Mark: b.mark})
@@ -76,7 +79,7 @@ func (b *builder) card(common model.CommonFields, title string, details []string
 }
 
 func (b *builder) leaks() (list block) {
-	entries := view.Entries(b.run, b.listsLeak)
+	entries := view.Entries(b.run, b.listed())
 	count := b.limit(len(entries))
 	for _, e := range entries[:count] {
 		d := b.describe(e)

@@ -66,7 +66,7 @@ func (b *builder) notes() (notes []string) {
 	if b.run.Sampled() {
 		notes = append(notes, "Sampled once per "+units.Size(b.run.SampleInterval)+" allocated: ~ marks an estimate.")
 	}
-	if notCounted := b.summary.NotCounted(b.listsLeak); notCounted != "" {
+	if notCounted := b.summary.NotCounted(b.listed()); notCounted != "" {
 		notes = append(notes, "Not counted: "+notCounted)
 	}
 	if notYours := b.summary.NotYours(); notYours != "" {

@@ -1,0 +1,58 @@
+package model
+
+import (
+	"slices"
+	"syscall"
+)
+
+// Starters returns, by id, the process that started each one: its nearest ancestor with another pid, or nil for a
+// command. It looks through the copies that a fork makes in order to exec.
+func (r *Run) Starters() map[int]*Process {
+	byID, starters := r.ProcessesByID(), make(map[int]*Process, len(r.Processes))
+	// A parent comes before its children.
+	for _, process := range r.Processes {
+		if process.Parent == nil {
+			continue
+		}
+		parent := byID[*process.Parent]
+		if parent != nil && parent.PID == process.PID {
+			parent = starters[parent.ID]
+		}
+		starters[process.ID] = parent
+	}
+	return starters
+}
+
+// FailedCommands returns the commands that ended with a signal or a status other than 0. A command is the last program
+// of a tree's first process, and a merged report has many.
+func (r *Run) FailedCommands() (failed []*Process) {
+	starters := r.Starters()
+	for i := range r.Processes {
+		process := &r.Processes[i]
+		hasFailed := process.End == Signaled || process.End == Exited && process.Status != nil && *process.Status != 0
+		if hasFailed && starters[process.ID] == nil {
+			failed = append(failed, process)
+		}
+	}
+	return failed
+}
+
+// crashSignals are those that a process brings upon itself.
+var crashSignals = []syscall.Signal{
+	syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGSYS,
+}
+
+// ToleratedCrashes returns the ids of the children that crashed and may have been meant to, as in a death test. Either
+// no command failed, or the child's own program started it and went on to its exit.
+func (r *Run) ToleratedCrashes() map[int]bool {
+	starters, tolerated := r.Starters(), make(map[int]bool)
+	succeeded := len(r.FailedCommands()) == 0
+	for _, process := range r.Processes {
+		starter := starters[process.ID]
+		crashed := slices.Contains(crashSignals, syscall.Signal(process.Signal)) && !process.Scanned
+		if crashed && starter != nil && (succeeded || starter.Exe == process.Exe && starter.End == Exited) {
+			tolerated[process.ID] = true
+		}
+	}
+	return tolerated
+}
