@@ -1,10 +1,5 @@
 package model
 
-import (
-	"slices"
-	"syscall"
-)
-
 // Starters returns, by id, the process that started each one: its nearest ancestor with another pid, or nil for a
 // command. It looks through the copies that a fork makes in order to exec.
 func (r *Run) Starters() map[int]*Process {
@@ -35,24 +30,4 @@ func (r *Run) FailedCommands() (failed []*Process) {
 		}
 	}
 	return failed
-}
-
-// crashSignals are those that a process brings upon itself.
-var crashSignals = []syscall.Signal{
-	syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGSYS,
-}
-
-// ToleratedCrashes returns the ids of the children that crashed and may have been meant to, as in a death test. Either
-// no command failed, or the child's own program started it and went on to its exit.
-func (r *Run) ToleratedCrashes() map[int]bool {
-	starters, tolerated := r.Starters(), make(map[int]bool)
-	succeeded := len(r.FailedCommands()) == 0
-	for _, process := range r.Processes {
-		starter := starters[process.ID]
-		crashed := slices.Contains(crashSignals, syscall.Signal(process.Signal)) && !process.Scanned
-		if crashed && starter != nil && (succeeded || starter.Exe == process.Exe && starter.End == Exited) {
-			tolerated[process.ID] = true
-		}
-	}
-	return tolerated
 }

@@ -5,39 +5,50 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"memtrack/internal/base/lines"
 	"memtrack/internal/model"
 )
 
-// deathTests returns the ids of the children that GoogleTest started in order to see them die, and that a signal ended.
-// Such a death is the test's result, and leaves nothing unchecked. If the test program did not reach its own exit, the
-// signal may have come from outside.
-func deathTests(run *model.Run) map[int]bool {
-	isRerun := func(argument string) bool { return strings.HasPrefix(argument, "--gtest_internal_run_death_test=") }
-	starters, died := run.Starters(), make(map[int]bool)
-	for _, process := range run.Processes {
-		starter := starters[process.ID]
-		if process.End != model.Signaled || starter == nil || starter.End != model.Exited {
-			continue
-		}
-		// The style "fast" only forks, and the style "threadsafe" runs the program again.
-		if process.Forked && starter.ForkedDeathTests || !process.Forked && slices.ContainsFunc(process.Argv, isRerun) {
-			died[process.ID] = true
-		}
-	}
-	return died
+// crashSignals are those that a process brings upon itself.
+var crashSignals = []syscall.Signal{
+	syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGSYS,
 }
 
-// dropDeathTestBlocks removes the blocks that those children had when they died.
-func dropDeathTestBlocks(run *model.Run) {
-	died := deathTests(run)
-	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool {
-		return leak.Kind == model.Unfreed && died[leak.Process]
+// markDeathTests sets DeathTest in the children that may have been meant to die. It returns the ids of those that surely
+// were, and removes their blocks: such a death is the test's result, and leaves nothing unchecked.
+func markDeathTests(run *model.Run) (sure map[int]bool) {
+	sure = make(map[int]bool)
+	starters, succeeded := run.Starters(), len(run.FailedCommands()) == 0
+	for i := range run.Processes {
+		child := &run.Processes[i]
+		starter := starters[child.ID]
+		// If the starter did not reach its own exit, the signal may have come from outside.
+		if child.End != model.Signaled || child.Scanned || starter == nil || starter.End != model.Exited {
+			continue
+		}
+		// The signal of a fork that dies at once may be known to its parent alone.
+		crashed := slices.Contains(crashSignals, syscall.Signal(child.Signal)) || child.Forked && child.Signal == 0
+		sure[child.ID] = isGoogleTests(child, starter)
+		child.DeathTest = sure[child.ID] || crashed && (succeeded || starter.Exe == child.Exe)
+	}
+	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool { return sure[leak.Process] })
+	return sure
+}
+
+// isGoogleTests reports whether GoogleTest started a child for a death test. Its style "fast" only forks, and its style
+// "threadsafe" runs the program again.
+func isGoogleTests(child, starter *model.Process) bool {
+	if child.Forked {
+		return starter.ForkedDeathTests
+	}
+	return slices.ContainsFunc(child.Argv, func(argument string) bool {
+		return strings.HasPrefix(argument, "--gtest_internal_run_death_test=")
 	})
 }
 
-// deathTestWarnings returns one line for each program that those children ran.
+// deathTestWarnings returns one line for each program that GoogleTest's dead children ran.
 func deathTestWarnings(children []*model.Process) (warnings []string) {
 	counts := make(map[string]int)
 	for _, child := range children {

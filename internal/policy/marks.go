@@ -11,7 +11,7 @@ import (
 
 // owners decides, for one run, which modules, processes and findings are the user's.
 type owners struct {
-	policy    *Policy
+	modules   *selection
 	lone      map[int]loneRole
 	processes map[int]*model.Process
 	// Each of these takes a path, and remembers its answers.
@@ -19,16 +19,16 @@ type owners struct {
 }
 
 // newOwners returns owners that know of no process.
-func (p *Policy) newOwners() *owners {
+func (s *selection) newOwners() *owners {
 	return &owners{
-		policy: p, ownsModule: remembering(p.OwnsModule), inFingerprints: remembering(p.inFingerprints),
-		isPackagesHeader: remembering(p.isPackagesHeader),
+		modules: s, ownsModule: remembering(s.owns), inFingerprints: remembering(s.inFingerprints),
+		isPackagesHeader: remembering(s.isPackagesHeader),
 	}
 }
 
 func (p *Policy) ownersOf(run *model.Run) *owners {
-	o := p.newOwners()
-	o.lone, o.processes = p.loneSystemPrograms(run), run.ProcessesByID()
+	o := p.modules.newOwners()
+	o.lone, o.processes = p.modules.loneSystemPrograms(run), run.ProcessesByID()
 	return o
 }
 
@@ -116,7 +116,7 @@ func (o *owners) fallbackCalls(processID int, stack []model.Frame) []fingerprint
 		inLib := strings.HasPrefix(frame.Module, "/lib") && strings.Count(frame.Module, "/") > 1
 		return (inLib || strings.HasPrefix(frame.Module, "/usr/src/")) && o.inFingerprints(frame.Module)
 	}
-	if len(o.policy.config.Only) > 0 || !slices.ContainsFunc(stack, isLeftOut) {
+	if len(o.modules.only) > 0 || !slices.ContainsFunc(stack, isLeftOut) {
 		return nil
 	}
 	exe := o.process(processID).Exe
@@ -127,7 +127,7 @@ func (o *owners) fallbackCalls(processID int, stack []model.Frame) []fingerprint
 
 // BlameFrame returns the frame that names a stack's blocks in a chain of pointers. The stack need not be marked yet.
 func (p *Policy) BlameFrame(stack []model.Frame, exe string) model.Frame {
-	o := p.newOwners()
+	o := p.modules.newOwners()
 	blame := model.Blame{For: model.ForBlock, Whose: func(f *model.Frame) model.Rank { return o.rankOf(f, exe) }}
 	frame := stack[blame.Frame(stack)]
 	frame.Own = blame.Rank(&frame) == model.RankOwn
@@ -147,7 +147,7 @@ type Marker struct {
 // NewMarker returns the marker for one process.
 func (p *Policy) NewMarker(exe string, isRoot bool) *Marker {
 	named := isRoot && len(p.config.Only) == 0 && !matchesAny(p.config.Skip, exe)
-	return &Marker{owners: p.newOwners(), exe: exe, named: named}
+	return &Marker{owners: p.modules.newOwners(), exe: exe, named: named}
 }
 
 // AddFrame sets Own in the profile's next frame, and adds the frame to the index.

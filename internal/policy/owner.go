@@ -10,29 +10,38 @@ import (
 )
 
 // OwnsModule reports whether the executable or library at a real path is the user's.
-func (p *Policy) OwnsModule(realPath string) bool { return p.selects(realPath, p.isSystem) }
+func (p *Policy) OwnsModule(realPath string) bool { return p.modules.owns(realPath) }
+
+// InOwnModule reports whether a module of the user's asked for the blocks of a stack.
+func (p *Policy) InOwnModule(stack []model.Frame) bool { return isOwnCall(stack, p.modules.owns) }
+
+// A selection says which modules are the user's.
+type selection struct {
+	// only and skip are the globs of --only and --skip.
+	only, skip []string
+	prefixes   prefixes
+}
+
+func (s *selection) owns(realPath string) bool { return s.selects(realPath, s.isSystem) }
 
 // inFingerprints reports whether a module's functions make up fingerprints. Those of a package manager's prefix do, so
 // that a fingerprint depends on the stack alone, and not on the files of the machine that computes it.
-func (p *Policy) inFingerprints(realPath string) bool { return p.selects(realPath, inSystemDirectory) }
+func (s *selection) inFingerprints(realPath string) bool { return s.selects(realPath, inSystemDirectory) }
 
 // selects applies --only and --skip to a module. Without --only, it selects all that isSystem does not report.
-func (p *Policy) selects(realPath string, isSystem func(string) bool) bool {
+func (s *selection) selects(realPath string, isSystem func(string) bool) bool {
 	// The vDSO and generated code have no path.
-	if !filepath.IsAbs(realPath) || isMemtrack(realPath) || matchesAny(p.config.Skip, realPath) {
+	if !filepath.IsAbs(realPath) || isMemtrack(realPath) || matchesAny(s.skip, realPath) {
 		return false
 	}
-	if len(p.config.Only) > 0 {
-		return matchesAny(p.config.Only, realPath)
+	if len(s.only) > 0 {
+		return matchesAny(s.only, realPath)
 	}
 	return !isSystem(realPath)
 }
 
-// InOwnModule reports whether a module of the user's asked for the blocks of a stack.
-func (p *Policy) InOwnModule(stack []model.Frame) bool { return isOwnCall(stack, p.OwnsModule) }
-
-func (p *Policy) hasOwnModule(process *model.Process) bool {
-	return slices.ContainsFunc(process.Modules, p.OwnsModule)
+func (s *selection) hasOwnModule(process *model.Process) bool {
+	return slices.ContainsFunc(process.Modules, s.owns)
 }
 
 func matchesAny(globs []string, path string) bool {
@@ -59,9 +68,9 @@ const (
 
 // loneSystemPrograms returns the roles of the processes that are the user's because the user ran that program by name.
 // Those are a system program that is the root of a tree and starts no other program, and its forks.
-func (p *Policy) loneSystemPrograms(run *model.Run) map[int]loneRole {
+func (s *selection) loneSystemPrograms(run *model.Run) map[int]loneRole {
 	lone := make(map[int]loneRole)
-	if len(p.config.Only) > 0 {
+	if len(s.only) > 0 {
 		return lone
 	}
 	for _, tree := range trees(run) {
@@ -71,12 +80,12 @@ func (p *Policy) loneSystemPrograms(run *model.Run) map[int]loneRole {
 		}
 		// The root may have reached its program by exec, as it does under env or nice.
 		at := slices.IndexFunc(tree, func(p *model.Process) bool { return p.Root && p.End != model.Execed })
-		if at < 0 || !p.isSystem(tree[at].Exe) || matchesAny(p.config.Skip, tree[at].Exe) {
+		if at < 0 || !s.isSystem(tree[at].Exe) || matchesAny(s.skip, tree[at].Exe) {
 			continue
 		}
 		exe, role := tree[at].Exe, loneSubject
 		tree = slices.DeleteFunc(tree, func(process *model.Process) bool { return process.Exe != exe })
-		if slices.ContainsFunc(tree, p.hasOwnModule) {
+		if slices.ContainsFunc(tree, s.hasOwnModule) {
 			role = loneHost
 		}
 		for _, process := range tree {

@@ -55,7 +55,7 @@ type Policy struct {
 	suppressions *suppress.Set
 	// baseline is nil without --baseline.
 	baseline *baseline.Baseline
-	prefixes prefixes
+	modules  *selection
 }
 
 // New reads the suppression and baseline files, so that their errors come before the program starts.
@@ -68,7 +68,8 @@ func New(config Config) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Policy{config: config, suppressions: suppressions, baseline: known}, nil
+	modules := &selection{only: config.Only, skip: config.Skip}
+	return &Policy{config: config, suppressions: suppressions, baseline: known, modules: modules}, nil
 }
 
 // HasSuppressions reports whether the suppression files hold any entry about leaks.

@@ -33,8 +33,7 @@ var nothingLooped = fmt.Sprintf("no process of yours ended %d iterations of a lo
 	"mark the loop with memtrack_iteration_begin and memtrack_iteration_end, from memtrack.h", trend.MinPoints)
 
 // addProblems adds the run's errors and warnings, and reports whether a process of the user's went unchecked.
-func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
-	inDeathTest, tolerated := deathTests(run), run.ToleratedCrashes()
+func (p *Policy) addProblems(run *model.Run, mode Mode, meantToDie map[int]bool) (incomplete bool) {
 	var died []*model.Process
 	for i := range run.Processes {
 		process := &run.Processes[i]
@@ -45,11 +44,11 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 		if process.Own {
 			run.Warnings = append(run.Warnings, process.Hints...)
 		}
-		switch warning := unfinished(process, tolerated[process.ID]); {
+		switch warning := unfinished(process); {
 		case !process.Own:
 		case mode == Inspect:
 			incomplete = incomplete || !process.Scanned
-		case inDeathTest[process.ID]:
+		case meantToDie[process.ID]:
 			died = append(died, process)
 		case warning != "":
 			run.Warnings = append(run.Warnings, describe(process)+warning)
@@ -105,8 +104,7 @@ func hasLongLoop(process model.Process) bool {
 }
 
 // unfinished returns the words that follow the name of a process that was not scanned at its exit, or "".
-// isTolerated is set for one of [model.Run.ToleratedCrashes].
-func unfinished(process *model.Process, isTolerated bool) string {
+func unfinished(process *model.Process) string {
 	const advice = "to have it checked, let it exit"
 	switch {
 	case process.End == model.Running && process.Scanned:
@@ -115,7 +113,7 @@ func unfinished(process *model.Process, isTolerated bool) string {
 		return " was still running when the run ended; " + advice + " and wait for it"
 	case process.End == model.Signaled && process.Scanned:
 		return " was checked and then killed" + bySignal(process) + "; to check all that it does, let it exit"
-	case isTolerated:
+	case process.DeathTest:
 		return " was killed" + bySignal(process) + ", so it was not scanned"
 	case process.End == model.Signaled:
 		return " was killed" + bySignal(process) + ", so its blocks are unfreed and not judged; " + advice

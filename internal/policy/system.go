@@ -76,8 +76,8 @@ func (p *prefixes) isPrefix(directory string) bool {
 }
 
 // isSystem reports whether a module is the distribution's or a package manager's.
-func (p *Policy) isSystem(path string) bool {
-	return inSystemDirectory(path) || filepath.IsAbs(path) && p.prefixes.contain(path)
+func (s *selection) isSystem(path string) bool {
+	return inSystemDirectory(path) || filepath.IsAbs(path) && s.prefixes.contain(path)
 }
 
 // isSystemCode reports whether a frame is a system library's template or inline function, compiled into another module.
@@ -97,7 +97,7 @@ func isSystemCode(frame *model.Frame) bool {
 }
 
 // isPackagesHeader reports whether a source file is a header that a package manager has installed.
-func (p *Policy) isPackagesHeader(file string) bool {
-	return strings.Contains(file, "/include/") && filepath.IsAbs(file) && p.prefixes.contain(filepath.Clean(file)) &&
-		!matchesAny(p.config.Only, file)
+func (s *selection) isPackagesHeader(file string) bool {
+	return strings.Contains(file, "/include/") && filepath.IsAbs(file) && s.prefixes.contain(filepath.Clean(file)) &&
+		!matchesAny(s.only, file)
 }

@@ -61,7 +61,9 @@ func PublicName(symbol string) string {
 }
 
 // AllocatesStreamBuffer reports whether a function of the C library allocates the buffer of a stdio stream.
-func AllocatesStreamBuffer(function string) bool { return strings.HasSuffix(function, "doallocate") }
+func AllocatesStreamBuffer(function string) bool {
+	return strings.HasSuffix(function, "doallocate") || strings.HasSuffix(function, "pbackfail")
+}
 
 var callerFrees = strings.Fields(`strdup strndup wcsdup asprintf getline getdelim scanf realpath canonicalize_file_name
 	getcwd get_current_dir_name tempnam backtrace_symbols fopen fdopen fmemopen memstream popen tmpfile setmntent opendir

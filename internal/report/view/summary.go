@@ -92,12 +92,12 @@ func (s *Summary) CommandFailure() string {
 	return "the command was killed"
 }
 
-// Lists returns the test of whether the text report lists a leak. The blocks of a child that may have been meant to crash
-// are listed only on request.
+// Lists returns the test of whether the text report lists a leak. The blocks of a death test's child are listed only on
+// request.
 func (s *Summary) Lists(o Options) func(*model.Leak) bool {
-	tolerated := s.Run.ToleratedCrashes()
 	return func(leak *model.Leak) bool {
-		isNoise := leak.Kind == model.Unfreed && tolerated[leak.Process] && !leak.Gating && o.Show == nil
+		process := s.Processes[leak.Process]
+		isNoise := process != nil && process.DeathTest && !leak.Gating && o.Show == nil
 		return o.ListsInText(leak) && !isNoise
 	}
 }
