@@ -114,7 +114,7 @@ func (p *Policy) RootStatus(run *model.Run, programStatus int) int {
 	if programStatus != 0 || run.Verdict != model.Leaks {
 		return programStatus
 	}
-	lone := p.loneSystemPrograms(run)
+	lone := p.modules.loneSystemPrograms(run)
 	for _, finding := range run.Findings() {
 		common, rule := finding.Common(), finding.Class().InSystemProgram
 		if !common.Gating {
