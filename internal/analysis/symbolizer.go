@@ -91,13 +91,13 @@ func (s *Symbolizer) Stack(site uint32) (stack []model.Frame, cut bool) {
 }
 
 // suppression returns the name of the suppression that matches a site's blocks of a kind, or "". size is that of one of
-// the blocks. It reads which modules are loaded, so a retained symbolizer must not be asked.
+// the blocks.
 func (s *Symbolizer) suppression(site uint32, kind model.Kind, size uint64) string {
 	stack, _ := s.Stack(site)
 	node, _ := s.Sites.Stack(site)
 	frames, _ := s.shownFrames(node)
 	for _, frame := range frames {
-		if s.Stacks.FrameAt(frame.PC).Module != stacks.NoModule {
+		if frame.Module != stacks.NoModule && s.Stacks.FrameAt(frame.PC) == frame {
 			continue
 		}
 		_, address := s.locate(frame)

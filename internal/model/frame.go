@@ -25,7 +25,7 @@ type Frame struct {
 	Inlined bool    `json:"inlined,omitempty"`
 	// Own is set when the module is the user's and the source is not a system header.
 	Own bool `json:"own,omitempty"`
-	// Unloaded is set if no loaded module holds the address any longer. Only suppressions are told that.
+	// Unloaded is set if the frame has no module, or that is no longer loaded. Only suppressions are told that.
 	Unloaded bool `json:"-"`
 }
 

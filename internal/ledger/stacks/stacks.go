@@ -165,7 +165,7 @@ func (t *Tree) FrameAt(pc uint64) Frame { return Frame{pc, int(t.moduleAt(pc))} 
 
 // Frozen returns a read-only tree of the stacks so far. Another goroutine may read it while this tree grows.
 func (t *Tree) Frozen() *Tree {
-	return &Tree{Modules: slices.Clip(t.Modules), frames: slices.Clip(t.frames)}
+	return &Tree{Modules: slices.Clip(t.Modules), loaded: slices.Clone(t.loaded), frames: slices.Clip(t.frames)}
 }
 
 // Caller returns a node's own frame, and the node outside it. Whole and Cut have neither.
