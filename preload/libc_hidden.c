@@ -85,6 +85,11 @@ static void (*resolve(void))(void) {
 }
 static void ensure_taken_out(void) __attribute__((ifunc("resolve")));
 
+bool mt_is_relay(void) {
+    long *stack = mt_initial_stack();
+    return stack && *stack >= 3 && after((char *)stack[*stack], MT_RELAY_COMMAND);
+}
+
 bool mt_was_followed(void) {
     ensure_taken_out();
     return was_followed;

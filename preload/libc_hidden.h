@@ -12,7 +12,11 @@
 #define MT_HIDDEN_ADDED MT_HIDDEN "ADDED_"
 /* Followed by "NAME=value": what the first variable of that name was. */
 #define MT_HIDDEN_WAS MT_HIDDEN "WAS_"
+/* The start of a shell's command that only sets the hidden variables, and then runs a second shell. */
+#define MT_RELAY_COMMAND "export '" MT_HIDDEN "RELAY='"
 
+/* Tells whether this program is a shell that has been given such a command. */
+bool mt_is_relay(void);
 /* Tells whether this program was started with hidden variables. */
 bool mt_was_followed(void);
 /* Returns the value of the variable whose name is MT_HIDDEN and then this name, or NULL. */

@@ -132,6 +132,9 @@ static void remember_socket(const char *path) {
 }
 
 static int find_collector(bool may_become_root, enum mt_route *route, uint64_t token[static TOKEN_WORDS]) {
+    /* A relay has no MEMTRACK_RUN yet, and must not begin a run of its own. */
+    if (may_become_root && mt_is_relay())
+        return -1;
     if (may_become_root) {
         const char *socket = mt_getenv(SOCKET_VARIABLE), *run = mt_getenv(RUN_VARIABLE);
         if (socket)

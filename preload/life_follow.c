@@ -234,7 +234,8 @@ size_t mt_change_environment(void *memory, const struct mt_chosen *chosen, enum 
 
 size_t mt_wrap_command(char *memory, const struct mt_chosen *chosen, const char *command) {
     struct builder builder = {.text = memory, .count = chosen->count, .is_for_shell = true};
-    put_syntax(&builder, "export");
+    put_syntax(&builder, MT_RELAY_COMMAND);
+    builder.count++;
     add_library(&builder, chosen);
     put_syntax(&builder, "; exec " MT_SHELL " -c -- '");
     put(&builder, command);

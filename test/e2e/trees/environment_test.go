@@ -89,6 +89,16 @@ func TestAPartOfTheEnvironmentIsEnoughToLose(t *testing.T) {
 	})
 }
 
+func TestAShellThatKeepsOnlyTheLibraryStaysInTheRun(t *testing.T) {
+	start, leaf := rig.Compile(t, "trees/start.c"), rig.Compile(t, "trees/leaf.c")
+	eachCase(t, []string{"system", "threaded system"}, func(t *testing.T, way stage.Way, how string) {
+		result := way(t, start, how, leaf, "LD_PRELOAD="+rig.Library()).Run(t)
+		result.Expect(t, 23, leafLeak)
+		require.Equal(t, 1, strings.Count(result.Stderr, "memtrack: "), result.Stderr)
+		require.Empty(t, result.Report.Warnings)
+	})
+}
+
 func TestDescendantsOfAFollowedChildAreFollowed(t *testing.T) {
 	show := rig.Compile(t, "trees/show_environment.c")
 	script := rig.WriteFile(t, filepath.Join(rig.Directory(t), "script"), "#!/usr/bin/env sh\n(env B=2 "+show+"); true", 0o755)
