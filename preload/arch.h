@@ -21,10 +21,22 @@
 #define mt_syscall_padded(number, a, b, c, d, e, f, ...)                                                               \
     mt_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
-/* Installs a signal handler past libc, which refuses the signals that it reserves. *previous gets the handler that was
- * there before, or NULL; it is left alone if that was this same handler. */
+/* Installs a signal handler past libc, which refuses the signals that it reserves. `flags` may be SA_ONSTACK. If
+ * `previous` is given, it gets the handler that was there before, or NULL, unless that was this same handler. */
 typedef void mt_handler(int, siginfo_t *, void *);
-void mt_install_handler(int number, mt_handler *handler, mt_handler **previous);
+void mt_install_handler(int number, mt_handler *handler, int flags, mt_handler **previous);
+
+struct mt_disposition {
+    /* A function, SIG_DFL or SIG_IGN. */
+    void (*handler)(int);
+    bool uses_signal_stack;
+};
+struct mt_disposition mt_disposition_of(int number);
+/* Sets a signal's handler to SIG_DFL or SIG_IGN. */
+void mt_remove_handler(int number, void (*replacement)(int));
+
+/* Calls function(argument) on another stack. */
+void mt_call_on_stack(void *argument, void (*function)(void *), char *stack_top);
 
 /* Tells whether a signal interrupted the thread in a system call. */
 bool mt_is_in_system_call(const ucontext_t *interrupted);

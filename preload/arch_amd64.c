@@ -11,19 +11,50 @@ __asm__(".text\n"
         "    mov $15, %eax\n" /* rt_sigreturn */
         "    syscall\n");
 
-void mt_install_handler(int number, mt_handler *handler, mt_handler **previous) {
+/* The kernel's struct sigaction, which differs from libc's. */
+struct action {
+    void *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+struct mt_disposition mt_disposition_of(int number) {
+    struct action action = {0};
+    mt_syscall(SYS_rt_sigaction, number, 0, &action, sizeof action.mask);
+    return (struct mt_disposition){action.handler, action.flags & SA_ONSTACK};
+}
+
+void mt_install_handler(int number, mt_handler *handler, int flags, mt_handler **previous) {
     enum { HAS_RESTORER = 0x04000000 };
-    struct {
-        mt_handler *handler;
-        unsigned long flags;
-        void (*restorer)(void);
-        uint64_t mask;
-    } action = {handler, SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER, mt_return_from_signal, ~0ULL}, old = {0};
-    mt_syscall(SYS_rt_sigaction, number, 0, &old, sizeof old.mask);
-    if (old.handler != handler)
-        *previous = (uintptr_t)old.handler > (uintptr_t)SIG_IGN ? old.handler : NULL;
+    void *old = previous ? (void *)mt_disposition_of(number).handler : handler;
+    if (old != handler)
+        *previous = (uintptr_t)old > (uintptr_t)SIG_IGN ? old : NULL;
+    struct action action = {handler, flags | SA_SIGINFO | SA_RESTART | HAS_RESTORER, mt_return_from_signal, ~0ULL};
     mt_syscall(SYS_rt_sigaction, number, &action, 0, sizeof action.mask);
 }
+
+void mt_remove_handler(int number, void (*replacement)(int)) {
+    struct action action = {.handler = replacement};
+    mt_syscall(SYS_rt_sigaction, number, &action, 0, sizeof action.mask);
+}
+
+__asm__(".text\n"
+        ".globl mt_call_on_stack\n"
+        ".hidden mt_call_on_stack\n"
+        "mt_call_on_stack:\n"
+        "    .cfi_startproc\n"
+        "    push %rbp\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset %rbp, -16\n"
+        "    mov %rsp, %rbp\n"
+        "    .cfi_def_cfa_register %rbp\n"
+        "    mov %rdx, %rsp\n"
+        "    call *%rsi\n"
+        "    leave\n"
+        "    .cfi_def_cfa %rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n");
 
 /* The syscall instruction leaves the address after it in rcx. If the call is to be restarted, the kernel has moved the
  * program counter back over its two bytes. */

@@ -3,6 +3,8 @@
 
 /* Exit handlers run in reverse order of registration, so call this before any other is registered. */
 void mt_register_exit_handlers(void);
+/* Call this before exit or quick_exit. It delays a thread if several others have called them already. */
+void mt_queue_for_exit(void);
 /* Has the process scanned, and then does what _exit does. A root process exits with the status that the collector gives
  * it. */
 _Noreturn void mt_exit_checked(int status);

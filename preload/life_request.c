@@ -5,19 +5,30 @@
 
 #include "libc_modules.h"
 #include "life_root.h"
+#include "life_signal.h"
 #include "life_stop.h"
 #include "record_sampled.h"
 #include "record_writer.h"
 #include "unwind_context.h"
 #include "wire_region.h"
 
+enum { NS_PER_MS = 1000000 };
+
 /* The ID of the thread that is making a request, or 0. Other threads sleep on it with signals unblocked, so that the
  * stop signal can reach them. */
 static uint32_t requester;
+/* The signal mask that the requester had. */
+static uint64_t program_mask;
+
+/* The clock of one request. It stands still while job control has stopped this process or `collect run`. */
+struct stopwatch {
+    uint64_t read_ns, waited_ns;
+    bool is_exit;
+};
 
 void mt_forget_request(void) {
     requester = 0;
-    mt_release_threads();
+    mt_forget_stop();
 }
 
 static uint64_t copy_to_window(uintptr_t start, uint64_t length) {
@@ -52,6 +63,8 @@ static uint64_t run_command(const struct mt_process *process) {
     case MT_COMMAND_FORCE_STOP:
         mt_force_stop();
         return 0;
+    case MT_COMMAND_MAKE_ROOM:
+        return mt_prepare_thread((int)process->argument);
     case MT_COMMAND_READ:
         return copy_to_window(process->argument, process->length);
     case MT_COMMAND_READ_MAPS:
@@ -68,9 +81,22 @@ static uint64_t run_command(const struct mt_process *process) {
     }
 }
 
-/* Like mt_await, but it also turns tracking off and returns false once the deadline has passed. */
-static bool keep_waiting(struct mt_wait *wait, uint32_t *word, uint32_t expected) {
-    if (!wait->deadline_ns || mt_now_ns() < wait->deadline_ns)
+/* No sleep is longer than a tenth of a second, so a much longer gap means that the process was stopped. */
+static uint64_t read_stopwatch(struct stopwatch *watch) {
+    const uint64_t max_gap_ns = 500 * NS_PER_MS, now = mt_now_ns(), gap = watch->read_ns ? now - watch->read_ns : 0;
+    watch->read_ns = now;
+    if (!mt_load(&mt_state.heartbeat->suspended))
+        watch->waited_ns += gap < max_gap_ns ? gap : max_gap_ns;
+    return watch->waited_ns;
+}
+
+/* Like mt_await, but a sampled process also turns tracking off and returns false once its time is up. */
+static bool keep_waiting(struct stopwatch *watch, struct mt_wait *wait, uint32_t *word, uint32_t expected) {
+    uint64_t waited_ns = read_stopwatch(watch), limit_ns = (uint64_t)mt_state.config.exit_timeout_ms * NS_PER_MS;
+    if (watch->is_exit)
+        mt_heed_interrupts(waited_ns / NS_PER_MS, program_mask);
+    wait->deadline_ns = mt_state.sampled ? watch->read_ns + limit_ns - waited_ns : 0;
+    if (!mt_state.sampled || waited_ns < limit_ns)
         return mt_await(wait, word, expected);
     mt_turn_off();
     mt_raise_flag(MT_FLAG_SCAN_TIMED_OUT);
@@ -79,15 +105,16 @@ static bool keep_waiting(struct mt_wait *wait, uint32_t *word, uint32_t expected
 }
 
 /* Gives the turn to the collector, and runs its commands until it answers. Returns the answer, or `fallback`. */
-static int serve_commands(int fallback, uint64_t deadline) {
+static int serve_commands(int fallback, struct stopwatch *watch) {
     struct mt_process *process = mt_state.process;
     for (;;) {
         mt_store(&process->turn, MT_TURN_COLLECTOR);
         mt_ring_doorbell(process);
-        struct mt_wait wait = {.deadline_ns = deadline};
+        struct mt_wait wait = {0};
         while (mt_load(&process->turn) != MT_TURN_PROGRAM)
             /* A collector may exit right after its answer, so look for one even if the wait has failed. */
-            if (!keep_waiting(&wait, &process->turn, MT_TURN_COLLECTOR) && mt_load(&process->turn) != MT_TURN_PROGRAM)
+            if (!keep_waiting(watch, &wait, &process->turn, MT_TURN_COLLECTOR) &&
+                mt_load(&process->turn) != MT_TURN_PROGRAM)
                 return fallback;
         if (process->command == MT_COMMAND_FINISH)
             return (int)process->argument;
@@ -97,15 +124,15 @@ static int serve_commands(int fallback, uint64_t deadline) {
 
 /* The scan would take a block whose free is pending for a live one. So here, for once, a sampled process waits for room
  * in its ring. */
-static void flush_pending_frees(uint64_t deadline) {
+static void flush_pending_frees(struct stopwatch *watch) {
     struct mt_thread_writer *writer = mt_state.sampled ? mt_enter(MT_THIS_FRAME) : NULL;
     if (!writer)
         return;
-    struct mt_wait wait = {.deadline_ns = deadline};
+    struct mt_wait wait = {0};
     for (bool waiting = true; waiting && !mt_flush_pending_frees(&writer->ring);) {
         mt_swap(&writer->ring.control->waiting, 1);
         mt_ring_doorbell(mt_state.process);
-        waiting = keep_waiting(&wait, &writer->ring.control->waiting, 1);
+        waiting = keep_waiting(watch, &wait, &writer->ring.control->waiting, 1);
     }
     mt_leave(writer);
 }
@@ -123,6 +150,7 @@ static bool begin_request(uint64_t *mask) {
         mt_block_signals();
         other = 0;
     }
+    program_mask = *mask;
     return true;
 }
 
@@ -146,46 +174,51 @@ void mt_allow_scans(void) {
     mt_futex_wake(&requester);
 }
 
-static uint64_t deadline_from_now(void) {
-    return mt_state.sampled ? mt_now_ns() + mt_state.config.exit_timeout_ms * 1000000ULL : 0;
-}
-
-static int send_request(enum mt_request request, int fallback, uint64_t deadline) {
+static int send_request(enum mt_request request, int fallback, struct stopwatch *watch) {
     mt_state.process->request = request;
-    return mt_is_on() ? serve_commands(fallback, deadline) : fallback;
+    return mt_is_on() ? serve_commands(fallback, watch) : fallback;
 }
 
 static int send_scan_request(enum mt_request request, int fallback) {
     struct mt_process *process = mt_state.process;
+    process->parked = 0;
     if (request == MT_REQUEST_EXIT) {
+        if (mt_has_had_threads())
+            mt_stop_for_exit();
         process->status = fallback;
         mt_store(&process->state, MT_STATE_EXITING);
     }
     const char *single_threaded = mt_single_threaded_flag();
-    process->parked = 0;
     if (!single_threaded || !*single_threaded)
         mt_raise_flag(MT_FLAG_THREADED);
-    if (request == MT_REQUEST_EXIT && (single_threaded ? !*single_threaded : mt_load(&mt_sequence.shared)))
-        mt_stop_for_exit();
-    uint64_t deadline = deadline_from_now();
-    flush_pending_frees(deadline);
+    struct stopwatch watch = {.is_exit = request == MT_REQUEST_EXIT};
+    flush_pending_frees(&watch);
     process->turned_off_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_is_turned_off").address;
     process->suppressions_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_default_suppressions").address;
     mt_describe_caller(&process->requester);
     enum { NO_ANSWER = -1 };
-    int answer = send_request(request, NO_ANSWER, deadline);
+    int answer = send_request(request, NO_ANSWER, &watch);
     if (answer != NO_ANSWER)
         return answer;
     return request == MT_REQUEST_EXIT ? mt_unchecked_status(fallback) : fallback;
 }
 
+static void send_exit_request(void *status) {
+    *(int *)status = send_scan_request(MT_REQUEST_EXIT, *(int *)status);
+}
+
 int mt_request_scan(enum mt_request request, int fallback) {
+    /* A thread may exit with little stack left, as a signal handler does. */
+    static char exit_stack[64 << 10] __attribute__((aligned(16)));
     uint64_t mask;
     if (!begin_request(&mask))
         return fallback;
+    if (request == MT_REQUEST_EXIT) {
+        mt_call_on_stack(&fallback, send_exit_request, exit_stack + sizeof exit_stack);
+        return fallback;
+    }
     int answer = send_scan_request(request, fallback);
-    if (request != MT_REQUEST_EXIT)
-        end_request(mask);
+    end_request(mask);
     return answer;
 }
 
@@ -207,7 +240,7 @@ bool mt_request_stats(enum mt_request request, struct mt_stats *stats) {
         return false;
     mt_state.process->argument = mt_thread.number;
     bool answered =
-        request == MT_REQUEST_STATS ? send_request(request, 0, deadline_from_now()) : send_scan_request(request, 0);
+        request == MT_REQUEST_STATS ? send_request(request, 0, &(struct stopwatch){0}) : send_scan_request(request, 0);
     *stats = mt_state.process->stats;
     end_request(mask);
     return answered;

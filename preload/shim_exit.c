@@ -7,6 +7,28 @@
 #include "life_root.h"
 #include "record_writer.h"
 
+/* These end in a jump, so that they leave no frame in the stacks of exit handlers. The compiler makes no such jump in a
+ * function that never returns, so they are declared under other names. */
+MT_EXPORT void queued_exit(int status) __asm__("exit");
+MT_EXPORT void queued_quick_exit(int status) __asm__("quick_exit");
+
+static void (*await_turn(void **cache, const char *name))(int) {
+    mt_ensure_started();
+    void *next = mt_next_function(cache, name);
+    mt_queue_for_exit();
+    return next;
+}
+
+void queued_exit(int status) {
+    static void *cache;
+    await_turn(&cache, "exit")(status);
+}
+
+void queued_quick_exit(int status) {
+    static void *cache;
+    await_turn(&cache, "quick_exit")(status);
+}
+
 MT_EXPORT void _exit(int status) {
     mt_ensure_started();
     /* A sanitizer intercepts _exit to do its own checks. */

@@ -9,6 +9,7 @@
 #include "hook_api.h"
 #include "hook_pools.h"
 #include "libc_loads.h"
+#include "life_room.h"
 #include "record_writer.h"
 
 static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_mapping change) {
@@ -82,12 +83,9 @@ MT_EXPORT int brk(void *end) {
     return result;
 }
 
-/* An alternate signal stack is often a heap block that only the kernel points to. A copy of the pointer in TLS keeps it
- * reachable for as long as the thread lives. */
 MT_EXPORT int sigaltstack(const stack_t *wanted, stack_t *before) {
-    static MT_TLS void *volatile installed __attribute__((used));
     int result = MT_NEXT(sigaltstack)(wanted, before);
     if (result == 0 && wanted)
-        installed = wanted->ss_flags & SS_DISABLE ? NULL : wanted->ss_sp;
+        mt_note_signal_stack(wanted);
     return result;
 }

@@ -47,7 +47,10 @@ static bool step_out(struct cursor *cursor) {
     }
     struct cursor caller = *cursor;
     uintptr_t cfa = now[row.cfa_register] + (uintptr_t)row.cfa_offset;
-    if ((row.cfa_indirect && !read_word(&caller, cfa, &cfa)) || cfa <= now[MT_SP] || row.saving[MT_RETURN] != MT_AT_CFA)
+    if ((row.cfa_indirect && !read_word(&caller, cfa, &cfa)) || row.saving[MT_RETURN] != MT_AT_CFA)
+        return false;
+    /* A caller's frame lies above, except where this library has switched stacks. */
+    if (cfa <= now[MT_SP] && !mt_within(mt_layout.library, pc))
         return false;
     for (int column = 0; column < MT_COLUMNS; column++) {
         uintptr_t base = row.saving[column] == MT_AT_CFA ? cfa : row.saving[column] == MT_AT_FP ? now[MT_FP] : 0;
@@ -87,19 +90,38 @@ static void leave_start_frames(struct cursor *cursor) {
         *cursor = outer;
 }
 
-/* If the cursor is inside exit or quick_exit, moves to the function that called it. */
-static void leave_exit(struct cursor *cursor) {
+static void leave(struct cursor *cursor, struct mt_range code) {
+    while (is_in(cursor, code) && step_out(cursor))
+        continue;
+}
+
+/* If one of the innermost frames is that of exit or quick_exit, moves to the function that called it. */
+static bool leave_exit(struct cursor *cursor, int max_frames) {
     struct cursor outer = *cursor;
-    while (is_in(&outer, mt_layout.libc) && !outer.crossed_signal) {
+    for (int frames = 0; frames < max_frames && is_in(&outer, mt_layout.libc) && !outer.crossed_signal; frames++) {
         bool is_exit = is_in_function(&outer, "exit") || is_in_function(&outer, "quick_exit");
         if (!step_out(&outer))
-            return;
+            return false;
         if (is_exit) {
             *cursor = outer;
+            leave(cursor, mt_layout.library);
             leave_start_frames(cursor);
-            return;
+            return true;
         }
     }
+    return false;
+}
+
+/* If the cursor is in this library, or in a function of libc's that it has called, moves to the program's frame. */
+static bool leave_library(struct cursor *cursor) {
+    struct cursor outer = *cursor;
+    leave(&outer, mt_layout.libc);
+    if (!is_in(&outer, mt_layout.library) || outer.crossed_signal)
+        return false;
+    *cursor = outer;
+    leave(cursor, mt_layout.library);
+    leave_exit(cursor, MAX_FRAMES);
+    return true;
 }
 
 static void describe(struct mt_context *context, const struct cursor *cursor) {
@@ -111,26 +133,38 @@ static void describe(struct mt_context *context, const struct cursor *cursor) {
     };
 }
 
-void mt_describe_caller(struct mt_context *context) {
+/* Describes a frame that is in a call, across which only the callee-saved registers keep their values. */
+static void describe_call(struct mt_context *context, const struct cursor *cursor) {
     static const int callee_saved[] = {MT_CALLEE_SAVED_COLUMNS};
-    struct cursor cursor = {0};
-    mt_capture_registers(cursor.registers);
-    while (is_in(&cursor, mt_layout.library) && step_out(&cursor))
-        continue;
-    leave_exit(&cursor);
-    describe(context, &cursor);
+    describe(context, cursor);
     for (size_t i = 0; i < mt_count(callee_saved); i++)
-        context->registers[i] = cursor.registers[callee_saved[i]];
+        context->registers[i] = cursor->registers[callee_saved[i]];
 }
 
-void mt_describe_interrupted(struct mt_context *context, const ucontext_t *interrupted) {
+void mt_describe_caller(struct mt_context *context) {
+    struct cursor cursor = {0};
+    mt_capture_registers(cursor.registers);
+    leave(&cursor, mt_layout.library);
+    leave_exit(&cursor, MAX_FRAMES);
+    describe_call(context, &cursor);
+}
+
+void mt_describe_interrupted(struct mt_context *context, const ucontext_t *interrupted, bool waits_to_exit) {
+    /* The wait for a lock, the function that runs the exit handlers, and exit. */
+    enum { EXIT_LOCK_FRAMES = 3 };
     struct cursor cursor = {0};
     load_interrupted(&cursor, interrupted);
+    bool waits_in_libc =
+        mt_within(mt_layout.libc, *mt_saved_register(interrupted, MT_RETURN)) && mt_is_in_system_call(interrupted);
+    if ((waits_to_exit && leave_library(&cursor)) || (waits_in_libc && leave_exit(&cursor, EXIT_LOCK_FRAMES))) {
+        describe_call(context, &cursor);
+        return;
+    }
     describe(context, &cursor);
     memcpy(context->registers, cursor.registers, sizeof context->registers);
     /* If the thread is waiting in libc, it got there by a call, across which the program cannot keep data in the red
      * zone or in the vector registers. */
-    if (mt_within(mt_layout.libc, *mt_saved_register(interrupted, MT_RETURN)) && mt_is_in_system_call(interrupted))
+    if (waits_in_libc)
         return;
     context->stack_pointer -= MT_RED_ZONE;
     mt_find_vector_registers(context, interrupted);

@@ -308,7 +308,7 @@ struct mt_process {
     uint64_t parked;
     /* Set by the collector at the exit of a root. */
     uint32_t is_root;
-    /* The signal that has cut the scan at the exit short, and of which the process dies. Either side may set it. */
+    /* The signal that has cut the scan at the exit short, and of which the process dies. */
     uint32_t interrupted_by;
     /* The exported __lsan_is_turned_off and __lsan_default_suppressions, or 0. */
     uint64_t turned_off_hook;

@@ -94,7 +94,10 @@ func (a *analyzer) analyze(s stopped, request analysis.Request, needsSymbols boo
 		KernelTotals: func() (proc.Totals, bool) { return proc.ReadTotals(memory.TID) },
 	}
 	snapshot.Viewer = s.channel.viewer(memory.TID)
+	scan := p.beginScan(memory)
+	snapshot.Memory = scan
 	result, err := analysis.Analyze(snapshot, a.symbolizer(s.suppressions, needsSymbols), request)
+	err = scan.end(err)
 	a.warnings.Add(result.Warnings...)
 	if err != nil {
 		result.Close()

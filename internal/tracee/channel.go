@@ -21,7 +21,7 @@ type channel struct {
 // isClosed reports whether the program has stopped listening, as it does when it turns its tracking off.
 func (c *channel) isClosed() bool {
 	const gaveUp = wire.FlagGaveUp | wire.FlagOutOfSlots | wire.FlagOutOfMemory | wire.FlagScanTimedOut
-	return c.process.ended() || c.process.hasFlag(gaveUp)
+	return c.process.ended() || c.process.hasFlag(gaveUp) || c.process.interruptedBy() != 0
 }
 
 func (c *channel) send(command uint32, argument, length uint64) {

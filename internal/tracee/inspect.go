@@ -55,7 +55,7 @@ func (t *Tracee) serveMailbox() {
 
 // ScanBeforeSignal scans a process of the user's where it stands. The result is used if the process is then killed.
 func (t *Tracee) ScanBeforeSignal() {
-	if !t.program.mayBeOwn() {
+	if !t.program.mayBeOwn() || !t.process.isRunning() {
 		return
 	}
 	t.process.signalPending.Store(true)

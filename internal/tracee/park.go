@@ -27,8 +27,10 @@ type parker struct {
 	stopper *stopper
 	process *process
 	channel *channel
-	// signalled maps the id by which a thread knows itself to the one that the collector sees.
-	signalled map[int32]int
+	// listed maps the id by which a thread knows itself to the one that the collector sees.
+	listed map[int32]int
+	// cramped holds the threads that may have too little stack for the signal, and have not been sent it.
+	cramped map[int]bool
 	// newest is the address of the context that was at the head of the list when it was last read.
 	newest uint64
 }
@@ -41,27 +43,68 @@ func parkAll(s *stopper, ch *channel) error {
 	case count <= 1:
 		return nil
 	}
+	p := &parker{stopper: s, process: s.process, channel: ch, listed: map[int32]int{}, cramped: map[int]bool{}}
+	if s.process.control.Request == wire.RequestExit {
+		if err := p.parkEach(p.signalIfRoomy); err != nil || len(p.cramped) == 0 || s.traceOthers() == nil {
+			return err
+		}
+		// Without ptrace there is only the signal. Most of these threads do have room, or an alternate stack.
+		clear(p.cramped)
+	}
 	if _, err := ch.callDraining(wire.CommandPrepareStop, 0); err != nil {
 		return err
 	}
-	p := &parker{stopper: s, process: s.process, channel: ch, signalled: map[int32]int{}}
-	for tids := s.running(); len(tids) > 0; tids = s.running() {
-		if err := p.park(tids); err != nil {
+	return p.parkEach(func(tid int) error { p.signal(tid); return nil })
+}
+
+// parkEach asks every thread to park that is not cramped. It repeats, since a running thread can start another.
+func (p *parker) parkEach(ask func(tid int) error) error {
+	for {
+		tids := slices.DeleteFunc(p.stopper.running(), p.isSettled)
+		if len(tids) == 0 {
+			return nil
+		}
+		for _, tid := range tids {
+			p.listed[int32(p.process.innerTID(tid))] = tid
+		}
+		for _, tid := range tids {
+			if err := ask(tid); err != nil {
+				return err
+			}
+		}
+		if err := p.await(tids); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-func (p *parker) signal(tids []int) {
-	for _, tid := range tids {
-		p.signalled[int32(p.process.innerTID(tid))] = tid
-		_ = unix.Tgkill(p.process.pid, tid, p.process.libc.StopSignal())
+func (p *parker) isSettled(tid int) bool { return p.stopper.stopped[tid] || p.cramped[tid] }
+
+func (p *parker) signal(tid int) { _ = unix.Tgkill(p.process.pid, tid, p.process.libc.StopSignal()) }
+
+// signalIfRoomy is for the exit, at which the library has already signalled most threads. It can tell whether the
+// signal is safe for one that has not parked yet.
+func (p *parker) signalIfRoomy(tid int) error {
+	if err := p.readParked(); err != nil || p.stopper.stopped[tid] {
+		return err
 	}
+	roomy, err := p.channel.callDraining(wire.CommandMakeRoom, uint64(p.process.innerTID(tid)))
+	if err == nil {
+		// The thread may have parked meanwhile.
+		err = p.readParked()
+	}
+	switch {
+	case err != nil || p.stopper.stopped[tid]:
+	case roomy == 0:
+		p.cramped[tid] = true
+	default:
+		p.signal(tid)
+	}
+	return err
 }
 
-func (p *parker) park(tids []int) error {
-	p.signal(tids)
+// await returns when the threads have parked, ended or been stopped with ptrace.
+func (p *parker) await(tids []int) error {
 	forced := false
 	for lastProgress := time.Now(); ; {
 		bell, before := p.process.doorbell(), len(tids)
@@ -70,7 +113,7 @@ func (p *parker) park(tids []int) error {
 		if err := p.readParked(); err != nil {
 			return err
 		}
-		tids = slices.DeleteFunc(tids, func(tid int) bool { return p.stopper.stopped[tid] })
+		tids = slices.DeleteFunc(tids, p.isSettled)
 		anyRunning := false
 		if time.Since(lastProgress) >= parkPoll && len(tids) == before {
 			tids, anyRunning = p.dropEnded(tids)
@@ -87,7 +130,9 @@ func (p *parker) park(tids []int) error {
 			if _, err := p.channel.callDraining(wire.CommandForceStop, 0); err != nil {
 				return err
 			}
-			p.signal(tids)
+			for _, tid := range tids {
+				p.signal(tid)
+			}
 			forced = true
 			lastProgress = time.Now()
 		default:
@@ -122,14 +167,15 @@ func (p *parker) readParked() error {
 		if err := p.stopper.memory.Read(wire.Bytes(&context), at); err != nil {
 			return err
 		}
-		tid, signalled := p.signalled[context.TID]
-		if !signalled {
+		tid, listed := p.listed[context.TID]
+		if !listed {
 			return fmt.Errorf("%w: the list of parked threads", wire.ErrCorrupt)
 		}
 		if err := p.stopper.addContext(&context); err != nil {
 			return err
 		}
-		delete(p.signalled, context.TID)
+		delete(p.listed, context.TID)
+		delete(p.cramped, tid)
 		p.stopper.stopped[tid] = true
 		at = context.Next
 	}

@@ -30,6 +30,8 @@ type process struct {
 	dismissed  atomic.Bool // The run is over, and the tracee must report as it stands.
 	// signalPending is set while a signal for the process is held back for a scan.
 	signalPending atomic.Bool
+	// scan is the scan that is under way, or nil.
+	scan atomic.Pointer[runningScan]
 
 	mu sync.Mutex // Guards unmapped. Other goroutines hold it while they use the slot.
 	// unmapped is set once the slot is closed.

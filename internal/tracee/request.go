@@ -3,6 +3,9 @@ package tracee
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"memtrack/internal/model"
 	"memtrack/wire"
@@ -42,6 +45,9 @@ func (t *Tracee) serveRequest() {
 // serveExit scans an exiting process and reports it. Unless it is a held root, it goes on before any symbol is read.
 func (t *Tracee) serveExit(ch *channel, status int) {
 	t.settled.Store(false)
+	if t.ID.Root {
+		atomic.StoreUint32(&t.process.control.IsRoot, 1)
+	}
 	if t.config.needsProfiles() {
 		t.profiler.stopClock()
 	}
@@ -56,6 +62,10 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 		o = t.analyzer.describe(found)
 	}
 	o.Process.End, o.Process.Status = model.Exited, &status
+	if signal := t.process.interruptedBy(); signal != 0 {
+		SetEnd(&o.Process, unix.WaitStatus(signal))
+		o.Warn(t.program.name() + " was exiting, and got " + unix.SignalName(signal) + " while it waited for its scan")
+	}
 	t.children.await()
 	t.deliver(o)
 	if t.held {

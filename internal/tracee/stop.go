@@ -70,15 +70,17 @@ func (s *stopper) addContext(context *wire.Context) error {
 // stopOthers stops every thread but the one that has made a request.
 func (s *stopper) stopOthers(ch *channel) error {
 	// A thread that runs on afterwards would see the stop signal as EINTR, so before the exit ptrace is tried first.
-	if s.process.control.Request != wire.RequestExit && proc.ThreadCount(s.process.pid) > 1 {
-		requester := s.memory.TID
-		err := s.traceAll()
-		s.memory.TID = requester
-		if err == nil {
-			return nil
-		}
+	if s.process.control.Request != wire.RequestExit && proc.ThreadCount(s.process.pid) > 1 && s.traceOthers() == nil {
+		return nil
 	}
 	return parkAll(s, ch)
+}
+
+// traceOthers is traceAll for a process whose memory is read through the thread that has made a request.
+func (s *stopper) traceOthers() error {
+	requester := s.memory.TID
+	defer func() { s.memory.TID = requester }()
+	return s.traceAll()
 }
 
 // trace stops threads with ptrace.
