@@ -99,6 +99,42 @@ void relay_signal(int number, int pipe) {
     sigaction(number, &action, NULL);
 }
 
+int was_ignored(int number) {
+    return sigismember(&inherited_ignored, number);
+}
+
+static unsigned *volatile stop_words[2];
+
+static void set_stop_words(unsigned value) {
+    for (int i = 0; i < 2 && stop_words[i]; i++)
+        __atomic_store_n(stop_words[i], value, __ATOMIC_SEQ_CST);
+}
+
+/* The signal is raised first, while it is still blocked, so that a SIGCONT which comes meanwhile cancels it. */
+static void on_stop(int number) {
+    int saved = errno;
+    raise(number);
+    struct sigaction own;
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    set_stop_words(1);
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &own);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    if (own.sa_handler == on_stop)
+        sigaction(number, &own, NULL);
+    set_stop_words(0);
+    errno = saved;
+}
+
+void announce_stops_in(unsigned *word) {
+    static const int stops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+    stop_words[stop_words[0] != NULL] = word;
+    for (size_t i = 0; i < sizeof stops / sizeof *stops; i++)
+        if (!was_ignored(stops[i]))
+            sigaction(stops[i], &(struct sigaction){.sa_handler = on_stop, .sa_flags = SA_ONSTACK | SA_RESTART}, NULL);
+}
+
 void die_of(int number) {
     sigset_t set;
     sigemptyset(&set);

@@ -66,5 +66,13 @@ func catchSignals() (<-chan arrival, error) {
 	return arrivals, nil
 }
 
+// interrupts reports whether the signal is one by which a user ends a run.
+func (a arrival) interrupts() bool {
+	return (a.signal == unix.SIGINT || a.signal == unix.SIGTERM) && C.was_ignored(C.int(a.signal)) == 0
+}
+
+// announceStopsIn has a word of shared memory say when job control has stopped this process.
+func announceStopsIn(word *uint32) { C.announce_stops_in((*C.unsigned)(word)) }
+
 // DieOf ends this process by the signal that ended the program, so that its parent sees the same.
 func DieOf(signal syscall.Signal) { C.die_of(C.int(signal)) }

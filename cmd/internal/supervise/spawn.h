@@ -10,6 +10,11 @@ int spawn_program(const char *path, char **argv, char **envp);
 void relay_signal(int number, int pipe);
 enum { FROM_KERNEL = 128 };
 
+/* Has the word be 1 whenever job control has stopped this process. There may be two such words. */
+void announce_stops_in(unsigned *word);
+/* Tells whether this process began with the signal ignored. */
+int was_ignored(int number);
+
 /* Ends this process by a signal, without a core dump. */
 void die_of(int number);
 

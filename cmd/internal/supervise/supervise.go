@@ -59,6 +59,7 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 	if err != nil {
 		return nil, &Failure{err, policy.StatusError}
 	}
+	c.OnHeartbeatPage(announceStopsIn)
 	ending := &Ending{}
 	tree, err := c.Start(func() (int, error) {
 		environment := os.Environ()
@@ -76,7 +77,7 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 	} else if err != nil {
 		return nil, &Failure{err, policy.StatusError}
 	}
-	ending.Status = await(tree, ending.PID, arrivals)
+	ending.Status = await(tree, ending.PID, stopScansOn(tree, arrivals))
 	ending.Run = tree.Conclude(&ending.Status)
 	if obstacle != "" {
 		ending.Run.Errors = append(ending.Run.Errors, obstacle)
@@ -108,6 +109,25 @@ func withLibrary(environment []string, library, runValue string) []string {
 	sanitizer := strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":")
 	return append(environment, "LD_PRELOAD="+strings.Join(preload, ":"), "MEMTRACK_RUN="+runValue,
 		"ASAN_OPTIONS="+sanitizer)
+}
+
+// stopScansOn cuts long scans short when the user interrupts the run, and passes all arrivals on. It does not wait for
+// their reader, which may itself be waiting for a scan.
+func stopScansOn(tree *collector.Tree, arrivals <-chan arrival) <-chan arrival {
+	const maxWaiting = 1024
+	passed := make(chan arrival, maxWaiting)
+	go func() {
+		for a := range arrivals {
+			if a.interrupts() {
+				tree.StopScans()
+			}
+			select {
+			case passed <- a:
+			default:
+			}
+		}
+	}()
+	return passed
 }
 
 // await returns the program's status. It reaps the program only when no more signals will be sent to its pid.

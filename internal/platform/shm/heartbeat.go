@@ -21,7 +21,9 @@ const beatInterval = 250 * time.Millisecond
 type Heartbeat struct {
 	name string
 
-	mu sync.Mutex // Guards segments.
+	mu sync.Mutex // Guards segments and onPage.
+	// onPage is nil unless this process tells programs when it is suspended.
+	onPage func(suspended *uint32)
 	// segments holds the memfd and the System V form, each made when a program first needs it.
 	segments [2]*Segment
 	pages    [2]atomic.Pointer[wire.Heartbeat]
@@ -29,6 +31,14 @@ type Heartbeat struct {
 
 // NewHeartbeat returns a heartbeat whose memory has the given name in a program's maps.
 func NewHeartbeat(name string) *Heartbeat { return &Heartbeat{name: name} }
+
+// OnPage has note called for each page that is made from now on, at most twice. It gets the word that is to be 1 while
+// job control has stopped this process.
+func (h *Heartbeat) OnPage(note func(suspended *uint32)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.onPage = note
+}
 
 // Segment returns the page to give to a program.
 func (h *Heartbeat) Segment(systemV bool) (*Segment, error) {
@@ -58,6 +68,9 @@ func (h *Heartbeat) Segment(systemV bool) (*Segment, error) {
 	page := (*wire.Heartbeat)(unsafe.Pointer(&memory[0]))
 	go hold(page)
 	exhaustion.NoteHeartbeat(form, &page.Closed)
+	if h.onPage != nil {
+		h.onPage(&page.Suspended)
+	}
 	h.segments[form] = segment
 	h.pages[form].Store(page)
 	return segment, nil
