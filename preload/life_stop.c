@@ -109,9 +109,22 @@ static void on_crash(int number, siginfo_t *information, void *interrupted) {
         mt_futex_wait(&(uint32_t){0}, 0, MT_TIMEOUT_MS);
 }
 
+static void begin_exit(void) {
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
+    mt_store(&exiting, mt_gettid());
+    /* A program's alternate signal stacks may be unmapped, tiny or shared, since it may never get a signal. But a Go
+     * runtime, which is known by its handler for preemption, has sound ones and no room on its other stacks. In a
+     * sandbox we cannot ask where a thread is, so there the alternate stack is the safer guess too. */
+    exit_flags = mt_load(&mt_may_be_sandboxed) || mt_disposition_of(SIGURG).uses_signal_stack ? SA_ONSTACK : 0;
+    for (size_t i = 0; i < mt_count(crashes); i++)
+        mt_install_handler(crashes[i], on_crash, exit_flags, NULL);
+    begin_stop(exit_flags);
+}
+
 bool mt_prepare_thread(int tid) {
+    /* The collector may find a thread that libc does not know, such as one from a bare clone. */
     if (!exiting)
-        return true;
+        begin_exit();
     volatile bool has_room = true;
     uint64_t mask = mt_block_signals();
     mt_set_signal_mask(mask & ~mt_signal_bit(SIGSEGV));
@@ -139,15 +152,7 @@ static void signal_listed_threads(long directory) {
 }
 
 void mt_stop_for_exit(void) {
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
-    mt_store(&exiting, mt_gettid());
-    /* A program's alternate signal stacks may be unmapped, tiny or shared, since it may never get a signal. But a Go
-     * runtime, which is known by its handler for preemption, has sound ones and no room on its other stacks. In a
-     * sandbox we cannot ask where a thread is, so there the alternate stack is the safer guess too. */
-    exit_flags = mt_load(&mt_may_be_sandboxed) || mt_disposition_of(SIGURG).uses_signal_stack ? SA_ONSTACK : 0;
-    for (size_t i = 0; i < mt_count(crashes); i++)
-        mt_install_handler(crashes[i], on_crash, exit_flags, NULL);
-    begin_stop(exit_flags);
+    begin_exit();
     long directory = mt_syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return;

@@ -17,7 +17,7 @@ void mt_prepare_stop(void);
  * they would be gone within microseconds. One that kept running could use what the exit handlers have destroyed, so
  * from here on a thread that crashes is parked too. A thread whose stack may be too short is left to the collector. */
 void mt_stop_for_exit(void);
-/* Does what mt_make_room does, for the stop at the exit. */
+/* Does what mt_make_room does, and begins the stop at the exit if that has not begun. */
 bool mt_prepare_thread(int tid);
 /* Makes threads park even inside a hook. Normally they first leave it, because a block that is being reallocated hides
  * the blocks that it points to. */
