@@ -14,8 +14,11 @@ enum { HANDLER_COPIES = 6, UNQUEUED_EXITS = 2, QUEUE_STEP_MS = 100 };
 
 void mt_queue_for_exit(void) {
     static uint32_t arrivals;
-    if (!mt_is_tracked_process() || !mt_has_had_threads())
+    /* An exit handler may call exit again. */
+    static MT_TLS bool has_arrived;
+    if (has_arrived || !mt_is_tracked_process() || !mt_has_had_threads())
         return;
+    has_arrived = true;
     /* The wait has an end, because an exit handler may be joining this thread. */
     mt_waits_to_exit = true;
     for (uint32_t place = mt_add(&arrivals, 1); place > UNQUEUED_EXITS; place--)
