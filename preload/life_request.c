@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libc_modules.h"
+#include "life_room.h"
 #include "life_root.h"
 #include "life_signal.h"
 #include "life_stop.h"
@@ -214,6 +215,7 @@ int mt_request_scan(enum mt_request request, int fallback) {
     if (!begin_request(&mask))
         return fallback;
     if (request == MT_REQUEST_EXIT) {
+        mt_clear_dead_frames();
         mt_call_on_stack(&fallback, send_exit_request, exit_stack + sizeof exit_stack);
         return fallback;
     }

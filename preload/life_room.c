@@ -125,3 +125,20 @@ bool mt_has_ample_stack(void) {
     uintptr_t here = (uintptr_t)MT_THIS_FRAME;
     return mt_within(stack, here) && here - stack.start >= guard_bytes + AMPLE_BYTES;
 }
+
+enum { CLEARED_BYTES = 1024 };
+
+__attribute__((noinline)) static void clear_frame(void) {
+    volatile uintptr_t words[CLEARED_BYTES / sizeof(uintptr_t)];
+    for (size_t i = 0; i < mt_count(words); i++)
+        words[i] = 0;
+}
+
+void mt_clear_dead_frames(void) {
+    enum { CALL_BYTES = 128 };
+    uintptr_t here = (uintptr_t)MT_THIS_FRAME, lowest = here - CLEARED_BYTES - CALL_BYTES;
+    bool is_on_own_stack = mt_thread_pointer() != mt_layout.main_thread_pointer && mt_within(mt_thread_stack(), here);
+    bool ends_signal_stack = lowest < signal_stack.start && signal_stack.start <= here;
+    if (!is_on_own_stack && !ends_signal_stack && mt_readable(lowest))
+        clear_frame();
+}

@@ -13,3 +13,6 @@ bool mt_make_room(int tid, bool on_signal_stack);
 bool mt_has_ample_stack(void);
 /* Call this when the calling thread has set or removed its alternate signal stack. */
 void mt_note_signal_stack(const stack_t *installed);
+/* Clears the nearest dead frames below the caller, if there is room. The scan cannot tell where a stack of the
+ * program's own making ends, so a stale pointer in them would hide a leak. */
+void mt_clear_dead_frames(void);
