@@ -34,12 +34,10 @@ static bool step_out(struct cursor *cursor) {
     const uintptr_t *now = cursor->registers, pc = now[MT_RETURN];
     struct mt_module module;
     struct mt_row row;
-    if (pc == mt_coroutine_end || !mt_find_module(pc - 1, &module) ||
-        mt_find_row(module.range, module.frame_index, pc - 1, &row) != MT_ROW_FOUND)
+    if (pc == mt_coroutine_end || !mt_find_module(pc - 1, &module) || !mt_find_any_row(&module, pc, &row))
         return false;
     if (row.is_signal_frame) {
-        if (!mt_returns_from_signal(&module, pc) || !mt_readable(now[MT_SP]) ||
-            !mt_readable(now[MT_SP] + MT_SIGNAL_FRAME_BYTES))
+        if (!mt_readable(now[MT_SP]) || !mt_readable(now[MT_SP] + MT_SIGNAL_FRAME_BYTES))
             return false;
         cursor->crossed_signal = true;
         load_interrupted(cursor, mt_signal_context(now[MT_SP]));

@@ -9,6 +9,8 @@
 
 /* Modules beyond this many get no table. */
 enum { MAX_TABLES = 256, MAX_SECTION_BYTES = 256 << 20 };
+/* This much of the start of a file has its layout and its build ID, and so tells it from others. */
+enum { IDENTIFYING_BYTES = 1024 };
 
 /* One mapping, which holds this header, the index and then the section. */
 struct copy {
@@ -20,6 +22,8 @@ struct copy {
  */
 static struct slot {
     uintptr_t module_start;
+    /* A module that no recorded stack has passed through is unloaded unnoticed, and another may take its place. */
+    uint64_t module_hash;
     struct copy *copy;
 } slots[MAX_TABLES];
 
@@ -27,13 +31,10 @@ static bool read_at(long file, uint64_t offset, void *data, size_t bytes) {
     return mt_syscall(SYS_pread64, file, data, bytes, offset) == (long)bytes;
 }
 
-/* The path may lead to another file by now. The start of a file has its layout and its build ID. */
+/* The path may lead to another file by now. */
 static bool is_file_of(long file, const struct mt_module *module) {
-    enum { COMPARED_BYTES = 1024 };
     char part[128];
-    if (!mt_module_has(module->range, module->range.start, COMPARED_BYTES))
-        return false;
-    for (size_t at = 0; at < COMPARED_BYTES; at += sizeof part)
+    for (size_t at = 0; at < IDENTIFYING_BYTES; at += sizeof part)
         if (!read_at(file, at, part, sizeof part) ||
             memcmp(part, (const char *)module->range.start + at, sizeof part) != 0)
             return false;
@@ -94,10 +95,20 @@ static struct copy *load(const struct mt_module *module) {
     return copy ? copy : &no_table;
 }
 
+static uint64_t hash_of(const struct mt_module *module) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < IDENTIFYING_BYTES / sizeof hash; i++)
+        hash = (hash ^ hash >> 32 ^ ((const uint64_t *)module->range.start)[i]) * 0x9e3779b97f4a7c15ULL;
+    return hash;
+}
+
 const struct mt_debug_frame *mt_debug_frame_of(const struct mt_module *module) {
+    if (!mt_module_has(module->range, module->range.start, IDENTIFYING_BYTES))
+        return &no_table.table;
+    uint64_t hash = hash_of(module);
     for (struct slot *slot = slots; slot < slots + MAX_TABLES; slot++) {
         struct copy *copy = mt_load(&slot->module_start) == module->range.start ? mt_load(&slot->copy) : NULL;
-        if (copy)
+        if (copy && slot->module_hash == hash)
             return &copy->table;
     }
     for (struct slot *slot = slots; slot < slots + MAX_TABLES && !mt_load(&mt_may_be_sandboxed); slot++) {
@@ -105,6 +116,7 @@ const struct mt_debug_frame *mt_debug_frame_of(const struct mt_module *module) {
         if (mt_load(&slot->module_start) || !mt_cas(&slot->module_start, &none, module->range.start))
             continue;
         struct copy *copy = load(module);
+        slot->module_hash = hash;
         mt_store(&slot->copy, copy);
         return &copy->table;
     }

@@ -17,7 +17,7 @@ bool mt_may_return_to(const struct mt_module *module, uintptr_t pc) {
     return has_code_around(module, pc) ? mt_follows_call(pc) : mt_module_has(module->range, pc, 1);
 }
 
-bool mt_returns_from_signal(const struct mt_module *module, uintptr_t pc) {
+static bool returns_from_signal(const struct mt_module *module, uintptr_t pc) {
     return mt_module_has(module->range, pc, MT_CODE_MARGIN) && mt_is_signal_return(pc);
 }
 
@@ -56,7 +56,7 @@ bool mt_find_any_row(const struct mt_module *module, uintptr_t pc, struct mt_row
     enum mt_lookup lookup = mt_find_row(module->range, module->frame_index, pc - 1, row);
     switch (lookup) {
     case MT_ROW_FOUND:
-        return !row->is_signal_frame || mt_returns_from_signal(module, pc);
+        return !row->is_signal_frame || returns_from_signal(module, pc);
     case MT_ROW_MISSING:
         return find_row_elsewhere(module, pc, row);
     default:

@@ -59,6 +59,26 @@ func TestStackWithoutEhFrame(t *testing.T) {
 	}
 }
 
+func TestAStackInsideAFrameIsRecognisedWithoutEhFrame(t *testing.T) {
+	rig.Collect(t, rig.Compile(t, "leaks/exit_on_stack_inside_a_frame.c", noTables)).Run(t).Expect(t, 0)
+}
+
+func TestEachPluginAtOneAddressHasItsOwnDebugFrame(t *testing.T) {
+	argv := []string{rig.Compile(t, "hosts/plugin_host.c", "-ldl")}
+	// The two have frames of different sizes.
+	for name, flag := range map[string]string{"lose_in_one": "-fno-stack-protector", "lose_in_two": "-fstack-protector-all"} {
+		argv = append(argv, rig.Compile(t, "hosts/plugin.c", "-shared", "-fPIC", "-DNAME="+name, noTables, flag))
+	}
+	result := rig.Collect(t, argv...).Run(t)
+	result.Expect(t, 23, "definite 1 1 in lose_in_one", "definite 1 1 in lose_in_two")
+	addresses := strings.Fields(result.Stdout)
+	require.Equal(t, addresses[0][:len(addresses[0])-3], addresses[1][:len(addresses[1])-3], "the same page")
+	for _, leak := range result.Report.Leaks {
+		require.Len(t, leak.Stack, 4)
+		require.Equal(t, []string{"run", "main"}, []string{leak.Stack[2].Function, leak.Stack[3].Function})
+	}
+}
+
 func TestDamagedTableCutsTheStack(t *testing.T) {
 	for _, c := range []struct {
 		name, flag, section string
