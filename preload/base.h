@@ -12,7 +12,7 @@
  *   wire_    the library's end of wire.h: shared memory, rings and sequence numbers
  *   libc_    the C library and the dynamic loader; only libc_glibc.[ch] know glibc's internals
  *   sys_     the kernel
- *   arch_    the processor; only arch_amd64.[ch] know x86-64
+ *   arch_    the processor; only the files with amd64 in their names know x86-64
  *
  * The one call upward is from record_writer.c to mt_start, because a hook may run before any constructor. */
 #pragma once
