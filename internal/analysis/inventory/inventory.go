@@ -65,7 +65,9 @@ func Take(p *Process) *Result {
 	a.measureResidence()
 	a.landmarks = roots.Survey(&p.Process)
 	a.assign(model.MemtrackUse, a.memtrack())
-	a.assign(model.ModuleUse, a.modules().With(a.Libc.LoaderBreak(a.view, a.landmarks.Break)))
+	loaderBreak := span.Of(a.Libc.LoaderBreak(a.view, a.landmarks.Break))
+	a.landmarks.Break = a.landmarks.Break.Without(loaderBreak)
+	a.assign(model.ModuleUse, a.modules().With(loaderBreak...))
 	switch isUnused := p.Blocks.Len() == 0 && len(a.landmarks.Break) == 0; {
 	case !libc.ProvidesMalloc(&p.Layout):
 		if m := proc.Find(a.Mappings, a.Layout.Allocator.Start); m != nil {

@@ -11,7 +11,7 @@ import (
 // Extensions searches for the mappings that the main arena takes when it cannot move the break, is told to use huge
 // pages, or has a __morecore hook. glibc keeps no list of them, but chunks fill each one exactly, and the arena knows
 // their total size.
-func (glibc) Extensions(p *Process, breakHeap span.Set, holdsBlock func(span.Range) bool) (span.Set, bool) {
+func (g glibc) Extensions(p *Process, breakHeap span.Set, holdsBlock func(span.Range) bool) (span.Set, bool) {
 	arenas := findArenas(p)
 	if arenas == nil {
 		return nil, true
@@ -26,6 +26,7 @@ func (glibc) Extensions(p *Process, breakHeap span.Set, holdsBlock func(span.Ran
 	for _, r := range p.Data.Without(wholeBreak) {
 		found = search.appendFrom(found, r)
 	}
+	breakHeap = breakHeap.Without(span.Of(g.LoaderBreak(p, breakHeap)))
 	// The arena counts what it has below the break too, perhaps with what the program took in between.
 	exceeds := func() bool { return span.Of(found...).Bytes()+breakHeap.Bytes() >= main.systemBytes+arch.PageSize }
 	if exceeds() {

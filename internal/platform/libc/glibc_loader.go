@@ -49,7 +49,12 @@ func (glibc) LoaderBreak(p *Process, breakHeap span.Set) span.Range {
 	if p.Memory.Read(text, start) != nil || !bytes.HasPrefix(text, []byte("GLIBC_TUNABLES=")) {
 		return span.Range{}
 	}
-	return span.Range{Start: start, End: start + uint64(bytes.IndexByte(text, 0)+1)}
+	length := bytes.IndexByte(text, 0) + 1
+	// The rest of the page is the allocator's only if that has started a heap in it.
+	if len(bytes.TrimRight(text, "\x00")) < length {
+		length = len(text)
+	}
+	return span.Range{Start: start, End: start + uint64(length)}
 }
 
 // loaderPointers returns the words of the loader's data, and of each struct link_map that they lead to.

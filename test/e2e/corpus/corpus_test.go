@@ -55,7 +55,10 @@ func (p program) build(t *testing.T, c, cxx string) (argv []string) {
 		compiler = cxx
 	}
 	flags := strings.Fields(strings.ReplaceAll(append(p.header("cflags"), "-O1 -g")[0], "'", ""))
-	flags = append(flags, "-ldl") // Before glibc 2.34, dlopen is not in libc.
+	flags = append(flags, "-ldl", "-lrt") // Before glibc 2.34, dlopen and timers are not in libc.
+	if compiler == "g++" {
+		flags = slices.Insert(flags, 0, "-std=gnu++17") // This is the default from gcc 11 on.
+	}
 	if compiler == "clang++" {
 		flags = append(flags, "-std=c++17", "-fsized-deallocation") // These are the defaults of g++.
 	}
