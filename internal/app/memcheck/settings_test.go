@@ -93,3 +93,12 @@ func TestEveryOptionInTheHelpAndTheManualExists(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionsOfNewerValgrinds(t *testing.T) {
+	for option := range strings.FieldsSeq(`--enable-debuginfod=no --show-realloc-size-zero=no --realloc-zero-bytes-frees=no
+		--scheduling-quantum=10 --show-error-list=all --vgdb-stop-at=abexit --track-fds=bad --modify-fds=high
+		--max-guard-pages=100 --vex-iropt-fold-expr=no`) {
+		_, err := load(option+" app", nil)
+		require.NoError(t, err, option)
+	}
+}

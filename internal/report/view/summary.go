@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -151,7 +152,7 @@ func (s *Summary) cleanHeadline() string {
 		return "no new leaks"
 	case s.hasLeak(func(leak *model.Leak) bool { return model.IsOpen(leak) && leak.Kind != model.Reachable }):
 		return "no definite leaks"
-	case s.hasLeak(func(leak *model.Leak) bool { return leak.Own && leak.SuppressedBy != "" }):
+	case s.hasLeak(func(leak *model.Leak) bool { return leak.Own && isSuppressedByUser(leak) }):
 		return "no unsuppressed leaks"
 	case s.hasLeak(func(leak *model.Leak) bool { return leak.Kind.IsLost() }):
 		return "no leaks in your code"
@@ -181,7 +182,7 @@ func IncompleteHeadline(run *model.Run) string {
 func (s *Summary) NotCounted(listed func(*model.Leak) bool) string {
 	allowed := func(leak *model.Leak) bool { return leak.Own && !leak.Gating }
 	var baselined, suppressed int
-	for _, e := range Entries(s.Run, func(leak *model.Leak) bool { return allowed(leak) && leak.SuppressedBy != "" }) {
+	for _, e := range Entries(s.Run, func(leak *model.Leak) bool { return allowed(leak) && isSuppressedByUser(leak) }) {
 		if e.SuppressedBy == model.InBaseline {
 			baselined++
 		} else {
@@ -211,6 +212,7 @@ func (s *Summary) NotCounted(listed func(*model.Leak) bool) string {
 	} else if suppressed > 0 {
 		parts = append(parts, units.Plural(suppressed, "leak")+" suppressed")
 	}
+	parts = append(parts, s.builtIn(allowed)...)
 	for _, kind := range model.Kinds() {
 		if bytes, ok := hidden[kind]; ok {
 			parts = append(parts, s.Run.Mark().Size(bytes)+" "+kind.Phrase())
@@ -221,6 +223,27 @@ func (s *Summary) NotCounted(listed func(*model.Leak) bool) string {
 		return strings.Join(parts, ", ") + " (--show " + strings.Join(kinds, ",") + ")"
 	}
 	return strings.Join(parts, ", ")
+}
+
+// isBuiltIn recognises memtrack's own suppressions, whose names are phrases in parentheses.
+func isBuiltIn(name string) bool {
+	return strings.HasPrefix(name, "(") && strings.HasSuffix(name, ")")
+}
+
+func isSuppressedByUser(leak *model.Leak) bool {
+	return leak.SuppressedBy != "" && !isBuiltIn(leak.SuppressedBy)
+}
+
+// builtIn sums up, among some leaks, what each built-in suppression covers: "288 B (held by fontconfig)".
+func (s *Summary) builtIn(among func(*model.Leak) bool) []string {
+	bytes := make(map[string]uint64)
+	for _, leak := range Leaks(s.Run, among) {
+		if isBuiltIn(leak.SuppressedBy) {
+			bytes[leak.SuppressedBy] += leak.Bytes
+		}
+	}
+	describe := func(name string) string { return s.Run.Mark().Size(bytes[name]) + " " + name }
+	return lists.Map(slices.Sorted(maps.Keys(bytes)), describe)
 }
 
 // NotYours sums up the leaks of system programs. It is empty if there are none.

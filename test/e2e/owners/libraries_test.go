@@ -27,6 +27,7 @@ func TestFailOnReachableLeavesOutWhatTheStandardLibrariesKeep(t *testing.T) {
 		program := rig.Compile(t, source, "-ldl")
 		result := rig.Collect(t, "--fail-on", "reachable", "--show", "all", program).Succeed(t)
 		require.True(t, slices.ContainsFunc(result.Report.Leaks, isSuppressedBy(model.KeptByRuntime)))
+		require.Regexp(t, `PASS  no leaks  (?s).*not counted: .* \(kept by the standard library\)`, result.Stderr)
 		for kept := range strings.FieldsSeq(keeps) {
 			t.Run(kept, func(t *testing.T) {
 				result := rig.Collect(t, "--fail-on", "reachable", program, kept).Run(t)
@@ -52,6 +53,7 @@ func TestFontconfig(t *testing.T) {
 	program := rig.Compile(t, "owners/fonts.c", "-lfontconfig")
 	result := rig.Collect(t, program).Succeed(t)
 	require.True(t, slices.ContainsFunc(result.Report.Leaks, isSuppressedBy(suppress.Fontconfig)))
+	require.Regexp(t, `not counted: .* \(held by fontconfig\)`, result.Stderr)
 	for _, lost := range []string{"pattern", "characters", "objects", "string"} {
 		t.Run(lost, func(t *testing.T) { requireFailsIn(t, rig.Collect(t, program, lost).Run(t), "lose") })
 	}
