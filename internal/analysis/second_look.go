@@ -50,7 +50,7 @@ func (k *kernelValues) search(values []uint64) (addresses []uint64) {
 		}
 	}
 	// The scan reads the same memory, and reports a failure.
-	_ = k.input.Sweep(func() func(*leak.Stretch) { return visit })
+	_ = leak.Sweep(k.input, func() func(*leak.Stretch) { return visit })
 	return addresses
 }
 
@@ -59,8 +59,9 @@ func (k *kernelValues) warnings() []string {
 	if k.unseen == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s has io_uring requests in flight whose user_data the kernel does not show, so up to "+
-		"%d of its lost or possibly lost blocks may be in use; cancel and reap them first", k.snapshot.Process.Name, k.unseen)}
+	const format = "%s has io_uring requests in flight whose user_data the kernel does not show, so up to %d of its " +
+		"lost or possibly lost blocks may be in use; cancel and reap them first"
+	return []string{fmt.Sprintf(format, k.snapshot.Process.Name, k.unseen)}
 }
 
 // mayBeArray reports whether a site is a new[]. A program that has its own operators, as one that links the C++

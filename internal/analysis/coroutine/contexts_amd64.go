@@ -131,8 +131,11 @@ func (f *Finder) isMachineContext(m mention) bool {
 // words, six registers and a return address. Later versions add a word for the stack protector or a shadow stack.
 func (f *Finder) isBoostContext(address uint64) bool {
 	words := proc.Words(f.memory, address, 10)
-	return words != nil && slices.ContainsFunc(words[:2], isControlWords) && slices.ContainsFunc(words[7:], f.code.Contains)
+	return words != nil && slices.ContainsFunc(words[:2], isControlWords) &&
+		slices.ContainsFunc(words[7:], f.code.Contains)
 }
 
 // isControlWords checks the reserved bits of MXCSR, and of the x87 control word after it.
-func isControlWords(word uint64) bool { return word&0xe0c0_ffff_0000 == 0x0040_0000_0000 && word&0x1f80 != 0 }
+func isControlWords(word uint64) bool {
+	return word&0xe0c0_ffff_0000 == 0x0040_0000_0000 && word&0x1f80 != 0
+}

@@ -141,7 +141,7 @@ func mentionsOf(p *leak.Process, stacks []span.Range, key uint64) ([][]mention, 
 			add(mention{value: word})
 		}
 	}
-	return mentions, p.Sweep(func() func(*leak.Stretch) { return visit })
+	return mentions, leak.Sweep(p, func() func(*leak.Stretch) { return visit })
 }
 
 // lowestSaved returns the lowest address that a saved context may need, and whether any context is beyond doubt.

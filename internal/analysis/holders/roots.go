@@ -70,7 +70,7 @@ func GatherRoots(s Sources, places *place.Resolver, label Labeller) *Roots {
 		}
 		r.add(name, 0, s.Result.PointersAmong(thread.Registers)...)
 	}
-	r.add(model.Root{Kind: model.KernelLink}, 0, s.Result.PointersAmong(s.Result.KernelValues)...)
+	r.add(model.Root{Kind: model.KernelLink}, 0, s.Result.KernelPointers()...)
 	if blocks := s.Result.Blocks; s.Result.HasIgnored {
 		for id, block := range blocks.Blocks(0, blocks.Len()) {
 			if block.Ignored {

@@ -32,8 +32,8 @@ type sighting struct {
 	disguised bool
 }
 
-// An origin is the places that hold the same sort of data: one misalignment, in the blocks of one site or in one stretch
-// of the roots.
+// An origin is the places that hold the same sort of data: one misalignment, in the blocks of one site or in one
+// stretch of the roots.
 type origin struct {
 	place uint32
 	// shift is one more than the misalignment, so that no origin is zero.
@@ -56,7 +56,7 @@ type wanted struct {
 	low span.Range
 }
 
-func (g *graph) newWanted(state node, isSampled bool) *wanted {
+func newWanted(g *graph, state node, isSampled bool) *wanted {
 	w := &wanted{graph: g, state: state, isSampled: isSampled, filter: newFilter(g.blocksIn(state))}
 	w.low = span.Range{Start: lowAddresses}
 	for _, block := range g.blocksIn(state) {

@@ -42,7 +42,6 @@ type graph struct {
 	nodes []node
 	// suppressed is set by the last call of Groups that had suppressions. It is nil before that.
 	suppressed *suppressions
-	secondLook
 }
 
 func (g *graph) edgesOf(id uint32) []uint32 {

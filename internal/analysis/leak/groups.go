@@ -14,6 +14,8 @@ type Result struct {
 	*graph
 	// held has the bytes of the indirect blocks that each definite one accounts for.
 	held map[uint32]uint64
+	// second is the zero value if the scan needed no second look.
+	second secondLook
 }
 
 // IsLost reports whether a block is definitely or indirectly lost.
@@ -86,7 +88,7 @@ func (r *Result) Groups(how Grouping) []*Group {
 		if inherited {
 			continue
 		}
-		key := groupKey{site: block.Site, state: r.state(id), rule: rules.of(id), heldByOwn: heldByOwn != nil && heldByOwn[id]}
+		key := groupKey{block.Site, r.state(id), rules.of(id), heldByOwn != nil && heldByOwn[id]}
 		if key != last {
 			last, group = key, byKey[key]
 		}

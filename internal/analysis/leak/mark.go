@@ -57,22 +57,23 @@ func Scan(p *Process) (*Result, error) {
 		return nil, err
 	}
 	m.spreadReachable()
-	if !g.hasOwn(func(state node) bool { return state != reachable }) {
+	if !hasOwn(g, func(state node) bool { return state != reachable }) {
 		m.spreadPossible()
 		return &Result{graph: g, held: m.markLost()}, nil
 	}
-	unseen := g.askKernel()
-	m.follow(appendEdges(nil, g.Blocks, g.KernelValues, fromRoot))
+	look := newSecondLook(g)
+	m.follow(appendEdges(nil, g.Blocks, look.kernelValues, fromRoot))
 	m.spreadReachable()
 	m.spreadPossible()
-	if g.hasOwn(func(state node) bool { return state == unreached }) {
-		err = m.markSightings()
+	if hasOwn(g, func(state node) bool { return state == unreached }) {
+		err = look.markSightings(m)
 	}
-	result := &Result{graph: g, held: m.markLost()}
-	if unseen > 0 {
-		result.excuse(unseen, possible)
+	held := m.markLost()
+	excused := look.excuse(possible)
+	if excused {
+		held = nil
 	}
-	return result, err
+	return &Result{graph: g, held: held, second: look}, err
 }
 
 // A marker spreads states through the graph.

@@ -28,12 +28,12 @@ func (r *Result) PointerIn(word, at uint64) (Pointer, bool) {
 	return Pointer{At: at, Block: id, Interior: uint32(min(offset, maxOffset))}, ok
 }
 
-// PointersAmong returns the pointers among registers or [Result.KernelValues].
+// PointersAmong returns the pointers among the values of registers.
 func (r *Result) PointersAmong(values []uint64) (pointers []Pointer) {
 	for _, value := range values {
 		pointer, ok := r.PointerIn(value, 0)
 		if !ok {
-			pointer, ok = r.inRegisters[value]
+			pointer, ok = r.second.inRegisters[value]
 		}
 		if ok {
 			pointers = append(pointers, pointer)
@@ -41,6 +41,9 @@ func (r *Result) PointersAmong(values []uint64) (pointers []Pointer) {
 	}
 	return pointers
 }
+
+// KernelPointers returns the pointers that the kernel holds, if the scan had to ask for them.
+func (r *Result) KernelPointers() []Pointer { return r.PointersAmong(r.second.kernelValues) }
 
 // RootPointers returns the pointers in a part of the roots, in no order. The process must still be stopped.
 func (r *Result) RootPointers(within span.Set) ([]Pointer, error) {
@@ -62,7 +65,7 @@ func (r *Result) RootPointers(within span.Set) ([]Pointer, error) {
 			all = append(all, found...)
 		}
 	})
-	for _, s := range r.inRoots {
+	for _, s := range r.second.inRoots {
 		if within.Contains(s.at) {
 			all = append(all, s.pointer())
 		}
@@ -80,8 +83,8 @@ func (r *Result) LocatePointers() error {
 	again.Locate, again.Progress, again.Watch = true, nil, nil
 	clear(r.segments)
 	located, err := buildGraph(&again)
-	located.inBlocks = r.inBlocks
-	located.addSightings()
+	look := secondLook{graph: located, inBlocks: r.second.inBlocks}
+	look.addSightings()
 	r.segments = located.segments
 	return err
 }

@@ -15,7 +15,8 @@ const (
 	filterShift = 9
 )
 
-// A filter quickly rules out words that point into none of a few blocks. It is a bitmap indexed by a hash of the address.
+// A filter quickly rules out words that point into none of a few blocks. It is a bitmap indexed by a hash of the
+// address.
 type filter [filterBits / 8]byte
 
 func newFilter(blocks iter.Seq2[uint32, heap.Block]) *filter {
@@ -72,29 +73,27 @@ func ScanSampled(p *Process) (*Result, error) {
 			result.setState(id, definite)
 		}
 	}
-	if !result.hasOwn(node.isLost) {
+	if !hasOwn(result.graph, node.isLost) {
 		return result, nil
 	}
-	return result, result.acquit()
+	return result, acquit(result)
 }
 
 // acquit takes a second look at the sampled blocks that seem lost.
-func (r *Result) acquit() error {
-	unseen := r.askKernel()
-	if err := r.lookAgain(definite, true); err != nil {
+func acquit(r *Result) error {
+	r.second = newSecondLook(r.graph)
+	if err := r.second.lookAgain(definite, true); err != nil {
 		return err
 	}
-	for _, pointer := range r.PointersAmong(slices.Concat(r.Registers, r.KernelValues)) {
+	for _, pointer := range slices.Concat(r.PointersAmong(r.Registers), r.KernelPointers()) {
 		r.setState(pointer.Block, unjudged)
 	}
-	for _, s := range r.inRoots {
+	for _, s := range r.second.inRoots {
 		if block := r.Blocks.Block(s.to); s.at-block.Address >= block.Size {
 			r.setState(s.to, unjudged)
 		}
 	}
-	if unseen > 0 {
-		r.excuse(unseen, unjudged)
-	}
+	r.second.excuse(unjudged)
 	return nil
 }
 

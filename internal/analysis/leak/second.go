@@ -9,11 +9,13 @@ import (
 	"memtrack/internal/platform/proc"
 )
 
-// secondLook is what a scan has found beyond aligned pointers in the process's memory. It searches for those only if a
-// block looks lost, so a clean process pays nothing.
+// A secondLook finds what holds blocks besides the aligned pointers in the process's memory. A scan takes one only if
+// some block is not reachable, so a clean process pays nothing.
 type secondLook struct {
-	// KernelValues are the values that the kernel holds for the process, if the scan had to ask for them.
-	KernelValues []uint64
+	*graph
+	// kernelValues are the values that the kernel holds for the process, and unseen counts those that it does not show.
+	kernelValues []uint64
+	unseen       int
 	// inBlocks is sorted by holder.
 	inBlocks, inRoots []sighting
 	// inRegisters covers the kernel's values too.
@@ -21,7 +23,7 @@ type secondLook struct {
 }
 
 // hasOwn reports whether any block whose state passes a test could be a leak of this process.
-func (g *graph) hasOwn(passes func(state node) bool) bool {
+func hasOwn(g *graph, passes func(state node) bool) bool {
 	for _, block := range g.blocksWhere(func(n node) bool { return passes(n & stateMask) }) {
 		if !g.Inherited(block.Site) && !g.Exempt(block.Site) {
 			return true
@@ -30,24 +32,25 @@ func (g *graph) hasOwn(passes func(state node) bool) bool {
 	return false
 }
 
-// askKernel sets KernelValues, and returns how many more the kernel holds that cannot be seen.
-func (g *graph) askKernel() (unseen int) {
+// newSecondLook begins by asking the kernel.
+func newSecondLook(g *graph) secondLook {
+	look := secondLook{graph: g}
 	if g.Kernel != nil {
-		g.KernelValues, unseen = g.Kernel()
+		look.kernelValues, look.unseen = g.Kernel()
 	}
-	return unseen
+	return look
 }
 
 // lookAgain searches for the blocks in a state, and keeps what it finds.
-func (g *graph) lookAgain(state node, isSampled bool) error {
-	w := g.newWanted(state, isSampled)
+func (look *secondLook) lookAgain(state node, isSampled bool) error {
+	w := newWanted(look.graph, state, isSampled)
 	var mu sync.Mutex
 	var lookouts []*lookout
-	segments := len(g.segments)
+	segments := len(look.segments)
 	if isSampled {
 		segments = 0 // The roots include the heap.
 	}
-	err := g.sweep(segments, func() func(*Stretch) {
+	err := sweep(look.Process, segments, func() func(*Stretch) {
 		l := &lookout{wanted: w, misses: map[origin]tally{}}
 		mu.Lock()
 		defer mu.Unlock()
@@ -57,25 +60,25 @@ func (g *graph) lookAgain(state node, isSampled bool) error {
 	if err != nil {
 		return err
 	}
-	isFalse := g.newSieve()
+	isFalse := look.newSieve()
 	for _, s := range slices.DeleteFunc(withoutAccidents(lookouts), isFalse) {
 		if s.from == fromRoot {
-			g.inRoots = append(g.inRoots, s)
+			look.inRoots = append(look.inRoots, s)
 		} else {
-			g.inBlocks = append(g.inBlocks, s)
+			look.inBlocks = append(look.inBlocks, s)
 		}
 	}
-	slices.SortFunc(g.inBlocks, func(a, b sighting) int {
+	slices.SortFunc(look.inBlocks, func(a, b sighting) int {
 		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.at, b.at))
 	})
 
 	l := lookout{wanted: w}
-	for _, value := range slices.Concat(g.Registers, g.KernelValues) {
+	for _, value := range slices.Concat(look.Registers, look.kernelValues) {
 		l.try(sighting{value: value, from: fromRoot})
 	}
-	g.inRegisters = map[uint64]Pointer{}
+	look.inRegisters = map[uint64]Pointer{}
 	for _, s := range slices.DeleteFunc(l.found, isFalse) {
-		g.inRegisters[s.value] = s.pointer()
+		look.inRegisters[s.value] = s.pointer()
 	}
 	return nil
 }
@@ -107,75 +110,75 @@ func withoutAccidents(lookouts []*lookout) (found []sighting) {
 
 // newSieve returns a test for the sightings that do not count: those of exempt blocks, which are no leaks anyway, and
 // pointers to the end of anything but an empty array.
-func (g *graph) newSieve() func(sighting) bool {
+func (look *secondLook) newSieve() func(sighting) bool {
 	isArray := map[uint32]bool{}
 	return func(s sighting) bool {
-		if !s.pastEnd && g.nodes[s.to]&keptByAnyPointer == 0 {
+		if !s.pastEnd && look.nodes[s.to]&keptByAnyPointer == 0 {
 			return false
 		}
-		block := g.Blocks.Block(s.to)
+		block := look.Blocks.Block(s.to)
 		switch {
-		case g.Inherited(block.Site):
+		case look.Inherited(block.Site):
 			return s.pastEnd
 		case !s.pastEnd:
-			return g.Exempt(block.Site)
+			return look.Exempt(block.Site)
 		}
 		if _, known := isArray[block.Site]; !known {
-			isArray[block.Site] = g.MayBeArray != nil && g.MayBeArray(block.Site)
+			isArray[block.Site] = look.MayBeArray != nil && look.MayBeArray(block.Site)
 		}
-		return !isArray[block.Site] || !g.isOnlyACookie(block)
+		return !isArray[block.Site] || !look.isOnlyACookie(block)
 	}
 }
 
 // isOnlyACookie reports whether a block holds what `new T[0]` writes: a count of 0 in its last word.
-func (g *graph) isOnlyACookie(block heap.Block) bool {
+func (look *secondLook) isOnlyACookie(block heap.Block) bool {
 	// Before C++17, an array of an over-aligned type gets a wide cookie but no wide alignment.
 	const maxUnaligned = 64
-	words := proc.Words(g.Memory, block.Address+block.Size-8, 1)
+	words := proc.Words(look.Memory, block.Address+block.Size-8, 1)
 	return len(words) == 1 && words[0] == 0 && (block.Size <= maxUnaligned || block.Address%block.Size == 0)
 }
 
 // addSightings makes edges of the sightings in blocks.
-func (g *graph) addSightings() {
-	for rest := g.inBlocks; len(rest) > 0; {
+func (look *secondLook) addSightings() {
+	for rest := look.inBlocks; len(rest) > 0; {
 		index := rest[0].from >> segmentBits
-		old, first := g.segments[index], index<<segmentBits
+		old, first := look.segments[index], index<<segmentBits
 		s := segment{ends: make([]uint32, 1, segmentSize+1)}
-		for id := first; id < min(first+segmentSize, uint32(len(g.nodes))); id++ {
-			s.edges = append(s.edges, g.edgesOf(id)...)
+		for id := first; id < min(first+segmentSize, uint32(len(look.nodes))); id++ {
+			s.edges = append(s.edges, look.edgesOf(id)...)
 			if len(old.slots) > 0 {
 				s.slots = append(s.slots, old.slots[old.ends[id-first]:old.ends[id-first+1]]...)
 			}
 			for ; len(rest) > 0 && rest[0].from == id; rest = rest[1:] {
-				g.appendSighting(&s, rest[0])
+				look.appendSighting(&s, rest[0])
 			}
 			s.ends = append(s.ends, uint32(len(s.edges)))
 		}
-		g.segments[index] = s
+		look.segments[index] = s
 	}
 }
 
-func (g *graph) appendSighting(to *segment, s sighting) {
+func (look *secondLook) appendSighting(to *segment, s sighting) {
 	if s.disguised {
 		to.edges = append(to.edges, s.to|interiorEdge, disguisedEdge+uint32(s.at%8))
 	} else {
 		to.edges = append(to.edges, s.to)
 	}
-	if g.Locate {
-		slot := (s.at - g.Blocks.Block(s.from).Address&^7) / 8
+	if look.Locate {
+		slot := (s.at - look.Blocks.Block(s.from).Address&^7) / 8
 		for len(to.slots) < len(to.edges) {
 			to.slots = append(to.slots, uint32(min(slot, maxOffset)))
 		}
 	}
 }
 
-// markSightings takes a second look, and marks what a root or a block that is not lost turns out to hold. The edges
+// markSightings searches the memory, and marks what a root or a block that is not lost turns out to hold. The edges
 // that it adds also tell which lost blocks hold which.
-func (m *marker) markSightings() error {
-	if err := m.lookAgain(unreached, false); err != nil {
+func (look *secondLook) markSightings(m *marker) error {
+	if err := look.lookAgain(unreached, false); err != nil {
 		return err
 	}
-	m.addSightings()
+	look.addSightings()
 	// Only an empty array can become reachable here, and it holds nothing more.
 	mark := func(holder node, p Pointer) {
 		switch {
@@ -187,33 +190,38 @@ func (m *marker) markSightings() error {
 			m.doubtful = append(m.doubtful, p.Block)
 		}
 	}
-	for _, p := range m.inRegisters {
+	for _, p := range look.inRegisters {
 		mark(reachable, p)
 	}
-	for _, s := range m.inRoots {
+	for _, s := range look.inRoots {
 		mark(reachable, s.pointer())
 	}
-	for _, s := range m.inBlocks {
+	for _, s := range look.inBlocks {
 		mark(m.state(s.from), s.pointer())
 	}
 	m.spreadPossible()
 	return nil
 }
 
-// excuse gives all lost blocks another state if the values that the kernel does not show are enough to hold them.
-func (r *Result) excuse(unseen int, state node) {
+// excuse gives all lost blocks another state if the values that the kernel does not show are enough to hold them. It
+// reports whether it did.
+func (look *secondLook) excuse(state node) bool {
+	if look.unseen == 0 {
+		return false
+	}
 	var heads []uint64
-	for _, block := range r.blocksIn(definite) {
-		if r.Inherited(block.Site) {
+	for _, block := range look.blocksIn(definite) {
+		if look.Inherited(block.Site) {
 			continue
 		}
 		heads = append(heads, block.Address)
-		if len(heads) > unseen {
-			return
+		if len(heads) > look.unseen {
+			return false
 		}
 	}
-	for id := range r.blocksWhere(node.isLost) {
-		r.setState(id, state)
+	for id := range look.blocksWhere(node.isLost) {
+		look.setState(id, state)
 	}
-	r.KernelValues, r.held = append(r.KernelValues, heads...), nil
+	look.kernelValues = slices.Concat(look.kernelValues, heads)
+	return true
 }

@@ -35,12 +35,12 @@ type part struct {
 
 // Sweep passes all the memory that a scan reads to visitors, in no order. Each worker calls start once to get its own
 // visitor. It is slower than the scan's own reading, and serves the searches that few processes need.
-func (p *Process) Sweep(start func() func(*Stretch)) error {
-	return p.sweep((int(p.Blocks.Len())+segmentSize-1)/segmentSize, start)
+func Sweep(p *Process, start func() func(*Stretch)) error {
+	return sweep(p, (int(p.Blocks.Len())+segmentSize-1)/segmentSize, start)
 }
 
 // sweep covers the roots, and the blocks of that many segments.
-func (p *Process) sweep(segments int, start func() func(*Stretch)) error {
+func sweep(p *Process, segments int, start func() func(*Stretch)) error {
 	const partsPerTask = 64
 	var inRoots []part
 	for _, r := range p.Roots {
@@ -52,15 +52,15 @@ func (p *Process) sweep(segments int, start func() func(*Stretch)) error {
 		var parts []part
 		return func(task int) error {
 			if task >= segments {
-				return p.readParts(rootTasks[task-segments], buffer, visit)
+				return readParts(p, rootTasks[task-segments], buffer, visit)
 			}
-			parts = p.appendSegment(parts[:0], uint32(task)<<segmentBits)
-			return p.readParts(parts, buffer, visit)
+			parts = appendSegment(parts[:0], p, uint32(task)<<segmentBits)
+			return readParts(p, parts, buffer, visit)
 		}
 	})
 }
 
-func (p *Process) appendSegment(parts []part, first uint32) []part {
+func appendSegment(parts []part, p *Process, first uint32) []part {
 	for id, block := range p.Blocks.Blocks(first, min(first+segmentSize, p.Blocks.Len())) {
 		h := holder{id, block.Site, span.Range{Start: block.Address, End: block.Address + block.Size}}
 		switch wide := p.Slop.Extent(block.Address, block.Size); {
@@ -91,7 +91,7 @@ func appendParts(parts []part, h holder, r span.Range) []part {
 }
 
 // readParts copies parts that lie close together with one read, as a builder does.
-func (p *Process) readParts(parts []part, buffer *readBuffer, visit func(*Stretch)) error {
+func readParts(p *Process, parts []part, buffer *readBuffer, visit func(*Stretch)) error {
 	var s Stretch
 	for len(parts) > 0 {
 		window, count := parts[0].Range, 1
