@@ -87,7 +87,8 @@ static void ensure_taken_out(void) __attribute__((ifunc("resolve")));
 
 bool mt_is_relay(void) {
     long *stack = mt_initial_stack();
-    return stack && *stack >= 3 && after((char *)stack[*stack], MT_RELAY_COMMAND);
+    char *last_argument = stack && *stack >= 3 ? (char *)stack[*stack] : NULL;
+    return last_argument && after(last_argument, MT_RELAY_COMMAND);
 }
 
 bool mt_was_followed(void) {
