@@ -20,11 +20,11 @@ func TestMain(m *testing.M) { testenv.Seeded(m) }
 
 type deaf struct{}
 
-func (deaf) ModuleLoaded(stacks.Module) {}
-func (deaf) Spawned(int)                {}
-func (deaf) Launching(LaunchStep)       {}
-func (deaf) Forking(uint32)             {}
-func (deaf) ForkFailed(uint32)          {}
+func (deaf) ModuleLoaded(stacks.Module)  {}
+func (deaf) Spawned(int)                 {}
+func (deaf) Launching(ledger.LaunchStep) {}
+func (deaf) Forking(uint32)              {}
+func (deaf) ForkFailed(uint32)           {}
 
 type process struct {
 	*ledger.Ledger
