@@ -180,8 +180,8 @@ const (
 	FlagOutOfMemory                = 0x200
 	FlagScanTimedOut               = 0x400
 	FlagPrivateAllocatorCalls      = 0x800
-	FlagDestroyedHeap              = 0x100000
-	FlagDebugsSlices               = 0x200000
+	FlagDestroyedHeap              = 0x1000
+	FlagDebugsSlices               = 0x2000
 	RequestExit                    = 0x1
 	RequestCheck                   = 0x2
 	RequestFinalCheck              = 0x3
@@ -226,7 +226,7 @@ const (
 	RecordTypes                    = 0x1a
 	MappingUnmapped                = 0x0
 	MappingRemapped                = 0x2
-	FlagValgrind                   = 0x1000
+	FlagValgrind                   = 0x4000
 	RequestExec                    = 0x4
 	LaunchFollowed                 = 0x0
 	LaunchUnfit                    = 0x1

@@ -224,10 +224,10 @@ enum mt_flag {
     /* The program calls its allocator by one of that one's own functions, and the hooks cannot follow that function. */
     MT_FLAG_PRIVATE_ALLOCATOR_CALLS = 1 << 11,
     /* That function is mi_heap_destroy. */
-    MT_FLAG_DESTROYED_HEAP = 1 << 20,
+    MT_FLAG_DESTROYED_HEAP = 1 << 12,
     /* GLib has been told to keep a table of all its slices. */
-    MT_FLAG_DEBUGS_SLICES = 1 << 21,
-    MT_FLAG_VALGRIND = 1 << 12,
+    MT_FLAG_DEBUGS_SLICES = 1 << 13,
+    MT_FLAG_VALGRIND = 1 << 14,
 };
 
 enum mt_request {

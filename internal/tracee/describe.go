@@ -46,7 +46,7 @@ func (a *analyzer) fault() string {
 			return a.program.name() + fault.message
 		}
 	}
-	return a.program.hiddenAllocatorFault()
+	return ""
 }
 
 // describeProcess returns an outcome with the process's totals, and no findings.
@@ -97,7 +97,7 @@ func (a *analyzer) describe(found examination) *Outcome {
 	found.result.Describe(&o.Report)
 	o.Warn(a.config.Files.Resolver.TakeWarnings()...)
 	if a.program.mayBeOwn() && !found.execed {
-		o.Process.Hints = a.program.poolHints()
+		a.program.describePools(o)
 		o.Process.ForkedDeathTests = a.program.forkedDeathTests()
 		o.Warn(a.caveats()...)
 		o.Warn(found.result.InvalidFrees()...)

@@ -1,6 +1,7 @@
 package tracee
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -64,23 +65,23 @@ func (p *program) examinePool(path string) {
 	}
 }
 
-// hiddenAllocatorFault says that the user's code has an allocator which no hook sees, or returns "".
-func (p *program) hiddenAllocatorFault() string {
+// describePools adds a hint for each pool that the user could switch off. An allocator of the user's that no hook sees
+// keeps an exact run from being clean. What was seen still holds, because that allocator's memory counts as roots.
+func (p *program) describePools(o *Outcome) {
 	p.examinePools()
-	if p.pools.allocator == "" {
-		return ""
-	}
-	const format = "%s uses a %s that is linked into %s, so it was not checked; " +
-		"link that allocator as a shared library, or name that file in --skip"
-	return fmt.Sprintf(format, p.name(), p.pools.allocator, lines.Printable(filepath.Base(p.pools.module)))
-}
-
-// poolHints returns a hint for each pool that the process uses, and that the user could switch off.
-func (p *program) poolHints() []string {
-	p.examinePools()
-	hints := slices.Clone(p.pools.hints)
+	o.Process.Hints = slices.Clone(p.pools.hints)
 	if p.process.hasFlag(wire.FlagDebugsSlices) {
-		hints = append(hints, slicesHint)
+		o.Process.Hints = append(o.Process.Hints, slicesHint)
 	}
-	return hints
+	if p.pools.allocator == "" {
+		return
+	}
+	const format = "%s uses a %s that is linked into %s, whose blocks were not checked; " +
+		"link that allocator as a shared library, or name that file in --skip"
+	problem := fmt.Sprintf(format, p.name(), p.pools.allocator, lines.Printable(filepath.Base(p.pools.module)))
+	if p.config.sampled() {
+		o.Warn(problem)
+	} else {
+		o.Process.Fault = cmp.Or(o.Process.Fault, problem)
+	}
 }

@@ -45,9 +45,6 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 	rules.Judge(run, policy.Run)
 	s.settleOwners(run, rules)
 	s.dropRuntimeBlocks(run)
-	if s.defaultSuppressions {
-		suppressGObjectHeaders(run)
-	}
 
 	counted := r.count()
 	switch {

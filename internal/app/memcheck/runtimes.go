@@ -1,9 +1,7 @@
 package memcheck
 
 import (
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
@@ -27,33 +25,11 @@ func (s *Settings) dropRuntimeBlocks(run *model.Run) {
 	})
 }
 
-func inModule(frame model.Frame, prefixes ...string) bool {
-	name := filepath.Base(frame.Module)
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-// withdrawBuiltIn takes back the suppression that the collector applies by itself.
+// withdrawBuiltIn takes back the suppressions that the collector applies by itself.
 func withdrawBuiltIn(run *model.Run) {
 	for i := range run.Leaks {
-		if leak := &run.Leaks[i]; leak.SuppressedBy == suppress.Fontconfig {
+		if leak := &run.Leaks[i]; leak.SuppressedBy == suppress.Fontconfig || leak.SuppressedBy == suppress.GLibQuarks {
 			leak.SuppressedBy = ""
-		}
-	}
-}
-
-// suppressGObjectHeaders suppresses the blocks that GObject holds only by a pointer past their private part. GObject
-// tells Valgrind about them by client requests, which do nothing here, so users' suppression files do not cover them.
-func suppressGObjectHeaders(run *model.Run) {
-	for i := range run.Leaks {
-		leak := &run.Leaks[i]
-		if leak.Kind != model.Possible || leak.SuppressedBy != "" {
-			continue
-		}
-		caller := slices.IndexFunc(leak.Stack, func(frame model.Frame) bool {
-			return !inModule(frame, "libmemtrack.so", "libglib-2.0")
-		})
-		if caller >= 0 && inModule(leak.Stack[caller], "libgobject-2.0") {
-			leak.SuppressedBy = "(held by GObject)"
 		}
 	}
 }

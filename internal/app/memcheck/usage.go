@@ -19,7 +19,7 @@ What is checked:
                                    possible and reachable [definite,possible]
   --error-exitcode=N               exit status if there are errors [0, the program's]
   --suppressions=FILE              ignore the leaks that FILE matches; repeatable
-  --default-suppressions=no|yes    ignore what GObject and fontconfig hold [yes]
+  --default-suppressions=no|yes    ignore what GLib and fontconfig keep [yes]
   --trace-children-skip=GLOBS      leave out these programs and what they start
   --trace-children-skip-by-arg=GLOBS  the same, by any argument
   --run-libc-freeres=no|yes        leave out what glibc keeps for itself [yes]

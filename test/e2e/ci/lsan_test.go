@@ -127,6 +127,5 @@ func TestGLib(t *testing.T) {
 		}
 		requireStatus(t, 0, run(program))
 		require.Contains(t, requireStatus(t, 9, run(program, "leak")).Stderr, "ERROR SUMMARY: 1 errors")
-		require.Contains(t, requireStatus(t, 9, run("--default-suppressions=no", program)).Stderr, "are possibly lost")
 	})
 }

@@ -67,7 +67,8 @@ func TestACleanGLibProgramIsClean(t *testing.T) {
 
 func TestOnlyGLibsOwnQuarkTablesAreSuppressed(t *testing.T) {
 	t.Parallel()
-	result := rig.Collect(t, rig.Compile(t, "allocators/quarks.c", glibFlags(t, "--libs", "glib-2.0")...)).Run(t)
+	program := rig.Compile(t, "allocators/quarks.c", glibFlags(t, "--libs", "glib-2.0")...)
+	result := rig.Collect(t, program).Run(t)
 	var counted []string
 	var suppressed uint64
 	for _, leak := range result.Report.Leaks {
@@ -81,6 +82,8 @@ func TestOnlyGLibsOwnQuarkTablesAreSuppressed(t *testing.T) {
 	// Later versions tell LeakSanitizer's interface to ignore the tables.
 	if hasSlicePool(t) {
 		require.EqualValues(t, 3, suppressed)
+		argv := []string{rig.Product("memtrack-valgrind"), "--default-suppressions=no", program}
+		require.Contains(t, rig.Command{Argv: argv}.Succeed(t).Stderr, "definitely lost: 131,072 bytes in 5 blocks")
 	}
 }
 

@@ -148,6 +148,13 @@ func TestWhatCannotBeFollowedIsAnError(t *testing.T) {
 		argv := opened(t, plugin, "now")
 		expectError(t, rig.Collect(t, argv...).With(room).Run(t), "a jemalloc that is linked into libplugin.so")
 		rig.Collect(t, append([]string{"--skip", plugin}, argv...)...).With(room).Run(t).Expect(t, 0)
+		sampled := rig.Collect(t, append([]string{"--sample", "4K"}, argv...)...).With(room).Succeed(t)
+		require.Contains(t, strings.Join(sampled.Report.Warnings, "\n"), "a jemalloc that is linked into libplugin.so")
+	})
+	t.Run("a static allocator in the executable", func(t *testing.T) {
+		archive := testenv.File(t, "libjemalloc-dev", "/usr/lib/x86_64-linux-gnu/libjemalloc_pic.a")
+		program := rig.Compile(t, "allocators/embedded.c", archive, "-Wl,--exclude-libs,ALL", "-lm")
+		expectError(t, rig.Collect(t, program).Run(t), "a jemalloc that is linked into embedded")
 	})
 }
 
