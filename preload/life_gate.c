@@ -70,13 +70,24 @@ static bool has_mark(const char *directory, size_t length, const char *mark) {
     return mt_stat(path, &unused) == 0;
 }
 
+/* Tells whether packages put files at a path below a prefix. The user's own work may lie in a prefix too. */
+static bool is_installed(const char *relative) {
+    static const char directories[] = "/bin/sbin/lib/lib32/lib64/libexec/include/share/opt/etc/usr/pkgs/envs/condabin"
+                                      "/compiler_compat/targets/nvvm/go/jre/plugins/";
+    size_t length = strcspn(relative, "/");
+    for (const char *name = directories + 1; *name; name += strcspn(name, "/") + 1)
+        if (strncmp(name, relative, length) == 0 && name[length] == '/')
+            return true;
+    return memmem(relative, length, "-linux", 6);
+}
+
 static bool is_packaged(const char *path) {
     for (size_t end = strlen(path) - 1; end > 0; end--) {
         bool is_prefix =
             path[end] == '/' && (has_mark(path, end, "/conda-meta/") ||
                                  (strstr(path, "/Cellar/") && has_mark(path, end, "/INSTALL_RECEIPT.json")));
         if (is_prefix)
-            return !below("/conda-bld", path + end) && !below("/src", path + end);
+            return is_installed(path + end + 1);
     }
     return false;
 }

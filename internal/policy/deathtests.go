@@ -16,8 +16,8 @@ var crashSignals = []syscall.Signal{
 	syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGSYS,
 }
 
-// markDeathTests sets DeathTest in the children that may have been meant to die. It returns the ids of those that surely
-// were, and removes their blocks: such a death is the test's result, and leaves nothing unchecked.
+// markDeathTests sets DeathTest in the children that may have been meant to die. It returns the ids of those that
+// surely were, and removes their blocks: such a death is the test's result, and leaves nothing unchecked.
 func markDeathTests(run *model.Run) (sure map[int]bool) {
 	sure = make(map[int]bool)
 	starters, succeeded := run.Starters(), len(run.FailedCommands()) == 0

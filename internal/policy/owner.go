@@ -26,7 +26,9 @@ func (s *selection) owns(realPath string) bool { return s.selects(realPath, s.is
 
 // inFingerprints reports whether a module's functions make up fingerprints. Those of a package manager's prefix do, so
 // that a fingerprint depends on the stack alone, and not on the files of the machine that computes it.
-func (s *selection) inFingerprints(realPath string) bool { return s.selects(realPath, inSystemDirectory) }
+func (s *selection) inFingerprints(realPath string) bool {
+	return s.selects(realPath, inSystemDirectory)
+}
 
 // selects applies --only and --skip to a module. Without --only, it selects all that isSystem does not report.
 func (s *selection) selects(realPath string, isSystem func(string) bool) bool {

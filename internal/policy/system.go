@@ -75,7 +75,8 @@ func (p *prefixes) isPrefix(directory string) bool {
 	return true
 }
 
-// isSystem reports whether a module is the distribution's or a package manager's.
+// isSystem reports whether a module is the distribution's or a package manager's. preload/life_gate.c has the same
+// rule.
 func (s *selection) isSystem(path string) bool {
 	return inSystemDirectory(path) || filepath.IsAbs(path) && s.prefixes.contain(path)
 }

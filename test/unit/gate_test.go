@@ -39,6 +39,7 @@ func TestTheCAndGoGatesAgree(t *testing.T) {
 	for _, name := range []string{
 		"build/app", "build/sub/tool", "builds/app", "env/conda-meta/history", "env/bin/make", "env/conda-bld/app",
 		"env/src/app", "Cellar/jq/1.7/INSTALL_RECEIPT.json", "Cellar/jq/1.7/bin/jq", "Cellar/mine/1/app",
+		"env/app", "env/build/app", "env/li/app", "env/plugins/app", "env/x86_64-conda-linux-gnu/bin/ld", "env/a/b-linux",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o755))
 		require.NoError(t, os.WriteFile(name, nil, 0o644))

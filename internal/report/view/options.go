@@ -55,7 +55,7 @@ func (o Options) Shows(leak *model.Leak, defaults ...model.Kind) bool {
 	return leak.Gating || slices.Contains(defaults, leak.Kind)
 }
 
-// ListsInText reports whether the text report lists leaks of this kind and judgement. [Summary.Lists] has the last word.
+// ListsInText reports whether the text report lists such a leak. [Summary.Lists] also asks whose it is.
 func (o Options) ListsInText(leak *model.Leak) bool {
 	return model.IsOpen(leak) && o.Shows(leak, model.Definite, model.Indirect, model.Unfreed)
 }

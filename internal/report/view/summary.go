@@ -73,7 +73,7 @@ func (s *Summary) withFailure(headline, joint string) string {
 	return headline
 }
 
-// CommandFailure says how the command itself failed, which the verdict does not. It is empty if there is nothing to add.
+// CommandFailure says how the command itself failed. It is empty if there is nothing to add to the verdict.
 func (s *Summary) CommandFailure() string {
 	failed := s.Run.FailedCommands()
 	if s.Run.Verdict == model.Incomplete { // That headline counts the user's killed processes.

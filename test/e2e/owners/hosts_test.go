@@ -32,7 +32,9 @@ func TestRubyAsAHost(t *testing.T) {
 	headers := output(t, ruby, "-e", `puts RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")`)
 	testenv.File(t, "ruby-dev", filepath.Join(headers[0], "ruby.h"))
 	module := compileModule(t, "owners/ruby_extension.c", "-I"+headers[0], "-I"+headers[1])
-	run := func(script string) rig.Command { return rig.Collect(t, ruby, "--disable-gems", "-r", module, "-e", script) }
+	run := func(script string) rig.Command {
+		return rig.Collect(t, ruby, "--disable-gems", "-r", module, "-e", script)
+	}
 	requireOnlyTheHostLeaks(t, run("Ext.work"))
 	requireOnlyTheHostLeaks(t, run("Ext.work").With("MEMTRACK_ONLY="+module))
 	requireFailsIn(t, run("Ext.work; Ext.leak(false)").Run(t), "leak")
