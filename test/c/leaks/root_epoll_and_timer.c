@@ -25,6 +25,9 @@ static int watch(int set, void *data)
     return descriptor;
 }
 
+// Before glibc 2.34, a timer_t points to a block.
+static volatile timer_t kept_timer;
+
 static timer_t create_timer(void *value)
 {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1, .sigev_value.sival_ptr = value};
@@ -41,7 +44,7 @@ __attribute__((noinline)) static void keep(void)
         connection[1] = malloc(61);
         watch(poller, connection);
     }
-    create_timer(malloc(62));
+    kept_timer = create_timer(malloc(62));
 }
 
 __attribute__((noinline)) static void watch_tagged(void)
