@@ -54,18 +54,27 @@ struct mt_segments mt_segments_of(const struct link_map *module) {
     return (struct mt_segments){(const void *)(module->l_addr + header->e_phoff), header->e_phnum};
 }
 
-struct mt_range mt_range_of(const struct link_map *module) {
+/* Returns the pages from the first to the last of the segments whose flags, under a mask, have a value. */
+static struct mt_range range_of_segments(const struct link_map *module, uint32_t mask, uint32_t flags) {
     struct mt_segments segments = mt_segments_of(module);
     struct mt_range range = {0, 0};
     for (size_t i = 0; i < segments.count; i++) {
         const ElfW(Phdr) *segment = &segments.headers[i];
-        if (segment->p_type != PT_LOAD)
+        if (segment->p_type != PT_LOAD || (segment->p_flags & mask) != flags)
             continue;
         if (!range.end)
             range.start = mt_page_start(module->l_addr + segment->p_vaddr);
         range.end = mt_round_up(module->l_addr + segment->p_vaddr + segment->p_memsz, mt_page_size());
     }
     return range;
+}
+
+struct mt_range mt_range_of(const struct link_map *module) {
+    return range_of_segments(module, module == loader ? PF_W : 0, 0);
+}
+
+struct mt_range mt_loader_data(void) {
+    return range_of_segments(loader, PF_W, PF_W);
 }
 
 /* Another thread may be unlinking a module, so we check that each link can be read before we follow it. */

@@ -23,7 +23,10 @@ bool mt_search_modules(uintptr_t address, struct mt_module *module);
 
 /* The count is 0 if the module's headers are not in memory. */
 struct mt_segments mt_segments_of(const struct link_map *module);
+/* The loader's range leaves out its data. The kernel maps the loader with up to 2 MiB between its code and its data,
+ * and may put other modules there. */
 struct mt_range mt_range_of(const struct link_map *module);
+struct mt_range mt_loader_data(void);
 /* Returns the contents of a module's first note with the given owner and type, and at most max_bytes, or NULL. */
 const void *mt_find_note(const struct link_map *module, const char owner[static 4], uint32_t type, size_t max_bytes,
                          size_t *bytes);

@@ -75,8 +75,10 @@ void mt_find_next(void) {
     mt_layout.libc = mt_range_of(mt_libc);
     mt_layout.library = mt_range_of(self);
     mt_layout.allocator = mt_next.module == mt_libc ? mt_layout.libc : mt_range_of(mt_next.module);
-    if (mt_loader())
+    if (mt_loader()) {
         mt_layout.loader = mt_range_of(mt_loader());
+        mt_layout.loader_data = mt_loader_data();
+    }
     mt_layout.stack_end = (uintptr_t)mt_initial_stack();
     mt_layout.main_thread_pointer = mt_thread_pointer();
     mt_layout.thread_fields = mt_thread_fields;

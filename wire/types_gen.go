@@ -62,6 +62,7 @@ type (
 	Layout struct {
 		Libc              Range
 		Loader            Range
+		LoaderData        Range
 		Library           Range
 		Allocator         Range
 		StackEnd          uint64
@@ -279,5 +280,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x219c178
+	LayoutHash                     = 0x21a0088
 )

@@ -166,7 +166,9 @@ struct mt_thread_fields {
 /* Where the scan finds the parts of a process that it treats specially. */
 struct mt_layout {
     struct mt_range libc;
+    /* The loader's code and its data. Other modules may lie between them. */
     struct mt_range loader;
+    struct mt_range loader_data;
     struct mt_range library;
     /* The module that provides malloc. */
     struct mt_range allocator;

@@ -40,7 +40,7 @@ func (a *auditor) assignOthers() {
 	a.assign(model.ModuleUse, proc.Select(a.Mappings, func(m *proc.Mapping) bool {
 		return strings.HasPrefix(m.Path, "[v") || m.Path == "[uprobes]"
 	}))
-	a.assign(model.ModuleUse, a.Libc.LoaderMemory(a.view, a.uses[model.ModuleUse], a.unassigned, a.tlsBytes))
+	a.assign(model.ModuleUse, a.Libc.LoaderMemory(a.view, a.unassigned, a.tlsBytes))
 }
 
 // unassignedAround returns the ranges of a.unassigned that overlap a set.

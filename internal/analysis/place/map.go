@@ -27,9 +27,17 @@ type Module struct {
 	Object *symbol.Object
 
 	inode uint64
-	// gaps lie between the segments, by address in the file. The kernel may put other mappings there.
+	// gaps lie between the segments. The kernel may put other mappings there, even other modules.
 	gaps span.Set
 	tls  *moduleTLS
+}
+
+func (m *Module) holds(address uint64) bool { return m.Contains(address) && !m.gaps.Contains(address) }
+
+// A part is a stretch of a module that has no gap.
+type part struct {
+	span.Range
+	module *Module
 }
 
 // A Map is the layout of a process's memory.
@@ -47,9 +55,10 @@ type Map struct {
 	Untracked model.Untracked
 
 	open func(*proc.Mapping) *symbol.Object
-	// mappings and modules are in address order. opened also has the modules that have been replaced since.
+	// mappings, modules and parts are in address order. opened also has the modules that have been replaced since.
 	mappings        []proc.Mapping
 	modules, opened []*Module
+	parts           []part
 	threads         map[int]Thread
 	stacks, tls     areas
 }
@@ -77,7 +86,7 @@ func (m *Map) Update(mappings []proc.Mapping) {
 func (m *Map) updateModules(mappings []proc.Mapping, present span.Set) {
 	var modules []*Module
 	for i := range mappings {
-		if n := len(modules); n > 0 && modules[n-1].Contains(mappings[i].Start) {
+		if n := len(modules); n > 0 && modules[n-1].holds(mappings[i].Start) {
 			continue
 		}
 		if module := m.moduleFrom(mappings[i:]); module != nil {
@@ -90,7 +99,13 @@ func (m *Map) updateModules(mappings []proc.Mapping, present span.Set) {
 		}
 	}
 	slices.SortFunc(modules, func(a, b *Module) int { return cmp.Compare(a.Start, b.Start) })
-	m.modules = modules
+	m.modules, m.parts = modules, nil
+	for _, module := range modules {
+		for _, r := range span.Of(module.Range).Without(module.gaps) {
+			m.parts = append(m.parts, part{r, module})
+		}
+	}
+	slices.SortFunc(m.parts, func(a, b part) int { return cmp.Compare(a.Start, b.Start) })
 }
 
 // moduleFrom returns the module that starts at the first of the mappings, or nil.
@@ -120,7 +135,9 @@ func (m *Map) moduleFrom(mappings []proc.Mapping) *Module {
 	if extent, ok := module.Object.Extent(); ok {
 		module.Bias = first.Start - extent.Start
 		module.End = module.Bias + extent.End
-		module.gaps = span.Of(extent).Without(module.Object.Pages())
+		for _, gap := range span.Of(extent).Without(module.Object.Pages()) {
+			module.gaps = append(module.gaps, span.Range{Start: module.Bias + gap.Start, End: module.Bias + gap.End})
+		}
 	}
 	m.opened = append(m.opened, module)
 	return module
@@ -134,11 +151,11 @@ func isSecondCopy(first, next *proc.Mapping) bool {
 
 // Module returns the module whose code or data holds an address, or nil.
 func (m *Map) Module(address uint64) *Module {
-	i := sort.Search(len(m.modules), func(i int) bool { return m.modules[i].End > address })
-	if i == len(m.modules) || !m.modules[i].Contains(address) || m.modules[i].gaps.Contains(address-m.modules[i].Bias) {
-		return nil
+	i := sort.Search(len(m.parts), func(i int) bool { return m.parts[i].End > address })
+	if i < len(m.parts) && m.parts[i].Contains(address) {
+		return m.parts[i].module
 	}
-	return m.modules[i]
+	return nil
 }
 
 // mappingFrom returns the mapping that holds an address, or else the next one above it, or nil.
@@ -174,5 +191,5 @@ func (m *Map) Release() {
 	for _, module := range m.opened {
 		module.Object.Release()
 	}
-	m.modules, m.opened = nil, nil
+	m.modules, m.opened, m.parts = nil, nil, nil
 }

@@ -17,12 +17,12 @@ func (glibc) StaticTLS(threadPointer, tlsBytes uint64) span.Range {
 
 // LoaderMemory takes the pages that the loader's data and its list of modules point to, the main thread's TLS and
 // record, and the small leftovers beside those.
-func (g glibc) LoaderMemory(p *Process, modules, unknown span.Set, tlsBytes uint64) span.Set {
+func (g glibc) LoaderMemory(p *Process, unknown span.Set, tlsBytes uint64) span.Set {
 	const maxRecordBytes = 3 << 10
 	record := g.ThreadRecord(p.Layout.MainThreadPointer)
 	record.End = record.Start + maxRecordBytes
 	pages := []span.Range{span.Pages(g.StaticTLS(p.Layout.MainThreadPointer, tlsBytes)), span.Pages(record)}
-	for _, address := range loaderPointers(p, modules) {
+	for _, address := range loaderPointers(p) {
 		if unknown.Contains(address) {
 			pages = append(pages, span.Pages(span.Range{Start: address, End: address + 1}))
 		}
@@ -58,11 +58,10 @@ func (glibc) LoaderBreak(p *Process, breakHeap span.Set) span.Range {
 }
 
 // loaderPointers returns the words of the loader's data, and of each struct link_map that they lead to.
-func loaderPointers(p *Process, modules span.Set) (pointers []uint64) {
+func loaderPointers(p *Process) (pointers []uint64) {
 	// These count words of a link_map. It is recognised by l_real, which points to the struct itself.
 	const linkWord, realWord, linkMapWords = 3, 5, 128
-	// Other mappings may lie between the loader's segments.
-	loader := span.Of(span.Pages(p.Layout.Loader)).Within(modules)
+	loader := span.Of(span.Pages(p.Layout.LoaderData))
 	data := proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable && m.Writable }).Within(loader)
 	mayHoldLinkMap := proc.Select(p.Mappings, (*proc.Mapping).PrivateAnonymous).With(data...)
 	visited := map[uint64]bool{}

@@ -90,7 +90,7 @@ func (g glibc) ListThreads(p *Process) map[uint64]Thread {
 	threads := map[uint64]Thread{}
 	for i := range p.Mappings {
 		m := &p.Mappings[i]
-		if !m.Writable || !p.Layout.Loader.Contains(m.Start) && !isOfThreadLibrary(p.Mappings, i) {
+		if !m.Writable || !p.Layout.LoaderData.Contains(m.Start) && !isOfThreadLibrary(p.Mappings, i) {
 			continue
 		}
 		for _, head := range proc.Words(p.Memory, m.Start, int(min(span.Len(m.Range), 16*arch.PageSize)/8)) {

@@ -69,9 +69,8 @@ type Allocator interface {
 type Loader interface {
 	// StaticTLS returns whole words that include a thread's static TLS, and perhaps a little more.
 	StaticTLS(threadPointer, tlsBytes uint64) span.Range
-	// LoaderMemory returns the parts of unknown that the loader mapped for itself before there was a malloc. modules
-	// covers the loaded ELF files.
-	LoaderMemory(p *Process, modules, unknown span.Set, tlsBytes uint64) span.Set
+	// LoaderMemory returns the parts of unknown that the loader mapped for itself before there was a malloc.
+	LoaderMemory(p *Process, unknown span.Set, tlsBytes uint64) span.Set
 	// LoaderBreak returns what the loader took from the start of the memory below the program break, or an empty range.
 	LoaderBreak(p *Process, breakHeap span.Set) span.Range
 }

@@ -98,7 +98,7 @@ func TestAgainstTheRealLibrary(t *testing.T) {
 
 	t.Run("the loader's memory", func(t *testing.T) {
 		modules := span.Of(span.Pages(s.Layout.Loader), span.Pages(s.Layout.Libc))
-		found := library.LoaderMemory(p, modules, p.Data.Without(modules), 1024)
+		found := library.LoaderMemory(p, p.Data.Without(modules), 1024)
 		assert.True(t, found.Contains(s.Value("main.tls")))
 		assert.False(t, found.Contains(s.Value("anonymous.unwritten")))
 	})

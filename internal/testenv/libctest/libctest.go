@@ -56,8 +56,9 @@ func Start(t *testing.T) *Subject {
 	s.Mappings, err = s.Memory.Files.Mappings()
 	require.NoError(t, err)
 	libc := span.Range{Start: s.Value("libc.start"), End: s.Value("libc.end")}
+	loader := span.Range{Start: s.Value("loader.start"), End: s.Value("loader.end")}
 	s.Layout = wire.Layout{
-		Libc: libc, Allocator: libc, Loader: span.Range{Start: s.Value("loader.start"), End: s.Value("loader.end")},
+		Libc: libc, Allocator: libc, Loader: loader, LoaderData: loader,
 		StackEnd: s.Value("stack.end"), MainThreadPointer: s.Value("main.tp"), ExecutableEnd: s.Value("executable.end"),
 	}
 	return s
