@@ -11,7 +11,7 @@
 void *__libc_malloc(size_t);
 void __libc_free(void *);
 
-/* The loader calls note_real_functions before any constructor, so before memtrack can point those names at its hooks. */
+/* The loader calls this before any constructor, so before memtrack can point those names at its hooks. */
 static void *(*volatile real_malloc)(size_t);
 static void (*volatile real_free)(void *);
 
