@@ -22,6 +22,7 @@ import (
 	"memtrack/internal/platform/unixsock"
 	"memtrack/internal/symbol/elffile"
 	"memtrack/internal/tracee"
+	"memtrack/wire"
 )
 
 // Config is what a collector is made from.
@@ -104,7 +105,13 @@ func fillRandomly(words []uint64) error {
 // Close stops listening, and tells the programs that are still running to go on by themselves.
 func (c *Collector) Close() {
 	c.closeSockets()
-	c.config.Tracee.Heartbeat.Close()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.listener != nil {
+		c.config.Tracee.Heartbeat.Close(wire.ClosedByUser)
+	} else {
+		c.config.Tracee.Heartbeat.Close(wire.ClosedAtEnd)
+	}
 }
 
 // fail records an error that belongs to no process.

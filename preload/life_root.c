@@ -79,8 +79,11 @@ static bool is_root(void) {
 int mt_unchecked_status(int status) {
     if ((status & 0xff) != 0 || !root_pid || gate != MT_GATE_FAILS || !is_root())
         return status;
+    uint32_t closed = mt_state.process ? mt_load(&mt_state.heartbeat->closed) : has_execed ? MT_CLOSED_AT_END : 0;
+    if (closed == MT_CLOSED_BY_USER)
+        return status;
     /* Every other cause has been reported when it arose. */
-    if (mt_state.process ? mt_load(&mt_state.heartbeat->closed) == MT_CLOSED_AT_END : has_execed)
+    if (closed == MT_CLOSED_AT_END)
         mt_log("not checked: the run has no collector any more");
     return MT_STATUS_ERROR;
 }

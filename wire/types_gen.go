@@ -139,7 +139,7 @@ type (
 
 const (
 	Magic                          = 0x6b636172746d656d
-	Protocol                       = 0x1
+	Protocol                       = 0x2
 	Page                           = 0x1000
 	MaxSlots                       = 0x10000
 	RegionHeaderBytes              = 0x3000
@@ -156,6 +156,8 @@ const (
 	RouteDefault                   = 0x3
 	RouteSpawned                   = 0x4
 	Accepted                       = 0x0
+	ClosedAtEnd                    = 0x1
+	ClosedByUser                   = 0x3
 	GateUnknown                    = 0x0
 	GateKeepsStatus                = 0x1
 	GateFails                      = 0x2

@@ -41,6 +41,8 @@ const (
 	RouteDefault                   = C.MT_ROUTE_DEFAULT
 	RouteSpawned                   = C.MT_ROUTE_SPAWNED
 	Accepted                       = C.MT_ACCEPTED
+	ClosedAtEnd                    = C.MT_CLOSED_AT_END
+	ClosedByUser                   = C.MT_CLOSED_BY_USER
 	GateUnknown                    = C.MT_GATE_UNKNOWN
 	GateKeepsStatus                = C.MT_GATE_KEEPS_STATUS
 	GateFails                      = C.MT_GATE_FAILS

@@ -12,7 +12,7 @@
 #define MT_MAGIC 0x6b636172746d656dULL /* "memtrack" */
 
 enum {
-    MT_PROTOCOL = 1,
+    MT_PROTOCOL = 2,
 
     /* The unit in which the region is laid out. It is not the kernel's page size, though it must be a multiple of
      * it. */
@@ -125,8 +125,14 @@ struct mt_heartbeat {
     uint64_t robust_link;
 };
 enum { MT_OWNER_DIED = 0x40000000 };
-/* The values of closed. The second is for a collector that is dying, and has told the user why. */
-enum { MT_CLOSED_AT_END = 1, MT_CLOSED_BY_FAILURE };
+/* The values of closed. */
+enum {
+    MT_CLOSED_AT_END = 1,
+    /* The collector is dying, and has told the user why. */
+    MT_CLOSED_BY_FAILURE,
+    /* The user has stopped a listener, whose report names the programs that were still running. */
+    MT_CLOSED_BY_USER,
+};
 
 struct mt_region {
     uint32_t last_generation;

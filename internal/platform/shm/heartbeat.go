@@ -120,7 +120,8 @@ func (h *Heartbeat) KeepBeating() (stop func()) {
 	}
 }
 
-// Close tells programs that the run is over, so that they continue without a warning.
-func (h *Heartbeat) Close() {
-	h.each(func(page *wire.Heartbeat) { atomic.StoreUint32(&page.Closed, 1) })
+// Close tells programs that the run is over, so that they continue without a warning. The reason is one of
+// wire's Closed constants.
+func (h *Heartbeat) Close(reason uint32) {
+	h.each(func(page *wire.Heartbeat) { atomic.StoreUint32(&page.Closed, reason) })
 }

@@ -184,7 +184,7 @@ func TestHeartbeat(t *testing.T) {
 		require.Contains(t, proc.Threads(os.Getpid()), int(page.Owner))
 
 		require.Zero(t, page.Closed)
-		heartbeat.Close()
+		heartbeat.Close(wire.ClosedAtEnd)
 		require.EqualValues(t, 1, page.Closed)
 	})
 }

@@ -24,7 +24,9 @@ var offsetAllocators = strings.Fields(`FcPatternObjectInsertElt FcCharSetPutLeaf
 // HasBuiltIn reports whether a built-in suppression applies to the blocks that a module allocates.
 func HasBuiltIn(module string) bool { return isFontconfig(module) || isGLib(module) }
 
-func isFontconfig(module string) bool { return strings.HasPrefix(filepath.Base(module), "libfontconfig") }
+func isFontconfig(module string) bool {
+	return strings.HasPrefix(filepath.Base(module), "libfontconfig")
+}
 
 // BuiltIn returns the name of the built-in suppression that matches a block, or "". It never matches an FcPattern or an
 // FcCharSet itself, so one that the program loses is still a leak.

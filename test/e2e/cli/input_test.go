@@ -100,7 +100,11 @@ func TestBadSettings(t *testing.T) {
 			alone := run(rig.Command{Argv: []string{steps, "say", "ran", "leak"}}.With("LD_PRELOAD="+rig.Library(), variable))
 			requireLine(t, alone.Stderr, tc.word, "not checked")
 			require.Equal(t, "ran\n", alone.Stdout, "the library never keeps a program from running")
-			require.Zero(t, alone.Status)
+			if tc.flag == "sample" {
+				require.Zero(t, alone.Status, "leaks do not fail a run that was meant to be sampled")
+			} else {
+				require.Equal(t, 125, alone.Status)
+			}
 		})
 	}
 	require.Equal(t, "earlier", rig.ReadFile(t, directory, "kept.json"))

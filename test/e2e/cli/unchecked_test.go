@@ -101,7 +101,7 @@ func checkAnotherMalloc(t *testing.T, program, cause string, variables ...string
 		requireUnchecked(t, rig.Collect(t, "sh", "-c", script).With(variables...).Run(t), 125, cause)
 	})
 	t.Run("library alone", func(t *testing.T) {
-		requireUnchecked(t, rig.Alone(t, program, "hold", "say", "ran").With(variables...).Run(t), 0, cause)
+		requireUnchecked(t, rig.Alone(t, program, "hold", "say", "ran").With(variables...).Run(t), 125, cause)
 	})
 }
 
@@ -134,6 +134,6 @@ func TestAddressSanitizer(t *testing.T) {
 		}
 		// The sanitizer reads its options before the library starts, so the user must set the link order option.
 		alone := rig.Alone(t, program, "say", "ran").With("ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0")
-		requireUnchecked(t, alone.Run(t), 0, "AddressSanitizer")
+		requireUnchecked(t, alone.Run(t), 125, "AddressSanitizer")
 	})
 }

@@ -127,22 +127,32 @@ func privateSocket(t *testing.T, collector int) string {
 	return "/tmp/memtrack-" + id[1] + ".sock"
 }
 
-func TestARootThatOutlivesItsListenerDoesNotPass(t *testing.T) {
+func TestARootThatOutlivesItsListener(t *testing.T) {
 	t.Parallel()
 	program := compileEnding(t)
-	for failOn, wanted := range map[string]int{"definite": 125, "none": 0} {
-		for _, steps := range []string{"wait", "wait exec"} {
-			directory := rig.Directory(t)
-			listener := rig.Subcommand("listen", "--fail-on", failOn).In(directory).Start(t)
-			listener.Stderr.Await(t, "listening")
-			root := preloaded(strings.Fields(program + " " + steps + " return 0")...).In(directory).Start(t)
-			stage.AwaitPID(t, root, "ready")
-			listener.Signal(t, syscall.SIGTERM)
-			listener.Wait(t)
-			stage.Resume(t, root.PID)
-			result := root.Wait(t)
-			require.Equal(t, wanted, result.Status, "%s, %s", failOn, steps)
-			require.Equal(t, wanted != 0, strings.Contains(result.Stderr, "not checked"), result.Stderr)
+	for _, tc := range []struct {
+		failOn, steps string
+		signal        syscall.Signal
+		status        int
+	}{
+		{"definite", "wait", syscall.SIGKILL, 125},
+		{"definite", "wait exec", syscall.SIGKILL, 125},
+		{"definite", "wait", syscall.SIGTERM, 0},
+		{"none", "wait", syscall.SIGKILL, 0},
+		{"none", "wait exec", syscall.SIGTERM, 0},
+	} {
+		directory := rig.Directory(t)
+		listener := rig.Subcommand("listen", "--fail-on", tc.failOn).In(directory).Start(t)
+		listener.Stderr.Await(t, "listening")
+		root := preloaded(strings.Fields(program + " " + tc.steps + " return 0")...).In(directory).Start(t)
+		stage.AwaitPID(t, root, "ready")
+		listener.Signal(t, tc.signal)
+		listener.Wait(t)
+		stage.Resume(t, root.PID)
+		result := root.Wait(t)
+		require.Equal(t, tc.status, result.Status, "%v", tc)
+		if tc.status != 0 {
+			require.Contains(t, result.Stderr, "not checked")
 		}
 	}
 }

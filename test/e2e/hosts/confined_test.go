@@ -172,7 +172,7 @@ func TestLimitsTooTightForACollector(t *testing.T) {
 				require.Equal(t, rig.Result{Status: status, Stdout: stdout, Stderr: result.Stderr}, result)
 			}
 			run(rig.Collect, 125, "")
-			run(rig.Alone, 0, "leaf\n")
+			run(rig.Alone, 125, "leaf\n")
 		})
 	}
 }
