@@ -37,6 +37,12 @@ void mt_exit_checked(int status) {
     mt_exit_now(status);
 }
 
+/* The loader calls this after the program's exit handlers and destructors, and before those of its libraries. */
+__attribute__((destructor)) static void after_program_destructors(void) {
+    if (mt_is_tracked_process())
+        mt_hold_crashes();
+}
+
 /* The streams keep their buffers for the scan. A second thread that exits waits here for good. */
 static void flush_for_scan(void) {
     mt_waits_to_exit = true;
@@ -75,6 +81,8 @@ void mt_register_exit_handlers(void) {
         mt_run_at_exit(after_exit_handlers);
         mt_run_at_quick_exit(after_quick_exit_handlers);
     }
+    /* At the exit, each microsecond before mt_hold_crashes is one in which another thread can crash. */
+    mt_has_had_threads();
     errno = saved;
 }
 

@@ -14,7 +14,11 @@ _Static_assert((int)MT_LIBC_STOP_SIGNAL == (int)MT_STOP_SIGNAL, "the collector s
 
 MT_TLS volatile bool mt_waits_to_exit;
 
+static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
+
 static bool forced;
+/* The ID of the first thread that has run the program's destructors, or 0. */
+static int finishing;
 /* The ID of the thread that stops the others for the exit, or 0. */
 static int exiting;
 /* SA_ONSTACK or 0, for the handlers at the exit. */
@@ -29,7 +33,12 @@ static struct {
 } recovery;
 
 bool mt_has_had_threads(void) {
-    const char *single_threaded = mt_single_threaded_flag();
+    static const char *known;
+    const char *single_threaded = mt_load(&known);
+    if (!single_threaded) {
+        single_threaded = mt_single_threaded_flag();
+        mt_store(&known, single_threaded);
+    }
     return single_threaded ? !*single_threaded : mt_load(&mt_sequence.shared);
 }
 
@@ -96,21 +105,36 @@ void mt_prepare_stop(void) {
     begin_stop(SA_ONSTACK);
 }
 
-/* Without memtrack the process would have ended before this crash. So the thread only waits for the stop signal. */
+/* Without memtrack the process may have ended before this crash, so the thread only waits for the stop signal. If no
+ * stop begins, the rest of the exit is slow or needs this thread, and the crash would have happened natively too. */
 static void on_crash(int number, siginfo_t *information, void *interrupted) {
+    enum { STEP_MS = 10, PATIENCE_MS = 1000 };
     int self = mt_gettid();
     if (self == mt_load(&exiting) && recovery.is_set)
         __builtin_longjmp(recovery.place, 1);
     /* A child that has inherited this handler is not ending, and the exiting thread cannot be spared. */
-    if (self == mt_load(&exiting) || mt_getpid() != mt_state.pid || !mt_load(&exiting))
+    if (self == mt_load(&exiting) || self == mt_load(&finishing) || mt_getpid() != mt_state.pid)
         mt_die_of(number);
     mt_set_signal_mask(~mt_signal_bit(MT_LIBC_STOP_SIGNAL) & ~mt_signal_bit(SIGSYS));
+    for (int waited = 0; waited < PATIENCE_MS && !mt_load(&exiting); waited += STEP_MS)
+        mt_futex_wait(&(uint32_t){0}, 0, STEP_MS);
+    if (!mt_load(&exiting))
+        mt_die_of(number);
     for (;;)
         mt_futex_wait(&(uint32_t){0}, 0, MT_TIMEOUT_MS);
 }
 
+/* A runtime may need its own handlers for as long as its threads run, so those stay. */
+void mt_hold_crashes(void) {
+    int none = 0;
+    if (!mt_has_had_threads() || mt_load(&mt_may_be_sandboxed) || !mt_cas(&finishing, &none, mt_gettid()))
+        return;
+    for (size_t i = 0; i < mt_count(crashes); i++)
+        if (mt_disposition_of(crashes[i]).handler == SIG_DFL)
+            mt_install_handler(crashes[i], on_crash, 0, NULL);
+}
+
 static void begin_exit(void) {
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
     mt_store(&exiting, mt_gettid());
     /* A program's alternate signal stacks may be unmapped, tiny or shared, since it may never get a signal. But a Go
      * runtime, which is known by its handler for preemption, has sound ones and no room on its other stacks. In a
@@ -173,7 +197,7 @@ void mt_release_threads(void) {
 }
 
 void mt_forget_stop(void) {
-    exiting = 0;
+    exiting = finishing = 0;
     spare_is_taken = 0;
     mt_release_threads();
 }

@@ -7,12 +7,14 @@
 /* Set while the calling thread is on its way out of the process, and runs none of the program's code. */
 MT_EXTERN MT_TLS volatile bool mt_waits_to_exit;
 
-/* Tells whether the process may have more than one thread. */
+/* Tells whether the process may have more than one thread. Only the first call is slow. */
 bool mt_has_had_threads(void);
 
 /* Begins a stop, with a handler that runs on a thread's alternate signal stack if it has one. The collector then sends
  * the signals. */
 void mt_prepare_stop(void);
+/* Call this when the exit is nearly over. From then on, a crash of another thread waits for the stop. */
+void mt_hold_crashes(void);
 /* Begins a stop, and signals the threads that /proc lists without waiting for the collector to do it. Without memtrack
  * they would be gone within microseconds. One that kept running could use what the exit handlers have destroyed, so
  * from here on a thread that crashes is parked too. A thread whose stack may be too short is left to the collector. */

@@ -58,6 +58,11 @@ func TestCrashes(t *testing.T) {
 	t.Run("after the exit are not seen", func(t *testing.T) {
 		eachScene(t, program, []string{"return crash", "return abort"}, expectLeak)
 	})
+	flushing := rig.Compile(t, "exits/crash_in_flush.c")
+	t.Run("during the flush are not seen", func(t *testing.T) { eachScene(t, flushing, []string{"detach"}, expectLeak) })
+	t.Run("that keep the exit from ending are", func(t *testing.T) {
+		require.Equal(t, syscall.SIGSEGV, rig.Collect(t, flushing, "join").Run(t).Signal)
+	})
 	t.Run("before the exit are", func(t *testing.T) {
 		require.Equal(t, syscall.SIGSEGV, rig.Collect(t, program, "crash", "exit").Run(t).Signal)
 	})
