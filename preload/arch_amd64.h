@@ -46,6 +46,29 @@ static inline void mt_breakpoint(void) {
     __asm__ volatile("int3");
 }
 
+/* Exports a function that passes its arguments to `choose`, and then jumps to the function that this returns. It leaves
+ * its caller's frame alone, and no copy of an argument on the stack, where it could hide a leak. */
+#define MT_DEFINE_FORWARDER(name, choose)                                                                              \
+    __asm__(".pushsection .text\n"                                                                                     \
+            ".globl " #name "\n"                                                                                       \
+            ".type " #name ", @function\n" #name ":\n"                                                                 \
+            "    .cfi_startproc\n"                                                                                     \
+            "    .irp saved, rax, rdi, rsi, rdx, rcx, r8, r9\n"                                                        \
+            "    push %\\saved\n"                                                                                      \
+            "    .cfi_adjust_cfa_offset 8\n"                                                                           \
+            "    .endr\n"                                                                                              \
+            "    call " #choose "\n"                                                                                   \
+            "    mov %rax, %r11\n"                                                                                     \
+            "    .irp saved, r9, r8, rcx, rdx, rsi, rdi, rax\n"                                                        \
+            "    pop %\\saved\n"                                                                                       \
+            "    .cfi_adjust_cfa_offset -8\n"                                                                          \
+            "    movq $0, -8(%rsp)\n"                                                                                  \
+            "    .endr\n"                                                                                              \
+            "    jmp *%r11\n"                                                                                          \
+            "    .cfi_endproc\n"                                                                                       \
+            ".size " #name ", . - " #name "\n"                                                                         \
+            ".popsection")
+
 /* ---- Frames ---- */
 
 /* DWARF's numbers for the frame pointer, the stack pointer and the return address, and how many columns there are. */

@@ -119,29 +119,28 @@ static int start_raw(struct mt_call *call, char *const variables[]) {
     return (int)-mt_syscall(SYS_execve, call->target.path, call->arguments, variables);
 }
 
-static MT_COLD long exec_raw(long path, long argv, long envp) {
-    return exec(&(struct mt_call){
-        {.directory = AT_FDCWD, .path = (const char *)path}, (char **)argv, (char **)envp, .start = start_raw});
+static MT_COLD long exec_raw(long number, const char *path, char **argv, char **envp) {
+    return exec(&(struct mt_call){{.directory = AT_FDCWD, .path = path}, argv, envp, .start = start_raw});
 }
 
-static MT_COLD long exec_raw_at(long directory, long path, long argv, long envp, long flags) {
-    return execveat((int)directory, (const char *)path, (char **)argv, (char **)envp, (int)flags);
+static MT_COLD long exec_raw_at(long number, int directory, const char *path, char **argv, char **envp, int flags) {
+    return execveat(directory, path, argv, envp, flags);
 }
 
-/* This is syscall. With every argument named, the last call compiles to a jump, which a clone onto a new stack needs.
- */
-MT_EXPORT long hooked_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
-
-long hooked_syscall(long number, long a, long b, long c, long d, long e, long f) {
+static __attribute__((used)) void *choose_syscall(long number, long a, long b, long c) {
     if (mt_unlikely(number == SYS_execve))
-        return exec_raw(a, b, c);
+        return exec_raw;
     if (mt_unlikely(number == SYS_execveat))
-        return exec_raw_at(a, b, c, d, e);
+        return exec_raw_at;
     /* libseccomp passes no filter when it only asks what the kernel supports. */
     if (mt_unlikely(number == SYS_seccomp) && a == SECCOMP_SET_MODE_FILTER && c)
         mt_store(&mt_has_own_filter, true);
-    return MT_NEXT(syscall)(number, a, b, c, d, e, f);
+    return MT_NEXT(syscall);
 }
+
+/* A hook in C would pass the last argument on by storing it in its caller's frame. If the caller gave fewer, that word
+ * is one of its variables, which another thread may be changing. */
+MT_DEFINE_FORWARDER(syscall, choose_syscall);
 
 /* The four functions differ only in what they store: a pid or a pidfd. */
 typedef __typeof__(posix_spawn) spawner;
