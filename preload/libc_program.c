@@ -120,6 +120,15 @@ static bool is_loader(int file) {
            (strstr(path, "valgrind") && strstr(name, "64-linux"));
 }
 
+/* A library that is built with glibc 2.34 or newer needs that version, and an older loader ends the program over it.
+ * Such a loader is known by its name, which links to a file ld-2.N.so. */
+static bool is_too_old(const char *loader) {
+    char target[LINE_BYTES] = "";
+    mt_readlink(loader, target, sizeof target - 1);
+    const char *path = target[0] ? target : loader, *slash = strrchr(path, '/');
+    return __GLIBC_PREREQ(2, 34) && strncmp(slash ? slash + 1 : path, "ld-2.", 5) == 0;
+}
+
 /* `start` holds the file's first bytes, and is overwritten. */
 static enum mt_fitness judge_elf(int file, char start[static LINE_BYTES]) {
     ElfW(Ehdr) header;
@@ -138,7 +147,7 @@ static enum mt_fitness judge_elf(int file, char start[static LINE_BYTES]) {
             continue;
         start[LINE_BYTES - 1] = 0;
         mt_syscall(SYS_pread64, file, start, LINE_BYTES - 1, segment.p_offset);
-        return strstr(start, "ld-musl-") ? MT_IGNORES : MT_LOADS;
+        return strstr(start, "ld-musl-") ? MT_IGNORES : is_too_old(start) ? MT_COMPLAINS : MT_LOADS;
     }
     return is_loader(file) ? MT_LOADS : MT_IGNORES;
 }

@@ -24,7 +24,7 @@ enum mt_fitness {
     MT_LOADS,
     /* The program ignores LD_PRELOAD, or at least this library in it. */
     MT_IGNORES,
-    /* Its loader would print a complaint about the library. */
+    /* Its loader would print a complaint about the library, or fail because of it. */
     MT_COMPLAINS,
 };
 

@@ -71,10 +71,16 @@ void mt_remember_library(void) {
         search_hash = hash_search_path(mt_variables());
 }
 
+/* Only faccessat leaves out the capabilities that an exec drops, and only an open meets the rules of Landlock. */
 static bool is_readable(const char *path) {
     if (mt_load(&mt_has_own_filter))
         return true;
     long result = mt_syscall(SYS_faccessat, AT_FDCWD, path, R_OK);
+    if (result == 0) {
+        result = mt_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (result >= 0)
+            mt_syscall(SYS_close, result);
+    }
     return result != -ENOENT && result != -EACCES && result != -ENOTDIR;
 }
 
