@@ -129,8 +129,9 @@ static bool find_room(struct launch *launch, const struct mt_call *call, size_t 
         return false;
     if (launch->bytes <= stack_bytes)
         return true;
-    uintptr_t start = (uintptr_t)mt_map_private(launch->bytes);
-    launch->mapping = (struct mt_range){start, start ? start + launch->bytes : 0};
+    size_t with_strings = launch->bytes + bytes_of(call->variables);
+    uintptr_t start = (uintptr_t)mt_map_private(with_strings);
+    launch->mapping = (struct mt_range){start, start ? start + with_strings : 0};
     return start != 0;
 }
 
@@ -181,6 +182,21 @@ static void report(const struct launch *launch, enum mt_launch step, int pid) {
         send(step, launch->time, pid, NULL, "");
 }
 
+/* A vfork child leaves the mapping to its parent, where a pointer to one of the program's strings would hide its leak.
+ * So the mapping gets copies. They all fit, unless another thread has changed a string meanwhile. */
+static void copy_strings(const struct launch *launch, char **variables) {
+    char *place = (char *)variables + launch->bytes;
+    for (char **entry = variables; *entry; entry++) {
+        if (mt_within(launch->mapping, (uintptr_t)*entry))
+            continue;
+        char *end = memccpy(place, *entry, 0, launch->mapping.end - (uintptr_t)place);
+        if (!end)
+            return;
+        *entry = place;
+        place = end;
+    }
+}
+
 /* Makes the call with the environment that was planned. */
 static int start(const struct launch *launch, struct mt_call *call) {
     if (launch->change == MT_KEEP)
@@ -188,6 +204,8 @@ static int start(const struct launch *launch, struct mt_call *call) {
     char *local[launch->mapping.start ? 1 : launch->bytes / sizeof(char *) + 1];
     char **variables = launch->mapping.start ? (char **)launch->mapping.start : local;
     mt_change_environment(variables, &launch->chosen, launch->change);
+    if (launch->mapping.start)
+        copy_strings(launch, variables);
     int error = call->start(call, variables);
     /* A stale copy of a pointer would hide the leak of a variable. */
     explicit_bzero(local, sizeof local);
@@ -308,7 +326,8 @@ void mt_after_shell(const struct mt_shell *shell) {
 }
 
 void mt_before_signal(int pid, int number) {
-    if (number != 0 && mt_is_on() && has_writer() && pid != mt_state.pid)
+    /* A task from a bare clone must not use the writer of the thread whose TLS it shares. */
+    if (number != 0 && mt_is_on() && has_writer() && pid != mt_state.pid && mt_gettid() == mt_recorded_tid())
         send(MT_LAUNCH_SIGNALLED, mt_now_ns(), pid, NULL, "");
 }
 
