@@ -177,6 +177,9 @@ static void signal_listed_threads(long directory) {
 
 void mt_stop_for_exit(void) {
     begin_exit();
+    /* The program's filter may kill it for opening a file. The collector stops whichever threads still run. */
+    if (mt_load(&mt_has_own_filter))
+        return;
     long directory = mt_syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return;
