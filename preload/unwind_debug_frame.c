@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "sys_sandbox.h"
 #include "unwind_pages.h"
@@ -75,8 +74,6 @@ static struct copy *copy_section(long file, const struct mt_module *module) {
                           bytes};
     if (read_at(file, section.sh_offset, (void *)start, section.sh_size))
         mt_index_debug_frame(&copy->table);
-    /* A scan looks for pointers only in writable memory. */
-    mt_syscall(SYS_mprotect, copy, bytes, PROT_READ);
     return copy;
 }
 
