@@ -108,15 +108,23 @@ static bool can_read(const void *address, uintptr_t *known_page) {
     return (page && page == before) || mt_readable((uintptr_t)address);
 }
 
+bool mt_can_read_strings(char *const strings[]) {
+    uintptr_t array_page = 0, text_page = 0;
+    for (; can_read(strings, &array_page); strings++) {
+        if (!*strings)
+            return true;
+        if (!can_read(*strings, &text_page))
+            break;
+    }
+    return false;
+}
+
 bool mt_read_chosen(struct mt_chosen *chosen, char *const variables[]) {
     static char *const none[] = {NULL};
     *chosen = (struct mt_chosen){.variables = variables ? variables : none, .reach = MT_DOES_NOT_REACH};
-    uintptr_t array_page = 0, text_page = 0;
-    for (char *const *entry = chosen->variables;; entry++, chosen->count++) {
-        if (!can_read(entry, &array_page) || (*entry && !can_read(*entry, &text_page)))
-            return false;
-        if (!*entry)
-            break;
+    if (!mt_can_read_strings(chosen->variables))
+        return false;
+    for (char *const *entry = chosen->variables; *entry; entry++, chosen->count++) {
         /* Of several with one name, the loader reads the last and AddressSanitizer the first. */
         if (strncmp(*entry, PRELOAD, strlen(PRELOAD)) == 0)
             chosen->preload = entry;

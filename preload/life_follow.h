@@ -35,6 +35,8 @@ void mt_remember_library(void);
 /* Tells whether a program that this process starts now could load the library. */
 bool mt_can_preload(void);
 
+/* A bad array of arguments or variables must make the call fail with EFAULT, and not crash in its hook. */
+bool mt_can_read_strings(char *const strings[]);
 /* Returns false if the array points to memory that cannot be read. NULL is an empty environment. */
 bool mt_read_chosen(struct mt_chosen *chosen, char *const variables[]);
 

@@ -100,7 +100,7 @@ static bool has_room(const struct mt_call *call, size_t more) {
     struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
     mt_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, &stack);
     size_t limit = stack.rlim_cur / 4 < MAX_STRING ? MAX_STRING : stack.rlim_cur / 4;
-    size_t arguments = mt_readable((uintptr_t)call->arguments) ? bytes_of(call->arguments) : 0;
+    size_t arguments = mt_can_read_strings(call->arguments) ? bytes_of(call->arguments) : 0;
     return more < MAX_STRING &&
            arguments + bytes_of(call->variables) + more + PATHS < (limit < MAX_TOTAL ? limit : MAX_TOTAL);
 }
