@@ -19,7 +19,8 @@ var faultFlags = []struct {
 	message string
 }{
 	{wire.FlagValgrind, " runs under Valgrind, which takes its allocations and its memory over, " +
-		"so it was not checked; run it without Valgrind, or put memtrack-valgrind in Valgrind's place"},
+		"so it was not checked; run it without Valgrind, " +
+		"or put memtrack-valgrind in Valgrind's place and leave `collect run` out"},
 	{wire.FlagSanitizer, " is built with a sanitizer such as AddressSanitizer, which has its own malloc, " +
 		"so it was not checked; build it without -fsanitize"},
 	{wire.FlagOwnMalloc, " has a malloc of its own, " +
