@@ -33,12 +33,14 @@ func TestAChildWithAnOlderGlibcIsNotGivenTheLibrary(t *testing.T) {
 	symbols, err := library.ImportedSymbols()
 	require.NoError(t, err)
 	require.NoError(t, library.Close())
-	if !slices.ContainsFunc(symbols, func(s elf.ImportedSymbol) bool { return s.Version == "GLIBC_2.34" }) {
-		t.Skip("the library was built with a glibc before 2.34")
-	}
 	loader := filepath.Join(rig.Directory(t), "ld-linux-x86-64.so.2")
 	rig.WriteFile(t, filepath.Join(filepath.Dir(loader), "ld-2.28.so"), rig.ReadFile(t, "/lib64", filepath.Base(loader)), 0o755)
 	require.NoError(t, os.Symlink("ld-2.28.so", loader))
 	argv := []string{"env", "-i", "A=1", rig.Compile(t, "trees/show_environment.c", "-Wl,--dynamic-linker="+loader)}
+	if !slices.ContainsFunc(symbols, func(s elf.ImportedSymbol) bool { return s.Version == "GLIBC_2.34" }) {
+		// A library that was built with an older glibc may well load there.
+		requireFollowed(t, rig.Collect, argv...)
+		return
+	}
 	requireError(t, runAsNatively(t, rig.Collect(t, argv...), argv...), "not for this system's glibc")
 }
