@@ -14,6 +14,16 @@ static inline pthread_t start(void *(*function)(void *), void *argument) {
     return thread;
 }
 
+static inline void *lose_and_end(void *unused) {
+    lose();
+    return unused;
+}
+
+// A thread that is stopped in the middle of a call may have a stale pointer in a live frame. One that has ended cannot.
+static inline void lose_in_thread(void) {
+    pthread_join(start(lose_and_end, NULL), NULL);
+}
+
 static inline int own_tid(void) {
     return (int)syscall(SYS_gettid);
 }

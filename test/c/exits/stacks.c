@@ -81,7 +81,7 @@ int main(int argc, char **argv) {
     CHECK(argc == 3);
     where = argv[1];
     what = argv[2];
-    lose();
+    lose_in_thread();
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     if (is(where, "given"))

@@ -25,7 +25,7 @@ int main(int argc, char **argv) {
     pthread_barrier_init(&barrier, NULL, workers + 1);
     for (int i = 0; i < workers; i++)
         start(leave, argv[2]);
-    lose();
+    lose_in_thread();
     leave(argv[1]);
     return 0;
 }
