@@ -94,5 +94,10 @@ func KeptByCxx(leak *model.Leak) bool {
 		return false
 	}
 	asItLoads := inCxxRuntime(callers[0]) && clib.IsLoader(callers[len(callers)-1].Module)
-	return asItLoads || inCxxRuntime(model.Frame{Module: rootOf(leak).Module})
+	root := rootOf(leak)
+	return asItLoads || inCxxRuntime(model.Frame{Module: root.Module}) || slices.Contains(standardStreams, root.Symbol)
 }
+
+// standardStreams are the C++ library's variables, but the loader moves them into an executable that uses them.
+var standardStreams = strings.Fields(`std::cin std::cout std::cerr std::clog
+	std::wcin std::wcout std::wcerr std::wclog`)

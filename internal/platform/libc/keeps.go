@@ -9,7 +9,7 @@ import (
 const StreamList = "_IO_list_all"
 
 var freesOrCaches = strings.Fields(`newlocale duplocale iconv_open getaddrinfo catopen glob wordexp regcomp regexec
-	re_compile getattr_np setaffinity_np`)
+	re_compile getattr_np setaffinity_np asprintf scanf`)
 
 // CallerFreesOrCaches reports whether a function of the C library both returns memory that its caller must free, and
 // may fill caches that the library keeps. Only a block's holder then tells which of the two it is.

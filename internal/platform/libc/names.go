@@ -65,12 +65,13 @@ func AllocatesStreamBuffer(function string) bool {
 	return strings.HasSuffix(function, "doallocate") || strings.HasSuffix(function, "pbackfail")
 }
 
-var callerFrees = strings.Fields(`strdup strndup wcsdup asprintf getline getdelim scanf realpath canonicalize_file_name
-	getcwd get_current_dir_name tempnam backtrace_symbols fopen fdopen fmemopen memstream popen tmpfile setmntent opendir
-	scandir fts_ glob wordexp regcomp tsearch hcreate obstack argz_ envz_ getifaddrs if_nameindex newlocale duplocale
-	spawn_file_actions sched_cpualloc`)
+// fclose is among these because it gives the text of an open_memstream its last size.
+var callerFrees = strings.Fields(`strdup strndup wcsdup getline getdelim realpath canonicalize_file_name getcwd
+	get_current_dir_name tempnam backtrace_symbols fopen fdopen fmemopen memstream fclose popen tmpfile setmntent opendir
+	scandir fts_ tsearch hcreate obstack argz_ envz_ getifaddrs if_nameindex spawn_file_actions sched_cpualloc`)
 
 // CallerFrees reports whether a function of the C library, under any alias, returns memory that its caller must free.
+// It leaves out those of [CallerFreesOrCaches].
 func CallerFrees(function string) bool {
 	return slices.ContainsFunc(callerFrees, func(part string) bool { return strings.Contains(function, part) })
 }

@@ -11,6 +11,7 @@
 int main(int count, char **words) {
     const char *kept = count > 1 ? words[1] : "";
     std::ios::sync_with_stdio(false);
+    std::cout.iword(50) = 1;
     std::cout << 1.5 << std::endl;
     std::thread([] {}).join();
     try {

@@ -83,8 +83,16 @@ static void use_results(void) {
         sink = opendir("/");
     if (is(kept, "realpath"))
         sink = realpath(".", NULL);
-    if (is(kept, "asprintf") && asprintf(&text, "%d", 1) < 0)
+    // A wide string makes the library load the locale's conversions.
+    if (asprintf(&text, "%ls", L"wide") < 0)
         abort();
+    if (!is(kept, "asprintf"))
+        free(text);
+    static char *written;
+    static size_t length;
+    fclose(open_memstream(&written, &length));
+    if (!is(kept, "open_memstream"))
+        free(written);
 }
 
 int main(int count, char **words) {
