@@ -21,7 +21,8 @@ func isSuppressedBy(name string) func(model.Leak) bool {
 func TestFailOnReachableLeavesOutWhatTheStandardLibrariesKeep(t *testing.T) {
 	t.Parallel()
 	for source, keeps := range map[string]string{
-		"owners/libc_keeps.c": "malloc strdup asprintf realpath fopen opendir regcomp getaddrinfo iconv_open newlocale",
+		"owners/libc_keeps.c": "malloc strdup asprintf realpath fopen opendir regcomp getaddrinfo iconv_open newlocale " +
+			"open_memstream",
 		"owners/cxx_keeps.cc": "new string",
 	} {
 		program := rig.Compile(t, source, "-ldl")
@@ -54,7 +55,7 @@ func TestFontconfig(t *testing.T) {
 	result := rig.Collect(t, program).Succeed(t)
 	require.True(t, slices.ContainsFunc(result.Report.Leaks, isSuppressedBy(suppress.Fontconfig)))
 	require.Regexp(t, `not counted: .* \(held by fontconfig\)`, result.Stderr)
-	for _, lost := range []string{"pattern", "characters", "objects", "string"} {
+	for _, lost := range []string{"pattern", "characters", "objects", "string", "name"} {
 		t.Run(lost, func(t *testing.T) { requireFailsIn(t, rig.Collect(t, program, lost).Run(t), "lose") })
 	}
 	for defaults, status := range map[string]int{"yes": 0, "no": 1} {
