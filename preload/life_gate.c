@@ -78,7 +78,7 @@ static bool is_installed(const char *relative) {
     for (const char *name = directories + 1; *name; name += strcspn(name, "/") + 1)
         if (strncmp(name, relative, length) == 0 && name[length] == '/')
             return true;
-    return memmem(relative, length, "-linux", 6);
+    return memmem(relative, length, "-conda", 6) && memmem(relative, length, "-linux-", 7);
 }
 
 static bool is_packaged(const char *path) {

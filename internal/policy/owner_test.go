@@ -22,7 +22,7 @@ func TestPrefixesAreKnownByTheirMarks(t *testing.T) {
 		"env/bin/sort": false, "env/lib/python3/x.so": false, "env/x86_64-conda-linux-gnu/bin/ld": false,
 		"env/envs/a/bin/make": false, "brew/Cellar/sed/4.9/bin/sed": false,
 		"env/app": true, "env/build/app": true, "env/conda-bld/app/work/bin/app": true, "env/envs/a/src/app/x.so": true,
-		"env2/bin/app": true, "brew/Cellar/app/1/bin/app": true,
+		"env/build-linux-gcc/app": true, "env2/bin/app": true, "brew/Cellar/app/1/bin/app": true,
 	} {
 		assert.Equal(t, own, p.OwnsModule(filepath.Join(base, path)), path)
 	}

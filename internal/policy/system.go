@@ -19,7 +19,8 @@ var (
 		"/nix/store/", "/gnu/store/", "/home/linuxbrew/", "/opt/homebrew/", "/snap/", "/var/lib/snapd/snap/",
 		"/opt/rh/", "/opt/hostedtoolcache/",
 	}
-	// installDirectories are those of any other prefix that hold its packages. So are those named for a compiler's target.
+	// installDirectories are those of any other prefix that hold its packages. So are those named for the target of one of
+	// conda's compilers, such as x86_64-conda-linux-gnu.
 	installDirectories = strings.Fields(`bin sbin lib lib32 lib64 libexec include share opt etc usr pkgs envs condabin
 		compiler_compat targets nvvm go jre plugins`)
 )
@@ -56,7 +57,7 @@ func (p *prefixes) contain(path string) bool {
 // conda builds recipes in its base environment, pip checks projects out there, and a project's folder can be a prefix.
 func isInstalled(relative string) bool {
 	top, _, _ := strings.Cut(relative, "/")
-	return slices.Contains(installDirectories, top) || strings.Contains(top, "-linux")
+	return slices.Contains(installDirectories, top) || strings.Contains(top, "-conda") && strings.Contains(top, "-linux-")
 }
 
 // isPrefix recognises a conda environment, and a package of a Homebrew that is installed anywhere.
