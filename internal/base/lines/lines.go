@@ -97,8 +97,3 @@ func Printable(text string) string {
 		return r
 	}, text)
 }
-
-// ReadFile is [ReadFor] with a parser that accepts anything.
-func ReadFile(path string) ([]byte, error) {
-	return ReadFor(path, func(string, []byte) (any, error) { return 0, nil })
-}

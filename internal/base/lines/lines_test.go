@@ -22,7 +22,7 @@ func TestSplitKeepsBytesThatAreNotUTF8(t *testing.T) {
 	}
 }
 
-func TestReadFileStopsOnAnEndlessOne(t *testing.T) {
-	_, err := ReadFile("/dev/zero")
+func TestReadForStopsOnAnEndlessFile(t *testing.T) {
+	_, err := ReadFor("/dev/zero", func(string, []byte) (any, error) { return 0, nil })
 	assert.EqualError(t, err, "it is larger than 64 MiB")
 }
