@@ -88,6 +88,9 @@ func marginsOf(blocks iter.Seq2[uint32, heap.Block]) span.Set {
 type lookout struct {
 	*wanted
 	found []sighting
+	// latest remembers, by block, a sighting that was kept, without its place. An array may have millions of copies of
+	// one pointer, and the first says all that there is to say.
+	latest [1024]sighting
 	// misses counts the bytes of each origin that would have been taken for a pointer, had the low heap lain a little
 	// higher or lower. An origin with many of them holds numbers, and its sightings are accidents.
 	misses map[origin]tally
@@ -178,7 +181,21 @@ func (l *lookout) try(s sighting) {
 	}
 	if inBlock && id != s.from {
 		s.to = id
-		l.found = append(l.found, s)
+		l.keep(s)
+	}
+}
+
+func (l *lookout) keep(s sighting) {
+	// A sampled scan reads the blocks as roots, so only the place shows that a block points to itself.
+	if l.isSampled {
+		if block := l.Blocks.Block(s.to); s.at-block.Address < block.Size {
+			return
+		}
+	}
+	placeless, latest := s, &l.latest[int(s.to)%len(l.latest)]
+	placeless.at = 0
+	if placeless != *latest {
+		*latest, l.found = placeless, append(l.found, s)
 	}
 }
 

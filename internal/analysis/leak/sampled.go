@@ -89,9 +89,7 @@ func acquit(r *Result) error {
 		r.setState(pointer.Block, unjudged)
 	}
 	for _, s := range r.second.inRoots {
-		if block := r.Blocks.Block(s.to); s.at-block.Address >= block.Size {
-			r.setState(s.to, unjudged)
-		}
+		r.setState(s.to, unjudged)
 	}
 	r.second.excuse(unjudged)
 	return nil

@@ -57,6 +57,34 @@ func TestARegisterOrTheKernelMayHaveATaggedPointer(t *testing.T) {
 	}
 }
 
+func TestCopiesOfATaggedPointerAreKeptOnce(t *testing.T) {
+	const copies = 1000
+	w := newHighWorld()
+	for i := range uint64(copies) {
+		w.put(rootsAt+8*i, highAt|0xfffc<<48)
+	}
+	p := w.process()
+	p.Roots = span.Of(span.Range{Start: rootsAt, End: rootsAt + 8*copies})
+	result, err := leak.Scan(p)
+	require.NoError(t, err)
+	pointers, err := result.RootPointers(p.Roots)
+	require.NoError(t, err)
+	require.Equal(t, []leak.Pointer{{At: rootsAt, Disguised: true}}, pointers)
+}
+
+func TestASampledBlockIsNotHeldByItsOwnTaggedPointer(t *testing.T) {
+	for holder, want := range map[uint64]bool{highAt + 8: true, highAt + blockSize: false} {
+		w := newHighWorld()
+		w.put(highAt, highAt|0xfffc<<48)
+		w.put(holder, highAt|0xfffc<<48)
+		p := w.process()
+		p.Roots = span.Of(span.Range{Start: highAt, End: highAt + 2*blockSize})
+		result, err := leak.ScanSampled(p)
+		require.NoError(t, err)
+		require.Equal(t, want, result.IsLost(0))
+	}
+}
+
 // countingWorld counts the reads of the roots.
 type countingWorld struct {
 	*world
