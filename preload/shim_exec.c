@@ -14,6 +14,10 @@
 #include "record_writer.h"
 #include "sys_sandbox.h"
 
+#ifndef SYS_pidfd_send_signal
+#define SYS_pidfd_send_signal 424
+#endif
+
 /* An exec returns only if it fails. */
 #define ERROR_OF(call) ((call), errno)
 
@@ -135,6 +139,8 @@ static __attribute__((used)) void *choose_syscall(long number, long a, long b, l
     /* libseccomp passes no filter when it only asks what the kernel supports. */
     if (mt_unlikely(number == SYS_seccomp) && a == SECCOMP_SET_MODE_FILTER && c)
         mt_store(&mt_has_own_filter, true);
+    if (mt_unlikely(number == SYS_kill || number == SYS_pidfd_send_signal))
+        mt_before_signal(number == SYS_kill ? (int)a : 0, (int)b);
     return MT_NEXT(syscall);
 }
 
@@ -220,4 +226,15 @@ MT_EXPORT int kill(pid_t pid, int number) {
 MT_EXPORT int killpg(pid_t group, int number) {
     mt_before_signal(0, number);
     return MT_NEXT(killpg)(group, number);
+}
+
+MT_EXPORT int sigqueue(pid_t pid, int number, const union sigval value) {
+    mt_before_signal(pid, number);
+    return MT_NEXT(sigqueue)(pid, number, value);
+}
+
+/* glibc has this from 2.36 on. It is only a system call, so it also works for a program that finds it under an older
+ * glibc, through a weak reference. */
+MT_EXPORT int pidfd_send_signal(int pidfd, int number, siginfo_t *information, unsigned flags) {
+    return (int)syscall(SYS_pidfd_send_signal, pidfd, number, information, flags);
 }

@@ -109,12 +109,20 @@ func TestAChildUnderValgrindIsAnError(t *testing.T) {
 	require.Equal(t, "leaf\nleaf\n", result.Stdout)
 }
 
-func TestAChildThatNeverReportsIsAnError(t *testing.T) {
+func TestAChildThatNeverReportsIsAnErrorUnlessItWasKilled(t *testing.T) {
 	leaf := rig.Compile(t, "trees/leaf.c")
 	library := rig.Compile(t, "trees/leaf.c", "-shared", "-fPIC", "-Dmain=unused")
 	broken := rig.Compile(t, "trees/leaf.c", "-Wl,--no-as-needed", library)
 	require.NoError(t, os.Remove(library))
 	requireError(t, rig.Collect(t, "sh", "-c", `"$1"; "$0" clean`, leaf, broken).Run(t), "never reported")
+
+	killer := rig.Compile(t, "trees/kill_child.c")
+	for _, how := range []string{"kill", "sigqueue", "pidfd_send_signal", "SYS_kill", "SYS_pidfd_send_signal"} {
+		t.Run(how, func(t *testing.T) {
+			result := rig.Collect(t, killer, how, broken).Succeed(t)
+			require.Contains(t, result.Stderr, "did not get as far as reporting")
+		})
+	}
 }
 
 func TestAChildThatIsKilledAsItStartsIsNoError(t *testing.T) {
