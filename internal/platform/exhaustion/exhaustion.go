@@ -69,6 +69,10 @@ func holdsBack(text string) bool {
 	if (isFatal || strings.HasPrefix(text, "runtime: ")) && isAboutMemory(text) {
 		handOver()
 	}
+	// The garbage collector uses some of its own memory without checking that it got any.
+	if (isFatal || strings.HasPrefix(text, "SIGSEGV: ")) && !hasMemoryToSpare() {
+		handOver()
+	}
 	if isFatal {
 		_, _, _ = syscall.RawSyscall(syscall.SYS_WRITE, uintptr(syscall.Stderr),
 			uintptr(unsafe.Pointer(unsafe.StringData(fatalPrefix))), uintptr(len(fatalPrefix)))
@@ -81,6 +85,17 @@ func isAboutMemory(text string) bool {
 		strings.Contains(text, "C malloc failed")
 }
 
+// hasMemoryToSpare reports whether the heap could take one more step of growth.
+func hasMemoryToSpare() bool {
+	const step = 4 << 20
+	start, _, errno := syscall.RawSyscall6(syscall.SYS_MMAP, 0, step, syscall.PROT_READ|syscall.PROT_WRITE,
+		syscall.MAP_PRIVATE|syscall.MAP_ANONYMOUS, ^uintptr(0), 0)
+	if errno == 0 {
+		_, _, _ = syscall.RawSyscall(syscall.SYS_MUNMAP, start, step, 0)
+	}
+	return errno != syscall.ENOMEM
+}
+
 // handOver wakes the thread in reserve, and sleeps until that has ended the process.
 func handOver() {
 	const futexWait, futexWake = 0, 1
@@ -88,6 +103,7 @@ func handOver() {
 	atomic.StoreUint32(cause, C.EXHAUSTION_MEMORY)
 	_, _, _ = syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(cause)), futexWake, 1)
 	for {
-		_, _, _ = syscall.RawSyscall6(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(cause)), futexWait, C.EXHAUSTION_MEMORY, 0, 0, 0)
+		_, _, _ = syscall.RawSyscall6(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(cause)), futexWait,
+			C.EXHAUSTION_MEMORY, 0, 0, 0)
 	}
 }

@@ -25,7 +25,7 @@ func preloaded(argv ...string) rig.Command {
 
 // obstacles keep a run from being checked. The collector decides the status for some, and the library for the others.
 var obstacles = map[string]func(rig.Command) rig.Command{
-	"a mistyped value":     func(c rig.Command) rig.Command { return c.With("MEMTRACK_SHOW=definit") },
+	"a mistyped value":     func(c rig.Command) rig.Command { return c.With("MEMTRACK_SHOW=lost") },
 	"no baseline":          func(c rig.Command) rig.Command { return c.With("MEMTRACK_BASELINE=missing") },
 	"no suppressions":      func(c rig.Command) rig.Command { return c.With("MEMTRACK_SUPPRESSIONS=missing") },
 	"an unwritable report": func(c rig.Command) rig.Command { return c.With("MEMTRACK_REPORT=json=missing/r.json") },
@@ -76,7 +76,7 @@ func TestWhichUncheckedRootsKeepTheirStatus(t *testing.T) {
 			require.Equal(t, 125, hinder(preloaded("ls").With("MEMTRACK_ONLY=*/ls")).Run(t).Status)
 		})
 	}
-	require.Equal(t, 125, own.With("MEMTRACK_FAIL_ON=definit").Run(t).Status)
+	require.Equal(t, 125, own.With("MEMTRACK_FAIL_ON=lost").Run(t).Status)
 	require.Empty(t, own.Succeed(t).Stderr)
 }
 
