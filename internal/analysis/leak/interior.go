@@ -49,7 +49,7 @@ func (g *graph) traitsOf(words []uint64, size uint64) (traits node) {
 	}
 	first := words[0]
 	switch {
-	case first == 0:
+	case isBlank(first):
 		if size%16 == 0 && hasWideCookie(words, size) {
 			traits |= padded // A node has no room for the width, so isCookieBefore checks that when it matters.
 		}
@@ -70,10 +70,13 @@ func (g *graph) traitsOf(words []uint64, size uint64) (traits node) {
 	return traits
 }
 
+// isBlank reports whether a word may be as the hooks cleared it: to zeros, or to the byte of MALLOC_PERTURB_.
+func isBlank(word uint64) bool { return word == word&0xff*0x0101_0101_0101_0101 }
+
 // hasWideCookie relies on the hooks having cleared the block, since new[] does not write the padding.
 func hasWideCookie(words []uint64, size uint64) bool {
 	for width := uint64(16); width <= maxCookie && width/8 < uint64(len(words)) && width < size; width *= 2 {
-		if count := words[width/8-1]; count != 0 {
+		if count := words[width/8-1]; count != words[0] {
 			return countsElements(count, width, size)
 		}
 	}

@@ -60,7 +60,7 @@ func (look *secondLook) lookAgain(state node, isSampled bool) error {
 	if err != nil {
 		return err
 	}
-	isFalse := look.newSieve()
+	isFalse := look.newSieve(isSampled)
 	for _, s := range slices.DeleteFunc(withoutAccidents(lookouts), isFalse) {
 		if s.from == fromRoot {
 			look.inRoots = append(look.inRoots, s)
@@ -110,7 +110,7 @@ func withoutAccidents(lookouts []*lookout) (found []sighting) {
 
 // newSieve returns a test for the sightings that do not count: those of exempt blocks, which are no leaks anyway, and
 // pointers to the end of anything but an empty array.
-func (look *secondLook) newSieve() func(sighting) bool {
+func (look *secondLook) newSieve(isSampled bool) func(sighting) bool {
 	isArray := map[uint32]bool{}
 	return func(s sighting) bool {
 		if !s.pastEnd && look.nodes[s.to]&keptByAnyPointer == 0 {
@@ -126,16 +126,21 @@ func (look *secondLook) newSieve() func(sighting) bool {
 		if _, known := isArray[block.Site]; !known {
 			isArray[block.Site] = look.MayBeArray != nil && look.MayBeArray(block.Site)
 		}
-		return !isArray[block.Site] || !look.isOnlyACookie(block)
+		return !isArray[block.Site] || !look.isOnlyACookie(block, isSampled)
 	}
 }
 
-// isOnlyACookie reports whether a block holds what `new T[0]` writes: a count of 0 in its last word.
-func (look *secondLook) isOnlyACookie(block heap.Block) bool {
+// isOnlyACookie reports whether a block holds what `new T[0]` writes: a count of 0 in its last word. The padding
+// before that is still blank, except in a sampled run, where the hooks do not clear new blocks.
+func (look *secondLook) isOnlyACookie(block heap.Block, isSampled bool) bool {
 	// Before C++17, an array of an over-aligned type gets a wide cookie but no wide alignment.
 	const maxUnaligned = 64
-	words := proc.Words(look.Memory, block.Address+block.Size-8, 1)
-	return len(words) == 1 && words[0] == 0 && (block.Size <= maxUnaligned || block.Address%block.Size == 0)
+	words := proc.Words(look.Memory, block.Address, int(block.Size/8))
+	if len(words) == 0 || block.Size > maxUnaligned && block.Address%block.Size != 0 {
+		return false
+	}
+	padding, count := words[:len(words)-1], words[len(words)-1]
+	return count == 0 && (isSampled || !slices.ContainsFunc(padding, func(word uint64) bool { return !isBlank(word) }))
 }
 
 // addSightings makes edges of the sightings in blocks.

@@ -85,6 +85,27 @@ func TestASampledBlockIsNotHeldByItsOwnTaggedPointer(t *testing.T) {
 	}
 }
 
+func TestAPointerToTheEndKeepsOnlyAnEmptyArray(t *testing.T) {
+	const perturbed = 0xa5a5_a5a5_a5a5_a5a5
+	kinds := map[uint64]model.Kind{0: model.Reachable, perturbed: model.Reachable, 'x': model.Definite}
+	for firstWord, want := range kinds {
+		w := newHighWorld()
+		w.put(highAt, firstWord)
+		w.put(rootsAt, highAt+blockSize)
+		p := w.process()
+		p.MayBeArray = func(uint32) bool { return true }
+		require.Equal(t, want, groupsByBlock(t, p, leak.Grouping{ListReachable: true})[0].Kind)
+	}
+}
+
+func TestAWideCookieMayHavePerturbedPadding(t *testing.T) {
+	w := newHighWorld()
+	w.put(highAt, 0xa5a5_a5a5_a5a5_a5a5)
+	w.put(highAt+8, 3)
+	w.put(rootsAt, highAt+16)
+	require.Equal(t, model.Reachable, groupsByBlock(t, w.process(), leak.Grouping{ListReachable: true})[0].Kind)
+}
+
 // countingWorld counts the reads of the roots.
 type countingWorld struct {
 	*world
