@@ -30,8 +30,8 @@ type Tree struct {
 	launches   *launchLog
 	// expected holds, by pid, the children that have been spawned and have not connected yet.
 	expected map[int]spawn
-	// connected holds the time at which each pid last shook hands.
-	connected map[int]time.Time
+	// connected holds the pids that have shaken hands.
+	connected map[int]connection
 	// changed gets a value whenever a tracee is added or has reported.
 	changed chan struct{}
 
@@ -43,10 +43,16 @@ type spawn struct {
 	time   time.Time
 }
 
+// A connection has the first program that a process ran, and the time of the process's latest handshake.
+type connection struct {
+	first *tracee.Identity
+	time  time.Time
+}
+
 func (c *Collector) newTree(rootPID int) *Tree {
 	return &Tree{
 		collector: c, rootPID: rootPID, unreported: map[*tracee.Tracee]bool{}, expected: map[int]spawn{},
-		connected: map[int]time.Time{}, changed: make(chan struct{}, 1), launches: c.sharedLaunchLog(),
+		connected: map[int]connection{}, changed: make(chan struct{}, 1), launches: c.sharedLaunchLog(),
 	}
 }
 
@@ -90,18 +96,22 @@ func (t *Tree) add(added *tracee.Tracee) {
 	c.running[id.PID] = member{added, t}
 	if child, spawned := t.expected[id.PID]; spawned {
 		id.ParentPID = child.parent.PID
+		id.SetSpawner(child.parent)
 		delete(t.expected, id.PID)
 	}
-	t.noteConnection(id.PID)
+	t.noteConnection(id, known)
 }
 
 // noteConnection also forgets old connections now and then, so that a long run does not keep them all.
-func (t *Tree) noteConnection(pid int) {
+func (t *Tree) noteConnection(id *tracee.Identity, followsExec bool) {
 	const many, old = 4096, time.Minute
 	if len(t.connected)%many == many-1 {
-		maps.DeleteFunc(t.connected, func(_ int, at time.Time) bool { return time.Since(at) > old })
+		maps.DeleteFunc(t.connected, func(_ int, c connection) bool { return time.Since(c.time) > old })
 	}
-	t.connected[pid] = time.Now()
+	if earlier, came := t.connected[id.PID]; came && followsExec {
+		id = earlier.first
+	}
+	t.connected[id.PID] = connection{id, time.Now()}
 }
 
 // AddFork implements [tracee.Tree].
@@ -119,7 +129,9 @@ func (t *Tree) Expect(pid int, parent *tracee.Identity) {
 	const maxExpected = 1024
 	t.collector.mu.Lock()
 	defer t.collector.mu.Unlock()
-	if _, came := t.connected[pid]; !came && len(t.expected) < maxExpected {
+	if child, came := t.connected[pid]; came {
+		child.first.SetSpawner(parent)
+	} else if len(t.expected) < maxExpected {
 		t.expected[pid] = spawn{parent, time.Now()}
 	}
 }

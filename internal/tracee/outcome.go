@@ -3,6 +3,7 @@ package tracee
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -22,7 +23,13 @@ type Identity struct {
 	StartedNs uint64
 	// ForkedFrom is set for the child of a fork.
 	ForkedFrom *Identity
+
+	spawner atomic.Pointer[Identity]
 }
+
+// SetSpawner says who spawned the process. ParentPID does not tell, if the parent ended before the program had loaded.
+// Only the first call counts, because a later one is about another process with the same pid.
+func (id *Identity) SetSpawner(parent *Identity) { id.spawner.CompareAndSwap(nil, parent) }
 
 // Forked reports whether a fork began the tracee, and not an exec.
 func (id *Identity) Forked() bool { return id.ForkedFrom != nil }
@@ -46,7 +53,7 @@ func AddOutcomes(run *model.Run, outcomes []*Outcome) {
 		if before := newestByPID[process.PID]; parent == 0 && before != 0 && run.Processes[before-1].End == model.Execed {
 			parent = before
 		}
-		parent = cmp.Or(parent, newestByPID[o.ID.ParentPID])
+		parent = cmp.Or(parent, byIdentity[o.ID.spawner.Load()], newestByPID[o.ID.ParentPID])
 		if parent != 0 {
 			process.Parent = &parent
 		}
