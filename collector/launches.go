@@ -157,6 +157,8 @@ func (t *Tree) judgeLaunch(started launch, isExplained bool) {
 	}
 	isExplained = isExplained || started.isLoading() || t.launches.mayHaveBeenKilled(started)
 	switch {
+	case program.StartsRun(started.Path, started.Argument):
+		t.complain(model.NestedRunWarning, false)
 	case isExplained && !started.Own || program.NeverReports(started.Path):
 	case isExplained:
 		t.complain(fmt.Sprintf("%q was not checked, because it did not get as far as reporting to memtrack; "+

@@ -135,9 +135,10 @@ bool mt_read_chosen(struct mt_chosen *chosen, char *const variables[]) {
     for (struct entry entry = first; entry.length; entry = next_entry(entry))
         chosen->names_library |= is_library(entry);
     enum mt_named_collector collector = mt_collector_named_in(chosen->variables);
-    if ((chosen->names_library && collector == MT_ANOTHER_COLLECTOR) ||
-        mt_value_in(chosen->variables, "LD_TRACE_LOADED_OBJECTS"))
-        chosen->reach = MT_DELIBERATE;
+    if (mt_value_in(chosen->variables, "LD_TRACE_LOADED_OBJECTS"))
+        chosen->reach = MT_ONLY_LISTS;
+    else if (chosen->names_library && collector == MT_ANOTHER_COLLECTOR)
+        chosen->reach = MT_REACHES_ANOTHER;
     else if (collector == MT_THIS_COLLECTOR && loads_library(first, chosen->variables))
         chosen->reach = MT_REACHES;
     return true;

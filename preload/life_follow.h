@@ -7,8 +7,10 @@
 enum mt_reach {
     /* The environment preloads the library ahead of all others, and names this process's collector. */
     MT_REACHES,
-    /* It preloads the library for another collector, or has the loader only list the libraries, as ldd does. */
-    MT_DELIBERATE,
+    /* It preloads the library for another collector. */
+    MT_REACHES_ANOTHER,
+    /* It has the loader only list the libraries, as ldd does. */
+    MT_ONLY_LISTS,
     MT_DOES_NOT_REACH,
 };
 

@@ -46,13 +46,23 @@ static bool has_collector(void) {
            !(mt_load(&mt_state.heartbeat->owner) & MT_OWNER_DIED);
 }
 
-/* Writes one record of a launch. It has the path of the file that the kernel runs, if `program` has that open. */
-static void send(enum mt_launch step, uint64_t time, int pid, const struct mt_program *program, const char *name) {
+static const char *first_argument(const struct mt_call *call) {
+    return call && mt_can_read_strings(call->arguments) && call->arguments[0] && call->arguments[1] ? call->arguments[1]
+                                                                                                    : "";
+}
+
+/* Writes one record of a launch. Only the first has a call. It has the path of the file that the kernel runs, if
+ * `program` has that open. */
+static void send(enum mt_launch step, uint64_t time, int pid, const struct mt_program *program,
+                 const struct mt_call *call) {
+    enum { MAX_ARGUMENT_BYTES = 16 };
     struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
     if (!writer)
         return;
-    uint64_t *record = mt_reserve(&writer->ring, 4 + mt_text_words(MT_MAX_TEXT_BYTES));
+    uint64_t *record =
+        mt_reserve(&writer->ring, 4 + mt_text_words(MT_MAX_TEXT_BYTES) + mt_text_words(MAX_ARGUMENT_BYTES));
     if (record) {
+        const char *name = call ? call->target.path : "", *argument = first_argument(call);
         char *path = (char *)(record + 5);
         int file = !program ? -1 : program->interpreter >= 0 ? program->interpreter : program->named;
         size_t length = mt_path_of(file, path, PATH_MAX);
@@ -60,6 +70,7 @@ static void send(enum mt_launch step, uint64_t time, int pid, const struct mt_pr
         record[3] = (uint64_t)pid;
         uint64_t *end =
             length || !strchr(name, '/') ? mt_put_text(record + 4, path, length) : mt_put_path(record + 4, name);
+        end = mt_put_text(end, argument, strnlen(argument, MAX_ARGUMENT_BYTES));
         mt_publish(&writer->ring, record, MT_RECORD_PROGRAM, (size_t)(end - record), step);
     }
     /* Wake the collector, so that it looks at the file before a script can delete it. */
@@ -140,13 +151,17 @@ static void announce(struct launch *launch, const struct mt_call *call, const st
     if (step == MT_LAUNCH_FOLLOWED && !has_writer())
         return;
     launch->time = mt_now_ns();
-    send(step, launch->time, 0, program, call->target.path);
+    send(step, launch->time, 0, program, call);
 }
 
 /* The program's seccomp filter may kill it for looking at a file, or kill its child for connecting to the collector. So
  * nothing is looked at or changed. */
 static void plan_under_filter(struct launch *launch, const struct mt_call *call) {
-    if (launch->chosen.reach != MT_DELIBERATE && mt_readable((uintptr_t)call->target.path))
+    if (launch->chosen.reach == MT_ONLY_LISTS || !mt_readable((uintptr_t)call->target.path))
+        return;
+    if (launch->chosen.reach == MT_REACHES_ANOTHER)
+        announce(launch, call, NULL, MT_LAUNCH_ELSEWHERE);
+    else
         announce(launch, call, NULL, launch->chosen.names_library ? MT_LAUNCH_FOLLOWED : MT_LAUNCH_FILTERED);
 }
 
@@ -161,7 +176,9 @@ static __attribute__((noinline)) void plan(struct launch *launch, const struct m
     mt_remember_library();
     struct mt_program program = mt_open_program(&call->target);
     launch->exists = program.fitness != MT_ABSENT;
-    if (launch->exists && launch->chosen.reach != MT_DELIBERATE) {
+    if (launch->exists && launch->chosen.reach == MT_REACHES_ANOTHER) {
+        announce(launch, call, &program, MT_LAUNCH_ELSEWHERE);
+    } else if (launch->exists && launch->chosen.reach != MT_ONLY_LISTS) {
         enum mt_launch step = choose_change(launch, program.fitness);
         bool is_left_out = launch->chosen.reach != MT_REACHES && is_skipped(&program, call->target.path);
         /* The first shell has already complained by the time that it reads a wrapped command. */
@@ -179,7 +196,7 @@ static __attribute__((noinline)) void plan(struct launch *launch, const struct m
 
 static void report(const struct launch *launch, enum mt_launch step, int pid) {
     if (launch->time)
-        send(step, launch->time, pid, NULL, "");
+        send(step, launch->time, pid, NULL, NULL);
 }
 
 /* A vfork child leaves the mapping to its parent, where a pointer to one of the program's strings would hide its leak.
@@ -328,7 +345,7 @@ void mt_after_shell(const struct mt_shell *shell) {
 void mt_before_signal(int pid, int number) {
     /* A task from a bare clone must not use the writer of the thread whose TLS it shares. */
     if (number != 0 && mt_is_on() && has_writer() && pid != mt_state.pid && mt_gettid() == mt_recorded_tid())
-        send(MT_LAUNCH_SIGNALLED, mt_now_ns(), pid, NULL, "");
+        send(MT_LAUNCH_SIGNALLED, mt_now_ns(), pid, NULL, NULL);
 }
 
 /* The hidden variables are needed until the library has started. */

@@ -235,6 +235,7 @@ const (
 	LaunchUnfit                    = 0x1
 	LaunchNoLibrary                = 0x2
 	LaunchNoRoom                   = 0x3
+	LaunchElsewhere                = 0x8
 	LaunchFiltered                 = 0x4
 	LaunchStarted                  = 0x5
 	LaunchFailed                   = 0x6

@@ -120,6 +120,7 @@ const (
 	LaunchUnfit                    = C.MT_LAUNCH_UNFIT
 	LaunchNoLibrary                = C.MT_LAUNCH_NO_LIBRARY
 	LaunchNoRoom                   = C.MT_LAUNCH_NO_ROOM
+	LaunchElsewhere                = C.MT_LAUNCH_ELSEWHERE
 	LaunchFiltered                 = C.MT_LAUNCH_FILTERED
 	LaunchStarted                  = C.MT_LAUNCH_STARTED
 	LaunchFailed                   = C.MT_LAUNCH_FAILED

@@ -354,7 +354,7 @@ enum mt_record {
     MT_RECORD_FORK,         /* The child's slot. */
     MT_RECORD_FORK_END,     /* The child's slot; its pid, or 0 if the fork failed. */
     MT_RECORD_SPAWN,        /* The pid of a child that is about to exec. The run waits for its hello. */
-    MT_RECORD_PROGRAM,      /* enum mt_launch; the time that identifies the launch; a pid; a path as text. */
+    MT_RECORD_PROGRAM,      /* enum mt_launch; the time that identifies it; a pid; as texts, a path and argv[1]. */
     MT_RECORD_CLAIM,        /* start; end; enum mt_owner. */
     MT_RECORD_IGNORE,       /* An address in a block that is to be a root. */
     MT_RECORD_ROOT_REGION,  /* start; end; 1 to add or 0 to remove. */
@@ -370,7 +370,8 @@ enum mt_record {
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
 
 /* A launch is the start of a program, by the process or by its child. Its first record has the path, and says whether
- * the library will be in that program. The later ones have the pid. */
+ * the library will be in that program. It also has the start of the first argument, which tells `collect run` from the
+ * other subcommands. The later ones have the pid. */
 enum mt_launch {
     MT_LAUNCH_FOLLOWED,
     MT_LAUNCH_UNFIT,      /* The program is static, setuid, or for another processor or C library. */
@@ -380,6 +381,7 @@ enum mt_launch {
     MT_LAUNCH_STARTED,
     MT_LAUNCH_FAILED,
     MT_LAUNCH_SIGNALLED, /* The process sends a signal, which may end a launch. The pid is as kill takes it. */
+    MT_LAUNCH_ELSEWHERE, /* A first record: the program's environment names another collector. */
 };
 
 /* What the program does to a range. The record is written before memory is unmapped, but after it is mapped. */

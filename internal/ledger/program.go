@@ -33,6 +33,8 @@ type LaunchStep struct {
 	Kind, Time uint64
 	PID        int
 	Path       string
+	// Argument is the start of the first argument.
+	Argument string
 }
 
 // A programLog builds a Program from records.

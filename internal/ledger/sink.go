@@ -119,7 +119,9 @@ func (s *RingSink) applyRare(record wire.Record) error {
 	case wire.RecordSpawn:
 		l.observer.Spawned(int(int32(value)))
 	case wire.RecordProgram:
-		l.observer.Launching(LaunchStep{Kind: value, Time: body.Word(), PID: int(int32(body.Word())), Path: body.Text()})
+		l.observer.Launching(LaunchStep{
+			Kind: value, Time: body.Word(), PID: int(int32(body.Word())), Path: body.Text(), Argument: body.Text(),
+		})
 	case wire.RecordClaim:
 		l.addresses.claim(span.Range{Start: value, End: body.Word()}, body.Word())
 	case wire.RecordMapping:

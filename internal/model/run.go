@@ -158,6 +158,8 @@ type Process struct {
 	Hints []string `json:"-"`
 	// ForkedDeathTests is set if the process has forked children that a test expects to die.
 	ForkedDeathTests bool `json:"-"`
+	// MeantToDie is set if the process surely died in a death test, and did not just look as if it had.
+	MeantToDie bool `json:"-"`
 	// Fault says why the process's results cannot be trusted, as one line with the cause and the way out.
 	Fault string `json:"-"`
 }

@@ -16,10 +16,10 @@ var crashSignals = []syscall.Signal{
 	syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGSYS,
 }
 
-// markDeathTests sets DeathTest in the children that may have been meant to die. It returns the ids of those that
+// markDeathTests sets DeathTest in the children that may have been meant to die. It sets MeantToDie in those that
 // surely were, and removes their blocks: such a death is the test's result, and leaves nothing unchecked.
-func markDeathTests(run *model.Run) (sure map[int]bool) {
-	sure = make(map[int]bool)
+func markDeathTests(run *model.Run) {
+	sure := make(map[int]bool)
 	starters, succeeded := run.Starters(), len(run.FailedCommands()) == 0
 	for i := range run.Processes {
 		child := &run.Processes[i]
@@ -30,11 +30,11 @@ func markDeathTests(run *model.Run) (sure map[int]bool) {
 		}
 		// The signal of a fork that dies at once may be known to its parent alone.
 		crashed := slices.Contains(crashSignals, syscall.Signal(child.Signal)) || child.Forked && child.Signal == 0
-		sure[child.ID] = isGoogleTests(child, starter)
-		child.DeathTest = sure[child.ID] || crashed && (succeeded || starter.Exe == child.Exe)
+		child.MeantToDie = isGoogleTests(child, starter)
+		sure[child.ID] = child.MeantToDie
+		child.DeathTest = child.MeantToDie || crashed && (succeeded || starter.Exe == child.Exe)
 	}
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool { return sure[leak.Process] })
-	return sure
 }
 
 // isGoogleTests reports whether GoogleTest started a child for a death test. Its style "fast" only forks, and its style

@@ -12,7 +12,7 @@ import (
 //
 // Call it once for each run. An error that arises later goes to [model.Run.AddError].
 func (p *Policy) Judge(run *model.Run, mode Mode) {
-	meantToDie := markDeathTests(run)
+	markDeathTests(run)
 	owners := p.ownersOf(run)
 	for i := range run.Processes {
 		process := &run.Processes[i]
@@ -35,7 +35,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	if p.config.UnusedSuppressions {
 		run.UnusedSuppressions = p.suppressions.Unused()
 	}
-	incomplete := p.addProblems(run, mode, meantToDie)
+	incomplete := p.addProblems(run, mode)
 	switch {
 	case slices.ContainsFunc(run.Findings(), model.IsGating):
 		run.Verdict = model.Leaks

@@ -24,6 +24,8 @@ const (
 		"and --fail-on none accepts such a run"
 	nothingMatched = "no process matched --only and --skip, so nothing was checked; " +
 		"their globs must match a whole real path, as '*/build/*' does"
+	nothingLeft = "a nested run (memtrack-valgrind, `collect run` or another collector) took the programs, " +
+		"so this run checked nothing; leave one of the two runs out"
 	nothingScanned = "no process of yours was scanned, so nothing was checked; " +
 		"one must reach its exit, or use --fail-on none to accept such a run"
 )
@@ -33,7 +35,7 @@ var nothingLooped = fmt.Sprintf("no process of yours ended %d iterations of a lo
 	"mark the loop with memtrack_iteration_begin and memtrack_iteration_end, from memtrack.h", trend.MinPoints)
 
 // addProblems adds the run's errors and warnings, and reports whether a process of the user's went unchecked.
-func (p *Policy) addProblems(run *model.Run, mode Mode, meantToDie map[int]bool) (incomplete bool) {
+func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 	var died []*model.Process
 	for i := range run.Processes {
 		process := &run.Processes[i]
@@ -48,7 +50,7 @@ func (p *Policy) addProblems(run *model.Run, mode Mode, meantToDie map[int]bool)
 		case !process.Own:
 		case mode == Inspect:
 			incomplete = incomplete || !process.Scanned
-		case meantToDie[process.ID]:
+		case process.MeantToDie:
 			died = append(died, process)
 		case warning != "":
 			run.Warnings = append(run.Warnings, describe(process)+warning)
@@ -150,6 +152,8 @@ func (p *Policy) nothingChecked(run *model.Run, mode Mode) string {
 		hasOwn = hasOwn || process.Own && !isForkBeforeExec(process)
 	}
 	switch {
+	case !hasOwn && mode != Listen && run.HasNestedRun():
+		return nothingLeft
 	case len(run.Processes) == 0:
 		return nothingReported
 	case mode == Listen && !hasRoot: // The run is part of a tree, whose other processes may be the user's.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/ledger"
+	"memtrack/internal/model"
 	"memtrack/internal/platform/proc"
 	executable "memtrack/internal/platform/program"
 	"memtrack/wire"
@@ -22,6 +23,8 @@ type Launch struct {
 	PID        int
 	Namespaced bool
 	Path       string
+	// Argument is the start of the program's first argument.
+	Argument string
 	// Problem says why the program cannot be followed. If it is empty, the program should soon say hello.
 	Problem string
 	// Own is set if the program is the user's.
@@ -83,7 +86,11 @@ func describeLaunch(config *Config, step ledger.LaunchStep) Launch {
 	if config.Policy.IsSkipped(path) {
 		return Launch{}
 	}
-	launch := Launch{Time: step.Time, Path: path, Own: config.Policy.OwnsModule(path)}
+	launch := Launch{Time: step.Time, Path: path, Argument: step.Argument, Own: config.Policy.OwnsModule(path)}
+	if step.Kind == wire.LaunchElsewhere {
+		launch.Problem, launch.Own = model.NestedRunWarning, false
+		return launch
+	}
 	cause := "cannot be checked"
 	if !launch.Own {
 		cause = "was not followed, so the programs that it starts are not checked"

@@ -82,6 +82,9 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 	if obstacle != "" {
 		ending.Run.Errors = append(ending.Run.Errors, obstacle)
 	}
+	if len(argv) > 1 && program.StartsRun(path, argv[1]) {
+		ending.Run.Warnings = append(ending.Run.Warnings, model.NestedRunWarning)
+	}
 	return ending, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
 	"memtrack/internal/report/valgrind"
@@ -16,6 +17,7 @@ const (
 		"it must be linked dynamically against glibc, not be setuid, and keep LD_PRELOAD in its environment"
 	nothingMatched = "no process matched MEMTRACK_ONLY and MEMTRACK_SKIP; " +
 		"their globs must match a whole real path, as '*/build/*' does"
+	nothingLeft  = "a nested run took the programs; leave one of the two runs out"
 	nothingOwned = "only a shell and programs that are left out ran; " +
 		"to check one of the system or of a package manager, name it in MEMTRACK_ONLY"
 )
@@ -47,12 +49,18 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 	s.dropRuntimeBlocks(run)
 
 	counted := r.count()
+	if !s.output.Quiet {
+		r.addHints(counted)
+	}
 	switch {
 	case len(counted) > 0:
 		r.Unchecked = !slices.ContainsFunc(counted, func(p *model.Process) bool { return p.Scanned })
-		if escaped {
+		// The command of a nested run never reports, and has a note of its own.
+		if escaped && !run.HasNestedRun() {
 			r.notes = append(r.notes, nothingEntered)
 		}
+	case run.HasNestedRun():
+		r.showUnchecked(rootPID, nothingLeft, !reported || escaped || s.namesOwners())
 	case !reported:
 		r.showUnchecked(rootPID, nothingReported, true)
 	case escaped:
@@ -67,6 +75,14 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 	return r
 }
 
+// addHints notes each pool that may hide leaks, once.
+func (r *Result) addHints(processes []*model.Process) {
+	for _, process := range processes {
+		r.notes = append(r.notes, process.Hints...)
+	}
+	r.notes = lists.Distinct(r.notes)
+}
+
 // count adds up the errors, chooses the processes to show, and returns those that count.
 func (r *Result) count() (counted []*model.Process) {
 	var silenced []*model.Process
@@ -78,7 +94,8 @@ func (r *Result) count() (counted []*model.Process) {
 		counted = append(counted, process)
 		errors := valgrind.CountErrors(r.run, process.ID, r.settings.output)
 		r.errors += errors
-		if !process.Forked || !r.settings.silentForks {
+		diedQuietly := process.MeantToDie && errors == 0 && r.settings.output.Quiet
+		if !diedQuietly && (!process.Forked || !r.settings.silentForks) {
 			r.shown = append(r.shown, process)
 			continue
 		}

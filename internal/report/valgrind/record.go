@@ -164,6 +164,8 @@ func whyUnchecked(run *model.Run, process *model.Process) []string {
 	switch {
 	case process.Fault != "" && reasons == nil:
 		reasons = append(reasons, process.Fault)
+	case process.MeantToDie:
+		reasons = append(reasons, "the process died in a death test, which leaves the result alone")
 	case process.End == model.Signaled && !process.Scanned:
 		reasons = append(reasons, "the process was killed before it could be scanned")
 	case process.End == model.Running && !process.Scanned:

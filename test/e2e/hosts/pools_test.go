@@ -137,6 +137,13 @@ func TestAPoolGetsOneHint(t *testing.T) {
 		result := rig.Collect(t, python, "-c", "import subprocess, sys; subprocess.run(sys.argv[1])", program).Run(t)
 		expectOnly(t, result, "definite 77 1 in lose_one")
 	})
+	t.Run("in the stand-in's log, unless that is quiet", func(t *testing.T) {
+		for option, hints := range map[string]int{"--leak-check=full": 1, "-q": 0} {
+			argv := []string{rig.Product("memtrack-valgrind"), option, "sh", "-c", loads + "; " + loads}
+			log := rig.Command{Argv: argv}.Succeed(t).Stderr
+			require.Equal(t, hints, strings.Count(log, "set PYTHONMALLOC=malloc"), log)
+		}
+	})
 	t.Run("the library alone stays silent", func(t *testing.T) {
 		result := rig.Alone(t, "sh", "-c", loads).Succeed(t)
 		require.Empty(t, result.Stderr)

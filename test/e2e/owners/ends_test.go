@@ -39,6 +39,15 @@ func TestGoogleTestsDeathTests(t *testing.T) {
 				requireOneLineOnTheChild(t, result.Stderr, line)
 			}
 			run("*").Expect(t, 23, "definite 60 1 in TestBody")
+
+			log := func(option string) string {
+				return rig.Command{Argv: []string{
+					rig.Product("memtrack-valgrind"), option, "--error-exitcode=9",
+					program, "--gtest_death_test_style=" + style, "--gtest_filter=SomeDeath*",
+				}}.Succeed(t).Stderr
+			}
+			require.Equal(t, 2, strings.Count(log("--leak-check=full"), "died in a death test"))
+			require.Empty(t, log("-q"))
 		})
 	}
 }
