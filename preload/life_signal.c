@@ -17,6 +17,7 @@ void mt_die_of(int number) {
 }
 
 static void on_interrupt(int number, siginfo_t *information, void *interrupted) {
+    (void)information, (void)interrupted;
     if (mt_is_tracked_process()) {
         mt_store(&mt_state.process->interrupted_by, (uint32_t)number);
         mt_ring_doorbell(mt_state.process);

@@ -109,6 +109,7 @@ void mt_prepare_stop(void) {
  * stop begins, the rest of the exit is slow or needs this thread, and the crash would have happened natively too. */
 static void on_crash(int number, siginfo_t *information, void *interrupted) {
     enum { STEP_MS = 10, PATIENCE_MS = 1000 };
+    (void)information, (void)interrupted;
     int self = mt_gettid();
     if (self == mt_load(&exiting) && recovery.is_set)
         __builtin_longjmp(recovery.place, 1);

@@ -124,10 +124,12 @@ static int start_raw(struct mt_call *call, char *const variables[]) {
 }
 
 static MT_COLD long exec_raw(long number, const char *path, char **argv, char **envp) {
+    (void)number;
     return exec(&(struct mt_call){{.directory = AT_FDCWD, .path = path}, argv, envp, .start = start_raw});
 }
 
 static MT_COLD long exec_raw_at(long number, int directory, const char *path, char **argv, char **envp, int flags) {
+    (void)number;
     return execveat(directory, path, argv, envp, flags);
 }
 

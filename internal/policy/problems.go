@@ -45,6 +45,7 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 		addTrackingProblem(run, process)
 		if process.Own {
 			run.Warnings = append(run.Warnings, process.Hints...)
+			incomplete = incomplete || process.Undecided
 		}
 		switch warning := unfinished(process); {
 		case !process.Own:

@@ -21,6 +21,9 @@ type Result struct {
 // IsLost reports whether a block is definitely or indirectly lost.
 func (r *Result) IsLost(id uint32) bool { return r.nodes[id].isLost() }
 
+// IsUndecided reports whether some blocks are either lost or held by the kernel, and the scan cannot tell which.
+func (r *Result) IsUndecided() bool { return r.second.hasExcused }
+
 // Judgement returns a block's kind, and the suppression that covers it, if any.
 func (r *Result) Judgement(id uint32) (kind model.Kind, suppressedBy string) {
 	return kinds[r.state(id)], r.suppressed.name(r.suppressed.of(id))

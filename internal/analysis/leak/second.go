@@ -16,6 +16,8 @@ type secondLook struct {
 	// kernelValues are the values that the kernel holds for the process, and unseen counts those that it does not show.
 	kernelValues []uint64
 	unseen       int
+	// hasExcused is set if blocks that look lost have been put down to the values that the kernel does not show.
+	hasExcused bool
 	// inBlocks is sorted by holder.
 	inBlocks, inRoots []sighting
 	// inRegisters covers the kernel's values too.
@@ -228,5 +230,6 @@ func (look *secondLook) excuse(state node) bool {
 		look.setState(id, state)
 	}
 	look.kernelValues = slices.Concat(look.kernelValues, heads)
+	look.hasExcused = len(heads) > 0
 	return true
 }

@@ -36,7 +36,7 @@ __attribute__((noinline)) static void lose_behind_stale_pointer(void) {
     holder[5] = malloc(107);
     mi_free((void *)holder);
     mi_collect(false);
-    static void *volatile recycled[64];
+    static void *volatile recycled[64] __attribute__((used));
     for (int i = 0; i < 64; i++)
         recycled[i] = mi_malloc(3000);
 }

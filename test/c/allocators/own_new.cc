@@ -15,6 +15,10 @@ void operator delete(void *block) noexcept {
     free(static_cast<char *>(block) - HEADER);
 }
 
+void operator delete(void *block, size_t) noexcept {
+    operator delete(block);
+}
+
 __attribute__((noinline)) static void lose_array() {
     sink = new char[44];
     sink = nullptr;

@@ -14,6 +14,7 @@ static void *crash_in_flush(void *unused) {
 }
 
 static ssize_t write_slowly(void *unused, const char *bytes, size_t count) {
+    (void)unused, (void)bytes;
     flushing = 1;
     if (joins)
         pthread_join(worker, NULL);

@@ -7,6 +7,7 @@
 static FILE *target;
 
 static ssize_t forward(void *unused, const char *bytes, size_t count) {
+    (void)unused;
     return (ssize_t)fwrite(bytes, 1, count, target);
 }
 

@@ -10,7 +10,9 @@ int __lsan_is_turned_off(void) {
     return 0;
 }
 
-static void on_interrupt(int number) {}
+static void on_interrupt(int number) {
+    (void)number;
+}
 
 int main(int argc, char **argv) {
     const char *scene = argc > 1 ? argv[1] : "";

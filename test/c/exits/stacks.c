@@ -41,6 +41,7 @@ static void run_as_coroutine(void) {
 }
 
 static void on_signal(int number) {
+    (void)number;
     use_up_stack();
 }
 

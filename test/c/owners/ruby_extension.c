@@ -4,6 +4,7 @@
 #include "common.h"
 
 static VALUE work(VALUE self) {
+    (void)self;
     VALUE list = rb_ary_new();
     for (int i = 0; i < 100; i++)
         rb_ary_push(list, rb_str_new(NULL, 3000));
@@ -12,6 +13,7 @@ static VALUE work(VALUE self) {
 
 // Ruby's memory is full of stale addresses, so this loses enough blocks that they cannot all be hidden.
 static VALUE leak(VALUE self, VALUE by_ruby) {
+    (void)self;
     for (int i = 0; i < 100; i++)
         sink = RTEST(by_ruby) ? ALLOC_N(char, 120) : malloc(120);
     return Qnil;

@@ -7,7 +7,7 @@
 namespace context = boost::context;
 
 __attribute__((noinline)) static void lose() {
-    void *volatile frame[256];
+    [[maybe_unused]] void *volatile frame[256];
     frame[0] = malloc(42);
 }
 

@@ -59,7 +59,7 @@ __attribute__((noinline)) static void build(void) {
 }
 
 int main(int count, char **arguments) {
-    srandom(atoi(arguments[1]));
+    srandom(atoi(arguments[count - 1]));
     build();
     return 0;
 }

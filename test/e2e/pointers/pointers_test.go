@@ -118,6 +118,7 @@ func TestRequestsOfAnIOUring(t *testing.T) {
 	t.Run("as many lost blocks as hidden requests", func(t *testing.T) {
 		result := rig.Collect(t, program, "overwritten").Run(t)
 		result.Expect(t, 0, "possible 222 6 in hand_over")
+		require.Equal(t, model.Incomplete, result.Report.Verdict)
 		require.Contains(t, result.Stderr, "up to 3 of its lost or possibly lost blocks may be in use")
 	})
 	t.Run("more lost blocks than hidden requests", func(t *testing.T) {
