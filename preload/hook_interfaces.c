@@ -62,6 +62,7 @@ static const struct mt_signature mimalloc[] = {
     IN_HEAP(ALLOCATE, "strdup", "", MI_MALLOC, MT_COPIES_STRING),
     IN_HEAP(ALLOCATE, "strndup", "", MI_MALLOC, MT_COPIES_STRING),
     IN_HEAP(ALLOCATE, "realpath", "-b", MI_MALLOC, MT_COPIES_STRING),
+    ALLOCATE("mi_stats_get_json", "nb", MI_MALLOC, MT_COPIES_STRING),
     ALLOCATE("mi_mbsdup", "", MI_MALLOC, MT_COPIES_STRING),
     ALLOCATE("mi_wcsdup", "", MI_MALLOC, MT_COPIES_WIDE_STRING),
     ALLOCATE("mi_dupenv_s", "o", MI_MALLOC, MT_COPIES_STRING),
@@ -98,6 +99,14 @@ static const struct mt_signature mimalloc[] = {
     ALLOCATE("mi_theap_zalloc_small", "-s", MI_MALLOC, MT_ZEROES),
     ALLOCATE("mi_theap_calloc", "-ss", MI_MALLOC, MT_ZEROES),
     RESIZE("mi_theap_realloc", "-ps", MI_REALLOC, 0),
+    ALLOCATE("mi_umalloc", "s", MI_MALLOC, MT_TELLS_SIZE),
+    ALLOCATE("mi_umalloc_small", "s", MI_MALLOC, MT_TELLS_SIZE),
+    ALLOCATE("mi_umalloc_aligned", "s", MI_MALLOC, MT_TELLS_SIZE),
+    ALLOCATE("mi_uzalloc_small", "s", MI_MALLOC, MT_TELLS_SIZE | MT_ZEROES),
+    ALLOCATE("mi_uzalloc_aligned", "s", MI_MALLOC, MT_TELLS_SIZE | MT_ZEROES),
+    ALLOCATE("mi_ucalloc", "ss", MI_MALLOC, MT_TELLS_SIZE | MT_ZEROES),
+    RESIZE("mi_urealloc", "ps", MI_REALLOC, MT_TELLS_SIZE),
+    FREE("mi_ufree"),
     FREE("mi_free"),
     FREE("mi_free_small"),
     FREE("mi_cfree"),
@@ -183,8 +192,8 @@ static bool has_any(const char *name, const char *const *words) {
 }
 
 bool mt_is_unknown_function(const char *name) {
-    static const char *const telling[] = {"alloc", "free", "dup", "destroy", NULL};
-    static const char *const harmless[] = {"_stats", "_register_", NULL};
+    static const char *const telling[] = {"alloc", "free", "dup", "destroy", "json", NULL};
+    static const char *const harmless[] = {"malloc_stats", "_register_", NULL};
     bool is_mimalloc = strncmp(name, "mi_", 3) == 0;
     if ((!is_mimalloc && strncmp(name, "tc_", 3) != 0) || !has_any(name, telling) || has_any(name, harmless))
         return false;

@@ -30,6 +30,8 @@ enum mt_trait {
     MT_FREES_ON_FAILURE = 1 << 5,
     /* The second argument has jemalloc's flags. */
     MT_TAKES_FLAGS = 1 << 6,
+    /* The function also does what MT_MEASURES says. */
+    MT_TELLS_SIZE = 1 << 7,
 };
 
 /* The texts are arrays, because each pointer would cost every process a relocation. */
@@ -40,6 +42,7 @@ struct mt_signature {
      *   s  the size, or one of its factors
      *   o  the address of the pointer to the block; the function then returns an error number
      *   b  the caller's buffer; the function allocates only if this is NULL
+     *   n  the size of that buffer; the function also allocates if this is 0
      *   -  any other */
     char arguments[8];
     enum mt_action action;

@@ -27,7 +27,7 @@ static struct binding {
     /* jemalloc's takes flags as well. */
     size_t (*usable_size)(void *block, int flags);
     /* The position of each argument that the signature names, or NO_ARGUMENT. */
-    uint8_t block_at, size_at, count_at, result_at, buffer_at;
+    uint8_t block_at, size_at, count_at, result_at, buffer_at, room_at;
     /* Set if another library provides malloc, and may do so by calling this function. */
     bool may_be_wrapped;
 } bindings[MAX_BINDINGS];
@@ -66,6 +66,20 @@ MT_INLINE void *new_block(const struct call *call) {
     return (int)call->returned == 0 ? old_block(call) : NULL;
 }
 
+MT_INLINE bool fills_buffer(const struct call *call) {
+    const struct binding *binding = call->binding;
+    bool has_room = binding->room_at == NO_ARGUMENT || call->arguments[binding->room_at];
+    return call->arguments[binding->buffer_at] && has_room;
+}
+
+/* Makes the run an error. The report names the first function for which that happens. */
+static void report_unfollowed(const char *name) {
+    char *first = (char *)mt_state.process->unfollowed;
+    if (!first[0])
+        memcpy(first, name, strnlen(name, sizeof mt_state.process->unfollowed));
+    mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+}
+
 static size_t string_bytes(const void *string, unsigned traits) {
     if (traits & MT_COPIES_STRING)
         return strlen(string) + 1;
@@ -86,7 +100,7 @@ MT_INLINE void allocate(struct call *call, const struct mt_frame_link *hook) {
     run(call, call->binding->real);
     mt_thread.disabled -= hides_a_free;
     void *block = new_block(call);
-    if (!block || call->arguments[call->binding->buffer_at])
+    if (!block || fills_buffer(call))
         return;
     size_t size = signature->traits & STRING ? string_bytes(block, signature->traits) : size_of(call);
     if (signature->traits & MT_ROUNDS_TO_PAGES)
@@ -122,7 +136,7 @@ MT_INLINE void resize(struct call *call, const struct mt_frame_link *hook) {
     /* This nearly always throws. It returns only if a new-handler has made room. */
     run(call, call->binding->real);
     if (mt_is_tracking())
-        mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+        report_unfollowed(signature->name);
 }
 
 static void *leave_in_place(void *call) {
@@ -148,7 +162,10 @@ MT_INLINE bool is_inner(const struct binding *binding, uintptr_t caller) {
 }
 
 MT_INLINE void act(struct call *call, const struct mt_frame_link *hook) {
-    switch (call->binding->signature->action) {
+    const struct mt_signature *signature = call->binding->signature;
+    if ((signature->action == MT_MEASURES || signature->traits & MT_TELLS_SIZE) && mt_is_tracking())
+        mt_raise_flag(MT_FLAG_USES_SLOP);
+    switch (signature->action) {
     case MT_ALLOCATES:
         return allocate(call, hook);
     case MT_RESIZES:
@@ -159,14 +176,13 @@ MT_INLINE void act(struct call *call, const struct mt_frame_link *hook) {
         if (old_block(call) && !mt_skips_free(old_block(call), (const void *)hook->return_address))
             mt_record_free(hook, old_block(call));
         break;
-    case MT_MEASURES:
-        if (mt_is_tracking())
-            mt_raise_flag(MT_FLAG_USES_SLOP);
-        break;
     case MT_DESTROYS:
-        if (mt_is_tracking())
-            mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS | MT_FLAG_DESTROYED_HEAP);
+        if (mt_is_tracking()) {
+            mt_raise_flag(MT_FLAG_DESTROYED_HEAP);
+            report_unfollowed(signature->name);
+        }
         break;
+    case MT_MEASURES:
     case MT_CLEANS_UP:
         break;
     }
@@ -293,6 +309,7 @@ static void *bind(struct binding binding, const struct mt_signature *signature, 
     binding.count_at = position(letters, size ? strchr(size + 1, 's') : NULL);
     binding.result_at = position(letters, strchr(letters, 'o'));
     binding.buffer_at = position(letters, strchr(letters, 'b'));
+    binding.room_at = position(letters, strchr(letters, 'n'));
     for (size_t i = 0; i < MAX_BINDINGS; i++)
         if (!bindings[i].allocator) {
             bindings[i] = binding;
@@ -313,7 +330,7 @@ void mt_hook_interface(const struct link_map *module, const struct mt_interface 
     static struct mt_rebinding list[MAX_BINDINGS];
     struct mt_allocator_module *allocator = find_place();
     if (!allocator) {
-        mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+        report_unfollowed(interface->marker);
         return;
     }
     *allocator = (struct mt_allocator_module){module, mt_range_of(module)};
@@ -338,7 +355,7 @@ void mt_hook_interface(const struct link_map *module, const struct mt_interface 
             if (entry)
                 list[count++] = (struct mt_rebinding){signature->name, entry};
             else
-                mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+                report_unfollowed(signature->name);
         }
     if (is_relocated)
         mt_rebind_references(module, list, count);
@@ -360,6 +377,7 @@ void mt_check_private_calls(const struct link_map *user) {
     bool has_allocator = false;
     for (size_t i = 0; i < MT_MAX_ALLOCATORS; i++)
         has_allocator |= mt_allocator_modules[i].module != NULL;
-    if (has_allocator && mt_imports(user, is_unhooked))
-        mt_raise_flag(MT_FLAG_PRIVATE_ALLOCATOR_CALLS);
+    const char *name = has_allocator ? mt_find_import(user, is_unhooked) : NULL;
+    if (name)
+        report_unfollowed(name);
 }

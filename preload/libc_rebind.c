@@ -142,10 +142,10 @@ void mt_claim_import(const struct link_map *user, const char *name) {
     }
 }
 
-bool mt_imports(const struct link_map *module, bool (*matches)(const char *name)) {
+const char *mt_find_import(const struct link_map *module, bool (*matches)(const char *name)) {
     struct cursor cursor = first_reference(module);
     for (struct reference reference; next_reference(&cursor, &reference);)
         if (reference.symbol->st_shndx == SHN_UNDEF && matches(cursor.tables.names + reference.symbol->st_name))
-            return true;
-    return false;
+            return cursor.tables.names + reference.symbol->st_name;
+    return NULL;
 }

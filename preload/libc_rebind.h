@@ -24,5 +24,5 @@ void mt_rebind_references(const struct link_map *module, const struct mt_rebindi
  * loader must not have relocated the module yet. */
 void mt_claim_import(const struct link_map *user, const char *name);
 
-/* Tells whether the module refers to an undefined symbol that passes a test. */
-bool mt_imports(const struct link_map *module, bool (*matches)(const char *name));
+/* Returns the name of an undefined symbol that the module refers to and that passes a test, or NULL. */
+const char *mt_find_import(const struct link_map *module, bool (*matches)(const char *name));

@@ -121,6 +121,7 @@ type (
 		ExecRoots        [2]Range
 		Requester        Context
 		Stats            Stats
+		Unfollowed       [64]uint8
 	}
 	Stats struct {
 		Allocations    uint64
@@ -283,5 +284,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x21a0088
+	LayoutHash                     = 0x21afcc8
 )

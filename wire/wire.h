@@ -327,6 +327,8 @@ struct mt_process {
     struct mt_range exec_roots[2];
     struct mt_context requester;
     struct mt_stats stats;
+    /* The function for which MT_FLAG_PRIVATE_ALLOCATOR_CALLS was first raised, padded with zeros. */
+    uint8_t unfollowed[64];
 };
 
 struct mt_slot {

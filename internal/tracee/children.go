@@ -122,6 +122,7 @@ func (c *children) newChild(slot *shm.Slot) *Tracee {
 	child.ID.StartedNs, child.ID.ForkedFrom = control.StartedNs, parent.ID
 	child.process.namespaced = namespaced
 	child.process.impliedFlags = parent.process.flags() & heritableFlags
+	child.process.impliedUnfollowed = parent.process.unfollowed()
 	// If the collector can see the parent and not the child, the child has already ended or run another program.
 	child.process.gone.Store(namespaced && pid == 0 && parent.ID.PID != 0 && proc.CanSee(parent.ID.PID))
 	child.rings.fault = parent.rings.fault

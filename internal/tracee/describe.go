@@ -3,6 +3,7 @@ package tracee
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -29,7 +30,7 @@ var faultFlags = []struct {
 		"so it was not checked; put libmemtrack.so first in LD_PRELOAD"},
 	{wire.FlagDestroyedHeap, " frees blocks with mi_heap_destroy, which memtrack cannot follow, " +
 		"so it was not checked; free each block, and then call mi_heap_delete"},
-	{wire.FlagPrivateAllocatorCalls, " calls a function of mimalloc or tcmalloc that memtrack cannot follow, " +
+	{wire.FlagPrivateAllocatorCalls, " calls {function}, a function of its allocator that memtrack cannot follow, " +
 		"so it was not checked; use malloc and free, or mi_malloc and mi_free"},
 	{wire.FlagOutOfSlots, " and its forks had too many threads at once for memtrack, " +
 		"so it was not checked; see the limits in the manual"},
@@ -44,7 +45,7 @@ func (a *analyzer) fault() string {
 	}
 	for _, fault := range faultFlags {
 		if a.process.hasFlag(fault.flag) {
-			return a.program.name() + fault.message
+			return a.program.name() + strings.Replace(fault.message, "{function}", a.process.unfollowed(), 1)
 		}
 	}
 	return ""

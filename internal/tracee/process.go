@@ -1,6 +1,7 @@
 package tracee
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -47,6 +48,8 @@ type process struct {
 	namespaced bool
 	// impliedFlags hold although the program has not set them, mostly because an ancestor did.
 	impliedFlags uint32
+	// impliedUnfollowed is what unfollowed returned for the parent.
+	impliedUnfollowed string
 }
 
 func newProcess(pid int, slot *shm.Slot) *process {
@@ -84,6 +87,11 @@ func (p *process) flags() uint32 { return atomic.LoadUint32(&p.control.Flags) | 
 
 // hasFlag reports whether any of the flags is set.
 func (p *process) hasFlag(flags uint32) bool { return p.flags()&flags != 0 }
+
+// unfollowed returns the name of the allocator's function that the hooks could not follow, or "".
+func (p *process) unfollowed() string {
+	return cmp.Or(p.impliedUnfollowed, unix.ByteSliceToString(p.control.Unfollowed[:]))
+}
 
 // hasPendingFrees reports whether a sampled program holds back frees that its ring had no room for.
 func (p *process) hasPendingFrees() bool { return atomic.LoadUint64(&p.control.PendingFrees) > 0 }

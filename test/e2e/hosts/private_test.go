@@ -87,6 +87,14 @@ func TestMimallocCalls(t *testing.T) {
 	}
 }
 
+func TestRecentMimallocCalls(t *testing.T) {
+	t.Parallel()
+	const source = "allocators/recent_mimalloc.c"
+	program := rig.Compile(t, source, "-DUSER", library(t, "libmimalloc.so", source))
+	expectOnly(t, rig.Collect(t, program).Run(t),
+		"definite 3 1 in lose_json", "definite 101 1 in lose_umalloc", "definite 5000 1 in lose_urealloc")
+}
+
 func TestMimallocCallsAreSampled(t *testing.T) {
 	t.Parallel()
 	program := rig.Compile(t, "allocators/mimalloc.c", "-DMIXED", mimalloc(t))
@@ -138,7 +146,7 @@ func TestWhatCannotBeFollowedIsAnError(t *testing.T) {
 	t.Run("an unknown function", func(t *testing.T) {
 		later := library(t, "libmimalloc.so", "allocators/later_mimalloc.c")
 		program := rig.Compile(t, "allocators/later_mimalloc.c", "-DUSER", later)
-		expectError(t, rig.Collect(t, program).Run(t), "a function of mimalloc or tcmalloc")
+		expectError(t, rig.Collect(t, program).Run(t), "calls mi_novel_alloc, a function")
 	})
 	t.Run("a static allocator", func(t *testing.T) {
 		archive := testenv.File(t, "libjemalloc-dev", "/usr/lib/x86_64-linux-gnu/libjemalloc_pic.a")
