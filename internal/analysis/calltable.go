@@ -134,7 +134,7 @@ func (t *CallTable) framesOf(s *Symbolizer, frame stacks.Frame) frameRange {
 	at.object, at.address = s.locate(frame)
 	frames, known := t.framesAt[at]
 	if !known {
-		frames = t.addFrames(s.functionsAt(frame, true))
+		frames = t.addFrames(s.appendFunctions(nil, frame, true))
 		t.framesAt[at] = frames
 	}
 	return frames

@@ -54,7 +54,7 @@ func callersAt(caller stacks.Frame, p *Process, symbols *Symbolizer) []model.Fra
 			return object.Frames(address)
 		}
 	}
-	return symbols.functionsAt(caller, true)
+	return symbols.appendFunctions(nil, caller, true)
 }
 
 func where(frame model.Frame) string {

@@ -80,10 +80,13 @@ func (s *Symbolizer) Release() {
 func (s *Symbolizer) Stack(site uint32) (stack []model.Frame, cut bool) {
 	node, function := s.Sites.Stack(site)
 	frames, cut := s.shownFrames(node)
-	stack = append(make([]model.Frame, 0, len(frames)+1), s.allocationFrame(function))
+	// Inlining makes the length unknown, so the stack is built in scratch space and then copied once.
+	var scratch [64]model.Frame
+	built := append(scratch[:0], s.allocationFrame(function))
 	for _, frame := range frames {
-		stack = append(stack, s.functionsAt(frame, !s.AddressesOnly)...)
+		built = s.appendFunctions(built, frame, !s.AddressesOnly)
 	}
+	stack = append(make([]model.Frame, 0, len(built)), built...)
 	if function == wire.FunctionTrackAlloc && len(stack) > 1 && isHeaderFrame(&stack[1]) {
 		stack = slices.Delete(stack, 1, 2)
 	}
@@ -151,15 +154,15 @@ func (s *Symbolizer) shownFrames(node stacks.Node) (frames []stacks.Frame, cut b
 	return slices.DeleteFunc(frames, s.isHook), cut
 }
 
-// functionsAt returns the function at a frame, followed by those that it is inlined into.
-func (s *Symbolizer) functionsAt(frame stacks.Frame, withSymbols bool) []model.Frame {
+// appendFunctions appends the function at a frame, followed by those that it is inlined into.
+func (s *Symbolizer) appendFunctions(stack []model.Frame, frame stacks.Frame, withSymbols bool) []model.Frame {
 	switch object, address := s.locate(frame); {
 	case object == nil:
-		return []model.Frame{{Address: model.Address(address)}}
+		return append(stack, model.Frame{Address: model.Address(address)})
 	case withSymbols:
-		return object.Frames(address)
+		return object.AppendFrames(stack, address)
 	default:
-		return []model.Frame{{Module: s.Modules[frame.Module].Path, Address: model.Address(address)}}
+		return append(stack, model.Frame{Module: s.Modules[frame.Module].Path, Address: model.Address(address)})
 	}
 }
 

@@ -37,6 +37,19 @@ type Blame struct {
 	Whose func(*Frame) Rank
 	// InRepository reports whether a CI service can annotate a source file. It may be nil.
 	InRepository func(file string) bool
+	// Wrappers remembers which functions are wrappers, so that each name is parsed once. It may be nil.
+	Wrappers map[string]bool
+}
+
+func (b Blame) isWrapper(f *Frame) bool {
+	is, known := b.Wrappers[f.Function]
+	if !known {
+		is = f.isWrapper()
+		if b.Wrappers != nil {
+			b.Wrappers[f.Function] = is
+		}
+	}
+	return is
 }
 
 // Rank returns the rank of one frame.
@@ -55,7 +68,7 @@ func (b Blame) Rank(f *Frame) Rank {
 	switch {
 	case rank == RankHook:
 		return rank
-	case b.For == ForSite && f.isRuntime(), b.For != ForFinding && f.isWrapper():
+	case b.For == ForSite && f.isRuntime(), b.For != ForFinding && b.isWrapper(f):
 		return RankWrapper
 	case b.For != ForFinding || rank != RankOwn || !f.HasLine():
 		return rank

@@ -182,10 +182,12 @@ func compareLeaks(a, b Leak) int {
 	if order := cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Blocks, a.Blocks)); order != 0 {
 		return order
 	}
+	if a.Kind != b.Kind {
+		return cmp.Compare(slices.Index(Kinds(), a.Kind), slices.Index(Kinds(), b.Kind))
+	}
 	return cmp.Or(
-		cmp.Compare(slices.Index(Kinds(), a.Kind), slices.Index(Kinds(), b.Kind)),
 		slices.CompareFunc(a.Stack, b.Stack, func(x, y Frame) int {
-			return cmp.Or(cmp.Compare(x.Module, y.Module), cmp.Compare(x.Address, y.Address))
+			return cmp.Or(strings.Compare(x.Module, y.Module), cmp.Compare(x.Address, y.Address))
 		}),
 		cmp.Compare(a.Process, b.Process),
 		cmp.Compare(a.FirstAllocation, b.FirstAllocation),

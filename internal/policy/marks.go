@@ -34,12 +34,18 @@ func (p *Policy) ownersOf(run *model.Run) *owners {
 
 func remembering(test func(string) bool) func(string) bool {
 	answers := make(map[string]bool)
+	// Most frames are in the same module as the one before, which spares hashing its path.
+	lastPath, lastAnswer := "", test("")
 	return func(path string) bool {
+		if path == lastPath {
+			return lastAnswer
+		}
 		answer, known := answers[path]
 		if !known {
 			answer = test(path)
 			answers[path] = answer
 		}
+		lastPath, lastAnswer = path, answer
 		return answer
 	}
 }
@@ -125,13 +131,19 @@ func (o *owners) fallbackCalls(processID int, stack []model.Frame) []fingerprint
 	})
 }
 
-// BlameFrame returns the frame that names a stack's blocks in a chain of pointers. The stack need not be marked yet.
-func (p *Policy) BlameFrame(stack []model.Frame, exe string) model.Frame {
+// NewBlamer returns a function that picks the frame that names a stack's blocks in a chain of pointers. The stack need
+// not be marked yet. The function is not safe for concurrent use.
+func (p *Policy) NewBlamer(exe string) func(stack []model.Frame) model.Frame {
 	o := p.modules.newOwners()
-	blame := model.Blame{For: model.ForBlock, Whose: func(f *model.Frame) model.Rank { return o.rankOf(f, exe) }}
-	frame := stack[blame.Frame(stack)]
-	frame.Own = blame.Rank(&frame) == model.RankOwn
-	return frame
+	blame := model.Blame{
+		For: model.ForBlock, Whose: func(f *model.Frame) model.Rank { return o.rankOf(f, exe) },
+		Wrappers: map[string]bool{},
+	}
+	return func(stack []model.Frame) model.Frame {
+		frame := stack[blame.Frame(stack)]
+		frame.Own = blame.Rank(&frame) == model.RankOwn
+		return frame
+	}
 }
 
 // A Marker marks the user's frames in the growing profile of one process, and fingerprints its stacks, as

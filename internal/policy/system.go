@@ -85,10 +85,10 @@ func (s *selection) isSystem(path string) bool {
 // isSystemCode reports whether a frame is a system library's template or inline function, compiled into another module.
 func isSystemCode(frame *model.Frame) bool {
 	// Without debug information there is no file, but the mangled name still shows the standard library's namespace.
-	for _, prefix := range []string{"_ZNSt", "_ZNKSt", "_ZSt", "_ZNSa", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx"} {
-		if frame.File == "" && strings.HasPrefix(frame.LinkageName, prefix) {
-			return true
-		}
+	if frame.File == "" {
+		prefixes := []string{"_ZNSt", "_ZNKSt", "_ZSt", "_ZNSa", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx"}
+		return frame.LinkageName != "" &&
+			slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(frame.LinkageName, prefix) })
 	}
 	file := filepath.Clean(frame.File)
 	if strings.HasPrefix(file, "/usr/lib") || strings.HasPrefix(file, "/rustc/") {

@@ -1,7 +1,6 @@
 package symbol
 
 import (
-	"slices"
 	"sync"
 
 	"memtrack/internal/model"
@@ -54,7 +53,10 @@ func (o *Object) close() {
 // Frames returns the functions at an ELF virtual address, innermost first; all but the last are inlined.
 // There is always one frame, if only with a module and an address. For a return address, pass its arch.CallSite.
 // The caller may change the slice.
-func (o *Object) Frames(address uint64) []model.Frame {
+func (o *Object) Frames(address uint64) []model.Frame { return o.AppendFrames(nil, address) }
+
+// AppendFrames appends what [Object.Frames] returns to a stack.
+func (o *Object) AppendFrames(stack []model.Frame, address uint64) []model.Frame {
 	o.debugMu.Lock()
 	defer o.debugMu.Unlock()
 	frames := o.frames[address]
@@ -65,7 +67,7 @@ func (o *Object) Frames(address uint64) []model.Frame {
 		}
 		o.frames[address] = frames
 	}
-	return slices.Clone(frames)
+	return append(stack, frames...)
 }
 
 func (o *Object) describe(address uint64) []model.Frame {

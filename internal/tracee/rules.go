@@ -19,11 +19,13 @@ type rules struct {
 	suppressions *suppress.Set
 	// hasBuiltIn is set if the process has loaded a library that has a built-in suppression.
 	hasBuiltIn bool
+	// blame is nil until it is first needed.
+	blame func(stack []model.Frame) model.Frame
 }
 
 func newRules(p *program, suppressions *suppress.Set) *rules {
 	hasBuiltIn := slices.ContainsFunc(p.modules, func(m analysis.Module) bool { return suppress.HasBuiltIn(m.Path) })
-	return &rules{p.config.Policy, p.executable(), p.ofRoot, p.own.Load(), suppressions, hasBuiltIn}
+	return &rules{p.config.Policy, p.executable(), p.ofRoot, p.own.Load(), suppressions, hasBuiltIn, nil}
 }
 
 func (r *rules) MayBeOwn() bool { return r.ofRoot || r.own }
@@ -36,7 +38,10 @@ func (r *rules) MarkOwn(stack []model.Frame, asked bool) {
 }
 
 func (r *rules) Blame(stack []model.Frame) model.Frame {
-	return r.policy.BlameFrame(stack, r.executable)
+	if r.blame == nil {
+		r.blame = r.policy.NewBlamer(r.executable)
+	}
+	return r.blame(stack)
 }
 
 func (r *rules) HostsOwnCode() bool { return r.own && !r.policy.OwnsModule(r.executable) }

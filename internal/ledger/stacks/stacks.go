@@ -179,6 +179,11 @@ func (t *Tree) Innermost(node Node) uint64 { return t.frames[node].pc }
 
 // Stack returns a node's frames, innermost first, and whether outer ones are missing.
 func (t *Tree) Stack(node Node) (frames []Frame, cut bool) {
+	depth := 0
+	for at := node; at >= firstFrame; at = t.frames[at].parent {
+		depth++
+	}
+	frames = slices.Grow(frames, depth)
 	for ; node >= firstFrame; node = t.frames[node].parent {
 		frames = append(frames, Frame{t.frames[node].pc, int(t.frames[node].module)})
 	}

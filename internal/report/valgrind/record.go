@@ -2,6 +2,7 @@ package valgrind
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -82,9 +83,9 @@ func (o Options) printedStack(stack []model.Frame) []model.Frame {
 
 // byCalls tells stacks apart by address, as Valgrind does: two calls on one line are two records.
 func byCalls(stack []model.Frame) string {
-	var key []byte
+	key := make([]byte, 0, 1024)
 	for _, frame := range stack {
-		key = fmt.Appendf(key, "%s\x00%x\x00", frame.Module, uint64(frame.Address))
+		key = binary.LittleEndian.AppendUint64(append(append(key, frame.Module...), 0), uint64(frame.Address))
 	}
 	return string(key)
 }
