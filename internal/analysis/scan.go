@@ -46,7 +46,7 @@ func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []str
 		return result, append(warnings, inKernel.warnings()...), err
 	}
 	if p.Flags&wire.FlagUsesSlop != 0 {
-		input.Slop = libc.SlopOf(p.Libc, &p.Layout)
+		input.Slop, input.OtherHeaps = libc.SlopOf(p.Libc, &p.Layout), sources.Claims[wire.OwnerAllocator]
 	}
 	result, err = scanWithCoroutines(input, &sources)
 	if err == nil {

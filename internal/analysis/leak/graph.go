@@ -7,6 +7,7 @@ import (
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/libc"
 )
 
 const (
@@ -105,6 +106,7 @@ type batched struct {
 	extent span.Range
 	size   uint64
 	id     uint32
+	slop   libc.Slop
 }
 
 func (b *builder) build(index int) error {
@@ -119,7 +121,8 @@ func (b *builder) build(index int) error {
 		if b.lastKept {
 			b.nodes[id] |= keptByAnyPointer
 		}
-		if err := b.add(batched{b.Slop.Extent(block.Address, block.Size), block.Size, id}); err != nil {
+		slop := b.slopAt(block.Address)
+		if err := b.add(batched{slop.Extent(block.Address, block.Size), block.Size, id, slop}); err != nil {
 			return err
 		}
 	}
@@ -168,11 +171,11 @@ func (b *builder) flush() error {
 	}
 	for _, block := range b.batch {
 		r := block.extent
-		words := b.Slop.Usable(window[(r.Start-b.window.Start)/8:(r.End-b.window.Start)/8], block.size)
+		words := block.slop.Usable(window[(r.Start-b.window.Start)/8:(r.End-b.window.Start)/8], block.size)
 		b.begin(block.id)
 		b.nodes[block.id] |= b.traitsOf(words, block.size)
 		if block.size >= b.MinWatched && b.Watch != nil {
-			b.Watch(words, r.Start+b.Slop.HeaderBytes())
+			b.Watch(words, r.Start+block.slop.HeaderBytes())
 		}
 		if b.Locate {
 			b.addLocated(words, block.id, 0)
@@ -187,7 +190,7 @@ func (b *builder) flush() error {
 // addHuge reads a block that does not fit the buffer, piece by piece.
 func (b *builder) addHuge(block batched) error {
 	r := block.extent
-	r.Start += b.Slop.HeaderBytes()
+	r.Start += block.slop.HeaderBytes()
 	parts := span.Of(r)
 	if block.size >= sparseBytes {
 		parts = b.Memory.Touched(r)

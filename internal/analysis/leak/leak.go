@@ -35,7 +35,9 @@ type Process struct {
 	HeldInside func(site uint32) bool
 	// HasIgnored is set if the program may have marked blocks as ignored. Those are roots.
 	HasIgnored bool
+	// Slop is that of the allocator that provides malloc. OtherHeaps is the memory of any that is loaded beside it.
 	Slop       libc.Slop
+	OtherHeaps span.Set
 	// Kernel, if set, returns the values that the kernel will hand back to the process, which are roots. unseen counts
 	// those that it does not show. It is called only if some block is not reachable without them.
 	Kernel func() (values []uint64, unseen int)
@@ -138,4 +140,12 @@ func (p *Process) readRoots(start func() func(words []uint64, address uint64)) e
 			return nil
 		}
 	})
+}
+
+// slopAt returns the slop of the block at an address. Only libc's own blocks have a header that gives their size.
+func (p *Process) slopAt(address uint64) libc.Slop {
+	if p.Slop == libc.ChunkSlop && p.OtherHeaps.Contains(address) {
+		return libc.SizeClassSlop
+	}
+	return p.Slop
 }

@@ -63,7 +63,7 @@ func sweep(p *Process, segments int, start func() func(*Stretch)) error {
 func appendSegment(parts []part, p *Process, first uint32) []part {
 	for id, block := range p.Blocks.Blocks(first, min(first+segmentSize, p.Blocks.Len())) {
 		h := holder{id, block.Site, span.Range{Start: block.Address, End: block.Address + block.Size}}
-		switch wide := p.Slop.Extent(block.Address, block.Size); {
+		switch wide := p.slopAt(block.Address).Extent(block.Address, block.Size); {
 		case block.Size >= sparseBytes:
 			for _, r := range p.Memory.Touched(h.extent) {
 				parts = appendParts(parts, h, r)
@@ -111,7 +111,8 @@ func readParts(p *Process, parts []part, buffer *readBuffer, visit func(*Stretch
 			case part.hasNext:
 				s.Words, s.Next = s.Words[:last], s.Words[last]
 			case part.hasSlop:
-				s.Address, s.Words = s.Address+p.Slop.HeaderBytes(), p.Slop.Usable(s.Words, span.Len(s.extent))
+				slop := p.slopAt(s.extent.Start)
+				s.Address, s.Words = s.Address+slop.HeaderBytes(), slop.Usable(s.Words, span.Len(s.extent))
 				s.extent.End = max(s.extent.End, s.Address+8*uint64(len(s.Words)))
 			}
 			visit(&s)

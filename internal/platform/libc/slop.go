@@ -9,7 +9,7 @@ import (
 
 // Slop says how far past its requested size a block may hold pointers. A program may use those bytes once it has asked
 // malloc_usable_size for them. The scan consults it for every block, so it is a plain value and not an interface.
-type Slop int
+type Slop uint8
 
 // The values of Slop.
 const (

@@ -210,3 +210,9 @@ func TestAPluginKeepsItsOwnOperators(t *testing.T) {
 		require.EqualValues(t, 60*result.Report.Leaks[0].Blocks, result.Report.Leaks[0].Bytes)
 	}
 }
+
+func TestSpareBytesOfAnAllocatorBesideLibcs(t *testing.T) {
+	t.Parallel()
+	program := rig.Compile(t, "allocators/spare_bytes.c", "-Wl,--no-as-needed", "-lc", mimalloc(t))
+	rig.Collect(t, program).Run(t).Expect(t, 0)
+}
