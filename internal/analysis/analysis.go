@@ -106,7 +106,7 @@ func FromRecords(p *Process, symbols *Symbolizer, request Request) *Result {
 func (r *Result) Describe(out *Report) {
 	if r.scan != nil {
 		listLeaks(r, out)
-		out.Process.Undecided = r.scan.IsUndecided()
+		out.Process.Undecided = r.scan.Undecided
 	} else {
 		r.growth = findGrowth(r.process, r.symbols)
 	}

@@ -12,6 +12,8 @@ import (
 // A Result is the state of every block after a scan.
 type Result struct {
 	*graph
+	// Undecided is set if some blocks are either lost or held by the kernel, and the scan cannot tell which.
+	Undecided bool
 	// held has the bytes of the indirect blocks that each definite one accounts for.
 	held map[uint32]uint64
 	// second is the zero value if the scan needed no second look.
@@ -20,9 +22,6 @@ type Result struct {
 
 // IsLost reports whether a block is definitely or indirectly lost.
 func (r *Result) IsLost(id uint32) bool { return r.nodes[id].isLost() }
-
-// IsUndecided reports whether some blocks are either lost or held by the kernel, and the scan cannot tell which.
-func (r *Result) IsUndecided() bool { return r.second.hasExcused }
 
 // Judgement returns a block's kind, and the suppression that covers it, if any.
 func (r *Result) Judgement(id uint32) (kind model.Kind, suppressedBy string) {

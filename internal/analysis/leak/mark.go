@@ -73,7 +73,7 @@ func Scan(p *Process) (*Result, error) {
 	if excused {
 		held = nil
 	}
-	return &Result{graph: g, held: held, second: look}, err
+	return &Result{graph: g, Undecided: excused, held: held, second: look}, err
 }
 
 // A marker spreads states through the graph.

@@ -91,7 +91,7 @@ func acquit(r *Result) error {
 	for _, s := range r.second.inRoots {
 		r.setState(s.to, unjudged)
 	}
-	r.second.excuse(unjudged)
+	r.Undecided = r.second.excuse(unjudged)
 	return nil
 }
 

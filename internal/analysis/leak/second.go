@@ -16,8 +16,6 @@ type secondLook struct {
 	// kernelValues are the values that the kernel holds for the process, and unseen counts those that it does not show.
 	kernelValues []uint64
 	unseen       int
-	// hasExcused is set if blocks that look lost have been put down to the values that the kernel does not show.
-	hasExcused bool
 	// inBlocks is sorted by holder.
 	inBlocks, inRoots []sighting
 	// inRegisters covers the kernel's values too.
@@ -226,10 +224,12 @@ func (look *secondLook) excuse(state node) bool {
 			return false
 		}
 	}
+	if heads == nil {
+		return false
+	}
 	for id := range look.blocksWhere(node.isLost) {
 		look.setState(id, state)
 	}
 	look.kernelValues = slices.Concat(look.kernelValues, heads)
-	look.hasExcused = len(heads) > 0
 	return true
 }

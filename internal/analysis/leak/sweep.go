@@ -5,6 +5,7 @@ import (
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/libc"
 )
 
 // A Stretch is a copy of consecutive words of one block, or of the roots.
@@ -62,7 +63,16 @@ func sweep(p *Process, segments int, start func() func(*Stretch)) error {
 
 func appendSegment(parts []part, p *Process, first uint32) []part {
 	for id, block := range p.Blocks.Blocks(first, min(first+segmentSize, p.Blocks.Len())) {
-		h := holder{id, block.Site, span.Range{Start: block.Address, End: block.Address + block.Size}}
+		end := block.Address + block.Size
+		// Nearly every block is one part. Filling it in place takes half the time of copying it there.
+		if p.Slop == libc.NoSlop && block.Size > 0 && block.Size < bufferBytes/2 {
+			parts = append(parts, part{})
+			whole := &parts[len(parts)-1]
+			whole.Start, whole.End = block.Address&^7, (end+7)&^7
+			whole.id, whole.site, whole.extent.Start, whole.extent.End = id, block.Site, block.Address, end
+			continue
+		}
+		h := holder{id, block.Site, span.Range{Start: block.Address, End: end}}
 		switch wide := p.slopAt(block.Address).Extent(block.Address, block.Size); {
 		case block.Size >= sparseBytes:
 			for _, r := range p.Memory.Touched(h.extent) {
@@ -95,7 +105,8 @@ func readParts(p *Process, parts []part, buffer *readBuffer, visit func(*Stretch
 	var s Stretch
 	for len(parts) > 0 {
 		window, count := parts[0].Range, 1
-		for _, next := range parts[1:] {
+		for count < len(parts) {
+			next := &parts[count]
 			if next.Start < window.Start || next.Start >= window.End+arch.PageSize || next.End > window.Start+bufferBytes {
 				break
 			}
@@ -105,8 +116,10 @@ func readParts(p *Process, parts []part, buffer *readBuffer, visit func(*Stretch
 		if err != nil {
 			return err
 		}
-		for _, part := range parts[:count] {
-			s = Stretch{part.Start, words[(part.Start-window.Start)/8 : (part.End-window.Start)/8], 0, part.holder}
+		for i := range count {
+			part := &parts[i]
+			s.Address, s.Next, s.holder = part.Start, 0, part.holder
+			s.Words = words[(part.Start-window.Start)/8 : (part.End-window.Start)/8]
 			switch last := len(s.Words) - 1; {
 			case part.hasNext:
 				s.Words, s.Next = s.Words[:last], s.Words[last]
