@@ -40,6 +40,8 @@ struct mt_range mt_thread_stack(void);
 struct mt_range mt_stack_of(uintptr_t thread_pointer, size_t *guard_bytes);
 /* Returns libc's flag that says the process has never had a second thread, or NULL if libc has no such flag. */
 const char *mt_single_threaded_flag(void);
+/* For a libc without that flag: tells whether this thread has created another, or was created by one. */
+bool mt_knows_other_threads(void);
 
 /* Tells whether libc's debugging allocator is loaded ahead of this library. */
 bool mt_has_debug_allocator(void);

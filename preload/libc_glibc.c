@@ -107,6 +107,12 @@ const char *mt_single_threaded_flag(void) {
     return mt_find_initial(mt_executable(), "__libc_single_threaded").address;
 }
 
+/* pthread_create sets this word of the thread control block, in both the old thread and the new one. */
+bool mt_knows_other_threads(void) {
+    enum { MULTIPLE_THREADS_OFFSET = 0x18 };
+    return *(const int *)(mt_thread_pointer() + MULTIPLE_THREADS_OFFSET) != 0;
+}
+
 /* Its functions have only hidden versions. Programs bind to those, but a lookup by name skips them, so we go by the
  * file's name. */
 bool mt_has_debug_allocator(void) {

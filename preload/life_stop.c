@@ -39,7 +39,7 @@ bool mt_has_had_threads(void) {
         single_threaded = mt_single_threaded_flag();
         mt_store(&known, single_threaded);
     }
-    return single_threaded ? !*single_threaded : mt_load(&mt_sequence.shared);
+    return single_threaded ? !*single_threaded : mt_knows_other_threads() || mt_load(&mt_sequence.shared);
 }
 
 struct parking {
