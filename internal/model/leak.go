@@ -74,6 +74,10 @@ type Leak struct {
 	HeldBy         []Link    `json:"held_by,omitempty"`
 	StackCut       bool      `json:"stack_cut,omitempty"`
 	Stack          []Frame   `json:"stack"`
+	// Test is the test case that allocated the blocks, where that is known.
+	Test string `json:"test,omitempty"`
+	// LostAt is set by --explain.
+	LostAt *Loss `json:"lost_at,omitempty"`
 
 	// HeldByOwn is set on an indirect leak in a program that is not the user's, if a definite leak with a frame of the
 	// user's holds it. The policy turns it into Own.
