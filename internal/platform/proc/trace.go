@@ -26,6 +26,13 @@ var unrestartedSyscalls = []uint64{
 	unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG,
 }
 
+// HideInterruption makes a stopped thread repeat its system call, if the stop would make that call fail.
+func HideInterruption(s *arch.Stopped) {
+	if number, ok := s.InterruptedSyscall(); ok && slices.Contains(unrestartedSyscalls, number) {
+		s.RestartSyscall()
+	}
+}
+
 // A Thread is a stopped thread, as a scan sees it.
 type Thread struct {
 	ThreadPointer uint64
@@ -84,9 +91,7 @@ func (t *Tracer) stop(tid int) (*Thread, error) {
 	err := unix.PtraceInterrupt(tid)
 	for deadline := time.Now().Add(stopTimeout); err == nil; time.Sleep(100 * time.Microsecond) {
 		if s, err := arch.ReadStopped(tid); err == nil {
-			if number, ok := s.InterruptedSyscall(); ok && slices.Contains(unrestartedSyscalls, number) {
-				s.RestartSyscall()
-			}
+			HideInterruption(s)
 			lowest := s.StackPointer() - arch.RedZone
 			return &Thread{ThreadPointer: s.ThreadPointer(), StackPointer: lowest, Registers: s.Words()}, nil
 		}
