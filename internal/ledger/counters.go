@@ -75,18 +75,13 @@ func (c *Counters) rounded(a model.Amount) model.Amount {
 	return a
 }
 
-// changeSite returns a site whose live amount the caller is about to change.
-func (c *Counters) changeSite(number uint32) *site {
-	s := c.sites.get(number)
-	s.savePeak(c.totals.PeakBytes)
-	return s
-}
-
 // add counts the allocation of a heap block that stands for an amount.
 func (c *Counters) add(site uint32, size uint64, amount model.Amount) {
-	s := c.changeSite(site)
+	s := c.sites.get(site)
+	owner := &c.threads.accounts[s.account].bytes
+	s.savePeaks(c.totals.PeakBytes, owner.peak)
 	s.allocated.Add(amount)
-	c.threads.accounts[s.account].bytes.add(amount.Bytes)
+	owner.add(amount.Bytes)
 	c.sizes[sizeClass(size)].Add(amount)
 	c.totals.Allocations++
 	c.totals.AllocatedBytes += amount.Bytes
@@ -103,12 +98,14 @@ func (c *Counters) addLive(bytes uint64) {
 
 // remove counts the free of a heap block that stands for an amount.
 func (c *Counters) remove(site uint32, amount model.Amount, temporary bool) {
-	s := c.changeSite(site)
+	s := c.sites.get(site)
+	owner := &c.threads.accounts[s.account].bytes
+	s.savePeaks(c.totals.PeakBytes, owner.peak)
 	s.freed.Add(amount)
 	if temporary {
 		s.temporary.Add(amount)
 	}
-	c.threads.accounts[s.account].bytes.live -= amount.Bytes
+	owner.live -= amount.Bytes
 	c.totals.Frees++
 	c.totals.LiveBytes -= amount.Bytes
 }
@@ -145,12 +142,14 @@ func (c *Counters) removeWeighted(site uint32, size uint64, temporary bool) {
 
 // undoRemove takes back the free of a realloc that failed.
 func (c *Counters) undoRemove(site uint32, size uint64, wasTemporary bool) {
-	s, amount := c.changeSite(site), c.weigh(size)
+	s, amount := c.sites.get(site), c.weigh(size)
+	owner := &c.threads.accounts[s.account].bytes
+	s.savePeaks(c.totals.PeakBytes, owner.peak)
 	s.freed.Add(negated(amount))
 	if wasTemporary {
 		s.temporary.Add(negated(amount))
 	}
-	c.threads.accounts[s.account].bytes.add(amount.Bytes)
+	owner.add(amount.Bytes)
 	c.totals.Frees--
 	c.addLive(amount.Bytes)
 	if c.sampled() {
@@ -170,11 +169,18 @@ func (c *Counters) Sites() []model.Site {
 	list := make([]model.Site, len(c.sites.list)-1)
 	for i := range list {
 		s := &c.sites.list[i+1]
-		s.savePeak(c.totals.PeakBytes)
+		space, owner := c.sites.contextOf(s).space, c.threads.accounts[s.account].bytes
+		if space != 0 {
+			owner = c.pools.spaces[space].bytes
+		}
+		s.savePeaks(c.totals.PeakBytes, owner.peak)
 		list[i] = model.Site{
-			Actor: s.account, Space: c.pools.spaces[c.sites.contextOf(s).space].name,
-			Allocated: c.rounded(s.allocated), Peak: c.rounded(s.atPeak),
+			Actor: s.account, Space: c.pools.spaces[space].name,
+			Allocated: c.rounded(s.allocated), Peak: c.rounded(s.atPeak.live),
 			Live: c.rounded(s.live()), Temporary: c.rounded(s.temporary),
+		}
+		if space != 0 || len(c.threads.accounts) > 1 {
+			list[i].OwnPeak = c.rounded(s.atOwnPeak.live)
 		}
 	}
 	return list

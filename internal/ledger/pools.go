@@ -60,6 +60,13 @@ func (p *Pools) spaceOf(object heap.Block) int32 {
 	return sites.contextOf(sites.get(object.Site)).space
 }
 
+// changeSite returns the site of an object, whose live amount the caller is about to change.
+func (p *Pools) changeSite(object heap.Block) *site {
+	s := p.counters.sites.get(object.Site)
+	s.savePeaks(p.counters.totals.PeakBytes, p.spaces[p.spaceOf(object)].bytes.peak)
+	return s
+}
+
 // firstFrom returns the index of the first object that starts at or after an address.
 func firstFrom(objects []heap.Block, address uint64) int {
 	return sort.Search(len(objects), func(i int) bool { return objects[i].Address >= address })
@@ -76,7 +83,7 @@ func (p *Pools) add(object heap.Block) {
 	p.drop(object.Address, object.Size, func(other heap.Block) bool { return p.spaceOf(other) == number })
 	p.insert(object)
 	amount := p.counters.weigh(object.Size)
-	p.counters.changeSite(object.Site).allocated.Add(amount)
+	p.changeSite(object).allocated.Add(amount)
 	p.spaces[number].allocated.Add(amount)
 	p.spaces[number].bytes.add(amount.Bytes)
 }
@@ -126,7 +133,7 @@ func (p *Pools) drop(start, size uint64, passes func(heap.Block) bool) (dropped 
 }
 
 func (p *Pools) countFreed(object heap.Block, amount model.Amount) {
-	p.counters.changeSite(object.Site).freed.Add(amount)
+	p.changeSite(object).freed.Add(amount)
 	space := &p.spaces[p.spaceOf(object)]
 	space.freed.Add(amount)
 	space.bytes.live -= amount.Bytes

@@ -15,11 +15,9 @@ var errTooManySites = errors.New("more than 4 billion distinct allocation sites"
 // A site counts the allocations that share a stack, an allocation function and a context.
 type site struct {
 	allocated, freed model.Amount
-	// atPeak is what was live here when the process reached a peak of peakSeen bytes. It is saved only when the site
-	// first changes after that peak, so a new peak costs nothing for all the sites that it does not touch.
-	atPeak   model.Amount
-	peakSeen uint64
-	account  int32
+	// atPeak follows the peak of the heap. atOwnPeak follows that of the site's pool, or else of its account.
+	atPeak, atOwnPeak peakShare
+	account           int32
 	// series is the index of the first site that differs from this one only in its account. Growth is judged by series.
 	series    uint32
 	temporary model.Amount
@@ -31,10 +29,20 @@ func (s *site) live() model.Amount {
 	return model.Amount{Bytes: s.allocated.Bytes - s.freed.Bytes, Blocks: s.allocated.Blocks - s.freed.Blocks}
 }
 
-// savePeak brings atPeak up to date. It must be called before every change to the site's live amount.
-func (s *site) savePeak(peak uint64) {
-	if s.peakSeen != peak {
-		s.atPeak, s.peakSeen = s.live(), peak
+// A peakShare is what was live at a site when a gauge reached a peak. It is saved only when the site first changes
+// after that peak, so a new peak costs nothing for all the sites that it does not touch.
+type peakShare struct {
+	live model.Amount
+	peak uint64
+}
+
+// savePeaks brings the shares up to date. It must be called before every change to the site's live amount.
+func (s *site) savePeaks(heapPeak, ownPeak uint64) {
+	if s.atPeak.peak != heapPeak {
+		s.atPeak = peakShare{s.live(), heapPeak}
+	}
+	if s.atOwnPeak.peak != ownPeak {
+		s.atOwnPeak = peakShare{s.live(), ownPeak}
 	}
 }
 

@@ -32,6 +32,7 @@ func TestSitesAgreeWithCopyingThemAtEveryPeak(t *testing.T) {
 		}
 		blocks, want, atPeak := map[uint64]held{}, map[key]model.Site{}, map[key]model.Site{}
 		var total, peak uint64
+		ownTotal, ownPeak, atOwnPeak := map[string]uint64{}, map[string]uint64{}, map[string]map[key]model.Site{}
 		for range rapid.IntRange(1, 200).Draw(t, "events") {
 			thread, address := rapid.IntRange(0, 1).Draw(t, "thread"), 0x1000*rapid.Uint64Range(1, 6).Draw(t, "address")
 			ring := p.rings[thread]
@@ -55,6 +56,7 @@ func TestSitesAgreeWithCopyingThemAtEveryPeak(t *testing.T) {
 					site.Temporary.Add(model.Amount{Bytes: block.size, Blocks: 1})
 				}
 				want[block.key], total = site, total-block.size
+				ownTotal[block.owner] -= block.size
 				delete(blocks, address)
 			default:
 				block = held{key{rapid.Uint64Range(1, 3).Draw(t, "pc"), owners[thread]}, rapid.Uint64Range(0, 100).Draw(t, "size")}
@@ -67,6 +69,10 @@ func TestSitesAgreeWithCopyingThemAtEveryPeak(t *testing.T) {
 				if total > peak {
 					peak, atPeak = total, maps.Clone(want)
 				}
+				ownTotal[block.owner] += block.size
+				if now := ownTotal[block.owner]; now > ownPeak[block.owner] {
+					ownPeak[block.owner], atOwnPeak[block.owner] = now, maps.Clone(want)
+				}
 			}
 		}
 		p.drain(t)
@@ -78,7 +84,7 @@ func TestSitesAgreeWithCopyingThemAtEveryPeak(t *testing.T) {
 			got[k] = site
 		}
 		for k, site := range want {
-			site.Peak = atPeak[k].Live
+			site.Peak, site.OwnPeak = atPeak[k].Live, atOwnPeak[k.owner][k].Live
 			want[k] = site
 			liveOf[k.owner] += site.Live.Bytes
 		}

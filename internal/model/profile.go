@@ -51,6 +51,9 @@ type Site struct {
 	Allocated Amount
 	// Peak is what was live when the whole heap was largest. Live is what was live when the profile was taken.
 	Peak, Live Amount
+	// OwnPeak is what was live when the site's pool, or else its thread or actor, had the most. It is zero for the heap
+	// of a process with one thread and no actors, where Peak says the same, and in a recording that lacks it.
+	OwnPeak Amount
 	// Temporary blocks were freed by their thread before its next allocation.
 	Temporary Amount
 	// Leaked is what a scan found lost, directly or not.

@@ -15,6 +15,7 @@ func (s *Site) Add(other *Site) {
 	}
 	addAmount(&s.Allocated, other.Allocated)
 	addAmount(&s.Peak, other.Peak)
+	addAmount(&s.OwnPeak, other.OwnPeak)
 	addAmount(&s.Live, other.Live)
 	addAmount(&s.Temporary, other.Temporary)
 	addAmount(&s.Leaked, other.Leaked)

@@ -143,6 +143,13 @@ func (d *decoder) profile(p *growingProfile) {
 	d.timeline(p)
 }
 
+func (d *decoder) ownPeaks(p *growingProfile) {
+	for _, i := range d.chosen(len(p.Sites), false) {
+		peak := &p.Sites[i].OwnPeak
+		*peak = model.Amount{Bytes: d.changed(peak.Bytes), Blocks: d.changed(peak.Blocks)}
+	}
+}
+
 // resize sets a list's length, and zeroes the added entries. It charges only for growth beyond the list's capacity.
 func resize[T any](d *decoder, list *[]T, length int) {
 	clear((*list)[min(length, len(*list)):])

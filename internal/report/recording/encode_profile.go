@@ -120,6 +120,15 @@ func (e *encoder) figures(before, now []model.Site) {
 	}
 }
 
+// ownPeaks writes each site's OwnPeak, where that has changed.
+func (e *encoder) ownPeaks(before, now []model.Site) {
+	for _, i := range e.choose(len(now), func(i int) bool { return at(before, i).OwnPeak != now[i].OwnPeak }) {
+		old := at(before, i).OwnPeak
+		e.change(old.Bytes, now[i].OwnPeak.Bytes)
+		e.change(old.Blocks, now[i].OwnPeak.Blocks)
+	}
+}
+
 // cloneProfile returns a copy that later changes to p do not affect. Frames and Calls only grow, so they are shared.
 func cloneProfile(p *model.Profile) *model.Profile {
 	if p == nil {

@@ -40,6 +40,7 @@ const (
 	firstUpdate = 1 << iota
 	withProfile
 	lastUpdate
+	withOwnPeaks
 )
 
 const (

@@ -133,6 +133,9 @@ func (r *reader) readUpdate(d *decoder) {
 		d.unmarshal(d.bytes(), &im.leaks)
 		d.attach(im.leaks, stacks)
 	}
+	if flags&withProfile != 0 && flags&withOwnPeaks != 0 {
+		d.ownPeaks(im.profile)
+	}
 }
 
 func (r *reader) readRun(d *decoder) {

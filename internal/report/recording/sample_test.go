@@ -46,7 +46,7 @@ func grown(image uint64) *model.Process {
 	p.Calls = append(p.Calls, model.Call{Caller: model.CutOff, Frame: 2}, model.Call{Caller: 2, Frame: 1})
 	p.Sites[0].Live, p.Sites[0].Leaked = model.Amount{Bytes: 32, Blocks: 1}, model.Amount{Bytes: 32, Blocks: 1}
 	p.Sites = append(p.Sites, model.Site{
-		Call: 3, Actor: 1, Space: "pool", Fingerprint: "bb", Growth: 7,
+		Call: 3, Actor: 1, Space: "pool", Fingerprint: "bb", Growth: 7, OwnPeak: model.Amount{Bytes: 8, Blocks: 9},
 		Allocated: model.Amount{Bytes: 1<<64 - 1, Blocks: 3}, Peak: model.Amount{Bytes: 4, Blocks: 5}, Temporary: model.Amount{Bytes: 6, Blocks: 7},
 	})
 	p.Actors = []model.Owner{{Name: "renamed", Thread: true}, {Name: "parser"}}

@@ -146,19 +146,24 @@ func (w *Writer) release(s *stream, flags uint64, leaks []model.Leak) {
 	s.heldProcess, s.heldProfile, s.timer = nil, nil, nil
 
 	s.number(s.image)
-	s.number(flags | bit(s.process == nil, firstUpdate) | bit(profile != nil, withProfile))
+	s.number(flags | bit(s.process == nil, firstUpdate) | bit(profile != nil, withProfile|withOwnPeaks))
 	if bytes.Equal(process, s.process) {
 		s.bytes(nil)
 	} else {
 		s.bytes(process)
 	}
 	s.process = process
+	before := s.profile
 	if profile != nil {
-		s.encoder.profile(s.profile, profile)
+		s.encoder.profile(before, profile)
 		s.profile, s.due = profile, profile.Elapsed+updateInterval(profile.Elapsed)
 	}
 	if flags&lastUpdate != 0 {
 		s.bytes(s.marshal(s.stacks(leaks)))
+	}
+	// These come last, where a reader that does not know them skips them.
+	if profile != nil {
+		s.ownPeaks(before.Sites, profile.Sites)
 	}
 	w.write(pack(updateChunk, s.data), s.err)
 	s.data = nil
