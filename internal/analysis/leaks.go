@@ -78,6 +78,7 @@ func listLeaks(r *Result, out *Report) {
 		leaks[i] = groupedLeak{describeLeak(group, r.symbols, p.sampleInterval()), group}
 		task.Update(i, len(groups))
 	}
+	linkHolders(leaks)
 	if !p.sampled() {
 		countReachable(&out.Process, leaks)
 	}

@@ -67,6 +67,10 @@ type Leak struct {
 	SuppressedBy string `json:"suppressed_by,omitempty"`
 	// IndirectBytes are the bytes of the indirect leaks that a definite one holds.
 	IndirectBytes uint64 `json:"indirect_bytes,omitempty"`
+	// HolderID is set on a definite leak that holds indirect ones. It is unique in the process.
+	HolderID int `json:"holder_id,omitempty"`
+	// LostWith divides an indirect leak among the definite ones that hold it. A block is in at most one portion.
+	LostWith []Portion `json:"lost_with,omitempty"`
 	// BytesInterval and BlocksInterval are set in a sampled run.
 	BytesInterval  *Interval `json:"bytes_interval,omitempty"`
 	BlocksInterval *Interval `json:"blocks_interval,omitempty"`
@@ -82,6 +86,13 @@ type Leak struct {
 	// HeldByOwn is set on an indirect leak in a program that is not the user's, if a definite leak with a frame of the
 	// user's holds it. The policy turns it into Own.
 	HeldByOwn bool `json:"-"`
+}
+
+// A Portion is the part of an indirect leak that one definite leak of the same process holds.
+type Portion struct {
+	HolderID int    `json:"holder_id"`
+	Bytes    uint64 `json:"bytes"`
+	Blocks   uint64 `json:"blocks"`
 }
 
 const acceptLeak = " To accept it for now, add it to the baseline with --write-baseline."

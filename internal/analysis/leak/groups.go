@@ -43,6 +43,10 @@ type Group struct {
 	FirstSite    uint32
 	// The estimates are set only in a sampled run.
 	EstimatedBytes, EstimatedBlocks sampler.Estimate
+	// Parts divides indirect blocks among the definite ones that hold them.
+	Parts []Part
+
+	mergedInto *Group
 }
 
 // Grouping says how to sum up a Result.
@@ -78,6 +82,7 @@ func (r *Result) listed(how Grouping) iter.Seq2[uint32, heap.Block] {
 func (r *Result) Groups(how Grouping) []*Group {
 	rules := r.suppress(how)
 	heldByOwn := r.heldByOwn(how, rules)
+	parts := partTally{holders: r.findHolders(how, rules), amounts: map[partKey]*model.Amount{}}
 	var groups []*Group
 	var group *Group
 	var last groupKey
@@ -108,12 +113,16 @@ func (r *Result) Groups(how Grouping) []*Group {
 		if key.state == definite && len(r.held) > 0 {
 			group.IndirectBytes += r.held[id]
 		}
+		if key.state == indirect {
+			parts.add(group, id, block.Size)
+		}
 		if how.SampleInterval > 1 {
 			weight := sampler.Weight(block.Size, how.SampleInterval)
 			group.EstimatedBytes.Add(float64(block.Size), weight)
 			group.EstimatedBlocks.Add(1, weight)
 		}
 	}
+	parts.finish(byKey)
 	return groups
 }
 
@@ -127,4 +136,14 @@ func (g *Group) Merge(other *Group) {
 	}
 	g.EstimatedBytes.Merge(other.EstimatedBytes)
 	g.EstimatedBlocks.Merge(other.EstimatedBlocks)
+	g.Parts = append(g.Parts, other.Parts...)
+	other.mergedInto = g
+}
+
+// Survivor returns the group that has g's blocks: g itself, or the one that it was merged into.
+func (g *Group) Survivor() *Group {
+	for g.mergedInto != nil {
+		g = g.mergedInto
+	}
+	return g
 }

@@ -69,11 +69,7 @@ func issuesOf(s *view.Summary, o view.Options, repo *view.Repository) []issue {
 			issues = append(issues, newIssue(finding, s, repo, o.Full))
 		}
 	}
-	byLine := func(leak *model.Leak) string {
-		frame := blame(repo, leak.Stack)
-		return leak.Fingerprint + "\x00" + repo.Relative(frame.File) + "\x00" + view.FrameKey(frame)
-	}
-	for _, entry := range view.Group(view.Leaks(s.Run, o.ListsInCI), byLine) {
+	for _, entry := range view.Entries(s.Run, o.ListsInCI) {
 		issues = append(issues, newIssue(entry, s, repo, o.Full))
 	}
 	identify(issues)
@@ -121,20 +117,44 @@ func newIssue(finding model.Finding, s *view.Summary, repo *view.Repository, ful
 		rule: finding.Class().Rule.ID, failing: common.Gating, finding: finding,
 		title: words.Printable(d.Title), message: words.Printable(cmp.Or(d.Message, d.Title+", in "+function+".")),
 	}
-	i.path, i.line = locate(repo, frame, s.Processes[common.Process])
-	// Only a leak's issue names its processes, and says that its stack is cut.
-	cut := false
+	process := s.Processes[common.Process]
+	i.path, i.line = locate(repo, frame, process)
+	traces := []view.Trace{{Rows: view.Rows(common.Stack, false, full)}}
 	if leak := i.leak(); leak != nil {
-		cut = leak.StackCut
 		d.Details = slices.Insert(d.Details, 0, s.Whose(leak.Processes...))
+		traces = view.Traces(&leak.Leak, full)
+		traces[len(traces)-1].Notes = append(traces[len(traces)-1].Notes, leak.HeldLines(s.Run.Mark())...)
+		i.moveToLoss(leak.LostAt, repo, process)
 	}
 	for _, detail := range d.Details {
 		if detail != "" {
 			i.lines = append(i.lines, "    "+words.Printable(detail))
 		}
 	}
-	i.lines = append(i.lines, view.Lines(view.Rows(common.Stack, cut, full), repo, full)...)
+	i.lines = append(i.lines, view.TraceLines(traces, repo, full)...)
 	return i
+}
+
+// moveToLoss puts a leak's issue on the line where its last pointer went, if that is known.
+func (i *issue) moveToLoss(loss *model.Loss, repo *view.Repository, process *model.Process) {
+	if !loss.IsPlaced() {
+		return
+	}
+	// A service can annotate only a file of the repository, so the call from there stands in for a line outside it.
+	frame := loss.Stack[view.PlaceIn(loss.Stack)]
+	if at := slices.IndexFunc(loss.Stack, func(f model.Frame) bool { return inRepository(repo, f) }); at >= 0 {
+		frame = loss.Stack[at]
+	}
+	i.title = "Leak in " + words.Printable(words.Label(frame))
+	i.message += " It was " + words.Printable(view.LossPhrase(loss)) + "."
+	if path, line := locate(repo, frame, process); line > 0 {
+		i.path, i.line = path, line
+	}
+}
+
+// inRepository reports whether a frame is a line of the user's that a CI service can show.
+func inRepository(repo *view.Repository, frame model.Frame) bool {
+	return frame.Own && frame.HasLine() && repo.Relative(frame.File) != ""
 }
 
 // blame returns the frame that a CI service should mark, which is one in the repository if possible.
@@ -142,8 +162,8 @@ func blame(repo *view.Repository, stack []model.Frame) model.Frame {
 	if len(stack) == 0 {
 		return model.Frame{}
 	}
-	inRepository := func(file string) bool { return repo.Relative(file) != "" }
-	return stack[model.Blame{InRepository: inRepository}.Frame(stack)]
+	isKnown := func(file string) bool { return repo.Relative(file) != "" }
+	return stack[model.Blame{InRepository: isKnown}.Frame(stack)]
 }
 
 // locate returns the file and the line at which to show a frame. The frame's process may be nil.

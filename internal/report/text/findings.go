@@ -22,11 +22,11 @@ type findingPrinter struct {
 
 // hiddenFailures keeps --show from hiding why the run failed.
 func (f *findingPrinter) hiddenFailures() {
-	isHidden := func(leak *model.Leak) bool { return leak.Gating && !f.p.options.ListsInText(leak) }
-	kinds := lists.Map(view.Leaks(f.summary.Run, isHidden), func(leak *model.Leak) string { return string(leak.Kind) })
-	if len(kinds) > 0 {
-		count := f.summary.CountLeaks(view.Entries(f.summary.Run, isHidden))
-		f.p.linef(plain, "failing but not listed: %s (--show %s)", count, strings.Join(lists.Distinct(kinds), ","))
+	isListed := func(e *view.Entry) bool { return f.p.options.ListsInText(&e.Leak) }
+	hidden := slices.DeleteFunc(f.summary.Gating(), isListed)
+	if len(hidden) > 0 {
+		kinds := lists.Distinct(lists.Map(hidden, func(e *view.Entry) string { return string(e.Kind) }))
+		f.p.linef(plain, "failing but not listed: %s (--show %s)", f.summary.CountLeaks(hidden), strings.Join(kinds, ","))
 	}
 }
 
@@ -52,11 +52,46 @@ func (f *findingPrinter) leak(number int, e *view.Entry) {
 	if whose := f.summary.Whose(e.Processes...); whose != "" {
 		f.p.line(span{plain, "    " + whose})
 	}
-	f.body(e, d)
+	f.indented(d.Details)
+	f.traces(e)
+	f.held(e)
 	if generate := f.p.options.GenSuppressions; generate != nil {
 		for _, line := range words.PrintableLines(generate(e.Leak)) {
 			f.p.line(span{plain, line})
 		}
+	}
+}
+
+func (f *findingPrinter) traces(e *view.Entry) {
+	for _, trace := range view.Traces(&e.Leak, f.p.options.Full) {
+		if trace.Heading != "" {
+			f.indented([]string{trace.Heading})
+		}
+		f.rows(trace.Rows)
+		f.indented(trace.Notes)
+	}
+	f.p.heldBy(e.HeldBy)
+}
+
+// held prints what is lost with an entry's blocks: in a few lines, or with every stack under --full-stacks.
+func (f *findingPrinter) held(e *view.Entry) {
+	mark := f.summary.Run.Mark()
+	if !f.p.options.Full {
+		f.indented(e.HeldLines(mark))
+		f.folded = f.folded || len(e.Holds) > 0
+		return
+	}
+	for _, held := range e.Holds {
+		f.p.line(span{plain, "    holds " + mark.Blocks(held.Bytes, held.Blocks) + ", " + held.Kind.Phrase() + ", from"})
+		rows := view.Rows(held.Stack, held.StackCut, true)
+		f.rows(view.Unmarked(rows))
+		f.p.heldBy(held.HeldBy)
+	}
+}
+
+func (f *findingPrinter) indented(lines []string) {
+	for _, line := range lines {
+		f.p.line(span{plain, "    " + line})
 	}
 }
 
@@ -96,9 +131,7 @@ func (f *findingPrinter) others(class *model.Class) {
 
 // body prints what follows a finding's title.
 func (f *findingPrinter) body(finding model.Finding, d model.Description) {
-	for _, detail := range d.Details {
-		f.p.line(span{plain, "    " + detail})
-	}
+	f.indented(d.Details)
 	if common := finding.Common(); !finding.Class().PerProcess {
 		f.stack(common.Stack, common.StackCut)
 		f.p.heldBy(common.HeldBy)
@@ -114,7 +147,11 @@ func (f *findingPrinter) body(finding model.Finding, d model.Description) {
 }
 
 func (f *findingPrinter) stack(stack []model.Frame, cut bool) {
-	rows := f.p.stack(stack, cut, true)
+	f.rows(view.Rows(stack, cut, f.p.options.Full))
+}
+
+func (f *findingPrinter) rows(rows []view.Row) {
+	f.p.rows(rows, true)
 	f.folded = f.folded || slices.ContainsFunc(rows, func(row view.Row) bool { return row.Folded > 0 })
 }
 

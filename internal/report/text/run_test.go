@@ -112,7 +112,7 @@ func TestHintForMissingDebugInfo(t *testing.T) {
 func TestNextPointsAtTheHolderOfAnIndirectLeak(t *testing.T) {
 	run := sample.ManyLeaks(2)
 	run.Leaks[0].Kind, run.Leaks[0].Bytes, run.Leaks[1].IndirectBytes = model.Indirect, 990, 990
-	require.Contains(t, sample.Render(t, Run, run, view.Options{}), "Next: start with [2]. Free what a.c:2 allocates, and what that holds.")
+	require.Contains(t, sample.Render(t, Run, run, view.Options{}), "Next: start with [1]. Free what a.c:2 allocates, and what that holds.")
 }
 
 func TestGeneratedSuppressionsStandUnderListedLeaks(t *testing.T) {

@@ -23,7 +23,7 @@ func Why(out *bytes.Buffer, judged *model.Run, o view.Options) error {
 		run.Leaks[i].Gating = false
 	}
 	p, process := newPrinter(out, o), run.Root()
-	entries := view.Entries(&run, func(*model.Leak) bool { return true })
+	entries := view.Group(view.Leaks(&run, func(*model.Leak) bool { return true }), view.StackKey)
 	p.line(span{plain, "memtrack: "},
 		span{bold, view.Total(entries, run.Mark()) + " from " + units.Plural(len(entries), "site")},
 		span{plain, fmt.Sprintf("  (%s, pid %d)", words.Command(process), process.PID)})

@@ -2,11 +2,7 @@ package view
 
 import (
 	"cmp"
-	"math"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
@@ -17,10 +13,34 @@ import (
 type Entry struct {
 	// Leak is a copy of the largest of the leaks, with the sums of all their figures.
 	model.Leak
+	// Leaks are the ones that were summed, in the run's order. They point into the run.
+	Leaks []*model.Leak
 	// Processes holds their distinct process ids. Leak's is the first.
 	Processes []int
+	// Tests holds the distinct test cases that allocated them.
+	Tests []string
+	// Holds has the indirect leaks that are listed under this entry and not on their own, largest first.
+	Holds []*Entry
+	// IndirectBlocks goes with IndirectBytes. It is 0 for a saved report that does not have it.
+	IndirectBlocks uint64
 
 	bytes, blocks Estimate
+}
+
+// Entries returns one entry for each mistake among the leaks for which keep returns true. Every format and every count
+// of leaks goes by it. Failing entries come first, then the largest with all that they hold.
+//
+// [mistakes] says which leaks are the same. An indirect leak is listed under the definite one that holds it, unless
+// that would hide it: see [canFold].
+func Entries(run *model.Run, keep func(*model.Leak) bool) []*Entry {
+	folding := fold(run, keep)
+	same := newMistakes(folding.standing)
+	entries := Group(folding.standing, same.key)
+	for _, e := range entries {
+		folding.attach(e, same)
+	}
+	sortEntries(entries, func(e *Entry) uint64 { return e.Bytes + e.IndirectBytes })
+	return entries
 }
 
 // Group joins the leaks that have the same kind, judgement and key. Failing entries come first, then the largest.
@@ -42,46 +62,46 @@ func Group(leaks []*model.Leak, key func(*model.Leak) string) []*Entry {
 		} else {
 			e.IndirectBytes += leak.IndirectBytes
 		}
-		e.bytes.Add(leak.Bytes, leak.BytesInterval)
-		e.blocks.Add(leak.Blocks, leak.BlocksInterval)
-		e.Processes = append(e.Processes, leak.Process)
+		e.add(leak)
 	}
 	for _, e := range entries {
 		e.Bytes, e.BytesInterval = e.bytes.Value, e.bytes.Interval()
 		e.Blocks, e.BlocksInterval = e.blocks.Value, e.blocks.Interval()
-		e.Processes = lists.Distinct(e.Processes)
+		e.Processes, e.Tests = lists.Distinct(e.Processes), lists.Distinct(e.Tests)
 	}
+	sortEntries(entries, func(e *Entry) uint64 { return e.Bytes })
+	return entries
+}
+
+func (e *Entry) add(leak *model.Leak) {
+	e.bytes.Add(leak.Bytes, leak.BytesInterval)
+	e.blocks.Add(leak.Blocks, leak.BlocksInterval)
+	e.Leaks, e.Processes = append(e.Leaks, leak), append(e.Processes, leak.Process)
+	if leak.Test != "" {
+		e.Tests = append(e.Tests, leak.Test)
+	}
+	e.LostAt = cmp.Or(e.LostAt, leak.LostAt)
+}
+
+func sortEntries(entries []*Entry, size func(*Entry) uint64) {
 	slices.SortStableFunc(entries, func(a, b *Entry) int {
 		switch {
 		case a.Gating == b.Gating:
-			return cmp.Compare(b.Bytes, a.Bytes)
+			return cmp.Compare(size(b), size(a))
 		case a.Gating:
 			return -1
 		}
 		return 1
 	})
-	return entries
 }
 
-// Entries groups the leaks for which keep returns true. Two are one entry if they have the same fingerprint and space,
-// and stacks that read the same.
-func Entries(run *model.Run, keep func(*model.Leak) bool) []*Entry {
-	return Group(Leaks(run, keep), func(leak *model.Leak) string {
-		var key strings.Builder
-		key.WriteString(leak.Fingerprint + "\x00" + leak.Space + "\x00")
-		for _, frame := range leak.Stack {
-			key.WriteString(FrameKey(frame))
-		}
-		return key.String()
-	})
-}
-
-// FrameKey is equal for frames that read the same, even in two executables or two checkouts.
-func FrameKey(frame model.Frame) string {
-	if frame.HasLine() {
-		return frame.Function + "\x00" + filepath.Base(frame.File) + "\x00" + strconv.Itoa(frame.Line) + "\x00"
+// Total returns the entry's own blocks plus those of the entries under it.
+func (e *Entry) Total() model.Amount {
+	total := model.Amount{Bytes: e.Bytes, Blocks: e.Blocks}
+	for _, held := range e.Holds {
+		total.Add(held.Total())
 	}
-	return frame.Function + "\x00" + filepath.Base(frame.Module) + "\x00" + frame.Address.String() + "\x00"
+	return total
 }
 
 // Leaks returns the run's leaks for which keep returns true.
@@ -96,36 +116,9 @@ func Leaks(run *model.Run, keep func(*model.Leak) bool) (kept []*model.Leak) {
 
 // Total gives the sum of some entries, as in "96 B in 3 blocks".
 func Total(entries []*Entry, mark units.Mark) string {
-	var bytes, blocks uint64
+	var total model.Amount
 	for _, e := range entries {
-		bytes += e.Bytes
-		blocks += e.Blocks
+		total.Add(e.Total())
 	}
-	return mark.Blocks(bytes, blocks)
-}
-
-// An Estimate is a sum of figures, each of which is exact or has a confidence interval.
-type Estimate struct {
-	Value uint64
-	// The figures come from separate samples, so their distances to the ends of their intervals add as squares.
-	belowSquared, aboveSquared float64
-}
-
-// Add adds a figure. An exact one has a nil or zero interval.
-func (e *Estimate) Add(value uint64, interval *model.Interval) {
-	e.Value += value
-	if interval != nil && interval.High > 0 {
-		below, above := float64(value-min(value, interval.Low)), float64(max(value, interval.High)-value)
-		e.belowSquared += below * below
-		e.aboveSquared += above * above
-	}
-}
-
-// Interval returns the sum's interval, or nil if the sum is exact.
-func (e *Estimate) Interval() *model.Interval {
-	if e.belowSquared == 0 && e.aboveSquared == 0 {
-		return nil
-	}
-	below, above := uint64(math.Round(math.Sqrt(e.belowSquared))), uint64(math.Round(math.Sqrt(e.aboveSquared)))
-	return &model.Interval{Low: e.Value - min(e.Value, below), High: e.Value + above}
+	return mark.Blocks(total.Bytes, total.Blocks)
 }

@@ -33,14 +33,22 @@ type Row struct {
 
 // Rows lays out a finding's stack. Unless full is set, it folds libraries, recursions and the far end of a deep stack.
 func Rows(stack []model.Frame, cut, full bool) []Row {
-	mark := model.Blame{}.Frame(stack)
+	return rowsMarking(stack, model.Blame{}.Frame(stack), cut, full)
+}
+
+func rowsMarking(stack []model.Frame, mark int, cut, full bool) []Row {
 	foldLibraries := !full && countForeign(stack) < len(stack)
 	var rows []Row
 	for at, afterMark := 0, 0; at < len(stack); {
 		next := Row{Frame: stack[at], Marked: at == mark}
-		if foreign := countForeign(stack[at:]); foldLibraries && foreign > 1 {
+		// No fold may take in the marked frame.
+		foldable := stack
+		if at <= mark {
+			foldable = stack[:mark]
+		}
+		if foreign := countForeign(foldable[at:]); foldLibraries && foreign > 1 {
 			next = Row{Note: librariesNote(stack[at : at+foreign]), Folded: foreign}
-		} else if repeated := countRepeats(stack, at); !full && at > mark && repeated > 1 {
+		} else if repeated := countRepeats(foldable, at); !full && repeated > 1 {
 			next = Row{Note: "... " + units.Plural(repeated, "more frame") + " of this recursion", Folded: repeated}
 		}
 		if at > mark {

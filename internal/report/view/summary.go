@@ -103,9 +103,14 @@ func (s *Summary) Lists(o Options) func(*model.Leak) bool {
 	}
 }
 
+// Gating returns the entries that fail the run.
+func (s *Summary) Gating() []*Entry {
+	return Entries(s.Run, func(leak *model.Leak) bool { return leak.Gating })
+}
+
 func (s *Summary) failedHeadline() string {
 	var parts []string
-	if gating := Entries(s.Run, func(leak *model.Leak) bool { return leak.Gating }); gating != nil {
+	if gating := s.Gating(); gating != nil {
 		parts = append(parts, s.CountLeaks(gating))
 	}
 	for _, class := range model.OtherClasses() {
@@ -255,16 +260,26 @@ func (s *Summary) NotYours() string {
 		return ""
 	}
 	var ids []int
-	var bytes uint64
-	fate := "leaked"
+	bytes := make(map[string]uint64)
 	for _, leak := range leaks {
 		ids = append(ids, leak.Process)
-		bytes += leak.Bytes
-		if leak.Kind == model.Unfreed {
-			fate = model.Unfreed.Phrase()
+		bytes[fateOf(leak.Kind)] += leak.Bytes
+	}
+	var parts []string
+	for _, fate := range lists.Distinct(lists.Map(model.Kinds(), fateOf)) {
+		if size, ok := bytes[fate]; ok {
+			parts = append(parts, s.Run.Mark().Size(size)+" "+fate)
 		}
 	}
-	return fmt.Sprintf("%s %s by %s (--only chooses whose code counts)", s.Run.Mark().Size(bytes), fate, s.programs(ids))
+	return fmt.Sprintf("%s by %s (--only chooses whose code counts)", strings.Join(parts, ", "), s.programs(ids))
+}
+
+// fateOf calls blocks leaked only if they are known to be lost.
+func fateOf(kind model.Kind) string {
+	if kind.IsLost() {
+		return "leaked"
+	}
+	return kind.Phrase()
 }
 
 // programs names the first few executables of the processes with these ids.

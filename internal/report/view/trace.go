@@ -1,0 +1,78 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"memtrack/internal/base/lists"
+	"memtrack/internal/base/units"
+	"memtrack/internal/model"
+	"memtrack/internal/report/words"
+)
+
+// A Trace is one of a leak's stacks, laid out, with the lines that go around it. Those are not yet printable.
+type Trace struct {
+	// Heading may be empty.
+	Heading string
+	Rows    []Row
+	Notes   []string
+}
+
+// Traces lays out a leak's stacks. If its place of loss is known, that comes first and has the only marked row.
+func Traces(leak *model.Leak, full bool) []Trace {
+	loss := leak.LostAt
+	if !loss.IsPlaced() {
+		return []Trace{{Rows: Rows(leak.Stack, leak.StackCut, full), Notes: ReferenceLines(loss)}}
+	}
+	return []Trace{
+		{LossPhrase(loss), rowsMarking(loss.Stack, PlaceIn(loss.Stack), false, full), ReferenceLines(loss)},
+		{Heading: "allocated by", Rows: allocationRows(leak, full)},
+	}
+}
+
+// allocationRows marks nothing. Unless full is set, it folds the functions that only passed the block on.
+func allocationRows(leak *model.Leak, full bool) (rows []Row) {
+	stack, blamed := leak.Stack, model.Blame{}.Frame(leak.Stack)
+	if blamed > 1 && !full {
+		rows = append(rows, Row{Note: wrappersNote(stack[:blamed]), Folded: blamed})
+		stack, blamed = stack[blamed:], 0
+	}
+	return append(rows, Unmarked(rowsMarking(stack, blamed, leak.StackCut, full))...)
+}
+
+// Unmarked takes the mark off some rows, and returns them. An entry has only one marked line.
+func Unmarked(rows []Row) []Row {
+	for i := range rows {
+		rows[i].Marked = false
+	}
+	return rows
+}
+
+// wrappersNote names the allocation function, what the user's code called, and the user's functions.
+func wrappersNote(frames []model.Frame) string {
+	const maxNames = 8
+	var names []string
+	for i, frame := range frames {
+		if i == 0 || frame.Own || i == len(frames)-1 || frames[i+1].Own {
+			names = append(names, words.Label(frame))
+		}
+	}
+	names = lists.Distinct(names)
+	if len(names) > maxNames {
+		names = slices.Replace(names, maxNames/2, len(names)-maxNames/2, "...")
+	}
+	return fmt.Sprintf("... %s (%s)", units.Plural(len(frames), "frame"), strings.Join(names, ", "))
+}
+
+// TraceLines returns the printable lines of some traces, for the formats that have no styles.
+func TraceLines(traces []Trace, repo *Repository, full bool) (lines []string) {
+	indented := func(text string) string { return "    " + words.Printable(text) }
+	for _, trace := range traces {
+		if trace.Heading != "" {
+			lines = append(lines, indented(trace.Heading))
+		}
+		lines = slices.Concat(lines, Lines(trace.Rows, repo, full), lists.Map(trace.Notes, indented))
+	}
+	return lines
+}
