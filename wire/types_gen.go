@@ -152,6 +152,7 @@ const (
 	StopSignal                     = 0x21
 	MaxFrames                      = 0x200
 	MaxNameBytes                   = 0xff
+	MaxCaseBytes                   = 0x1ff
 	RouteRun                       = 0x1
 	RouteSocket                    = 0x2
 	RouteDefault                   = 0x3
@@ -227,7 +228,8 @@ const (
 	RecordIgnore                   = 0x11
 	RecordRootRegion               = 0x12
 	RecordPoolModule               = 0x19
-	RecordTypes                    = 0x1a
+	RecordCase                     = 0x1a
+	RecordTypes                    = 0x1b
 	MappingUnmapped                = 0x0
 	MappingRemapped                = 0x2
 	FlagValgrind                   = 0x4000
@@ -284,5 +286,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x21afcc8
+	LayoutHash                     = 0x21bfcc9
 )

@@ -36,6 +36,7 @@ const (
 	StopSignal                     = C.MT_STOP_SIGNAL
 	MaxFrames                      = C.MT_MAX_FRAMES
 	MaxNameBytes                   = C.MT_MAX_NAME_BYTES
+	MaxCaseBytes                   = C.MT_MAX_CASE_BYTES
 	RouteRun                       = C.MT_ROUTE_RUN
 	RouteSocket                    = C.MT_ROUTE_SOCKET
 	RouteDefault                   = C.MT_ROUTE_DEFAULT
@@ -111,6 +112,7 @@ const (
 	RecordIgnore                   = C.MT_RECORD_IGNORE
 	RecordRootRegion               = C.MT_RECORD_ROOT_REGION
 	RecordPoolModule               = C.MT_RECORD_POOL_MODULE
+	RecordCase                     = C.MT_RECORD_CASE
 	RecordTypes                    = C.MT_RECORD_TYPES
 	MappingUnmapped                = C.MT_MAPPING_UNMAPPED
 	MappingRemapped                = C.MT_MAPPING_REMAPPED

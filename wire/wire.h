@@ -38,6 +38,8 @@ enum {
     MT_SKIP_BYTES = 2048,
     /* Longer names of loops, actors and pools are truncated. */
     MT_MAX_NAME_BYTES = 255,
+    /* So are longer names of test cases. */
+    MT_MAX_CASE_BYTES = 511,
 };
 
 /* ---- The handshake ---- */
@@ -367,6 +369,7 @@ enum mt_record {
     MT_RECORD_POOL_FREE,    /* address; the caller; the pool's name as text. */
     MT_RECORD_MAPPING,      /* start; end; enum mt_mapping. */
     MT_RECORD_POOL_MODULE,  /* 0; as text, the path of a module that may have an allocator of its own. */
+    MT_RECORD_CASE,         /* A return address that stacks in the case have, or 0; its name, or none, as text. */
     MT_RECORD_TYPES,
 };
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
