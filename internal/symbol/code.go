@@ -19,6 +19,7 @@ type analysis struct {
 	accesses map[uint64]flow.Access
 	frames   map[uint64]flow.Frame
 	studies  map[uint64]*flow.Findings
+	graphs   map[uint64]*flow.Graph
 }
 
 // analyse returns the cached answer for an address, or computes it. If the code makes the analysis panic, that one
@@ -30,6 +31,7 @@ func analyse[T any](o *Object, cache *map[uint64]T, address uint64, compute func
 	if a.program == nil {
 		a.program = flow.New(&codeModule{object: o})
 		a.accesses, a.frames, a.studies = map[uint64]flow.Access{}, map[uint64]flow.Frame{}, map[uint64]*flow.Findings{}
+		a.graphs = map[uint64]*flow.Graph{}
 	}
 	answer, known := (*cache)[address]
 	if !known {
@@ -95,7 +97,7 @@ func (m *codeModule) Function(address uint64) (outline flow.Outline, ok bool) {
 		outline, ok = flow.Outline{Code: f.Code, Result: f.Result, NoReturn: f.NoReturn}, true
 		if f.Typed {
 			outline.Variables = func() (variables []*dwarfinfo.Variable) {
-				data.Reenter(func() { variables = f.Variables() })
+				data.Reenter(func() { variables = f.Scopes().Variables })
 				return variables
 			}
 		}

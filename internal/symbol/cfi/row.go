@@ -73,6 +73,22 @@ func (r *Row) Unwind(registers *[Columns]uint64, read func(address uint64) (word
 	return found
 }
 
+// SavedAt returns the address at which the function has saved its caller's value of a register, or 0 if it has not.
+// registers are the function's own, and frame is its canonical frame address.
+func (r *Row) SavedAt(column int, registers *[Columns]uint64, frame uint64) uint64 {
+	switch rule := r.rules[column]; {
+	case rule.how != isAtSum:
+		return 0
+	case rule.base == cfa:
+		return frame + rule.offset
+	default:
+		return registers[rule.base] + rule.offset
+	}
+}
+
+// IsFrameless reports whether the stack is just as the call left it, as at a function's entry or at its return.
+func (r *Row) IsFrameless() bool { return r.rules[cfa] == sumOf(arch.SP, arch.CallPush) }
+
 // Row returns the rules at an address, by running the entry's call frame instructions up to there.
 func (e *Entry) Row(address uint64) Row {
 	p := program{Entry: e, location: e.Start}

@@ -60,7 +60,7 @@ func (p Part) descend(offset uint64) Part {
 			p.Path, p.Pattern = p.Path+"["+strconv.FormatUint(index, 10)+"]", p.Pattern+"[]"
 			p.Offset, p.Size, p.Type = p.Offset+t.Cookie+index*t.Element.Size, t.Element.Size, t.Element
 		case t.Kind == Struct || t.Kind == Union:
-			switch found := t.membersAt(within); len(found) {
+			switch found := t.MembersAt(within); len(found) {
 			case 0:
 				return p.padding(within)
 			case 1:
@@ -74,9 +74,9 @@ func (p Part) descend(offset uint64) Part {
 	}
 }
 
-// membersAt returns the members that cover an offset. It leaves out a base class that has only padding there, since a
+// MembersAt returns the members that cover an offset. It leaves out a base class that has only padding there, since a
 // derived class may put its own members in that padding.
-func (t *Type) membersAt(offset uint64) (found []Member) {
+func (t *Type) MembersAt(offset uint64) (found []Member) {
 	for i, m := range t.Members {
 		isLast := i == len(t.Members)-1 && m.Bits == 0
 		if m.Offset <= offset && (offset-m.Offset < m.Size || isLast && m.Type.covers(offset-m.Offset)) {

@@ -21,6 +21,7 @@ const (
 	slotType
 	slotContainingType
 	slotUpperBound
+	slotDeclFile
 	slotDeclLine
 	slotDeclColumn
 	slotLowPC
@@ -68,7 +69,7 @@ var slots = map[dwarf.Attr]slot{
 	dwarf.AttrAbstractOrigin: slotOrigin, dwarf.AttrSpecification: slotOrigin,
 	dwarf.AttrExternal: slotExternal, dwarf.AttrArtificial: slotArtificial,
 	dwarf.AttrType: slotType, dwarf.AttrContainingType: slotContainingType, dwarf.AttrUpperBound: slotUpperBound,
-	dwarf.AttrDeclLine: slotDeclLine, dwarf.AttrDeclColumn: slotDeclColumn,
+	dwarf.AttrDeclFile: slotDeclFile, dwarf.AttrDeclLine: slotDeclLine, dwarf.AttrDeclColumn: slotDeclColumn,
 	dwarf.AttrLowpc: slotLowPC, dwarf.AttrHighpc: slotHighPC, dwarf.AttrRanges: slotRanges,
 	dwarf.AttrCallFile: slotCallFile, dwarf.AttrCallLine: slotCallLine, dwarf.AttrCallColumn: slotCallColumn,
 	dwarf.AttrLanguage: slotLanguage, dwarf.AttrCompDir: slotCompDir, dwarf.AttrStmtList: slotStmtList,

@@ -18,6 +18,9 @@ type Variable struct {
 	Type        *ctype.Type
 	IsParameter bool
 	Homes       []Home
+	// Scope is the code in which a local variable is declared, and Instance is an index into [Scopes.Instances].
+	Scope    span.Set
+	Instance int
 }
 
 // A Function is the code of one function, with all that is inlined in it.
@@ -88,35 +91,6 @@ func (d *Data) variable(e *entry, language uint64) *Variable {
 	return v
 }
 
-// Variables returns the function's variables that have a home in a register or in its frame.
-func (f *Function) Variables() (variables []*Variable) {
-	function := f.self.entry()
-	frameBase := function.frameBase()
-	// scopes has the code of the scope that is open at each depth. A nested function opens none, and so is skipped.
-	scopes := []spanList{f.Code}
-	for depth, e := range function.descendants() {
-		if depth > len(scopes) {
-			continue
-		}
-		scopes = scopes[:depth]
-		switch code := scopes[depth-1]; e.tag {
-		case dwarf.TagLexDwarfBlock, dwarf.TagInlinedSubroutine, tagGNUParameterPack:
-			if e.values[slotRanges].present() || e.values[slotLowPC].present() {
-				code = nil
-				code.addEntry(e, 0)
-			}
-			scopes = append(scopes, code)
-		case dwarf.TagVariable, dwarf.TagFormalParameter:
-			if homes := localHomes(e, code, frameBase); len(homes) > 0 {
-				v := f.data.variable(e, e.unit.language)
-				v.Homes = homes
-				variables = append(variables, v)
-			}
-		}
-	}
-	return variables
-}
-
 // frameBase returns where a function's variables are counted from. DWARF 2 has no operation for the caller's stack
 // pointer, so gcc writes a list instead, which frameBase recognises by its entry for the function's first instruction.
 func (e *entry) frameBase() []Home {
@@ -126,11 +100,11 @@ func (e *entry) frameBase() []Home {
 	return e.fixedHomes()
 }
 
-func localHomes(e *entry, scope spanList, frameBase []Home) (homes []Home) {
+func localHomes(e *entry, scope span.Set, frameBase []Home) (homes []Home) {
 	all := e.listedHomes()
 	for _, home := range e.fixedHomes() {
 		for _, code := range scope {
-			home.Range = code.Range
+			home.Range = code
 			all = append(all, home)
 		}
 	}

@@ -8,13 +8,14 @@ import (
 	"memtrack/internal/symbol/elffile"
 )
 
-// The opcodes of a line program that change an address, a file or a line.
+// The opcodes of a line program that change what a row holds.
 const (
 	lineExtended       = 0
 	lineCopy           = 1
 	lineAdvancePC      = 2
 	lineAdvanceLine    = 3
 	lineSetFile        = 4
+	lineNegateStmt     = 6
 	lineConstAddPC     = 8
 	lineFixedAdvancePC = 9
 
@@ -42,14 +43,20 @@ type sourceFile struct {
 }
 
 type row struct {
-	address    uint64
-	file, line uint32
+	address uint64
+	line    uint32
+	// file has statementBit set if the row is the start of a statement.
+	file uint32
 }
+
+const statementBit = 1 << 31
 
 // A lineProgram holds the constants that give special opcodes their meaning.
 type lineProgram struct {
 	step, lineRange uint64
 	lineBase        int8
+	// startsAsStatement is the value of is_stmt at the start of each sequence.
+	startsAsStatement bool
 	// operands has the number of operands of each standard opcode, and of the unused opcode 0.
 	operands []byte
 }
@@ -72,7 +79,7 @@ func (t *lineTable) find(address uint64) (file string, line int) {
 	rows := t.sequences[s.ID]
 	after := sort.Search(len(rows), func(i int) bool { return rows[i].address > address })
 	r := rows[max(after, 1)-1]
-	return t.path(uint64(r.file)), int(r.line)
+	return t.path(uint64(r.file &^ statementBit)), int(r.line)
 }
 
 func (t *lineTable) path(file uint64) string {
@@ -102,7 +109,7 @@ func (t *lineTable) read(root *entry) {
 	if sizes.version >= 4 {
 		c.Skip(1) // Operations per instruction, for VLIW processors.
 	}
-	c.Skip(1) // The default of is_stmt.
+	program.startsAsStatement = c.Byte() != 0
 	program.lineBase, program.lineRange = int8(c.Byte()), c.Fixed(1)
 	program.operands = make([]byte, c.Byte())
 	for i := 1; i < len(program.operands); i++ {
@@ -175,6 +182,9 @@ func (t *lineTable) run(c *elffile.Cursor, end uint64, p lineProgram) {
 	var spans spanList
 	var rows []row
 	initial := row{file: 1, line: 1}
+	if p.startsAsStatement {
+		initial.file |= statementBit
+	}
 	state, opcodeBase := initial, uint64(len(p.operands))
 	for c.Pos < end && !c.Failed {
 		switch opcode := uint64(c.Byte()); {
@@ -189,7 +199,9 @@ func (t *lineTable) run(c *elffile.Cursor, end uint64, p lineProgram) {
 		case opcode == lineAdvanceLine:
 			state.line += uint32(c.SLEB())
 		case opcode == lineSetFile:
-			state.file = uint32(c.ULEB())
+			state.file = state.file&statementBit | uint32(c.ULEB())&^statementBit
+		case opcode == lineNegateStmt:
+			state.file ^= statementBit
 		case opcode == lineConstAddPC:
 			state.address += (255 - opcodeBase) / p.lineRange * p.step
 		case opcode == lineFixedAdvancePC:

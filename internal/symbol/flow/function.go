@@ -29,6 +29,8 @@ type function struct {
 	homeIndex      span.Index
 	// states has the state before each run that can be reached, by instruction index. It is nil until solve fills it.
 	states map[int]*state
+	// graph is nil until it is asked for.
+	graph *Graph
 }
 
 type home struct {

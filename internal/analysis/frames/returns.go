@@ -1,0 +1,208 @@
+package frames
+
+import (
+	"slices"
+	"sort"
+
+	"memtrack/internal/symbol"
+	"memtrack/internal/symbol/dwarfinfo"
+	"memtrack/internal/symbol/flow"
+	"memtrack/internal/symbol/statements"
+)
+
+// A source relates the code of a function, or of an inlined call, to the text of that function.
+type source struct {
+	body     *symbol.Body
+	instance int
+	file     string
+	// start and end are the lines of the function's name and of its closing brace. They are 0 if they are not known.
+	start, end int
+	// text is nil if the file cannot be read.
+	text        *statements.Function
+	isOptimised bool
+}
+
+func readSource(body *symbol.Body, instance int, files *statements.Files) *source {
+	s := &source{body: body, instance: instance}
+	if body.Scopes == nil {
+		return s
+	}
+	s.file, s.start = body.Scopes.Instances[instance].File, body.Scopes.Instances[instance].Line
+	s.isOptimised = slices.ContainsFunc(body.Scopes.Variables, func(v *dwarfinfo.Variable) bool {
+		return v.Homes[0].Listed || v.Homes[0].IsValue
+	})
+	var lines []int
+	for i := range body.Steps {
+		if line := s.lineOf(i); line >= s.start && line > 0 {
+			lines = append(lines, line)
+		}
+	}
+	slices.Sort(lines)
+	// The line table of optimised code gives a few instructions to other functions, so the middle line is safest.
+	middle := s.start
+	if len(lines) > 0 {
+		middle, s.end = lines[len(lines)/2], lines[len(lines)-1]
+	}
+	s.text = files.Function(s.file, s.start, middle)
+	switch {
+	case s.text != nil:
+		s.end = s.text.End()
+	case instance != 0: // An inlined call has no code at its closing brace.
+		s.end = 0
+	}
+	return s
+}
+
+// rowsFrom returns the rows of the line table from an address on.
+func (s *source) rowsFrom(address uint64) []dwarfinfo.Line {
+	rows := s.body.Lines
+	return rows[sort.Search(len(rows), func(i int) bool { return rows[i].Address >= address }):]
+}
+
+// lineOf returns the line of this function that a step is run for, or 0.
+func (s *source) lineOf(step int) int {
+	if step < 0 || s.body.Scopes == nil {
+		return 0
+	}
+	scopes, address := s.body.Scopes, s.body.Steps[step].Address
+	depth, innermost := scopes.Instances[s.instance].Depth, scopes.InstanceAt(address)
+	if scopes.Enclosing(innermost, depth) != s.instance {
+		return 0
+	}
+	if innermost != s.instance {
+		return scopes.Instances[scopes.Enclosing(innermost, depth+1)].CallLine
+	}
+	if last := len(s.body.Lines) - len(s.rowsFrom(address+1)) - 1; last >= 0 && s.body.Lines[last].File == s.file {
+		return s.body.Lines[last].Line
+	}
+	return 0
+}
+
+// isStatement reports whether a line is in one of the function's statements, and not just one of its braces.
+func (s *source) isStatement(line int) bool {
+	if s.text != nil {
+		return len(s.text.On(line)) > 0
+	}
+	return line > s.start && line < s.end
+}
+
+// A sighting is a line that the line table has on a leg.
+type sighting struct {
+	line int
+	// starts is set if the line's statement starts here, and does not just have an instruction moved here.
+	starts bool
+	// isShared is set if other legs run the same code. The optimiser may then have kept the line of any one of them.
+	isShared bool
+}
+
+// sightings returns the statements' lines along some steps, in order.
+func (s *source) sightings(steps []int, isJoin func(int) bool) (found []sighting) {
+	isShared := false
+	for n, i := range steps {
+		isShared = isShared || s.isOptimised && isJoin(i)
+		step := &s.body.Steps[i]
+		// The next call or branch belongs to the legs that start there.
+		if n == len(steps)-1 && isFork(step) && s.lineOf(i) != 0 {
+			break
+		}
+		for _, row := range s.rowsFrom(step.Address) {
+			if row.Address >= step.End {
+				break
+			}
+			if row.File == s.file && s.isStatement(row.Line) {
+				found = append(found, sighting{row.Line, row.IsStatement || !s.isOptimised, isShared})
+			}
+		}
+		if line := s.lineOf(i); s.isOptimised && s.isStatement(line) {
+			found = append(found, sighting{line, false, isShared})
+		}
+	}
+	return found
+}
+
+// returnAfter returns the line by which the function returns if a leg is the last to run a statement. That is 0 if it
+// is not certain. from is the call or the branch before the leg's steps.
+func (s *source) returnAfter(from int, steps []int, isJoin func(int) bool) (line int, isSilent bool) {
+	seen, last := s.sightings(steps, isJoin), s.lineOf(from)
+	if !s.isStatement(last) {
+		if !slices.ContainsFunc(seen, func(at sighting) bool { return !at.isShared }) {
+			return 0, true
+		}
+		last = 0
+	}
+	if s.text != nil {
+		return s.returnInText(from, last, seen), false
+	}
+	// With no text, only this is certain: an unoptimised function that has a result ends with a return statement.
+	if s.isOptimised || s.body.IsVoid {
+		return 0, false
+	}
+	if len(seen) > 0 {
+		last = seen[len(seen)-1].line
+	}
+	return last, false
+}
+
+// first returns the first statement of a kind on a line, or nil.
+func (s *source) first(line int, kind statements.Kind) *statements.Statement {
+	for _, statement := range s.text.On(line) {
+		if statement.Kind == kind {
+			return statement
+		}
+	}
+	return nil
+}
+
+// returnInText weighs the returns that the line table has on a leg against those to which the text leads. last is the
+// line of the call or the branch at from, or 0.
+func (s *source) returnInText(from, last int, seen []sighting) int {
+	var certain, likely int
+	isBranchless := false
+	for _, at := range seen {
+		switch r, isCondition := s.first(at.line, statements.Return), s.first(at.line, statements.Condition) != nil; {
+		case s.isOptimised && isCondition && at.line > last && !at.isShared:
+			last, isBranchless = at.line, true
+		case r != nil && at.starts && !at.isShared:
+			certain = r.First
+		case r != nil && !isCondition:
+			likely = r.First
+		case r == nil && !s.isOptimised:
+			last, certain = at.line, 0
+		case r == nil && at.starts && !at.isShared:
+			last = max(last, at.line)
+		}
+	}
+	if certain != 0 && !isBranchless {
+		return certain
+	}
+	// Only the function itself is known to have a result, and main need not return one.
+	nearest, isDirect := s.text.NearestExits(last, s.body.IsVoid || s.instance != 0)
+	call := s.first(last, statements.Simple)
+	mayBeMacro := call != nil && call.IsCall && from >= 0 && s.isOwn(from) && s.hasBranchOn(last)
+	switch {
+	case isBranchless && len(nearest) > 1:
+		return 0
+	case likely != 0 && (slices.Contains(nearest, likely) || !isDirect || mayBeMacro):
+		return likely
+	case mayBeMacro && (!isDirect || !s.isOptimised && !s.body.IsVoid):
+		return call.First
+	case len(nearest) == 1:
+		return nearest[0]
+	}
+	return 0
+}
+
+// isOwn reports whether a step is the function's own code, and not that of a call that is inlined in it.
+func (s *source) isOwn(step int) bool {
+	return s.body.Scopes.InstanceAt(s.body.Steps[step].Address) == s.instance
+}
+
+// hasBranchOn reports whether the function's own code for a line has a conditional jump.
+func (s *source) hasBranchOn(line int) bool {
+	for i := range s.body.Steps {
+		if s.body.Steps[i].Kind == flow.Branch && s.lineOf(i) == line && s.isOwn(i) {
+			return true
+		}
+	}
+	return false
+}
