@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,10 +13,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/testenv"
@@ -34,6 +37,10 @@ type tab struct {
 
 	mu     sync.Mutex
 	faults []string
+	// file is the address of the page, without a fragment.
+	file string
+	// scriptless is set once the page may not run scripts.
+	scriptless bool
 }
 
 func open(t *testing.T, path string) *tab {
@@ -52,11 +59,56 @@ func open(t *testing.T, path string) *tab {
 		defer p.mu.Unlock()
 		require.Empty(t, p.faults)
 	})
-	address := "file://" + path
-	require.NoError(t, chromedp.Listen(ctx, func(event any) { p.watch(event, address) }))
-	p.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(address))
-	p.await("nav")
+	require.NoError(t, chromedp.Listen(ctx, p.watch))
+	p.load(path)
 	return p
+}
+
+// load opens another page in the tab, in a wide window.
+func (p *tab) load(path string) {
+	p.t.Helper()
+	p.mu.Lock()
+	p.file = "file://" + path
+	p.mu.Unlock()
+	p.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(p.file))
+	p.await("nav")
+}
+
+func (p *tab) reload() {
+	p.t.Helper()
+	p.do(chromedp.Reload())
+	p.await("nav")
+}
+
+// visit loads the page afresh, with a fragment in its address.
+func (p *tab) visit(fragment string) {
+	p.t.Helper()
+	evaluate[chromedp.Void](p, `history.replaceState(null, "", "#" + a)`, fragment)
+	p.reload()
+}
+
+// address returns the parameters in the fragment of the page's address.
+func (p *tab) address() url.Values {
+	p.t.Helper()
+	values, err := url.ParseQuery(evaluate[string](p, `location.hash.slice(1)`))
+	require.NoError(p.t, err)
+	return values
+}
+
+// travel presses Forward that many times, or Back for a negative number.
+func (p *tab) travel(steps int) {
+	p.t.Helper()
+	evaluate[chromedp.Void](p, `new Promise(done => { addEventListener("popstate", () => done()); history.go(a) })`, steps)
+}
+
+// forbidScripts reloads the page as a CI server would show it.
+func (p *tab) forbidScripts() {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	require.NoError(p.t, err)
+	p.scriptless = true
+	p.do(chromedp.Reload())
+	p.await("#plain")
 }
 
 // step runs a subtest on a fresh copy of the page.
@@ -64,18 +116,18 @@ func (p *tab) step(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(step *testing.T) {
 		p.t = step
 		defer func() { p.t = t }()
-		p.do(chromedp.Reload())
-		p.await("nav")
+		p.do(chromedp.EmulateViewport(1280, 900))
+		p.visit("")
 		test(step)
 	})
 }
 
-func (p *tab) watch(event any, address string) {
+func (p *tab) watch(event any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
-		if e.Request.URL != address {
+		if e.Request.URL != p.file {
 			p.faults = append(p.faults, "requested "+e.Request.URL)
 		}
 	case *runtime.EventExceptionThrown:
@@ -110,10 +162,13 @@ func evaluate[T any](p *tab, expression string, arguments ...any) T {
 	p.t.Helper()
 	encoded, err := json.Marshal(append([]any{}, arguments...))
 	require.NoError(p.t, err)
-	const settle = `(async () => {
+	settle := `(async () => {
 		const pending = () => [...document.querySelectorAll(".flame *")].some(e => e.__transition);
 		for (let frames = 0; frames < 3 || pending(); frames++) await new Promise(requestAnimationFrame);
 	})()`
+	if p.scriptless { // No callback is called then.
+		settle = "Promise.resolve()"
+	}
 	return run(p, chromedp.Evaluate[T](fmt.Sprintf("%s.then(() => %s).then(([a, b]) => %s)", settle, encoded, expression), chromedp.EvalAwaitPromise))
 }
 
@@ -183,6 +238,14 @@ func (p *tab) press(label string) {
 	p.click("#flame-graph button", label)
 }
 
+// choose picks an option of one of the menus above the flame graph.
+func (p *tab) choose(menu, option string) {
+	p.t.Helper()
+	position := evaluate[int](p, `[...document.querySelector(a).options].findIndex(o => o.text === b)`, `[aria-label="`+menu+`"]`, option)
+	require.GreaterOrEqual(p.t, position, 0, "no option %q", option)
+	p.do(chromedp.Focus(chromedp.CSS(`[aria-label="`+menu+`"]`)), chromedp.KeyEvent(kb.Home+strings.Repeat(kb.ArrowDown, position)))
+}
+
 // search replaces the query, and waits until the status line contains status. The line changes with each key, so it
 // may match before the page has seen the whole query.
 func (p *tab) search(query, status string) {
@@ -216,6 +279,21 @@ func (p *tab) requireFits(width int64) {
 	p.t.Helper()
 	p.do(chromedp.EmulateViewport(width, 800))
 	require.LessOrEqual(p.t, evaluate[int64](p, `document.documentElement.scrollWidth`), width)
+}
+
+// requireInView checks that no part of some elements is cut off at either side, by the window or by what they lie in.
+func (p *tab) requireInView(selector string) {
+	p.t.Helper()
+	require.NotEmpty(p.t, p.texts(selector))
+	require.Empty(p.t, evaluate[[]string](p, `[...document.querySelectorAll(a)].filter(e => {
+		if (!e.checkVisibility()) return false;
+		const {left, right} = e.getBoundingClientRect();
+		for (let outer = e.parentElement; outer; outer = outer.parentElement) {
+			const box = outer.getBoundingClientRect(), clips = getComputedStyle(outer).overflowX !== "visible" || !outer.parentElement;
+			if (clips && (left < box.left - 1 || right > box.right + 1)) return true;
+		}
+		return e.scrollWidth > e.clientWidth + 1 && e.clientWidth > 0;
+	}).map(e => e.textContent)`, selector))
 }
 
 // picture saves the whole page, if screenshots are asked for.

@@ -91,6 +91,39 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 		require.Equal(t, []string{"malloc", "fill_cache", "start", "main"}, p.texts("#sites .stack .name")[:4])
 		require.Contains(t, p.text("#sites .source"), "held[2] = malloc(bytes);")
 	})
+	step("a click on a site zooms to it", func(t *testing.T) {
+		p.click("#sites tbody tr:nth-child(2) .triangle", "")
+		require.Contains(t, p.text("#sites .source"), "held[2] = malloc(bytes);")
+		require.Empty(t, p.texts("#reset"), "the triangle only opens the row")
+		p.click("#sites td.number", "1,000 B")
+		requireWidths(t, p, map[string]float64{"build_index": 1, "fill_cache": 0})
+		require.Equal(t, []string{"main", "start", "build_index"}, p.address()["zoom"])
+		p.press("Reset zoom")
+		p.click("#sites .opener", "format_price")
+		requireWidths(t, p, map[string]float64{"format_price": 1})
+		require.Equal(t, "Allocated", p.texts(pressed)[0], "it has nothing at the peak")
+	})
+	step("a search is trimmed", func(t *testing.T) {
+		p.search("  fill_cache ", "3,000 B, 30.0%")
+		p.search("   ", "What was live")
+		require.Len(t, p.texts(siteNames), 5)
+	})
+	step("a chart is one tab stop", func(t *testing.T) {
+		p.do(chromedp.Focus(chromedp.CSS("#timeline .chart")), chromedp.KeyEvent(kb.Tab+kb.Tab+kb.ArrowRight))
+		require.Contains(t, p.text("#tooltip"), "in 900 blocks")
+		p.do(chromedp.KeyEvent(kb.Tab))
+		require.Equal(t, []string{"Peak"}, p.texts(":focus"))
+		p.do(chromedp.KeyEvent(kb.ArrowRight + kb.Enter + strings.Repeat(kb.Tab, 4)))
+		require.Equal(t, "Allocated", p.texts(pressed)[0])
+		require.Equal(t, 1, p.count(".flame:focus"))
+	})
+	step("Escape leaves one level", func(t *testing.T) {
+		p.click(".frame", "fill_cache")
+		for _, want := range [][]string{{"main", "start"}, {"main"}, nil, nil} {
+			p.do(chromedp.KeyEvent(kb.Escape))
+			require.Equal(t, want, p.address()["zoom"])
+		}
+	})
 	step("the keyboard alone", func(t *testing.T) {
 		p.press("Bottom-up")
 		p.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.ArrowDown + kb.ArrowDown + kb.ArrowRight))
@@ -120,6 +153,7 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 	step("a narrow window", func(t *testing.T) {
 		p.requireFits(360)
 		requireWidths(t, p, map[string]float64{"load_catalogue": 0.6})
+		p.requireInView("#sites th, #sites td, #sites .place")
 		p.picture("shop-narrow")
 	})
 }
@@ -149,6 +183,8 @@ func TestFiftyThousandStacksAreDrawnInFewFramesThatAddUp(t *testing.T) {
 	p.click(".frame", narrow)
 	require.Contains(t, p.text("#sites .heading"), "only those under "+narrow)
 	opened := p.row(p.count(".frame.fade") + 1)
+	p.reload()
+	require.Equal(t, opened, p.row(p.count(".frame.fade")+1))
 	require.Equal(t, narrow, fmt.Sprint(len(opened), " smaller"))
 	require.Subset(t, []string{"north", "east", "south", "west"}, opened)
 	p.press("Reset zoom")
@@ -170,11 +206,41 @@ func TestADiffShowsWhatGrewShrankAppearedAndVanished(t *testing.T) {
 	require.Equal(t, []string{"build_index", "malloc"}, p.texts(`.frame[data-tone="shrank"]`))
 	require.Equal(t, "build_index Change: −1,000 B Before: 1,000 B in 1 block After: 0 B in 0 blocks", p.hover(".frame", "build_index"))
 	require.Equal(t, []string{
-		"fill_cache 3,000 B 6,000 B +3,000 B", "build_index 1,000 B – gone −1,000 B", "open_journal – 500 B new +500 B", "load_catalogue 6,000 B 6,000 B 0",
+		"fill_cache shop.c:12 3,000 B 6,000 B +3,000 B", "build_index shop.c:10 1,000 B – gone −1,000 B",
+		"open_journal shop.c:11 – 500 B new +500 B", "load_catalogue shop.c:9 6,000 B 6,000 B 0",
 	}, p.texts("#sites tbody tr"))
 	p.picture("diff")
 	p.press("Changes only")
 	requireWidths(t, p, map[string]float64{"load_catalogue": 0, "fill_cache": 3000.0 / 4500, "build_index": 1000.0 / 4500})
+}
+
+func TestAPoolAThreadAndAnActorShowTheirOwnPeaks(t *testing.T) {
+	program := rig.Compile(t, "page/owners.c", "-O0", "-pthread", "-I"+rig.Repository("include"))
+	p := open(t, page(t, 0, "report", record(t, program)))
+	p.choose("Thread or actor", "thread 2")
+	require.Equal(t, "What was live when thread 2 had the most.", p.text("#status"))
+	requireWidths(t, p, map[string]float64{"read_request": 0.75, "write_reply": 0.25, "log_reply": 0})
+	require.Equal(t, "3,000 B", p.texts("#sites td.number")[0])
+	p.choose("Thread or actor", "tenant")
+	require.Contains(t, p.hover(".frame", "bill_tenant"), "700 B in 1 block")
+	p.choose("Thread or actor", "all threads and actors")
+	p.choose("Heap or pool", "pool nodes")
+	p.reload()
+	require.Contains(t, p.hover(".frame", "new_node"), "600 B in 6 blocks")
+
+	p.press("Leaked")
+	require.Equal(t, "Nothing here.", p.text("#flame-graph .empty"))
+	require.Empty(t, p.texts("#sites tr"), "an empty measure has an empty table")
+}
+
+func TestASiteWithSeveralCallersIsZoomedToAsAWhole(t *testing.T) {
+	p := open(t, page(t, 0, "run", rig.Compile(t, "page/churn.c", "-O0")))
+	p.press("Leaked")
+	require.Empty(t, p.texts("#sites tr"), "an empty measure has an empty table")
+	p.press("Allocated")
+	p.click("#sites .opener", "use")
+	require.Equal(t, []string{"malloc", "use"}, p.address()["zoom"])
+	require.Equal(t, []string{"load", "format", "trace"}, p.row(3))
 }
 
 func TestEstimatesAreMarked(t *testing.T) {

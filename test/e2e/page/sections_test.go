@@ -47,13 +47,16 @@ func TestOneOfThousandsOfProcessesIsPicked(t *testing.T) {
 	require.Contains(t, p.text("#flame-graph"), "--record")
 
 	p.click("#picker", "5,000 processes")
+	p.click("dialog th button", "Peak")
 	require.Equal(t, "test_5000 6000 exit status 0 5,000 B 0 B 0 B", p.texts("dialog tbody tr")[0])
 	p.picture("picker")
 	p.click("dialog th button", "Leaked")
 	require.Equal(t, "test_77", p.texts("dialog .link")[0])
-	p.do(chromedp.SendKeys(chromedp.CSS("dialog input"), "test_4321"))
+	p.do(chromedp.SendKeys(chromedp.CSS("dialog input"), " test_432"+kb.Enter))
+	require.Len(t, p.texts("dialog .link"), 11, "Enter takes none of several matches")
+	p.do(chromedp.KeyEvent("1 "))
 	require.Equal(t, []string{"test_4321"}, p.texts("dialog .link"))
-	p.do(chromedp.Focus(chromedp.CSS("dialog .link")), chromedp.KeyEvent(kb.Enter))
+	p.do(chromedp.KeyEvent(kb.Enter))
 	require.Empty(t, p.texts("dialog"))
 	require.Equal(t, "4,321 B", p.texts("#totals dt + dd")[0])
 	require.Equal(t, "Nothing here.", p.text("#flame-graph .empty"))
@@ -91,14 +94,21 @@ func TestPoolsActorsAndSteadyGrowth(t *testing.T) {
 	require.Zero(t, p.count("polyline.resident"))
 	p.picture("pools")
 
-	choose := func(menu, key string) {
-		p.do(chromedp.Focus(chromedp.CSS(`[aria-label="`+menu+`"]`)), chromedp.KeyEvent(key))
-	}
-	choose("Heap or pool", kb.ArrowDown)
+	p.choose("Heap or pool", "pool nodes")
 	require.Equal(t, []string{"new_node"}, p.row(2))
-	choose("Heap or pool", kb.ArrowUp)
-	choose("Thread or actor", kb.End)
+	require.Contains(t, p.text("#flame-graph"), "the sites at the heap's peak only", "a released recording has no own peaks")
+	p.choose("Heap or pool", "heap")
+	p.choose("Thread or actor", "tenant")
 	require.Equal(t, []string{"log_request"}, p.row(2))
+}
+
+func TestAnAxisHasRoundNumbers(t *testing.T) {
+	run := cleanRun()
+	const peak = 2_300_000
+	run.Processes[0].PeakBytes = peak
+	run.Processes[0].Profile = &model.Profile{Timeline: []model.Moment{{}, {Time: 1234 * time.Millisecond, Heap: peak, Highest: peak}}}
+	p := open(t, page(t, 0, "report", asRecording(t, run)))
+	require.Equal(t, []string{"0 B", "512 KiB", "1 MiB", "1.5 MiB", "2 MiB", "0 s", "0.1 s", "0.2 s", "0.3 s"}, p.texts("#timeline text")[:9])
 }
 
 func explainedRun() *model.Run {
@@ -162,5 +172,9 @@ func TestWhatExplainsMemoryHasItsSection(t *testing.T) {
 	p.click("#accesses .opener", "table_new")
 	require.Equal(t, []string{"malloc", "table_new", "main"}, p.texts("#accesses .stack .name"))
 	p.picture("explained")
+	p.do(chromedp.Focus(chromedp.CSS("#accesses .line span")), chromedp.KeyEvent(kb.ArrowRight+kb.Tab))
+	require.Zero(t, p.count("#accesses .line :focus"), "a struct is one tab stop")
 	p.requireFits(360)
+	p.requireInView("th, td")
+	p.picture("explained-narrow")
 }

@@ -22,7 +22,7 @@ func (b *builder) accesses() []block {
 		blocks = append(blocks, block{
 			Title: printable(s.Type),
 			Note: fmt.Sprintf("%s, with %s of the samples. Each row is a cache line, if the object starts on one.",
-				units.Size(s.Size), units.Percent(s.Samples(), a.Samples)),
+				units.Size(s.Size), percent(s.Samples(), a.Samples)),
 			Layout: layoutOf(&s),
 		})
 	}
@@ -133,10 +133,10 @@ func layoutOf(s *model.HotStruct) *layout {
 			line.Pieces = append(line.Pieces, piece{
 				Name: printable(m.Name), Start: from - start, Size: to - from, Heat: units.Share(touches, hottest),
 				Detail: fmt.Sprintf("%s at offset %d: %s, %s, %s of the struct's samples", units.Size(m.Size), m.Offset,
-					units.Plural(m.Loads, "load"), units.Plural(m.Stores, "store"), units.Percent(touches, all)),
+					units.Plural(m.Loads, "load"), units.Plural(m.Stores, "store"), percent(touches, all)),
 			})
 		}
-		line.Share = units.Percent(uint64(samples*lineSize), all*lineSize)
+		line.Share = percent(uint64(samples*lineSize), all*lineSize)
 		if line.Pieces != nil {
 			l.Lines = append(l.Lines, line)
 		}

@@ -6,7 +6,8 @@ type document struct {
 	Errors   []string `json:"errors,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
-	// Findings come before the chosen process, and Sections after it.
+	// Leaks and Findings come before the chosen process, and Sections after it. The title of Leaks counts them.
+	Leaks     *block    `json:"leaks,omitempty"`
 	Findings  []section `json:"findings,omitempty"`
 	Sections  []section `json:"sections,omitempty"`
 	Processes []process `json:"processes,omitempty"`
@@ -19,7 +20,10 @@ type document struct {
 type process struct {
 	Command string `json:"command"`
 	Facts   string `json:"facts"`
-	// Row is its line in the picker.
+	// Name, Parent and Row are set if there are several processes. Parent is the index of an earlier one, and Row is the
+	// line in the picker.
+	Name     string    `json:"name,omitempty"`
+	Parent   *int      `json:"parent,omitempty"`
 	Row      []cell    `json:"row,omitempty"`
 	Totals   []total   `json:"totals"`
 	Profile  profile   `json:"profile"`
@@ -86,6 +90,8 @@ type function struct {
 	// Full is set where it says more than Name.
 	Full   string `json:"full,omitempty"`
 	Module string `json:"module,omitempty"`
+	// File is set if another file has a function of this name.
+	File string `json:"file,omitempty"`
 	// Role is "own", "library", "allocator", or "note" for a remark in place of a function.
 	Role string `json:"role"`
 }
@@ -93,8 +99,10 @@ type function struct {
 type frame struct {
 	Function int    `json:"function"`
 	Place    string `json:"place,omitempty"`
-	Inlined  bool   `json:"inlined,omitempty"`
-	Source   string `json:"source,omitempty"`
+	// Brief is Place with no more of the path than tells the file from the page's others, where that is shorter.
+	Brief   string `json:"brief,omitempty"`
+	Inlined bool   `json:"inlined,omitempty"`
+	Source  string `json:"source,omitempty"`
 	// Stale is set if the source file is newer than the build.
 	Stale bool `json:"stale,omitempty"`
 }
@@ -114,14 +122,30 @@ type block struct {
 	Layout   *layout   `json:"layout,omitempty"`
 }
 
-// A finding is a card about one stack, such as a leak.
+// A finding is a card, such as that of a leak.
 type finding struct {
-	Title   string   `json:"title"`
-	Tone    tone     `json:"tone,omitempty"`
-	ID      string   `json:"id,omitempty"`
-	Details []string `json:"details,omitempty"`
-	Stack   *stack   `json:"stack,omitempty"`
-	Chain   *chain   `json:"chain,omitempty"`
+	Title string `json:"title"`
+	Tone  tone   `json:"tone,omitempty"`
+	ID    string `json:"id,omitempty"`
+	// Tags are in view while the card is closed.
+	Tags []string `json:"tags,omitempty"`
+	// Processes has the indexes of the processes that have a leak, if the page has several.
+	Processes []int    `json:"processes,omitempty"`
+	Details   []string `json:"details,omitempty"`
+	// Traces is never empty. The card is named after the culprit of the first.
+	Traces []trace `json:"traces"`
+	Chain  *chain  `json:"chain,omitempty"`
+	// Held lists the blocks that are lost with this leak's.
+	Held *block `json:"held,omitempty"`
+}
+
+// A trace is a stack with the lines above and below it.
+type trace struct {
+	Heading string `json:"heading,omitempty"`
+	// Loss is set on the stack at which the last pointer went.
+	Loss  bool     `json:"loss,omitempty"`
+	Stack *stack   `json:"stack"`
+	Notes []string `json:"notes,omitempty"`
 }
 
 // A stack first shows its Rows. If it is Folded, the reader can open every frame from Call outward.

@@ -25,7 +25,7 @@ var (
 	licences string
 )
 
-// A heading is what a page says even where scripts are not allowed to run.
+// A heading is the first line of a page.
 type heading struct{ word, headline, command string }
 
 func writeFile(w io.Writer, h heading, d *document) error {
@@ -38,6 +38,10 @@ func writeFile(w io.Writer, h heading, d *document) error {
 	if err != nil {
 		return err
 	}
+	plain, err := writePlain(d)
+	if err != nil {
+		return err
+	}
 	// Trusted Types make it an error to hand any string to the HTML parser.
 	policy := fmt.Sprintf("default-src 'none'; script-src %s %s; style-src %s; img-src data:; "+
 		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", digest(d3), digest(script), digest(style))
@@ -47,6 +51,7 @@ func writeFile(w io.Writer, h heading, d *document) error {
 		"{{word}}", h.word,
 		"{{headline}}", html.EscapeString(printable(h.headline)),
 		"{{command}}", html.EscapeString(printable(h.command)),
+		"{{plain}}", plain,
 		"{{licences}}", html.EscapeString(licences),
 		"<style></style>", "<style>"+style+"</style>",
 		"<script></script>", `<script id="data" type="application/json">`+string(data)+"</script>\n"+

@@ -3,11 +3,12 @@ package page
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
-	"memtrack/internal/report/view"
 )
 
 // maxFindings bounds each list of stacks, unless --max-entries asks for more.
@@ -30,9 +31,8 @@ func sectionOf(title string, blocks ...block) []section {
 	return []section{{title, blocks}}
 }
 
-// findings returns a section for the leaks, and one for each other class of finding.
-func (b *builder) findings() []section {
-	sections := sectionOf("Leaks", b.leaks())
+// findings returns a section for each class of finding other than leaks.
+func (b *builder) findings() (sections []section) {
 	isListed := func(f model.Finding) bool { return f.Common().Gating || f.Common().Own }
 	for _, class := range model.OtherClasses() {
 		listed := b.run.FindingsOf(class, isListed)
@@ -59,42 +59,26 @@ func inSpace(space string) string {
 	return "objects of the pool " + space
 }
 
-// listed returns the test of whether the page lists a leak. It keeps every failing leak, whatever --show says.
-func (b *builder) listed() func(*model.Leak) bool {
-	inText := b.summary.Lists(b.options)
-	return func(leak *model.Leak) bool { return leak.Gating || inText(leak) }
-}
-
 func (b *builder) describe(f model.Finding) model.Description {
 	return f.Describe(model.Wording{Medium: model.OnPage, Mark: b.mark})
 }
 
-// card returns what the page shows of a finding that has a stack.
-func (b *builder) card(common model.CommonFields, title string, details []string) finding {
+// card returns what the page shows of a finding, but for its stacks.
+func (b *builder) card(common model.CommonFields, d model.Description) finding {
+	// Some descriptions name the pool themselves.
+	namesPool := func(detail string) bool { return strings.Contains(detail, strconv.Quote(common.Space)) }
+	if !slices.ContainsFunc(d.Details, namesPool) {
+		d.Details = append(d.Details, inSpace(common.Space))
+	}
 	return finding{
-		Title: printable(title), Tone: gatingTone(common.Gating), ID: printable(common.Fingerprint),
-		Details: printables(append(details, inSpace(common.Space))...),
-		Stack:   b.stacks.show(common.Stack, common.StackCut), Chain: chainOf(common.HeldBy),
+		Title: printable(d.Title), Tone: gatingTone(common.Gating), ID: printable(common.Fingerprint),
+		Details: printables(d.Details...), Chain: chainOf(common.HeldBy),
 	}
 }
 
-func (b *builder) leaks() (list block) {
-	entries := view.Entries(b.run, b.listed())
-	count := b.limit(len(entries))
-	for _, e := range entries[:count] {
-		d := b.describe(e)
-		card := b.card(e.Common(), d.Title, slices.Insert(d.Details, 0, b.summary.Whose(e.Processes...)))
-		if e.Kind == model.Reachable && !e.Gating {
-			card.Tone = ""
-		} else if !e.Gating && b.run.Verdict == model.Leaks {
-			card.Title += " (allowed)"
-		}
-		list.Findings = append(list.Findings, card)
-	}
-	if rest := entries[count:]; len(rest) > 0 {
-		list.Note = notListed(units.Plural(len(rest), "more entry") + ", " + view.Total(rest, b.mark))
-	}
-	return list
+// only returns the traces of a finding that has one stack.
+func (b *builder) only(frames []model.Frame, cut bool) []trace {
+	return []trace{{Stack: b.stacks.show(frames, cut)}}
 }
 
 // stackFindings lists findings of one class that each have a stack.
@@ -102,7 +86,8 @@ func (b *builder) stackFindings(class *model.Class, findings []model.Finding) (l
 	count := b.limit(len(findings))
 	for _, f := range findings[:count] {
 		common, d := f.Common(), b.describe(f)
-		card := b.card(common, d.Title, append(d.Details, b.summary.Whose(common.Process)))
+		card := b.card(common, d)
+		card.Tags, card.Traces = printables(b.processesTag([]int{common.Process})), b.only(common.Stack, common.StackCut)
 		if common.SuppressedBy != "" {
 			card.Tone = ""
 			card.Details = append(card.Details, printable("suppressed by "+common.SuppressedBy))
@@ -129,7 +114,7 @@ func (b *builder) processFindings(findings []model.Finding) (blocks []block) {
 func (b *builder) parts(parts []model.Part, look tone) []finding {
 	return lists.Map(parts, func(part model.Part) finding {
 		return finding{
-			Title: printable(part.Title), Tone: look, ID: printable(part.Fingerprint), Stack: b.stacks.show(part.Stack, false),
+			Title: printable(part.Title), Tone: look, ID: printable(part.Fingerprint), Traces: b.only(part.Stack, false),
 		}
 	})
 }
@@ -148,7 +133,7 @@ func (b *builder) steadyGrowth(profile *model.Profile) block {
 		list.Findings = append(list.Findings, finding{
 			Title: b.mark.Size(sum.Growth) + " more each second", Tone: warn,
 			Details: printables(b.mark.Blocks(sum.Live.Bytes, sum.Live.Blocks)+" live at the end", inSpace(sum.Key.Space)),
-			Stack:   b.stacks.show(profile.Stack(sum.Key.Call)),
+			Traces:  b.only(profile.Stack(sum.Key.Call)),
 		})
 	}
 	return list

@@ -22,9 +22,14 @@ func TestScriptsFormatNumbersAsGoDoes(t *testing.T) {
 			numbers = append(numbers, edge-1, edge, edge+1)
 		}
 	}
+	// Every quarter of a unit up to 12 is a number that lies halfway between two that can be shown, or is one of them.
+	for quarters := uint64(1); quarters < 48; quarters++ {
+		numbers = append(numbers, quarters, quarters<<8, quarters<<18, quarters<<28)
+	}
 	var want strings.Builder
 	for _, n := range numbers {
-		fmt.Fprintln(&want, units.Count(n), units.Size(n), units.MarkIf(true).Blocks(n, n))
+		fmt.Fprintln(&want, units.Count(n), units.Size(n), units.MarkIf(true).Blocks(n, n),
+			percent(n%17, 16), percent(n%81, 80), percent(n%2001, 2000), percent(1, n))
 	}
 
 	source, err := modules.ReadFile("web/format.js")
@@ -34,8 +39,9 @@ func TestScriptsFormatNumbersAsGoDoes(t *testing.T) {
 	node := exec.Command(testenv.Program(t, "node"), "--input-type=module")
 	node.Stdin = strings.NewReader(fmt.Sprintf(`%s
 		markEstimates();
-		for (const n of %s) console.log(count(n), size(n), bytesInBlocks(n, n));`, source, list))
+		for (const n of %s) console.log(count(n), size(n), bytesInBlocks(n, n),
+			percent(n%%17, 16), percent(n%%81, 80), percent(n%%2001, 2000), percent(1, n));`, source, list))
 	got, err := node.CombinedOutput()
 	require.NoError(t, err, "%s", got)
-	require.Equal(t, want.String(), string(got))
+	require.Equal(t, strings.Split(want.String(), "\n"), strings.Split(string(got), "\n"))
 }

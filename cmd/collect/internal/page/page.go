@@ -1,7 +1,8 @@
 // Package page writes the html report: one file that holds its data, its style and its scripts, and works offline.
 //
 // Go words everything that does not depend on what the reader clicks, and hands it to the scripts in web/ as a
-// [document]. The scripts create elements and text nodes and never parse markup, so a name may hold anything.
+// [document]. The scripts create elements and text nodes and never parse markup, so a name may hold anything. They
+// replace a plain report, which is made from the same document for readers whose server forbids scripts.
 package page
 
 import (
@@ -17,7 +18,12 @@ import (
 // Write writes the page of a run.
 func Write(w io.Writer, run *model.Run, o view.Options) error {
 	b := &builder{run: run, summary: view.Summarise(run), options: o, mark: run.Mark(), stacks: newStackTable(o)}
-	d := &document{Sampled: run.Sampled(), Findings: b.findings(), Sections: sectionOf("Accesses", b.accesses()...)}
+	b.lost, b.indexes = lostHeaps(run), make(map[int]int)
+	for i := range run.Processes {
+		b.indexes[run.Processes[i].ID] = i
+	}
+	d := &document{Sampled: run.Sampled(), Leaks: b.leaks(), Findings: b.findings()}
+	d.Sections = sectionOf("Accesses", b.accesses()...)
 	d.Errors, d.Warnings = problems(run)
 	d.Notes = b.notes()
 	d.Processes = b.processes()
@@ -35,6 +41,9 @@ type builder struct {
 	// mark formats the figures that are estimates in a sampled run.
 	mark   units.Mark
 	stacks *stackTable
+	// Both are keyed by a process's id. indexes has its place in the run.
+	lost    map[int]lostHeap
+	indexes map[int]int
 }
 
 // printable must be applied to every string from a run that reaches the page.

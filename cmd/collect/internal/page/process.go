@@ -31,6 +31,9 @@ func sourcesOf(run *model.Run) []source {
 		if p.Profile != nil {
 			s.measures = []int{peak, allocated, temporary, live}
 		}
+		if slices.ContainsFunc(profile.Sites, func(site model.Site) bool { return site.OwnPeak.Blocks > 0 }) {
+			s.measures = append(s.measures, ownPeak)
+		}
 		if p.Scanned {
 			s.measures = append(s.measures, leaked)
 		}
@@ -72,13 +75,16 @@ func (b *builder) processes() (processes []process) {
 		command := printable(words.Shorten(words.CommandLine(words.Argv(s.Process)), maxCommandLength))
 		p := process{Command: command, Facts: factsOf(s), Totals: b.totals(s), Sections: b.processSections(s)}
 		if len(sources) > 1 {
-			p.Row = b.pickerRow(s)
+			p.Name = printable(strings.TrimPrefix(words.InProcess(s.Process), "in "))
+			p.Parent, p.Row = b.parentOf(s.Process), b.pickerRow(s)
 		}
 		p.Profile = b.stacks.profile(s.profile, s.sites(), s.measures, limit, false)
 		p.Profile.Timeline = timeline(s.profile, s.PeakBytes, limit.moments)
 		p.Profile.Sizes = histogram(s.profile.Sizes)
 		if s.Profile == nil {
 			p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
+		} else if len(p.Profile.Spaces)+len(p.Profile.Actors) > 2 && !slices.Contains(s.measures, ownPeak) {
+			p.Profile.Notes = append(p.Profile.Notes, noOwnPeaks)
 		}
 		processes = append(processes, p)
 	}
@@ -87,6 +93,9 @@ func (b *builder) processes() (processes []process) {
 
 const onlyLeaks = "Only the blocks that a report lists as leaks have stacks here. " +
 	"For the whole heap, make the page from a recording (--record)."
+
+const noOwnPeaks = "This recording has the sites at the heap's peak only. " +
+	"For the peak of a pool or a thread, see Owners, or record again."
 
 // firstProcess picks the process that failed the run, or else the user's with the highest peak.
 func firstProcess(run *model.Run) int {
@@ -155,10 +164,22 @@ func duration(d time.Duration) string {
 	return fmt.Sprintf("%.1f h", d.Hours())
 }
 
+// parentOf returns the index of a process's parent. That must be an earlier one, so that no file can make a cycle.
+func (b *builder) parentOf(p *model.Process) *int {
+	if p.Parent == nil {
+		return nil
+	}
+	parent, known := b.indexes[*p.Parent]
+	if !known || parent >= b.indexes[p.ID] {
+		return nil
+	}
+	return &parent
+}
+
 func (b *builder) pickerRow(s source) []cell {
 	lost := numberCell("not scanned", -1)
 	if s.Scanned {
-		lost = b.sizeCell(s.heap.Leaked.Bytes)
+		lost = b.sizeCell(b.lost[s.ID].counted(s.heap.Leaked).Bytes)
 	}
 	return []cell{
 		numberCell(strconv.Itoa(s.PID), s.PID), textCell(ending(s.Process)),
@@ -184,17 +205,11 @@ func (b *builder) totals(s source) []total {
 		figure("Allocated", s.AllocatedBytes, blocks(s.Allocations), intervals.AllocatedBytes),
 	}
 	if slices.Contains(s.measures, temporary) {
-		share := units.Percent(s.heap.Temporary.Blocks, s.heap.Allocated.Blocks)
+		share := percent(s.heap.Temporary.Blocks, s.heap.Allocated.Blocks)
 		note := blocks(s.heap.Temporary.Blocks) + ", " + share + " of all"
 		totals = append(totals, figure("Temporary", s.heap.Temporary.Bytes, note, model.Interval{}))
 	}
-	lost := figure("Leaked", s.heap.Leaked.Bytes, blocks(s.heap.Leaked.Blocks), model.Interval{})
-	if !s.Scanned {
-		lost.Value, lost.Note = "unknown", "not scanned"
-	} else if s.heap.Leaked.Blocks > 0 {
-		lost.Tone = gatingTone(s.Own && b.run.Verdict == model.Leaks)
-	}
-	totals = append(totals, lost, figure("Live at end", s.LiveBytes, blocks(s.LiveBlocks), intervals.LiveBytes))
+	totals = append(totals, b.leakedTotal(s), figure("Live at end", s.LiveBytes, blocks(s.LiveBlocks), intervals.LiveBytes))
 	if sites := growingSites(s.profile); sites > 0 {
 		rate := b.mark.Size(s.heap.Growth) + "/s"
 		totals = append(totals, total{"Growing steadily", rate, "at " + units.Plural(sites, "site"), warn})

@@ -17,7 +17,7 @@ const (
 )
 
 // measureNames has the scripts' name for each index of a [usage].
-var measureNames = [...]string{"peak", "allocated", "temporary", "leaked", "live"}
+var measureNames = [...]string{"peak", "allocated", "temporary", "leaked", "live", "ownPeak"}
 
 const (
 	peak = iota
@@ -25,13 +25,17 @@ const (
 	temporary
 	leaked
 	live
+	// ownPeak takes the place of peak while the reader has chosen a pool, a thread or an actor.
+	ownPeak
 )
 
 // A usage is a site's amount of each measure.
 type usage [len(measureNames)]model.Amount
 
 func usageOf(s *model.Site) usage {
-	return usage{peak: s.Peak, allocated: s.Allocated, temporary: s.Temporary, leaked: s.Leaked, live: s.Live}
+	return usage{
+		peak: s.Peak, allocated: s.Allocated, temporary: s.Temporary, leaked: s.Leaked, live: s.Live, ownPeak: s.OwnPeak,
+	}
 }
 
 func (u *usage) add(other usage) {
@@ -145,7 +149,7 @@ func (t *stackTable) profile(from *model.Profile, all []site, measures []int, li
 	}
 	p.Spaces = []string{"heap"}
 	spaces, actors := map[string]int{"": 0}, map[string]int{}
-	copyCall := t.tree.copier(from)
+	copyCall := t.tree.copier(from, nil)
 	for i, s := range all {
 		var call int32
 		if s.call == foldedCall {

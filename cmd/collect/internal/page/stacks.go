@@ -16,21 +16,29 @@ type stackTable struct {
 	blamer  model.CallBlamer
 	// quoted holds the indexes of the frames whose source line the page shows.
 	quoted map[int32]bool
+	// namesakes has the names of the functions that are told apart by their files. If it is nil, encode finds them.
+	namesakes map[string]bool
 }
 
 func newStackTable(o view.Options) *stackTable {
 	return &stackTable{tree: newTree(), options: o, quoted: make(map[int32]bool)}
 }
 
-// show adds a stack that the page shows with its source line.
+// show adds a stack that the page shows with the source line of its marked frame.
 func (t *stackTable) show(frames []model.Frame, cut bool) *stack {
+	culprit := view.MarkedAllocation(&model.Leak{Stack: frames})
+	return t.showRows(frames, cut, culprit, view.Rows(frames, cut, t.options.Full))
+}
+
+// showRows is show for a stack that is laid out already.
+func (t *stackTable) showRows(frames []model.Frame, cut bool, culprit model.Frame, rows []view.Row) *stack {
 	s := &stack{Call: t.tree.add(frames, cut)}
 	s.Culprit = t.tree.Calls[s.Call].Frame
 	if len(frames) > 0 {
-		s.Culprit = t.tree.frame(frames[model.Blame{}.Frame(frames)])
+		s.Culprit = t.tree.frame(culprit)
 	}
 	t.quoted[s.Culprit] = true
-	for _, row := range view.Rows(frames, cut, t.options.Full) {
+	for _, row := range rows {
 		if row.Note == "" {
 			s.Rows = append(s.Rows, stackRow{Frame: t.tree.frame(row.Frame)})
 		} else {
@@ -54,10 +62,18 @@ func (t *stackTable) encode() stacks {
 	}
 	repo := view.FindRepository(t.options.SourceRoot)
 	functions := make(map[function]int)
+	brief := t.survey()
 	for i, f := range t.tree.Frames {
-		encoded := frame{Function: lists.Intern(functions, &s.Functions, functionOf(f)), Inlined: f.Inlined}
+		fn := functionOf(f)
+		if t.namesakes[f.Function] && f.HasLine() && !f.IsHook() {
+			fn.File = printable(brief(f.File))
+		}
+		encoded := frame{Function: lists.Intern(functions, &s.Functions, fn), Inlined: f.Inlined}
 		if f.Function != "" && f.Address != 0 || f.Line > 0 {
 			encoded.Place = printable(words.Place(f, repo.Display))
+			if short := printable(words.Place(f, brief)); len(short) < len(encoded.Place) {
+				encoded.Brief = short
+			}
 		}
 		if t.quoted[int32(i)] {
 			source, stale := repo.SourceLine(f)
@@ -66,6 +82,25 @@ func (t *stackTable) encode() stacks {
 		s.Frames = append(s.Frames, encoded)
 	}
 	return s
+}
+
+// survey finds the functions that share a name, and returns a function that names a source file briefly.
+func (t *stackTable) survey() (brief func(file string) string) {
+	files, byName := make(fileSet), make(homes)
+	for _, f := range t.tree.Frames {
+		if f.HasLine() {
+			files[filepath.Clean(f.File)] = true
+			byName.add(f.Function, filepath.Clean(f.File))
+		}
+	}
+	if t.namesakes == nil {
+		t.namesakes = make(map[string]bool)
+		for name, files := range byName {
+			t.namesakes[name] = len(files) > 1
+		}
+	}
+	names := briefNames(files)
+	return func(file string) string { return names[filepath.Clean(file)] }
 }
 
 func functionOf(f model.Frame) function {

@@ -26,6 +26,14 @@ func (c cell) of(whole uint64) cell {
 	return c
 }
 
+// percent never shows a part that is there as 0.0%. The scripts have the same rule.
+func percent(part, whole uint64) string {
+	if share := 100 * units.Share(part, whole); share > 0 && share < 0.1 {
+		return "<0.1%"
+	}
+	return units.Percent(part, whole)
+}
+
 func percentCell(part, whole uint64) cell {
-	return numberCell(units.Percent(part, whole), part).of(whole)
+	return numberCell(percent(part, whole), part).of(whole)
 }

@@ -13,8 +13,6 @@ type tree struct {
 	model.Profile
 	frames map[model.Frame]int32
 	calls  map[model.Call]int32
-	// simplify, if set, clears the fields of a frame that must not tell stacks apart.
-	simplify func(model.Frame) model.Frame
 }
 
 // remark is the Module of a frame that is only a note. No real module has this path.
@@ -31,9 +29,6 @@ func newTree() *tree {
 }
 
 func (t *tree) frame(f model.Frame) int32 {
-	if t.simplify != nil && f.Module != remark {
-		f = t.simplify(f)
-	}
 	return lists.Intern(t.frames, &t.Frames, f)
 }
 
@@ -60,7 +55,8 @@ func (t *tree) add(stack []model.Frame, cut bool) int32 {
 }
 
 // copier returns a function that adds a call of p, and returns its index in t. Shared callers are copied once.
-func (t *tree) copier(p *model.Profile) func(call int32) int32 {
+// If convert is not nil, each frame is added in the form that it returns.
+func (t *tree) copier(p *model.Profile, convert func(model.Frame) model.Frame) func(call int32) int32 {
 	// Each holds an index plus one, or zero for what is not copied yet.
 	calls, frames := make([]int32, len(p.Calls)), make([]int32, len(p.Frames))
 	var pending []int32
@@ -77,7 +73,11 @@ func (t *tree) copier(p *model.Profile) func(call int32) int32 {
 		for _, original := range slices.Backward(pending) {
 			frame := p.Calls[original].Frame
 			if frames[frame] == 0 {
-				frames[frame] = t.frame(p.Frames[frame]) + 1
+				f := p.Frames[frame]
+				if convert != nil {
+					f = convert(f)
+				}
+				frames[frame] = t.frame(f) + 1
 			}
 			call = t.call(call, frames[frame]-1)
 			calls[original] = call + 1

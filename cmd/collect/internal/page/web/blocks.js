@@ -1,8 +1,10 @@
-// The sections whose text comes from Go: leaks, growth, owners, the inventory and accesses.
+// The sections whose text comes from Go: growth, owners, the inventory and accesses.
 
 import { LineChart } from "./chart.js";
-import { card, html, note, showSome, withVariables } from "./dom.js";
+import { card, html, note, withVariables } from "./dom.js";
+import { findingList } from "./findings.js";
 import { count } from "./format.js";
+import { oneTabStop } from "./keyboard.js";
 import { sortableTable, wordedColumn } from "./table.js";
 import { withTip } from "./tooltip.js";
 
@@ -34,36 +36,12 @@ function blockView(block, stacks) {
 }
 
 /**
- * @param {Data.Finding[]} findings
- * @param {Stacks} stacks
- */
-function findingList(findings, stacks) {
-  const list = html("div");
-  const more = showSome(findings, 5, ({ title, tone, id, details = [], stack, chain }, i) => {
-    const summary = html(
-      "summary",
-      {},
-      html("strong", { class: tone }, title),
-      " ",
-      stacks.label(stack.culprit),
-      id && html("code", { class: "id" }, `id ${id}`),
-    );
-    const links =
-      chain && html("p", { class: "chain" }, `${chain.title} `, ...chain.links.flatMap((link) => [html("code", {}, link), " "]));
-    list.append(
-      html("details", { class: "finding", open: i === 0 ? "" : undefined }, summary, ...details.map(note), stacks.view(stack), links),
-    );
-  });
-  return html("div", {}, list, more);
-}
-
-/**
  * @param {Data.Table} table
  * @param {Stacks} stacks
  */
 function wordedTable({ columns, rows }, stacks) {
   const worded = columns.map((name, i) => wordedColumn(name, (/** @type {Data.Table["rows"][0]} */ row) => row.cells[i]));
-  return sortableTable(worded, rows, { column: "", descending: true }, ({ stack }) => stack && (() => stacks.view(stack)));
+  return sortableTable(worded, rows, { column: "", descending: true }, { opener: ({ stack }) => stack && (() => stacks.view(stack)) });
 }
 
 /** @param {Data.Layout} layout */
@@ -75,5 +53,6 @@ function structLayout({ lineSize, lines }) {
     });
     return html("div", { class: "line" }, html("code", {}, `+${count(offset)}`), html("div", {}, ...members), html("code", {}, share));
   });
+  oneTabStop(rows.flatMap((row) => [...row.querySelectorAll("span")]));
   return html("div", { class: "layout" }, ...rows);
 }

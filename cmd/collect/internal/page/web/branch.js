@@ -66,13 +66,27 @@ export class Branch {
       narrow.push(child);
       width += child.width;
       if (width >= widestBundle || child === this.children.at(-1)) {
-        const sites = narrow.flatMap((each) => each.sites);
-        drawn.push(narrow.length === 1 ? child : new Branch(this.tree, this, -1, sites, narrow));
+        drawn.push(narrow.length === 1 ? child : this.bundle(narrow));
         narrow = [];
         width = 0;
       }
     }
     return drawn;
+  }
+
+  /** @param {Branch[]} narrow Some of the children, which are neighbours. */
+  bundle(narrow) {
+    const sites = narrow.flatMap((each) => each.sites);
+    return new Branch(this.tree, this, -1, sites, narrow);
+  }
+
+  /** Where a bundle starts and ends among the children of the nearest frame that is not a bundle. */
+  get range() {
+    let caller = this.parent;
+    while (caller?.bundled) caller = caller.parent;
+    const narrow = this.bundled ?? [];
+    const from = caller?.children.findIndex((child) => child.callee === narrow[0].callee) ?? 0;
+    return [from, from + narrow.length];
   }
 
   /** The functions that lead here from the root. */

@@ -5,16 +5,21 @@ import { hideTip, showTip } from "./tooltip.js";
 const plot = { height: 190, top: 22, right: 14, bottom: 22, left: 62 };
 
 /**
- * Returns the ticks of an axis from zero to highest: about maxTicks multiples of a round step, or fewer.
+ * Returns the multiples of a step from zero to highest.
  * @param {number} highest
- * @param {number} maxTicks
- * @param {number} unit
+ * @param {number} step
  */
-function ticks(highest, maxTicks, unit) {
-  const rough = highest / maxTicks / unit;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = unit * power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+function ticks(highest, step) {
   return Array.from({ length: Math.floor(highest / step) + 1 }, (_, i) => i * step);
+}
+
+/**
+ * Returns the least of 1, 2, 5, 10, 20 and so on that is at least rough.
+ * @param {number} rough
+ */
+function decimalStep(rough) {
+  const power = 10 ** Math.floor(Math.log10(rough));
+  return power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
 }
 
 /** A chart of bytes over time, or over the iterations of a loop. */
@@ -83,13 +88,15 @@ export class LineChart {
     const floor = plot.height - plot.bottom;
     const y = (/** @type {number} */ bytes) => floor - (bytes / highest) * (floor - plot.top);
     const picture = svg("svg", { width: this.#width, height: plot.height });
-    for (const bytes of ticks(highest, 5, 1024 ** Math.floor(Math.log2(highest / 5) / 10))) {
+    // Only the multiples of a power of two are round in every unit of bytes.
+    for (const bytes of ticks(highest, 2 ** Math.ceil(Math.log2(highest / 5)))) {
       picture.append(
         svg("line", { class: "grid", x1: plot.left, x2: this.#x(this.end), y1: y(bytes), y2: y(bytes) }),
         svg("text", { x: plot.left - 8, y: y(bytes) + 4, "text-anchor": "end" }, roundSize(bytes)),
       );
     }
-    const marks = ticks(this.end, this.#width / 90, axis === "seconds" ? timeUnit(this.end)[0] : 1);
+    const unit = axis === "seconds" ? timeUnit(this.end)[0] : 1;
+    const marks = ticks(this.end, unit * decimalStep(this.end / unit / (this.#width / 90)));
     for (const value of marks.filter((each) => axis === "seconds" || Number.isInteger(each))) {
       const anchor = this.#x(value) > this.#width - 30 ? "end" : "middle";
       picture.append(svg("text", { x: this.#x(value), y: plot.height - 5, "text-anchor": anchor }, this.#xWords(value)));

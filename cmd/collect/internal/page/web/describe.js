@@ -28,38 +28,41 @@ export class FrameDescriber {
 
   /**
    * @param {Branch} branch
-   * @param {Data.Usage | undefined} side
+   * @param {Data.Amounts | undefined} side
    * @param {Data.Unit} unit
    */
   #sum(branch, side, unit = this.view.unit) {
-    return sumOf(branch.sites, side?.[this.view.measure]?.[unit]);
+    return sumOf(branch.sites, side?.[unit]);
   }
 
   /** @param {Branch} branch */
   name(branch) {
-    return this.#callee(branch)?.name ?? (branch.bundled ? `${count(branch.bundled.length)} smaller` : "all");
+    const callee = this.#callee(branch);
+    const hasTwin = callee?.file && branch.parent?.children.some((each) => each !== branch && this.#callee(each)?.name === callee.name);
+    if (hasTwin) return `${callee.name} (${callee.file})`;
+    return callee?.name ?? (branch.bundled ? `${count(branch.bundled.length)} smaller` : "all");
   }
 
   /** @param {Branch} branch */
   figure(branch) {
-    const { amounts, before } = this.heap.sites;
+    const { now: amounts, before } = this.heap.amounts(this.view);
     if (before) return signedAmount(this.#sum(branch, amounts) - this.#sum(branch, before), this.view.unit);
     return amount(branch.width, this.view.unit);
   }
 
   /** @param {Branch} branch */
   details(branch) {
-    const { amounts, before, growth } = this.heap.sites;
-    const { full, module } = this.#callee(branch) ?? {};
-    /** @param {Data.Usage} side */
+    const { now: amounts, before } = this.heap.amounts(this.view);
+    const { full, module, file } = this.#callee(branch) ?? {};
+    /** @param {Data.Amounts | undefined} side */
     const words = (side) => bytesInBlocks(this.#sum(branch, side, "bytes"), this.#sum(branch, side, "blocks"));
     const lines = before
       ? [`Change: ${this.figure(branch)}`, `Before: ${words(before)}`, `After: ${words(amounts)}`]
       : [`${words(amounts)}, ${percent(branch.width, branch.root.width)} of all`];
-    const rate = sumOf(branch.sites, growth);
+    const rate = sumOf(branch.sites, this.heap.sites.growth);
     if (rate > 0) lines.push(`Growing steadily by ${amount(rate, "bytes")}/s`);
     if (branch.bundled) lines.push(`${plural(branch.bundled.length, "function")} too narrow to draw. Zoom in to see them.`);
-    if (module) lines.push(`in ${module}`);
+    if (file || module) lines.push(`in ${[file, module].filter(Boolean).join(", ")}`);
     if (full) lines.push(full.length > 400 ? `${full.slice(0, 400)}…` : full);
     return lines;
   }
@@ -76,7 +79,7 @@ export class FrameDescriber {
       const found = branch.sites.some((site) => branch.tree.widths[site] > 0 && search.finds(site, branch.depth, this.view.direction));
       if (found) return ["match", 0];
     }
-    const { amounts, before } = this.heap.sites;
+    const { now: amounts, before } = this.heap.amounts(this.view);
     if (before) {
       const [now, then] = [this.#sum(branch, amounts), this.#sum(branch, before)];
       if (now === then) return ["same", 0];

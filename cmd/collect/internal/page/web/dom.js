@@ -73,26 +73,6 @@ export function button(label, act, attributes = {}) {
 }
 
 /**
- * Returns a row of buttons of which exactly one is pressed.
- * @template {string} Value
- * @param {string} name
- * @param {Record<Value, string>} labels
- * @param {NoInfer<Value>} chosen
- * @param {(value: NoInfer<Value>) => void} choose
- */
-export function switcher(name, labels, chosen, choose) {
-  const choices = /** @type {[Value, string][]} */ (Object.entries(labels));
-  const buttons = choices.map(([value, label]) => {
-    const press = () => {
-      for (const each of buttons) each.setAttribute("aria-pressed", String(each.value === value));
-      choose(value);
-    };
-    return button(label, press, { value, "aria-pressed": String(value === chosen) });
-  });
-  return html("div", { class: "switcher", role: "group", "aria-label": name }, ...buttons);
-}
-
-/**
  * Returns a titled part of the page, which the navigation bar lists.
  * @param {string} title
  * @param {Child[]} tools What goes beside the title.
@@ -100,7 +80,7 @@ export function switcher(name, labels, chosen, choose) {
  */
 export function card(title, tools, ...children) {
   const heading = html("div", { class: "heading" }, html("h2", {}, title), ...tools);
-  return html("section", { id: title.toLowerCase().replaceAll(" ", "-"), class: "card" }, heading, ...children);
+  return html("section", { id: title.toLowerCase().replaceAll(" ", "-"), class: "card", tabindex: -1 }, heading, ...children);
 }
 
 /** @param {string | undefined} text */

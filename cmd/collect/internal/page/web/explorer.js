@@ -1,11 +1,14 @@
 import { Branch } from "./branch.js";
+import { ViewChoices } from "./choices.js";
+import { searchBox } from "./controls.js";
 import { FrameDescriber } from "./describe.js";
-import { button, card, fill, html, note, switcher } from "./dom.js";
+import { button, card, fill, html, note } from "./dom.js";
 import { Flame } from "./flame.js";
 import { amount, percent } from "./format.js";
 import { Heap, Search, sumOf } from "./heap.js";
-import { measures, SiteTable } from "./sites.js";
+import { SiteTable } from "./sites.js";
 
+/** @import { Step } from "./address.js" */
 /** @import { Stacks } from "./stacks.js" */
 /** @import { View } from "./heap.js" */
 
@@ -14,7 +17,7 @@ const meanings = {
   peak: "What was live when the heap was largest.",
   allocated: "All that was ever allocated, freed or not.",
   temporary: "Blocks that their thread freed before its next allocation.",
-  leaked: "Blocks that the scan found lost, directly or not.",
+  leaked: "Blocks that the scan found lost, directly or not, with those that are suppressed.",
   live: "What was still allocated at the end, lost or not.",
 };
 
@@ -22,75 +25,78 @@ const meanings = {
 export class Explorer {
   #status = html("span", { id: "status", class: "note", role: "status" });
   #empty = html("p", { class: "empty" }, "Nothing here.");
-  #reset = button("Reset zoom", () => this.#zoomOut(), { id: "reset" });
+  #reset = button("Reset zoom", () => this.#leave(this.focus.root), { id: "reset" });
+  #query = "";
+  #box = searchBox({ id: "search", placeholder: "Search  /", "aria-label": "Search functions, files and modules" }, (query) => {
+    // Back leaves a search at once, and not letter by letter.
+    const step = this.#query && query ? "replace" : "push";
+    this.#search(query);
+    this.#show(this.focus);
+    this.changed(step);
+  });
 
   /**
+   * Nothing is drawn until restore is called.
    * @param {Data.Profile} profile
    * @param {Stacks} stacks
+   * @param {(step: Step) => void} changed Is called when the reader has changed the view.
    */
-  constructor(profile, stacks) {
-    const known = measures.filter(([measure]) => profile.sites.amounts[measure]);
-    const [measure] = known.find(([each]) => profile.sites.amounts[each]?.blocks.some((n) => n > 0)) ?? known[0];
-    /** @type {View} */
-    this.view = { measure, unit: "bytes", direction: "top-down", widths: "all", space: 0, actor: -1 };
+  constructor(profile, stacks, changed) {
+    this.changed = changed;
+    this.choices = new ViewChoices(profile, (change) => this.#change(change));
+    this.view = this.choices.read(new URLSearchParams());
     this.heap = new Heap(profile.sites, stacks);
     this.describer = new FrameDescriber(this.heap, this.view);
-    this.flame = new Flame(this.describer, (branch) => this.#show(branch));
-    this.table = new SiteTable(this.heap, this.view);
+    this.flame = new Flame(this.describer, (branch) => this.#zoom(branch));
+    this.table = new SiteTable(this.heap, this.view, { zoom: (row) => this.#zoomToSites(row), changed: () => changed("replace") });
     this.focus = this.#plant();
 
-    const tools = html("div", { class: "tools" }, ...this.#controls(profile, known), this.#searchBox());
+    const tools = html("div", { class: "tools" }, ...this.choices.elements, this.#box);
     const caption = html("div", { class: "caption" }, this.#status, this.#reset, flameLegend(profile.sites.before !== undefined));
     this.cards = [
       card("Flame graph", [tools], ...(profile.notes ?? []).map(note), caption, this.flame.element, this.#empty),
       this.table.element,
     ];
-    this.#show(this.focus);
+    for (const part of this.cards) {
+      part.addEventListener("keydown", (event) => {
+        const clearsSearch = event.target === this.#box && this.#box.value;
+        if (event.key === "Escape" && !clearsSearch && this.focus.parent) this.#leave(this.focus.parent);
+      });
+    }
   }
 
-  /**
-   * @param {Data.Profile} profile
-   * @param {[Data.Measure, string][]} known
-   */
-  #controls({ sites, spaces, actors = [] }, known) {
-    const { view } = this;
-    const directions = { "top-down": "Top-down", "bottom-up": "Bottom-up" };
-    const widthChoices = { all: "Everything", changes: "Changes only" };
-    const pools = spaces.slice(1).map((name) => `pool ${name}`);
-    return [
-      switcher("Measure", /** @type {Record<Data.Measure, string>} */ (Object.fromEntries(known)), view.measure, (measure) =>
-        this.#change({ measure }),
-      ),
-      switcher("Unit", { bytes: "Bytes", blocks: "Blocks" }, view.unit, (unit) => this.#change({ unit })),
-      switcher("Direction", directions, view.direction, (direction) => this.#change({ direction })),
-      sites.before && switcher("Widths", widthChoices, view.widths, (widths) => this.#change({ widths })),
-      pools.length > 0 && menu("Heap or pool", "heap", pools, (i) => this.#change({ space: i + 1 })),
-      actors.length > 1 && menu("Thread or actor", "all threads and actors", actors, (actor) => this.#change({ actor })),
-    ];
+  /** The view, as the address has it. */
+  get parameters() {
+    const parameters = new URLSearchParams();
+    this.choices.write(this.view, parameters);
+    this.table.write(parameters);
+    if (this.#query) parameters.set("search", this.#query);
+    for (const callee of this.focus.path) parameters.append("zoom", this.heap.stacks.keyOf(callee));
+    if (this.focus.bundled) parameters.set("smaller", this.focus.range.join("-"));
+    return parameters;
   }
 
-  #searchBox() {
-    const box = html("input", {
-      id: "search",
-      type: "search",
-      placeholder: "Search  /",
-      "aria-label": "Search functions, files and modules",
-      spellcheck: "false",
-    });
-    let pending = 0;
-    box.addEventListener("input", () => {
-      clearTimeout(pending);
-      pending = setTimeout(() => {
-        this.describer.search = box.value ? new Search(box.value, this.heap) : undefined;
-        this.#show(this.focus);
-      }, 120);
-    });
-    return box;
+  /** @param {URLSearchParams} parameters */
+  restore(parameters) {
+    Object.assign(this.view, this.choices.read(parameters));
+    this.table.read(parameters);
+    this.#search(parameters.get("search")?.trim() ?? "");
+    this.#box.value = this.#query;
+    const focus = this.#plant().follow(parameters.getAll("zoom").map((key) => this.heap.stacks.functionWith(key)));
+    const [from, to] = parameters.get("smaller")?.split("-").map(Number) ?? [];
+    const narrow = to > from ? focus.children.slice(from, to) : [];
+    this.#show(narrow.length > 1 ? focus.bundle(narrow) : focus);
   }
 
-  #plant() {
+  /** @param {string} query */
+  #search(query) {
+    this.#query = query;
+    this.describer.search = query ? new Search(query, this.heap) : undefined;
+  }
+
+  #plant(direction = this.view.direction) {
     const { heap, view } = this;
-    return new Branch({ heap, direction: view.direction, widths: heap.widths(view) }, undefined, -1, heap.sitesIn(view));
+    return new Branch({ heap, direction, widths: heap.widths(view) }, undefined, -1, heap.sitesIn(view));
   }
 
   /**
@@ -101,12 +107,48 @@ export class Explorer {
     const path = change.direction && change.direction !== this.view.direction ? [] : this.focus.path;
     Object.assign(this.view, change);
     if (change.measure) this.table.sortByMeasure();
-    this.#show(this.#plant().follow(path));
+    this.#zoom(this.#plant().follow(path));
   }
 
-  #zoomOut() {
-    this.#show(this.focus.root);
+  /** @param {Branch} branch */
+  #zoom(branch) {
+    this.#show(branch);
+    this.changed("push");
+  }
+
+  /**
+   * Zooms from outside the graph, whose keys then go on from there.
+   * @param {Branch} branch
+   */
+  #leave(branch) {
+    this.#zoom(branch);
     this.flame.element.focus({ preventScroll: true });
+  }
+
+  /**
+   * Zooms to the function of a row of the table. The graph turns over if the other direction has more of the row in one
+   * frame, and a row that has nothing in this measure is shown by one in which it has.
+   * @param {number[]} row
+   */
+  #zoomToSites(row) {
+    const { heap, view } = this;
+    const others = /** @type {Data.Measure[]} */ (Object.keys(heap.sites.amounts));
+    const views = [{ ...view }, ...others.map((measure) => /** @type {View} */ ({ ...view, measure, widths: "all" }))];
+    const shown = views.find((each) => sumOf(row, heap.widths(each)) > 0);
+    if (!shown) return;
+    Object.assign(view, shown);
+    const opposite = view.direction === "top-down" ? "bottom-up" : "top-down";
+    const [same, turned] = [heap.widestPath(row, view), heap.widestPath(row, { ...view, direction: opposite })];
+    const best = turned.width > same.width ? turned : same;
+    if (best === turned) view.direction = opposite;
+    this.#leave(this.#plant().follow(best.path));
+    this.cards[0].scrollIntoView({ block: "nearest" });
+  }
+
+  #meaning() {
+    const { measure, space, actor } = this.view;
+    if (measure !== "peak" || !this.heap.showsOwnPeak(this.view)) return meanings[measure];
+    return `What was live when ${space > 0 ? "this pool" : this.choices.actors[actor]} had the most.`;
   }
 
   /** @param {Branch} focus */
@@ -115,29 +157,16 @@ export class Explorer {
     const found = search ? focus.sites.filter((site) => search.finds(site)) : focus.sites;
     const width = sumOf(found, focus.tree.widths);
     this.focus = focus;
+    this.choices.show(this.view);
     this.#reset.hidden = !focus.parent;
     this.#empty.hidden = focus.width > 0;
     this.flame.element.hidden = focus.width === 0;
     const matches = `Stacks that match: ${amount(width, this.view.unit)}, ${percent(width, focus.width)} of the width.`;
-    fill(this.#status, [search ? matches : meanings[this.view.measure]]);
+    fill(this.#status, [search ? matches : this.#meaning()]);
     this.flame.show(focus);
     const scopes = [focus.parent && `under ${this.describer.name(focus)}`, search && "that match the search"].filter(Boolean);
-    this.table.show(found, scopes.length > 0 ? `only those ${scopes.join(" ")}` : "");
+    this.table.show(width > 0 ? found : [], scopes.length > 0 ? `only those ${scopes.join(" ")}` : "");
   }
-}
-
-/**
- * @param {string} name
- * @param {string} first The choice that comes before the others, and has the index -1.
- * @param {string[]} others Are listed in the order of their names.
- * @param {(index: number) => void} choose
- */
-function menu(name, first, others, choose) {
-  const { compare } = new Intl.Collator("en", { numeric: true });
-  const options = [...others.entries()].sort((a, b) => compare(a[1], b[1])).map(([value, label]) => html("option", { value }, label));
-  const select = fill(html("select", { "aria-label": name }), [html("option", { value: -1 }, first), ...options]);
-  select.addEventListener("change", () => choose(Number(select.value)));
-  return select;
 }
 
 /** @param {boolean} comparing */

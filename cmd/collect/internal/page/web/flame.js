@@ -30,7 +30,7 @@ const rowHeight = 20;
 const minFrameWidth = 3;
 
 const maxFrames = 2500;
-const flameKeys = "Arrow keys move between frames, Enter zooms in, and Escape zooms out.";
+const flameKeys = "Arrow keys move between frames, Enter zooms in, and Escape zooms out one level.";
 
 /** Draws the part of a tree that is wide enough to see, and handles the clicks and keys that zoom. */
 export class Flame {
@@ -72,6 +72,7 @@ export class Flame {
     const pixels = this.element.clientWidth;
     this.#focus = focus;
     this.#cursor = undefined;
+    hideTip();
     this.element.replaceChildren();
     if (pixels === 0 || focus.width === 0) return;
 
@@ -181,9 +182,8 @@ export class Flame {
       to.element?.scrollIntoView({ block: "nearest" });
       const box = to.element?.getBoundingClientRect();
       if (box) this.#tip(box.left, box.bottom, to);
-    } else if (event.key === "Enter" || event.key === "Escape") {
-      hideTip();
-      this.zoom(event.key === "Enter" ? at.branch : at.branch.root);
+    } else if (event.key === "Enter") {
+      this.zoom(at.branch);
     } else {
       return;
     }

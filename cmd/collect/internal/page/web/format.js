@@ -23,6 +23,18 @@ export function plural(n, noun) {
 }
 
 /**
+ * Rounds as Go does. toFixed alone would round a number that lies exactly halfway up, and not to the even digit.
+ * @param {number} value
+ * @param {0 | 1} decimals
+ */
+function fixed(value, decimals) {
+  // In binary, only an odd number of halves, or of quarters, lies exactly halfway.
+  const isHalfway = (value * 2 ** (decimals + 1)) % 2 === 1;
+  const below = Math.floor(value * 10 ** decimals);
+  return (isHalfway && below % 2 === 0 ? below / 10 ** decimals : value).toFixed(decimals);
+}
+
+/**
  * Formats a size. Small sizes are exact, because an exact size often identifies a struct.
  * @param {number} bytes
  */
@@ -31,7 +43,7 @@ export function size(bytes) {
   let unit = 1;
   while (bytes / 1024 ** unit >= 999.5) unit++;
   const value = bytes / 1024 ** unit;
-  return `${value.toFixed(value < 9.95 ? 1 : 0)} ${byteUnits[unit]}`;
+  return `${fixed(value, value < 9.95 ? 1 : 0)} ${byteUnits[unit]}`;
 }
 
 /**
@@ -75,8 +87,8 @@ export function bytesInBlocks(bytes, blocks) {
  * @param {number} whole
  */
 export function percent(part, whole) {
-  const share = whole > 0 ? (100 * part) / whole : 0;
-  return share > 0 && share < 0.1 ? "<0.1%" : `${share.toFixed(1)}%`;
+  const share = whole > 0 ? 100 * (part / whole) : 0;
+  return share > 0 && share < 0.1 ? "<0.1%" : `${fixed(share, 1)}%`;
 }
 
 /**

@@ -21,6 +21,16 @@ export function sumOf(sites, column) {
   return sum;
 }
 
+/**
+ * Returns the first of the groups of sites with the largest sum.
+ * @param {number[][]} groups
+ * @param {ArrayLike<number>} column
+ */
+export function heaviest(groups, column) {
+  const sums = groups.map((sites) => sumOf(sites, column));
+  return groups[sums.indexOf(sums.reduce((most, sum) => Math.max(most, sum)))];
+}
+
 /** The sites of one profile, each with the functions of its stack. */
 export class Heap {
   /**
@@ -65,14 +75,50 @@ export class Heap {
   }
 
   /**
+   * Reports whether the peak in a view is that of its pool, thread or actor, and not that of the whole heap.
+   * @param {View} view
+   */
+  showsOwnPeak({ space, actor }) {
+    return (space > 0 || actor >= 0) && this.sites.amounts.ownPeak !== undefined;
+  }
+
+  /**
+   * Returns each site's amounts of the view's measure: now, and in a comparison also before.
+   * @param {View} view
+   */
+  amounts(view) {
+    const name = view.measure === "peak" && this.showsOwnPeak(view) ? "ownPeak" : view.measure;
+    return { now: this.sites.amounts[name], before: this.sites.before?.[name] };
+  }
+
+  /**
+   * Among the paths from the root of the graph to the frames that name some sites, returns the widest.
+   * @param {number[]} sites
+   * @param {View} view
+   */
+  widestPath(sites, view) {
+    const widths = this.widths(view);
+    /** @param {number} site */
+    const pathOf = (site) => {
+      const named = this.starts[site] + this.stacks.framesOf(this.sites.call[site]).indexOf(this.sites.culprit[site]);
+      if (view.direction === "bottom-up") return [...this.paths.subarray(this.starts[site], named + 1)];
+      return [...this.paths.subarray(named, this.starts[site + 1])].reverse();
+    };
+    const groups = [...Map.groupBy(sites, (site) => pathOf(site).join()).values()];
+    const widest = heaviest(groups, widths);
+    return { path: pathOf(widest[0]), width: sumOf(widest, widths) };
+  }
+
+  /**
    * Returns the width of each site. In a comparison that is its larger side, so that a site that vanished still shows.
    * @param {View} view
    */
-  widths({ measure, unit, widths }) {
-    const now = this.sites.amounts[measure]?.[unit] ?? [];
-    const before = this.sites.before?.[measure]?.[unit];
+  widths(view) {
+    const amounts = this.amounts(view);
+    const now = amounts.now?.[view.unit] ?? [];
+    const before = amounts.before?.[view.unit];
     if (!before) return now;
-    return now.map((n, site) => (widths === "changes" ? Math.abs(n - before[site]) : Math.max(n, before[site])));
+    return now.map((n, site) => (view.widths === "changes" ? Math.abs(n - before[site]) : Math.max(n, before[site])));
   }
 }
 

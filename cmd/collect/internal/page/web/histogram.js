@@ -1,5 +1,7 @@
-import { card, fill, html, switcher, withVariables } from "./dom.js";
+import { Switcher } from "./controls.js";
+import { card, fill, html, withVariables } from "./dom.js";
 import { amount, bytesInBlocks, percent, roundSize } from "./format.js";
+import { oneTabStop } from "./keyboard.js";
 import { withTip } from "./tooltip.js";
 
 /**
@@ -27,9 +29,10 @@ export function sizesCard(sizes) {
       const column = html("div", { role: "img", "aria-label": `${range}: ${words}` }, bar, label);
       return bar ? withTip(column, range, [words]) : column;
     });
+    oneTabStop(columns.filter((_, i) => values[classes[i]] > 0));
     fill(bars, columns);
   }
 
   draw("blocks");
-  return card("Sizes", [switcher("Height", { blocks: "Blocks", bytes: "Bytes" }, "blocks", draw)], bars);
+  return card("Sizes", [new Switcher("Height", { blocks: "Blocks", bytes: "Bytes" }, draw).element], bars);
 }

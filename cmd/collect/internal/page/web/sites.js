@@ -1,19 +1,13 @@
-import { card, fill, html, note, switcher } from "./dom.js";
+import { choiceIn } from "./address.js";
+import { measures } from "./choices.js";
+import { Switcher } from "./controls.js";
+import { card, fill, html, note } from "./dom.js";
 import { amount, plural, signedAmount } from "./format.js";
-import { sumOf } from "./heap.js";
+import { heaviest, sumOf } from "./heap.js";
 import { sortableTable } from "./table.js";
 
 /** @import { Heap, View } from "./heap.js" */
 /** @import { Column } from "./table.js" */
-
-/** @type {[Data.Measure, string][]} */
-export const measures = [
-  ["peak", "Peak"],
-  ["allocated", "Allocated"],
-  ["temporary", "Temporary"],
-  ["leaked", "Leaked"],
-  ["live", "Live at end"],
-];
 
 /** The table of sites. Each of its rows is a list of sites: those of one line, or of one stack. */
 export class SiteTable {
@@ -25,25 +19,47 @@ export class SiteTable {
   #scope = html("span", { class: "note" });
   #holder = html("div");
 
+  /** @type {Set<number>} The sites of the row that was clicked, while the graph zooms to it. */
+  #clicked = new Set();
+
   /**
    * @param {Heap} heap
    * @param {View} view
+   * @param {{zoom: (row: number[]) => void, changed: () => void}} explorer
    */
-  constructor(heap, view) {
+  constructor(heap, view, explorer) {
     this.heap = heap;
     this.view = view;
-    const choices = { culprit: heap.sites.before ? "By function" : "By line", call: "By stack" };
-    const grouping = switcher("Rows", choices, this.#grouping, (value) => {
+    this.explorer = explorer;
+    this.groupings = { culprit: heap.sites.before ? "By function" : "By line", call: "By stack" };
+    this.switcher = new Switcher("Rows", this.groupings, (value) => {
       this.#grouping = value;
       this.#draw();
+      explorer.changed();
     });
-    this.element = card("Sites", [this.#scope, grouping], this.#holder);
-    this.sortByMeasure();
+    this.element = card("Sites", [this.#scope, this.switcher.element], this.#holder);
+  }
+
+  get #measureColumn() {
+    return this.heap.sites.before ? "Change" : new Map(measures).get(this.view.measure);
   }
 
   sortByMeasure() {
-    const column = this.heap.sites.before ? "Change" : new Map(measures).get(this.view.measure);
-    Object.assign(this.#order, { column, descending: true });
+    Object.assign(this.#order, { column: this.#measureColumn, descending: true });
+  }
+
+  /** @param {URLSearchParams} parameters */
+  write(parameters) {
+    if (this.#grouping !== "culprit") parameters.set("rows", this.#grouping);
+    if (this.#order.column !== this.#measureColumn) parameters.set("sort", this.#order.column);
+    if (!this.#order.descending) parameters.set("order", "ascending");
+  }
+
+  /** @param {URLSearchParams} parameters */
+  read(parameters) {
+    this.#grouping = choiceIn(parameters, "rows", this.groupings, "culprit");
+    this.switcher.show(this.#grouping);
+    Object.assign(this.#order, { column: parameters.get("sort") ?? this.#measureColumn, descending: !parameters.has("order") });
   }
 
   /**
@@ -62,17 +78,30 @@ export class SiteTable {
     /** @param {number} site */
     const lineOf = (site) => {
       const frame = stacks.data.frames[sites.culprit[site]];
-      return `${frame.function} ${frame.place}`;
+      return sites.before ? frame.function : `${frame.function} ${frame.place}`;
     };
     const groups = Map.groupBy(this.#sites, (site) => (this.#grouping === "call" ? sites.call[site] : lineOf(site)));
     const widths = this.heap.widths(this.view);
     const rows = [...groups.values()].filter((row) => !sites.before || sumOf(row, widths) > 0);
     /** @type {Column<number[]>} */
-    const name = { name: "Site", key: (row) => stacks.functionOf(sites.culprit[row[0]]).name, show: (row) => this.#label(row[0]) };
+    const name = {
+      name: "Site",
+      key: (row) => stacks.functionOf(sites.culprit[row[0]]).name,
+      show: (row) => this.#label(this.#largest(row, widths).site),
+    };
     const columns = [name, ...(sites.before ? this.#comparingColumns(rows) : this.#measureColumns())];
-    fill(this.#holder, [
-      rows.length > 0 ? sortableTable(columns, rows, this.#order, (row) => () => this.#largestStack(row)) : note("No sites."),
-    ]);
+    /** @type {import("./table.js").TableOptions<number[]>} */
+    const options = {
+      opener: (row) => () => this.#largestStack(row, widths),
+      startsOpen: (row) => this.#clicked.has(row[0]),
+      clicked: (row) => {
+        this.#clicked = new Set(row);
+        this.explorer.zoom(row);
+        this.#clicked.clear();
+      },
+      sorted: this.explorer.changed,
+    };
+    fill(this.#holder, [rows.length > 0 ? sortableTable(columns, rows, this.#order, options) : note("No site has anything in this view.")]);
   }
 
   /** @param {number} site */
@@ -82,7 +111,7 @@ export class SiteTable {
     if (this.#grouping === "call") {
       const frames = stacks.framesOf(sites.call[site]);
       const callers = frames.slice(frames.indexOf(sites.culprit[site]) + 1).slice(0, 6);
-      label.append(html("span", { class: "place" }, callers.map((frame) => ` ← ${stacks.functionOf(frame).name}`).join("")));
+      label.append(html("span", { class: "place callers" }, callers.map((frame) => ` ← ${stacks.functionOf(frame).name}`).join("")));
     }
     return label;
   }
@@ -108,7 +137,7 @@ export class SiteTable {
     const columns = [];
     for (const [measure, name] of measures) {
       if (!amounts[measure]) continue;
-      columns.push(this.#sumColumn(name, amounts[measure][unit], unit));
+      columns.push(this.#sumColumn(name, this.heap.amounts({ ...this.view, measure }).now?.[unit], unit));
       if (measure === "allocated" && unit === "bytes") columns.push(this.#sumColumn("Allocations", amounts.allocated?.blocks, "blocks"));
     }
     if (growth.some((rate) => rate > 0)) columns.push(this.#sumColumn("Growth", growth, "bytes", "/s"));
@@ -120,9 +149,10 @@ export class SiteTable {
    * @returns {Column<number[]>[]}
    */
   #comparingColumns(rows) {
-    const { measure, unit } = this.view;
-    const before = this.#sumColumn("Before", this.heap.sites.before?.[measure]?.[unit], unit);
-    const after = this.#sumColumn("After", this.heap.sites.amounts[measure]?.[unit], unit);
+    const { unit } = this.view;
+    const amounts = this.heap.amounts(this.view);
+    const before = this.#sumColumn("Before", amounts.before?.[unit], unit);
+    const after = this.#sumColumn("After", amounts.now?.[unit], unit);
     /** @param {number[]} row */
     const change = (row) => Number(after.key(row)) - Number(before.key(row));
     const largest = rows.reduce((most, row) => Math.max(most, Math.abs(change(row))), 0);
@@ -135,13 +165,24 @@ export class SiteTable {
     return [before, after, { name: "Change", key: (row) => Math.abs(change(row)), show, share: (row) => Math.abs(change(row)) / largest }];
   }
 
-  /** @param {number[]} row */
-  #largestStack(row) {
+  /**
+   * Returns a site of the row's largest stack, and how many stacks the row has.
+   * @param {number[]} row
+   * @param {number[]} widths
+   */
+  #largest(row, widths) {
+    const byCall = [...Map.groupBy(row, (site) => this.heap.sites.call[site]).values()];
+    return { site: heaviest(byCall, widths)[0], among: byCall.length };
+  }
+
+  /**
+   * @param {number[]} row
+   * @param {number[]} widths
+   */
+  #largestStack(row, widths) {
     const { sites, stacks } = this.heap;
-    const widths = this.heap.widths(this.view);
-    const byCall = [...Map.groupBy(row, (site) => sites.call[site]).values()];
-    const [site] = byCall.reduce((best, each) => (sumOf(each, widths) > sumOf(best, widths) ? each : best));
-    const which = byCall.length > 1 && note(`The largest of ${plural(byCall.length, "stack")}:`);
+    const { site, among } = this.#largest(row, widths);
+    const which = among > 1 && note(`The largest of ${plural(among, "stack")}:`);
     return html("div", {}, which, stacks.fullView(sites.call[site], sites.culprit[site]));
   }
 }

@@ -9,6 +9,26 @@ export class Stacks {
     data.callerDistance.forEach((distance, call) => {
       this.depths[call] = distance === 0 ? 1 : this.depths[call - distance] + 1;
     });
+    this.namesakes = Map.groupBy(data.functions.keys(), (callee) => data.functions[callee].name);
+  }
+
+  /**
+   * Spells a function for the page's address: its name, with a number if an earlier function has that name too.
+   * @param {number} callee
+   */
+  keyOf(callee) {
+    const { name } = this.data.functions[callee];
+    const earlier = this.namesakes.get(name)?.indexOf(callee);
+    return earlier ? `${name}*${earlier + 1}` : name;
+  }
+
+  /**
+   * Is the inverse of keyOf. It returns -1 for a function that the page does not have.
+   * @param {string} key
+   */
+  functionWith(key) {
+    const [, name, number] = key.match(/^(.*)\*(\d+)$/) ?? [];
+    return this.namesakes.get(key)?.[0] ?? this.namesakes.get(name)?.[Number(number) - 1] ?? -1;
   }
 
   /**
@@ -33,9 +53,9 @@ export class Stacks {
    * @param {number} frame
    */
   label(frame) {
-    const { place } = this.data.frames[frame];
+    const { place, brief } = this.data.frames[frame];
     const name = html("span", { class: "name" }, this.functionOf(frame).name);
-    const where = place && html("span", { class: "place", title: place }, place.slice(place.lastIndexOf("/") + 1));
+    const where = place && html("span", { class: "place", title: place }, brief ?? place);
     return html("span", { class: "label" }, name, " ", where);
   }
 

@@ -12,21 +12,31 @@ import { button, fill, html, showSome, withVariables } from "./dom.js";
 /** @typedef {{column: string, descending: boolean}} Order The empty name leaves the rows as they come. */
 
 /**
+ * @template Row
+ * @typedef {object} TableOptions
+ * @property {number} [firstRows]
+ * @property {(row: Row) => (() => Node) | undefined} [opener] Gives the way to make what a row opens to, if it does.
+ * @property {(row: Row) => boolean} [startsOpen]
+ * @property {(row: Row) => void} [clicked] Is called for a click on a closed row, except on its triangle.
+ * @property {() => void} [sorted]
+ */
+
+/**
  * A table that sorts by any column, and draws only its first rows until more are asked for.
  * @template Row
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
  * @param {Order} order Is updated as the reader sorts.
- * @param {(row: Row) => (() => Node) | undefined} [opener] Gives the way to make what a row opens to, if it does.
+ * @param {TableOptions<Row>} options
  */
-export function sortableTable(columns, rows, order, opener) {
-  const firstRows = 15;
+export function sortableTable(columns, rows, order, { firstRows = 15, opener, startsOpen, clicked, sorted } = {}) {
   const numeric = columns.map((column) => rows.length > 0 && typeof column.key(rows[0]) === "number");
   const classes = numeric.map((is) => (is ? "number" : undefined));
   const headers = columns.map(({ name }, i) => {
     const sort = () => {
       Object.assign(order, { column: name, descending: order.column === name ? !order.descending : numeric[i] });
       draw();
+      sorted?.();
     };
     return html("th", { class: classes[i], scope: "col" }, button(name, sort));
   });
@@ -43,7 +53,7 @@ export function sortableTable(columns, rows, order, opener) {
     });
     const open = opener?.(row);
     const line = body.appendChild(html("tr", {}, ...cells));
-    if (open) makeOpenable(line, open);
+    if (open) makeOpenable(line, open, startsOpen?.(row) ?? false, clicked && (() => clicked(row)));
   }
 
   function draw() {
@@ -76,17 +86,25 @@ function sortedBy(rows, key, descending) {
  * Turns the first cell of a row into a button that shows more beneath it.
  * @param {HTMLTableRowElement} line
  * @param {() => Node} open
+ * @param {boolean} startsOpen
+ * @param {() => void} [clicked]
  */
-function makeOpenable(line, open) {
+function makeOpenable(line, open, startsOpen, clicked) {
   const opened = html("tr", { class: "opened" });
   const toggle = () => {
     control.ariaExpanded = String(!opened.isConnected);
     if (opened.isConnected) opened.remove();
     else line.after(fill(opened, [html("td", { colspan: line.cells.length }, open())]));
   };
-  const control = button("", toggle, { class: "opener", "aria-expanded": "false" });
-  control.append(...line.cells[0].childNodes);
+  const triangle = html("span", { class: "triangle" });
+  const control = html("button", { type: "button", class: "opener", "aria-expanded": "false" }, triangle, ...line.cells[0].childNodes);
   line.cells[0].append(control);
+  line.classList.add("openable");
+  line.addEventListener("click", (event) => {
+    if (clicked && !opened.isConnected && event.target !== triangle) clicked();
+    else toggle();
+  });
+  if (startsOpen) toggle();
 }
 
 /**

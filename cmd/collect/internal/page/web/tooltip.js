@@ -35,7 +35,6 @@ export function hideTip() {
  * @param {string[]} lines
  */
 export function withTip(element, title, lines) {
-  element.tabIndex = 0;
   element.addEventListener("pointermove", (event) => showTip(event.clientX, event.clientY, title, lines));
   element.addEventListener("focus", () => {
     const { left, bottom } = element.getBoundingClientRect();

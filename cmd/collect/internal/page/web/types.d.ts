@@ -4,13 +4,14 @@ declare namespace Data {
   type Measure = "peak" | "allocated" | "temporary" | "leaked" | "live";
   type Unit = "bytes" | "blocks";
   type Amounts = Record<Unit, number[]>;
-  type Usage = Partial<Record<Measure, Amounts>>;
+  type Usage = Partial<Record<Measure | "ownPeak", Amounts>>;
 
   interface Document {
     sampled: boolean;
     errors?: string[];
     warnings?: string[];
     notes?: string[];
+    leaks?: Block;
     findings?: Section[];
     sections?: Section[];
     processes?: Process[];
@@ -19,6 +20,8 @@ declare namespace Data {
   }
   interface Process {
     command: string;
+    name?: string;
+    parent?: number;
     facts: string;
     row?: Cell[];
     totals: { name: string; value: string; note?: string; tone?: Tone }[];
@@ -52,11 +55,13 @@ declare namespace Data {
     name: string;
     full?: string;
     module?: string;
+    file?: string;
     role: "own" | "library" | "allocator" | "note";
   }
   interface Frame {
     function: number;
     place?: string;
+    brief?: string;
     inlined?: boolean;
     source?: string;
     stale?: boolean;
@@ -77,9 +82,18 @@ declare namespace Data {
     title: string;
     tone?: Tone;
     id?: string;
+    tags?: string[];
+    processes?: number[];
     details?: string[];
-    stack: Stack;
+    traces: Trace[];
+    held?: Block;
     chain?: { title: string; links: string[] };
+  }
+  interface Trace {
+    heading?: string;
+    loss?: boolean;
+    stack: Stack;
+    notes?: string[];
   }
   interface Stack {
     call: number;
