@@ -143,6 +143,7 @@ func (a *App) writeReports(targets []report.Target, run *model.Run, rootPID int)
 	how := a.config.Options.ReportOptions()
 	how.RootPID = rootPID
 	how.QuietWhenClean = a.config.Mode == policy.Alone
+	how.NoRerun = a.config.Mode != policy.Run
 	if err := report.WriteAll(targets, run, how); err != nil {
 		PrintError(err)
 		run.AddError(err)
@@ -171,7 +172,9 @@ func (a *App) printCheck(run *model.Run) {
 func (a *App) printProcess(run *model.Run) {
 	// One process cannot show that a suppression or an entry of the baseline is unused.
 	run.UnmetBaseline, run.UnusedSuppressions = nil, nil
-	_ = report.Write(os.Stderr, report.Text, run, a.config.Options.ReportOptions())
+	how := a.config.Options.ReportOptions()
+	how.NoRerun = true
+	_ = report.Write(os.Stderr, report.Text, run, how)
 }
 
 // Inspect answers a live command, such as `collect top`.

@@ -41,6 +41,7 @@ func (a *App) StopListening() int {
 		}
 	}
 	how := a.config.Options.ReportOptions()
+	how.NoRerun = true
 	how.RootPID, how.Stderr = os.Getpid(), io.Discard
 	if len(files) > 0 {
 		a.noteFailure(run, report.WriteAll(files, run, how))

@@ -78,6 +78,9 @@ type Leak struct {
 	HeldBy         []Link    `json:"held_by,omitempty"`
 	StackCut       bool      `json:"stack_cut,omitempty"`
 	Stack          []Frame   `json:"stack"`
+	// NewRoute is set on a leak that fails although the baseline knows the line that allocates it: it is reached or lost
+	// in another way.
+	NewRoute bool `json:"new_route,omitempty"`
 	// Test is the test case that allocated the blocks, where that is known.
 	Test string `json:"test,omitempty"`
 	// LostAt is set by --explain.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +24,8 @@ var verdicts = []Verdict{Leaks, Error, Incomplete, Clean}
 
 // Read reads a saved JSON report. Its errors do not name the file.
 func Read(r io.Reader) (*Run, error) {
-	document, err := readDocument(r)
+	var leaks leakList
+	document, err := readDocument(r, &leaks)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +42,8 @@ func Read(r io.Reader) (*Run, error) {
 			head.Version, Version)
 	}
 	var run Run
-	err = json.Unmarshal(document, &run)
+	err = cmp.Or(json.Unmarshal(document, &run), leaks.damage)
+	run.Leaks = leaks.list
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	} else if err == nil {
@@ -52,9 +55,9 @@ func Read(r io.Reader) (*Run, error) {
 	return &run, nil
 }
 
-// readDocument returns the one JSON value in r. It judges the start by itself, so a huge file of another kind fails
-// quickly.
-func readDocument(r io.Reader) (json.RawMessage, error) {
+// readDocument returns the one JSON value in r, less its leaks. It judges the start by itself, so a huge file of another
+// kind fails quickly.
+func readDocument(r io.Reader, leaks *leakList) (json.RawMessage, error) {
 	const byteOrderMark = "\xef\xbb\xbf"
 	start, err := io.ReadAll(io.LimitReader(r, int64(len(byteOrderMark))))
 	if err != nil {
@@ -65,13 +68,19 @@ func readDocument(r io.Reader) (json.RawMessage, error) {
 	if isForeign(io.TeeReader(io.LimitReader(r, startSize), &seen)) && seen.Len() == startSize {
 		return nil, errForeign
 	}
+	isObject := bytes.HasPrefix(bytes.TrimSpace(seen.Bytes()), []byte("{"))
 	decoder := json.NewDecoder(io.MultiReader(&seen, r))
 	var document json.RawMessage
+	if isObject {
+		document, err = leaks.takeFrom(decoder)
+	} else {
+		err = decoder.Decode(&document)
+	}
 	var syntax *json.SyntaxError
-	switch err := decoder.Decode(&document); {
-	case errors.Is(err, io.EOF):
+	switch {
+	case errors.Is(err, io.EOF) && !isObject:
 		return nil, errors.New("empty, so not a memtrack report; " + howToSave)
-	case errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errors.New("the report is cut short; copy or write it again")
 	case errors.As(err, &syntax):
 		return nil, fmt.Errorf("not a memtrack JSON report (byte %d: %w); %s", syntax.Offset, err, howToSave)

@@ -17,12 +17,12 @@ import (
 // WriteWhy writes the answer of `collect why`.
 func WriteWhy(targets []Target, run *model.Run, o Options) error {
 	o.Show = model.Kinds()
-	return writeAnswer(targets, run, o, text.Why)
+	return writeAnswer(targets, run, o, buffered(text.Why))
 }
 
 // WriteInventory writes the answer of `collect inventory`.
 func WriteInventory(targets []Target, run *model.Run, o Options) error {
-	return writeAnswer(targets, run, o, text.Inventory)
+	return writeAnswer(targets, run, o, buffered(text.Inventory))
 }
 
 // writeAnswer writes the answer to a question about a running process, with renderText in place of the text report.
@@ -62,7 +62,7 @@ func WriteSnapshot(targets []Target, run *model.Run, o Options) error {
 		if target.Format == GitHub {
 			failures = append(failures, GitHub.wrap(ci.AppendStepSummary(run, o)))
 		}
-		failures = append(failures, target.writeRun(run, o, target.rendererOr(text.Snapshot)))
+		failures = append(failures, target.writeRun(run, o, target.rendererOr(buffered(text.Snapshot))))
 	}
 	return errors.Join(failures...)
 }

@@ -5,20 +5,22 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"memtrack/internal/base/lists"
+	"memtrack/internal/base/safefile"
 	"memtrack/internal/model"
 	"memtrack/internal/report/ci"
 	"memtrack/internal/report/pprof"
 	"memtrack/internal/report/text"
 	"memtrack/internal/report/valgrind"
 	"memtrack/internal/report/view"
-	"memtrack/internal/report/words"
 )
 
 // Options say what a report lists and where it goes.
@@ -41,24 +43,52 @@ const (
 	HTML        Format = "html"
 )
 
-// A renderer writes to memory, so that no part of a report is seen before all of it exists.
-type renderer func(out *bytes.Buffer, run *model.Run, o Options) error
+// A renderer returns a report's contents. All that can fail, other than writing, has been done by then.
+type renderer func(run *model.Run, o Options) (safefile.Contents, error)
+
+// buffered renders to memory, so that no part of a report is seen before all of it exists.
+func buffered(render func(*bytes.Buffer, *model.Run, Options) error) renderer {
+	return func(run *model.Run, o Options) (safefile.Contents, error) {
+		return inMemory(func(out *bytes.Buffer) error { return render(out, run, o) })
+	}
+}
+
+func inMemory(render func(*bytes.Buffer) error) (safefile.Contents, error) {
+	var out bytes.Buffer
+	err := render(&out)
+	return safefile.Bytes(out.Bytes()), err
+}
+
+// streamed renders while it writes. It is for the formats that have no cap on their size.
+func streamed(render func(io.Writer, *model.Run, Options) error) renderer {
+	// A report that fits is a single write, so that it does not mix with the output of other processes.
+	const bufferSize = 1 << 20
+	return func(run *model.Run, o Options) (safefile.Contents, error) {
+		return func(w io.Writer) error {
+			out := bufio.NewWriterSize(w, bufferSize)
+			if err := render(out, run, o); err != nil {
+				return err
+			}
+			return out.Flush()
+		}, nil
+	}
+}
 
 // renderers has every format, in the order in which help lists them.
 var renderers = []struct {
 	format Format
 	render renderer
 }{
-	{Text, text.Run},
-	{JSON, renderJSON},
-	{SARIF, ci.SARIF},
-	{JUnit, ci.JUnit},
-	{GitHub, ci.GitHub},
-	{GitLab, ci.GitLab},
-	{ValgrindXML, valgrind.Report},
-	{Pprof, pprof.Render},
-	{Folded, pprof.Folded},
-	{HTML, renderHTML},
+	{Text, buffered(text.Run)},
+	{JSON, streamed(renderJSON)},
+	{SARIF, buffered(ci.SARIF)},
+	{JUnit, buffered(ci.JUnit)},
+	{GitHub, buffered(ci.GitHub)},
+	{GitLab, buffered(ci.GitLab)},
+	{ValgrindXML, streamed(valgrind.Report)},
+	{Pprof, buffered(pprof.Render)},
+	{Folded, buffered(pprof.Folded)},
+	{HTML, buffered(renderHTML)},
 }
 
 // Formats lists every format.
@@ -81,11 +111,11 @@ func (f Format) check() error {
 }
 
 // render is the format's renderer.
-func (f Format) render(out *bytes.Buffer, run *model.Run, o Options) error {
+func (f Format) render(run *model.Run, o Options) (safefile.Contents, error) {
 	if at := slices.Index(Formats(), f); at >= 0 {
-		return renderers[at].render(out, run, o)
+		return renderers[at].render(run, o)
 	}
-	return f.check()
+	return nil, f.check()
 }
 
 // wrap adds the format's name to an error, unless that is nil.
@@ -104,26 +134,4 @@ func renderHTML(out *bytes.Buffer, run *model.Run, o Options) error {
 		return errNoHTML
 	}
 	return o.HTML(out, run, o)
-}
-
-func renderJSON(out *bytes.Buffer, run *model.Run, o Options) error {
-	// Lists are never null, so that a script can loop over them without a test.
-	saved := *run
-	saved.Version = model.Version
-	saved.Processes = append([]model.Process{}, run.Processes...)
-	for i := range saved.Processes {
-		saved.Processes[i].Argv = lists.NotNil(saved.Processes[i].Argv)
-	}
-	saved.Leaks = make([]model.Leak, 0, len(run.Leaks))
-	for _, leak := range run.Leaks {
-		if o.Shows(&leak, model.Definite, model.Indirect, model.Possible, model.Unfreed) {
-			leak.Stack = lists.NotNil(leak.Stack)
-			saved.Leaks = append(saved.Leaks, leak)
-		}
-	}
-	saved.UnmetBaseline = slices.Clone(run.UnmetBaseline)
-	for i := range saved.UnmetBaseline {
-		saved.UnmetBaseline[i].Functions = lists.NotNil(saved.UnmetBaseline[i].Functions)
-	}
-	return words.EncodeJSON(out, saved)
 }

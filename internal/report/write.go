@@ -15,10 +15,10 @@ import (
 	"memtrack/internal/report/text"
 )
 
-// Write renders run to w, with a single call of w's Write method. For the github format it writes only the
-// annotations; [WriteAll] adds the step summary.
+// Write renders run to w, with a single call of w's Write method unless it is a large JSON or XML report. For the
+// github format it writes only the annotations; [WriteAll] adds the step summary.
 func Write(w io.Writer, f Format, run *model.Run, o Options) error {
-	return writeStream(w, o, func(out *bytes.Buffer, o Options) error { return f.render(out, run, o) })
+	return writeStream(w, o, func(o Options) (safefile.Contents, error) { return f.render(run, o) })
 }
 
 // WriteAll writes every target, and the text report to stderr unless a target sends it elsewhere.
@@ -76,11 +76,18 @@ func inWritingOrder(targets []Target) []Target {
 
 func (t Target) writeRun(run *model.Run, o Options, render renderer) error {
 	pid := cmp.Or(o.RootPID, run.Root().PID)
-	return t.write(pid, o, func(out *bytes.Buffer, o Options) error { return render(out, run, o) })
+	return t.send(pid, o, func(o Options) (safefile.Contents, error) { return render(run, o) })
 }
 
-// write sends what render produces to the target's stream or file. pid replaces %p in the file's path.
+// write is send for a report that is rendered to memory.
 func (t Target) write(pid int, o Options, render func(*bytes.Buffer, Options) error) error {
+	return t.send(pid, o, func(o Options) (safefile.Contents, error) {
+		return inMemory(func(out *bytes.Buffer) error { return render(out, o) })
+	})
+}
+
+// send writes what render produces to the target's stream or file. pid replaces %p in the file's path.
+func (t Target) send(pid int, o Options, render func(Options) (safefile.Contents, error)) error {
 	switch t.stream() {
 	case toStdout:
 		return t.Format.wrap(writeStream(cmp.Or[io.Writer](o.Stdout, os.Stdout), o, render))
@@ -88,22 +95,21 @@ func (t Target) write(pid int, o Options, render func(*bytes.Buffer, Options) er
 		return t.Format.wrap(writeStream(cmp.Or[io.Writer](o.Stderr, os.Stderr), o, render))
 	}
 	path, err := t.file(pid)
-	var out bytes.Buffer
+	var contents safefile.Contents
 	if err == nil {
-		err = render(&out, o)
+		contents, err = render(o)
 	}
 	if err == nil {
-		err = safefile.Write(path, out.Bytes())
+		err = safefile.WriteFrom(path, contents)
 	}
 	return t.Format.wrap(err)
 }
 
-func writeStream(w io.Writer, o Options, render func(*bytes.Buffer, Options) error) error {
+func writeStream(w io.Writer, o Options, render func(Options) (safefile.Contents, error)) error {
 	o.Colour = text.WantsColour(w)
-	var out bytes.Buffer
-	if err := render(&out, o); err != nil {
+	contents, err := render(o)
+	if err != nil {
 		return err
 	}
-	_, err := out.WriteTo(w)
-	return err
+	return contents(w)
 }

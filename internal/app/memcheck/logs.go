@@ -1,7 +1,7 @@
 package memcheck
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -127,12 +127,14 @@ func cannotWrite(name string, err error) error {
 }
 
 // write calls render once for each file, with the processes that share it, and closes the file.
-func (l log) write(processes []*model.Process, render func(*bytes.Buffer, []*model.Process) error) error {
+func (l log) write(processes []*model.Process, render func(*bufio.Writer, []*model.Process) error) error {
 	fill := func(file *os.File, processes []*model.Process) error {
-		var out bytes.Buffer
-		err := render(&out, processes)
+		// A log that fits is a single write, so that it does not mix with that of a parallel run.
+		const bufferSize = 1 << 20
+		out := bufio.NewWriterSize(file, bufferSize)
+		err := render(out, processes)
 		if err == nil {
-			_, err = out.WriteTo(file)
+			err = out.Flush()
 		}
 		return cannotWrite(file.Name(), cmp.Or(err, file.Close()))
 	}
@@ -161,15 +163,15 @@ func (l log) write(processes []*model.Process, render func(*bytes.Buffer, []*mod
 // Write writes and closes the logs. With XML, the text has only the notes.
 func (l *Logs) Write(r *Result) error {
 	s := r.settings
-	text := l.text.write(r.shown, func(out *bytes.Buffer, processes []*model.Process) error {
+	text := l.text.write(r.shown, func(out *bufio.Writer, processes []*model.Process) error {
 		for _, process := range processes {
 			if process == r.shown[0] {
-				out.WriteString(valgrind.Notes(process.PID, r.notes))
+				_, _ = out.WriteString(valgrind.Notes(process.PID, r.notes))
 			}
 			if s.xml {
-				out.WriteString(valgrind.Problems(r.run, process))
+				_, _ = out.WriteString(valgrind.Problems(r.run, process))
 			} else {
-				out.WriteString(valgrind.Text(r.run, process, s.output))
+				_, _ = out.WriteString(valgrind.Text(r.run, process, s.output))
 			}
 		}
 		return nil
@@ -177,7 +179,7 @@ func (l *Logs) Write(r *Result) error {
 	if !s.xml {
 		return text
 	}
-	return errors.Join(text, l.xml.write(r.shown, func(out *bytes.Buffer, processes []*model.Process) error {
+	return errors.Join(text, l.xml.write(r.shown, func(out *bufio.Writer, processes []*model.Process) error {
 		return valgrind.WriteXML(out, r.run, processes, s.output)
 	}))
 }

@@ -109,12 +109,12 @@ func Duplicate(descriptor int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(duplicate), name), nil
 }
 
-func (d destination) stream(data []byte) error {
+func (d destination) stream(contents Contents) error {
 	file, err := d.openStream()
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	err = contents(file)
 	return cmp.Or(err, file.Close())
 }
 

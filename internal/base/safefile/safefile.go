@@ -8,7 +8,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -18,14 +20,28 @@ import (
 )
 
 // Write gives the file at path the contents data. If it fails, an earlier file is left as it was.
-func Write(path string, data []byte) error {
+func Write(path string, data []byte) error { return WriteFrom(path, Bytes(data)) }
+
+// Contents writes all of a file. It may be called several times, and must write the same bytes each time.
+type Contents func(io.Writer) error
+
+// Bytes returns the contents that are data.
+func Bytes(data []byte) Contents {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+// WriteFrom is Write for contents that are too large to keep in memory.
+func WriteFrom(path string, contents Contents) error {
 	to, err := locate(path)
 	switch {
 	case err != nil:
 	case to.isStream():
-		err = to.stream(data)
+		err = to.stream(contents)
 	default:
-		err = to.replace(data)
+		err = to.replace(contents)
 	}
 	return explain(path, err)
 }
@@ -66,18 +82,18 @@ func appendWhole(path string, data []byte) error {
 	return cmp.Or(err, file.Close())
 }
 
-func (d destination) replace(data []byte) error {
-	err := d.renameOver(data)
+func (d destination) replace(contents Contents) error {
+	err := d.renameOver(contents)
 	// A writable file cannot always be renamed over: its directory may be read-only or sticky, or it may be a
 	// mount point, as a file mapped into a container is.
 	refused := errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS)
 	if refused && d.existing != nil {
-		return d.overwrite(data)
+		return d.overwrite(contents)
 	}
 	return err
 }
 
-func (d destination) renameOver(data []byte) error {
+func (d destination) renameOver(contents Contents) error {
 	temporary, err := d.createSibling()
 	if err != nil {
 		return err
@@ -89,7 +105,7 @@ func (d destination) renameOver(data []byte) error {
 		}
 		_ = temporary.Chmod(d.existing.Mode().Perm())
 	}
-	_, err = temporary.Write(data)
+	err = contents(temporary)
 	err = cmp.Or(err, temporary.Close())
 	if err == nil {
 		err = os.Rename(temporary.Name(), d.path)
@@ -101,21 +117,39 @@ func (d destination) renameOver(data []byte) error {
 }
 
 // overwrite writes in place. It writes the part beyond the old end first, so a full disk leaves the old contents.
-func (d destination) overwrite(data []byte) error {
+func (d destination) overwrite(contents Contents) error {
 	file, err := os.OpenFile(d.path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	overlap := min(d.existing.Size(), int64(len(data)))
-	if _, err := file.WriteAt(data[overlap:], overlap); err != nil {
-		_ = file.Truncate(d.existing.Size())
+	oldSize := d.existing.Size()
+	tail := &window{file: file, from: oldSize, to: math.MaxInt64}
+	if err := contents(tail); err != nil {
+		_ = file.Truncate(oldSize)
 		return cmp.Or(err, file.Close())
 	}
-	_, err = file.WriteAt(data[:overlap], 0)
+	err = contents(&window{file: file, to: oldSize})
 	if err == nil {
-		err = file.Truncate(int64(len(data)))
+		err = file.Truncate(tail.offset)
 	}
 	return cmp.Or(err, file.Close())
+}
+
+// A window is given all of a file's contents, and writes only those at the offsets from one to another.
+type window struct {
+	file             *os.File
+	from, to, offset int64
+}
+
+func (w *window) Write(data []byte) (int, error) {
+	start, end := max(w.from, w.offset), min(w.to, w.offset+int64(len(data)))
+	if start < end {
+		if _, err := w.file.WriteAt(data[start-w.offset:end-w.offset], start); err != nil {
+			return 0, err
+		}
+	}
+	w.offset += int64(len(data))
+	return len(data), nil
 }
 
 // createSibling makes a hidden file beside the destination. Unlike [os.CreateTemp], it lets the umask set the mode.

@@ -127,7 +127,7 @@ func TestAFailedWriteLeavesTheOldFile(t *testing.T) {
 		"new":      func() error { return Write("new", large) },
 		"replaced": func() error { return Write("old", large) },
 		"appended": func() error { return Append("old", large) },
-		"in place": func() error { return inPlace.overwrite(large) },
+		"in place": func() error { return inPlace.overwrite(Bytes(large)) },
 	} {
 		require.ErrorIs(t, withRoomFor(t, 1<<20, write), unix.EFBIG, name)
 		requireContents(t, "old", "kept")

@@ -26,7 +26,7 @@ type gitlabIssue struct {
 func GitLab(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	elements := []gitlabIssue{}
 	for _, item := range atMost(issuesOf(view.Summarise(run), o, view.FindRepository(o.SourceRoot)), maxIssues) {
-		element := gitlabIssue{Description: item.message, Check: item.rule, Fingerprint: item.id, Severity: "minor"}
+		element := gitlabIssue{Description: summaryOf(item), Check: item.rule, Fingerprint: item.id, Severity: "minor"}
 		if item.rule == ruleError {
 			element.Severity = "critical"
 		} else if item.failing {
@@ -36,4 +36,19 @@ func GitLab(out *bytes.Buffer, run *model.Run, o view.Options) error {
 		elements = append(elements, element)
 	}
 	return words.EncodeJSON(out, elements)
+}
+
+// summaryOf adds to an issue's message what the other formats show beside its stack, since GitLab shows no stack.
+func summaryOf(item issue) string {
+	leak, summary := item.leak(), item.message
+	if leak == nil || leak.LostAt == nil {
+		return summary
+	}
+	if !leak.LostAt.IsPlaced() {
+		summary += " " + view.UnknownPlace(leak.LostAt) + "."
+	}
+	if counted := leak.LostAt.References; counted != nil {
+		summary += " Also, " + view.CountLeft(counted) + "."
+	}
+	return words.Printable(summary)
 }

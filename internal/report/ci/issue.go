@@ -5,7 +5,6 @@ package ci
 import (
 	"cmp"
 	"fmt"
-	"hash/fnv"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,7 +45,14 @@ type issue struct {
 	finding model.Finding
 }
 
-func (i issue) text() string { return strings.Join(append([]string{i.message}, i.lines...), "\n") }
+// text is all of the issue, for the services that show each one alone.
+func (i issue) text() string {
+	lines := append([]string{i.message}, i.lines...)
+	if leak := i.leak(); leak != nil && leak.LostAt != nil && !leak.LostAt.IsPlaced() {
+		lines = append(lines, words.Printable(view.UnknownPlace(leak.LostAt))+".")
+	}
+	return strings.Join(lines, "\n")
+}
 
 // leak returns the summed leak that the issue is about, or nil.
 func (i issue) leak() *view.Entry {
@@ -72,7 +78,7 @@ func issuesOf(s *view.Summary, o view.Options, repo *view.Repository) []issue {
 	for _, entry := range view.Entries(s.Run, o.ListsInCI) {
 		issues = append(issues, newIssue(entry, s, repo, o.Full))
 	}
-	identify(issues)
+	identify(issues, repo)
 	return issues
 }
 
@@ -140,16 +146,21 @@ func (i *issue) moveToLoss(loss *model.Loss, repo *view.Repository, process *mod
 	if !loss.IsPlaced() {
 		return
 	}
-	// A service can annotate only a file of the repository, so the call from there stands in for a line outside it.
-	frame := loss.Stack[view.PlaceIn(loss.Stack)]
-	if at := slices.IndexFunc(loss.Stack, func(f model.Frame) bool { return inRepository(repo, f) }); at >= 0 {
-		frame = loss.Stack[at]
-	}
+	frame := innermost(repo, loss.Stack)
 	i.title = "Leak in " + words.Printable(words.Label(frame))
 	i.message += " It was " + words.Printable(view.LossPhrase(loss)) + "."
 	if path, line := locate(repo, frame, process); line > 0 {
 		i.path, i.line = path, line
 	}
+}
+
+// innermost returns the user's innermost frame of a stack that is not empty. A service can annotate only a file of the
+// repository, so the call from there stands in for a line outside it.
+func innermost(repo *view.Repository, stack []model.Frame) model.Frame {
+	if at := slices.IndexFunc(stack, func(f model.Frame) bool { return inRepository(repo, f) }); at >= 0 {
+		return stack[at]
+	}
+	return stack[view.PlaceIn(stack)]
 }
 
 // inRepository reports whether a frame is a line of the user's that a CI service can show.
@@ -184,29 +195,6 @@ func standIn(repo *view.Repository, module string) string {
 		return "memtrack"
 	}
 	return cmp.Or(repo.Relative(module), filepath.Base(module))
-}
-
-// identify sets each id. Issues that share a fingerprint and a file are told apart by the order of their lines.
-func identify(issues []issue) {
-	byLine := make([]*issue, len(issues))
-	for i := range issues {
-		byLine[i] = &issues[i]
-	}
-	slices.SortStableFunc(byLine, func(a, b *issue) int { return cmp.Compare(a.line, b.line) })
-	seen := make(map[string]int)
-	for _, i := range byLine {
-		key := i.rule
-		if i.finding != nil {
-			key += "\x00" + i.finding.Common().Fingerprint
-		}
-		if i.line > 0 && !filepath.IsAbs(i.path) {
-			key += "\x00" + i.path
-		}
-		seen[key]++
-		hash := fnv.New64a()
-		_, _ = fmt.Fprintf(hash, "%s\x00%d", key, seen[key])
-		i.id = fmt.Sprintf("%016x", hash.Sum64())
-	}
 }
 
 // atMost cuts a list to limit issues, the last of which then counts the ones left out.

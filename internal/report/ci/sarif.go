@@ -2,11 +2,13 @@ package ci
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
 	"memtrack/internal/report/words"
@@ -68,6 +70,15 @@ type sarifResult struct {
 	Locations    []sarifLocation   `json:"locations"`
 	Fingerprints map[string]string `json:"partialFingerprints"`
 	CodeFlows    []sarifCodeFlow   `json:"codeFlows,omitempty"`
+	Related      []sarifLocation   `json:"relatedLocations,omitempty"`
+	Properties   *sarifProperties  `json:"properties,omitempty"`
+}
+
+// sarifProperties has, for scripts, what a result's message says in words.
+type sarifProperties struct {
+	Tests  []string  `json:"tests,omitempty"`
+	How    model.How `json:"lostHow,omitempty"`
+	Holder string    `json:"holder,omitempty"`
 }
 
 type sarifLocation struct {
@@ -84,6 +95,7 @@ type sarifLocation struct {
 }
 
 type sarifCodeFlow struct {
+	Message *sarifText        `json:"message,omitempty"`
 	Threads []sarifThreadFlow `json:"threadFlows"`
 }
 
@@ -136,14 +148,17 @@ func SARIF(out *bytes.Buffer, run *model.Run, o view.Options) error {
 			notification := sarifNotification{level, sarifMessage(item.message)}
 			invocation.Notifications = append(invocation.Notifications, notification)
 		}
-		result.Results = append(result.Results, sarifResult{
+		added := sarifResult{
 			Rule:         item.rule,
 			Level:        level,
 			Message:      sarifMessage(item.text()),
 			Locations:    []sarifLocation{newSARIFLocation(item.path, item.line)},
 			Fingerprints: map[string]string{sarifIdentity: item.id},
-			CodeFlows:    codeFlows(item.leak(), repo),
-		})
+		}
+		if leak := item.leak(); leak != nil {
+			added.addLeak(leak, repo)
+		}
+		result.Results = append(result.Results, added)
 	}
 	result.Invocations = []sarifInvocation{invocation}
 	return words.EncodeJSON(out, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{result}})
@@ -171,22 +186,44 @@ func newSARIFLocation(path string, line int) sarifLocation {
 	return location
 }
 
-// codeFlows gives the frames that lie in the repository, outermost first. GitHub shows a stack in no other form.
-func codeFlows(leak *view.Entry, repo *view.Repository) []sarifCodeFlow {
-	if leak == nil {
-		return nil
+// addLeak adds a leak's stacks and tests. The place of loss, if known, is the result's location and its first flow.
+func (r *sarifResult) addLeak(leak *view.Entry, repo *view.Repository) {
+	loss := cmp.Or(leak.LostAt, &model.Loss{})
+	if leak.Tests != nil || leak.LostAt != nil {
+		r.Properties = &sarifProperties{lists.Map(leak.Tests, words.Printable), loss.How, words.Printable(loss.Holder)}
 	}
+	if !loss.IsPlaced() {
+		r.addFlow("", leak.Stack, repo)
+		return
+	}
+	r.addFlow(view.LossPhrase(loss), loss.Stack, repo)
+	r.addFlow("allocated by", leak.Stack, repo)
+	if frame := blame(repo, leak.Stack); inRepository(repo, frame) {
+		r.Related = append(r.Related, frameLocation(frame, "allocated here", repo))
+	}
+}
+
+// addFlow adds the frames that lie in the repository, outermost first. GitHub shows a stack in no other form.
+func (r *sarifResult) addFlow(title string, stack []model.Frame, repo *view.Repository) {
 	var steps []sarifStep
-	for _, frame := range leak.Stack {
-		if frame.Own && frame.HasLine() && repo.Relative(frame.File) != "" && len(steps) < maxSteps {
-			location := newSARIFLocation(repo.Relative(frame.File), frame.Line)
-			location.Message = new(sarifMessage(words.Printable(words.Label(frame))))
-			steps = append(steps, sarifStep{location})
+	for _, frame := range stack {
+		if inRepository(repo, frame) && len(steps) < maxSteps {
+			steps = append(steps, sarifStep{frameLocation(frame, words.Label(frame), repo)})
 		}
 	}
 	if steps == nil {
-		return nil
+		return
 	}
 	slices.Reverse(steps)
-	return []sarifCodeFlow{{Threads: []sarifThreadFlow{{Steps: steps}}}}
+	flow := sarifCodeFlow{Threads: []sarifThreadFlow{{Steps: steps}}}
+	if title != "" {
+		flow.Message = new(sarifMessage(words.Printable(title)))
+	}
+	r.CodeFlows = append(r.CodeFlows, flow)
+}
+
+func frameLocation(frame model.Frame, message string, repo *view.Repository) sarifLocation {
+	location := newSARIFLocation(repo.Relative(frame.File), frame.Line)
+	location.Message = new(sarifMessage(words.Printable(message)))
+	return location
 }

@@ -93,7 +93,11 @@ func summarySections(s *view.Summary, o view.Options) []string {
 	if rest := len(issues) - shown; rest > 0 {
 		sections = append(sections, units.Plural(rest, "more leak")+": `--max-entries all` lists them.\n\n")
 	}
+	list("Where the last pointer was lost is not known for", view.Unexplained(s.Gating()))
 	list("Baseline entries not met", s.UnmetBaseline())
+	if s.CouldExplain(o) {
+		sections = append(sections, "`--explain` runs the command again, and shows where each leak was lost.\n\n")
+	}
 	return sections
 }
 

@@ -9,7 +9,6 @@ import (
 	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
-	"memtrack/internal/report/words"
 )
 
 // printDebugHint names the user's modules whose lack of debug information keeps the report from pointing at a line.
@@ -28,8 +27,23 @@ func printDebugHint(p *printer, printed []*view.Entry) {
 	}
 }
 
+// printUnplaced gives, once, each reason why --explain found no place.
+func printUnplaced(p *printer, entries []*view.Entry) {
+	const maxNumbers = 5
+	var lines []string
+	for _, group := range view.ByReason(entries) {
+		named := group.Indexes[:min(len(group.Indexes), maxNumbers)]
+		numbers := strings.Join(lists.Map(named, func(i int) string { return fmt.Sprintf("[%d]", i+1) }), ", ")
+		if rest := len(group.Indexes) - len(named); rest > 0 {
+			numbers += fmt.Sprintf(" and %d more", rest)
+		}
+		lines = append(lines, numbers+": "+group.Reason)
+	}
+	p.list("Where the last pointer was lost is not known for:", lines)
+}
+
 // printNextSteps says which leak to fix first, and which flags help. The report has printed that many of the entries.
-func printNextSteps(p *printer, run *model.Run, entries []*view.Entry, printed int, folded bool) {
+func printNextSteps(p *printer, s *view.Summary, entries []*view.Entry, printed int, folded bool) {
 	if len(entries) == 0 {
 		return
 	}
@@ -39,7 +53,7 @@ func printNextSteps(p *printer, run *model.Run, entries []*view.Entry, printed i
 		tips = append(tips, tip{"every frame", "--full-stacks"})
 	}
 	if first := entries[0]; first.Gating {
-		if first.FirstThread != 0 && !run.Sampled() {
+		if first.FirstThread != 0 && !s.Run.Sampled() {
 			flags := fmt.Sprintf("--break-at %d:%d, under a debugger", first.FirstThread, first.FirstAllocation)
 			tips = append(tips, tip{"stop at [1]", flags})
 		}
@@ -50,6 +64,9 @@ func printNextSteps(p *printer, run *model.Run, entries []*view.Entry, printed i
 	}
 	if tips != nil && p.options.QuietWhenClean {
 		tips = append(tips, tip{"with LD_PRELOAD", "a flag is a variable, as in MEMTRACK_MAX_ENTRIES=all"})
+	}
+	if s.CouldExplain(p.options) {
+		tips = append(tips, tip{"find the line", "--explain runs the command again, and shows where each leak was lost"})
 	}
 	if advice := advise(entries, printed); advice != "" {
 		p.paragraph(span{bold, "Next:"}, span{plain, " " + advice})
@@ -70,7 +87,7 @@ func advise(entries []*view.Entry, printed int) string {
 		if e.Gating != entries[0].Gating || !e.Kind.IsLost() {
 			continue
 		}
-		total += e.Bytes
+		total += e.Total().Bytes
 		freed := e.Bytes + e.IndirectBytes
 		if i < printed && e.Kind == model.Definite && len(e.Stack) > 0 && (best < 0 || freed > bestBytes) {
 			best, bestBytes = i, freed
@@ -79,23 +96,25 @@ func advise(entries []*view.Entry, printed int) string {
 	if best < 0 {
 		return ""
 	}
-	stack := entries[best].Stack
-	frame := stack[model.Blame{}.Frame(stack)]
-	where := words.Label(frame)
-	if frame.HasLine() {
-		where = words.Place(frame, filepath.Base)
-	}
-	if entries[best].IndirectBytes > 0 {
-		where += " allocates, and what that holds."
-	} else {
-		where += " allocates."
-	}
+	remedy := remedyFor(entries[best])
 	if len(entries) == 1 {
-		return "free what " + where
+		return remedy + "."
 	}
 	share := ""
 	if bestBytes < total && bestBytes >= total/100+1 {
 		share = fmt.Sprintf(", %d%% of the bytes", min(99, int(100*float64(bestBytes)/float64(total))))
 	}
-	return fmt.Sprintf("start with [%d]%s. Free what %s", best+1, share, where)
+	return fmt.Sprintf("start with [%d]%s. %s.", best+1, share, strings.ToUpper(remedy[:1])+remedy[1:])
+}
+
+// remedyFor begins with a lower-case verb.
+func remedyFor(e *view.Entry) string {
+	if e.LostAt.IsPlaced() {
+		return view.Remedy(e.LostAt)
+	}
+	remedy := "free what " + view.Where(view.MarkedAllocation(&e.Leak)) + " allocates"
+	if e.IndirectBytes > 0 {
+		remedy += ", and what that holds"
+	}
+	return remedy
 }

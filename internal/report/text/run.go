@@ -28,6 +28,7 @@ func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	p.fact("not yours", s.NotYours())
 	findings.hiddenFailures()
 	printed := findings.leaks(entries)
+	printUnplaced(p, entries)
 	for _, class := range model.OtherClasses() {
 		findings.others(class)
 	}
@@ -40,7 +41,7 @@ func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	printAccesses(p, run)
 	printUnused(p, s)
 	printDebugHint(p, printed)
-	printNextSteps(p, run, entries, len(printed), findings.folded)
+	printNextSteps(p, s, entries, len(printed), findings.folded)
 	return nil
 }
 

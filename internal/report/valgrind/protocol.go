@@ -1,6 +1,9 @@
 package valgrind
 
-import "encoding/xml"
+import (
+	"encoding/xml"
+	"iter"
+)
 
 // An xmlDocument is a document of Valgrind's XML protocol 4.
 type xmlDocument struct {
@@ -46,7 +49,31 @@ type xmlError struct {
 	What        string          `xml:"what,omitempty"`
 	Leak        *xmlLeak        `xml:"xwhat"`
 	Stack       xmlStack        `xml:"stack"`
+	Aux         []any           // Remarks, each of which may be followed by a stack.
 	Suppression *xmlSuppression `xml:"suppression"`
+}
+
+type xmlAux struct {
+	XMLName xml.Name `xml:"auxwhat"`
+	Text    string   `xml:",chardata"`
+}
+
+type xmlAuxStack struct {
+	XMLName xml.Name   `xml:"stack"`
+	Frames  []xmlFrame `xml:"frame"`
+}
+
+// An xmlSequence is elements that follow one another, with none around them.
+type xmlSequence iter.Seq[any]
+
+// MarshalXML implements [xml.Marshaler].
+func (s xmlSequence) MarshalXML(encoder *xml.Encoder, _ xml.StartElement) error {
+	for element := range s {
+		if err := encoder.Encode(element); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type xmlLeak struct {

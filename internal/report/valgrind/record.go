@@ -24,6 +24,8 @@ const banner = "memtrack, a leak checker, standing in for Memcheck"
 type lossRecord struct {
 	model.Leak
 	number, of int
+	// inTests is as [view.Entry.InTests] gives it.
+	inTests string
 }
 
 func leaksOf(run *model.Run, process int) []*model.Leak {
@@ -45,15 +47,20 @@ func inProcess(id int) func(model.Finding) bool {
 	return func(f model.Finding) bool { return f.Common().Process == id && f.Common().SuppressedBy == "" }
 }
 
-// records merges leaks and numbers them as Valgrind does: from the smallest, hidden and suppressed ones included.
+// records merges leaks as Valgrind does, hidden and suppressed ones included.
 func (o Options) records(leaks []*model.Leak) []lossRecord {
-	var records []lossRecord
-	for _, e := range view.Group(leaks, func(leak *model.Leak) string {
+	return o.number(view.Group(leaks, func(leak *model.Leak) string {
 		return byCalls(firstCalls(firstCalls(leak.Stack, o.NumCallers), int(o.Resolution)))
-	}) {
+	}))
+}
+
+// number makes a record of each entry, and numbers them from the smallest.
+func (o Options) number(entries []*view.Entry) []lossRecord {
+	var records []lossRecord
+	for _, e := range entries {
 		leak := e.Leak
 		leak.Stack = o.printedStack(leak.Stack)
-		records = append(records, lossRecord{Leak: leak})
+		records = append(records, lossRecord{Leak: leak, inTests: e.InTests()})
 	}
 	kinds := model.Kinds()
 	slices.SortStableFunc(records, func(a, b lossRecord) int {
@@ -131,6 +138,32 @@ func (r lossRecord) title() string {
 	}
 	return fmt.Sprintf("%s bytes in %s blocks are %s in loss record %s of %s",
 		bytes, units.Count(r.Blocks), r.Kind.Phrase(), units.Count(uint64(r.number)), units.Count(uint64(r.of)))
+}
+
+// A remark follows a record's stack, as "Block was alloc'd at" follows one of Valgrind's errors. It may have a stack.
+type remark struct {
+	text  string
+	stack []model.Frame
+}
+
+// remarks has what Valgrind does not know. The allocation stays the first stack, where readers expect it.
+func (r lossRecord) remarks() (remarks []remark) {
+	if r.inTests != "" {
+		remarks = append(remarks, remark{text: "Block was allocated " + r.inTests})
+	}
+	if r.NewRoute {
+		remarks = append(remarks, remark{text: "This is " + view.NewRoutePhrase})
+	}
+	switch loss := r.LostAt; {
+	case loss.IsPlaced():
+		remarks = append(remarks, remark{"Block was " + view.LossPhrase(loss), loss.Stack})
+	case loss != nil:
+		remarks = append(remarks, remark{text: view.UnknownPlace(loss)})
+	}
+	for _, line := range view.ReferenceLines(r.LostAt) {
+		remarks = append(remarks, remark{text: line})
+	}
+	return remarks
 }
 
 type suppressionUse struct {

@@ -95,16 +95,26 @@ func (l *textLog) findings() {
 		if !o.shows(record) {
 			continue
 		}
-		l.entry(record.title(), record.Stack)
+		l.entry(record.title(), record.Stack, record.remarks()...)
 		if o.GenSuppressions != nil {
 			l.out.WriteString(strings.Join(words.PrintableLines(o.GenSuppressions(record.Leak)), "\n") + "\n")
 		}
 	}
 }
 
-func (l *textLog) entry(title string, stack []model.Frame) {
+func (l *textLog) entry(title string, stack []model.Frame, remarks ...remark) {
 	l.marker(l.options.BeginMarker)
 	l.line("%s", title)
+	l.stack(stack)
+	for _, r := range remarks {
+		l.line(" %s", r.text)
+		l.stack(l.options.printedStack(r.stack))
+	}
+	l.line("")
+	l.marker(l.options.EndMarker)
+}
+
+func (l *textLog) stack(stack []model.Frame) {
 	word := "at"
 	for _, frame := range stack {
 		where := ""
@@ -116,8 +126,6 @@ func (l *textLog) entry(title string, stack []model.Frame) {
 		l.line("   %s 0x%X: %s%s", word, uint64(frame.Address), cmp.Or(frame.Function, words.UnknownFunction), where)
 		word = "by"
 	}
-	l.line("")
-	l.marker(l.options.EndMarker)
 }
 
 func (l *textLog) marker(text string) {

@@ -1,8 +1,8 @@
 package valgrind
 
 import (
-	"bytes"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,7 +16,7 @@ import (
 
 // WriteXML writes what Valgrind's --xml=yes would for the last of the processes. The errors of the others go into the
 // same document. Valgrind would interleave several documents in one file, which no parser reads.
-func WriteXML(out *bytes.Buffer, run *model.Run, processes []*model.Process, o Options) error {
+func WriteXML(out io.Writer, run *model.Run, processes []*model.Process, o Options) error {
 	p := processes[len(processes)-1]
 	var problems []string
 	var records []lossRecord
@@ -45,21 +45,20 @@ func WriteXML(out *bytes.Buffer, run *model.Run, processes []*model.Process, o O
 		document.addOther(finding, xmlStackOf(o.printedStack(finding.Common().Stack), filepath.Clean))
 	}
 	document.finish(p)
-	for _, record := range records {
-		if !o.shows(record) {
-			continue
-		}
-		leak := document.addLeak(record, record.title(), filepath.Clean)
+	shown := slices.DeleteFunc(slices.Clone(records), func(r lossRecord) bool { return !o.shows(r) })
+	document.addLeaks(shown, func(record lossRecord) *xmlError {
+		leak := leakElement(record, filepath.Clean)
 		if o.GenSuppressions != nil {
 			leak.Suppression = suppressionElement(o.GenSuppressions(record.Leak))
 		}
-	}
+		return leak
+	})
 	document.countSuppressions(records)
 	return words.EncodeXML(out, document)
 }
 
 // Report renders the valgrind-xml format: one document for a whole tree, with the findings that the CI formats list.
-func Report(out *bytes.Buffer, run *model.Run, o view.Options) error {
+func Report(out io.Writer, run *model.Run, o view.Options) error {
 	repo := view.FindRepository(o.SourceRoot)
 	document := newDocument(run.Root(), nil, ci.Problems(run))
 	others := otherErrors(run, model.IsOpen)
@@ -72,13 +71,13 @@ func Report(out *bytes.Buffer, run *model.Run, o view.Options) error {
 		document.addOther(finding, xmlStackOf(finding.Common().Stack, repo.Display))
 	}
 	document.finish(run.Root())
-	for _, record := range (Options{}).records(view.Leaks(run, o.ListsInCI)) {
-		title := record.title()
+	document.addLeaks(Options{}.number(view.Entries(run, o.ListsInCI)), func(record lossRecord) *xmlError {
+		leak := leakElement(record, repo.Display)
 		if run.Sampled() {
-			title += " (estimated from samples)"
+			leak.Leak.Text += " (estimated from samples)"
 		}
-		document.addLeak(record, title, repo.Display)
-	}
+		return leak
+	})
 	suppressed := view.Leaks(run, func(leak *model.Leak) bool { return leak.Own && leak.SuppressedBy != "" })
 	document.countSuppressions(Options{}.records(suppressed))
 	return words.EncodeXML(out, document)
@@ -129,15 +128,16 @@ func argvElement(argv []string) xmlArgv {
 	return xmlArgv{words.Printable(argv[0]), lists.Map(argv[1:], words.Printable)}
 }
 
-func (d *xmlDocument) addError(e *xmlError) *xmlError {
-	e.Unique, e.Thread = fmt.Sprintf("0x%x", len(d.Events)), 1
-	d.Events = append(d.Events, e)
+// identify makes an error the one at a position among the events.
+func (e *xmlError) identify(position int) *xmlError {
+	e.Unique, e.Thread = fmt.Sprintf("0x%x", position), 1
 	return e
 }
 
 // addCounted adds an error that is not a leak. Those are also listed in <errorcounts>.
 func (d *xmlDocument) addCounted(kind, what string, stack xmlStack) {
-	added := d.addError(&xmlError{Kind: kind, What: words.Printable(what), Stack: stack})
+	added := &xmlError{Kind: kind, What: words.Printable(what), Stack: stack}
+	d.Events = append(d.Events, added.identify(len(d.Events)))
 	d.Errors.Pairs = append(d.Errors.Pairs, xmlPair{Count: 1, Unique: added.Unique})
 }
 
@@ -149,12 +149,31 @@ func (d *xmlDocument) addOther(finding model.Finding, stack xmlStack) {
 	d.addCounted(kind, finding.Describe(model.Wording{}).Title, stack)
 }
 
-func (d *xmlDocument) addLeak(record lossRecord, title string, path func(string) string) *xmlError {
-	return d.addError(&xmlError{
+// addLeaks adds the last events. Each element is made only as it is written, because there may be very many.
+func (d *xmlDocument) addLeaks(records []lossRecord, element func(lossRecord) *xmlError) {
+	first := len(d.Events)
+	d.Events = append(d.Events, xmlSequence(func(yield func(any) bool) {
+		for i, record := range records {
+			if !yield(element(record).identify(first + i)) {
+				return
+			}
+		}
+	}))
+}
+
+func leakElement(record lossRecord, path func(string) string) *xmlError {
+	leak := &xmlError{
 		Kind:  record.Class().ValgrindKind,
-		Leak:  &xmlLeak{Text: title, Bytes: record.Bytes + record.IndirectBytes, Blocks: record.Blocks},
+		Leak:  &xmlLeak{Text: record.title(), Bytes: record.Bytes + record.IndirectBytes, Blocks: record.Blocks},
 		Stack: xmlStackOf(record.Stack, path),
-	})
+	}
+	for _, remark := range record.remarks() {
+		leak.Aux = append(leak.Aux, xmlAux{Text: words.Printable(remark.text)})
+		if remark.stack != nil {
+			leak.Aux = append(leak.Aux, xmlAuxStack{Frames: xmlStackOf(remark.stack, path).Frames})
+		}
+	}
+	return leak
 }
 
 func xmlStackOf(frames []model.Frame, path func(string) string) (stack xmlStack) {

@@ -25,6 +25,8 @@ type Entry struct {
 	IndirectBlocks uint64
 
 	bytes, blocks Estimate
+	// folding is set by [Entries].
+	folding *folding
 }
 
 // Entries returns one entry for each mistake among the leaks for which keep returns true. Every format and every count
@@ -34,14 +36,11 @@ type Entry struct {
 // that would hide it: see [canFold].
 func Entries(run *model.Run, keep func(*model.Leak) bool) []*Entry {
 	folding := fold(run, keep)
-	same := newMistakes(folding.standing)
-	entries := Group(folding.standing, same.key)
-	for _, e := range entries {
-		folding.attach(e, same)
-	}
-	sortEntries(entries, func(e *Entry) uint64 { return e.Bytes + e.IndirectBytes })
-	return entries
+	return folding.entries(folding.standing, folding.same.key)
 }
+
+// Split divides one of the results of [Entries] by a key, such as the test.
+func (e *Entry) Split(key func(*model.Leak) string) []*Entry { return e.folding.entries(e.Leaks, key) }
 
 // Group joins the leaks that have the same kind, judgement and key. Failing entries come first, then the largest.
 func Group(leaks []*model.Leak, key func(*model.Leak) string) []*Entry {
@@ -80,7 +79,7 @@ func (e *Entry) add(leak *model.Leak) {
 	if leak.Test != "" {
 		e.Tests = append(e.Tests, leak.Test)
 	}
-	e.LostAt = cmp.Or(e.LostAt, leak.LostAt)
+	e.LostAt, e.NewRoute = cmp.Or(e.LostAt, leak.LostAt), e.NewRoute || leak.NewRoute
 }
 
 func sortEntries(entries []*Entry, size func(*Entry) uint64) {

@@ -10,20 +10,9 @@ type folding struct {
 	// under has, for a definite leak, the parts of indirect leaks that are listed under it.
 	under map[*model.Leak][]*model.Leak
 	// held has all that a definite leak holds, whether or not it is listed.
-	held map[*model.Leak]model.Amount
-}
-
-type holderRef struct{ process, id int }
-
-// holdersOf indexes the definite leaks that hold others.
-func holdersOf(run *model.Run) map[holderRef]*model.Leak {
-	holders := map[holderRef]*model.Leak{}
-	for i := range run.Leaks {
-		if leak := &run.Leaks[i]; leak.HolderID != 0 && leak.Kind == model.Definite {
-			holders[holderRef{leak.Process, leak.HolderID}] = leak
-		}
-	}
-	return holders
+	held    map[*model.Leak]model.Amount
+	holders holders
+	same    *mistakes
 }
 
 // canFold reports whether an indirect leak may be listed under its holder. One that fails the run may not hide under
@@ -34,28 +23,29 @@ func canFold(leak, holder *model.Leak) bool {
 
 func fold(run *model.Run, keep func(*model.Leak) bool) *folding {
 	f := &folding{under: map[*model.Leak][]*model.Leak{}, held: map[*model.Leak]model.Amount{}}
-	holders := holdersOf(run)
+	f.holders = holdersOf(run)
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
 		kept, rest := keep(leak), model.Amount{Bytes: leak.Bytes, Blocks: leak.Blocks}
-		for _, portion := range leak.LostWith {
-			holder := holders[holderRef{leak.Process, portion.HolderID}]
+		isFolded := false
+		for holder, amount := range f.holders.of(leak) {
 			// A saved report may have been edited, so its portions may not add up.
-			if holder == nil || leak.Kind != model.Indirect || portion.Bytes > rest.Bytes || portion.Blocks > rest.Blocks {
+			if amount.Bytes > rest.Bytes || amount.Blocks > rest.Blocks {
 				continue
 			}
-			amount, held := model.Amount{Bytes: portion.Bytes, Blocks: portion.Blocks}, f.held[holder]
+			held := f.held[holder]
 			held.Add(amount)
 			f.held[holder] = held
 			if kept && keep(holder) && canFold(leak, holder) {
 				f.under[holder] = append(f.under[holder], partOf(leak, amount))
-				rest.Bytes, rest.Blocks = rest.Bytes-portion.Bytes, rest.Blocks-portion.Blocks
+				rest.Bytes, rest.Blocks, isFolded = rest.Bytes-amount.Bytes, rest.Blocks-amount.Blocks, true
 			}
 		}
-		if kept && (rest.Blocks > 0 || rest.Bytes > 0 || leak.LostWith == nil) {
+		if kept && (!isFolded || rest != model.Amount{}) {
 			f.standing = append(f.standing, partOf(leak, rest))
 		}
 	}
+	f.same = newMistakes(f.standing)
 	return f
 }
 
@@ -69,8 +59,19 @@ func partOf(leak *model.Leak, amount model.Amount) *model.Leak {
 	return &part
 }
 
+// entries groups some of the standing leaks, with what they hold.
+func (f *folding) entries(leaks []*model.Leak, key func(*model.Leak) string) []*Entry {
+	entries := Group(leaks, key)
+	for _, e := range entries {
+		f.attach(e)
+	}
+	sortEntries(entries, func(e *Entry) uint64 { return e.Bytes + e.IndirectBytes })
+	return entries
+}
+
 // attach gives an entry what its leaks hold.
-func (f *folding) attach(e *Entry, same *mistakes) {
+func (f *folding) attach(e *Entry) {
+	e.folding = f
 	var under []*model.Leak
 	var held model.Amount
 	for _, leak := range e.Leaks {
@@ -81,6 +82,24 @@ func (f *folding) attach(e *Entry, same *mistakes) {
 		e.IndirectBytes, e.IndirectBlocks = held.Bytes, held.Blocks
 	}
 	if under != nil {
-		e.Holds = Group(under, same.heldKey)
+		e.Holds = Group(under, f.same.heldKey)
 	}
+}
+
+// excuse says why the holder of an indirect leak that fails the run does not fail it too. It is empty for other leaks.
+func (f *folding) excuse(leak *model.Leak) string {
+	for holder := range f.holders.of(leak) {
+		switch {
+		case canFold(leak, holder):
+		case holder.SuppressedBy == model.InBaseline:
+			return "is in the baseline"
+		case holder.SuppressedBy != "":
+			return "is suppressed"
+		case !holder.Own:
+			return "is not yours"
+		default:
+			return "is allowed by --fail-on"
+		}
+	}
+	return ""
 }

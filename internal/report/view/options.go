@@ -23,6 +23,8 @@ type Options struct {
 	SourceRoot string
 	// QuietWhenClean is set under a bare LD_PRELOAD. The default text report is then left out if it has no news.
 	QuietWhenClean bool
+	// NoRerun is set if memtrack did not start the command, or it has not ended. --explain is then not offered.
+	NoRerun bool
 	// RootPID replaces %p in a path. If it is zero, the pid of the run's first process does.
 	RootPID int
 	// Stdout and Stderr default to this process's.

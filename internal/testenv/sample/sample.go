@@ -4,6 +4,7 @@ package sample
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -170,10 +171,10 @@ func ForkingSuite(children int) *model.Run {
 }
 
 // Render returns what a format's renderer writes.
-func Render[O any](t testing.TB, render func(*bytes.Buffer, *model.Run, O) error, run *model.Run, options O) string {
+func Render[W io.Writer, O any](t testing.TB, render func(W, *model.Run, O) error, run *model.Run, options O) string {
 	t.Helper()
 	var out bytes.Buffer
-	require.NoError(t, render(&out, run, options))
+	require.NoError(t, render(any(&out).(W), run, options))
 	return out.String()
 }
 

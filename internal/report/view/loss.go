@@ -1,0 +1,140 @@
+package view
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"memtrack/internal/base/lists"
+	"memtrack/internal/base/units"
+	"memtrack/internal/model"
+	"memtrack/internal/report/words"
+)
+
+// LossPhrase says how a last pointer went, as in "lost when retitle overwrote playlist->title". The loss must be placed.
+func LossPhrase(loss *model.Loss) string {
+	function, holder := words.Label(loss.Stack[PlaceIn(loss.Stack)]), loss.Holder
+	switch loss.How {
+	case model.Overwritten:
+		return "lost when " + function + " overwrote " + either(holder, "%s", "its last pointer")
+	case model.HolderFreed:
+		return "lost when " + function + " freed the memory in which " + either(holder, "%s held it", "its last pointer lay")
+	case model.OutOfScope:
+		return "lost when " + either(holder, "%s", "its last pointer") + " went out of scope in " + function
+	case model.Discarded:
+		return "lost when " + function + " did not store the result of a call"
+	}
+	return "lost in " + function
+}
+
+// Remedy says what to do about a placed loss, as in "free playlist->title before playlist.c:17 overwrites it".
+func Remedy(loss *model.Loss) string {
+	where := Where(loss.Stack[PlaceIn(loss.Stack)])
+	if counted := loss.References; counted != nil && counted.Left > 0 {
+		return "release the reference that " + either(loss.Holder, "%s", "the last pointer") + " still has at " + where +
+			", or find the one that was taken and never released"
+	}
+	what := "free " + either(loss.Holder, "%s", "the block")
+	switch loss.How {
+	case model.Overwritten:
+		return what + " before " + where + " overwrites the pointer"
+	case model.OutOfScope:
+		return what + " before " + where + ", or hand it to an owner"
+	case model.Discarded:
+		return "keep the result of the call at " + where + ", and free it"
+	}
+	return what + " before " + where
+}
+
+// either formats some text, such as a holder's name, or returns the words that stand in for it if it is empty.
+func either(text, format, otherwise string) string {
+	if text == "" {
+		return otherwise
+	}
+	return fmt.Sprintf(format, text)
+}
+
+// Where names a frame in a sentence: by its file and line, or else by its function.
+func Where(frame model.Frame) string {
+	if frame.HasLine() {
+		return words.Place(frame, filepath.Base)
+	}
+	return words.Label(frame)
+}
+
+// CountLeft gives "its reference count (refs) was left at 1".
+func CountLeft(counted *model.References) string {
+	return fmt.Sprintf("its reference count%s was left at %d", either(counted.Member, " (%s)", ""), counted.Left)
+}
+
+// ReferenceLines tells what became of a block's reference count. It returns nothing if the loss has no such count.
+func ReferenceLines(loss *model.Loss) (lines []string) {
+	if loss == nil || loss.References == nil {
+		return nil
+	}
+	counted := loss.References
+	title := CountLeft(counted)
+	if len(counted.Changes) > 0 {
+		title += "; the last changes, oldest first:"
+	}
+	lines = append(lines, title)
+	for _, change := range counted.Changes {
+		// The store is usually in a function such as json_incref, so its callers are what tell the changes apart.
+		const maxFrames = 3
+		frames := change.Stack[PlaceIn(change.Stack):]
+		origin := words.OriginName(frames[:min(len(frames), maxFrames)], "")
+		lines = append(lines, fmt.Sprintf("  %d -> %d  %s", change.From, change.To, origin))
+	}
+	return lines
+}
+
+// UnknownPlace says why a loss is not placed, for the formats in which each leak is read alone.
+func UnknownPlace(loss *model.Loss) string {
+	return "Where it was lost is not known" + either(loss.Reason, ": %s", "")
+}
+
+// An Unplaced is the entries that --explain could not place for one reason.
+type Unplaced struct {
+	Reason string
+	// Indexes are the entries' positions in their list.
+	Indexes []int
+}
+
+// ByReason returns each reason why --explain could not place some of the entries.
+func ByReason(entries []*Entry) (groups []Unplaced) {
+	positions := map[string]int{}
+	for i, e := range entries {
+		if e.LostAt == nil || e.LostAt.IsPlaced() {
+			continue
+		}
+		reason := either(e.LostAt.Reason, "%s", "no reason was given")
+		if _, known := positions[reason]; !known {
+			positions[reason], groups = len(groups), append(groups, Unplaced{Reason: reason})
+		}
+		group := &groups[positions[reason]]
+		group.Indexes = append(group.Indexes, i)
+	}
+	return groups
+}
+
+// Unexplained is [ByReason] in lines such as "2 leaks: the program did not allocate the block again".
+func Unexplained(entries []*Entry) []string {
+	return lists.Map(ByReason(entries), func(u Unplaced) string {
+		return units.Plural(len(u.Indexes), "leak") + ": " + u.Reason
+	})
+}
+
+// CouldExplain reports whether running the command again with --explain would tell more about a run's leaks.
+func (s *Summary) CouldExplain(o Options) bool {
+	if o.NoRerun || s.Run.Sampled() {
+		return false
+	}
+	// Under --explain, every leak that it tries has a LostAt, even if the place was not found.
+	if slices.ContainsFunc(s.Run.Leaks, func(leak model.Leak) bool { return leak.LostAt != nil }) {
+		return false
+	}
+	return s.hasLeak(func(leak *model.Leak) bool {
+		process := s.Processes[leak.Process]
+		return leak.Gating && leak.Kind == model.Definite && process != nil && process.End != model.Running
+	})
+}

@@ -1,0 +1,63 @@
+package words
+
+import (
+	"bytes"
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Indent is one level of indentation in JSON and XML.
+const Indent = "  "
+
+// EncodeJSON writes value, indented, as [AppendJSON] gives it.
+func EncodeJSON(out io.Writer, value any) error {
+	data, err := AppendJSON(nil, value, "", Indent)
+	if err == nil {
+		_, err = out.Write(append(data, '\n'))
+	}
+	return err
+}
+
+// AppendJSON appends value to data. prefix and indent are as for [json.MarshalIndent]; without them it is one line.
+// Because stdout is often a terminal or a CI log, it also escapes the control characters that JSON allows but terminals
+// obey, and the marker of a command to GitHub's runner.
+func AppendJSON(data []byte, value any, prefix, indent string) ([]byte, error) {
+	var plain bytes.Buffer
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(prefix, indent)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	rest := bytes.ReplaceAll(bytes.TrimSuffix(plain.Bytes(), []byte("\n")), []byte(runnerMarker), []byte(`##\u005b`))
+	for {
+		at := bytes.IndexFunc(rest, func(r rune) bool { return r != '\n' && isControl(r) })
+		if at < 0 {
+			return append(data, rest...), nil
+		}
+		r, size := utf8.DecodeRune(rest[at:])
+		data = append(data, rest[:at]...)
+		for _, unit := range utf16.AppendRune(nil, r) {
+			data = fmt.Appendf(data, `\u%04x`, unit)
+		}
+		rest = rest[at+size:]
+	}
+}
+
+// EncodeXML writes a whole document, indented, as it goes. Its strings must be printable already.
+func EncodeXML(out io.Writer, document any) error {
+	if _, err := io.WriteString(out, xml.Header); err != nil {
+		return err
+	}
+	encoder := xml.NewEncoder(out)
+	encoder.Indent("", Indent)
+	if err := encoder.Encode(document); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, "\n")
+	return err
+}
