@@ -80,6 +80,7 @@ func (c *Collector) admit(peer *client, allowed bool) {
 		return
 	}
 	c.config.Tracee.Accesses.Attach(peer.pid)
+	c.config.Tracee.Admit(admitted.tracee.ID)
 	region, welcome := slot.Region(), c.welcomeFor(peer)
 	welcome.Slots = uint32(region.Slots)
 	welcome.RegionSegment, welcome.HeartbeatSegment = int32(region.ID), int32(heartbeat.ID)
@@ -143,6 +144,10 @@ func (c *Collector) welcomeFor(peer *client) *wire.Welcome {
 	// A debugger, or a shell that starts the program, must not get the signal.
 	if config.BreakOrdinal != 0 && config.Tracee.Policy.OwnsModule(proc.Executable(peer.pid)) {
 		welcome.BreakThread, welcome.BreakOrdinal = config.BreakThread, config.BreakOrdinal
+		welcome.CountsAllocations = 1
+	}
+	if search := config.Tracee.Search; search != nil && search.Concerns(peer.pid) {
+		welcome.CountsAllocations, welcome.IsRerun = 1, 1
 	}
 	switch peer.hello.Route {
 	case wire.RouteRun:

@@ -49,7 +49,8 @@ func (c *Collector) prepareLaunches(pid int, welcome *wire.Welcome, control *wir
 			room = room[copy(room, glob)+1:]
 		}
 	}
-	if c.config.Tracee.SampleInterval == 1 && policy.CanFail() && policy.OwnsModule(proc.Executable(pid)) {
+	isFirstExactRun := c.config.Tracee.SampleInterval == 1 && c.config.Tracee.Search == nil
+	if isFirstExactRun && policy.CanFail() && policy.OwnsModule(proc.Executable(pid)) {
 		control.ScansBeforeExec = 1
 	}
 }

@@ -6,6 +6,7 @@
 
 #include "hook_operators.h"
 #include "libc_loads.h"
+#include "life_rerun.h"
 #include "record_alloc.h"
 #include "wire_modules.h"
 
@@ -178,7 +179,8 @@ MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation r
         return block;
     /* If the sampled set has no room, we would miss the block's free. It is then recorded as a failed allocation. */
     bool is_tracked = mt_likely(!mt_state.sampled) || !block || mt_add_sampled(block);
-    mt_publish_allocation(writer, draft, is_tracked ? block : NULL, request.size, request.function);
+    if (mt_publish_allocation(writer, draft, is_tracked ? block : NULL, request.size, request.function))
+        return mt_disguise(mt_offer_block(writer, draft.bits, mt_disguise(block)));
     return block;
 }
 
@@ -222,6 +224,13 @@ MT_INLINE bool is_from_loader(struct release request) {
     return mt_within(mt_layout.loader, request.hook->return_address);
 }
 
+/* Deals with a free by one of mt_state.noticed_callers. */
+MT_INLINE void notice_release(struct mt_thread_writer *writer, struct release request) {
+    mt_trap_if_watched(MT_TRAP_RELEASING, mt_disguise(request.block));
+    if (is_from_loader(request))
+        notice_unload(writer, request.block);
+}
+
 MT_INLINE void handle_release(struct release request) {
     bool matters = mt_likely(!mt_state.sampled) || is_from_loader(request) || mt_is_sampled(request.block);
     struct mt_thread_writer *writer = mt_likely(matters) ? mt_enter(request.hook) : NULL;
@@ -229,8 +238,8 @@ MT_INLINE void handle_release(struct release request) {
         call_deallocator(request);
         return;
     }
-    if (mt_unlikely(is_from_loader(request)))
-        notice_unload(writer, request.block);
+    if (mt_unlikely(mt_within(mt_state.noticed_callers, request.hook->return_address)))
+        notice_release(writer, request);
     mt_release(writer, request);
     mt_leave(writer);
 }
@@ -239,6 +248,8 @@ MT_INLINE void *handle_resize(struct allocation request) {
     struct mt_thread_writer *writer = mt_enter(request.hook);
     if (mt_unlikely(!writer))
         return call_allocator(request);
+    if (mt_unlikely(mt_state.config.is_rerun) && request.block)
+        mt_trap_if_watched(MT_TRAP_RESIZING, mt_disguise(request.block));
     /* Between the two records neither block is live, so a scan would miss what they point to. The collector sets this
      * word while it waits for a moment at which no thread is in that state. */
     if (mt_unlikely(mt_load(&mt_state.process->holds_reallocs)))

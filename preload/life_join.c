@@ -28,6 +28,7 @@ void mt_describe_process(void) {
 }
 
 void mt_begin_tracking(void) {
+    mt_state.noticed_callers = mt_layout.loader;
     mt_store(&mt_state.phase, MT_TRACKING);
     mt_store(&mt_wiped.generation, mt_state.generation);
     if (mt_open_first_writer() && mt_state.sampled)

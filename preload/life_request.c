@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libc_modules.h"
+#include "life_rerun.h"
 #include "life_room.h"
 #include "life_root.h"
 #include "life_signal.h"
@@ -212,6 +213,8 @@ int mt_request_scan(enum mt_request request, int fallback) {
     /* A thread may exit with little stack left, as a signal handler does. */
     static char exit_stack[64 << 10] __attribute__((aligned(16)));
     uint64_t mask;
+    if (request == MT_REQUEST_EXIT || request == MT_REQUEST_FINAL_CHECK)
+        mt_trap_ending();
     if (!begin_request(&mask))
         return fallback;
     if (request == MT_REQUEST_EXIT) {
@@ -246,4 +249,15 @@ bool mt_request_stats(enum mt_request request, struct mt_stats *stats) {
     *stats = mt_state.process->stats;
     end_request(mask);
     return answered;
+}
+
+bool mt_ask(enum mt_request request, uint64_t argument, uint64_t length) {
+    uint64_t mask;
+    if (!mt_is_tracked_process() || !begin_request(&mask))
+        return false;
+    mt_state.process->argument = argument;
+    mt_state.process->length = length;
+    bool answer = send_request(request, 0, &(struct stopwatch){0});
+    end_request(mask);
+    return answer;
 }

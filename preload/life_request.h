@@ -12,6 +12,9 @@ int mt_request_scan(enum mt_request request, int fallback);
 bool mt_request_check(enum mt_request request);
 /* Makes a request of memtrack.h. Returns whether the collector has answered. */
 bool mt_request_stats(enum mt_request request, struct mt_stats *stats);
+/* Makes a request that needs no scan. Returns whether the collector's answer is other than 0. */
+bool mt_ask(enum mt_request request, uint64_t argument, uint64_t length);
+
 /* Prevents scans during an exec, because a stop signal that was still pending would kill the new program. Returns
  * whether to call mt_allow_scans if the exec fails. */
 bool mt_hold_off_scans(void);

@@ -29,11 +29,19 @@ bool mt_picks(struct mt_thread_writer *writer, size_t size) {
     return mt_send_thread(writer, earlier);
 }
 
-void mt_count_towards_break(struct mt_thread_writer *writer) {
+bool mt_count_allocation(struct mt_thread_writer *writer, uint32_t bits) {
     bool is_chosen = !mt_state.config.break_thread || mt_state.config.break_thread == mt_thread.number;
     writer->allocations++;
     if (writer->allocations == mt_state.config.break_ordinal && is_chosen)
         writer->traps = writer->interrupted = true;
+    if (!mt_state.config.is_rerun)
+        return false;
+    const struct mt_rerun *rerun = &mt_state.process->rerun;
+    uint64_t signature = mt_signature(&writer->unwinder, bits);
+    for (size_t i = 0; i < MT_WANTED_BLOCKS; i++)
+        if (mt_matches_wanted(&rerun->wanted[i], writer, signature))
+            return true;
+    return !mt_load(&rerun->knows_wanted);
 }
 
 /* The thread's count of allocations goes first. From it the collector tells whether the block was temporary. */

@@ -9,6 +9,7 @@
 #include "hook_api.h"
 #include "hook_pools.h"
 #include "libc_loads.h"
+#include "life_rerun.h"
 #include "life_room.h"
 #include "record_writer.h"
 
@@ -17,11 +18,14 @@ static void note_mapping(const void *caller, const void *start, size_t bytes, en
     /* Skip a range that the kernel would refuse. MAP_FAILED is the start of one. */
     if (mt_state.sampled || address % mt_page_size() || !mt_fits_record(address | bytes))
         return;
-    if (mt_is_in_allocator(caller))
+    if (mt_is_in_allocator(caller)) {
         mt_send_words(MT_RECORD_CLAIM, address, address + bytes,
                       change == MT_MAPPING_UNMAPPED ? MT_OWNER_NOBODY : MT_OWNER_ALLOCATOR);
-    else
-        mt_send_mapping(start, bytes, change);
+        return;
+    }
+    if (change == MT_MAPPING_UNMAPPED && mt_state.config.is_rerun)
+        mt_trap_unmapping(address, mt_round_up(bytes, mt_page_size()));
+    mt_send_mapping(start, bytes, change);
 }
 
 MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {

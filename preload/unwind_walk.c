@@ -350,6 +350,16 @@ MT_INLINE long cache_stack(struct mt_unwinder *unwinder, const struct mt_frame *
     return unfit ? -1 : (long)number;
 }
 
+/* Notes the signature of the stack that has just been walked. Its number in the cache is -1 if it has none. */
+MT_INLINE void sign_stack(struct mt_unwinder *unwinder, const struct mt_frame *end, long number) {
+    uint64_t signature = 0;
+    for (const struct mt_frame *frame = unwinder->frames; frame < end; frame++)
+        signature = (signature + frame->pc % MT_PAGE) * MT_SIGNATURE_FACTOR;
+    unwinder->signature = signature;
+    if (number >= 0)
+        unwinder->cached_signatures[number] = signature;
+}
+
 struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
                                   const struct mt_frame_link *hook) {
     uint32_t unloads = mt_load(&mt_wiped.unloads), cut;
@@ -385,5 +395,7 @@ struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_w
     long number = mt_state.sampled || cut ? -1 : cache_stack(unwinder, frame - 1);
     if (number >= 0)
         *word++ = (uint64_t)number;
+    if (mt_unlikely(mt_state.config.is_rerun))
+        sign_stack(unwinder, frame, number);
     return (struct mt_draft){record, (uint32_t)(word - record), (uint32_t)kept | cut | (number >= 0 ? MT_NUMBERED : 0)};
 }

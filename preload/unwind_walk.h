@@ -39,6 +39,8 @@ struct mt_unwinder {
         uintptr_t pc, sp, fp;
         uint32_t rule;
     } steps[MT_MAX_FRAMES];
+    /* Kept only in a rerun: the signature of the previous stack, and that of each cached one. */
+    uint64_t signature, cached_signatures[MT_CACHED_STACKS];
 };
 
 /* An allocation record whose frames are written, but not its other words. It must be published even if the allocation
@@ -57,6 +59,12 @@ void mt_forget_rules(struct mt_range range);
 
 struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
                                   const struct mt_frame_link *hook);
+
+/* In a rerun, returns the signature of the stack of the latest draft, which has these bits. */
+MT_INLINE uint64_t mt_signature(const struct mt_unwinder *unwinder, uint32_t bits) {
+    uint32_t kept = bits % (1 << MT_KEPT_BITS);
+    return kept >= MT_FIRST_CACHED ? unwinder->cached_signatures[kept - MT_FIRST_CACHED] : unwinder->signature;
+}
 
 /* Starts an allocation record with the stack of the hook's caller. The draft's record is NULL if it had to be
  * dropped. */

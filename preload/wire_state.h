@@ -23,6 +23,8 @@ MT_EXTERN struct mt_tracking_state {
     struct mt_slot *slot;
     struct mt_process *process;
     const struct mt_heartbeat *heartbeat;
+    /* The code whose frees need more than a record. It is the loader, or all memory once a rerun follows a block. */
+    struct mt_range noticed_callers;
     /* The collector's settings, as it sent them. A fork changes seed and must_wait. */
     struct mt_welcome config;
 } mt_state;

@@ -13,25 +13,27 @@ type (
 		PID      int32
 	}
 	Welcome struct {
-		Magic            uint64
-		Protocol         uint32
-		Layout           uint32
-		Refusal          uint32
-		Slots            uint32
-		Proof            [2]uint64
-		SampleInterval   uint64
-		Seed             uint64
-		ExitTimeoutMs    uint32
-		MustWait         uint16
-		Gate             uint16
-		RegionSegment    int32
-		HeartbeatSegment int32
-		TimedSequence    uint16
-		TakesInventory   uint16
-		BreakThread      uint32
-		BreakOrdinal     uint64
-		RunValue         [184]uint8
-		Skip             [2048]uint8
+		Magic             uint64
+		Protocol          uint32
+		Layout            uint32
+		Refusal           uint32
+		Slots             uint32
+		Proof             [2]uint64
+		SampleInterval    uint64
+		Seed              uint64
+		ExitTimeoutMs     uint32
+		MustWait          uint16
+		Gate              uint16
+		RegionSegment     int32
+		HeartbeatSegment  int32
+		TimedSequence     uint16
+		TakesInventory    uint16
+		BreakThread       uint32
+		BreakOrdinal      uint64
+		CountsAllocations uint32
+		IsRerun           uint32
+		RunValue          [184]uint8
+		Skip              [2048]uint8
 	}
 	Heartbeat struct {
 		Owner     uint32
@@ -122,6 +124,7 @@ type (
 		Requester        Context
 		Stats            Stats
 		Unfollowed       [64]uint8
+		Rerun            Rerun
 	}
 	Stats struct {
 		Allocations    uint64
@@ -132,6 +135,19 @@ type (
 		ActorBytes     uint64
 		NewlyLostBytes uint64
 	}
+	Wanted struct {
+		Signature uint64
+		Ordinal   uint64
+		Skip      int64
+		Thread    uint32
+		Open      uint32
+	}
+	Rerun struct {
+		Trap        uint64
+		KnowsWanted uint64
+		Wanted      [4]Wanted
+		Watched     [16]uint64
+	}
 	Slot struct {
 		Ring    Ring
 		Process Process
@@ -140,7 +156,7 @@ type (
 
 const (
 	Magic                          = 0x6b636172746d656d
-	Protocol                       = 0x2
+	Protocol                       = 0x3
 	Page                           = 0x1000
 	MaxSlots                       = 0x10000
 	RegionHeaderBytes              = 0x3000
@@ -192,6 +208,16 @@ const (
 	RequestFinalCheck              = 0x3
 	RequestNewlyLost               = 0x5
 	RequestStats                   = 0x6
+	RequestWanted                  = 0x7
+	RequestOffer                   = 0x8
+	SignatureFactor                = 0x9e3779b97f4a7c15
+	WantedBlocks                   = 0x4
+	WatchedAddresses               = 0x10
+	TrapAllocated                  = 0x1
+	TrapReleasing                  = 0x2
+	TrapResizing                   = 0x3
+	TrapUnmapping                  = 0x4
+	TrapEnding                     = 0x5
 	CommandFinish                  = 0x1
 	CommandPrepareStop             = 0x2
 	CommandForceStop               = 0x3
@@ -286,5 +312,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x21bfcc9
+	LayoutHash                     = 0x2212451
 )

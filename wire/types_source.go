@@ -19,6 +19,8 @@ type (
 	Context      C.struct_mt_context
 	Process      C.struct_mt_process
 	Stats        C.struct_mt_stats
+	Wanted       C.struct_mt_wanted
+	Rerun        C.struct_mt_rerun
 	Slot         C.struct_mt_slot
 )
 
@@ -76,6 +78,16 @@ const (
 	RequestFinalCheck              = C.MT_REQUEST_FINAL_CHECK
 	RequestNewlyLost               = C.MT_REQUEST_NEWLY_LOST
 	RequestStats                   = C.MT_REQUEST_STATS
+	RequestWanted                  = C.MT_REQUEST_WANTED
+	RequestOffer                   = C.MT_REQUEST_OFFER
+	SignatureFactor                = C.MT_SIGNATURE_FACTOR
+	WantedBlocks                   = C.MT_WANTED_BLOCKS
+	WatchedAddresses               = C.MT_WATCHED_ADDRESSES
+	TrapAllocated                  = C.MT_TRAP_ALLOCATED
+	TrapReleasing                  = C.MT_TRAP_RELEASING
+	TrapResizing                   = C.MT_TRAP_RESIZING
+	TrapUnmapping                  = C.MT_TRAP_UNMAPPING
+	TrapEnding                     = C.MT_TRAP_ENDING
 	CommandFinish                  = C.MT_COMMAND_FINISH
 	CommandPrepareStop             = C.MT_COMMAND_PREPARE_STOP
 	CommandForceStop               = C.MT_COMMAND_FORCE_STOP

@@ -12,7 +12,7 @@
 #define MT_MAGIC 0x6b636172746d656dULL /* "memtrack" */
 
 enum {
-    MT_PROTOCOL = 2,
+    MT_PROTOCOL = 3,
 
     /* The unit in which the region is laid out. It is not the kernel's page size, though it must be a multiple of
      * it. */
@@ -102,6 +102,10 @@ struct mt_welcome {
     /* The allocation at which to raise SIGTRAP, or 0, and the number of its thread, or 0 for every thread. */
     uint32_t break_thread;
     uint64_t break_ordinal;
+    /* Set if each thread counts its allocations, as it must for break_ordinal and in a rerun. */
+    uint32_t counts_allocations;
+    /* Set in a rerun of --explain. See mt_rerun. */
+    uint32_t is_rerun;
     /* The value of MEMTRACK_RUN for a root to pass on, or empty. */
     uint8_t run_value[MT_RUN_VALUE_BYTES];
     /* The globs of --skip. Each ends with a zero byte, and an empty one ends the list. */
@@ -247,9 +251,12 @@ enum mt_request {
     MT_REQUEST_EXEC,        /* The process is about to run another program. */
     MT_REQUEST_NEWLY_LOST,  /* memtrack_check */
     MT_REQUEST_STATS,       /* Needs no scan. argument: the number of the thread that asks. */
+    /* The requests of a rerun, which need no scan. */
+    MT_REQUEST_WANTED, /* Asks the collector to fill in mt_rerun.wanted. */
+    MT_REQUEST_OFFER,  /* argument: a new block, inverted; length: its index in wanted. The answer is 1 to follow it. */
 };
 
-/* The answer to the last two requests. */
+/* The answer to MT_REQUEST_NEWLY_LOST and MT_REQUEST_STATS. */
 struct mt_stats {
     uint64_t allocations;
     uint64_t frees;
@@ -273,6 +280,47 @@ enum mt_command {
 };
 
 enum mt_turn { MT_TURN_NOBODY, MT_TURN_COLLECTOR, MT_TURN_PROGRAM };
+
+/* A stack's signature is the same in every run, wherever the modules are loaded. It starts as 0. For each return
+ * address, outermost first, the offset in MT_PAGE is added, and the sum is multiplied by this. */
+#define MT_SIGNATURE_FACTOR 0x9e3779b97f4a7c15ULL
+
+enum { MT_WANTED_BLOCKS = 4, MT_WATCHED_ADDRESSES = 16 };
+
+/* Describes a block that the collector wants to be offered. */
+struct mt_wanted {
+    uint64_t signature;
+    /* The lowest ordinal that will do. */
+    uint64_t ordinal;
+    /* How many blocks that match are still to be passed over. The library counts it down. */
+    int64_t skip;
+    /* The number of the thread, or 0 for any. */
+    uint32_t thread;
+    /* The other fields count only while this is set. */
+    uint32_t is_open;
+};
+
+/* The first argument of the trap function. The second is an address, inverted so that it leaves no pointer behind. */
+enum mt_trap {
+    MT_TRAP_ALLOCATED = 1, /* An offer has been taken. The third argument is the index in wanted. */
+    MT_TRAP_RELEASING,     /* A watched block is about to be freed. */
+    MT_TRAP_RESIZING,      /* A watched block is about to be resized. */
+    MT_TRAP_UNMAPPING,     /* A range with a watched address is about to go. The third argument is its length. */
+    MT_TRAP_ENDING,        /* The process is about to ask for its last scan. */
+};
+
+/* In a rerun, the collector follows some blocks as a debugger. The library finds those blocks for it, and tells it when
+ * a block that holds a pointer to them goes. It does so by calling an empty function, on which the collector has a
+ * breakpoint. Unlike a signal, that does no harm once the collector has gone. */
+struct mt_rerun {
+    /* The address of that function. */
+    uint64_t trap;
+    /* Set by the collector when it has answered MT_REQUEST_WANTED. */
+    uint64_t knows_wanted;
+    struct mt_wanted wanted[MT_WANTED_BLOCKS];
+    /* Each is inverted. A 0 ends the list. */
+    uint64_t watched[MT_WATCHED_ADDRESSES];
+};
 
 struct mt_process {
     /* The futex on which the collector sleeps. */
@@ -331,6 +379,7 @@ struct mt_process {
     struct mt_stats stats;
     /* The function for which MT_FLAG_PRIVATE_ALLOCATOR_CALLS was first raised, padded with zeros. */
     uint8_t unfollowed[64];
+    struct mt_rerun rerun;
 };
 
 struct mt_slot {

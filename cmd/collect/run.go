@@ -1,14 +1,19 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"memtrack/cmd/internal/supervise"
 	"memtrack/internal/app"
+	"memtrack/internal/app/explain"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/policy"
 	"memtrack/internal/symbol/debuginfod"
+	"memtrack/internal/tracee/rerun"
 )
 
 func newRun() *cobra.Command {
@@ -24,6 +29,7 @@ do not count.
 The exit status is the program's own if it failed, else 23 for leaks of yours,
 125 if memtrack could not check it, and 0 if all is well.`,
 		Example: `  collect run -- ./app ARGS
+  collect run --explain -- ctest
   collect run --baseline leaks.baseline --report junit=leaks.xml -- make check`,
 	}
 	command.Flags().SetInterspersed(false)
@@ -36,7 +42,13 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 		if err != nil {
 			return err
 		}
-		a, err := app.New(app.Config{Options: settings, Mode: policy.Run, Fetcher: debuginfod.FromEnv()})
+		config := app.Config{Options: settings, Mode: policy.Run, Fetcher: debuginfod.FromEnv()}
+		var explainer *explain.Explainer
+		if settings.Explain {
+			explainer = explain.New(argv)
+			config.Log, config.BeforeReports = explainer.Log, explainer.Share
+		}
+		a, err := app.New(config)
 		if err != nil {
 			return err
 		}
@@ -45,6 +57,9 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 			a.Abandon()
 			return err
 		}
+		if explainer != nil {
+			explainer.Explain(ending.Interruption(), ending.Run, a.Policy, rerunner(a, ending))
+		}
 		a.Publish(ending.Run, ending.PID)
 		if ending.Status.Signaled() {
 			supervise.DieOf(ending.Status.Signal())
@@ -52,4 +67,15 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 		return exitStatus(a.Policy.ExitStatus(ending.Run, ending.Status.ExitStatus()))
 	}
 	return command
+}
+
+// rerunner gives each rerun a collector of its own.
+func rerunner(a *app.App, first *supervise.Ending) explain.Runner {
+	return func(ctx context.Context, invocation *proc.Invocation, stdin *os.File, search *rerun.Search) error {
+		c, err := a.NewRerunCollector(search)
+		if err != nil {
+			return err
+		}
+		return first.Rerun(ctx, c, invocation, stdin)
+	}
 }

@@ -20,6 +20,7 @@ import (
 	"memtrack/internal/report/recording"
 	"memtrack/internal/symbol"
 	"memtrack/internal/tracee"
+	"memtrack/internal/tracee/rerun"
 )
 
 // Config is what an App is made from.
@@ -33,6 +34,11 @@ type Config struct {
 	// OnEnd, if set, gets each process when it has ended, with its profile. Many goroutines call it.
 	OnEnd func(*model.Process)
 
+	// Log is set for the first run of --explain.
+	Log *rerun.Log
+	// BeforeReports, if set, may add to a judged run what a baseline is not to have.
+	BeforeReports func(*model.Run)
+
 	// createRecording, if set, takes the place of [recording.Create].
 	createRecording func(path string, sampleInterval uint64, events bool) (*recording.Writer, error)
 }
@@ -43,6 +49,7 @@ type App struct {
 	Policy    *policy.Policy
 
 	config Config
+	files  *analysis.Files
 	// recorder is nil unless the options ask for a recording, and console unless this is a listener.
 	recorder *recording.Writer
 	console  *console
@@ -55,7 +62,7 @@ func New(config Config) (a *App, err error) {
 	if err := report.Check(o.Reports, o.ReportOptions()); err != nil {
 		return nil, err
 	}
-	a = &App{config: config}
+	a = &App{config: config, files: &analysis.Files{Resolver: symbol.NewResolver(symbol.Config{Fetcher: config.Fetcher})}}
 	a.Policy, err = policy.New(o.PolicyConfig())
 	if err != nil {
 		return nil, err
@@ -88,7 +95,7 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 		},
 		SymbolizeAll: a.config.SymbolizeAll || slices.ContainsFunc(o.Reports, listsAllLeaks),
 		KeepProfiles: NeedsProfile(o.Reports), RecordEvents: o.RecordEvents,
-		Policy: a.Policy, Files: &analysis.Files{Resolver: symbol.NewResolver(symbol.Config{Fetcher: a.config.Fetcher})},
+		Policy: a.Policy, Files: a.files, Log: a.config.Log,
 		Display: progress.On(os.Stderr), OnEnd: a.config.OnEnd, Print: a.printCheck,
 	}
 	if o.Accesses || o.AccessLog != "" {
@@ -107,6 +114,17 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 	}
 	c.Recorder = a.recorder
 	return c, err
+}
+
+// NewRerunCollector returns a collector for one rerun of --explain. It prints and records nothing.
+func (a *App) NewRerunCollector(search *rerun.Search) (*collector.Collector, error) {
+	return collector.New(collector.Config{
+		Tracee: tracee.Config{
+			SampleInterval: 1, Request: analysis.Request{Scan: true}, Policy: a.Policy, Files: a.files,
+			Print: func(*model.Run) {}, Log: rerun.NewLog(), Search: search,
+		},
+		AllowUIDs: a.config.Options.AllowUIDs, ServeQuery: func(conn *os.File, _, _ uint32) { _ = conn.Close() },
+	})
 }
 
 func (a *App) failsOnReachable() bool {
@@ -129,6 +147,9 @@ func (a *App) Abandon() {
 func (a *App) Publish(run *model.Run, rootPID int) {
 	a.Policy.Judge(run, a.config.Mode)
 	a.saveBaseline(run)
+	if a.config.BeforeReports != nil {
+		a.config.BeforeReports(run)
+	}
 	a.closeRecording(run)
 	a.writeReports(a.config.Options.Reports, run, rootPID)
 }

@@ -27,6 +27,8 @@ type analyzer struct {
 	calls *analysis.CallTable
 	// reportedLost has the bytes of each site that memtrack_check has already counted.
 	reportedLost map[uint32]uint64
+	// onScan, if set, gets each scan that is described.
+	onScan func(*analysis.Result)
 }
 
 // An examination is what came of stopping a process. It must be described, which closes its result.
@@ -79,21 +81,27 @@ type stopped struct {
 	doubt string
 }
 
+// snapshot is of a process whose threads stand still, and whose rings are drained.
+func (a *analyzer) snapshot(memory *proc.Memory, threads []proc.Thread) *analysis.Snapshot {
+	p, view := a.process, a.view()
+	return &analysis.Snapshot{
+		Process: view, Memory: memory, Mappings: memory.Mappings, Threads: threads, Blocks: view.Ledger.Index(),
+		Threaded:    p.hasFlag(wire.FlagThreaded) || len(threads) > 1 || len(a.rings.rings) > 1 || view.Forked,
+		RegionInode: p.slot.Region().Inode(), OuterTIDs: p.outerTIDs,
+		KernelTotals: func() (proc.Totals, bool) { return proc.ReadTotals(memory.TID) },
+	}
+}
+
 // analyze takes the snapshot of a stopped process, and analyzes it. needsSymbols is as for symbolizer.
 func (a *analyzer) analyze(s stopped, request analysis.Request, needsSymbols bool) (examination, error) {
 	if a.rings.fault != "" {
 		return examination{}, errEnded
 	}
 	a.program.noteMappings(s.mappings)
-	p, view, memory := a.process, a.view(), s.stopper.memory
+	p, memory := a.process, s.stopper.memory
 	memory.Mappings = s.mappings
-	snapshot := &analysis.Snapshot{
-		Process: view, Memory: memory, Mappings: s.mappings, Threads: s.stopper.threads, Blocks: view.Ledger.Index(),
-		Threaded:    p.hasFlag(wire.FlagThreaded) || len(s.stopper.threads) > 1 || len(a.rings.rings) > 1 || view.Forked,
-		RegionInode: p.slot.Region().Inode(), Doubt: s.doubt, OuterTIDs: p.outerTIDs,
-		KernelTotals: func() (proc.Totals, bool) { return proc.ReadTotals(memory.TID) },
-	}
-	snapshot.Viewer = s.channel.viewer(memory.TID)
+	snapshot := a.snapshot(memory, s.stopper.threads)
+	snapshot.Doubt, snapshot.Viewer = s.doubt, s.channel.viewer(memory.TID)
 	scan := p.beginScan(memory)
 	snapshot.Memory = scan
 	result, err := analysis.Analyze(snapshot, a.symbolizer(s.suppressions, needsSymbols), request)

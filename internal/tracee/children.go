@@ -26,6 +26,9 @@ type children struct {
 	parent *Tracee
 	// checkedAtFork holds, by the child's slot, whether the parent had made its final check when it forked.
 	checkedAtFork map[uint32]bool
+	// forks counts the forks so far, and nthFork holds, by the child's slot, what that count was.
+	forks   int
+	nthFork map[uint32]int
 	// pending holds, by their times, the launches that have been announced and have not started yet.
 	pending map[uint64]Launch
 	// lostBeforeExec is the warning from the latest scan before an exec, or "".
@@ -40,7 +43,10 @@ func (c *children) Spawned(pid int) {
 	}
 }
 
-func (c *children) Forking(slot uint32) { c.checkedAtFork[slot] = c.parent.checked }
+func (c *children) Forking(slot uint32) {
+	c.forks++
+	c.checkedAtFork[slot], c.nthFork[slot] = c.parent.checked, c.forks
+}
 
 func (c *children) ForkFailed(index uint32) {
 	if slot, err := c.parent.process.slot.Region().Open(index); err == nil {
@@ -120,6 +126,7 @@ func (c *children) newChild(slot *shm.Slot) *Tracee {
 	}
 	child := New(parent.config, pid, slot)
 	child.ID.StartedNs, child.ID.ForkedFrom = control.StartedNs, parent.ID
+	child.ID.nthFork = c.nthFork[slot.Index]
 	child.process.namespaced = namespaced
 	child.process.impliedFlags = parent.process.flags() & heritableFlags
 	child.process.impliedUnfollowed = parent.process.unfollowed()

@@ -10,6 +10,7 @@ import (
 	"memtrack/internal/platform/shm"
 	"memtrack/internal/policy"
 	"memtrack/internal/report/recording"
+	"memtrack/internal/tracee/rerun"
 )
 
 const (
@@ -45,6 +46,9 @@ type Config struct {
 	Display  *progress.Display
 	Recorder *recording.Writer
 	Accesses *Accesses
+	// Log is set in every run of --explain, and Search in its reruns.
+	Log    *rerun.Log
+	Search *rerun.Search
 	// OnEnd gets each process when it has ended, with its profile. Many goroutines call it.
 	OnEnd func(*model.Process)
 }

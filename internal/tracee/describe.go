@@ -97,6 +97,9 @@ func (a *analyzer) describe(found examination) *Outcome {
 	}
 	o.Process.Scanned, o.Process.Fault = found.scanned, found.problem
 	found.result.Describe(&o.Report)
+	if a.onScan != nil && found.scanned {
+		a.onScan(found.result)
+	}
 	o.Warn(a.config.Files.Resolver.TakeWarnings()...)
 	if a.program.mayBeOwn() && !found.execed {
 		a.program.describePools(o)

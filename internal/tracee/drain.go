@@ -33,6 +33,8 @@ type drainer struct {
 	merge    func() (words uint64, err error)
 	rings    []*ring
 	lastTrim time.Time
+	// afterDrain, if set, is called at the end of each drain.
+	afterDrain func()
 	// fault says why the records cannot be trusted. Once it is set, no more are read.
 	fault string
 }
@@ -102,6 +104,9 @@ func (d *drainer) drain() (words uint64) {
 				shm.Wake(&r.slot.Ring.Waiting)
 			}
 		}
+	}
+	if d.afterDrain != nil {
+		d.afterDrain()
 	}
 	return words
 }

@@ -24,6 +24,8 @@ type Identity struct {
 	// ForkedFrom is set for the child of a fork.
 	ForkedFrom *Identity
 
+	// nthFork numbers a child among its parent's forks, from 1.
+	nthFork int
 	spawner atomic.Pointer[Identity]
 }
 

@@ -18,8 +18,16 @@ func (t *Tracee) serveRequest() {
 	if request != wire.RequestStats {
 		defer t.config.Heartbeat.KeepBeating()()
 	}
+	if request == wire.RequestExit || request == wire.RequestFinalCheck {
+		t.follower.finish()
+	}
 	t.rings.drain()
 	switch request {
+	case wire.RequestWanted:
+		t.follower.describeWanted(&control.Rerun)
+		ch.finish(1)
+	case wire.RequestOffer:
+		ch.finish(t.follower.consider(^control.Argument, control.Length))
 	case wire.RequestExit:
 		t.serveExit(ch, int(control.Status))
 	case wire.RequestCheck, wire.RequestFinalCheck:

@@ -41,6 +41,7 @@ type Tracee struct {
 	profiler  *profiler
 	recorder  *recorder
 	accesses  *accessSampler
+	follower  *follower
 	ancestors ancestors
 	watch     *proc.Watch
 	// checked is set after __lsan_do_leak_check, when the exit is to have no scan. Later forks inherit it.
@@ -56,7 +57,7 @@ func New(config *Config, pid int, slot *shm.Slot) *Tracee {
 	t := &Tracee{ID: &Identity{PID: pid}, config: config, process: p, reported: make(chan struct{})}
 	t.program = &program{config: config, process: p, paths: map[string]bool{}}
 	t.rings = &drainer{process: p, program: t.program}
-	t.children = &children{parent: t, checkedAtFork: map[uint32]bool{}}
+	t.children = &children{parent: t, checkedAtFork: map[uint32]bool{}, nthFork: map[uint32]int{}}
 	return t
 }
 
@@ -93,6 +94,7 @@ func (t *Tracee) Run(files proc.Files) {
 func (t *Tracee) run() {
 	t.start()
 	t.follow()
+	t.follower.finish()
 	if !t.hasReported() {
 		t.children.await()
 		t.deliver(t.outcomeWithoutExit())
@@ -121,6 +123,7 @@ func (t *Tracee) start() {
 	if !t.ID.Forked() {
 		t.program.noteStartup()
 	}
+	t.follower = startExplaining(t.analyzer)
 }
 
 // follow is the tracee's main loop. It returns when the process has ended, been dismissed, or reported at its exit.
@@ -172,6 +175,10 @@ func (t *Tracee) deliver(o *Outcome) {
 	t.recorder.end(o)
 	if config.OnEnd != nil {
 		config.OnEnd(new(o.Process))
+	}
+	if config.Log != nil {
+		t.follower.report()
+		config.Log.NoteEnd(t.ID.Number, since(t.ID.StartedNs))
 	}
 	o.Leaked = nil
 	if !config.KeepProfiles && !overBudget {

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,7 +65,27 @@ static void restore_inheritance(void) {
     sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
-int spawn_program(const char *path, char **argv, char **envp) {
+/* Returns 0, or -1 with errno set. */
+static int set_apart(const struct apart *apart) {
+    enum { STANDARD_OUTPUTS = 1 << STDOUT_FILENO | 1 << STDERR_FILENO, MAX_OUTPUTS = 64 };
+    if (setsid() < 0 || dup2(apart->input, STDIN_FILENO) < 0)
+        return -1;
+    /* Without a terminal, nothing else would end a rerun whose wrapper has been killed. */
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    for (int descriptor = 1; descriptor < MAX_OUTPUTS; descriptor++)
+        if ((apart->outputs | STANDARD_OUTPUTS) >> descriptor & 1 &&
+            (descriptor == null ? fcntl(null, F_SETFD, 0) : dup2(null, descriptor)) < 0)
+            return -1;
+    if (!apart->directory)
+        return 0;
+    umask(apart->umask);
+    for (size_t i = 0; i < sizeof apart->limits / sizeof *apart->limits; i++)
+        setrlimit(i, &apart->limits[i]);
+    return chdir(apart->directory);
+}
+
+int spawn_program(const char *path, char **argv, char **envp, const struct apart *apart) {
     static volatile int failure;
     sigset_t all, before;
     sigfillset(&all);
@@ -74,7 +95,8 @@ int spawn_program(const char *path, char **argv, char **envp) {
     if (child == 0) {
         restore_inheritance();
         /* Like a shell, this runs a file with no #! line through sh. */
-        execvpe(path, argv, envp);
+        if (!apart || set_apart(apart) == 0)
+            execvpe(path, argv, envp);
         failure = errno;
         _exit(127);
     }

@@ -14,9 +14,11 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/proc"
 )
 
-// cStrings returns a null-terminated array, which is never freed: a process starts one program.
+// cStrings returns a null-terminated array, which is never freed: a process starts few programs.
 func cStrings(list []string) **C.char {
 	array := (**C.char)(C.calloc(C.size_t(len(list)+1), C.size_t(unsafe.Sizeof(uintptr(0)))))
 	for i, text := range list {
@@ -26,9 +28,31 @@ func cStrings(list []string) **C.char {
 }
 
 func spawn(path string, argv, environment []string) (pid int, err error) {
+	return start(path, argv, environment, nil)
+}
+
+// spawnApart starts a rerun. Unless the invocation is nil, the program gets the state that it had then.
+func spawnApart(path string, argv, environment []string, v *proc.Invocation, stdin *os.File) (pid int, err error) {
+	apart := &C.struct_apart{input: C.int(stdin.Fd())}
+	if v != nil {
+		apart.directory, apart.umask = C.CString(v.Directory.Path), C.uint(v.Umask)
+		defer C.free(unsafe.Pointer(apart.directory))
+		for i, limit := range v.Limits {
+			apart.limits[i].rlim_cur, apart.limits[i].rlim_max = C.rlim_t(limit.Cur), C.rlim_t(limit.Max)
+		}
+		for _, d := range v.Descriptors {
+			if !d.Readable && d.Number < 64 {
+				apart.outputs |= 1 << d.Number
+			}
+		}
+	}
+	return start(path, argv, environment, apart)
+}
+
+func start(path string, argv, environment []string, apart *C.struct_apart) (pid int, err error) {
 	syscall.ForkLock.Lock()
 	defer syscall.ForkLock.Unlock()
-	result := int(C.spawn_program(*cStrings([]string{path}), cStrings(argv), cStrings(environment)))
+	result := int(C.spawn_program(*cStrings([]string{path}), cStrings(argv), cStrings(environment), apart))
 	if result < 0 {
 		return 0, syscall.Errno(-result)
 	}
@@ -69,6 +93,11 @@ func catchSignals() (<-chan arrival, error) {
 // interrupts reports whether the signal is one by which a user ends a run.
 func (a arrival) interrupts() bool {
 	return (a.signal == unix.SIGINT || a.signal == unix.SIGTERM) && C.was_ignored(C.int(a.signal)) == 0
+}
+
+// endsReruns reports whether the signal would end a plain program, and is meant to.
+func (a arrival) endsReruns() bool {
+	return a.interrupts() || (a.signal == unix.SIGHUP || a.signal == unix.SIGQUIT) && C.was_ignored(C.int(a.signal)) == 0
 }
 
 // announceStopsIn has a word of shared memory say when job control has stopped this process.

@@ -2,9 +2,23 @@
 #ifndef MEMTRACK_SPAWN_H
 #define MEMTRACK_SPAWN_H
 
-/* Starts a program with the signal state, limits and descriptors that this process began with. Returns its pid or
- * -errno. */
-int spawn_program(const char *path, char **argv, char **envp);
+#include <stdint.h>
+#include <sys/resource.h>
+
+/* How a rerun is kept out of the way. It gets a session of its own, and /dev/null for its output. */
+struct apart {
+    int input;
+    /* A bit for each further descriptor that is to lead to /dev/null. */
+    uint64_t outputs;
+    /* If this is NULL, the rest is not used either. */
+    const char *directory;
+    unsigned umask;
+    struct rlimit limits[RLIMIT_RTTIME + 1];
+};
+
+/* Starts a program with the signal state, limits and descriptors that this process began with. `apart` is NULL except
+ * for a rerun. Returns its pid or -errno. */
+int spawn_program(const char *path, char **argv, char **envp, const struct apart *apart);
 
 /* Installs a handler that writes the signal's number to a pipe, plus FROM_KERNEL if the kernel sent it. */
 void relay_signal(int number, int pipe);

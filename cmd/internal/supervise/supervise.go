@@ -24,6 +24,13 @@ type Ending struct {
 	Run    *model.Run
 	PID    int
 	Status unix.WaitStatus
+
+	// The rest is for reruns.
+	path string
+	argv []string
+	// arrivals are the signals that come after the run, and interrupted is set if one that ends reruns came during it.
+	arrivals    <-chan arrival
+	interrupted bool
 }
 
 // A Failure says why the program was not started.
@@ -43,11 +50,7 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 	if err != nil {
 		return nil, &Failure{err, program.ExitStatus(err)}
 	}
-	library, err := program.FindLibrary()
-	if err != nil {
-		return nil, &Failure{err, policy.StatusError}
-	}
-	library, cleanup, err := program.PreloadPath(library)
+	library, cleanup, err := findLibrary()
 	if err != nil {
 		return nil, &Failure{err, policy.StatusError}
 	}
@@ -60,7 +63,7 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 		return nil, &Failure{err, policy.StatusError}
 	}
 	c.OnHeartbeatPage(announceStopsIn)
-	ending := &Ending{}
+	ending := &Ending{path: path, argv: argv}
 	tree, err := c.Start(func() (int, error) {
 		environment := os.Environ()
 		if !program.RejectsLibrary(path) {
@@ -77,7 +80,8 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 	} else if err != nil {
 		return nil, &Failure{err, policy.StatusError}
 	}
-	ending.Status = await(tree, ending.PID, stopScansOn(tree, arrivals))
+	ending.arrivals = stopScansOn(tree, arrivals)
+	ending.await(tree)
 	ending.Run = tree.Conclude(&ending.Status)
 	if obstacle != "" {
 		ending.Run.Errors = append(ending.Run.Errors, obstacle)
@@ -86,6 +90,15 @@ func Run(c *collector.Collector, argv []string) (*Ending, error) {
 		ending.Run.Warnings = append(ending.Run.Warnings, model.NestedRunWarning)
 	}
 	return ending, nil
+}
+
+// findLibrary returns the library as [program.PreloadPath] does.
+func findLibrary() (path string, cleanup func(), err error) {
+	path, err = program.FindLibrary()
+	if err != nil {
+		return "", nil, err
+	}
+	return program.PreloadPath(path)
 }
 
 func withSlash(path string) string {
@@ -97,8 +110,9 @@ func withSlash(path string) string {
 
 // withLibrary puts the library before whatever is preloaded already, so that it sees calls before another allocator.
 func withLibrary(environment []string, library, runValue string) []string {
-	preload := []string{library}
-	for entry := range strings.FieldsFuncSeq(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ' ' || r == ':' }) {
+	preload, options := []string{library}, valueIn(environment, "ASAN_OPTIONS")
+	isSeparator := func(r rune) bool { return r == ' ' || r == ':' }
+	for entry := range strings.FieldsFuncSeq(valueIn(environment, "LD_PRELOAD"), isSeparator) {
 		if !strings.HasPrefix(filepath.Base(entry), "libmemtrack.so") {
 			preload = append(preload, entry)
 		}
@@ -109,9 +123,18 @@ func withLibrary(environment []string, library, runValue string) []string {
 	})
 	// AddressSanitizer aborts a program if another library is loaded before it. The library turns that check off in
 	// __asan_default_options, but a program may define that function itself.
-	sanitizer := strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":")
+	sanitizer := strings.TrimSuffix("verify_asan_link_order=0:"+options, ":")
 	return append(environment, "LD_PRELOAD="+strings.Join(preload, ":"), "MEMTRACK_RUN="+runValue,
 		"ASAN_OPTIONS="+sanitizer)
+}
+
+func valueIn(environment []string, name string) string {
+	for _, assignment := range environment {
+		if value, found := strings.CutPrefix(assignment, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 // stopScansOn cuts long scans short when the user interrupts the run, and passes all arrivals on. It does not wait for
@@ -133,8 +156,9 @@ func stopScansOn(tree *collector.Tree, arrivals <-chan arrival) <-chan arrival {
 	return passed
 }
 
-// await returns the program's status. It reaps the program only when no more signals will be sent to its pid.
-func await(tree *collector.Tree, pid int, arrivals <-chan arrival) unix.WaitStatus {
+// whenEnded returns a channel that is closed once a child has ended. It neither reaps the child nor takes a stop away
+// from a debugger.
+func whenEnded(pid int) <-chan struct{} {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -149,20 +173,25 @@ func await(tree *collector.Tree, pid int, arrivals <-chan arrival) unix.WaitStat
 			_ = unix.Nanosleep(&unix.Timespec{Nsec: 1e6}, nil)
 		}
 	}()
-	for {
+	return ended
+}
+
+// await sets the program's status. It reaps the program only when no more signals will be sent to its pid.
+func (e *Ending) await(tree *collector.Tree) {
+	for ended := whenEnded(e.PID); ; {
 		select {
-		case a := <-arrivals:
+		case a := <-e.arrivals:
+			e.interrupted = e.interrupted || a.endsReruns()
 			if a.reachedProgram() {
 				continue
 			}
 			if a.signal == unix.SIGTERM || a.signal == unix.SIGINT {
 				tree.ScanRunning()
 			}
-			_ = unix.Kill(pid, a.signal)
+			_ = unix.Kill(e.PID, a.signal)
 		case <-ended:
-			var status unix.WaitStatus
-			_, _ = unix.Wait4(pid, &status, 0, nil)
-			return status
+			_, _ = unix.Wait4(e.PID, &e.Status, 0, nil)
+			return
 		}
 	}
 }

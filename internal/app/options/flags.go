@@ -75,6 +75,10 @@ func (o *Options) flags() []Flag {
 		Help: "kinds of leak that fail the run, or growth (default: definite,indirect; none when sampled)",
 		set:  o.setFailOn,
 	}, {
+		Name: "explain", Boolean: true, Commands: []string{"run"},
+		Help: "run again to find where the last pointer to each leak was lost",
+		set:  store(parseBool, &o.Explain),
+	}, {
 		Name: "error-exitcode", Placeholder: "N", Commands: tracking,
 		Help: "exit status when leaks fail the run (default: 23)",
 		set:  store(parseExitCode, &o.ErrorExitCode),

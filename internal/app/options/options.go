@@ -53,6 +53,7 @@ type Options struct {
 	// FailOnGrowth is set by the word growth in --fail-on.
 	FailOnGrowth bool
 
+	Explain   bool
 	Inventory bool
 	BreakAt   Breakpoint
 	Accesses  bool
@@ -108,11 +109,23 @@ func Load(getenv func(string) string, flags []Setting) (*Options, error) {
 			return nil, fmt.Errorf("--%s: %w", setting.Name, err)
 		}
 	}
-	if o.BreakAt.Ordinal != 0 && o.Sampled() {
-		return nil, errors.New("--break-at needs every allocation to be counted; " +
-			"leave out --sample, which does not change their numbers")
+	if err := o.checkCombination(); err != nil {
+		return nil, err
 	}
 	return o, nil
+}
+
+func (o *Options) checkCombination() error {
+	switch {
+	case o.BreakAt.Ordinal != 0 && o.Sampled():
+		return errors.New("--break-at needs every allocation to be counted; " +
+			"leave out --sample, which does not change their numbers")
+	case o.Explain && o.Sampled():
+		return errors.New("--explain needs every allocation to be recorded; leave out --sample")
+	case o.Explain && o.BreakAt.Ordinal != 0:
+		return errors.New("--explain is a debugger itself, and --break-at needs another; leave out one of them")
+	}
+	return nil
 }
 
 // split returns the values that a variable holds.

@@ -1,0 +1,102 @@
+package supervise
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"memtrack/collector"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/platform/program"
+)
+
+// termGrace is how long the processes of a rerun that is cut short get to clean up.
+const termGrace = time.Second
+
+var errInterrupted = errors.New("--explain was interrupted")
+
+// Interruption returns a context that ends when the user asks this process to end, or has done so during the run.
+func (e *Ending) Interruption() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	if e.interrupted {
+		cancel(errInterrupted)
+	}
+	go func() {
+		for a := range e.arrivals {
+			if a.endsReruns() {
+				cancel(errInterrupted)
+			}
+		}
+	}()
+	return ctx
+}
+
+// Rerun runs a program of the run again, or the whole command if the invocation is nil. The program has no terminal,
+// and its output is dropped. When the context ends, so does the program, and Rerun returns the cause.
+func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, v *proc.Invocation, stdin *os.File) error {
+	defer c.Close()
+	library, cleanup, err := findLibrary()
+	if err != nil {
+		return err
+	}
+	defer cleanup()
+	path, argv, environment := e.path, e.argv, os.Environ()
+	if v != nil {
+		path, argv = v.Executable.Path, v.Argv
+		// These would lead the library to the first run's collector.
+		environment = slices.DeleteFunc(v.Environment(), func(s string) bool { return strings.HasPrefix(s, "MEMTRACK__") })
+	}
+	c.OnHeartbeatPage(announceStopsIn)
+	// The program is told of the death of the thread that starts it, so that thread must last.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var pid int
+	tree, err := c.Start(func() (int, error) {
+		if !program.RejectsLibrary(path) {
+			environment = withLibrary(environment, library, c.RunValue())
+		}
+		pid, err = spawnApart(withSlash(path), argv, environment, v, stdin)
+		return pid, err
+	})
+	if err != nil {
+		return err
+	}
+	ended := whenEnded(pid)
+	select {
+	case <-ended:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+		tree.StopScans()
+		endSession(pid)
+		<-ended
+	}
+	// The root is reaped last, since a debugger may still hold on to its id.
+	tree.Conclude(nil)
+	_, _ = unix.Wait4(pid, nil, 0, nil)
+	return err
+}
+
+// endSession ends the processes of a rerun, whose root leads their session and has not been reaped.
+func endSession(root int) {
+	const poll = 10 * time.Millisecond
+	living := func() []int {
+		pids := slices.DeleteFunc(append(proc.Session(root), root), func(pid int) bool { return !proc.Alive(pid) })
+		return slices.Compact(slices.Sorted(slices.Values(pids)))
+	}
+	for _, pid := range living() {
+		_ = unix.Kill(pid, unix.SIGTERM)
+	}
+	for start := time.Now(); time.Since(start) < termGrace && len(living()) > 0; {
+		time.Sleep(poll)
+	}
+	_ = unix.Kill(-root, unix.SIGKILL)
+	for _, pid := range living() {
+		_ = unix.Kill(pid, unix.SIGKILL)
+	}
+}

@@ -1,0 +1,217 @@
+// Package explain finds where a run's leaks were lost, by running the processes that lost them again under a debugger.
+//
+// Each leak is a quest. It starts with the narrowest command that runs its process, and moves to a wider one if the
+// leak does not repeat there. The quests that need the same command share its reruns.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"memtrack/internal/analysis/lastpointer"
+	"memtrack/internal/model"
+	"memtrack/internal/platform/debugger"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/policy"
+	"memtrack/internal/tracee/rerun"
+)
+
+const (
+	// The limits on reruns. docs/explain.md states them.
+	maxRerunsOfCommand = 16
+	maxReruns          = 200
+	// A rerun may take this many times as long as its first run, and minTimeout more.
+	timeoutFactor = 10
+	minTimeout    = 10 * time.Second
+	// maxRefusals is how many reruns the system may refuse to debug before we take that for its rule.
+	maxRefusals = 2
+)
+
+var errTimeout = errors.New("the rerun took too long")
+
+// A Runner runs a program once, with no output, and returns when its search has its outcomes. The invocation is nil for
+// the user's whole command. When the context ends, it ends the program.
+type Runner func(ctx context.Context, invocation *proc.Invocation, stdin *os.File, search *rerun.Search) error
+
+// An Explainer serves one run of `collect run --explain`.
+type Explainer struct {
+	// Log is for the first run's collector to fill in.
+	Log *rerun.Log
+
+	argv    []string
+	input   *input
+	started time.Time
+	// shown has the loss of the entry of each leak that was not followed itself.
+	shown map[leakID]*model.Loss
+}
+
+// New must be called just before the first run starts, since it may put a relay in the place of standard input.
+func New(argv []string) *Explainer {
+	return &Explainer{Log: rerun.NewLog(), argv: argv, input: keepInput(), started: time.Now()}
+}
+
+// Explain sets LostAt in the leaks of the first run, which is not judged yet. When the context ends, it gives its cause
+// as the reason of the leaks that are left.
+func (e *Explainer) Explain(ctx context.Context, run *model.Run, rules *policy.Policy, runner Runner) {
+	e.input.stop()
+	whole := &command{argv: e.argv, duration: time.Since(e.started)}
+	plan := newPlan(run, rules, newCommands(run, e.Log, e.input, whole))
+	d := &driver{quests: plan.quests, runner: runner, input: e.input, progress: newProgress(os.Stderr)}
+	d.drive(ctx)
+	e.shown = plan.settle()
+}
+
+// Share gives each leak that was not followed the loss of the entry under which reports show it. Call it once the
+// baseline has been applied and saved, since a baseline must not take that for the leak's own.
+func (e *Explainer) Share(run *model.Run) {
+	for i := range run.Leaks {
+		if leak := &run.Leaks[i]; leak.LostAt == nil && leak.Kind == model.Definite {
+			leak.LostAt = e.shown[idOf(leak)]
+		}
+	}
+}
+
+// A driver makes the reruns that some quests need.
+type driver struct {
+	quests   []*quest
+	runner   Runner
+	input    *input
+	progress *progress
+	// refusals counts the reruns that could not be debugged, until one could.
+	refusals int
+	debugged bool
+}
+
+func (d *driver) drive(ctx context.Context) {
+	for reruns := 0; ; reruns++ {
+		batch := d.nextBatch()
+		switch {
+		case len(batch) == 0:
+			return
+		case ctx.Err() != nil:
+			d.giveUp(context.Cause(ctx).Error())
+		case reruns == maxReruns:
+			d.giveUp(fmt.Sprintf("--explain makes at most %d reruns; fix the other leaks, or run fewer tests", maxReruns))
+		default:
+			d.rerun(ctx, batch)
+		}
+	}
+}
+
+func (d *driver) open() []*quest {
+	return slices.DeleteFunc(slices.Clone(d.quests), func(q *quest) bool { return q.done })
+}
+
+func (d *driver) giveUp(reason string) {
+	for _, q := range d.open() {
+		q.end(reason)
+	}
+}
+
+// nextBatch returns the quests for one rerun. Narrow commands come first, so that all the quests which end up needing a
+// wide one can share it.
+func (d *driver) nextBatch() (batch []*quest) {
+	for _, q := range d.open() {
+		for !q.done && q.command().reruns == maxRerunsOfCommand {
+			q.end(fmt.Sprintf("--explain runs a program at most %d more times; fix its other leaks first",
+				maxRerunsOfCommand))
+		}
+	}
+	open := d.open()
+	if len(open) == 0 {
+		return nil
+	}
+	chosen := slices.MaxFunc(open, func(a, b *quest) int { return cmp.Compare(a.command().depth, b.command().depth) })
+	taken := map[rerun.Lineage]int{}
+	for _, q := range open {
+		if process := q.wanted.Lineage; q.command() == chosen.command() && taken[process] < lastpointer.Slots {
+			taken[process]++
+			batch = append(batch, q)
+		}
+	}
+	return batch
+}
+
+func (d *driver) rerun(ctx context.Context, batch []*quest) {
+	c := batch[0].command()
+	c.reruns++
+	timeout := minTimeout + timeoutFactor*c.duration
+	search := &rerun.Search{Follow: follow, TurnsEnd: time.Now().Add(timeout / 2)}
+	for _, q := range batch {
+		search.Wanted = append(search.Wanted, new(q.wanted))
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
+	defer cancel()
+	defer d.progress.begin(c, len(d.open()))()
+	stdin, err := d.input.open(c.invocation)
+	if err == nil {
+		err = d.runner(limited, c.invocation, stdin, search)
+		_ = stdin.Close()
+	}
+	var trouble string
+	switch {
+	case ctx.Err() != nil:
+		trouble = context.Cause(ctx).Error()
+	case errors.Is(err, errTimeout):
+		trouble = fmt.Sprintf("the rerun was stopped after %v, far longer than the first run took",
+			timeout.Round(time.Second))
+	case err != nil:
+		trouble = "the program could not be run again: " + err.Error()
+	}
+	for i, q := range batch {
+		q.advance(&search.Wanted[i].Outcome, trouble, d.input.caveat())
+	}
+	d.noteRefusal(search)
+}
+
+// noteRefusal ends all quests if the system lets no process be debugged. One refusal may be that process's own doing.
+func (d *driver) noteRefusal(search *rerun.Search) {
+	var refusal *debugger.RefusedError
+	for _, w := range search.Wanted {
+		if !errors.As(w.Outcome.Failure, &refusal) && w.Outcome.Offered {
+			d.debugged = true
+		}
+	}
+	if refusal == nil || d.debugged {
+		return
+	}
+	d.refusals++
+	if d.refusals == maxRefusals {
+		d.giveUp(describeFailure(refusal))
+	}
+}
+
+// follow is the debugger of one process.
+func follow(pid int, host lastpointer.Host) (results [lastpointer.Slots]lastpointer.Result, err error) {
+	err = debugger.Run(pid, func(session *debugger.Session) error {
+		// Any address will do to learn whether this machine has watchpoints.
+		const word = 8
+		probe, err := session.Watch(host.TrapAddress()&^(word-1), word)
+		if err != nil {
+			return err
+		}
+		session.Unwatch(probe)
+		results = lastpointer.Follow(session, host)
+		return nil
+	})
+	if errors.Is(err, debugger.ErrEnded) {
+		err = nil
+	}
+	return results, err
+}
+
+func describeFailure(err error) string {
+	var refusal *debugger.RefusedError
+	switch {
+	case !errors.As(err, &refusal):
+		return "the process could not be debugged: " + err.Error()
+	case refusal.What == "ptrace":
+		return err.Error() + "; a seccomp filter, kernel.yama.ptrace_scope or another debugger can forbid it"
+	}
+	return err.Error() + "; some virtual machines and sandboxes have none"
+}

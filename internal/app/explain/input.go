@@ -1,0 +1,97 @@
+package explain
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"memtrack/internal/base/units"
+	"memtrack/internal/platform/proc"
+)
+
+const ownStdin = "/proc/self/fd/0"
+
+// An input is the standard input of collect, as far as reruns can be given it again.
+type input struct {
+	// stdin is what the first run got, and where it stood then.
+	stdin proc.Descriptor
+	// relay is nil unless that is a pipe.
+	relay *relay
+}
+
+func keepInput() *input {
+	in := &input{}
+	if proc.FileAt(ownStdin).Type == unix.S_IFIFO {
+		in.relay = startRelay()
+	}
+	in.stdin.File = proc.FileAt(ownStdin)
+	in.stdin.Offset, _ = unix.Seek(0, 0, io.SeekCurrent)
+	return in
+}
+
+// stop is called when the first run is over.
+func (in *input) stop() {
+	if in.relay != nil {
+		in.relay.stop()
+	}
+}
+
+func stdinOf(v *proc.Invocation) (stdin proc.Descriptor) {
+	if len(v.Descriptors) > 0 && v.Descriptors[0].Number == 0 {
+		stdin = v.Descriptors[0]
+	}
+	return stdin
+}
+
+// canRepeat reports whether a program that is started by itself can be given the input that it had, or at least the
+// same as the whole command can.
+func (in *input) canRepeat(v *proc.Invocation) bool {
+	switch stdin := stdinOf(v); {
+	case stdin.Is(in.stdin.File):
+		// Nothing says which process has read which part of a pipe.
+		return in.relay == nil || in.relay.total == 0
+	case stdin.Type == unix.S_IFREG:
+		return stdin.Remains()
+	default:
+		return stdin.Type == 0 || stdin.Type == unix.S_IFCHR
+	}
+}
+
+// open returns the standard input for a rerun. The invocation is nil for the whole command.
+func (in *input) open(v *proc.Invocation) (*os.File, error) {
+	stdin := in.stdin
+	if v != nil {
+		stdin = stdinOf(v)
+	}
+	if stdin.Is(in.stdin.File) {
+		stdin.Path = ownStdin
+	}
+	isEndless := func(device string) bool { return stdin.Is(proc.FileAt(device)) }
+	switch {
+	case stdin.Type == unix.S_IFIFO && in.relay != nil:
+		return in.relay.replay()
+	case stdin.Type == unix.S_IFREG:
+		file, err := os.Open(stdin.Path)
+		if err == nil {
+			_, err = file.Seek(stdin.Offset, io.SeekStart)
+		}
+		return file, err
+	case slices.ContainsFunc([]string{"/dev/zero", "/dev/random", "/dev/urandom"}, isEndless):
+		return os.Open(stdin.Path)
+	}
+	return os.Open(os.DevNull)
+}
+
+// caveat continues a clause that says that the program does not repeat. It is empty unless the input may be why.
+func (in *input) caveat() string {
+	if term.IsTerminal(0) || in.stdin.Type == unix.S_IFSOCK {
+		return "; if it reads its standard input, give it that from a file or a pipe"
+	}
+	return ""
+}
+
+var errLongInput = errors.New("it read more than " + units.Size(maxKeptBytes) + " from a pipe; give it a file instead")

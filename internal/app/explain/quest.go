@@ -1,0 +1,133 @@
+package explain
+
+import (
+	"cmp"
+
+	"memtrack/internal/model"
+	"memtrack/internal/tracee/rerun"
+)
+
+const (
+	// maxMisses is how many reruns may lose other blocks of the stack than the one that they follow.
+	maxMisses = 3
+	// maxHints is how many more reruns the debugger may ask for.
+	maxHints = 2
+)
+
+// A quest is the search for one leak's place of loss, over as many reruns as it takes.
+type quest struct {
+	block rerun.LostBlock
+	// ways are those that are left to try. The first is the current one.
+	ways []way
+	// wanted is what the next rerun is to follow.
+	wanted        rerun.Wanted
+	misses, hints int
+
+	// loss is the best answer so far. It is set once done is.
+	loss *model.Loss
+	done bool
+}
+
+func newQuest(leak *model.Leak, block rerun.LostBlock, isKnown bool, commands *commands) *quest {
+	q := &quest{block: block, ways: commands.waysTo(leak.Process)}
+	switch {
+	case leak.Space != "":
+		q.end("the objects of a pool are not followed")
+	case !isKnown:
+		q.end("the first run did not note which block it was")
+	default:
+		q.aim()
+	}
+	return q
+}
+
+func (q *quest) command() *command { return q.ways[0].command }
+
+// aim starts on the current way, with the very block that the first run lost. If that run lost all the blocks of the
+// stack, the first one is taken instead, which also works where threads or ordinals differ from run to run.
+func (q *quest) aim() {
+	q.wanted = rerun.Wanted{Lineage: q.ways[0].lineage, InAnyProcess: q.ways[0].isLoose, Stack: q.block.Stack}
+	if !q.block.Typical {
+		q.wanted.Thread, q.wanted.Ordinal, q.wanted.Counts = q.block.Thread, q.block.Ordinal, true
+	}
+}
+
+// end keeps the best answer so far, and otherwise gives the reason why there is none.
+func (q *quest) end(reason string) {
+	q.done, q.loss = true, cmp.Or(q.loss, &model.Loss{How: model.Unexplained, Reason: reason})
+}
+
+// advance takes the outcome of a rerun. trouble says why the rerun did not run to its end, or is empty. caveat names a
+// known difference between the runs, and continues a clause.
+func (q *quest) advance(o *rerun.Outcome, trouble, caveat string) {
+	switch {
+	case o.Loss != nil:
+		q.takeLoss(o)
+	case o.Failure != nil:
+		q.end(describeFailure(o.Failure))
+	case q.loss != nil:
+		q.done = true
+	case o.Lost != nil:
+		q.aimAgain(o)
+	case !q.widen(o):
+		q.end(cmp.Or(trouble, describeAbsence(o)+caveat))
+	}
+}
+
+func (q *quest) takeLoss(o *rerun.Outcome) {
+	if o.Loss.IsPlaced() || !q.loss.IsPlaced() {
+		q.loss = o.Loss
+	}
+	q.done = o.Again == nil || q.hints == maxHints
+	q.hints++
+	q.wanted.Hint = o.Again
+}
+
+// aimAgain is for a rerun that lost a block of the stack, but not one that it followed.
+func (q *quest) aimAgain(o *rerun.Outcome) {
+	q.misses++
+	w := &q.wanted
+	counted := w.Counts
+	w.Thread, w.Ordinal, w.Skip, w.Size, w.Counts = 0, 0, 0, nil, true
+	switch {
+	case q.misses == maxMisses:
+		q.end(cmp.Or(o.Doubt, "the program does not repeat: each run loses other blocks of this stack"))
+	case q.misses > 1:
+		// Nothing names the block, so all are taken in turn. Those of other sizes need not be.
+		if o.Lost.Size == q.block.Size {
+			w.Size = &q.block.Size
+		}
+	case counted:
+		w.Skip = o.Nth
+	default:
+		w.Thread, w.Ordinal = o.Lost.Thread, o.Lost.Ordinal
+	}
+}
+
+// widen moves to the next way, for a rerun that did not have the leak. It reports whether there is one.
+func (q *quest) widen(o *rerun.Outcome) bool {
+	failed := q.ways[0]
+	q.ways = q.ways[1:]
+	// A looser way is of no use if the right process has been met for certain.
+	if len(q.ways) > 0 && q.ways[0].isLoose && o.Met && !failed.isAmbiguous {
+		q.ways = q.ways[1:]
+	}
+	if len(q.ways) == 0 {
+		return false
+	}
+	q.aim()
+	return true
+}
+
+func describeAbsence(o *rerun.Outcome) string {
+	const prefix = "the program does not repeat: when it was run again, "
+	switch {
+	case !o.Met:
+		return prefix + "it did not start the process that leaked"
+	case !o.Scanned:
+		return prefix + "it did not reach its exit"
+	case !o.Offered:
+		return prefix + "it did not allocate the block"
+	}
+	return prefix + "it did not lose the block"
+}

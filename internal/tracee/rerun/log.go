@@ -1,0 +1,103 @@
+// Package rerun finds a block of one run again in another. A [Log] notes what names each process and each lost block,
+// and a [Search] says which blocks a rerun is to follow, and gathers what came of that.
+package rerun
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+	"sync"
+	"time"
+
+	"memtrack/internal/ledger"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/proc"
+)
+
+// A Lineage names a process in a way that holds in another run of the same command.
+type Lineage struct {
+	// Executable is a real path, and Arguments are joined by zero bytes.
+	Executable, Arguments string
+	// Occurrence counts the earlier programs of the run that had the same executable and arguments.
+	Occurrence int
+	// Forks leads from that program to the process: "/2/1" is the first fork of its second fork.
+	Forks string
+}
+
+// Fork returns the lineage of the process's nth fork.
+func (l Lineage) Fork(nth int) Lineage {
+	l.Forks += fmt.Sprint("/", nth)
+	return l
+}
+
+// Command returns what all occurrences of a program have in common.
+func (l Lineage) Command() Lineage { return Lineage{Executable: l.Executable, Arguments: l.Arguments} }
+
+// A Process is what a log has of one process.
+type Process struct {
+	Lineage Lineage
+	// Invocation is nil for a fork, and where the kernel does not show it.
+	Invocation *proc.Invocation
+	// Duration is how long the process ran.
+	Duration time.Duration
+	// Lost has the earliest definitely lost block of each site.
+	Lost []LostBlock
+}
+
+// A Log has the processes of one run, by the numbers of their tracees. It is safe for concurrent use.
+type Log struct {
+	mu          sync.Mutex
+	processes   map[uint64]*Process
+	occurrences map[Lineage]int
+}
+
+// NewLog returns an empty log.
+func NewLog() *Log { return &Log{processes: map[uint64]*Process{}, occurrences: map[Lineage]int{}} }
+
+func (l *Log) change(number uint64, change func(*Process)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.processes[number] == nil {
+		l.processes[number] = &Process{}
+	}
+	change(l.processes[number])
+}
+
+// Process returns what is known of a process so far.
+func (l *Log) Process(number uint64) (process Process) {
+	l.change(number, func(p *Process) { process = *p })
+	return process
+}
+
+// NoteInvocation must be called while the process waits in its handshake, and so is still as it was started.
+func (l *Log) NoteInvocation(number uint64, pid int) {
+	invocation := proc.ReadInvocation(pid)
+	l.change(number, func(p *Process) { p.Invocation = invocation })
+}
+
+// NoteProgram gives a lineage to a process that has started a program.
+func (l *Log) NoteProgram(number uint64, executable string, argv []string) {
+	command := Lineage{Executable: executable, Arguments: strings.Join(argv, "\x00")}
+	l.change(number, func(p *Process) {
+		p.Lineage = command
+		p.Lineage.Occurrence = l.occurrences[command]
+		l.occurrences[command]++
+	})
+}
+
+// NoteFork gives a lineage to the nth fork of a process.
+func (l *Log) NoteFork(number, parent uint64, nth int) {
+	lineage := l.Process(parent).Lineage.Fork(nth)
+	l.change(number, func(p *Process) { p.Lineage = lineage })
+}
+
+// NoteScan takes the definitely lost blocks of a scan, in place of those of any earlier one.
+func (l *Log) NoteScan(number uint64, records *ledger.Ledger, definite iter.Seq[heap.Block]) {
+	lost := earliestLost(records, definite)
+	l.change(number, func(p *Process) { p.Lost = lost })
+}
+
+// NoteEnd says how long a process has run.
+func (l *Log) NoteEnd(number uint64, duration time.Duration) {
+	l.change(number, func(p *Process) { p.Duration = duration })
+}

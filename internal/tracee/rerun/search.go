@@ -1,0 +1,103 @@
+package rerun
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"memtrack/internal/analysis/lastpointer"
+	"memtrack/internal/model"
+	"memtrack/internal/platform/libc"
+	"memtrack/internal/platform/proc"
+	"memtrack/wire"
+)
+
+// A Wanted is a block that a rerun is to follow. The first block that fits is taken. If that one is freed, the next
+// blocks of its stack are taken in turn.
+type Wanted struct {
+	Lineage Lineage
+	// InAnyProcess lets any process of the lineage's executable stand for it.
+	InAnyProcess bool
+	Stack        Stack
+	// Thread, Ordinal and Skip are as in mt_wanted.
+	Thread  int
+	Ordinal uint64
+	Skip    int64
+	// Size, unless it is nil, is the only size that will do.
+	Size *uint64
+	// Counts asks for [Outcome.Nth], which slows the collector.
+	Counts bool
+	// Hint is the [Outcome.Again] of an earlier rerun, or nil.
+	Hint *lastpointer.Hint
+
+	// Outcome may be read once the rerun has ended.
+	Outcome Outcome
+}
+
+// An Outcome is what a rerun has found out about a wanted block.
+type Outcome struct {
+	// Met is set if the process was run, and Offered if it allocated a block that fitted.
+	Met, Offered bool
+	// Scanned is set if the process got as far as its last scan.
+	Scanned bool
+	// Failure says why the process could not be followed.
+	Failure error
+	// Loss is set only if the block that was followed was definitely lost in the end. Again is as in
+	// [lastpointer.Result].
+	Loss  *model.Loss
+	Again *lastpointer.Hint
+	// Doubt is the debugger's reason for having no answer, if it gave one.
+	Doubt string
+	// Lost is the earliest block of the stack that the process did lose, or nil. Nth says how many blocks with that
+	// signature came before it.
+	Lost *LostBlock
+	Nth  int64
+}
+
+// A Search is the blocks that one rerun is to follow. It is safe for concurrent use.
+type Search struct {
+	Wanted []*Wanted
+	// Follow attaches to a process, and follows blocks until the process ends.
+	Follow func(pid int, host lastpointer.Host) ([wire.WantedBlocks]lastpointer.Result, error)
+	// TurnsEnd is when to stop taking blocks in turn, so that the rerun can still end in time.
+	TurnsEnd time.Time
+
+	mu sync.Mutex // Guards the outcomes.
+}
+
+// Concerns reports whether a process that is in its handshake, or one of its forks, may have a wanted block.
+func (s *Search) Concerns(pid int) bool {
+	executable := proc.Executable(pid)
+	// Under `ld.so PROGRAM` the kernel names the loader, and for some processes it names nothing.
+	return executable == "" || libc.IsLoader(executable) ||
+		slices.ContainsFunc(s.Wanted, func(w *Wanted) bool { return w.Lineage.Executable == executable })
+}
+
+// WantedIn returns the blocks to follow in a process.
+func (s *Search) WantedIn(lineage Lineage) (wanted []*Wanted) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.Wanted {
+		fits := w.Lineage == lineage || w.InAnyProcess && w.Lineage.Executable == lineage.Executable
+		if fits && w.Outcome.Loss == nil && len(wanted) < wire.WantedBlocks {
+			w.Outcome.Met = true
+			wanted = append(wanted, w)
+		}
+	}
+	return wanted
+}
+
+// Report takes the outcome in one process. Of several processes, the one that got furthest counts.
+func (s *Search) Report(w *Wanted, outcome Outcome) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	outcome.Met = true
+	if outcome.progress() > w.Outcome.progress() {
+		w.Outcome = outcome
+	}
+}
+
+func (o *Outcome) progress() int {
+	steps := []bool{o.Loss.IsPlaced(), o.Loss != nil, o.Failure != nil, o.Lost != nil, o.Offered, o.Scanned, true}
+	return len(steps) - slices.Index(steps, true)
+}
