@@ -93,7 +93,7 @@ func TestJSONKinds(t *testing.T) {
 }
 
 func TestReadGivesBackWhatWasWritten(t *testing.T) {
-	for _, run := range []*model.Run{sample.Rich(), sample.Sampled(), sample.Killed()} {
+	for _, run := range []*model.Run{sample.Rich(), sample.Explained(), sample.Sampled(), sample.Killed()} {
 		saved, err := model.Read(strings.NewReader("\xef\xbb\xbf" + rendered(t, JSON, run, Options{})))
 		require.NoError(t, err)
 		require.Equal(t, run, saved)
@@ -124,6 +124,11 @@ func TestReadRefusals(t *testing.T) {
 		"unknown end":      {with(`"exit"`, `"gone"`), `unknown end "gone"`},
 		"no leaks field":   {with(`"leaks": [`, `"other": [`), `"leaks" is missing`},
 		"wrong type":       {with(`"bytes": 96`, `"bytes": "96"`), `"leaks.bytes" cannot be a JSON string`},
+		"leaks in a map":   {with(`"leaks": [`, `"leaks": {"a": [1]}, "other": [`), `"leaks" cannot be a JSON object`},
+		"leaks as a word":  {with(`"leaks": [`, `"leaks": "none", "other": [`), `"leaks" cannot be a JSON string`},
+		"newer leaks":      {`{"leaks": [7], "version": 2, "verdict": {}}`, "version 2"},
+		"no closing brace": {good[:len(good)-2], "cut short"},
+		"a missing comma":  {with(`"leaks": [`, `"leaks": [{} `), "not a memtrack JSON report"},
 		"bad address":      {with(`"0x1a40"`, `"1a40"`), `address "1a40"`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -135,7 +140,7 @@ func TestReadRefusals(t *testing.T) {
 }
 
 func FuzzWhatIsReadCanBeRendered(f *testing.F) {
-	for _, run := range []*model.Run{sample.OneLeak(), sample.Sampled(), sample.Killed(), sample.Failed()} {
+	for _, run := range []*model.Run{sample.OneLeak(), sample.Sampled(), sample.Killed(), sample.Failed(), sample.Explained()} {
 		f.Add(strings.Join(strings.Fields(rendered(f, JSON, run, Options{})), " "))
 	}
 	f.Fuzz(func(t *testing.T, saved string) {

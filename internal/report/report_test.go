@@ -77,7 +77,12 @@ func TestGoldenFiles(t *testing.T) {
 	}
 	for _, f := range verdictFormats() {
 		reports["sample."+string(f)] = rendered(t, f, sample.Rich(), inSample)
+		reports["explained."+string(f)] = rendered(t, f, sample.Explained(), inSample)
 	}
+	standIn, explained := valgrind.DefaultOptions(), sample.Explained()
+	standIn.LeakCheck, standIn.Quiet = valgrind.LeakCheckFull, true
+	reports["explained.valgrind-text"] = valgrind.Text(explained, explained.Root(), standIn)
+	reports["explained.markdown"] = stepSummary(t, explained, inSample)
 	for name, got := range reports {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join("testdata", name+".golden")
@@ -141,6 +146,12 @@ func runSaying(text string) *model.Run {
 	bare := model.Frame{Module: text, Own: true}
 	run := sample.RunOf(model.Leaks, sample.Gating(text, 8, 1, sample.Hook(text), foreign, frame, frame), sample.Gating("f", 4, 1, sample.Hook("malloc"), bare),
 		sample.Allowed(model.Definite, text+".", sample.Gating("s", 2, 1, frame)))
+	changes := []model.CountChange{{Stack: []model.Frame{foreign, frame}}, {}}
+	run.Leaks[0].Test, run.Leaks[0].LostAt = text, &model.Loss{
+		How: model.Overwritten, Holder: text, Stack: []model.Frame{foreign, frame},
+		References: &model.References{Member: text, Changes: changes},
+	}
+	run.Leaks[1].LostAt = &model.Loss{How: model.Unexplained, Reason: text}
 	run.Processes = []model.Process{sample.Exited(1, text, text, text), sample.Exited(2, text)}
 	run.Errors, run.Warnings = []string{text}, []string{text}
 	run.UnmetBaseline = []model.BaselineRef{{Fingerprint: text, Functions: []string{text}}}
@@ -206,11 +217,13 @@ func requireWellFormed(t *testing.T, document string) {
 }
 
 func TestRenderingLeavesTheRunUnchanged(t *testing.T) {
-	run := sample.Rich()
-	for _, f := range verdictFormats() {
-		rendered(t, f, run, inSample)
+	for _, build := range []func() *model.Run{sample.Rich, sample.Explained} {
+		run := build()
+		for _, f := range verdictFormats() {
+			rendered(t, f, run, inSample)
+		}
+		require.Equal(t, build(), run)
 	}
-	require.Equal(t, sample.Rich(), run)
 }
 
 // Every program that preloads the library pays for loading what this package imports.

@@ -70,23 +70,23 @@ func (f *findingPrinter) traces(e *view.Entry) {
 		f.rows(trace.Rows)
 		f.indented(trace.Notes)
 	}
-	f.p.heldBy(e.HeldBy)
+	f.p.heldBy("    ", e.HeldBy)
 }
 
-// held prints what is lost with an entry's blocks: in a few lines, or with every stack under --full-stacks.
+// held prints what is lost with an entry's blocks, and by which pointers. Only --full-stacks adds their stacks.
 func (f *findingPrinter) held(e *view.Entry) {
-	mark := f.summary.Run.Mark()
-	if !f.p.options.Full {
-		f.indented(e.HeldLines(mark))
-		f.folded = f.folded || len(e.Holds) > 0
-		return
+	mark, count := f.summary.Run.Mark(), f.p.options.LimitOr(len(e.Holds), view.MaxHeld)
+	for _, held := range e.Holds[:count] {
+		f.indented([]string{view.HeldLine(held, mark)})
+		if f.p.options.Full {
+			f.rows(view.Unmarked(view.Rows(held.Stack, held.StackCut, true)))
+		}
+		f.p.heldBy("      ", held.HeldBy)
 	}
-	for _, held := range e.Holds {
-		f.p.line(span{plain, "    holds " + mark.Blocks(held.Bytes, held.Blocks) + ", " + held.Kind.Phrase() + ", from"})
-		rows := view.Rows(held.Stack, held.StackCut, true)
-		f.rows(view.Unmarked(rows))
-		f.p.heldBy(held.HeldBy)
+	if rest := e.Holds[count:]; len(rest) > 0 {
+		f.indented([]string{view.HeldRest(rest, mark) + listsAll})
 	}
+	f.folded = f.folded || count > 0 && !f.p.options.Full
 }
 
 func (f *findingPrinter) indented(lines []string) {
@@ -134,7 +134,7 @@ func (f *findingPrinter) body(finding model.Finding, d model.Description) {
 	f.indented(d.Details)
 	if common := finding.Common(); !finding.Class().PerProcess {
 		f.stack(common.Stack, common.StackCut)
-		f.p.heldBy(common.HeldBy)
+		f.p.heldBy("    ", common.HeldBy)
 	}
 	for _, part := range d.Parts {
 		spans := []span{{bold, "  " + part.Title}}

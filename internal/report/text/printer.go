@@ -158,19 +158,19 @@ func (p *printer) source(frame model.Frame) {
 }
 
 // heldBy prints a chain of pointers under a stack, and breaks a long one between its steps.
-func (p *printer) heldBy(chain []model.Link) {
+func (p *printer) heldBy(indent string, chain []model.Link) {
 	const width = 120
 	if len(chain) == 0 {
 		return
 	}
-	text := "    held by"
+	text := indent + "held by"
 	if chain[0].Kind == model.CycleLink {
-		text = "    held only by"
+		text = indent + "held only by"
 	}
 	for i, step := range words.ChainSteps(chain) {
 		if i > 0 && utf8.RuneCountInString(text+step) >= width {
 			p.line(span{plain, text})
-			text = "     "
+			text = indent + " "
 		}
 		text += " " + step
 	}

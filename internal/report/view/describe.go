@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 	"memtrack/internal/report/words"
@@ -75,19 +76,30 @@ func (e *Entry) InTests() string {
 	return "in tests " + strings.Join(e.Tests, ", ")
 }
 
+// MaxHeld is how many of the entries under another a report lists by default.
+const MaxHeld = 3
+
 // HeldLines returns a line for each of the first few entries under e, and one that sums up the rest.
-func (e *Entry) HeldLines(mark units.Mark) (lines []string) {
-	const maxLines = 4
-	listed := e.Holds
-	if len(listed) > maxLines {
-		listed = listed[:maxLines-1]
-	}
-	for _, held := range listed {
-		origin := words.OriginName([]model.Frame{MarkedAllocation(&held.Leak)}, held.Space)
-		lines = append(lines, "holds "+mark.Blocks(held.Bytes, held.Blocks)+" from "+origin)
-	}
-	if rest := e.Holds[len(listed):]; len(rest) > 0 {
-		lines = append(lines, "holds "+Total(rest, mark)+" from "+units.Plural(len(rest), "other line"))
+func (e *Entry) HeldLines(mark units.Mark) []string {
+	count := min(len(e.Holds), MaxHeld)
+	lines := lists.Map(e.Holds[:count], func(held *Entry) string { return HeldLine(held, mark) })
+	if rest := e.Holds[count:]; len(rest) > 0 {
+		lines = append(lines, HeldRest(rest, mark))
 	}
 	return lines
+}
+
+// HeldLine gives "holds 64 B in 2 blocks from peer_new (peer.c:20)" for an entry that is under another.
+func HeldLine(held *Entry, mark units.Mark) string {
+	origin := words.OriginName([]model.Frame{MarkedAllocation(&held.Leak)}, held.Space)
+	line := "holds " + mark.Blocks(held.Bytes, held.Blocks) + " from " + origin
+	if held.NewRoute {
+		line += ", " + NewRoutePhrase
+	}
+	return line
+}
+
+// HeldRest sums up the entries under another that are not listed.
+func HeldRest(rest []*Entry, mark units.Mark) string {
+	return "holds " + Total(rest, mark) + " from " + units.Plural(len(rest), "other line")
 }

@@ -43,7 +43,9 @@ func TestReportRendersWhatTheRunDid(t *testing.T) {
 	piped.Stdin = rig.ReadFile(t, directory, "json")
 	require.Equal(t, rig.Result{Stdout: rig.ReadFile(t, directory, "text")}, piped.Run(t))
 
-	capped := collect("report", "json", "--max-entries", "1").In(directory).Succeed(t).Stdout
+	twoLeaks := []string{"run", "--show", "all", "--report", "json=two", rig.Compile(t, "cli/counts.c")}
+	require.Equal(t, 23, collect(twoLeaks...).In(directory).Run(t).Status)
+	capped := collect("report", "two", "--show", "all", "--max-entries", "1").In(directory).Succeed(t).Stdout
 	require.Contains(t, capped, "[1] ")
 	require.NotContains(t, capped, "[2] ")
 	require.Contains(t, capped, "--max-entries")
