@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // A Rank says how much a frame tells the user about an allocation. Higher is better.
 type Rank uint8
 
@@ -14,63 +16,31 @@ const (
 	RankRepository             // The user's code, with a source line in the repository.
 )
 
-// A Purpose says what a blamed frame is shown as, which decides the ranks that apply.
-type Purpose uint8
-
-// The purposes.
-const (
-	// ForFinding is the line that a report marks. It prefers a frame with a source line, and skips no wrappers.
-	ForFinding Purpose = iota
-	// ForSite is the name of a profile's site. It skips wrappers and the standard libraries.
-	ForSite
-	// ForBlock is the name of a block in a chain of pointers. It skips wrappers.
-	ForBlock
-)
-
-// Blame is the rule by which every command and format picks the one frame that stands for a stack: the innermost
-// frame of the highest rank. The zero value picks the frame that a report marks.
+// Blame is the rule by which every command and format picks the one frame that stands for a stack. It passes over the
+// functions that only hand the block on, and takes the innermost frame of the highest rank among the rest.
 //
+// [Frame.ActsFor] says which functions hand the block on. In a stack that lacks it, their names must tell.
 // Fingerprints do not depend on this rule, so changing it invalidates no baseline.
 type Blame struct {
-	For Purpose
 	// Whose ranks the frames of a stack whose Own fields are not set yet. It may be nil.
 	Whose func(*Frame) Rank
 	// InRepository reports whether a CI service can annotate a source file. It may be nil.
 	InRepository func(file string) bool
-	// Wrappers remembers which functions are wrappers, so that each name is parsed once. It may be nil.
-	Wrappers map[string]bool
 }
 
-func (b Blame) isWrapper(f *Frame) bool {
-	is, known := b.Wrappers[f.Function]
-	if !known {
-		is = f.isWrapper()
-		if b.Wrappers != nil {
-			b.Wrappers[f.Function] = is
-		}
-	}
-	return is
-}
-
-// Rank returns the rank of one frame.
-func (b Blame) Rank(f *Frame) Rank {
+// owner ranks a frame by whose code it is, and by what is known of its source.
+func (b Blame) owner(f *Frame) Rank {
 	rank := RankForeign
 	switch {
 	case b.Whose != nil:
 		rank = b.Whose(f)
-	case f.Own && b.For == ForFinding:
+	case f.Own:
 		rank = RankOwn
 	case f.IsHook():
 		rank = RankHook
-	case f.Own:
-		rank = RankOwn
 	}
 	switch {
-	case rank == RankHook:
-		return rank
-	case b.For == ForSite && f.isRuntime(), b.For != ForFinding && b.isWrapper(f):
-		return RankWrapper
-	case b.For != ForFinding || rank != RankOwn || !f.HasLine():
+	case rank != RankOwn || !f.HasLine():
 		return rank
 	case b.InRepository != nil && b.InRepository(f.File):
 		return RankRepository
@@ -78,46 +48,105 @@ func (b Blame) Rank(f *Frame) Rank {
 	return RankOwnLine
 }
 
-// topRank is the highest that Rank can return. A search stops there, because ranking a frame parses its name.
-func (b Blame) topRank() Rank {
-	if b.For == ForFinding {
-		return RankRepository
+// Rank returns the rank of one frame. If byName is set, a function with the name of a wrapper counts as one.
+func (b Blame) Rank(f *Frame, byName bool) Rank {
+	rank := b.owner(f)
+	// A source line of the user's settles whose code it is, even in a namespace such as core.
+	if rank > RankWrapper && (rank < RankOwnLine && f.IsRuntime() || byName && f.HasWrapperName()) {
+		return RankWrapper
 	}
-	return RankOwn
+	return rank
 }
 
 // Frame returns the index of the frame to blame, or -1 for an empty stack.
 func (b Blame) Frame(stack []Frame) int {
-	best, bestRank := -1, RankHook
-	for i := 0; i < len(stack) && bestRank < b.topRank(); i++ {
-		if rank := b.Rank(&stack[i]); best < 0 || rank > bestRank {
-			best, bestRank = i, rank
+	if len(stack) == 0 {
+		return -1
+	}
+	top := RankOwnLine
+	if b.InRepository != nil {
+		top = RankRepository
+	}
+	return pickFrame(len(stack), stack[0].ActsFor, top, func(i int, toBeat Rank) Rank {
+		if b.owner(&stack[i]) <= toBeat { // This spares parsing the frame's name.
+			return RankHook
+		}
+		return b.Rank(&stack[i], stack[0].ActsFor == 0)
+	})
+}
+
+// pickFrame is the rule itself, for a stack of that length. rank may give any low rank to a frame that is no better
+// than toBeat.
+func pickFrame(length, actsFor int, top Rank, rank func(i int, toBeat Rank) Rank) int {
+	keeper := max(0, min(actsFor, length))
+	best, bestRank := min(keeper, length-1), RankHook
+	for i := keeper; i < length && bestRank < top; i++ {
+		if r := rank(i, bestRank); r > bestRank {
+			best, bestRank = i, r
 		}
 	}
-	switch {
-	case b.For == ForFinding && bestRank < RankOwn:
-		return min(1, len(stack)-1) // The caller of the allocation function.
-	case b.For == ForBlock && bestRank <= RankWrapper:
-		return len(stack) - 1
+	// A callback may hand the block to a library, with no code of the user's further out. It is then the last of theirs
+	// that had the block.
+	for i := keeper - 1; i >= 0 && bestRank < RankOwn; i-- {
+		if r := rank(i, bestRank); r > bestRank {
+			best, bestRank = i, r
+		}
 	}
 	return best
 }
 
-// A CallBlamer applies [Blame], with [ForSite], to the calls of one profile. It ranks each frame once, however many
-// stacks share it. The profile may grow between uses. The zero value is ready to use.
-type CallBlamer struct{ ranks []Rank }
-
-// Call returns the call to blame for the stack that starts at call. It is negative for an empty stack.
-func (c *CallBlamer) Call(p *Profile, call int32) int32 {
-	blame := Blame{For: ForSite}
-	for i := len(c.ranks); i < len(p.Frames); i++ {
-		c.ranks = append(c.ranks, blame.Rank(&p.Frames[i]))
-	}
-	best := call
-	for ; call >= 0 && c.ranks[p.Calls[best].Frame] < blame.topRank(); call = p.Calls[call].Caller {
-		if c.ranks[p.Calls[call].Frame] > c.ranks[p.Calls[best].Frame] {
-			best = call
+// AllocatingFrame returns the index of the user's innermost frame, wrapper or not, or -1 for an empty stack. Code hosts
+// store identities that are made from it, so its result must never change.
+func (b Blame) AllocatingFrame(stack []Frame) int {
+	best, bestRank := min(1, len(stack)-1), RankExecutable
+	for i := range stack {
+		if rank := b.owner(&stack[i]); rank > bestRank {
+			best, bestRank = i, rank
 		}
 	}
 	return best
+}
+
+// Blamed returns the index in Stack of the frame that reports mark, or -1 if the place is not known. That is the
+// user's innermost frame, other than a mere wrapper of free. inRepository is as in [Blame], and may be nil.
+func (l *Loss) Blamed(inRepository func(file string) bool) int {
+	if !l.IsPlaced() {
+		return -1
+	}
+	// Names say nothing here, since a function such as pool_alloc can lose a pointer like any other.
+	b := Blame{InRepository: inRepository}
+	rank := func(i int, _ Rank) Rank { return b.Rank(&l.Stack[i], false) }
+	return pickFrame(len(l.Stack), l.Stack[0].ActsFor, RankRepository, rank)
+}
+
+// A CallBlamer applies [Blame] to the calls of one profile. It ranks each frame once, however many stacks share it.
+// The profile may grow between uses. The zero value is ready to use.
+type CallBlamer struct {
+	// ranks and ranksByName hold each frame's rank plus one, or 0 until that is needed.
+	ranks, ranksByName []Rank
+	stack              []int32
+}
+
+// Call returns the call to blame for the stack that starts at call. It is negative for an empty stack.
+func (c *CallBlamer) Call(p *Profile, call int32) int32 {
+	if call < 0 {
+		return call
+	}
+	actsFor, ranks := p.Frames[p.Calls[call].Frame].ActsFor, &c.ranks
+	if actsFor == 0 {
+		ranks = &c.ranksByName
+	}
+	if missing := len(p.Frames) - len(*ranks); missing > 0 {
+		*ranks = slices.Grow(*ranks, missing)[:len(p.Frames)]
+	}
+	for c.stack = c.stack[:0]; call >= 0; call = p.Calls[call].Caller {
+		c.stack = append(c.stack, call)
+	}
+	return c.stack[pickFrame(len(c.stack), actsFor, RankOwnLine, func(i int, _ Rank) Rank {
+		frame := p.Calls[c.stack[i]].Frame
+		if (*ranks)[frame] == 0 {
+			(*ranks)[frame] = 1 + Blame{}.Rank(&p.Frames[frame], actsFor == 0)
+		}
+		return (*ranks)[frame] - 1
+	})]
 }

@@ -18,27 +18,59 @@ func stackOf(words string) []Frame {
 	return stack
 }
 
-func TestBlamePicksAFrameForEachPurpose(t *testing.T) {
-	for words, want := range map[string]struct{ finding, site, block string }{
-		"app!xmalloc@u.c app!load@a.c":                      {"xmalloc", "load", "load"},
-		"app!stripped app!load@a.c":                         {"load", "stripped", "stripped"},
-		"libc.so.6!strdup libdb.so!open app!main":           {"main", "main", "main"},
-		"libc.so.6!strdup libc.so.6!fopen libdb.so!open":    {"strdup", "open", "fopen"},
-		"libc.so.6!strdup tool!xstrdup":                     {"strdup", "strdup", "xstrdup"},
-		"app!Pool::allocate(int) app!my_memalign app!build": {"Pool::allocate(int)", "build", "build"},
-		"app!kzalloc_node app!xcalloc.part.0 app!build":     {"kzalloc_node", "build", "build"},
-		"": {"malloc", "malloc", "malloc"},
+func assertBlames(t *testing.T, want string, stack []Frame) {
+	t.Helper()
+	assert.Equal(t, want, stack[Blame{}.Frame(stack)].Function, "%v", stack)
+	var tree Tree
+	call := tree.Add(stack, false)
+	blamed := new(CallBlamer).Call(&Profile{Frames: tree.Frames, Calls: tree.Calls}, call)
+	assert.Equal(t, want, tree.Frames[tree.Calls[blamed].Frame].Function, "in a profile: %v", stack)
+}
+
+func TestBlameGoesByNamesWhereTheCodeWasNotRead(t *testing.T) {
+	for words, want := range map[string]string{
+		"app!xmalloc@u.c app!load@a.c":                      "load",
+		"app!stripped app!load@a.c":                         "load",
+		"app!core::load@a.cc app!main@a.cc":                 "core::load",
+		"libc.so.6!strdup libdb.so!open app!main":           "main",
+		"libc.so.6!strdup libc.so.6!fopen libdb.so!open":    "open",
+		"libc.so.6!strdup tool!xstrdup":                     "strdup",
+		"app!Pool::allocate(int) app!my_memalign app!build": "build",
+		"app!kzalloc_node app!xcalloc.part.0 app!build":     "build",
+		"": "malloc",
 	} {
-		stack := stackOf(words)
-		for purpose, name := range map[Purpose]string{ForFinding: want.finding, ForSite: want.site, ForBlock: want.block} {
-			assert.Equal(t, name, stack[Blame{For: purpose}.Frame(stack)].Function, "purpose %d of %q", purpose, words)
-			assert.Equal(t, -1, Blame{For: purpose}.Frame(nil))
-		}
-		var tree Tree
-		call := tree.Add(stack, false)
-		blamed := new(CallBlamer).Call(&Profile{Frames: tree.Frames, Calls: tree.Calls}, call)
-		assert.Equal(t, want.site, tree.Frames[tree.Calls[blamed].Frame].Function, words)
+		assertBlames(t, want, stackOf(words))
 	}
+	assert.Equal(t, -1, Blame{}.Frame(nil))
+}
+
+func TestBlameStartsAtTheFunctionThatKeepsOrDropsTheBlock(t *testing.T) {
+	for _, c := range []struct {
+		words   string
+		actsFor int
+		want    string
+	}{
+		{"app!get@u.c app!item_new@a.c app!load@a.c app!main@a.c", 3, "load"},
+		{"app!test_malloc@a.c app!main@a.c", 1, "test_malloc"},
+		{"app!callback@a.c libdb.so!open app!main@a.c", 2, "main"},
+		{"app!get@u.c app!callback@a.c libdb.so!worker", 3, "callback"},
+		{"app!get@u.c app!load@a.c", 99, "load"},
+		{"app!get@u.c app!load@a.c", -5, "get"},
+	} {
+		stack := stackOf(c.words)
+		stack[0].ActsFor = c.actsFor
+		assertBlames(t, c.want, stack)
+		assert.Equal(t, 1, Blame{}.AllocatingFrame(stack))
+	}
+}
+
+func TestALossIsBlamedOnTheUsersInnermostFrameThatDoesMoreThanFree(t *testing.T) {
+	loss := &Loss{How: HolderFreed, Stack: stackOf("app!pool_realloc@u.c app!drop@a.c")}
+	assert.Equal(t, 1, loss.Blamed(nil))
+	loss.Stack[0].ActsFor = 2
+	assert.Equal(t, 2, loss.Blamed(nil))
+	assert.Equal(t, -1, (&Loss{How: Unexplained}).Blamed(nil))
+	assert.Equal(t, -1, (*Loss)(nil).Blamed(nil))
 }
 
 func TestBlamePrefersAFileInTheRepository(t *testing.T) {

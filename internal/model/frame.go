@@ -25,6 +25,10 @@ type Frame struct {
 	Inlined bool    `json:"inlined,omitempty"`
 	// Own is set when the module is the user's and the source is not a system header.
 	Own bool `json:"own,omitempty"`
+	// ActsFor is set only in the first frame of a stack, and only if the code was read. It is the index of the first
+	// function that keeps or drops the block: those before it only hand the block on, as xmalloc does. In the stack of a
+	// [Loss], those before it only pass a pointer on to free.
+	ActsFor int `json:"acts_for,omitempty"`
 	// Unloaded is set if the frame has no module, or that is no longer loaded. Only suppressions are told that.
 	Unloaded bool `json:"-"`
 }
@@ -74,8 +78,9 @@ var wrapperWords = []string{
 	"malloc", "calloc", "realloc", "zalloc", "memalign", "strdup", "strndup", "memdup", "operator new",
 }
 
-// isWrapper reports whether the function's name says that it only allocates for its callers, as xmalloc does.
-func (f *Frame) isWrapper() bool {
+// HasWrapperName reports whether the function's name says that it only allocates for its callers, as xmalloc does.
+// That is a guess, for where the code cannot be read or leaves a doubt.
+func (f *Frame) HasWrapperName() bool {
 	name := strings.ToLower(funcname.Plain(f.Function))
 	return name == "allocate" || strings.HasSuffix(name, "alloc") ||
 		slices.ContainsFunc(wrapperWords, func(word string) bool { return strings.Contains(name, word) })
@@ -86,8 +91,8 @@ var (
 	runtimeScopes    = []string{"std::", "__gnu_cxx::", "alloc::", "core::", "__rust_", "__rdl_"}
 )
 
-// isRuntime reports whether the frame is in the loader, the start-up code, or the standard library of C, C++ or Rust.
-func (f *Frame) isRuntime() bool {
+// IsRuntime reports whether the frame is in the loader, the start-up code, or the standard library of C, C++ or Rust.
+func (f *Frame) IsRuntime() bool {
 	library := f.Library()
 	if slices.Contains(runtimeLibraries, library) || strings.HasPrefix(library, "ld-linux") || f.Function == "_start" {
 		return true

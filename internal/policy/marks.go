@@ -135,13 +135,10 @@ func (o *owners) fallbackCalls(processID int, stack []model.Frame) []fingerprint
 // not be marked yet. The function is not safe for concurrent use.
 func (p *Policy) NewBlamer(exe string) func(stack []model.Frame) model.Frame {
 	o := p.modules.newOwners()
-	blame := model.Blame{
-		For: model.ForBlock, Whose: func(f *model.Frame) model.Rank { return o.rankOf(f, exe) },
-		Wrappers: map[string]bool{},
-	}
+	blame := model.Blame{Whose: func(f *model.Frame) model.Rank { return o.rankOf(f, exe) }}
 	return func(stack []model.Frame) model.Frame {
 		frame := stack[blame.Frame(stack)]
-		frame.Own = blame.Rank(&frame) == model.RankOwn
+		frame.Own = o.rankOf(&frame, exe) == model.RankOwn
 		return frame
 	}
 }

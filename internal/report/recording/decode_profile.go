@@ -49,6 +49,7 @@ func (d *decoder) frames(p *growingProfile) {
 	for i := range frames {
 		flags := d.number()
 		frames[i].Inlined, frames[i].Own = flags&inlinedFrame != 0, flags&ownFrame != 0
+		frames[i].ActsFor = int(flags >> actsForShift & maxActsFor)
 	}
 }
 

@@ -62,6 +62,9 @@ const (
 	ownFrame
 )
 
+// Frame.ActsFor lies in the bits of a frame's flags from actsForShift on. Those below are free for more flags.
+const actsForShift, maxActsFor = 7, 1<<16 - 1
+
 func frameNames(f *model.Frame) [4]*string {
 	return [...]*string{&f.Module, &f.File, &f.Function, &f.LinkageName}
 }
@@ -82,7 +85,8 @@ func (e *encoder) frames(frames []model.Frame) {
 		previous = frames[i].Address
 	}
 	for i := range frames {
-		e.number(bit(frames[i].Inlined, inlinedFrame) | bit(frames[i].Own, ownFrame))
+		actsFor := uint64(frames[i].ActsFor&maxActsFor) << actsForShift
+		e.number(bit(frames[i].Inlined, inlinedFrame) | bit(frames[i].Own, ownFrame) | actsFor)
 	}
 }
 

@@ -12,22 +12,13 @@ const maxDistinctions = 2
 // SiteNames names the allocation stacks of one table, as in "entry_new (table.c:41)". Stacks that would get the same
 // name also get the frames at which they differ. An empty stack gets "".
 func SiteNames(wholeStacks [][]model.Frame) []string {
-	blame := model.Blame{For: model.ForSite}
 	stacks := make([][]model.Frame, len(wholeStacks))
-	for row, stack := range wholeStacks {
-		stacks[row] = slices.DeleteFunc(slices.Clone(stack), func(f model.Frame) bool {
-			return blame.Rank(&f) <= model.RankWrapper
-		})
-		if len(stacks[row]) == 0 {
-			stacks[row] = stack
-		}
-	}
 	chosen, alike := make([][]int, len(stacks)), map[string][]int{}
-	for row, stack := range stacks {
+	for row, stack := range wholeStacks {
 		if len(stack) > 0 {
-			blamed := blame.Frame(stack)
-			key := stack[blamed].LineKey()
-			chosen[row] = []int{blamed}
+			telling, blamed := tellingFrames(stack)
+			key := telling[blamed].LineKey()
+			stacks[row], chosen[row] = telling, []int{blamed}
 			alike[key] = append(alike[key], row)
 		}
 	}
@@ -46,6 +37,22 @@ func SiteNames(wholeStacks [][]model.Frame) []string {
 		}
 	}
 	return names
+}
+
+// tellingFrames returns the frames that can tell a stack from another, and the index among them of the frame to blame.
+// The allocator, its wrappers and the standard libraries cannot.
+func tellingFrames(stack []model.Frame) (telling []model.Frame, blamed int) {
+	var blame model.Blame
+	inStack := blame.Frame(stack)
+	for i := range stack {
+		if i == inStack {
+			blamed = len(telling)
+		}
+		if i == inStack || blame.Rank(&stack[i], true) > model.RankWrapper {
+			telling = append(telling, stack[i])
+		}
+	}
+	return telling, blamed
 }
 
 // distinguish finds the innermost depth at which the stacks of rows differ, and adds it to chosen for each row. It
