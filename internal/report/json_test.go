@@ -64,6 +64,9 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 					fields[key] = field.Type
 				}
 			}
+			if reflect.PointerTo(kind).Implements(reflect.TypeFor[json.Marshaler]()) {
+				fields["blame"] = reflect.TypeFor[int]() // It is worked out as the value is written.
+			}
 			require.ElementsMatch(t, slices.Collect(maps.Keys(fields)), slices.Collect(maps.Keys(n.Properties)), "%s in %s", path, schemaPath)
 			for key, field := range fields {
 				compare(path+"."+key, field, n.Properties[key])

@@ -1,0 +1,57 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// The JSON field "blame" is worked out as a finding is written. It depends on marks that the policy sets late, and a
+// report that was saved without it gets it too.
+
+// MarshalJSON implements [json.Marshaler].
+func (l *Leak) MarshalJSON() ([]byte, error) {
+	type fields Leak
+	return marshal(struct {
+		*fields
+		blamed
+	}{(*fields)(l), blamedAt(Blame{}.Frame(l.Stack))})
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (g *Growth) MarshalJSON() ([]byte, error) {
+	type fields Growth
+	return marshal(struct {
+		*fields
+		blamed
+	}{(*fields)(g), blamedAt(Blame{}.Frame(g.Stack))})
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (l *Loss) MarshalJSON() ([]byte, error) {
+	type fields Loss
+	return marshal(struct {
+		*fields
+		blamed
+	}{(*fields)(l), blamedAt(l.Blamed(nil))})
+}
+
+type blamed struct {
+	Blame *int `json:"blame,omitempty"`
+}
+
+// blamedAt leaves the field out for a negative index, which means that there is no stack.
+func blamedAt(index int) blamed {
+	if index < 0 {
+		return blamed{}
+	}
+	return blamed{&index}
+}
+
+// marshal leaves the characters of HTML as they are. The outer encoder escapes them if it is set to.
+func marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return out.Bytes(), err
+}
