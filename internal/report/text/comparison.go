@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"memtrack/internal/base/lists"
@@ -43,7 +42,7 @@ func Comparison(out *bytes.Buffer, c *diff.Comparison, o view.Options) {
 	t.p.linef(dim, row, "", "old", "new", "change")
 	for i, change := range t.Totals.Ranked() {
 		before, after := t.ends(i, change)
-		t.p.linef(plain, row, figures[i].name, before, after, t.difference(i, change)+percentOf(change))
+		t.p.linef(plain, row, figures[i].name, before, after, t.difference(i, change)+view.PercentChange(change))
 	}
 	if t.LeaksOnly {
 		t.p.fact("sites", "of leaks only, which is all that a JSON report has; "+
@@ -69,20 +68,10 @@ func (t *comparisonText) title() {
 	peak := &t.Totals.Peak
 	headline := "the peak is unchanged"
 	if peak.Change != 0 {
-		headline = "peak " + t.difference(0, peak) + percentOf(peak)
+		headline = "peak " + t.difference(0, peak) + view.PercentChange(peak)
 	}
-	word := span{bold, "DIFF"}
-	if t.MaxGrowth != nil {
-		limit := "--max-growth " + strconv.FormatFloat(*t.MaxGrowth, 'f', -1, 64) + "%"
-		switch t.Verdict {
-		case diff.Grown:
-			word, headline = span{red, "FAIL"}, headline+", over "+limit
-		case diff.Within:
-			word, headline = span{green, "PASS"}, headline+", within "+limit
-		default:
-			word, headline = span{red, "ERROR"}, "the growth could not be judged"
-		}
-	}
+	verdict, headline := view.ComparisonVerdict(t.Comparison, headline)
+	word := span{map[string]style{"DIFF": bold, "PASS": green, "FAIL": red, "ERROR": red}[verdict], verdict}
 	commands := lists.Distinct([]string{words.Command(t.Old.Run.Root()), words.Command(t.New.Run.Root())})
 	t.p.line(span{plain, "memtrack: "}, word, span{plain, "  "}, span{bold, headline},
 		span{plain, "  (" + strings.Join(commands, " -> ") + ")"})
@@ -102,19 +91,6 @@ func (t *comparisonText) difference(figure int, c *diff.Change) string {
 	}
 	mark := units.MarkIf(t.Old.Run.Sampled() || t.New.Run.Sampled())
 	return string(mark) + sign + figures[figure].unit(uint64(max(c.Change, -c.Change)))
-}
-
-func percentOf(c *diff.Change) string {
-	if c.Change == 0 {
-		return ""
-	} else if c.Old == 0 {
-		return " (from nothing)"
-	}
-	percent := 100 * float64(c.Change) / float64(c.Old)
-	if max(percent, -percent) < 0.05 {
-		return " (under 0.1%)"
-	}
-	return fmt.Sprintf(" (%+.1f%%)", percent)
 }
 
 // sites prints sites under a title, numbered from before+1, and returns how many it printed.

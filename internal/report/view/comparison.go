@@ -1,0 +1,41 @@
+package view
+
+import (
+	"fmt"
+	"strconv"
+
+	"memtrack/internal/model/diff"
+)
+
+// ComparisonVerdict returns a word such as FAIL, and the headline that follows it. peak says how the peak changed.
+func ComparisonVerdict(c *diff.Comparison, peak string) (word, headline string) {
+	if c.MaxGrowth == nil {
+		return "DIFF", peak
+	}
+	switch c.Verdict {
+	case diff.Grown:
+		return "FAIL", peak + ", over " + GrowthLimit(c)
+	case diff.Within:
+		return "PASS", peak + ", within " + GrowthLimit(c)
+	}
+	return "ERROR", "the growth could not be judged"
+}
+
+// GrowthLimit gives "--max-growth 10%". The comparison must have been judged.
+func GrowthLimit(c *diff.Comparison) string {
+	return "--max-growth " + strconv.FormatFloat(*c.MaxGrowth, 'f', -1, 64) + "%"
+}
+
+// PercentChange gives " (+48.0%)", or nothing if the figure has not changed.
+func PercentChange(c *diff.Change) string {
+	if c.Change == 0 {
+		return ""
+	} else if c.Old == 0 {
+		return " (from nothing)"
+	}
+	percent := 100 * float64(c.Change) / float64(c.Old)
+	if max(percent, -percent) < 0.05 {
+		return " (under 0.1%)"
+	}
+	return fmt.Sprintf(" (%+.1f%%)", percent)
+}
