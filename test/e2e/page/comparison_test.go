@@ -14,18 +14,18 @@ func TestADiffHasTheTerminalsVerdict(t *testing.T) {
 	program := shop(t)
 	before, after := record(t, program), record(t, program, "later")
 	p := open(t, page(t, 23, "diff", "--max-growth", "5", before, after))
-	require.Equal(t, "FAIL peak +2,500 B, where --max-growth allows 5%", p.text("h1"))
+	require.Equal(t, "FAIL peak +2,500 B (+25.0%), over --max-growth 5%", p.text("h1"))
 	p.requireFits(360)
 	p.requireInView("#sites th, #sites td, #sites .place")
 	p.picture("diff-narrow")
 
 	p.load(page(t, 0, "diff", "--max-growth", "30", before, after))
-	require.Equal(t, "PASS peak +2,500 B, where --max-growth allows 30%", p.text("h1"))
+	require.Equal(t, "PASS peak +2,500 B (+25.0%), within --max-growth 30%", p.text("h1"))
 
 	whole := contents(t, after)
 	require.NoError(t, os.WriteFile(after, []byte(whole[:len(whole)-5]), 0o644))
 	p.load(page(t, 125, "diff", "--max-growth", "30", before, after))
-	require.Equal(t, "ERROR the growth could not be judged, where --max-growth allows 30%", p.text("h1"))
+	require.Equal(t, "ERROR the growth could not be judged against --max-growth 30%", p.text("h1"))
 	require.Contains(t, p.text(".problems.error"), "is cut short")
 }
 

@@ -31,6 +31,8 @@ func TestOneMistakeIsOneEntry(t *testing.T) {
 	p.click(".held summary", "add_songs")
 	require.Equal(t, "playlist->songs[i] = calloc(1, 1000);", p.text(".held .source"))
 	require.Contains(t, p.texts("#totals > div"), "Leaked 3,049 B 6 blocks")
+	require.Contains(t, p.text("#leaks > .note"), "--explain")
+	p.picture("held")
 
 	p.forbidScripts()
 	require.Equal(t, "FAIL "+headline, p.text("h1"))
@@ -49,7 +51,7 @@ func lossRun(text string) *model.Run {
 	}
 	leak := model.Leak{Process: 1, PID: 400, Kind: model.Definite, Bytes: 11, Blocks: 1, Gating: true, Own: true}
 	placed, unplaced := leak, leak
-	placed.Stack, placed.Test = append(stackOf(), at("main", 29)), "Playlist.Rename"+text
+	placed.Stack, placed.Test, placed.NewRoute = append(stackOf(), at("main", 29)), "Playlist.Rename"+text, true
 	placed.LostAt = &model.Loss{
 		How: model.Overwritten, Holder: "playlist->title" + text, Stack: []model.Frame{at("retitle", 24), at("main", 30)},
 		References: &model.References{Member: "users" + text, Left: 1, Changes: []model.CountChange{
@@ -68,7 +70,7 @@ func TestALeakSaysWhereItWasLostAndInWhichTest(t *testing.T) {
 	requireAll := func(text string, leaks []string) {
 		require.Len(t, leaks, 2)
 		for _, want := range []string{
-			"in test Playlist.Rename" + text, "lost when retitle overwrote playlist->title" + text,
+			"in test Playlist.Rename" + text, "a new route to a known site", "lost when retitle overwrote playlist->title" + text,
 			`playlist->title = strdup("new");`, "playlist.c:24", "(users" + text + ") was left at 1", "1 -> 2 retain (app.c:10)",
 			"allocated by", `current->title = strdup("favourites");`,
 		} {
@@ -80,13 +82,16 @@ func TestALeakSaysWhereItWasLostAndInWhichTest(t *testing.T) {
 
 	plain := page(t, 0, "report", asJSON(t, lossRun("")))
 	p := open(t, plain)
-	require.Equal(t, "11 B in 1 block, definitely lost retitle playlist.c:24 test Playlist.Rename", p.texts("#leaks summary")[0])
+	p.click("#leaks summary", "retitle")
+	require.Equal(t, "11 B in 1 block, definitely lost retitle playlist.c:24 test Playlist.Rename new route", p.texts("#leaks summary")[0])
+	p.click("#leaks summary", "retitle")
 	require.Equal(t, []string{"retitle"}, p.texts("#leaks .loss .marked .name"))
 	p.click("#leaks summary", "new_node")
 	requireAll("", p.texts(entries))
+	require.NotContains(t, p.text("main"), "--explain")
 	p.picture("loss")
 	p.requireFits(360)
-	p.requireInView("#leaks .place, #leaks .tag")
+	p.requireInView("#leaks .place, #leaks .source")
 	p.picture("loss-narrow")
 
 	p.load(page(t, 0, "report", asJSON(t, lossRun(markup))))
@@ -95,6 +100,7 @@ func TestALeakSaysWhereItWasLostAndInWhichTest(t *testing.T) {
 	require.Zero(t, p.count("img"))
 	p.forbidScripts()
 	requireAll(markup, p.texts("#leaks li"))
+	require.NotContains(t, p.text("#leaks"), "> main", "an entry marks one line")
 	require.Zero(t, p.count("img"))
 	p.requireFits(360)
 	p.picture("loss-plain-narrow")

@@ -108,7 +108,7 @@ func TestAnAxisHasRoundNumbers(t *testing.T) {
 	run.Processes[0].PeakBytes = peak
 	run.Processes[0].Profile = &model.Profile{Timeline: []model.Moment{{}, {Time: 1234 * time.Millisecond, Heap: peak, Highest: peak}}}
 	p := open(t, page(t, 0, "report", asRecording(t, run)))
-	require.Equal(t, []string{"0 B", "512 KiB", "1 MiB", "1.5 MiB", "2 MiB", "0 s", "0.1 s", "0.2 s", "0.3 s"}, p.texts("#timeline text")[:9])
+	require.Equal(t, []string{"0 B", "0.5 MiB", "1 MiB", "1.5 MiB", "2 MiB", "0 s", "0.1 s", "0.2 s", "0.3 s"}, p.texts("#timeline text")[:9])
 }
 
 func explainedRun() *model.Run {

@@ -3,11 +3,9 @@ package page
 import (
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"memtrack/internal/base/units"
-	"memtrack/internal/model"
 	"memtrack/internal/model/diff"
 	"memtrack/internal/report/view"
 )
@@ -19,9 +17,7 @@ func Comparison(w io.Writer, compared *diff.Comparison, o view.Options) error {
 	sampled := before.Sampled() || after.Sampled()
 	mark := units.MarkIf(sampled)
 	old, now := sourcesOf(before), sourcesOf(after)
-	j := joined{match: newMatcher(old, now), identities: newTree(), stacks: newTree(), index: map[model.StackKey]int{}}
-	j.add(old, true)
-	j.add(now, false)
+	j := join(old, now)
 
 	p := process{Facts: "Stacks are matched by the names of their functions. Each side is the sum of your processes."}
 	t := compared.Totals
@@ -34,7 +30,7 @@ func Comparison(w io.Writer, compared *diff.Comparison, o view.Options) error {
 	if !compared.LeaksOnly {
 		measures = append(measures, peak, allocated, temporary)
 	}
-	if anyHas(old, ownPeak) && anyHas(now, ownPeak) {
+	if both := slices.Concat(old, now); anyHas(both, ownPeak) && !slices.ContainsFunc(both, source.lacksPoolPeaks) {
 		measures = append(measures, ownPeak)
 	}
 	p.Totals = []total{
@@ -58,67 +54,23 @@ func Comparison(w io.Writer, compared *diff.Comparison, o view.Options) error {
 // verdictOf returns the heading's word and headline.
 func verdictOf(compared *diff.Comparison, totals []total) (word, headline string) {
 	headline = "peak " + totals[0].Value
+	if compared.MaxGrowth != nil {
+		word, headline = view.ComparisonVerdict(compared, headline+percentChange(compared.Totals.Peak))
+		if compared.Verdict == diff.Error {
+			headline += " against " + view.GrowthLimit(compared)
+		}
+		return word, headline
+	}
 	// An unchanged peak does not mean that nothing changed.
 	if first := slices.IndexFunc(totals, func(t total) bool { return t.Tone != "" }); first > 0 {
 		headline += ", " + strings.ToLower(totals[first].Name) + " " + totals[first].Value
 	}
-	if compared.MaxGrowth == nil {
-		return "DIFF", headline
-	}
-	limit := ", where --max-growth allows " + strconv.FormatFloat(*compared.MaxGrowth, 'f', -1, 64) + "%"
-	switch compared.Verdict {
-	case diff.Within:
-		return "PASS", "peak " + totals[0].Value + limit
-	case diff.Grown:
-		return "FAIL", "peak " + totals[0].Value + limit
-	}
-	return "ERROR", "the growth could not be judged" + limit
+	return view.ComparisonVerdict(compared, headline)
 }
 
-// joined holds the sites of two runs, one for each stack of functions.
-type joined struct {
-	match *matcher
-	// identities has the stacks as they are matched, and stacks as they are shown, with lines.
-	identities, stacks *tree
-	sites              []site
-	index              map[model.StackKey]int
-	// weights has, for each site, the weight of the stack that it shows.
-	weights []weight
-}
-
-// A weight ranks the stacks that differ only in their lines: those of the new run first, and then by their bytes.
-type weight struct {
-	isNew bool
-	bytes uint64
-}
-
-// add puts a run on one side. The old run must come first.
-func (j *joined) add(sources []source, isOld bool) {
-	shown := func(f model.Frame) model.Frame { return j.match.shown(f, isOld) }
-	for _, s := range sources {
-		copyShown := j.stacks.copier(s.profile, shown)
-		identify := j.identities.copier(s.profile, func(f model.Frame) model.Frame { return j.match.identity(shown(f)) })
-		for _, from := range s.sites() {
-			w := weight{!isOld, max(from.now[allocated].Bytes, from.now[live].Bytes)}
-			key := model.StackKey{Call: identify(from.call), Space: from.space}
-			at, known := j.index[key]
-			if !known {
-				at, j.index[key] = len(j.sites), len(j.sites)
-				j.sites, j.weights = append(j.sites, site{owner: owner{space: key.Space}}), append(j.weights, w)
-			}
-			if best := j.weights[at]; !known || w.isNew != best.isNew || w.bytes > best.bytes {
-				j.sites[at].call, j.weights[at] = copyShown(from.call), w
-			}
-			if s.End == model.Execed {
-				from.now[live] = model.Amount{}
-			}
-			if isOld {
-				j.sites[at].before.add(from.now)
-			} else {
-				j.sites[at].now.add(from.now)
-			}
-		}
-	}
+// percentChange has the minus sign of the page's other figures.
+func percentChange(c diff.Change) string {
+	return strings.Replace(view.PercentChange(&c), "-", "−", 1)
 }
 
 // anyHas reports whether any of a run's processes knows a measure.
@@ -139,8 +91,6 @@ func change(mark units.Mark, name string, c diff.Change, unit func(uint64) strin
 		t.Tone = good
 	}
 	t.Value = about + sign + unit(difference)
-	if c.Old > 0 {
-		t.Note += " (" + sign + percent(difference, c.Old) + ")"
-	}
+	t.Note += percentChange(c)
 	return t
 }

@@ -127,8 +127,10 @@ type finding struct {
 	Title string `json:"title"`
 	Tone  tone   `json:"tone,omitempty"`
 	ID    string `json:"id,omitempty"`
-	// Tags are in view while the card is closed.
+	// Tags stand for some of the Details while the card is closed.
 	Tags []string `json:"tags,omitempty"`
+	// Whose names the processes, if the run has several.
+	Whose string `json:"whose,omitempty"`
 	// Processes has the indexes of the processes that have a leak, if the page has several.
 	Processes []int    `json:"processes,omitempty"`
 	Details   []string `json:"details,omitempty"`

@@ -87,7 +87,7 @@ func (b *builder) stackFindings(class *model.Class, findings []model.Finding) (l
 	for _, f := range findings[:count] {
 		common, d := f.Common(), b.describe(f)
 		card := b.card(common, d)
-		card.Tags, card.Traces = printables(b.processesTag([]int{common.Process})), b.only(common.Stack, common.StackCut)
+		card.Whose, card.Traces = b.whose(common.Process), b.only(common.Stack, common.StackCut)
 		if common.SuppressedBy != "" {
 			card.Tone = ""
 			card.Details = append(card.Details, printable("suppressed by "+common.SuppressedBy))

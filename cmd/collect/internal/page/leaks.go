@@ -1,8 +1,8 @@
 package page
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
@@ -24,6 +24,9 @@ func (b *builder) leaks() *block {
 		return nil
 	}
 	list := b.entries(entries, b.limit(len(entries)), b.leak)
+	if b.summary.CouldExplain(b.options) {
+		list.Note = strings.TrimSpace(list.Note + " collect run --explain shows where each leak was lost.")
+	}
 	// The failing entries come first, and are the ones that the headline counts.
 	failing := len(entries)
 	if first := slices.IndexFunc(entries, func(e *view.Entry) bool { return !e.Gating }); first >= 0 {
@@ -52,7 +55,10 @@ func (b *builder) leak(e *view.Entry) finding {
 	} else if !e.Gating && b.run.Verdict == model.Leaks {
 		card.Title += " (allowed)"
 	}
-	card.Tags = printables(testsTag(e.Tests), b.processesTag(e.Processes))
+	card.Tags, card.Whose = printables(testsTag(e.Tests)), b.whose(e.Processes...)
+	if e.NewRoute {
+		card.Tags = append(card.Tags, "new route")
+	}
 	for _, id := range e.Processes {
 		if index, known := b.indexes[id]; known && len(b.run.Processes) > 1 {
 			card.Processes = append(card.Processes, index)
@@ -67,7 +73,7 @@ func (b *builder) leak(e *view.Entry) finding {
 	return card
 }
 
-// heldLeak is the card of an entry under another, whose tests and processes it need not repeat.
+// heldLeak has no colour, because it is no mistake of its own.
 func (b *builder) heldLeak(e *view.Entry) finding {
 	card := b.entry(e)
 	card.Tone = ""
@@ -78,7 +84,7 @@ func (b *builder) heldLeak(e *view.Entry) finding {
 func (b *builder) entry(e *view.Entry) finding {
 	d := b.describe(e)
 	if loss := e.LostAt; loss != nil && !loss.IsPlaced() {
-		d.Details = append(d.Details, "where it was lost is not known: "+cmp.Or(loss.Reason, "no reason was recorded"))
+		d.Details = append(d.Details, view.UnknownPlace(loss))
 	}
 	card := b.card(e.Common(), d)
 	for i, t := range view.Traces(&e.Leak, b.options.Full) {
@@ -105,12 +111,12 @@ func testsTag(tests []string) string {
 	return units.Plural(len(tests), "test")
 }
 
-// processesTag names even the first process, which the text report leaves unsaid, because the reader may choose another.
-func (b *builder) processesTag(ids []int) string {
+// whose names even the first process, which the text report leaves unsaid, because the reader may choose another.
+func (b *builder) whose(ids ...int) string {
 	if process := b.summary.Processes[ids[0]]; process != nil && len(ids) == 1 && len(b.run.Processes) > 1 {
-		return words.InProcess(process)
+		return printable(words.InProcess(process))
 	}
-	return b.summary.Whose(ids...)
+	return printable(b.summary.Whose(ids...))
 }
 
 // A lostHeap divides the lost blocks of one process's heap by what the policy made of them.

@@ -86,3 +86,58 @@ func byFunction(f model.Frame) model.Frame {
 	}
 	return simple
 }
+
+// joined holds the sites of two runs, one for each stack of functions.
+type joined struct {
+	match *matcher
+	// identities has the stacks as they are matched, and stacks as they are shown, with lines.
+	identities, stacks *tree
+	sites              []site
+	index              map[model.StackKey]int
+	// weights has, for each site, the weight of the stack that it shows.
+	weights []weight
+}
+
+// A weight ranks the stacks that differ only in their lines: those of the new run first, and then by their bytes.
+type weight struct {
+	isNew bool
+	bytes uint64
+}
+
+func join(before, after []source) *joined {
+	j := &joined{
+		match: newMatcher(before, after), identities: newTree(), stacks: newTree(), index: make(map[model.StackKey]int),
+	}
+	j.add(before, true)
+	j.add(after, false)
+	return j
+}
+
+// add puts a run on one side. The old run must come first.
+func (j *joined) add(sources []source, isOld bool) {
+	shown := func(f model.Frame) model.Frame { return j.match.shown(f, isOld) }
+	for _, s := range sources {
+		copyShown := j.stacks.copier(s.profile, shown)
+		identify := j.identities.copier(s.profile, func(f model.Frame) model.Frame { return j.match.identity(shown(f)) })
+		for _, from := range s.sites() {
+			w := weight{!isOld, max(from.now[allocated].Bytes, from.now[live].Bytes)}
+			key := model.StackKey{Call: identify(from.call), Space: from.space}
+			at, known := j.index[key]
+			if !known {
+				at, j.index[key] = len(j.sites), len(j.sites)
+				j.sites, j.weights = append(j.sites, site{owner: owner{space: key.Space}}), append(j.weights, w)
+			}
+			if best := j.weights[at]; !known || w.isNew != best.isNew || w.bytes > best.bytes {
+				j.sites[at].call, j.weights[at] = copyShown(from.call), w
+			}
+			if s.End == model.Execed {
+				from.now[live] = model.Amount{}
+			}
+			if isOld {
+				j.sites[at].before.add(from.now)
+			} else {
+				j.sites[at].now.add(from.now)
+			}
+		}
+	}
+}

@@ -129,11 +129,11 @@ func TestDuration(t *testing.T) {
 func TestAComparisonShowsItsVerdict(t *testing.T) {
 	before, after := runOf(1), runOf(1)
 	before.Processes[0].PeakBytes, after.Processes[0].PeakBytes = 100, 120
-	for limit, word := range map[float64]string{10: "FAIL", 25: "PASS"} {
+	for limit, word := range map[float64][2]string{10: {"FAIL", "over"}, 25: {"PASS", "within"}} {
 		compared := diff.Compare(before, after)
 		compared.Judge(limit, nil)
 		var page strings.Builder
 		require.NoError(t, Comparison(&page, compared, view.Options{}))
-		require.Contains(t, page.String(), fmt.Sprintf(`>%s</span> <span id="headline">peak +20 B, where --max-growth allows %g%%<`, word, limit))
+		require.Contains(t, page.String(), fmt.Sprintf(`>%s</span> <span id="headline">peak +20 B (+20.0%%), %s --max-growth %g%%<`, word[0], word[1], limit))
 	}
 }

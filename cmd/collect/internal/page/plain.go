@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 
 	"memtrack/internal/base/units"
@@ -16,7 +17,7 @@ var plainMarkup string
 // forbids the style sheet too, so the markup reads well without it.
 func writePlain(d *document) (string, error) {
 	parsed, err := template.New("plain").Funcs(template.FuncMap{
-		"lines": d.Stacks.lines, "marked": d.Stacks.markedLines, "bounded": bounded,
+		"lines": d.Stacks.lines, "culprit": d.Stacks.culpritLines, "bounded": bounded,
 	}).Parse(plainMarkup)
 	var markup strings.Builder
 	if err == nil {
@@ -45,31 +46,35 @@ func bounded(findings []finding) plainList {
 	return list
 }
 
-// lines gives a stack as text, with the source of the marked frame beneath that frame.
-func (s *stacks) lines(shown *stack) string {
-	var lines []string
-	isMarked := false
-	for _, row := range shown.Rows {
+// lines gives a stack as text, with the source of its culprit. Only one stack of a finding is marked.
+func (s *stacks) lines(shown *stack, marked bool) string {
+	culprit := slices.Index(shown.Rows, stackRow{Frame: shown.Culprit})
+	lines := make([]string, len(shown.Rows))
+	for i, row := range shown.Rows {
 		switch {
 		case row.Note != "":
-			lines = append(lines, "  "+row.Note)
-		case row.Frame == shown.Culprit && !isMarked:
-			lines, isMarked = append(lines, s.markedLines(shown)), true
+			lines[i] = "  " + row.Note
+		case i == culprit:
+			lines[i] = s.culpritLines(shown, marked)
 		default:
-			lines = append(lines, "  "+s.line(row.Frame))
+			lines[i] = "  " + s.line(row.Frame)
 		}
 	}
 	return strings.Join(lines, "\n")
 }
 
-func (s *stacks) markedLines(shown *stack) string {
-	lines := "> " + s.line(shown.Culprit)
-	if f := s.Frames[shown.Culprit]; f.Stale {
-		lines += "\n>     " + f.Source + "\n>     (the file is newer than the build, so the line may have moved)"
-	} else if f.Source != "" {
-		lines += "\n>     " + f.Source
+func (s *stacks) culpritLines(shown *stack, marked bool) string {
+	f, lines, margin := s.Frames[shown.Culprit], []string{s.line(shown.Culprit)}, "  "
+	if f.Source != "" {
+		lines = append(lines, "    "+f.Source)
 	}
-	return lines
+	if f.Stale {
+		lines = append(lines, "    (the file is newer than the build, so the line may have moved)")
+	}
+	if marked {
+		margin = "> "
+	}
+	return margin + strings.Join(lines, "\n"+margin)
 }
 
 func (s *stacks) line(frame int32) string {

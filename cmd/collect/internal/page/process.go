@@ -43,6 +43,11 @@ func sourcesOf(run *model.Run) []source {
 	return sources
 }
 
+// lacksPoolPeaks reports whether the process has pools, but its profile does not say what each held at its own peak.
+func (s source) lacksPoolPeaks() bool {
+	return len(s.Spaces) > 0 && !slices.Contains(s.measures, ownPeak)
+}
+
 // sites returns the rows of the profile. It leaves out the empty sites, which a forked process has only inherited.
 func (s source) sites() (all []site) {
 	for i := range s.profile.Sites {

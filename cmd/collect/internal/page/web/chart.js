@@ -88,11 +88,12 @@ export class LineChart {
     const floor = plot.height - plot.bottom;
     const y = (/** @type {number} */ bytes) => floor - (bytes / highest) * (floor - plot.top);
     const picture = svg("svg", { width: this.#width, height: plot.height });
-    // Only the multiples of a power of two are round in every unit of bytes.
-    for (const bytes of ticks(highest, 2 ** Math.ceil(Math.log2(highest / 5)))) {
+    // The whole axis has one unit, because a number that is round in KiB is not round in MiB.
+    const power = Math.floor(Math.log2(highest) / 10);
+    for (const bytes of ticks(highest, 1024 ** power * decimalStep(highest / 1024 ** power / 5))) {
       picture.append(
         svg("line", { class: "grid", x1: plot.left, x2: this.#x(this.end), y1: y(bytes), y2: y(bytes) }),
-        svg("text", { x: plot.left - 8, y: y(bytes) + 4, "text-anchor": "end" }, roundSize(bytes)),
+        svg("text", { x: plot.left - 8, y: y(bytes) + 4, "text-anchor": "end" }, roundSize(bytes, bytes > 0 ? power : 0)),
       );
     }
     const unit = axis === "seconds" ? timeUnit(this.end)[0] : 1;

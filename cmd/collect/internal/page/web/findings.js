@@ -26,14 +26,16 @@ export function findingList(findings, stacks, opensFirst = true) {
  * @returns {HTMLElement}
  */
 function findingCard(finding, stacks, open) {
-  const { title, tone, id, tags = [], details = [], traces, chain, held } = finding;
+  const { title, tone, id, tags = [], whose, details = [], traces, chain, held } = finding;
   const summary = html(
     "summary",
     {},
     html("strong", { class: tone }, title),
     " ",
     stacks.label(traces[0].stack.culprit),
-    ...tags.flatMap((tag) => [" ", html("span", { class: "tag" }, tag)]),
+    ...tags.flatMap((tag) => [" ", html("span", { class: "tag detail" }, tag)]),
+    " ",
+    whose && html("span", { class: "tag" }, whose),
     id && html("code", { class: "id" }, `id ${id}`),
   );
   const links = chain && html("p", { class: "chain" }, `${chain.title} `, ...chain.links.flatMap((link) => [html("code", {}, link), " "]));
@@ -62,11 +64,11 @@ function traceView({ heading, loss, stack, notes = [] }, stacks) {
  * @param {Stacks} stacks
  * @returns {string}
  */
-function wordsOf({ title, id, tags = [], details = [], traces, held }, stacks) {
+function wordsOf({ title, id, whose, details = [], traces, held }, stacks) {
   const frames = new Set(traces.flatMap(({ stack }) => stacks.framesOf(stack.call)));
   const lines = [...frames].map((frame) => `${stacks.functionOf(frame).name} ${stacks.data.frames[frame].place ?? ""}`);
   const parts = held?.findings?.map((part) => wordsOf(part, stacks)) ?? [];
-  return [title, id, traces[0].heading, ...tags, ...details, ...lines, ...parts].join("\n").toLowerCase();
+  return [title, id, traces[0].heading, whose, ...details, ...lines, ...parts].join("\n").toLowerCase();
 }
 
 /** The leaks of the whole run, which the reader can narrow to the chosen process and by a text. */
@@ -109,7 +111,7 @@ export class LeakList {
       processes.length > 1 && this.switcher.element,
       (leaks.findings ?? []).length > 5 && this.box,
     );
-    this.element = card("Leaks", [this.#status, tools], note(leaks.note), this.#list);
+    this.element = card("Leaks", [this.#status, tools], this.#list, note(leaks.note));
   }
 
   /** @param {URLSearchParams} parameters */

@@ -49,11 +49,10 @@ export function size(bytes) {
 /**
  * Formats a round size, for an axis.
  * @param {number} bytes
+ * @param {number} power The unit is 1024 bytes to this power.
  */
-export function roundSize(bytes) {
-  let unit = 0;
-  while (bytes >= 1024 ** (unit + 1) && unit + 1 < byteUnits.length) unit++;
-  return `${Number((bytes / 1024 ** unit).toFixed(2))} ${byteUnits[unit]}`;
+export function roundSize(bytes, power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10)) {
+  return `${count(bytes / 1024 ** power)} ${byteUnits[power]}`;
 }
 
 /**

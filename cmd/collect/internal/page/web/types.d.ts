@@ -83,6 +83,7 @@ declare namespace Data {
     tone?: Tone;
     id?: string;
     tags?: string[];
+    whose?: string;
     processes?: number[];
     details?: string[];
     traces: Trace[];
