@@ -129,6 +129,9 @@ func newIssue(finding model.Finding, s *view.Summary, repo *view.Repository, ful
 	if leak := i.leak(); leak != nil {
 		d.Details = slices.Insert(d.Details, 0, s.Whose(leak.Processes...))
 		traces = view.Traces(&leak.Leak, full)
+		if leak.LostAt.IsPlaced() {
+			traces[0].Heading = "lost at" // The message says how.
+		}
 		traces[len(traces)-1].Notes = append(traces[len(traces)-1].Notes, leak.HeldLines(s.Run.Mark())...)
 		i.moveToLoss(leak.LostAt, repo, process)
 	}
@@ -146,7 +149,7 @@ func (i *issue) moveToLoss(loss *model.Loss, repo *view.Repository, process *mod
 	if !loss.IsPlaced() {
 		return
 	}
-	frame := innermost(repo, loss.Stack)
+	frame := loss.Stack[loss.Blamed(repo.Has)]
 	i.title = "Leak in " + words.Printable(words.Label(frame))
 	i.message += " It was " + words.Printable(view.LossPhrase(loss)) + "."
 	if path, line := locate(repo, frame, process); line > 0 {
@@ -154,18 +157,9 @@ func (i *issue) moveToLoss(loss *model.Loss, repo *view.Repository, process *mod
 	}
 }
 
-// innermost returns the user's innermost frame of a stack that is not empty. A service can annotate only a file of the
-// repository, so the call from there stands in for a line outside it.
-func innermost(repo *view.Repository, stack []model.Frame) model.Frame {
-	if at := slices.IndexFunc(stack, func(f model.Frame) bool { return inRepository(repo, f) }); at >= 0 {
-		return stack[at]
-	}
-	return stack[view.PlaceIn(stack)]
-}
-
 // inRepository reports whether a frame is a line of the user's that a CI service can show.
 func inRepository(repo *view.Repository, frame model.Frame) bool {
-	return frame.Own && frame.HasLine() && repo.Relative(frame.File) != ""
+	return frame.Own && frame.HasLine() && repo.Has(frame.File)
 }
 
 // blame returns the frame that a CI service should mark, which is one in the repository if possible.
@@ -173,8 +167,7 @@ func blame(repo *view.Repository, stack []model.Frame) model.Frame {
 	if len(stack) == 0 {
 		return model.Frame{}
 	}
-	isKnown := func(file string) bool { return repo.Relative(file) != "" }
-	return stack[model.Blame{InRepository: isKnown}.Frame(stack)]
+	return stack[model.Blame{InRepository: repo.Has}.Frame(stack)]
 }
 
 // locate returns the file and the line at which to show a frame. The frame's process may be nil.

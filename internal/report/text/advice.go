@@ -16,8 +16,13 @@ func printDebugHint(p *printer, printed []*view.Entry) {
 	var modules []string
 	for _, e := range printed {
 		at := slices.IndexFunc(e.Stack, func(f model.Frame) bool { return f.Own })
-		if at >= 0 && !e.Stack[at].HasLine() && e.Stack[at].Module != "" {
-			modules = append(modules, filepath.Base(e.Stack[at].Module))
+		if at < 0 {
+			continue
+		}
+		for _, frame := range []model.Frame{e.Stack[at], view.Marked(&e.Leak)} {
+			if frame.Own && !frame.HasLine() && frame.Module != "" {
+				modules = append(modules, filepath.Base(frame.Module))
+			}
 		}
 	}
 	if modules != nil {

@@ -79,7 +79,10 @@ func (e *Entry) add(leak *model.Leak) {
 	if leak.Test != "" {
 		e.Tests = append(e.Tests, leak.Test)
 	}
-	e.LostAt, e.NewRoute = cmp.Or(e.LostAt, leak.LostAt), e.NewRoute || leak.NewRoute
+	e.NewRoute = e.NewRoute || leak.NewRoute
+	if e.LostAt == nil || !e.LostAt.IsPlaced() && leak.LostAt.IsPlaced() {
+		e.LostAt = leak.LostAt
+	}
 }
 
 func sortEntries(entries []*Entry, size func(*Entry) uint64) {

@@ -64,6 +64,28 @@ func TestThePlaceOfLossDecidesWhereItIsKnown(t *testing.T) {
 	require.Len(t, gating(lost("f one", "p->a", 1), lost("f two", "p->a", 1)), 1)
 	require.Len(t, gating(lost("f one", "p->a", 1), lost("f one", "p->b", 1)), 2)
 	require.Len(t, gating(lost("f one", "p->a", 1), lost("f one", "p->a", 2)), 2)
+
+	partly := gating(leakVia("f f' one"), lost("f one", "p->a", 1))
+	require.Len(t, partly, 1)
+	require.Equal(t, "destroy", view.Marked(&partly[0].Leak).Function)
+}
+
+func TestWhatOneCallReturnsIsOneMistake(t *testing.T) {
+	dropped := func(stack string) model.Leak {
+		leak := leakVia(stack)
+		leak.Stack[0].ActsFor = 4
+		return leak
+	}
+	require.Len(t, gating(dropped("array_new parse load f main"), dropped("object_new parse load f main")), 1)
+	require.Len(t, gating(dropped("array_new parse load f main"), dropped("array_new parse load f' main")), 2)
+}
+
+func TestAHistoryIsOneTestAndOneStackLessItsRecursions(t *testing.T) {
+	inTest := leakVia("f g h main")
+	inTest.Test = "Other"
+	entries := gating(leakVia("f g h main"), leakVia("f f' g h main"), leakVia("f g h main'"), inTest)
+	require.Len(t, entries, 1)
+	require.Len(t, entries[0].Split(view.HistoryKey), 3)
 }
 
 // heldByTwo returns two holders, and a larger indirect leak of which they hold 10 and 30 bytes.

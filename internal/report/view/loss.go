@@ -13,12 +13,12 @@ import (
 
 // LossPhrase says how a last pointer went, as in "lost when retitle overwrote playlist->title". The loss must be placed.
 func LossPhrase(loss *model.Loss) string {
-	function, holder := words.Label(loss.Stack[PlaceIn(loss.Stack)]), loss.Holder
+	function, holder := words.Label(loss.Stack[loss.Blamed(nil)]), loss.Holder
 	switch loss.How {
 	case model.Overwritten:
 		return "lost when " + function + " overwrote " + either(holder, "%s", "its last pointer")
 	case model.HolderFreed:
-		return "lost when " + function + " freed the memory in which " + either(holder, "%s held it", "its last pointer lay")
+		return "lost when " + function + " freed the memory that held it" + either(holder, " in %s", "")
 	case model.OutOfScope:
 		return "lost when " + either(holder, "%s", "its last pointer") + " went out of scope in " + function
 	case model.Discarded:
@@ -29,7 +29,7 @@ func LossPhrase(loss *model.Loss) string {
 
 // Remedy says what to do about a placed loss, as in "free playlist->title before playlist.c:17 overwrites it".
 func Remedy(loss *model.Loss) string {
-	where := Where(loss.Stack[PlaceIn(loss.Stack)])
+	where := Where(loss.Stack[loss.Blamed(nil)])
 	if counted := loss.References; counted != nil && counted.Left > 0 {
 		return "release the reference that " + either(loss.Holder, "%s", "the last pointer") + " still has at " + where +
 			", or find the one that was taken and never released"
@@ -81,7 +81,7 @@ func ReferenceLines(loss *model.Loss) (lines []string) {
 	for _, change := range counted.Changes {
 		// The store is usually in a function such as json_incref, so its callers are what tell the changes apart.
 		const maxFrames = 3
-		frames := change.Stack[PlaceIn(change.Stack):]
+		frames := change.Stack[max(0, slices.IndexFunc(change.Stack, func(f model.Frame) bool { return f.Own })):]
 		origin := words.OriginName(frames[:min(len(frames), maxFrames)], "")
 		lines = append(lines, fmt.Sprintf("  %d -> %d  %s", change.From, change.To, origin))
 	}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,44 +15,71 @@ import (
 // mistakes decides which leaks are one mistake. Two are if the same line is marked in their allocation stacks, and
 // either their last pointers went in the same place, or, where that is not known, they have the same route.
 //
-// A route is the innermost few of the user's functions, as in a fingerprint, but with every recursion taken out.
+// A route is the marked function and its nearest callers, as many as a fingerprint has, with every recursion taken out.
 type mistakes struct {
 	repo *Repository
 	// whole has, for each marked line, the routes of the stacks that are not cut.
 	whole map[string][]string
+	// placed has, for a key by route, the key of the largest such leak whose place of loss is known.
+	placed map[string]string
 }
 
 func newMistakes(leaks []*model.Leak) *mistakes {
 	// This ignores --source-root, so that the number of leaks does not depend on how their paths are shown.
-	m := &mistakes{repo: FindRepository(""), whole: map[string][]string{}}
-	if !slices.ContainsFunc(leaks, func(leak *model.Leak) bool { return leak.StackCut }) {
-		return m
-	}
-	for _, leak := range leaks {
-		if !leak.StackCut {
-			line := m.lineKey(MarkedAllocation(leak))
-			m.whole[line] = append(m.whole[line], routeOf(leak))
+	m := &mistakes{repo: FindRepository(""), whole: map[string][]string{}, placed: map[string]string{}}
+	if slices.ContainsFunc(leaks, func(leak *model.Leak) bool { return leak.StackCut }) {
+		for _, leak := range leaks {
+			if line, route := m.routeOf(leak); !leak.StackCut {
+				m.whole[line] = append(m.whole[line], route)
+			}
 		}
 	}
 	for line, routes := range m.whole {
 		m.whole[line] = lists.Distinct(routes)
 	}
+	for _, leak := range slices.Backward(leaks) {
+		if leak.LostAt.IsPlaced() {
+			m.placed[m.keyByRoute(leak)] = m.key(leak)
+		}
+	}
 	return m
 }
 
 func (m *mistakes) key(leak *model.Leak) string {
-	line := m.lineKey(MarkedAllocation(leak))
 	if loss := leak.LostAt; loss.IsPlaced() {
-		return strings.Join([]string{leak.Space, line, string(loss.How), loss.Holder, m.lineKey(Marked(leak))}, "\x00")
+		return strings.Join([]string{m.heldKey(leak), string(loss.How), loss.Holder, m.lineKey(Marked(leak))}, "\x00")
 	}
-	route := routeOf(leak)
+	// Explaining only some of an entry's leaks must not divide it.
+	key := m.keyByRoute(leak)
+	return cmp.Or(m.placed[key], key)
+}
+
+func (m *mistakes) keyByRoute(leak *model.Leak) string {
+	line, route := m.routeOf(leak)
 	if leak.StackCut {
 		// The deepest levels of a recursion have lost the callers that the shallow ones show.
-		if at := slices.IndexFunc(m.whole[line], func(whole string) bool { return strings.HasPrefix(whole, route) }); at >= 0 {
+		continues := func(whole string) bool { return strings.HasPrefix(whole, route) }
+		if at := slices.IndexFunc(m.whole[line], continues); at >= 0 {
 			route = m.whole[line][at]
 		}
 	}
 	return leak.Space + "\x00" + line + route
+}
+
+// routeOf returns the keys of a leak's marked line and of its route.
+func (m *mistakes) routeOf(leak *model.Leak) (line, route string) {
+	if len(leak.Stack) == 0 {
+		return "", ""
+	}
+	stack := leak.Stack[model.Blame{}.Frame(leak.Stack):]
+	var key strings.Builder
+	for _, frame := range withoutRecursion(stack, leak.StackCut, fingerprint.Depth) {
+		if frame.Function == "" {
+			key.WriteString(FrameKey(*frame))
+		}
+		key.WriteString(frame.Function + "\x00")
+	}
+	return m.lineKey(stack[0]), key.String()
 }
 
 // heldKey is the key of the indirect leaks under one entry, which need only say what the blocks are.
@@ -67,49 +95,46 @@ func (m *mistakes) lineKey(frame model.Frame) string {
 	return FrameKey(frame) + m.repo.Relative(frame.File) + "\x00"
 }
 
-// A function is what two frames of one recursion have in common.
-type function struct {
-	name, file string
-	// address is set only if there is no name.
-	address model.Address
-}
-
-func functionsOf(stack []model.Frame) []function {
+// withoutRecursion returns up to limit of the user's frames, or of any if they have none. It goes outward, and jumps
+// from each function to its outermost call, which takes out mutual recursion too. In a cut stack, it ends with the
+// first function of a recursion that runs into the cut.
+func withoutRecursion(stack []model.Frame, cut bool, limit int) (kept []*model.Frame) {
 	hasOwn := countForeign(stack) < len(stack)
-	functions := make([]function, 0, len(stack))
+	frames := make([]*model.Frame, 0, len(stack))
 	for i := range stack {
-		switch frame := &stack[i]; {
-		case hasOwn && !frame.Own, !hasOwn && frame.IsHook():
-		case frame.Function == "":
-			functions = append(functions, function{file: frame.Module, address: frame.Address})
-		default:
-			functions = append(functions, function{name: frame.Function, file: frame.File})
+		if stack[i].Own || !hasOwn {
+			frames = append(frames, &stack[i])
 		}
 	}
-	return functions
-}
-
-// routeOf goes outward from the allocation, and jumps from each function to its outermost call. That takes out mutual
-// recursion too. The route of a cut stack ends with the first function of a recursion that runs into the cut.
-func routeOf(leak *model.Leak) string {
-	functions := functionsOf(leak.Stack)
-	var route strings.Builder
-	for at, count := 0, 0; at < len(functions) && count < fingerprint.Depth; count++ {
-		f := functions[at]
-		route.WriteString(f.name + "\x00")
-		if f.name == "" {
-			route.WriteString(filepath.Base(f.file) + f.address.String() + "\x00")
-		}
-		outermost := len(functions) - 1
-		for functions[outermost] != f {
+	for at := 0; at < len(frames) && len(kept) < limit; {
+		kept = append(kept, frames[at])
+		outermost := len(frames) - 1
+		for !sameFunction(frames[outermost], frames[at]) {
 			outermost--
 		}
-		if leak.StackCut && slices.Contains(functions[at:outermost], functions[len(functions)-1]) {
+		isLast := func(f *model.Frame) bool { return sameFunction(f, frames[len(frames)-1]) }
+		if cut && slices.ContainsFunc(frames[at:outermost], isLast) {
 			break
 		}
 		at = outermost + 1
 	}
-	return route.String()
+	return kept
+}
+
+func sameFunction(a, b *model.Frame) bool {
+	return a.Function == b.Function && a.File == b.File && a.Module == b.Module &&
+		(a.Function != "" || a.Address == b.Address)
+}
+
+// HistoryKey is equal for leaks whose blocks most likely went the same way: those of one test, whose stacks differ only
+// in the depth of a recursion. An entry may have several histories, each with its own place of loss.
+func HistoryKey(leak *model.Leak) string {
+	var key strings.Builder
+	key.WriteString(leak.Test + "\x00")
+	for _, frame := range withoutRecursion(leak.Stack, leak.StackCut, len(leak.Stack)) {
+		key.WriteString(FrameKey(*frame))
+	}
+	return key.String()
 }
 
 // StackKey is equal for leaks that have the same fingerprint and space, and stacks that read the same.

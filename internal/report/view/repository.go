@@ -52,6 +52,9 @@ func (r *Repository) Relative(file string) string {
 	return path
 }
 
+// Has reports whether a file lies in the repository.
+func (r *Repository) Has(file string) bool { return r.Relative(file) != "" }
+
 func (r *Repository) search(file string) string {
 	if !filepath.IsAbs(file) {
 		return r.searchRelative(file)
