@@ -88,7 +88,7 @@ func (b *builder) processes() (processes []process) {
 		p.Profile.Sizes = histogram(s.profile.Sizes)
 		if s.Profile == nil {
 			p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
-		} else if len(p.Profile.Spaces)+len(p.Profile.Actors) > 2 && !slices.Contains(s.measures, ownPeak) {
+		} else if (len(s.Spaces) > 0 || len(p.Profile.Actors) > 1) && !slices.Contains(s.measures, ownPeak) {
 			p.Profile.Notes = append(p.Profile.Notes, noOwnPeaks)
 		}
 		processes = append(processes, p)
