@@ -28,8 +28,9 @@ type CallTable struct {
 	sites []symbolizedSite
 
 	// framesAt gives the frames of an address: the innermost function, and those that it is inlined into.
-	framesAt         map[codeAddress]frameRange
-	allocationFrames [wire.Functions]frameRange
+	framesAt map[codeAddress]frameRange
+	// allocationFrames has a frame for each value of ActsFor that an allocation function has had.
+	allocationFrames map[allocationKey]frameRange
 	// A call is found through its caller's list of callees. A list has only the first few; overflow has the others, and
 	// the outermost calls.
 	callees  []calleeLinks
@@ -41,6 +42,11 @@ type CallTable struct {
 type symbolizedSite struct {
 	call        int32
 	fingerprint string
+}
+
+type allocationKey struct {
+	function uint32
+	actsFor  int
 }
 
 type codeAddress struct {
@@ -65,7 +71,10 @@ const startDepth = 4
 
 // NewCallTable returns an empty table.
 func NewCallTable(marker Marker) *CallTable {
-	return &CallTable{marker: marker, framesAt: map[codeAddress]frameRange{}, overflow: map[model.Call]int32{}}
+	return &CallTable{
+		marker: marker, framesAt: map[codeAddress]frameRange{}, allocationFrames: map[allocationKey]frameRange{},
+		overflow: map[model.Call]int32{},
+	}
 }
 
 // SymbolizeProfile gives a profile its frames and calls, and each of its sites a call and a fingerprint. The profile
@@ -101,10 +110,13 @@ func (t *CallTable) siteCall(s *Symbolizer, site uint32) int32 {
 	if function == wire.FunctionTrackAlloc && call >= 0 && isHeaderFrame(&t.frames[t.calls[call].Frame]) {
 		call = t.calls[call].Caller
 	}
-	if t.allocationFrames[function].to == 0 {
-		t.allocationFrames[function] = t.addFrames([]model.Frame{s.allocationFrame(function)})
+	key := allocationKey{function, s.keeper(site)}
+	if t.allocationFrames[key].to == 0 {
+		frame := s.allocationFrame(function)
+		frame.ActsFor = key.actsFor
+		t.allocationFrames[key] = t.addFrames([]model.Frame{frame})
 	}
-	return t.extend(call, t.allocationFrames[function])
+	return t.extend(call, t.allocationFrames[key])
 }
 
 func (t *CallTable) nodeCall(s *Symbolizer, node stacks.Node) nodeCall {

@@ -78,6 +78,32 @@ func (s *Symbolizer) Release() {
 
 // Stack returns a site's stack, from its allocation function outward. cut is set if the outermost frames are missing.
 func (s *Symbolizer) Stack(site uint32) (stack []model.Frame, cut bool) {
+	stack, cut = s.namedStack(site)
+	stack[0].ActsFor = s.keeper(site)
+	return stack, cut
+}
+
+// keeper returns the [model.Frame.ActsFor] of a site's stack.
+func (s *Symbolizer) keeper(site uint32) int {
+	node, function := s.Sites.Stack(site)
+	if s.AddressesOnly || function == wire.FunctionTrackAlloc { // That function returns no pointer.
+		return 0
+	}
+	index, ok := symbol.Keeper(allocationFunctions[function].linkage, func(yield func(symbol.Call) bool) {
+		for frame, caller, isFrame := s.Stacks.Caller(node); isFrame; frame, caller, isFrame = s.Stacks.Caller(caller) {
+			if object, address := s.locate(frame); !s.isHook(frame) && !yield(symbol.Call{Object: object, Address: address}) {
+				return
+			}
+		}
+	})
+	if !ok {
+		return 0
+	}
+	return 1 + index
+}
+
+// namedStack is [Symbolizer.Stack] for a stack that is only matched and not shown. It reads no machine code.
+func (s *Symbolizer) namedStack(site uint32) (stack []model.Frame, cut bool) {
 	node, function := s.Sites.Stack(site)
 	frames, cut := s.shownFrames(node)
 	// Inlining makes the length unknown, so the stack is built in scratch space and then copied once.
@@ -96,7 +122,7 @@ func (s *Symbolizer) Stack(site uint32) (stack []model.Frame, cut bool) {
 // suppression returns the name of the suppression that matches a site's blocks of a kind, or "". size is that of one of
 // the blocks.
 func (s *Symbolizer) suppression(site uint32, kind model.Kind, size uint64) string {
-	stack, _ := s.Stack(site)
+	stack, _ := s.namedStack(site)
 	node, _ := s.Sites.Stack(site)
 	frames, _ := s.shownFrames(node)
 	for _, frame := range frames {

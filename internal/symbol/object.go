@@ -14,8 +14,9 @@ type Object struct {
 	key        objectKey
 	references int
 
-	own      moduleFile
-	analysis analysis
+	own       moduleFile
+	analysis  analysis
+	custodies custodies
 
 	// debugMu is taken before the lock of own. The two are separate so that DataSymbol never waits for a download.
 	debugMu sync.Mutex // Guards the fields below, and the DWARF sections of the module's own file.

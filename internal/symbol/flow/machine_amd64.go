@@ -132,7 +132,7 @@ func (m *machine) result(in *x86.Instruction) value {
 		return m.get(in, 0).times(m.get(in, 1))
 	case op == x86asm.AND && from.Kind == x86.Immediate:
 		return masked(m.get(in, 0), in.Constant, isStackPointer(to))
-	case x86asm.CMOVA <= op && op <= x86asm.CMOVS:
+	case isConditionalMove(op):
 		return m.get(in, 0).or(m.get(in, 1))
 	}
 	return unknown

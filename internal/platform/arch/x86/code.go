@@ -128,7 +128,7 @@ func (c *Code) function(start, end uint64) []instruction {
 
 // isRegister reports whether the operand at a position is all of r.
 func (i *instruction) isRegister(position int, r Register) bool {
-	return i.Operands[position] == Operand{InRegister, r, 8}
+	return i.Operands[position] == Operand{Kind: InRegister, Register: r, Size: 8}
 }
 
 func markLocals(run []instruction, hasFramePointer bool) {

@@ -65,6 +65,8 @@ type Operand struct {
 	Register Register
 	// Size is in bytes, or is highByte.
 	Size uint8
+	// Vector is 1 plus the number of one of the first 16 xmm registers, or 0. The Kind of those is Other.
+	Vector uint8
 }
 
 const (
@@ -129,7 +131,9 @@ func decodeRaw(code []byte, pc uint64, raw *x86asm.Inst) (i Instruction, ok bool
 		switch a := argument.(type) {
 		case x86asm.Reg:
 			if r, size := generalRegister(a); size != 0 {
-				o = Operand{InRegister, r, size}
+				o = Operand{Kind: InRegister, Register: r, Size: size}
+			} else if a >= x86asm.X0 && a <= x86asm.X15 {
+				o.Vector = 1 + uint8(a-x86asm.X0)
 			}
 		case x86asm.Mem:
 			if !hasMemory {

@@ -1,0 +1,93 @@
+package symbol
+
+import (
+	"slices"
+	"strings"
+
+	"memtrack/internal/model"
+	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/libc"
+	"memtrack/internal/symbol/ctype"
+	"memtrack/internal/symbol/dwarfinfo"
+	"memtrack/internal/symbol/flow"
+)
+
+const everyArgument = ^uint8(0)
+
+// contractOf says how a function could hand a block to its caller.
+func contractOf(frame *model.Frame, p dwarfinfo.Prototype) flow.Contract {
+	c := flow.Contract{Typed: p.Typed, Outs: everyArgument, AnyMember: isStandardCode(frame)}
+	if !p.Typed {
+		// The name of a C++ function has its parameters.
+		_, parameters, isMangled := strings.Cut(frame.Function, "(")
+		if isMangled && !strings.Contains(parameters, "**") && !strings.Contains(parameters, "*&") {
+			c.Outs = 0
+		}
+		return c
+	}
+	if t := p.Result; t != nil {
+		c.ReturnsObject = t.Kind != ctype.Pointer && t.Kind != ctype.Scalar
+		c.ResultWords = int(t.Size / arch.WordSize)
+		if t.Kind == ctype.Opaque { // A class that is only declared.
+			c.ResultWords = 2
+		}
+	}
+	c.Outs = argumentsThat(p, isOutParameter)
+	return c
+}
+
+// isStandardCode is [model.Frame.IsRuntime] for a frame that the policy has not marked. A source file outside the
+// standard library shows that a namespace such as core is the user's.
+func isStandardCode(frame *model.Frame) bool {
+	if frame.File == "" {
+		return frame.IsRuntime()
+	}
+	return (&model.Frame{Module: frame.Module, File: frame.File}).IsRuntime()
+}
+
+func isOutParameter(t *ctype.Type) bool {
+	return t.Pointee() != nil && t.Pointee().Kind == ctype.Pointer
+}
+
+func isVoidPointer(t *ctype.Type) bool {
+	return t != nil && t.Kind == ctype.Pointer && strings.HasPrefix(strings.TrimPrefix(t.Name, "const "), "void *")
+}
+
+// argumentsThat returns a bit for each register that passes a parameter of an accepted type. It follows the calling
+// convention as far as a type's layout shows it.
+func argumentsThat(p dwarfinfo.Prototype, accept func(*ctype.Type) bool) (bits uint8) {
+	const inRegisters = 2 * arch.WordSize // The largest struct that is passed in registers.
+	register := uint64(0)
+	if p.Result != nil && p.Result.Size > inRegisters {
+		register++
+	}
+	for _, t := range p.Parameters {
+		switch {
+		case t == nil, t.Kind == ctype.Pointer, t.Kind == ctype.Opaque:
+			if accept(t) {
+				bits |= 1 << register
+			}
+			register++
+		case t.Size <= inRegisters && !slices.Contains([]string{"float", "double", "long double"}, t.Name):
+			register += (t.Size + arch.WordSize - 1) / arch.WordSize
+		}
+	}
+	return bits
+}
+
+// libraryHandover says how a function of the C library hands over what it allocates. Its own code is not read, since
+// it gets there by way of streams and tables of functions.
+func libraryHandover(name string) flow.Handover {
+	switch strings.TrimSuffix(strings.TrimSuffix(libc.PublicName(name), "_chk"), "64") {
+	case "strdup", "strndup", "wcsdup", "realpath", "canonicalize_file_name", "getcwd", "get_current_dir_name",
+		"tempnam", "backtrace_symbols", "fopen", "fdopen", "fmemopen", "popen", "tmpfile", "opendir", "fdopendir":
+		return flow.AsResult()
+	case "asprintf", "vasprintf", "getline", "getdelim", "getifaddrs":
+		return flow.ThroughArgument(1)
+	case "scandir":
+		return flow.ThroughArgument(2)
+	case "getaddrinfo":
+		return flow.ThroughArgument(4)
+	}
+	return flow.Handover{}
+}

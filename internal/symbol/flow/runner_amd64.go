@@ -1,0 +1,235 @@
+package flow
+
+import (
+	"math"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/arch/x86"
+)
+
+const (
+	framePointer    = x86.RBP
+	vectorRegisters = 16
+)
+
+var resultRegisters = [...]register{x86.RAX, x86.RDX}
+
+func numberOf(n uint64) content {
+	if int64(n) < math.MinInt32 || int64(n) > math.MaxInt32 {
+		return content{}
+	}
+	return number(int32(n))
+}
+
+// address evaluates the instruction's memory operand.
+func (r *runner) address() content {
+	at := &r.in.native.Memory
+	if at.Unknowable {
+		return content{}
+	}
+	if at.Relative || at.IsThreadLocal() || at.Base == x86.NoRegister {
+		return content{kind: inStatic, vague: true}
+	}
+	v := r.read(at.Base).plus(numberOf(uint64(at.Displacement)))
+	if at.Index == x86.NoRegister {
+		return v
+	}
+	index := r.read(at.Index)
+	if at.Scale > 1 {
+		index = content{}
+	}
+	return v.plus(index)
+}
+
+// narrow returns what is left of a word in size bytes. Only a small number is the same in every size.
+func (c content) narrow(size uint8) content {
+	if size == arch.WordSize || c.kind == aNumber && 0 <= c.offset && c.offset <= math.MaxInt8 {
+		return c
+	}
+	return content{}
+}
+
+func (r *runner) get(position int) content {
+	switch o := r.in.native.Operands[position]; o.Kind {
+	case x86.InRegister:
+		if o.Size != arch.WordSize {
+			r.unread &^= registerBit(o.Register)
+			return r.registers[o.Register].narrow(o.Size)
+		}
+		return r.read(o.Register)
+	case x86.Immediate:
+		return numberOf(r.in.native.Constant)
+	case x86.InMemory:
+		return r.load(r.address()).narrow(o.Size)
+	case x86.Other:
+	}
+	return content{}
+}
+
+func (r *runner) set(position int, v content) {
+	switch o := r.in.native.Operands[position]; {
+	case o.Kind == x86.InRegister:
+		r.write(o.Register, v.narrow(o.Size))
+	case o.Kind == x86.InMemory && o.Size == arch.WordSize:
+		r.store(r.address(), v)
+	case o.Kind == x86.InMemory:
+		at := r.address()
+		r.access(at)
+		if at.isCell() {
+			r.put(at, v.narrow(o.Size), int32(max(o.Size, 1)))
+		}
+	}
+}
+
+// condition reports whether the current jump, move or set takes effect, if that is known.
+func (r *runner) condition() (holds, known bool) {
+	switch r.in.native.Op {
+	case x86asm.JE, x86asm.CMOVE, x86asm.SETE:
+		return r.verdict.equal, r.verdict.known
+	case x86asm.JNE, x86asm.CMOVNE, x86asm.SETNE:
+		return !r.verdict.equal, r.verdict.known
+	}
+	return false, false
+}
+
+func isConditionalMove(op x86asm.Op) bool { return x86asm.CMOVA <= op && op <= x86asm.CMOVS }
+
+// mayMoveBlock reports whether the current instruction chooses between the block and another word, by a condition that
+// is not known.
+func (r *runner) mayMoveBlock() bool {
+	if !isConditionalMove(r.in.native.Op) {
+		return false
+	}
+	_, known := r.condition()
+	return !known && (r.get(0).kind == inBlock) != (r.get(1).kind == inBlock)
+}
+
+// execute runs an instruction that falls through.
+func (r *runner) execute() {
+	in, sp := &r.in.native, &r.registers[x86.RSP]
+	if in.Operands[0].Vector != 0 || in.Operands[1].Vector != 0 {
+		r.executeVector()
+		return
+	}
+	switch op := in.Op; op {
+	case x86asm.NOP:
+		// gcc's unoptimised code has a one-byte nop where a void function would set its result.
+		if in.Length == 1 {
+			r.unread = 0
+		}
+	case x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD:
+		r.set(0, r.get(1))
+	case x86asm.LEA:
+		r.set(0, r.address())
+	case x86asm.PUSH: // It saves a register or aligns the stack, unless there are more than six arguments.
+		*sp = sp.plus(number(-arch.WordSize))
+		r.erase(*sp, arch.WordSize)
+	case x86asm.POP:
+		*sp = sp.plus(number(arch.WordSize))
+		r.set(0, content{})
+	case x86asm.LEAVE:
+		*sp, r.registers[x86.RBP] = r.registers[x86.RBP].plus(number(arch.WordSize)), content{}
+	case x86asm.CMP:
+		r.compare(r.get(0), r.get(1))
+	case x86asm.TEST:
+		r.compare(r.combine(x86asm.AND), number(0))
+	case x86asm.XCHG, x86asm.CMPXCHG:
+		a, b := r.get(0), r.get(1)
+		r.set(0, b)
+		if op == x86asm.XCHG {
+			r.set(1, a)
+		} else {
+			r.registers[x86.RAX], r.verdict = content{}, verdict{}
+		}
+	case x86asm.ADD, x86asm.SUB, x86asm.INC, x86asm.DEC, x86asm.XADD, x86asm.AND, x86asm.OR, x86asm.XOR:
+		r.calculate()
+	case x86asm.MOVSQ:
+		if count := r.registers[x86.RCX]; count.kind == aNumber {
+			r.copyWords(r.registers[x86.RDI], r.registers[x86.RSI], count.offset*arch.WordSize)
+		}
+		r.executeOther()
+	default:
+		r.executeOther()
+	}
+}
+
+func (r *runner) calculate() {
+	in := &r.in.native
+	v := r.combine(in.Op)
+	lowers := in.Op == x86asm.SUB || in.Op == x86asm.DEC || in.Op == x86asm.XADD ||
+		in.Op == x86asm.ADD && int64(in.Constant) == -1
+	if lowers && in.Operands[0].Kind == x86.InMemory && r.address().kind == inBlock { // A reference count.
+		r.marks |= mark(Freed)
+	}
+	if isStackPointer(in.Operands[0]) && !v.isCell() { // It was aligned, or alloca has moved it.
+		v = r.registers[x86.RSP].plus(number(-unknownFrameSize))
+	}
+	r.set(0, v)
+	if in.Op == x86asm.XADD {
+		r.set(1, content{})
+	}
+	r.compare(v.narrow(in.Operands[0].Size), number(0))
+}
+
+// combine returns the result of an operation on the first two operands.
+func (r *runner) combine(op x86asm.Op) content {
+	operands := &r.in.native.Operands
+	if operands[0] == operands[1] && (op == x86asm.XOR || op == x86asm.SUB) {
+		return number(0)
+	}
+	a, b := r.get(0), r.get(1)
+	areNumbers := a.kind == aNumber && b.kind == aNumber
+	switch {
+	case op == x86asm.AND && operands[0] == operands[1]:
+		return a
+	case op == x86asm.AND && areNumbers:
+		return number(a.offset & b.offset)
+	case op == x86asm.XOR && areNumbers:
+		return number(a.offset ^ b.offset)
+	case op == x86asm.AND && b.kind == aNumber && b.offset >= 0, op == x86asm.XOR, op == x86asm.XADD,
+		op == x86asm.SUB && b.isAddress() && b.kind != inArgument:
+		return content{}
+	case op == x86asm.ADD:
+		return a.plus(b)
+	case op == x86asm.SUB && b.kind == aNumber:
+		return a.plus(number(-b.offset))
+	}
+	// An address that is aligned, tagged or moved by an unknown amount stays in its object.
+	return a.plus(b).somewhere()
+}
+
+func (r *runner) executeOther() {
+	in := &r.in.native
+	holds, known := r.condition()
+	switch op := in.Op; {
+	case isConditionalMove(op) && !known:
+		r.set(0, r.get(0).or(r.get(1)))
+	case isConditionalMove(op):
+		if holds {
+			r.set(0, r.get(1))
+		}
+	case known && holds:
+		r.set(0, number(1))
+	case known:
+		r.set(0, number(0))
+	case op == x86asm.CDQE:
+		r.registers[x86.RAX] = r.registers[x86.RAX].narrow(4)
+	default:
+		r.get(1)
+		r.set(0, content{})
+		written := implicitWrites(in)
+		if op == x86asm.IMUL && in.Operands[1].Kind != x86.Other { // Only the imul with one operand writes rax and rdx.
+			written = 0
+		}
+		for each := range register(arch.GeneralRegisters) {
+			if written.Has(each) {
+				r.registers[each] = content{}
+			}
+		}
+		if op < x86asm.SETA || op > x86asm.SETS {
+			r.verdict = verdict{}
+		}
+	}
+}
