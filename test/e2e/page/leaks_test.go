@@ -42,6 +42,19 @@ func TestOneMistakeIsOneEntry(t *testing.T) {
 	require.Regexp(t, `> main \S*playlist.c:29 > current->title = strdup\("favourites"\);`, plain[1])
 }
 
+func TestEveryPartMarksTheFunctionThatKeepsTheBlock(t *testing.T) {
+	program := rig.Compile(t, "page/constructor.c", "-O0")
+	before, after := record(t, program), record(t, program, "later")
+	const marked = "greet constructor.c:10"
+	p := open(t, page(t, 0, "diff", before, after))
+	require.Equal(t, marked, p.text("#sites .opener"))
+	p.load(page(t, 0, "report", after))
+	require.Equal(t, []string{marked, marked}, p.texts("#leaks summary .label, #sites .opener"))
+	require.Equal(t, "held = text_new(length);", p.text("#leaks .source"))
+	p.forbidScripts()
+	require.Regexp(t, `> greet \S*constructor.c:10 > held = text_new`, p.text("#leaks li"))
+}
+
 // lossRun has a leak with a place of loss and a reference count, and one for which --explain gave up. The text goes
 // into every field that a program can choose.
 func lossRun(text string) *model.Run {

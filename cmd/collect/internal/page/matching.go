@@ -55,6 +55,7 @@ func (m *matcher) newPath(file string) string { return cmp.Or(m.moved[file], fil
 // shown returns the form in which the page has a frame of the old or the new run.
 func (m *matcher) shown(f model.Frame, isOld bool) model.Frame {
 	simple := byFunction(f)
+	simple.ActsFor = f.ActsFor
 	if f.HasLine() && !f.IsHook() {
 		simple.File, simple.Line = filepath.Clean(f.File), f.Line
 	}
@@ -66,7 +67,7 @@ func (m *matcher) shown(f model.Frame, isOld bool) model.Frame {
 
 // identity reduces a frame that is shown to what must be equal in both runs.
 func (m *matcher) identity(f model.Frame) model.Frame {
-	f.Line = 0
+	f.Line, f.ActsFor = 0, 0
 	if !m.namesakes[f.Function] {
 		f.File = ""
 	}
