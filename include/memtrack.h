@@ -1,4 +1,4 @@
-/* memtrack.h: tell memtrack about loops, actors and pools, and ask it about the heap.
+/* memtrack.h: tell memtrack about loops, actors, pools and tests, and ask it about the heap.
  *
  * There is nothing to link. If the program runs without libmemtrack.so, or MEMTRACK_DISABLE is defined, every function
  * does nothing and returns 0. Any thread may call them, and they leave errno alone. Names are copied, up to 255 bytes.
@@ -43,6 +43,11 @@ MEMTRACK_FUNCTION_ void memtrack_set_actor(const char *name);
 /* Returns the live bytes of the thread's current actor, or of the thread if it has none, as of this call. */
 MEMTRACK_FUNCTION_ size_t memtrack_actor_bytes(void);
 
+/* From now on, the leaks of this thread and of the threads that it starts are reported as those of the named test case.
+ * NULL or "" ends the case. The name may have up to 511 bytes. GoogleTest, Catch2, Check, cmocka and Unity need no such
+ * call. */
+MEMTRACK_FUNCTION_ void memtrack_set_test(const char *name);
+
 /* Report that a pool or an arena hands out an object, or takes it back. `space` is the name of the pool. */
 MEMTRACK_FUNCTION_ void memtrack_track_alloc(void *block, size_t size, const char *space);
 MEMTRACK_FUNCTION_ void memtrack_track_free(void *block, const char *space);
@@ -65,6 +70,7 @@ struct memtrack_calls_ {
     void (*track_free)(void *block, const char *space);
     int (*get_stats)(struct memtrack_stats *stats);
     size_t (*check)(void);
+    void (*set_test)(const char *name);
 };
 
 /* To find the table, we mmap no bytes from this descriptor. The library's hook returns the table, whereas the kernel
@@ -128,6 +134,13 @@ MEMTRACK_FUNCTION_ void memtrack_set_actor(const char *name) {
 MEMTRACK_FUNCTION_ size_t memtrack_actor_bytes(void) {
     const struct memtrack_calls_ *memtrack_ = memtrack_library_();
     return memtrack_ ? memtrack_->actor_bytes() : 0;
+}
+
+MEMTRACK_FUNCTION_ void memtrack_set_test(const char *name) {
+    const struct memtrack_calls_ *memtrack_ = memtrack_library_();
+    /* The table of an older library ends before this member. */
+    if (memtrack_ && memtrack_->size > offsetof(struct memtrack_calls_, set_test))
+        memtrack_->set_test(name);
 }
 
 MEMTRACK_FUNCTION_ void memtrack_track_alloc(void *block, size_t size, const char *space) {

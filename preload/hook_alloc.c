@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "hook_cases_frameworks.h"
 #include "hook_operators.h"
 #include "libc_loads.h"
 #include "life_rerun.h"
@@ -172,6 +173,7 @@ MT_INLINE void *call_allocator_and_clear(struct allocation request) {
  * where it would stay and hide a leak. */
 MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation request) {
     struct mt_draft draft = {NULL, 0, 0};
+    mt_note_case(writer);
     if (mt_likely(!mt_state.sampled) || mt_picks(writer, request.size))
         draft = mt_draft_allocation(&writer->unwinder, &writer->ring, request.hook);
     void *block = mt_unlikely(mt_state.sampled) ? call_allocator(request) : call_allocator_and_clear(request);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "hook_alloc.h"
+#include "hook_cases_frameworks.h"
 #include "life_request.h"
 #include "record_alloc.h"
 
@@ -99,6 +100,7 @@ static void track_alloc(void *block, size_t size, const char *space) {
     if (!writer)
         return;
     size = size < UINT64_MAX >> MT_SIZE_SHIFT ? size : UINT64_MAX >> MT_SIZE_SHIFT;
+    mt_note_case(writer);
     bool picked = !mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)));
     if (picked && write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
         struct mt_draft draft = mt_draft_allocation(&writer->unwinder, &writer->ring, MT_THIS_FRAME);
@@ -133,6 +135,15 @@ static size_t check(void) {
     return mt_request_stats(MT_REQUEST_NEWLY_LOST, &stats) ? stats.newly_lost_bytes : 0;
 }
 
+static void set_test(const char *name) {
+    if (!mt_is_tracking() || !mt_may_name_cases())
+        return;
+    struct mt_case next = {0};
+    mt_append_text(&next, or_else(name, ""));
+    mt_enter_case(&next);
+}
+
 const struct memtrack_calls_ mt_calls = {
-    sizeof mt_calls, iteration_begin, iteration_end, set_actor, actor_bytes, track_alloc, track_free, get_stats, check,
+    sizeof mt_calls, iteration_begin, iteration_end, set_actor, actor_bytes,
+    track_alloc,     track_free,      get_stats,     check,     set_test,
 };

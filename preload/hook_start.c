@@ -1,4 +1,5 @@
 /* Starts the library, from whichever runs first: a hook or the constructor. */
+#include "hook_cases_frameworks.h"
 #include "hook_modules.h"
 #include "libc_forks.h"
 #include "libc_next.h"
@@ -48,6 +49,7 @@ __attribute__((constructor)) static void construct(void) {
         return;
     mt_register_exit_handlers();
     mt_redirect_go_exit();
+    mt_watch_c_frameworks();
     /* This cannot be done earlier, because libc's own constructor resets environ. */
     mt_publish_run();
 }

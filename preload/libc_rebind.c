@@ -142,6 +142,14 @@ void mt_claim_import(const struct link_map *user, const char *name) {
     }
 }
 
+void mt_redirect_import(const struct link_map *user, const char *name, void *target) {
+    struct cursor cursor = first_reference(user);
+    for (struct reference reference; next_reference(&cursor, &reference);)
+        if (reference.symbol->st_shndx == SHN_UNDEF && (uintptr_t)reference.place % sizeof(void *) == 0 &&
+            strcmp(cursor.tables.names + reference.symbol->st_name, name) == 0)
+            set_reference(user, reference.place, target);
+}
+
 const char *mt_find_import(const struct link_map *module, bool (*matches)(const char *name)) {
     struct cursor cursor = first_reference(module);
     for (struct reference reference; next_reference(&cursor, &reference);)

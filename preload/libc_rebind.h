@@ -23,6 +23,8 @@ void mt_rebind_references(const struct link_map *module, const struct mt_rebindi
 /* Makes a module's calls of a function that this library exports reach this library, even under RTLD_DEEPBIND. The
  * loader must not have relocated the module yet. */
 void mt_claim_import(const struct link_map *user, const char *name);
+/* Points a module's references to a function that it imports at a target. The module must be relocated. */
+void mt_redirect_import(const struct link_map *user, const char *name, void *target);
 
 /* Returns the name of an undefined symbol that the module refers to and that passes a test, or NULL. */
 const char *mt_find_import(const struct link_map *module, bool (*matches)(const char *name));

@@ -28,6 +28,7 @@ static void hand_to_this_thread(struct mt_thread_writer *writer) {
     writer->interrupted = false;
     writer->nested = NULL;
     writer->allocations = writer->unsent_iterations = 0;
+    writer->case_version = 0;
     writer->actor_is_unsent = false;
     writer->actor[0] = 0;
     if (writer->sampler)

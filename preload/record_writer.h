@@ -29,6 +29,8 @@ struct mt_thread_writer {
     uint64_t allocations;
     /* How many ends of loop iterations a sampled run has not sent, for lack of room. */
     uint32_t unsent_iterations;
+    /* The version of the test case that was the latest when the ring last named its own. */
+    uint32_t case_version;
     /* In a thread's outermost writer: the name of the actor for which the thread allocates, or "", and whether the
      * collector has yet to be told. */
     bool actor_is_unsent;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "hook_cases_frameworks.h"
 #include "libc_next.h"
 #include "life_exit.h"
 #include "life_root.h"
@@ -43,6 +44,7 @@ MT_EXPORT void _Exit(int status) {
 
 MT_EXPORT int __cxa_atexit(void (*handler)(void *), void *argument, void *module) {
     mt_register_exit_handlers();
+    mt_on_static_object(argument, module);
     return MT_NEXT(__cxa_atexit)(handler, argument, module);
 }
 

@@ -7,6 +7,7 @@
 
 #include "hook_alloc.h"
 #include "hook_api.h"
+#include "hook_cases_frameworks.h"
 #include "hook_pools.h"
 #include "libc_loads.h"
 #include "life_rerun.h"
@@ -89,7 +90,9 @@ MT_EXPORT int brk(void *end) {
 
 MT_EXPORT int sigaltstack(const stack_t *wanted, stack_t *before) {
     int result = MT_NEXT(sigaltstack)(wanted, before);
-    if (result == 0 && wanted)
+    if (result == 0 && wanted) {
         mt_note_signal_stack(wanted);
+        mt_on_signal_stack(wanted, before, (uintptr_t)MT_CALLER);
+    }
     return result;
 }

@@ -74,28 +74,31 @@ void mt_exit_now(int status) {
         mt_syscall(SYS_exit, status);
 }
 
-/* Returns false if /proc does not list the descriptors. */
-static bool close_listed(int first) {
-    long directory = mt_syscall(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC), bytes;
+bool mt_list_numbers(const char *path, void (*visit)(int number, int directory, void *argument), void *argument) {
+    long directory = mt_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), bytes;
     if (directory < 0)
         return false;
     _Alignas(struct dirent64) char entries[512];
     while ((bytes = mt_syscall(SYS_getdents64, directory, entries, sizeof entries)) > 0) {
         for (const char *at = entries; at < entries + bytes; at += ((const struct dirent64 *)at)->d_reclen) {
             const char *name = at + offsetof(struct dirent64, d_name);
-            long descriptor = mt_parse_decimal(name);
-            if (*name != '.' && descriptor >= first && descriptor != directory)
-                mt_syscall(SYS_close, descriptor);
+            if (*name != '.')
+                visit((int)mt_parse_decimal(name), (int)directory, argument);
         }
     }
     mt_syscall(SYS_close, directory);
     return bytes == 0;
 }
 
+static void close_listed(int descriptor, int directory, void *first) {
+    if (descriptor >= *(int *)first && descriptor != directory)
+        mt_syscall(SYS_close, descriptor);
+}
+
 /* To try every number is the last resort, since it takes seconds where system calls are slow, as under gVisor. */
 void mt_close_from(int first) {
     enum { CLOSE_RANGE = 436, MAX_DESCRIPTORS = 65536 };
-    if (mt_syscall(CLOSE_RANGE, first, ~0U, 0) < 0 && !close_listed(first))
+    if (mt_syscall(CLOSE_RANGE, first, ~0U, 0) < 0 && !mt_list_numbers("/proc/self/fd", close_listed, &first))
         for (int descriptor = first; descriptor < MAX_DESCRIPTORS; descriptor++)
             mt_syscall(SYS_close, descriptor);
 }

@@ -34,6 +34,9 @@ MT_EXTERN bool mt_under_valgrind;
 /* Tells whether the page at address can be read, without touching it. */
 bool mt_readable(uintptr_t address);
 
+/* Calls `visit` for each entry of a directory of /proc whose names are numbers, with the descriptor that reads it.
+ * Returns false if it could not list them all. */
+bool mt_list_numbers(const char *path, void (*visit)(int number, int directory, void *argument), void *argument);
 void mt_close_from(int first);
 
 uint64_t mt_now_ns(void);

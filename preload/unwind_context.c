@@ -7,6 +7,8 @@
 
 enum { MAX_FRAMES = 1 << 20 };
 
+static const int callee_saved[] = {MT_CALLEE_SAVED_COLUMNS};
+
 /* A frame with all its known registers. This walk is rare, so it uses no cache. */
 struct cursor {
     uintptr_t registers[MT_COLUMNS];
@@ -133,7 +135,6 @@ static void describe(struct mt_context *context, const struct cursor *cursor) {
 
 /* Describes a frame that is in a call, across which only the callee-saved registers keep their values. */
 static void describe_call(struct mt_context *context, const struct cursor *cursor) {
-    static const int callee_saved[] = {MT_CALLEE_SAVED_COLUMNS};
     describe(context, cursor);
     for (size_t i = 0; i < mt_count(callee_saved); i++)
         context->registers[i] = cursor->registers[callee_saved[i]];
@@ -166,4 +167,29 @@ void mt_describe_interrupted(struct mt_context *context, const ucontext_t *inter
         return;
     context->stack_pointer -= MT_RED_ZONE;
     mt_find_vector_registers(context, interrupted);
+}
+
+bool mt_find_caller(struct mt_caller *caller) {
+    struct cursor cursor = {0};
+    mt_capture_registers(cursor.registers);
+    leave(&cursor, mt_layout.library);
+    *caller = (struct mt_caller){.pc = cursor.registers[MT_RETURN], .sp = (const uintptr_t *)cursor.registers[MT_SP]};
+    for (size_t i = 0; i < mt_count(callee_saved); i++)
+        caller->registers[i] = cursor.registers[callee_saved[i]];
+    if (!step_out(&cursor) || cursor.crossed_signal)
+        return false;
+    caller->return_slot = (const uintptr_t *)(cursor.registers[MT_SP] - mt_return_address_depth(0));
+    return true;
+}
+
+uintptr_t mt_search_caller(const struct mt_caller *caller, size_t bytes,
+                           bool (*matches)(struct mt_peeker *peeker, uintptr_t word, const void *argument),
+                           const void *argument) {
+    struct mt_peeker stack = {0}, elsewhere = {0};
+    for (long i = -MT_COLUMNS; i < (long)(bytes / sizeof(uintptr_t)); i++) {
+        uintptr_t word = i < 0 ? caller->registers[i + MT_COLUMNS] : mt_peek(&stack, (uintptr_t)caller->sp, i);
+        if (word && matches(&elsewhere, word, argument))
+            return word;
+    }
+    return 0;
 }

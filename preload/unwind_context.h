@@ -1,7 +1,8 @@
-/* Describes a stopped thread to the scan: which part of its stack and which registers the program can still use. */
+/* Describes a stopped thread to the scan: which part of its stack and which registers the program can still use. Also
+ * finds the frame from which a running thread has called this library. */
 #pragma once
 
-#include "arch.h"
+#include "sys_peek.h"
 
 /* Describes the calling thread as it was when it entered this library, or when it called exit if it came that way.
  * Frames below that point are dead to the program, and stale pointers in them would hide leaks. */
@@ -9,3 +10,18 @@ void mt_describe_caller(struct mt_context *context);
 /* Describes the calling thread as it was when a signal interrupted it. A thread that only waits for its turn to exit is
  * described as it was when it called exit. Set waits_to_exit if that wait is one of this library's. */
 void mt_describe_interrupted(struct mt_context *context, const ucontext_t *interrupted, bool waits_to_exit);
+
+/* The frame of the function that has called this library. It reaches from sp to its own return address. */
+struct mt_caller {
+    uintptr_t pc;
+    const uintptr_t *sp, *return_slot;
+    /* Those that keep their values across a call. The rest are 0. */
+    uintptr_t registers[MT_COLUMNS];
+};
+
+/* Returns false if that function has no unwind information. */
+bool mt_find_caller(struct mt_caller *caller);
+/* Returns the first word that passes a test, among the caller's registers and the given bytes of its stack, or 0. */
+uintptr_t mt_search_caller(const struct mt_caller *caller, size_t bytes,
+                           bool (*matches)(struct mt_peeker *peeker, uintptr_t word, const void *argument),
+                           const void *argument);

@@ -1,15 +1,13 @@
 #include "unwind_debug_frame.h"
 
-#include <fcntl.h>
 #include <string.h>
 
+#include "libc_file.h"
 #include "sys_sandbox.h"
 #include "unwind_pages.h"
 
 /* Modules beyond this many get no table. */
 enum { MAX_TABLES = 256, MAX_SECTION_BYTES = 256 << 20 };
-/* This much of the start of a file has its layout and its build ID, and so tells it from others. */
-enum { IDENTIFYING_BYTES = 1024 };
 
 /* One mapping, which holds this header, the index and then the section. */
 struct copy {
@@ -26,81 +24,68 @@ static struct slot {
     struct copy *copy;
 } slots[MAX_TABLES];
 
-static bool read_at(long file, uint64_t offset, void *data, size_t bytes) {
-    return mt_syscall(SYS_pread64, file, data, bytes, offset) == (long)bytes;
-}
-
-/* The path may lead to another file by now. */
-static bool is_file_of(long file, const struct mt_module *module) {
-    char part[128];
-    for (size_t at = 0; at < IDENTIFYING_BYTES; at += sizeof part)
-        if (!read_at(file, at, part, sizeof part) ||
-            memcmp(part, (const char *)module->range.start + at, sizeof part) != 0)
-            return false;
-    return true;
-}
-
 static bool find_section(long file, ElfW(Shdr) * section) {
     static const char wanted[] = ".debug_frame";
     ElfW(Ehdr) header;
     ElfW(Shdr) names;
-    if (!read_at(file, 0, &header, sizeof header) ||
-        !read_at(file, header.e_shoff + header.e_shstrndx * sizeof names, &names, sizeof names))
+    if (!mt_read_at(file, 0, &header, sizeof header) ||
+        !mt_read_at(file, header.e_shoff + header.e_shstrndx * sizeof names, &names, sizeof names))
         return false;
     /* The sections that are not loaded come last. */
     for (size_t i = header.e_shnum; i-- > 0;) {
         char name[sizeof wanted];
-        if (!read_at(file, header.e_shoff + i * sizeof *section, section, sizeof *section))
+        if (!mt_read_at(file, header.e_shoff + i * sizeof *section, section, sizeof *section))
             return false;
         if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & (SHF_ALLOC | SHF_COMPRESSED)) &&
-            read_at(file, names.sh_offset + section->sh_name, name, sizeof name) &&
+            mt_read_at(file, names.sh_offset + section->sh_name, name, sizeof name) &&
             memcmp(name, wanted, sizeof name) == 0)
             return section->sh_size <= MAX_SECTION_BYTES;
     }
     return false;
 }
 
-static struct copy *copy_section(long file, const struct mt_module *module) {
+/* The table of a module that has none to read. */
+static struct copy no_table;
+
+struct loading {
+    const struct mt_module *module;
+    struct copy *copy;
+};
+
+static void copy_section(long file, void *argument) {
+    struct loading *loading = argument;
+    const struct mt_module *module = loading->module;
     ElfW(Shdr) section;
-    if (!is_file_of(file, module) || !find_section(file, &section))
-        return NULL;
+    if (!find_section(file, &section))
+        return;
     size_t before = sizeof(struct copy) + mt_max_functions(section.sh_size) * sizeof(struct mt_indexed_function);
     size_t bytes = before + section.sh_size;
     struct copy *copy = mt_map_private(bytes);
     if (!copy)
-        return NULL;
+        return;
     uintptr_t start = (uintptr_t)copy + before;
     *copy = (struct copy){{{start, start + section.sh_size}, module->range, module->map->l_addr, (void *)(copy + 1), 0},
                           bytes};
-    if (read_at(file, section.sh_offset, (void *)start, section.sh_size))
+    if (mt_read_at(file, section.sh_offset, (void *)start, section.sh_size))
         mt_index_debug_frame(&copy->table);
-    return copy;
+    loading->copy = copy;
 }
 
-/* The table of a module that has none to read. */
-static struct copy no_table;
-
 static struct copy *load(const struct mt_module *module) {
-    const char *path = module->map == mt_executable() ? "/proc/self/exe" : module->map->l_name;
-    /* No signal handler may see the descriptor, or jump away and leave it open. */
-    uint64_t mask = mt_block_signals();
-    long file = mt_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    struct copy *copy = file < 0 ? NULL : copy_section(file, module);
-    if (file >= 0)
-        mt_syscall(SYS_close, file);
-    mt_set_signal_mask(mask);
-    return copy ? copy : &no_table;
+    struct loading loading = {module, &no_table};
+    mt_with_module_file(module->map, module->range.start, copy_section, &loading);
+    return loading.copy;
 }
 
 static uint64_t hash_of(const struct mt_module *module) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < IDENTIFYING_BYTES / sizeof hash; i++)
+    for (size_t i = 0; i < MT_IDENTIFYING_BYTES / sizeof hash; i++)
         hash = (hash ^ hash >> 32 ^ ((const uint64_t *)module->range.start)[i]) * 0x9e3779b97f4a7c15ULL;
     return hash;
 }
 
 const struct mt_debug_frame *mt_debug_frame_of(const struct mt_module *module) {
-    if (!mt_module_has(module->range, module->range.start, IDENTIFYING_BYTES))
+    if (!mt_module_has(module->range, module->range.start, MT_IDENTIFYING_BYTES))
         return &no_table.table;
     uint64_t hash = hash_of(module);
     for (struct slot *slot = slots; slot < slots + MAX_TABLES; slot++) {

@@ -66,12 +66,12 @@ uint64_t *mt_put_text(uint64_t *place, const void *text, size_t length) {
     return place + mt_text_words(length);
 }
 
-bool mt_write_text(struct mt_ring_writer *ring, enum mt_record type, const char *text) {
+bool mt_write_value_and_text(struct mt_ring_writer *ring, enum mt_record type, uint64_t value, const char *text) {
     size_t length = strnlen(text, MT_MAX_TEXT_BYTES), words = 2 + mt_text_words(length);
     uint64_t *record = mt_reserve(ring, words);
     if (!record)
         return false;
     mt_put_text(record + 2, text, length);
-    mt_publish(ring, record, type, words, 0);
+    mt_publish(ring, record, type, words, value);
     return true;
 }

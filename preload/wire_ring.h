@@ -70,9 +70,13 @@ MT_INLINE bool mt_write_value(struct mt_ring_writer *ring, enum mt_record type, 
     return record;
 }
 
-/* Write a record that has a value and two more words, or only text. They return false if it was dropped. */
+/* Write a record that has a value and two more words, or text. They return false if it was dropped. */
 bool mt_write_words(struct mt_ring_writer *ring, enum mt_record type, uint64_t value, uint64_t first, uint64_t second);
-bool mt_write_text(struct mt_ring_writer *ring, enum mt_record type, const char *text);
+bool mt_write_value_and_text(struct mt_ring_writer *ring, enum mt_record type, uint64_t value, const char *text);
+
+static inline bool mt_write_text(struct mt_ring_writer *ring, enum mt_record type, const char *text) {
+    return mt_write_value_and_text(ring, type, 0, text);
+}
 
 static inline size_t mt_text_words(size_t length) {
     return 1 + (length + 7) / 8;

@@ -9,6 +9,8 @@ MT_EXTERN struct mt_tracking_state {
     enum mt_phase phase;
     /* Whether this is a sampled run, as opposed to an exact one. */
     bool sampled;
+    /* Set once allocations may belong to test cases. */
+    bool follows_cases;
     int pid;
     /* The process that this one is a fork of, or 0. */
     int forked_from;

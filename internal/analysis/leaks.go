@@ -17,9 +17,10 @@ func Estimate(e *sampler.Estimate, unseen float64) (uint64, model.Interval) {
 	return e.Value(), model.Interval{Low: low, High: high}
 }
 
-// groups sums the scanned blocks by site, kind and suppression.
+// groups sums the scanned blocks by site, kind, suppression and test case.
 func (r *Result) groups() []*leak.Group {
 	how := leak.Grouping{SampleInterval: r.process.sampleInterval(), ListReachable: r.request.Reachable}
+	how.Test = r.symbols.Sites.Cases(r.symbols.Stacks)
 	if rules := r.symbols.Rules; !r.symbols.AddressesOnly && rules.HasSuppressions() {
 		how.Suppression = r.symbols.suppression
 	}
@@ -94,7 +95,7 @@ func describeLeak(group *leak.Group, symbols *Symbolizer, sampleInterval uint64)
 	entry := model.Leak{
 		Kind: group.Kind, Bytes: group.Bytes, Blocks: group.Blocks, IndirectBytes: group.IndirectBytes,
 		Space: symbols.Sites.Space(group.Site), SuppressedBy: group.SuppressedBy, HeldByOwn: group.HeldByOwn,
-		FirstAllocation: group.FirstOrdinal, FirstThread: symbols.Sites.Thread(group.FirstSite),
+		FirstAllocation: group.FirstOrdinal, FirstThread: symbols.Sites.Thread(group.FirstSite), Test: group.Test,
 	}
 	if sampleInterval > 1 {
 		entry.BytesInterval, entry.BlocksInterval = new(model.Interval), new(model.Interval)
@@ -127,6 +128,7 @@ func mergeEqualStacks(groups []*leak.Group, symbols *Symbolizer) []*leak.Group {
 		frames, _ := symbols.shownFrames(node)
 		key = append(append(append(key[:0], group.Kind...), group.SuppressedBy...), 0, byte(function))
 		key = append(append(strconv.AppendBool(key, group.HeldByOwn), symbols.Sites.Space(group.Site)...), 0)
+		key = append(append(key, group.Test...), 0)
 		for _, frame := range frames {
 			object, address := symbols.locate(frame)
 			if _, known := files[object]; !known {

@@ -56,7 +56,7 @@ func (s *RingSink) findSite(address uint64, word wire.SizeWord, frames []uint64)
 		return 0, s.addObject(stack.node, address, word)
 	}
 	if s.tag == 0 {
-		s.tag = l.sites.tagOf(s.currentThread().context())
+		s.tag = l.sites.tagOf(s.context())
 	}
 	stack.tag = s.tag | siteKey(word.Function())
 	stack.site, err = l.sites.number(stack.node, stack.tag)
@@ -68,7 +68,7 @@ func (s *RingSink) addObject(node stacks.Node, address uint64, word wire.SizeWor
 	if s.space == 0 {
 		return fmt.Errorf("%w: an object has no space", wire.ErrCorrupt)
 	}
-	l, c := s.ledger, s.currentThread().context()
+	l, c := s.ledger, s.context()
 	c.space = s.space
 	site, err := l.sites.number(node, l.sites.tagOf(c)|wire.FunctionTrackAlloc)
 	if err != nil {

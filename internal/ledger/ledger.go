@@ -104,7 +104,7 @@ func (l *Ledger) Stacks() *stacks.Tree { return l.stacks.Frozen() }
 
 // Sites returns the sites so far. The result never changes, so any goroutine may read it.
 func (l *Ledger) Sites() *Sites {
-	return &Sites{l.sites.first, l.sites.list, l.sites.contexts, l.threads.accounts, l.pools.spaces}
+	return &Sites{l.sites.first, l.sites.list, l.sites.contexts, l.threads.accounts, l.pools.spaces, l.sites.caseChanges}
 }
 
 // BlockHolding returns the live heap block that holds an address.

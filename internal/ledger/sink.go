@@ -26,6 +26,8 @@ type RingSink struct {
 	tag siteKey
 	// ordinal counts the thread's allocations.
 	ordinal uint64
+	// writer is that of the thread's changes of test case on this ring, or 0 if it has made none.
+	writer int32
 	// newest is the address of the thread's latest block. newestSite tells it from a later block at the same address.
 	newest     uint64
 	newestSite uint32
@@ -89,6 +91,8 @@ func (s *RingSink) applyRare(record wire.Record) error {
 		}
 	case wire.RecordActor:
 		l.threads.setActor(s.currentThread(), readName(body))
+	case wire.RecordCase:
+		s.changeCase(value, body.Text())
 	case wire.RecordLoopBegin:
 		l.loops.beginIteration(s.currentThread(), readName(body))
 	case wire.RecordLoopEnd:
@@ -150,7 +154,7 @@ func (s *RingSink) setThread(number uint32) {
 		s.ledger.threads.detach(s.thread, s)
 	}
 	s.thread = s.ledger.threads.attach(number, s)
-	s.newest = 0
+	s.newest, s.writer = 0, 0
 }
 
 // currentThread returns the thread that writes the ring. The library names it in the ring's first record. If that
@@ -160,6 +164,13 @@ func (s *RingSink) currentThread() *thread {
 		s.setThread(1)
 	}
 	return s.thread
+}
+
+// context returns that of the ring's next allocation on the heap.
+func (s *RingSink) context() context {
+	c := s.currentThread().context()
+	c.writer = s.writer
+	return c
 }
 
 func (s *RingSink) changeMapping(r span.Range, change uint64) {

@@ -47,8 +47,8 @@ func (s *site) savePeaks(heapPeak, ownPeak uint64) {
 }
 
 // A context is what the program has said about an allocation: whom it is for, and in which loop and pool it is made.
-// The last two numbers are 0 for none.
-type context struct{ account, loop, space int32 }
+// writer is that of a [caseChange]. All numbers but the first are 0 for none.
+type context struct{ account, loop, space, writer int32 }
 
 // A siteKey packs three numbers, from the high bits down: a stack's node, a context and an allocation function. The
 // last two together are called a tag.
@@ -76,6 +76,8 @@ type siteTable struct {
 	contexts       []context
 	contextNumbers map[context]int
 	series         map[seriesKey]uint32
+	// caseChanges only grows, so [Sites] may share it.
+	caseChanges []caseChange
 }
 
 func newSiteTable() siteTable {
@@ -137,10 +139,11 @@ func (t *siteTable) number(node stacks.Node, tag siteKey) (uint32, error) {
 type Sites struct {
 	first uint32
 	// These share the ledger's arrays. The methods read only fields that never change.
-	list     []site
-	contexts []context
-	accounts []account
-	spaces   []space
+	list        []site
+	contexts    []context
+	accounts    []account
+	spaces      []space
+	caseChanges []caseChange
 }
 
 // Inherited reports whether a site is that of an ancestor. The ancestor answers for such a site's blocks.

@@ -49,7 +49,7 @@ const InBaseline = "baseline"
 // fails on reachable blocks.
 const KeptByRuntime = "(kept by the standard library)"
 
-// A Leak is the blocks of one process that share a kind and an allocation stack. See also [CommonFields].
+// A Leak is the blocks of one process that share a kind, an allocation stack and a test case. See also [CommonFields].
 type Leak struct {
 	Process int  `json:"process"`
 	PID     int  `json:"pid"`
@@ -209,5 +209,6 @@ func compareLeaks(a, b Leak) int {
 		}),
 		cmp.Compare(a.Process, b.Process),
 		cmp.Compare(a.FirstAllocation, b.FirstAllocation),
+		strings.Compare(a.Test, b.Test),
 	)
 }

@@ -28,11 +28,12 @@ func (r *Result) Judgement(id uint32) (kind model.Kind, suppressedBy string) {
 	return kinds[r.state(id)], r.suppressed.name(r.suppressed.of(id))
 }
 
-// A Group is the blocks that have the same site, kind and suppression.
+// A Group is the blocks that have the same site, kind, suppression and test case.
 type Group struct {
 	Site         uint32
 	Kind         model.Kind
 	SuppressedBy string
+	Test         string
 	// HeldByOwn is set for indirect blocks that a definite block of the user's holds. See [Grouping.IsOwn].
 	HeldByOwn bool
 
@@ -57,6 +58,8 @@ type Grouping struct {
 	Suppression func(site uint32, kind model.Kind, size uint64) string
 	// IsOwn, if set, reports the user's sites. The indirect blocks that their definite blocks hold are grouped apart.
 	IsOwn func(site uint32) bool
+	// Test, if set, names the test case that allocated a block, or returns "".
+	Test func(heap.Block) string
 	// ListReachable asks for the sites of reachable blocks. Without it they are left out.
 	ListReachable bool
 }
@@ -72,6 +75,14 @@ type groupKey struct {
 	// rule is an index into suppressions.names.
 	rule      uint16
 	heldByOwn bool
+	test      string
+}
+
+func (how Grouping) testOf(block heap.Block) string {
+	if how.Test == nil {
+		return ""
+	}
+	return how.Test(block)
 }
 
 func (r *Result) listed(how Grouping) iter.Seq2[uint32, heap.Block] {
@@ -95,14 +106,14 @@ func (r *Result) Groups(how Grouping) []*Group {
 		if inherited {
 			continue
 		}
-		key := groupKey{block.Site, r.state(id), rules.of(id), heldByOwn != nil && heldByOwn[id]}
+		key := groupKey{block.Site, r.state(id), rules.of(id), heldByOwn != nil && heldByOwn[id], how.testOf(block)}
 		if key != last {
 			last, group = key, byKey[key]
 		}
 		if group == nil {
 			group = &Group{
 				Site: key.site, Kind: kinds[key.state], SuppressedBy: rules.names[key.rule], HeldByOwn: key.heldByOwn,
-				FirstSite: key.site, FirstOrdinal: math.MaxUint64,
+				FirstSite: key.site, FirstOrdinal: math.MaxUint64, Test: key.test,
 			}
 			byKey[key] = group
 			groups = append(groups, group)

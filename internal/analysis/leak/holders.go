@@ -27,7 +27,7 @@ func (r *Result) findHolders(how Grouping, rules *suppressions) *holders {
 		if len(r.edgesOf(id)) == 0 || r.Inherited(block.Site) {
 			continue
 		}
-		key := groupKey{site: block.Site, state: definite, rule: rules.of(id)}
+		key := groupKey{site: block.Site, state: definite, rule: rules.of(id), test: how.testOf(block)}
 		index, known := indexes[key]
 		if !known {
 			index = uint32(len(h.keys))

@@ -20,6 +20,7 @@ int main(int argc, char **argv) {
     room[0] = argv[0][0];
     errno = EDOM;
     memtrack_iteration_begin("loop");
+    memtrack_set_test("test");
     memtrack_set_actor("actor");
     kept = malloc(100);
     size_t held = memtrack_actor_bytes();

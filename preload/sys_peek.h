@@ -1,0 +1,17 @@
+/* Reads structures of the program's whose addresses are only guessed. What cannot be read counts as zero, so a chain of
+ * reads needs just one test, at its end. */
+#pragma once
+
+#include "sys.h"
+
+/* Remembers a page that could be read, which saves system calls. It starts zeroed, and must not be kept for long. */
+struct mt_peeker {
+    uintptr_t readable_page;
+};
+
+/* Returns the word that lies `index` words past an address. The result is 0 if the address is 0 or not aligned. */
+uintptr_t mt_peek(struct mt_peeker *peeker, uintptr_t address, long index);
+/* Does the same for an array of int. */
+int mt_peek_int(struct mt_peeker *peeker, uintptr_t address, long index);
+/* Returns the length of a C string, up to max, or 0 if it cannot be read that far. */
+size_t mt_peek_length(struct mt_peeker *peeker, uintptr_t text, size_t max);
