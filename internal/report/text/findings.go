@@ -54,6 +54,7 @@ func (f *findingPrinter) leak(number int, e *view.Entry) {
 	}
 	f.indented(d.Details)
 	f.traces(e)
+	f.otherStacks(e)
 	f.held(e)
 	if generate := f.p.options.GenSuppressions; generate != nil {
 		for _, line := range words.PrintableLines(generate(e.Leak)) {
@@ -71,6 +72,23 @@ func (f *findingPrinter) traces(e *view.Entry) {
 		f.indented(trace.Notes)
 	}
 	f.p.heldBy("    ", e.HeldBy)
+}
+
+// otherStacks prints, under --full-stacks, the entry's other stacks. One stands for all depths of a recursion.
+func (f *findingPrinter) otherStacks(e *view.Entry) {
+	others := e.OtherStacks()
+	if !f.p.options.Full {
+		f.folded = f.folded || len(others) > 0
+		return
+	}
+	mark, count := f.summary.Run.Mark(), f.p.options.Limit(len(others))
+	for _, other := range others[:count] {
+		f.indented([]string{mark.Blocks(other.Bytes, other.Blocks) + " of these allocated by"})
+		f.rows(view.Unmarked(view.Rows(other.Stack, other.StackCut, true)))
+	}
+	if rest := others[count:]; len(rest) > 0 {
+		f.indented([]string{"... " + units.Plural(len(rest), "more stack") + listsAll})
+	}
 }
 
 // held prints what is lost with an entry's blocks, and by which pointers. Only --full-stacks adds their stacks.

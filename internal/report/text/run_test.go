@@ -136,3 +136,16 @@ func TestNamesInChainsStayText(t *testing.T) {
 	require.NotContains(t, out.String(), "\x1b")
 	require.NotContains(t, out.String(), "\nc")
 }
+
+func TestFullStacksShowsEachCallerOfAnEntry(t *testing.T) {
+	calledAt := func(line int, bytes uint64) model.Leak {
+		return sample.Gating("f", bytes, 1, sample.Hook("malloc"), sample.Own("lose", "a.c", 1), sample.Own("main", "a.c", line))
+	}
+	run := sample.RunOf(model.Leaks, calledAt(20, 9), calledAt(30, 5))
+	brief := sample.Render(t, Run, run, view.Options{})
+	require.Contains(t, brief, "from 2 call stacks")
+	require.Contains(t, brief, "--full-stacks")
+	require.NotContains(t, brief, "a.c:30")
+	require.Regexp(t, `(?s)a\.c:20\n +5 B in 1 block of these allocated by.*a\.c:30`,
+		sample.Render(t, Run, run, view.Options{Full: true}))
+}

@@ -42,6 +42,14 @@ func Entries(run *model.Run, keep func(*model.Leak) bool) []*Entry {
 // Split divides one of the results of [Entries] by a key, such as the test.
 func (e *Entry) Split(key func(*model.Leak) string) []*Entry { return e.folding.entries(e.Leaks, key) }
 
+// OtherStacks divides the leaks whose stacks differ from the entry's in more than the depth of a recursion.
+func (e *Entry) OtherStacks() []*Entry {
+	if len(e.Leaks) == 1 {
+		return nil
+	}
+	return slices.DeleteFunc(Group(e.Leaks, callsKey), func(part *Entry) bool { return part.Leaks[0] == e.Leaks[0] })
+}
+
 // Group joins the leaks that have the same kind, judgement and key. Failing entries come first, then the largest.
 func Group(leaks []*model.Leak, key func(*model.Leak) string) []*Entry {
 	type identity struct {

@@ -128,9 +128,11 @@ func sameFunction(a, b *model.Frame) bool {
 
 // HistoryKey is equal for leaks whose blocks most likely went the same way: those of one test, whose stacks differ only
 // in the depth of a recursion. An entry may have several histories, each with its own place of loss.
-func HistoryKey(leak *model.Leak) string {
+func HistoryKey(leak *model.Leak) string { return leak.Test + "\x00" + callsKey(leak) }
+
+// callsKey is equal for stacks that differ only in the depth of a recursion.
+func callsKey(leak *model.Leak) string {
 	var key strings.Builder
-	key.WriteString(leak.Test + "\x00")
 	for _, frame := range withoutRecursion(leak.Stack, leak.StackCut, len(leak.Stack)) {
 		key.WriteString(FrameKey(*frame))
 	}
