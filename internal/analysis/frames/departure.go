@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
+	"memtrack/internal/symbol/statements"
 )
 
 // A Departure follows one call, which may be an inlined one, to its end, and learns by which statement it returns. It
@@ -69,6 +71,17 @@ func (d *Departure) Visit(registers *arch.Registers) (isLeaving bool) {
 		}
 	}
 	return stop.leaves || stop.leavesIfTaken && isTaken
+}
+
+// Returns reports whether the source shows that the return statement which the call has taken gives back a variable.
+// name is that of a [Local].
+func (d *Departure) Returns(name string) bool {
+	if d.exits.source.text == nil {
+		return false
+	}
+	variable, _, _ := strings.Cut(strings.ReplaceAll(name, "[", "."), ".")
+	statement := d.exits.source.first(d.line, statements.Return)
+	return statement != nil && statement.Gives(variable)
 }
 
 // Stack returns the stack of the return statement that the call has taken. Where that is not certain, it has the line of

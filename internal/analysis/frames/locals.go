@@ -10,6 +10,7 @@ import (
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
+	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/dwarfinfo"
 )
 
@@ -22,6 +23,7 @@ type Local struct {
 	Frame, Inlined int
 	// Name is as the source would spell the word: "text", "pair.first" or "items[2]".
 	Name        string
+	Value       uint64
 	IsParameter bool
 	// InLibrary is set if the variable belongs to a function from a system header, such as a template of C++'s library.
 	InLibrary bool
@@ -50,7 +52,8 @@ type piece struct {
 	*dwarfinfo.Variable
 	home     *dwarfinfo.Home
 	instance *dwarfinfo.Instance
-	// A piece in a register has a value. One in memory has an address and a size, and its register is -1.
+	// A piece in a register has a value, and so has a constant. One in memory has an address and a size. register is -1
+	// unless the piece is in one.
 	register             int
 	value, address, size uint64
 }
@@ -88,6 +91,13 @@ func (in *Inspector) pieces(f *Frame, site uint64) iter.Seq[piece] {
 // locate works out where a piece is, and reports whether it can be there.
 func (in *Inspector) locate(p *piece, f *Frame, body *symbol.Body) bool {
 	base, h := f.CFA, p.home
+	if h.Base > dwarfinfo.InFrame {
+		p.value, p.size = h.Offset, arch.WordSize
+		if h.Base == dwarfinfo.InModule {
+			p.value += f.Module.Bias
+		}
+		return true
+	}
 	if h.Base < dwarfinfo.InFrame {
 		// A variable that is in a register on both sides of a call is there throughout, even if the callee is free to
 		// change that register: the compiler knows that this callee does not.
@@ -183,20 +193,31 @@ func loaded(ranges []span.Range, bias uint64) span.Set {
 
 // words returns the contents of a piece.
 func (in *Inspector) words(p *piece) []uint64 {
-	if p.register >= 0 {
+	if p.home.IsValue {
 		return []uint64{p.value}
 	}
 	return proc.Words(in.memory, p.address, int(min(p.size, maxVariable)/arch.WordSize))
 }
 
-// Locals returns the words of a stack's variables that point into a block, the innermost frame's first.
-func (in *Inspector) Locals(stack Stack, block span.Range) (found []Local) {
+// mayPoint reports whether the word at an offset of a piece can hold a pointer. A buffer of characters or a number of
+// another size may have the bits of one, left over from earlier.
+func (p *piece) mayPoint(offset uint64) bool {
+	part := p.Type.At(p.home.Piece + offset)
+	if part.Type == nil || part.Type.Kind != ctype.Scalar {
+		return !part.Padding
+	}
+	return part.Size == arch.WordSize && !strings.Contains(part.Type.Name, "double")
+}
+
+// Locals returns the words of a stack's variables that have a wanted pointer, the innermost frame's first.
+func (in *Inspector) Locals(stack Stack, isWanted func(pointer uint64) bool) (found []Local) {
 	for i := range stack {
 		first := len(found)
 		for p := range in.pieces(&stack[i], stack[i].Site()) {
 			for n, word := range in.words(&p) {
-				if word == block.Start || block.Contains(word) {
-					found = append(found, p.local(stack, i, uint64(n)*arch.WordSize))
+				if offset := uint64(n) * arch.WordSize; isWanted(word) && p.mayPoint(offset) {
+					found = append(found, p.local(stack, i, offset))
+					found[len(found)-1].Value = word
 				}
 			}
 		}
@@ -250,8 +271,9 @@ func (in *Inspector) variableAt(stack Stack, frame int, address uint64) (l Local
 		if p.register >= 0 {
 			start = f.Registers[p.register].SavedAt
 		}
-		if address-start < p.size && (!found || p.instance.Depth < l.Inlined) {
+		if address-start < p.size && p.mayPoint(address-start) && (!found || p.instance.Depth < l.Inlined) {
 			l, found = p.local(stack, frame, address-start), true
+			l.Value = proc.Word(in.memory, address)
 		}
 	}
 	return l, found

@@ -194,7 +194,9 @@ func spellPointer(name spelling, t *ctype.Type, offset uint64, ok bool) string {
 		return ""
 	}
 	name, word := name.at(t, offset)
-	if word == nil && name.private == "" && !t.At(offset).Ambiguous {
+	// clang does not describe a class that another module defines, such as std::string.
+	part := t.At(offset)
+	if word == nil && name.private == "" && !part.Ambiguous && (part.Type == nil || part.Type.Kind != ctype.Opaque) {
 		return ""
 	}
 	return name.String()

@@ -102,18 +102,16 @@ func (s *source) sightings(steps []int, isJoin func(int) bool) (found []sighting
 		isShared = isShared || s.isOptimised && isJoin(i)
 		step := &s.body.Steps[i]
 		// The next call or branch belongs to the legs that start there.
-		if n == len(steps)-1 && isFork(step) && s.lineOf(i) != 0 {
-			break
-		}
+		isNext := n == len(steps)-1 && isFork(step)
 		for _, row := range s.rowsFrom(step.Address) {
 			if row.Address >= step.End {
 				break
 			}
-			if row.File == s.file && s.isStatement(row.Line) {
+			if row.File == s.file && s.isStatement(row.Line) && (!isNext || row.Line != s.lineOf(i)) {
 				found = append(found, sighting{row.Line, row.IsStatement || !s.isOptimised, isShared})
 			}
 		}
-		if line := s.lineOf(i); s.isOptimised && s.isStatement(line) {
+		if line := s.lineOf(i); s.isOptimised && s.isStatement(line) && !isNext {
 			found = append(found, sighting{line, false, isShared})
 		}
 	}
@@ -125,7 +123,7 @@ func (s *source) sightings(steps []int, isJoin func(int) bool) (found []sighting
 func (s *source) returnAfter(from int, steps []int, isJoin func(int) bool) (line int, isSilent bool) {
 	seen, last := s.sightings(steps, isJoin), s.lineOf(from)
 	if !s.isStatement(last) {
-		if !slices.ContainsFunc(seen, func(at sighting) bool { return !at.isShared }) {
+		if !slices.ContainsFunc(seen, func(at sighting) bool { return at.starts && !at.isShared }) {
 			return 0, true
 		}
 		last = 0
@@ -180,7 +178,7 @@ func (s *source) returnInText(from, last int, seen []sighting) int {
 	call := s.first(last, statements.Simple)
 	mayBeMacro := call != nil && call.IsCall && from >= 0 && s.isOwn(from) && s.hasBranchOn(last)
 	switch {
-	case isBranchless && len(nearest) > 1:
+	case isBranchless && len(nearest) > 1, s.isFused(from):
 		return 0
 	case likely != 0 && (slices.Contains(nearest, likely) || !isDirect || mayBeMacro):
 		return likely
@@ -190,6 +188,23 @@ func (s *source) returnInText(from, last int, seen []sighting) int {
 		return nearest[0]
 	}
 	return 0
+}
+
+// isFused reports whether a branch is one of a row that all have the line of a condition with a single test. clang turns
+// several ifs on one value into such a row, and gives it the line of the first.
+func (s *source) isFused(step int) bool {
+	const reach = 3
+	isTest := func(i int) bool { return s.body.Steps[i].Kind == flow.Branch && s.isOwn(i) }
+	line := s.lineOf(step)
+	if condition := s.first(line, statements.Condition); condition == nil || !isTest(step) || condition.HasManyTests() {
+		return false
+	}
+	for i := max(step-reach, 0); i <= min(step+reach, len(s.body.Steps)-1); i++ {
+		if i != step && isTest(i) && s.lineOf(i) == line {
+			return s.isOptimised
+		}
+	}
+	return false
 }
 
 // isOwn reports whether a step is the function's own code, and not that of a call that is inlined in it.

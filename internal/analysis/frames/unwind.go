@@ -171,12 +171,15 @@ func (u *unwinder) callerOfStub(f *Frame) (Frame, bool) {
 	if _, _, isFunction := f.Module.Object.Function(f.PC - f.Module.Bias); isFunction {
 		return Frame{}, false
 	}
-	pc, _ := u.read(f.SP)
-	if mapping := u.layout.Mapping(pc); mapping == nil || !mapping.Executable {
-		return Frame{}, false
+	// On its way to the loader, a stub pushes a small number.
+	for _, slot := range []uint64{f.SP, f.SP + arch.WordSize} {
+		pc, _ := u.read(slot)
+		if mapping := u.layout.Mapping(pc); mapping != nil && mapping.Executable {
+			f.CFA = slot + arch.CallPush
+			return f.returnedTo(pc, u.layout), true
+		}
 	}
-	f.CFA = f.SP + arch.CallPush
-	return f.returnedTo(pc, u.layout), true
+	return Frame{}, false
 }
 
 // returnedTo returns f's caller, as it would be if f had saved no register.

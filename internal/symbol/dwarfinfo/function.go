@@ -112,7 +112,8 @@ func localHomes(e *entry, scope span.Set, frameBase []Home) (homes []Home) {
 		if home.Base == atFrameBase && len(frameBase) == 1 {
 			home.Base, home.Offset = frameBase[0].Base, frameBase[0].Offset+home.Offset
 		}
-		if home.Base <= InFrame {
+		isConstant := home.IsValue && (home.Base == Absolute || home.Base == InModule)
+		if isConstant || home.Base <= InFrame {
 			homes = append(homes, home)
 		}
 	}

@@ -14,6 +14,7 @@ const (
 	InFrame       Base = arch.GeneralRegisters + iota // The stack pointer from before the call of the function.
 	InModule                                          // The ELF virtual address 0.
 	InThreadBlock                                     // The start of the module's thread-local variables.
+	Absolute                                          // Nothing: the home's value is a constant.
 	atFrameBase                                       // The function's frame base, which localHomes resolves.
 )
 
@@ -36,7 +37,10 @@ const (
 	opAddr              = 0x03
 	opConst4u           = 0x0c
 	opConst8u           = 0x0e
+	opConstu            = 0x10
+	opConsts            = 0x11
 	opPlusUconst        = 0x23
+	opLit0              = 0x30
 	opReg0              = 0x50
 	opBreg0             = 0x70
 	opFbreg             = 0x91
@@ -67,6 +71,12 @@ func (u *unit) readExpression(homes []Home, c elffile.Cursor, length, low, high 
 			understood, home.IsValue = start(Base(op-opReg0), 0), true
 		case op-opBreg0 < byte(InFrame):
 			understood = start(Base(op-opBreg0), c.SLEB())
+		case op-opLit0 < opReg0-opLit0:
+			understood = start(Absolute, uint64(op-opLit0))
+		case op == opConstu:
+			understood = start(Absolute, c.ULEB())
+		case op == opConsts:
+			understood = start(Absolute, c.SLEB())
 		case op == opFbreg:
 			understood = start(atFrameBase, c.SLEB())
 		case op == opCallFrameCFA:

@@ -11,7 +11,7 @@ import (
 type Scopes struct {
 	// Instances has the function itself first, and each inlined call after the one that it lies in.
 	Instances []Instance
-	// Variables are those that have a home in a register or in the frame.
+	// Variables are those that have a home in a register or in the frame, or that are a constant for a while.
 	Variables []*Variable
 }
 
@@ -38,7 +38,8 @@ func (f *Function) Scopes() *Scopes {
 	frameBase := function.frameBase()
 	// open has the scope that is open at each depth. A nested function opens none, and so is skipped.
 	open := []openScope{{code: codeOf(function), function: function.declaration()}}
-	s.Instances = []Instance{{Code: open[0].code, File: function.declaringFile(), Line: int(open[0].function.line)}}
+	s.Instances = []Instance{{Code: open[0].code}}
+	s.Instances[0].File, s.Instances[0].Line = function.definedAt()
 	for depth, e := range function.descendants() {
 		if depth > len(open) {
 			continue
@@ -71,9 +72,10 @@ func (s *Scopes) enter(scope openScope, e entry) openScope {
 	if isOwnPart(&e, callee, scope.function) {
 		return scope
 	}
+	file, line := e.definedAt()
 	s.Instances = append(s.Instances, Instance{
 		Code: scope.code, Depth: s.Instances[scope.instance].Depth + 1, Parent: scope.instance,
-		File: e.declaringFile(), Line: int(callee.line), CallLine: int(e.number(slotCallLine)),
+		File: file, Line: line, CallLine: int(e.number(slotCallLine)),
 	})
 	return openScope{code: scope.code, instance: len(s.Instances) - 1, function: callee}
 }
@@ -88,13 +90,17 @@ func codeOf(e *entry) span.Set {
 	return span.Of(ranges...)
 }
 
-// declaringFile returns the path of the source file that defines a function, or "".
-func (e *entry) declaringFile() string {
+// definedAt returns the position of a function's definition, if that is known.
+func (e *entry) definedAt() (file string, line int) {
+	// gcc gives the position of a lambda only to its class.
+	if declared := e.declaration(); declared.line == 0 {
+		e = declared.scope()
+	}
 	holder := e.holderOf(slotDeclFile)
 	if holder == nil {
-		return ""
+		return "", 0
 	}
-	return holder.unit.linked().lineTable().path(holder.number(slotDeclFile))
+	return holder.unit.linked().lineTable().path(holder.number(slotDeclFile)), int(e.declaration().line)
 }
 
 // InstanceAt returns the index of the innermost instance whose code holds an address.

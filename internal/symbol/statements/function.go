@@ -8,6 +8,7 @@ package statements
 import (
 	"slices"
 	"sort"
+	"strings"
 )
 
 // A Kind is a sort of statement.
@@ -29,6 +30,7 @@ type Statement struct {
 	// IsCall is set if the statement is only a name with arguments. That may be a macro, and hide a return.
 	IsCall  bool
 	hasCall bool
+	tokens  []token
 	next    []int
 }
 
@@ -69,6 +71,30 @@ func (f *Function) On(line int) (found []*Statement) {
 		}
 	}
 	return found
+}
+
+// Gives reports whether a return statement may have a variable's value as its result, or as a part of it. It does not
+// if it only looks inside the variable, tests it, or passes it to a function.
+func (s *Statement) Gives(name string) bool {
+	for i := 1; i+1 < len(s.tokens); i++ {
+		before, t, after := s.tokens[i-1].text, s.tokens[i], s.tokens[i+1].text
+		switch {
+		case t.isWord && after == "(" && t.text != "move":
+			i = closing(s.tokens, i+1)
+		case t.text == name && strings.Contains(";):,}", after) && !strings.Contains("*!=.>", before):
+			return true
+		}
+	}
+	return false
+}
+
+// HasManyTests reports whether a condition may take more than one branch to decide.
+func (s *Statement) HasManyTests() bool {
+	return slices.ContainsFunc(s.tokens, func(t token) bool {
+		// A name in capitals with arguments is a macro, which may hide anything.
+		return slices.Contains([]string{"&", "|", "?", "and", "or", "for"}, t.text) ||
+			t.isWord && s.hasCall && t.text == strings.ToUpper(t.text) && t.text != "NULL"
+	})
 }
 
 // noticeable is the cost of a statement that leaves a call or a branch in the machine code.

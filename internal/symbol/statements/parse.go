@@ -75,7 +75,7 @@ func (p *parser) link(from []int, to int) {
 
 // add appends a statement that runs after the open ones, and makes it the only open one.
 func (p *parser) add(kind Kind, tokens []token) int {
-	s, index := Statement{Kind: kind}, len(p.statements)
+	s, index := Statement{Kind: kind, tokens: tokens}, len(p.statements)
 	if len(tokens) > 0 {
 		s.First, s.Last = tokens[0].line, tokens[len(tokens)-1].line
 	}
