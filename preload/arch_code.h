@@ -3,7 +3,7 @@
 
 #include "arch.h"
 
-/* The next three functions read at most this many bytes on either side of their address. */
+/* The next four functions read at most this many bytes on either side of their address. */
 enum { MT_CODE_MARGIN = 16 };
 
 /* Tells whether the bytes before an address could be a call, as those before a return address are. */
@@ -13,6 +13,8 @@ bool mt_is_signal_return(uintptr_t address);
 /* If the bytes before `end` could be an instruction that puts a constant address in a register, returns that address.
  * Otherwise it returns 0. */
 uintptr_t mt_address_loaded_before(uintptr_t end);
+/* Does the same for the target of a direct call. */
+uintptr_t mt_address_called_before(uintptr_t end);
 
 /* How a function has set up its frame pointer. */
 struct mt_frame_setup {

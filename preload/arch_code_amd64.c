@@ -309,11 +309,23 @@ bool mt_find_frame_setup(uintptr_t lowest, uintptr_t address, struct mt_frame_se
     return false;
 }
 
+/* Reads the four bytes that end an instruction, and returns where they begin. */
+static const uint8_t *read_last_operand(uintptr_t end, int32_t *operand) {
+    const uint8_t *at = (const uint8_t *)end - sizeof *operand;
+    memcpy(operand, at, sizeof *operand);
+    return at;
+}
+
+uintptr_t mt_address_called_before(uintptr_t end) {
+    enum { CALL = 0xe8 };
+    int32_t operand;
+    return read_last_operand(end, &operand)[-1] == CALL ? end + (uintptr_t)operand : 0;
+}
+
 uintptr_t mt_address_loaded_before(uintptr_t end) {
     enum { LEA = 0x8d, MODRM_WITHOUT_REGISTER = 0xc7, RIP_RELATIVE = 0x05, MOV_IMMEDIATE = 0xb8 };
     int32_t operand;
-    const uint8_t *at = (const uint8_t *)end - sizeof operand;
-    memcpy(&operand, at, sizeof operand);
+    const uint8_t *at = read_last_operand(end, &operand);
     if (at[-2] == LEA && (at[-1] & MODRM_WITHOUT_REGISTER) == RIP_RELATIVE)
         return end + (uintptr_t)operand;
     return (at[-1] & ~7) == MOV_IMMEDIATE ? (uint32_t)operand : 0;

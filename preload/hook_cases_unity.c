@@ -17,6 +17,9 @@ static uintptr_t find_fixture_name(struct mt_peeker *peeker, uintptr_t return_ad
     if (!mt_readable(return_address - 1) || !mt_readable(return_address - MAX_CALL_BYTES - MT_CODE_MARGIN))
         return 0;
     for (uintptr_t end = return_address - 1; end > return_address - MAX_CALL_BYTES; end--) {
+        /* What lies before another call may be the name of another test. */
+        if (mt_readable(mt_address_called_before(end)))
+            return 0;
         uintptr_t text = mt_address_loaded_before(end);
         if (mt_peek_length(peeker, text, sizeof prefix) == sizeof prefix &&
             memcmp((const char *)text, prefix, strlen(prefix)) == 0)
