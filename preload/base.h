@@ -54,6 +54,14 @@ static inline uintptr_t mt_round_up(uintptr_t value, uintptr_t unit) {
     return (value + unit - 1) & -unit;
 }
 
+/* Turns an address into a value that no scan takes for it, or turns that value back. A walk of the stack may leave
+ * copies of its caller's variables behind, and a copy of a block's address would hide a leak. */
+MT_INLINE void *mt_disguise(void *address) {
+    uintptr_t flipped = ~(uintptr_t)address;
+    __asm__ volatile("" : "+r"(flipped));
+    return (void *)flipped;
+}
+
 /* Returns the number that the text's leading digits spell, or 0 if there are none. */
 static inline unsigned mt_parse_decimal(const char *text) {
     unsigned number = 0;

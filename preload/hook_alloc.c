@@ -169,6 +169,12 @@ MT_INLINE void *call_allocator_and_clear(struct allocation request) {
  * address sort in the order in which it was really used. The caller holds the writer throughout, so that a stop never
  * parks a thread that has the allocator's lock. */
 
+/* Tells whether any other new block of the same size would do as well as the one that the call has returned. */
+MT_INLINE bool can_move(struct allocation request) {
+    bool is_plain = request.via == VIA_MALLOC && !request.alignment;
+    return is_plain || request.via == VIA_CALLOC || (request.via == VIA_REALLOC && !request.block);
+}
+
 /* The stack is walked before the real call. Otherwise the unwinder could spill the new block's address in its frames,
  * where it would stay and hide a leak. */
 MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation request) {
@@ -179,10 +185,12 @@ MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation r
     void *block = mt_unlikely(mt_state.sampled) ? call_allocator(request) : call_allocator_and_clear(request);
     if (mt_unlikely(!draft.record))
         return block;
+    if (mt_count_allocation(writer, draft, block))
+        return mt_disguise(
+            mt_offer_block(writer, draft, mt_disguise(block), request.size, request.function, can_move(request)));
     /* If the sampled set has no room, we would miss the block's free. It is then recorded as a failed allocation. */
     bool is_tracked = mt_likely(!mt_state.sampled) || !block || mt_add_sampled(block);
-    if (mt_publish_allocation(writer, draft, is_tracked ? block : NULL, request.size, request.function))
-        return mt_disguise(mt_offer_block(writer, draft.bits, mt_disguise(block)));
+    mt_publish_allocation(writer, draft, is_tracked ? block : NULL, request.size, request.function);
     return block;
 }
 

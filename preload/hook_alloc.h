@@ -36,14 +36,6 @@ void mt_free(void *block);
 /* In an exact run, clears [offset, size) of a block. Returns the block. */
 void *mt_clear_new_bytes(void *block, size_t offset, size_t size);
 
-/* Turns an address into a value that no scan takes for it, or turns that value back. A walk of the stack may leave
- * copies of its caller's variables behind, and a copy of a block's address would hide a leak. */
-MT_INLINE void *mt_disguise(void *address) {
-    uintptr_t flipped = ~(uintptr_t)address;
-    __asm__ volatile("" : "+r"(flipped));
-    return (void *)flipped;
-}
-
 /* Call this after the allocator has returned the block. */
 void mt_record_new_block(const struct mt_frame_link *hook, void *disguised, size_t size, enum mt_function function);
 /* Call this before the allocator frees the block. */

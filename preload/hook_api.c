@@ -104,8 +104,10 @@ static void track_alloc(void *block, size_t size, const char *space) {
     bool picked = !mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)));
     if (picked && write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
         struct mt_draft draft = mt_draft_allocation(&writer->unwinder, &writer->ring, MT_THIS_FRAME);
-        if (draft.record)
+        if (draft.record) {
+            mt_count_allocation(writer, draft, block);
             mt_publish_allocation(writer, draft, block, size, MT_FUNCTION_TRACK_ALLOC);
+        }
     }
     mt_leave(writer);
 }

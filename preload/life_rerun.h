@@ -4,8 +4,10 @@
 
 #include "record_writer.h"
 
-/* Offers the collector a block for which mt_count_allocation has returned true. Returns the block. */
-void *mt_offer_block(struct mt_thread_writer *writer, uint32_t draft_bits, void *disguised);
+/* Publishes the allocation of a block for which mt_count_allocation has returned true, and offers it to the collector.
+ * Returns the block, or if it can be moved, another in its place. */
+void *mt_offer_block(struct mt_thread_writer *writer, struct mt_draft draft, void *disguised, size_t size,
+                     enum mt_function function, bool can_move);
 
 /* Calls the trap function if the collector watches the block. */
 void mt_trap_if_watched(enum mt_trap kind, const void *disguised);

@@ -29,7 +29,7 @@ bool mt_picks(struct mt_thread_writer *writer, size_t size) {
     return mt_send_thread(writer, earlier);
 }
 
-bool mt_count_allocation(struct mt_thread_writer *writer, uint32_t bits) {
+bool mt_count_allocation_slowly(struct mt_thread_writer *writer, uint32_t bits) {
     bool is_chosen = !mt_state.config.break_thread || mt_state.config.break_thread == mt_thread.number;
     writer->allocations++;
     if (writer->allocations == mt_state.config.break_ordinal && is_chosen)

@@ -8,9 +8,13 @@
  * it. */
 bool mt_picks(struct mt_thread_writer *writer, size_t size);
 
-/* Counts an allocation whose draft has these bits, and makes mt_leave raise SIGTRAP if --break-at names it. Returns
- * whether the collector of a rerun may want the block. */
-bool mt_count_allocation(struct mt_thread_writer *writer, uint32_t bits);
+bool mt_count_allocation_slowly(struct mt_thread_writer *writer, uint32_t bits);
+
+/* Counts the allocation of a block if the run needs that, and makes mt_leave raise SIGTRAP if --break-at names it.
+ * Returns whether the collector of a rerun may want the block. */
+MT_INLINE bool mt_count_allocation(struct mt_thread_writer *writer, struct mt_draft draft, const void *block) {
+    return mt_unlikely(mt_state.config.counts_allocations) && block && mt_count_allocation_slowly(writer, draft.bits);
+}
 
 /* Tells whether the writer's latest block, whose stack has this signature, is one that the collector has described. */
 MT_INLINE bool mt_matches_wanted(const struct mt_wanted *wanted, const struct mt_thread_writer *writer,
@@ -19,14 +23,13 @@ MT_INLINE bool mt_matches_wanted(const struct mt_wanted *wanted, const struct mt
            (!wanted->thread || wanted->thread == mt_thread.number);
 }
 
-/* Completes a draft. The block is NULL if the allocation failed. Returns what mt_count_allocation does. */
-MT_INLINE bool mt_publish_allocation(struct mt_thread_writer *writer, struct mt_draft draft, void *block, size_t size,
+/* Completes a draft. The block is NULL if the allocation failed. */
+MT_INLINE void mt_publish_allocation(struct mt_thread_writer *writer, struct mt_draft draft, void *block, size_t size,
                                      enum mt_function function) {
     draft.record[2] =
         size << MT_SIZE_SHIFT | (mt_thread.disabled ? MT_IGNORED : 0) | function << MT_FUNCTION_SHIFT | draft.bits;
     mt_publish_sequenced(&writer->ring, draft.record, MT_RECORD_ALLOC, draft.words, (uintptr_t)block,
                          mt_block_sequence(&writer->ring.sequencer, (uintptr_t)block, size));
-    return mt_unlikely(mt_state.config.counts_allocations) && block && mt_count_allocation(writer, draft.bits);
 }
 
 bool mt_record_sampled_release(struct mt_thread_writer *writer, void *block, enum mt_record type);
