@@ -43,10 +43,10 @@ share: commands
 
 demo: library commands
 	$(CC) -g -o $(BUILD)/address_book examples/address_book.c
-	@echo '$(BUILD)/collect run -- $(BUILD)/address_book'
-	@$(BUILD)/collect run -- $(BUILD)/address_book; status=$$?; \
+	@echo '$(BUILD)/collect run --explain -- $(BUILD)/address_book'
+	@$(BUILD)/collect run --explain -- $(BUILD)/address_book; status=$$?; \
 	if [ $$status != 23 ]; then echo "The demo failed: the leak should give status 23, and it was $$status." >&2; exit 1; fi; \
-	printf '\nmemtrack found the leak, and exited with 23. Now try yours: %s\n' '$(BUILD)/collect run -- ./app'
+	printf '\nmemtrack found the leak, and exited with 23. Now try yours: %s\n' '$(BUILD)/collect run --explain -- ./app'
 
 # Go's test cache cannot see the products or the C programs, hence -count=1.
 TESTS ?= ./...

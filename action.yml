@@ -17,6 +17,9 @@ inputs:
   suppressions:
     description: Suppression files of Valgrind's or LeakSanitizer's, one a line.
     default: ""
+  explain:
+    description: Set to true to run the leaking tests again, and annotate the line where each leak was lost.
+    default: "false"
   sarif:
     description: A path to write a SARIF report to, for github/codeql-action/upload-sarif.
     default: ""
@@ -44,5 +47,6 @@ runs:
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_SUPPRESSIONS: ${{ inputs.suppressions }}
+        INPUT_EXPLAIN: ${{ inputs.explain }}
         INPUT_SARIF: ${{ inputs.sarif }}
         INPUT_FLAGS: ${{ inputs.flags }}

@@ -10,6 +10,7 @@
 #include "life_rerun.h"
 #include "record_alloc.h"
 #include "wire_modules.h"
+#include "wire_trap.h"
 
 /* The longest that a resize waits while the collector holds them back. */
 enum { MAX_HOLD_MS = 1000 };

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "libc_modules.h"
-#include "life_rerun.h"
 #include "life_room.h"
 #include "life_root.h"
 #include "life_signal.h"
@@ -13,6 +12,7 @@
 #include "record_writer.h"
 #include "unwind_context.h"
 #include "wire_region.h"
+#include "wire_trap.h"
 
 enum { NS_PER_MS = 1000000 };
 

@@ -10,9 +10,9 @@
 #include "hook_cases_frameworks.h"
 #include "hook_pools.h"
 #include "libc_loads.h"
-#include "life_rerun.h"
 #include "life_room.h"
 #include "record_writer.h"
+#include "wire_trap.h"
 
 static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_mapping change) {
     uintptr_t address = (uintptr_t)start;

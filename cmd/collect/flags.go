@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -64,6 +65,9 @@ func explainFlagError(command *cobra.Command, err error) error {
 	cause := lines.Printable(err.Error())
 	if !command.HasParent() {
 		return fmt.Errorf("%s; flags follow a command, as in `collect run [flags] -- PROGRAM`; see `collect --help`", cause)
+	}
+	if cause == "unknown flag: --explain" {
+		return errors.New("--explain runs a program again, which only `collect run` can do")
 	}
 	return fmt.Errorf("%s; see `%s --help`", cause, command.CommandPath())
 }

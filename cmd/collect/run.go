@@ -46,7 +46,7 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 		var explainer *explain.Explainer
 		if settings.Explain {
 			explainer = explain.New(argv)
-			config.Log, config.BeforeReports = explainer.Log, explainer.Share
+			config.Log = explainer.Log
 		}
 		a, err := app.New(config)
 		if err != nil {

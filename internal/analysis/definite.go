@@ -3,6 +3,7 @@ package analysis
 import (
 	"iter"
 
+	"memtrack/internal/analysis/leak"
 	"memtrack/internal/ledger/heap"
 )
 
@@ -13,7 +14,7 @@ func (r *Result) DefiniteBlocks() iter.Seq[heap.Block] {
 		if r.scan == nil || r.doubt != "" {
 			return
 		}
-		for block := range r.scan.Definite() {
+		for block := range leak.Definite(r.scan) {
 			if !r.symbols.Sites.Inherited(block.Site) && !yield(block) {
 				return
 			}

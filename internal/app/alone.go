@@ -93,6 +93,10 @@ func serveRoot(root *unixsock.Conn, pid int) error {
 		redirectToNull(1)
 	}
 	return a.Collector.ServeRoot(root, pid, func(run *model.Run, status int) int {
+		if settings.Explain {
+			run.Warnings = append(run.Warnings, "MEMTRACK_EXPLAIN has no effect with the library alone, "+
+				"which cannot run a program again; use `collect run --explain -- PROGRAM`")
+		}
 		publish(run, pid)
 		// Whoever reads the root's output to its end must not have to wait for this process too.
 		redirectToNull(1, 2)

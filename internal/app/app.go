@@ -36,8 +36,6 @@ type Config struct {
 
 	// Log is set for the first run of --explain.
 	Log *rerun.Log
-	// BeforeReports, if set, may add to a judged run what a baseline is not to have.
-	BeforeReports func(*model.Run)
 
 	// createRecording, if set, takes the place of [recording.Create].
 	createRecording func(path string, sampleInterval uint64, events bool) (*recording.Writer, error)
@@ -147,9 +145,6 @@ func (a *App) Abandon() {
 func (a *App) Publish(run *model.Run, rootPID int) {
 	a.Policy.Judge(run, a.config.Mode)
 	a.saveBaseline(run)
-	if a.config.BeforeReports != nil {
-		a.config.BeforeReports(run)
-	}
 	a.closeRecording(run)
 	a.writeReports(a.config.Options.Reports, run, rootPID)
 }

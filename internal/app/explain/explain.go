@@ -46,8 +46,6 @@ type Explainer struct {
 	argv    []string
 	input   *input
 	started time.Time
-	// shown has the loss of the entry of each leak that was not followed itself.
-	shown map[leakID]*model.Loss
 }
 
 // New must be called just before the first run starts, since it may put a relay in the place of standard input.
@@ -63,17 +61,7 @@ func (e *Explainer) Explain(ctx context.Context, run *model.Run, rules *policy.P
 	plan := newPlan(run, rules, newCommands(run, e.Log, e.input, whole))
 	d := &driver{quests: plan.quests, runner: runner, input: e.input, progress: newProgress(os.Stderr)}
 	d.drive(ctx)
-	e.shown = plan.settle()
-}
-
-// Share gives each leak that was not followed the loss of the entry under which reports show it. Call it once the
-// baseline has been applied and saved, since a baseline must not take that for the leak's own.
-func (e *Explainer) Share(run *model.Run) {
-	for i := range run.Leaks {
-		if leak := &run.Leaks[i]; leak.LostAt == nil && leak.Kind == model.Definite {
-			leak.LostAt = e.shown[idOf(leak)]
-		}
-	}
+	plan.settle(run)
 }
 
 // A driver makes the reruns that some quests need.

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"fmt"
 	"slices"
 
 	"memtrack/internal/model"
@@ -9,83 +10,124 @@ import (
 	"memtrack/internal/tracee/rerun"
 )
 
-// A leakID names a definite leak by its first block. Unlike the leak's address, it outlasts a copy and a sort.
+const (
+	// maxHistories is how many histories of one entry are followed, unless a baseline needs them all.
+	maxHistories = 8
+	// maxProcesses is in how many different processes one history is followed.
+	maxProcesses = 3
+)
+
+// A leakID names a definite leak by its first block. Unlike the leak's address, it holds for a copy of the run.
 type leakID struct {
 	process, thread int
 	ordinal         uint64
-	// caller tells apart the threads that have no numbers.
-	caller model.Address
+	// frames tells apart the blocks of threads that have no numbers.
+	frames model.Address
 }
 
 func idOf(leak *model.Leak) leakID {
 	id := leakID{process: leak.Process, thread: leak.FirstThread, ordinal: leak.FirstAllocation}
 	for _, frame := range leak.Stack {
-		id.caller += frame.Address
+		id.frames += frame.Address
 	}
 	return id
 }
 
-// A plan says which leaks are followed, and which get the answers.
-type plan struct {
-	run *model.Run
-	// quests are in order of importance.
-	quests []*quest
-	// own has the quest of each leak that is followed, or that has the same stack as one that is. shared has that of
-	// the entry of each other leak.
-	own, shared map[leakID]*quest
+// A history is the leaks of an entry that most likely went the same way; see [view.HistoryKey]. One block stands for
+// all of them in one process, and in the other occurrences of its command line.
+type history struct {
+	leaks []*model.Leak
+	// quests is empty if the history is not followed.
+	quests    []*quest
+	byProcess map[rerun.Lineage]*quest
 }
 
-// newPlan follows one leak of each entry of the report. A baseline tells stacks apart that an entry joins, so with a
-// baseline the other stacks are followed too, after those.
+// A plan says which leaks are followed, and which get the answers.
+type plan struct {
+	commands  *commands
+	histories []*history
+	// quests are in order of importance: one for each entry, then those for their other histories and processes.
+	quests []*quest
+}
+
 func newPlan(run *model.Run, rules *policy.Policy, commands *commands) *plan {
-	p := &plan{run: run, own: map[leakID]*quest{}, shared: map[leakID]*quest{}}
-	var later []*quest
+	p := &plan{commands: commands}
+	var later, last []*quest
 	for _, entry := range view.Entries(rules.ToExplain(run), func(*model.Leak) bool { return true }) {
-		var first *quest
-		byStack := map[rerun.Stack]*quest{}
-		for _, leak := range entry.Leaks {
-			block, isKnown := firstBlock(commands.process(leak.Process), leak)
-			q := byStack[block.Stack]
-			switch {
-			case q != nil:
-			case first == nil:
-				q = newQuest(leak, block, isKnown, commands)
-				first, p.quests = q, append(p.quests, q)
-			case rules.HasBaseline() && isKnown:
-				q = newQuest(leak, block, isKnown, commands)
-				later = append(later, q)
+		for i, part := range entry.Split(view.HistoryKey) {
+			h := &history{leaks: part.Leaks, byProcess: map[rerun.Lineage]*quest{}}
+			p.histories = append(p.histories, h)
+			if i >= maxHistories && !rules.HasBaseline() {
+				continue
 			}
-			p.shared[idOf(leak)] = first
-			if q != nil {
-				byStack[block.Stack], p.own[idOf(leak)] = q, q
+			p.addQuests(h)
+			if i == 0 {
+				p.quests = append(p.quests, h.quests[0])
+			} else {
+				later = append(later, h.quests[0])
 			}
+			last = append(last, h.quests[1:]...)
 		}
 	}
-	p.quests = append(p.quests, later...)
+	p.quests = slices.Concat(p.quests, later, last)
 	return p
 }
 
-// firstBlock finds a leak's earliest block in the log of its process.
-func firstBlock(process rerun.Process, leak *model.Leak) (rerun.LostBlock, bool) {
-	at := slices.IndexFunc(process.Lost, func(block rerun.LostBlock) bool {
-		return block.Ordinal == leak.FirstAllocation && block.Thread == leak.FirstThread
-	})
-	if at < 0 {
-		return rerun.LostBlock{}, false
-	}
-	return process.Lost[at], true
+func (p *plan) processOf(leak *model.Leak) rerun.Lineage {
+	lineage := p.commands.process(leak.Process).Lineage
+	lineage.Occurrence = 0
+	return lineage
 }
 
-// settle gives the leaks their own answers, and returns those of their entries.
-func (p *plan) settle() map[leakID]*model.Loss {
-	for i := range p.run.Leaks {
-		if leak := &p.run.Leaks[i]; leak.Kind == model.Definite && p.own[idOf(leak)] != nil {
-			leak.LostAt = p.own[idOf(leak)].loss
+func (p *plan) addQuests(h *history) {
+	for _, leak := range h.leaks {
+		if process := p.processOf(leak); h.byProcess[process] == nil && len(h.quests) < maxProcesses {
+			h.byProcess[process] = newQuest(leak, p.commands)
+			h.quests = append(h.quests, h.byProcess[process])
 		}
 	}
-	shown := map[leakID]*model.Loss{}
-	for id, q := range p.shared {
-		shown[id] = q.loss
-	}
-	return shown
 }
+
+// settle gives the leaks of the run their answers.
+func (p *plan) settle(run *model.Run) {
+	answers := map[leakID]*model.Loss{}
+	for _, h := range p.histories {
+		common := h.commonLoss()
+		for _, leak := range h.leaks {
+			answers[idOf(leak)] = common
+			if q := h.byProcess[p.processOf(leak)]; q != nil {
+				answers[idOf(leak)] = q.loss
+			}
+		}
+	}
+	for i := range run.Leaks {
+		if leak := &run.Leaks[i]; leak.Kind == model.Definite {
+			leak.LostAt = answers[idOf(leak)]
+		}
+	}
+}
+
+// commonLoss is the answer for the processes that were not followed. Those that were must not disagree.
+func (h *history) commonLoss() *model.Loss {
+	if len(h.quests) == 0 {
+		return unexplained(fmt.Sprintf("--explain follows one leak in at most %d tests or stacks", maxHistories))
+	}
+	common := h.quests[0].loss
+	for _, q := range h.quests[1:] {
+		switch {
+		case !common.IsPlaced():
+			common = q.loss
+		case q.loss.IsPlaced() && !isSamePlace(common, q.loss):
+			return unexplained(fmt.Sprintf("other processes lost it in different places, and only %d are followed",
+				maxProcesses))
+		}
+	}
+	return common
+}
+
+func isSamePlace(a, b *model.Loss) bool {
+	return a.How == b.How &&
+		slices.EqualFunc(a.Stack, b.Stack, func(x, y model.Frame) bool { return view.FrameKey(x) == view.FrameKey(y) })
+}
+
+func unexplained(reason string) *model.Loss { return &model.Loss{How: model.Unexplained, Reason: reason} }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"slices"
 
 	"memtrack/internal/model"
 	"memtrack/internal/tracee/rerun"
@@ -28,14 +29,19 @@ type quest struct {
 	done bool
 }
 
-func newQuest(leak *model.Leak, block rerun.LostBlock, isKnown bool, commands *commands) *quest {
-	q := &quest{block: block, ways: commands.waysTo(leak.Process)}
+func newQuest(leak *model.Leak, commands *commands) *quest {
+	q := &quest{ways: commands.waysTo(leak.Process)}
+	lost := commands.process(leak.Process).Lost
+	first := slices.IndexFunc(lost, func(block rerun.LostBlock) bool {
+		return block.Ordinal == leak.FirstAllocation && block.Thread == leak.FirstThread
+	})
 	switch {
 	case leak.Space != "":
 		q.end("the objects of a pool are not followed")
-	case !isKnown:
+	case first < 0:
 		q.end("the first run did not note which block it was")
 	default:
+		q.block = lost[first]
 		q.aim()
 	}
 	return q
@@ -54,7 +60,7 @@ func (q *quest) aim() {
 
 // end keeps the best answer so far, and otherwise gives the reason why there is none.
 func (q *quest) end(reason string) {
-	q.done, q.loss = true, cmp.Or(q.loss, &model.Loss{How: model.Unexplained, Reason: reason})
+	q.done, q.loss = true, cmp.Or(q.loss, unexplained(reason))
 }
 
 // advance takes the outcome of a rerun. trouble says why the rerun did not run to its end, or is empty. caveat names a

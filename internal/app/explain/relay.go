@@ -76,7 +76,8 @@ func (r *relay) awaitTaken(shown int) bool {
 // take moves bytes out of the source. They are missing only if another process reads that pipe too.
 func (r *relay) take(count int) {
 	waiting, _ := unix.IoctlGetInt(r.source, unix.TIOCINQ)
-	if count = min(count, waiting); count <= 0 {
+	count = min(count, waiting)
+	if count <= 0 {
 		return
 	}
 	buffer := make([]byte, count)

@@ -60,7 +60,8 @@ func checkAction(t *testing.T, checkout string) {
 	requireStatus(23, step("INPUT_SUPPRESSIONS=a.supp\n"))
 	requireStatus(0, step("INPUT_SUPPRESSIONS=a.supp\nb c.supp\n"))
 	requireStatus(3, step("INPUT_COMMAND=./steps exit 3 | cat\n./steps"))
-	for _, bad := range []string{"INPUT_COMMAND= ", "INPUT_FLAGS=true", "INPUT_FLAGS=--", "INPUT_WORKING_DIRECTORY=absent"} {
+	for _, bad := range []string{"INPUT_COMMAND= ", "INPUT_FLAGS=true", "INPUT_FLAGS=--", "INPUT_EXPLAIN=yes",
+		"INPUT_WORKING_DIRECTORY=absent"} {
 		result := step(bad)
 		requireStatus(125, result)
 		require.Contains(t, result.Stdout, "::error title=memtrack::")
