@@ -2,9 +2,9 @@
 
 static bool can_read(struct mt_peeker *peeker, uintptr_t address) {
     uintptr_t page = mt_page_start(address);
-    if (!page || (page != peeker->readable_page && !mt_readable(address)))
+    if (!page || (~page != peeker->inverted_page && !mt_readable(address)))
         return false;
-    peeker->readable_page = page;
+    peeker->inverted_page = ~page;
     return true;
 }
 

@@ -6,7 +6,8 @@
 
 /* Remembers a page that could be read, which saves system calls. It starts zeroed, and must not be kept for long. */
 struct mt_peeker {
-    uintptr_t readable_page;
+    /* The address is inverted, because it may lie in a block, and would hide a leak if the scan came across it. */
+    uintptr_t inverted_page;
 };
 
 /* Returns the word that lies `index` words past an address. The result is 0 if the address is 0 or not aligned. */
