@@ -69,7 +69,8 @@ func readDocument(r io.Reader, leaks *leakList) (json.RawMessage, error) {
 		return nil, errForeign
 	}
 	isObject := bytes.HasPrefix(bytes.TrimSpace(seen.Bytes()), []byte("{"))
-	decoder := json.NewDecoder(io.MultiReader(&seen, r))
+	next := io.TeeReader(io.LimitReader(r, startSize), &seen)
+	decoder := json.NewDecoder(io.MultiReader(bytes.NewReader(seen.Bytes()), next, r))
 	var document json.RawMessage
 	if isObject {
 		document, err = leaks.takeFrom(decoder)
@@ -83,7 +84,12 @@ func readDocument(r io.Reader, leaks *leakList) (json.RawMessage, error) {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errors.New("the report is cut short; copy or write it again")
 	case errors.As(err, &syntax):
-		return nil, fmt.Errorf("not a memtrack JSON report (byte %d: %w); %s", syntax.Offset, err, howToSave)
+		// A decoder that reads by tokens says less, and miscounts the bytes, so we parse the start again.
+		offset := decoder.InputOffset()
+		if errors.As(json.NewDecoder(&seen).Decode(&document), &syntax) {
+			offset = syntax.Offset
+		}
+		return nil, fmt.Errorf("not a memtrack JSON report (byte %d: %w); %s", offset, syntax, howToSave)
 	case err != nil:
 		return nil, err
 	}

@@ -83,7 +83,11 @@ func anchorsOf(i *issue, position int, repo *view.Repository) (chosen anchor, ot
 	shallowest := slices.MinFunc(entry.Leaks, func(a, b *model.Leak) int {
 		return cmp.Or(cmp.Compare(len(a.Stack), len(b.Stack)), cmp.Compare(a.Fingerprint, b.Fingerprint))
 	})
-	others = lists.Map(entry.Leaks, func(leak *model.Leak) anchor { return anchorOf(leak, repo) })
+	for _, part := range append([]*view.Entry{entry}, entry.Holds...) {
+		for _, leak := range part.Leaks {
+			others = append(others, anchorOf(leak, repo))
+		}
+	}
 	return anchorOf(shallowest, repo), others
 }
 

@@ -56,11 +56,19 @@ func (f *findingPrinter) leak(number int, e *view.Entry) {
 	f.traces(e)
 	f.otherStacks(e)
 	f.held(e)
-	if generate := f.p.options.GenSuppressions; generate != nil {
-		for _, line := range words.PrintableLines(generate(e.Leak)) {
+	if f.p.options.GenSuppressions != nil {
+		f.suppressions(e)
+	}
+}
+
+// suppressions prints as many as it takes to cover the entry's stacks. They also cover what it holds.
+func (f *findingPrinter) suppressions(e *view.Entry) {
+	generate := func(leak *model.Leak) string { return f.p.options.GenSuppressions(*leak) }
+	f.p.capped(lists.Distinct(lists.Map(e.Leaks, generate)), func(entry string) {
+		for _, line := range words.PrintableLines(entry) {
 			f.p.line(span{plain, line})
 		}
-	}
+	})
 }
 
 func (f *findingPrinter) traces(e *view.Entry) {

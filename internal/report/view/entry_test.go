@@ -148,6 +148,8 @@ func TestAReportWithoutPortionsIsFoldedOnlyWhereItsChainsLeaveNoDoubt(t *testing
 	held.HeldBy = []model.Link{{Root: model.Root{Kind: model.LostLink, Frame: &one.Stack[1]}}, {Count: 1}}
 	require.Len(t, gating(held, one), 1)
 	require.Len(t, gating(held, one, two), 3)
+	one.IndirectBytes = 4
+	require.Len(t, gating(held, one), 2)
 }
 
 func TestOnlyLostBlocksOfOthersAreCalledLeaked(t *testing.T) {

@@ -2,40 +2,26 @@ package view
 
 import (
 	"iter"
+	"maps"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 )
 
 // holders finds the definite leaks that hold an indirect one.
 type holders struct {
 	numbered map[holderRef]*model.Leak
-	// unnumbered is for a report that was saved without HolderID. It has a holder under the key of each of its frames,
-	// or nil where several have that frame.
-	unnumbered map[frameRef]*model.Leak
+	// guessed is for a report that was saved without LostWith. See [guessHolders].
+	guessed map[*model.Leak]*model.Leak
 }
 
 type holderRef struct{ process, id int }
 
-type frameRef struct {
-	process int
-	line    string
-}
-
 func holdersOf(run *model.Run) holders {
-	h := holders{map[holderRef]*model.Leak{}, map[frameRef]*model.Leak{}}
-	for _, leak := range Leaks(run, func(leak *model.Leak) bool { return leak.Kind == model.Definite }) {
-		if leak.HolderID != 0 {
-			h.numbered[holderRef{leak.Process, leak.HolderID}] = leak
-			continue
-		}
-		for i := 0; leak.IndirectBytes > 0 && i < len(leak.Stack); i++ {
-			ref := frameRef{leak.Process, leak.Stack[i].LineKey()}
-			if other, taken := h.unnumbered[ref]; taken && other != leak {
-				h.unnumbered[ref] = nil
-			} else {
-				h.unnumbered[ref] = leak
-			}
-		}
+	h := holders{map[holderRef]*model.Leak{}, guessHolders(run)}
+	isHolder := func(leak *model.Leak) bool { return leak.Kind == model.Definite && leak.HolderID != 0 }
+	for _, leak := range Leaks(run, isHolder) {
+		h.numbered[holderRef{leak.Process, leak.HolderID}] = leak
 	}
 	return h
 }
@@ -46,7 +32,7 @@ func (h holders) of(leak *model.Leak) iter.Seq2[*model.Leak, model.Amount] {
 		if leak.Kind != model.Indirect {
 			return
 		}
-		if holder := h.byChain(leak); holder != nil {
+		if holder := h.guessed[leak]; holder != nil {
 			yield(holder, model.Amount{Bytes: leak.Bytes, Blocks: leak.Blocks})
 			return
 		}
@@ -59,12 +45,31 @@ func (h holders) of(leak *model.Leak) iter.Seq2[*model.Leak, model.Amount] {
 	}
 }
 
-// byChain returns the holder of a leak that was saved without LostWith, if its chain leaves no doubt: the chain must
-// lead to all of the blocks, from a line that only one holder has.
-func (h holders) byChain(leak *model.Leak) *model.Leak {
-	chain := leak.HeldBy
-	if leak.LostWith != nil || len(chain) == 0 || chain[0].Frame == nil || chain[len(chain)-1].Count != leak.Blocks {
-		return nil
+// guessHolders finds the holders of indirect leaks by their chains, where those leave no doubt: a chain must start at a
+// line that only one holder has, and the leaks that a holder gets must add up to its IndirectBytes.
+func guessHolders(run *model.Run) map[*model.Leak]*model.Leak {
+	type line struct {
+		process int
+		key     string
 	}
-	return h.unnumbered[frameRef{leak.Process, chain[0].Frame.LineKey()}]
+	candidates := map[line][]*model.Leak{}
+	for _, leak := range Leaks(run, func(leak *model.Leak) bool { return leak.IndirectBytes > 0 && leak.HolderID == 0 }) {
+		for _, key := range lists.Distinct(lists.Map(leak.Stack, func(f model.Frame) string { return f.LineKey() })) {
+			candidates[line{leak.Process, key}] = append(candidates[line{leak.Process, key}], leak)
+		}
+	}
+	guessed, bytes := map[*model.Leak]*model.Leak{}, map[*model.Leak]uint64{}
+	hasOnlyChain := func(leak *model.Leak) bool {
+		return leak.Kind == model.Indirect && leak.LostWith == nil && len(leak.HeldBy) > 0 && leak.HeldBy[0].Frame != nil
+	}
+	for _, leak := range Leaks(run, hasOnlyChain) {
+		if found := candidates[line{leak.Process, leak.HeldBy[0].Frame.LineKey()}]; len(found) == 1 {
+			guessed[leak] = found[0]
+			bytes[found[0]] += leak.Bytes
+		}
+	}
+	maps.DeleteFunc(guessed, func(_, holder *model.Leak) bool {
+		return holder.Kind != model.Definite || bytes[holder] != holder.IndirectBytes
+	})
+	return guessed
 }

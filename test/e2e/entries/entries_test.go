@@ -3,6 +3,7 @@ package entries
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -97,4 +98,13 @@ func TestExplainIsOfferedOnlyByCollectRun(t *testing.T) {
 	alone := rig.Alone(t, program, "owner").Run(t).Stderr
 	require.Contains(t, alone, "Next:")
 	require.NotContains(t, alone, "--explain")
+}
+
+func TestTheSuppressionsOfAnEntryCoverAllOfIt(t *testing.T) {
+	t.Parallel()
+	command := []string{rig.Compile(t, "entries/mistakes.c", "-O0"), "ring", "recursion", "mutual"}
+	report := rig.Collect(t, append([]string{"--gen-suppressions"}, command...)...).Run(t).Stderr
+	entries := regexp.MustCompile(`(?ms)^\{$.*?^\}\n`).FindAllString(report, -1)
+	file := rig.WriteFile(t, rig.Directory(t)+"/leaks.supp", strings.Join(entries, ""), 0o644)
+	rig.Collect(t, append([]string{"--suppressions", file}, command...)...).Succeed(t)
 }

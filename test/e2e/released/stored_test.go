@@ -1,6 +1,7 @@
 package released
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -54,8 +55,11 @@ func TestStoredRunsRenderAsTheyDid(t *testing.T) {
 func TestARecordingAndItsJSONReportAgree(t *testing.T) {
 	s := newSession(t)
 	output := func(line string) string { return s.command(line).Succeed(t).Stdout }
+	// This field is worked out as a report is written, so even the release's files get it.
+	added := regexp.MustCompile(`,\n *"blame": \d+`)
 	for _, file := range []string{"stored/rich.json", "stored/rich.mtrk"} {
-		require.Equal(t, s.read("stored/rich.json"), output("collect report --show all --report json "+file), file)
+		again := output("collect report --show all --report json " + file)
+		require.Equal(t, s.read("stored/rich.json"), added.ReplaceAllString(again, ""), file)
 	}
 	for _, format := range []string{"text=-", "sarif", "junit", "github", "gitlab", "valgrind-xml"} {
 		line := "collect report --report " + format + " stored/rich."
