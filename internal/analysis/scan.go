@@ -18,19 +18,7 @@ func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []str
 	task := p.Display.Start("scanning " + p.Name)
 	defer task.End()
 
-	sources := s.forRoots()
-	sources.Mappings = slices.DeleteFunc(slices.Clone(s.Mappings), s.isSystemVRegion)
-	sources.Allocator = libc.DedicatedAllocator(&p.Layout, s.Mappings)
-	sources.Registered = p.Ledger.Registered
-	sources.WholeHeap = p.hasUnrecordedBlocks() || p.Ledger.MidRealloc
-	sources.Threaded = s.Threaded
-	sources.Warn = func(reason string) { warnings = append(warnings, p.Name+" "+reason) }
-	if sources.Allocator.End == 0 && !libc.ProvidesMalloc(&p.Layout) && len(sources.Claims[wire.OwnerAllocator]) > 0 {
-		sources.Claims[wire.OwnerAllocator] = nil
-		warnings = append(warnings, p.Name+" gets its malloc from a library whose free memory memtrack cannot tell "+
-			"from its data, so leaks may be missed; use glibc's, jemalloc, tcmalloc or mimalloc")
-	}
-
+	sources := s.rootSources(func(reason string) { warnings = append(warnings, p.Name+" "+reason) })
 	input := scanInput(p, s.Blocks)
 	input.Memory, input.Progress = s.Memory, task.Update
 	input.Roots, input.Constant = roots.Find(&sources), roots.Constant(s.Mappings)
@@ -55,6 +43,36 @@ func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []str
 		}
 	}
 	return result, append(warnings, inKernel.warnings()...), err
+}
+
+// rootSources returns all that package roots needs to find the roots. warn is told why leaks may be missed.
+func (s *Snapshot) rootSources(warn func(reason string)) roots.Process {
+	p := s.Process
+	sources := s.forRoots()
+	sources.Mappings = slices.DeleteFunc(slices.Clone(s.Mappings), s.isSystemVRegion)
+	sources.Allocator = libc.DedicatedAllocator(&p.Layout, s.Mappings)
+	sources.Registered = p.Ledger.Registered
+	sources.WholeHeap = p.hasUnrecordedBlocks() || p.Ledger.MidRealloc
+	sources.Threaded = s.Threaded
+	sources.Warn = warn
+	if sources.Allocator.End == 0 && !libc.ProvidesMalloc(&p.Layout) && len(sources.Claims[wire.OwnerAllocator]) > 0 {
+		sources.Claims[wire.OwnerAllocator] = nil
+		warn("gets its malloc from a library whose free memory memtrack cannot tell " +
+			"from its data, so leaks may be missed; use glibc's, jemalloc, tcmalloc or mimalloc")
+	}
+	return sources
+}
+
+// Roots returns the memory outside the heap's blocks in which the program may keep pointers.
+func (s *Snapshot) Roots() span.Set {
+	sources := s.rootSources(func(string) {})
+	sources.WholeHeap = s.Process.hasUnrecordedBlocks()
+	return roots.Find(&sources)
+}
+
+// ThreadPointers returns those of the running threads, and of the finished ones that the C library still knows.
+func (s *Snapshot) ThreadPointers() []uint64 {
+	return roots.Survey(new(s.forRoots())).ThreadPointers
 }
 
 // scanInput returns the part of a scan's input that comes from the ledger.

@@ -68,7 +68,6 @@ type Result struct {
 type Hint struct {
 	// cycle has the blocks that were lost together with the leak's own, and lead back to it.
 	cycle map[blockName]bool
+	// isPatient is set if the pointer was lost inside a busy loop, which must therefore not be skipped.
+	isPatient bool
 }
-
-// A blockName identifies a block from one run to the next.
-type blockName struct{ ordinal, size uint64 }

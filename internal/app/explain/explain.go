@@ -184,8 +184,8 @@ func follow(pid int, host lastpointer.Host) (results [lastpointer.Slots]lastpoin
 			return err
 		}
 		session.Unwatch(probe)
-		results = lastpointer.Follow(session, host)
-		return nil
+		results, err = lastpointer.Follow(session, host)
+		return err
 	})
 	if errors.Is(err, debugger.ErrEnded) {
 		err = nil

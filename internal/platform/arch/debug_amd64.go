@@ -17,6 +17,9 @@ var BreakInstruction = [...]byte{0xcc}
 // BreakAddress returns the address of the [BreakInstruction] that stopped a thread at pc.
 func BreakAddress(pc uint64) uint64 { return pc - uint64(len(BreakInstruction)) }
 
+// SyscallLength is the size of the instruction that makes a system call.
+const SyscallLength = 2
+
 // IsSyscallInstruction reports whether code starts with a system call.
 func IsSyscallInstruction(code []byte) bool { return bytes.HasPrefix(code, []byte{0x0f, 0x05}) }
 
@@ -43,7 +46,11 @@ func pokeUser(tid int, offset uintptr, value uint64) error {
 }
 
 // A Watch is memory whose stores stop a thread. Size is 1, 2, 4 or 8 and divides Address; it is 0 in an unused slot.
-type Watch struct{ Address, Size uint64 }
+type Watch struct {
+	Address, Size uint64
+	// Loads is set if they stop it too.
+	Loads bool
+}
 
 // Watches is the contents of a thread's debug registers.
 type Watches [Watchpoints]Watch
@@ -56,11 +63,15 @@ const (
 )
 
 func (w Watches) control() (bits uint64) {
-	const onStore = 1
+	const onStore, onAccess = 1, 3
 	lengths := [...]uint64{1: 0, 2: 1, 4: 3, 8: 2}
 	for slot, watch := range w {
+		condition := uint64(onStore)
+		if watch.Loads {
+			condition = onAccess
+		}
 		if watch.Size != 0 {
-			bits |= 1<<(2*slot) | (onStore|lengths[watch.Size]<<2)<<(16+4*slot)
+			bits |= 1<<(2*slot) | (condition|lengths[watch.Size]<<2)<<(16+4*slot)
 		}
 	}
 	return bits
@@ -104,3 +115,6 @@ func HitWatches(tid int) (hit [Watchpoints]bool, err error) {
 	}
 	return hit, err
 }
+
+// Argument returns one of the first six arguments of the function whose first instruction is next, counting from 0.
+func (r *Registers) Argument(n int) uint64 { return r.General[[...]int{5, 4, 1, 2, 8, 9}[n]] }

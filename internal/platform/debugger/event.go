@@ -33,8 +33,9 @@ type Event struct {
 	Watchpoints []*Watchpoint
 }
 
-// nextEvent passes over the events of breakpoints and watchpoints that have been removed since.
-func (s *Session) nextEvent() (Event, bool) {
+// Pending returns an event that has already happened, if there is one, and resumes nothing. It passes over the events
+// of breakpoints and watchpoints that have been removed since.
+func (s *Session) Pending() (Event, bool) {
 	for len(s.events) > 0 {
 		event := s.events[0]
 		s.events = s.events[1:]

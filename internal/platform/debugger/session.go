@@ -155,7 +155,7 @@ func (s *Session) stop(chosen func(*Thread) bool) error {
 // When there will be no more, it returns [ErrEnded].
 func (s *Session) Wait() (Event, error) {
 	for !s.ended {
-		if event, ok := s.nextEvent(); ok {
+		if event, ok := s.Pending(); ok {
 			return event, nil
 		}
 		if s.stepOverBreakpoints(); len(s.events) > 0 || s.ended {

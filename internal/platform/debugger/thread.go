@@ -39,6 +39,12 @@ type Thread struct {
 // Stopped reports whether the thread stands still.
 func (t *Thread) Stopped() bool { return t.stopped }
 
+// IsExiting reports whether the thread will run no more code.
+func (t *Thread) IsExiting() bool { return t.exiting }
+
+// IsAtSyscall reports whether the next instruction of a stopped thread makes a system call.
+func (t *Thread) IsAtSyscall() bool { return arch.IsSyscallInstruction(t.session.code(t, t.Registers().PC)) }
+
 // Registers returns the general registers as of the thread's last stop.
 func (t *Thread) Registers() *arch.Registers { return t.state.Registers() }
 
@@ -80,7 +86,7 @@ func (t *Thread) Step() ([]*Watchpoint, error) {
 
 func (t *Thread) step() error {
 	s, pc := t.session, t.Registers().PC
-	if !t.stopped || t.exiting || t.signal != 0 || t.groupStopped || arch.IsSyscallInstruction(s.code(t, pc)) {
+	if !t.stopped || t.exiting || t.signal != 0 || t.groupStopped || t.IsAtSyscall() {
 		return ErrCannotStep
 	}
 	if b := s.breakpoints[pc]; b != nil {

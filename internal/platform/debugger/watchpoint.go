@@ -19,6 +19,16 @@ type Watchpoint struct{ arch.Watch }
 
 // Watch watches 1, 2, 4 or 8 bytes at an address that is a multiple of their number. It stops all threads.
 func (s *Session) Watch(address, size uint64) (*Watchpoint, error) {
+	return s.watch(arch.Watch{Address: address, Size: size})
+}
+
+// WatchAccess is like [Session.Watch], but a load also causes a [Stored] event.
+func (s *Session) WatchAccess(address, size uint64) (*Watchpoint, error) {
+	return s.watch(arch.Watch{Address: address, Size: size, Loads: true})
+}
+
+func (s *Session) watch(wanted arch.Watch) (*Watchpoint, error) {
+	address, size := wanted.Address, wanted.Size
 	if !slices.Contains([]uint64{1, 2, 4, 8}, size) || address%size != 0 {
 		return nil, fmt.Errorf("cannot watch %d bytes at %#x", size, address)
 	}
@@ -33,7 +43,7 @@ func (s *Session) Watch(address, size uint64) (*Watchpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Watchpoint{arch.Watch{Address: address, Size: size}}
+	w := &Watchpoint{wanted}
 	s.watchpoints[slot] = w
 	// One thread shows whether it is allowed. The others catch up as they go on.
 	if err := t.setWatches(s.wantedWatches(t)); err != nil {

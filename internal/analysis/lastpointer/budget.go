@@ -1,0 +1,90 @@
+package lastpointer
+
+import (
+	"errors"
+	"slices"
+
+	"memtrack/internal/analysis/frames"
+	"memtrack/internal/model"
+)
+
+var errTooBusy = errors.New("the trail has run out of its budget")
+
+const (
+	// After stopsBeforeSkip stops a trail skips the loop that it is in, and after each stopsBetweenSkips a wider one.
+	stopsBeforeSkip, stopsBetweenSkips = 1000, 200
+	// A trail ends after maxStops, or after maxPatientStops in a run that has been made for the sake of a busy loop.
+	maxStops, maxPatientStops = 10_000, 200_000
+	// stopsPerSearch is what a search of all memory costs, apart from its reading.
+	stopsPerSearch = 20
+	// The searches of a trail may read all memory maxSearches times, or else maxSearched bytes.
+	maxSearches, maxSearched = 16, 8 << 30
+)
+
+// A budget counts what a trail has cost. It counts no time, so that a run's answer does not depend on the machine's load.
+type budget struct {
+	stops    int
+	searched uint64
+	// skips is how many loops have been skipped.
+	skips int
+	// returns is how often the pointer has come back from nowhere.
+	returns int
+}
+
+// isSkipping reports whether the pointer has not been seen since a loop was skipped, and so was lost inside that loop.
+func (b *budget) isSkipping(t *trail) bool {
+	return b.skips > 0 && t.loss == nil && t.owner == nil && t.wait.held == nil
+}
+
+// checkBudget reports whether it has ended the trail or its wait, because the pointer causes too many stops.
+func (t *trail) checkBudget(s *stop) bool {
+	b, limit := &t.budget, maxStops
+	if t.hint.isPatient {
+		limit = maxPatientStops
+	}
+	if b.stops > limit || b.searched > max(maxSearched, maxSearches*t.searchSize) {
+		t.err = errTooBusy
+		t.stop()
+		return true
+	}
+	isBusy := b.stops > stopsBeforeSkip+b.skips*stopsBetweenSkips
+	return isBusy && !t.hint.isPatient && !s.thread.IsExiting() && t.skipLoop(s)
+}
+
+// skipLoop lets the program finish a loop unwatched. Most pointers that move a lot, as in a sort or a queue, are still
+// there afterwards. One that is not takes another run.
+func (t *trail) skipLoop(s *stop) bool {
+	stack := t.unwind(s.thread)
+	var loops []int
+	for i := range stack {
+		if isRuntime(stack[i].Module) || t.frames.LoopExits(&stack[i]) == nil {
+			continue
+		}
+		// Of a recursive function, only the outermost call is worth waiting for.
+		loops = slices.DeleteFunc(loops, func(inner int) bool { return t.frames.SameFunction(&stack[inner], &stack[i]) })
+		loops = append(loops, i)
+	}
+	if len(loops) == 0 {
+		return false
+	}
+	t.skipTo(s, stack, loops[min(t.budget.skips, len(loops)-1)])
+	return true
+}
+
+func (t *trail) skipTo(s *stop, stack frames.Stack, frame int) {
+	t.stop()
+	t.loss, t.isStartGone = nil, false
+	t.budget.skips++
+	t.runIn(s.thread, frame, t.frames.LoopExits(&stack[frame])...)
+}
+
+// giveUp is the result of a trail that was too busy. It asks for one more run, with a larger budget.
+func (t *trail) giveUp() (*model.Loss, *Hint) {
+	loss := unexplained("its pointer is copied or written too often to follow")
+	if t.hint.isPatient {
+		return loss, nil
+	}
+	again := t.hint
+	again.isPatient = true
+	return loss, &again
+}

@@ -1,0 +1,236 @@
+package lastpointer
+
+import (
+	"slices"
+
+	"memtrack/internal/analysis/frames"
+	"memtrack/internal/base/span"
+	"memtrack/internal/model"
+	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/debugger"
+)
+
+const (
+	// maxSteps is how many instructions are stepped in a row. A register that lasts longer gets breakpoints.
+	maxSteps = 100
+	// vectorSteps is how long a pointer is waited for once only a vector register has it.
+	vectorSteps = 24
+	// maxWakes is how often a trail looks at each use of a temporary, before it waits only for its end.
+	maxWakes = 32
+)
+
+// A flight is the pointer's way through the registers, from one holder to the next.
+type flight struct {
+	thread *debugger.Thread
+	// steps counts those since the program last ran freely, and vectorSteps those since a general register had the pointer.
+	steps, vectorSteps int
+	wakes              int
+	// isMidCall is set if the thread has just touched a holder, perhaps in the middle of memmove or realloc.
+	isMidCall bool
+	// hasSpilled is set if the last step has put the pointer on the stack, at spill.
+	hasSpilled bool
+	spill      uint64
+}
+
+// isArgument reports whether a word is the one that was last spilled, and lies where a frame keeps a callee's arguments.
+func (f *flight) isArgument(address uint64, frame *frames.Frame) bool {
+	const maxArguments = 8 * arch.WordSize
+	return address == f.spill && address-frame.SP < maxArguments
+}
+
+// awaitBirth waits for the hook to return the block.
+func (t *trail) awaitBirth(thread *debugger.Thread) {
+	if !t.leaveHook(thread) {
+		t.err = errNoStack
+		return
+	}
+	// realloc may have left the block where it was, and posix_memalign stores it.
+	hasReturned := t.wait.isOver
+	t.wait.isOver = func(s *stop) bool {
+		isOver := hasReturned(s)
+		t.isAlone = isOver && s.registers.General[arch.ResultRegister] == t.subject.block.Address
+		return isOver
+	}
+}
+
+// finishCall lets a thread finish the runtime's function in which it has touched a holder. Until then, the bytes that it
+// copies may be in neither the old place nor the new one.
+func (t *trail) finishCall(thread *debugger.Thread) bool {
+	isMidCall := t.flight.isMidCall
+	t.flight.isMidCall = false
+	if !isMidCall || thread.IsExiting() {
+		return false
+	}
+	if t.leaveHook(thread) {
+		return true
+	}
+	stack := t.unwind(thread)
+	if !isRuntime(stack[0].Module) || len(stack) == 1 {
+		return false
+	}
+	t.returnFrom(thread, 0)
+	return true
+}
+
+// leaveHook waits for the return of the hook that a thread is in. It reports false if there is none.
+func (t *trail) leaveHook(thread *debugger.Thread) bool {
+	stack, hook := t.unwind(thread), -1
+	for i := 0; i+1 < len(stack) && isRuntime(stack[i].Module); i++ {
+		if stack[i].IsHook() {
+			hook = i
+		} else if hook >= 0 {
+			break
+		}
+	}
+	if hook >= 0 {
+		t.returnFrom(thread, hook)
+	}
+	return hook >= 0
+}
+
+// returnFrom waits until a frame returns, and looks at its result.
+func (t *trail) returnFrom(thread *debugger.Thread, frame int) {
+	callee := t.unwind(thread)[frame]
+	t.returnTo(thread, frame+1)
+	hasReturned := t.wait.isOver
+	t.wait.isOver = func(s *stop) bool {
+		isOver := hasReturned(s)
+		if isOver {
+			t.seeResult(s, &callee)
+		}
+		return isOver
+	}
+}
+
+// leaveRuntime waits for the end of the runtime's function that a thread is in, which may have the pointer.
+func (t *trail) leaveRuntime(thread *debugger.Thread) bool {
+	if thread.IsExiting() || !t.inRegisters(thread) && len(t.stackCopies(thread)) == 0 {
+		return false
+	}
+	stack := t.unwind(thread)
+	switch caller := programFrame(stack); {
+	case caller > 0:
+		t.returnFrom(thread, caller-1)
+	case caller < 0 && thread.State().ThreadPointer() != t.facts.Layout.MainThreadPointer:
+		// The thread's start function has returned the pointer, and its record is about to get it.
+		t.wait.call = &activation{thread, stack[0]}
+		t.run(func(*stop) bool { return false })
+	default:
+		return false
+	}
+	return true
+}
+
+// seeResult notes a call that has just returned the pointer, in case the caller does nothing with it.
+func (t *trail) seeResult(s *stop, callee *frames.Frame) {
+	if t.copies.isResizing {
+		t.copies.moveTo(s.registers.General[arch.ResultRegister])
+	}
+	isResult := func(register int) bool {
+		return t.subject.has(s.registers.General[register]) && t.frames.Returns(callee, register)
+	}
+	stack := t.unwind(s.thread)
+	if isRuntime(stack[0].Module) || !isResult(arch.ResultRegister) && !isResult(arch.SecondResultRegister) {
+		return
+	}
+	// With no debug information, the register may just as well be left over from a function that returns nothing.
+	isCertain := !isRuntime(callee.Module) && t.frames.HasVariables(callee)
+	if isCertain || t.loss == nil || t.loss.How == model.Discarded {
+		t.noteAt(model.Discarded, "", stack.Stored())
+	}
+}
+
+// liveRegister returns a register in which a frame has the pointer and may use it, or -1.
+func (t *trail) liveRegister(f *frames.Frame) int {
+	for register, r := range f.Registers {
+		if r.Known && register != arch.SP && t.subject.has(r.Value) && t.frames.IsLive(f, register) {
+			return register
+		}
+	}
+	return -1
+}
+
+// fly steps a thread for as long as the pointer is in a register that its code may use.
+func (t *trail) fly(thread *debugger.Thread) bool {
+	if thread.IsExiting() {
+		return false
+	}
+	f, flight := &t.unwind(thread)[0], &t.flight
+	if isRuntime(f.Module) || flight.steps >= maxSteps {
+		return false
+	}
+	register := t.liveRegister(f)
+	if register >= 0 {
+		t.standsForVariable(thread, &frames.Local{Register: register})
+		flight.vectorSteps = 0
+		t.step(thread)
+		return true
+	}
+	// Optimised code copies and swaps pointers in pairs. Nothing says how long a vector register is in use.
+	vectors := thread.State().Words()[arch.GeneralRegisters-1:]
+	if flight.vectorSteps >= vectorSteps || !slices.ContainsFunc(vectors, t.subject.has) {
+		return false
+	}
+	flight.vectorSteps++
+	t.step(thread)
+	return true
+}
+
+// step has a thread run one instruction, and sees what that does with the pointer.
+func (t *trail) step(thread *debugger.Thread) {
+	f := t.unwind(thread)[0]
+	store := t.frames.NextStore(&f, thread.Registers(), thread.State().ThreadPointer())
+	var before []word
+	if !t.usedStack(thread).Contains(store.Start) && !t.isAlone {
+		before = t.wordsIn(store)
+	}
+	t.flight.thread, t.flight.hasSpilled = thread, false
+	t.wait.step, t.wait.call = thread, &activation{thread, f}
+	t.wait.isOver = func(s *stop) bool {
+		switch {
+		case s.stuck:
+			t.awaitStep(thread)
+			return false
+		case !s.stepped:
+			return false
+		case t.frames.IsReturning(&f):
+			t.seeResult(s, &f)
+		}
+		t.flight.steps++
+		t.seeStep(s, store, before)
+		return true
+	}
+}
+
+// awaitStep lets a thread get past a system call or a signal's handler.
+func (t *trail) awaitStep(thread *debugger.Thread) {
+	next := thread.Registers().PC
+	if thread.IsAtSyscall() {
+		next += arch.SyscallLength
+	}
+	t.endWait()
+	t.runIn(thread, 0, next)
+}
+
+// seeStep looks at the memory that a step has written. before are the holders that were there.
+func (t *trail) seeStep(s *stop, store span.Range, before []word) {
+	for _, w := range before {
+		if !t.subject.has(t.word(w.address)) {
+			stack := t.unwind(s.thread).Stored()
+			t.dropOwner()
+			t.noteAt(model.Overwritten, t.name(s.thread, stack, &w), stack)
+			t.isStartGone = t.subject.isStart(w.value)
+		}
+	}
+	for _, address := range t.addressesIn(store) {
+		w, isKnown := t.classify(address)
+		switch {
+		case t.usedStack(s.thread).Contains(address):
+			t.flight.hasSpilled, t.flight.spill = true, address
+		case isKnown:
+			t.copies.add(w)
+		case w.block.Size == 0:
+			t.isAlone = false
+		}
+	}
+}

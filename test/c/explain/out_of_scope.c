@@ -1,0 +1,149 @@
+#include <setjmp.h>
+
+#include "cases.h"
+
+static jmp_buf recovery;
+
+APART int check(int step) {
+    use(NULL);
+    return step == 2 * yes;
+}
+
+APART int load(void) {
+    char *text = malloc(24);
+    use(text);
+    if (check(1)) {
+        free(text);
+        return -1;
+    }
+    if (check(2))
+        return -2; // early_return: out-of-scope text
+    use(text);
+    free(text);
+    return 0;
+}
+
+static void early_return(void) {
+    yes = load();
+}
+
+static void closing_brace(void) {
+    char *text = malloc(24);
+    use(text);
+    check(1);
+    yes = 1;
+} // closing_brace: out-of-scope text
+
+APART int consume(char *name) {
+    if (check(2))
+        return 1; // parameter: out-of-scope name
+    free(name);
+    return 0;
+}
+
+static void parameter(void) {
+    yes = consume(strdup("name"));
+}
+
+static inline __attribute__((always_inline)) int parse(void) {
+    char *token = malloc(24);
+    use(token);
+    if (check(2))
+        return 7; // inlined: out-of-scope token
+    check(3);
+    free(token);
+    return 0;
+}
+
+static void inlined(void) {
+    yes = parse();
+    check(4);
+    yes = 1;
+}
+
+APART int descend(int depth) {
+    char *level = malloc(depth == 3 ? 24 : 8);
+    use(level);
+    int below = depth < 6 ? descend(depth + 1) : 0;
+    if (depth == 3)
+        return below + check(1); // recursive: out-of-scope level
+    free(level);
+    return below;
+}
+
+static void recursive(void) {
+    no = descend(0);
+}
+
+APART void fail(void) {
+    longjmp(recovery, 1); // long_jump: out-of-scope text
+}
+
+APART void attempt(void) {
+    char *text = malloc(24);
+    use(text);
+    if (yes)
+        fail();
+    free(text);
+}
+
+static void long_jump(void) {
+    if (!setjmp(recovery))
+        attempt();
+}
+
+struct buffer {
+    size_t length;
+    char *data;
+};
+
+APART void reserve(struct buffer *buffer) {
+    buffer->data = malloc(24);
+    use(buffer);
+}
+
+APART int print(void) {
+    struct buffer buffer = {0};
+    reserve(&buffer);
+    if (check(2))
+        return -1; // in_struct: out-of-scope buffer.data
+    free(buffer.data);
+    return 0;
+}
+
+static void in_struct(void) {
+    yes = print();
+}
+
+char *shared;
+
+APART int take_over(void) {
+    char *old = shared;
+    shared = NULL;
+    if (check(2))
+        return -1; // taken_over: out-of-scope old
+    free(old);
+    return 0;
+}
+
+static void taken_over(void) {
+    shared = malloc(24);
+    yes = take_over();
+}
+
+APART int handle(int request) {
+    char *reply = malloc(24);
+    use(reply);
+    if (request == 3217)
+        return check(1); // one_of_thousands: out-of-scope reply
+    free(reply);
+    return 0;
+}
+
+static void one_of_thousands(void) {
+    for (int i = 0; i < 5000; i++)
+        no = handle(i);
+}
+
+MAIN(CASE(early_return), CASE(closing_brace), CASE(parameter), CASE(inlined), CASE(recursive), CASE(long_jump),
+     CASE(in_struct), CASE(taken_over), CASE(one_of_thousands))

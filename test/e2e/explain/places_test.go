@@ -1,0 +1,89 @@
+// Package explain tests where --explain says that a block's last pointer went.
+package explain
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/model"
+	"memtrack/internal/testenv"
+	"memtrack/test/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// An expectation is what a comment in a program says of one of its cases. holder is empty if any name will do.
+type expectation struct {
+	name, how, holder string
+	line              int
+}
+
+var marker = regexp.MustCompile(`// (\w+): (overwritten|holder-freed|out-of-scope|discarded) ?(.*)$`)
+
+func expectationsOf(t *testing.T, source string) (found []expectation) {
+	t.Helper()
+	for i, line := range strings.Split(rig.ReadFile(t, rig.Repository("test", "c", source)), "\n") {
+		if m := marker.FindStringSubmatch(line); m != nil {
+			found = append(found, expectation{m[1], m[2], m[3], i + 1})
+		}
+	}
+	require.NotEmpty(t, found)
+	return found
+}
+
+// lossOf runs a case, and returns the loss of its one definite leak.
+func lossOf(t *testing.T, program, name string) *model.Loss {
+	t.Helper()
+	testenv.Watchpoints(t)
+	result := rig.Collect(t, "--explain", "--", program, name).Run(t)
+	require.NotNil(t, result.Report, result.Stderr)
+	leaks := slices.DeleteFunc(result.Report.Leaks, func(l model.Leak) bool { return l.Kind != model.Definite })
+	require.Len(t, leaks, 1, result.Stderr)
+	require.NotNil(t, leaks[0].LostAt, result.Stderr)
+	return leaks[0].LostAt
+}
+
+// placeOf returns the user's innermost frame.
+func placeOf(t *testing.T, loss *model.Loss) model.Frame {
+	t.Helper()
+	own := slices.IndexFunc(loss.Stack, func(f model.Frame) bool { return f.Own })
+	require.GreaterOrEqual(t, own, 0, "%+v", loss)
+	return loss.Stack[own]
+}
+
+func (e expectation) check(t *testing.T, program string) {
+	t.Helper()
+	loss := lossOf(t, program, e.name)
+	holder := loss.Holder
+	if e.holder == "" {
+		holder = ""
+	}
+	require.Equal(t, fmt.Sprint(e.how, " ", e.holder, " at ", e.line),
+		fmt.Sprint(loss.How, " ", holder, " at ", placeOf(t, loss).Line), "%+v", loss)
+}
+
+func TestEachWayToLoseABlock(t *testing.T) {
+	sources := []string{"overwritten.c", "holder_freed.c", "out_of_scope.c", "discarded.c", "moves.c", "threads.c", "smart.cc"}
+	for _, source := range sources {
+		compilers := []string{"gcc", "clang"}
+		if strings.HasSuffix(source, ".cc") {
+			compilers = []string{"g++", "clang++"}
+		}
+		for _, compiler := range compilers {
+			for _, level := range []string{"-O0", "-O2"} {
+				t.Run(source+"/"+compiler+level, func(t *testing.T) {
+					t.Parallel()
+					program := rig.CompileWith(t, compiler, "explain/"+source, level, "-g", "-pthread")
+					for _, e := range expectationsOf(t, "explain/"+source) {
+						t.Run(e.name, func(t *testing.T) { e.check(t, program) })
+					}
+				})
+			}
+		}
+	}
+}
