@@ -151,6 +151,10 @@ func TestAReaderExploresAKnownHeap(t *testing.T) {
 		require.Greater(t, brightness(), 200)
 	})
 	step("a narrow window", func(t *testing.T) {
+		for _, width := range []int64{961, 700} {
+			p.requireFits(width)
+			p.requireInView("#sites th, #sites td")
+		}
 		p.requireFits(360)
 		requireWidths(t, p, map[string]float64{"load_catalogue": 0.6})
 		p.requireInView("#sites th, #sites td, #sites .place")

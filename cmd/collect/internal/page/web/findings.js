@@ -11,11 +11,10 @@ import { count } from "./format.js";
 /**
  * @param {Data.Finding[]} findings
  * @param {Stacks} stacks
- * @param {boolean} opensFirst
  */
-export function findingList(findings, stacks, opensFirst = true) {
+export function findingList(findings, stacks, { first = 5, opensFirst = true } = {}) {
   const list = html("div");
-  const more = showSome(findings, 5, (finding, i) => list.append(findingCard(finding, stacks, opensFirst && i === 0)));
+  const more = showSome(findings, first, (finding, i) => list.append(findingCard(finding, stacks, opensFirst && i === 0)));
   return html("div", {}, list, more);
 }
 
@@ -46,7 +45,7 @@ function findingCard(finding, stacks, open) {
     ...details.map(note),
     ...traces.map((trace) => traceView(trace, stacks)),
     links,
-    held && html("div", { class: "held" }, html("h4", {}, held.title), findingList(held.findings ?? [], stacks, false), note(held.note)),
+    held && html("div", { class: "held" }, html("h4", {}, held.title), findingList(held.findings ?? [], stacks, { opensFirst: false }), note(held.note)),
   );
 }
 
@@ -152,6 +151,6 @@ export class LeakList {
     this.#status.textContent = [narrowed ? `${count(found.length)} of the ${count(all.length)} listed` : this.leaks.title, whose]
       .filter(Boolean)
       .join(", ");
-    fill(this.#list, [found.length > 0 ? findingList(found, this.stacks) : html("p", { class: "empty" }, "No listed leak matches.")]);
+    fill(this.#list, [found.length > 0 ? findingList(found, this.stacks, { first: 20 }) : html("p", { class: "empty" }, "No listed leak matches.")]);
   }
 }
