@@ -78,6 +78,9 @@ type partTally struct {
 	holders *holders
 	amounts map[partKey]*model.Amount
 	order   []partKey
+	// last spares most lookups, since neighbouring blocks are usually alike.
+	last       partKey
+	lastAmount *model.Amount
 }
 
 type partKey struct {
@@ -90,12 +93,14 @@ func (t *partTally) add(group *Group, id uint32, size uint64) {
 		return
 	}
 	key := partKey{group, t.holders.byBlock.get(id) - 1}
-	amount := t.amounts[key]
-	if amount == nil {
-		amount = new(model.Amount)
-		t.amounts[key], t.order = amount, append(t.order, key)
+	if key != t.last {
+		t.last, t.lastAmount = key, t.amounts[key]
 	}
-	amount.Add(model.Amount{Bytes: size, Blocks: 1})
+	if t.lastAmount == nil {
+		t.lastAmount = new(model.Amount)
+		t.amounts[key], t.order = t.lastAmount, append(t.order, key)
+	}
+	t.lastAmount.Add(model.Amount{Bytes: size, Blocks: 1})
 }
 
 // finish gives the groups their parts.
