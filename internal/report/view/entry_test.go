@@ -165,3 +165,14 @@ func TestOnlyLostBlocksOfOthersAreCalledLeaked(t *testing.T) {
 	require.Contains(t, notYours(foreign(model.Unfreed), foreign(model.Indirect), foreign(model.Definite)),
 		"16 B leaked, 8 B not freed by mailq")
 }
+
+func TestTheFramesThatRanATestAreFolded(t *testing.T) {
+	leak := leakVia("SetUp")
+	for _, name := range []string{"Test::Run", "Suite::Run", "main"} {
+		leak.Stack = append(leak.Stack, model.Frame{Function: name, Module: leak.Stack[1].Module, Own: true})
+	}
+	require.Len(t, view.Traces(&leak, false)[0].Rows, 5)
+	leak.Test = "Buffer.Drops"
+	require.Len(t, view.Traces(&leak, true)[0].Rows, 5)
+	require.Equal(t, []view.Row{{Note: "... 3 frames that ran the test", Folded: 3}}, view.Traces(&leak, false)[0].Rows[2:])
+}

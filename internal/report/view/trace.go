@@ -21,6 +21,30 @@ type Trace struct {
 
 // Traces lays out a leak's stacks. If its place of loss is known, that comes first and has the only marked row.
 func Traces(leak *model.Leak, full bool) []Trace {
+	traces := tracesOf(leak, full)
+	for i := 0; i < len(traces) && leak.Test != "" && !full; i++ {
+		traces[i].Rows = foldRunner(traces[i].Rows)
+	}
+	return traces
+}
+
+// foldRunner folds the outer frames that have no source lines. In a test's stack those are the framework's, which look
+// like the user's own when it is linked statically.
+func foldRunner(rows []Row) []Row {
+	const minRows = 3
+	kept, frames := len(rows), 0
+	for ; kept > 0 && !rows[kept-1].Frame.HasLine() && !rows[kept-1].Marked; kept-- {
+		if row := rows[kept-1]; row.Note == "" || row.Folded > 0 {
+			frames += max(1, row.Folded)
+		}
+	}
+	if kept == 0 || !rows[kept-1].Frame.HasLine() || len(rows)-kept < minRows {
+		return rows
+	}
+	return append(rows[:kept], Row{Note: "... " + units.Plural(frames, "frame") + " that ran the test", Folded: frames})
+}
+
+func tracesOf(leak *model.Leak, full bool) []Trace {
 	loss := leak.LostAt
 	if !loss.IsPlaced() {
 		return []Trace{{Rows: Rows(leak.Stack, leak.StackCut, full), Notes: ReferenceLines(loss)}}
