@@ -28,7 +28,7 @@ func (t *trail) locals(thread *debugger.Thread) []frames.Local {
 	if t.flight.steps > 0 && t.flight.thread == thread && !t.flight.hasSpilled {
 		stack = stack[:1]
 	}
-	found := slices.DeleteFunc(t.frames.Locals(stack, t.subject.bounds()), func(l frames.Local) bool {
+	found := slices.DeleteFunc(t.frames.Locals(stack, t.subject.has), func(l frames.Local) bool {
 		return isRuntime(stack[l.Frame].Module) || !t.subject.has(t.valueOf(stack, &l))
 	})
 	rank := func(l *frames.Local) (rank int) {
