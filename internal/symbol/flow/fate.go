@@ -85,9 +85,9 @@ type Fate struct {
 // returns nil if the code cannot be read.
 func (t *Tracer) Fate(call, inner uint64, got Handover, contract Contract) *Fate {
 	fate := t.fate(call, inner, got, contract, false)
-	if fate != nil && fate.LeakAt != 0 {
-		// A path that seems to drop the block may end in the program's own abort. Reading every callee is too slow to
-		// do for all functions.
+	if fate != nil && fate.Outcomes&Returned != 0 && fate.Outcomes&(Dropped|Given) != 0 {
+		// Whether another path leaks depends on what the callees do, and on whether they come back. Reading them all is
+		// too slow to do for every function.
 		return t.fate(call, inner, got, contract, true)
 	}
 	return fate
@@ -95,13 +95,16 @@ func (t *Tracer) Fate(call, inner uint64, got Handover, contract Contract) *Fate
 
 func (t *Tracer) fate(call, inner uint64, got Handover, contract Contract, careful bool) *Fate {
 	t.trim()
-	tr := &trace{Tracer: t, contract: contract, careful: careful, calleeBudget: maxInCallees}
+	tr := &trace{Tracer: t, contract: contract, careful: careful, left: quickBudget}
 	h, in := tr.before(call)
 	if in == nil || in.control != calls {
 		return nil
 	}
+	if careful || tr.isPlain {
+		tr.left = fullBudget
+	}
 	tr.receive(&h, in, inner, got)
-	w := walk{trace: tr, budget: maxInFunction}
+	w := walk{trace: tr, budget: tr.left.inFunction}
 	w.explore(in.end, h)
 	tr.fate.Incidental = !contract.Typed && !tr.deliberate
 	for _, n := range w.order {
@@ -109,7 +112,7 @@ func (t *Tracer) fate(call, inner uint64, got Handover, contract Contract, caref
 	}
 	if w.budget <= 0 {
 		tr.fate.Outcomes |= Given
-	} else if tr.fate.Outcomes&(Returned|Dropped) == Returned|Dropped && got.results != 0 {
+	} else if careful && tr.fate.Outcomes&(Returned|Dropped) == Returned|Dropped && got.results != 0 {
 		// A block in an out parameter goes with a status, whose meaning is not known.
 		w.findLeak()
 	}
@@ -168,6 +171,7 @@ func (t *trace) leave(h *holdings) Outcome {
 			t.fate.Handover.addCell(argumentCell{c.at.argument + 1, c.at.offset})
 		default:
 			outcome |= Stored
+			t.fate.AlsoStored = t.fate.AlsoStored || handed && c.value == h.registers[resultRegister]
 		}
 	}
 	switch {

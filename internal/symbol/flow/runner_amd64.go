@@ -233,3 +233,18 @@ func (r *runner) executeOther() {
 		}
 	}
 }
+
+// looksUnoptimised reports whether a route sets up a frame pointer, and saves few registers. Optimised code that keeps
+// the frame pointer saves more, unless it is so short that the difference costs nothing.
+func looksUnoptimised(route []*instruction) bool {
+	const prologue, maxPushes = 8, 4
+	pushes, hasFramePointer := 0, false
+	for _, in := range route[:min(len(route), prologue)] {
+		if in.native.Op == x86asm.PUSH {
+			pushes++
+		}
+		to, from := in.native.Operands[0], in.native.Operands[1]
+		hasFramePointer = hasFramePointer || in.native.Op == x86asm.MOV && to.Register == framePointer && isStackPointer(from)
+	}
+	return hasFramePointer && pushes <= maxPushes
+}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"slices"
 
 	"memtrack/internal/base/span"
@@ -131,7 +132,7 @@ func (t *Tracer) isAborter(entry uint64) bool {
 	aborts, known := t.aborts[entry]
 	if !known {
 		function, steps := t.functionAt(entry), 0
-		aborts = function.End != 0 && t.search(function, entry, func(in *instruction) bool {
+		aborts = function.End != 0 && t.search(function, entry, entry, func(in *instruction) bool {
 			steps++
 			leaves := in.control == jumps || in.control == branches
 			return steps > maxAborter || in.control == returns ||
@@ -150,11 +151,11 @@ func (t *Tracer) routeTo(address uint64) []*instruction {
 		return nil
 	}
 	isGoal := func(in *instruction) bool { return in.address <= address && address < in.end }
-	if route := t.search(function, function.Start, isGoal); route != nil {
+	if route := t.search(function, function.Start, address, isGoal); route != nil {
 		return route
 	}
 	// Jump tables are not read. The code before an address is a case of a switch, and any indirect jump leads to it.
-	route := t.search(function, function.Start, func(in *instruction) bool {
+	route := t.search(function, function.Start, address, func(in *instruction) bool {
 		return in.control == jumps && in.target == target{}
 	})
 	head := len(route)
@@ -172,7 +173,7 @@ func (t *Tracer) routeTo(address uint64) []*instruction {
 // is empty to an import.
 func (t *Tracer) routeToTailCall(entry uint64, inner span.Range) []*instruction {
 	function := t.functionAt(entry)
-	return t.search(function, entry, func(in *instruction) bool {
+	return t.search(function, entry, entry, func(in *instruction) bool {
 		if in.control != jumps && in.control != branches || in.target.direct && function.Contains(in.target.address) {
 			return false
 		}
@@ -181,44 +182,59 @@ func (t *Tracer) routeToTailCall(entry uint64, inner span.Range) []*instruction 
 	})
 }
 
-// search returns a path inside a function, from start to an instruction that isGoal accepts, or nil.
-func (t *Tracer) search(function span.Range, start uint64, isGoal func(*instruction) bool) []*instruction {
-	type visit struct {
-		in   *instruction
-		from int
-	}
-	type fork struct {
+// search returns a path inside a function, from its start to an instruction that isGoal accepts, or nil. It first takes
+// the jumps that lead nearest to toward without passing it, which spares decoding the code in between.
+func (t *Tracer) search(function span.Range, start, toward uint64, isGoal func(*instruction) bool) []*instruction {
+	// A step is an address to go on from. Its instruction is set once it has been taken.
+	type step struct {
 		address uint64
 		from    int
+		in      *instruction
 	}
-	var visits []visit
+	var taken []step
 	seen := make([]bool, min(function.End-function.Start, maxCode))
-	for forks := []fork{{start, -1}}; len(forks) > 0 && len(visits) < maxSearched; forks = forks[1:] {
-		for at := forks[0]; at.address-function.Start < uint64(len(seen)) && !seen[at.address-function.Start]; {
-			seen[at.address-function.Start] = true
-			in := t.instructionAt(at.address)
-			if in == nil {
-				break
+	for open := []step{{address: start, from: -1}}; len(open) > 0 && len(taken) < maxSearched; {
+		at := open[len(open)-1]
+		open = open[:len(open)-1]
+		offset := at.address - function.Start
+		if offset >= uint64(len(seen)) || seen[offset] {
+			continue
+		}
+		seen[offset], at.in = true, t.instructionAt(at.address)
+		if at.in == nil {
+			continue
+		}
+		taken = append(taken, at)
+		if isGoal(at.in) {
+			var route []*instruction
+			for i := len(taken) - 1; i >= 0; i = taken[i].from {
+				route = append(route, taken[i].in)
 			}
-			visits = append(visits, visit{in, at.from})
-			at = fork{in.end, len(visits) - 1}
-			if isGoal(in) {
-				var route []*instruction
-				for i := at.from; i >= 0; i = visits[i].from {
-					route = append(route, visits[i].in)
-				}
-				slices.Reverse(route)
-				return route
-			}
-			if (in.control == branches || in.control == jumps) && in.target.direct {
-				forks = append(forks, fork{in.target.address, at.from})
-			}
-			if in.control >= jumps && (in.control != calls || neverReturns(t.destinationOf(in).name)) {
-				break
+			slices.Reverse(route)
+			return route
+		}
+		for _, next := range t.successors(at.in) {
+			// The nearest comes last. An address past toward wraps round to a large distance.
+			place, _ := slices.BinarySearchFunc(open, toward-next, func(s step, distance uint64) int {
+				return cmp.Compare(distance, toward-s.address)
+			})
+			if next != 0 {
+				open = slices.Insert(open, place, step{address: next, from: len(taken) - 1})
 			}
 		}
 	}
 	return nil
+}
+
+// successors returns the addresses that can run after an instruction. The unused ones are 0.
+func (t *Tracer) successors(in *instruction) (next [2]uint64) {
+	if (in.control == branches || in.control == jumps) && in.target.direct {
+		next[0] = in.target.address
+	}
+	if in.control < jumps || in.control == calls && !neverReturns(t.destinationOf(in).name) {
+		next[1] = in.end
+	}
+	return next
 }
 
 // before returns the instruction that holds an address, or nil, and what is known before it. One route is enough to
@@ -235,6 +251,7 @@ func (t *trace) before(address uint64) (holdings, *instruction) {
 		h.registers[framePointer] = content{kind: inFrame, offset: unknownFrameSize}
 	}
 	t.run(&h, route)
+	t.isPlain = looksUnoptimised(route)
 	for r := range h.registers {
 		if h.registers[r].kind == aNumber {
 			h.registers[r] = content{}

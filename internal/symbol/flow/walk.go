@@ -1,19 +1,31 @@
 package flow
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"memtrack/internal/platform/arch"
 )
 
-// The budgets of one trace, in instructions.
+// A budget bounds the instructions that a trace runs.
+type budget struct {
+	inFunction int
+	// inCallees is for all callees together, and inOneCallee for one call with all that it calls.
+	inCallees, inOneCallee int
+}
+
+var (
+	// Optimised code has inlined its small callees, and a block that it returns is seldom far from the return.
+	quickBudget = budget{inFunction: 500, inCallees: 200, inOneCallee: 60}
+	fullBudget  = budget{inFunction: 4000, inCallees: 6000, inOneCallee: 1500}
+)
+
 const (
-	maxInFunction = 6000
-	// maxInCallees is for all callees together, and maxInOneCallee for one call with all that it calls.
-	maxInCallees, maxInOneCallee = 6000, 1500
 	// maxInAccessor is for a callee that does not get the block, but may return an address that it will be stored at.
 	maxInAccessor = 150
+	// maxAfterStore is for all the paths on which the block has been stored, and could only be returned as well.
+	maxAfterStore = 150
 	maxCallDepth  = 16
 )
 
@@ -22,8 +34,10 @@ type trace struct {
 	*Tracer
 	contract Contract
 	fate     Fate
-	// careful is set if callees are read to see whether they ever return.
+	// careful is set if the full budget applies, and callees are read to see whether they ever return.
 	careful bool
+	// isPlain is set if the function looks unoptimised.
+	isPlain bool
 	// deliberate is set once a path has handed the block over in a way that cannot be chance.
 	deliberate bool
 	// stored has the pointers that were stored, and says of each whether it was in a static variable.
@@ -31,7 +45,8 @@ type trace struct {
 	// accessedArguments has a bit for each argument that was followed, and hasMembers for each that was followed to
 	// more than one word.
 	accessedArguments, hasMembers uint8
-	calleeBudget                  int
+	left                          budget
+	afterStore                    int
 	// site is the call in the traced function while a callee runs, and otherwise 0.
 	site uint64
 }
@@ -125,13 +140,25 @@ func (w *walk) runNode(n *node) {
 		case traps:
 			return
 		}
-		// Once the block is stored or freed and no copy is left, the rest of the path cannot matter.
-		if outcome := Outcome(h.marks) & (Stored | Freed | Given); w.depth == 0 && r.in.control == calls &&
-			outcome != 0 && h.custody() == uint64(h.marks) {
-			n.outcomes |= outcome
+		if w.depth == 0 && w.endsEarly(n, &r) {
 			return
 		}
 	}
+}
+
+// endsEarly ends a path of the traced function whose rest cannot matter, and reports whether it did.
+func (w *walk) endsEarly(n *node, r *runner) bool {
+	outcome := Outcome(r.marks) & (Stored | Freed | Given)
+	if outcome&Stored != 0 && !w.careful {
+		w.afterStore++
+	}
+	// A careful trace goes on to see whether a path that has dropped the block ends in an abort.
+	isGone := r.in.control == calls && r.custody() == uint64(r.marks) && (outcome != 0 || !w.careful)
+	if !isGone && (outcome&Stored == 0 || w.afterStore < maxAfterStore) {
+		return false
+	}
+	n.outcomes |= cmp.Or(outcome, Dropped)
+	return true
 }
 
 // noteChoice notes that the node ends in a choice whose outcome is not known.
@@ -206,7 +233,8 @@ func (w *walk) call(n *node, r *runner) bool {
 		return false
 	}
 	first, offered := r.registers[argumentRegisters[0]], slices.ContainsFunc(argumentRegisters[:], r.offersBlock)
-	if offered {
+	// The last registers for arguments more often hold a stale copy than an argument.
+	if slices.ContainsFunc(argumentRegisters[:3], func(a register) bool { return r.registers[a].kind == inBlock }) {
 		r.note(&w.fate.Uses)
 	}
 	switch {
@@ -236,18 +264,18 @@ func (w *walk) call(n *node, r *runner) bool {
 
 // enter runs a callee, and reports whether it found a way through.
 func (w *walk) enter(r *runner, entry uint64, offered bool) bool {
-	inner := walk{trace: w.trace, depth: w.depth + 1, budget: maxInOneCallee}
+	inner := walk{trace: w.trace, depth: w.depth + 1, budget: w.left.inOneCallee}
 	if !offered {
 		// Only code that is not optimised calls a function to get the address of a member.
 		first := r.registers[argumentRegisters[0]]
-		if r.registers[framePointer].kind != inFrame || !first.isCell() {
+		if !w.isPlain || !first.isCell() {
 			return false
 		}
 		inner.budget = maxInAccessor
 	}
 	left := &w.budget
 	if w.depth == 0 {
-		left, w.site = &w.calleeBudget, r.in.address
+		left, w.site = &w.left.inCallees, r.in.address
 		defer func() { w.site = 0 }()
 	}
 	inner.budget = min(inner.budget, *left)
