@@ -184,6 +184,19 @@ func TestARecordingKeepsTheNames(t *testing.T) {
 	require.Equal(t, ownNames, namesIn(rig.ReadReport(t, report)))
 }
 
+func TestABaselineAcceptsALeakThatCasesSplit(t *testing.T) {
+	program, baseline := ownRunner(t), filepath.Join(rig.Directory(t), "baseline")
+	rig.Collect(t, "--write-baseline", baseline, program).Run(t)
+	rig.Collect(t, "--baseline", baseline, program).Succeed(t)
+}
+
+func TestJUnitFailsEachCaseThatLeaks(t *testing.T) {
+	report := rig.Collect(t, "--report", "junit", ownRunner(t)).Run(t).Stdout
+	require.Regexp(t, `name="one"[^>]*>\s*<failure`, report)
+	require.Regexp(t, `name="two"[^>]*>\s*<failure`, report)
+	require.NotContains(t, report, `name="clean"`)
+}
+
 func TestASampledRunHasNoCases(t *testing.T) {
 	run := rig.Collect(t, "--sample", "16", rig.Compile(t, "cases/unity.c", withUnity...)).Run(t).Report
 	require.NotEmpty(t, run.Leaks)
