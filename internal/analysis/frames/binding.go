@@ -1,6 +1,8 @@
 package frames
 
 import (
+	"strings"
+
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol/dwarfinfo"
@@ -29,7 +31,9 @@ func (in *Inspector) Bind(stack Stack, l *Local) *Binding {
 		}
 		b := &Binding{in: in, variable: p.Variable, offset: p.home.Piece + offset}
 		for _, h := range p.Homes {
-			if h.Listed && h.Start < h.End && b.offset >= h.Piece && (h.Size == 0 || b.offset < h.Piece+h.Size) {
+			isOurs := b.offset >= h.Piece && (h.Size == 0 || b.offset < h.Piece+h.Size)
+			// gcc starts some ranges at the last byte of a call.
+			if isOurs && h.Listed && h.Start < h.End && in.IsInstruction(h.Start+f.Module.Bias) {
 				b.Moves = append(b.Moves, h.Start+f.Module.Bias)
 			}
 		}
@@ -50,4 +54,12 @@ func (b *Binding) Value(f *Frame) (value uint64, known bool) {
 		}
 	}
 	return 0, false
+}
+
+// IsBorrowed reports whether the variable is a parameter through which a function uses a block that stays its caller's:
+// this, a reference, or a pointer to const.
+func (b *Binding) IsBorrowed() bool {
+	name := b.variable.Type.Name
+	isToConst := strings.HasPrefix(name, "const ") && strings.Index(name, "*") == len(name)-1
+	return b.variable.IsParameter && (b.variable.Name == "this" || isToConst || strings.HasSuffix(name, "&"))
 }

@@ -86,3 +86,15 @@ func (in *Inspector) IsFromSystemHeader(f *Frame) bool {
 	return body != nil && body.Scopes != nil &&
 		(&piece{Variable: &dwarfinfo.Variable{}, instance: &body.Scopes.Instances[0]}).inLibrary()
 }
+
+// IsInstruction reports whether an instruction of a known function starts at an address. A breakpoint anywhere else would
+// corrupt the code.
+func (in *Inspector) IsInstruction(address uint64) bool {
+	module := in.layout.Module(address)
+	body := in.bodyAt(module, address)
+	if body == nil {
+		return false
+	}
+	i := body.Holding(address - module.Bias)
+	return i >= 0 && body.Steps[i].Address == address-module.Bias
+}

@@ -148,7 +148,7 @@ func (t *trail) holdInRuntime() bool {
 		w := t.copies.inRuntime[0]
 		t.copies.inRuntime = t.copies.inRuntime[1:]
 		switch function, isArgument := t.startFunctionOf(&w); {
-		case function != 0:
+		case function != 0 && t.frames.IsInstruction(function):
 			t.awaitThreadStart(function)
 			return true
 		case !isArgument && t.subject.isStart(w.value):

@@ -74,14 +74,7 @@ func (t *trail) finishCall(thread *debugger.Thread) bool {
 
 // leaveHook waits for the return of the hook that a thread is in. It reports false if there is none.
 func (t *trail) leaveHook(thread *debugger.Thread) bool {
-	stack, hook := t.unwind(thread), -1
-	for i := 0; i+1 < len(stack) && isRuntime(stack[i].Module); i++ {
-		if stack[i].IsHook() {
-			hook = i
-		} else if hook >= 0 {
-			break
-		}
-	}
+	hook := outermostHook(t.unwind(thread))
 	if hook >= 0 {
 		t.returnFrom(thread, hook)
 	}
@@ -109,6 +102,8 @@ func (t *trail) leaveRuntime(thread *debugger.Thread) bool {
 	}
 	stack := t.unwind(thread)
 	switch caller := programFrame(stack); {
+	case caller > 0 && t.isStartingThread(thread):
+		t.awaitThreadStart(thread.Registers().Argument(startFunctionArgument))
 	case caller > 0:
 		t.returnFrom(thread, caller-1)
 	case caller < 0 && thread.State().ThreadPointer() != t.facts.Layout.MainThreadPointer:

@@ -129,14 +129,16 @@ func (f *follower) show(s stop) {
 	for slot, t := range f.trails {
 		switch {
 		case t == nil:
-		case s.trap.Kind == Allocated && s.trap.Slot == slot:
+		case s.trap.Kind == Allocated && s.trap.Slot == slot, t.isFreedAt(&s):
 			t.stop()
-		case t.isFreedAt(s.trap):
-			t.stop()
+			t.resizing.clear()
 			f.trails[slot] = nil
-			f.host.Next(slot)
 		default:
 			t.see(&s)
+		}
+		// The block that realloc returns may be the next to follow, so this cannot wait until the call has ended.
+		if t != nil && s.trap.releases(t.subject.block.Address) {
+			f.host.Next(slot)
 		}
 	}
 	if s.trap.Kind == Allocated {

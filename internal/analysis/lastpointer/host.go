@@ -54,6 +54,10 @@ type Trap struct {
 	Range span.Range
 }
 
+func (t *Trap) releases(block uint64) bool {
+	return (t.Kind == Releasing || t.Kind == Resizing) && t.Range.Start == block
+}
+
 // A Result is what became of the last block of a slot.
 type Result struct {
 	// Block is its address, or 0 if the slot never had one.

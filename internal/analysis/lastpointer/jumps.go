@@ -95,7 +95,9 @@ func (j *jumps) see(s *stop) (hasLanded bool) {
 		// A thread's exit goes on by a longjmp of the C library's own.
 		if last == nil || last.role != exitsThread {
 			j.latest[s.thread] = &jump{role: role, origin: j.unwind(s.thread), target: target}
-			j.breakAt(target)
+			if j.frames.IsInstruction(target) {
+				j.breakAt(target)
+			}
 		}
 	case role == throws, role == exitsThread:
 		j.latest[s.thread] = &jump{role: role, origin: j.unwind(s.thread)}

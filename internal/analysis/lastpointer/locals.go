@@ -9,14 +9,6 @@ import (
 	"memtrack/internal/platform/debugger"
 )
 
-// valueOf returns the contents of a local.
-func (t *trail) valueOf(stack frames.Stack, l *frames.Local) uint64 {
-	if l.Register >= 0 {
-		return stack[l.Frame].Registers[l.Register].Value
-	}
-	return t.word(l.Address)
-}
-
 // locals returns a thread's variables that have the pointer. The outermost come first, and among those the pointers to
 // the start.
 func (t *trail) locals(thread *debugger.Thread) []frames.Local {
@@ -29,10 +21,10 @@ func (t *trail) locals(thread *debugger.Thread) []frames.Local {
 		stack = stack[:1]
 	}
 	found := slices.DeleteFunc(t.frames.Locals(stack, t.subject.has), func(l frames.Local) bool {
-		return isRuntime(stack[l.Frame].Module) || !t.subject.has(t.valueOf(stack, &l))
+		return isRuntime(stack[l.Frame].Module)
 	})
 	rank := func(l *frames.Local) (rank int) {
-		if !t.subject.isStart(t.valueOf(stack, l)) {
+		if !t.subject.isStart(l.Value) {
 			rank += 2
 		}
 		if l.Register >= 0 && !arch.PreservedRegisters.Has(l.Register) {
@@ -49,8 +41,17 @@ func (t *trail) locals(thread *debugger.Thread) []frames.Local {
 // mayOwn reports whether the end of a variable says anything about the program's mistake.
 func (t *trail) mayOwn(thread *debugger.Thread, l *frames.Local) bool {
 	stack := t.unwind(thread)
-	return !l.InLibrary && l.Name != "this" && !t.hasLeft(thread, &stack[l.Frame], l.Inlined) &&
-		(!t.isStartGone || t.subject.isStart(t.valueOf(stack, l)))
+	f := &stack[l.Frame]
+	if l.InLibrary || t.hasLeft(thread, f, l.Inlined) || t.isStartGone && !t.subject.isStart(l.Value) {
+		return false
+	}
+	binding := t.frames.Bind(stack, l)
+	if binding != nil && binding.IsBorrowed() && t.loss != nil {
+		// Whatever the function calls only borrows the block too.
+		t.leaving = &owner{activation: activation{thread, *f}, inlined: l.Inlined, leftAt: thread.Registers().PC}
+		return false
+	}
+	return binding == nil || l.Register >= 0 || !binding.IsUnset(f, l.Address)
 }
 
 // holdVariable waits for the end of the outermost variable that has the pointer. One in a scratch register becomes the
@@ -58,18 +59,27 @@ func (t *trail) mayOwn(thread *debugger.Thread, l *frames.Local) bool {
 func (t *trail) holdVariable(thread *debugger.Thread) bool {
 	locals := t.locals(thread)
 	for i := range locals {
-		l := &locals[i]
+		l, f := &locals[i], &t.unwind(thread)[locals[i].Frame]
 		if !t.mayOwn(thread, l) || !t.adopt(thread, l) {
 			continue
 		}
-		switch {
-		case l.Register < 0:
-			t.holdSlot(thread, l.Frame, l.Address, t.frames.Leaving(&t.unwind(thread)[l.Frame], l.Home))
-			return true
-		case l.Frame > 0 || arch.PreservedRegisters.Has(l.Register):
-			t.holdRegister(thread, l.Frame, l.Register, t.frames.Leaving(&t.unwind(thread)[l.Frame], l.Home))
-			return true
+		// gcc describes a variable for as long as its register is left alone, which may be long after its scope.
+		home := l.Home.Within(l.Scope)
+		isLasting := l.Register < 0 && l.Address != 0 || l.Register >= 0 && (l.Frame > 0 || arch.PreservedRegisters.Has(l.Register))
+		if !isLasting || !home.Contains(f.Site()) {
+			continue
 		}
+		var until []uint64
+		t.flight.wakes++
+		if t.flight.wakes <= maxWakes || l.Register < 0 {
+			until = t.frames.Leaving(f, home)
+		}
+		if l.Register < 0 {
+			t.holdSlot(thread, l.Frame, l.Address, until)
+		} else {
+			t.holdRegister(thread, l.Frame, l.Register, until)
+		}
+		return true
 	}
 	// A template of C++'s library that has the pointer hands it on or drops it for its caller, so it is left to finish.
 	for i := range locals {
@@ -159,7 +169,7 @@ func (t *trail) holdLiveRegister(thread *debugger.Thread, frame, register int) {
 
 func (t *trail) holdLiveSlot(thread *debugger.Thread, frame int, address uint64) {
 	t.flight.wakes++
-	if t.standsForVariable(thread, &frames.Local{Frame: frame, Register: -1, Address: address}) ||
+	if t.standsForVariable(thread, &frames.Local{Frame: frame, Register: -1, Address: address, Value: t.word(address)}) ||
 		t.flight.wakes > maxWakes {
 		t.holdSlot(thread, frame, address, nil)
 		return

@@ -70,7 +70,7 @@ func (t *trail) adopt(thread *debugger.Thread, l *frames.Local) bool {
 }
 
 func (t *trail) bind(o *owner, stack frames.Stack, l *frames.Local) {
-	o.name, o.scope, o.slot, o.isStart = l.Name, l.Scope, 0, t.subject.isStart(t.valueOf(stack, l))
+	o.name, o.scope, o.slot, o.isStart = l.Name, l.Scope, 0, t.subject.isStart(l.Value)
 	if l.Register < 0 {
 		o.slot = l.Address
 	}
@@ -183,7 +183,12 @@ func (t *trail) checkDeparture(registers *arch.Registers) bool {
 	if !o.departure.Visit(registers) {
 		return false
 	}
-	t.note(model.OutOfScope, o.name, o.departure.Stack())
+	// An inlined call has no instruction that returns, at which its result could be seen.
+	if stack := o.departure.Stack(); o.inlined > 0 && len(stack) > 1 && o.departure.Returns(o.name) {
+		t.note(model.Discarded, "", stack[1:])
+	} else {
+		t.note(model.OutOfScope, o.name, stack)
+	}
 	t.dropOwner()
 	t.leaving, o.leftAt = o, registers.PC
 	return true

@@ -136,6 +136,19 @@ func programFrame(stack frames.Stack) int {
 	return first
 }
 
+// outermostHook returns the index of the frame by which a thread has entered memtrack, or -1 if it is not there.
+func outermostHook(stack frames.Stack) int {
+	hook := -1
+	for i := 0; i+1 < len(stack) && isRuntime(stack[i].Module); i++ {
+		if stack[i].IsHook() {
+			hook = i
+		} else if hook >= 0 {
+			break
+		}
+	}
+	return hook
+}
+
 // An activation is one call of a function, for as long as it lasts.
 type activation struct {
 	thread *debugger.Thread

@@ -100,9 +100,8 @@ func (t *trail) isStale(w *word, stack frames.Stack) bool {
 
 // seeRelease notes the call that may take a word's memory away. If realloc moves the word, it is found again afterwards.
 func (t *trail) seeRelease(s *stop, w *word) (isOver bool) {
-	isBlock := s.trap.Kind == Releasing || s.trap.Kind == Resizing
 	isUnmapped := s.trap.Kind == Unmapping && span.Pages(s.trap.Range).Contains(w.address)
-	if !isUnmapped && (!isBlock || s.trap.Range.Start != w.block.Address) {
+	if !isUnmapped && !s.trap.releases(w.block.Address) {
 		return false
 	}
 	stack := t.unwind(s.thread)

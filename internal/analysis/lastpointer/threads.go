@@ -70,6 +70,7 @@ func (t *trail) lifeOf(w *word) *threadLife {
 
 // endThreadLife notes the pthread_exit or the return with which a thread has ended.
 func (t *trail) endThreadLife(life *threadLife) {
+	t.mapped = nil
 	switch origin := t.jumps.origin(&life.activation); {
 	case life.hasReturned:
 		t.note(model.OutOfScope, life.holder, life.departure.Stack())
@@ -109,6 +110,18 @@ func (t *trail) stackCopies(thread *debugger.Thread) (addresses []uint64) {
 	return addresses
 }
 
+// The arguments of pthread_create that a new thread gets.
+const startFunctionArgument, startValueArgument = 2, 3
+
+// isStartingThread reports whether a thread has just stepped into a call that looks like pthread_create, and hands it the
+// pointer. The new thread may have lost that by the time the call returns.
+func (t *trail) isStartingThread(thread *debugger.Thread) bool {
+	r := thread.Registers()
+	function := r.Argument(startFunctionArgument)
+	return t.flight.steps > 0 && t.subject.has(r.Argument(startValueArgument)) && t.frames.IsInstruction(function) &&
+		!isRuntime(t.layout.Module(function))
+}
+
 // awaitThreadStart waits for a new thread to call its start function with the pointer.
 func (t *trail) awaitThreadStart(function uint64) {
 	t.wait.breakAt(function)
@@ -118,8 +131,7 @@ func (t *trail) awaitThreadStart(function uint64) {
 // startFunctionOf returns the start function of a thread that has not called it yet, if a word is its argument.
 func (t *trail) startFunctionOf(w *word) (function uint64, isArgument bool) {
 	function = t.word(w.address - arch.WordSize)
-	mapping := t.layout.Mapping(function)
-	if mapping == nil || !mapping.Executable {
+	if mapping := t.layout.Mapping(function); mapping == nil || !mapping.Executable {
 		return 0, false
 	}
 	for _, thread := range t.runnable() {

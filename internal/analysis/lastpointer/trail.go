@@ -2,8 +2,11 @@ package lastpointer
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"memtrack/internal/analysis/frames"
+	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/span"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/debugger"
@@ -36,6 +39,9 @@ type trail struct {
 	mapped span.Set
 	flight flight
 	budget budget
+	// resizing is the return of the realloc that resizer has called on the block.
+	resizing traps
+	resizer  *debugger.Thread
 	// err is what has ended the trail early.
 	err error
 }
@@ -56,7 +62,7 @@ type wait struct {
 }
 
 func newTrail(p *process, s *stop) *trail {
-	t := &trail{process: p, isAlone: true, wait: wait{traps: traps{session: p.session}}}
+	t := &trail{process: p, isAlone: true, resizing: traps{session: p.session}, wait: wait{traps: traps{session: p.session}}}
 	if hint := p.host.Hint(s.trap.Slot); hint != nil {
 		t.hint = *hint
 	}
@@ -67,8 +73,21 @@ func newTrail(p *process, s *stop) *trail {
 	return t
 }
 
-func (t *trail) isFreedAt(trap Trap) bool {
-	return (trap.Kind == Releasing || trap.Kind == Resizing) && trap.Range.Start == t.subject.block.Address
+// isFreedAt reports whether the trail's block is gone. A realloc may fail and leave it, so the trail waits for the result.
+func (t *trail) isFreedAt(s *stop) bool {
+	switch {
+	case s.trap.releases(t.subject.block.Address) && s.trap.Kind == Resizing:
+		stack := t.unwind(s.thread)
+		t.resizing.breakAt(stack[min(outermostHook(stack)+1, len(stack)-1)].PC)
+		t.resizer = s.thread
+	case s.thread == t.resizer && t.resizing.isReached(s):
+		t.resizing.clear()
+		block, _ := t.host.Block(t.subject.block.Address)
+		return block.Ordinal != t.subject.block.Ordinal
+	default:
+		return s.trap.releases(t.subject.block.Address)
+	}
+	return false
 }
 
 // dependsOnFrame reports whether a longjmp or a throw could end what the trail waits for. t may be nil.
@@ -166,7 +185,16 @@ func (t *trail) note(how model.How, holder string, stack []model.Frame) {
 
 // noteAt is [trail.note] for a stack as it is now.
 func (t *trail) noteAt(how model.How, holder string, stack frames.Stack) {
-	t.note(how, holder, t.frames.Symbolize(stack))
+	functions := t.frames.Symbolize(stack)
+	// Once inlined, all that is left of a std::unique_ptr's release is the store that empties it.
+	if how == model.Overwritten && slices.ContainsFunc(functions, isSmartRelease) {
+		how, holder = model.Discarded, ""
+	}
+	t.note(how, holder, functions)
+}
+
+func isSmartRelease(f model.Frame) bool {
+	return strings.Contains(f.File, "/include/c++/") && funcname.Plain(f.Function) == "release"
 }
 
 // result concludes the trail at the process's last stop.

@@ -21,7 +21,7 @@ struct Window {
 static void deleted_owner() {
     auto *window = new Window;
     use(window);
-    delete window; // deleted_owner: holder-freed window->child
+    delete window; // deleted_owner: holder-freed
     use(nullptr);
 }
 

@@ -63,6 +63,9 @@ func SlotUseOf(code []byte) (SlotUse, bool) {
 	if ok && i.Op == x86asm.MOV && i.Operands[0].Kind == InRegister && i.isRegister(1, RSP) {
 		return SlotUse{Base: RSP}, !i.isRegister(0, RBP)
 	}
+	if ok && i.Op == x86asm.PUSH {
+		return SlotUse{Base: RSP, Displacement: -arch.WordSize, Size: arch.WordSize, Replaces: true}, true
+	}
 	if m := &i.Memory; !ok || i.use == unused && !isAddress || m.Base != RSP && m.Base != RBP {
 		return SlotUse{}, false
 	}
