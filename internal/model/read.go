@@ -55,8 +55,8 @@ func Read(r io.Reader) (*Run, error) {
 	return &run, nil
 }
 
-// readDocument returns the one JSON value in r, less its leaks. It judges the start by itself, so a huge file of another
-// kind fails quickly.
+// readDocument returns the one JSON value in r, less its leaks. It judges the start by itself, so a huge file of
+// another kind fails quickly.
 func readDocument(r io.Reader, leaks *leakList) (json.RawMessage, error) {
 	const byteOrderMark = "\xef\xbb\xbf"
 	start, err := io.ReadAll(io.LimitReader(r, int64(len(byteOrderMark))))

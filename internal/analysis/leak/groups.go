@@ -93,7 +93,7 @@ func (r *Result) listed(how Grouping) iter.Seq2[uint32, heap.Block] {
 func (r *Result) Groups(how Grouping) []*Group {
 	rules := r.suppress(how)
 	heldByOwn := r.heldByOwn(how, rules)
-	parts := partTally{holders: r.findHolders(how, rules), amounts: map[partKey]*model.Amount{}}
+	parts := partTally{holders: findHolders(r, how, rules), amounts: map[partKey]*model.Amount{}}
 	var groups []*Group
 	var group *Group
 	var last groupKey

@@ -19,7 +19,7 @@ type holders struct {
 //
 // A block that several hold goes to one that a report will list, if there is one: an unsuppressed one, and then one of
 // the user's. Ties go as in markLost, so that the shares add up to IndirectBytes.
-func (r *Result) findHolders(how Grouping, rules *suppressions) *holders {
+func findHolders(r *Result, how Grouping, rules *suppressions) *holders {
 	type leader struct{ block, key uint32 }
 	var byRank [3][]leader
 	h, indexes, ranks := &holders{}, map[groupKey]uint32{}, []int{}

@@ -11,7 +11,7 @@ import (
 	"memtrack/internal/report/words"
 )
 
-// LossPhrase says how a last pointer went, as in "lost when retitle overwrote playlist->title". The loss must be placed.
+// LossPhrase says how a placed loss came about, as in "lost when retitle overwrote playlist->title".
 func LossPhrase(loss *model.Loss) string {
 	function, holder := words.Label(loss.Stack[loss.Blamed(nil)]), loss.Holder
 	switch loss.How {
