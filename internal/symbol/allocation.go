@@ -99,6 +99,18 @@ func (a *Allocation) Type(size uint64) *ctype.Type {
 	return whole
 }
 
+// Head returns the type of the object at the start of a block that is no array, or nil. Other data may follow it.
+func (a *Allocation) Head(size uint64) *ctype.Type {
+	t := a.Type(size)
+	if t == nil && !a.disguised && a.element == nil {
+		t, _ = a.pointeeAt(0)
+	}
+	if t == nil || t.Kind != ctype.Struct || t.Size > size {
+		return nil
+	}
+	return t
+}
+
 // mayBeArrayOf rules out a block that is one t followed by other data, and only by chance a multiple of t's size.
 func (a *Allocation) mayBeArrayOf(t *ctype.Type) bool {
 	if strings.HasPrefix(a.function, "_Znw") {

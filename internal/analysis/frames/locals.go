@@ -101,7 +101,7 @@ func (in *Inspector) locate(p *piece, f *Frame, body *symbol.Body) bool {
 	if h.Base < dwarfinfo.InFrame {
 		// A variable that is in a register on both sides of a call is there throughout, even if the callee is free to
 		// change that register: the compiler knows that this callee does not.
-		outlastsCall := h.Listed && h.Contains(f.Site()-f.Module.Bias) && h.Contains(f.PC-f.Module.Bias) && f.SP != f.CFA
+		outlastsCall := h.Listed && h.Contains(f.Site()-f.Module.Bias) && h.Contains(f.PC-f.Module.Bias) && !f.isElided()
 		if !f.Registers[h.Base].Known && !outlastsCall {
 			return false
 		}
@@ -117,7 +117,7 @@ func (in *Inspector) locate(p *piece, f *Frame, body *symbol.Body) bool {
 	}
 	// A location that is not a list does not hold before the prologue or after the epilogue.
 	at := in.siteAt(f.Module, f.Site())
-	if h.Base == arch.FP && !h.Listed && at.row.IsFrameless() || f.SP == f.CFA {
+	if h.Base == arch.FP && !h.Listed && at.row.IsFrameless() || f.isElided() {
 		return false
 	}
 	if h.Base == arch.FP && h.Listed {

@@ -1,11 +1,13 @@
 package frames
 
 import (
+	"cmp"
 	"slices"
 
 	"memtrack/internal/analysis/place"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/libc"
+	"memtrack/internal/symbol"
 	"memtrack/wire"
 )
 
@@ -35,6 +37,29 @@ func (f *Frame) functions() []model.Frame {
 		return []model.Frame{{Address: model.Address(f.Site())}}
 	}
 	return f.Module.Object.Frames(f.Site() - f.Module.Bias)
+}
+
+// Function returns the name of the frame's function, or "".
+func (f *Frame) Function() string {
+	inlined := f.functions()
+	return inlined[len(inlined)-1].Function
+}
+
+// Allocation returns what the code tells of the type of a block, given the stack of a thread that is allocating it.
+func (in *Inspector) Allocation(whole Stack) *symbol.Allocation {
+	stack, hook := in.programFrames(whole)
+	var function string
+	if hook != nil {
+		inlined := hook.functions()
+		function = cmp.Or(inlined[len(inlined)-1].LinkageName, hook.Function())
+	}
+	var calls []symbol.Call
+	for _, f := range stack {
+		if f.Module != nil && !f.isElided() {
+			calls = append(calls, symbol.Call{Object: f.Module.Object, Address: f.Site() - f.Module.Bias})
+		}
+	}
+	return symbol.Allocated(function, calls)
 }
 
 // IsHook reports whether the frame is in memtrack's own library.

@@ -66,6 +66,9 @@ func (in *Inspector) tailCalls(caller, callee *Frame) (elided Stack, entry uint6
 	return elided, entry
 }
 
+// isElided reports whether the frame stands for a tail call, and so has no memory and no registers.
+func (f *Frame) isElided() bool { return f.SP == f.CFA }
+
 func sameLines(a, b *Frame) bool {
 	return slices.EqualFunc(a.functions(), b.functions(), func(a, b model.Frame) bool { return a.LineKey() == b.LineKey() })
 }

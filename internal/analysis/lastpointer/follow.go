@@ -38,6 +38,7 @@ type stop struct {
 type follower struct {
 	*process
 	trails [Slots]*trail
+	counts counts
 	// last is the latest stop.
 	last stop
 	// released is what the library was last told to trap on.
@@ -61,7 +62,7 @@ func Follow(session *debugger.Session, host Host) (results [Slots]Result, err er
 	}
 	for slot, t := range f.trails {
 		if t != nil {
-			results[slot] = t.result(&f.last)
+			results[slot] = f.counts.complete(slot, t.result(&f.last))
 		}
 	}
 	if errors.Is(err, debugger.ErrEnded) {
@@ -144,6 +145,7 @@ func (f *follower) show(s stop) {
 	if s.trap.Kind == Allocated {
 		f.trails[s.trap.Slot] = newTrail(f.process, &s)
 	}
+	f.counts.see(&s, &f.trails)
 }
 
 // trapReleases has the library trap when a followed block or a holder is released.

@@ -74,4 +74,6 @@ type Hint struct {
 	cycle map[blockName]bool
 	// isPatient is set if the pointer was lost inside a busy loop, which must therefore not be skipped.
 	isPatient bool
+	// placed is set if the loss is known, and the run is only for the history of the block's reference count.
+	placed *model.Loss
 }

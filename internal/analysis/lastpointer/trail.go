@@ -69,7 +69,10 @@ func newTrail(p *process, s *stop) *trail {
 	block, _ := p.host.Block(s.trap.Range.Start)
 	block.Address = s.trap.Range.Start
 	t.subject = newSubject(block, t.hint.cycle)
-	t.awaitBirth(s.thread)
+	t.loss = t.hint.placed
+	if t.loss == nil {
+		t.awaitBirth(s.thread)
+	}
 	return t
 }
 

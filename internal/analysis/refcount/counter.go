@@ -78,9 +78,9 @@ func counterAt(field ctype.Part) (Counter, bool) {
 
 // InLibrary returns the counter of a block that has no known type, given the stack that allocates it. Distributions
 // strip their libraries, but these layouts are part of a library's interface.
-func InLibrary(stack []model.Frame) (Counter, bool) {
+func InLibrary(stack []model.Frame, size uint64) (Counter, bool) {
 	caller := slices.IndexFunc(stack, func(f model.Frame) bool { return !f.IsHook() })
-	if caller >= 0 && stack[caller].Library() == "libjansson" {
+	if caller >= 0 && stack[caller].Library() == "libjansson" && size > 2*arch.WordSize {
 		return Counter{Offset: arch.WordSize, Size: arch.WordSize, IsGuess: true}, true
 	}
 	return Counter{}, false

@@ -69,6 +69,13 @@ func (h *History) Stored(stack func() frames.Stack) {
 // IsSpent reports whether the history has cost all that it may, or has shown a guess to be wrong.
 func (h *History) IsSpent() bool { return h.stores >= maxStores || h.IsGuess && h.isIrregular }
 
+// IsPromising reports whether a history that has been cut short is worth another run.
+func (h *History) IsPromising() bool {
+	const maxLikely = 16
+	left := h.read()
+	return left > 0 && (!h.IsGuess || h.Member == "" && left <= maxLikely)
+}
+
 // References returns the count as it is now, or nil if it does not look like that of a leaked block. isWhole says that
 // every store has been seen. Without that the last changes are not known, and none is given.
 func (h *History) References(isWhole bool, symbolize func(frames.Stack) []model.Frame) *model.References {
