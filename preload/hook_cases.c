@@ -37,6 +37,7 @@ static void send_case(struct mt_thread_writer *writer, const char *name) {
 }
 
 static void note_older(int tid, int directory, void *unused) {
+    (void)directory, (void)unused;
     if (latest.older_count < MAX_OLDER_THREADS)
         latest.older[latest.older_count++] = tid;
 }

@@ -36,6 +36,7 @@ static uintptr_t current(struct mt_peeker *peeker, uintptr_t list) {
 
 /* A runner has a list of logs only while it runs. */
 static bool is_running_runner(struct mt_peeker *peeker, uintptr_t word, const void *unused) {
+    (void)unused;
     return current(peeker, mt_peek(peeker, word, RUNNER_SUITES)) &&
            is_list(peeker, mt_peek(peeker, word, RUNNER_RESULTS)) &&
            is_list(peeker, mt_peek(peeker, word, RUNNER_LOGS));

@@ -35,6 +35,7 @@ static const uintptr_t *find_current_test(struct mt_peeker *peeker, uintptr_t im
 }
 
 static void forget(void *unused) {
+    (void)unused;
     mt_store(&current_test, NULL);
 }
 
@@ -62,6 +63,7 @@ void mt_on_static_object(const void *address, void *module) {
 }
 
 static bool is_equal(struct mt_peeker *peeker, uintptr_t word, const void *wanted) {
+    (void)peeker;
     return word == (uintptr_t)wanted;
 }
 

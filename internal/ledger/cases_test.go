@@ -14,7 +14,9 @@ func TestABlockHasTheCaseThatItsRingLastNamed(t *testing.T) {
 	const runner = 9
 	p := attach(ledger.New(1, deaf{}), 2)
 	ring, other := p.rings[0], p.rings[1]
-	begin := func(name string, within uint64) { ring.Write(wire.RecordCase, p.next(), within, wiretest.Text(name)...) }
+	begin := func(name string, within uint64) {
+		ring.Write(wire.RecordCase, p.next(), within, wiretest.Text(name)...)
+	}
 	want := map[uint64]string{}
 	allocate := func(in *wiretest.Ring, name string, bits uint64, frames ...uint64) {
 		address := uint64(len(want)+1) << 8

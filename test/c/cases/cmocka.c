@@ -10,10 +10,12 @@
 
 #define LOSING_TEST(name, statement)                                                                                   \
     static void name(void **state) {                                                                                   \
+        (void)state;                                                                                                   \
         statement;                                                                                                     \
     }
 #define LOSING_FIXTURE(name, statement)                                                                                \
     static int name(void **state) {                                                                                    \
+        (void)state;                                                                                                   \
         statement;                                                                                                     \
         return 0;                                                                                                      \
     }

@@ -1,5 +1,5 @@
 /* Leaks in every part of a Unity suite. */
-#include <unity.h>
+#include "unity.h"
 
 #include "lose.h"
 

@@ -1,5 +1,5 @@
 /* Leaks under Unity's fixtures. With -v, their runner clears the name of the test before it runs it. */
-#include <unity_fixture.h>
+#include "unity_fixture.h"
 
 #include "lose.h"
 

@@ -123,15 +123,13 @@ func TestCmocka(t *testing.T) {
 	})
 }
 
-var withUnity = []string{"-I" + rig.Repository("test/c/cases/unity")}
-
 func TestUnity(t *testing.T) {
 	both := []string{"first", "second"}
 	want := names{
 		101: {"body"}, 102: {"deep"}, 103: {"thread"}, 104: {"forks"}, 106: {"another_thread"}, 107: {"protects"},
 		115: both, 116: both,
 	}.with(105, 140, 141, 142, 143)
-	eachBuild(t, "cases/unity.c", withUnity, func(t *testing.T, program string) {
+	eachBuild(t, "cases/unity.c", nil, func(t *testing.T, program string) {
 		expect(t, want, rig.Collect(t, program))
 	})
 }
@@ -139,7 +137,7 @@ func TestUnity(t *testing.T) {
 func TestUnityFixtures(t *testing.T) {
 	both := []string{"TEST(list_sort, body)", "TEST(list_sort, in_thread)"}
 	want := names{101: both[:1], 103: both[1:], 115: both, 116: both}.with(140, 141)
-	eachBuild(t, "cases/unity_fixture.c", withUnity, func(t *testing.T, program string) {
+	eachBuild(t, "cases/unity_fixture.c", nil, func(t *testing.T, program string) {
 		expect(t, want, rig.Collect(t, program))
 		expect(t, want, rig.Collect(t, program, "-v"))
 	})
@@ -198,7 +196,7 @@ func TestJUnitFailsEachCaseThatLeaks(t *testing.T) {
 }
 
 func TestASampledRunHasNoCases(t *testing.T) {
-	run := rig.Collect(t, "--sample", "16", rig.Compile(t, "cases/unity.c", withUnity...)).Run(t).Report
+	run := rig.Collect(t, "--sample", "16", rig.Compile(t, "cases/unity.c")).Run(t).Report
 	require.NotEmpty(t, run.Leaks)
 	for _, leak := range run.Leaks {
 		require.Empty(t, leak.Test)
@@ -207,7 +205,7 @@ func TestASampledRunHasNoCases(t *testing.T) {
 
 func TestDamagedSectionHeadersDoNotHarmTheProgram(t *testing.T) {
 	const sectionBytes, sizeField = 64, 32
-	program := rig.Compile(t, "cases/unity.c", withUnity...)
+	program := rig.Compile(t, "cases/unity.c")
 	file := []byte(rig.ReadFile(t, program))
 	// The last three sections are the symbols and two tables of strings. Each now ends far beyond the file.
 	for i := 1; i <= 3; i++ {
