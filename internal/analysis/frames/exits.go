@@ -1,6 +1,7 @@
 package frames
 
 import (
+	"maps"
 	"slices"
 
 	"memtrack/internal/symbol"
@@ -15,8 +16,8 @@ type exitsKey struct {
 
 // exits are the ways out of a function, or of a call that is inlined in it.
 //
-// Most functions have one exit that all their return statements share. So the code is cut into legs at each call and
-// branch, and the last leg that runs any statement tells the return. Those legs get markers.
+// Most functions have one exit that all their return statements share. So the code is cut into legs at each branch,
+// and the last leg that runs any statement tells the return. Those legs get markers.
 type exits struct {
 	body   *symbol.Body
 	source *source
@@ -29,9 +30,9 @@ type exits struct {
 	usual int
 }
 
-// A leg is a run of steps with no choice in it, from one call or branch to the next, or to an exit.
+// A leg is a run of steps with no choice in it, from one branch to the next, or to an exit.
 type leg struct {
-	// from is the call or the branch, or -1 for the function's entry. The last of steps is the next one, or the exit.
+	// from is the branch, or -1 for a start such as the function's entry. The last of steps is the next one, or the exit.
 	from  int
 	steps []int
 	// line is that of the return to which the leg leads if no other statement runs, or 0 if that is not certain.
@@ -73,6 +74,7 @@ func findExits(body *symbol.Body, instance int, files *statements.Files) *exits 
 			e.addStep(i)
 		}
 	}
+	e.silenceSharedCleanups()
 	e.findLastLegs()
 	e.usual = e.usualLine()
 	for i := range e.legs {
@@ -122,7 +124,7 @@ func (e *exits) stopAt(i int) *stop {
 }
 
 func isFork(s *flow.Step) bool {
-	return s.Kind == flow.Call || s.Kind == flow.Branch || s.Kind == flow.Switch
+	return s.Kind == flow.Branch || s.Kind == flow.Switch
 }
 
 // addStep adds the exits at a step of the call, and the legs that start there.
@@ -178,6 +180,45 @@ func (e *exits) addLeg(from, first int) {
 	e.legs = append(e.legs, l)
 }
 
+// silenceSharedCleanups makes the legs from a branch silent if that branch decides nothing, and lies in an inlined call
+// that several statements may have been merged into. The leg that leads there knows better which of them is running.
+func (e *exits) silenceSharedCleanups() {
+	isCleanup := func(step int) bool {
+		lines := map[int]bool{}
+		for i := range e.legs {
+			if e.legs[i].from == step {
+				lines[e.legs[i].line] = true
+			}
+		}
+		return len(lines) == 1 && e.source.isInInlinedStatement(step)
+	}
+	// origins has, for each such branch, the lines of the other branches that lead to it.
+	origins := map[int]map[int]bool{}
+	for i := range e.legs {
+		if from := e.legs[i].from; origins[from] == nil && isCleanup(from) {
+			origins[from] = map[int]bool{}
+		}
+	}
+	for changed := len(origins) > 0; changed; {
+		changed = false
+		for _, l := range e.legs {
+			if len(l.steps) == 0 || origins[l.steps[len(l.steps)-1]] == nil {
+				continue
+			}
+			reached := origins[l.steps[len(l.steps)-1]]
+			before := len(reached)
+			maps.Copy(reached, origins[l.from])
+			if origins[l.from] == nil {
+				reached[e.source.lineOf(l.from)] = true
+			}
+			changed = changed || len(reached) > before
+		}
+	}
+	for i := range e.legs {
+		e.legs[i].isSilent = e.legs[i].isSilent || len(origins[e.legs[i].from]) > 1
+	}
+}
+
 // findLastLegs spreads isLast and mayGoOn back through the silent legs.
 func (e *exits) findLastLegs() {
 	from := map[int][]*leg{}
@@ -205,10 +246,7 @@ func (e *exits) markerOf(l *leg) (at int, when condition) {
 	if l.from < 0 || len(l.steps) > 0 && !e.isJoin(l.steps[0]) {
 		return l.steps[0], always
 	}
-	switch s := &e.body.Steps[l.from]; {
-	case s.Kind != flow.Branch:
-		return l.from, always
-	case len(l.steps) == 0 || l.steps[0] == s.Taken:
+	if len(l.steps) == 0 || l.steps[0] == e.body.Steps[l.from].Taken {
 		return l.from, ifTaken
 	}
 	return l.from, ifNotTaken
@@ -217,7 +255,9 @@ func (e *exits) markerOf(l *leg) (at int, when condition) {
 // usualLine chooses the line that needs no markers, which saves the most if the test of a loop leads to it. It returns 0
 // if a call could pass a marker and still end by another way.
 func (e *exits) usualLine() (usual int) {
-	if slices.ContainsFunc(e.body.Steps, func(s flow.Step) bool { return s.Kind == flow.Switch }) {
+	// A switch or an exception may leave a leg by a way that the graph does not have.
+	if slices.ContainsFunc(e.body.Steps, func(s flow.Step) bool { return s.Kind == flow.Switch }) ||
+		slices.ContainsFunc(e.legs, func(l leg) bool { return l.from < 0 && l.steps[0] != e.body.Entry && e.waysInto(l.steps[0]) == 0 }) {
 		return 0
 	}
 	const inLoop = 1000
@@ -246,23 +286,22 @@ func (e *exits) usualLine() (usual int) {
 func (e *exits) lineFrom(step int) int {
 	lines := map[int]bool{}
 	seen := map[*leg]bool{}
-	var look func(step int, isFirst bool)
-	look = func(step int, isFirst bool) {
+	var look func(step int)
+	look = func(step int) {
 		for i := range e.legs {
 			l := &e.legs[i]
-			isOn := slices.Contains(l.steps, step) || isFirst && l.from == step && e.body.Steps[step].Kind == flow.Call
-			if !isOn || !l.isLast || seen[l] {
+			if !slices.Contains(l.steps, step) || !l.isLast || seen[l] {
 				continue
 			}
 			seen[l] = true
 			if l.isSilent {
-				look(l.from, false)
+				look(l.from)
 			} else {
 				lines[l.line] = true
 			}
 		}
 	}
-	look(step, true)
+	look(step)
 	for line := range lines {
 		if len(lines) > 1 {
 			return 0

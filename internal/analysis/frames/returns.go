@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol"
 	"memtrack/internal/symbol/dwarfinfo"
 	"memtrack/internal/symbol/flow"
@@ -28,9 +29,7 @@ func readSource(body *symbol.Body, instance int, files *statements.Files) *sourc
 		return s
 	}
 	s.file, s.start = body.Scopes.Instances[instance].File, body.Scopes.Instances[instance].Line
-	s.isOptimised = slices.ContainsFunc(body.Scopes.Variables, func(v *dwarfinfo.Variable) bool {
-		return v.Homes[0].Listed || v.Homes[0].IsValue
-	})
+	s.isOptimised = isOptimised(body)
 	var lines []int
 	for i := range body.Steps {
 		if line := s.lineOf(i); line >= s.start && line > 0 {
@@ -51,6 +50,15 @@ func readSource(body *symbol.Body, instance int, files *statements.Files) *sourc
 		s.end = 0
 	}
 	return s
+}
+
+// isOptimised recognises unoptimised code by its frame pointer, and by variables that each stay in one place in memory.
+func isOptimised(body *symbol.Body) bool {
+	const prologue = 4
+	setsFramePointer := func(s flow.Step) bool { return s.Writes.Has(arch.FP) && s.Reads.Has(arch.SP) }
+	moves := func(v *dwarfinfo.Variable) bool { return v.Homes[0].Listed || v.Homes[0].IsValue }
+	return !slices.ContainsFunc(body.Steps[body.Entry:min(body.Entry+prologue, len(body.Steps))], setsFramePointer) ||
+		slices.ContainsFunc(body.Scopes.Variables, moves)
 }
 
 // rowsFrom returns the rows of the line table from an address on.
@@ -101,7 +109,7 @@ func (s *source) sightings(steps []int, isJoin func(int) bool) (found []sighting
 	for n, i := range steps {
 		isShared = isShared || s.isOptimised && isJoin(i)
 		step := &s.body.Steps[i]
-		// The next call or branch belongs to the legs that start there.
+		// The next branch belongs to the legs that start there.
 		isNext := n == len(steps)-1 && isFork(step)
 		for _, row := range s.rowsFrom(step.Address) {
 			if row.Address >= step.End {
@@ -111,15 +119,16 @@ func (s *source) sightings(steps []int, isJoin func(int) bool) (found []sighting
 				found = append(found, sighting{row.Line, row.IsStatement || !s.isOptimised, isShared})
 			}
 		}
+		// A call is never moved ahead of its turn.
 		if line := s.lineOf(i); s.isOptimised && s.isStatement(line) && !isNext {
-			found = append(found, sighting{line, false, isShared})
+			found = append(found, sighting{line, step.Kind == flow.Call || step.IsTailCall, isShared})
 		}
 	}
 	return found
 }
 
 // returnAfter returns the line by which the function returns if a leg is the last to run a statement. That is 0 if it
-// is not certain. from is the call or the branch before the leg's steps.
+// is not certain. from is the branch before the leg's steps.
 func (s *source) returnAfter(from int, steps []int, isJoin func(int) bool) (line int, isSilent bool) {
 	seen, last := s.sightings(steps, isJoin), s.lineOf(from)
 	if !s.isStatement(last) {
@@ -151,43 +160,51 @@ func (s *source) first(line int, kind statements.Kind) *statements.Statement {
 	return nil
 }
 
-// returnInText weighs the returns that the line table has on a leg against those to which the text leads. last is the
-// line of the call or the branch at from, or 0.
+// isInInlinedStatement reports whether a step of optimised code is in a call that is inlined in a simple statement.
+func (s *source) isInInlinedStatement(step int) bool {
+	if s.text == nil || !s.isOptimised || s.lineOf(step) == 0 || s.isOwn(step) {
+		return false
+	}
+	on := s.text.On(s.lineOf(step))
+	return len(on) == 1 && on[0].Kind == statements.Simple
+}
+
+// returnInText weighs what the line table has on a leg against the routes that the text allows. last is the line of the
+// branch at from, or 0.
 func (s *source) returnInText(from, last int, seen []sighting) int {
-	var certain, likely int
-	isBranchless := false
+	certain := 0
+	var rest []sighting
 	for _, at := range seen {
-		switch r, isCondition := s.first(at.line, statements.Return), s.first(at.line, statements.Condition) != nil; {
-		case s.isOptimised && isCondition && at.line > last && !at.isShared:
-			last, isBranchless = at.line, true
-		case r != nil && at.starts && !at.isShared:
+		isSure := at.starts && !at.isShared
+		// An optimiser can decide a condition without a branch, and what follows may then be either arm's.
+		isUndecided := slices.ContainsFunc(rest, func(at sighting) bool {
+			return at.starts && s.isOptimised && at.line > last && s.first(at.line, statements.Condition) != nil
+		})
+		switch r := s.first(at.line, statements.Return); {
+		case !isSure || isUndecided || s.isOptimised && s.first(at.line, statements.Condition) != nil && at.line > last:
+			rest = append(rest, at)
+		case r != nil:
 			certain = r.First
-		case r != nil && !isCondition:
-			likely = r.First
-		case r == nil && !s.isOptimised:
+		case at.line > last || !s.isOptimised:
 			last, certain = at.line, 0
-		case r == nil && at.starts && !at.isShared:
-			last = max(last, at.line)
+		}
+		if last == 0 {
+			last = at.line
 		}
 	}
-	if certain != 0 && !isBranchless {
+	if certain != 0 {
 		return certain
 	}
-	// Only the function itself is known to have a result, and main need not return one.
-	nearest, isDirect := s.text.NearestExits(last, s.body.IsVoid || s.instance != 0)
-	call := s.first(last, statements.Simple)
-	mayBeMacro := call != nil && call.IsCall && from >= 0 && s.isOwn(from) && s.hasBranchOn(last)
-	switch {
-	case isBranchless && len(nearest) > 1, s.isFused(from):
+	if s.isFused(from) && last == s.lineOf(from) {
 		return 0
-	case likely != 0 && (slices.Contains(nearest, likely) || !isDirect || mayBeMacro):
-		return likely
-	case mayBeMacro && (!isDirect || !s.isOptimised && !s.body.IsVoid):
-		return call.First
-	case len(nearest) == 1:
-		return nearest[0]
 	}
-	return 0
+	line, cost := s.bestRoute(last, rest)
+	call := s.first(last, statements.Simple)
+	hidesReturn := call != nil && call.IsCall && s.hasBranchOn(last)
+	if hidesReturn && (cost >= missedCall || !s.isOptimised && !s.body.IsVoid) {
+		return call.First
+	}
+	return line
 }
 
 // isFused reports whether a branch is one of a row that all have the line of a condition with a single test. clang turns

@@ -28,10 +28,11 @@ type Statement struct {
 	Kind        Kind
 	First, Last int
 	// IsCall is set if the statement is only a name with arguments. That may be a macro, and hide a return.
-	IsCall  bool
-	hasCall bool
-	tokens  []token
-	next    []int
+	IsCall bool
+	// Calls is set if it seems to call a function, and HasMacro if it seems to use a macro with arguments.
+	Calls, HasMacro bool
+	tokens          []token
+	next            []int
 }
 
 // A Function is the statements of a function's body. The last of them is its End.
@@ -63,6 +64,11 @@ func (f *Files) Function(path string, declared, reaches int) *Function {
 // End returns the line of the closing brace.
 func (f *Function) End() int { return f.statements[len(f.statements)-1].First }
 
+// HasReturn reports whether the function has a return statement.
+func (f *Function) HasReturn() bool {
+	return slices.ContainsFunc(f.statements, func(s Statement) bool { return s.Kind == Return })
+}
+
 // On returns the statements that lie on a line, in whole or in part. The closing brace is not one.
 func (f *Function) On(line int) (found []*Statement) {
 	for i := range f.statements[:len(f.statements)-1] {
@@ -90,56 +96,40 @@ func (s *Statement) Gives(name string) bool {
 
 // HasManyTests reports whether a condition may take more than one branch to decide.
 func (s *Statement) HasManyTests() bool {
-	return slices.ContainsFunc(s.tokens, func(t token) bool {
-		// A name in capitals with arguments is a macro, which may hide anything.
-		return slices.Contains([]string{"&", "|", "?", "and", "or", "for"}, t.text) ||
-			t.isWord && s.hasCall && t.text == strings.ToUpper(t.text) && t.text != "NULL"
-	})
+	isJunction := func(t token) bool { return slices.Contains([]string{"&", "|", "?", "and", "or", "for"}, t.text) }
+	return s.HasMacro || slices.ContainsFunc(s.tokens, isJunction)
 }
 
-// noticeable is the cost of a statement that leaves a call or a branch in the machine code.
-const noticeable = 4
-
-func (s *Statement) cost() int {
-	switch {
-	case s.Kind == Condition, s.Kind == Simple && s.hasCall:
-		return noticeable
-	case s.Kind == Simple:
-		return 1
-	}
-	return 0
+// IsLike reports whether two statements have the same text.
+func (s *Statement) IsLike(other *Statement) bool {
+	return slices.EqualFunc(s.tokens, other.tokens, func(a, b token) bool { return a.text == b.text })
 }
 
-// NearestExits returns the lines of the returns that are reached with the least work after a line. The closing brace
-// counts as one if mayEnd is set. isDirect is set if no call and no condition lies on the way.
-func (f *Function) NearestExits(line int, mayEnd bool) (lines []int, isDirect bool) {
-	// byCost has the statements that are reached at each cost.
-	byCost, seen := [][]*Statement{f.On(line)}, map[*Statement]bool{}
-	starts := len(byCost[0])
-	for cost := 0; cost < len(byCost); cost++ {
-		for n := 0; n < len(byCost[cost]); n++ {
-			s := byCost[cost][n]
-			if seen[s] {
-				continue
-			}
-			seen[s] = true
-			if (s.Kind == Return || s.Kind == End && mayEnd) && !slices.Contains(lines, s.First) {
-				lines = append(lines, s.First)
-			}
-			after := cost + s.cost()
-			if cost == 0 && n < starts {
-				after = 0
-			}
-			for len(byCost) <= after {
-				byCost = append(byCost, nil)
-			}
-			for _, next := range s.next {
-				byCost[after] = append(byCost[after], &f.statements[next])
-			}
+// Routes returns the ways from the statements on a line to a return or to the end, without the statement that they start
+// from unless it is a return. It leaves out those with more than a few conditions.
+func (f *Function) Routes(line int) (routes [][]*Statement) {
+	const maxConditions, maxRoutes = 3, 256
+	var walk func(route []*Statement, s *Statement, conditions int)
+	walk = func(route []*Statement, s *Statement, conditions int) {
+		if s.Kind == Return || s.Kind == End {
+			routes = append(routes, slices.Clone(route))
 		}
-		if len(lines) > 0 {
-			return lines, cost < noticeable
+		for _, i := range s.next {
+			next, passed := &f.statements[i], conditions
+			if next.Kind == Condition {
+				passed++
+			}
+			if passed <= maxConditions && (passed == 0 || len(routes) < maxRoutes) && !slices.Contains(route, next) {
+				walk(append(route, next), next, passed)
+			}
 		}
 	}
-	return nil, false
+	for _, s := range f.On(line) {
+		if s.Kind == Return {
+			walk([]*Statement{s}, s, 0)
+		} else {
+			walk(nil, s, 0)
+		}
+	}
+	return routes
 }

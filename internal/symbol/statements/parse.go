@@ -1,6 +1,9 @@
 package statements
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // maxNesting bounds the depth of statements within each other.
 const maxNesting = 1000
@@ -80,7 +83,10 @@ func (p *parser) add(kind Kind, tokens []token) int {
 		s.First, s.Last = tokens[0].line, tokens[len(tokens)-1].line
 	}
 	for i := 1; i < len(tokens); i++ {
-		s.hasCall = s.hasCall || tokens[i].text == "(" && tokens[i-1].isWord
+		if name := tokens[i-1]; tokens[i].text == "(" && name.isWord && (i > 1 || kind == Simple) {
+			isMacro := name.text == strings.ToUpper(name.text)
+			s.Calls, s.HasMacro = s.Calls || !isMacro && name.text != "sizeof", s.HasMacro || isMacro
+		}
 	}
 	s.IsCall = kind == Simple && len(tokens) > 2 && tokens[1].text == "(" && closing(tokens, 1) >= len(tokens)-2
 	p.statements = append(p.statements, s)

@@ -1,0 +1,85 @@
+package frames
+
+import (
+	"math"
+	"slices"
+
+	"memtrack/internal/symbol/statements"
+)
+
+// The costs of the ways in which a route through the text can differ from what the line table has on a leg.
+const (
+	missedStatement = 1 // An optimiser often leaves nothing of an assignment.
+	missedCall      = 4
+	missedCondition = 6
+	// unexplained is for a line that is on the leg and not on the route. A statement that starts there counts in full, and
+	// any other for 1, since its instruction may have been moved.
+	unexplained = 4
+	// margin is by how much the best route must beat any that has another exit.
+	margin = 2
+)
+
+// bestRoute returns the exit of the route from a line that fits a leg best, or 0 if none stands out, and that route's
+// cost. Compilers merge statements that have the same text, and keep the line of any one, so it compares texts.
+func (s *source) bestRoute(from int, seen []sighting) (exit, cost int) {
+	// Only the function itself is known to have a result.
+	routes := slices.DeleteFunc(s.text.Routes(from), func(route []*statements.Statement) bool {
+		return route[len(route)-1].Kind == statements.End && s.instance == 0 && !s.body.IsVoid && s.text.HasReturn()
+	})
+	var best []*statements.Statement
+	costs, cost := map[int]int{}, math.MaxInt
+	for _, route := range routes {
+		c, line := s.costOf(route, from, seen), route[len(route)-1].First
+		if known, ok := costs[line]; !ok || c < known {
+			costs[line] = c
+		}
+		if c < cost {
+			best, exit, cost = route, line, c
+		}
+	}
+	for _, route := range routes {
+		// A condition that is on the leg has been decided without a branch, and so either way.
+		isUndecided := slices.ContainsFunc(route, func(statement *statements.Statement) bool {
+			return statement.Kind == statements.Condition && slices.Contains(best, statement) && s.isSeen(statement, seen)
+		})
+		if line := route[len(route)-1].First; line != exit && (isUndecided || costs[line] < cost+margin) {
+			return 0, cost
+		}
+	}
+	return exit, cost
+}
+
+func (s *source) isSeen(statement *statements.Statement, seen []sighting) bool {
+	return slices.ContainsFunc(seen, func(at sighting) bool { return slices.ContainsFunc(s.text.On(at.line), statement.IsLike) })
+}
+
+func (s *source) costOf(route []*statements.Statement, from int, seen []sighting) (cost int) {
+	for _, statement := range route {
+		switch {
+		case s.isSeen(statement, seen):
+		case statement.Kind == statements.Condition:
+			cost += missedCondition
+		case statement.Calls:
+			cost += missedCall
+		case statement.Kind == statements.Simple:
+			cost += missedStatement
+		}
+	}
+	extra := map[int]int{}
+	for _, at := range seen {
+		isOnRoute := slices.ContainsFunc(s.text.On(at.line), func(statement *statements.Statement) bool {
+			return slices.ContainsFunc(route, statement.IsLike)
+		})
+		switch {
+		case isOnRoute || at.line == from:
+		case at.starts || s.first(at.line, statements.Return) != nil:
+			extra[at.line] = unexplained
+		default:
+			extra[at.line] = max(extra[at.line], 1)
+		}
+	}
+	for _, c := range extra {
+		cost += c
+	}
+	return cost
+}
