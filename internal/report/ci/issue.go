@@ -133,7 +133,7 @@ func newIssue(finding model.Finding, s *view.Summary, repo *view.Repository, ful
 			traces[0].Heading = "lost at" // The message says how.
 		}
 		traces[len(traces)-1].Notes = append(traces[len(traces)-1].Notes, leak.HeldLines(s.Run.Mark())...)
-		i.moveToLoss(leak.LostAt, repo, process)
+		i.moveToLoss(&leak.Leak, repo, process)
 	}
 	for _, detail := range d.Details {
 		if detail != "" {
@@ -145,13 +145,14 @@ func newIssue(finding model.Finding, s *view.Summary, repo *view.Repository, ful
 }
 
 // moveToLoss puts a leak's issue on the line where its last pointer went, if that is known.
-func (i *issue) moveToLoss(loss *model.Loss, repo *view.Repository, process *model.Process) {
+func (i *issue) moveToLoss(leak *model.Leak, repo *view.Repository, process *model.Process) {
+	loss := leak.LostAt
 	if !loss.IsPlaced() {
 		return
 	}
 	frame := loss.Stack[loss.Blamed(repo.Has)]
 	i.title = "Leak in " + words.Printable(words.Label(frame))
-	i.message += " It was " + words.Printable(view.LossPhrase(loss)) + "."
+	i.message += " It was " + words.Printable(view.LossPhrase(leak)) + "."
 	if path, line := locate(repo, frame, process); line > 0 {
 		i.path, i.line = path, line
 	}

@@ -196,7 +196,7 @@ func (r *sarifResult) addLeak(leak *view.Entry, repo *view.Repository) {
 		r.addFlow("", leak.Stack, repo)
 		return
 	}
-	r.addFlow(view.LossPhrase(loss), loss.Stack, repo)
+	r.addFlow(view.LossPhrase(&leak.Leak), loss.Stack, repo)
 	r.addFlow("allocated by", leak.Stack, repo)
 	if frame := blame(repo, leak.Stack); inRepository(repo, frame) {
 		r.Related = append(r.Related, frameLocation(frame, "allocated here", repo))

@@ -107,12 +107,19 @@ func (f *findingPrinter) held(e *view.Entry) {
 		if f.p.options.Full {
 			f.rows(view.Unmarked(view.Rows(held.Stack, held.StackCut, true)))
 		}
-		f.p.heldBy("      ", held.HeldBy)
+		if !isDirect(held.HeldBy) {
+			f.p.heldBy("      ", held.HeldBy)
+		}
 	}
 	if rest := e.Holds[count:]; len(rest) > 0 {
 		f.indented([]string{view.HeldRest(rest, mark) + listsAll})
 	}
 	f.folded = f.folded || count > 0 && !f.p.options.Full
+}
+
+// isDirect reports whether a chain says no more than that the entry's own blocks point to the held ones.
+func isDirect(chain []model.Link) bool {
+	return len(chain) == 2 && !chain[0].InCycle && chain[0].Member == "" && chain[1].Interior == 0
 }
 
 func (f *findingPrinter) indented(lines []string) {

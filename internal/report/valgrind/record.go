@@ -156,7 +156,7 @@ func (r lossRecord) remarks() (remarks []remark) {
 	}
 	switch loss := r.LostAt; {
 	case loss.IsPlaced():
-		remarks = append(remarks, remark{"Block was " + view.LossPhrase(loss), loss.Stack})
+		remarks = append(remarks, remark{"Block was " + view.LossPhrase(&r.Leak), loss.Stack})
 	case loss != nil:
 		remarks = append(remarks, remark{text: view.UnknownPlace(loss)})
 	}

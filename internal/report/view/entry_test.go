@@ -65,6 +65,8 @@ func TestThePlaceOfLossDecidesWhereItIsKnown(t *testing.T) {
 	require.Len(t, gating(lost("f one", "p->a", 1), lost("f one", "p->b", 1)), 2)
 	require.Len(t, gating(lost("f one", "p->a", 1), lost("f one", "p->a", 2)), 2)
 
+	require.Len(t, gating(lost("f one", "p->a[1].b", 1), lost("f two", "p->a[20].b", 1)), 1)
+
 	partly := gating(leakVia("f f' one"), lost("f one", "p->a", 1))
 	require.Len(t, partly, 1)
 	require.Equal(t, "destroy", view.Marked(&partly[0].Leak).Function)
@@ -175,4 +177,17 @@ func TestTheFramesThatRanATestAreFolded(t *testing.T) {
 	leak.Test = "Buffer.Drops"
 	require.Len(t, view.Traces(&leak, true)[0].Rows, 5)
 	require.Equal(t, []view.Row{{Note: "... 3 frames that ran the test", Folded: 3}}, view.Traces(&leak, false)[0].Rows[2:])
+}
+
+func TestADiscardedResultNamesItsFunctionOnlyIfThatAllocatedIt(t *testing.T) {
+	leak := leakVia("item_new load main")
+	leak.LostAt = &model.Loss{How: model.Discarded, Stack: leak.Stack[2:]}
+	require.Equal(t, "lost when load did not store the result of item_new", view.LossPhrase(&leak))
+	leak.LostAt.Stack = leakVia("load' main").Stack[1:]
+	require.Equal(t, "lost when load did not store the result of a call", view.LossPhrase(&leak))
+}
+
+func TestACountedBlockIsToBeReleasedAndNotFreed(t *testing.T) {
+	require.Equal(t, "release the 1 reference too many: look at the one that the block was created with, "+
+		"and at those taken at peer.c:58", view.Remedy(sample.Explained().Leaks[2].LostAt))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
@@ -11,8 +12,9 @@ import (
 	"memtrack/internal/report/words"
 )
 
-// LossPhrase says how a placed loss came about, as in "lost when retitle overwrote playlist->title".
-func LossPhrase(loss *model.Loss) string {
+// LossPhrase says how a leak's placed loss came about, as in "lost when retitle overwrote playlist->title".
+func LossPhrase(leak *model.Leak) string {
+	loss := leak.LostAt
 	function, holder := words.Label(loss.Stack[loss.Blamed(nil)]), loss.Holder
 	switch loss.How {
 	case model.Overwritten:
@@ -22,17 +24,28 @@ func LossPhrase(loss *model.Loss) string {
 	case model.OutOfScope:
 		return "lost when " + either(holder, "%s", "its last pointer") + " went out of scope in " + function
 	case model.Discarded:
-		return "lost when " + function + " did not store the result of a call"
+		return "lost when " + function + " did not store the result of " + either(discardedCall(leak), "%s", "a call")
 	}
 	return "lost in " + function
+}
+
+// discardedCall names the function whose result was not stored, if that call is the one that allocated the block.
+func discardedCall(leak *model.Leak) string {
+	place := Marked(leak)
+	at := slices.IndexFunc(leak.Stack, func(f model.Frame) bool {
+		return f.Address == place.Address && f.LineKey() == place.LineKey()
+	})
+	if at < 1 {
+		return ""
+	}
+	return words.Label(leak.Stack[at-1])
 }
 
 // Remedy says what to do about a placed loss, as in "free playlist->title before playlist.c:17 overwrites it".
 func Remedy(loss *model.Loss) string {
 	where := Where(loss.Stack[loss.Blamed(nil)])
 	if counted := loss.References; counted != nil && counted.Left > 0 {
-		return "release the reference that " + either(loss.Holder, "%s", "the last pointer") + " still has at " + where +
-			", or find the one that was taken and never released"
+		return releaseRemedy(counted)
 	}
 	what := "free " + either(loss.Holder, "%s", "the block")
 	switch loss.How {
@@ -44,6 +57,25 @@ func Remedy(loss *model.Loss) string {
 		return "keep the result of the call at " + where + ", and free it"
 	}
 	return what + " before " + where
+}
+
+// releaseRemedy points at where references were taken. The last holder to go has usually released its own.
+func releaseRemedy(counted *model.References) string {
+	var places []string
+	for _, change := range counted.Changes {
+		if frames := fromOwn(change.Stack); change.To > change.From && change.From > 0 && len(frames) > 0 {
+			// The function that stores the count is the same for all its callers.
+			places = append(places, Where(frames[min(1, len(frames)-1)]))
+		}
+	}
+	taken := either(strings.Join(lists.Distinct(places), ", "), ", and at those taken at %s", "")
+	return "release the " + units.Plural(uint64(counted.Left), "reference") + " too many: " +
+		"look at the one that the block was created with" + taken
+}
+
+// fromOwn returns a stack from the user's innermost frame on, or all of it if they have none.
+func fromOwn(stack []model.Frame) []model.Frame {
+	return stack[max(0, slices.IndexFunc(stack, func(f model.Frame) bool { return f.Own })):]
 }
 
 // either formats some text, such as a holder's name, or returns the words that stand in for it if it is empty.
@@ -81,7 +113,7 @@ func ReferenceLines(loss *model.Loss) (lines []string) {
 	for _, change := range counted.Changes {
 		// The store is usually in a function such as json_incref, so its callers are what tell the changes apart.
 		const maxFrames = 3
-		frames := change.Stack[max(0, slices.IndexFunc(change.Stack, func(f model.Frame) bool { return f.Own })):]
+		frames := fromOwn(change.Stack)
 		origin := words.OriginName(frames[:min(len(frames), maxFrames)], "")
 		lines = append(lines, fmt.Sprintf("  %d -> %d  %s", change.From, change.To, origin))
 	}

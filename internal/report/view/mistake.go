@@ -47,11 +47,21 @@ func newMistakes(leaks []*model.Leak) *mistakes {
 
 func (m *mistakes) key(leak *model.Leak) string {
 	if loss := leak.LostAt; loss.IsPlaced() {
-		return strings.Join([]string{m.heldKey(leak), string(loss.How), loss.Holder, m.lineKey(Marked(leak))}, "\x00")
+		holder := withoutIndexes(loss.Holder)
+		return strings.Join([]string{m.heldKey(leak), string(loss.How), holder, m.lineKey(Marked(leak))}, "\x00")
 	}
 	// Explaining only some of an entry's leaks must not divide it.
 	key := m.keyByRoute(leak)
 	return cmp.Or(m.placed[key], key)
+}
+
+// withoutIndexes makes all elements of an array one holder: "table[3]" becomes "table[]".
+func withoutIndexes(holder string) string {
+	parts := strings.Split(holder, "[")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = strings.TrimLeft(parts[i], "0123456789")
+	}
+	return strings.Join(parts, "[")
 }
 
 func (m *mistakes) keyByRoute(leak *model.Leak) string {

@@ -50,7 +50,7 @@ func tracesOf(leak *model.Leak, full bool) []Trace {
 		return []Trace{{Rows: Rows(leak.Stack, leak.StackCut, full), Notes: ReferenceLines(loss)}}
 	}
 	return []Trace{
-		{LossPhrase(loss), rowsMarking(loss.Stack, loss.Blamed(nil), false, full), ReferenceLines(loss)},
+		{LossPhrase(leak), rowsMarking(loss.Stack, loss.Blamed(nil), false, full), ReferenceLines(loss)},
 		{Heading: "allocated by", Rows: allocationRows(leak, full)},
 	}
 }
