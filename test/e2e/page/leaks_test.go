@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )
 
@@ -40,6 +41,20 @@ func TestOneMistakeIsOneEntry(t *testing.T) {
 	require.Len(t, plain, 2)
 	require.Regexp(t, `holding 3,006 B in 4 more.* > drop_playlist \S*playlist.c:18 > current = calloc\(1, sizeof \*current\);`, plain[0])
 	require.Regexp(t, `> main \S*playlist.c:29 > current->title = strdup\("favourites"\);`, plain[1])
+}
+
+func TestAnExplainedRunMarksTheLineThatLostTheBlock(t *testing.T) {
+	testenv.Watchpoints(t)
+	path := filepath.Join(rig.Directory(t), "report.html")
+	program := rig.Compile(t, "page/playlist.c", "-O0")
+	result := rig.Subcommand("run", "--explain", "--report", "html="+path, program).NeedsPtrace(t).Run(t)
+	require.Equal(t, 23, result.Status, result.Stderr)
+	p := open(t, path)
+	require.Equal(t, []string{"drop_playlist playlist.c:21", "retitle playlist.c:24"}, p.texts(entries+" > summary .label"))
+	require.Equal(t, "current = NULL;", p.text(".loss .source"))
+	p.click("#leaks summary", "retitle")
+	require.Contains(t, p.text(".loss h4"), "lost when retitle overwrote playlist->title")
+	p.picture("explain")
 }
 
 func TestEveryPartMarksTheFunctionThatKeepsTheBlock(t *testing.T) {

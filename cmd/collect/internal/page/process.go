@@ -214,7 +214,8 @@ func (b *builder) totals(s source) []total {
 		note := blocks(s.heap.Temporary.Blocks) + ", " + share + " of all"
 		totals = append(totals, figure("Temporary", s.heap.Temporary.Bytes, note, model.Interval{}))
 	}
-	totals = append(totals, b.leakedTotal(s), figure("Live at end", s.LiveBytes, blocks(s.LiveBlocks), intervals.LiveBytes))
+	stillLive := figure("Live at end", s.LiveBytes, blocks(s.LiveBlocks), intervals.LiveBytes)
+	totals = append(totals, b.leakedTotal(s), stillLive)
 	if sites := growingSites(s.profile); sites > 0 {
 		rate := b.mark.Size(s.heap.Growth) + "/s"
 		totals = append(totals, total{"Growing steadily", rate, "at " + units.Plural(sites, "site"), warn})

@@ -45,7 +45,14 @@ function findingCard(finding, stacks, open) {
     ...details.map(note),
     ...traces.map((trace) => traceView(trace, stacks)),
     links,
-    held && html("div", { class: "held" }, html("h4", {}, held.title), findingList(held.findings ?? [], stacks, { opensFirst: false }), note(held.note)),
+    held &&
+      html(
+        "div",
+        { class: "held" },
+        html("h4", {}, held.title),
+        findingList(held.findings ?? [], stacks, { opensFirst: false }),
+        note(held.note),
+      ),
   );
 }
 
@@ -151,6 +158,8 @@ export class LeakList {
     this.#status.textContent = [narrowed ? `${count(found.length)} of the ${count(all.length)} listed` : this.leaks.title, whose]
       .filter(Boolean)
       .join(", ");
-    fill(this.#list, [found.length > 0 ? findingList(found, this.stacks, { first: 20 }) : html("p", { class: "empty" }, "No listed leak matches.")]);
+    fill(this.#list, [
+      found.length > 0 ? findingList(found, this.stacks, { first: 20 }) : html("p", { class: "empty" }, "No listed leak matches."),
+    ]);
   }
 }
