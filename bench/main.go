@@ -16,15 +16,16 @@ func main() {
 	runs := flag.Int("runs", 5, "how often to run each; the lowest figure counts")
 	tools := flag.String("tools", "", "only these `tools`, separated by commas")
 	workloads := flag.String("workloads", "", "only these `workloads`, separated by commas")
-	limits := flag.Bool("limits", true, "also measure recordings, memory per block and thread, idleness and scaling")
+	limits := flag.Bool("limits", true, "also measure recordings, reruns, memory per block and thread, idleness and scaling")
+	explain := flag.Bool("explain", false, "measure only the cost of --explain")
 	flag.Parse()
-	if err := run(*build, *runs, *tools, *workloads, *limits); err != nil {
+	if err := run(*build, *runs, *tools, *workloads, *limits, *explain); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(build string, runs int, toolNames, workloadNames string, limits bool) error {
+func run(build string, runs int, toolNames, workloadNames string, limits, onlyExplain bool) error {
 	scratch, err := os.MkdirTemp("", "memtrack-bench-")
 	if err != nil {
 		return err
@@ -35,6 +36,9 @@ func run(build string, runs int, toolNames, workloadNames string, limits bool) e
 		return err
 	}
 	s := setup{scratch: scratch, collect: collect}
+	if onlyExplain {
+		return s.measureExplain(runs)
+	}
 	workloads, err := s.workloads()
 	if err == nil {
 		workloads, err = choose(workloads, workloadNames)
@@ -50,6 +54,9 @@ func run(build string, runs int, toolNames, workloadNames string, limits bool) e
 		return err
 	}
 	s.compareRecordings(workloads)
+	if err := s.measureExplain(runs); err != nil {
+		return err
+	}
 	return s.measureLimits()
 }
 

@@ -19,7 +19,8 @@ MT_INLINE bool mt_count_allocation(struct mt_thread_writer *writer, struct mt_dr
 /* Tells whether the writer's latest block, whose stack has this signature, is one that the collector has described. */
 MT_INLINE bool mt_matches_wanted(const struct mt_wanted *wanted, const struct mt_thread_writer *writer,
                                  uint64_t signature) {
-    return mt_load(&wanted->is_open) && wanted->signature == signature && writer->allocations >= wanted->ordinal &&
+    return mt_load(&wanted->is_open) && wanted->signature == signature &&
+           writer->allocations >= wanted->first_ordinal && writer->allocations <= wanted->last_ordinal &&
            (!wanted->thread || wanted->thread == mt_thread.number);
 }
 

@@ -136,11 +136,12 @@ type (
 		NewlyLostBytes uint64
 	}
 	Wanted struct {
-		Signature uint64
-		Ordinal   uint64
-		Skip      int64
-		Thread    uint32
-		Open      uint32
+		Signature    uint64
+		FirstOrdinal uint64
+		LastOrdinal  uint64
+		Skip         int64
+		Thread       uint32
+		IsOpen       uint32
 	}
 	Rerun struct {
 		Trap        uint64
@@ -312,5 +313,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x2212451
+	LayoutHash                     = 0x221a271
 )

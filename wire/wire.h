@@ -290,8 +290,8 @@ enum { MT_WANTED_BLOCKS = 4, MT_WATCHED_ADDRESSES = 16 };
 /* Describes a block that the collector wants to be offered. */
 struct mt_wanted {
     uint64_t signature;
-    /* The lowest ordinal that will do. */
-    uint64_t ordinal;
+    /* The lowest and the highest ordinal that will do. */
+    uint64_t first_ordinal, last_ordinal;
     /* How many blocks that match are still to be passed over. The library counts it down. */
     int64_t skip;
     /* The number of the thread, or 0 for any. */

@@ -2,6 +2,7 @@ package tracee
 
 import (
 	"memtrack/internal/analysis"
+	"memtrack/internal/model"
 )
 
 // Admit notes how a process was started, for a first run of --explain. The process must be waiting for its welcome.
@@ -24,10 +25,25 @@ func startExplaining(a *analyzer) *follower {
 	}
 	f := newFollower(a, log.Process(id.Number).Lineage)
 	a.onScan = func(result *analysis.Result) {
-		if a.program.mayBeOwn() {
-			log.NoteScan(id.Number, a.ledger, result.DefiniteBlocks())
+		if f != nil || a.program.mayBeOwn() {
+			log.NoteScan(id.Number, a.ledger, result.Blocks(model.Definite))
 		}
 		f.noteScan(result)
 	}
 	return f
+}
+
+// examineAtRerunsExit stands in for the scan at the exit. Nothing reports a rerun, so only a process that has wanted
+// blocks is scanned, and no symbol is read.
+func examineAtRerunsExit(a *analyzer, f *follower, ch *channel) *Outcome {
+	if f != nil && a.fault() == "" {
+		found := a.examine(ch, analysis.Request{Scan: true, LostOnly: true})
+		if found.scanned {
+			a.onScan(found.result)
+		}
+		if found.result != nil {
+			found.result.Close()
+		}
+	}
+	return a.describeProcess()
 }

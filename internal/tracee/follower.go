@@ -2,6 +2,7 @@ package tracee
 
 import (
 	"errors"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -26,8 +27,9 @@ type follower struct {
 	search   *rerun.Search
 	wanted   []*rerun.Wanted
 	counter  *rerun.Counter
-	// blocks has the latest block that was taken for each of wanted.
-	blocks [wire.WantedBlocks]heap.Block
+	// taken has, by address, the latest block that each slot has taken there. turns counts all that it has taken.
+	taken [wire.WantedBlocks]map[uint64]heap.Block
+	turns [wire.WantedBlocks]atomic.Int64
 	// questions holds work of the debugger's that needs the ledger.
 	questions chan func()
 	// symbols came with the latest snapshot.
@@ -64,10 +66,15 @@ func (f *follower) describeWanted(shared *wire.Rerun) {
 	// Several threads may ask before the first has its answer.
 	if f != nil && atomic.LoadUint64(&shared.KnowsWanted) == 0 {
 		for i, w := range f.wanted {
+			f.taken[i] = map[uint64]heap.Block{}
 			shared.Wanted[i] = wire.Wanted{
-				Signature: w.Stack.Signature, Ordinal: w.Ordinal, Skip: w.Skip, Thread: uint32(w.Thread),
+				Signature: w.Stack.Signature, FirstOrdinal: w.Ordinal, LastOrdinal: math.MaxUint64, Skip: w.Skip,
+				Thread: uint32(w.Thread),
 			}
-			atomic.StoreUint32(&shared.Wanted[i].Open, 1)
+			if w.IsExact {
+				shared.Wanted[i].LastOrdinal = w.Ordinal
+			}
+			atomic.StoreUint32(&shared.Wanted[i].IsOpen, 1)
 		}
 	}
 	atomic.StoreUint64(&shared.KnowsWanted, 1)
@@ -75,18 +82,24 @@ func (f *follower) describeWanted(shared *wire.Rerun) {
 
 // consider answers MT_REQUEST_OFFER. It returns 1 if the debugger is to follow the block.
 func (f *follower) consider(address, slot uint64) int {
-	if f == nil || slot >= uint64(len(f.wanted)) {
+	if f == nil || slot >= uint64(len(f.wanted)) || f.taken[slot] == nil {
 		return 0
 	}
 	a, w := f.analyzer, f.wanted[slot]
-	open := &a.process.control.Rerun.Wanted[slot].Open
+	open := &a.process.control.Rerun.Wanted[slot].IsOpen
 	block, isLive := a.ledger.BlockHolding(address)
 	fits := isLive && a.ledger.Sites().Contains(block.Site) && (w.Size == nil || *w.Size == block.Size) &&
 		rerun.StackOf(a.ledger, block.Site) == w.Stack
-	if !fits && time.Now().Before(f.search.TurnsEnd) || atomic.SwapUint32(open, 0) == 0 || !fits {
+	if !fits && time.Now().Before(f.search.TurnsEnd) {
 		return 0
 	}
-	f.blocks[slot], f.outcomes[slot].Offered = block, true
+	// Another thread's block may have got the slot while this one waited to make its offer.
+	wasOpen := atomic.SwapUint32(open, 0) != 0
+	if !fits || !wasOpen {
+		return 0
+	}
+	f.taken[slot][address], f.outcomes[slot].Offered = block, true
+	f.turns[slot].Add(1)
 	if !f.started {
 		f.started = true
 		go f.debug()
@@ -172,15 +185,15 @@ func (f *follower) noteScan(result *analysis.Result) {
 		o.Scanned = true
 		o.Lost, o.Nth = f.counter.Earliest(lost, w.Stack)
 	}
-	for block := range result.DefiniteBlocks() {
+	// Which block of a lost cycle counts as the definite one depends on their addresses.
+	for block := range result.Blocks(model.Definite, model.Indirect) {
 		for slot := range f.wanted {
-			if block != f.blocks[slot] || f.failure != nil {
-				continue
-			}
-			o, found := &f.outcomes[slot], f.results[slot]
-			o.Loss = &model.Loss{How: model.Unexplained, Reason: "the debugger lost track of the block"}
-			if found.Block == block.Address && found.Loss != nil {
+			switch o, found := &f.outcomes[slot], &f.results[slot]; {
+			case block != f.taken[slot][block.Address] || f.failure != nil:
+			case found.Block == block.Address && found.Loss != nil:
 				o.Loss, o.Again = found.Loss, found.Again
+			case o.Loss == nil:
+				o.Loss = &model.Loss{How: model.Unexplained, Reason: "the debugger lost track of the block"}
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package tracee
 
 import (
+	"cmp"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -8,6 +10,7 @@ import (
 	"memtrack/internal/analysis/lastpointer"
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/debugger"
 	"memtrack/internal/platform/proc"
 	"memtrack/wire"
 )
@@ -58,20 +61,30 @@ func (h *host) Watch(addresses []uint64) {
 }
 
 func (h *host) Next(slot int) {
-	if wanted := &h.shared().Wanted[slot]; time.Now().Before(h.follower.search.TurnsEnd) {
-		wanted.Thread, wanted.Ordinal = 0, 0
-		atomic.StoreUint32(&wanted.Open, 1)
+	f, shared := h.follower, &h.shared().Wanted[slot]
+	if f.turns[slot].Load() >= int64(f.wanted[slot].Turns) || time.Now().After(f.search.TurnsEnd) {
+		return
 	}
+	if !f.wanted[slot].IsExact {
+		shared.Thread, shared.FirstOrdinal = 0, 0
+	}
+	atomic.StoreUint32(&shared.IsOpen, 1)
 }
 
 func (h *host) Snapshot(threads []proc.Thread) (s *analysis.Snapshot, symbols *analysis.Symbolizer, err error) {
 	f := h.follower
 	f.ask(func() {
 		a, p := f.analyzer, f.analyzer.process
-		memory := &proc.Memory{Files: p.files, TID: p.pid}
+		// The first thread may have ended, and a fork has sent no files.
+		tid := p.pid
+		if !proc.HasMemory(tid) {
+			tid = cmp.Or(slices.DeleteFunc(proc.Threads(p.pid), func(tid int) bool { return !proc.HasMemory(tid) })...)
+		}
+		p.files.OpenMissing(proc.Listed(tid))
+		memory := &proc.Memory{Files: p.files, TID: tid}
 		memory.Mappings, err = p.files.Mappings()
 		if err == nil && (len(memory.Mappings) == 0 || a.rings.fault != "") {
-			err = errEnded
+			err = debugger.ErrEnded
 		}
 		if err != nil {
 			return

@@ -60,7 +60,11 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 		t.profiler.stopClock()
 	}
 	o, found := t.earlier, examination{scanned: true}
-	if !t.checked {
+	switch {
+	case t.checked:
+	case t.config.Search != nil:
+		o = examineAtRerunsExit(t.analyzer, t.follower, ch)
+	default:
 		o, found = nil, t.analyzer.examine(ch, t.config.Request)
 	}
 	if !t.held {

@@ -72,7 +72,6 @@ func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, v *proc.Invo
 	case <-ended:
 	case <-ctx.Done():
 		err = context.Cause(ctx)
-		tree.StopScans()
 		endSession(pid)
 		<-ended
 	}

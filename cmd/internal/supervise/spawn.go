@@ -41,7 +41,7 @@ func spawnApart(path string, argv, environment []string, v *proc.Invocation, std
 			apart.limits[i].rlim_cur, apart.limits[i].rlim_max = C.rlim_t(limit.Cur), C.rlim_t(limit.Max)
 		}
 		for _, d := range v.Descriptors {
-			if !d.Readable && d.Number < 64 {
+			if !d.Readable && d.Number > 0 && d.Number < 64 {
 				apart.outputs |= 1 << d.Number
 			}
 		}

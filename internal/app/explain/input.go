@@ -40,8 +40,9 @@ func (in *input) stop() {
 	}
 }
 
+// stdinOf returns the zero value for a program that had no input.
 func stdinOf(v *proc.Invocation) (stdin proc.Descriptor) {
-	if len(v.Descriptors) > 0 && v.Descriptors[0].Number == 0 {
+	if len(v.Descriptors) > 0 && v.Descriptors[0].Number == 0 && v.Descriptors[0].Readable {
 		stdin = v.Descriptors[0]
 	}
 	return stdin

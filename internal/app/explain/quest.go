@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"memtrack/internal/model"
@@ -11,6 +12,8 @@ import (
 const (
 	// maxMisses is how many reruns may lose other blocks of the stack than the one that they follow.
 	maxMisses = 3
+	// nearbyTurns is how many blocks are taken in turn, if the one that was aimed at is freed.
+	nearbyTurns = 200
 	// maxHints is how many more reruns the debugger may ask for.
 	maxHints = 2
 )
@@ -52,9 +55,28 @@ func (q *quest) command() *command { return q.ways[0].command }
 // aim starts on the current way, with the very block that the first run lost. If that run lost all the blocks of the
 // stack, the first one is taken instead, which also works where threads or ordinals differ from run to run.
 func (q *quest) aim() {
-	q.wanted = rerun.Wanted{Lineage: q.ways[0].lineage, InAnyProcess: q.ways[0].isLoose, Stack: q.block.Stack}
+	q.aimAtAny()
 	if !q.block.Typical {
-		q.wanted.Thread, q.wanted.Ordinal, q.wanted.Counts = q.block.Thread, q.block.Ordinal, true
+		q.aimAt(&q.block)
+	}
+}
+
+func (q *quest) aimAtAny() {
+	q.wanted = rerun.Wanted{
+		Lineage: q.ways[0].lineage, InAnyProcess: q.ways[0].isLoose, Stack: q.block.Stack, Turns: nearbyTurns,
+		Counts: q.misses > 0, Spreads: q.misses > 0,
+	}
+}
+
+// aimAt goes by a block's ordinal. Only the first thread keeps its number from run to run, so for any other the block
+// with that ordinal is taken in every thread.
+func (q *quest) aimAt(block *rerun.LostBlock) {
+	w := &q.wanted
+	w.Ordinal, w.Counts = block.Ordinal, true
+	if block.Thread == 1 {
+		w.Thread = 1
+	} else {
+		w.IsExact, w.Spreads = true, true
 	}
 }
 
@@ -69,7 +91,7 @@ func (q *quest) advance(o *rerun.Outcome, trouble, caveat string) {
 	switch {
 	case o.Loss != nil:
 		q.takeLoss(o)
-	case o.Failure != nil:
+	case o.Failure != nil && trouble == "":
 		q.end(describeFailure(o.Failure))
 	case q.loss != nil:
 		q.done = true
@@ -92,21 +114,22 @@ func (q *quest) takeLoss(o *rerun.Outcome) {
 // aimAgain is for a rerun that lost a block of the stack, but not one that it followed.
 func (q *quest) aimAgain(o *rerun.Outcome) {
 	q.misses++
-	w := &q.wanted
-	counted := w.Counts
-	w.Thread, w.Ordinal, w.Skip, w.Size, w.Counts = 0, 0, 0, nil, true
+	counted, hasSameOrdinal := q.wanted.Counts, q.wanted.IsExact && o.Lost.Ordinal == q.wanted.Ordinal
+	q.aimAtAny()
 	switch {
 	case q.misses == maxMisses:
 		q.end(cmp.Or(o.Doubt, "the program does not repeat: each run loses other blocks of this stack"))
-	case q.misses > 1:
-		// Nothing names the block, so all are taken in turn. Those of other sizes need not be.
-		if o.Lost.Size == q.block.Size {
-			w.Size = &q.block.Size
-		}
-	case counted:
-		w.Skip = o.Nth
+	case hasSameOrdinal, !counted:
+		// Either other threads had all the slots at that moment, or there is no number within the stack to go by.
+		q.aimAt(o.Lost)
+	case q.misses == 1:
+		q.wanted.Skip = o.Nth
 	default:
-		w.Thread, w.Ordinal = o.Lost.Thread, o.Lost.Ordinal
+		// Nothing names the block, so all are taken in turn. Those of other sizes need not be.
+		q.wanted.Turns = math.MaxInt
+		if o.Lost.Size == q.block.Size {
+			q.wanted.Size = &q.block.Size
+		}
 	}
 }
 

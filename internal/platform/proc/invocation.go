@@ -39,7 +39,8 @@ type File struct {
 // A Descriptor is an open file of a process.
 type Descriptor struct {
 	File
-	Number   int
+	Number int
+	// Readable is unset for a pipe that is empty and has no writer, as make gives to parallel jobs.
 	Readable bool
 	Offset   int64
 }
@@ -116,10 +117,24 @@ func inheritedDescriptors(listed int) (descriptors []Descriptor) {
 			continue
 		}
 		offset, _ := strconv.ParseInt(field(info, "pos:"), 10, 64)
-		readable := flags&unix.O_ACCMODE != unix.O_WRONLY
-		descriptors = append(descriptors, Descriptor{fileBehind(path(listed, "fd/"+name)), number, readable, offset})
+		link := path(listed, "fd/"+name)
+		file := fileBehind(link)
+		readable := flags&unix.O_ACCMODE != unix.O_WRONLY && (!strings.HasPrefix(file.Path, "pipe:") || !isSpent(link))
+		descriptors = append(descriptors, Descriptor{file, number, readable, offset})
 	}
 	return descriptors
+}
+
+// isSpent reports whether a pipe without a name has nothing more to give.
+func isSpent(link string) bool {
+	fd, err := unix.Open(link, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Close(fd) }()
+	polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	_, _ = unix.Poll(polled, 0)
+	return polled[0].Revents == unix.POLLHUP
 }
 
 // Confinement sums up what a process may see and do: its user, its capabilities, its filters, its root and its

@@ -19,10 +19,17 @@ type Wanted struct {
 	// InAnyProcess lets any process of the lineage's executable stand for it.
 	InAnyProcess bool
 	Stack        Stack
-	// Thread, Ordinal and Skip are as in mt_wanted.
+	// Thread, unless it is 0, is the number of the block's thread. Ordinal is the lowest that will do.
 	Thread  int
 	Ordinal uint64
-	Skip    int64
+	// IsExact asks for that very ordinal. The blocks that are taken in turn are then those of other threads.
+	IsExact bool
+	// Skip is how many blocks that fit are to be passed over.
+	Skip int64
+	// Turns is how many blocks may be taken in one slot.
+	Turns int
+	// Spreads lets the block have the slots that no other needs, so that several candidates are followed at once.
+	Spreads bool
 	// Size, unless it is nil, is the only size that will do.
 	Size *uint64
 	// Counts asks for [Outcome.Nth], which slows the collector.
@@ -42,7 +49,7 @@ type Outcome struct {
 	Scanned bool
 	// Failure says why the process could not be followed.
 	Failure error
-	// Loss is set only if the block that was followed was definitely lost in the end. Again is as in
+	// Loss is set only if the block that was followed was lost in the end. Again is as in
 	// [lastpointer.Result].
 	Loss  *model.Loss
 	Again *lastpointer.Hint
@@ -73,7 +80,7 @@ func (s *Search) Concerns(pid int) bool {
 		slices.ContainsFunc(s.Wanted, func(w *Wanted) bool { return w.Lineage.Executable == executable })
 }
 
-// WantedIn returns the blocks to follow in a process.
+// WantedIn returns the block to follow in each slot of a process.
 func (s *Search) WantedIn(lineage Lineage) (wanted []*Wanted) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -84,10 +91,14 @@ func (s *Search) WantedIn(lineage Lineage) (wanted []*Wanted) {
 			wanted = append(wanted, w)
 		}
 	}
+	spreading := slices.DeleteFunc(slices.Clone(wanted), func(w *Wanted) bool { return !w.Spreads })
+	for i := 0; len(spreading) > 0 && len(wanted) < wire.WantedBlocks; i++ {
+		wanted = append(wanted, spreading[i%len(spreading)])
+	}
 	return wanted
 }
 
-// Report takes the outcome in one process. Of several processes, the one that got furthest counts.
+// Report takes the outcome in one slot of one process. Of several, the one that got furthest counts.
 func (s *Search) Report(w *Wanted, outcome Outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
