@@ -38,7 +38,7 @@ func Merge(runs []*Run) (*Run, error) {
 		merged.Accesses = MergeAccesses(merged.Accesses, run.Accesses)
 		merged.Warnings = append(merged.Warnings, run.Warnings...)
 		merged.UnmetBaseline = intersect(merged.UnmetBaseline, run.UnmetBaseline,
-			func(entry BaselineRef) string { return entry.Fingerprint })
+			func(entry BaselineRef) string { return entry.Fingerprint + entry.Tag })
 		merged.UnusedSuppressions = intersect(merged.UnusedSuppressions, run.UnusedSuppressions,
 			func(entry SuppressionRef) SuppressionRef {
 				entry.File = filepath.Base(entry.File) // Each shard may have its own checkout directory.

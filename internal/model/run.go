@@ -197,4 +197,6 @@ type BaselineRef struct {
 	Fingerprint string `json:"fingerprint"`
 	// Functions are the ones that the fingerprint was made from, innermost first.
 	Functions []string `json:"functions"`
+	// Tag tells the entry from others of its fingerprint. An entry of version 1 has none.
+	Tag string `json:"tag,omitempty"`
 }

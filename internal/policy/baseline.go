@@ -34,7 +34,7 @@ func (p *Policy) SaveBaseline(run *model.Run) error {
 	if p.config.WriteBaseline == "" {
 		return nil
 	}
-	_, leaks := p.forBaseline(run, p.ownersOf(run))
+	leaks := p.forBaseline(run, p.ownersOf(run))
 	return baseline.Update(p.config.WriteBaseline, leaks, p.config.SourceRoot)
 }
 
@@ -44,7 +44,7 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 	if p.baseline == nil && !writing {
 		return
 	}
-	originals, leaks := p.forBaseline(run, owners)
+	leaks := p.forBaseline(run, owners)
 	var result baseline.Result
 	if p.baseline != nil {
 		result = p.baseline.Compare(leaks, p.config.BaselineCounts, p.config.SourceRoot)
@@ -53,9 +53,11 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 	if !writing {
 		run.Warnings = append(run.Warnings, result.Notes...)
 	}
-	for i, leak := range originals {
+	for i, leak := range leaks {
 		if writing || result.Known[i] {
 			leak.SuppressedBy = model.InBaseline
+		} else {
+			leak.NewRoute = result.NewRoute[i]
 		}
 	}
 	followHolders(run, owners)
@@ -82,9 +84,9 @@ func followHolders(run *model.Run, owners *owners) {
 	}
 }
 
-// forBaseline returns the leaks that a baseline applies to, in two parallel lists: the run's and the baseline's form.
+// forBaseline returns the leaks that a baseline applies to.
 // Lost blocks are always included, because a baseline is often written by a run with --fail-on none.
-func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model.Leak, leaks []baseline.Leak) {
+func (p *Policy) forBaseline(run *model.Run, owners *owners) (leaks []baseline.Leak) {
 	kinds := append([]model.Kind{model.Definite, model.Indirect}, p.config.FailKinds...)
 	for i := range run.Leaks {
 		leak := &run.Leaks[i]
@@ -92,21 +94,11 @@ func (p *Policy) forBaseline(run *model.Run, owners *owners) (originals []*model
 		if !leak.Own || suppressed || !slices.Contains(kinds, leak.Kind) || owners.followsHolder(leak) {
 			continue
 		}
-		described := baseline.Leak{
-			Calls: owners.calls(leak.Process, leak.Stack), Kind: leak.Kind, Blocks: leak.Blocks, Process: leak.Process,
-			Fallback: owners.fallbackCalls(leak.Process, leak.Stack),
-		}
-		if process := owners.processes[leak.Process]; process != nil {
-			described.Program = filepath.Base(process.Exe)
-		}
-		if leak.BlocksInterval != nil {
-			described.Doubt = leak.Blocks - min(leak.Blocks, leak.BlocksInterval.Low)
-		}
-		if last := len(leak.Stack) - 1; last >= 0 && leak.Stack[last].Function == "main" {
-			described.MainFile = leak.Stack[last].File
-		}
-		originals = append(originals, leak)
-		leaks = append(leaks, described)
+		exe := owners.process(leak.Process).Exe
+		leaks = append(leaks, baseline.Leak{
+			Leak: leak, Program: filepath.Base(exe), Fallback: owners.fallbackCalls(leak.Process, leak.Stack),
+			Whose: func(frame *model.Frame) model.Rank { return owners.fingerprintRank(frame, exe) },
+		})
 	}
-	return originals, leaks
+	return leaks
 }

@@ -112,9 +112,10 @@ func TestBaselineTellsNewLeaksFromOld(t *testing.T) {
 		"a reformatted statement": {project: moved.edited(t, lib, "char *text = malloc(1001)", "char * text =\n\tmalloc( // Why.\n1001)")},
 		"a function moved to another file": {project: shop.edited(t, lib, loadConfig, "").
 			with("src/config.c", "#include <stdlib.h>\n#include <string.h>\n"+loadConfig)},
-		"a new test reaches old leaks":    {project: newTest(`load_config("b"); parse(2); deep(); free(cart_new());`)},
-		"a new program reaches old leaks": {project: otherProgram, program: "extra", unmet: 3},
-		"a fixed leak":                    {project: moved.edited(t, lib, "malloc(1003);", ""), unmet: 1},
+		"a new test reaches old leaks":     {project: newTest(`load_config("b"); parse(2); deep();`)},
+		"a new caller reaches an old leak": {project: moved.edited(t, lib, "void serve(void)\n{", "void serve(void)\n{ parse(2);")},
+		"a new program reaches old leaks":  {project: otherProgram, program: "extra", unmet: 3},
+		"a fixed leak":                     {project: moved.edited(t, lib, "malloc(1003);", ""), unmet: 1},
 
 		"a new function leaks": {project: moved.edited(t, lib, "void serve(void)\n{", "void serve(void)\n{ malloc(1100);"), want: []uint64{1100}},
 		"a new line in an old function": {
@@ -126,10 +127,8 @@ func TestBaselineTellsNewLeaksFromOld(t *testing.T) {
 		"a new line through a tail call": {
 			project: moved.edited(t, lib, "    word[0] =", "    xmalloc(1100);\n    word[0] ="), compiler: "gcc -g -O2", want: []uint64{1100},
 		},
-		"a new test forgets what a wrapper returns": {project: newTest("xmalloc(1100);"), want: []uint64{1100}},
-		"a new caller that is no test": {
-			project: moved.edited(t, lib, "void serve(void)\n{", "void serve(void)\n{ parse(2);"), want: []uint64{1002},
-		},
+		"a new test forgets what a wrapper returns":     {project: newTest("xmalloc(1100);"), want: []uint64{1100}},
+		"a new test forgets a field as an old one does": {project: newTest("free(cart_new());"), want: []uint64{1004}},
 		"one line fixed and another leaking": {
 			project: shop.edited(t, lib, "char *text = malloc(1001);", "if (!path) { char *text = malloc(1001); }\nchar *text = malloc(1100);").
 				edited(t, lib, "if (!path) { ", "if (!path) {\n"),

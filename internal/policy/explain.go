@@ -24,4 +24,6 @@ func (p *Policy) ToExplain(run *model.Run) *model.Run {
 func (p *Policy) HasBaseline() bool { return p.baseline != nil || p.config.WriteBaseline != "" }
 
 // wantsLoss reports whether the baseline needs to know where a leak that does not fail the run was lost.
-func (*Policy) wantsLoss(leak *model.Leak) bool { return leak.SuppressedBy == model.InBaseline }
+func (p *Policy) wantsLoss(leak *model.Leak) bool {
+	return leak.SuppressedBy == model.InBaseline && (p.config.WriteBaseline != "" || p.baseline.HasLosses())
+}

@@ -21,20 +21,31 @@ type Call struct {
 	Frame model.Frame
 }
 
-// Calls returns the calls that make up a stack's fingerprint. They all have the highest rank that whose gives to any
-// frame of the stack, and never [model.RankHook].
+// Calls returns the calls that make up a stack's fingerprint. They are the first of its [Route].
 func Calls(stack []model.Frame, whose func(*model.Frame) model.Rank) []Call {
-	best := model.RankHook
-	for i := 0; i < len(stack) && best < model.RankOwn; i++ {
-		best = max(best, rankOf(&stack[i], whose(&stack[i])))
-	}
 	return pick(func(yield func(Call) bool) {
-		for i := 0; i < len(stack) && best > model.RankHook; i++ {
-			if frame := &stack[i]; rankOf(frame, whose(frame)) == best && !yield(Call{nameOf(frame), *frame}) {
+		for i := range Route(stack, whose) {
+			if !yield(Call{Name(&stack[i]), stack[i]}) {
 				return
 			}
 		}
 	})
+}
+
+// Route yields the indices of the frames that identify a stack, innermost first. They all have the highest rank that
+// whose gives to any frame of the stack, and never [model.RankHook].
+func Route(stack []model.Frame, whose func(*model.Frame) model.Rank) iter.Seq[int] {
+	best := model.RankHook
+	for i := 0; i < len(stack) && best < model.RankOwn; i++ {
+		best = max(best, rankOf(&stack[i], whose(&stack[i])))
+	}
+	return func(yield func(int) bool) {
+		for i := 0; i < len(stack) && best > model.RankHook; i++ {
+			if frame := &stack[i]; rankOf(frame, whose(frame)) == best && !yield(i) {
+				return
+			}
+		}
+	}
 }
 
 // pick takes the first Depth of the candidates, which come innermost first. Neighbours of the same name are one call,
@@ -60,9 +71,9 @@ func rankOf(frame *model.Frame, whose model.Rank) model.Rank {
 	return whose
 }
 
-// nameOf returns a frame's name in a fingerprint. A frame with no function is named by its module and offset. The
+// Name returns a frame's name in a fingerprint. A frame with no function is named by its module and offset. The
 // offset changes with the code, but without it every leak of a stripped program would have the same fingerprint.
-func nameOf(frame *model.Frame) string {
+func Name(frame *model.Frame) string {
 	switch {
 	case frame.Function != "":
 		return funcname.Stable(frame.Function, frame.LinkageName)

@@ -21,7 +21,7 @@ type link struct{ frame, rest int32 }
 
 // AddFrame adds the profile's next frame, with the rank of its owner.
 func (x *Index) AddFrame(frame *model.Frame, whose model.Rank) {
-	x.frames = append(x.frames, rankedName{rankOf(frame, whose), nameOf(frame)})
+	x.frames = append(x.frames, rankedName{rankOf(frame, whose), Name(frame)})
 }
 
 // AddCall adds the profile's next call.

@@ -1,15 +1,22 @@
 // Package baseline keeps the leaks that a project knows, and tells them from new ones.
 //
-// An entry holds a fingerprint's functions, and for each the statement that made the call. A statement is identified by
-// its text, because line numbers move. Where the source cannot be read, only the number of leaking lines is compared.
+// A known leak is one that is allocated and lost in the same places. An entry holds a route: the user's functions from
+// the allocation outward, and for each the statement that made the call. A statement is identified by its text, because
+// line numbers move. A leak must take an entry's whole route, unless something shows that the rest of it cannot matter:
+//
+//   - --explain found that the block is lost where the entry says (loss.go).
+//   - The source shows that a function of the route drops the block, whoever calls it (route.go).
+//   - The block is only held by a lost block that the baseline knows (owners.go).
+//
+// align.go compares one route with one entry, and match.go shares out the entries whose code has changed.
 package baseline
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
-	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
 )
@@ -21,96 +28,103 @@ type Baseline struct {
 	preamble, trailer []string
 }
 
-// A Leak is what a baseline needs to know of a [model.Leak].
+// A Leak is a leak of a run, with what a baseline needs to know of its process.
 type Leak struct {
-	Calls []fingerprint.Call
-	// Fallback, if set, is another list of calls by which a baseline may know the leak.
+	*model.Leak
+	// Program is the executable's base name.
+	Program string
+	// Whose ranks frames as it does for the leak's fingerprint. What reports mark plays no part in a baseline.
+	Whose func(*model.Frame) model.Rank
+	// Fallback, if set, is another list of calls by which an entry of version 1 may know the leak.
 	Fallback []fingerprint.Call
-	Kind     model.Kind
-	Blocks   uint64
-	// Doubt is the number of blocks by which a sampled run may have overestimated Blocks.
-	Doubt   uint64
-	Process int
-	// Program is the executable's base name. MainFile is the source file of its main, if the stack reaches main.
-	Program, MainFile string
 }
 
 type entry struct {
-	severity severity
-	// places is innermost first.
+	// fingerprint lets the user find the entry from a report. If its leaks have several, it is the lowest.
+	fingerprint string
+	severity    severity
+	// places is the route, innermost first.
 	places []place
+	ending ending
+	// exits and callers are set for a dropped block. exits is as in [csource.Fate]. callers holds the names along each
+	// route that led to the last place, in case a later source leaves doubt.
+	exits   int
+	callers [][]string
+	losses  []loss
 	// blocks holds, for each program, the highest number of blocks that one process lost.
 	blocks   map[string]uint64
 	comments []string
 }
 
-// A place is a function and the position of a call in it. The position is code, the statement's text. If the source
-// cannot be read it is line, and without debug information it is offset.
-type place struct {
-	function string
-	// file is relative to the repository, or else a base name. It is empty without debug information.
-	file string
-	code string
-	// A function may have several copies of the same statement. This is the nth of them, counted from 1.
-	nth, copies int
-	line        int
-	offset      model.Address
-}
+// An ending says why an entry's route stops where it does.
+type ending int
 
-// A severity is a kind of leak, the worst first. An entry covers its own severity and the milder ones. Definite and
-// indirect leaks have the same severity, because chance decides which block of a lost cycle is the definite one.
+const (
+	whole    ending = iota // No function of the user's is left.
+	dropped                // The last function drops the block, whoever calls it.
+	cut                    // The stack was too deep to record.
+	version1               // The entry has only the functions of its fingerprint.
+)
+
+// A severity is a kind of leak, the worst first. An entry covers its own severity and the milder ones.
 type severity int
 
 const (
-	lost severity = iota
-	possible
-	reachable
-	unfreed
+	definite severity = iota
+	indirect
 )
 
-var severityWords = []string{lost: "lost", possible: "possible", reachable: "reachable", unfreed: "unfreed"}
-
 func severityOf(kind model.Kind) severity {
-	return max(lost, severity(slices.Index(severityWords, string(kind))))
+	return max(definite, severity(slices.Index(model.Kinds(), kind)))
 }
 
-func functions(places []place) []string {
-	return lists.Map(places, func(p place) string { return p.function })
+func (s severity) String() string { return string(model.Kinds()[s]) }
+
+func (e *entry) knows(program string) bool {
+	_, known := e.blocks[program]
+	return known
 }
 
-func (e *entry) fingerprint() string { return fingerprint.Of(functions(e.places)) }
-
-// key is equal for lists of places that have the same text in the file.
-func key(places []place) string {
-	var text strings.Builder
-	for _, p := range places {
-		text.WriteString(p.String() + "\n")
-	}
-	return text.String()
+// identity is equal for entries that stand for the same leak. It sorts the leaks of one function next to each other.
+func (e *entry) identity() string {
+	return fmt.Sprintf("%s\x00%s\x00%d %d", strings.Join(functions(e.places), "\n"), key(e.places), e.severity, e.ending)
 }
 
-// normalise sorts the entries, so that the leaks of one function are adjacent. It joins equal entries, which a merge of
-// two branches can leave behind.
+// normalise sorts the entries and what they list. It joins equal entries, which a merge of two branches can leave.
 func (b *Baseline) normalise() {
-	keys := make(map[*entry]string, len(b.entries))
+	joined := make(map[string]*entry, len(b.entries))
 	for _, e := range b.entries {
-		keys[e] = strings.Join(functions(e.places), "\n") + "\x00" + key(e.places)
-	}
-	compare := func(x, y *entry) int {
-		return cmp.Or(cmp.Compare(keys[x], keys[y]), cmp.Compare(x.severity, y.severity))
-	}
-	slices.SortStableFunc(b.entries, compare)
-	var kept []*entry
-	for _, e := range b.entries {
-		if len(kept) == 0 || compare(kept[len(kept)-1], e) != 0 {
-			kept = append(kept, e)
-			continue
-		}
-		first := kept[len(kept)-1]
-		first.comments = append(first.comments, e.comments...)
-		for program, blocks := range e.blocks {
-			first.blocks[program] = max(first.blocks[program], blocks)
+		if first := joined[e.identity()]; first != nil {
+			first.join(e)
+		} else {
+			joined[e.identity()] = e
 		}
 	}
-	b.entries = kept
+	b.entries = inKeyOrder(joined)
+	for _, e := range b.entries {
+		slices.SortFunc(e.callers, slices.Compare)
+		e.callers = slices.CompactFunc(e.callers, slices.Equal)
+		slices.SortFunc(e.losses, func(x, y loss) int { return cmp.Compare(x.String(), y.String()) })
+		e.losses = slices.Compact(e.losses)
+	}
+}
+
+func (e *entry) join(other *entry) {
+	e.fingerprint, e.exits = min(e.fingerprint, other.fingerprint), max(e.exits, other.exits)
+	e.callers, e.losses = append(e.callers, other.callers...), append(e.losses, other.losses...)
+	e.addComments(other.comments)
+	for program, blocks := range other.blocks {
+		e.blocks[program] = max(e.blocks[program], blocks)
+	}
+}
+
+func (e *entry) addComments(comments []string) {
+	if !slices.Equal(e.comments, comments) {
+		e.comments = append(e.comments, comments...)
+	}
+}
+
+// HasLosses reports whether any entry says where its block is lost. If none does, --explain cannot change the verdict.
+func (b *Baseline) HasLosses() bool {
+	return slices.ContainsFunc(b.entries, func(e *entry) bool { return len(e.losses) > 0 })
 }

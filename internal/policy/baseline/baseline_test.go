@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -15,23 +16,30 @@ import (
 	"memtrack/internal/model/fingerprint"
 )
 
-func version1(t testing.TB) string {
+func version1Text(t testing.TB) string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/version1.baseline")
 	require.NoError(t, err)
 	return string(data)
 }
 
-func call(function, file string, line int) fingerprint.Call {
-	return fingerprint.Call{Name: function, Frame: model.Frame{Function: function, File: file, Line: line, Module: "/src/app"}}
+// asVersion2 is the text of a file of version 1 once it is written again.
+func asVersion2(text string) string {
+	return strings.Replace(text, "memtrack-baseline 1", "memtrack-baseline 2", 1)
 }
 
-func leak(kind model.Kind, blocks uint64, calls ...fingerprint.Call) Leak {
-	return Leak{Calls: calls, Kind: kind, Blocks: blocks, Process: 1, Program: "app"}
+func call(function, file string, line int) model.Frame {
+	return model.Frame{Function: function, File: file, Line: line, Module: "/src/app"}
+}
+
+func leak(kind model.Kind, blocks uint64, stack ...model.Frame) Leak {
+	whose := func(*model.Frame) model.Rank { return model.RankOwn }
+	id := fingerprint.OfCalls(fingerprint.Calls(stack, whose))
+	return Leak{Leak: &model.Leak{Stack: stack, Kind: kind, Blocks: blocks, Process: 1, Fingerprint: id}, Program: "app", Whose: whose}
 }
 
 func TestVersion1IsReadHoweverItWasSaved(t *testing.T) {
-	text := version1(t)
+	text := version1Text(t)
 	_, entries, _ := strings.Cut(text, "memtrack-baseline 1\n")
 	for name, saved := range map[string]string{
 		"as written":      text,
@@ -43,7 +51,7 @@ func TestVersion1IsReadHoweverItWasSaved(t *testing.T) {
 	} {
 		b, err := Parse("f", []byte(saved))
 		require.NoError(t, err, name)
-		assert.Equal(t, text, string(b.Format()), name)
+		assert.Equal(t, asVersion2(text), string(b.Format()), name)
 	}
 }
 
@@ -57,16 +65,17 @@ func TestVersion1StillMatches(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o644))
 	}
 	pushed := func(program string, blocks uint64, line int) Leak {
-		return Leak{Kind: model.Indirect, Blocks: blocks, Program: program, Calls: []fingerprint.Call{
-			call("new_node", "/built/elsewhere/src/list.c", 2), call("push", "../src/list.c", 5), call("main", "./tests/list_test.c", line),
-		}}
+		l := leak(model.Indirect, blocks,
+			call("new_node", "/built/elsewhere/src/list.c", 2), call("push", "../src/list.c", 5), call("main", "./tests/list_test.c", line))
+		l.Program = program
+		return l
 	}
 	loaded := func(kind model.Kind, line int) Leak {
 		return leak(kind, 1, call("load", "/gone/load.c", line), call("main", "/gone/main.c", 30))
 	}
 	doubtful := pushed("list_test", 9, 3)
-	doubtful.Doubt = 6
-	b, err := Parse("f", []byte(version1(t)))
+	doubtful.BlocksInterval = &model.Interval{Low: 3, High: 20}
+	b, err := Parse("f", []byte(version1Text(t)))
 	require.NoError(t, err)
 	for name, tc := range map[string]struct {
 		leaks []Leak
@@ -94,7 +103,8 @@ func TestVersion1StillMatches(t *testing.T) {
 
 func TestMalformedFiles(t *testing.T) {
 	for _, tc := range []struct{ old, replacement, want string }{
-		{"memtrack-baseline 1", "memtrack-baseline 2", `f:2: this baseline has version "2"`},
+		{"memtrack-baseline 1", "memtrack-baseline 3", "f:2: this baseline has version 3, and this memtrack reads up to version 2; upgrade"},
+		{"memtrack-baseline 1", "memtrack-baseline one", `f:2: "one" is no version`},
 		{"memtrack-baseline 1", "{", "f:2: this is not a baseline"},
 		{" possible", " definitely", "f:9: expected leak, a fingerprint"},
 		{"  at main main.c line=30\n", "", "f:9: the fingerprint is not that of the functions"},
@@ -106,7 +116,7 @@ func TestMalformedFiles(t *testing.T) {
 		{"# The vendor", "<<<<<<< HEAD", "f:8: this is a merge conflict"},
 		{"# The vendor", "\x1b[2JThe vendor", `f:8: "\x1b[2JThe vendor knows about this one." is no part`},
 	} {
-		_, err := Parse("f", []byte(strings.Replace(version1(t), tc.old, tc.replacement, 1)))
+		_, err := Parse("f", []byte(strings.Replace(version1Text(t), tc.old, tc.replacement, 1)))
 		assert.ErrorContains(t, err, tc.want)
 	}
 }
@@ -142,7 +152,7 @@ func TestUpdatesInParallelLoseNothing(t *testing.T) {
 
 func TestUpdateKeepsWhatTheUserWrote(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "leaks.baseline")
-	saved := strings.ReplaceAll(version1(t)+"# The end.\n", "\n", "\r\n")
+	saved := strings.ReplaceAll(version1Text(t)+"# The end.\n", "\n", "\r\n")
 	require.NoError(t, os.WriteFile(path, []byte(saved), 0o644))
 	update := func(leaks ...Leak) string {
 		require.NoError(t, Update(path, leaks, ""))
@@ -150,9 +160,35 @@ func TestUpdateKeepsWhatTheUserWrote(t *testing.T) {
 		require.NoError(t, err)
 		return string(text)
 	}
-	assert.Equal(t, saved, update(leak(model.Possible, 1, call("load", "/gone/load.c", 99), call("main", "/gone/main.c", 98))))
-	assert.Equal(t, version1(t)+"\nleak 6dd966311935e1cb lost\n  at zero z.c line=1\n  blocks 1 in app\n\n# The end.\n",
-		update(leak(model.Definite, 1, call("zero", "/gone/z.c", 1))))
+	assert.Equal(t, saved, update())
+	added := update(leak(model.Definite, 1, call("zero", "/gone/z.c", 1)))
+	assert.Equal(t, asVersion2(version1Text(t))+"\nleak 6dd966311935e1cb definite TAG\n  TAG at zero z.c line=1\n  TAG blocks 1 in app\n\n# The end.\n",
+		withoutTags(added))
+	assert.Equal(t, added, update(leak(model.Definite, 1, call("zero", "/gone/z.c", 99))))
+}
+
+func withoutTags(text string) string {
+	return regexp.MustCompile(`\b[0-9a-f]{6}\b`).ReplaceAllString(text, "TAG")
+}
+
+func TestAnUpdateReplacesTheEntriesOfVersion1ThatItMeetsInFull(t *testing.T) {
+	from := func(blocks uint64, line int) []Leak {
+		return []Leak{leak(model.Possible, blocks, call("load", "/gone/load.c", line), call("main", "/gone/main.c", 30))}
+	}
+	const old, comment = "leak d0a97f8c54425ef2 possible\n", "# The vendor knows about this one.\n"
+	b, err := Parse("f", []byte(version1Text(t)))
+	require.NoError(t, err)
+	b.Add(from(1, 12), "")
+	assert.Contains(t, string(b.Format()), comment+old, "another test may lose the second block")
+	b.Add(from(2, 12), "")
+	text := string(b.Format())
+	assert.NotContains(t, text, old)
+	assert.Contains(t, withoutTags(text), comment+"leak d0a97f8c54425ef2 possible TAG\n")
+	assert.Equal(t, 4, strings.Count(text, "\nleak "))
+	assert.Contains(t, text, "leak c561646344392a47 lost\n")
+	b, err = Parse("f", []byte(text))
+	require.NoError(t, err)
+	assert.Equal(t, []bool{true}, b.Compare(from(2, 15), true, "").Known)
 }
 
 func TestACleanRunWritesAnEmptyBaseline(t *testing.T) {
@@ -162,22 +198,12 @@ func TestACleanRunWritesAnEmptyBaseline(t *testing.T) {
 	require.NoError(t, Update(path, nil, ""))
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
-	assert.Equal(t, defaultPreamble+"\nmemtrack-baseline 1\n", string(text))
-}
-
-func TestNamesTest(t *testing.T) {
-	for _, name := range []string{"test_load", "load_test.c", "Cart_Loads_Test::TestBody", "testLoad", "test2.c", "unittests"} {
-		assert.True(t, namesTest(name), name)
-	}
-	for _, name := range []string{"latest", "attest", "contest.c", "main", ""} {
-		assert.False(t, namesTest(name), name)
-	}
-	assert.True(t, inTestFile("/test/shop/t/a.c", "/test/shop/src/b.c"))
-	assert.False(t, inTestFile("/test/shop/app/a.c", "/test/shop/src/b.c"))
+	assert.Equal(t, defaultPreamble+"\nmemtrack-baseline 2\n", string(text))
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(version1(f), "operator|", "a b.c")
+	f.Add(version1Text(f), "operator|", "a b.c")
+	f.Add(version2Text(f), "main", "main.c")
 	f.Add("", "-", "\"\n")
 	f.Fuzz(func(t *testing.T, text, function, file string) {
 		b, err := Parse("f", []byte(text))

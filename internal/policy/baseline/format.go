@@ -2,35 +2,42 @@ package baseline
 
 import (
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"memtrack/internal/base/lines"
+	"memtrack/internal/base/lists"
 )
 
 const (
-	magic   = "memtrack-baseline"
-	version = "1"
-	// noFile and codeMark are words of an "at" line.
-	noFile   = "-"
-	codeMark = "|"
+	magic = "memtrack-baseline"
+	// version is the one that is written. All earlier ones are read.
+	version = 2
+	// noFile and codeMark are words of a place, and callerMark separates the names of a "from" line.
+	noFile     = "-"
+	codeMark   = "|"
+	callerMark = "<"
+	// lostInVersion1 is the kind of an entry of version 1 that stands for definite and indirect leaks.
+	lostInVersion1 = "lost"
 
 	defaultPreamble = "# Known leaks, which memtrack's --baseline accepts. Delete an entry when its leak is fixed."
 )
 
 // Format returns the text of the baseline's file. Equal baselines give equal text.
 func (b *Baseline) Format() []byte {
-	out := append(slices.Clone(b.preamble), magic+" "+version)
+	out := append(slices.Clone(b.preamble), magic+" "+strconv.Itoa(version))
 	for _, e := range b.entries {
 		out = append(append(out, ""), e.comments...)
-		out = append(out, "leak "+e.fingerprint()+" "+severityWords[e.severity])
-		for _, p := range e.places {
-			out = append(out, "  at "+p.String())
+		heading, indent := "leak "+e.fingerprint+" "+e.kind(), "  "
+		if e.ending != version1 {
+			heading, indent = heading+" "+e.tag(), indent+e.tag()+" "
 		}
-		for _, program := range slices.Sorted(maps.Keys(e.blocks)) {
-			out = append(out, fmt.Sprintf("  blocks %d in %s", e.blocks[program], quote(program)))
+		out = append(out, heading)
+		for _, line := range e.lines() {
+			out = append(out, indent+line)
 		}
 	}
 	if len(b.trailer) > 0 {
@@ -38,6 +45,40 @@ func (b *Baseline) Format() []byte {
 	}
 	return []byte(strings.Join(out, "\n") + "\n")
 }
+
+func (e *entry) kind() string {
+	if e.ending == version1 && e.severity == definite {
+		return lostInVersion1
+	}
+	return e.severity.String()
+}
+
+// tag is on every line of an entry, so that no two entries have a line in common. When two branches add entries at the
+// same spot, git would otherwise keep one copy of their common lines, and leave pieces of both in the conflict.
+func (e *entry) tag() string { return fmt.Sprintf("%06x", crc32.ChecksumIEEE([]byte(e.identity()))>>8) }
+
+// lines returns the lines below an entry's heading.
+func (e *entry) lines() []string {
+	out := lists.Map(e.places, func(p place) string { return "at " + p.String() })
+	switch e.ending {
+	case dropped:
+		out = append(out, fmt.Sprintf("dropped in %s exits=%d", quote(e.places[len(e.places)-1].function), e.exits))
+	case cut:
+		out = append(out, "cut")
+	}
+	for _, names := range e.callers {
+		out = append(out, "from "+strings.Join(lists.Map(names, quote), " "+callerMark+" "))
+	}
+	for _, l := range e.losses {
+		out = append(out, "lost "+l.String())
+	}
+	for _, program := range slices.Sorted(maps.Keys(e.blocks)) {
+		out = append(out, fmt.Sprintf("blocks %d in %s", e.blocks[program], quote(program)))
+	}
+	return out
+}
+
+func (l loss) String() string { return string(l.how) + " in " + l.place.String() }
 
 func (p place) String() string {
 	text := quote(p.function) + " " + noFile

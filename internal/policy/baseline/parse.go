@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"memtrack/internal/base/lines"
+	"memtrack/internal/base/lists"
+	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
 )
 
@@ -21,7 +23,7 @@ func Parse(file string, data []byte) (*Baseline, error) {
 			return nil, err
 		}
 	}
-	if err := p.finishEntry(); err != nil {
+	if err := p.finishEntry(""); err != nil {
 		return nil, err
 	}
 	if p.versioned {
@@ -39,9 +41,10 @@ type parser struct {
 	versioned bool
 	// comments holds the comment lines that will belong to the next line that is not a comment.
 	comments []string
-	// open is the entry being read, and heading its "leak" line.
+	// open is the entry being read, heading its "leak" line, and tag the word that its other lines start with.
 	open    *entry
 	heading lines.Line
+	tag     string
 }
 
 func (p *parser) read(line lines.Line) error {
@@ -58,17 +61,19 @@ func (p *parser) read(line lines.Line) error {
 		err = p.readVersion(words[1:])
 	case !p.versioned:
 		err = fmt.Errorf("this is not a baseline, which starts with %q; name a file that --write-baseline wrote",
-			magic+" "+version)
+			magic+" "+strconv.Itoa(version))
 	case first == "leak":
-		if err := p.finishEntry(); err != nil {
+		if err := p.finishEntry(words[len(words)-1]); err != nil {
 			return err
 		}
 		p.heading = line
 		err = p.startEntry(words[1:])
-	case first == "at" && p.open != nil:
-		err = p.open.readPlace(words[1:])
-	case first == "blocks" && p.open != nil:
-		err = p.open.readBlocks(words[1:])
+	case p.open != nil && p.open.ending == version1 && (first == "at" || first == "blocks"):
+		err = p.open.readLine(first, words[1:])
+	case first == p.tag && len(words) > 1:
+		err = p.open.readLine(words[1], words[2:])
+	case isTag(first) && len(words) > 1:
+		err = fmt.Errorf("this line belongs to the entry %s, and is not below its leak line; %s", first, repair)
 	default:
 		err = fmt.Errorf("%.60q is no part of an entry; delete the line, or start it with # to make it a comment",
 			line.Text)
@@ -84,9 +89,13 @@ func (p *parser) read(line lines.Line) error {
 
 // readVersion accepts the version line more than once, so that files can be joined with cat.
 func (p *parser) readVersion(words []string) error {
-	if found := strings.Join(words, " "); found != version {
-		return fmt.Errorf("this baseline has version %.20q, and this memtrack reads version %s; upgrade memtrack",
-			found, version)
+	found := strings.Join(words, " ")
+	switch number := positive(found); {
+	case number == 0:
+		return fmt.Errorf("%.20q is no version of a baseline; restore the line \"%s %d\"", found, magic, version)
+	case number > version:
+		return fmt.Errorf("this baseline has version %d, and this memtrack reads up to version %d; upgrade memtrack",
+			number, version)
 	}
 	if !p.versioned {
 		p.versioned = true
@@ -96,26 +105,110 @@ func (p *parser) readVersion(words []string) error {
 	return nil
 }
 
+// startEntry reads a heading. One without a tag starts an entry of version 1, which a file of any version may hold.
 func (p *parser) startEntry(words []string) error {
-	if len(words) != 2 || !slices.Contains(severityWords, words[1]) {
-		return fmt.Errorf("expected leak, a fingerprint and one of %s; %s", strings.Join(severityWords, ", "), repair)
+	p.open, p.tag = &entry{blocks: make(map[string]uint64)}, ""
+	kinds := lists.Strings(model.Kinds())
+	switch {
+	case len(words) == 3 && isTag(words[2]) && slices.Contains(kinds, words[1]) && isHex(words[0], fingerprintDigits):
+		p.tag = words[2]
+	case len(words) == 2 && (words[1] == lostInVersion1 || slices.Contains(kinds[indirect+1:], words[1])):
+		p.open.ending = version1
+	default:
+		return fmt.Errorf("expected leak, a fingerprint, one of %s, and a tag; %s", strings.Join(kinds, ", "), repair)
 	}
-	p.open = &entry{severity: severity(slices.Index(severityWords, words[1])), blocks: make(map[string]uint64)}
+	p.open.fingerprint, p.open.severity = words[0], severityOf(model.Kind(words[1]))
 	return nil
 }
 
+const fingerprintDigits, tagDigits = 16, 6
+
+func isTag(word string) bool { return isHex(word, tagDigits) }
+
+func isHex(word string, digits int) bool {
+	return len(word) == digits && strings.Trim(word, "0123456789abcdef") == ""
+}
+
 // finishEntry adds the open entry. It refuses one with missing lines, which would otherwise accept some other leak.
-func (p *parser) finishEntry() error {
+// nextTag is that of the heading that follows: a merge can leave both branches' headings above one entry.
+func (p *parser) finishEntry(nextTag string) error {
+	e := p.open
 	switch {
-	case p.open == nil:
+	case e == nil:
 		return nil
-	case len(p.open.places) > fingerprint.Depth || p.open.fingerprint() != strings.Fields(p.heading.Text)[1]:
+	case p.tag != "" && p.tag == nextTag && len(e.places)+len(e.blocks) == 0:
+		p.comments = append(e.comments, p.comments...)
+		return nil
+	case e.ending == version1 &&
+		(len(e.places) > fingerprint.Depth || e.fingerprint != fingerprint.Of(functions(e.places))):
 		return p.heading.Errorf(p.file, "the fingerprint is not that of the functions below it; %s", repair)
-	case len(p.open.blocks) == 0:
+	case len(e.blocks) == 0:
 		return p.heading.Errorf(p.file, "this entry has no blocks line; %s", repair)
+	case len(e.places) == 0 && e.fingerprint != fingerprint.Of(nil):
+		return p.heading.Errorf(p.file, "this entry has no at line; %s", repair)
+	case len(e.callers) > 0 && e.ending != dropped:
+		return p.heading.Errorf(p.file, "this entry has from lines and no dropped line; %s", repair)
 	}
-	p.baseline.entries = append(p.baseline.entries, p.open)
+	p.baseline.entries = append(p.baseline.entries, e)
 	return nil
+}
+
+// readLine reads a line below an entry's heading.
+func (e *entry) readLine(verb string, words []string) error {
+	switch {
+	case verb == "at" && (e.ending == whole || e.ending == version1):
+		return e.readPlace(words)
+	case verb == "dropped" && e.ending != cut:
+		return e.readDropped(words)
+	case verb == "cut" && e.ending != dropped && len(words) == 0:
+		e.ending = cut
+		return nil
+	case verb == "from":
+		return e.readCallers(words)
+	case verb == "lost":
+		return e.readLoss(words)
+	case verb == "blocks":
+		return e.readBlocks(words)
+	}
+	return fmt.Errorf("expected at lines, and then dropped, cut, from, lost or blocks; %s", repair)
+}
+
+func (e *entry) readDropped(words []string) error {
+	if len(words) == 3 && words[0] == "in" && len(e.places) > 0 {
+		number, isNamed := strings.CutPrefix(words[2], "exits=")
+		exits, err := strconv.Atoi(number)
+		function, ok := unquote(words[1])
+		if ok && isNamed && err == nil && exits >= 0 && function == e.places[len(e.places)-1].function {
+			e.ending, e.exits = dropped, max(e.exits, exits)
+			return nil
+		}
+	}
+	return fmt.Errorf("expected dropped in, the function of the last at line, and exits=N; %s", repair)
+}
+
+func (e *entry) readCallers(words []string) error {
+	var names []string
+	ok := len(words)%2 == 1
+	for i := 0; i < len(words) && ok; i += 2 {
+		name, isName := unquote(words[i])
+		names, ok = append(names, name), isName && (i == 0 || words[i-1] == callerMark)
+	}
+	if !ok {
+		return fmt.Errorf("expected from, and functions with %s between them; %s", callerMark, repair)
+	}
+	e.callers = append(e.callers, names)
+	return nil
+}
+
+func (e *entry) readLoss(words []string) error {
+	ways := lists.Strings([]model.How{model.Overwritten, model.HolderFreed, model.OutOfScope, model.Discarded})
+	if len(words) > 2 && slices.Contains(ways, words[0]) && words[1] == "in" {
+		if p, ok := parsePlace(words[2:]); ok {
+			e.losses = append(e.losses, loss{model.How(words[0]), p})
+			return nil
+		}
+	}
+	return fmt.Errorf("expected lost, one of %s, in and a place; %s", strings.Join(ways, ", "), repair)
 }
 
 func (e *entry) readPlace(words []string) error {

@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/git"
+	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
 	"memtrack/internal/policy/baseline/csource"
 )
-
-// This file asks every question that a baseline has about source code. No other file uses package csource.
 
 const maxSourceSize = 16 << 20
 
@@ -21,7 +21,9 @@ type sighting struct {
 	place
 	// statement is nil where the source cannot be read.
 	statement *csource.Statement
-	// path is the source file as the debug information has it.
+	// plainName is the function's name without a scope, and text is what the place's String returns.
+	plainName, text string
+	// path is the source file, or "" if that cannot be read.
 	path   string
 	module string
 }
@@ -29,36 +31,39 @@ type sighting struct {
 // sources caches the source files for one comparison. It lives no longer, because files can change while a listener
 // runs.
 type sources struct {
-	root      string
-	files     map[string]*csource.File
-	sightings map[fingerprint.Call]sighting
+	root  string
+	files map[string]*csource.File
+	// located and tops remember what locate and topOf returned.
+	located, tops map[string]string
+	sightings     map[model.Frame]*sighting
+	// edits remembers what mayHaveBecome returned, because many routes share a place.
+	edits map[pair]bool
 }
 
 func newSources(root string) *sources {
-	return &sources{root, make(map[string]*csource.File), make(map[fingerprint.Call]sighting)}
-}
-
-func (s *sources) observe(leak Leak) []sighting {
-	seen := make([]sighting, len(leak.Calls))
-	for i, call := range leak.Calls {
-		if _, known := s.sightings[call]; !known {
-			s.sightings[call] = s.sight(call)
-		}
-		seen[i] = s.sightings[call]
+	return &sources{
+		root: root, files: make(map[string]*csource.File), located: make(map[string]string),
+		tops: make(map[string]string), sightings: make(map[model.Frame]*sighting), edits: make(map[pair]bool),
 	}
-	return seen
 }
 
-func (s *sources) sight(call fingerprint.Call) sighting {
-	frame := call.Frame
-	seen := sighting{place: place{function: call.Name}, path: frame.File, module: frame.Module}
+// sight returns the same pointer for equal frames.
+func (s *sources) sight(frame *model.Frame) *sighting {
+	if seen := s.sightings[*frame]; seen != nil {
+		return seen
+	}
+	seen := &sighting{
+		place: place{function: fingerprint.Name(frame)}, plainName: funcname.Plain(frame.Function),
+		path: s.locate(frame.File), module: frame.Module,
+	}
+	s.sightings[*frame] = seen
 	if frame.File != "" {
 		seen.file = filepath.Base(frame.File)
 	}
-	if path := s.locate(frame.File); path != "" {
-		seen.file = strings.TrimPrefix(path, topOf(path)+"/")
+	if seen.path != "" {
+		seen.file = strings.TrimPrefix(seen.path, s.topOf(seen.path)+"/")
 		isMember := strings.Contains(frame.Function, "::")
-		seen.statement = s.read(path).At(funcname.Plain(frame.Function), frame.Line, isMember)
+		seen.statement = s.read(seen.path).At(seen.plainName, frame.Line, isMember)
 	}
 	switch {
 	case seen.statement != nil:
@@ -69,6 +74,7 @@ func (s *sources) sight(call fingerprint.Call) sighting {
 	case frame.Module != "":
 		seen.offset = frame.Address
 	}
+	seen.text = seen.String()
 	return seen
 }
 
@@ -76,7 +82,13 @@ func (s *sources) sight(call fingerprint.Call) sighting {
 // ever shorter tails of the path under the source root. Without a root, it tries a relative path (as -ffile-prefix-map
 // makes) under the working directory and its repository.
 func (s *sources) locate(file string) string {
-	file = filepath.Clean(file)
+	if _, known := s.located[file]; !known {
+		s.located[file] = s.search(filepath.Clean(file))
+	}
+	return s.located[file]
+}
+
+func (s *sources) search(file string) string {
 	if filepath.IsAbs(file) && s.read(file) != nil {
 		return file
 	}
@@ -97,9 +109,12 @@ func (s *sources) locate(file string) string {
 }
 
 // topOf returns the root of the repository that holds path, or else path's directory, with no slash at the end.
-func topOf(path string) string {
+func (s *sources) topOf(path string) string {
 	dir := filepath.Dir(path)
-	return strings.TrimSuffix(cmp.Or(git.Root(dir), dir), "/")
+	if _, known := s.tops[dir]; !known {
+		s.tops[dir] = strings.TrimSuffix(cmp.Or(git.Root(dir), dir), "/")
+	}
+	return s.tops[dir]
 }
 
 // read returns nil for a file that cannot be read.
@@ -117,57 +132,32 @@ func (s *sources) read(path string) *csource.File {
 	return file
 }
 
-// stillHolds reports whether a recorded statement is still in its recorded file. It looks for that file in the
-// repository and in the directory of the sighting.
-func (s *sources) stillHolds(recorded place, near sighting) bool {
-	path := s.locate(near.path)
-	holds := func(old string) bool {
-		file := s.read(old)
-		return file != nil && file.Defines(funcname.Plain(recorded.function), recorded.code)
+// recordedFiles returns the readable files that a recorded place may be in. It looks in the repository and in the
+// directory of a sighting.
+func (s *sources) recordedFiles(recorded place, near *sighting) []*csource.File {
+	files := []*csource.File{
+		s.read(filepath.Join(s.topOf(near.path), recorded.file)),
+		s.read(filepath.Join(filepath.Dir(near.path), filepath.Base(recorded.file))),
 	}
-	return holds(topOf(path)+"/"+recorded.file) || holds(filepath.Join(filepath.Dir(path), filepath.Base(recorded.file)))
+	return slices.DeleteFunc(files, func(file *csource.File) bool { return file == nil })
 }
 
-// isSame reports whether the run saw exactly the recorded place.
-func isSame(p pair) bool {
-	a, b := p.recorded, p.seen.place
-	return p.sameFile() && csource.Equal(a.code, b.code) && a.nth == b.nth && a.line == b.line && a.offset == b.offset
+// stillHolds reports whether a recorded statement is still in its recorded file.
+func (s *sources) stillHolds(recorded place, near *sighting) bool {
+	return slices.ContainsFunc(s.recordedFiles(recorded, near), func(file *csource.File) bool {
+		return file.Defines(funcname.Plain(recorded.function), recorded.code)
+	})
 }
 
-// mayHaveBecome reports whether a change to the code could have turned the recorded place into the one seen.
-func (s *sources) mayHaveBecome(p pair) bool {
-	switch {
-	case isSame(p):
-		return true
-	case p.recorded.code == "" || p.seen.code == "":
-		// Without the statements' text, any place may match, and only the number of places is compared.
-		return !p.innermost || p.sameFile() || !p.otherMain && (p.recorded.file == "" || p.seen.file == "")
-	case p.otherMain:
-		return false
-	case p.sameFile():
-		// If the recorded statement is still there unchanged, it was not edited: this run just did not leak from it.
-		copies := p.seen.statement.Copies(p.recorded.code)
-		return copies < p.recorded.copies || copies > p.recorded.copies && csource.Equal(p.recorded.code, p.seen.code)
-	}
-	return csource.Equal(p.recorded.code, p.seen.code) && !s.stillHolds(p.recorded, p.seen)
+// isChanged reports whether a recorded place's file can be read, and does not have its statement any more.
+func (s *sources) isChanged(recorded place, near *sighting) bool {
+	return recorded.code != "" && len(s.recordedFiles(recorded, near)) > 0 && !s.stillHolds(recorded, near)
 }
 
-// calls reports whether the place's statement calls a function.
-func (p place) calls(function string) bool { return csource.Calls(p.code, funcname.Plain(function)) }
-
-// responsible returns how many places, from the innermost, could have freed the block. It counts up to the first
-// function that does not pass the block to its caller. In any doubt, it assumes that a function passes it on.
-func responsible(seen []sighting) int {
-	arrival := csource.FromLibrary
-	for i, s := range seen {
-		if s.statement == nil {
-			arrival = csource.AnyRoute
-			continue
-		}
-		arrival = s.statement.Follow(arrival)
-		if arrival == csource.Kept {
-			return i + 1
-		}
-	}
-	return len(seen)
+// isGone reports whether a recorded place's file can be read, and does not define its function any more.
+func (s *sources) isGone(recorded place, near *sighting) bool {
+	files := s.recordedFiles(recorded, near)
+	return len(files) > 0 && !slices.ContainsFunc(files, func(file *csource.File) bool {
+		return file.HasFunction(funcname.Plain(recorded.function))
+	})
 }

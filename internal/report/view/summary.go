@@ -314,7 +314,8 @@ func (s *Summary) Whose(ids ...int) string {
 func (s *Summary) UnmetBaseline() (lines []string) {
 	for _, entry := range s.Run.UnmetBaseline {
 		names := lists.Map(entry.Functions, funcname.Brief)
-		lines = append(lines, strings.TrimSpace(entry.Fingerprint+"  "+strings.Join(names, " < ")))
+		id := strings.TrimSpace(entry.Fingerprint + " " + entry.Tag)
+		lines = append(lines, strings.TrimSpace(id+"  "+strings.Join(names, " < ")))
 	}
 	return lines
 }

@@ -136,8 +136,13 @@ func TestTheStoredBaselineAcceptsItsLeaksAndNoOthers(t *testing.T) {
 	const gate = "collect run --baseline stored/shop.baseline "
 	require.Zero(t, s.command(gate+"-- bin/shop leaks").Run(t).Status)
 	require.Equal(t, 23, s.command(gate+"-- bin/shop leaks coupon").Run(t).Status)
+	// An update of the stored file gives what a fresh one has.
 	require.Zero(t, s.command("collect run --write-baseline new.baseline -- bin/shop leaks").Run(t).Status)
-	require.Equal(t, s.read("stored/shop.baseline"), s.read("new.baseline"))
+	rig.WriteFile(t, s.path("updated.baseline"), s.read("stored/shop.baseline"), 0o644)
+	require.Zero(t, s.command("collect run --write-baseline updated.baseline -- bin/shop leaks").Run(t).Status)
+	require.Equal(t, s.read("new.baseline"), s.read("updated.baseline"))
+	require.Zero(t, s.command("collect run --baseline updated.baseline --baseline-counts -- bin/shop leaks").Run(t).Status)
+	require.Equal(t, 23, s.command("collect run --baseline updated.baseline -- bin/shop leaks config").Run(t).Status)
 
 	s.run(
 		gate+"-- bin/shop leaks",

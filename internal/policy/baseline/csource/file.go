@@ -1,6 +1,6 @@
 // Package csource reads just enough C and C++ to recognise a statement after an edit, and to tell whether a function
-// passes a block to its caller. It reads no headers and expands no macros. It accepts any text, and in doubt it answers
-// that the block may be passed on.
+// drops a block. It reads no headers and expands no macros. It accepts any text, and in doubt it answers that the block
+// may be passed on.
 package csource
 
 import (
@@ -15,7 +15,14 @@ import (
 const maxText = 200
 
 // A File is a source file, cut into clauses.
-type File struct{ clauses []clause }
+type File struct {
+	clauses []clause
+	// defined remembers what definitions returned for each name.
+	defined map[string][]function
+	// arguments remembers what routeOf returned, and globals what global did.
+	arguments map[argument]Route
+	globals   map[string]int
+}
 
 // A clause is the tokens up to and including a semicolon or a brace.
 type clause struct {
@@ -23,6 +30,8 @@ type clause struct {
 	// text is the clause as it is written, without comments and with single spaces.
 	text        string
 	first, last int // Lines, from 1.
+	// conditions is the number of #if sections that the clause starts in.
+	conditions int
 }
 
 func (c clause) end() string { return c.tokens[len(c.tokens)-1] }
@@ -34,12 +43,13 @@ type Statement struct {
 	// Nth counts the statements with this text in the function, up to this one.
 	Nth int
 
+	file     *File
 	function function
 	// from and to bound the statement's clauses in the function's body.
 	from, to int
 	isMember bool
-	// routes remembers what Follow returned for each arrival.
-	routes map[Route]Route
+	// fates remembers what Follow returned for each arrival.
+	fates map[Arrival]Fate
 }
 
 // A function is a definition. If it could not be found, header is nil and body is the whole file.
@@ -53,7 +63,7 @@ type function struct {
 // At returns the statement on a line of the named function, or nil if that line has no code. isMember says that the
 // function may belong to a class.
 func (f *File) At(name string, line int, isMember bool) *Statement {
-	s := &Statement{function: function{body: f.clauses}, isMember: isMember, routes: make(map[Route]Route)}
+	s := &Statement{file: f, function: function{body: f.clauses}, isMember: isMember, fates: make(map[Arrival]Fate)}
 	for _, defined := range f.definitions(name) {
 		if from, to := defined.onLine(line); from < to {
 			s.function = defined
@@ -80,6 +90,9 @@ func (f *File) Defines(name, text string) bool {
 	return slices.ContainsFunc(candidates, func(fn function) bool { return fn.count(text, len(fn.body)) > 0 })
 }
 
+// HasFunction reports whether the file defines a function of that name.
+func (f *File) HasFunction(name string) bool { return f.definitions(name) != nil }
+
 // Equal reports whether two statements differ in white space at most.
 func Equal(a, b string) bool {
 	for {
@@ -96,6 +109,21 @@ func Calls(text, name string) bool {
 	return slices.ContainsFunc(Parse([]byte(text)).clauses, func(c clause) bool { return callOf(c.tokens, name) >= 0 })
 }
 
+// SameTarget reports whether two statements assign a call's result to the same variable or member.
+func SameTarget(a, b string) bool {
+	target := func(text string) string {
+		for _, c := range Parse([]byte(text)).clauses {
+			if equals := slices.Index(c.tokens, "="); equals > 0 {
+				return strings.Join(c.tokens[parseTarget(c.tokens[:equals]).root:equals], "")
+			}
+		}
+		return ""
+	}
+	return target(a) != "" && target(a) == target(b)
+}
+
+func isCall(tokens []string, i int) bool { return isName(at(tokens, i)) && at(tokens, i+1) == "(" }
+
 func callOf(tokens []string, name string) int {
 	for i, token := range tokens {
 		if token == name && at(tokens, i+1) == "(" {
@@ -106,7 +134,10 @@ func callOf(tokens []string, name string) int {
 }
 
 func (f *File) definitions(name string) []function {
-	var found []function
+	found, known := f.defined[name]
+	if known {
+		return found
+	}
 	for i := 0; i < len(f.clauses); i++ {
 		c := f.clauses[i]
 		if c.end() != "{" {
@@ -128,6 +159,7 @@ func (f *File) definitions(name string) []function {
 		found = append(found, function{c.tokens, call, f.clauses[i+1 : end]})
 		i = end - 1
 	}
+	f.defined[name] = found
 	return found
 }
 

@@ -1,22 +1,42 @@
 package csource
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
-// A Route is a set of ways in which a block can get from a function to its caller.
+// A Route is a set of ways in which a block can get out of a function.
 type Route int
 
 // The routes.
 const (
-	Kept     Route = 0 // The caller never sees the block.
-	ByResult Route = 1 // The block is returned.
-	ByStore  Route = 2 // It is stored through a parameter, or in a member or a global.
-	AnyRoute       = ByResult | ByStore
+	ByResult Route = 1 << iota // The block is returned.
+	ByStore                    // It is stored through a parameter, or in a member.
+	// BySink is a store in a variable of the file that nothing reads, so that no code can free the block.
+	BySink
+	// Anywhere is for a block that may be lost in any function of the program, as one in a global may.
+	Anywhere
+	// Inside goes with another route: what takes that route is an object, and one of its members points to the block.
+	Inside
 	// FromLibrary is the route out of a function whose source is not available. It is guessed from the function's name.
-	FromLibrary Route = 4
+	FromLibrary
+
+	Dropped  Route = 0 // The block is lost because of this function, whoever calls it.
+	AnyRoute       = ByResult | ByStore
 )
+
+// An Arrival says how a block comes to a statement.
+type Arrival struct {
+	Route Route
+	// Callee is the function that the block comes from.
+	Callee string
+	// Held is set for an indirect leak. What holds the block was not freed, so no destructor is to blame.
+	Held bool
+}
+
+// A Fate is what a function does with a block.
+type Fate struct {
+	Route Route
+	// Exits is set for a dropped block. It counts the places at which the function can let go of it without freeing it.
+	Exits int
+}
 
 const (
 	// readers use a block, and neither keep nor return it.
@@ -28,62 +48,88 @@ const (
 		"strchr strrchr strstr strtok fgets realloc "
 )
 
-// Follow returns the routes by which a block can leave the function, given the routes by which it arrives from a call
-// in this statement.
-func (s *Statement) Follow(arrival Route) Route {
-	if _, known := s.routes[arrival]; !known {
-		s.routes[arrival] = s.follow(arrival)
+// Follow returns what becomes of a block that arrives from a call in this statement.
+func (s *Statement) Follow(arrival Arrival) Fate {
+	if _, known := s.fates[arrival]; !known {
+		s.fates[arrival] = s.follow(arrival)
 	}
-	return s.routes[arrival]
+	return s.fates[arrival]
 }
 
-func (s *Statement) follow(arrival Route) Route {
+func (s *Statement) follow(arrival Arrival) Fate {
 	origin := s.function.body[s.from:s.to]
 	// A clause that ends in a closing brace is part of an initialiser, whose target is in another clause.
 	isInitialiser := func(c clause) bool { return c.end() == "}" && len(c.tokens) > 1 }
-	if s.function.header == nil || slices.ContainsFunc(origin, isInitialiser) {
-		return AnyRoute
+	lasting := arrival.Route & (Anywhere | Inside)
+	switch {
+	case s.function.header == nil && !arrival.Held && lasting == 0 && s.file.forgetsInitialised(origin[0].tokens):
+		return Fate{}
+	case s.function.header == nil || slices.ContainsFunc(origin, isInitialiser):
+		return Fate{Route: AnyRoute | lasting}
 	}
-	t := tracker{Statement: s, private: s.function.privateNames(), holders: make(map[string]bool)}
+	t := tracker{
+		Statement: s, arrival: arrival, private: s.function.privateNames(), holders: make(map[string]bool),
+		containers: make(map[string]bool), route: lasting,
+	}
+	// Of several clauses on one line, those that name the callee make the call.
+	isNamed := slices.ContainsFunc(origin, t.namesCallee)
 	for _, c := range origin {
-		t.start(c.tokens, arrival)
-	}
-	// Order is ignored, since a loop can run a later statement first.
-	for known := 0; known != len(t.holders); {
-		known = len(t.holders)
-		for _, c := range s.function.body {
-			for i := range c.tokens {
-				t.use(c, i)
-			}
+		if !isNamed || t.namesCallee(c) {
+			t.start(c.tokens, isNamed)
 		}
 	}
-	return t.route
+	if arrival.Route&ByStore != 0 && len(t.holders) == 0 && t.route&^Inside == 0 && arrival.Route&ByResult == 0 {
+		t.route |= Anywhere // The statement passes nothing that the callee could have stored the block in.
+	}
+	t.followHolders()
+	switch {
+	case t.route&^Inside != 0:
+		return Fate{Route: t.route}
+	case t.forgotten:
+		return Fate{}
+	}
+	return t.countExits()
 }
 
 // A tracker follows one block through a function.
 type tracker struct {
 	*Statement
+	arrival Arrival
 	private map[string]*variable
 	// holders are the private variables that may point to the block.
 	holders map[string]bool
-	route   Route
+	// containers are the holders that were only passed to a call along with the block.
+	containers map[string]bool
+	route      Route
+	// forgotten is set if the block was stored in a member that its object's destructor does not free.
+	forgotten bool
 }
 
-func (t *tracker) start(tokens []string, arrival Route) {
-	if arrival == FromLibrary {
-		arrival = AnyRoute
-		if slices.ContainsFunc(tokens, allocates) {
-			arrival = ByResult
+func (t *tracker) namesCallee(c clause) bool {
+	return callOf(c.tokens, t.arrival.Callee) >= 0 ||
+		t.arrival.Route == FromLibrary && slices.ContainsFunc(c.tokens, Allocates)
+}
+
+func (t *tracker) start(tokens []string, namesCallee bool) {
+	route := t.arrival.Route
+	if route == FromLibrary {
+		route = AnyRoute
+		if slices.ContainsFunc(tokens, Allocates) {
+			route = ByResult
 		}
 	}
-	if arrival&ByStore != 0 {
+	if route&ByStore != 0 {
 		t.spread(tokens)
 	}
 	// The block may be the result of any call here.
 	for i, token := range tokens {
-		isCall := token == "new" || isName(token) && at(tokens, i+1) == "(" && !readers.has(token)
-		if arrival&ByResult != 0 && isCall {
-			t.flow(tokens, i)
+		if route&ByResult == 0 || token != "new" && (!isCall(tokens, i) || readers.has(token)) {
+			continue
+		}
+		t.flow(tokens, i)
+		if !namesCallee && t.mayHideStore(tokens, i) {
+			t.route |= ByStore | Inside
+			t.spread(tokens)
 		}
 	}
 	if name := declaredName(tokens); name >= 0 {
@@ -91,14 +137,44 @@ func (t *tracker) start(tokens []string, arrival Route) {
 	}
 }
 
+// mayHideStore reports whether the call at token i may be a macro that allocates and puts the block somewhere. Either it
+// is given a member, or the statement takes no pointer from it.
+func (t *tracker) mayHideStore(tokens []string, i int) bool {
+	if !isCall(tokens, i) || constants.has(tokens[i]) {
+		return false
+	}
+	if isMacro(tokens[i]) && slices.ContainsFunc(tokens[i:], wordList(" -> . ").has) {
+		return true
+	}
+	if equals := slices.Index(tokens[:i], "="); equals >= 0 {
+		return t.function.isNumber(at(tokens, equals-1))
+	}
+	return !slices.Contains(tokens[:i], "return") || !t.function.canReturnPointer()
+}
+
+// followHolders ignores the order of the statements, since a loop can run a later one first.
+func (t *tracker) followHolders() {
+	for known := 0; known != len(t.holders); {
+		known = len(t.holders)
+		for _, c := range t.function.body {
+			for i := range c.tokens {
+				t.use(c, i)
+			}
+		}
+	}
+}
+
 // use follows the block onward from token i, if that token is a holder and the clause does more than read or test it.
 func (t *tracker) use(c clause, i int) {
 	before, after := at(c.tokens, i-1), at(c.tokens, i+1)
 	reads := before != "&" && wordList(" [ -> = == != && || ").has(after)
+	if after == "->" && t.route&Inside != 0 && !slices.Contains(c.tokens[i:], "=") {
+		reads = false // The member that is read may be the one that points to the block.
+	}
 	switch {
 	case !t.holders[c.tokens[i]] || reads || wordList(" * ! . -> == != sizeof ").has(before):
 	case c.end() == "}":
-		t.route = AnyRoute
+		t.route |= AnyRoute
 	default:
 		t.flow(c.tokens, i)
 	}
@@ -114,10 +190,19 @@ func (t *tracker) flow(tokens []string, from int) {
 		case token == "(" && depth > 0:
 			depth--
 		case depth > 0:
+		case token == "(" && destroys(before):
+			// A result that is freed at once is lost elsewhere, unless it is an object that plain free leaves a member of.
+			if isCall(tokens, from) && (before != "free" || t.route&Inside == 0) {
+				t.route |= Anywhere
+			}
+			return
 		case token == "(" && readers.has(before):
 			return
-		case token == "(" && !passers.has(before) && (isName(before) || wordList(" ) ] > ").has(before)):
-			t.spread(tokens)
+		case token == "(" && (passers.has(before) || isCast(tokens[:i])):
+		case token == "(" && (isName(before) || wordList(" ) ] > ").has(before)):
+			if !t.pass(tokens, i, from) {
+				return
+			}
 		case token == "=":
 			t.assign(tokens[:i])
 		case token == "throw" || token == "co_return" || token == "co_yield",
@@ -127,62 +212,41 @@ func (t *tracker) flow(tokens []string, from int) {
 	}
 }
 
-// spread handles a call that receives the block. The callee may store the block through any of its other arguments.
-func (t *tracker) spread(tokens []string) {
-	if t.isMember {
-		t.route |= ByStore
-	}
-	for i := max(0, declaredName(tokens)); i < len(tokens); i++ {
-		name := tokens[i]
-		isMacro := name == strings.ToUpper(name)
-		switch {
-		case isMacro && isName(name) && at(tokens, i+1) == "(" && t.function.canReturnPointer():
-			t.route |= ByResult // It may hide a return.
-		case !isName(name) || isMacro || constants.has(name) || scalars.has(name):
-		case wordList(" . -> struct new ").has(at(tokens, i-1)) || wordList(" ( :: ").has(at(tokens, i+1)):
-		default:
-			t.hold(name)
-		}
-	}
-}
-
+// hold handles a variable that may point to the block, or to something that does.
 func (t *tracker) hold(name string) {
-	if t.private[name] == nil {
-		t.route |= ByStore
-	} else {
+	if t.private[name] != nil {
 		t.holders[name] = true
+	} else {
+		t.route |= t.routeThrough(name)
 	}
 }
 
-// assign handles an assignment of the block. tokens is the left side, and ends in a variable, a field or an element.
-func (t *tracker) assign(tokens []string) {
-	if name := declaredName(tokens); name >= 0 {
-		t.hold(tokens[len(tokens)-1])
-		return
+// routeThrough returns the route of a block that is stored in or through a variable that is not private.
+func (t *tracker) routeThrough(name string) Route {
+	switch {
+	case t.function.typeOf(name) != "":
+		return ByStore
+	case t.isClearedLater(name):
+		return Dropped
+	case t.file.isSink(name):
+		return BySink
+	case t.isMember && !t.file.hasGlobal(name):
+		return ByStore
 	}
-	root, arrow, indexed := len(tokens)-1, false, false
-	for ; root >= 0; root-- {
-		if tokens[root] == "]" {
-			indexed = true
-			for root > 0 && tokens[root] != "[" {
-				root--
-			}
-		} else if before := at(tokens, root-1); before == "." || before == "->" {
-			arrow = arrow || before == "->"
-			root--
-		} else {
+	return Anywhere
+}
+
+// isClearedLater reports whether the function assigns a null pointer to a global before any code could read it.
+func (t *tracker) isClearedLater(name string) bool {
+	isSink := t.file.isSink(name)
+	for _, c := range t.function.body[t.from:] {
+		if len(c.tokens) == 4 && c.tokens[0] == name && wordList(" 0 NULL nullptr ").has(c.tokens[2]) {
+			return true
+		}
+		isStore := c.tokens[0] == name && at(c.tokens, 1) == "="
+		if !isSink && !isStore {
 			break
 		}
 	}
-	name := at(tokens, root)
-	indirect := arrow || indexed || at(tokens, root-1) == "*"
-	switch v := t.private[name]; {
-	case v == nil || indirect && !v.isFresh && (arrow || !v.isArray):
-		t.route |= ByStore
-	case arrow:
-		// The block is in a field of a new object, whose destructor should free it. If the caller drops the object, that is a
-		// separate leak from another statement.
-	default:
-		t.holders[name] = true
-	}
+	return false
 }

@@ -26,12 +26,9 @@ type variable struct {
 // privateNames returns the variables through which nothing can reach the caller, unless they are returned.
 func (fn function) privateNames() map[string]*variable {
 	private := make(map[string]*variable)
-	for _, parameter := range splitList(fn.header[fn.name+2:]) {
-		pointers := countOf(parameter, "*") + countOf(parameter, "&") + countOf(parameter, "[")
-		readOnly := pointers == 1 && at(parameter, 0) == "const"
-		name := declaredName(parameter)
-		if name >= 0 && (readOnly || pointers == 0 && isScalar(parameter[:name])) {
-			private[parameter[name]] = &variable{}
+	for _, parameter := range fn.parameters() {
+		if isReadOnly(parameter) {
+			private[parameter[declaredName(parameter)]] = &variable{}
 		}
 	}
 	for _, c := range fn.body {
@@ -55,7 +52,7 @@ func (fn function) privateNames() map[string]*variable {
 	for _, c := range fn.body {
 		for i, token := range c.tokens {
 			v := private[token]
-			if v != nil && at(c.tokens, i+1) == "=" && slices.ContainsFunc(c.tokens[i+2:], allocates) {
+			if v != nil && at(c.tokens, i+1) == "=" && slices.ContainsFunc(c.tokens[i+2:], Allocates) {
 				v.isFresh = true
 			}
 		}
@@ -63,8 +60,47 @@ func (fn function) privateNames() map[string]*variable {
 	return private
 }
 
-// allocates reports whether a name is that of a function which returns a new block and stores it nowhere else.
-func allocates(name string) bool {
+// isReadOnly reports whether a function cannot store anything for its caller through a parameter.
+func isReadOnly(parameter []string) bool {
+	pointers := countOf(parameter, "*") + countOf(parameter, "&") + countOf(parameter, "[")
+	name := declaredName(parameter)
+	return name >= 0 && (pointers == 1 && parameter[0] == "const" || pointers == 0 && isScalar(parameter[:name]))
+}
+
+// declaredType returns the tokens before the name of a parameter or a local, or nil if the function declares no such
+// name. A static local does not count: it is a global that only this function can name.
+func (fn function) declaredType(name string) []string {
+	declarations := fn.parameters()
+	for _, c := range fn.body {
+		declarations = append(declarations, c.tokens)
+	}
+	for _, tokens := range declarations {
+		if i := declaredName(tokens); i >= 0 && tokens[i] == name {
+			return tokens[:i]
+		}
+	}
+	return nil
+}
+
+// typeOf returns the last word of a variable's declared type, or "".
+func (fn function) typeOf(name string) string {
+	for _, token := range slices.Backward(fn.declaredType(name)) {
+		if isName(token) && token != "const" {
+			return token
+		}
+	}
+	return ""
+}
+
+func (fn function) isNumber(name string) bool { return isScalar(fn.declaredType(name)) }
+
+func (fn function) parameters() [][]string { return splitList(fn.header[fn.name+2:]) }
+
+// isMacro goes by the custom of writing a macro's name in capitals.
+func isMacro(name string) bool { return isName(name) && name == strings.ToUpper(name) }
+
+// Allocates reports whether a name is that of a function which returns a new block and stores it nowhere else.
+func Allocates(name string) bool {
 	return name == "new" || strings.HasSuffix(name, "alloc") || strings.HasSuffix(name, "dup") ||
 		wordList(" reallocarray memalign g_new g_new0 g_malloc0 ").has(name)
 }

@@ -8,7 +8,10 @@ import (
 // Parse cuts source text into clauses. Comments and preprocessor lines are left out.
 func Parse(data []byte) *File {
 	var (
-		file        File
+		file = File{
+			defined: make(map[string][]function), arguments: make(map[argument]Route), globals: make(map[string]int),
+		}
+		conditions  int
 		current     clause
 		text        strings.Builder
 		line        = 1
@@ -34,11 +37,12 @@ func Parse(data []byte) *File {
 		startLine := line
 		line += strings.Count(piece, "\n")
 		if blank || strings.TrimSpace(piece) == "" {
+			conditions += nesting(piece)
 			afterBlanks, startsLine = true, startsLine || piece == "\n"
 			continue
 		}
 		if current.tokens == nil {
-			current.first = startLine
+			current.first, current.conditions = startLine, conditions
 		} else if afterBlanks {
 			text.WriteByte(' ')
 		}
@@ -52,6 +56,19 @@ func Parse(data []byte) *File {
 	}
 	flush()
 	return &file
+}
+
+// nesting returns 1 for a preprocessor line that opens a conditional section, -1 for one that closes it, and else 0.
+func nesting(blank string) int {
+	directive, isDirective := strings.CutPrefix(blank, "#")
+	directive = strings.TrimSpace(directive)
+	switch {
+	case isDirective && strings.HasPrefix(directive, "if"):
+		return 1
+	case isDirective && strings.HasPrefix(directive, "endif"):
+		return -1
+	}
+	return 0
 }
 
 // blankSize returns the size of the white space, comment or preprocessor line that text starts with, or 0.

@@ -1,0 +1,93 @@
+package baseline
+
+import (
+	"slices"
+
+	"memtrack/internal/model"
+)
+
+// An indirect leak is lost with the definite one that holds it, its owner. The two kinds are matched in turn, because
+// what is known of an owner bears on what it holds.
+
+// A holder names a definite leak that holds others.
+type holder struct{ process, id int }
+
+func holderOf(leak Leak) holder { return holder{leak.Process, leak.HolderID} }
+
+func holdersOf(leak Leak) []holder {
+	holders := make([]holder, len(leak.LostWith))
+	for i, portion := range leak.LostWith {
+		holders[i] = holder{leak.Process, portion.HolderID}
+	}
+	return holders
+}
+
+// matchAll returns the sites of all the leaks, with their matches. ownerless are the definite ones that the baseline
+// knows only as indirect leaks.
+func (v *survey) matchAll(m *matcher) (sites, ownerless []*site) {
+	sites = v.sites(func(_ int, s *site) bool { return s.severity != indirect })
+	m.match(sites)
+	ownerless = v.acceptCycles(sites, m.entries)
+	known := v.holdersIn(sites, (*site).isKnown)
+	held := v.sites(func(i int, s *site) bool {
+		holders := holdersOf(v.leaks[i])
+		s.hasKnownOwner = len(holders) > 0 && !slices.ContainsFunc(holders, func(h holder) bool { return !known[h] })
+		return s.severity == indirect
+	})
+	m.match(held)
+	return append(sites, held...), ownerless
+}
+
+func (v *survey) holdersIn(sites []*site, keep func(*site) bool) map[holder]bool {
+	holders := make(map[holder]bool)
+	for _, s := range sites {
+		for _, i := range s.leaks {
+			if leak := v.leaks[i]; leak.HolderID != 0 && keep(s) {
+				holders[holderOf(leak)] = true
+			}
+		}
+	}
+	return holders
+}
+
+// acceptCycles matches the definite leaks that have changed roles with a block that they hold. Their addresses decide
+// which block of a lost cycle is the definite one. It returns the others that the baseline has as indirect.
+func (v *survey) acceptCycles(sites []*site, entries []*entry) (ownerless []*site) {
+	ofSeverity := func(wanted severity) *matcher {
+		isOther := func(e *entry) bool { return e.severity != wanted }
+		return newMatcher(slices.DeleteFunc(slices.Clone(entries), isOther), v.files)
+	}
+	var left, asHeld []*site
+	for _, s := range sites {
+		if s.severity == definite && len(s.matches) == 0 && !s.contested {
+			swapped := *s
+			swapped.severity = indirect
+			left, asHeld = append(left, s), append(asHeld, &swapped)
+		}
+	}
+	ofSeverity(indirect).match(asHeld)
+	suspects := v.holdersIn(asHeld, (*site).isKnown)
+	asOwners := v.sites(func(i int, _ *site) bool {
+		leak := v.leaks[i]
+		return leak.Kind == model.Indirect && slices.ContainsFunc(holdersOf(leak), func(h holder) bool { return suspects[h] })
+	})
+	ofSeverity(definite).match(asOwners)
+	inCycle := make(map[holder]bool)
+	for _, s := range slices.DeleteFunc(asOwners, func(s *site) bool { return !s.isKnown() }) {
+		for _, i := range s.leaks {
+			for _, h := range holdersOf(v.leaks[i]) {
+				inCycle[h] = true
+			}
+		}
+	}
+	for n, s := range left {
+		switch {
+		case !asHeld[n].isKnown():
+		case slices.ContainsFunc(s.leaks, func(i int) bool { return !inCycle[holderOf(v.leaks[i])] }):
+			ownerless = append(ownerless, s)
+		default:
+			s.matches = asHeld[n].matches
+		}
+	}
+	return ownerless
+}
