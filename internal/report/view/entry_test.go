@@ -188,6 +188,6 @@ func TestADiscardedResultNamesItsFunctionOnlyIfThatAllocatedIt(t *testing.T) {
 }
 
 func TestACountedBlockIsToBeReleasedAndNotFreed(t *testing.T) {
-	require.Equal(t, "release the 1 reference too many: look at the one that the block was created with, "+
-		"and at those taken at peer.c:58", view.Remedy(sample.Explained().Leaks[2].LostAt))
+	require.Equal(t, "release 1 more reference; one came with the new block, and others were taken at peer.c:58",
+		view.Remedy(sample.Explained().Leaks[2].LostAt))
 }

@@ -64,13 +64,22 @@ func releaseRemedy(counted *model.References) string {
 	var places []string
 	for _, change := range counted.Changes {
 		if frames := fromOwn(change.Stack); change.To > change.From && change.From > 0 && len(frames) > 0 {
-			// The function that stores the count is the same for all its callers.
-			places = append(places, Where(frames[min(1, len(frames)-1)]))
+			places = append(places, Where(taker(frames)))
 		}
 	}
-	taken := either(strings.Join(lists.Distinct(places), ", "), ", and at those taken at %s", "")
-	return "release the " + units.Plural(uint64(counted.Left), "reference") + " too many: " +
-		"look at the one that the block was created with" + taken
+	taken := either(strings.Join(lists.Distinct(places), ", "), ", and others were taken at %s", "")
+	return "release " + units.Plural(uint64(counted.Left), "more reference") + "; one came with the new block" + taken
+}
+
+// taker returns the frame that took a reference. The function that stores the count is the same for all its callers,
+// and so are the helpers in a header.
+func taker(frames []model.Frame) model.Frame {
+	for _, frame := range frames[1:] {
+		if !strings.HasPrefix(filepath.Ext(frame.File), ".h") {
+			return frame
+		}
+	}
+	return frames[len(frames)-1]
 }
 
 // fromOwn returns a stack from the user's innermost frame on, or all of it if they have none.
