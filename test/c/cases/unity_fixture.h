@@ -19,7 +19,7 @@ __attribute__((weak)) void UnityTestRunner(function *set_up, function *test, fun
 }
 
 static int UnityMain(int argc, const char **argv, function *run_all) {
-    is_verbose = argc > 1;
+    is_verbose = argc > 1 && argv[1][0] == '-';
     run_all();
     return 0;
 }
