@@ -200,3 +200,31 @@ func TestAnInheritedDescriptorIsWrittenAtItsOffset(t *testing.T) {
 	require.NoError(t, Append(path, []byte(", appended")))
 	requireContents(t, path, "before report after, appended")
 }
+
+func TestContentsThatComeInPieces(t *testing.T) {
+	t.Chdir(t.TempDir())
+	pieces := func(failure error) Contents {
+		return func(w io.Writer) error {
+			for _, piece := range []string{"one ", "two ", "three"} {
+				if _, err := io.WriteString(w, piece); err != nil {
+					return err
+				}
+			}
+			return failure
+		}
+	}
+	for _, old := range []string{"short", "longer than the new contents"} {
+		for name, write := range map[string]func(destination, Contents) error{
+			"renamed": destination.renameOver, "in place": destination.overwrite,
+		} {
+			require.NoError(t, os.WriteFile("file", []byte(old), 0o644))
+			to, err := locate("file")
+			require.NoError(t, err)
+			require.ErrorIs(t, write(to, pieces(unix.EIO)), unix.EIO, name)
+			requireContents(t, "file", old)
+			require.NoError(t, write(to, pieces(nil)), name)
+			requireContents(t, "file", "one two three")
+			requireNames(t, ".", "file")
+		}
+	}
+}
