@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"memtrack/internal/base/span"
+	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol"
 	"memtrack/internal/symbol/dwarfinfo"
@@ -97,4 +98,25 @@ func (in *Inspector) IsInstruction(address uint64) bool {
 	}
 	i := body.Holding(address - module.Bias)
 	return i >= 0 && body.Steps[i].Address == address-module.Bias
+}
+
+// GuessLine is for a frame at an instruction that clang has merged from several lines, and given none. function is the
+// innermost one there. It gets the line of the nearest instruction that runs along with this one.
+func (in *Inspector) GuessLine(f *Frame, function *model.Frame) {
+	body, here := in.stepOf(f)
+	if body == nil || here < 0 || body.Scopes == nil {
+		return
+	}
+	const reach = 16
+	for _, links := range []func(*flow.Step) []int{
+		func(s *flow.Step) []int { return s.Previous }, func(s *flow.Step) []int { return s.Next },
+	} {
+		for n, step := 0, &body.Steps[here]; n < reach && len(links(step)) == 1; n++ {
+			step = &body.Steps[links(step)[0]]
+			if near := f.Module.Object.Frames(step.Address)[0]; near.HasLine() && near.Function == function.Function {
+				function.File, function.Line = near.File, near.Line
+				return
+			}
+		}
+	}
 }

@@ -2,12 +2,15 @@ package lastpointer
 
 import (
 	"slices"
+	"strings"
 
 	"memtrack/internal/analysis/frames"
+	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/span"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/debugger"
+	"memtrack/internal/platform/libc"
 )
 
 const (
@@ -83,13 +86,13 @@ func (t *trail) leaveHook(thread *debugger.Thread) bool {
 
 // returnFrom waits until a frame returns, and looks at its result.
 func (t *trail) returnFrom(thread *debugger.Thread, frame int) {
-	callee := t.unwind(thread)[frame]
+	call := t.unwind(thread)[frame : frame+2]
 	t.returnTo(thread, frame+1)
 	hasReturned := t.wait.isOver
 	t.wait.isOver = func(s *stop) bool {
 		isOver := hasReturned(s)
 		if isOver {
-			t.seeResult(s, &callee)
+			t.seeResult(s, call)
 		}
 		return isOver
 	}
@@ -116,8 +119,10 @@ func (t *trail) leaveRuntime(thread *debugger.Thread) bool {
 	return true
 }
 
-// seeResult notes a call that has just returned the pointer, in case the caller does nothing with it.
-func (t *trail) seeResult(s *stop, callee *frames.Frame) {
+// seeResult notes a call that has just returned the pointer, in case the caller does nothing with it. call has the
+// frames of the callee and the caller.
+func (t *trail) seeResult(s *stop, call frames.Stack) {
+	callee := &call[0]
 	if t.copies.isResizing {
 		t.copies.moveTo(s.registers.General[arch.ResultRegister])
 	}
@@ -131,14 +136,44 @@ func (t *trail) seeResult(s *stop, callee *frames.Frame) {
 	// With no debug information, the register may just as well be left over from a function that returns nothing.
 	isCertain := !isRuntime(callee.Module) && t.frames.HasVariables(callee)
 	if isCertain || t.loss == nil || t.loss.How == model.Discarded {
-		t.noteAt(model.Discarded, "", stack.Stored())
+		t.noteAt(model.Discarded, t.resultOf(call), stack.Stored())
 	}
 }
 
+// resultOf names a call's result after the function that the caller called, which may have ended with a tail call.
+func (t *trail) resultOf(call frames.Stack) string {
+	functions := t.frames.Symbolize(call)
+	if called := len(functions) - len(t.frames.Symbolize(call[1:])) - 1; called >= 0 {
+		return resultName(&functions[called])
+	}
+	return ""
+}
+
+// resultName spells the result of a function as "strdup()", or returns "".
+func resultName(f *model.Frame) string {
+	name := funcname.Plain(f.Function)
+	if libc.IsLibrary(f.Module) {
+		name = libc.PublicName(name)
+	}
+	if name == "" || strings.HasPrefix(name, "operator") {
+		return ""
+	}
+	return name + "()"
+}
+
 // liveRegister returns a register in which a frame has the pointer and may use it, or -1.
-func (t *trail) liveRegister(f *frames.Frame) int {
+func (t *trail) liveRegister(stack frames.Stack, frame int) int {
+	f := &stack[frame]
+	if isRuntime(f.Module) {
+		return -1
+	}
 	for register, r := range f.Registers {
-		if r.Known && register != arch.SP && t.subject.has(r.Value) && t.frames.IsLive(f, register) {
+		if register == arch.SP || !t.subject.has(r.Value) {
+			continue
+		}
+		// gcc keeps a value in any register across the call of a function that it knows to leave that alone.
+		isKept := r.Known || frame == 1 && stack[0].Module == f.Module && t.frames.Writers(&stack[0], register) == nil
+		if isKept && t.frames.IsLive(f, register) {
 			return register
 		}
 	}
@@ -154,7 +189,7 @@ func (t *trail) fly(thread *debugger.Thread) bool {
 	if isRuntime(f.Module) || flight.steps >= maxSteps {
 		return false
 	}
-	register := t.liveRegister(f)
+	register := t.liveRegister(t.unwind(thread), 0)
 	if register >= 0 {
 		t.standsForVariable(thread, &frames.Local{Register: register})
 		flight.vectorSteps = 0
@@ -173,7 +208,8 @@ func (t *trail) fly(thread *debugger.Thread) bool {
 
 // step has a thread run one instruction, and sees what that does with the pointer.
 func (t *trail) step(thread *debugger.Thread) {
-	f := t.unwind(thread)[0]
+	stack := t.unwind(thread)
+	f := stack[0]
 	store := t.frames.NextStore(&f, thread.Registers(), thread.State().ThreadPointer())
 	var before []word
 	if !t.usedStack(thread).Contains(store.Start) && !t.isAlone {
@@ -189,9 +225,10 @@ func (t *trail) step(thread *debugger.Thread) {
 		case !s.stepped:
 			return false
 		case t.frames.IsReturning(&f):
-			t.seeResult(s, &f)
+			t.seeResult(s, stack[:min(len(stack), 2)])
 		}
 		t.flight.steps++
+		t.forgetLeaving(s.thread)
 		t.seeStep(s, store, before)
 		return true
 	}

@@ -24,8 +24,6 @@ type owner struct {
 	// slot is the word of the stack in which the variable was last seen, or 0.
 	slot    uint64
 	isStart bool
-	// leftAt is the instruction at which the call was seen to end.
-	leftAt uint64
 }
 
 func (o *owner) concerns(s *stop) bool {
@@ -185,26 +183,25 @@ func (t *trail) checkDeparture(registers *arch.Registers) bool {
 	}
 	// An inlined call has no instruction that returns, at which its result could be seen.
 	if stack := o.departure.Stack(); o.inlined > 0 && len(stack) > 1 && o.departure.Returns(o.name) {
-		t.note(model.Discarded, "", stack[1:])
+		t.note(model.Discarded, resultName(&stack[0]), stack[1:])
 	} else {
 		t.note(model.OutOfScope, o.name, stack)
 	}
 	t.dropOwner()
-	t.leaving, o.leftAt = o, registers.PC
+	t.leaving = o
 	return true
 }
 
 // hasLeft reports whether a variable belongs to the call that has just ended, or to one that took its place by a tail
 // call. In the source, the former outlasts the latter.
 func (t *trail) hasLeft(thread *debugger.Thread, f *frames.Frame, inlined int) bool {
+	return t.leaving != nil && t.leaving.thread == thread && t.leaving.outlasts(f, inlined)
+}
+
+// forgetLeaving is for a thread that has run an instruction, which may have taken it out of the call that was ending.
+func (t *trail) forgetLeaving(thread *debugger.Thread) {
 	o := t.leaving
-	if o == nil || o.thread != thread {
-		return false
-	}
-	r := thread.Registers()
-	if r.General[arch.SP] >= o.frame.CFA || o.inlined > 0 && r.PC != o.leftAt {
+	if o != nil && o.thread == thread && (o.inlined > 0 || thread.Registers().General[arch.SP] >= o.frame.CFA) {
 		t.leaving = nil
-		return false
 	}
-	return o.outlasts(f, inlined)
 }

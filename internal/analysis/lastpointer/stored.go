@@ -35,7 +35,7 @@ func (t *trail) watch(address uint64) {
 // hold waits for a word to be written over, or for its memory to go.
 func (t *trail) hold(w word) {
 	t.dropOwner()
-	t.leaving, t.loss, t.flight, t.copies.last = nil, nil, flight{}, w
+	t.loss, t.flight, t.copies.last = nil, flight{}, w
 	t.wait.held = &w
 	t.watch(w.address)
 	life := t.lifeOf(&w)

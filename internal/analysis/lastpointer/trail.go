@@ -154,7 +154,7 @@ func (t *trail) holdElsewhere(first *debugger.Thread) bool {
 
 // run starts a wait during which the program runs freely, and so may copy the pointer to anywhere.
 func (t *trail) run(isOver func(*stop) bool) {
-	t.wait.isOver, t.isAlone, t.flight.steps = isOver, false, 0
+	t.wait.isOver, t.isAlone, t.leaving, t.flight.steps = isOver, false, nil, 0
 }
 
 // runIn waits until a frame of a thread's stack reaches one of some instructions.
@@ -189,9 +189,12 @@ func (t *trail) note(how model.How, holder string, stack []model.Frame) {
 // noteAt is [trail.note] for a stack as it is now.
 func (t *trail) noteAt(how model.How, holder string, stack frames.Stack) {
 	functions := t.frames.Symbolize(stack)
+	if len(functions) > 0 && functions[0].Line == 0 && !isRuntime(stack[0].Module) {
+		t.frames.GuessLine(&stack[0], &functions[0])
+	}
 	// Once inlined, all that is left of a std::unique_ptr's release is the store that empties it.
 	if how == model.Overwritten && slices.ContainsFunc(functions, isSmartRelease) {
-		how, holder = model.Discarded, ""
+		how, holder = model.Discarded, "release()"
 	}
 	t.note(how, holder, functions)
 }

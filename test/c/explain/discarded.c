@@ -15,7 +15,7 @@ APART struct node *node_new(int value) {
 }
 
 static void result(void) {
-    node_new(1); // result: discarded
+    node_new(1); // result: discarded node_new()
     yes = 1;
 }
 
@@ -24,7 +24,7 @@ APART char *describe(void) {
 }
 
 static void argument(void) {
-    puts(describe()); // argument: discarded
+    puts(describe()); // argument: discarded describe()
     yes = 1;
 }
 
@@ -43,7 +43,7 @@ APART struct node *pop(void) {
 static void popped(void) {
     head = node_new(1);
     use(&head);
-    pop(); // popped: discarded
+    pop(); // popped: discarded pop()
     yes = 1;
 }
 
@@ -54,7 +54,7 @@ static inline __attribute__((always_inline)) char *label(void) {
 }
 
 static void inlined(void) {
-    label(); // inlined: discarded
+    label(); // inlined: discarded label()
     use(NULL);
     yes = 1;
 }

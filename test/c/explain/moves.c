@@ -45,7 +45,7 @@ APART int erase(struct table *table, unsigned key) {
     entry->next = NULL;
     use(entry);
     if (key == 7 * 13)
-        return 1; // hash_table: out-of-scope entry
+        return 1; // hash_table: out-of-scope
     free(entry);
     return 0;
 }
