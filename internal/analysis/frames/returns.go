@@ -138,7 +138,7 @@ func (s *source) returnAfter(from int, steps []int, isJoin func(int) bool) (line
 		last = 0
 	}
 	if s.text != nil {
-		return s.returnInText(from, last, seen), false
+		return s.returnInText(from, last, steps, seen), false
 	}
 	// With no text, only this is certain: an unoptimised function that has a result ends with a return statement.
 	if s.isOptimised || s.body.IsVoid {
@@ -171,7 +171,7 @@ func (s *source) isInInlinedStatement(step int) bool {
 
 // returnInText weighs what the line table has on a leg against the routes that the text allows. last is the line of the
 // branch at from, or 0.
-func (s *source) returnInText(from, last int, seen []sighting) int {
+func (s *source) returnInText(from, last int, steps []int, seen []sighting) int {
 	certain := 0
 	var rest []sighting
 	for _, at := range seen {
@@ -195,16 +195,31 @@ func (s *source) returnInText(from, last int, seen []sighting) int {
 	if certain != 0 {
 		return certain
 	}
-	if s.isFused(from) && last == s.lineOf(from) {
-		return 0
+	calls, selects := s.withoutLines(steps)
+	if selects || s.isFused(from) && last == s.lineOf(from) {
+		return s.text.OnlyExit()
 	}
-	line, cost := s.bestRoute(last, rest)
+	line, cost := s.bestRoute(evidence{last, rest, calls})
 	call := s.first(last, statements.Simple)
-	hidesReturn := call != nil && call.IsCall && s.hasBranchOn(last)
+	hidesReturn := call != nil && call.IsCall && len(s.text.On(last)) == 1 && s.hasBranchOn(last)
 	if hidesReturn && (cost >= missedCall || !s.isOptimised && !s.body.IsVoid) {
 		return call.First
 	}
 	return line
+}
+
+// withoutLines looks at the steps that have line 0, as clang gives to the code that it has merged. It counts the calls
+// among them, and reports whether any chooses between two values, which may be the results of two returns.
+func (s *source) withoutLines(steps []int) (calls int, selects bool) {
+	for _, i := range steps {
+		if step := &s.body.Steps[i]; s.isOwn(i) && s.lineOf(i) == 0 {
+			selects = selects || step.Selects
+			if step.Kind == flow.Call || step.IsTailCall {
+				calls++
+			}
+		}
+	}
+	return calls, selects
 }
 
 // isFused reports whether a branch is one of a row that all have the line of a condition with a single test. clang turns

@@ -19,17 +19,26 @@ const (
 	margin = 2
 )
 
-// bestRoute returns the exit of the route from a line that fits a leg best, or 0 if none stands out, and that route's
+// evidence is what the line table has on a leg.
+type evidence struct {
+	// from is the last line that has certainly run.
+	from int
+	seen []sighting
+	// calls counts those that have no line.
+	calls int
+}
+
+// bestRoute returns the exit of the route that fits a leg best, or 0 if none stands out, and that route's
 // cost. Compilers merge statements that have the same text, and keep the line of any one, so it compares texts.
-func (s *source) bestRoute(from int, seen []sighting) (exit, cost int) {
+func (s *source) bestRoute(e evidence) (exit, cost int) {
 	// Only the function itself is known to have a result.
-	routes := slices.DeleteFunc(s.text.Routes(from), func(route []*statements.Statement) bool {
+	routes := slices.DeleteFunc(s.text.Routes(e.from), func(route []*statements.Statement) bool {
 		return route[len(route)-1].Kind == statements.End && s.instance == 0 && !s.body.IsVoid && s.text.HasReturn()
 	})
 	var best []*statements.Statement
 	costs, cost := map[int]int{}, math.MaxInt
 	for _, route := range routes {
-		c, line := s.costOf(route, from, seen), route[len(route)-1].First
+		c, line := s.costOf(route, e), route[len(route)-1].First
 		if known, ok := costs[line]; !ok || c < known {
 			costs[line] = c
 		}
@@ -40,7 +49,7 @@ func (s *source) bestRoute(from int, seen []sighting) (exit, cost int) {
 	for _, route := range routes {
 		// A condition that is on the leg has been decided without a branch, and so either way.
 		isUndecided := slices.ContainsFunc(route, func(statement *statements.Statement) bool {
-			return statement.Kind == statements.Condition && slices.Contains(best, statement) && s.isSeen(statement, seen)
+			return statement.Kind == statements.Condition && slices.Contains(best, statement) && s.isSeen(statement, e.seen)
 		})
 		if line := route[len(route)-1].First; line != exit && (isUndecided || costs[line] < cost+margin) {
 			return 0, cost
@@ -53,25 +62,27 @@ func (s *source) isSeen(statement *statements.Statement, seen []sighting) bool {
 	return slices.ContainsFunc(seen, func(at sighting) bool { return slices.ContainsFunc(s.text.On(at.line), statement.IsLike) })
 }
 
-func (s *source) costOf(route []*statements.Statement, from int, seen []sighting) (cost int) {
+func (s *source) costOf(route []*statements.Statement, e evidence) (cost int) {
+	calls := 0
 	for _, statement := range route {
 		switch {
-		case s.isSeen(statement, seen):
+		case s.isSeen(statement, e.seen):
 		case statement.Kind == statements.Condition:
 			cost += missedCondition
 		case statement.Calls:
-			cost += missedCall
+			calls++
 		case statement.Kind == statements.Simple:
 			cost += missedStatement
 		}
 	}
+	cost += missedCall * max(calls-e.calls, e.calls-calls)
 	extra := map[int]int{}
-	for _, at := range seen {
+	for _, at := range e.seen {
 		isOnRoute := slices.ContainsFunc(s.text.On(at.line), func(statement *statements.Statement) bool {
 			return slices.ContainsFunc(route, statement.IsLike)
 		})
 		switch {
-		case isOnRoute || at.line == from:
+		case isOnRoute || at.line == e.from:
 		case at.starts || s.first(at.line, statements.Return) != nil:
 			extra[at.line] = unexplained
 		default:

@@ -55,6 +55,8 @@ type Operands struct {
 	// MaySetLocal is set if it stores at FromFP bytes from the frame pointer, or takes the address of that place.
 	MaySetLocal bool
 	FromFP      int64
+	// Selects is set if it chooses between two values by a condition.
+	Selects bool
 	// IsTaken evaluates the condition of a branch.
 	IsTaken func(*arch.Registers) bool
 }

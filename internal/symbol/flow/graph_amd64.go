@@ -10,7 +10,7 @@ import (
 // operandsOf describes an instruction, whose bytes are code.
 func operandsOf(in *instruction, code []byte) Operands {
 	usage, native := x86.UsageOf(code), &in.native
-	o := Operands{Reads: arch.RegisterSet(usage.Reads), Writes: arch.RegisterSet(usage.Writes)}
+	o := Operands{Reads: arch.RegisterSet(usage.Reads), Writes: arch.RegisterSet(usage.Writes), Selects: usage.Selects}
 	if in.control == branches {
 		o.IsTaken = func(r *arch.Registers) bool { return usage.IsTaken(r.Flags) }
 	}

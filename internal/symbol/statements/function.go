@@ -69,6 +69,15 @@ func (f *Function) HasReturn() bool {
 	return slices.ContainsFunc(f.statements, func(s Statement) bool { return s.Kind == Return })
 }
 
+// OnlyExit returns the line of the function's one return statement, if that is also its last statement, or else 0.
+func (f *Function) OnlyExit() int {
+	first := slices.IndexFunc(f.statements, func(s Statement) bool { return s.Kind == Return })
+	if first < 0 || first != len(f.statements)-2 {
+		return 0
+	}
+	return f.statements[first].First
+}
+
 // On returns the statements that lie on a line, in whole or in part. The closing brace is not one.
 func (f *Function) On(line int) (found []*Statement) {
 	for i := range f.statements[:len(f.statements)-1] {

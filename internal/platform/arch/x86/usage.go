@@ -1,6 +1,10 @@
 package x86
 
-import "golang.org/x/arch/x86/x86asm"
+import (
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
+)
 
 // A Usage says what one instruction does with the general registers and with memory. For a call, it leaves out what the
 // callee does.
@@ -8,7 +12,9 @@ type Usage struct {
 	// Reads may have more registers than the instruction needs, but never fewer.
 	Reads, Writes RegisterSet
 	Stores        bool
-	condition     uint8
+	// Selects is set for a conditional move or set, with which code decides without a branch.
+	Selects   bool
+	condition uint8
 }
 
 // UsageOf describes the instruction at the start of code.
@@ -18,6 +24,7 @@ func UsageOf(code []byte) Usage {
 		return Usage{Reads: anyRegister}
 	}
 	u := Usage{Reads: i.writes, Writes: i.writes, Stores: i.use == stores, condition: i.condition}
+	u.Selects = strings.HasPrefix(i.Op.String(), "CMOV") || strings.HasPrefix(i.Op.String(), "SET")
 	if i.Op == x86asm.NOP {
 		return u
 	}
