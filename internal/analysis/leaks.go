@@ -26,7 +26,7 @@ func (r *Result) groups() []*leak.Group {
 	}
 	if rules := r.symbols.Rules; !r.request.LostOnly && rules.HostsOwnCode() {
 		how.IsOwn = func(site uint32) bool {
-			stack, _ := r.symbols.Stack(site)
+			stack, _ := r.symbols.namedStack(site)
 			return rules.InOwnModule(stack)
 		}
 	}

@@ -72,7 +72,7 @@ func (s *Symbolizer) mayBeArray(site uint32) bool {
 		wire.FunctionNewArrayAlignedNothrow:
 		return true
 	}
-	stack, _ := s.Stack(site)
+	stack, _ := s.namedStack(site)
 	return slices.ContainsFunc(stack[1:min(len(stack), 4)], func(frame model.Frame) bool {
 		return strings.Contains(frame.Function, "operator new")
 	})

@@ -166,9 +166,11 @@ func inlinedHandsOn(
 		return false
 	case !p.Typed:
 		return frame.HasWrapperName() || !allInside(fate.Uses) && !slices.ContainsFunc(fate.Stores, isInside)
+	case areUnrelated(got, p.Result.Pointee()) && allInside(fate.Uses):
+		return false
 	case c.ReturnsObject, c.Outs != 0 && (c.ResultWords == 0 || len(fate.Stores) == 0):
 		return true
-	case c.ResultWords == 0, areUnrelated(got, p.Result.Pointee()) && allInside(fate.Uses):
+	case c.ResultWords == 0:
 		return false
 	}
 	// A constructor returns its object, but keeps the blocks that it puts in the members.

@@ -19,6 +19,9 @@ func Keeper(allocator string, calls iter.Seq[Call]) (index int, ok bool) {
 	inner, inLibrary := Call{}, false
 	for call := range calls {
 		if call.Object != nil && libc.IsLibrary(call.Object.key.path) {
+			if inner != (Call{}) { // A callback or a thread has returned the block.
+				break
+			}
 			frames := call.Object.Frames(call.Address)
 			s.passed, inLibrary = s.passed+len(frames), true
 			s.got = libraryHandover(frames[len(frames)-1].Function)

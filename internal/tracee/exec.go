@@ -39,8 +39,8 @@ func describeLostBeforeExec(lost []model.Leak) string {
 		bytes, blocks = bytes+lost[i].Bytes, blocks+lost[i].Blocks
 	}
 	var place string
-	if at := slices.IndexFunc(lost[0].Stack, func(frame model.Frame) bool { return frame.Own }); at >= 0 {
-		if frame := &lost[0].Stack[at]; frame.HasLine() {
+	if at := (model.Blame{}).Frame(lost[0].Stack); at >= 0 {
+		if frame := &lost[0].Stack[at]; frame.Own && frame.HasLine() {
 			place = fmt.Sprintf(" (see %s:%d)", lines.Printable(filepath.Base(frame.File)), frame.Line)
 		}
 	}

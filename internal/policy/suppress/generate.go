@@ -3,7 +3,6 @@ package suppress
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"memtrack/internal/base/funcname"
@@ -16,7 +15,7 @@ const (
 	// usualFrames and maxFrames are Valgrind's default and largest --num-callers.
 	usualFrames = 12
 	maxFrames   = 499
-	// ownFrames is how many frames an entry includes from the user's innermost on, even if that one is beyond usualFrames.
+	// ownFrames is how many frames an entry includes from the one to blame on, even if that one is beyond usualFrames.
 	ownFrames = 3
 	// maxName keeps a line short enough for a person, and for every version of Valgrind.
 	maxName = 400
@@ -24,9 +23,9 @@ const (
 
 // Generate returns an entry in Valgrind's grammar that suppresses leak. It ends in a newline.
 func Generate(leak model.Leak) string {
-	own := slices.IndexFunc(leak.Stack, func(frame model.Frame) bool { return frame.Own })
-	frames := leak.Stack[:min(len(leak.Stack), max(usualFrames, own+ownFrames), maxFrames)]
-	body := []string{entryName(leak, own), "Memcheck:Leak"}
+	blamed := model.Blame{}.Frame(leak.Stack)
+	frames := leak.Stack[:min(len(leak.Stack), max(usualFrames, blamed+ownFrames), maxFrames)]
+	body := []string{entryName(leak, blamed), "Memcheck:Leak"}
 	if leak.Kind != model.Unfreed {
 		body = append(body, kindsPrefix+" "+string(leak.Kind))
 	}
@@ -38,10 +37,10 @@ func Generate(leak model.Leak) string {
 	return "{\n   " + strings.Join(body, "\n   ") + "\n}\n"
 }
 
-func entryName(leak model.Leak, own int) string {
+func entryName(leak model.Leak, blamed int) string {
 	name := "leak"
-	if at := max(own, 1); at < len(leak.Stack) && leak.Stack[at].Function != "" {
-		name += " in " + funcname.Plain(leak.Stack[at].Function)
+	if blamed > 0 && leak.Stack[blamed].Function != "" {
+		name += " in " + funcname.Plain(leak.Stack[blamed].Function)
 	}
 	return literal(strings.TrimSpace(name + " " + leak.Fingerprint))
 }

@@ -13,7 +13,8 @@ const (
 	anything   contentKind = iota
 	aNumber                // Exactly the offset.
 	aResult                // What a function that was not read has returned.
-	inStatic               // A static variable.
+	anEntry                // One of the addresses in the table that is at the offset.
+	inStatic               // A static variable. The offset is its address or 0, though the content is vague.
 	inFrame                // The stack. The offset counts from the stack pointer at the function's entry.
 	inArgument             // What an argument pointed to at the function's entry.
 	inBlock                // The block. The offset counts from the pointer that was handed over.
@@ -41,7 +42,10 @@ func (c content) somewhere() content {
 	if !c.isAddress() {
 		return content{}
 	}
-	c.vague, c.offset = true, 0
+	if c.kind != inStatic {
+		c.offset = 0
+	}
+	c.vague = true
 	return c
 }
 
@@ -66,6 +70,7 @@ func (c content) or(d content) content {
 	case d.kind == inBlock && c.kind != inBlock:
 		return d
 	case c.kind == d.kind && c.argument == d.argument:
+		c.offset = 0
 		return c.somewhere()
 	}
 	return content{}
@@ -100,6 +105,8 @@ type holdings struct {
 	marks     mark
 	// unread has the registers that were written and not read since. Only a result is put there for no other use.
 	unread uint16
+	// limit is the number in the last comparison with one. Before a switch, it is that of the last case.
+	limit int32
 }
 
 func registerBit(r register) uint16 { return 1 << r }

@@ -133,6 +133,9 @@ func (r *runner) compare(a, b content) {
 	if a.kind == aNumber {
 		a, b = b, a
 	}
+	if b.kind == aNumber {
+		r.limit = b.offset
+	}
 	withNull := b == number(0)
 	r.verdict = verdict{ofBlock: a.kind == inBlock || b.kind == inBlock, ofResult: a.kind == aResult && withNull}
 	switch {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"encoding/binary"
 	"math"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -30,7 +31,7 @@ func (r *runner) address() content {
 		return content{}
 	}
 	if at.Relative || at.IsThreadLocal() || at.Base == x86.NoRegister {
-		return content{kind: inStatic, vague: true}
+		return content{kind: inStatic, vague: true, offset: numberOf(displacement(&r.in.native)).offset}
 	}
 	v := r.read(at.Base).plus(numberOf(uint64(at.Displacement)))
 	if at.Index == x86.NoRegister {
@@ -62,6 +63,9 @@ func (r *runner) get(position int) content {
 	case x86.Immediate:
 		return numberOf(r.in.native.Constant)
 	case x86.InMemory:
+		if at := &r.in.native.Memory; at.Base == x86.NoRegister && at.Scale == arch.WordSize {
+			return content{kind: anEntry, offset: r.address().offset}
+		}
 		return r.load(r.address()).narrow(o.Size)
 	case x86.Other:
 	}
@@ -104,6 +108,47 @@ func (r *runner) mayMoveBlock() bool {
 	}
 	_, known := r.condition()
 	return !known && (r.get(0).kind == inBlock) != (r.get(1).kind == inBlock)
+}
+
+// cases returns where the current indirect jump can lead inside its function, if it goes through a switch's table.
+func (r *runner) cases() (targets []uint64) {
+	const maxCases = 256
+	// Position-independent code adds an entry of four bytes to the table's address.
+	to, size := r.get(0), 4
+	if to.kind == anEntry {
+		size = arch.WordSize
+	} else if to.kind != inStatic {
+		return nil
+	}
+	start, function := uint64(to.offset), r.functionAt(r.in.address)
+	table := r.program.module.Code(start, size*int(1+min(uint32(r.limit), maxCases)))
+	for ; len(table) >= size; table = table[size:] {
+		target := uint64(int32(binary.LittleEndian.Uint32(table)))
+		if to.kind == inStatic {
+			target += start
+		}
+		if function.Contains(target) {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// writtenBy returns the general registers that an instruction may change, and perhaps some that it only reads.
+func writtenBy(in *instruction) (written uint16) {
+	op, operands := in.native.Op, in.native.Operands[:1]
+	switch op {
+	case x86asm.CMP, x86asm.TEST, x86asm.PUSH:
+		return 0
+	case x86asm.XCHG, x86asm.XADD, x86asm.MULX:
+		operands = in.native.Operands[:2]
+	}
+	for _, o := range operands {
+		if o.Kind == x86.InRegister {
+			written |= registerBit(o.Register)
+		}
+	}
+	return written | uint16(implicitWrites(&in.native))
 }
 
 // execute runs an instruction that falls through.

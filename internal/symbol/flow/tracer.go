@@ -30,13 +30,18 @@ type Tracer struct {
 	targets map[target]destination
 	// aborts says of a function's entry whether the function never returns.
 	aborts map[uint64]bool
+	// changes has the answers of changedBy.
+	changes map[uint64]uint16
 	// recent is the extent that was last asked for.
 	recent span.Range
 }
 
 // NewTracer returns a tracer that has read nothing yet. Of the module, it uses only Code and Import.
 func NewTracer(module Module, extent func(address uint64) (span.Range, bool)) *Tracer {
-	return &Tracer{program: New(module), extent: extent, targets: map[target]destination{}, aborts: map[uint64]bool{}}
+	return &Tracer{
+		program: New(module), extent: extent, targets: map[target]destination{}, aborts: map[uint64]bool{},
+		changes: map[uint64]uint16{},
+	}
 }
 
 // trim bounds the memory that the tracer keeps.
@@ -134,13 +139,33 @@ func (t *Tracer) isAborter(entry uint64) bool {
 		function, steps := t.functionAt(entry), 0
 		aborts = function.End != 0 && t.search(function, entry, entry, func(in *instruction) bool {
 			steps++
-			leaves := in.control == jumps || in.control == branches
 			return steps > maxAborter || in.control == returns ||
-				leaves && !function.Contains(in.target.address) && !neverReturns(t.destinationOf(in).name)
+				in.leaves(function) && !neverReturns(t.destinationOf(in).name)
 		}) == nil
 		t.aborts[entry] = aborts
 	}
 	return aborts
+}
+
+// changedBy returns the registers that a function may change. That is all of them unless it calls nothing.
+func (t *Tracer) changedBy(entry uint64) uint16 {
+	changed, known := t.changes[entry]
+	if !known {
+		function := t.functionAt(entry)
+		if function.End == 0 || t.search(function, entry, entry, func(in *instruction) bool {
+			changed |= writtenBy(in)
+			return in.control == calls || in.leaves(function)
+		}) != nil {
+			changed = ^uint16(0)
+		}
+		t.changes[entry] = changed
+	}
+	return changed
+}
+
+// leaves reports whether the instruction may jump out of a function.
+func (in *instruction) leaves(function span.Range) bool {
+	return (in.control == jumps || in.control == branches) && !(in.target.direct && function.Contains(in.target.address))
 }
 
 // routeTo returns the instructions of one path from the entry of a function to an address in it. If no path is known,
@@ -154,7 +179,7 @@ func (t *Tracer) routeTo(address uint64) []*instruction {
 	if route := t.search(function, function.Start, address, isGoal); route != nil {
 		return route
 	}
-	// Jump tables are not read. The code before an address is a case of a switch, and any indirect jump leads to it.
+	// A route reads no jump table. The code before an address is a case of a switch, and any indirect jump leads to it.
 	route := t.search(function, function.Start, address, func(in *instruction) bool {
 		return in.control == jumps && in.target == target{}
 	})
@@ -174,7 +199,7 @@ func (t *Tracer) routeTo(address uint64) []*instruction {
 func (t *Tracer) routeToTailCall(entry uint64, inner span.Range) []*instruction {
 	function := t.functionAt(entry)
 	return t.search(function, entry, entry, func(in *instruction) bool {
-		if in.control != jumps && in.control != branches || in.target.direct && function.Contains(in.target.address) {
+		if !in.leaves(function) {
 			return false
 		}
 		d := t.destinationOf(in)

@@ -192,12 +192,19 @@ func (w *walk) fork(n *node, r *runner) {
 // jump follows a tail call within the module like any other jump.
 func (w *walk) jump(n *node, r *runner) {
 	in := r.in
-	isTail := w.depth > 0 || r.registers[arch.SP] == content{kind: inFrame}
+	var cases []uint64
+	if in.target == (target{}) {
+		cases = r.cases()
+	}
 	switch {
+	case cases != nil:
+		for _, address := range cases {
+			w.reach(n, address, r.clone())
+		}
 	case in.target.direct && w.functionAt(in.address).Contains(in.target.address),
 		in.target.direct && w.destinationOf(in) == destination{entry: in.target.address}:
 		w.reach(n, in.target.address, *r.holdings)
-	case in.target == target{} && (w.depth > 0 || !isTail): // A switch, whose cases are not known.
+	case in.target == target{} && w.depth == 0 && r.registers[arch.SP] != content{kind: inFrame}: // Not a tail call.
 		w.lose(n, r.holdings)
 	case w.call(n, r):
 		r.unread = 0
@@ -237,6 +244,9 @@ func (w *walk) call(n *node, r *runner) bool {
 	if slices.ContainsFunc(argumentRegisters[:3], func(a register) bool { return r.registers[a].kind == inBlock }) {
 		r.note(&w.fate.Uses)
 	}
+	if d.name == "" && d.entry != 0 {
+		defer w.keepRegisters(r.holdings, d.entry)()
+	}
 	switch {
 	case frees(d.name):
 		if first.kind == inBlock {
@@ -260,6 +270,22 @@ func (w *walk) call(n *node, r *runner) bool {
 		r.skipCall()
 	}
 	return true
+}
+
+// keepRegisters returns the function that puts the block back in the registers that a callee leaves alone. gcc relies
+// on that when it has seen the callee's code, whatever the calling convention allows.
+func (w *walk) keepRegisters(h *holdings, entry uint64) (restore func()) {
+	var before [len(scratchRegisters)]content
+	for i, r := range scratchRegisters {
+		before[i] = h.registers[r]
+	}
+	return func() {
+		for i, r := range scratchRegisters {
+			if before[i].kind == inBlock && w.changedBy(entry)&registerBit(r) == 0 {
+				h.registers[r] = before[i]
+			}
+		}
+	}
 }
 
 // enter runs a callee, and reports whether it found a way through.

@@ -292,12 +292,59 @@ CASE void blamed_hook(void)
     *(volatile char *)hook(3) = 1;
 }
 
-CASE void blamed_temporary_of_xmalloc(void)
+/* A function that returns one block may drop another. */
+STEP struct item *blamed_temporary(void)
 {
-    char *scratch = obtain(18);
-    if (no)
-        free(scratch);
-    DONE();
+    char *scratch = copy_by_hand("figs");
+    steps = *(volatile char *)scratch;
+    return NULL;
+}
+
+/* gcc keeps the block in a register that any other callee could change. */
+static CASE void number(struct item *item)
+{
+    item->id = steps;
+}
+
+STEP struct item *numbered(void)
+{
+    struct item *item = malloc(sizeof *item);
+    number(item);
+    return item;
+}
+
+STEP struct item *filled_by_kind(int kind)
+{
+    struct item *item = numbered();
+    switch (kind) {
+    case 0:
+        item->id = no;
+        break;
+    case 1:
+        item->name = NULL;
+        break;
+    case 2:
+        item->next = NULL;
+        break;
+    case 3:
+        DONE();
+        break;
+    case 4:
+        item->id += yes;
+        break;
+    case 5:
+        number(item);
+        break;
+    default:
+        give_up("a bad kind");
+        exit(1);
+    }
+    return item;
+}
+
+CASE void blamed_after_a_switch(void)
+{
+    steps = filled_by_kind(yes)->id;
 }
 
 CASE void clear_the_stack(void)
@@ -324,7 +371,8 @@ int main(void)
     use_registry();
     blamed_void();
     blamed_hook();
-    blamed_temporary_of_xmalloc();
+    blamed_temporary();
+    blamed_after_a_switch();
     clear_the_stack();
     return 0;
 }
