@@ -1,11 +1,14 @@
 package analysis
 
 import (
+	"slices"
+
 	"memtrack/internal/analysis/leak"
 	"memtrack/internal/model"
+	"memtrack/internal/symbol"
 )
 
-// siteLines gives each site the one source line that stands for it in a chain: that of the frame to blame.
+// siteLines gives each site the one source line that stands for it in a chain.
 type siteLines struct {
 	symbols *Symbolizer
 	calls   map[stackInSpace]leak.Call
@@ -34,11 +37,24 @@ func (l *siteLines) call(site uint32) leak.Call {
 	key := stackInSpace{l.symbols.callOf(site), l.symbols.Sites.Space(site)}
 	call, known := l.calls[key]
 	if !known {
-		stack, _ := l.symbols.Stack(site)
-		call = leak.Call{Stack: int32(len(l.calls)), Line: l.line(l.symbols.Rules.Blame(stack))}
+		call = leak.Call{Stack: int32(len(l.calls)), Line: l.line(l.maker(site))}
 		l.calls[key] = call
 	}
 	return call
+}
+
+// maker returns the frame that says what a site's blocks are. Unlike the frame that a report marks, that may be a
+// constructor: one line that keeps blocks of several types would otherwise make them one step.
+func (l *siteLines) maker(site uint32) model.Frame {
+	stack, _ := l.symbols.Stack(site)
+	skipped := symbol.SkipAllocators(stack, func(path string) *symbol.Object {
+		if at := slices.IndexFunc(l.symbols.Modules, func(m Module) bool { return m.Path == path }); at >= 0 {
+			return l.symbols.Modules[at].Object
+		}
+		return nil
+	})
+	stack[0].ActsFor = 0
+	return l.symbols.Rules.Blame(stack[skipped:])
 }
 
 // line numbers a frame. The copies of a line that inlining and unrolling make all get one number.

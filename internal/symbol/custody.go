@@ -6,7 +6,6 @@ import (
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/model"
-	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/dwarfinfo"
 	"memtrack/internal/symbol/elffile"
@@ -175,49 +174,4 @@ func inlinedHandsOn(
 	}
 	// A constructor returns its object, but keeps the blocks that it puts in the members.
 	return len(fate.Stores) == 0 || !allInside(fate.Stores) || frame.HasWrapperName()
-}
-
-// NoteReleaser sets ActsFor in the stack of a call of free, so that it passes over the program's own wrappers of free.
-// Such a function takes a void pointer and does not look inside, so it cannot know what the block holds. objectOf
-// returns a frame's module, or nil.
-func NoteReleaser(stack []model.Frame, objectOf func(module string) *Object) {
-	at := 0
-	for at < len(stack)-1 && (stack[at].IsHook() || isStandardCode(&stack[at]) ||
-		wrapsFree(objectOf(stack[at].Module), &stack[at])) {
-		at++
-	}
-	if len(stack) > 0 {
-		stack[0].ActsFor = at
-	}
-}
-
-func wrapsFree(o *Object, frame *model.Frame) (wraps bool) {
-	if o == nil {
-		return false
-	}
-	address := uint64(frame.Address)
-	frames := o.Frames(address)
-	at := slices.IndexFunc(frames, func(f model.Frame) bool { return f.Function == frame.Function })
-	if at < 0 {
-		return false
-	}
-	p := o.prototypes(address, len(frames))[at]
-	candidates := argumentsThat(p, isVoidPointer)
-	if frame.Inlined && candidates != 0 {
-		// The arguments of an inlined function cannot be followed. One that has a result does more than free.
-		isObject := func(t *ctype.Type) bool { return t.Pointee() != nil && t.Pointee().Size > arch.WordSize }
-		return (p.Result == nil || isVoidPointer(p.Result)) && !o.hasVariable(address, frame, isObject)
-	}
-	if candidates != 0 {
-		o.trace(func(cache *custodies) { wraps = cache.tracer.OnlyPassesOn(address, candidates) })
-	}
-	return wraps
-}
-
-// hasVariable reports whether a function at an address has a local variable of an accepted type.
-func (o *Object) hasVariable(address uint64, frame *model.Frame, accept func(*ctype.Type) bool) bool {
-	outline, _ := (&codeModule{object: o}).Function(address)
-	return outline.Variables != nil && slices.ContainsFunc(outline.Variables(), func(v *dwarfinfo.Variable) bool {
-		return !v.IsParameter && functionOf(v) == frame.Function && accept(v.Type)
-	})
 }

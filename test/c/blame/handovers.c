@@ -225,6 +225,7 @@ STEP struct item *checked_item(void)
     if (!item->next)
         return NULL;
     free(item->next);
+    item->next = NULL;
     return item;
 }
 

@@ -75,7 +75,7 @@ func TestEveryFormatOfALiveOrSavedRunMarksTheSameFunction(t *testing.T) {
 	const source = "blame/handovers.c"
 	program := rig.CompileWith(t, "gcc", source, "-O0", "-g", "-fno-builtin")
 	recorded := filepath.Join(rig.Directory(t), "run.mtrk")
-	command := rig.Collect(t, "--full", "--report", "text", "--record", recorded, program)
+	command := rig.Collect(t, "--max-entries", "all", "--report", "text", "--record", recorded, program)
 	live := command.Run(t)
 	require.NoError(t, os.Remove(program), "a saved run needs no code")
 
@@ -94,7 +94,7 @@ func TestEveryFormatOfALiveOrSavedRunMarksTheSameFunction(t *testing.T) {
 			"text": inText, "gitlab": `allocated in (\w+)`, "sarif": `allocated in (\w+)`, "junit": `Leak in (\w+)`,
 		} {
 			path := filepath.Join(rig.Directory(t), "out")
-			rig.Subcommand("report", "--full", "--report", format+"="+path, saved).Run(t)
+			rig.Subcommand("report", "--max-entries", "all", "--report", format+"="+path, saved).Run(t)
 			requireMarks(pattern, rig.ReadFile(t, path))
 		}
 	}
@@ -113,4 +113,11 @@ func TestAProfilesSitesAreNamedByTheSameRule(t *testing.T) {
 		}
 	}
 	assert.ElementsMatch(t, expected(t, source), lists.Distinct(functions))
+}
+
+func TestAChainIsNamedByTheConstructorAndNotByItsWrapper(t *testing.T) {
+	program := rig.CompileWith(t, "gcc", "blame/chain.c", "-O0", "-g")
+	result := rig.Collect(t, "--show", "all", program).Run(t)
+	assert.Regexp(t, `held by global head -> node_new \(chain.c:\d+\)`, result.Stderr)
+	assert.Contains(t, result.Stderr, "> main ")
 }

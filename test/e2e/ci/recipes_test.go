@@ -111,7 +111,7 @@ func TestGitLabRecipe(t *testing.T) {
 	write(t, dir, "leaks.baseline", noLeaks)
 	shell(t, dir, 23, strings.Join(jobs["leaks"].Script, "\n"))
 	reports := jobs["leaks"].Artifacts.Reports
-	require.Regexp(t, `"path": ?"cart.c"`, rig.ReadFile(t, dir, reports["codequality"]))
+	require.Regexp(t, `"path": ?"leaky.c"`, rig.ReadFile(t, dir, reports["codequality"]))
 	require.Contains(t, rig.ReadFile(t, dir, reports["junit"]), "<failure")
 }
 
@@ -129,7 +129,7 @@ func TestGitHubRecipes(t *testing.T) {
 	})
 	t.Run("the command annotates the line", func(t *testing.T) {
 		write(t, dir, "leaks.baseline", noLeaks)
-		require.Regexp(t, `(?m)^::error file=\S*cart.c,line=5,`, shell(t, dir, 23, "make CFLAGS=-g\n"+blocks[1]))
+		require.Regexp(t, `(?m)^::error file=\S*leaky.c,line=6,`, shell(t, dir, 23, "make CFLAGS=-g\n"+blocks[1]))
 	})
 }
 

@@ -31,8 +31,8 @@ func TestRedisUnderLoad(t *testing.T) {
 		return total(t, p, "inuse_space", values) > enough && total(t, p, "inuse_space", "dbAdd") > 0, p.String()
 	})
 	top := topOnce(t, pid)
-	require.Regexp(t, `SITE\n +~\d\d MiB .* _?sdsnewlen\b`, top, "its strings, and not zmalloc")
-	require.Regexp(t, `KiB .* dictAdd`, top)
+	require.Regexp(t, `SITE\n +~\d\d MiB .* createStringObject\b`, top, "what keeps its strings, and not zmalloc")
+	require.Regexp(t, `KiB .* dbAdd`, top)
 
 	result := snapshot(t, pid)
 	require.Zero(t, result.Status, result.Stderr)
