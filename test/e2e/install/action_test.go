@@ -53,6 +53,9 @@ func checkAction(t *testing.T, checkout string) {
 	require.Contains(t, rig.ReadFile(t, runner+"/summary"), "lose")
 	require.NoFileExists(t, project+"/obeyed")
 
+	requireStatus(23, step("INPUT_EXPLAIN=true", "INPUT_FLAGS=--report json=explained.json"))
+	require.NotNil(t, rig.ReadReport(t, project+"/explained.json").Leaks[0].LostAt)
+
 	requireStatus(0, step("INPUT_FLAGS=--full-stacks\r\n\n  --write-baseline old leaks\n"))
 	requireStatus(0, step("INPUT_BASELINE=old leaks"))
 	require.NoError(t, os.WriteFile(project+"/a.supp", []byte("leak:other\n"), 0o644))

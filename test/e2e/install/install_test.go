@@ -119,7 +119,12 @@ func TestFreshClone(t *testing.T) {
 }
 
 func checkDemo(t *testing.T, checkout string) {
-	require.Contains(t, makeIn(checkout, "demo").Succeed(t).Stderr, "contact->name = strdup(name);")
+	report := makeIn(checkout, "demo").Succeed(t).Stderr
+	require.Contains(t, report, "add_contact  examples/address_book.c:15")
+	t.Run("where it was lost", func(t *testing.T) {
+		testenv.Watchpoints(t)
+		require.Contains(t, report, "22 | free(book);")
+	})
 
 	path := checkout + "/examples/address_book.c"
 	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(rig.ReadFile(t, path), "free(book);", "free(book->name); free(book);", 1)), 0o644))

@@ -83,7 +83,14 @@ func TestTutorial(t *testing.T) {
 	for _, step := range steps {
 		// Each command has a shell of its own, so $? is set to the previous command's status first.
 		result := shell(t, dir, fmt.Sprintf("(exit %d)\n%s", status, step.command))
-		require.Regexp(t, step.pattern(), result.Stdout, step.command)
+		if strings.Contains(step.command, "--explain") {
+			t.Run("where the leaks were lost", func(t *testing.T) {
+				testenv.Watchpoints(t)
+				require.Regexp(t, step.pattern(), result.Stdout, step.command)
+			})
+		} else {
+			require.Regexp(t, step.pattern(), result.Stdout, step.command)
+		}
 		require.Equal(t, step.status(), result.Status, step.command)
 		status = result.Status
 	}
