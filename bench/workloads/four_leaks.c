@@ -40,7 +40,7 @@ __attribute__((noinline)) static int check(long number) {
 }
 
 int main(int argc, char **argv) {
-    long records = argc > 1 ? atol(argv[1]) : 3000000, failures = 0;
+    long records = argc > 1 ? atol(argv[1]) : 1000000, failures = 0;
     for (long i = 0; i < records; i++) {
         struct record *record = calloc(1, sizeof *record);
         record->key = describe(i);

@@ -47,6 +47,8 @@ type commands struct {
 	whole       *command
 	// byProcess holds nil for a process that cannot be started by itself.
 	byProcess map[int]*command
+	// ways remembers the results of waysTo.
+	ways map[int][]way
 
 	// A program that is started by itself gets the rights and the descriptors of collect.
 	confinement unique.Handle[string]
@@ -56,7 +58,7 @@ type commands struct {
 func newCommands(run *model.Run, log *rerun.Log, input *input, whole *command) *commands {
 	c := &commands{
 		log: log, processes: run.ProcessesByID(), occurrences: map[rerun.Lineage][]*model.Process{}, input: input,
-		whole: whole, byProcess: map[int]*command{},
+		whole: whole, byProcess: map[int]*command{}, ways: map[int][]way{},
 		confinement: proc.Confinement(os.Getpid()), descriptors: proc.InheritedDescriptors(os.Getpid()),
 	}
 	for i := range run.Processes {
@@ -82,45 +84,47 @@ func (c *commands) ancestry(p *model.Process) []*model.Process {
 
 // waysTo returns the ways to run a process again, narrowest first: its own program, the nearest ancestor, and the whole
 // command. Those that cannot be started by themselves give way to the next.
-func (c *commands) waysTo(id int) (ways []way) {
+func (c *commands) waysTo(id int) []way {
 	const maxPartial = 2
+	if c.ways[id] != nil {
+		return c.ways[id]
+	}
 	lineage, ancestry := c.process(id).Lineage, c.ancestry(c.processes[id])
 	own := slices.IndexFunc(ancestry, func(p *model.Process) bool { return !p.Forked })
-	add := func(command *command, top *model.Process) {
-		w := way{command: command, lineage: lineage}
-		w.lineage.Occurrence = 0
-		met := 0
-		for _, other := range c.occurrences[lineage.Command()] {
-			if top == nil || slices.Contains(c.ancestry(other), top) {
-				met++
-				if c.process(other.ID).Lineage.Occurrence < lineage.Occurrence {
-					w.lineage.Occurrence++
-				}
-			}
+	// A program that is started by itself gets its old arguments. Only an ancestor could give it others.
+	add := func(w way, startsOwn bool) {
+		c.ways[id] = append(c.ways[id], w)
+		if !startsOwn {
+			w.isLoose = true
+			c.ways[id] = append(c.ways[id], w)
 		}
-		w.isAmbiguous = met > 1
-		ways = append(ways, w)
 	}
 	partial := 0
 	for i, p := range ancestry {
 		if command := c.commandOf(p, len(ancestry)-i); command != nil && partial < maxPartial {
 			partial++
-			add(command, p)
-			if i != own {
-				ways = append(ways, loosened(ways[len(ways)-1]))
-			}
+			add(c.wayThrough(command, p, lineage), i == own)
 		}
 	}
-	add(c.whole, nil)
-	if own < 0 || !isFirst(ancestry[own]) {
-		ways = append(ways, loosened(ways[len(ways)-1]))
-	}
-	return ways
+	add(c.wayThrough(c.whole, nil, lineage), own >= 0 && isFirst(ancestry[own]))
+	return c.ways[id]
 }
 
-func loosened(w way) way {
-	w.isLoose = true
-	return w
+// wayThrough counts a lineage's occurrence anew, among the descendants of a command's process. That is nil for the whole
+// command.
+func (c *commands) wayThrough(command *command, top *model.Process, lineage rerun.Lineage) way {
+	met, earlier := 0, 0
+	for _, other := range c.occurrences[lineage.Command()] {
+		if top != nil && !slices.Contains(c.ancestry(other), top) {
+			continue
+		}
+		met++
+		if c.process(other.ID).Lineage.Occurrence < lineage.Occurrence {
+			earlier++
+		}
+	}
+	lineage.Occurrence = earlier
+	return way{command: command, lineage: lineage, isAmbiguous: met > 1}
 }
 
 // isFirst reports whether a process is the one that collect started.

@@ -105,7 +105,7 @@ func (d *driver) giveUp(reason string) {
 // wide one can share it.
 func (d *driver) nextBatch() (batch []*quest) {
 	for _, q := range d.open() {
-		for !q.done && q.command().reruns == maxRerunsOfCommand {
+		if q.command().reruns == maxRerunsOfCommand {
 			q.end(fmt.Sprintf("--explain runs a program at most %d more times; fix its other leaks first",
 				maxRerunsOfCommand))
 		}

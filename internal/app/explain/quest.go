@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"memtrack/internal/model"
 	"memtrack/internal/tracee/rerun"
@@ -34,17 +33,14 @@ type quest struct {
 
 func newQuest(leak *model.Leak, commands *commands) *quest {
 	q := &quest{ways: commands.waysTo(leak.Process)}
-	lost := commands.process(leak.Process).Lost
-	first := slices.IndexFunc(lost, func(block rerun.LostBlock) bool {
-		return block.Ordinal == leak.FirstAllocation && block.Thread == leak.FirstThread
-	})
+	block, isKnown := commands.process(leak.Process).Find(leak.FirstThread, leak.FirstAllocation)
 	switch {
 	case leak.Space != "":
 		q.end("the objects of a pool are not followed")
-	case first < 0:
-		q.end("the first run did not note which block it was")
+	case !isKnown:
+		q.end("the block cannot be named, since its thread came after the first 256")
 	default:
-		q.block = lost[first]
+		q.block = block
 		q.aim()
 	}
 	return q

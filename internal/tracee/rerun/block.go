@@ -1,6 +1,7 @@
 package rerun
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -71,5 +72,10 @@ func earliestLost(records *ledger.Ledger, definite iter.Seq[heap.Block]) (lost [
 			Typical: unlost[node] == 0, address: block.Address,
 		})
 	}
+	slices.SortFunc(lost, compareBlocks)
 	return lost
+}
+
+func compareBlocks(a, b LostBlock) int {
+	return cmp.Or(cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.Ordinal, b.Ordinal))
 }

@@ -5,6 +5,7 @@ package rerun
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,8 +41,26 @@ type Process struct {
 	Invocation *proc.Invocation
 	// Duration is how long the process ran.
 	Duration time.Duration
-	// Lost has the earliest definitely lost block of each site.
+	// Lost has the earliest definitely lost block of each site, by thread and then ordinal.
 	Lost []LostBlock
+}
+
+// Find returns the lost block that reports name by a thread and an ordinal. The threads that have no number may have
+// several such blocks, and then none is returned.
+func (p Process) Find(thread int, ordinal uint64) (LostBlock, bool) {
+	wanted := LostBlock{Thread: thread, Ordinal: ordinal}
+	at, found := slices.BinarySearchFunc(p.Lost, wanted, compareBlocks)
+	if !found {
+		return LostBlock{}, false
+	}
+	for _, other := range p.Lost[at+1:] {
+		if compareBlocks(other, wanted) != 0 {
+			break
+		} else if other.Stack != p.Lost[at].Stack {
+			return LostBlock{}, false
+		}
+	}
+	return p.Lost[at], true
 }
 
 // A Log has the processes of one run, by the numbers of their tracees. It is safe for concurrent use.
