@@ -68,7 +68,7 @@ func (f *follower) describeWanted(shared *wire.Rerun) {
 		for i, w := range f.wanted {
 			f.taken[i] = map[uint64]heap.Block{}
 			shared.Wanted[i] = wire.Wanted{
-				Signature: w.Stack.Signature, FirstOrdinal: w.Ordinal, LastOrdinal: math.MaxUint64, Skip: w.Skip,
+				Signature: w.Origin.Stack.Signature, FirstOrdinal: w.Ordinal, LastOrdinal: math.MaxUint64, Skip: w.Skip,
 				Thread: uint32(w.Thread),
 			}
 			if w.IsExact {
@@ -88,8 +88,7 @@ func (f *follower) consider(address, slot uint64) int {
 	a, w := f.analyzer, f.wanted[slot]
 	open := &a.process.control.Rerun.Wanted[slot].IsOpen
 	block, isLive := a.ledger.BlockHolding(address)
-	fits := isLive && a.ledger.Sites().Contains(block.Site) && (w.Size == nil || *w.Size == block.Size) &&
-		rerun.StackOf(a.ledger, block.Site) == w.Stack
+	fits := isLive && (w.Size == nil || *w.Size == block.Size) && w.Origin.Has(a.ledger, block)
 	if !fits && time.Now().Before(f.search.TurnsEnd) {
 		return 0
 	}
@@ -183,7 +182,7 @@ func (f *follower) noteScan(result *analysis.Result) {
 	for slot, w := range f.wanted {
 		o := &f.outcomes[slot]
 		o.Scanned = true
-		o.Lost, o.Nth = f.counter.Earliest(lost, w.Stack)
+		o.Lost, o.Nth = f.counter.Earliest(lost, w.Origin)
 	}
 	// Which block of a lost cycle counts as the definite one depends on their addresses.
 	for block := range result.Blocks(model.Definite, model.Indirect) {

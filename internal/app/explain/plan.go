@@ -130,4 +130,6 @@ func isSamePlace(a, b *model.Loss) bool {
 		slices.EqualFunc(a.Stack, b.Stack, func(x, y model.Frame) bool { return view.FrameKey(x) == view.FrameKey(y) })
 }
 
-func unexplained(reason string) *model.Loss { return &model.Loss{How: model.Unexplained, Reason: reason} }
+func unexplained(reason string) *model.Loss {
+	return &model.Loss{How: model.Unexplained, Reason: reason}
+}

@@ -59,7 +59,7 @@ func (q *quest) aim() {
 
 func (q *quest) aimAtAny() {
 	q.wanted = rerun.Wanted{
-		Lineage: q.ways[0].lineage, InAnyProcess: q.ways[0].isLoose, Stack: q.block.Stack, Turns: nearbyTurns,
+		Lineage: q.ways[0].lineage, InAnyProcess: q.ways[0].isLoose, Origin: q.block.Origin, Turns: nearbyTurns,
 		Counts: q.misses > 0, Spreads: q.misses > 0,
 	}
 }

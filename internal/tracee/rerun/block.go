@@ -33,43 +33,73 @@ func StackOf(records *ledger.Ledger, site uint32) (stack Stack) {
 	return stack
 }
 
+// An Origin is what the blocks of one leak have in common from run to run. A fixture allocates from the same stack in
+// each test case, and each case may lose its block in another place.
+type Origin struct {
+	Stack Stack
+	Test  string
+}
+
+// testsOf returns a function that names the test case of a block, or returns "".
+func testsOf(records *ledger.Ledger) func(heap.Block) string {
+	if testOf := records.Sites().Cases(records.Stacks()); testOf != nil {
+		return testOf
+	}
+	return func(heap.Block) string { return "" }
+}
+
+// Has reports whether a live block has this origin.
+func (o Origin) Has(records *ledger.Ledger, block heap.Block) bool {
+	return records.Sites().Contains(block.Site) && StackOf(records, block.Site) == o.Stack &&
+		testsOf(records)(block) == o.Test
+}
+
 // A LostBlock is a definitely lost block, as another run can know it.
 type LostBlock struct {
-	Stack Stack
+	Origin Origin
 	// Thread is 0 where it is not known.
 	Thread        int
 	Ordinal, Size uint64
-	// Typical is set if every block of the stack was definitely lost, so that any of them will do.
+	// Typical is set if every block of the stack was definitely lost in this test case, so that any of them will do.
 	Typical bool
 
 	address uint64
 }
 
-// earliestLost returns the block with the lowest ordinal of each site.
+// earliestLost returns the block with the lowest ordinal of each site in each test case.
 func earliestLost(records *ledger.Ledger, definite iter.Seq[heap.Block]) (lost []LostBlock) {
-	sites := records.Sites()
-	earliest := map[uint32]heap.Block{}
-	// unlost counts, for each stack, the blocks that were allocated and not lost.
-	unlost := map[stacks.Node]int64{}
+	type siteInTest struct {
+		site uint32
+		test string
+	}
+	type stackInTest struct {
+		node stacks.Node
+		test string
+	}
+	sites, testOf := records.Sites(), testsOf(records)
+	earliest, lostCounts := map[siteInTest]heap.Block{}, map[stackInTest]uint64{}
 	for block := range definite {
-		if before, known := earliest[block.Site]; !known || block.Ordinal < before.Ordinal {
-			earliest[block.Site] = block
+		key := siteInTest{block.Site, testOf(block)}
+		if before, known := earliest[key]; !known || block.Ordinal < before.Ordinal {
+			earliest[key] = block
 		}
 		node, _ := sites.Stack(block.Site)
-		unlost[node]--
+		lostCounts[stackInTest{node, key.test}]++
 	}
 	if len(earliest) == 0 {
 		return nil
 	}
+	allocated := map[stacks.Node]uint64{}
 	for i, counts := range records.Counters().Sites() {
 		node, _ := sites.Stack(sites.At(i))
-		unlost[node] += int64(counts.Allocated.Blocks)
+		allocated[node] += counts.Allocated.Blocks
 	}
-	for site, block := range earliest {
-		node, _ := sites.Stack(site)
+	for key, block := range earliest {
+		node, _ := sites.Stack(key.site)
 		lost = append(lost, LostBlock{
-			Stack: StackOf(records, site), Thread: sites.Thread(site), Ordinal: block.Ordinal, Size: block.Size,
-			Typical: unlost[node] == 0, address: block.Address,
+			Origin: Origin{StackOf(records, key.site), key.test},
+			Thread: sites.Thread(key.site), Ordinal: block.Ordinal, Size: block.Size,
+			Typical: lostCounts[stackInTest{node, key.test}] == allocated[node], address: block.Address,
 		})
 	}
 	slices.SortFunc(lost, compareBlocks)

@@ -26,7 +26,7 @@ func NewCounter(records *ledger.Ledger, wanted []*Wanted) *Counter {
 	}
 	c := &Counter{records: records, counts: map[uint64]*int64{}, nth: map[uint64]int64{}}
 	for _, w := range wanted {
-		c.counts[w.Stack.Signature] = new(int64)
+		c.counts[w.Origin.Stack.Signature] = new(int64)
 	}
 	// A process waits for the collector after its first allocation, and not before it.
 	for i, site := range records.Counters().Sites() {
@@ -58,14 +58,14 @@ func (c *Counter) count(event model.Event) {
 	}
 }
 
-// Earliest returns the first of the lost blocks that have a stack, and its number. Without a counter, that number is 0.
-func (c *Counter) Earliest(lost []LostBlock, stack Stack) (earliest *LostBlock, nth int64) {
+// Earliest returns the first of the lost blocks that have an origin, and its number, which is 0 without a counter.
+func (c *Counter) Earliest(lost []LostBlock, origin Origin) (earliest *LostBlock, nth int64) {
 	for i := range lost {
 		var number int64
 		if c != nil {
 			number = c.nth[lost[i].address]
 		}
-		if lost[i].Stack == stack && (earliest == nil || number < nth) {
+		if lost[i].Origin == origin && (earliest == nil || number < nth) {
 			earliest, nth = &lost[i], number
 		}
 	}

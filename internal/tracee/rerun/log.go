@@ -41,7 +41,7 @@ type Process struct {
 	Invocation *proc.Invocation
 	// Duration is how long the process ran.
 	Duration time.Duration
-	// Lost has the earliest definitely lost block of each site, by thread and then ordinal.
+	// Lost has the earliest definitely lost block of each site in each test case, by thread and then ordinal.
 	Lost []LostBlock
 }
 
@@ -56,7 +56,7 @@ func (p Process) Find(thread int, ordinal uint64) (LostBlock, bool) {
 	for _, other := range p.Lost[at+1:] {
 		if compareBlocks(other, wanted) != 0 {
 			break
-		} else if other.Stack != p.Lost[at].Stack {
+		} else if other.Origin != p.Lost[at].Origin {
 			return LostBlock{}, false
 		}
 	}

@@ -18,7 +18,7 @@ type Wanted struct {
 	Lineage Lineage
 	// InAnyProcess lets any process of the lineage's executable stand for it.
 	InAnyProcess bool
-	Stack        Stack
+	Origin       Origin
 	// Thread, unless it is 0, is the number of the block's thread. Ordinal is the lowest that will do.
 	Thread  int
 	Ordinal uint64
@@ -55,7 +55,7 @@ type Outcome struct {
 	Again *lastpointer.Hint
 	// Doubt is the debugger's reason for having no answer, if it gave one.
 	Doubt string
-	// Lost is the earliest block of the stack that the process did lose, or nil. Nth says how many blocks with that
+	// Lost is the earliest block of that origin that the process did lose, or nil. Nth says how many blocks with that
 	// signature came before it.
 	Lost *LostBlock
 	Nth  int64

@@ -85,6 +85,15 @@ static void lose_by_parity(int number) {
         held[0] = &earlier_runs; // even
 }
 
+// Every case has the same stack, as the blocks of a fixture do.
+static void lose_in_each_case(void) {
+    const char *names[] = {"an even case", "an odd case"};
+    for (int i = 0; i < 2; i++) {
+        memtrack_set_test(names[i]);
+        lose_by_parity(i);
+    }
+}
+
 static void fork_for_each(void) {
     for (int i = 0; i < 6; i++) {
         pid_t child = fork();
@@ -181,6 +190,7 @@ static void act(const char *word) {
     ON("scatter", lose_among_live(100 + 7 * earlier_runs));
     ON("first", lose_only_at_first());
     ON("parity=", lose_by_parity(atoi(value)));
+    ON("cases", lose_in_each_case());
     ON("forks", fork_for_each());
     ON("threads", lose_among_threads());
     ON("pool", lose_in_pool());

@@ -55,6 +55,20 @@ func TestEachForkHasItsOwnPlace(t *testing.T) {
 	require.Equal(t, map[string]int{"forks": 2}, p.runs())
 }
 
+func TestEachTestCaseHasItsOwnPlace(t *testing.T) {
+	for name, argv := range map[string][]string{
+		"the ordinals repeat": {"./runs", "cases"}, "they change": {"./runs", "shift", "cases"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := newDebuggedProject(t).explain(argv...).Run(t)
+			requireLosses(t, result, "even", "odd")
+			for i, loss := range losses(t, result) {
+				require.Equal(t, "an "+loss+" case", result.Report.Leaks[i].Test)
+			}
+		})
+	}
+}
+
 func TestOneStackInManyProcesses(t *testing.T) {
 	t.Run("the same command line is run once more", func(t *testing.T) {
 		p := newDebuggedProject(t)
