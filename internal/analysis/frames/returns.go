@@ -103,17 +103,24 @@ type sighting struct {
 	isShared bool
 }
 
-// sightings returns the statements' lines along some steps, in order.
-func (s *source) sightings(steps []int, isJoin func(int) bool) (found []sighting) {
+// sightings returns the statements' lines along the steps that follow another, in order.
+func (s *source) sightings(previous int, steps []int, isJoin func(int) bool) (found []sighting) {
 	isShared := false
 	for n, i := range steps {
 		isShared = isShared || s.isOptimised && isJoin(i)
 		step := &s.body.Steps[i]
 		// The next branch belongs to the legs that start there.
 		isNext := n == len(steps)-1 && isFork(step)
-		for _, row := range s.rowsFrom(step.Address) {
+		// Where a jump joins the code before it, the rows that have no instruction are the last statements of that code.
+		isJumpedTo := isJoin(i) && slices.Contains(step.Previous, i-1) && previous != i-1
+		previous = i
+		rows := s.rowsFrom(step.Address)
+		for k, row := range rows {
 			if row.Address >= step.End {
 				break
+			}
+			if isJumpedTo && k+1 < len(rows) && rows[k+1].Address == row.Address {
+				continue
 			}
 			if row.File == s.file && s.isStatement(row.Line) && (!isNext || row.Line != s.lineOf(i)) {
 				found = append(found, sighting{row.Line, row.IsStatement || !s.isOptimised, isShared})
@@ -130,7 +137,7 @@ func (s *source) sightings(steps []int, isJoin func(int) bool) (found []sighting
 // returnAfter returns the line by which the function returns if a leg is the last to run a statement. That is 0 if it
 // is not certain. from is the branch before the leg's steps.
 func (s *source) returnAfter(from int, steps []int, isJoin func(int) bool) (line int, isSilent bool) {
-	seen, last := s.sightings(steps, isJoin), s.lineOf(from)
+	seen, last := s.sightings(from, steps, isJoin), s.lineOf(from)
 	if !s.isStatement(last) {
 		if !slices.ContainsFunc(seen, func(at sighting) bool { return at.starts && !at.isShared }) {
 			return 0, true
@@ -202,7 +209,7 @@ func (s *source) returnInText(from, last int, steps []int, seen []sighting) int 
 	line, cost := s.bestRoute(evidence{last, rest, calls})
 	call := s.first(last, statements.Simple)
 	hidesReturn := call != nil && call.IsCall && len(s.text.On(last)) == 1 && s.hasBranchOn(last)
-	if hidesReturn && (cost >= missedCall || !s.isOptimised && !s.body.IsVoid) {
+	if hidesReturn && (cost >= missedCall && line != s.end || !s.isOptimised && !s.body.IsVoid) {
 		return call.First
 	}
 	return line

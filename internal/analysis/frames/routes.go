@@ -10,6 +10,7 @@ import (
 // The costs of the ways in which a route through the text can differ from what the line table has on a leg.
 const (
 	missedStatement = 1 // An optimiser often leaves nothing of an assignment.
+	missedStore     = 2
 	missedCall      = 4
 	missedCondition = 6
 	// unexplained is for a line that is on the leg and not on the route. A statement that starts there counts in full, and
@@ -47,15 +48,27 @@ func (s *source) bestRoute(e evidence) (exit, cost int) {
 		}
 	}
 	for _, route := range routes {
-		// A condition that is on the leg has been decided without a branch, and so either way.
-		isUndecided := slices.ContainsFunc(route, func(statement *statements.Statement) bool {
-			return statement.Kind == statements.Condition && slices.Contains(best, statement) && s.isSeen(statement, e.seen)
-		})
-		if line := route[len(route)-1].First; line != exit && (isUndecided || costs[line] < cost+margin) {
+		if line := route[len(route)-1].First; line != exit && (costs[line] < cost+margin || s.isUndecided(best, route, e)) {
 			return 0, cost
 		}
 	}
 	return exit, cost
+}
+
+// isUndecided reports whether two routes part at a condition that the leg decides without a branch, and no later
+// statement shows which way.
+func (s *source) isUndecided(best, rival []*statements.Statement, e evidence) bool {
+	starting := slices.DeleteFunc(slices.Clone(e.seen), func(at sighting) bool { return !at.starts })
+	isUndecided := false
+	for _, statement := range best {
+		switch isCommon := slices.Contains(rival, statement); {
+		case statement.Kind == statements.Condition:
+			isUndecided = isUndecided || isCommon && s.isSeen(statement, e.seen)
+		case !isCommon && s.isSeen(statement, starting):
+			isUndecided = false
+		}
+	}
+	return isUndecided
 }
 
 func (s *source) isSeen(statement *statements.Statement, seen []sighting) bool {
@@ -71,6 +84,8 @@ func (s *source) costOf(route []*statements.Statement, e evidence) (cost int) {
 			cost += missedCondition
 		case statement.Calls:
 			calls++
+		case statement.Kind == statements.Simple && statement.ReachesMemory():
+			cost += missedStore
 		case statement.Kind == statements.Simple:
 			cost += missedStatement
 		}

@@ -3,6 +3,7 @@ package frames
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"memtrack/internal/analysis/place"
 	"memtrack/internal/model"
@@ -23,6 +24,8 @@ func (in *Inspector) Symbolize(stack Stack) (functions []model.Frame) {
 		inlined := hook.functions()
 		outermost := inlined[len(inlined)-1]
 		outermost.File, outermost.Line = "", 0
+		// After a call through a pointer, only the function that the hook has jumped to is known, such as mt_free.
+		outermost.Function = strings.TrimPrefix(outermost.Function, "mt_")
 		functions = append(functions, outermost)
 	}
 	for i := range stack[:min(len(stack), maxShown)] {

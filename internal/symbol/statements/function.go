@@ -109,6 +109,13 @@ func (s *Statement) HasManyTests() bool {
 	return s.HasMacro || slices.ContainsFunc(s.tokens, isJunction)
 }
 
+// ReachesMemory reports whether a statement assigns through a pointer or to an element.
+func (s *Statement) ReachesMemory() bool {
+	assignment := slices.IndexFunc(s.tokens, func(t token) bool { return t.text == "=" })
+	return assignment > 0 && (s.tokens[0].text == "*" || s.tokens[1].text == "[" ||
+		s.tokens[1].text == "-" && s.tokens[2].text == ">")
+}
+
 // IsLike reports whether two statements have the same text.
 func (s *Statement) IsLike(other *Statement) bool {
 	return slices.EqualFunc(s.tokens, other.tokens, func(a, b token) bool { return a.text == b.text })

@@ -88,6 +88,7 @@ func (p *parser) add(kind Kind, tokens []token) int {
 			s.Calls, s.HasMacro = s.Calls || !isMacro && name.text != "sizeof", s.HasMacro || isMacro
 		}
 	}
+	s.Calls = s.Calls || slices.ContainsFunc(tokens, func(t token) bool { return t.text == "delete" || t.text == "new" })
 	s.IsCall = kind == Simple && len(tokens) > 2 && tokens[1].text == "(" && closing(tokens, 1) >= len(tokens)-2
 	p.statements = append(p.statements, s)
 	p.link(p.open, index)

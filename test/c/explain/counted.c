@@ -75,7 +75,7 @@ APART void bag_retain(struct bag *bag) {
 }
 
 APART void bag_add(struct bag *bag) {
-    bag->count++;
+    bag->count += yes;
     use(bag);
 }
 

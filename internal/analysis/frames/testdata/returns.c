@@ -57,6 +57,26 @@ fail:
     return 0; // way 0, way 2
 } // clang may merge the returns
 
+NOINLINE char *with_cleanups(int way)
+{
+    char *text = object();
+    probe_return();
+    if (opaque(way) == 0) {
+        use(text);
+        return 0; // way 0
+    }
+    if (opaque(way) == 1) {
+        opaque(7);
+        use(text);
+        return 0; // way 1
+    }
+    if (opaque(way) == 2) {
+        use(text);
+        return 0; // way 2
+    }
+    return text; // way 3
+}
+
 NOINLINE int in_a_loop(int way)
 {
     probe_return();
@@ -152,6 +172,7 @@ int main(void)
         same_results(way), returned(way);
         no_result(way), returned(way);
         with_gotos(way), returned(way);
+        with_cleanups(way), returned(way);
         in_a_loop(way), returned(way);
         in_a_switch(way), returned(way);
         with_tail_calls(way), returned(way);
