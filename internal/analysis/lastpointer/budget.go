@@ -14,7 +14,7 @@ const (
 	// After stopsBeforeSkip stops a trail skips the loop that it is in, and after each stopsBetweenSkips a wider one.
 	stopsBeforeSkip, stopsBetweenSkips = 1000, 200
 	// A trail ends after maxStops, or after maxPatientStops in a run that has been made for the sake of a busy loop.
-	maxStops, maxPatientStops = 10_000, 200_000
+	maxStops, maxPatientStops = 10_000, 100_000
 	// stopsPerSearch is what a search of all memory costs, apart from its reading.
 	stopsPerSearch = 20
 	// The searches of a trail may read all memory maxSearches times, or else maxSearched bytes.
@@ -26,7 +26,8 @@ type budget struct {
 	stops    int
 	searched uint64
 	// skips is how many loops have been skipped.
-	skips int
+	skips              int
+	intrusions, pauses int
 	// returns is how often the pointer has come back from nowhere.
 	returns int
 }
@@ -48,7 +49,7 @@ func (t *trail) checkBudget(s *stop) bool {
 		return true
 	}
 	isBusy := b.stops > stopsBeforeSkip+b.skips*stopsBetweenSkips
-	return isBusy && !t.hint.isPatient && !s.thread.IsExiting() && t.skipLoop(s)
+	return isBusy && !t.hint.isPatient && !s.thread.IsExiting() && !t.isIntrusion(s) && t.skipLoop(s)
 }
 
 // skipLoop lets the program finish a loop unwatched. Most pointers that move a lot, as in a sort or a queue, are still

@@ -24,6 +24,8 @@ type owner struct {
 	// slot is the word of the stack in which the variable was last seen, or 0.
 	slot    uint64
 	isStart bool
+	// suspended are the breakpoints that [trail.sitOut] has taken away.
+	suspended []uint64
 }
 
 func (o *owner) concerns(s *stop) bool {

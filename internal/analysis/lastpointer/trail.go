@@ -114,13 +114,20 @@ func (t *trail) see(s *stop) {
 	case t.checkBudget(s):
 	case isOver:
 		t.choose(s.thread)
+	case t.isIntrusion(s):
+		t.avoid(s)
 	}
 }
 
 // choose finds the next thing to wait for. It tries the cheap ways first, and the holders that last longest.
 func (t *trail) choose(thread *debugger.Thread) {
 	t.endWait()
+	t.resumeOwner()
 	t.err = t.session.StopAll()
+	// The thread may have come to one of the owner's breakpoints while those were away.
+	if t.err == nil && t.owner != nil && t.owner.thread == thread && !thread.IsExiting() {
+		t.checkDeparture(thread.Registers())
+	}
 	for t.err == nil && t.wait.isOver == nil {
 		switch {
 		case t.finishCall(thread), t.holdCopy(), t.holdVariable(thread), t.fly(thread):

@@ -75,6 +75,21 @@ static void recursive(void) {
     no = descend(0);
 }
 
+/* The outermost call has the block, and there are far more calls below it than a trail may stop for. */
+APART long count_paths(int depth) {
+    char *note = depth == 22 ? malloc(24) : NULL;
+    long paths = depth ? count_paths(depth - 1) + count_paths(depth - yes) : 1;
+    use(note);
+    if (paths > 3000000)
+        return paths + check(1); // deep_recursion: out-of-scope note
+    free(note);
+    return paths;
+}
+
+static void deep_recursion(void) {
+    no = count_paths(22) == 0;
+}
+
 APART void fail(void) {
     longjmp(recovery, 1); // long_jump: out-of-scope text
 }
@@ -146,4 +161,4 @@ static void one_of_thousands(void) {
 }
 
 MAIN(CASE(early_return), CASE(closing_brace), CASE(parameter), CASE(inlined), CASE(recursive), CASE(long_jump),
-     CASE(in_struct), CASE(taken_over), CASE(one_of_thousands))
+     CASE(deep_recursion), CASE(in_struct), CASE(taken_over), CASE(one_of_thousands))

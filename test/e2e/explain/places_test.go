@@ -87,3 +87,36 @@ func TestEachWayToLoseABlock(t *testing.T) {
 		}
 	}
 }
+
+func TestAPointerThatMovesTooOftenGetsNoPlace(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	loss := lossOf(t, rig.Compile(t, "explain/moves.c"), "too_busy")
+	require.Equal(t, &model.Loss{How: model.Unexplained, Reason: "its pointer is copied or written too often to follow"}, loss)
+}
+
+func TestCodeWithoutDebugInformationGetsItsFunction(t *testing.T) {
+	for _, c := range []struct {
+		source, name, function string
+		how                    model.How
+	}{
+		{"overwritten.c", "member", "retitle", model.Overwritten},
+		{"overwritten.c", "global", "global", model.Overwritten},
+		{"holder_freed.c", "member", "message_free", model.HolderFreed},
+		{"holder_freed.c", "moved_array", "moved_array", model.HolderFreed},
+		{"out_of_scope.c", "early_return", "load", model.OutOfScope},
+		{"out_of_scope.c", "parameter", "consume", model.OutOfScope},
+		{"out_of_scope.c", "in_struct", "print", model.OutOfScope},
+		{"out_of_scope.c", "long_jump", "fail", model.OutOfScope},
+		{"discarded.c", "tested", "tested", model.Discarded},
+	} {
+		for _, level := range []string{"-O0", "-O2"} {
+			t.Run(c.source+"/"+c.name+level, func(t *testing.T) {
+				t.Parallel()
+				loss := lossOf(t, rig.CompileWith(t, "gcc", "explain/"+c.source, level), c.name)
+				function, _, _ := strings.Cut(placeOf(t, loss).Function, ".")
+				require.Equal(t, fmt.Sprint(c.how, " in ", c.function), fmt.Sprint(loss.How, " in ", function))
+			})
+		}
+	}
+}
