@@ -34,7 +34,10 @@ func (s setup) measureExplain(runs int) error {
 	rerun := explained.wall - plain.wall
 	table{
 		{"workload", "native", "`collect run`", "the rerun", "over native", "over `collect run`"},
-		{name, seconds(native.wall), seconds(plain.wall), seconds(rerun), ratio(rerun, native.wall), ratio(rerun, plain.wall)},
+		{
+			name, seconds(native.wall), seconds(plain.wall), seconds(rerun),
+			ratio(rerun, native.wall), ratio(rerun, plain.wall),
+		},
 	}.print("Wall time of a rerun that follows four leaks")
 	return nil
 }

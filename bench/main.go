@@ -16,7 +16,7 @@ func main() {
 	runs := flag.Int("runs", 5, "how often to run each; the lowest figure counts")
 	tools := flag.String("tools", "", "only these `tools`, separated by commas")
 	workloads := flag.String("workloads", "", "only these `workloads`, separated by commas")
-	limits := flag.Bool("limits", true, "also measure recordings, reruns, memory per block and thread, idleness and scaling")
+	limits := flag.Bool("limits", true, "also measure recordings, reruns, memory, idleness and scaling")
 	explain := flag.Bool("explain", false, "measure only the cost of --explain")
 	flag.Parse()
 	if err := run(*build, *runs, *tools, *workloads, *limits, *explain); err != nil {

@@ -12,7 +12,7 @@ func (c *Config) Admit(id *Identity) {
 	}
 }
 
-// startExplaining gives the process its lineage. In a rerun it returns the follower of its wanted blocks, if it has any.
+// startExplaining gives the process its lineage. In a rerun it returns the follower of any wanted blocks.
 func startExplaining(a *analyzer) *follower {
 	log, id := a.config.Log, a.id
 	if log == nil {

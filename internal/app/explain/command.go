@@ -110,8 +110,8 @@ func (c *commands) waysTo(id int) []way {
 	return c.ways[id]
 }
 
-// wayThrough counts a lineage's occurrence anew, among the descendants of a command's process. That is nil for the whole
-// command.
+// wayThrough counts a lineage's occurrence anew, among the descendants of a command's process. That is nil for the
+// whole command.
 func (c *commands) wayThrough(command *command, top *model.Process, lineage rerun.Lineage) way {
 	met, earlier := 0, 0
 	for _, other := range c.occurrences[lineage.Command()] {

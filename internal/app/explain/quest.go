@@ -9,10 +9,13 @@ import (
 )
 
 const (
-	// maxMisses is how many reruns may lose other blocks of the stack than the one that they follow.
+	// maxMisses is how many reruns that number the stack's blocks, or go by that, may follow the wrong one.
 	maxMisses = 3
 	// nearbyTurns is how many blocks are taken in turn, if the one that was aimed at is freed.
 	nearbyTurns = 200
+	// cheapAllocations is the most that a process may make for its first rerun to number the stack's blocks. That slows
+	// the collector down, and is of use only if the ordinals turn out not to repeat.
+	cheapAllocations = 200_000
 	// maxHints is how many more reruns the debugger may ask for.
 	maxHints = 2
 )
@@ -25,6 +28,8 @@ type quest struct {
 	// wanted is what the next rerun is to follow.
 	wanted        rerun.Wanted
 	misses, hints int
+	// counts is set if a rerun that goes by an ordinal is to number the stack's blocks too.
+	counts bool
 
 	// loss is the best answer so far. It is set once done is.
 	loss *model.Loss
@@ -33,6 +38,7 @@ type quest struct {
 
 func newQuest(leak *model.Leak, commands *commands) *quest {
 	q := &quest{ways: commands.waysTo(leak.Process)}
+	q.counts = commands.processes[leak.Process].Allocations <= cheapAllocations
 	block, isKnown := commands.process(leak.Process).Find(leak.FirstThread, leak.FirstAllocation)
 	switch {
 	case leak.Space != "":
@@ -60,7 +66,7 @@ func (q *quest) aim() {
 func (q *quest) aimAtAny() {
 	q.wanted = rerun.Wanted{
 		Lineage: q.ways[0].lineage, InAnyProcess: q.ways[0].isLoose, Origin: q.block.Origin, Turns: nearbyTurns,
-		Counts: q.misses > 0, Spreads: q.misses > 0,
+		Spreads: q.misses > 0,
 	}
 }
 
@@ -68,7 +74,7 @@ func (q *quest) aimAtAny() {
 // with that ordinal is taken in every thread.
 func (q *quest) aimAt(block *rerun.LostBlock) {
 	w := &q.wanted
-	w.Ordinal, w.Counts = block.Ordinal, true
+	w.Ordinal, w.Counts = block.Ordinal, q.counts
 	if block.Thread == 1 {
 		w.Thread = 1
 	} else {
@@ -109,14 +115,21 @@ func (q *quest) takeLoss(o *rerun.Outcome) {
 
 // aimAgain is for a rerun that lost a block of the stack, but not one that it followed.
 func (q *quest) aimAgain(o *rerun.Outcome) {
+	last := q.wanted
+	if !last.Counts && q.misses == 0 {
+		// There is no number within the stack to go by yet. But two reruns are more alike than a run and a rerun.
+		q.counts = true
+		q.aimAtAny()
+		q.aimAt(o.Lost)
+		return
+	}
 	q.misses++
-	counted, hasSameOrdinal := q.wanted.Counts, q.wanted.IsExact && o.Lost.Ordinal == q.wanted.Ordinal
 	q.aimAtAny()
 	switch {
 	case q.misses == maxMisses:
 		q.end(cmp.Or(o.Doubt, "the program does not repeat: each run loses other blocks of this stack"))
-	case hasSameOrdinal, !counted:
-		// Either other threads had all the slots at that moment, or there is no number within the stack to go by.
+	case last.IsExact && o.Lost.Ordinal == last.Ordinal:
+		// Other threads had all the slots at that moment.
 		q.aimAt(o.Lost)
 	case q.misses == 1:
 		q.wanted.Skip = o.Nth

@@ -186,6 +186,7 @@ static void act(const char *word) {
     ON("six", lose_six());
     ON("live", lose_among_live(3333));
     ON("shift", for (int i = 0; i < 100 * earlier_runs; i++) free(malloc(1)));
+    ON("busy", for (int i = 0; i < 300000; i++) free(malloc(1)));
     ON("roam", lose_among_freed(30 - 7 * earlier_runs));
     ON("scatter", lose_among_live(100 + 7 * earlier_runs));
     ON("first", lose_only_at_first());

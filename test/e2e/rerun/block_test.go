@@ -14,6 +14,7 @@ func TestTheBlockIsFoundAgain(t *testing.T) {
 	}{
 		"one among thousands, by its ordinal":         {[]string{"live"}, "among live", 2},
 		"as its stack's nth, if the ordinals change":  {[]string{"shift", "live"}, "among live", 3},
+		"the same in a busy process, one rerun later": {[]string{"busy", "shift", "live"}, "among live", 4},
 		"as any, if its stack's blocks are all lost":  {[]string{"shift", "one"}, "one", 2},
 		"in turn, if each run loses another":          {[]string{"roam"}, "among freed", 4},
 		"in a thread that gets another number":        {[]string{"pool"}, "in a pool", 2},

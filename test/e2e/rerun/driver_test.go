@@ -1,6 +1,7 @@
 package rerun
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -84,6 +85,37 @@ func TestAnInterruptKeepsTheFirstRunsReport(t *testing.T) {
 			require.Eventually(t, func() bool { return !proc.Alive(hanging) }, rig.Timeout, time.Millisecond)
 		})
 	}
+}
+
+func TestARerunEndsWithCollect(t *testing.T) {
+	p := newDebuggedProject(t)
+	started := p.script("echo | ./runs one; [ -e seen ] && echo $$ >hanging && exec sleep 1000; touch seen").Start(t)
+	hanging := awaitHang(t, p)
+	started.Signal(t, syscall.SIGKILL)
+	require.Eventually(t, func() bool { return !proc.Alive(hanging) }, rig.Timeout, time.Millisecond)
+}
+
+func TestAProgramIsRunAtMost16MoreTimes(t *testing.T) {
+	p := newDebuggedProject(t)
+	const leaks, explained = 70, 64
+	source := "#include <stdio.h>\n#include <stdlib.h>\nvoid *volatile held;\n"
+	calls := `FILE *log = fopen(getenv("RUNS"), "a"); fputs("many\n", log); fclose(log);`
+	for i := range leaks {
+		source += fmt.Sprintf("void lose%d(void) { held = malloc(%d); held = 0; }\n", i, i+1)
+		calls += fmt.Sprintf("lose%d();\n", i)
+	}
+	rig.WriteFile(t, p.path("many.c"), source+"int main(void) {"+calls+"}", 0o644)
+	p.in(rig.Command{Argv: []string{"gcc", "-g", "-o", "many", "many.c"}}).Succeed(t)
+	result := p.explain("./many").Run(t)
+	require.Len(t, result.Report.Leaks, leaks)
+	// The largest come first.
+	for _, leak := range result.Report.Leaks[:explained] {
+		require.Equal(t, leak.Stack[1].Function, rig.OwnFunction(leak.LostAt.Stack))
+	}
+	for _, leak := range result.Report.Leaks[explained:] {
+		require.Contains(t, leak.LostAt.Reason, "at most 16 more times")
+	}
+	require.Equal(t, map[string]int{"many": 17}, p.runs())
 }
 
 func TestARerunThatHangsIsStopped(t *testing.T) {
