@@ -15,26 +15,30 @@ type Body struct {
 	HasVariables bool
 }
 
-// Graph returns the control flow of the function that holds an address, or nil. It is the same for all its addresses.
-func (o *Object) Graph(address uint64) *flow.Graph {
-	return analyse(o, &o.analysis.graphs, address, func(p *flow.Program) *flow.Graph {
-		return p.Graph(address, func(at uint64) bool {
-			row, ok := o.FrameRow(at)
-			return ok && row.IsFrameless()
-		})
-	})
-}
+// Bodies reads functions, each once. The zero value is ready to use, by one goroutine at a time.
+type Bodies struct{ known map[*flow.Graph]*Body }
 
-// Body reads the function that holds an address, or returns nil. The caller should keep the result.
-func (o *Object) Body(address uint64) *Body {
-	b := &Body{Graph: o.Graph(address)}
-	if b.Graph == nil {
-		return nil
+// At returns the function that holds an address in a module, or nil. It is the same for all the function's addresses.
+func (b *Bodies) At(o *Object, address uint64) *Body {
+	isFrameless := func(at uint64) bool {
+		row, ok := o.FrameRow(at)
+		return ok && row.IsFrameless()
 	}
+	graph := analyse(o, &o.analysis.graphs, address, func(p *flow.Program) *flow.Graph {
+		return p.Graph(address, isFrameless)
+	})
+	if graph == nil || b.known[graph] != nil {
+		return b.known[graph]
+	}
+	body := &Body{Graph: graph}
 	o.readDWARF(func(data *dwarfinfo.Data) {
 		if f := data.FunctionAt(address); f != nil {
-			b.Scopes, b.Lines, b.HasVariables = f.Scopes(), f.Lines(), f.Typed
+			body.Scopes, body.Lines, body.HasVariables = f.Scopes(), f.Lines(), f.Typed
 		}
 	})
-	return b
+	if b.known == nil {
+		b.known = map[*flow.Graph]*Body{}
+	}
+	b.known[graph] = body
+	return body
 }

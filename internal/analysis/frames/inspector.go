@@ -21,7 +21,7 @@ type Inspector struct {
 	memory proc.Reader
 
 	sites   map[siteKey]*site
-	bodies  map[*flow.Graph]*symbol.Body
+	bodies  symbol.Bodies
 	exits   map[exitsKey]*exits
 	sources statements.Files
 }
@@ -30,7 +30,7 @@ type Inspector struct {
 func New(layout *place.Map, memory proc.Reader) *Inspector {
 	return &Inspector{
 		layout: layout, memory: memory,
-		sites: map[siteKey]*site{}, bodies: map[*flow.Graph]*symbol.Body{}, exits: map[exitsKey]*exits{},
+		sites: map[siteKey]*site{}, exits: map[exitsKey]*exits{},
 	}
 }
 
@@ -47,7 +47,7 @@ type site struct {
 	// body is read on first use, since unwinding needs no debug information.
 	body     *symbol.Body
 	bodyRead bool
-	// unset caches [Inspector.isUnset], by the variable's distance from the frame pointer.
+	// unset caches [variables.isUnset], by the variable's distance from the frame pointer.
 	unset map[int64]bool
 }
 
@@ -68,15 +68,8 @@ func (in *Inspector) siteAt(module *place.Module, address uint64) *site {
 // bodyAt returns the function that holds an address in a module, or nil.
 func (in *Inspector) bodyAt(module *place.Module, address uint64) *symbol.Body {
 	s := in.siteAt(module, address)
-	if s.bodyRead || module == nil {
-		return s.body
-	}
-	s.bodyRead = true
-	if graph := module.Object.Graph(address - module.Bias); graph != nil {
-		if in.bodies[graph] == nil {
-			in.bodies[graph] = module.Object.Body(address - module.Bias)
-		}
-		s.body = in.bodies[graph]
+	if !s.bodyRead && module != nil {
+		s.body, s.bodyRead = in.bodies.At(module.Object, address-module.Bias), true
 	}
 	return s.body
 }

@@ -38,7 +38,7 @@ func (in *Inspector) Name(stack Stack, address uint64, block Block) string {
 	if p := place.NewResolver(in.layout, nil).Resolve(place.Query{Address: address}); p.Symbol != "" {
 		return nameStatic(&p)
 	}
-	if name := in.nameByPointer(stack, address, block); name != "" {
+	if name := (namer{in, address, block}).byPointer(stack); name != "" {
 		return name
 	}
 	return nameByType(block, address-block.Start)
@@ -76,27 +76,34 @@ type pointer struct {
 	value uint64
 }
 
-// nameByPointer names a word by the shortest way to it from the variables of the innermost frame that has one.
-func (in *Inspector) nameByPointer(whole Stack, address uint64, block Block) string {
-	stack, hook := in.programFrames(whole)
+// A namer looks for an expression that leads from a variable to one word of a block.
+type namer struct {
+	in      *Inspector
+	address uint64
+	block   Block
+}
+
+// byPointer names the word by the shortest way to it from the variables of the innermost frame that has one.
+func (n namer) byPointer(whole Stack) string {
+	stack, hook := callFinder{n.in}.find(whole)
 	searched := 0
 	for i := 0; i < len(stack) && searched < maxNamingFrames; i++ {
 		f, site := stack[i], stack[i].Site()
-		body, step := in.stepOf(&f)
+		body, step := n.in.stepOf(&f)
 		if body == nil || body.Scopes == nil || f.inLibc() {
 			continue
 		}
-		if i == 0 && hook != nil && block.Start != 0 {
+		if i == 0 && hook != nil && n.block.Start != 0 {
 			// The call is one that frees the block, and the variable may be nowhere but in its argument.
 			site = f.Module.Bias + body.Steps[step].Address
-			f.Registers[arch.FirstArgument] = Register{Value: block.Start, Known: true}
+			f.Registers[arch.FirstArgument] = Register{Value: n.block.Start, Known: true}
 		}
-		roots := in.pointersOf(&f, site)
+		roots := n.pointersOf(&f, site)
 		if len(roots) == 0 {
 			continue
 		}
 		searched++
-		if name := in.search(roots, address, block); name != "" {
+		if name := n.search(roots); name != "" {
 			return name
 		}
 	}
@@ -105,14 +112,14 @@ func (in *Inspector) nameByPointer(whole Stack, address uint64, block Block) str
 
 // pointersOf returns the pointers in a frame's variables, the innermost scope's first, and then those in the static
 // variables that its code mentions.
-func (in *Inspector) pointersOf(f *Frame, site uint64) (found []pointer) {
-	for p := range in.pieces(f, site) {
+func (n namer) pointersOf(f *Frame, site uint64) (found []pointer) {
+	for p := range n.in.pieces(f, site) {
 		if !p.inLibrary() && p.Name != "" {
 			p.size = min(p.size, maxObject)
-			found = append(pointersIn(variableNamed(p.Name), p.Type, p.home.Piece, in.words(&p)), found...)
+			found = append(pointersIn(variableNamed(p.Name), p.Type, p.home.Piece, p.words(n.in.memory)), found...)
 		}
 	}
-	body, _ := in.stepOf(f)
+	body, _ := n.in.stepOf(f)
 	seen := map[uint64]bool{0: true}
 	for i := range body.Steps {
 		at := body.Steps[i].Static
@@ -121,7 +128,7 @@ func (in *Inspector) pointersOf(f *Frame, site uint64) (found []pointer) {
 		}
 		seen[at] = true
 		if v, ok := f.Module.Object.Variable(at); ok && v.Type != nil && !isReserved(v.Name) {
-			words := proc.Words(in.memory, f.Module.Bias+at-v.Offset, int(min(v.Size, maxObject)/arch.WordSize))
+			words := proc.Words(n.in.memory, f.Module.Bias+at-v.Offset, int(min(v.Size, maxObject)/arch.WordSize))
 			name := variableNamed(strings.TrimPrefix(v.Name, "(anonymous namespace)::"))
 			found = append(found, pointersIn(name, v.Type, 0, words)...)
 		}
@@ -143,12 +150,12 @@ func pointersIn(name spelling, t *ctype.Type, offset uint64, words []uint64) (fo
 	return found
 }
 
-// search follows pointers breadth first, until one leads to the word at an address.
-func (in *Inspector) search(level []pointer, address uint64, block Block) string {
+// search follows pointers breadth first, until one leads to the word.
+func (n namer) search(level []pointer) string {
 	budget := maxObjects
 	for range maxHops {
 		for _, p := range level {
-			if name := p.spell(address, block); name != "" {
+			if name := p.spell(n.address, n.block); name != "" {
 				return name
 			}
 		}
@@ -157,7 +164,7 @@ func (in *Inspector) search(level []pointer, address uint64, block Block) string
 			budget--
 			if name, ok := p.name.target(p.t, 0, false); ok {
 				t := p.t.Pointee()
-				words := proc.Words(in.memory, p.value, int(min(t.Size, maxObject)/arch.WordSize))
+				words := proc.Words(n.in.memory, p.value, int(min(t.Size, maxObject)/arch.WordSize))
 				next = append(next, pointersIn(name, t, 0, words)...)
 			}
 		}

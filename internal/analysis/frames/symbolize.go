@@ -2,14 +2,12 @@ package frames
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"memtrack/internal/analysis/place"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/libc"
 	"memtrack/internal/symbol"
-	"memtrack/wire"
 )
 
 // maxShown bounds the calls of a symbolized stack.
@@ -19,7 +17,7 @@ const maxShown = 128
 // with the hook that the program called. Functions that have ended with a tail call are put back where the code leaves
 // no doubt of them.
 func (in *Inspector) Symbolize(stack Stack) (functions []model.Frame) {
-	stack, hook := in.programFrames(stack)
+	stack, hook := callFinder{in}.find(stack)
 	if hook != nil {
 		inlined := hook.functions()
 		outermost := inlined[len(inlined)-1]
@@ -31,7 +29,25 @@ func (in *Inspector) Symbolize(stack Stack) (functions []model.Frame) {
 	for i := range stack[:min(len(stack), maxShown)] {
 		functions = append(functions, stack[i].functions()...)
 	}
+	if hook != nil && releases(functions[0].Function) {
+		symbol.NoteReleaser(functions, stack.objectOf)
+	}
 	return functions
+}
+
+// releases reports whether a hook is one that frees a block.
+func releases(hook string) bool {
+	return strings.Contains(hook, "free") || strings.Contains(hook, "realloc") || strings.HasPrefix(hook, "operator delete")
+}
+
+// objectOf returns the file of the stack's module that has a path, or nil.
+func (s Stack) objectOf(path string) *symbol.Object {
+	for i := range s {
+		if module := s[i].Module; module != nil && module.Path == path {
+			return module.Object
+		}
+	}
+	return nil
 }
 
 // functions returns the function at the frame's site, followed by those that it is inlined into.
@@ -50,7 +66,7 @@ func (f *Frame) Function() string {
 
 // Allocation returns what the code tells of the type of a block, given the stack of a thread that is allocating it.
 func (in *Inspector) Allocation(whole Stack) *symbol.Allocation {
-	stack, hook := in.programFrames(whole)
+	stack, hook := callFinder{in}.find(whole)
 	var function string
 	if hook != nil {
 		inlined := hook.functions()
@@ -73,50 +89,3 @@ func isHook(module *place.Module) bool {
 }
 
 func (f *Frame) inLibc() bool { return f.Module != nil && libc.IsLibrary(f.Module.Path) }
-
-// programFrames returns a stack without memtrack's frames and libc's start-up code, but with its tail calls. If the
-// thread is inside a hook, that is returned too.
-func (in *Inspector) programFrames(whole Stack) (stack Stack, hook *Frame) {
-	whole = whole[:in.withoutStart(whole)]
-	whole = whole[:min(len(whole), 2*maxShown)]
-	first := 0
-	for i := 0; i < len(whole) && (whole[i].IsHook() || whole[i].inLibc()); i++ {
-		if whole[i].IsHook() {
-			first, hook = i+1, new(whole[i])
-		}
-	}
-	for i := first; i < len(whole); i++ {
-		if whole[i].IsHook() {
-			continue
-		}
-		if i > 0 {
-			elided, entry := in.tailCalls(&whole[i], &whole[i-1])
-			stack = append(stack, elided...)
-			// A hook may itself have ended with a tail call, so it goes by the function that the program called.
-			if i == first && entry != 0 {
-				hook.PC, hook.IsInterrupted, hook.justRan = entry, true, false
-			}
-		}
-		stack = append(stack, whole[i])
-	}
-	return stack, hook
-}
-
-// withoutStart returns how many frames there are up to main, or up to a thread's start function.
-func (in *Inspector) withoutStart(stack Stack) int {
-	inLibc := slices.IndexFunc(stack, func(f Frame) bool { return f.inLibc() })
-	if inLibc < 0 {
-		return len(stack)
-	}
-	last := &stack[len(stack)-1]
-	if at := in.siteAt(last.Module, last.Site()); !at.hasRow || !at.row.IsOutermost() {
-		return len(stack)
-	}
-	layout := &wire.Layout{Libc: stack[inLibc].Module.Range}
-	return in.layout.CLibrary.TrimStartFrames(layout, len(stack), func(i int) (uint64, string) {
-		if stack[i].Module == nil {
-			return stack[i].PC, ""
-		}
-		return stack[i].PC, stack[i].Module.Path
-	})
-}

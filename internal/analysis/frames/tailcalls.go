@@ -24,7 +24,7 @@ type tailRoute struct {
 
 // A tailSearch looks for the routes to one function.
 type tailSearch struct {
-	*Inspector
+	calls  callFinder
 	callee *Frame
 	budget int
 	routes []tailRoute
@@ -33,16 +33,16 @@ type tailSearch struct {
 // tailCalls returns frames for the functions between a caller and its callee, innermost first. They have left no frame
 // of their own, because they ended with a tail call, as `free(node);` at the end of a function does. entry is the
 // address by which the callee was entered, or 0.
-func (in *Inspector) tailCalls(caller, callee *Frame) (elided Stack, entry uint64) {
-	body, i := in.stepOf(caller)
+func (c callFinder) tailCalls(caller, callee *Frame) (elided Stack, entry uint64) {
+	body, i := c.in.stepOf(caller)
 	if body == nil || caller.IsInterrupted || body.Steps[i].Kind != flow.Call || callee.Module == nil {
 		return nil, 0
 	}
-	first := in.destination(caller.Module, &body.Steps[i])
+	first := c.destination(caller.Module, &body.Steps[i])
 	if first == 0 {
 		return nil, 0
 	}
-	search := tailSearch{Inspector: in, callee: callee, budget: maxTailSearch}
+	search := tailSearch{calls: c, callee: callee, budget: maxTailSearch}
 	search.from(first, nil)
 	if len(search.routes) == 0 || search.budget < 0 {
 		return nil, 0
@@ -74,19 +74,19 @@ func sameLines(a, b *Frame) bool {
 }
 
 // destination returns the address that a call or a tail call goes to, or 0.
-func (in *Inspector) destination(module *place.Module, s *flow.Step) uint64 {
+func (c callFinder) destination(module *place.Module, s *flow.Step) uint64 {
 	switch {
 	case s.Callee != 0:
 		return module.Bias + s.Callee
 	case s.CalleeSlot != 0:
-		return proc.Word(in.memory, module.Bias+s.CalleeSlot)
+		return proc.Word(c.in.memory, module.Bias+s.CalleeSlot)
 	}
 	return 0
 }
 
 // from adds the routes that go on from a function's entry, after some jumps.
 func (s *tailSearch) from(entry uint64, jumps Stack) {
-	module := s.layout.Module(entry)
+	module := s.calls.in.layout.Module(entry)
 	if entry == 0 || s.isCallee(module, entry) {
 		s.routes = append(s.routes, tailRoute{jumps, entry})
 		return
@@ -95,7 +95,7 @@ func (s *tailSearch) from(entry uint64, jumps Stack) {
 	if s.budget < 0 || len(jumps) == maxTailCalls || isHook(module) {
 		return
 	}
-	body := s.bodyAt(module, entry)
+	body := s.calls.in.bodyAt(module, entry)
 	if body == nil {
 		return
 	}
@@ -103,7 +103,7 @@ func (s *tailSearch) from(entry uint64, jumps Stack) {
 		step := &body.Steps[i]
 		jump := Frame{PC: module.Bias + step.End, Module: module}
 		if step.IsTailCall && !slices.ContainsFunc(jumps, func(f Frame) bool { return f.PC == jump.PC }) {
-			s.from(s.destination(module, step), append(slices.Clone(jumps), jump))
+			s.from(s.calls.destination(module, step), append(slices.Clone(jumps), jump))
 		}
 	}
 }
@@ -114,5 +114,5 @@ func (s *tailSearch) isCallee(module *place.Module, entry uint64) bool {
 	if module != s.callee.Module {
 		return false
 	}
-	return isHook(module) || s.callee.inLibc() || s.bodyAt(module, entry) == s.bodyAt(module, s.callee.Site())
+	return isHook(module) || s.callee.inLibc() || s.calls.in.bodyAt(module, entry) == s.calls.in.bodyAt(module, s.callee.Site())
 }

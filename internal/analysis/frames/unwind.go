@@ -85,8 +85,8 @@ func (s Stack) Holding(address uint64) int {
 // Unwind returns the stack of a thread, which may have stopped at any instruction. The stack ends early at code that has
 // no unwind table.
 func (in *Inspector) Unwind(registers *arch.Registers) Stack {
-	u := unwinder{Inspector: in}
-	stack := Stack{in.innermost(registers)}
+	u := unwinder{in: in}
+	stack := Stack{u.innermost(registers)}
 	for len(stack) < maxFrames {
 		caller, ok := u.caller(&stack[len(stack)-1])
 		if !ok {
@@ -99,24 +99,25 @@ func (in *Inspector) Unwind(registers *arch.Registers) Stack {
 
 // Innermost returns the first frame of what Unwind would, at less cost.
 func (in *Inspector) Innermost(registers *arch.Registers) Frame {
-	f, u := in.innermost(registers), unwinder{Inspector: in}
+	u := unwinder{in: in}
+	f := u.innermost(registers)
 	u.caller(&f)
-	return f
-}
-
-func (in *Inspector) innermost(r *arch.Registers) Frame {
-	f := Frame{PC: r.PC, IsInterrupted: true, SP: r.General[arch.SP], Module: in.layout.Module(r.PC)}
-	for i, value := range r.General {
-		f.Registers[i] = Register{Value: value, Known: true}
-	}
 	return f
 }
 
 // An unwinder reads a stack a page at a time, since each read is a system call.
 type unwinder struct {
-	*Inspector
+	in     *Inspector
 	page   []byte
 	pageAt uint64
+}
+
+func (u *unwinder) innermost(r *arch.Registers) Frame {
+	f := Frame{PC: r.PC, IsInterrupted: true, SP: r.General[arch.SP], Module: u.in.layout.Module(r.PC)}
+	for i, value := range r.General {
+		f.Registers[i] = Register{Value: value, Known: true}
+	}
+	return f
 }
 
 func (u *unwinder) read(address uint64) (word uint64, ok bool) {
@@ -126,7 +127,7 @@ func (u *unwinder) read(address uint64) (word uint64, ok bool) {
 	}
 	if u.page == nil || u.pageAt != start {
 		u.page, u.pageAt = make([]byte, arch.PageSize), start
-		if u.memory.Read(u.page, start) != nil {
+		if u.in.memory.Read(u.page, start) != nil {
 			u.page = nil
 			return 0, false
 		}
@@ -140,7 +141,7 @@ func (u *unwinder) caller(f *Frame) (Frame, bool) {
 	for i, r := range f.Registers {
 		own[i] = r.Value
 	}
-	at, callers := u.siteAt(f.Module, f.Site()), own
+	at, callers := u.in.siteAt(f.Module, f.Site()), own
 	if at.hasRow && at.row.IsOutermost() {
 		return Frame{}, false
 	}
@@ -152,7 +153,7 @@ func (u *unwinder) caller(f *Frame) (Frame, bool) {
 		return Frame{}, false
 	}
 	f.CFA = cfa
-	caller := f.returnedTo(pc, u.layout)
+	caller := f.returnedTo(pc, u.in.layout)
 	caller.IsInterrupted = isSignal
 	for i := range caller.Registers {
 		// An epilogue's rows still name the slots that it has popped.
@@ -174,9 +175,9 @@ func (u *unwinder) callerOfStub(f *Frame) (Frame, bool) {
 	// On its way to the loader, a stub pushes a small number.
 	for _, slot := range []uint64{f.SP, f.SP + arch.WordSize} {
 		pc, _ := u.read(slot)
-		if mapping := u.layout.Mapping(pc); mapping != nil && mapping.Executable {
+		if mapping := u.in.layout.Mapping(pc); mapping != nil && mapping.Executable {
 			f.CFA = slot + arch.CallPush
-			return f.returnedTo(pc, u.layout), true
+			return f.returnedTo(pc, u.in.layout), true
 		}
 	}
 	return Frame{}, false

@@ -113,7 +113,7 @@ func (s *Statement) HasManyTests() bool {
 func (s *Statement) ReachesMemory() bool {
 	assignment := slices.IndexFunc(s.tokens, func(t token) bool { return t.text == "=" })
 	return assignment > 0 && (s.tokens[0].text == "*" || s.tokens[1].text == "[" ||
-		s.tokens[1].text == "-" && s.tokens[2].text == ">")
+		assignment > 2 && s.tokens[1].text == "-" && s.tokens[2].text == ">")
 }
 
 // IsLike reports whether two statements have the same text.
