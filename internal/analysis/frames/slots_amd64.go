@@ -5,23 +5,24 @@ import (
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/arch/x86"
 	"memtrack/internal/symbol/cfi"
-	"memtrack/internal/symbol/flow"
 )
 
 // maxTemporary bounds the size of an object with no name whose address a function passes on.
 const maxTemporary = 32
 
 // NextStore returns the memory that the innermost frame's next instruction writes, or an empty range.
-func (in *Inspector) NextStore(f *Frame, registers *arch.Registers, threadPointer uint64) span.Range {
+func (c Code) NextStore(registers *arch.Registers, threadPointer uint64) span.Range {
 	const longestInstruction = 15
-	if f.Module == nil {
+	module := c.frame.Module
+	if module == nil {
 		return span.Range{}
 	}
-	return x86.StoreOf(f.Module.Object.Code(f.PC-f.Module.Bias, longestInstruction), registers, threadPointer)
+	return x86.StoreOf(module.Object.Code(c.frame.PC-module.Bias, longestInstruction), registers, threadPointer)
 }
 
-// slotOf returns what a step of a frame's function does with the frame's memory, and at which address.
-func (in *Inspector) slotOf(f *Frame, s *flow.Step) (use x86.SlotUse, address uint64, ok bool) {
+// slotOf returns what a step does with the frame's memory, and at which address.
+func (c Code) slotOf(step int) (use x86.SlotUse, address uint64, ok bool) {
+	f, s := c.frame, &c.body.Steps[step]
 	use, ok = x86.SlotUseOf(f.Module.Object.Code(s.Address, int(s.End-s.Address)))
 	if !ok {
 		return use, 0, false
@@ -30,50 +31,50 @@ func (in *Inspector) slotOf(f *Frame, s *flow.Step) (use x86.SlotUse, address ui
 	const madeUp = 1 << 40
 	var registers [cfi.Columns]uint64
 	registers[use.Base] = madeUp
-	row := in.siteAt(f.Module, s.Address+f.Module.Bias).row
+	row, _ := f.Module.Object.FrameRow(s.Address)
 	if row.Unwind(&registers, func(uint64) (uint64, bool) { return 0, true }) && registers[arch.SP] >= madeUp {
 		return use, f.CFA - (registers[arch.SP] - madeUp) + uint64(use.Displacement), true
 	}
 	return use, f.Registers[use.Base].Value + uint64(use.Displacement), true
 }
 
-// MayLoad reports whether a frame may still read one of its words before it replaces it. That is so if its code names the
-// word on such a path, or has taken the address of a small object that may include it.
-func (in *Inspector) MayLoad(f *Frame, address uint64) (loads bool) {
-	body, here := in.stepOf(f)
-	if body == nil || here < 0 {
+// MayLoad reports whether the frame may still read one of its words before it replaces it. That is so if its code names
+// the word on such a path, or takes the address of a small object that may include it.
+func (c Code) MayLoad(address uint64) (loads bool) {
+	if c.body == nil {
 		return false
 	}
-	body.Reach([]int{here}, func(i int) []int {
-		use, start, ok := in.slotOf(f, &body.Steps[i])
+	c.body.Reach([]int{c.here}, func(i int) []int {
+		use, start, ok := c.slotOf(i)
 		loads = loads || ok && use.Size == 0 && address-start < maxTemporary
-		return body.Steps[i].Previous
+		return c.previous(i)
 	})
-	body.Reach([]int{here}, func(i int) []int {
-		use, start, ok := in.slotOf(f, &body.Steps[i])
+	c.body.Reach([]int{c.here}, func(i int) []int {
+		use, start, ok := c.slotOf(i)
 		if ok && address-start < use.Size {
 			loads = loads || !use.Replaces
 			return nil
 		}
 		loads = loads || ok && use.Size == 0 && address-start < maxTemporary
-		return body.Steps[i].Next
+		return c.next(i)
 	})
 	return loads
 }
 
-// IsUnset reports whether the word, which is at an address of a frame, cannot have been given a value yet. It then holds
-// whatever an earlier call left there.
+// IsUnset reports whether the word, which is at an address of a frame, cannot have been given a value yet. It then
+// holds whatever an earlier call left there.
 func (b *Binding) IsUnset(f *Frame, address uint64) bool {
-	body, here := b.in.stepOf(f)
-	if body == nil || here < 0 || address < f.bottom() || address >= f.CFA {
+	c := b.in.Code(f)
+	if c.body == nil || address < f.bottom() || address >= f.CFA {
 		return false
 	}
 	maySet := false
-	before := body.Reach(body.Steps[here].Previous, func(i int) []int {
-		use, start, ok := b.in.slotOf(f, &body.Steps[i])
-		maySet = maySet || ok && (address-start < use.Size || use.Size == 0 && start-(address-b.offset) < b.variable.Type.Size)
-		return body.Steps[i].Previous
+	before := c.body.Reach(c.previous(c.here), func(i int) []int {
+		use, start, ok := c.slotOf(i)
+		isInVariable := start-(address-b.offset) < b.variable.Type.Size
+		maySet = maySet || ok && (address-start < use.Size || use.Size == 0 && isInVariable)
+		return c.previous(i)
 	})
 	// The code that catches an exception is not reached from the entry, so nothing is known of it.
-	return !maySet && (here == body.Entry || before[body.Entry])
+	return !maySet && (c.here == c.body.Entry || before[c.body.Entry])
 }

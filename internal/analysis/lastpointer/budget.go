@@ -58,11 +58,11 @@ func (t *trail) skipLoop(s *stop) bool {
 	stack := t.unwind(s.thread)
 	var loops []int
 	for i := range stack {
-		if isRuntime(stack[i].Module) || t.frames.LoopExits(&stack[i]) == nil {
+		if isRuntime(stack[i].Module) || t.frames.Code(&stack[i]).LoopExits() == nil {
 			continue
 		}
 		// Of a recursive function, only the outermost call is worth waiting for.
-		loops = slices.DeleteFunc(loops, func(inner int) bool { return t.frames.SameFunction(&stack[inner], &stack[i]) })
+		loops = slices.DeleteFunc(loops, func(inner int) bool { return t.frames.Code(&stack[inner]).IsAlsoOf(&stack[i]) })
 		loops = append(loops, i)
 	}
 	if len(loops) == 0 {
@@ -76,7 +76,7 @@ func (t *trail) skipTo(s *stop, stack frames.Stack, frame int) {
 	t.stop()
 	t.loss, t.isStartGone = nil, false
 	t.budget.skips++
-	t.runIn(s.thread, frame, t.frames.LoopExits(&stack[frame])...)
+	t.runIn(s.thread, frame, t.frames.Code(&stack[frame]).LoopExits()...)
 }
 
 // giveUp is the result of a trail that was too busy. It asks for one more run, with a larger budget.

@@ -33,6 +33,8 @@ type flight struct {
 	// hasSpilled is set if the last step has put the pointer on the stack, at spill.
 	hasSpilled bool
 	spill      uint64
+	// receiver is the frame to which the pointer was last returned, as it was during that call.
+	receiver frames.Frame
 }
 
 // isArgument reports whether a word is the one that was last spilled, and lies where a frame keeps a callee's arguments.
@@ -126,17 +128,22 @@ func (t *trail) seeResult(s *stop, call frames.Stack) {
 	if t.copies.isResizing {
 		t.copies.moveTo(s.registers.General[arch.ResultRegister])
 	}
+	// Nothing says which of the runtime's functions have a result, so one of those only passes on an earlier result.
+	isFresh := t.loss == nil || t.loss.How == model.Discarded
 	isResult := func(register int) bool {
-		return t.subject.has(s.registers.General[register]) && t.frames.Returns(callee, register)
+		switch {
+		case !t.subject.has(s.registers.General[register]):
+			return false
+		case isRuntime(callee.Module):
+			return isFresh && register == arch.ResultRegister
+		}
+		return t.frames.Code(callee).Returns(register)
 	}
 	stack := t.unwind(s.thread)
-	if isRuntime(stack[0].Module) || !isResult(arch.ResultRegister) && !isResult(arch.SecondResultRegister) {
-		return
-	}
-	// With no debug information, the register may just as well be left over from a function that returns nothing.
-	isCertain := !isRuntime(callee.Module) && t.frames.HasVariables(callee)
-	if isCertain || t.loss == nil || t.loss.How == model.Discarded {
+	if len(call) > 1 && !isRuntime(stack[0].Module) &&
+		(isResult(arch.ResultRegister) || isResult(arch.SecondResultRegister)) {
 		t.noteAt(model.Discarded, t.resultOf(call), stack.Stored())
+		t.flight.receiver = call[1]
 	}
 }
 
@@ -171,13 +178,19 @@ func (t *trail) liveRegister(stack frames.Stack, frame int) int {
 		if register == arch.SP || !t.subject.has(r.Value) {
 			continue
 		}
-		// gcc keeps a value in any register across the call of a function that it knows to leave that alone.
-		isKept := r.Known || frame == 1 && stack[0].Module == f.Module && t.frames.Writers(&stack[0], register) == nil
-		if isKept && t.frames.IsLive(f, register) {
+		if (r.Known || t.isLeftAlone(stack[:frame], register)) && t.frames.IsLive(f, register) {
 			return register
 		}
 	}
 	return -1
+}
+
+// isLeftAlone reports whether some callees have no instruction that changes a register. gcc knows that of the functions
+// of one file, and then keeps a value there although they need not preserve it.
+func (t *trail) isLeftAlone(callees frames.Stack, register int) bool {
+	return !slices.ContainsFunc(callees, func(f frames.Frame) bool {
+		return isRuntime(f.Module) || t.frames.Code(&f).Writes(register)
+	})
 }
 
 // fly steps a thread for as long as the pointer is in a register that its code may use.
@@ -192,6 +205,7 @@ func (t *trail) fly(thread *debugger.Thread) bool {
 	register := t.liveRegister(t.unwind(thread), 0)
 	if register >= 0 {
 		t.standsForVariable(thread, &frames.Local{Register: register})
+		t.adoptKept(thread)
 		flight.vectorSteps = 0
 		t.step(thread)
 		return true
@@ -210,7 +224,7 @@ func (t *trail) fly(thread *debugger.Thread) bool {
 func (t *trail) step(thread *debugger.Thread) {
 	stack := t.unwind(thread)
 	f := stack[0]
-	store := t.frames.NextStore(&f, thread.Registers(), thread.State().ThreadPointer())
+	store := t.frames.Code(&f).NextStore(thread.Registers(), thread.State().ThreadPointer())
 	var before []word
 	if !t.usedStack(thread).Contains(store.Start) && !t.isAlone {
 		before = t.wordsIn(store)
@@ -224,7 +238,7 @@ func (t *trail) step(thread *debugger.Thread) {
 			return false
 		case !s.stepped:
 			return false
-		case t.frames.IsReturning(&f):
+		case t.frames.Code(&f).IsReturning():
 			t.seeResult(s, stack[:min(len(stack), 2)])
 		}
 		t.flight.steps++
@@ -259,6 +273,9 @@ func (t *trail) seeStep(s *stop, store span.Range, before []word) {
 		switch {
 		case t.usedStack(s.thread).Contains(address):
 			t.flight.hasSpilled, t.flight.spill = true, address
+			if l, use := t.frames.Word(t.unwind(s.thread), address); use == frames.Undescribed {
+				t.standsForVariable(s.thread, &l)
+			}
 		case isKnown:
 			t.copies.add(w)
 		case w.block.Size == 0:

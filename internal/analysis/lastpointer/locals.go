@@ -72,7 +72,7 @@ func (t *trail) holdVariable(thread *debugger.Thread) bool {
 		var until []uint64
 		t.flight.wakes++
 		if t.flight.wakes <= maxWakes || l.Register < 0 {
-			until = t.frames.Leaving(f, home)
+			until = t.frames.Code(f).Leaving(home)
 		}
 		if l.Register < 0 {
 			t.holdSlot(thread, l.Frame, l.Address, until)
@@ -93,7 +93,7 @@ func (t *trail) holdVariable(thread *debugger.Thread) bool {
 
 // holdSlot waits until a word of a frame loses the pointer, or the frame ends or reaches one of some instructions.
 func (t *trail) holdSlot(thread *debugger.Thread, frame int, address uint64, until []uint64) {
-	t.runIn(thread, frame, append(until, t.frames.Ends(&t.unwind(thread)[frame])...)...)
+	t.runIn(thread, frame, append(until, t.frames.Code(&t.unwind(thread)[frame]).Ends()...)...)
 	hasReached := t.wait.isOver
 	t.wait.slot = address
 	t.watch(address)
@@ -105,7 +105,7 @@ func (t *trail) holdSlot(thread *debugger.Thread, frame int, address uint64, unt
 // holdRegister waits until a frame is about to change a register, or ends or reaches one of some instructions.
 func (t *trail) holdRegister(thread *debugger.Thread, frame, register int, until []uint64) {
 	f := &t.unwind(thread)[frame]
-	until = slices.Concat(until, t.frames.Writers(f, register), t.frames.Ends(f))
+	until = slices.Concat(until, t.frames.Writers(f, register), t.frames.Code(f).Ends())
 	if frame == 0 && slices.Contains(until, f.PC) {
 		t.step(thread)
 		return

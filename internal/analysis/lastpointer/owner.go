@@ -162,7 +162,11 @@ func (t *trail) checkAssignment(s *stop) bool {
 	if value, known := o.binding.Value(&f); !known || t.pointsAtSubject(value) {
 		return false
 	}
-	t.endByStore(t.unwind(s.thread).Stored())
+	stack := t.unwind(s.thread)
+	if !t.frames.Code(&f).IsJumpedTo() {
+		stack = stack.Stored()
+	}
+	t.endByStore(stack)
 	return true
 }
 

@@ -161,7 +161,7 @@ func (p *process) index(a *activation) int {
 		return -1
 	}
 	return slices.IndexFunc(p.unwind(a.thread), func(f frames.Frame) bool {
-		return f.CFA == a.frame.CFA && p.frames.SameFunction(&f, &a.frame)
+		return f.CFA == a.frame.CFA && p.frames.Code(&f).IsAlsoOf(&a.frame)
 	})
 }
 

@@ -54,14 +54,29 @@ func (t *trail) isTemporary(stack frames.Stack, address uint64) bool {
 	if use == frames.Dead || use == frames.SavedRegister || t.owner != nil && t.owner.slot == address {
 		return false
 	}
-	return t.flight.isArgument(address, &stack[l.Frame]) || t.frames.MayLoad(&stack[stack.Holding(address)], address)
+	return t.flight.isArgument(address, &stack[l.Frame]) || t.frames.Code(&stack[stack.Holding(address)]).MayLoad(address)
 }
 
-// standsForVariable makes a temporary the owner if its function has no debug information to tell it from a variable.
+// standsForVariable makes a lasting temporary the owner if it may well be a variable. That is so if its function has no
+// debug information, or has kept a result beyond the line of the call: optimised code may describe no place for it.
 func (t *trail) standsForVariable(thread *debugger.Thread, l *frames.Local) bool {
-	f := &t.unwind(thread)[l.Frame]
-	isLasting := l.Register < 0 || arch.PreservedRegisters.Has(l.Register)
-	return isLasting && !t.frames.HasVariables(f) && !t.hasLeft(thread, f, 0) && t.adopt(thread, l)
+	f, receiver := &t.unwind(thread)[l.Frame], &t.flight.receiver
+	code := t.frames.Code(f)
+	isLasting := l.Register < 0 || l.Frame > 0 || arch.PreservedRegisters.Has(l.Register)
+	isKept := t.owner == nil && l.Register >= 0 && l.Frame > 0 && f.CFA == receiver.CFA && code.IsAlsoOf(receiver) &&
+		code.Line() > t.frames.Code(receiver).Line()
+	return isLasting && (isKept || !code.HasVariables()) && !t.hasLeft(thread, f, 0) && t.adopt(thread, l)
+}
+
+// adoptKept looks whether the caller of the innermost frame keeps the pointer across that call.
+func (t *trail) adoptKept(thread *debugger.Thread) {
+	stack := t.unwind(thread)
+	if len(stack) == 1 || t.owner != nil {
+		return
+	}
+	if register := t.liveRegister(stack, 1); register >= 0 && register != arch.ResultRegister {
+		t.standsForVariable(thread, &frames.Local{Frame: 1, Register: register})
+	}
 }
 
 func (t *trail) holdLiveRegister(thread *debugger.Thread, frame, register int) {

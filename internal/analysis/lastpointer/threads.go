@@ -54,7 +54,7 @@ func (t *trail) lifeOf(w *word) *threadLife {
 	}
 	stack := t.unwind(thread)
 	start := len(stack) - 1
-	for start >= 0 && (isRuntime(stack[start].Module) || t.frames.IsFromSystemHeader(&stack[start])) {
+	for start >= 0 && (isRuntime(stack[start].Module) || t.frames.Code(&stack[start]).IsFromSystemHeader()) {
 		start--
 	}
 	life := &threadLife{activation{thread, stack[max(start, 0)]}, nil, t.name(thread, stack, w), false}

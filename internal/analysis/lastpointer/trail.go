@@ -197,7 +197,7 @@ func (t *trail) note(how model.How, holder string, stack []model.Frame) {
 func (t *trail) noteAt(how model.How, holder string, stack frames.Stack) {
 	functions := t.frames.Symbolize(stack)
 	if len(functions) > 0 && functions[0].Line == 0 && !isRuntime(stack[0].Module) {
-		t.frames.GuessLine(&stack[0], &functions[0])
+		t.frames.Code(&stack[0]).GuessLine(&functions[0])
 	}
 	// Once inlined, all that is left of a std::unique_ptr's release is the store that empties it.
 	if how == model.Overwritten && slices.ContainsFunc(functions, isSmartRelease) {
