@@ -23,6 +23,7 @@ const (
 
 // A budget counts what a trail has cost. It counts no time, so that a run's answer does not depend on the machine's load.
 type budget struct {
+	*pursuit
 	stops    int
 	searched uint64
 	// skips is how many loops have been skipped.
@@ -33,59 +34,59 @@ type budget struct {
 }
 
 // isSkipping reports whether the pointer has not been seen since a loop was skipped, and so was lost inside that loop.
-func (b *budget) isSkipping(t *trail) bool {
-	return b.skips > 0 && t.loss == nil && t.owner == nil && t.wait.held == nil
+func (b *budget) isSkipping() bool {
+	return b.skips > 0 && b.notes.loss == nil && b.ownership.owner == nil && b.wait.held == nil
 }
 
 // checkBudget reports whether it has ended the trail or its wait, because the pointer causes too many stops.
-func (t *trail) checkBudget(s *stop) bool {
-	b, limit := &t.budget, maxStops
-	if t.hint.isPatient {
+func (b *budget) checkBudget(s *stop) bool {
+	limit := maxStops
+	if b.hint.isPatient {
 		limit = maxPatientStops
 	}
-	if b.stops > limit || b.searched > max(maxSearched, maxSearches*t.searchSize) {
-		t.err = errTooBusy
-		t.stop()
+	if b.stops > limit || b.searched > max(maxSearched, maxSearches*b.searchSize) {
+		b.err = errTooBusy
+		b.stop()
 		return true
 	}
 	isBusy := b.stops > stopsBeforeSkip+b.skips*stopsBetweenSkips
-	return isBusy && !t.hint.isPatient && !s.thread.IsExiting() && !t.isIntrusion(s) && t.skipLoop(s)
+	return isBusy && !b.hint.isPatient && !s.thread.IsExiting() && !b.isIntrusion(s) && b.skipLoop(s)
 }
 
 // skipLoop lets the program finish a loop unwatched. Most pointers that move a lot, as in a sort or a queue, are still
 // there afterwards. One that is not takes another run.
-func (t *trail) skipLoop(s *stop) bool {
-	stack := t.unwind(s.thread)
+func (b *budget) skipLoop(s *stop) bool {
+	stack := b.unwind(s.thread)
 	var loops []int
 	for i := range stack {
-		if isRuntime(stack[i].Module) || t.frames.Code(&stack[i]).LoopExits() == nil {
+		if isRuntime(stack[i].Module) || b.frames.Code(&stack[i]).LoopExits() == nil {
 			continue
 		}
 		// Of a recursive function, only the outermost call is worth waiting for.
-		loops = slices.DeleteFunc(loops, func(inner int) bool { return t.frames.Code(&stack[inner]).IsAlsoOf(&stack[i]) })
+		loops = slices.DeleteFunc(loops, func(inner int) bool { return b.frames.Code(&stack[inner]).IsAlsoOf(&stack[i]) })
 		loops = append(loops, i)
 	}
 	if len(loops) == 0 {
 		return false
 	}
-	t.skipTo(s, stack, loops[min(t.budget.skips, len(loops)-1)])
+	b.skipTo(s, stack, loops[min(b.skips, len(loops)-1)])
 	return true
 }
 
-func (t *trail) skipTo(s *stop, stack frames.Stack, frame int) {
-	t.stop()
-	t.loss, t.isStartGone = nil, false
-	t.budget.skips++
-	t.runIn(s.thread, frame, t.frames.Code(&stack[frame]).LoopExits()...)
+func (b *budget) skipTo(s *stop, stack frames.Stack, frame int) {
+	b.stop()
+	b.notes.loss, b.notes.isStartGone = nil, false
+	b.skips++
+	b.runIn(s.thread, frame, b.frames.Code(&stack[frame]).LoopExits()...)
 }
 
 // giveUp is the result of a trail that was too busy. It asks for one more run, with a larger budget.
-func (t *trail) giveUp() (*model.Loss, *Hint) {
+func (b *budget) giveUp() (*model.Loss, *Hint) {
 	loss := unexplained("its pointer is copied or written too often to follow")
-	if t.hint.isPatient {
+	if b.hint.isPatient {
 		return loss, nil
 	}
-	again := t.hint
+	again := b.hint
 	again.isPatient = true
 	return loss, &again
 }

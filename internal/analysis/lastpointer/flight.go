@@ -22,6 +22,12 @@ const (
 	maxWakes = 32
 )
 
+// A stepper takes the pointer through registers, returns and calls of the runtime.
+type stepper struct {
+	*pursuit
+	flight flight
+}
+
 // A flight is the pointer's way through the registers, from one holder to the next.
 type flight struct {
 	thread *debugger.Thread
@@ -44,77 +50,77 @@ func (f *flight) isArgument(address uint64, frame *frames.Frame) bool {
 }
 
 // awaitBirth waits for the hook to return the block.
-func (t *trail) awaitBirth(thread *debugger.Thread) {
-	if !t.leaveHook(thread) {
-		t.err = errNoStack
+func (st *stepper) awaitBirth(thread *debugger.Thread) {
+	if !st.leaveHook(thread) {
+		st.err = errNoStack
 		return
 	}
 	// realloc may have left the block where it was, and posix_memalign stores it.
-	hasReturned := t.wait.isOver
-	t.wait.isOver = func(s *stop) bool {
+	hasReturned := st.wait.isOver
+	st.wait.isOver = func(s *stop) bool {
 		isOver := hasReturned(s)
-		t.isAlone = isOver && s.registers.General[arch.ResultRegister] == t.subject.block.Address
+		st.finder.isAlone = isOver && s.registers.General[arch.ResultRegister] == st.subject.block.Address
 		return isOver
 	}
 }
 
 // finishCall lets a thread finish the runtime's function in which it has touched a holder. Until then, the bytes that it
 // copies may be in neither the old place nor the new one.
-func (t *trail) finishCall(thread *debugger.Thread) bool {
-	isMidCall := t.flight.isMidCall
-	t.flight.isMidCall = false
+func (st *stepper) finishCall(thread *debugger.Thread) bool {
+	isMidCall := st.flight.isMidCall
+	st.flight.isMidCall = false
 	if !isMidCall || thread.IsExiting() {
 		return false
 	}
-	if t.leaveHook(thread) {
+	if st.leaveHook(thread) {
 		return true
 	}
-	stack := t.unwind(thread)
+	stack := st.unwind(thread)
 	if !isRuntime(stack[0].Module) || len(stack) == 1 {
 		return false
 	}
-	t.returnFrom(thread, 0)
+	st.returnFrom(thread, 0)
 	return true
 }
 
 // leaveHook waits for the return of the hook that a thread is in. It reports false if there is none.
-func (t *trail) leaveHook(thread *debugger.Thread) bool {
-	hook := outermostHook(t.unwind(thread))
+func (st *stepper) leaveHook(thread *debugger.Thread) bool {
+	hook := outermostHook(st.unwind(thread))
 	if hook >= 0 {
-		t.returnFrom(thread, hook)
+		st.returnFrom(thread, hook)
 	}
 	return hook >= 0
 }
 
 // returnFrom waits until a frame returns, and looks at its result.
-func (t *trail) returnFrom(thread *debugger.Thread, frame int) {
-	call := t.unwind(thread)[frame : frame+2]
-	t.returnTo(thread, frame+1)
-	hasReturned := t.wait.isOver
-	t.wait.isOver = func(s *stop) bool {
+func (st *stepper) returnFrom(thread *debugger.Thread, frame int) {
+	call := st.unwind(thread)[frame : frame+2]
+	st.returnTo(thread, frame+1)
+	hasReturned := st.wait.isOver
+	st.wait.isOver = func(s *stop) bool {
 		isOver := hasReturned(s)
 		if isOver {
-			t.seeResult(s, call)
+			st.seeResult(s, call)
 		}
 		return isOver
 	}
 }
 
 // leaveRuntime waits for the end of the runtime's function that a thread is in, which may have the pointer.
-func (t *trail) leaveRuntime(thread *debugger.Thread) bool {
-	if thread.IsExiting() || !t.inRegisters(thread) && len(t.stackCopies(thread)) == 0 {
+func (st *stepper) leaveRuntime(thread *debugger.Thread) bool {
+	if thread.IsExiting() || !st.finder.inRegisters(thread) && len(st.finder.stackCopies(thread)) == 0 {
 		return false
 	}
-	stack := t.unwind(thread)
+	stack := st.unwind(thread)
 	switch caller := programFrame(stack); {
-	case caller > 0 && t.isStartingThread(thread):
-		t.awaitThreadStart(thread.Registers().Argument(startFunctionArgument))
+	case caller > 0 && st.isStartingThread(thread):
+		st.stored.awaitThreadStart(thread.Registers().Argument(startFunctionArgument))
 	case caller > 0:
-		t.returnFrom(thread, caller-1)
-	case caller < 0 && thread.State().ThreadPointer() != t.facts.Layout.MainThreadPointer:
+		st.returnFrom(thread, caller-1)
+	case caller < 0 && thread.State().ThreadPointer() != st.facts.Layout.MainThreadPointer:
 		// The thread's start function has returned the pointer, and its record is about to get it.
-		t.wait.call = &activation{thread, stack[0]}
-		t.run(func(*stop) bool { return false })
+		st.wait.call = &activation{thread, stack[0]}
+		st.run(func(*stop) bool { return false })
 	default:
 		return false
 	}
@@ -123,34 +129,34 @@ func (t *trail) leaveRuntime(thread *debugger.Thread) bool {
 
 // seeResult notes a call that has just returned the pointer, in case the caller does nothing with it. call has the
 // frames of the callee and the caller.
-func (t *trail) seeResult(s *stop, call frames.Stack) {
+func (st *stepper) seeResult(s *stop, call frames.Stack) {
 	callee := &call[0]
-	if t.copies.isResizing {
-		t.copies.moveTo(s.registers.General[arch.ResultRegister])
+	if st.finder.copies.isResizing {
+		st.finder.copies.moveTo(s.registers.General[arch.ResultRegister])
 	}
 	// Nothing says which of the runtime's functions have a result, so one of those only passes on an earlier result.
-	isFresh := t.loss == nil || t.loss.How == model.Discarded
+	isFresh := st.notes.loss == nil || st.notes.loss.How == model.Discarded
 	isResult := func(register int) bool {
 		switch {
-		case !t.subject.has(s.registers.General[register]):
+		case !st.subject.has(s.registers.General[register]):
 			return false
 		case isRuntime(callee.Module):
 			return isFresh && register == arch.ResultRegister
 		}
-		return t.frames.Code(callee).Returns(register)
+		return st.frames.Code(callee).Returns(register)
 	}
-	stack := t.unwind(s.thread)
+	stack := st.unwind(s.thread)
 	if len(call) > 1 && !isRuntime(stack[0].Module) &&
 		(isResult(arch.ResultRegister) || isResult(arch.SecondResultRegister)) {
-		t.noteAt(model.Discarded, t.resultOf(call), stack.Stored())
-		t.flight.receiver = call[1]
+		st.notes.noteAt(model.Discarded, st.resultOf(call), stack.Stored())
+		st.flight.receiver = call[1]
 	}
 }
 
 // resultOf names a call's result after the function that the caller called, which may have ended with a tail call.
-func (t *trail) resultOf(call frames.Stack) string {
-	functions := t.frames.Symbolize(call)
-	if called := len(functions) - len(t.frames.Symbolize(call[1:])) - 1; called >= 0 {
+func (st *stepper) resultOf(call frames.Stack) string {
+	functions := st.frames.Symbolize(call)
+	if called := len(functions) - len(st.frames.Symbolize(call[1:])) - 1; called >= 0 {
 		return resultName(&functions[called])
 	}
 	return ""
@@ -168,118 +174,93 @@ func resultName(f *model.Frame) string {
 	return name + "()"
 }
 
-// liveRegister returns a register in which a frame has the pointer and may use it, or -1.
-func (t *trail) liveRegister(stack frames.Stack, frame int) int {
-	f := &stack[frame]
-	if isRuntime(f.Module) {
-		return -1
-	}
-	for register, r := range f.Registers {
-		if register == arch.SP || !t.subject.has(r.Value) {
-			continue
-		}
-		if (r.Known || t.isLeftAlone(stack[:frame], register)) && t.frames.IsLive(f, register) {
-			return register
-		}
-	}
-	return -1
-}
-
-// isLeftAlone reports whether some callees have no instruction that changes a register. gcc knows that of the functions
-// of one file, and then keeps a value there although they need not preserve it.
-func (t *trail) isLeftAlone(callees frames.Stack, register int) bool {
-	return !slices.ContainsFunc(callees, func(f frames.Frame) bool {
-		return isRuntime(f.Module) || t.frames.Code(&f).Writes(register)
-	})
-}
-
 // fly steps a thread for as long as the pointer is in a register that its code may use.
-func (t *trail) fly(thread *debugger.Thread) bool {
+func (st *stepper) fly(thread *debugger.Thread) bool {
 	if thread.IsExiting() {
 		return false
 	}
-	f, flight := &t.unwind(thread)[0], &t.flight
+	f, flight := &st.unwind(thread)[0], &st.flight
 	if isRuntime(f.Module) || flight.steps >= maxSteps {
 		return false
 	}
-	register := t.liveRegister(t.unwind(thread), 0)
+	register := st.temporaries.liveRegister(st.unwind(thread), 0)
 	if register >= 0 {
-		t.standsForVariable(thread, &frames.Local{Register: register})
-		t.adoptKept(thread)
+		st.temporaries.standsForVariable(thread, &frames.Local{Register: register})
+		st.temporaries.adoptKept(thread)
 		flight.vectorSteps = 0
-		t.step(thread)
+		st.step(thread)
 		return true
 	}
 	// Optimised code copies and swaps pointers in pairs. Nothing says how long a vector register is in use.
 	vectors := thread.State().Words()[arch.GeneralRegisters-1:]
-	if flight.vectorSteps >= vectorSteps || !slices.ContainsFunc(vectors, t.subject.has) {
+	if flight.vectorSteps >= vectorSteps || !slices.ContainsFunc(vectors, st.subject.has) {
 		return false
 	}
 	flight.vectorSteps++
-	t.step(thread)
+	st.step(thread)
 	return true
 }
 
 // step has a thread run one instruction, and sees what that does with the pointer.
-func (t *trail) step(thread *debugger.Thread) {
-	stack := t.unwind(thread)
+func (st *stepper) step(thread *debugger.Thread) {
+	stack := st.unwind(thread)
 	f := stack[0]
-	store := t.frames.Code(&f).NextStore(thread.Registers(), thread.State().ThreadPointer())
+	store := st.frames.Code(&f).NextStore(thread.Registers(), thread.State().ThreadPointer())
 	var before []word
-	if !t.usedStack(thread).Contains(store.Start) && !t.isAlone {
-		before = t.wordsIn(store)
+	if !st.usedStack(thread).Contains(store.Start) && !st.finder.isAlone {
+		before = st.finder.wordsIn(store)
 	}
-	t.flight.thread, t.flight.hasSpilled = thread, false
-	t.wait.step, t.wait.call = thread, &activation{thread, f}
-	t.wait.isOver = func(s *stop) bool {
+	st.flight.thread, st.flight.hasSpilled = thread, false
+	st.wait.step, st.wait.call = thread, &activation{thread, f}
+	st.wait.isOver = func(s *stop) bool {
 		switch {
 		case s.stuck:
-			t.awaitStep(thread)
+			st.awaitStep(thread)
 			return false
 		case !s.stepped:
 			return false
-		case t.frames.Code(&f).IsReturning():
-			t.seeResult(s, stack[:min(len(stack), 2)])
+		case st.frames.Code(&f).IsReturning():
+			st.seeResult(s, stack[:min(len(stack), 2)])
 		}
-		t.flight.steps++
-		t.forgetLeaving(s.thread)
-		t.seeStep(s, store, before)
+		st.flight.steps++
+		st.ownership.forgetLeaving(s.thread)
+		st.seeStep(s, store, before)
 		return true
 	}
 }
 
 // awaitStep lets a thread get past a system call or a signal's handler.
-func (t *trail) awaitStep(thread *debugger.Thread) {
+func (st *stepper) awaitStep(thread *debugger.Thread) {
 	next := thread.Registers().PC
 	if thread.IsAtSyscall() {
 		next += arch.SyscallLength
 	}
-	t.endWait()
-	t.runIn(thread, 0, next)
+	st.endWait()
+	st.runIn(thread, 0, next)
 }
 
 // seeStep looks at the memory that a step has written. before are the holders that were there.
-func (t *trail) seeStep(s *stop, store span.Range, before []word) {
+func (st *stepper) seeStep(s *stop, store span.Range, before []word) {
 	for _, w := range before {
-		if !t.subject.has(t.word(w.address)) {
-			stack := t.unwind(s.thread).Stored()
-			t.dropOwner()
-			t.noteAt(model.Overwritten, t.name(s.thread, stack, &w), stack)
-			t.isStartGone = t.subject.isStart(w.value)
+		if !st.subject.has(st.word(w.address)) {
+			stack := st.unwind(s.thread).Stored()
+			st.ownership.dropOwner()
+			st.notes.noteAt(model.Overwritten, st.stored.name(s.thread, stack, &w), stack)
+			st.notes.isStartGone = st.subject.isStart(w.value)
 		}
 	}
-	for _, address := range t.addressesIn(store) {
-		w, isKnown := t.classify(address)
+	for _, address := range st.finder.addressesIn(store) {
+		w, isKnown := st.finder.classify(address)
 		switch {
-		case t.usedStack(s.thread).Contains(address):
-			t.flight.hasSpilled, t.flight.spill = true, address
-			if l, use := t.frames.Word(t.unwind(s.thread), address); use == frames.Undescribed {
-				t.standsForVariable(s.thread, &l)
+		case st.usedStack(s.thread).Contains(address):
+			st.flight.hasSpilled, st.flight.spill = true, address
+			if l, use := st.frames.Word(st.unwind(s.thread), address); use == frames.Undescribed {
+				st.temporaries.standsForVariable(s.thread, &l)
 			}
 		case isKnown:
-			t.copies.add(w)
+			st.finder.copies.add(w)
 		case w.block.Size == 0:
-			t.isAlone = false
+			st.finder.isAlone = false
 		}
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"errors"
 	"slices"
 
-	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/debugger"
 )
@@ -164,8 +163,4 @@ func (f *follower) trapReleases() {
 		f.released = addresses
 		f.host.Watch(addresses)
 	}
-}
-
-func unexplained(reason string) *model.Loss {
-	return &model.Loss{How: model.Unexplained, Reason: reason}
 }

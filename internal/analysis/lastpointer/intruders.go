@@ -19,28 +19,28 @@ const (
 )
 
 // awaitedCall returns the call for whose sake the trail has breakpoints, or nil.
-func (t *trail) awaitedCall() *activation {
-	if t.wait.call == nil && t.owner != nil {
-		return &t.owner.activation
+func (b *budget) awaitedCall() *activation {
+	if b.wait.call == nil && b.ownership.owner != nil {
+		return &b.ownership.owner.activation
 	}
-	return t.wait.call
+	return b.wait.call
 }
 
 // isIntrusion reports whether a stop is one of an intruder.
-func (t *trail) isIntrusion(s *stop) bool {
-	call := t.awaitedCall()
-	return call != nil && t.wait.held == nil && t.wait.step == nil && len(s.hits) == 0 && !s.jumped && !t.isIn(s, call)
+func (b *budget) isIntrusion(s *stop) bool {
+	call := b.awaitedCall()
+	return call != nil && b.wait.held == nil && b.wait.step == nil && len(s.hits) == 0 && !s.jumped && !b.isIn(s, call)
 }
 
 // avoid keeps a function that is called often from stopping the program each time.
-func (t *trail) avoid(s *stop) {
-	call, b := t.awaitedCall(), &t.budget
+func (b *budget) avoid(s *stop) {
+	call := b.awaitedCall()
 	b.intrusions++
 	switch {
 	case b.intrusions < maxIntrusions:
 	case s.thread == call.thread:
 		b.intrusions = 0
-		t.sitOut(call)
+		b.sitOut(call)
 	case b.pauses < maxPauses && proc.ReadStat(call.thread.ID).State == 'R':
 		// Only the intruder stands still, so the awaited call gets on meanwhile.
 		b.pauses++
@@ -50,22 +50,22 @@ func (t *trail) avoid(s *stop) {
 
 // sitOut takes the breakpoints away until a recursive call has returned to the awaited one. No breakpoint could tell that
 // return from the deeper ones, but only it reads the callee's own frame.
-func (t *trail) sitOut(call *activation) {
-	frame := t.index(call)
+func (b *budget) sitOut(call *activation) {
+	frame := b.index(call)
 	if frame < 1 {
 		return
 	}
-	last := lastRead(t.unwind(call.thread), frame)
-	t.endWait()
-	if o := t.owner; o != nil {
+	last := lastRead(b.unwind(call.thread), frame)
+	b.endWait()
+	if o := b.ownership.owner; o != nil {
 		o.suspended = slices.Collect(maps.Keys(o.breakpoints))
 		o.clear()
 	}
-	t.wait.call = call
-	t.wait.watchpoint, t.err = t.session.WatchAccess(last, arch.WordSize)
-	t.run(func(s *stop) bool {
+	b.wait.call = call
+	b.wait.watchpoint, b.err = b.session.WatchAccess(last, arch.WordSize)
+	b.run(func(s *stop) bool {
 		// An unwinder reads that word too.
-		return !isRuntime(t.layout.Module(s.registers.PC))
+		return !isRuntime(b.layout.Module(s.registers.PC))
 	})
 }
 
@@ -80,16 +80,16 @@ func lastRead(stack frames.Stack, frame int) uint64 {
 	return stack[frame].SP - arch.CallPush
 }
 
-// resumeOwner ends [trail.sitOut] for the owner.
-func (t *trail) resumeOwner() {
-	o := t.owner
+// resumeOwner ends [budget.sitOut] for the owner.
+func (b *budget) resumeOwner() {
+	o := b.ownership.owner
 	if o == nil || o.suspended == nil {
 		return
 	}
 	o.breakAt(o.suspended...)
 	o.suspended = nil
-	if o.slot != 0 && !t.pointsAtSubject(t.word(o.slot)) {
-		t.loss = unexplained("its variable was changed during a recursion that was too deep to follow")
-		t.dropOwner()
+	if o.slot != 0 && !b.subject.touches(b.word(o.slot)) {
+		b.notes.loss = unexplained("its variable was changed during a recursion that was too deep to follow")
+		b.ownership.dropOwner()
 	}
 }

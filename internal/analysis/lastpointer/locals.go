@@ -9,22 +9,25 @@ import (
 	"memtrack/internal/platform/debugger"
 )
 
+// variables waits for the end of holders that the debug information describes.
+type variables struct{ *pursuit }
+
 // locals returns a thread's variables that have the pointer. The outermost come first, and among those the pointers to
 // the start.
-func (t *trail) locals(thread *debugger.Thread) []frames.Local {
+func (v *variables) locals(thread *debugger.Thread) []frames.Local {
 	if thread.IsExiting() {
 		return nil
 	}
-	stack := t.unwind(thread)
+	stack := v.unwind(thread)
 	// Between two steps, only a store changes the outer frames.
-	if t.flight.steps > 0 && t.flight.thread == thread && !t.flight.hasSpilled {
+	if v.stepper.flight.steps > 0 && v.stepper.flight.thread == thread && !v.stepper.flight.hasSpilled {
 		stack = stack[:1]
 	}
-	found := slices.DeleteFunc(t.frames.Locals(stack, t.subject.has), func(l frames.Local) bool {
+	found := slices.DeleteFunc(v.frames.Locals(stack, v.subject.has), func(l frames.Local) bool {
 		return isRuntime(stack[l.Frame].Module)
 	})
 	rank := func(l *frames.Local) (rank int) {
-		if !t.subject.isStart(l.Value) {
+		if !v.subject.isStart(l.Value) {
 			rank += 2
 		}
 		if l.Register >= 0 && !arch.PreservedRegisters.Has(l.Register) {
@@ -39,28 +42,28 @@ func (t *trail) locals(thread *debugger.Thread) []frames.Local {
 }
 
 // mayOwn reports whether the end of a variable says anything about the program's mistake.
-func (t *trail) mayOwn(thread *debugger.Thread, l *frames.Local) bool {
-	stack := t.unwind(thread)
+func (v *variables) mayOwn(thread *debugger.Thread, l *frames.Local) bool {
+	stack := v.unwind(thread)
 	f := &stack[l.Frame]
-	if l.InLibrary || t.hasLeft(thread, f, l.Inlined) || t.isStartGone && !t.subject.isStart(l.Value) {
+	if l.InLibrary || v.ownership.hasLeft(thread, f, l.Inlined) || v.notes.isStartGone && !v.subject.isStart(l.Value) {
 		return false
 	}
-	binding := t.frames.Bind(stack, l)
-	if binding != nil && binding.IsBorrowed() && t.loss != nil {
+	binding := v.frames.Bind(stack, l)
+	if binding != nil && binding.IsBorrowed() && v.notes.loss != nil {
 		// Whatever the function calls only borrows the block too.
-		t.leaving = &owner{activation: activation{thread, *f}, inlined: l.Inlined}
+		v.ownership.leaving = &owner{activation: activation{thread, *f}, inlined: l.Inlined}
 		return false
 	}
 	return binding == nil || l.Register >= 0 || !binding.IsUnset(f, l.Address)
 }
 
 // holdVariable waits for the end of the outermost variable that has the pointer. One in a scratch register becomes the
-// owner too, but is soon gone, and so is left to [trail.fly].
-func (t *trail) holdVariable(thread *debugger.Thread) bool {
-	locals := t.locals(thread)
+// owner too, but is soon gone, and so is left to [stepper.fly].
+func (v *variables) holdVariable(thread *debugger.Thread) bool {
+	locals := v.locals(thread)
 	for i := range locals {
-		l, f := &locals[i], &t.unwind(thread)[locals[i].Frame]
-		if !t.mayOwn(thread, l) || !t.adopt(thread, l) {
+		l, f := &locals[i], &v.unwind(thread)[locals[i].Frame]
+		if !v.mayOwn(thread, l) || !v.ownership.adopt(thread, l) {
 			continue
 		}
 		// gcc describes a variable for as long as its register is left alone, which may be long after its scope.
@@ -70,21 +73,21 @@ func (t *trail) holdVariable(thread *debugger.Thread) bool {
 			continue
 		}
 		var until []uint64
-		t.flight.wakes++
-		if t.flight.wakes <= maxWakes || l.Register < 0 {
-			until = t.frames.Code(f).Leaving(home)
+		v.stepper.flight.wakes++
+		if v.stepper.flight.wakes <= maxWakes || l.Register < 0 {
+			until = v.frames.Code(f).Leaving(home)
 		}
 		if l.Register < 0 {
-			t.holdSlot(thread, l.Frame, l.Address, until)
+			v.holdSlot(thread, l.Frame, l.Address, until)
 		} else {
-			t.holdRegister(thread, l.Frame, l.Register, until)
+			v.holdRegister(thread, l.Frame, l.Register, until)
 		}
 		return true
 	}
 	// A template of C++'s library that has the pointer hands it on or drops it for its caller, so it is left to finish.
 	for i := range locals {
-		if l, stack := &locals[i], t.unwind(thread); l.InLibrary && l.Inlined == 0 && l.Frame+1 < len(stack) {
-			t.returnFrom(thread, l.Frame)
+		if l, stack := &locals[i], v.unwind(thread); l.InLibrary && l.Inlined == 0 && l.Frame+1 < len(stack) {
+			v.stepper.returnFrom(thread, l.Frame)
 			return true
 		}
 	}
@@ -92,23 +95,23 @@ func (t *trail) holdVariable(thread *debugger.Thread) bool {
 }
 
 // holdSlot waits until a word of a frame loses the pointer, or the frame ends or reaches one of some instructions.
-func (t *trail) holdSlot(thread *debugger.Thread, frame int, address uint64, until []uint64) {
-	t.runIn(thread, frame, append(until, t.frames.Code(&t.unwind(thread)[frame]).Ends()...)...)
-	hasReached := t.wait.isOver
-	t.wait.slot = address
-	t.watch(address)
-	t.wait.isOver = func(s *stop) bool {
-		return t.wait.isHit(s) && !t.subject.has(t.word(address)) || hasReached(s)
+func (v *variables) holdSlot(thread *debugger.Thread, frame int, address uint64, until []uint64) {
+	v.runIn(thread, frame, append(until, v.frames.Code(&v.unwind(thread)[frame]).Ends()...)...)
+	hasReached := v.wait.isOver
+	v.wait.slot = address
+	v.watch(address)
+	v.wait.isOver = func(s *stop) bool {
+		return v.wait.isHit(s) && !v.subject.has(v.word(address)) || hasReached(s)
 	}
 }
 
 // holdRegister waits until a frame is about to change a register, or ends or reaches one of some instructions.
-func (t *trail) holdRegister(thread *debugger.Thread, frame, register int, until []uint64) {
-	f := &t.unwind(thread)[frame]
-	until = slices.Concat(until, t.frames.Writers(f, register), t.frames.Code(f).Ends())
+func (v *variables) holdRegister(thread *debugger.Thread, frame, register int, until []uint64) {
+	f := &v.unwind(thread)[frame]
+	until = slices.Concat(until, v.frames.Writers(f, register), v.frames.Code(f).Ends())
 	if frame == 0 && slices.Contains(until, f.PC) {
-		t.step(thread)
+		v.stepper.step(thread)
 		return
 	}
-	t.runIn(thread, frame, until...)
+	v.runIn(thread, frame, until...)
 }

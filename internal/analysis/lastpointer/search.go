@@ -25,71 +25,71 @@ const (
 )
 
 // search looks for holders outside the stacks. If it finds none, the pointer is alone.
-func (t *trail) search(thread *debugger.Thread) {
-	if t.searchSize > smallMemory && t.searchNearby(thread) {
+func (fi *finder) search(thread *debugger.Thread) {
+	if fi.searchSize > smallMemory && fi.searchNearby(thread) {
 		return
 	}
-	s, err := t.snapshot()
+	s, err := fi.snapshot()
 	if err != nil {
-		t.err = err
+		fi.err = err
 		return
 	}
-	if s.Process.Ledger.MidRealloc && slices.ContainsFunc(t.runnable(), t.leaveHook) {
+	if s.Process.Ledger.MidRealloc && slices.ContainsFunc(fi.runnable(), fi.stepper.leaveHook) {
 		return
 	}
-	if t.subject.gather(s.Blocks) {
-		t.flight.steps = 0
+	if fi.subject.gather(s.Blocks) {
+		fi.stepper.flight.steps = 0
 	}
-	w := t.newSweep(s)
+	w := fi.newSweep(s)
 	w.run()
-	t.budget.stops += stopsPerSearch
-	t.budget.searched += w.bytesRead.Load()
-	t.isAlone, t.copies.inRuntime = true, w.inRuntime
+	fi.budget.stops += stopsPerSearch
+	fi.budget.searched += w.bytesRead.Load()
+	fi.isAlone, fi.copies.inRuntime = true, w.inRuntime
 	// A global outlasts a block, and a pointer to the start is more likely to be meant than one into the middle.
 	rank := func(w *word) (rank int) {
-		if !t.subject.isStart(w.value) {
+		if !fi.subject.isStart(w.value) {
 			rank += 2
 		}
 		return rank + int(min(w.block.Size, 1))
 	}
 	slices.SortFunc(w.found, func(a, b word) int { return cmp.Or(rank(&a)-rank(&b), cmp.Compare(a.address, b.address)) })
 	for _, found := range w.found {
-		t.copies.add(found)
+		fi.copies.add(found)
 	}
 }
 
 // searchNearby looks where a new holder usually is: in the objects that the thread has lately worked on, in those that
 // they point to, and among the blocks that were allocated just before or after the subject.
-func (t *trail) searchNearby(thread *debugger.Thread) bool {
+func (fi *finder) searchNearby(thread *debugger.Thread) bool {
 	const objectWords, stackWords, maxObjects = 32, 128, 1024
-	start := t.subject.block.Address
-	for _, around := range []uint64{start - neighbourhood, start, t.copies.last.address &^ (neighbourhood - 1)} {
-		for _, w := range t.wordsIn(span.Range{Start: around, End: around + neighbourhood}) {
-			t.copies.add(w)
+	start := fi.subject.block.Address
+	for _, around := range []uint64{start - neighbourhood, start, fi.copies.last.address &^ (neighbourhood - 1)} {
+		for _, w := range fi.wordsIn(span.Range{Start: around, End: around + neighbourhood}) {
+			fi.copies.add(w)
 		}
 	}
 	r := thread.Registers()
-	pending := slices.Concat(r.General[:], proc.Words(t.memory, r.General[arch.SP]-stackWords/2*arch.WordSize, stackWords))
+	pending := slices.Concat(r.General[:], proc.Words(fi.memory, r.General[arch.SP]-stackWords/2*arch.WordSize, stackWords))
 	seen := map[uint64]bool{}
-	for ; len(pending) > 0 && len(seen) < maxObjects && len(t.copies.words) == 0; pending = pending[1:] {
+	for ; len(pending) > 0 && len(seen) < maxObjects && len(fi.copies.words) == 0; pending = pending[1:] {
 		object := pending[0]
-		if mapping := t.layout.Mapping(object); object%arch.WordSize != 0 || seen[object] || object < arch.PageSize ||
+		if mapping := fi.layout.Mapping(object); object%arch.WordSize != 0 || seen[object] || object < arch.PageSize ||
 			object > addressMask || mapping != nil && (!mapping.Writable || mapping.Path == "[stack]") {
 			continue
 		}
 		seen[object] = true
-		words := proc.Words(t.memory, object, objectWords)
+		words := proc.Words(fi.memory, object, objectWords)
 		pending = append(pending, words...)
-		if slices.ContainsFunc(words, t.subject.has) {
-			t.copies.words = t.wordsIn(span.Range{Start: object, End: object + objectWords*arch.WordSize})
+		if slices.ContainsFunc(words, fi.subject.has) {
+			fi.copies.words = fi.wordsIn(span.Range{Start: object, End: object + objectWords*arch.WordSize})
 		}
 	}
-	return len(t.copies.words) > 0
+	return len(fi.copies.words) > 0
 }
 
 // A sweep reads all the memory that the program has written, on every core.
 type sweep struct {
-	*trail
+	*pursuit
 	snapshot *analysis.Snapshot
 	// roots leaves out the stacks. records are the parts of it that the C library has for finished threads.
 	roots, records span.Set
@@ -101,18 +101,18 @@ type sweep struct {
 	found, inRuntime []word
 }
 
-func (t *trail) newSweep(s *analysis.Snapshot) *sweep {
-	w := &sweep{trail: t, snapshot: s}
+func (fi *finder) newSweep(s *analysis.Snapshot) *sweep {
+	w := &sweep{pursuit: fi.pursuit, snapshot: s}
 	stacks := proc.Select(s.Mappings, func(m *proc.Mapping) bool { return m.Path == "[stack]" })
 	running := map[uint64]bool{}
-	for _, thread := range t.runnable() {
-		stacks = stacks.With(t.usedStack(thread))
+	for _, thread := range fi.runnable() {
+		stacks = stacks.With(fi.usedStack(thread))
 		running[thread.State().ThreadPointer()] = true
 	}
 	w.roots = s.Roots().Without(stacks)
 	if s.Threaded {
 		for _, pointer := range slices.DeleteFunc(s.ThreadPointers(), func(pointer uint64) bool { return running[pointer] }) {
-			w.records = w.records.With(t.facts.Libc.ThreadRecord(pointer))
+			w.records = w.records.With(fi.facts.Libc.ThreadRecord(pointer))
 		}
 	}
 	ranges := slices.Clone(w.roots)
@@ -127,7 +127,7 @@ func (t *trail) newSweep(s *analysis.Snapshot) *sweep {
 			w.chunks = append(w.chunks, span.Range{Start: start, End: min(start+chunkSize, r.End)})
 		}
 	}
-	t.searchSize, t.mapped = all.Bytes(), nil
+	fi.searchSize, fi.mapped = all.Bytes(), nil
 	return w
 }
 
@@ -151,7 +151,7 @@ func (w *sweep) run() {
 	workers.Wait()
 	for _, found := range w.found {
 		if found.block.Size == 0 {
-			w.mapped = w.mapped.With(found.region)
+			w.finder.mapped = w.finder.mapped.With(found.region)
 		}
 	}
 }
@@ -203,7 +203,7 @@ func (w *sweep) consider(found word) {
 	if id, _, ok := w.snapshot.Blocks.Find(found.address); ok {
 		found.block = w.snapshot.Blocks.Block(id)
 		found.region = extentOf(found.block)
-		if w.isInBlockThatHolds(&found) {
+		if w.finder.isInBlockThatHolds(&found) {
 			w.found = append(w.found, found)
 		}
 		return
@@ -213,7 +213,7 @@ func (w *sweep) consider(found word) {
 		return
 	}
 	found.region = rest[0]
-	_, isArgument := w.startFunctionOf(&found)
+	_, isArgument := w.finder.startFunctionOf(&found)
 	if isArgument || w.records.Contains(found.address) || isRuntime(w.layout.Module(found.address)) {
 		w.inRuntime = append(w.inRuntime, found)
 	} else {

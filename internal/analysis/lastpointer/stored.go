@@ -10,9 +10,11 @@ import (
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
-	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/debugger"
 )
+
+// storedWords waits for the end of holders outside the stacks.
+type storedWords struct{ *pursuit }
 
 // A word is a copy of the pointer in a block, a global, a thread-local variable or a mapping.
 type word struct {
@@ -26,28 +28,22 @@ type word struct {
 // releasedBy returns the address by which the library knows the release of the word's memory.
 func (w *word) releasedBy() uint64 { return cmp.Or(w.block.Address, w.address) }
 
-// watch sets the wait's watchpoint on a word, which may be unaligned.
-func (t *trail) watch(address uint64) {
-	const changingByte = 2
-	t.wait.watchpoint, t.err = t.session.Watch((address+changingByte)&^(arch.WordSize-1), arch.WordSize)
-}
-
 // hold waits for a word to be written over, or for its memory to go.
-func (t *trail) hold(w word) {
-	t.dropOwner()
-	t.loss, t.flight, t.copies.last = nil, flight{}, w
-	t.wait.held = &w
-	t.watch(w.address)
-	life := t.lifeOf(&w)
-	t.run(func(s *stop) bool {
+func (sw *storedWords) hold(w word) {
+	sw.ownership.dropOwner()
+	sw.notes.loss, sw.stepper.flight, sw.finder.copies.last = nil, flight{}, w
+	sw.wait.held = &w
+	sw.watch(w.address)
+	life := sw.lifeOf(&w)
+	sw.run(func(s *stop) bool {
 		switch {
-		case t.wait.isHit(s):
-			return t.seeStore(s, &w, life)
+		case sw.wait.isHit(s):
+			return sw.seeStore(s, &w, life)
 		case s.trap.Kind != 0:
-			return t.seeRelease(s, &w)
+			return sw.seeRelease(s, &w)
 		case life == nil || s.thread != life.thread:
 		case s.thread.IsExiting():
-			t.endThreadLife(life)
+			sw.endThreadLife(life)
 			return true
 		case life.departure != nil:
 			life.hasReturned = life.departure.Visit(s.registers) || life.hasReturned
@@ -56,32 +52,32 @@ func (t *trail) hold(w word) {
 	})
 }
 
-func (t *trail) seeStore(s *stop, w *word, life *threadLife) (isOver bool) {
-	if t.subject.has(t.word(w.address)) {
+func (sw *storedWords) seeStore(s *stop, w *word, life *threadLife) (isOver bool) {
+	if sw.subject.has(sw.word(w.address)) {
 		return false
 	}
 	// Naming the place costs more than a look at the words nearby, to which a container moves its elements.
-	if t.hasCopyNearby() {
+	if sw.finder.hasCopyNearby() {
 		return true
 	}
-	stack := t.stackAt(s)
+	stack := sw.stackAt(s)
 	switch {
 	case life != nil && programFrame(stack) < 0:
-		t.endThreadLife(life)
-	case t.isStale(w, stack):
-		t.loss = unexplained("its last copy lay in a coroutine's stack or in saved registers, where it may have been stale")
+		sw.endThreadLife(life)
+	case sw.isStale(w, stack):
+		sw.notes.loss = unexplained("its last copy lay in a coroutine's stack or in saved registers, where it may have been stale")
 	default:
-		t.noteAt(model.Overwritten, t.name(s.thread, stack, w), stack)
-		t.isStartGone = t.subject.isStart(w.value)
+		sw.notes.noteAt(model.Overwritten, sw.name(s.thread, stack, w), stack)
+		sw.notes.isStartGone = sw.subject.isStart(w.value)
 	}
-	t.flight.isMidCall = true
+	sw.stepper.flight.isMidCall = true
 	return true
 }
 
 // isStale reports whether a store shows that a word was no variable of the program's.
-func (t *trail) isStale(w *word, stack frames.Stack) bool {
+func (sw *storedWords) isStale(w *word, stack frames.Stack) bool {
 	if w.block.Size > 0 {
-		if block, _ := t.host.Block(w.address); block.Ordinal != w.block.Ordinal {
+		if block, _ := sw.host.Block(w.address); block.Ordinal != w.block.Ordinal {
 			return true
 		}
 	}
@@ -92,44 +88,47 @@ func (t *trail) isStale(w *word, stack frames.Stack) bool {
 	if !isRuntime(stack[0].Module) {
 		return false
 	}
-	function := t.frames.Symbolize(stack[:1])
+	function := sw.frames.Symbolize(stack[:1])
 	return slices.ContainsFunc(function, func(f model.Frame) bool {
 		return strings.Contains(f.Function, "setjmp") || strings.HasSuffix(f.Function, "context")
 	})
 }
 
 // seeRelease notes the call that may take a word's memory away. If realloc moves the word, it is found again afterwards.
-func (t *trail) seeRelease(s *stop, w *word) (isOver bool) {
+func (sw *storedWords) seeRelease(s *stop, w *word) (isOver bool) {
 	isUnmapped := s.trap.Kind == Unmapping && span.Pages(s.trap.Range).Contains(w.address)
 	if !isUnmapped && !s.trap.releases(w.block.Address) {
 		return false
 	}
-	stack := t.unwind(s.thread)
-	t.noteAt(model.HolderFreed, t.name(s.thread, stack, w), stack)
-	t.mapped = nil
-	t.isStartGone = t.subject.isStart(w.value)
-	t.copies.isResizing, t.flight.isMidCall = s.trap.Kind == Resizing, true
+	stack := sw.unwind(s.thread)
+	sw.notes.noteAt(model.HolderFreed, sw.name(s.thread, stack, w), stack)
+	if !sw.subject.has(sw.word(w.address)) {
+		sw.notes.loss = unexplained("its last pointer was written over by a system call, which no watchpoint sees")
+	}
+	sw.finder.mapped = nil
+	sw.notes.isStartGone = sw.subject.isStart(w.value)
+	sw.finder.copies.isResizing, sw.stepper.flight.isMidCall = s.trap.Kind == Resizing, true
 	return true
 }
 
 // name spells a word as the source would.
-func (t *trail) name(thread *debugger.Thread, stack frames.Stack, w *word) string {
+func (sw *storedWords) name(thread *debugger.Thread, stack frames.Stack, w *word) string {
 	var block frames.Block
 	switch {
 	case w.block.Size > 0:
 		block.Range = extentOf(w.block)
-		if t.symbols.Sites.Contains(w.block.Site) || t.refresh() {
-			block.Type = place.NewResolver(t.layout, t.symbols).BlockType(w.block)
+		if sw.symbols.Sites.Contains(w.block.Site) || sw.refresh() {
+			block.Type = place.NewResolver(sw.layout, sw.symbols).BlockType(w.block)
 		}
-	case t.layout.Module(w.address) == nil:
+	case sw.layout.Module(w.address) == nil:
 		block.Range = w.region
-		t.addThread(thread)
+		sw.addThread(thread)
 	}
-	return t.frames.Name(stack, w.address, block)
+	return sw.frames.Name(stack, w.address, block)
 }
 
-func (t *trail) refresh() bool {
-	_, err := t.snapshot()
+func (sw *storedWords) refresh() bool {
+	_, err := sw.snapshot()
 	return err == nil
 }
 
@@ -139,4 +138,33 @@ func (p *process) addThread(thread *debugger.Thread) {
 	p.layout.AddThread(place.Thread{
 		ID: thread.ID, StackPointer: state.StackPointer(), ThreadPointer: state.ThreadPointer(),
 	}, p.memory)
+}
+
+// holdCopy takes a holder that needs no search.
+func (sw *storedWords) holdCopy() bool {
+	if !sw.finder.hasCopyNearby() {
+		return false
+	}
+	w := sw.finder.copies.words[0]
+	sw.finder.copies.words = sw.finder.copies.words[1:]
+	sw.hold(w)
+	return true
+}
+
+// holdInRuntime waits for the C library to use a copy that it keeps: the argument or the result of a thread, or a word of
+// its own data.
+func (sw *storedWords) holdInRuntime() bool {
+	for len(sw.finder.copies.inRuntime) > 0 {
+		w := sw.finder.copies.inRuntime[0]
+		sw.finder.copies.inRuntime = sw.finder.copies.inRuntime[1:]
+		switch function, isArgument := sw.finder.startFunctionOf(&w); {
+		case function != 0 && sw.frames.IsInstruction(function):
+			sw.awaitThreadStart(function)
+			return true
+		case !isArgument && sw.subject.isStart(w.value):
+			sw.awaitAccess(w.address)
+			return true
+		}
+	}
+	return false
 }

@@ -46,6 +46,9 @@ func (s *subject) bounds() span.Range {
 // has reports whether a word points into the subject.
 func (s *subject) has(word uint64) bool { return s.extent.Contains(word & addressMask) }
 
+// touches is like has, but also accepts the end of a block, where a loop leaves its cursor.
+func (s *subject) touches(word uint64) bool { return s.has(word) || s.has(word-1) }
+
 // isStart reports whether a word points to the start of one of the blocks.
 func (s *subject) isStart(word uint64) bool { return s.starts[word&addressMask] }
 

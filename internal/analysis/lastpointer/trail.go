@@ -3,11 +3,7 @@ package lastpointer
 import (
 	"errors"
 	"slices"
-	"strings"
 
-	"memtrack/internal/analysis/frames"
-	"memtrack/internal/base/funcname"
-	"memtrack/internal/base/span"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/debugger"
 )
@@ -18,60 +14,25 @@ var (
 	errNoStack = errors.New("the stack of its allocation could not be unwound")
 )
 
-// A trail follows one block from holder to holder.
+// A trail follows one block from holder to holder. It decides which kind of holder to try next, and gives the result.
 type trail struct {
-	*process
-	subject subject
-	hint    Hint
-	// loss is where the pointer was last seen to go. It is the answer unless another holder turns up.
-	loss *model.Loss
-	// isStartGone is set if loss is the end of a stored pointer to the block's start. A variable that is left pointing into
-	// the block, such as a cursor, is then no reason to prefer a later place.
-	isStartGone bool
-	wait        wait
-	owner       *owner
-	// leaving is the call whose variables have just gone out of scope, although they may still show.
-	leaving *owner
-	// isAlone is set while it is certain that no block or global holds the pointer, other than those in copies.
-	isAlone bool
-	copies  copies
-	// mapped is the memory outside blocks in which the latest search has found holders.
-	mapped span.Set
-	flight flight
-	budget budget
+	*pursuit
 	// resizing is the return of the realloc that resizer has called on the block.
 	resizing traps
 	resizer  *debugger.Thread
-	// err is what has ended the trail early.
-	err error
-}
-
-// A wait is what a trail does until it looks for a holder again.
-type wait struct {
-	traps
-	// isOver is asked at each stop that concerns the wait.
-	isOver func(*stop) bool
-	// step is the thread that is to run one instruction.
-	step *debugger.Thread
-	// held is the word in a block, a global or a mapping that holds the pointer.
-	held *word
-	// slot is the word of a stack that is watched, or 0.
-	slot uint64
-	// call is the one in which the wait ends, unless a jump abandons it.
-	call *activation
 }
 
 func newTrail(p *process, s *stop) *trail {
-	t := &trail{process: p, isAlone: true, resizing: traps{session: p.session}, wait: wait{traps: traps{session: p.session}}}
+	t := &trail{pursuit: newPursuit(p), resizing: traps{session: p.session}}
 	if hint := p.host.Hint(s.trap.Slot); hint != nil {
 		t.hint = *hint
 	}
 	block, _ := p.host.Block(s.trap.Range.Start)
 	block.Address = s.trap.Range.Start
 	t.subject = newSubject(block, t.hint.cycle)
-	t.loss = t.hint.placed
-	if t.loss == nil {
-		t.awaitBirth(s.thread)
+	t.notes.loss = t.hint.placed
+	if t.notes.loss == nil {
+		t.stepper.awaitBirth(s.thread)
 	}
 	return t
 }
@@ -94,45 +55,47 @@ func (t *trail) isFreedAt(s *stop) bool {
 }
 
 // dependsOnFrame reports whether a longjmp or a throw could end what the trail waits for. t may be nil.
-func (t *trail) dependsOnFrame() bool { return t != nil && (t.owner != nil || t.wait.call != nil) }
+func (t *trail) dependsOnFrame() bool {
+	return t != nil && (t.ownership.owner != nil || t.wait.call != nil)
+}
 
 // see shows the trail a stop, which may be another trail's.
 func (t *trail) see(s *stop) {
 	w := &t.wait
 	hasJumped := s.jumped && w.call != nil && w.call.thread == s.thread
 	isWaits := hasJumped || w.isReached(s) || w.isHit(s) || w.step == s.thread || w.held != nil && s.trap.Kind != 0
-	isOwners := t.owner != nil && t.owner.concerns(s)
+	isOwners := t.ownership.owner != nil && t.ownership.owner.concerns(s)
 	if !isWaits && !isOwners {
 		return
 	}
 	t.budget.stops++
 	isOver := isWaits && w.isOver(s) || hasJumped && w.held == nil
-	if isOwners && t.owner != nil && t.checkOwner(s) {
+	if isOwners && t.ownership.owner != nil && t.ownership.checkOwner(s) {
 		isOver = isOver || w.held == nil
 	}
 	switch {
-	case t.checkBudget(s):
+	case t.budget.checkBudget(s):
 	case isOver:
 		t.choose(s.thread)
-	case t.isIntrusion(s):
-		t.avoid(s)
+	case t.budget.isIntrusion(s):
+		t.budget.avoid(s)
 	}
 }
 
 // choose finds the next thing to wait for. It tries the cheap ways first, and the holders that last longest.
 func (t *trail) choose(thread *debugger.Thread) {
 	t.endWait()
-	t.resumeOwner()
+	t.budget.resumeOwner()
 	t.err = t.session.StopAll()
 	// The thread may have come to one of the owner's breakpoints while those were away.
-	if t.err == nil && t.owner != nil && t.owner.thread == thread && !thread.IsExiting() {
-		t.checkDeparture(thread.Registers())
+	if t.err == nil && t.ownership.owner != nil && t.ownership.owner.thread == thread && !thread.IsExiting() {
+		t.ownership.checkDeparture(thread.Registers())
 	}
 	for t.err == nil && t.wait.isOver == nil {
 		switch {
-		case t.finishCall(thread), t.holdCopy(), t.holdVariable(thread), t.fly(thread):
-		case !t.isAlone:
-			t.search(thread)
+		case t.stepper.finishCall(thread), t.stored.holdCopy(), t.variables.holdVariable(thread), t.stepper.fly(thread):
+		case !t.finder.isAlone:
+			t.finder.search(thread)
 		case t.holdElsewhere(thread):
 		default:
 			t.rest()
@@ -145,69 +108,18 @@ func (t *trail) choose(thread *debugger.Thread) {
 
 // holdElsewhere looks for a variable in the other threads, and then for a temporary in any.
 func (t *trail) holdElsewhere(first *debugger.Thread) bool {
-	threads := t.threadsWithPointer(first)
+	threads := t.finder.threadsWithPointer(first)
 	for _, thread := range threads {
-		if thread != first && (t.holdVariable(thread) || t.fly(thread)) {
+		if thread != first && (t.variables.holdVariable(thread) || t.stepper.fly(thread)) {
 			return true
 		}
 	}
 	for _, thread := range threads {
-		if t.holdTemporary(thread) {
+		if t.temporaries.holdTemporary(thread) {
 			return true
 		}
 	}
-	return t.holdInRuntime() || t.leaveRuntime(first)
-}
-
-// run starts a wait during which the program runs freely, and so may copy the pointer to anywhere.
-func (t *trail) run(isOver func(*stop) bool) {
-	t.wait.isOver, t.isAlone, t.leaving, t.flight.steps = isOver, false, nil, 0
-}
-
-// runIn waits until a frame of a thread's stack reaches one of some instructions.
-func (t *trail) runIn(thread *debugger.Thread, frame int, addresses ...uint64) {
-	call := &activation{thread, t.unwind(thread)[frame]}
-	t.wait.call = call
-	t.wait.breakAt(addresses...)
-	t.run(func(s *stop) bool { return t.wait.isReached(s) && t.isIn(s, call) })
-}
-
-// returnTo waits until a frame of a thread's stack runs again.
-func (t *trail) returnTo(thread *debugger.Thread, frame int) {
-	t.runIn(thread, frame, t.unwind(thread)[frame].PC)
-}
-
-func (t *trail) endWait() {
-	t.wait.clear()
-	t.wait = wait{traps: t.wait.traps}
-}
-
-// stop removes all the trail's traps.
-func (t *trail) stop() {
-	t.endWait()
-	t.dropOwner()
-}
-
-// note makes a place the answer, for the time being.
-func (t *trail) note(how model.How, holder string, stack []model.Frame) {
-	t.loss, t.isStartGone = &model.Loss{How: how, Holder: holder, Stack: stack}, false
-}
-
-// noteAt is [trail.note] for a stack as it is now.
-func (t *trail) noteAt(how model.How, holder string, stack frames.Stack) {
-	functions := t.frames.Symbolize(stack)
-	if len(functions) > 0 && functions[0].Line == 0 && !isRuntime(stack[0].Module) {
-		t.frames.Code(&stack[0]).GuessLine(&functions[0])
-	}
-	// Once inlined, all that is left of a std::unique_ptr's release is the store that empties it.
-	if how == model.Overwritten && slices.ContainsFunc(functions, isSmartRelease) {
-		how, holder = model.Discarded, "release()"
-	}
-	t.note(how, holder, functions)
-}
-
-func isSmartRelease(f model.Frame) bool {
-	return strings.Contains(f.File, "/include/c++/") && funcname.Plain(f.Function) == "release"
+	return t.stored.holdInRuntime() || t.stepper.leaveRuntime(first)
 }
 
 // result concludes the trail at the process's last stop.
@@ -219,21 +131,21 @@ func (t *trail) result(last *stop) Result {
 		r.Loss = unexplained(refused.Error())
 	case errors.Is(t.err, errHidden), errors.Is(t.err, errNoStack):
 		r.Loss = unexplained(t.err.Error())
-	case errors.Is(t.err, errTooBusy), t.budget.isSkipping(t):
-		r.Loss, r.Again = t.giveUp()
+	case errors.Is(t.err, errTooBusy), t.budget.isSkipping():
+		r.Loss, r.Again = t.budget.giveUp()
 	case t.err != nil || last.trap.Kind != Ending:
 		r.Loss = unexplained("the program ended while the pointer was being followed")
 	case t.wait.held != nil:
 		r.Loss, r.Again = t.heldToTheEnd()
-	case t.owner != nil && t.owner.thread == last.thread:
-		t.noteAt(model.OutOfScope, t.owner.name, t.unwind(last.thread))
-		r.Loss = t.loss
-	case t.owner != nil:
+	case t.ownership.owner != nil && t.ownership.owner.thread == last.thread:
+		t.notes.noteAt(model.OutOfScope, t.ownership.owner.name, t.unwind(last.thread))
+		r.Loss = t.notes.loss
+	case t.ownership.owner != nil:
 		r.Loss = unexplained("its last pointer was a variable of a thread that was still running at the exit")
-	case t.loss == nil:
+	case t.notes.loss == nil:
 		r.Loss = unexplained("no pointer to it ever left the library that allocated it")
 	default:
-		r.Loss = t.loss
+		r.Loss = t.notes.loss
 	}
 	t.symbols.Rules.MarkOwn(r.Loss.Stack, false)
 	return r
@@ -252,4 +164,29 @@ func (t *trail) heldToTheEnd() (*model.Loss, *Hint) {
 		return loss, nil
 	}
 	return loss, &again
+}
+
+// rest is for a pointer that is nowhere to be found. It may yet be in a form that no search knows, or in a pipe. Any use
+// of the block would show that.
+func (t *trail) rest() {
+	if o := t.ownership.owner; o != nil && o.slot != 0 && t.subject.has(t.word(o.slot)) && t.index(&o.activation) >= 0 {
+		t.variables.holdSlot(o.thread, t.index(&o.activation), o.slot, nil)
+		return
+	}
+	const maxReturns = 3
+	t.wait.watchpoint, t.err = t.session.WatchAccess(t.subject.block.Address, 1)
+	t.run(func(s *stop) bool {
+		// The C library's string functions read past the end of a neighbour.
+		if isRuntime(t.layout.Module(s.registers.PC)) && !slices.ContainsFunc(s.registers.General[:], t.subject.has) {
+			t.wait.clear()
+			return false
+		}
+		t.notes.loss = unexplained(errHidden.Error())
+		t.stepper.flight.isMidCall = true
+		t.budget.returns++
+		if t.budget.returns > maxReturns {
+			t.err = errHidden
+		}
+		return true
+	})
 }

@@ -1,0 +1,46 @@
+package lastpointer
+
+import (
+	"slices"
+	"strings"
+
+	"memtrack/internal/analysis/frames"
+	"memtrack/internal/base/funcname"
+	"memtrack/internal/model"
+)
+
+// notes keeps a trail's answer so far.
+type notes struct {
+	inspector *frames.Inspector
+	// loss is where the pointer was last seen to go. It is the answer unless another holder turns up.
+	loss *model.Loss
+	// isStartGone is set if loss is the end of a stored pointer to the block's start. A variable that is left pointing
+	// into the block, such as a cursor, is then no reason to prefer a later place.
+	isStartGone bool
+}
+
+func unexplained(reason string) *model.Loss {
+	return &model.Loss{How: model.Unexplained, Reason: reason}
+}
+
+// note makes a place the answer, for the time being.
+func (n *notes) note(how model.How, holder string, stack []model.Frame) {
+	n.loss, n.isStartGone = &model.Loss{How: how, Holder: holder, Stack: stack}, false
+}
+
+// noteAt is [notes.note] for a stack as it is now.
+func (n *notes) noteAt(how model.How, holder string, stack frames.Stack) {
+	functions := n.inspector.Symbolize(stack)
+	if len(functions) > 0 && functions[0].Line == 0 && !isRuntime(stack[0].Module) {
+		n.inspector.Code(&stack[0]).GuessLine(&functions[0])
+	}
+	// Once inlined, all that is left of a std::unique_ptr's release is the store that empties it.
+	if how == model.Overwritten && slices.ContainsFunc(functions, isSmartRelease) {
+		how, holder = model.Discarded, "release()"
+	}
+	n.note(how, holder, functions)
+}
+
+func isSmartRelease(f model.Frame) bool {
+	return strings.Contains(f.File, "/include/c++/") && funcname.Plain(f.Function) == "release"
+}
