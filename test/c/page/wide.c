@@ -13,7 +13,8 @@ TURN(east)
 TURN(south)
 TURN(west)
 
-static void *rare(void) { return malloc(16); }
+static void *last;
+static void rare(void) { last = malloc(16); }
 
 static void *step(unsigned path, int left) {
     static void *(*const turns[])(unsigned, int) = {north, east, south, west};
@@ -23,7 +24,7 @@ static void *step(unsigned path, int left) {
 int main(void) {
     for (unsigned i = 0; i < STACKS; i++)
         blocks[i] = step(i, DEPTH);
-    void *last = rare();
+    rare();
     for (unsigned i = 0; i < STACKS; i++)
         free(blocks[i]);
     free(last);

@@ -12,7 +12,10 @@ import (
 	"memtrack/internal/report/words"
 )
 
-func (b *builder) accesses() []block {
+// An accessBuilder makes the section of --accesses.
+type accessBuilder struct{ *builder }
+
+func (b accessBuilder) accesses() []block {
 	a := b.run.Accesses
 	if a == nil {
 		return nil
@@ -47,7 +50,7 @@ func accessSource(a *model.Accesses) string {
 }
 
 // data names a variable or a site, and returns the site's stack.
-func (b *builder) data(d *model.Data) (cell, *stack) {
+func (b accessBuilder) data(d *model.Data) (cell, *stack) {
 	if len(d.Stack) > 0 {
 		return siteCell(d.Stack), b.stacks.show(d.Stack, false)
 	}
@@ -67,7 +70,7 @@ func siteCell(frames []model.Frame) cell {
 	return textCell(words.SiteNames([][]model.Frame{frames})[0])
 }
 
-func (b *builder) accessTable(a *model.Accesses) block {
+func (b accessBuilder) accessTable(a *model.Accesses) block {
 	t := newTable("Site or variable", "Location", "Type", "Member", "Offset", "Loads", "Stores", "Share")
 	withLevels := slices.ContainsFunc(a.Entries, func(e model.Access) bool { return len(e.Levels) > 0 })
 	if withLevels {
@@ -144,7 +147,7 @@ func layoutOf(s *model.HotStruct) *layout {
 	return l
 }
 
-func (b *builder) untouched(sites []model.UntouchedSite) block {
+func (b accessBuilder) untouched(sites []model.UntouchedSite) block {
 	t := newTable("Site", "Peak", "Live at end", "Page faults")
 	for _, s := range sites {
 		t.addWithStack(b.stacks.show(s.Stack, false), siteCell(s.Stack),
@@ -154,7 +157,7 @@ func (b *builder) untouched(sites []model.UntouchedSite) block {
 	return block{Title: "Large sites that no sample touched", Note: note, Table: t}
 }
 
-func (b *builder) firstTouches(touches []model.FirstTouch) block {
+func (b accessBuilder) firstTouches(touches []model.FirstTouch) block {
 	t := newTable("Site or variable", "Location", "Page faults")
 	for _, touch := range touches[:b.limit(len(touches))] {
 		name, stack := b.data(&touch.Data)

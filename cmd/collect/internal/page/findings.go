@@ -118,23 +118,3 @@ func (b *builder) parts(parts []model.Part, look tone) []finding {
 		}
 	})
 }
-
-// steadyGrowth lists the stacks that grow fastest with time. The table of sites has them all.
-func (b *builder) steadyGrowth(profile *model.Profile) block {
-	const maxStacks = 20
-	growing := model.SumSites(profile.Sites, func(s *model.Site) (model.StackKey, bool) {
-		return model.StackKey{Call: s.Call, Space: s.Space}, s.Growth > 0 && usageOf(s) != usage{}
-	}, nil)
-	slices.SortStableFunc(growing, func(a, b model.SiteSum[model.StackKey]) int { return cmp.Compare(b.Growth, a.Growth) })
-	list := block{
-		Note: "The live bytes of these sites kept rising after the warm-up, whether or not the program can still reach them.",
-	}
-	for _, sum := range growing[:min(len(growing), maxStacks)] {
-		list.Findings = append(list.Findings, finding{
-			Title: b.mark.Size(sum.Growth) + " more each second", Tone: warn,
-			Details: printables(b.mark.Blocks(sum.Live.Bytes, sum.Live.Blocks)+" live at the end", inSpace(sum.Key.Space)),
-			Traces:  b.only(profile.Stack(sum.Key.Call)),
-		})
-	}
-	return list
-}

@@ -5,7 +5,7 @@ import (
 	"memtrack/internal/model"
 )
 
-func (b *builder) inventory(inv *model.Inventory) []block {
+func (b processBuilder) inventory(inv *model.Inventory) []block {
 	if inv == nil {
 		return nil
 	}
@@ -90,7 +90,7 @@ func unclaimed(inv *model.Inventory) block {
 	return list
 }
 
-func (b *builder) wasteful(title, waste string, sites []model.WastefulSite) block {
+func (b processBuilder) wasteful(title, waste string, sites []model.WastefulSite) block {
 	t := newTable("Site", waste, "Requested", "Blocks")
 	for _, s := range sites {
 		var stack *stack

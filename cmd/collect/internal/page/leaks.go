@@ -17,8 +17,11 @@ func (b *builder) listed() func(*model.Leak) bool {
 	return func(leak *model.Leak) bool { return leak.Gating || inText(leak) }
 }
 
+// A leakBuilder makes the list of leaks.
+type leakBuilder struct{ *builder }
+
 // leaks returns a card for each mistake, or nil if there is none to list.
-func (b *builder) leaks() *block {
+func (b leakBuilder) leaks() *block {
 	entries := view.Entries(b.run, b.listed())
 	if len(entries) == 0 {
 		return nil
@@ -40,7 +43,7 @@ func (b *builder) leaks() *block {
 }
 
 // entries lists the first count entries, and sums up the rest.
-func (b *builder) entries(all []*view.Entry, count int, card func(*view.Entry) finding) *block {
+func (b leakBuilder) entries(all []*view.Entry, count int, card func(*view.Entry) finding) *block {
 	list := &block{Findings: lists.Map(all[:count], card)}
 	if rest := all[count:]; len(rest) > 0 {
 		list.Note = notListed(units.Plural(len(rest), "more entry") + ", " + view.Total(rest, b.mark))
@@ -48,7 +51,7 @@ func (b *builder) entries(all []*view.Entry, count int, card func(*view.Entry) f
 	return list
 }
 
-func (b *builder) leak(e *view.Entry) finding {
+func (b leakBuilder) leak(e *view.Entry) finding {
 	card := b.entry(e)
 	if e.Kind == model.Reachable && !e.Gating {
 		card.Tone = ""
@@ -74,14 +77,14 @@ func (b *builder) leak(e *view.Entry) finding {
 }
 
 // heldLeak has no colour, because it is no mistake of its own.
-func (b *builder) heldLeak(e *view.Entry) finding {
+func (b leakBuilder) heldLeak(e *view.Entry) finding {
 	card := b.entry(e)
 	card.Tone = ""
 	return card
 }
 
 // entry words a leak as the text report does.
-func (b *builder) entry(e *view.Entry) finding {
+func (b leakBuilder) entry(e *view.Entry) finding {
 	d := b.describe(e)
 	if loss := e.LostAt; loss != nil && !loss.IsPlaced() {
 		d.Details = append(d.Details, view.UnknownPlace(loss))
@@ -117,57 +120,4 @@ func (b *builder) whose(ids ...int) string {
 		return printable(words.InProcess(process))
 	}
 	return printable(b.summary.Whose(ids...))
-}
-
-// A lostHeap divides the lost blocks of one process's heap by what the policy made of them.
-type lostHeap struct {
-	suppressed, inBaseline model.Amount
-	fails                  bool
-}
-
-// lostHeaps is keyed by process id.
-func lostHeaps(run *model.Run) map[int]lostHeap {
-	heaps := make(map[int]lostHeap)
-	for _, leak := range view.Leaks(run, func(l *model.Leak) bool { return l.Kind.IsLost() && l.Space == "" }) {
-		heap, amount := heaps[leak.Process], model.Amount{Bytes: leak.Bytes, Blocks: leak.Blocks}
-		switch leak.SuppressedBy {
-		case "":
-			heap.fails = heap.fails || leak.Gating
-		case model.InBaseline:
-			heap.inBaseline.Add(amount)
-		default:
-			heap.suppressed.Add(amount)
-		}
-		heaps[leak.Process] = heap
-	}
-	return heaps
-}
-
-// counted returns what is left of all that was lost, without the leaks that the user has accepted.
-func (h lostHeap) counted(all model.Amount) model.Amount {
-	accepted := h.suppressed
-	accepted.Add(h.inBaseline)
-	// The figures of a sampled run are rounded one by one, so the parts may exceed the whole.
-	return model.Amount{
-		Bytes: all.Bytes - min(all.Bytes, accepted.Bytes), Blocks: all.Blocks - min(all.Blocks, accepted.Blocks),
-	}
-}
-
-func (b *builder) leakedTotal(s source) total {
-	if !s.Scanned {
-		return total{Name: "Leaked", Value: "unknown", Note: "not scanned"}
-	}
-	heap := b.lost[s.ID]
-	counted := heap.counted(s.heap.Leaked)
-	t := total{Name: "Leaked", Value: b.mark.Size(counted.Bytes), Note: b.mark.Plural(counted.Blocks, "block")}
-	if counted.Blocks > 0 {
-		t.Tone = gatingTone(heap.fails)
-	}
-	if heap.suppressed.Blocks > 0 {
-		t.Note += "\nand " + b.mark.Size(heap.suppressed.Bytes) + " suppressed"
-	}
-	if heap.inBaseline.Blocks > 0 {
-		t.Note += "\nand " + b.mark.Size(heap.inBaseline.Bytes) + " in the baseline"
-	}
-	return t
 }

@@ -18,22 +18,22 @@ import (
 // Write writes the page of a run.
 func Write(w io.Writer, run *model.Run, o view.Options) error {
 	b := &builder{run: run, summary: view.Summarise(run), options: o, mark: run.Mark(), stacks: newStackTable(o)}
-	b.lost, b.indexes = lostHeaps(run), make(map[int]int)
+	b.indexes = make(map[int]int)
 	for i := range run.Processes {
 		b.indexes[run.Processes[i].ID] = i
 	}
-	d := &document{Sampled: run.Sampled(), Leaks: b.leaks(), Findings: b.findings()}
-	d.Sections = sectionOf("Accesses", b.accesses()...)
+	d := &document{Sampled: run.Sampled(), Leaks: leakBuilder{b}.leaks(), Findings: b.findings()}
+	d.Sections = sectionOf("Accesses", accessBuilder{b}.accesses()...)
 	d.Errors, d.Warnings = problems(run)
 	d.Notes = b.notes()
-	d.Processes = b.processes()
+	d.Processes = processBuilder{b, lostHeaps(run)}.processes()
 	d.First = firstProcess(run)
 	d.Stacks = b.stacks.encode()
 	word, headline := b.summary.Verdict()
 	return writeFile(w, heading{word, headline, b.summary.Command()}, d)
 }
 
-// A builder turns one run into the parts of a document.
+// A builder holds what all parts of one run's document are made from, and makes the cards and cells that they share.
 type builder struct {
 	run     *model.Run
 	summary *view.Summary
@@ -41,8 +41,7 @@ type builder struct {
 	// mark formats the figures that are estimates in a sampled run.
 	mark   units.Mark
 	stacks *stackTable
-	// Both are keyed by a process's id. indexes has its place in the run.
-	lost    map[int]lostHeap
+	// indexes has the place in the run of each process's id.
 	indexes map[int]int
 }
 

@@ -63,7 +63,14 @@ func (s source) sites() (all []site) {
 	return all
 }
 
-func (b *builder) processes() (processes []process) {
+// A processBuilder makes the parts of the page that change with the chosen process.
+type processBuilder struct {
+	*builder
+	// lost is keyed by a process's id.
+	lost map[int]lostHeap
+}
+
+func (b processBuilder) processes() (processes []process) {
 	sources := sourcesOf(b.run)
 	var siteCounts, momentCounts []int
 	for _, s := range sources {
@@ -170,7 +177,7 @@ func duration(d time.Duration) string {
 }
 
 // parentOf returns the index of a process's parent. That must be an earlier one, so that no file can make a cycle.
-func (b *builder) parentOf(p *model.Process) *int {
+func (b processBuilder) parentOf(p *model.Process) *int {
 	if p.Parent == nil {
 		return nil
 	}
@@ -181,7 +188,7 @@ func (b *builder) parentOf(p *model.Process) *int {
 	return &parent
 }
 
-func (b *builder) pickerRow(s source) []cell {
+func (b processBuilder) pickerRow(s source) []cell {
 	lost := numberCell("not scanned", -1)
 	if s.Scanned {
 		lost = b.sizeCell(b.lost[s.ID].counted(s.heap.Leaked).Bytes)
@@ -192,7 +199,7 @@ func (b *builder) pickerRow(s source) []cell {
 	}
 }
 
-func (b *builder) totals(s source) []total {
+func (b processBuilder) totals(s source) []total {
 	intervals := cmp.Or(s.Intervals, &model.ProcessIntervals{})
 	figure := func(name string, bytes uint64, note string, interval model.Interval) total {
 		if interval.High > 0 {

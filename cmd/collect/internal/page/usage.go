@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 	"memtrack/internal/report/words"
 )
 
-func (b *builder) processSections(s source) []section {
+func (b processBuilder) processSections(s source) []section {
 	return slices.Concat(
 		sectionOf("Steady growth", b.steadyGrowth(s.profile)),
 		sectionOf("Loops", loopCharts(s.Loops)...),
@@ -18,6 +19,26 @@ func (b *builder) processSections(s source) []section {
 		sectionOf("Roots", b.retainers(s.Process)),
 		sectionOf("Inventory", b.inventory(s.Inventory)...),
 	)
+}
+
+// steadyGrowth lists the stacks that grow fastest with time. The table of sites has them all.
+func (b processBuilder) steadyGrowth(profile *model.Profile) block {
+	const maxStacks = 20
+	growing := model.SumSites(profile.Sites, func(s *model.Site) (model.StackKey, bool) {
+		return model.StackKey{Call: s.Call, Space: s.Space}, s.Growth > 0 && usageOf(s) != usage{}
+	}, nil)
+	slices.SortStableFunc(growing, func(a, b model.SiteSum[model.StackKey]) int { return cmp.Compare(b.Growth, a.Growth) })
+	list := block{
+		Note: "The live bytes of these sites kept rising after the warm-up, whether or not the program can still reach them.",
+	}
+	for _, sum := range growing[:min(len(growing), maxStacks)] {
+		list.Findings = append(list.Findings, finding{
+			Title: b.mark.Size(sum.Growth) + " more each second", Tone: warn,
+			Details: printables(b.mark.Blocks(sum.Live.Bytes, sum.Live.Blocks)+" live at the end", inSpace(sum.Key.Space)),
+			Traces:  b.only(profile.Stack(sum.Key.Call)),
+		})
+	}
+	return list
 }
 
 func loopCharts(loops []model.Loop) (blocks []block) {
@@ -37,7 +58,7 @@ func loopCharts(loops []model.Loop) (blocks []block) {
 }
 
 // actors is empty for a lone thread, whose figures are the process's.
-func (b *builder) actors(p *model.Process) block {
+func (b processBuilder) actors(p *model.Process) block {
 	if len(p.Actors) == 1 && p.Actors[0].Thread {
 		return block{}
 	}
@@ -54,7 +75,7 @@ func (b *builder) actors(p *model.Process) block {
 	return block{Title: "Threads and actors", Note: note, Table: t}
 }
 
-func (b *builder) spaces(spaces []model.Space) block {
+func (b processBuilder) spaces(spaces []model.Space) block {
 	t := newTable("Name", "Peak", "Allocated", "Allocations", "Frees", "Live at end", "Live objects")
 	for _, s := range spaces {
 		t.add(textCell(s.Name), b.sizeCell(s.PeakBytes), b.sizeCell(s.AllocatedBytes),
@@ -83,7 +104,7 @@ func chainOf(links []model.Link) *chain {
 	return c
 }
 
-func (b *builder) retainers(p *model.Process) block {
+func (b processBuilder) retainers(p *model.Process) block {
 	var whole uint64
 	for _, r := range p.Retainers {
 		whole += r.Bytes + r.SharedBytes
