@@ -94,7 +94,7 @@ func TestBaselineComparesRoutes(t *testing.T) {
 	for name, tc := range map[string]struct {
 		project  project
 		compiler string
-		// want holds the leaks that fail, which are all new routes to known sites.
+		// want holds the leaks that fail, which are new routes to known sites unless a warning gives another reason.
 		want  []uint64
 		unmet int
 	}{
@@ -109,11 +109,14 @@ func TestBaselineComparesRoutes(t *testing.T) {
 		"an extracted constructor":            {project: extracted},
 		"a rewritten constructor":             {project: rewritten},
 
-		"a new caller drops a block":       {project: calling(forest, "leaf_new(1100);"), want: []uint64{1100}},
-		"the same in a renamed world":      {project: calling(renamed, "leaf_new(1100);"), want: []uint64{1100}},
-		"a new route to a global":          {project: calling(forest, "branch(1);"), want: []uint64{1002}},
-		"a new test takes a new exit":      {project: calling(secondExit, "prune(2);"), want: []uint64{1003}},
-		"the usual path stops freeing":     {project: calling(forest.edited(t, "tree.c", "free(scratch);", ""), "prune(0);"), want: []uint64{1003}},
+		"a new caller drops a block":   {project: calling(forest, "leaf_new(1100);"), want: []uint64{1100}},
+		"the same in a renamed world":  {project: calling(renamed, "leaf_new(1100);"), want: []uint64{1100}},
+		"a new route to a global":      {project: calling(forest, "branch(1);"), want: []uint64{1002}},
+		"a new test takes a new exit":  {project: calling(secondExit, "prune(2);"), want: []uint64{1003}},
+		"the usual path stops freeing": {project: calling(forest.edited(t, "tree.c", "free(scratch);", ""), "prune(0);"), want: []uint64{1003}},
+		"the same under an old test": {
+			project: forest.edited(t, "tree.c", "free(scratch);", "").edited(t, "main.c", "prune(1);", "prune(1);\nprune(0);"), want: []uint64{1003, 1003},
+		},
 		"the leak moves to a new function": {project: calling(forest.edited(t, "main.c", "leaf_new(1001);", ""), "leaf_new(1001);"), want: []uint64{1001}, unmet: 1},
 		"a new caller drops what was dropped inside": {
 			project: calling(forest.edited(t, "tree.c", "void drop_last(void) {\n    leaf_new", "void *drop_last(void) {\n    return leaf_new"),
@@ -131,7 +134,7 @@ func TestBaselineComparesRoutes(t *testing.T) {
 			assert.Equal(t, tc.want, gating(run), "%s\n%s", describeLeaks(run), text)
 			assert.Len(t, run.UnmetBaseline, tc.unmet)
 			for _, leak := range run.Leaks {
-				assert.Equal(t, leak.Gating && !strings.Contains(name, "renamed"), leak.NewRoute)
+				assert.Equal(t, leak.Gating && !strings.Contains(name, "renamed") && run.Warnings == nil, leak.NewRoute)
 			}
 
 			// An update lets the run pass, and a second one changes nothing.

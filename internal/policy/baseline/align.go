@@ -32,6 +32,8 @@ type match struct {
 	recorded, seen int
 	// variant tells apart the matches that compared the same places, and are yet about different calls.
 	variant string
+	// isCounted is set if the source leaves a doubt that the entry did not have. It then accepts no further blocks.
+	isCounted bool
 }
 
 // An aligner walks outward along an entry and a site's route together.
@@ -131,7 +133,7 @@ func (a *aligner) isSettled() bool {
 	entryEnds, routeEnds := a.recorded == len(e.places), a.seen == len(a.route.steps)
 	isDropped := a.route.dropped > 0 && a.seen >= a.route.dropped
 	switch {
-	case entryEnds && routeEnds:
+	case entryEnds && routeEnds && (e.ending != dropped || a.seen == 0):
 		return true
 	case a.seen == 0:
 		return false
@@ -148,7 +150,8 @@ func (a *aligner) isSettled() bool {
 	if last.statement == nil || a.missesFunctions && !isDropped {
 		return true // Today's source has no word, so the entry's stands.
 	}
-	return isDropped && last.fate.Exits <= e.exits || a.hasKnownCallers()
+	a.isCounted = !isDropped || last.fate.Exits > e.exits
+	return !a.isCounted || routeEnds || a.hasKnownCallers()
 }
 
 func (a *aligner) hasKnownCallers() bool {

@@ -57,9 +57,10 @@ func (r *Result) accept(t *tally, leaks []Leak, counts bool) {
 	blocks, allowed := blocksByProcess(t.sites, leaks, certainBlocks), t.allowances()
 	for _, s := range t.sites {
 		limit := allowance(allowed, s.program)
+		isCounted := counts || !slices.ContainsFunc(s.matches, func(found match) bool { return !found.isCounted })
 		for _, i := range s.leaks {
 			got := blocks[leaks[i].Process]
-			r.Known[i] = !counts || got <= limit
+			r.Known[i] = !isCounted || got <= limit
 			if !r.Known[i] {
 				program := lines.Printable(s.program)
 				r.note(s, leaks, fmt.Sprintf("leaks %d blocks in %s, and the baseline has %d", got, program, limit))
@@ -98,13 +99,18 @@ func (r *Result) note(s *site, leaks []Leak, what string) {
 	r.Notes = append(r.Notes, subject+" "+what+"; fix it, or accept it with --write-baseline")
 }
 
-func (b *Baseline) unmet(sites []*site) []model.BaselineRef {
+func metBy(sites []*site) map[*entry]bool {
 	met := make(map[*entry]bool)
 	for _, s := range sites {
 		for _, found := range s.matches {
 			met[found.entry] = true
 		}
 	}
+	return met
+}
+
+func (b *Baseline) unmet(sites []*site) []model.BaselineRef {
+	met := metBy(sites)
 	var unmet []model.BaselineRef
 	for _, e := range b.entries {
 		if met[e] {

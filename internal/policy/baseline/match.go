@@ -3,27 +3,28 @@ package baseline
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // An entry accepts any number of sites that have its very statements. Once the code has changed, it accepts only one
 // set of statements: two lines cannot both be what one line has become. So changed sites and entries are paired off.
 
-// maxAlignments bounds the search among entries with other functions than a site's, which takes a few seconds then.
-const maxAlignments = 20_000_000
+// The search for changed routes compares each site with many entries. These bound its time and its memory.
+const (
+	maxAlignments = 20_000_000
+	maxOffers     = 500_000
+)
 
 // A matcher gives sites their matches.
 type matcher struct {
 	files   *sources
 	entries []*entry
-	// byFunctions holds the entries by the names along their routes.
-	byFunctions map[string][]*entry
+	index   *index
 	// accepts may refuse a match. It may be nil.
 	accepts func(*site, match) bool
 	// takers holds, for the recorded places of each match, the claim that has got them.
 	takers map[string]*claim
-	// alignments counts toward maxAlignments.
-	alignments int
+	// alignments and offers count toward their limits.
+	alignments, offers int
 }
 
 // A claim is the statements that some sites share, and the recorded places that they may have come from.
@@ -44,48 +45,33 @@ type offer struct {
 }
 
 func newMatcher(entries []*entry, files *sources) *matcher {
-	m := &matcher{files: files, entries: entries, byFunctions: make(map[string][]*entry), takers: make(map[string]*claim)}
-	for _, e := range entries {
-		names := strings.Join(functions(e.places), "\n")
-		m.byFunctions[names] = append(m.byFunctions[names], e)
-	}
-	return m
+	return &matcher{files: files, entries: entries, index: newIndex(entries), takers: make(map[string]*claim)}
 }
 
-// match first tries the entries that have a site's functions, and all the others only for the sites that are left.
+// match tries ever more entries for the sites that are left: those with their places, with their functions, and all.
 func (m *matcher) match(sites []*site) {
-	m.pairOff(sites, m.withSameFunctions)
-	left := slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return len(s.matches) > 0 || s.contested })
-	m.pairOff(left, func(*site) []*entry {
-		m.alignments += len(m.entries)
-		if m.gaveUp() {
-			return nil
-		}
-		return m.entries
-	})
-}
-
-func (m *matcher) gaveUp() bool { return m.alignments > maxAlignments }
-
-func (m *matcher) withSameFunctions(s *site) []*entry {
-	var found []*entry
-	for i, r := range []route{s.route, s.version1Route} {
-		names := namesOf(r.steps)
-		for length := min(1, len(names)); length <= len(names); length++ {
-			for _, e := range m.byFunctions[strings.Join(names[:length], "\n")] {
-				if (e.ending == version1) == (i > 0) {
-					found = append(found, e)
-				}
-			}
-		}
+	left := func() []*site {
+		return slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return len(s.matches) > 0 || s.contested })
 	}
-	return found
+	for _, s := range sites {
+		m.changedMatches(s, m.index.along(s, pair.isSame))
+	}
+	m.pairOff(left(), func(s *site) []*entry { return m.index.along(s, m.files.mayHaveBecome) })
+	m.pairOff(left(), func(*site) []*entry { return m.entries })
 }
+
+func (m *matcher) gaveUp() bool { return m.alignments > maxAlignments || m.offers > maxOffers }
 
 func (m *matcher) pairOff(sites []*site, candidates func(*site) []*entry) {
 	claims := make(map[string]*claim)
 	for _, s := range sites {
-		for _, found := range m.changedMatches(s, candidates(s)) {
+		if m.gaveUp() {
+			return // Without all the claims, a new site could get the entry of an old one.
+		}
+		entries := candidates(s)
+		changed := m.changedMatches(s, entries)
+		m.alignments, m.offers = m.alignments+len(entries), m.offers+len(changed)
+		for _, found := range changed {
 			seen, o := offerOf(s, found)
 			if claims[seen] == nil {
 				claims[seen] = &claim{seen: seen}

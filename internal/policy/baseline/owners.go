@@ -35,7 +35,36 @@ func (v *survey) matchAll(m *matcher) (sites, ownerless []*site) {
 		return s.severity == indirect
 	})
 	m.match(held)
+	v.acceptRebuilt(held, m.entries)
 	return append(sites, held...), ownerless
+}
+
+// acceptRebuilt matches the blocks that known owners hold in place of recorded ones, whose code has changed beyond
+// recognition. They are lost by the owners' old mistakes, so it only checks that they are no more than before.
+func (v *survey) acceptRebuilt(held []*site, entries []*entry) {
+	left := make(map[string][]*site)
+	for _, s := range held {
+		if s.hasKnownOwner && !s.isKnown() && len(s.route.steps) > 0 {
+			left[s.program] = append(left[s.program], s)
+		}
+	}
+	met := metBy(held)
+	for program, sites := range left {
+		var matches []match
+		var allowed uint64
+		isChanged := func(p place) bool { return v.files.isChanged(p, sites[0].route.steps[0].sighting) }
+		for _, e := range entries {
+			if e.severity == indirect && !met[e] && e.knows(program) && slices.ContainsFunc(e.places, isChanged) {
+				matches, allowed = append(matches, match{entry: e}), allowed+e.blocks[program]
+			}
+		}
+		if mostBlocks(sites, v.leaks)[program] > allowed {
+			continue
+		}
+		for _, s := range sites {
+			s.matches, s.contested = matches, false
+		}
+	}
 }
 
 func (v *survey) holdersIn(sites []*site, keep func(*site) bool) map[holder]bool {
@@ -60,15 +89,16 @@ func (v *survey) acceptCycles(sites []*site, entries []*entry) (ownerless []*sit
 	var left, asHeld []*site
 	for _, s := range sites {
 		if s.severity == definite && len(s.matches) == 0 && !s.contested {
-			swapped := *s
-			swapped.severity = indirect
-			left, asHeld = append(left, s), append(asHeld, &swapped)
+			swapped := &site{severity: indirect, program: s.program, stackCut: s.stackCut, leaks: s.leaks}
+			v.describe(swapped, v.leaks[s.leaks[0]])
+			left, asHeld = append(left, s), append(asHeld, swapped)
 		}
 	}
 	ofSeverity(indirect).match(asHeld)
 	suspects := v.holdersIn(asHeld, (*site).isKnown)
-	asOwners := v.sites(func(i int, _ *site) bool {
+	asOwners := v.sites(func(i int, s *site) bool {
 		leak := v.leaks[i]
+		s.hasKnownOwner = true
 		return leak.Kind == model.Indirect && slices.ContainsFunc(holdersOf(leak), func(h holder) bool { return suspects[h] })
 	})
 	ofSeverity(definite).match(asOwners)

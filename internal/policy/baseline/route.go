@@ -54,20 +54,20 @@ func (s *sighting) inFramework() bool {
 	return slices.ContainsFunc(frameworkScopes, func(scope string) bool { return strings.HasPrefix(s.function, scope) })
 }
 
-// routeOf returns a leak's route as an entry of version 2 records it.
-func (s *sources) routeOf(leak Leak) route {
+// routeOf returns a leak's route as an entry of version 2 records it. held is as in [csource.Arrival].
+func (s *sources) routeOf(leak Leak, held bool) route {
 	frames := slices.Collect(fingerprint.Route(leak.Stack, leak.Whose))
 	inFramework := func(i int) bool { return s.sight(&leak.Stack[i]).inFramework() }
 	if len(frames) > 0 && !inFramework(frames[0]) {
 		frames = slices.DeleteFunc(frames, inFramework)
 	}
-	return shorten(s.follow(leak, frames))
+	return shorten(s.follow(leak, frames, held))
 }
 
 // version1RouteOf returns the route whose first steps are the functions of a leak's fingerprint.
 func (s *sources) version1RouteOf(leak Leak) route {
 	frames := slices.Collect(fingerprint.Route(leak.Stack, leak.Whose))
-	steps := s.follow(leak, frames)
+	steps := s.follow(leak, frames, leak.Kind == model.Indirect)
 	r := route{steps: slices.CompactFunc(slices.Clone(steps), sameName)}
 	r.kept = len(r.steps)
 	if last := slices.IndexFunc(steps, drops); last >= 0 {
@@ -89,9 +89,9 @@ func sameName(a, b step) bool { return a.function == b.function }
 func drops(s step) bool { return s.fate.Route == csource.Dropped }
 
 // follow asks the source what becomes of the block in each of the frames, up to the one that drops it.
-func (s *sources) follow(leak Leak, frames []int) []step {
+func (s *sources) follow(leak Leak, frames []int, held bool) []step {
 	steps := make([]step, len(frames))
-	arrival := csource.Arrival{Route: csource.FromLibrary, Held: leak.Kind == model.Indirect}
+	arrival := csource.Arrival{Route: csource.FromLibrary, Held: held}
 	for n, i := range frames {
 		steps[n].sighting = s.sight(&leak.Stack[i])
 		if arrival.Route == csource.Dropped {

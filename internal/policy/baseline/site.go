@@ -70,7 +70,7 @@ func (v *survey) sites(choose func(i int, s *site) bool) []*site {
 }
 
 func (v *survey) describe(s *site, leak Leak) {
-	s.route, s.loss = v.files.routeOf(leak), v.files.lossOf(leak)
+	s.route, s.loss = v.files.routeOf(leak, s.severity == indirect), v.files.lossOf(leak)
 	if s.loss != nil && s.loss.allocation(s.route) > s.route.dropped {
 		s.route.dropped = 0 // The block was seen to get further than the source says.
 	}

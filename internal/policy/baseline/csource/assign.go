@@ -51,7 +51,7 @@ func (t *tracker) assign(tokens []string) {
 	t.hold(name)
 	// A pointer that the function did not allocate may point into the caller's memory.
 	if v := t.private[name]; v != nil && to.indirect && !v.isFresh && (to.arrow || !v.isArray) {
-		t.route |= ByStore
+		t.route |= ByStore | v.borrowed
 	}
 }
 

@@ -59,12 +59,9 @@ func (f *File) routeOf(given argument) Route {
 			continue
 		}
 		name := parameters[given.position][declaredName(parameters[given.position])]
-		t := tracker{
-			Statement: &Statement{file: f, function: callee, isMember: given.isMember}, arrival: Arrival{Held: true},
-			private: callee.privateNames(), holders: map[string]bool{name: true}, containers: make(map[string]bool),
-			route: given.inside,
-		}
-		t.private[name] = &variable{}
+		body := &Statement{file: f, function: callee, isMember: given.isMember}
+		t := newTracker(body, Arrival{Route: given.inside, Held: true})
+		t.private[name], t.holders[name] = &variable{}, true
 		t.followHolders()
 		route |= t.route
 	}
@@ -88,14 +85,19 @@ func (t *tracker) spread(tokens []string) {
 	}
 	for i := max(0, declaredName(tokens)); i < len(tokens); i++ {
 		name, after := tokens[i], at(tokens, i+1)
-		isType := after == "*" && wordList(" ) > * ").has(at(tokens, i+2)) || at(tokens, i-2) == "sizeof"
+		isType := after == "*" && wordList(" ) > * ").has(at(tokens, i+2)) || at(tokens, i-2) == "sizeof" ||
+			t.private[name] == nil && (after == "<" || after == ">")
 		switch {
 		case isMacro(name) && after == "(" && t.function.canReturnPointer():
 			t.route |= ByResult // It may hide a return.
 		case !isName(name) || isMacro(name) || constants.has(name) || scalars.has(name) || isType:
 		case wordList(" . -> struct new ").has(at(tokens, i-1)) || wordList(" ( :: ").has(after):
-		case t.private[name] == nil && t.file.isOnlyRead(tokens, i):
+		case t.private[name] == nil && (t.file.isOnlyRead(tokens, i) || t.file.HasFunction(name)):
+		case t.private[name] != nil && t.function.isNumber(name) && after != "[":
 		default:
+			if v := t.private[name]; v != nil && !t.holders[name] && after != "=" {
+				t.route |= v.borrowed
+			}
 			t.hold(name)
 		}
 	}

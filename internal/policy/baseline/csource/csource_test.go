@@ -46,6 +46,17 @@ var routes = map[string]Route{
 	"void f() {\nauto *p = static_cast<char *>(malloc(1));\n}":                           Dropped,
 	"void f(void) {\nchar *p = malloc(1);\nuse((Node *)p, sizeof(Node)); }":              Dropped,
 
+	// Calls that are not a name and a bracket.
+	"void *f(size_t n) {\nreturn (*do_malloc)(n);\n}":                                        ByResult,
+	"void *f(void *p) { if (hook) {\nvoid *q = (*do_realloc)(p, 9);\nreturn q; } abort(); }": ByResult,
+	"Node *f() {\nreturn make<Node>();\n}":                                                   ByResult,
+	"void f(void) {\nGIVE_STORAGE;\nwork(); }":                                               AnyRoute,
+
+	// Locals that point into the memory of others.
+	"void f(handle *h) { struct t *t = unwrap(h);\ninsert(&t->table, malloc(1));\n}": ByStore,
+	"void f(list *l) { node *n; for_each(n, l) {\ninsert(n, malloc(1));\n} }":        ByStore,
+	"struct t all[4]; void f(int i) { struct t *t = &all[i];\nt->p = malloc(1);\n}":  ByStore | Anywhere | Inside,
+
 	// Globals.
 	"static void *volatile sink; void f(void) {\nsink = malloc(1);\n}":                                        BySink,
 	"static void *volatile sink; void f(void) {\nsink = malloc(1);\nwork(); sink = NULL; }":                   Dropped,

@@ -67,10 +67,7 @@ func (s *Statement) follow(arrival Arrival) Fate {
 	case s.function.header == nil || slices.ContainsFunc(origin, isInitialiser):
 		return Fate{Route: AnyRoute | lasting}
 	}
-	t := tracker{
-		Statement: s, arrival: arrival, private: s.function.privateNames(), holders: make(map[string]bool),
-		containers: make(map[string]bool), route: lasting,
-	}
+	t := newTracker(s, arrival)
 	// Of several clauses on one line, those that name the callee make the call.
 	isNamed := slices.ContainsFunc(origin, t.namesCallee)
 	for _, c := range origin {
@@ -80,6 +77,9 @@ func (s *Statement) follow(arrival Arrival) Fate {
 	}
 	if arrival.Route&ByStore != 0 && len(t.holders) == 0 && t.route&^Inside == 0 && arrival.Route&ByResult == 0 {
 		t.route |= Anywhere // The statement passes nothing that the callee could have stored the block in.
+	}
+	if arrival.Route&(ByResult|FromLibrary) != 0 && !t.sawCall && len(t.holders) == 0 {
+		t.route |= AnyRoute // An operator or a macro without arguments made the call.
 	}
 	t.followHolders()
 	switch {
@@ -103,6 +103,17 @@ type tracker struct {
 	route      Route
 	// forgotten is set if the block was stored in a member that its object's destructor does not free.
 	forgotten bool
+	// sawCall is set once the statement has shown a call that could have returned the block.
+	sawCall bool
+}
+
+func newTracker(s *Statement, arrival Arrival) *tracker {
+	t := &tracker{
+		Statement: s, arrival: arrival, private: s.function.privateNames(), route: arrival.Route & (Anywhere | Inside),
+		holders: make(map[string]bool), containers: make(map[string]bool),
+	}
+	t.noteBorrowed()
+	return t
 }
 
 func (t *tracker) namesCallee(c clause) bool {
@@ -121,11 +132,17 @@ func (t *tracker) start(tokens []string, namesCallee bool) {
 	if route&ByStore != 0 {
 		t.spread(tokens)
 	}
-	// The block may be the result of any call here.
+	// Unless the callee is named, the block may be the result of any call here.
+	callsCallee := callOf(tokens, t.arrival.Callee) >= 0
 	for i, token := range tokens {
-		if route&ByResult == 0 || token != "new" && (!isCall(tokens, i) || readers.has(token)) {
+		if callsCallee && token != t.arrival.Callee && token != "new" {
 			continue
 		}
+		isIndirectCall := token == "(" && wordList(" ) ] > ").has(at(tokens, i-1))
+		if route&ByResult == 0 || token != "new" && !isIndirectCall && (!isCall(tokens, i) || readers.has(token)) {
+			continue
+		}
+		t.sawCall = true
 		t.flow(tokens, i)
 		if !namesCallee && t.mayHideStore(tokens, i) {
 			t.route |= ByStore | Inside
@@ -192,7 +209,7 @@ func (t *tracker) flow(tokens []string, from int) {
 		case depth > 0:
 		case token == "(" && destroys(before):
 			// A result that is freed at once is lost elsewhere, unless it is an object that plain free leaves a member of.
-			if isCall(tokens, from) && (before != "free" || t.route&Inside == 0) {
+			if !t.holders[tokens[from]] && (before != "free" || t.route&Inside == 0) {
 				t.route |= Anywhere
 			}
 			return

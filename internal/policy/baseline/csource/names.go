@@ -21,6 +21,9 @@ type variable struct {
 	isArray bool
 	// isFresh is set if the function assigns it a block that the function allocated itself.
 	isFresh bool
+	// borrowed is set if the variable may point into memory that a parameter or a global leads to. It is the route of a
+	// block that is stored there.
+	borrowed Route
 }
 
 // privateNames returns the variables through which nothing can reach the caller, unless they are returned.
@@ -58,6 +61,46 @@ func (fn function) privateNames() map[string]*variable {
 		}
 	}
 	return private
+}
+
+// noteBorrowed sets borrowed in the private variables of the tracker's function.
+func (t *tracker) noteBorrowed() {
+	for changed := true; changed; {
+		changed = false
+		for _, c := range t.function.body {
+			for i, token := range c.tokens {
+				v := t.private[token]
+				isMacroOutput := v != nil && c.end() == "{" && isCall(c.tokens, 0) && !constants.has(c.tokens[0])
+				if v == nil || v.isFresh || at(c.tokens, i+1) != "=" && !isMacroOutput || at(c.tokens, i-1) == "->" {
+					continue
+				}
+				before := v.borrowed
+				if isMacroOutput { // A loop such as list_for_each(item, list) assigns to its arguments.
+					v.borrowed |= t.borrowedBy(c.tokens)
+				} else {
+					v.borrowed |= t.borrowedBy(c.tokens[i+2:])
+				}
+				changed = changed || v.borrowed != before
+			}
+		}
+	}
+}
+
+// borrowedBy returns the route of a block that is stored through the value of an expression. A global counts only
+// outside a call, since most that are arguments are constants.
+func (t *tracker) borrowedBy(tokens []string) (route Route) {
+	for i, name := range tokens {
+		switch {
+		case !isName(name) || isCall(tokens, i) || wordList(" . -> ").has(at(tokens, i-1)):
+		case t.private[name] != nil:
+			route |= t.private[name].borrowed
+		case t.function.typeOf(name) != "":
+			route |= ByStore
+		case t.file.hasGlobal(name) && depthAt(tokens, i) == 0:
+			route |= Anywhere
+		}
+	}
+	return route
 }
 
 // isReadOnly reports whether a function cannot store anything for its caller through a parameter.
