@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Profile says which stacks allocated the heap of one process. It is too large for the JSON report, but a recording
 // keeps it. In a sampled run its counts and bytes are estimates.
@@ -94,6 +97,12 @@ type Moment struct {
 
 // Stack returns the frames from a call outward, and whether outer ones are missing.
 func (p *Profile) Stack(call int32) (stack []Frame, cut bool) {
+	// A recording's leaks keep their stacks, so spare capacity would add up.
+	depth := 0
+	for at := call; at >= 0; at = p.Calls[at].Caller {
+		depth++
+	}
+	stack = slices.Grow(stack, depth)
 	for ; call >= 0; call = p.Calls[call].Caller {
 		stack = append(stack, p.Frames[p.Calls[call].Frame])
 	}

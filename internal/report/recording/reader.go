@@ -142,6 +142,9 @@ func (r *reader) readRun(d *decoder) {
 	numbers := extend(d, []uint64(nil), d.count())
 	for i := range numbers {
 		numbers[i] = d.number()
+		if im := r.images[numbers[i]]; im != nil {
+			im.leaks = nil // The run has them too, as they were judged.
+		}
 	}
 	stacks := d.stacks()
 	r.run = &model.Run{}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -24,7 +25,7 @@ func LossPhrase(leak *model.Leak) string {
 	case model.OutOfScope:
 		return "lost when " + either(holder, "%s", "its last pointer") + " went out of scope in " + function
 	case model.Discarded:
-		return "lost when " + function + " did not store the result of " + either(discardedCall(leak), "%s", "a call")
+		return "lost when " + function + " did not store the result of " + cmp.Or(holder, discardedCall(leak), "a call")
 	}
 	return "lost in " + function
 }
@@ -54,7 +55,7 @@ func Remedy(loss *model.Loss) string {
 	case model.OutOfScope:
 		return what + " before " + where + ", or hand it to an owner"
 	case model.Discarded:
-		return "keep the result of the call at " + where + ", and free it"
+		return "keep the result of " + cmp.Or(loss.Holder, "the call") + " at " + where + ", and free it"
 	}
 	return what + " before " + where
 }
