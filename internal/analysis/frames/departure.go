@@ -54,8 +54,8 @@ func (d *Departure) Breakpoints() (addresses []uint64) {
 }
 
 // Visit takes the registers of the thread at a stop, and reports whether the call is at its end: the next instruction
-// returns or is a tail call, or else it is the first after the inlined call. It ignores other calls of the function, and
-// any address that is not one of the breakpoints.
+// returns or is a tail call, or else it is the first after the inlined call. It ignores other calls of the function,
+// and any address that is not one of the breakpoints.
 func (d *Departure) Visit(registers *arch.Registers) (isLeaving bool) {
 	address := registers.PC - d.stack[0].Module.Bias
 	i := d.exits.body.Holding(address)
@@ -84,8 +84,8 @@ func (d *Departure) Returns(name string) bool {
 	return statement != nil && statement.Gives(variable)
 }
 
-// Stack returns the stack of the return statement that the call has taken. Where that is not certain, it has the line of
-// the function's closing brace.
+// Stack returns the stack of the return statement that the call has taken. Where that is not certain, it has the line
+// of the function's closing brace.
 func (d *Departure) Stack() []model.Frame {
 	stack := d.in.Symbolize(d.stack)
 	deeper := len(d.stack[0].functions()) - 1 - d.inlined

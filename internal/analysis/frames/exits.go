@@ -32,7 +32,8 @@ type exits struct {
 
 // A leg is a run of steps with no choice in it, from one branch to the next, or to an exit.
 type leg struct {
-	// from is the branch, or -1 for a start such as the function's entry. The last of steps is the next one, or the exit.
+	// from is the branch, or -1 for a start such as the function's entry. The last of steps is the next one, or the
+	// exit.
 	from  int
 	steps []int
 	// line is that of the return to which the leg leads if no other statement runs, or 0 if that is not certain.
@@ -252,12 +253,13 @@ func (e *exits) markerOf(l *leg) (at int, when condition) {
 	return l.from, ifNotTaken
 }
 
-// usualLine chooses the line that needs no markers, which saves the most if the test of a loop leads to it. It returns 0
-// if a call could pass a marker and still end by another way.
+// usualLine chooses the line that needs no markers, which saves the most if the test of a loop leads to it. It returns
+// 0 if a call could pass a marker and still end by another way.
 func (e *exits) usualLine() (usual int) {
 	// A switch or an exception may leave a leg by a way that the graph does not have.
-	if slices.ContainsFunc(e.body.Steps, func(s flow.Step) bool { return s.Kind == flow.Switch }) ||
-		slices.ContainsFunc(e.legs, func(l leg) bool { return l.from < 0 && l.steps[0] != e.body.Entry && e.waysInto(l.steps[0]) == 0 }) {
+	isSwitch := func(s flow.Step) bool { return s.Kind == flow.Switch }
+	isHandler := func(l leg) bool { return l.from < 0 && l.steps[0] != e.body.Entry && e.waysInto(l.steps[0]) == 0 }
+	if slices.ContainsFunc(e.body.Steps, isSwitch) || slices.ContainsFunc(e.legs, isHandler) {
 		return 0
 	}
 	const inLoop = 1000

@@ -87,7 +87,8 @@ func (in *Inspector) Locals(stack Stack, isWanted func(pointer uint64) bool) (fo
 }
 
 // Word says what the word at an address of a stack is for. A word that several variables share is given to the one that
-// lasts longest. The Local has only Frame, Address and Register if no variable has the word, and is empty if it is Dead.
+// lasts longest. The Local has only Frame, Address and Register if no variable has the word, and is empty if it is
+// Dead.
 func (in *Inspector) Word(stack Stack, address uint64) (Local, Use) {
 	holder := stack.Holding(address)
 	if holder < 0 {

@@ -24,10 +24,10 @@ type Block struct {
 	Type *ctype.Type
 }
 
-// Name spells the word at an address as the source would: "text", "cache[3]" or "playlist->title". block is the one that
-// holds the address, or is empty. The thread should be at the store to the word, or in the call that frees the block,
-// since a block is named by a variable that points to it. If there is none, the name is that of the block's type and
-// the member, as in "playlist::title". It returns "" if the word has no certain name.
+// Name spells the word at an address as the source would: "text", "cache[3]" or "playlist->title". block is the one
+// that holds the address, or is empty. The thread should be at the store to the word, or in the call that frees the
+// block, since a block is named by a variable that points to it. If there is none, the name is that of the block's type
+// and the member, as in "playlist::title". It returns "" if the word has no certain name.
 func (in *Inspector) Name(stack Stack, address uint64, block Block) string {
 	if l, use := in.Word(stack, address); use == Variable || use == SavedRegister {
 		if l.InLibrary {
@@ -180,7 +180,8 @@ func (p pointer) spell(address uint64, block Block) string {
 		return ""
 	}
 	// Only a pointer to the start of a block can be taken for an array, and only if whole elements fill the block.
-	if whole := t.Fill(span.Len(block.Range)); p.value == block.Start && whole != nil && whole != t && isArrayOf(t, block) {
+	whole := t.Fill(span.Len(block.Range))
+	if p.value == block.Start && whole != nil && whole != t && isArrayOf(t, block) {
 		name, ok := p.name.target(p.t, offset/t.Size, true)
 		return spellPointer(name, t, offset%t.Size, ok)
 	}

@@ -111,7 +111,8 @@ func (s *source) sightings(previous int, steps []int, isJoin func(int) bool) (fo
 		step := &s.body.Steps[i]
 		// The next branch belongs to the legs that start there.
 		isNext := n == len(steps)-1 && isFork(step)
-		// Where a jump joins the code before it, the rows that have no instruction are the last statements of that code.
+		// Where a jump joins the code before it, the rows that have no instruction are the last statements of that
+		// code.
 		isJumpedTo := isJoin(i) && slices.Contains(step.Previous, i-1) && previous != i-1
 		previous = i
 		rows := s.rowsFrom(step.Address)
@@ -229,8 +230,8 @@ func (s *source) withoutLines(steps []int) (calls int, selects bool) {
 	return calls, selects
 }
 
-// isFused reports whether a branch is one of a row that all have the line of a condition with a single test. clang turns
-// several ifs on one value into such a row, and gives it the line of the first.
+// isFused reports whether a branch is one of a row that all have the line of a condition with a single test. clang
+// turns several ifs on one value into such a row, and gives it the line of the first.
 func (s *source) isFused(step int) bool {
 	const reach = 3
 	isTest := func(i int) bool { return s.body.Steps[i].Kind == flow.Branch && s.isOwn(i) }

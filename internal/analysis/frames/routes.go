@@ -13,8 +13,8 @@ const (
 	missedStore     = 2
 	missedCall      = 4
 	missedCondition = 6
-	// unexplained is for a line that is on the leg and not on the route. A statement that starts there counts in full, and
-	// any other for 1, since its instruction may have been moved.
+	// unexplained is for a line that is on the leg and not on the route. A statement that starts there counts in full,
+	// and any other for 1, since its instruction may have been moved.
 	unexplained = 4
 	// margin is by how much the best route must beat any that has another exit.
 	margin = 2
@@ -72,7 +72,9 @@ func (s *source) isUndecided(best, rival []*statements.Statement, e evidence) bo
 }
 
 func (s *source) isSeen(statement *statements.Statement, seen []sighting) bool {
-	return slices.ContainsFunc(seen, func(at sighting) bool { return slices.ContainsFunc(s.text.On(at.line), statement.IsLike) })
+	return slices.ContainsFunc(seen, func(at sighting) bool {
+		return slices.ContainsFunc(s.text.On(at.line), statement.IsLike)
+	})
 }
 
 func (s *source) costOf(route []*statements.Statement, e evidence) (cost int) {

@@ -70,7 +70,8 @@ func (c callFinder) tailCalls(caller, callee *Frame) (elided Stack, entry uint64
 func (f *Frame) isElided() bool { return f.SP == f.CFA }
 
 func sameLines(a, b *Frame) bool {
-	return slices.EqualFunc(a.functions(), b.functions(), func(a, b model.Frame) bool { return a.LineKey() == b.LineKey() })
+	sameLine := func(a, b model.Frame) bool { return a.LineKey() == b.LineKey() }
+	return slices.EqualFunc(a.functions(), b.functions(), sameLine)
 }
 
 // destination returns the address that a call or a tail call goes to, or 0.
@@ -114,5 +115,6 @@ func (s *tailSearch) isCallee(module *place.Module, entry uint64) bool {
 	if module != s.callee.Module {
 		return false
 	}
-	return isHook(module) || s.callee.inLibc() || s.calls.in.bodyAt(module, entry) == s.calls.in.bodyAt(module, s.callee.Site())
+	in := s.calls.in
+	return isHook(module) || s.callee.inLibc() || in.bodyAt(module, entry) == in.bodyAt(module, s.callee.Site())
 }

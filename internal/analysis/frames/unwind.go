@@ -36,7 +36,8 @@ type Frame struct {
 // A Register is one of a frame's general registers.
 type Register struct {
 	Value uint64
-	// SavedAt is the address at which a callee or a signal has saved the value. It is 0 if the value is in the processor.
+	// SavedAt is the address at which a callee or a signal has saved the value. It is 0 if the value is in the
+	// processor.
 	SavedAt uint64
 	// Known is false for a register that the frame's callee need not preserve.
 	Known bool
@@ -82,8 +83,8 @@ func (s Stack) Holding(address uint64) int {
 	return -1
 }
 
-// Unwind returns the stack of a thread, which may have stopped at any instruction. The stack ends early at code that has
-// no unwind table.
+// Unwind returns the stack of a thread, which may have stopped at any instruction. The stack ends early at code that
+// has no unwind table.
 func (in *Inspector) Unwind(registers *arch.Registers) Stack {
 	u := unwinder{in: in}
 	stack := Stack{u.innermost(registers)}

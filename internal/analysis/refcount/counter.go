@@ -28,8 +28,8 @@ type Counter struct {
 // The names of members, in lower case and without underscores or a leading "m_". A guessed name may as well be that of
 // the length of a list.
 var (
-	certainParts = []string{"refcount", "refcnt", "referencecount", "retaincount", "usecount", "usecnt", "numrefs", "nrefs"}
-	certainNames = []string{"refs", "nref", "references", "sharedowners"}
+	certainParts = []string{"refcount", "refcnt", "referencecount", "retaincount", "usecount", "usecnt", "numrefs"}
+	certainNames = []string{"refs", "nref", "nrefs", "references"}
 	guessedNames = []string{"ref", "rc", "count", "cnt", "counter", "uses", "users", "owners", "holds", "usage", "strong"}
 )
 
@@ -58,7 +58,8 @@ func counterAt(field ctype.Part) (Counter, bool) {
 	// The number may lie inside the member that has the telling name, as it does in a std::atomic.
 	members := strings.Split(field.Path, ".")
 	for i, member := range members {
-		c, name := Counter{Member: strings.Join(members[:i+1], "."), Offset: field.Offset, Size: field.Size}, plainName(member)
+		c := Counter{Member: strings.Join(members[:i+1], "."), Offset: field.Offset, Size: field.Size}
+		name := plainName(member)
 		isInName := func(part string) bool { return strings.Contains(name, part) }
 		switch {
 		case member == "_M_use_count":

@@ -93,8 +93,8 @@ func (p *Program) Graph(address uint64, isFrameless func(address uint64) bool) *
 	return g
 }
 
-// blockStarts returns the instructions that nothing falls through to. Jump tables are not read, so each of them is taken
-// for a case of every switch.
+// blockStarts returns the instructions that nothing falls through to. Jump tables are not read, so each of them is
+// taken for a case of every switch.
 func (f *function) blockStarts() (starts []int) {
 	reached := true
 	for i := range f.instructions {
@@ -135,7 +135,8 @@ func (f *function) step(i int, isFrameless func(uint64) bool) Step {
 	return s
 }
 
-// destination returns the function that a call goes to, or else the word that holds its address, looking through a stub.
+// destination returns the function that a call goes to, or else the word that holds its address, looking through a
+// stub.
 func (p *Program) destination(to target) (entry, slot uint64) {
 	if !to.direct {
 		return 0, to.address

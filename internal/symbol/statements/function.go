@@ -121,8 +121,8 @@ func (s *Statement) IsLike(other *Statement) bool {
 	return slices.EqualFunc(s.tokens, other.tokens, func(a, b token) bool { return a.text == b.text })
 }
 
-// Routes returns the ways from the statements on a line to a return or to the end, without the statement that they start
-// from unless it is a return. It leaves out those with more than a few conditions.
+// Routes returns the ways from the statements on a line to a return or to the end, without the statement that they
+// start from unless it is a return. It leaves out those with more than a few conditions.
 func (f *Function) Routes(line int) (routes [][]*Statement) {
 	const maxConditions, maxRoutes = 3, 256
 	var walk func(route []*Statement, s *Statement, conditions int)
