@@ -1,8 +1,6 @@
 /* Check's runner walks lists of suites, of test cases and of tests, and each list has its cursor in it. So the SRunner
  * says which test runs. Check calls setpgid in the child that runs a test, and without a child it calls setjmp before
  * the test and before each fixture. The name is spelled as in Check's results: TCASE:TEST, and :INDEX for a loop. */
-#include <string.h>
-
 #include "hook_cases_frameworks.h"
 #include "sys_decimal.h"
 
@@ -51,7 +49,6 @@ static uintptr_t name_of(struct mt_peeker *peeker, uintptr_t test, int minor_ver
  * Returns false if that result is of a fixture that failed, which does not say whose it was. */
 static bool find_index(struct mt_peeker *peeker, uintptr_t results, uintptr_t tcase_name, uintptr_t test,
                        uintptr_t name, int *index) {
-    static const char failed_fixture[] = "checked_setup";
     uintptr_t last = element(peeker, results, mt_peek_int(peeker, results, LIST_LAST_INT));
     uintptr_t last_name = mt_peek(peeker, last, RESULT_TEST_NAME);
     int last_index = mt_peek_int(peeker, last, RESULT_INDEX_INT);
@@ -60,8 +57,7 @@ static bool find_index(struct mt_peeker *peeker, uintptr_t results, uintptr_t tc
         return true;
     if (last_name == name && last_index >= *index && last_index < mt_peek_int(peeker, test, TEST_LOOP_END_INT) - 1)
         *index = last_index + 1;
-    return mt_peek_length(peeker, last_name, sizeof failed_fixture) != strlen(failed_fixture) ||
-           strcmp((const char *)last_name, failed_fixture) != 0;
+    return !mt_peek_equals(peeker, last_name, "checked_setup");
 }
 
 static void append_index(struct mt_case *to, int index) {

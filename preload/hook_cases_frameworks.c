@@ -6,10 +6,24 @@
 
 #include "libc_rebind.h"
 
-/* A shared library exports the first three. The others tell a framework's calls from those of the tests beside it. */
-enum { UNITY, CHECK_VERSION, CMOCKA, EXPORTED, CHECK_JUMP = EXPORTED, CMOCKA_PHASE, SYMBOLS };
+/* A shared library exports the symbols before EXPORTED. Those after it tell a framework's calls from those of the tests
+ * beside it. Unity's runners are the functions that run one test each: its own, that of its fixtures, and the one that
+ * its generator writes. */
+enum {
+    UNITY,
+    UNITY_RUNNER,
+    UNITY_FIXTURE_RUNNER,
+    CHECK_VERSION,
+    CMOCKA,
+    EXPORTED,
+    UNITY_GENERATED_RUNNER = EXPORTED,
+    CHECK_JUMP,
+    CMOCKA_PHASE,
+    SYMBOLS
+};
+static const int unity_runners[] = {UNITY_RUNNER, UNITY_FIXTURE_RUNNER, UNITY_GENERATED_RUNNER};
 
-static struct mt_range unity, check_code, check_jump, cmocka_code;
+static struct mt_range unity, unity_runner_code[mt_count(unity_runners)], check_code, check_jump, cmocka_code;
 static int check_version;
 static void *next_setjmp, *next_setpgid, *next_signal, *next_sysv_signal;
 
@@ -17,11 +31,18 @@ static bool is_called_from(struct mt_range code, struct mt_caller *caller) {
     return mt_may_name_cases() && mt_find_caller(caller) && mt_within(code, caller->pc);
 }
 
+static bool is_in_unity_runner(uintptr_t pc) {
+    for (size_t i = 0; i < mt_count(unity_runner_code); i++)
+        if (mt_within(unity_runner_code[i], pc))
+            return true;
+    return false;
+}
+
 static __attribute__((used)) void *choose_setjmp(uintptr_t buffer) {
     struct mt_caller caller;
     if (mt_within(unity, buffer)) {
         if (mt_may_name_cases() && mt_find_caller(&caller))
-            mt_on_unity_setjmp(&caller, unity.start);
+            mt_on_unity_setjmp(&caller, unity.start, is_in_unity_runner(caller.pc));
     } else if (mt_within(check_jump, buffer) && is_called_from(check_code, &caller)) {
         mt_on_check_setjmp(&caller, check_version);
     }
@@ -94,6 +115,9 @@ void mt_watch_c_frameworks(void) {
     for (const struct link_map *module = mt_executable(); module && mt_may_name_cases(); module = module->l_next) {
         struct mt_wanted_symbol symbols[SYMBOLS] = {
             [UNITY] = {.name = "Unity"},
+            [UNITY_RUNNER] = {.name = "UnityDefaultTestRun"},
+            [UNITY_FIXTURE_RUNNER] = {.name = "UnityTestRunner"},
+            [UNITY_GENERATED_RUNNER] = {.name = "run_test"},
             [CHECK_VERSION] = {.name = "check_minor_version"},
             [CMOCKA] = {.name = "_cmocka_run_group_tests"},
             [CHECK_JUMP] = {.name = "error_jmp_buffer"},
@@ -103,6 +127,9 @@ void mt_watch_c_frameworks(void) {
         bool is_exported = mt_find_exported(module, symbols, EXPORTED);
         if (is_exported || (module == mt_executable() && mt_find_import(module, is_setjmp)))
             mt_find_in_file(module, symbols, SYMBOLS);
+        for (size_t i = 0; i < mt_count(unity_runners); i++)
+            if (!unity_runner_code[i].end)
+                unity_runner_code[i] = symbols[unity_runners[i]].range;
         if (symbols[UNITY].range.end)
             watch_unity(module, symbols[UNITY].range);
         if (symbols[CHECK_VERSION].range.end || symbols[CHECK_JUMP].range.end)

@@ -14,8 +14,8 @@ void mt_watch_c_frameworks(void);
 
 /* Each of these gets a call that its framework has made. */
 
-/* `storage` is the variable Unity. */
-void mt_on_unity_setjmp(const struct mt_caller *caller, uintptr_t storage);
+/* `storage` is the variable Unity. `runs_one_test` says that the caller is known to return when its test is over. */
+void mt_on_unity_setjmp(const struct mt_caller *caller, uintptr_t storage, bool runs_one_test);
 /* `minor_version` is 15 for Check 0.15. */
 void mt_on_check_setjmp(const struct mt_caller *caller, int minor_version);
 void mt_on_check_child(const struct mt_caller *caller, int minor_version);

@@ -1,13 +1,12 @@
 /* GoogleTest has a pointer to the current test, which it sets before it allocates the fixture and clears after it has
  * destroyed it. The runner compares that pointer at each allocation. It lies in the implementation of the static
  * object UnitTest, which is recognised by its shape as its destructor is registered, so no symbol is needed. */
-#include <string.h>
-
 #include "hook_cases_frameworks.h"
 
 /* Indexes of words. A UnitTest has a table of virtual functions, a mutex and the pointer to its implementation, which
  * points back. */
-enum { MUTEX_FIRST = 1, MUTEX_LAST = 5, IMPLEMENTATION = 8, PARENT = 1, MAX_IMPLEMENTATION_WORDS = 96 };
+enum { MUTEX_FIRST = 1, MUTEX_LAST = 5, IMPLEMENTATION = 8, PARENT = 1 };
+enum { MAX_REPORTER_INDEX = 6, MAX_IMPLEMENTATION_WORDS = 96 };
 enum { MAX_TEST_DISTANCE = 16384 };
 
 static const uintptr_t *current_test;
@@ -16,12 +15,16 @@ static uintptr_t runner, seen;
 
 int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
 
-/* Without RTTI, a class has no name to compare. */
-static bool may_be_unit_test_class(struct mt_peeker *peeker, uintptr_t table) {
-    static const char wanted[] = "N7testing8UnitTestE";
-    uintptr_t type = mt_peek(peeker, table, -1), name = mt_peek(peeker, type, 1);
-    return !type ||
-           (mt_peek_length(peeker, name, sizeof wanted) == strlen(wanted) && strcmp((const char *)name, wanted) == 0);
+/* Each allocation will read the implementation, so nothing else may pass for it. It begins with two reporters, which
+ * have a table of virtual functions and a pointer to it, and then comes a pointer to the first of them. */
+static bool is_implementation(struct mt_peeker *peeker, uintptr_t address, uintptr_t parent) {
+    if (mt_peek(peeker, address, PARENT) != parent)
+        return false;
+    for (int i = PARENT + 1; i <= MAX_REPORTER_INDEX; i++)
+        if (mt_peek(peeker, address, i + 1) == address && mt_peek(peeker, address, i + 3) == address &&
+            mt_peek(peeker, address, i + 4) == address + i * sizeof(uintptr_t))
+            return true;
+    return false;
 }
 
 /* Every version has these members in a row, though not at the same offset: a bool, the int last_death_test_suite_, and
@@ -40,18 +43,15 @@ static void forget(void *unused) {
 }
 
 void mt_on_static_object(const void *address, void *module) {
-    /* A module's static objects lie side by side, so most need no system call. */
-    static MT_TLS struct mt_peeker statics;
+    struct mt_peeker peeker = {0};
     uintptr_t object = (uintptr_t)address;
-    if (mt_load(&current_test) || !mt_may_name_cases() || !mt_peek(&statics, object, 0))
+    if (mt_load(&current_test) || !mt_may_name_cases() || !mt_peek(&peeker, object, 0))
         return;
     for (int i = MUTEX_FIRST; i <= MUTEX_LAST; i++)
-        if (mt_peek(&statics, object, i))
+        if (mt_peek(&peeker, object, i))
             return;
-    struct mt_peeker peeker = {0};
-    uintptr_t implementation = mt_peek(&statics, object, IMPLEMENTATION);
-    if (mt_peek(&peeker, implementation, PARENT) != object ||
-        !may_be_unit_test_class(&peeker, mt_peek(&peeker, object, 0)))
+    uintptr_t implementation = mt_peek(&peeker, object, IMPLEMENTATION);
+    if (!is_implementation(&peeker, implementation, object))
         return;
     const uintptr_t *found = find_current_test(&peeker, implementation);
     /* The handler runs right after the destructor, which frees the implementation. */

@@ -1,5 +1,6 @@
 /* Unity's runners set Unity.CurrentTestName, and then call setjmp before setUp and again before tearDown. They never
- * clear the name, so the case lasts until the runner returns. */
+ * clear the name, so the case lasts until the runner returns. A runner that is a macro, or is inlined, may be part of
+ * main. Nothing shows when its tearDown is over, so there the case ends before it. */
 #include <string.h>
 
 #include "arch_code.h"
@@ -28,19 +29,23 @@ static uintptr_t find_fixture_name(struct mt_peeker *peeker, uintptr_t return_ad
     return 0;
 }
 
-void mt_on_unity_setjmp(const struct mt_caller *caller, uintptr_t storage) {
+void mt_on_unity_setjmp(const struct mt_caller *caller, uintptr_t storage, bool runs_one_test) {
     static const uintptr_t *runner_slot;
     static uintptr_t runner_return, runner_name;
     struct mt_peeker peeker = {0};
     uintptr_t name = mt_peek(&peeker, storage, CURRENT_TEST_NAME);
+    bool is_same_name = name == runner_name;
     /* A test may use TEST_PROTECT itself, further down the stack. */
-    if (name == runner_name && caller->return_slot < runner_slot &&
+    if (is_same_name && caller->return_slot < runner_slot &&
         mt_peek(&peeker, (uintptr_t)runner_slot, 0) == runner_return)
         return;
     runner_slot = caller->return_slot;
     runner_return = *runner_slot;
     runner_name = name;
     struct mt_case next = {.return_slot = runner_slot, .guard = (uintptr_t)runner_slot};
-    mt_append_c_string(&next, &peeker, name ? name : find_fixture_name(&peeker, runner_return));
+    if (runs_one_test)
+        mt_append_c_string(&next, &peeker, name ? name : find_fixture_name(&peeker, runner_return));
+    else if (!is_same_name)
+        mt_append_c_string(&next, &peeker, name);
     mt_enter_case(&next);
 }

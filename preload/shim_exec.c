@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "libc_next.h"
@@ -140,7 +141,9 @@ static __attribute__((used)) void *choose_syscall(long number, long a, long b, l
         return exec_raw_at;
     /* libseccomp passes no filter when it only asks what the kernel supports. */
     if (mt_unlikely(number == SYS_seccomp) && a == SECCOMP_SET_MODE_FILTER && c)
-        mt_store(&mt_has_own_filter, true);
+        mt_note_prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER);
+    if (mt_unlikely(number == SYS_prctl))
+        mt_note_prctl((int)a, b);
     if (mt_unlikely(number == SYS_kill || number == SYS_pidfd_send_signal))
         mt_before_signal(number == SYS_kill ? (int)a : 0, (int)b);
     return MT_NEXT(syscall);

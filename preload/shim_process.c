@@ -29,16 +29,12 @@ MT_EXPORT int munlockall(void) {
     return mt_bypass == MT_FLAG_SANITIZER ? MT_NEXT(munlockall)() : with_errno(mt_unlock_all());
 }
 
-/* A process without privileges must give up new ones before it can install a seccomp filter, by whatever call. */
 MT_EXPORT int prctl(int option, ...) {
     va_list more;
     va_start(more, option);
     long a = va_arg(more, long), b = va_arg(more, long), c = va_arg(more, long), d = va_arg(more, long);
     va_end(more);
-    if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
-        mt_store(&mt_may_be_sandboxed, true);
-    if (option == PR_SET_SECCOMP && b)
-        mt_store(&mt_has_own_filter, true);
+    mt_note_prctl(option, a);
     return MT_NEXT(prctl)(option, a, b, c, d);
 }
 

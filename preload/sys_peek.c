@@ -1,5 +1,7 @@
 #include "sys_peek.h"
 
+#include <string.h>
+
 static bool can_read(struct mt_peeker *peeker, uintptr_t address) {
     uintptr_t page = mt_page_start(address);
     if (!page || (~page != peeker->inverted_page && !mt_readable(address)))
@@ -26,4 +28,9 @@ size_t mt_peek_length(struct mt_peeker *peeker, uintptr_t text, size_t max) {
             return length;
     }
     return max;
+}
+
+bool mt_peek_equals(struct mt_peeker *peeker, uintptr_t text, const char *wanted) {
+    size_t length = strlen(wanted);
+    return mt_peek_length(peeker, text, length + 1) == length && memcmp((const char *)text, wanted, length) == 0;
 }

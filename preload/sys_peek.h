@@ -16,3 +16,5 @@ uintptr_t mt_peek(struct mt_peeker *peeker, uintptr_t address, long index);
 int mt_peek_int(struct mt_peeker *peeker, uintptr_t address, long index);
 /* Returns the length of a C string, up to max, or 0 if it cannot be read that far. */
 size_t mt_peek_length(struct mt_peeker *peeker, uintptr_t text, size_t max);
+/* Tells whether there is a C string at an address, and it is the wanted one, which must not be empty. */
+bool mt_peek_equals(struct mt_peeker *peeker, uintptr_t text, const char *wanted);

@@ -8,3 +8,6 @@
 MT_EXTERN bool mt_may_be_sandboxed;
 /* Set once the program has been seen to install a filter. The programs that it starts inherit that. */
 MT_EXTERN bool mt_has_own_filter;
+
+/* Sets those two as the program calls prctl, by its name or through syscall. */
+void mt_note_prctl(int option, long argument);

@@ -182,13 +182,24 @@ bool mt_find_caller(struct mt_caller *caller) {
     return true;
 }
 
+const uintptr_t *mt_end_of_search(const struct mt_caller *caller, size_t bytes) {
+    uintptr_t start = (uintptr_t)caller->sp, end = start + bytes;
+    /* A thread's record ends its stack. The memory beyond is another thread's, which may unmap it at any moment. */
+    if (mt_within((struct mt_range){start, end}, mt_thread_pointer()))
+        end = mt_thread_pointer();
+    for (uintptr_t page = mt_page_start(start) + mt_page_size(); page < end; page += mt_page_size())
+        if (!mt_readable(page))
+            end = page;
+    return (const uintptr_t *)end;
+}
+
 uintptr_t mt_search_caller(const struct mt_caller *caller, size_t bytes,
                            bool (*matches)(struct mt_peeker *peeker, uintptr_t word, const void *argument),
                            const void *argument) {
-    struct mt_peeker stack = {0}, elsewhere = {0};
-    for (long i = -MT_COLUMNS; i < (long)(bytes / sizeof(uintptr_t)); i++) {
-        uintptr_t word = i < 0 ? caller->registers[i + MT_COLUMNS] : mt_peek(&stack, (uintptr_t)caller->sp, i);
-        if (word && matches(&elsewhere, word, argument))
+    struct mt_peeker peeker = {0};
+    for (long i = -MT_COLUMNS, count = mt_end_of_search(caller, bytes) - caller->sp; i < count; i++) {
+        uintptr_t word = i < 0 ? caller->registers[i + MT_COLUMNS] : caller->sp[i];
+        if (word && matches(&peeker, word, argument))
             return word;
     }
     return 0;

@@ -21,6 +21,8 @@ struct mt_caller {
 
 /* Returns false if that function has no unwind information. */
 bool mt_find_caller(struct mt_caller *caller);
+/* Returns the end of the words that can be read, among the given bytes of the caller's stack. */
+const uintptr_t *mt_end_of_search(const struct mt_caller *caller, size_t bytes);
 /* Returns the first word that passes a test, among the caller's registers and the given bytes of its stack, or 0. */
 uintptr_t mt_search_caller(const struct mt_caller *caller, size_t bytes,
                            bool (*matches)(struct mt_peeker *peeker, uintptr_t word, const void *argument),

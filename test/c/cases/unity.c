@@ -61,5 +61,7 @@ int main(void) {
     lose_in_thread(142);
     run_with_fixture();
     lose_over_old_frames(143);
+    if (TEST_PROTECT())
+        lose(144);
     return UNITY_END();
 }

@@ -16,14 +16,24 @@ void tearDown(void);
 #define UNITY_BEGIN() (Unity.TestFile = __FILE__)
 #define UNITY_END() 0
 #define TEST_PROTECT() (setjmp(Unity.AbortFrame) == 0)
-#define RUN_TEST(test) run_test(test, #test)
+#define RUN_PROTECTED(test, name)                                                                                      \
+    do {                                                                                                               \
+        Unity.CurrentTestName = name;                                                                                  \
+        if (TEST_PROTECT()) {                                                                                          \
+            setUp();                                                                                                   \
+            test();                                                                                                    \
+        }                                                                                                              \
+        if (TEST_PROTECT())                                                                                            \
+            tearDown();                                                                                                \
+    } while (0)
 
-static inline void run_test(void (*test)(void), const char *name) {
-    Unity.CurrentTestName = name;
-    if (TEST_PROTECT()) {
-        setUp();
-        test();
-    }
-    if (TEST_PROTECT())
-        tearDown();
+/* Before version 2.5, Unity's generator wrote such a macro. */
+#ifdef RUNNER_IS_MACRO
+#define RUN_TEST(test) RUN_PROTECTED(test, #test)
+#else
+#define RUN_TEST(test) UnityDefaultTestRun(test, #test)
+#endif
+
+static inline void UnityDefaultTestRun(void (*test)(void), const char *name) {
+    RUN_PROTECTED(test, name);
 }

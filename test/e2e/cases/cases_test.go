@@ -88,11 +88,17 @@ func TestCatch2(t *testing.T) {
 		flags = append(flags, "-lCatch2")
 	}
 	both := []string{"first", "second"}
-	expect(t, names{
+	want := names{
 		101: {"body"}, 102: {`a stack that is <deep> & "cut"`}, 103: {"thread"}, 104: {"fork"},
 		106: {"sections"}, 107: {"sections"}, 108: {"own signal stack"}, 109: {"fails"}, 113: both, 114: both,
 		131: {"typed - char"}, 132: {"typed - short"},
-	}.with(105, 140, 141, 142), rig.Collect(t, rig.CompileWith(t, "g++", "cases/catch2.cc", flags...), "--order", "decl"))
+	}.with(105, 140, 141, 142)
+	for _, flag := range []string{"-s", "-fno-rtti"} {
+		t.Run(flag, func(t *testing.T) {
+			program := rig.CompileWith(t, "g++", "cases/catch2.cc", append(flags, flag)...)
+			expect(t, want, rig.Collect(t, program, "--order", "decl"))
+		})
+	}
 }
 
 func TestCheck(t *testing.T) {
@@ -128,9 +134,12 @@ func TestUnity(t *testing.T) {
 	want := names{
 		101: {"body"}, 102: {"deep"}, 103: {"thread"}, 104: {"forks"}, 106: {"another_thread"}, 107: {"protects"},
 		115: both, 116: both,
-	}.with(105, 140, 141, 142, 143)
+	}.with(105, 140, 141, 142, 143, 144)
 	eachBuild(t, "cases/unity.c", nil, func(t *testing.T, program string) {
 		expect(t, want, rig.Collect(t, program))
+	})
+	t.Run("with the runner in main", func(t *testing.T) {
+		expect(t, want.with(116), rig.Collect(t, rig.Compile(t, "cases/unity.c", "-DRUNNER_IS_MACRO")))
 	})
 }
 
@@ -215,4 +224,18 @@ func TestDamagedSectionHeadersDoNotHarmTheProgram(t *testing.T) {
 	result := rig.Collect(t, program).Run(t)
 	require.Equal(t, 23, result.Status, result.Stderr)
 	require.Equal(t, []string{""}, namesIn(result.Report)[101])
+}
+
+func TestAProgramThatResemblesAFrameworkIsNotHarmed(t *testing.T) {
+	program := rig.Compile(t, "cases/bystander.c", "-I"+rig.Repository("include"))
+	for _, mode := range []string{"look-alike", "guarded", "sandbox"} {
+		t.Run(mode, func(t *testing.T) { expect(t, names{}.with(101), rig.Collect(t, program, mode)) })
+	}
+}
+
+func TestACaseBeginsInASandboxThatForbidsListingThreads(t *testing.T) {
+	program := rig.Compile(t, "cases/bystander.c", "-I"+rig.Repository("include"))
+	for _, mode := range []string{"prctl", "seccomp"} {
+		t.Run(mode, func(t *testing.T) { expect(t, names{101: {mode}}.with(102), rig.Collect(t, program, mode)) })
+	}
 }
