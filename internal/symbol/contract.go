@@ -91,3 +91,35 @@ func libraryHandover(name string) flow.Handover {
 	}
 	return flow.Handover{}
 }
+
+// areUnrelated reports whether a pointer to one type cannot stand for a pointer to the other. Either may be nil.
+func areUnrelated(a, b *ctype.Type) bool {
+	return a != nil && b != nil && !a.Holds(b, 0) && !b.Holds(a, 0) && (!a.IsByte() || !b.IsByte())
+}
+
+// inlinedHandsOn reports whether an inlined function gives the block to its caller. It has no return instruction, so
+// the evidence is its prototype, and which of the instructions that deal with the block are inside it. got is the
+// type that it got the block as, or nil.
+func inlinedHandsOn(
+	frame *model.Frame, p dwarfinfo.Prototype, got *ctype.Type, fate *flow.Fate, isInside func(uint64) bool,
+) bool {
+	isOutside := func(address uint64) bool { return !isInside(address) }
+	allInside := func(addresses []uint64) bool { return !slices.ContainsFunc(addresses, isOutside) }
+	c := contractOf(frame, p)
+	switch {
+	case c.AnyMember:
+		return true
+	case len(fate.Frees) > 0 && allInside(fate.Frees) && allInside(fate.Uses):
+		return false
+	case !p.Typed:
+		return frame.HasWrapperName() || !allInside(fate.Uses) && !slices.ContainsFunc(fate.Stores, isInside)
+	case areUnrelated(got, p.Result.Pointee()) && allInside(fate.Uses):
+		return false
+	case c.ReturnsObject, c.Outs != 0 && (c.ResultWords == 0 || len(fate.Stores) == 0):
+		return true
+	case c.ResultWords == 0:
+		return false
+	}
+	// A constructor returns its object, but keeps the blocks that it puts in the members.
+	return len(fate.Stores) == 0 || !allInside(fate.Stores) || frame.HasWrapperName()
+}

@@ -1,11 +1,9 @@
 package symbol
 
 import (
-	"slices"
 	"sync"
 
 	"memtrack/internal/base/span"
-	"memtrack/internal/model"
 	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/dwarfinfo"
 	"memtrack/internal/symbol/elffile"
@@ -41,19 +39,21 @@ type custody struct {
 	isStandard bool
 }
 
-// trace runs the tracer under its lock. If the code makes it panic, that costs only the one answer.
-func (o *Object) trace(use func(*custodies)) {
-	c := &o.custodies
+// use runs a function under the lock. o is the module. If its code causes a panic, that costs only the one answer.
+func (c *custodies) use(o *Object, use func(*custodies)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.tracer == nil {
-		c.tracer = flow.NewTracer(&codeModule{object: o}, o.codeExtent)
+		module := &codeModule{object: o}
+		c.tracer = flow.NewTracer(module, module.extent)
 		c.known, c.callees = map[custodyKey]*custody{}, map[uint64]string{}
 	}
 	elffile.Guard(func() { use(c) })
 }
 
-func (o *Object) codeExtent(address uint64) (span.Range, bool) {
+// extent finds the function, or the separate part of one, that holds an address. It needs no symbols.
+func (m *codeModule) extent(address uint64) (span.Range, bool) {
+	o := m.object
 	if start, end, ok := o.FunctionAt(address); ok {
 		return span.Range{Start: start, End: end}, true
 	}
@@ -65,7 +65,7 @@ func (o *Object) codeExtent(address uint64) (span.Range, bool) {
 
 // importedCallee returns the name of the function of another module that the call leads to, or "".
 func (c Call) importedCallee() (name string) {
-	c.Object.trace(func(cache *custodies) {
+	c.Object.custodies.use(c.Object, func(cache *custodies) {
 		var known bool
 		name, known = cache.callees[c.Address]
 		if !known {
@@ -85,7 +85,7 @@ func (c Call) custody(inner Call, got flow.Handover, pointee *ctype.Type) (found
 	if inner.Object == c.Object && got != flow.AsResult() {
 		key.inner = inner.Address
 	}
-	c.Object.trace(func(cache *custodies) {
+	c.Object.custodies.use(c.Object, func(cache *custodies) {
 		found = cache.known[key]
 		if found == nil {
 			found = &custody{functions: 1}
@@ -96,20 +96,11 @@ func (c Call) custody(inner Call, got flow.Handover, pointee *ctype.Type) (found
 	return found
 }
 
-// prototypes returns one prototype for each of the count functions at an address.
-func (o *Object) prototypes(address uint64, count int) (prototypes []dwarfinfo.Prototype) {
-	o.readDWARF(func(data *dwarfinfo.Data) { prototypes = data.PrototypesAt(address) })
-	if len(prototypes) != count {
-		return make([]dwarfinfo.Prototype, count)
-	}
-	return prototypes
-}
-
 func (c *custody) read(o *Object, tracer *flow.Tracer, key custodyKey) {
 	frames := o.Frames(key.call)
 	last := len(frames) - 1
 	c.functions, c.hasWrapperName = len(frames), frames[last].HasWrapperName()
-	prototypes := o.prototypes(key.call, len(frames))
+	prototypes := declarations{o}.at(key.call, len(frames))
 	contract := contractOf(&frames[last], prototypes[last])
 	fate := tracer.Fate(key.call, key.inner, key.got, contract)
 	if fate == nil {
@@ -142,36 +133,4 @@ func (c *custody) read(o *Object, tracer *flow.Tracer, key custodyKey) {
 		}
 		pointee = prototypes[c.keeper].Result.Pointee()
 	}
-}
-
-// areUnrelated reports whether a pointer to one type cannot stand for a pointer to the other. Either may be nil.
-func areUnrelated(a, b *ctype.Type) bool {
-	return a != nil && b != nil && !a.Holds(b, 0) && !b.Holds(a, 0) && !(a.IsByte() && b.IsByte())
-}
-
-// inlinedHandsOn reports whether an inlined function gives the block to its caller. It has no return instruction, so
-// the evidence is its prototype, and which of the instructions that deal with the block are inside it. got is the
-// type that it got the block as, or nil.
-func inlinedHandsOn(
-	frame *model.Frame, p dwarfinfo.Prototype, got *ctype.Type, fate *flow.Fate, isInside func(uint64) bool,
-) bool {
-	isOutside := func(address uint64) bool { return !isInside(address) }
-	allInside := func(addresses []uint64) bool { return !slices.ContainsFunc(addresses, isOutside) }
-	c := contractOf(frame, p)
-	switch {
-	case c.AnyMember:
-		return true
-	case len(fate.Frees) > 0 && allInside(fate.Frees) && allInside(fate.Uses):
-		return false
-	case !p.Typed:
-		return frame.HasWrapperName() || !allInside(fate.Uses) && !slices.ContainsFunc(fate.Stores, isInside)
-	case areUnrelated(got, p.Result.Pointee()) && allInside(fate.Uses):
-		return false
-	case c.ReturnsObject, c.Outs != 0 && (c.ResultWords == 0 || len(fate.Stores) == 0):
-		return true
-	case c.ResultWords == 0:
-		return false
-	}
-	// A constructor returns its object, but keeps the blocks that it puts in the members.
-	return len(fate.Stores) == 0 || !allInside(fate.Stores) || frame.HasWrapperName()
 }

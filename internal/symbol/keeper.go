@@ -93,16 +93,23 @@ func (s *search) pass(c *custody) {
 
 // settle returns the keeper, given the first call that does not hand the block on.
 func (s *search) settle(c *custody) int {
-	ignores, onlyDrops := c.isRead && !c.Used, c.Outcomes == flow.Dropped
+	ignores := c.isRead && !c.Used
 	switch {
 	case s.incidental >= 0 && ignores:
 		return s.incidental
-	// A caller that works on the block and never lets go of it leaks whenever it gets one. Otherwise the path that
-	// can only leak is the likelier fault, unless it takes a failed allocation and the caller has faults of its own.
-	case s.dropper >= 0 && !s.isRare && !(onlyDrops && c.Accessed), s.dropper >= 0 && c.Outcomes == flow.Freed:
+	case s.dropper >= 0 && s.isDropperLikelier(c):
 		return s.dropper
 	case s.storer >= 0 && (ignores || s.inStatic && c.Outcomes&(flow.Stored|flow.Freed) == 0):
 		return s.storer
 	}
 	return s.passed + c.keeper
+}
+
+// isDropperLikelier weighs a path that can only leak against the caller that would have got the block otherwise.
+func (s *search) isDropperLikelier(caller *custody) bool {
+	if s.isRare { // Allocations seldom fail, so the caller must be beyond suspicion.
+		return caller.Outcomes&^flow.Given == flow.Freed
+	}
+	// A caller that wants nothing of the block expects the call to fail, as a test of bad input does.
+	return caller.Outcomes&flow.Dropped == 0 || caller.Outcomes == flow.Dropped && !caller.Accessed
 }

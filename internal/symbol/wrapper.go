@@ -6,23 +6,9 @@ import (
 	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/symbol/ctype"
-	"memtrack/internal/symbol/dwarfinfo"
 )
 
 // This file recognises the functions that allocate or free memory of any type, and so cannot know what a block is.
-
-// prototypeOf returns what the debug information says of a frame's function. o may be nil.
-func (o *Object) prototypeOf(frame *model.Frame) dwarfinfo.Prototype {
-	if o == nil {
-		return dwarfinfo.Prototype{}
-	}
-	frames := o.Frames(uint64(frame.Address))
-	at := slices.IndexFunc(frames, func(f model.Frame) bool { return f.Function == frame.Function })
-	if at < 0 {
-		return dwarfinfo.Prototype{}
-	}
-	return o.prototypes(uint64(frame.Address), len(frames))[at]
-}
 
 // SkipAllocators returns the index of the first frame of an allocation stack that knows what the block is, as a
 // constructor does. Those before it take a size and hand on a void pointer. objectOf returns a frame's module, or nil.
@@ -31,7 +17,7 @@ func SkipAllocators(stack []model.Frame, objectOf func(module string) *Object) i
 	at := 0
 	for ; at < min(stack[0].ActsFor, len(stack)-1); at++ {
 		if frame := &stack[at]; !frame.IsHook() && !isStandardCode(frame) {
-			p := objectOf(frame.Module).prototypeOf(frame)
+			p := declarations{objectOf(frame.Module)}.of(frame)
 			if !isVoidPointer(p.Result) || !slices.ContainsFunc(p.Parameters, isNumber) {
 				break
 			}
@@ -55,23 +41,15 @@ func NoteReleaser(stack []model.Frame, objectOf func(module string) *Object) {
 }
 
 func wrapsFree(o *Object, frame *model.Frame) (wraps bool) {
-	address, p := uint64(frame.Address), o.prototypeOf(frame)
+	address, p := uint64(frame.Address), declarations{o}.of(frame)
 	candidates := argumentsThat(p, isVoidPointer)
 	if frame.Inlined && candidates != 0 {
 		// The arguments of an inlined function cannot be followed. One that has a result does more than free.
 		isObject := func(t *ctype.Type) bool { return t.Pointee() != nil && t.Pointee().Size > arch.WordSize }
-		return (p.Result == nil || isVoidPointer(p.Result)) && !o.hasVariable(address, frame, isObject)
+		return (p.Result == nil || isVoidPointer(p.Result)) && !declarations{o}.hasVariable(frame, isObject)
 	}
 	if candidates != 0 {
-		o.trace(func(cache *custodies) { wraps = cache.tracer.OnlyPassesOn(address, candidates) })
+		o.custodies.use(o, func(cache *custodies) { wraps = cache.tracer.OnlyPassesOn(address, candidates) })
 	}
 	return wraps
-}
-
-// hasVariable reports whether a function at an address has a local variable of an accepted type.
-func (o *Object) hasVariable(address uint64, frame *model.Frame, accept func(*ctype.Type) bool) bool {
-	outline, _ := (&codeModule{object: o}).Function(address)
-	return outline.Variables != nil && slices.ContainsFunc(outline.Variables(), func(v *dwarfinfo.Variable) bool {
-		return !v.IsParameter && functionOf(v) == frame.Function && accept(v.Type)
-	})
 }

@@ -73,7 +73,7 @@ type Fate struct {
 	// variable.
 	AlsoStored, InStatic bool
 	// LeakAt is the address of a branch one side of which returns the block, while the other can only drop it. It is 0
-	// if there is none. LeakIsRare is set if the branch tests for a null result, as of an allocation that failed.
+	// if there is none. LeakIsRare is set if the branch tests for a null pointer, as after an allocation that failed.
 	LeakAt     uint64
 	LeakIsRare bool
 	// Stores, Frees and Uses are the addresses of the function's instructions that do so. Uses has all three.
@@ -95,7 +95,7 @@ func (t *Tracer) Fate(call, inner uint64, got Handover, contract Contract) *Fate
 
 func (t *Tracer) fate(call, inner uint64, got Handover, contract Contract, careful bool) *Fate {
 	t.trim()
-	tr := &trace{Tracer: t, contract: contract, careful: careful, left: quickBudget}
+	tr := &trace{code: t, contract: contract, careful: careful, left: quickBudget}
 	h, in := tr.before(call)
 	if in == nil || in.control != calls {
 		return nil
@@ -139,7 +139,7 @@ func (t *trace) receive(h *holdings, in *instruction, inner uint64, got Handover
 	if got.results&1 != 0 {
 		h.unread = registerBit(resultRegister)
 	}
-	r := runner{trace: t, holdings: h, in: in}
+	r := runner{trace: t, held: h, in: in}
 	for _, c := range got.cells {
 		if c.argument != 0 {
 			r.store(arguments.registers[argumentRegisters[c.argument-1]].plus(number(c.offset)), content{kind: inBlock})
@@ -198,7 +198,7 @@ func (t *trace) isCallers(h *holdings, at content) bool {
 // that, without having looked inside. It counts only the arguments whose bits are set in candidates.
 func (t *Tracer) OnlyPassesOn(call uint64, candidates uint8) bool {
 	t.trim()
-	tr := &trace{Tracer: t}
+	tr := &trace{code: t}
 	h, in := tr.before(call)
 	return in != nil && slices.ContainsFunc(argumentRegisters[:], func(r register) bool {
 		v := h.registers[r]

@@ -12,7 +12,6 @@ type contentKind uint8
 const (
 	anything   contentKind = iota
 	aNumber                // Exactly the offset.
-	aResult                // What a function that was not read has returned.
 	anEntry                // One of the addresses in the table that is at the offset.
 	inStatic               // A static variable. The offset is its address or 0, though the content is vague.
 	inFrame                // The stack. The offset counts from the stack pointer at the function's entry.
@@ -89,8 +88,9 @@ const markNonNull mark = 1 << 7
 type verdict struct {
 	// known is set if it is known whether the two sides were equal.
 	known, equal bool
-	// ofBlock is set if it compared the block's address, and ofResult if it compared aResult with null.
-	ofBlock, ofResult bool
+	// ofBlock is set if it compared the block's address, and withNull if it compared null with a pointer that
+	// is no argument.
+	ofBlock, withNull bool
 }
 
 // maxCells bounds the size of holdings. Cells that do not hold the block are forgotten, the oldest first.

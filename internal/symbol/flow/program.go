@@ -3,6 +3,7 @@
 //
 // DWARF says where some variables are at some instructions. Starting from those, a data-flow analysis of one function
 // works out what each register and each slot of the frame points to. Whatever it does not understand becomes unknown.
+// A [Tracer] answers another question, with no need of DWARF: whether a function hands a block on to its caller.
 // The files named for a processor decode and evaluate its instructions. All addresses are ELF virtual ones.
 package flow
 

@@ -56,8 +56,8 @@ func (r *runner) get(position int) content {
 	switch o := r.in.native.Operands[position]; o.Kind {
 	case x86.InRegister:
 		if o.Size != arch.WordSize {
-			r.unread &^= registerBit(o.Register)
-			return r.registers[o.Register].narrow(o.Size)
+			r.held.unread &^= registerBit(o.Register)
+			return r.held.registers[o.Register].narrow(o.Size)
 		}
 		return r.read(o.Register)
 	case x86.Immediate:
@@ -82,7 +82,7 @@ func (r *runner) set(position int, v content) {
 		at := r.address()
 		r.access(at)
 		if at.isCell() {
-			r.put(at, v.narrow(o.Size), int32(max(o.Size, 1)))
+			r.held.put(at, v.narrow(o.Size), int32(max(o.Size, 1)))
 		}
 	}
 }
@@ -91,9 +91,9 @@ func (r *runner) set(position int, v content) {
 func (r *runner) condition() (holds, known bool) {
 	switch r.in.native.Op {
 	case x86asm.JE, x86asm.CMOVE, x86asm.SETE:
-		return r.verdict.equal, r.verdict.known
+		return r.held.verdict.equal, r.held.verdict.known
 	case x86asm.JNE, x86asm.CMOVNE, x86asm.SETNE:
-		return !r.verdict.equal, r.verdict.known
+		return !r.held.verdict.equal, r.held.verdict.known
 	}
 	return false, false
 }
@@ -120,8 +120,8 @@ func (r *runner) cases() (targets []uint64) {
 	} else if to.kind != inStatic {
 		return nil
 	}
-	start, function := uint64(to.offset), r.functionAt(r.in.address)
-	table := r.program.module.Code(start, size*int(1+min(uint32(r.limit), maxCases)))
+	start, function := uint64(to.offset), r.trace.code.functionAt(r.in.address)
+	table := r.trace.code.program.module.Code(start, size*int(1+min(uint32(r.held.limit), maxCases)))
 	for ; len(table) >= size; table = table[size:] {
 		target := uint64(int32(binary.LittleEndian.Uint32(table)))
 		if to.kind == inStatic {
@@ -153,7 +153,7 @@ func writtenBy(in *instruction) (written uint16) {
 
 // execute runs an instruction that falls through.
 func (r *runner) execute() {
-	in, sp := &r.in.native, &r.registers[x86.RSP]
+	in, sp := &r.in.native, &r.held.registers[x86.RSP]
 	if in.Operands[0].Vector != 0 || in.Operands[1].Vector != 0 {
 		r.executeVector()
 		return
@@ -162,7 +162,7 @@ func (r *runner) execute() {
 	case x86asm.NOP:
 		// gcc's unoptimised code has a one-byte nop where a void function would set its result.
 		if in.Length == 1 {
-			r.unread = 0
+			r.held.unread = 0
 		}
 	case x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD:
 		r.set(0, r.get(1))
@@ -170,29 +170,29 @@ func (r *runner) execute() {
 		r.set(0, r.address())
 	case x86asm.PUSH: // It saves a register or aligns the stack, unless there are more than six arguments.
 		*sp = sp.plus(number(-arch.WordSize))
-		r.erase(*sp, arch.WordSize)
+		r.held.erase(*sp, arch.WordSize)
 	case x86asm.POP:
 		*sp = sp.plus(number(arch.WordSize))
 		r.set(0, content{})
 	case x86asm.LEAVE:
-		*sp, r.registers[x86.RBP] = r.registers[x86.RBP].plus(number(arch.WordSize)), content{}
+		*sp, r.held.registers[x86.RBP] = r.held.registers[x86.RBP].plus(number(arch.WordSize)), content{}
 	case x86asm.CMP:
-		r.compare(r.get(0), r.get(1))
+		r.compare(r.get(0), r.get(1), in.Operands[0].Size)
 	case x86asm.TEST:
-		r.compare(r.combine(x86asm.AND), number(0))
+		r.compare(r.combine(x86asm.AND), number(0), in.Operands[0].Size)
 	case x86asm.XCHG, x86asm.CMPXCHG:
 		a, b := r.get(0), r.get(1)
 		r.set(0, b)
 		if op == x86asm.XCHG {
 			r.set(1, a)
 		} else {
-			r.registers[x86.RAX], r.verdict = content{}, verdict{}
+			r.held.registers[x86.RAX], r.held.verdict = content{}, verdict{}
 		}
 	case x86asm.ADD, x86asm.SUB, x86asm.INC, x86asm.DEC, x86asm.XADD, x86asm.AND, x86asm.OR, x86asm.XOR:
 		r.calculate()
 	case x86asm.MOVSQ:
-		if count := r.registers[x86.RCX]; count.kind == aNumber {
-			r.copyWords(r.registers[x86.RDI], r.registers[x86.RSI], count.offset*arch.WordSize)
+		if count := r.held.registers[x86.RCX]; count.kind == aNumber {
+			r.copyWords(r.held.registers[x86.RDI], r.held.registers[x86.RSI], count.offset*arch.WordSize)
 		}
 		r.executeOther()
 	default:
@@ -206,16 +206,16 @@ func (r *runner) calculate() {
 	lowers := in.Op == x86asm.SUB || in.Op == x86asm.DEC || in.Op == x86asm.XADD ||
 		in.Op == x86asm.ADD && int64(in.Constant) == -1
 	if lowers && in.Operands[0].Kind == x86.InMemory && r.address().kind == inBlock { // A reference count.
-		r.marks |= mark(Freed)
+		r.held.marks |= mark(Freed)
 	}
 	if isStackPointer(in.Operands[0]) && !v.isCell() { // It was aligned, or alloca has moved it.
-		v = r.registers[x86.RSP].plus(number(-unknownFrameSize))
+		v = r.held.registers[x86.RSP].plus(number(-unknownFrameSize))
 	}
 	r.set(0, v)
 	if in.Op == x86asm.XADD {
 		r.set(1, content{})
 	}
-	r.compare(v.narrow(in.Operands[0].Size), number(0))
+	r.compare(v.narrow(in.Operands[0].Size), number(0), in.Operands[0].Size)
 }
 
 // combine returns the result of an operation on the first two operands.
@@ -260,7 +260,7 @@ func (r *runner) executeOther() {
 	case known:
 		r.set(0, number(0))
 	case op == x86asm.CDQE:
-		r.registers[x86.RAX] = r.registers[x86.RAX].narrow(4)
+		r.held.registers[x86.RAX] = r.held.registers[x86.RAX].narrow(4)
 	default:
 		r.get(1)
 		r.set(0, content{})
@@ -270,11 +270,11 @@ func (r *runner) executeOther() {
 		}
 		for each := range register(arch.GeneralRegisters) {
 			if written.Has(each) {
-				r.registers[each] = content{}
+				r.held.registers[each] = content{}
 			}
 		}
 		if op < x86asm.SETA || op > x86asm.SETS {
-			r.verdict = verdict{}
+			r.held.verdict = verdict{}
 		}
 	}
 }
@@ -289,7 +289,9 @@ func looksUnoptimised(route []*instruction) bool {
 			pushes++
 		}
 		to, from := in.native.Operands[0], in.native.Operands[1]
-		hasFramePointer = hasFramePointer || in.native.Op == x86asm.MOV && to.Register == framePointer && isStackPointer(from)
+		if in.native.Op == x86asm.MOV && to.Register == framePointer && isStackPointer(from) {
+			hasFramePointer = true
+		}
 	}
 	return hasFramePointer && pushes <= maxPushes
 }

@@ -11,7 +11,7 @@ import (
 type pair [2]content
 
 func (r *runner) vector(o x86.Operand) *pair {
-	return (*pair)(r.registers[arch.GeneralRegisters+2*int(o.Vector-1):])
+	return (*pair)(r.held.registers[arch.GeneralRegisters+2*int(o.Vector-1):])
 }
 
 // getPair reads an operand of any kind.
@@ -70,7 +70,7 @@ func (r *runner) vectorResult() pair {
 		return pair{source.pick(in.Constant), source.pick(in.Constant >> 4)}
 	case x86asm.COMISD, x86asm.COMISS, x86asm.UCOMISD, x86asm.UCOMISS, x86asm.PTEST,
 		x86asm.VCOMISD, x86asm.VCOMISS, x86asm.VUCOMISD, x86asm.VUCOMISS, x86asm.VPTEST:
-		r.verdict = verdict{}
+		r.held.verdict = verdict{}
 	}
 	return pair{}
 }

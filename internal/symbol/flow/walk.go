@@ -3,7 +3,6 @@ package flow
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"memtrack/internal/platform/arch"
 )
@@ -31,7 +30,7 @@ const (
 
 // A trace is the work of finding one [Fate].
 type trace struct {
-	*Tracer
+	code     *Tracer
 	contract Contract
 	fate     Fate
 	// careful is set if the full budget applies, and callees are read to see whether they ever return.
@@ -109,10 +108,10 @@ func (w *walk) reach(from *node, address uint64, h holdings) {
 
 func (w *walk) runNode(n *node) {
 	h := n.holdings.clone()
-	r := runner{trace: w.trace, holdings: &h}
+	r := runner{trace: w.trace, held: &h}
 	for address := n.address; w.budget > 0; address = r.in.end {
 		w.budget--
-		r.in = w.instructionAt(address)
+		r.in = w.code.instructionAt(address)
 		if r.in == nil {
 			w.lose(n, &h)
 			return
@@ -148,12 +147,12 @@ func (w *walk) runNode(n *node) {
 
 // endsEarly ends a path of the traced function whose rest cannot matter, and reports whether it did.
 func (w *walk) endsEarly(n *node, r *runner) bool {
-	outcome := Outcome(r.marks) & (Stored | Freed | Given)
+	outcome := Outcome(r.held.marks) & (Stored | Freed | Given)
 	if outcome&Stored != 0 && !w.careful {
 		w.afterStore++
 	}
 	// A careful trace goes on to see whether a path that has dropped the block ends in an abort.
-	isGone := r.in.control == calls && r.custody() == uint64(r.marks) && (outcome != 0 || !w.careful)
+	isGone := r.in.control == calls && r.held.custody() == uint64(r.held.marks) && (outcome != 0 || !w.careful)
 	if !isGone && (outcome&Stored == 0 || w.afterStore < maxAfterStore) {
 		return false
 	}
@@ -163,17 +162,17 @@ func (w *walk) endsEarly(n *node, r *runner) bool {
 
 // noteChoice notes that the node ends in a choice whose outcome is not known.
 func (n *node) noteChoice(r *runner) {
-	if !r.verdict.ofBlock && r.marks&markNonNull != 0 {
-		n.branch, n.isRare = r.in.address, r.verdict.ofResult
+	if !r.held.verdict.ofBlock && r.held.marks&markNonNull != 0 {
+		n.branch, n.isRare = r.in.address, r.held.verdict.withNull
 	}
 }
 
 // forkAtMove treats a conditional move like the branch that it stands for.
 func (w *walk) forkAtMove(n *node, r *runner) {
 	n.noteChoice(r)
-	w.reach(n, r.in.end, r.clone())
+	w.reach(n, r.in.end, r.held.clone())
 	r.set(0, r.get(1))
-	w.reach(n, r.in.end, *r.holdings)
+	w.reach(n, r.in.end, *r.held)
 }
 
 func (w *walk) fork(n *node, r *runner) {
@@ -182,7 +181,7 @@ func (w *walk) fork(n *node, r *runner) {
 		n.noteChoice(r)
 	}
 	if !known || !taken {
-		w.reach(n, r.in.end, r.clone())
+		w.reach(n, r.in.end, r.held.clone())
 	}
 	if !known || taken {
 		w.jump(n, r)
@@ -199,16 +198,16 @@ func (w *walk) jump(n *node, r *runner) {
 	switch {
 	case cases != nil:
 		for _, address := range cases {
-			w.reach(n, address, r.clone())
+			w.reach(n, address, r.held.clone())
 		}
-	case in.target.direct && w.functionAt(in.address).Contains(in.target.address),
-		in.target.direct && w.destinationOf(in) == destination{entry: in.target.address}:
-		w.reach(n, in.target.address, *r.holdings)
-	case in.target == target{} && w.depth == 0 && r.registers[arch.SP] != content{kind: inFrame}: // Not a tail call.
-		w.lose(n, r.holdings)
+	case in.target.direct && w.code.functionAt(in.address).Contains(in.target.address),
+		in.target.direct && w.code.destinationOf(in) == destination{entry: in.target.address}:
+		w.reach(n, in.target.address, *r.held)
+	case in.target == target{} && w.depth == 0 && r.held.registers[arch.SP] != content{kind: inFrame}: // Not a tail call.
+		w.lose(n, r.held)
 	case w.call(n, r):
-		r.unread = 0
-		w.finish(n, r.holdings)
+		r.held.unread = 0
+		w.finish(n, r.held)
 	}
 }
 
@@ -233,110 +232,6 @@ func (w *walk) finish(n *node, h *holdings) {
 	}
 }
 
-// call applies a call, and reports whether the path goes on.
-func (w *walk) call(n *node, r *runner) bool {
-	d := w.destinationOf(r.in)
-	if neverReturns(d.name) || r.in.control == calls && !w.comesBack(r.in, w.careful && w.depth == 0) {
-		return false
-	}
-	first, offered := r.registers[argumentRegisters[0]], slices.ContainsFunc(argumentRegisters[:], r.offersBlock)
-	// The last registers for arguments more often hold a stale copy than an argument.
-	if slices.ContainsFunc(argumentRegisters[:3], func(a register) bool { return r.registers[a].kind == inBlock }) {
-		r.note(&w.fate.Uses)
-	}
-	if d.name == "" && d.entry != 0 {
-		defer w.keepRegisters(r.holdings, d.entry)()
-	}
-	switch {
-	case frees(d.name):
-		if first.kind == inBlock {
-			r.marks |= mark(Freed)
-			r.note(&w.fate.Frees)
-			w.fate.Used = true
-		}
-		r.clobber()
-		if first.kind == inBlock && w.depth == 0 {
-			n.outcomes |= Freed
-			return false
-		}
-	case onlyBorrows(d.name):
-		r.borrow(d.name, offered)
-	case d.entry != 0 && w.enter(r, d.entry, offered):
-	default:
-		if offered {
-			r.marks |= mark(Given)
-			w.fate.Used = true
-		}
-		r.skipCall()
-	}
-	return true
-}
-
-// keepRegisters returns the function that puts the block back in the registers that a callee leaves alone. gcc relies
-// on that when it has seen the callee's code, whatever the calling convention allows.
-func (w *walk) keepRegisters(h *holdings, entry uint64) (restore func()) {
-	var before [len(scratchRegisters)]content
-	for i, r := range scratchRegisters {
-		before[i] = h.registers[r]
-	}
-	return func() {
-		for i, r := range scratchRegisters {
-			if before[i].kind == inBlock && w.changedBy(entry)&registerBit(r) == 0 {
-				h.registers[r] = before[i]
-			}
-		}
-	}
-}
-
-// enter runs a callee, and reports whether it found a way through.
-func (w *walk) enter(r *runner, entry uint64, offered bool) bool {
-	inner := walk{trace: w.trace, depth: w.depth + 1, budget: w.left.inOneCallee}
-	if !offered {
-		// Only code that is not optimised calls a function to get the address of a member.
-		first := r.registers[argumentRegisters[0]]
-		if !w.isPlain || !first.isCell() {
-			return false
-		}
-		inner.budget = maxInAccessor
-	}
-	left := &w.budget
-	if w.depth == 0 {
-		left, w.site = &w.left.inCallees, r.in.address
-		defer func() { w.site = 0 }()
-	}
-	inner.budget = min(inner.budget, *left)
-	granted, sp := inner.budget, r.registers[arch.SP]
-	if granted <= 0 || inner.depth > maxCallDepth || !sp.isCell() {
-		return false
-	}
-	h := r.clone()
-	h.registers = holdings{}.registers
-	for _, argument := range argumentRegisters {
-		h.registers[argument] = r.registers[argument]
-	}
-	h.registers[arch.SP] = sp.plus(number(-arch.CallPush))
-	inner.explore(entry, h)
-	*left -= granted - inner.budget
-	exit := inner.exit
-	if exit == nil || inner.budget <= 0 && !offered {
-		return false
-	}
-	r.clobber()
-	r.cells = slices.DeleteFunc(exit.cells, func(c cell) bool { return c.at.kind == inFrame && c.at.offset < sp.offset })
-	r.marks = exit.marks
-	for _, result := range resultRegisters {
-		r.registers[result] = exit.registers[result]
-	}
-	r.unread = exit.unread & registerBit(resultRegister)
-	if inner.budget <= 0 {
-		// The paths that were not run may return anything.
-		r.marks |= mark(Given)
-		r.forgetNumbers()
-		r.registers[resultRegister] = r.registers[resultRegister].or(content{})
-	}
-	return true
-}
-
 // findLeak looks for a branch that chooses between returning the block and dropping it. A path that drops the block
 // is not enough: where a reference count is lowered, one path frees the block and one seems to drop it.
 func (w *walk) findLeak() {
@@ -355,29 +250,4 @@ func (w *walk) findLeak() {
 			w.fate.LeakAt, w.fate.LeakIsRare = n.branch, n.isRare
 		}
 	}
-}
-
-// frees reports whether an imported function ends the life of the block in its first argument.
-func frees(name string) bool {
-	switch name {
-	case "free", "realloc", "reallocarray", "free_sized", "fclose", "closedir":
-		return true
-	}
-	return strings.HasPrefix(name, "_ZdlPv") || strings.HasPrefix(name, "_ZdaPv")
-}
-
-// onlyBorrows reports whether an imported function is known neither to keep nor to free its arguments.
-func onlyBorrows(name string) bool {
-	name = strings.TrimSuffix(strings.TrimPrefix(name, "__"), "_chk")
-	switch name {
-	case "malloc", "calloc", "_Znwm", "_Znam", "errno_location", "perror",
-		"memset", "memcpy", "memmove", "mempcpy", "memcmp", "memchr", "bcmp", "bzero", "stpcpy", "stpncpy",
-		"strcpy", "strncpy", "strcat", "strncat", "strlen", "strnlen", "strdup", "strndup", "strerror",
-		"strcmp", "strncmp", "strcasecmp", "strncasecmp", "strchr", "strrchr", "strstr", "strspn", "strcspn",
-		"strtol", "strtoul", "strtoll", "strtoull", "strtod", "atoi", "atol", "atof",
-		"read", "pread", "recv", "write", "fread", "fwrite", "fgets", "fputs", "puts", "fputc", "putchar",
-		"open", "close", "fopen", "ferror", "feof":
-		return true
-	}
-	return strings.HasSuffix(name, "printf") || strings.HasSuffix(name, "scanf")
 }
