@@ -143,7 +143,9 @@ func (st *stepper) seeResult(s *stop, call frames.Stack) {
 		case isRuntime(callee.Module):
 			return isFresh && register == arch.ResultRegister
 		}
-		return st.frames.Code(callee).Returns(register)
+		code := st.frames.Code(callee)
+		passesOn := isFresh && register == arch.ResultRegister && callee.CFA == st.flight.receiver.CFA
+		return code.Returns(register) || passesOn && !code.HasVariables()
 	}
 	stack := st.unwind(s.thread)
 	if len(call) > 1 && !isRuntime(stack[0].Module) &&

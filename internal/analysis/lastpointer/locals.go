@@ -19,8 +19,9 @@ func (v *variables) locals(thread *debugger.Thread) []frames.Local {
 		return nil
 	}
 	stack := v.unwind(thread)
-	// Between two steps, only a store changes the outer frames.
-	if v.stepper.flight.steps > 0 && v.stepper.flight.thread == thread && !v.stepper.flight.hasSpilled {
+	// Between two steps, only a store or a call changes the outer frames.
+	flight, hasCalled := &v.stepper.flight, stack[0].SP+arch.CallPush == stack[0].CFA
+	if flight.steps > 0 && flight.thread == thread && !flight.hasSpilled && !hasCalled {
 		stack = stack[:1]
 	}
 	found := slices.DeleteFunc(v.frames.Locals(stack, v.subject.has), func(l frames.Local) bool {

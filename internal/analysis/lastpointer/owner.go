@@ -150,6 +150,7 @@ func (ow *ownership) checkSlot(s *stop, frame int) bool {
 	o.slot = 0
 	if o.binding != nil {
 		if value, known := o.binding.Value(&stack[frame]); !known || ow.subject.touches(value) {
+			o.scope = nil
 			return false
 		}
 	}

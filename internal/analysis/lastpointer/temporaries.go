@@ -29,6 +29,13 @@ func (te *temporaries) holdTemporary(thread *debugger.Thread) bool {
 		}
 		return true
 	}
+	// A register that is only left alone is often stale, so it comes last.
+	for i := 1; i < len(stack); i++ {
+		if register := te.keptRegister(stack, i); register >= 0 {
+			te.holdLiveRegister(thread, i, register)
+			return true
+		}
+	}
 	return false
 }
 
@@ -66,7 +73,8 @@ func (te *temporaries) standsForVariable(thread *debugger.Thread, l *frames.Loca
 	f, receiver := &te.unwind(thread)[l.Frame], &te.stepper.flight.receiver
 	code := te.frames.Code(f)
 	isLasting := l.Register < 0 || l.Frame > 0 || arch.PreservedRegisters.Has(l.Register)
-	isKept := te.ownership.owner == nil && l.Register >= 0 && l.Frame > 0 && f.CFA == receiver.CFA && code.IsAlsoOf(receiver) &&
+	isKept := te.ownership.owner == nil && arch.PreservedRegisters.Has(l.Register) && l.Frame > 0 &&
+		f.CFA == receiver.CFA && code.IsAlsoOf(receiver) &&
 		code.Line() > te.frames.Code(receiver).Line()
 	return isLasting && (isKept || !code.HasVariables()) && !te.ownership.hasLeft(thread, f, 0) && te.ownership.adopt(thread, l)
 }
@@ -77,7 +85,8 @@ func (te *temporaries) adoptKept(thread *debugger.Thread) {
 	if len(stack) == 1 || te.ownership.owner != nil {
 		return
 	}
-	if register := te.liveRegister(stack, 1); register >= 0 && register != arch.ResultRegister {
+	register := max(te.liveRegister(stack, 1), te.keptRegister(stack, 1))
+	if register >= 0 && register != arch.ResultRegister {
 		te.standsForVariable(thread, &frames.Local{Frame: 1, Register: register})
 	}
 }
@@ -105,24 +114,30 @@ func (te *temporaries) holdLiveSlot(thread *debugger.Thread, frame int, address 
 // liveRegister returns a register in which a frame has the pointer and may use it, or -1.
 func (te *temporaries) liveRegister(stack frames.Stack, frame int) int {
 	f := &stack[frame]
-	if isRuntime(f.Module) {
+	return te.findRegister(f, func(register int) bool { return f.Registers[register].Known })
+}
+
+// keptRegister is like liveRegister, for one that the frame's callees need not preserve but have no instruction to
+// change. gcc knows that of the functions of one file, and makes use of it in optimised code.
+func (te *temporaries) keptRegister(stack frames.Stack, frame int) int {
+	const unoptimisedFrame = 2 * arch.WordSize
+	f := &stack[frame]
+	if f.CFA-f.Registers[arch.FP].Value == unoptimisedFrame {
 		return -1
 	}
+	return te.findRegister(f, func(register int) bool {
+		return !slices.ContainsFunc(stack[:frame], func(callee frames.Frame) bool {
+			return isRuntime(callee.Module) || te.frames.Code(&callee).Writes(register)
+		})
+	})
+}
+
+func (te *temporaries) findRegister(f *frames.Frame, hasValue func(register int) bool) int {
 	for register, r := range f.Registers {
-		if register == arch.SP || !te.subject.has(r.Value) {
-			continue
-		}
-		if (r.Known || te.isLeftAlone(stack[:frame], register)) && te.frames.IsLive(f, register) {
+		if register != arch.SP && te.subject.has(r.Value) && !isRuntime(f.Module) && hasValue(register) &&
+			te.frames.IsLive(f, register) {
 			return register
 		}
 	}
 	return -1
-}
-
-// isLeftAlone reports whether some callees have no instruction that changes a register. gcc knows that of the functions
-// of one file, and then keeps a value there although they need not preserve it.
-func (te *temporaries) isLeftAlone(callees frames.Stack, register int) bool {
-	return !slices.ContainsFunc(callees, func(f frames.Frame) bool {
-		return isRuntime(f.Module) || te.frames.Code(&f).Writes(register)
-	})
 }

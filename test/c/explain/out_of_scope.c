@@ -81,7 +81,7 @@ APART long count_paths(int depth) {
     long paths = depth ? count_paths(depth - 1) + count_paths(depth - yes) : 1;
     use(note);
     if (paths > 3000000)
-        return paths + check(1); // deep_recursion: out-of-scope note
+        return paths + check(1); // deep_recursion: out-of-scope
     free(note);
     return paths;
 }
