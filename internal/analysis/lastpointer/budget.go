@@ -21,7 +21,8 @@ const (
 	maxSearches, maxSearched = 16, 8 << 30
 )
 
-// A budget counts what a trail has cost. It counts no time, so that a run's answer does not depend on the machine's load.
+// A budget counts what a trail has cost. It counts no time, so that a run's answer does not depend on the machine's
+// load.
 type budget struct {
 	*pursuit
 	stops    int

@@ -38,7 +38,8 @@ type copies struct {
 }
 
 func (c *copies) add(w word) {
-	if len(c.words) < maxCopies && !slices.ContainsFunc(c.words, func(known word) bool { return known.address == w.address }) {
+	isKnown := slices.ContainsFunc(c.words, func(known word) bool { return known.address == w.address })
+	if !isKnown && len(c.words) < maxCopies {
 		c.words = append(c.words, w)
 	}
 }
@@ -64,7 +65,8 @@ func (fi *finder) hasCopyNearby() bool {
 		return false
 	}
 	near := span.Range{
-		Start: max(c.last.region.Start, c.last.address-neighbourhood), End: min(c.last.region.End, c.last.address+neighbourhood),
+		Start: max(c.last.region.Start, c.last.address-neighbourhood),
+		End:   min(c.last.region.End, c.last.address+neighbourhood),
 	}
 	for _, w := range fi.wordsIn(near) {
 		if w.value == c.last.value {

@@ -31,7 +31,8 @@ type stepper struct {
 // A flight is the pointer's way through the registers, from one holder to the next.
 type flight struct {
 	thread *debugger.Thread
-	// steps counts those since the program last ran freely, and vectorSteps those since a general register had the pointer.
+	// steps counts those since the program last ran freely, and vectorSteps those since a general register had the
+	// pointer.
 	steps, vectorSteps int
 	wakes              int
 	// isMidCall is set if the thread has just touched a holder, perhaps in the middle of memmove or realloc.
@@ -43,7 +44,8 @@ type flight struct {
 	receiver frames.Frame
 }
 
-// isArgument reports whether a word is the one that was last spilled, and lies where a frame keeps a callee's arguments.
+// isArgument reports whether a word is the one that was last spilled, and lies where a frame keeps a callee's
+// arguments.
 func (f *flight) isArgument(address uint64, frame *frames.Frame) bool {
 	const maxArguments = 8 * arch.WordSize
 	return address == f.spill && address-frame.SP < maxArguments
@@ -64,8 +66,8 @@ func (st *stepper) awaitBirth(thread *debugger.Thread) {
 	}
 }
 
-// finishCall lets a thread finish the runtime's function in which it has touched a holder. Until then, the bytes that it
-// copies may be in neither the old place nor the new one.
+// finishCall lets a thread finish the runtime's function in which it has touched a holder. Until then, the bytes that
+// it copies may be in neither the old place nor the new one.
 func (st *stepper) finishCall(thread *debugger.Thread) bool {
 	isMidCall := st.flight.isMidCall
 	st.flight.isMidCall = false

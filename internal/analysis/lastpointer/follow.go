@@ -1,15 +1,15 @@
 // Package lastpointer follows the pointers to a block through a run, and finds where the last of them goes.
 //
-// A lost block has no pointer in the end, so it is enough to follow one holder at a time. A trail waits for its holder to
-// end, notes that place, and looks for another holder. The place that it noted last is the answer.
+// A lost block has no pointer in the end, so it is enough to follow one holder at a time. A trail waits for its holder
+// to end, notes that place, and looks for another holder. The place that it noted last is the answer.
 //
 // Memory is full of stale copies, so not every word with the right value is a holder:
 //
 //   - A word of a live block, a global or a mapping is one. Its end is a store, or the release of its memory.
 //   - A variable in scope is one. It is the trail's owner until it is assigned or its function returns, even after
 //     optimised code has dropped its value.
-//   - A register or a stack word that the code may still read is a temporary. It is followed to see where the pointer goes
-//     next, but its own end is never the answer.
+//   - A register or a stack word that the code may still read is a temporary. It is followed to see where the pointer
+//     goes next, but its own end is never the answer.
 package lastpointer
 
 import (

@@ -48,8 +48,8 @@ func (b *budget) avoid(s *stop) {
 	}
 }
 
-// sitOut takes the breakpoints away until a recursive call has returned to the awaited one. No breakpoint could tell that
-// return from the deeper ones, but only it reads the callee's own frame.
+// sitOut takes the breakpoints away until a recursive call has returned to the awaited one. No breakpoint could tell
+// that return from the deeper ones, but only it reads the callee's own frame.
 func (b *budget) sitOut(call *activation) {
 	frame := b.index(call)
 	if frame < 1 {
@@ -69,8 +69,8 @@ func (b *budget) sitOut(call *activation) {
 	})
 }
 
-// lastRead returns a word that a frame's callee reads as it returns. Unwinders pass over most saved registers, so one of
-// those is better than the return address.
+// lastRead returns a word that a frame's callee reads as it returns. Unwinders pass over most saved registers, so one
+// of those is better than the return address.
 func lastRead(stack frames.Stack, frame int) uint64 {
 	for register, r := range stack[frame].Registers {
 		if register != arch.FP && r.SavedAt >= stack[frame-1].SP {

@@ -69,7 +69,8 @@ func (v *variables) holdVariable(thread *debugger.Thread) bool {
 		}
 		// gcc describes a variable for as long as its register is left alone, which may be long after its scope.
 		home := l.Home.Within(l.Scope)
-		isLasting := l.Register < 0 && l.Address != 0 || l.Register >= 0 && (l.Frame > 0 || arch.PreservedRegisters.Has(l.Register))
+		isLasting := l.Register < 0 && l.Address != 0 ||
+			l.Register >= 0 && (l.Frame > 0 || arch.PreservedRegisters.Has(l.Register))
 		if !isLasting || !home.Contains(f.Site()) {
 			continue
 		}

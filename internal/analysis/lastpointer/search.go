@@ -69,7 +69,8 @@ func (fi *finder) searchNearby(thread *debugger.Thread) bool {
 		}
 	}
 	r := thread.Registers()
-	pending := slices.Concat(r.General[:], proc.Words(fi.memory, r.General[arch.SP]-stackWords/2*arch.WordSize, stackWords))
+	aroundTop := proc.Words(fi.memory, r.General[arch.SP]-stackWords/2*arch.WordSize, stackWords)
+	pending := slices.Concat(r.General[:], aroundTop)
 	seen := map[uint64]bool{}
 	for ; len(pending) > 0 && len(seen) < maxObjects && len(fi.copies.words) == 0; pending = pending[1:] {
 		object := pending[0]

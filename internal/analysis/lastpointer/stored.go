@@ -65,7 +65,7 @@ func (sw *storedWords) seeStore(s *stop, w *word, life *threadLife) (isOver bool
 	case life != nil && programFrame(stack) < 0:
 		sw.endThreadLife(life)
 	case sw.isStale(w, stack):
-		sw.notes.loss = unexplained("its last copy lay in a coroutine's stack or in saved registers, where it may have been stale")
+		sw.notes.loss = unexplained("its last copy may have been a stale one, in a coroutine's stack or saved registers")
 	default:
 		sw.notes.noteAt(model.Overwritten, sw.name(s.thread, stack, w), stack)
 		sw.notes.isStartGone = sw.subject.isStart(w.value)
@@ -94,7 +94,8 @@ func (sw *storedWords) isStale(w *word, stack frames.Stack) bool {
 	})
 }
 
-// seeRelease notes the call that may take a word's memory away. If realloc moves the word, it is found again afterwards.
+// seeRelease notes the call that may take a word's memory away. If realloc moves the word, it is found again
+// afterwards.
 func (sw *storedWords) seeRelease(s *stop, w *word) (isOver bool) {
 	isUnmapped := s.trap.Kind == Unmapping && span.Pages(s.trap.Range).Contains(w.address)
 	if !isUnmapped && !s.trap.releases(w.block.Address) {
@@ -151,8 +152,8 @@ func (sw *storedWords) holdCopy() bool {
 	return true
 }
 
-// holdInRuntime waits for the C library to use a copy that it keeps: the argument or the result of a thread, or a word of
-// its own data.
+// holdInRuntime waits for the C library to use a copy that it keeps: the argument or the result of a thread, or a word
+// of its own data.
 func (sw *storedWords) holdInRuntime() bool {
 	for len(sw.finder.copies.inRuntime) > 0 {
 		w := sw.finder.copies.inRuntime[0]

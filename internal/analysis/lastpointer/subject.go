@@ -12,8 +12,8 @@ import (
 // addressMask removes a tag from a pointer's upper bits.
 const addressMask = 1<<48 - 1
 
-// A subject is what a trail looks for pointers to. That is its block, together with the blocks of the cycle that it will
-// be lost in, since a pointer to any of those keeps it alive.
+// A subject is what a trail looks for pointers to. That is its block, together with the blocks of the cycle that it
+// will be lost in, since a pointer to any of those keeps it alive.
 type subject struct {
 	block heap.Block
 	cycle map[blockName]bool

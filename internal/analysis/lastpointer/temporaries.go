@@ -21,7 +21,8 @@ func (te *temporaries) holdTemporary(thread *debugger.Thread) bool {
 		case register < 0 && address == 0:
 			continue
 		case te.ownership.hasLeft(thread, &stack[i], 0) && te.ownership.leaving.inlined == 0 && stack[i].CFA != 0:
-			te.stepper.returnFrom(thread, slices.IndexFunc(stack, func(f frames.Frame) bool { return f.CFA >= te.ownership.leaving.frame.CFA }))
+			cfa := te.ownership.leaving.frame.CFA
+			te.stepper.returnFrom(thread, max(i, slices.IndexFunc(stack, func(f frames.Frame) bool { return f.CFA >= cfa })))
 		case register >= 0:
 			te.holdLiveRegister(thread, i, register)
 		default:
@@ -61,10 +62,11 @@ func (te *temporaries) liveSlot(stack frames.Stack, frame int, copies []uint64, 
 // isTemporary tells a word of the stack that its function may still use from one that is left over.
 func (te *temporaries) isTemporary(stack frames.Stack, address uint64) bool {
 	l, use := te.frames.Word(stack, address)
-	if use == frames.Dead || use == frames.SavedRegister || te.ownership.owner != nil && te.ownership.owner.slot == address {
+	if o := te.ownership.owner; use == frames.Dead || use == frames.SavedRegister || o != nil && o.slot == address {
 		return false
 	}
-	return te.stepper.flight.isArgument(address, &stack[l.Frame]) || te.frames.Code(&stack[stack.Holding(address)]).MayLoad(address)
+	return te.stepper.flight.isArgument(address, &stack[l.Frame]) ||
+		te.frames.Code(&stack[stack.Holding(address)]).MayLoad(address)
 }
 
 // standsForVariable makes a lasting temporary the owner if it may well be a variable. That is so if its function has no
@@ -76,7 +78,8 @@ func (te *temporaries) standsForVariable(thread *debugger.Thread, l *frames.Loca
 	isKept := te.ownership.owner == nil && arch.PreservedRegisters.Has(l.Register) && l.Frame > 0 &&
 		f.CFA == receiver.CFA && code.IsAlsoOf(receiver) &&
 		code.Line() > te.frames.Code(receiver).Line()
-	return isLasting && (isKept || !code.HasVariables()) && !te.ownership.hasLeft(thread, f, 0) && te.ownership.adopt(thread, l)
+	return isLasting && (isKept || !code.HasVariables()) && !te.ownership.hasLeft(thread, f, 0) &&
+		te.ownership.adopt(thread, l)
 }
 
 // adoptKept looks whether the caller of the innermost frame keeps the pointer across that call.
@@ -103,8 +106,9 @@ func (te *temporaries) holdLiveRegister(thread *debugger.Thread, frame, register
 
 func (te *temporaries) holdLiveSlot(thread *debugger.Thread, frame int, address uint64) {
 	te.stepper.flight.wakes++
-	if te.standsForVariable(thread, &frames.Local{Frame: frame, Register: -1, Address: address, Value: te.word(address)}) ||
-		te.stepper.flight.wakes > maxWakes {
+	l := frames.Local{Frame: frame, Register: -1, Address: address, Value: te.word(address)}
+	isVariable := te.standsForVariable(thread, &l)
+	if isVariable || te.stepper.flight.wakes > maxWakes {
 		te.variables.holdSlot(thread, frame, address, nil)
 		return
 	}

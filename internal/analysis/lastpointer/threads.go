@@ -1,7 +1,6 @@
 package lastpointer
 
 import (
-
 	"memtrack/internal/analysis/frames"
 	"memtrack/internal/analysis/place"
 	"memtrack/internal/model"
@@ -82,8 +81,8 @@ func (sw *storedWords) endThreadLife(life *threadLife) {
 // The arguments of pthread_create that a new thread gets.
 const startFunctionArgument, startValueArgument = 2, 3
 
-// isStartingThread reports whether a thread has just stepped into a call that looks like pthread_create, and hands it the
-// pointer. The new thread may have lost that by the time the call returns.
+// isStartingThread reports whether a thread has just stepped into a call that looks like pthread_create, and hands it
+// the pointer. The new thread may have lost that by the time the call returns.
 func (st *stepper) isStartingThread(thread *debugger.Thread) bool {
 	r := thread.Registers()
 	function := r.Argument(startFunctionArgument)

@@ -37,7 +37,8 @@ func newTrail(p *process, s *stop) *trail {
 	return t
 }
 
-// isFreedAt reports whether the trail's block is gone. A realloc may fail and leave it, so the trail waits for the result.
+// isFreedAt reports whether the trail's block is gone. A realloc may fail and leave it, so the trail waits for the
+// result.
 func (t *trail) isFreedAt(s *stop) bool {
 	switch {
 	case s.trap.releases(t.subject.block.Address) && s.trap.Kind == Resizing:
@@ -166,8 +167,8 @@ func (t *trail) heldToTheEnd() (*model.Loss, *Hint) {
 	return loss, &again
 }
 
-// rest is for a pointer that is nowhere to be found. It may yet be in a form that no search knows, or in a pipe. Any use
-// of the block would show that.
+// rest is for a pointer that is nowhere to be found. It may yet be in a form that no search knows, or in a pipe. Any
+// use of the block would show that.
 func (t *trail) rest() {
 	if o := t.ownership.owner; o != nil && o.slot != 0 && t.subject.has(t.word(o.slot)) && t.index(&o.activation) >= 0 {
 		t.variables.holdSlot(o.thread, t.index(&o.activation), o.slot, nil)

@@ -9,6 +9,11 @@
 
 #define APART __attribute__((noinline))
 
+/* A block need not be initialised to be passed to use. */
+#if __GNUC__ >= 11
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 /* Keeps the compiler from dropping an allocation or a store, and keeps no copy of the pointer. */
 static APART __attribute__((unused)) void use(const void *pointer) {
     __asm__ volatile("" : : "r"(pointer) : "memory");

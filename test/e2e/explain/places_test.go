@@ -36,16 +36,27 @@ func expectationsOf(t *testing.T, source string) (found []expectation) {
 	return found
 }
 
-// lossOf runs a case, and returns the loss of its one definite leak.
-func lossOf(t *testing.T, program, name string) *model.Loss {
+// lossesOf runs a case, and returns the losses of its definite leaks.
+func lossesOf(t *testing.T, program, name string) (losses []*model.Loss) {
 	t.Helper()
 	testenv.Watchpoints(t)
 	result := rig.Collect(t, "--explain", "--", program, name).Run(t)
 	require.NotNil(t, result.Report, result.Stderr)
-	leaks := slices.DeleteFunc(result.Report.Leaks, func(l model.Leak) bool { return l.Kind != model.Definite })
-	require.Len(t, leaks, 1, result.Stderr)
-	require.NotNil(t, leaks[0].LostAt, result.Stderr)
-	return leaks[0].LostAt
+	for _, leak := range result.Report.Leaks {
+		if leak.Kind == model.Definite {
+			require.NotNil(t, leak.LostAt, result.Stderr)
+			losses = append(losses, leak.LostAt)
+		}
+	}
+	return losses
+}
+
+// lossOf is for a case with one definite leak.
+func lossOf(t *testing.T, program, name string) *model.Loss {
+	t.Helper()
+	losses := lossesOf(t, program, name)
+	require.Len(t, losses, 1)
+	return losses[0]
 }
 
 // placeOf returns the user's innermost frame.
@@ -68,8 +79,9 @@ func (e expectation) check(t *testing.T, program string) {
 }
 
 func TestEachWayToLoseABlock(t *testing.T) {
-	sources := []string{"overwritten.c", "holder_freed.c", "out_of_scope.c", "discarded.c", "moves.c", "threads.c", "smart.cc"}
-	for _, source := range sources {
+	for _, source := range []string{
+		"overwritten.c", "holder_freed.c", "out_of_scope.c", "discarded.c", "moves.c", "threads.c", "smart.cc",
+	} {
 		compilers := []string{"gcc", "clang"}
 		if strings.HasSuffix(source, ".cc") {
 			compilers = []string{"g++", "clang++"}
@@ -92,7 +104,8 @@ func TestAPointerThatMovesTooOftenGetsNoPlace(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
 	loss := lossOf(t, rig.Compile(t, "explain/moves.c"), "too_busy")
-	require.Equal(t, &model.Loss{How: model.Unexplained, Reason: "its pointer is copied or written too often to follow"}, loss)
+	const reason = "its pointer is copied or written too often to follow"
+	require.Equal(t, &model.Loss{How: model.Unexplained, Reason: reason}, loss)
 }
 
 func TestCodeWithoutDebugInformationGetsItsFunction(t *testing.T) {
@@ -118,5 +131,24 @@ func TestCodeWithoutDebugInformationGetsItsFunction(t *testing.T) {
 				require.Equal(t, fmt.Sprint(c.how, " in ", c.function), fmt.Sprint(loss.How, " in ", function))
 			})
 		}
+	}
+}
+
+func TestBlocksThatAreFollowedTogetherGetTheirOwnPlaces(t *testing.T) {
+	testenv.Watchpoints(t)
+	const source = "explain/several.c"
+	var want []string
+	for _, e := range expectationsOf(t, source) {
+		want = append(want, fmt.Sprint(e.how, " at ", e.line))
+		if e.how == string(model.HolderFreed) {
+			want = append(want, want[len(want)-1])
+		}
+	}
+	for _, level := range []string{"-O0", "-O2"} {
+		var found []string
+		for _, loss := range lossesOf(t, rig.CompileWith(t, "gcc", source, level, "-g"), "together") {
+			found = append(found, fmt.Sprint(loss.How, " at ", placeOf(t, loss).Line))
+		}
+		require.ElementsMatch(t, want, found, level)
 	}
 }
