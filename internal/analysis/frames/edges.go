@@ -128,12 +128,6 @@ func (c Code) edges(isInside func(step int) bool) (addresses []uint64) {
 	return addresses
 }
 
-// Line returns the line that the function itself is at, whatever is inlined there, or 0.
-func (c Code) Line() int {
-	functions := c.frame.functions()
-	return functions[len(functions)-1].Line
-}
-
 // GuessLine is for an instruction that clang has merged from several lines, and given none. function is the innermost
 // one there. It gets the line of the nearest instruction that runs along with this one.
 func (c Code) GuessLine(function *model.Frame) {

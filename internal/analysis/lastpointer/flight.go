@@ -40,8 +40,8 @@ type flight struct {
 	// hasSpilled is set if the last step has put the pointer on the stack, at spill.
 	hasSpilled bool
 	spill      uint64
-	// receiver is the frame to which the pointer was last returned, as it was during that call.
-	receiver frames.Frame
+	// receiver is the CFA of the frame to which the pointer was last returned.
+	receiver uint64
 }
 
 // isArgument reports whether a word is the one that was last spilled, and lies where a frame keeps a callee's
@@ -146,14 +146,14 @@ func (st *stepper) seeResult(s *stop, call frames.Stack) {
 			return isFresh && register == arch.ResultRegister
 		}
 		code := st.frames.Code(callee)
-		passesOn := isFresh && register == arch.ResultRegister && callee.CFA == st.flight.receiver.CFA
+		passesOn := isFresh && register == arch.ResultRegister && callee.CFA == st.flight.receiver
 		return code.Returns(register) || passesOn && !code.HasVariables()
 	}
 	stack := st.unwind(s.thread)
 	if len(call) > 1 && !isRuntime(stack[0].Module) &&
 		(isResult(arch.ResultRegister) || isResult(arch.SecondResultRegister)) {
 		st.notes.noteAt(model.Discarded, st.resultOf(call), stack.Stored())
-		st.flight.receiver = call[1]
+		st.flight.receiver = call[1].CFA
 	}
 }
 

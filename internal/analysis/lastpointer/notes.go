@@ -42,5 +42,27 @@ func (n *notes) noteAt(how model.How, holder string, stack frames.Stack) {
 }
 
 func isSmartRelease(f model.Frame) bool {
-	return strings.Contains(f.File, "/include/c++/") && funcname.Plain(f.Function) == "release"
+	return isInSystemHeader(&f) && funcname.Plain(f.Function) == "release"
 }
+
+// movedOn reports whether the innermost frame of a stack has gone on to another line of the program's since the place
+// that was noted. inlined is the depth of the call that has.
+func (n *notes) movedOn(stack frames.Stack) (inlined int, hasMoved bool) {
+	if n.loss == nil {
+		return 0, false
+	}
+	now, then := n.inspector.Symbolize(stack), n.loss.Stack
+	depth := slices.IndexFunc(now, func(f model.Frame) bool { return !f.Inlined })
+	for at := depth; at >= 0; at-- {
+		same := len(then) - (len(now) - at)
+		if same < 0 || then[same].Function != now[at].Function || isInSystemHeader(&now[at]) {
+			break
+		}
+		if then[same].HasLine() && now[at].HasLine() && then[same].Line != now[at].Line {
+			return depth - at, true
+		}
+	}
+	return 0, false
+}
+
+func isInSystemHeader(f *model.Frame) bool { return strings.Contains(f.File, "/include/c++/") }

@@ -70,16 +70,16 @@ func (te *temporaries) isTemporary(stack frames.Stack, address uint64) bool {
 }
 
 // standsForVariable makes a lasting temporary the owner if it may well be a variable. That is so if its function has no
-// debug information, or has kept a result beyond the line of the call: optimised code may describe no place for it.
+// debug information. It is also so for a register that outlasts a statement: optimised code may describe no place for a
+// variable.
 func (te *temporaries) standsForVariable(thread *debugger.Thread, l *frames.Local) bool {
-	f, receiver := &te.unwind(thread)[l.Frame], &te.stepper.flight.receiver
-	code := te.frames.Code(f)
-	isLasting := l.Register < 0 || l.Frame > 0 || arch.PreservedRegisters.Has(l.Register)
-	isKept := te.ownership.owner == nil && arch.PreservedRegisters.Has(l.Register) && l.Frame > 0 &&
-		f.CFA == receiver.CFA && code.IsAlsoOf(receiver) &&
-		code.Line() > te.frames.Code(receiver).Line()
-	return isLasting && (isKept || !code.HasVariables()) && !te.ownership.hasLeft(thread, f, 0) &&
-		te.ownership.adopt(thread, l)
+	stack, isPreserved := te.unwind(thread), arch.PreservedRegisters.Has(l.Register)
+	code := te.frames.Code(&stack[l.Frame])
+	stands := !code.HasVariables() && (l.Register < 0 || l.Frame > 0 || isPreserved)
+	if code.HasVariables() && te.ownership.owner == nil && l.Frame > 0 && isPreserved && code.Writes(l.Register) {
+		l.Inlined, stands = te.notes.movedOn(stack[l.Frame:])
+	}
+	return stands && !te.ownership.hasLeft(thread, &stack[l.Frame], l.Inlined) && te.ownership.adopt(thread, l)
 }
 
 // adoptKept looks whether the caller of the innermost frame keeps the pointer across that call.

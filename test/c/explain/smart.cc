@@ -132,6 +132,28 @@ static void reset_cycle() {
     use(&session);
 }
 
+struct Folder {
+    std::string name;
+    std::shared_ptr<Folder> parent;
+    std::vector<std::shared_ptr<Folder>> children;
+};
+
+static std::shared_ptr<Folder> make_tree() {
+    auto root = std::make_shared<Folder>();
+    for (int i = 0; i < 5; i++) {
+        auto child = std::make_shared<Folder>();
+        child->parent = root;
+        root->children.push_back(child);
+    }
+    return root;
+}
+
+// At -O2, gcc describes no place for the variable.
+static void tree_cycle() {
+    auto tree = make_tree();
+    printf("%zu\n", tree->children.size());
+} // tree_cycle: out-of-scope
+
 static void array() {
     auto *names = new std::string[3];
     use(names);
@@ -142,4 +164,5 @@ static void array() {
 }
 
 MAIN(CASE(deleted_owner), CASE(reset_owner), CASE(bare_new), CASE(released), CASE(released_to_local), CASE(thrown),
-     CASE(erased_from_map), CASE(replaced_in_map), CASE(erased_from_vector), CASE(cycle), CASE(reset_cycle), CASE(array))
+     CASE(erased_from_map), CASE(replaced_in_map), CASE(erased_from_vector), CASE(cycle), CASE(reset_cycle),
+     CASE(tree_cycle), CASE(array))
