@@ -75,6 +75,14 @@ func TestAProgramDoesNotLeaveItsSandbox(t *testing.T) {
 	require.Equal(t, map[string]int{"script": 1, "stdin": 2}, p.runs(), "the program that confines it can run alone")
 }
 
+func TestAProgramKeepsItsUmaskAndLimits(t *testing.T) {
+	p := newDebuggedProject(t)
+	const inner = `sh -c 'echo $(umask) $(ulimit -n) >>state; echo lose | ./runs stdin; exit'`
+	requireLosses(t, p.script("umask 027; ulimit -n 123; "+inner).Run(t), "one")
+	require.Equal(t, map[string]int{"script": 1, "stdin": 2}, p.runs())
+	require.Equal(t, "0027 123\n0027 123\n", rig.ReadFile(t, p.path("state")))
+}
+
 func TestArgumentsMayChangeFromRunToRun(t *testing.T) {
 	p := newDebuggedProject(t)
 	requireLosses(t, p.script("echo lose >in.$$; ./runs file=in.$$; rm in.$$").Run(t), "one")
