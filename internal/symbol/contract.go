@@ -92,6 +92,15 @@ func libraryHandover(name string) flow.Handover {
 	return flow.Handover{}
 }
 
+// handedType returns the type that a function hands blocks over as, or nil if that is void or in doubt.
+func handedType(p dwarfinfo.Prototype) *ctype.Type {
+	outs := slices.DeleteFunc(slices.Clone(p.Parameters), func(t *ctype.Type) bool { return !isOutParameter(t) })
+	if len(outs) == 1 && (p.Result == nil || p.Result.Kind == ctype.Scalar && p.Result.Size < arch.WordSize) {
+		return outs[0].Pointee().Pointee()
+	}
+	return p.Result.Pointee()
+}
+
 // areUnrelated reports whether a pointer to one type cannot stand for a pointer to the other. Either may be nil.
 func areUnrelated(a, b *ctype.Type) bool {
 	return a != nil && b != nil && !a.Holds(b, 0) && !b.Holds(a, 0) && (!a.IsByte() || !b.IsByte())
@@ -105,6 +114,7 @@ func inlinedHandsOn(
 ) bool {
 	isOutside := func(address uint64) bool { return !isInside(address) }
 	allInside := func(addresses []uint64) bool { return !slices.ContainsFunc(addresses, isOutside) }
+	fitsOut := func(t *ctype.Type) bool { return isOutParameter(t) && !areUnrelated(got, t.Pointee().Pointee()) }
 	c := contractOf(frame, p)
 	switch {
 	case c.AnyMember:
@@ -115,11 +125,12 @@ func inlinedHandsOn(
 		return frame.HasWrapperName() || !allInside(fate.Uses) && !slices.ContainsFunc(fate.Stores, isInside)
 	case areUnrelated(got, p.Result.Pointee()) && allInside(fate.Uses):
 		return false
-	case c.ReturnsObject, c.Outs != 0 && (c.ResultWords == 0 || len(fate.Stores) == 0):
+	case c.ReturnsObject, slices.ContainsFunc(p.Parameters, fitsOut) && (c.ResultWords == 0 || len(fate.Stores) == 0):
 		return true
 	case c.ResultWords == 0:
 		return false
 	}
 	// A constructor returns its object, but keeps the blocks that it puts in the members.
-	return len(fate.Stores) == 0 || !allInside(fate.Stores) || frame.HasWrapperName()
+	isKept := len(fate.Stores) > 0 && allInside(fate.Stores) && fate.Outcomes&(flow.Stored|flow.Given) != 0
+	return !isKept || frame.HasWrapperName()
 }

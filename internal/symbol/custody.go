@@ -31,7 +31,7 @@ type custody struct {
 	// functions counts them. keeper is the index of the first that does not hand the block on, or functions if all do.
 	// dropper is the one that has the branch at LeakAt.
 	functions, keeper, dropper int
-	// pointee is what the outermost function's result points to, or nil.
+	// pointee is the type that the outermost function hands the block over as, or nil.
 	pointee *ctype.Type
 	// isRead is unset if the code cannot be read. hasWrapperName is about the outermost function.
 	isRead, hasWrapperName bool
@@ -123,7 +123,7 @@ func (c *custody) read(o *Object, tracer *flow.Tracer, key custodyKey) {
 		c.dropper = depthOf(fate.LeakAt)
 	}
 	if fate.Outcomes&flow.Returned != 0 {
-		c.keeper, c.pointee = len(frames), prototypes[last].Result.Pointee()
+		c.keeper, c.pointee = len(frames), handedType(prototypes[last])
 		return
 	}
 	isInside := func(address uint64) bool { return depthOf(address) <= c.keeper }
@@ -131,6 +131,6 @@ func (c *custody) read(o *Object, tracer *flow.Tracer, key custodyKey) {
 		if !inlinedHandsOn(&frames[c.keeper], prototypes[c.keeper], pointee, fate, isInside) {
 			break
 		}
-		pointee = prototypes[c.keeper].Result.Pointee()
+		pointee = handedType(prototypes[c.keeper])
 	}
 }

@@ -76,7 +76,8 @@ type Fate struct {
 	// if there is none. LeakIsRare is set if the branch tests for a null pointer, as after an allocation that failed.
 	LeakAt     uint64
 	LeakIsRare bool
-	// Stores, Frees and Uses are the addresses of the function's instructions that do so. Uses has all three.
+	// Stores, Frees and Uses are the addresses of the function's instructions that do so, or that seem to.
+	// Uses has all three.
 	Stores, Frees, Uses []uint64
 }
 

@@ -16,8 +16,14 @@ func (w *walk) call(n *node, r *runner) bool {
 	first := r.held.registers[argumentRegisters[0]]
 	offered := slices.ContainsFunc(argumentRegisters[:], r.held.offersBlock)
 	// The last registers for arguments more often hold a stale copy than an argument.
-	if slices.ContainsFunc(argumentRegisters[:3], func(a register) bool { return r.held.registers[a].kind == inBlock }) {
+	holdsBlock := func(a register) bool { return r.held.registers[a].kind == inBlock }
+	position := slices.IndexFunc(argumentRegisters[:3], holdsBlock)
+	if position >= 0 {
 		r.note(&w.fate.Uses)
+	}
+	// A function that initialises a block takes it first. One that adds it to a container takes the container first.
+	if position > 0 && w.depth == 0 && !onlyBorrows(d.name) && !frees(d.name) {
+		r.note(&w.fate.Stores)
 	}
 	if d.name == "" && d.entry != 0 {
 		defer w.keepRegisters(r.held, d.entry)()

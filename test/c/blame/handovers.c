@@ -348,6 +348,28 @@ CASE void blamed_after_a_switch(void)
     steps = filled_by_kind(yes)->id;
 }
 
+/* It returns the same type as it gets, but gives the block to a list. */
+static void (*volatile append)(struct item *list, struct item *item);
+
+static void link_item(struct item *list, struct item *item)
+{
+    list->next = item;
+}
+
+STEP struct item *blamed_list(struct item *list)
+{
+    append(list, item_new(5));
+    DONE();
+    return list;
+}
+
+CASE void forget_list(void)
+{
+    struct item list;
+    append = link_item;
+    steps = blamed_list(&list) != NULL;
+}
+
 CASE void clear_the_stack(void)
 {
     volatile char space[1 << 16];
@@ -374,6 +396,7 @@ int main(void)
     blamed_hook();
     blamed_temporary();
     blamed_after_a_switch();
+    forget_list();
     clear_the_stack();
     return 0;
 }
