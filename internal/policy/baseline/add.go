@@ -144,7 +144,8 @@ func (e *entry) addLoss(seen *seenLoss, files *sources) {
 // leak. An entry stays for the programs that lost fewer blocks than it has, since other tests may reach it by routes
 // that this run did not take.
 func (b *Baseline) retireVersion1(v *survey, sites []*site) map[int][]string {
-	m := newMatcher(slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool { return e.ending != version1 }), v.files)
+	old := slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool { return e.ending != version1 })
+	m := newMatcher(old, v.files)
 	m.accepts = func(s *site, found match) bool {
 		return max(s.severity, indirect) == max(found.entry.severity, indirect)
 	}

@@ -87,7 +87,8 @@ func (m *matcher) pairOff(sites []*site, candidates func(*site) []*entry) {
 	m.settle(ordered)
 }
 
-// changedMatches gives a site the entries that have its very statements. If there are none, it returns its other matches.
+// changedMatches gives a site the entries that have its very statements. If there are none, it returns the other
+// matches.
 func (m *matcher) changedMatches(s *site, entries []*entry) []match {
 	var changed []match
 	for _, e := range entries {

@@ -35,8 +35,26 @@ func (v *survey) matchAll(m *matcher) (sites, ownerless []*site) {
 		return s.severity == indirect
 	})
 	m.match(held)
+	acceptSiblings(held)
 	v.acceptRebuilt(held, m.entries)
 	return append(sites, held...), ownerless
+}
+
+// acceptSiblings matches the blocks of known owners that are allocated where an accepted one is. If that code has
+// changed, the entry goes to the route that fits it best, and a new test's route would be left out.
+func acceptSiblings(held []*site) {
+	allocation := func(s *site) string { return keyOf(s.route.steps[:s.route.kept]) }
+	accepted := make(map[string][]match)
+	for _, s := range held {
+		if s.isKnown() {
+			accepted[allocation(s)] = s.matches
+		}
+	}
+	for _, s := range held {
+		if matches := accepted[allocation(s)]; matches != nil && s.hasKnownOwner && !s.isKnown() {
+			s.matches, s.contested = matches, false
+		}
+	}
 }
 
 // acceptRebuilt matches the blocks that known owners hold in place of recorded ones, whose code has changed beyond

@@ -95,7 +95,9 @@ func (t *tracker) spread(tokens []string) {
 		case t.private[name] == nil && (t.file.isOnlyRead(tokens, i) || t.file.HasFunction(name)):
 		case t.private[name] != nil && t.function.isNumber(name) && after != "[":
 		default:
-			if v := t.private[name]; v != nil && !t.holders[name] && after != "=" {
+			// By custom, the container is a call's first argument, or else one of its members is given.
+			isContainer := at(tokens, i-1) == "(" || after == "->"
+			if v := t.private[name]; v != nil && isContainer && (!t.holders[name] || t.containers[name]) {
 				t.route |= v.borrowed
 			}
 			t.hold(name)

@@ -154,8 +154,8 @@ func (t *tracker) start(tokens []string, namesCallee bool) {
 	}
 }
 
-// mayHideStore reports whether the call at token i may be a macro that allocates and puts the block somewhere. Either it
-// is given a member, or the statement takes no pointer from it.
+// mayHideStore reports whether the call at token i may be a macro that allocates and puts the block somewhere.
+// Either it is given a member, or the statement takes no pointer from it.
 func (t *tracker) mayHideStore(tokens []string, i int) bool {
 	if !isCall(tokens, i) || constants.has(tokens[i]) {
 		return false
