@@ -1,11 +1,14 @@
 package frames
 
 import (
+	"slices"
 	"strings"
 
+	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol/dwarfinfo"
+	"memtrack/internal/symbol/statements"
 )
 
 // A Binding is a word of a variable, wherever the compiler keeps it from one instruction to the next.
@@ -54,6 +57,40 @@ func (b *Binding) Value(f *Frame) (value uint64, known bool) {
 		}
 	}
 	return 0, false
+}
+
+// PlaceAssignment corrects the stack of an assignment that optimised code has just made. One such as "p = NULL" has no
+// instruction, so the statement is sought in the source, from the line of the last instruction to that of the next.
+func (b *Binding) PlaceAssignment(f *Frame, stack []model.Frame) []model.Frame {
+	body, _ := b.in.stepOf(f)
+	if body == nil || body.Scopes == nil || b.variable.Instance >= len(body.Scopes.Instances) {
+		return stack
+	}
+	s := readSource(body, b.variable.Instance, &b.in.sources)
+	before, after := s.lineOf(body.Holding(f.Site()-f.Module.Bias)), s.lineOf(body.Holding(f.PC-f.Module.Bias))
+	deeper := len(f.functions()) - 1 - body.Scopes.Instances[s.instance].Depth
+	if s.text == nil || before == 0 || deeper < 0 || deeper >= len(stack) {
+		return stack
+	}
+	// gcc gives such a statement a row with no instruction, which also serves where the code has jumped.
+	lines := []int{before}
+	for _, row := range s.rowsFrom(f.PC - f.Module.Bias) {
+		if row.Address == f.PC-f.Module.Bias && row.File == s.file {
+			lines = append(lines, row.Line)
+		}
+	}
+	for line := before + 1; line <= after; line++ {
+		lines = append(lines, line)
+	}
+	assigns := func(statement *statements.Statement) bool { return statement.Assigns(b.variable.Name) }
+	for _, line := range lines {
+		if slices.ContainsFunc(s.text.On(line), assigns) {
+			stack = stack[deeper:]
+			stack[0].File, stack[0].Line = s.file, line
+			break
+		}
+	}
+	return stack
 }
 
 // IsBorrowed reports whether the variable is a parameter through which a function uses a block that stays its caller's:

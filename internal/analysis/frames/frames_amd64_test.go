@@ -101,7 +101,7 @@ func TestEveryInstructionUnwindsToMain(t *testing.T) {
 }
 
 func TestADepartureNamesTheReturnThatWasTaken(t *testing.T) {
-	for source, calls := range map[string]int{"returns.c": 40, "returns.cc": 12} {
+	for source, calls := range map[string]int{"returns.c": 44, "returns.cc": 12} {
 		t.Run(source, func(t *testing.T) {
 			eachBuild(t, source, func(p *program) func(*debugger.Thread, debugger.Kind) {
 				f := &follower{program: p}

@@ -105,9 +105,10 @@ type sighting struct {
 
 // sightings returns the statements' lines along the steps that follow another, in order.
 func (s *source) sightings(previous int, steps []int, isJoin func(int) bool) (found []sighting) {
-	isShared := false
+	isShared, hasJoined := false, false
 	for n, i := range steps {
-		isShared = isShared || s.isOptimised && isJoin(i)
+		hasJoined = hasJoined || isJoin(i)
+		isShared = hasJoined && s.isOptimised
 		step := &s.body.Steps[i]
 		// The next branch belongs to the legs that start there.
 		isNext := n == len(steps)-1 && isFork(step)
@@ -120,7 +121,8 @@ func (s *source) sightings(previous int, steps []int, isJoin func(int) bool) (fo
 			if row.Address >= step.End {
 				break
 			}
-			if isJumpedTo && k+1 < len(rows) && rows[k+1].Address == row.Address {
+			// The epilogue has the line of the closing brace, even if a statement is on that line too.
+			if isJumpedTo && k+1 < len(rows) && rows[k+1].Address == row.Address || hasJoined && row.Line == s.end {
 				continue
 			}
 			if row.File == s.file && s.isStatement(row.Line) && (!isNext || row.Line != s.lineOf(i)) {
@@ -128,7 +130,7 @@ func (s *source) sightings(previous int, steps []int, isJoin func(int) bool) (fo
 			}
 		}
 		// A call is never moved ahead of its turn.
-		if line := s.lineOf(i); s.isOptimised && s.isStatement(line) && !isNext {
+		if line := s.lineOf(i); s.isOptimised && s.isStatement(line) && !isNext && line != s.end {
 			found = append(found, sighting{line, step.Kind == flow.Call || step.IsTailCall, isShared})
 		}
 	}

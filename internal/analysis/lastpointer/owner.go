@@ -176,6 +176,7 @@ func (ow *ownership) checkAssignment(s *stop) bool {
 		stack = stack.Stored()
 	}
 	ow.endByStore(stack)
+	ow.notes.loss.Stack = o.binding.PlaceAssignment(&stack[0], ow.notes.loss.Stack)
 	return true
 }
 

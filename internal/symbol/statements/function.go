@@ -116,6 +116,22 @@ func (s *Statement) ReachesMemory() bool {
 		assignment > 2 && s.tokens[1].text == "-" && s.tokens[2].text == ">")
 }
 
+// Assigns reports whether a statement assigns to a variable itself, and not to what that points to.
+func (s *Statement) Assigns(name string) bool {
+	text := func(i int) string {
+		if i < 0 || i >= len(s.tokens) {
+			return " "
+		}
+		return s.tokens[i].text
+	}
+	for i := range s.tokens {
+		if text(i) == name && text(i+1) == "=" && text(i+2) != "=" && !strings.Contains("*.>", text(i-1)) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsLike reports whether two statements have the same text.
 func (s *Statement) IsLike(other *Statement) bool {
 	return slices.EqualFunc(s.tokens, other.tokens, func(a, b token) bool { return a.text == b.text })

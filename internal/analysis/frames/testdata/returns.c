@@ -77,6 +77,14 @@ NOINLINE char *with_cleanups(int way)
     return text; // way 3
 }
 
+NOINLINE int with_a_shared_brace(int way)
+{
+    probe_return();
+    if (opaque(way) < 2)
+        return 1; // way 0, way 1
+    use("a");
+    return 0; } // way 2, way 3
+
 NOINLINE int in_a_loop(int way)
 {
     probe_return();
@@ -173,6 +181,7 @@ int main(void)
         no_result(way), returned(way);
         with_gotos(way), returned(way);
         with_cleanups(way), returned(way);
+        with_a_shared_brace(way), returned(way);
         in_a_loop(way), returned(way);
         in_a_switch(way), returned(way);
         with_tail_calls(way), returned(way);
