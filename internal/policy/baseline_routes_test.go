@@ -150,6 +150,42 @@ func TestBaselineComparesRoutes(t *testing.T) {
 	}
 }
 
+// At -O2 the innermost call of value is a jump, so that list seems to call the constructor.
+func TestBaselineAllowsForATailCallInARecursion(t *testing.T) {
+	testenv.Slow(t)
+	parser := project{"a.c": `#include <stdlib.h>
+volatile int work;
+void *value(int);
+__attribute__((noinline)) void *number(void) {
+    void *block = malloc(1001);
+    work++;
+    return block;
+}
+__attribute__((noinline)) void *list(int depth) {
+    void *item = value(depth - 1);
+    work++;
+    return item;
+}
+__attribute__((noinline)) void *value(int depth) {
+    if (depth == 0)
+        return number();
+    void *nested = list(depth);
+    work++;
+    return nested;
+}
+int main(void) {
+    value(3);
+    return 0;
+}
+`}
+	for _, builds := range [][2]string{{"gcc -g -O0", "gcc -g -O2"}, {"gcc -g -O2", "gcc -g -O0"}} {
+		path := filepath.Join(t.TempDir(), "leaks.baseline")
+		text := writeBaseline(t, path, parser.run(t, "app", builds[0]))
+		run := judgedBy(t, Config{Baseline: path}, parser.run(t, "app", builds[1]))
+		assert.Empty(t, gating(run), "%s\n%s", describeLeaks(run), text)
+	}
+}
+
 func TestBaselineServesEveryBuild(t *testing.T) {
 	testenv.Slow(t)
 	regressed := forest.edited(t, "main.c", "    plant();", "    plant();\n    leaf_new(1100);")

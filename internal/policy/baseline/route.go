@@ -139,6 +139,9 @@ func withoutRecursion(steps []step) []step {
 	var kept []step
 	for i := 0; i < len(steps); i++ {
 		inner := steps[i]
+		if len(kept) > 0 {
+			inner = recursiveTailCall(steps[i-1], steps[i:])
+		}
 		kept = append(kept, inner)
 		for j := len(steps) - 1; j > i; j-- {
 			// All lambdas have one name, so only the same statement shows that they are one function.
@@ -149,6 +152,23 @@ func withoutRecursion(steps []step) []step {
 		}
 	}
 	return kept
+}
+
+// recursiveTailCall returns the first of some steps, unless its statement calls one of the others and not the callee. A
+// tail call has then hidden the innermost call of a recursion, and it returns that function, at an unknown statement.
+func recursiveTailCall(callee step, steps []step) step {
+	caller := steps[0]
+	if caller.code == "" || strings.Contains(caller.code, callee.plainName) {
+		return caller
+	}
+	for _, outer := range steps[1:] {
+		if !sameName(outer, caller) && strings.Contains(caller.code, outer.plainName) && caller.calls(outer.function) {
+			hidden := &sighting{place: place{function: outer.function, file: outer.file}, plainName: outer.plainName}
+			hidden.text = hidden.String()
+			return step{hidden, caller.fate}
+		}
+	}
+	return caller
 }
 
 // origin returns the innermost place that is not in a wrapper of the allocator, such as xmalloc. Its zero value is for
