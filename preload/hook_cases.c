@@ -104,8 +104,10 @@ void mt_enter_case(const struct mt_case *next) {
     mt_leave(writer);
 }
 
+/* The first thread of a fork has a new ID, however old the thread is that it continues. */
 static bool was_started_by_latest(void) {
-    return latest.admits_threads && mt_load(&busy_runners) == 1 && !is_older(mt_gettid()) &&
+    int tid = mt_gettid();
+    return latest.admits_threads && mt_load(&busy_runners) == 1 && tid != mt_state.pid && !is_older(tid) &&
            mt_peek(&(struct mt_peeker){0}, latest.guard, 0) == latest.guarded_value;
 }
 

@@ -2,6 +2,7 @@
  * framework's table of imports change, and each call goes on to libc as it was made. */
 #include "hook_cases_frameworks.h"
 
+#include <setjmp.h>
 #include <string.h>
 
 #include "libc_rebind.h"
@@ -111,6 +112,17 @@ static bool is_setjmp(const char *name) {
     return name[0] == '_' && (strcmp(name, "_setjmp") == 0 || strcmp(name, "__sigsetjmp") == 0);
 }
 
+/* All three leave a failed test by longjmp, and keep the buffer for that in a variable. */
+static bool has_linked_framework(const struct link_map *executable) {
+    struct mt_wanted_symbol buffers[] = {
+        {.name = "Unity"},
+        {.name = "error_jmp_buffer"},
+        {.name = "global_run_test_env"},
+    };
+    return mt_find_import(executable, is_setjmp) &&
+           mt_file_has_variable(executable, buffers, mt_count(buffers), sizeof(jmp_buf));
+}
+
 void mt_watch_c_frameworks(void) {
     for (const struct link_map *module = mt_executable(); module && mt_may_name_cases(); module = module->l_next) {
         struct mt_wanted_symbol symbols[SYMBOLS] = {
@@ -123,9 +135,8 @@ void mt_watch_c_frameworks(void) {
             [CHECK_JUMP] = {.name = "error_jmp_buffer"},
             [CMOCKA_PHASE] = {.name = "cmocka_run_one_test_or_fixture"},
         };
-        /* All three leave a failed test by longjmp, so few other programs have their files read. */
         bool is_exported = mt_find_exported(module, symbols, EXPORTED);
-        if (is_exported || (module == mt_executable() && mt_find_import(module, is_setjmp)))
+        if (is_exported || (module == mt_executable() && has_linked_framework(module)))
             mt_find_in_file(module, symbols, SYMBOLS);
         for (size_t i = 0; i < mt_count(unity_runners); i++)
             if (!unity_runner_code[i].end)

@@ -56,6 +56,9 @@ struct search {
     const struct link_map *module;
     struct mt_wanted_symbol *wanted;
     size_t count;
+    /* Unless this is 0, only the variables that are at least so large count. */
+    size_t min_variable_bytes;
+    bool found;
 };
 
 /* An optimizer may add a suffix such as ".constprop.0". The part of a function that it has moved away does not count.
@@ -67,13 +70,24 @@ static bool is_named(const char *name, const char *wanted) {
     return strncmp(name, wanted, length) == 0 && (!name[length] || (name[length] == '.' && !strstr(name, ".cold")));
 }
 
-static void search_symbols(const struct search *search, const ElfW(Sym) * symbols, size_t count, const char *names,
+static bool is_candidate(const struct search *search, const ElfW(Sym) * symbol) {
+    if (symbol->st_shndx == SHN_UNDEF || !symbol->st_size)
+        return false;
+    if (!search->min_variable_bytes)
+        return ELF64_ST_TYPE(symbol->st_info) != STT_TLS;
+    return ELF64_ST_TYPE(symbol->st_info) != STT_FUNC && symbol->st_size >= search->min_variable_bytes;
+}
+
+static void search_symbols(struct search *search, const ElfW(Sym) * symbols, size_t count, const char *names,
                            size_t name_bytes) {
     for (const ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++) {
-        bool is_defined = symbol->st_shndx != SHN_UNDEF && symbol->st_size && ELF64_ST_TYPE(symbol->st_info) != STT_TLS;
-        for (size_t i = 0; is_defined && symbol->st_name < name_bytes && i < search->count; i++)
-            if (is_named(names + symbol->st_name, search->wanted[i].name))
+        if (!is_candidate(search, symbol) || symbol->st_name >= name_bytes)
+            continue;
+        for (size_t i = 0; i < search->count; i++)
+            if (is_named(names + symbol->st_name, search->wanted[i].name)) {
                 search->wanted[i].range = range_of(search->module, symbol);
+                search->found = true;
+            }
     }
 }
 
@@ -117,8 +131,18 @@ static void search_file(long file, void *search) {
     mt_unmap(mapped, bytes);
 }
 
-void mt_find_in_file(const struct link_map *module, struct mt_wanted_symbol *wanted, size_t count) {
-    uintptr_t start = mt_range_of(module).start;
+static bool search_module(struct search search) {
+    uintptr_t start = mt_range_of(search.module).start;
     if (!mt_load(&mt_may_be_sandboxed) && mt_readable(start))
-        mt_with_module_file(module, start, search_file, &(struct search){module, wanted, count});
+        mt_with_module_file(search.module, start, search_file, &search);
+    return search.found;
+}
+
+void mt_find_in_file(const struct link_map *module, struct mt_wanted_symbol *wanted, size_t count) {
+    search_module((struct search){module, wanted, count, 0, false});
+}
+
+bool mt_file_has_variable(const struct link_map *module, struct mt_wanted_symbol *wanted, size_t count,
+                          size_t min_bytes) {
+    return search_module((struct search){module, wanted, count, min_bytes, false});
 }

@@ -22,3 +22,7 @@ struct mt_wanted_symbol {
 bool mt_find_exported(const struct link_map *module, struct mt_wanted_symbol *wanted, size_t count);
 /* Looks for them in the full symbol table of the module's file, which a stripped one does not have. */
 void mt_find_in_file(const struct link_map *module, struct mt_wanted_symbol *wanted, size_t count);
+/* Tells whether that table has any of them as a variable of at least a given size. That is much faster in a large file,
+ * because few names are read. */
+bool mt_file_has_variable(const struct link_map *module, struct mt_wanted_symbol *wanted, size_t count,
+                          size_t min_bytes);

@@ -24,6 +24,23 @@ static void run_two_at_once(void) {
     pthread_join(other, NULL);
 }
 
+static void *fork_when_released(void *unused) {
+    pthread_barrier_wait(&both);
+    lose_in_fork(136);
+    return unused;
+}
+
+static void let_older_thread_fork(void) {
+    pthread_t older;
+    pthread_barrier_init(&both, NULL, 2);
+    pthread_create(&older, NULL, fork_when_released, NULL);
+    memtrack_set_test("bystander");
+    pthread_barrier_wait(&both);
+    pthread_join(older, NULL);
+    memtrack_set_test(NULL);
+    pthread_barrier_destroy(&both);
+}
+
 HELPER void lose_list(size_t bytes) {
     void *volatile *head = malloc(bytes);
     *head = malloc(bytes + 1);
@@ -55,6 +72,7 @@ int main(void) {
     memtrack_track_alloc(pool + 8, 107, "objects");
     memtrack_set_test("");
     lose(141);
+    let_older_thread_fork();
     run_two_at_once();
     return 0;
 }

@@ -159,7 +159,7 @@ func ownRunner(t *testing.T) string {
 var ownNames = names{
 	101: {"one", "two"}, 102: {"one", "two"}, 103: {"actor"}, 104: {"many threads"}, 105: {"bad \uFFFD byte"},
 	106: {strings.Repeat("x", 511)}, 107: {"pool"}, 124: {"left"}, 125: {"right"},
-}.with(134, 135, 140, 141)
+}.with(134, 135, 136, 140, 141)
 
 func TestARunnerNamesItsOwnCases(t *testing.T) {
 	program := ownRunner(t)
@@ -238,4 +238,8 @@ func TestACaseBeginsInASandboxThatForbidsListingThreads(t *testing.T) {
 	for _, mode := range []string{"prctl", "seccomp"} {
 		t.Run(mode, func(t *testing.T) { expect(t, names{101: {mode}}.with(102), rig.Collect(t, program, mode)) })
 	}
+}
+
+func TestTheNamesOfALargeProgramWithoutAFrameworkAreNotRead(t *testing.T) {
+	rig.Collect(t, rig.Compile(t, "cases/many_symbols.c")).Succeed(t)
 }
