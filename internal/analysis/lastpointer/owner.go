@@ -16,6 +16,10 @@ type ownership struct {
 	owner *owner
 	// leaving is a call whose variables cannot be owners: it has just ended, or only borrows the block.
 	leaving *owner
+	// localEnd is the loss that was noted when a local variable of an inlined call last went out of scope, in the frame
+	// at localCFA.
+	localEnd *model.Loss
+	localCFA uint64
 }
 
 // An owner is the outermost variable that has had the pointer, and has neither been assigned nor ended since. Optimised
@@ -30,8 +34,8 @@ type owner struct {
 	binding   *frames.Binding
 	departure *frames.Departure
 	// slot is the word of the stack in which the variable was last seen, or 0.
-	slot    uint64
-	isStart bool
+	slot                 uint64
+	isStart, isParameter bool
 	// suspended are the breakpoints that [budget.sitOut] has taken away.
 	suspended []uint64
 }
@@ -52,7 +56,7 @@ func (ow *ownership) dropOwner() {
 	ow.owner = nil
 }
 
-// adopt makes a variable the owner, unless there is one further out. It reports false if its call is ending right now.
+// adopt makes a variable the owner, unless there is one further out. It reports false if its call is ending or over.
 func (ow *ownership) adopt(thread *debugger.Thread, l *frames.Local) bool {
 	stack := ow.unwind(thread)
 	f := &stack[l.Frame]
@@ -63,6 +67,10 @@ func (ow *ownership) adopt(thread *debugger.Thread, l *frames.Local) bool {
 			ow.bind(o, stack, l)
 		}
 		return true
+	}
+	// Nothing restores a register at the end of an inlined call, so what its variable has left there is no other variable.
+	if l.Name == "" && ow.localEnd != nil && ow.localEnd == ow.notes.loss && ow.localCFA == f.CFA {
+		return false
 	}
 	departure := ow.frames.Departure(stack, l.Frame, l.Inlined)
 	if departure == nil {
@@ -79,6 +87,7 @@ func (ow *ownership) adopt(thread *debugger.Thread, l *frames.Local) bool {
 
 func (ow *ownership) bind(o *owner, stack frames.Stack, l *frames.Local) {
 	o.name, o.scope, o.slot, o.isStart = l.Name, l.Scope, 0, ow.subject.isStart(l.Value)
+	o.isParameter = l.IsParameter
 	if l.Register < 0 {
 		o.slot = l.Address
 	}
@@ -197,6 +206,9 @@ func (ow *ownership) checkDeparture(registers *arch.Registers) bool {
 		ow.notes.note(model.Discarded, resultName(&stack[0]), stack[1:])
 	} else {
 		ow.notes.note(model.OutOfScope, o.name, stack)
+		if o.inlined > 0 && o.name != "" && !o.isParameter {
+			ow.localEnd, ow.localCFA = ow.notes.loss, o.frame.CFA
+		}
 	}
 	ow.dropOwner()
 	ow.leaving = o
