@@ -92,7 +92,7 @@ func (t *tracker) spread(tokens []string) {
 			t.route |= ByResult // It may hide a return.
 		case !isName(name) || isMacro(name) || constants.has(name) || scalars.has(name) || isType:
 		case wordList(" . -> struct new ").has(at(tokens, i-1)) || wordList(" ( :: ").has(after):
-		case t.private[name] == nil && (t.file.isOnlyRead(tokens, i) || t.file.HasFunction(name)):
+		case t.shared[name], t.private[name] == nil && (t.file.isOnlyRead(tokens, i) || t.file.HasFunction(name)):
 		case t.private[name] != nil && t.function.isNumber(name) && after != "[":
 		default:
 			// By custom, the container is a call's first argument, or else one of its members is given.

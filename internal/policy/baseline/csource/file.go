@@ -58,6 +58,8 @@ type function struct {
 	// name is the index of the function's name in header.
 	name int
 	body []clause
+	// types holds the declared type of each parameter and local.
+	types map[string][]string
 }
 
 // At returns the statement on a line of the named function, or nil if that line has no code. isMember says that the
@@ -156,7 +158,9 @@ func (f *File) definitions(name string) []function {
 				depth--
 			}
 		}
-		found = append(found, function{c.tokens, call, f.clauses[i+1 : end]})
+		fn := function{header: c.tokens, name: call, body: f.clauses[i+1 : end]}
+		fn.types = fn.readTypes()
+		found = append(found, fn)
 		i = end - 1
 	}
 	f.defined[name] = found

@@ -100,7 +100,9 @@ type tracker struct {
 	holders map[string]bool
 	// containers are the holders that were only passed to a call along with the block.
 	containers map[string]bool
-	route      Route
+	// shared are the other variables that may point to it, whose routes are in route.
+	shared map[string]bool
+	route  Route
 	// forgotten is set if the block was stored in a member that its object's destructor does not free.
 	forgotten bool
 	// sawCall is set once the statement has shown a call that could have returned the block.
@@ -110,7 +112,7 @@ type tracker struct {
 func newTracker(s *Statement, arrival Arrival) *tracker {
 	t := &tracker{
 		Statement: s, arrival: arrival, private: s.function.privateNames(), route: arrival.Route & (Anywhere | Inside),
-		holders: make(map[string]bool), containers: make(map[string]bool),
+		holders: make(map[string]bool), containers: make(map[string]bool), shared: make(map[string]bool),
 	}
 	t.noteBorrowed()
 	return t
@@ -233,7 +235,8 @@ func (t *tracker) flow(tokens []string, from int) {
 func (t *tracker) hold(name string) {
 	if t.private[name] != nil {
 		t.holders[name] = true
-	} else {
+	} else if !t.shared[name] {
+		t.shared[name] = true
 		t.route |= t.routeThrough(name)
 	}
 }

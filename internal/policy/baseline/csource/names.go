@@ -112,17 +112,20 @@ func isReadOnly(parameter []string) bool {
 
 // declaredType returns the tokens before the name of a parameter or a local, or nil if the function declares no such
 // name. A static local does not count: it is a global that only this function can name.
-func (fn function) declaredType(name string) []string {
-	declarations := fn.parameters()
+func (fn function) declaredType(name string) []string { return fn.types[name] }
+
+// readTypes returns the declared type of each parameter and local. Of several with one name, it takes the first.
+func (fn function) readTypes() map[string][]string {
+	types, declarations := make(map[string][]string), fn.parameters()
 	for _, c := range fn.body {
 		declarations = append(declarations, c.tokens)
 	}
-	for _, tokens := range declarations {
-		if i := declaredName(tokens); i >= 0 && tokens[i] == name {
-			return tokens[:i]
+	for _, tokens := range slices.Backward(declarations) {
+		if i := declaredName(tokens); i >= 0 {
+			types[tokens[i]] = tokens[:i]
 		}
 	}
-	return nil
+	return types
 }
 
 // typeOf returns the last word of a variable's declared type, or "".
