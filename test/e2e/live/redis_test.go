@@ -39,7 +39,7 @@ func TestRedisUnderLoad(t *testing.T) {
 	require.True(t, result.Report.Processes[0].Scanned)
 	require.Empty(t, lost(result.Report.Leaks))
 	_, largest, _ := strings.Cut(result.Stdout, "Largest live sites")
-	require.Regexp(t, `^.*\n\n.*~\d\d MiB in ~(?s:.*)> createStringObject\b(?s:.*)`+values, largest)
+	require.Regexp(t, `^.*\n\n.*~\d\d MiB in ~(?s:.*)sdsnewlen\b(?s:.*)> `+values, largest)
 
 	const allocations = `memtrack_allocations_total{program="redis-server"}`
 	before := l.metric(t, allocations)
