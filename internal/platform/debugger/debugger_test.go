@@ -48,7 +48,8 @@ func debug(t *testing.T, mode string, work func(target) error) {
 // countEvents watches the word and breaks at the function, for up to limit events.
 func (p target) countEvents(counts map[debugger.Kind]int, limit int) error {
 	_, err := p.Watch(p.word, 8)
-	if err = errors.Join(err, p.Break(p.touch)); err != nil {
+	err = errors.Join(err, p.Break(p.touch))
+	if err != nil {
 		return err
 	}
 	for range limit {
@@ -106,7 +107,8 @@ func TestAStepReportsItsStore(t *testing.T) {
 			p.Unwatch(w)
 		}
 		w, err := p.Watch(p.word, 8)
-		if err = errors.Join(err, p.Break(p.touch)); err != nil {
+		err = errors.Join(err, p.Break(p.touch))
+		if err != nil {
 			return err
 		}
 		event, err := p.Wait()

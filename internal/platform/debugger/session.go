@@ -158,7 +158,8 @@ func (s *Session) Wait() (Event, error) {
 		if event, ok := s.Pending(); ok {
 			return event, nil
 		}
-		if s.stepOverBreakpoints(); len(s.events) > 0 || s.ended {
+		s.stepOverBreakpoints()
+		if len(s.events) > 0 || s.ended {
 			continue
 		}
 		for _, t := range s.threads {
