@@ -3,14 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"memtrack/cmd/internal/supervise"
 	"memtrack/internal/app"
 	"memtrack/internal/app/explain"
-	"memtrack/internal/platform/proc"
 	"memtrack/internal/policy"
 	"memtrack/internal/symbol/debuginfod"
 	"memtrack/internal/tracee/rerun"
@@ -71,11 +69,11 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 
 // rerunner gives each rerun a collector of its own.
 func rerunner(a *app.App, first *supervise.Ending) explain.Runner {
-	return func(ctx context.Context, invocation *proc.Invocation, stdin *os.File, search *rerun.Search) error {
+	return func(ctx context.Context, program *rerun.Program, search *rerun.Search) error {
 		c, err := a.NewRerunCollector(search)
 		if err != nil {
 			return err
 		}
-		return first.Rerun(ctx, c, invocation, stdin)
+		return first.Rerun(ctx, c, program)
 	}
 }

@@ -12,7 +12,7 @@ func (c *Config) Admit(id *Identity) {
 	}
 }
 
-// startExplaining gives the process its lineage. In a rerun it returns the follower of any wanted blocks.
+// startExplaining gives the process its key. In a rerun it returns the follower of any wanted blocks.
 func startExplaining(a *analyzer) *follower {
 	log, id := a.config.Log, a.id
 	if log == nil {
@@ -23,7 +23,7 @@ func startExplaining(a *analyzer) *follower {
 	} else {
 		log.NoteProgram(id.Number, a.program.executable(), a.ledger.Program().Arguments)
 	}
-	f := newFollower(a, log.Process(id.Number).Lineage)
+	f := newFollower(a, log.Process(id.Number).Key)
 	a.onScan = func(result *analysis.Result) {
 		if f != nil || a.program.mayBeOwn() {
 			log.NoteScan(id.Number, a.ledger, result.Blocks(model.Definite))

@@ -32,6 +32,9 @@ type follower struct {
 	turns [wire.WantedBlocks]atomic.Int64
 	// questions holds work of the debugger's that needs the ledger.
 	questions chan func()
+	// isLent is set while the debugger reads a snapshot, which shares the ledger's memory. Until it is unset, the
+	// tracee's goroutine does nothing but answer questions.
+	isLent, isAnswering bool
 	// symbols came with the latest snapshot.
 	symbols *analysis.Symbolizer
 
@@ -46,12 +49,12 @@ type follower struct {
 }
 
 // newFollower returns nil unless the process has wanted blocks.
-func newFollower(a *analyzer, lineage rerun.Lineage) *follower {
+func newFollower(a *analyzer, key rerun.ProcessKey) *follower {
 	search := a.config.Search
 	if search == nil {
 		return nil
 	}
-	wanted := search.WantedIn(lineage)
+	wanted := search.WantedIn(key)
 	if len(wanted) == 0 {
 		return nil
 	}
@@ -89,7 +92,7 @@ func (f *follower) consider(address, slot uint64) int {
 	open := &a.process.control.Rerun.Wanted[slot].IsOpen
 	block, isLive := a.ledger.BlockHolding(address)
 	fits := isLive && (w.Size == nil || *w.Size == block.Size) && w.Origin.Has(a.ledger, block)
-	if !fits && time.Now().Before(f.search.TurnsEnd) {
+	if !fits && !f.search.IsLate() {
 		return 0
 	}
 	// Another thread's block may have got the slot while this one waited to make its offer.
@@ -138,11 +141,23 @@ func (f *follower) ask(work func()) {
 // answerQuestion follows each drain. Whatever the tracee waits for, it drains meanwhile, so the debugger never keeps
 // the process stopped while the tracee waits for that process.
 func (f *follower) answerQuestion() {
+	// An answer drains too.
+	if f.isAnswering {
+		return
+	}
+	f.isAnswering = true
 	select {
 	case question := <-f.questions:
 		question()
 	default:
 	}
+	if f.isLent {
+		defer f.analyzer.config.Heartbeat.KeepBeating()()
+	}
+	for f.isLent {
+		(<-f.questions)()
+	}
+	f.isAnswering = false
 }
 
 // await serves the debugger until a condition holds. It calls meanwhile, if that is set, before each sleep.

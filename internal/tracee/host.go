@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"memtrack/internal/analysis"
 	"memtrack/internal/analysis/lastpointer"
@@ -16,7 +15,11 @@ import (
 )
 
 // A host is a follower as its debugger sees it. It implements [lastpointer.Host].
-type host struct{ follower *follower }
+type host struct {
+	follower *follower
+	// hasSnapshot is the debugger's side of follower.isLent.
+	hasSnapshot bool
+}
 
 // shared returns the process's control words. They stay mapped, because the tracee waits for its debugger.
 func (h *host) shared() *wire.Rerun { return &h.follower.analyzer.process.control.Rerun }
@@ -62,7 +65,7 @@ func (h *host) Watch(addresses []uint64) {
 
 func (h *host) Next(slot int) {
 	f, shared := h.follower, &h.shared().Wanted[slot]
-	if f.turns[slot].Load() >= int64(f.wanted[slot].Turns) || time.Now().After(f.search.TurnsEnd) {
+	if f.turns[slot].Load() >= int64(f.wanted[slot].Turns) || f.search.IsLate() {
 		return
 	}
 	if !f.wanted[slot].IsExact {
@@ -96,5 +99,13 @@ func (h *host) Snapshot(threads []proc.Thread) (s *analysis.Snapshot, symbols *a
 		s, symbols = a.snapshot(memory, threads), f.symbols
 		s.Viewer = proc.Viewer{TID: memory.TID}
 	})
+	h.hasSnapshot = h.hasSnapshot || err == nil
 	return s, symbols, err
+}
+
+func (h *host) Resume() {
+	if h.hasSnapshot {
+		h.hasSnapshot = false
+		h.follower.ask(func() { h.follower.isLent = false })
+	}
 }

@@ -59,6 +59,9 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 	if t.config.needsProfiles() {
 		t.profiler.stopClock()
 	}
+	if t.config.Log != nil {
+		t.config.Log.NoteExit(t.ID.Number)
+	}
 	o, found := t.earlier, examination{scanned: true}
 	switch {
 	case t.checked:

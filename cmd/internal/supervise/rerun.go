@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"memtrack/collector"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/platform/program"
+	"memtrack/internal/tracee/rerun"
 )
 
 // termGrace is how long the processes of a rerun that is cut short get to clean up.
@@ -37,9 +37,9 @@ func (e *Ending) Interruption() context.Context {
 	return ctx
 }
 
-// Rerun runs a program of the run again, or the whole command if the invocation is nil. The program has no terminal,
-// and its output is dropped. When the context ends, so does the program, and Rerun returns the cause.
-func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, v *proc.Invocation, stdin *os.File) error {
+// Rerun runs a program of the run again, in a session of its own, and leaves no process of that session behind.
+// When the context ends, so does the program, and Rerun returns the cause.
+func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, p *rerun.Program) error {
 	defer c.Close()
 	library, cleanup, err := findLibrary()
 	if err != nil {
@@ -47,21 +47,31 @@ func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, v *proc.Invo
 	}
 	defer cleanup()
 	path, argv, environment := e.path, e.argv, os.Environ()
-	if v != nil {
+	if v := p.Invocation; v != nil {
 		path, argv = v.Executable.Path, v.Argv
 		// These would lead the library to the first run's collector.
 		environment = slices.DeleteFunc(v.Environment(), func(s string) bool { return strings.HasPrefix(s, "MEMTRACK__") })
 	}
+	for _, assignment := range p.Variables {
+		name, _, _ := strings.Cut(assignment, "=")
+		environment = slices.DeleteFunc(environment, func(s string) bool { return strings.HasPrefix(s, name+"=") })
+		environment = append(environment, assignment)
+	}
 	c.OnHeartbeatPage(announceStopsIn)
-	// The program is told of the death of the thread that starts it, so that thread must last.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
+		return err
+	}
+	defer func() { _, _ = unix.Close(pipe[0]), unix.Close(pipe[1]) }()
 	var pid int
 	tree, err := c.Start(func() (int, error) {
 		if !program.RejectsLibrary(path) {
 			environment = withLibrary(environment, library, c.RunValue())
 		}
-		pid, err = spawnApart(withSlash(path), argv, environment, v, stdin)
+		pid, err = spawnApart(withSlash(path), argv, environment, p)
+		if err == nil {
+			killOnClose(pipe, pid)
+		}
 		return pid, err
 	})
 	if err != nil {
@@ -77,8 +87,19 @@ func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, v *proc.Invo
 	}
 	// The root is reaped last, since a debugger may still hold on to its id.
 	tree.Conclude(nil)
+	endSession(pid)
 	_, _ = unix.Wait4(pid, nil, 0, nil)
 	return err
+}
+
+// killOnClose has the kernel kill a process group when this process closes a pipe, as it does even if it gets SIGKILL.
+// A rerun has no terminal, so nothing else would end it then. The end that is closed last is the one that signals.
+func killOnClose(pipe [2]int, group int) {
+	for _, end := range pipe {
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETOWN, -group)
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETSIG, int(unix.SIGKILL))
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETFL, unix.O_ASYNC)
+	}
 }
 
 // endSession ends the processes of a rerun, whose root leads their session and has not been reaped.

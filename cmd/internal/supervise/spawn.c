@@ -67,16 +67,11 @@ static void restore_inheritance(void) {
 
 /* Returns 0, or -1 with errno set. */
 static int set_apart(const struct apart *apart) {
-    enum { STANDARD_OUTPUTS = 1 << STDOUT_FILENO | 1 << STDERR_FILENO, MAX_OUTPUTS = 64 };
-    if (setsid() < 0 || dup2(apart->input, STDIN_FILENO) < 0)
+    if (setsid() < 0)
         return -1;
-    /* Without a terminal, nothing else would end a rerun whose wrapper has been killed. */
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    for (int descriptor = 1; descriptor < MAX_OUTPUTS; descriptor++)
-        if ((apart->outputs | STANDARD_OUTPUTS) >> descriptor & 1 &&
-            (descriptor == null ? fcntl(null, F_SETFD, 0) : dup2(null, descriptor)) < 0)
-            return -1;
+    for (size_t i = 0; i < apart->redirection_count; i++)
+        if (dup2(apart->redirections[i].from, apart->redirections[i].to) < 0)
+            close(apart->redirections[i].to);
     if (!apart->directory)
         return 0;
     umask(apart->umask);

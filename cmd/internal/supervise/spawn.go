@@ -9,13 +9,16 @@ package supervise
 import "C"
 
 import (
+	"maps"
 	"os"
+	"runtime"
+	"slices"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
-	"memtrack/internal/platform/proc"
+	"memtrack/internal/tracee/rerun"
 )
 
 // cStrings returns a null-terminated array, which is never freed: a process starts few programs.
@@ -31,19 +34,29 @@ func spawn(path string, argv, environment []string) (pid int, err error) {
 	return start(path, argv, environment, nil)
 }
 
-// spawnApart starts a rerun. Unless the invocation is nil, the program gets the state that it had then.
-func spawnApart(path string, argv, environment []string, v *proc.Invocation, stdin *os.File) (pid int, err error) {
-	apart := &C.struct_apart{input: C.int(stdin.Fd())}
-	if v != nil {
+// spawnApart starts a rerun. If it has an invocation, the program gets the state that it had then.
+func spawnApart(path string, argv, environment []string, p *rerun.Program) (pid int, err error) {
+	var redirections []C.struct_redirection
+	above := slices.Max(slices.Collect(maps.Keys(p.Files))) + 1
+	for number, file := range p.Files {
+		from := -1
+		if file != nil {
+			if from, err = unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, above); err != nil {
+				return 0, err
+			}
+			defer func() { _ = unix.Close(from) }()
+		}
+		redirections = append(redirections, C.struct_redirection{from: C.int(from), to: C.int(number)})
+	}
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pinner.Pin(&redirections[0])
+	apart := &C.struct_apart{redirections: &redirections[0], redirection_count: C.size_t(len(redirections))}
+	if v := p.Invocation; v != nil {
 		apart.directory, apart.umask = C.CString(v.Directory.Path), C.uint(v.Umask)
 		defer C.free(unsafe.Pointer(apart.directory))
 		for i, limit := range v.Limits {
 			apart.limits[i].rlim_cur, apart.limits[i].rlim_max = C.rlim_t(limit.Cur), C.rlim_t(limit.Max)
-		}
-		for _, d := range v.Descriptors {
-			if !d.Readable && d.Number > 0 && d.Number < 64 {
-				apart.outputs |= 1 << d.Number
-			}
 		}
 	}
 	return start(path, argv, environment, apart)

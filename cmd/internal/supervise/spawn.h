@@ -2,14 +2,19 @@
 #ifndef MEMTRACK_SPAWN_H
 #define MEMTRACK_SPAWN_H
 
-#include <stdint.h>
+#include <stddef.h>
 #include <sys/resource.h>
 
-/* How a rerun is kept out of the way. It gets a session of its own, and /dev/null for its output. */
+/* `to` becomes a copy of `from`, or is closed if that is -1. */
+struct redirection {
+    int from, to;
+};
+
+/* How a rerun is kept out of the way. It gets a session and descriptors of its own. */
 struct apart {
-    int input;
-    /* A bit for each further descriptor that is to lead to /dev/null. */
-    uint64_t outputs;
+    /* No `from` is the `to` of another. */
+    const struct redirection *redirections;
+    size_t redirection_count;
     /* If this is NULL, the rest is not used either. */
     const char *directory;
     unsigned umask;

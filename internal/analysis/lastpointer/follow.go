@@ -86,6 +86,7 @@ func (f *follower) advance() error {
 	}
 	f.trapReleases()
 	f.stacks = nil
+	f.host.Resume()
 	event, err := f.session.Wait()
 	if err == nil {
 		f.show(f.stopOf(event))

@@ -31,6 +31,8 @@ type Host interface {
 	Block(address uint64) (heap.Block, bool)
 	// Snapshot is called with all threads stopped. Its results are valid until one of them runs.
 	Snapshot(threads []proc.Thread) (*analysis.Snapshot, *analysis.Symbolizer, error)
+	// Resume is called before the process runs on. From a snapshot until then, only these methods read its records.
+	Resume()
 }
 
 // A TrapKind says why the library has stopped a thread.

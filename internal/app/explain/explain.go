@@ -1,7 +1,7 @@
 // Package explain finds where a run's leaks were lost, by running the processes that lost them again under a debugger.
 //
-// Each leak is a quest. It starts with the narrowest command that runs its process, and moves to a wider one if the
-// leak does not repeat there. The quests that need the same command share its reruns.
+// Each leak is a task. It starts with the narrowest command that runs its process, and moves to a wider one if the
+// leak does not repeat there. The tasks that need the same command share its reruns.
 package explain
 
 import (
@@ -13,10 +13,8 @@ import (
 	"slices"
 	"time"
 
-	"memtrack/internal/analysis/lastpointer"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/debugger"
-	"memtrack/internal/platform/proc"
 	"memtrack/internal/policy"
 	"memtrack/internal/tracee/rerun"
 )
@@ -32,11 +30,9 @@ const (
 	maxRefusals = 2
 )
 
-var errTimeout = errors.New("the rerun took too long")
-
-// A Runner runs a program once, with no output, and returns when its search has its outcomes. The invocation is nil for
-// the user's whole command. When the context ends, it ends the program.
-type Runner func(ctx context.Context, invocation *proc.Invocation, stdin *os.File, search *rerun.Search) error
+// A Runner runs a program once, and returns when its search has its outcomes. When the context ends, it ends the
+// program.
+type Runner func(ctx context.Context, program *rerun.Program, search *rerun.Search) error
 
 // An Explainer serves one run of `collect run --explain`.
 type Explainer struct {
@@ -44,31 +40,31 @@ type Explainer struct {
 	Log *rerun.Log
 
 	argv    []string
-	input   *input
+	around  *surroundings
 	started time.Time
 }
 
 // New must be called just before the first run starts, since it may put a relay in the place of standard input.
 func New(argv []string) *Explainer {
-	return &Explainer{Log: rerun.NewLog(), argv: argv, input: keepInput(), started: time.Now()}
+	return &Explainer{Log: rerun.NewLog(), argv: argv, around: keepSurroundings(), started: time.Now()}
 }
 
 // Explain sets LostAt in the leaks of the first run, which is not judged yet. When the context ends, it gives its cause
 // as the reason of the leaks that are left.
 func (e *Explainer) Explain(ctx context.Context, run *model.Run, rules *policy.Policy, runner Runner) {
-	e.input.stop()
+	e.around.input.stop()
 	whole := &command{argv: e.argv, duration: time.Since(e.started)}
-	plan := newPlan(run, rules, newCommands(run, e.Log, e.input, whole))
-	d := &driver{quests: plan.quests, runner: runner, input: e.input, progress: newProgress(os.Stderr)}
+	plan := newPlan(run, rules, newCommands(run, e.Log, e.around, whole))
+	d := &driver{tasks: plan.tasks, runner: runner, around: e.around, progress: newProgress(os.Stderr)}
 	d.drive(ctx)
 	plan.settle(run)
 }
 
-// A driver makes the reruns that some quests need.
+// A driver makes the reruns that some tasks need.
 type driver struct {
-	quests   []*quest
+	tasks    []*task
 	runner   Runner
-	input    *input
+	around   *surroundings
 	progress *progress
 	// refusals counts the reruns that could not be debugged, until one could.
 	refusals int
@@ -91,22 +87,22 @@ func (d *driver) drive(ctx context.Context) {
 	}
 }
 
-func (d *driver) open() []*quest {
-	return slices.DeleteFunc(slices.Clone(d.quests), func(q *quest) bool { return q.done })
+func (d *driver) open() []*task {
+	return slices.DeleteFunc(slices.Clone(d.tasks), func(t *task) bool { return t.done })
 }
 
 func (d *driver) giveUp(reason string) {
-	for _, q := range d.open() {
-		q.end(reason)
+	for _, t := range d.open() {
+		t.end(reason)
 	}
 }
 
-// nextBatch returns the quests for one rerun. Narrow commands come first, so that all the quests which end up needing a
+// nextBatch returns the tasks for one rerun. Narrow commands come first, so that all the tasks which end up needing a
 // wide one can share it.
-func (d *driver) nextBatch() (batch []*quest) {
-	for _, q := range d.open() {
-		if q.command().reruns == maxRerunsOfCommand {
-			q.end(fmt.Sprintf("--explain runs a program at most %d more times; fix its other leaks first",
+func (d *driver) nextBatch() (batch []*task) {
+	for _, t := range d.open() {
+		if t.command().reruns == maxRerunsOfCommand {
+			t.end(fmt.Sprintf("--explain runs a program at most %d more times; fix its other leaks first",
 				maxRerunsOfCommand))
 		}
 	}
@@ -114,32 +110,33 @@ func (d *driver) nextBatch() (batch []*quest) {
 	if len(open) == 0 {
 		return nil
 	}
-	chosen := slices.MaxFunc(open, func(a, b *quest) int { return cmp.Compare(a.command().depth, b.command().depth) })
-	taken := map[rerun.Lineage]int{}
-	for _, q := range open {
-		if process := q.wanted.Lineage; q.command() == chosen.command() && taken[process] < lastpointer.Slots {
-			taken[process]++
-			batch = append(batch, q)
+	chosen := slices.MaxFunc(open, func(a, b *task) int { return cmp.Compare(a.command().depth, b.command().depth) })
+	var wanted []*rerun.Wanted
+	for _, t := range open {
+		if t.command() == chosen.command() && t.wanted.HasRoomBeside(wanted) {
+			batch, wanted = append(batch, t), append(wanted, &t.wanted)
 		}
 	}
 	return batch
 }
 
-func (d *driver) rerun(ctx context.Context, batch []*quest) {
+func (d *driver) rerun(ctx context.Context, batch []*task) {
 	c := batch[0].command()
 	c.reruns++
 	timeout := minTimeout + timeoutFactor*c.duration
-	search := &rerun.Search{Follow: follow, TurnsEnd: time.Now().Add(timeout / 2)}
-	for _, q := range batch {
-		search.Wanted = append(search.Wanted, new(q.wanted))
-	}
-	limited, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
+	limited, cancel := withAwakeTimeout(ctx, timeout)
 	defer cancel()
+	turns, endTurns := withAwakeTimeout(limited, timeout/2)
+	defer endTurns()
+	search := &rerun.Search{Follow: follow, IsLate: func() bool { return turns.Err() != nil }}
+	for _, t := range batch {
+		search.Wanted = append(search.Wanted, new(t.wanted))
+	}
 	defer d.progress.begin(c, len(d.open()))()
-	stdin, err := d.input.open(c.invocation)
+	program, err := d.around.prepare(c)
+	defer program.Close()
 	if err == nil {
-		err = d.runner(limited, c.invocation, stdin, search)
-		_ = stdin.Close()
+		err = d.runner(limited, program, search)
 	}
 	var trouble string
 	switch {
@@ -151,13 +148,13 @@ func (d *driver) rerun(ctx context.Context, batch []*quest) {
 	case err != nil:
 		trouble = "the program could not be run again: " + err.Error()
 	}
-	for i, q := range batch {
-		q.advance(&search.Wanted[i].Outcome, trouble, d.input.caveat())
+	for i, t := range batch {
+		t.advance(&search.Wanted[i].Outcome, trouble, d.around.input.caveat())
 	}
 	d.noteRefusal(search)
 }
 
-// noteRefusal ends all quests if the system lets no process be debugged. One refusal may be that process's own doing.
+// noteRefusal ends all tasks if the system lets no process be debugged. One refusal may be that process's own doing.
 func (d *driver) noteRefusal(search *rerun.Search) {
 	var refusal *debugger.RefusedError
 	for _, w := range search.Wanted {

@@ -17,6 +17,7 @@ func follow(pid int, host lastpointer.Host) (results [lastpointer.Slots]lastpoin
 				err = fmt.Errorf("a bug in memtrack: %v", slip)
 			}
 		}()
+		defer host.Resume()
 		// Any address will do to learn whether this machine has watchpoints.
 		const word = 8
 		probe, err := session.Watch(host.TrapAddress()&^(word-1), word)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -28,7 +27,7 @@ func keepInput() *input {
 	if proc.FileAt(ownStdin).Type == unix.S_IFIFO {
 		in.relay = startRelay()
 	}
-	in.stdin.File = proc.FileAt(ownStdin)
+	in.stdin.File, in.stdin.Readable = proc.FileAt(ownStdin), true
 	in.stdin.Offset, _ = unix.Seek(0, 0, io.SeekCurrent)
 	return in
 }
@@ -40,18 +39,10 @@ func (in *input) stop() {
 	}
 }
 
-// stdinOf returns the zero value for a program that had no input.
-func stdinOf(v *proc.Invocation) (stdin proc.Descriptor) {
-	if len(v.Descriptors) > 0 && v.Descriptors[0].Number == 0 && v.Descriptors[0].Readable {
-		stdin = v.Descriptors[0]
-	}
-	return stdin
-}
-
 // canRepeat reports whether a program that is started by itself can be given the input that it had, or at least the
 // same as the whole command can.
 func (in *input) canRepeat(v *proc.Invocation) bool {
-	switch stdin := stdinOf(v); {
+	switch stdin := v.Stdin(); {
 	case stdin.Is(in.stdin.File):
 		// Nothing says which process has read which part of a pipe.
 		return in.relay == nil || in.relay.total == 0
@@ -66,25 +57,15 @@ func (in *input) canRepeat(v *proc.Invocation) bool {
 func (in *input) open(v *proc.Invocation) (*os.File, error) {
 	stdin := in.stdin
 	if v != nil {
-		stdin = stdinOf(v)
+		stdin = v.Stdin()
 	}
 	if stdin.Is(in.stdin.File) {
 		stdin.Path = ownStdin
 	}
-	isEndless := func(device string) bool { return stdin.Is(proc.FileAt(device)) }
-	switch {
-	case stdin.Type == unix.S_IFIFO && in.relay != nil:
+	if stdin.Type == unix.S_IFIFO && in.relay != nil {
 		return in.relay.replay()
-	case stdin.Type == unix.S_IFREG:
-		file, err := os.Open(stdin.Path)
-		if err == nil {
-			_, err = file.Seek(stdin.Offset, io.SeekStart)
-		}
-		return file, err
-	case slices.ContainsFunc([]string{"/dev/zero", "/dev/random", "/dev/urandom"}, isEndless):
-		return os.Open(stdin.Path)
 	}
-	return os.Open(os.DevNull)
+	return reopen(stdin)
 }
 
 // caveat continues a clause that says that the program does not repeat. It is empty unless the input may be why.

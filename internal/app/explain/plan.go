@@ -3,8 +3,10 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"memtrack/internal/model"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/policy"
 	"memtrack/internal/report/view"
 	"memtrack/internal/tracee/rerun"
@@ -34,56 +36,78 @@ func idOf(leak *model.Leak) leakID {
 }
 
 // A history is the leaks of an entry that most likely went the same way; see [view.HistoryKey]. One block stands for
-// all of them in one process, and in the other occurrences of its command line.
+// all of them in one process, and in the others that were started in the same way.
 type history struct {
 	leaks []*model.Leak
-	// quests is empty if the history is not followed.
-	quests    []*quest
-	byProcess map[rerun.Lineage]*quest
+	// tasks is empty if the history is not followed.
+	tasks     []*task
+	byProcess map[start]*task
 }
 
 // A plan says which leaks are followed, and which get the answers.
 type plan struct {
-	commands  *commands
+	commands *commands
+	// starts remembers the results of startOf, by process.
+	starts    map[int]start
 	histories []*history
-	// quests are in order of importance: one for each entry, then those for their other histories and processes.
-	quests []*quest
+	// tasks are in order of importance: one for each entry, then those for their other histories and processes.
+	tasks []*task
 }
 
 func newPlan(run *model.Run, rules *policy.Policy, commands *commands) *plan {
-	p := &plan{commands: commands}
-	var later, last []*quest
+	p := &plan{commands: commands, starts: map[int]start{}}
+	var later, last []*task
 	for _, entry := range view.Entries(rules.ToExplain(run), func(*model.Leak) bool { return true }) {
 		for i, part := range entry.Split(view.HistoryKey) {
-			h := &history{leaks: part.Leaks, byProcess: map[rerun.Lineage]*quest{}}
+			h := &history{leaks: part.Leaks, byProcess: map[start]*task{}}
 			p.histories = append(p.histories, h)
 			if i >= maxHistories && !rules.HasBaseline() {
 				continue
 			}
-			p.addQuests(h)
+			p.addTasks(h)
 			if i == 0 {
-				p.quests = append(p.quests, h.quests[0])
+				p.tasks = append(p.tasks, h.tasks[0])
 			} else {
-				later = append(later, h.quests[0])
+				later = append(later, h.tasks[0])
 			}
-			last = append(last, h.quests[1:]...)
+			last = append(last, h.tasks[1:]...)
 		}
 	}
-	p.quests = slices.Concat(p.quests, later, last)
+	p.tasks = slices.Concat(p.tasks, later, last)
 	return p
 }
 
-func (p *plan) processOf(leak *model.Leak) rerun.Lineage {
-	lineage := p.commands.process(leak.Process).Lineage
-	lineage.Occurrence = 0
-	return lineage
+// A start is equal for processes that had the same arguments and input, as far as that is known.
+type start struct {
+	key                           rerun.ProcessKey
+	directory, environment, files string
+	stdin                         proc.Descriptor
 }
 
-func (p *plan) addQuests(h *history) {
+func (p *plan) startOf(leak *model.Leak) start {
+	s, isKnown := p.starts[leak.Process]
+	if isKnown {
+		return s
+	}
+	s.key = p.commands.process(leak.Process).Key
+	s.key.Occurrence = 0
+	for _, ancestor := range p.commands.ancestry(p.commands.processes[leak.Process]) {
+		if noted := p.commands.process(ancestor.ID); noted.Invocation != nil {
+			v := noted.Invocation
+			s.directory, s.environment = v.Directory.Path, strings.Join(v.Environment(), "\x00")
+			s.files, s.stdin = fmt.Sprint(noted.FilesAtStart), v.Stdin()
+			break
+		}
+	}
+	p.starts[leak.Process] = s
+	return s
+}
+
+func (p *plan) addTasks(h *history) {
 	for _, leak := range h.leaks {
-		if process := p.processOf(leak); h.byProcess[process] == nil && len(h.quests) < maxProcesses {
-			h.byProcess[process] = newQuest(leak, p.commands)
-			h.quests = append(h.quests, h.byProcess[process])
+		if process := p.startOf(leak); h.byProcess[process] == nil && len(h.tasks) < maxProcesses {
+			h.byProcess[process] = newTask(leak, p.commands)
+			h.tasks = append(h.tasks, h.byProcess[process])
 		}
 	}
 }
@@ -95,8 +119,8 @@ func (p *plan) settle(run *model.Run) {
 		common := h.commonLoss()
 		for _, leak := range h.leaks {
 			answers[idOf(leak)] = common
-			if q := h.byProcess[p.processOf(leak)]; q != nil {
-				answers[idOf(leak)] = q.loss
+			if t := h.byProcess[p.startOf(leak)]; t != nil {
+				answers[idOf(leak)] = t.loss
 			}
 		}
 	}
@@ -109,15 +133,15 @@ func (p *plan) settle(run *model.Run) {
 
 // commonLoss is the answer for the processes that were not followed. Those that were must not disagree.
 func (h *history) commonLoss() *model.Loss {
-	if len(h.quests) == 0 {
+	if len(h.tasks) == 0 {
 		return unexplained(fmt.Sprintf("--explain follows one leak in at most %d tests or stacks", maxHistories))
 	}
-	common := h.quests[0].loss
-	for _, q := range h.quests[1:] {
+	common := h.tasks[0].loss
+	for _, t := range h.tasks[1:] {
 		switch {
 		case !common.IsPlaced():
-			common = q.loss
-		case q.loss.IsPlaced() && !isSamePlace(common, q.loss):
+			common = t.loss
+		case t.loss.IsPlaced() && !isSamePlace(common, t.loss):
 			return unexplained(fmt.Sprintf("other processes lost it in different places, and only %d are followed",
 				maxProcesses))
 		}

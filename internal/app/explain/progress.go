@@ -31,11 +31,11 @@ func (p *progress) begin(c *command, leaks int) (end func()) {
 	const refresh, almost = 100 * time.Millisecond, 0.99
 	label := fmt.Sprintf("running %s again, with %s left to explain",
 		lines.Printable(filepath.Base(c.argv[0])), units.Plural(leaks, "leak"))
-	task, start := p.display.Start(label), time.Now()
+	bar, start := p.display.Start(label), time.Now()
 	ending, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
-		defer task.End()
+		defer bar.End()
 		for logged := false; ; {
 			if p.display == nil && !logged && time.Since(p.lastLine)+c.duration >= logInterval {
 				_, _ = fmt.Fprintln(p.file, "memtrack:", label)
@@ -45,7 +45,7 @@ func (p *progress) begin(c *command, leaks int) (end func()) {
 			case <-ending:
 				return
 			case <-time.After(refresh):
-				task.Update(int(min(time.Since(start), time.Duration(almost*float64(c.duration)))), int(c.duration))
+				bar.Update(int(min(time.Since(start), time.Duration(almost*float64(c.duration)))), int(c.duration))
 			}
 		}
 	}()

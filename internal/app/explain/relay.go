@@ -105,16 +105,14 @@ func (r *relay) replay() (*os.File, error) {
 	if r.total > maxKeptBytes {
 		return nil, errLongInput
 	}
-	// os.Pipe would give the program a descriptor that does not block.
-	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+	reader, writer, err := newPipe()
+	if err != nil {
 		return nil, err
 	}
 	go func() {
-		writer := os.NewFile(uintptr(ends[1]), "input")
 		// This fails if the rerun reads less, which is its own affair.
 		_, _ = writer.Write(r.kept)
 		_ = writer.Close()
 	}()
-	return os.NewFile(uintptr(ends[0]), "input"), nil
+	return reader, nil
 }

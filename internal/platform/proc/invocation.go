@@ -42,7 +42,19 @@ type Descriptor struct {
 	Number int
 	// Readable is unset for a pipe that is empty and has no writer, as make gives to parallel jobs.
 	Readable bool
+	Writable bool
 	Offset   int64
+}
+
+// NamedDescriptor returns the number in a word such as --input=/dev/fd/63, or -1 if it names no descriptor.
+func NamedDescriptor(word string) int {
+	for _, directory := range []string{"/dev/fd/", "/proc/self/fd/"} {
+		if _, rest, found := strings.Cut(word, directory); found {
+			number, _ := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
+			return number
+		}
+	}
+	return -1
 }
 
 // FileAt describes the file that a path leads to.
@@ -88,6 +100,14 @@ func ReadInvocation(pid int) *Invocation {
 	return v
 }
 
+// Stdin returns the zero value for a program that had no input.
+func (v *Invocation) Stdin() (stdin Descriptor) {
+	if len(v.Descriptors) > 0 && v.Descriptors[0].Number == 0 && v.Descriptors[0].Readable {
+		stdin = v.Descriptors[0]
+	}
+	return stdin
+}
+
 // Environment returns the program's variables.
 func (v *Invocation) Environment() []string { return splitAtZeros(v.environment.Value()) }
 
@@ -120,7 +140,8 @@ func inheritedDescriptors(listed int) (descriptors []Descriptor) {
 		link := path(listed, "fd/"+name)
 		file := fileBehind(link)
 		readable := flags&unix.O_ACCMODE != unix.O_WRONLY && (!strings.HasPrefix(file.Path, "pipe:") || !isSpent(link))
-		descriptors = append(descriptors, Descriptor{file, number, readable, offset})
+		writable := flags&unix.O_ACCMODE != unix.O_RDONLY
+		descriptors = append(descriptors, Descriptor{file, number, readable, writable, offset})
 	}
 	return descriptors
 }

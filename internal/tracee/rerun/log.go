@@ -15,8 +15,8 @@ import (
 	"memtrack/internal/platform/proc"
 )
 
-// A Lineage names a process in a way that holds in another run of the same command.
-type Lineage struct {
+// A ProcessKey names a process in a way that holds in another run of the same command.
+type ProcessKey struct {
 	// Executable is a real path, and Arguments are joined by zero bytes.
 	Executable, Arguments string
 	// Occurrence counts the earlier programs of the run that had the same executable and arguments.
@@ -25,20 +25,24 @@ type Lineage struct {
 	Forks string
 }
 
-// Fork returns the lineage of the process's nth fork.
-func (l Lineage) Fork(nth int) Lineage {
-	l.Forks += fmt.Sprint("/", nth)
-	return l
+// Fork returns the key of the process's nth fork.
+func (k ProcessKey) Fork(nth int) ProcessKey {
+	k.Forks += fmt.Sprint("/", nth)
+	return k
 }
 
 // Command returns what all occurrences of a program have in common.
-func (l Lineage) Command() Lineage { return Lineage{Executable: l.Executable, Arguments: l.Arguments} }
+func (k ProcessKey) Command() ProcessKey {
+	return ProcessKey{Executable: k.Executable, Arguments: k.Arguments}
+}
 
 // A Process is what a log has of one process.
 type Process struct {
-	Lineage Lineage
+	Key ProcessKey
 	// Invocation is nil for a fork, and where the kernel does not show it.
 	Invocation *proc.Invocation
+	// FilesAtStart and FilesAtExit are those that the invocation names.
+	FilesAtStart, FilesAtExit []Stamp
 	// Duration is how long the process ran.
 	Duration time.Duration
 	// Lost has the earliest definitely lost block of each site in each test case, by thread and then ordinal.
@@ -67,11 +71,11 @@ func (p Process) Find(thread int, ordinal uint64) (LostBlock, bool) {
 type Log struct {
 	mu          sync.Mutex
 	processes   map[uint64]*Process
-	occurrences map[Lineage]int
+	occurrences map[ProcessKey]int
 }
 
 // NewLog returns an empty log.
-func NewLog() *Log { return &Log{processes: map[uint64]*Process{}, occurrences: map[Lineage]int{}} }
+func NewLog() *Log { return &Log{processes: map[uint64]*Process{}, occurrences: map[ProcessKey]int{}} }
 
 func (l *Log) change(number uint64, change func(*Process)) {
 	l.mu.Lock()
@@ -91,23 +95,30 @@ func (l *Log) Process(number uint64) (process Process) {
 // NoteInvocation must be called while the process waits in its handshake, and so is still as it was started.
 func (l *Log) NoteInvocation(number uint64, pid int) {
 	invocation := proc.ReadInvocation(pid)
-	l.change(number, func(p *Process) { p.Invocation = invocation })
+	files := stampsOf(invocation)
+	l.change(number, func(p *Process) { p.Invocation, p.FilesAtStart = invocation, files })
 }
 
-// NoteProgram gives a lineage to a process that has started a program.
+// NoteExit must be called while the process waits at its exit, and so before a script's next step.
+func (l *Log) NoteExit(number uint64) {
+	files := stampsOf(l.Process(number).Invocation)
+	l.change(number, func(p *Process) { p.FilesAtExit = files })
+}
+
+// NoteProgram gives a key to a process that has started a program.
 func (l *Log) NoteProgram(number uint64, executable string, argv []string) {
-	command := Lineage{Executable: executable, Arguments: strings.Join(argv, "\x00")}
+	command := ProcessKey{Executable: executable, Arguments: strings.Join(argv, "\x00")}
 	l.change(number, func(p *Process) {
-		p.Lineage = command
-		p.Lineage.Occurrence = l.occurrences[command]
+		p.Key = command
+		p.Key.Occurrence = l.occurrences[command]
 		l.occurrences[command]++
 	})
 }
 
-// NoteFork gives a lineage to the nth fork of a process.
+// NoteFork gives a key to the nth fork of a process.
 func (l *Log) NoteFork(number, parent uint64, nth int) {
-	lineage := l.Process(parent).Lineage.Fork(nth)
-	l.change(number, func(p *Process) { p.Lineage = lineage })
+	key := l.Process(parent).Key.Fork(nth)
+	l.change(number, func(p *Process) { p.Key = key })
 }
 
 // NoteScan takes the definitely lost blocks of a scan, in place of those of any earlier one.

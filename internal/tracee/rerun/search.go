@@ -3,7 +3,6 @@ package rerun
 import (
 	"slices"
 	"sync"
-	"time"
 
 	"memtrack/internal/analysis/lastpointer"
 	"memtrack/internal/model"
@@ -15,8 +14,8 @@ import (
 // A Wanted is a block that a rerun is to follow. The first block that fits is taken. If that one is freed, the next
 // blocks of its stack are taken in turn.
 type Wanted struct {
-	Lineage Lineage
-	// InAnyProcess lets any process of the lineage's executable stand for it.
+	Key ProcessKey
+	// InAnyProcess lets any process of the key's executable stand for it.
 	InAnyProcess bool
 	Origin       Origin
 	// Thread, unless it is 0, is the number of the block's thread. Ordinal is the lowest that will do.
@@ -41,6 +40,24 @@ type Wanted struct {
 	Outcome Outcome
 }
 
+func (w *Wanted) mayBeIn(key ProcessKey) bool {
+	return w.Key == key || w.InAnyProcess && w.Key.Executable == key.Executable
+}
+
+// HasRoomBeside reports whether one rerun can follow this block and the others, with a slot for each in any process.
+func (w *Wanted) HasRoomBeside(others []*Wanted) bool {
+	for _, other := range append(slices.Clip(others), w) {
+		if !w.mayBeIn(other.Key) {
+			continue
+		}
+		rivals := slices.DeleteFunc(slices.Clone(others), func(rival *Wanted) bool { return !rival.mayBeIn(other.Key) })
+		if len(rivals) >= wire.WantedBlocks {
+			return false
+		}
+	}
+	return true
+}
+
 // An Outcome is what a rerun has found out about a wanted block.
 type Outcome struct {
 	// Met is set if the process was run, and Offered if it allocated a block that fitted.
@@ -53,6 +70,8 @@ type Outcome struct {
 	// [lastpointer.Result].
 	Loss  *model.Loss
 	Again *lastpointer.Hint
+	// Places has the loss in each slot and process that placed one.
+	Places []*model.Loss
 	// Doubt is the debugger's reason for having no answer, if it gave one.
 	Doubt string
 	// Lost is the earliest block of that origin that the process did lose, or nil. Nth says how many blocks with that
@@ -66,8 +85,8 @@ type Search struct {
 	Wanted []*Wanted
 	// Follow attaches to a process, and follows blocks until the process ends.
 	Follow func(pid int, host lastpointer.Host) ([wire.WantedBlocks]lastpointer.Result, error)
-	// TurnsEnd is when to stop taking blocks in turn, so that the rerun can still end in time.
-	TurnsEnd time.Time
+	// IsLate reports whether to stop taking blocks in turn, so that the rerun can still end in time.
+	IsLate func() bool
 
 	mu sync.Mutex // Guards the outcomes.
 }
@@ -77,16 +96,15 @@ func (s *Search) Concerns(pid int) bool {
 	executable := proc.Executable(pid)
 	// Under `ld.so PROGRAM` the kernel names the loader, and for some processes it names nothing.
 	return executable == "" || libc.IsLoader(executable) ||
-		slices.ContainsFunc(s.Wanted, func(w *Wanted) bool { return w.Lineage.Executable == executable })
+		slices.ContainsFunc(s.Wanted, func(w *Wanted) bool { return w.Key.Executable == executable })
 }
 
 // WantedIn returns the block to follow in each slot of a process.
-func (s *Search) WantedIn(lineage Lineage) (wanted []*Wanted) {
+func (s *Search) WantedIn(key ProcessKey) (wanted []*Wanted) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range s.Wanted {
-		fits := w.Lineage == lineage || w.InAnyProcess && w.Lineage.Executable == lineage.Executable
-		if fits && w.Outcome.Loss == nil && len(wanted) < wire.WantedBlocks {
+		if w.mayBeIn(key) && len(wanted) < wire.WantedBlocks {
 			w.Outcome.Met = true
 			wanted = append(wanted, w)
 		}
@@ -103,9 +121,14 @@ func (s *Search) Report(w *Wanted, outcome Outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	outcome.Met = true
+	places := w.Outcome.Places
+	if outcome.Loss.IsPlaced() {
+		places = append(places, outcome.Loss)
+	}
 	if outcome.progress() > w.Outcome.progress() {
 		w.Outcome = outcome
 	}
+	w.Outcome.Places = places
 }
 
 func (o *Outcome) progress() int {

@@ -6,11 +6,25 @@
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "../trees/common.h"
 
 static int fatal;
+
+// Lets a debugger attach, but not write the debug registers.
+static void deny_watchpoints(void) {
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PTRACE_POKEUSER, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EIO),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){6, code}) == 0);
+}
 
 static void deny(unsigned number) {
     struct sock_filter code[] = {
@@ -31,6 +45,8 @@ int main(int argc, char **argv) {
         deny(SYS_perf_event_open);
     if (strstr(argv[1], "ptrace"))
         deny(SYS_ptrace);
+    if (strstr(argv[1], "watchpoints"))
+        deny_watchpoints();
     if (strstr(argv[1], "process_vm_readv"))
         deny(SYS_process_vm_readv);
     if (strstr(argv[1], "pidfd_open"))

@@ -176,6 +176,26 @@ static void hang_in_rerun(void) {
         pause();
 }
 
+// The stream is left for exit to flush.
+static void write_result(const char *path) {
+    FILE *file = fopen(path, "w");
+    CHECK(file && fputs("result\n", file) >= 0);
+}
+
+static void lose_by_input(void) {
+    char digit;
+    CHECK(read(0, &digit, 1) == 1);
+    lose_by_parity(digit);
+}
+
+static void wait_in_rerun(void) {
+    if (!earlier_runs)
+        return;
+    dprintf(open("hanging", O_WRONLY | O_CREAT, 0666), "%d\n", getpid());
+    while (access("go", F_OK) != 0)
+        usleep(1000);
+}
+
 static void act(const char *word) {
     const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : "";
     char drained[4096];
@@ -198,8 +218,13 @@ static void act(const char *word) {
     ON("drain", while (read(0, drained, sizeof drained) > 0) continue);
     ON("stdin", lose_if_told(0));
     ON("file=", lose_if_told(open(value, O_RDONLY)));
+    ON("implied", lose_if_told(open("in", O_RDONLY)));
     ON("setting", if (has_setting()) lose_one());
     ON("hang", hang_in_rerun());
+    ON("wait", wait_in_rerun());
+    ON("digit", lose_by_input());
+    ON("out=", write_result(value));
+    ON("fd=", if (write(atoi(value), "written\n", 8) < 0) perror("write"));
     ON("say", CHECK(puts("to stdout") >= 0 && fputs("to stderr\n", stderr) >= 0));
     ON("exit", exit(3 + earlier_runs));
 }

@@ -76,6 +76,19 @@ func TestOneStackInManyProcesses(t *testing.T) {
 		requireLosses(t, p.script("./runs one; ./runs one; ./runs one").Run(t), "one", "one", "one")
 		require.Equal(t, map[string]int{"script": 1, "one": 4}, p.runs())
 	})
+	for name, script := range map[string]string{
+		"two pipes":                      "echo 1 | ./runs digit; echo 2 | ./runs digit",
+		"two files":                      "echo 1 >a; echo 2 >b; ./runs digit <a; ./runs digit <b",
+		"one file that is written again": "echo 1 >a; ./runs digit <a; echo 22 >a; ./runs digit <a",
+	} {
+		t.Run("not with another input: "+name, func(t *testing.T) {
+			require.Equal(t, []string{"odd", "even"}, losses(t, newDebuggedProject(t).script(script).Run(t)))
+		})
+	}
+	t.Run("those that cannot be told apart must agree", func(t *testing.T) {
+		result := newDebuggedProject(t).script("echo 1 | ./runs digit $$; echo 2 | ./runs digit $$").Run(t)
+		requireUnknown(t, result, 2, "its processes lose this block in different places")
+	})
 	t.Run("three that agree speak for the rest", func(t *testing.T) {
 		p := newDebuggedProject(t)
 		requireLosses(t, p.script("for n in 1 3 5 7; do ./runs parity=$n; done").Run(t), "odd", "odd", "odd", "odd")

@@ -61,6 +61,13 @@ func TestRefusedPtrace(t *testing.T) {
 	require.Equal(t, 5+2, total, "two refusals end the reruns")
 }
 
+func TestRefusedWatchpoints(t *testing.T) {
+	p := newDebuggedProject(t)
+	command := p.explain("./runs", "six")
+	command.Argv = append([]string{rig.Compile(t, "hosts/deny.c"), "watchpoints"}, command.Argv...)
+	requireUnknown(t, command.Run(t), 6, `a hardware watchpoint was refused \(input/output error\)`)
+}
+
 // awaitHang returns the pid of a rerun that has begun to hang.
 func awaitHang(t *testing.T, p project) (pid int) {
 	t.Helper()
@@ -82,17 +89,9 @@ func TestAnInterruptKeepsTheFirstRunsReport(t *testing.T) {
 			result := running.Wait(t)
 			const cut = "unknown: --explain was interrupted"
 			requireLosses(t, result, "among live", cut, cut, cut, cut, cut, cut)
-			require.Eventually(t, func() bool { return !proc.Alive(hanging) }, rig.Timeout, time.Millisecond)
+			requireEnded(t, hanging)
 		})
 	}
-}
-
-func TestARerunEndsWithCollect(t *testing.T) {
-	p := newDebuggedProject(t)
-	started := p.script("echo | ./runs one; [ -e seen ] && echo $$ >hanging && exec sleep 1000; touch seen").Start(t)
-	hanging := awaitHang(t, p)
-	started.Signal(t, syscall.SIGKILL)
-	require.Eventually(t, func() bool { return !proc.Alive(hanging) }, rig.Timeout, time.Millisecond)
 }
 
 func TestAProgramIsRunAtMost16MoreTimes(t *testing.T) {
@@ -124,6 +123,20 @@ func TestARerunThatHangsIsStopped(t *testing.T) {
 	result := p.explain("./runs", "one", "hang").Run(t)
 	requireUnknown(t, result, 1, "the rerun was stopped after")
 	require.False(t, proc.Alive(awaitHang(t, p)))
+}
+
+func TestAStopDoesNotCountAgainstARerunsTime(t *testing.T) {
+	testenv.Slow(t)
+	p := newDebuggedProject(t)
+	start := time.Now()
+	running := p.explain("./runs", "wait", "one").Start(t)
+	awaitHang(t, p)
+	running.Signal(t, syscall.SIGSTOP)
+	// This is longer than the rerun's limit, since the first run is over.
+	time.Sleep(10*time.Second + 10*time.Since(start))
+	running.Signal(t, syscall.SIGCONT)
+	rig.WriteFile(t, p.path("go"), "", 0o644)
+	requireLosses(t, running.Wait(t), "one")
 }
 
 func TestWhereItCannotWork(t *testing.T) {

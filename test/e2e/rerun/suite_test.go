@@ -51,8 +51,11 @@ func TestAProgramThatNeedsItsParentIsRunWithIt(t *testing.T) {
 		"its directory is gone": {
 			"mkdir d; (cd d; ../runs one); rmdir d", map[string]int{"script": 2, "one": 2},
 		},
-		"its file is gone, which only a try can show": {
-			"echo lose >in; ./runs file=in; rm in", map[string]int{"script": 2, "file=in": 3},
+		"a file that it names is gone": {
+			"echo lose >in; ./runs file=in; rm in", map[string]int{"script": 2, "file=in": 2},
+		},
+		"another file is gone, which only a try can show": {
+			"echo lose >in; ./runs implied; rm in", map[string]int{"script": 2, "implied": 3},
 		},
 		"the nearest ancestor will do": {
 			"./runs say; sh -c 'echo lose | ./runs stdin; exit'", map[string]int{"script": 1, "say": 1, "stdin": 2},

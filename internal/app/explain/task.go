@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"memtrack/internal/model"
 	"memtrack/internal/tracee/rerun"
@@ -20,8 +21,8 @@ const (
 	maxHints = 2
 )
 
-// A quest is the search for one leak's place of loss, over as many reruns as it takes.
-type quest struct {
+// A task is the search for one leak's place of loss, over as many reruns as it takes.
+type task struct {
 	block rerun.LostBlock
 	// ways are those that are left to try. The first is the current one.
 	ways []way
@@ -36,45 +37,45 @@ type quest struct {
 	done bool
 }
 
-func newQuest(leak *model.Leak, commands *commands) *quest {
-	q := &quest{ways: commands.waysTo(leak.Process)}
-	q.counts = commands.processes[leak.Process].Allocations <= cheapAllocations
+func newTask(leak *model.Leak, commands *commands) *task {
+	t := &task{ways: commands.waysTo(leak.Process)}
+	t.counts = commands.processes[leak.Process].Allocations <= cheapAllocations
 	block, isKnown := commands.process(leak.Process).Find(leak.FirstThread, leak.FirstAllocation)
 	switch {
 	case leak.Space != "":
-		q.end("the objects of a pool are not followed")
+		t.end("the objects of a pool are not followed")
 	case !isKnown:
-		q.end("the block cannot be named, since its thread came after the first 256")
+		t.end("the block cannot be named, since its thread came after the first 256")
 	default:
-		q.block = block
-		q.aim()
+		t.block = block
+		t.aim()
 	}
-	return q
+	return t
 }
 
-func (q *quest) command() *command { return q.ways[0].command }
+func (t *task) command() *command { return t.ways[0].command }
 
 // aim starts on the current way, with the very block that the first run lost. If that run lost all the blocks of the
 // stack, the first one is taken instead, which also works where threads or ordinals differ from run to run.
-func (q *quest) aim() {
-	q.aimAtAny()
-	if !q.block.Typical {
-		q.aimAt(&q.block)
+func (t *task) aim() {
+	t.aimAtAny()
+	if !t.block.Typical {
+		t.aimAt(&t.block)
 	}
 }
 
-func (q *quest) aimAtAny() {
-	q.wanted = rerun.Wanted{
-		Lineage: q.ways[0].lineage, InAnyProcess: q.ways[0].isLoose, Origin: q.block.Origin, Turns: nearbyTurns,
-		Spreads: q.misses > 0,
+func (t *task) aimAtAny() {
+	t.wanted = rerun.Wanted{
+		Key: t.ways[0].key, InAnyProcess: t.ways[0].isLoose, Origin: t.block.Origin, Turns: nearbyTurns,
+		Spreads: t.misses > 0,
 	}
 }
 
 // aimAt goes by a block's ordinal. Only the first thread keeps its number from run to run, so for any other the block
 // with that ordinal is taken in every thread.
-func (q *quest) aimAt(block *rerun.LostBlock) {
-	w := &q.wanted
-	w.Ordinal, w.Counts = block.Ordinal, q.counts
+func (t *task) aimAt(block *rerun.LostBlock) {
+	w := &t.wanted
+	w.Ordinal, w.Counts = block.Ordinal, t.counts
 	if block.Thread == 1 {
 		w.Thread = 1
 	} else {
@@ -83,77 +84,80 @@ func (q *quest) aimAt(block *rerun.LostBlock) {
 }
 
 // end keeps the best answer so far, and otherwise gives the reason why there is none.
-func (q *quest) end(reason string) {
-	q.done, q.loss = true, cmp.Or(q.loss, unexplained(reason))
+func (t *task) end(reason string) {
+	t.done, t.loss = true, cmp.Or(t.loss, unexplained(reason))
 }
 
 // advance takes the outcome of a rerun. trouble says why the rerun did not run to its end, or is empty. caveat names a
 // known difference between the runs, and continues a clause.
-func (q *quest) advance(o *rerun.Outcome, trouble, caveat string) {
+func (t *task) advance(o *rerun.Outcome, trouble, caveat string) {
+	differs := func(loss *model.Loss) bool { return !isSamePlace(loss, o.Loss) }
 	switch {
+	case t.wanted.InAnyProcess && slices.ContainsFunc(o.Places, differs):
+		t.end("the program does not repeat: its arguments change, and its processes lose this block in different places")
 	case o.Loss != nil:
-		q.takeLoss(o)
+		t.takeLoss(o)
 	case o.Failure != nil && trouble == "":
-		q.end(describeFailure(o.Failure))
-	case q.loss != nil:
-		q.done = true
+		t.end(describeFailure(o.Failure))
+	case t.loss != nil:
+		t.done = true
 	case o.Lost != nil:
-		q.aimAgain(o)
-	case !q.widen(o):
-		q.end(cmp.Or(trouble, describeAbsence(o)+caveat))
+		t.aimAgain(o)
+	case !t.widen(o):
+		t.end(cmp.Or(trouble, describeAbsence(o)+caveat))
 	}
 }
 
-func (q *quest) takeLoss(o *rerun.Outcome) {
-	if o.Loss.IsPlaced() || !q.loss.IsPlaced() {
-		q.loss = o.Loss
+func (t *task) takeLoss(o *rerun.Outcome) {
+	if o.Loss.IsPlaced() || !t.loss.IsPlaced() {
+		t.loss = o.Loss
 	}
-	q.done = o.Again == nil || q.hints == maxHints
-	q.hints++
-	q.wanted.Hint = o.Again
+	t.done = o.Again == nil || t.hints == maxHints
+	t.hints++
+	t.wanted.Hint = o.Again
 }
 
 // aimAgain is for a rerun that lost a block of the stack, but not one that it followed.
-func (q *quest) aimAgain(o *rerun.Outcome) {
-	last := q.wanted
-	if !last.Counts && q.misses == 0 {
+func (t *task) aimAgain(o *rerun.Outcome) {
+	last := t.wanted
+	if !last.Counts && t.misses == 0 {
 		// There is no number within the stack to go by yet. But two reruns are more alike than a run and a rerun.
-		q.counts = true
-		q.aimAtAny()
-		q.aimAt(o.Lost)
+		t.counts = true
+		t.aimAtAny()
+		t.aimAt(o.Lost)
 		return
 	}
-	q.misses++
-	q.aimAtAny()
+	t.misses++
+	t.aimAtAny()
 	switch {
-	case q.misses == maxMisses:
-		q.end(cmp.Or(o.Doubt, "the program does not repeat: each run loses other blocks of this stack"))
+	case t.misses == maxMisses:
+		t.end(cmp.Or(o.Doubt, "the program does not repeat: each run loses other blocks of this stack"))
 	case last.IsExact && o.Lost.Ordinal == last.Ordinal:
 		// Other threads had all the slots at that moment.
-		q.aimAt(o.Lost)
-	case q.misses == 1:
-		q.wanted.Skip = o.Nth
+		t.aimAt(o.Lost)
+	case t.misses == 1:
+		t.wanted.Skip = o.Nth
 	default:
 		// Nothing names the block, so all are taken in turn. Those of other sizes need not be.
-		q.wanted.Turns = math.MaxInt
-		if o.Lost.Size == q.block.Size {
-			q.wanted.Size = &q.block.Size
+		t.wanted.Turns = math.MaxInt
+		if o.Lost.Size == t.block.Size {
+			t.wanted.Size = &t.block.Size
 		}
 	}
 }
 
 // widen moves to the next way, for a rerun that did not have the leak. It reports whether there is one.
-func (q *quest) widen(o *rerun.Outcome) bool {
-	failed := q.ways[0]
-	q.ways = q.ways[1:]
+func (t *task) widen(o *rerun.Outcome) bool {
+	failed := t.ways[0]
+	t.ways = t.ways[1:]
 	// A looser way is of no use if the right process has been met for certain.
-	if len(q.ways) > 0 && q.ways[0].isLoose && o.Met && !failed.isAmbiguous {
-		q.ways = q.ways[1:]
+	if len(t.ways) > 0 && t.ways[0].isLoose && o.Met && !failed.isAmbiguous {
+		t.ways = t.ways[1:]
 	}
-	if len(q.ways) == 0 {
+	if len(t.ways) == 0 {
 		return false
 	}
-	q.aim()
+	t.aim()
 	return true
 }
 
