@@ -41,7 +41,8 @@ func spawnApart(path string, argv, environment []string, p *rerun.Program) (pid 
 	for number, file := range p.Files {
 		from := -1
 		if file != nil {
-			if from, err = unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, above); err != nil {
+			from, err = unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, above)
+			if err != nil {
 				return 0, err
 			}
 			defer func() { _ = unix.Close(from) }()

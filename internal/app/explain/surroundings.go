@@ -64,7 +64,8 @@ func (s *surroundings) prepare(c *command) (p *rerun.Program, err error) {
 	if err := s.descriptors.checkPipes(c.argv); err != nil {
 		return p, err
 	}
-	if p.Files[unix.Stdin], err = s.input.open(c.invocation); err != nil {
+	p.Files[unix.Stdin], err = s.input.open(c.invocation)
+	if err != nil {
 		return p, err
 	}
 	outputs := descriptors{{Number: unix.Stdout}, {Number: unix.Stderr}}
