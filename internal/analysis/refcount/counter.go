@@ -106,6 +106,6 @@ func IsGObject(stack []model.Frame) bool {
 // countsReferences reports whether a function's name says that it takes or drops a reference.
 func countsReferences(f *model.Frame) bool {
 	name := strings.ToLower(funcname.Plain(f.Function))
-	endsName := func(word string) bool { return strings.HasSuffix(name, word) }
+	endsName := func(word string) bool { return strings.HasSuffix(name, word) || strings.Contains(name, word+"_") }
 	return slices.ContainsFunc([]string{"ref", "reference", "retain", "release", "acquire", "hold", "share"}, endsName)
 }

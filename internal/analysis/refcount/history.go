@@ -73,7 +73,8 @@ func (h *History) IsSpent() bool { return h.stores >= maxStores || h.IsGuess && 
 func (h *History) IsPromising() bool {
 	const maxLikely = 16
 	left := h.read()
-	return left > 0 && (!h.IsGuess || h.Member == "" && left <= maxLikely)
+	isLikely := slices.Contains([]string{"", "ref", "rc"}, plainName(h.Member)) && left <= maxLikely
+	return left > 0 && (!h.IsGuess || isLikely)
 }
 
 // References returns the count as it is now, or nil if it does not look like that of a leaked block. isWhole says that
