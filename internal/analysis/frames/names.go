@@ -30,7 +30,12 @@ type Block struct {
 // and the member, as in "playlist::title". It returns "" if the word has no certain name.
 func (in *Inspector) Name(stack Stack, address uint64, block Block) string {
 	if l, use := in.Word(stack, address); use == Variable || use == SavedRegister {
-		if l.InLibrary {
+		// A callee knows its caller's struct by a pointer.
+		name := namer{in: in, address: address}.byPointer(stack[:l.Frame])
+		switch {
+		case strings.Contains(name, "->"):
+			return name
+		case l.InLibrary:
 			return ""
 		}
 		return l.Name
@@ -85,6 +90,9 @@ type namer struct {
 
 // byPointer names the word by the shortest way to it from the variables of the innermost frame that has one.
 func (n namer) byPointer(whole Stack) string {
+	if len(whole) == 0 {
+		return ""
+	}
 	stack, hook := callFinder{n.in}.find(whole)
 	searched := 0
 	for i := 0; i < len(stack) && searched < maxNamingFrames; i++ {

@@ -1,6 +1,7 @@
 package lastpointer
 
 import (
+	"cmp"
 	"slices"
 
 	"memtrack/internal/analysis/frames"
@@ -156,12 +157,16 @@ func (ow *ownership) checkSlot(s *stop, frame int) bool {
 	if s.thread == o.thread {
 		stack = stack.Stored()
 	}
+	slot := o.slot
 	o.slot = 0
 	if o.binding != nil {
 		if value, known := o.binding.Value(&stack[frame]); !known || ow.subject.touches(value) {
 			o.scope = nil
 			return false
 		}
+	}
+	if frame > 0 && s.thread == o.thread {
+		o.name = cmp.Or(ow.frames.Name(stack, slot, frames.Block{}), o.name)
 	}
 	ow.endByStore(ow.stackAt(s))
 	return true

@@ -9,4 +9,20 @@ static APART void cleared(void) {
     use(text);
 }
 
-MAIN(CASE(cleared))
+struct parser {
+    char *buffer;
+};
+
+APART void parser_reset(struct parser *parser) {
+    parser->buffer = NULL; // by_callee: overwritten parser->buffer
+    use(parser);
+}
+
+static APART void by_callee(void) {
+    struct parser state = {strdup("buffer")};
+    use(&state);
+    parser_reset(&state);
+    use(NULL);
+}
+
+MAIN(CASE(cleared), CASE(by_callee))
