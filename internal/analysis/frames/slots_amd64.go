@@ -20,6 +20,15 @@ func (c Code) NextStore(registers *arch.Registers, threadPointer uint64) span.Ra
 	return x86.StoreOf(module.Object.Code(c.frame.PC-module.Bias, longestInstruction), registers, threadPointer)
 }
 
+// Uses reports whether the instruction reads a register, other than to save it on the stack.
+func (c Code) Uses(register int) bool {
+	if c.body == nil || !c.body.Steps[c.here].Reads.Has(register) {
+		return false
+	}
+	use, _, _ := c.slotOf(c.here)
+	return !use.Replaces && !c.body.Steps[c.here].Writes.Has(register)
+}
+
 // slotOf returns what a step does with the frame's memory, and at which address.
 func (c Code) slotOf(step int) (use x86.SlotUse, address uint64, ok bool) {
 	f, s := c.frame, &c.body.Steps[step]

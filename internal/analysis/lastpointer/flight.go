@@ -187,9 +187,13 @@ func (st *stepper) fly(thread *debugger.Thread) bool {
 	if isRuntime(f.Module) || flight.steps >= maxSteps {
 		return false
 	}
-	register := st.temporaries.liveRegister(st.unwind(thread), 0)
-	if register >= 0 {
-		st.temporaries.standsForVariable(thread, &frames.Local{Register: register})
+	if st.temporaries.liveRegister(st.unwind(thread), 0) >= 0 {
+		for register, r := range f.Registers {
+			isCursor := st.notes.isStartGone && !st.subject.isStart(r.Value)
+			if st.subject.has(r.Value) && !isCursor && st.frames.IsLive(f, register) {
+				st.temporaries.standsForVariable(thread, &frames.Local{Register: register})
+			}
+		}
 		st.temporaries.adoptKept(thread)
 		flight.vectorSteps = 0
 		st.step(thread)

@@ -70,13 +70,13 @@ func (te *temporaries) isTemporary(stack frames.Stack, address uint64) bool {
 }
 
 // standsForVariable makes a lasting temporary the owner if it may well be a variable. That is so if its function has no
-// debug information. It is also so for a register that outlasts a statement: optimised code may describe no place for a
-// variable.
+// debug information. It is also so for a register that a later statement uses: optimised code may describe no place
+// for a variable.
 func (te *temporaries) standsForVariable(thread *debugger.Thread, l *frames.Local) bool {
 	stack, isPreserved := te.unwind(thread), arch.PreservedRegisters.Has(l.Register)
 	code := te.frames.Code(&stack[l.Frame])
 	stands := !code.HasVariables() && (l.Register < 0 || l.Frame > 0 || isPreserved)
-	if code.HasVariables() && te.ownership.owner == nil && l.Frame > 0 && isPreserved && code.Writes(l.Register) {
+	if code.HasVariables() && te.ownership.owner == nil && l.Frame == 0 && isPreserved && code.Uses(l.Register) {
 		l.Inlined, stands = te.notes.movedOn(stack[l.Frame:])
 	}
 	return stands && !te.ownership.hasLeft(thread, &stack[l.Frame], l.Inlined) && te.ownership.adopt(thread, l)
