@@ -98,6 +98,7 @@ func (h *host) Snapshot(threads []proc.Thread) (s *analysis.Snapshot, symbols *a
 		f.symbols = a.symbolizer(nil, true)
 		s, symbols = a.snapshot(memory, threads), f.symbols
 		s.Viewer = proc.Viewer{TID: memory.TID}
+		f.isLent = true
 	})
 	h.hasSnapshot = h.hasSnapshot || err == nil
 	return s, symbols, err
