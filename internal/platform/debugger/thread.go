@@ -43,7 +43,9 @@ func (t *Thread) Stopped() bool { return t.stopped }
 func (t *Thread) IsExiting() bool { return t.exiting }
 
 // IsAtSyscall reports whether the next instruction of a stopped thread makes a system call.
-func (t *Thread) IsAtSyscall() bool { return arch.IsSyscallInstruction(t.session.code(t, t.Registers().PC)) }
+func (t *Thread) IsAtSyscall() bool {
+	return arch.IsSyscallInstruction(t.session.code(t, t.Registers().PC))
+}
 
 // Registers returns the general registers as of the thread's last stop.
 func (t *Thread) Registers() *arch.Registers { return t.state.Registers() }

@@ -73,7 +73,9 @@ func fileBehind(link string) File {
 }
 
 // Is reports whether both are the same file, by whatever paths.
-func (f File) Is(other File) bool { return f.Type != 0 && f.Device == other.Device && f.Inode == other.Inode }
+func (f File) Is(other File) bool {
+	return f.Type != 0 && f.Device == other.Device && f.Inode == other.Inode
+}
 
 // Remains reports whether the file's path still leads to it.
 func (f File) Remains() bool { return f.Is(FileAt(f.Path)) }

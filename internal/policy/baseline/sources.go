@@ -7,14 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/ctoken"
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/git"
 	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
 	"memtrack/internal/policy/baseline/csource"
 )
-
-const maxSourceSize = 16 << 20
 
 // A sighting is a place as this run saw it, together with its source code.
 type sighting struct {
@@ -123,10 +122,8 @@ func (s *sources) read(path string) *csource.File {
 	if known {
 		return file
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxSourceSize {
-		if data, err := os.ReadFile(path); err == nil {
-			file = csource.Parse(data)
-		}
+	if data, ok := ctoken.ReadFile(path); ok {
+		file = csource.Parse(data)
 	}
 	s.files[path] = file
 	return file

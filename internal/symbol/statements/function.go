@@ -96,7 +96,7 @@ func (s *Statement) Gives(name string) bool {
 		switch {
 		case t.isWord && after == "(" && t.text != "move":
 			i = closing(s.tokens, i+1)
-		case t.text == name && strings.Contains(";):,}", after) && !strings.Contains("*!=.>", before):
+		case t.text == name && strings.Contains(";):,}", after) && !strings.ContainsAny(before, "*!=.>"):
 			return true
 		}
 	}
@@ -105,15 +105,15 @@ func (s *Statement) Gives(name string) bool {
 
 // HasManyTests reports whether a condition may take more than one branch to decide.
 func (s *Statement) HasManyTests() bool {
-	isJunction := func(t token) bool { return slices.Contains([]string{"&", "|", "?", "and", "or", "for"}, t.text) }
+	junctions := []string{"&&", "||", "&", "|", "?", "and", "or", "for"}
+	isJunction := func(t token) bool { return slices.Contains(junctions, t.text) }
 	return s.HasMacro || slices.ContainsFunc(s.tokens, isJunction)
 }
 
 // ReachesMemory reports whether a statement assigns through a pointer or to an element.
 func (s *Statement) ReachesMemory() bool {
 	assignment := slices.IndexFunc(s.tokens, func(t token) bool { return t.text == "=" })
-	return assignment > 0 && (s.tokens[0].text == "*" || s.tokens[1].text == "[" ||
-		assignment > 2 && s.tokens[1].text == "-" && s.tokens[2].text == ">")
+	return assignment > 0 && (s.tokens[0].text == "*" || s.tokens[1].text == "[" || s.tokens[1].text == "->")
 }
 
 // Assigns reports whether a statement assigns to a variable itself, and not to what that points to.
@@ -125,7 +125,7 @@ func (s *Statement) Assigns(name string) bool {
 		return s.tokens[i].text
 	}
 	for i := range s.tokens {
-		if text(i) == name && text(i+1) == "=" && text(i+2) != "=" && !strings.Contains("*.>", text(i-1)) {
+		if text(i) == name && text(i+1) == "=" && !slices.Contains([]string{"*", ".", "->"}, text(i-1)) {
 			return true
 		}
 	}

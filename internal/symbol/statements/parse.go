@@ -52,12 +52,10 @@ func (p *parser) take(n int) []token {
 // takeThrough takes the tokens up to and including one that is outside all brackets, or up to the end of the block.
 func (p *parser) takeThrough(last string) []token {
 	for i := 0; i < len(p.tokens); i = closing(p.tokens, i) + 1 {
-		switch text := p.peek(i); {
-		case text == ":" && p.peek(i+1) == ":":
-			i++
-		case text == last:
+		switch p.peek(i) {
+		case last:
 			return p.take(i + 1)
-		case text == "}":
+		case "}":
 			return p.take(max(i, 1))
 		}
 	}
@@ -151,7 +149,7 @@ func (p *parser) other() {
 		afterArguments = closing(p.tokens, 1) + 1
 	}
 	switch {
-	case p.tokens[0].isWord && p.peek(1) == ":" && p.peek(2) != ":":
+	case p.tokens[0].isWord && p.peek(1) == ":":
 		p.labels[p.take(2)[0].text] = p.add(Jump, nil)
 	case afterArguments > 0 && p.peek(afterArguments) == "{":
 		p.loop()

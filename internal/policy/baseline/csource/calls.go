@@ -4,13 +4,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"memtrack/internal/base/ctoken"
 )
 
 // pass handles a call whose bracket is token open, and whose argument at token i holds the block. It reports whether
 // the call's result may hold the block too.
 func (t *tracker) pass(tokens []string, open, i int) bool {
 	name := at(tokens, open-1)
-	if !isName(name) || wordList(" . -> :: ").has(at(tokens, open-2)) || !t.file.HasFunction(name) {
+	if !ctoken.IsName(name) || wordList(" . -> :: ").has(at(tokens, open-2)) || !t.file.HasFunction(name) {
 		t.lodge(tokens)
 		return true
 	}
@@ -90,7 +92,7 @@ func (t *tracker) spread(tokens []string) {
 		switch {
 		case isMacro(name) && after == "(" && t.function.canReturnPointer():
 			t.route |= ByResult // It may hide a return.
-		case !isName(name) || isMacro(name) || constants.has(name) || scalars.has(name) || isType:
+		case !ctoken.IsName(name) || isMacro(name) || constants.has(name) || scalars.has(name) || isType:
 		case wordList(" . -> struct new ").has(at(tokens, i-1)) || wordList(" ( :: ").has(after):
 		case t.shared[name], t.private[name] == nil && (t.file.isOnlyRead(tokens, i) || t.file.HasFunction(name)):
 		case t.private[name] != nil && t.function.isNumber(name) && after != "[":

@@ -8,6 +8,7 @@ import (
 	"sort"
 	"strings"
 
+	"memtrack/internal/base/ctoken"
 	"memtrack/internal/base/lines"
 )
 
@@ -124,7 +125,9 @@ func SameTarget(a, b string) bool {
 	return target(a) != "" && target(a) == target(b)
 }
 
-func isCall(tokens []string, i int) bool { return isName(at(tokens, i)) && at(tokens, i+1) == "(" }
+func isCall(tokens []string, i int) bool {
+	return ctoken.IsName(at(tokens, i)) && at(tokens, i+1) == "("
+}
 
 func callOf(tokens []string, name string) int {
 	for i, token := range tokens {

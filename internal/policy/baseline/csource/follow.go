@@ -1,6 +1,10 @@
 package csource
 
-import "slices"
+import (
+	"slices"
+
+	"memtrack/internal/base/ctoken"
+)
 
 // A Route is a set of ways in which a block can get out of a function.
 type Route int
@@ -218,7 +222,7 @@ func (t *tracker) flow(tokens []string, from int) {
 		case token == "(" && readers.has(before):
 			return
 		case token == "(" && (passers.has(before) || isCast(tokens[:i])):
-		case token == "(" && (isName(before) || wordList(" ) ] > ").has(before)):
+		case token == "(" && (ctoken.IsName(before) || wordList(" ) ] > ").has(before)):
 			if !t.pass(tokens, i, from) {
 				return
 			}

@@ -3,6 +3,8 @@ package csource
 import (
 	"slices"
 	"strings"
+
+	"memtrack/internal/base/ctoken"
 )
 
 const (
@@ -91,7 +93,7 @@ func (t *tracker) noteBorrowed() {
 func (t *tracker) borrowedBy(tokens []string) (route Route) {
 	for i, name := range tokens {
 		switch {
-		case !isName(name) || isCall(tokens, i) || wordList(" . -> ").has(at(tokens, i-1)):
+		case !ctoken.IsName(name) || isCall(tokens, i) || wordList(" . -> ").has(at(tokens, i-1)):
 		case t.private[name] != nil:
 			route |= t.private[name].borrowed
 		case t.function.typeOf(name) != "":
@@ -131,7 +133,7 @@ func (fn function) readTypes() map[string][]string {
 // typeOf returns the last word of a variable's declared type, or "".
 func (fn function) typeOf(name string) string {
 	for _, token := range slices.Backward(fn.declaredType(name)) {
-		if isName(token) && token != "const" {
+		if ctoken.IsName(token) && token != "const" {
 			return token
 		}
 	}
@@ -143,7 +145,7 @@ func (fn function) isNumber(name string) bool { return isScalar(fn.declaredType(
 func (fn function) parameters() [][]string { return splitList(fn.header[fn.name+2:]) }
 
 // isMacro goes by the custom of writing a macro's name in capitals.
-func isMacro(name string) bool { return isName(name) && name == strings.ToUpper(name) }
+func isMacro(name string) bool { return ctoken.IsName(name) && name == strings.ToUpper(name) }
 
 // Allocates reports whether a name is that of a function which returns a new block and stores it nowhere else.
 func Allocates(name string) bool {
@@ -175,7 +177,7 @@ scan:
 		case token == ">":
 			angles--
 		case angles > 0 || token == "::" || i > 0 && (token == "*" || token == "&"):
-		case !isName(token):
+		case !ctoken.IsName(token):
 			break scan
 		case at(tokens, i-1) != "::":
 			words++
