@@ -12,7 +12,11 @@ import (
 	"memtrack/internal/symbol/flow"
 )
 
-const everyArgument = ^uint8(0)
+const (
+	everyArgument = ^uint8(0)
+	// inRegisters is the size of the largest struct that is passed in registers.
+	inRegisters = 2 * arch.WordSize
+)
 
 // contractOf says how a function could hand a block to its caller.
 func contractOf(frame *model.Frame, p dwarfinfo.Prototype) flow.Contract {
@@ -33,6 +37,7 @@ func contractOf(frame *model.Frame, p dwarfinfo.Prototype) flow.Contract {
 		}
 	}
 	c.Outs = argumentsThat(p, isOutParameter)
+	c.OutsAfterResult = argumentsFrom(1, p, isOutParameter)
 	return c
 }
 
@@ -55,12 +60,15 @@ func isVoidPointer(t *ctype.Type) bool {
 
 // argumentsThat returns a bit for each register that passes a parameter of an accepted type. It follows the calling
 // convention as far as a type's layout shows it.
-func argumentsThat(p dwarfinfo.Prototype, accept func(*ctype.Type) bool) (bits uint8) {
-	const inRegisters = 2 * arch.WordSize // The largest struct that is passed in registers.
-	register := uint64(0)
+func argumentsThat(p dwarfinfo.Prototype, accept func(*ctype.Type) bool) uint8 {
 	if p.Result != nil && p.Result.Size > inRegisters {
-		register++
+		return argumentsFrom(1, p, accept)
 	}
+	return argumentsFrom(0, p, accept)
+}
+
+// argumentsFrom is [argumentsThat] for parameters that start in a given register.
+func argumentsFrom(register uint64, p dwarfinfo.Prototype, accept func(*ctype.Type) bool) (bits uint8) {
 	for _, t := range p.Parameters {
 		switch {
 		case t == nil, t.Kind == ctype.Pointer, t.Kind == ctype.Opaque:
@@ -95,10 +103,27 @@ func libraryHandover(name string) flow.Handover {
 // handedType returns the type that a function hands blocks over as, or nil if that is void or in doubt.
 func handedType(p dwarfinfo.Prototype) *ctype.Type {
 	outs := slices.DeleteFunc(slices.Clone(p.Parameters), func(t *ctype.Type) bool { return !isOutParameter(t) })
-	if len(outs) == 1 && (p.Result == nil || p.Result.Kind == ctype.Scalar && p.Result.Size < arch.WordSize) {
+	if len(outs) == 1 && !canCarry(p.Result, outs[0].Pointee().Pointee()) {
 		return outs[0].Pointee().Pointee()
 	}
 	return p.Result.Pointee()
+}
+
+// canCarry reports whether a value of type t may have a pointer to a block in it. t is nil for void, and block if its
+// type is not known.
+func canCarry(t, block *ctype.Type) bool {
+	if t == nil || t.Kind != ctype.Opaque && t.Size < arch.WordSize {
+		return false
+	}
+	if t.Kind != ctype.Struct || t.Partial {
+		return true
+	}
+	return slices.ContainsFunc(t.Members, func(m ctype.Member) bool {
+		if m.Type.Kind == ctype.Pointer {
+			return block == nil || block.IsByte() || !areUnrelated(block, m.Type.Pointee())
+		}
+		return canCarry(m.Type, block)
+	})
 }
 
 // areUnrelated reports whether a pointer to one type cannot stand for a pointer to the other. Either may be nil.
@@ -116,6 +141,9 @@ func inlinedHandsOn(
 	allInside := func(addresses []uint64) bool { return !slices.ContainsFunc(addresses, isOutside) }
 	fitsOut := func(t *ctype.Type) bool { return isOutParameter(t) && !areUnrelated(got, t.Pointee().Pointee()) }
 	c := contractOf(frame, p)
+	if c.ReturnsObject && !canCarry(p.Result, got) && allInside(fate.Uses) { // The result is a status.
+		c.ReturnsObject, c.ResultWords = false, 0
+	}
 	switch {
 	case c.AnyMember:
 		return true

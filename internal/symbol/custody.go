@@ -128,9 +128,28 @@ func (c *custody) read(o *Object, tracer *flow.Tracer, key custodyKey) {
 	}
 	isInside := func(address uint64) bool { return depthOf(address) <= c.keeper }
 	for pointee := key.pointee; c.keeper < last; c.keeper++ {
+		if pointee == nil && key.got == flow.AsResult() && isStruct(prototypes[c.keeper].Result) {
+			pointee = Call{Object: o, Address: key.call}.declaredPointee()
+		}
 		if !inlinedHandsOn(&frames[c.keeper], prototypes[c.keeper], pointee, fate, isInside) {
 			break
 		}
 		pointee = handedType(prototypes[c.keeper])
 	}
+}
+
+func isStruct(t *ctype.Type) bool { return t != nil && t.Kind == ctype.Struct }
+
+// declaredPointee returns the type that the caller takes the call's result to point to, or nil.
+func (c Call) declaredPointee() *ctype.Type {
+	found := c.study(false)
+	if found == nil {
+		return nil
+	}
+	for _, clue := range found.Clues {
+		if clue.Offset == 0 {
+			return clue.Type
+		}
+	}
+	return found.Class
 }

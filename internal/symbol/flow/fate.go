@@ -42,7 +42,9 @@ type Contract struct {
 	// ReturnsObject is set if the result is a struct or a class, which may be built in the caller's memory.
 	ReturnsObject bool
 	// Outs has a bit for each argument that may be the address of a pointer, with the first in bit 0.
-	Outs uint8
+	// OutsAfterResult replaces it if the result turns out to be built in the caller's memory. A small class is, if it
+	// has a destructor, and the types do not show that.
+	Outs, OutsAfterResult uint8
 	// AnyMember is set if even a member of an argument counts as the caller's. A std::vector holds its elements for
 	// the code that has the vector.
 	AnyMember bool
@@ -189,10 +191,14 @@ func (t *trace) leave(h *holdings) Outcome {
 func (t *trace) isCallers(h *holdings, at content) bool {
 	c := &t.contract
 	// A function that builds its result in the caller's memory gets that address first, and returns it.
-	buildsResult := at.argument == 0 && h.registers[resultRegister] == content{kind: inArgument} &&
+	buildsResult := h.registers[resultRegister] == content{kind: inArgument} &&
 		(c.ReturnsObject || !c.Typed && h.unread&registerBit(resultRegister) != 0)
-	isOut := at.offset == 0 && c.Outs>>at.argument&1 != 0 && (c.Typed || t.hasMembers>>at.argument&1 == 0)
-	return c.AnyMember || buildsResult || isOut
+	outs := c.Outs
+	if buildsResult && c.Typed {
+		outs = c.OutsAfterResult
+	}
+	isOut := at.offset == 0 && outs>>at.argument&1 != 0 && (c.Typed || t.hasMembers>>at.argument&1 == 0)
+	return c.AnyMember || buildsResult && at.argument == 0 || isOut
 }
 
 // OnlyPassesOn reports whether the function that makes a call gives it one of its own arguments, or the header before

@@ -46,6 +46,45 @@ private:
 
 STEP Handle<Shape> handle() { return Handle<Shape>(create()); }
 
+// It is small, but its destructor makes the caller pass the address at which to build it.
+struct Status {
+    Status() : message(nullptr) {}
+    ~Status() { steps = message != nullptr; }
+    const char *message;
+};
+
+CASE Status openShape(int sides, Shape **out)
+{
+    *out = new Shape(sides);
+    return Status();
+}
+CASE Shape *createApart() { return new Shape(3); }
+STEP Status blamed_status()
+{
+    steps = createApart()->sides;
+    return Status();
+}
+STEP Status blamed_new()
+{
+    Shape *shape = new Shape(yes);
+    __asm__ volatile("" : : "r"(shape) : "memory");
+    steps = shape->sides;
+    return Status();
+}
+STEP Status blamed_opened()
+{
+    Shape *shape;
+    openShape(yes, &shape);
+    steps = shape->sides;
+    return Status();
+}
+CASE void checkStatuses()
+{
+    blamed_status();
+    blamed_new();
+    blamed_opened();
+}
+
 CASE void blamed_raw() { steps = create()->sides; }
 CASE void blamed_array() { __asm__ volatile("" : : "r"(createSeveral()) : "memory"); steps = no; }
 CASE void blamed_unique() { steps = unique().release()->sides; }
@@ -100,6 +139,7 @@ int main()
     blamed_vector();
     blamed_handle();
     blamed_reference();
+    checkStatuses();
     forgetMembers();
     clearTheStack();
     return 0;
