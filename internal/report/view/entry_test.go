@@ -72,6 +72,37 @@ func TestThePlaceOfLossDecidesWhereItIsKnown(t *testing.T) {
 	require.Equal(t, "destroy", view.Marked(&partly[0].Leak).Function)
 }
 
+func TestOneHolderIsOneMistakeUnlessItHoldsBlocksForAnyone(t *testing.T) {
+	counted := func(lastChangedIn string) *model.References {
+		change := model.CountChange{From: 2, To: 1, Stack: []model.Frame{sample.Own(lastChangedIn, "b.c", 1)}}
+		return &model.References{Left: 1, Changes: []model.CountChange{change}}
+	}
+	for name, tc := range map[string]struct {
+		function, one, other string
+		references           *model.References
+		want                 int
+	}{
+		"a member":                    {"destroy", "this->log", "this->log", nil, 1},
+		"a pointer taken for a table": {"destroy", "p->handle", "p[0].handle", nil, 1},
+		"members of elements":         {"destroy", "p->nodes[0].tag", "p->nodes[1].tag", nil, 1},
+		"a variable of a caller":      {"main", "text", "text", nil, 1},
+		"a reference that was kept":   {"destroy", "this->table", "this->table", counted("get"), 1},
+		"a reference that was let go": {"destroy", "this->table", "this->table", counted("destroy"), 2},
+		"a list's node":               {"destroy", "list->head->data", "list->head->data", nil, 2},
+		"an array's element":          {"destroy", "array->table[0]", "array->table[1]", nil, 2},
+		"a template's member":         {"Box<int>::~Box()", "this->inside", "this->inside", nil, 2},
+		"a borrower's variable":       {"print", "text", "text", nil, 2},
+		"no name":                     {"destroy", "", "", nil, 2},
+	} {
+		lost := func(stack, holder string) model.Leak {
+			leak, place := leakVia(stack), []model.Frame{sample.Own(tc.function, "b.c", 2)}
+			leak.LostAt = &model.Loss{How: model.Overwritten, Holder: holder, Stack: place, References: tc.references}
+			return leak
+		}
+		require.Len(t, gating(lost("f main", tc.one), lost("g main", tc.other)), tc.want, name)
+	}
+}
+
 func TestWhatOneCallReturnsIsOneMistake(t *testing.T) {
 	dropped := func(stack string) model.Leak {
 		leak := leakVia(stack)

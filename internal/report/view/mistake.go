@@ -12,8 +12,9 @@ import (
 	"memtrack/internal/model/fingerprint"
 )
 
-// mistakes decides which leaks are one mistake. Two are if the same line is marked in their allocation stacks, and
-// either their last pointers went in the same place, or, where that is not known, they have the same route.
+// mistakes decides which leaks are one mistake. Two are if their last pointers went in the same place: see
+// [mistakes.origin] for when they must also come from the same line. Where that place is not known, they must have the
+// same line marked in their allocation stacks, and the same route.
 //
 // A route is the marked function and its nearest callers, as many as a fingerprint has, with every recursion taken out.
 type mistakes struct {
@@ -47,21 +48,20 @@ func newMistakes(leaks []*model.Leak) *mistakes {
 
 func (m *mistakes) key(leak *model.Leak) string {
 	if loss := leak.LostAt; loss.IsPlaced() {
-		holder := withoutIndexes(loss.Holder)
-		return strings.Join([]string{m.heldKey(leak), string(loss.How), holder, m.lineKey(Marked(leak))}, "\x00")
+		return strings.Join([]string{m.origin(leak), string(loss.How), holderKey(loss), m.lineKey(Marked(leak))}, "\x00")
 	}
 	// Explaining only some of an entry's leaks must not divide it.
 	key := m.keyByRoute(leak)
 	return cmp.Or(m.placed[key], key)
 }
 
-// withoutIndexes makes all elements of an array one holder: "table[3]" becomes "table[]".
-func withoutIndexes(holder string) string {
-	parts := strings.Split(holder, "[")
-	for i := 1; i < len(parts); i++ {
-		parts[i] = strings.TrimLeft(parts[i], "0123456789")
+// origin is the part of a placed leak's key that comes from its allocation. The blocks of one holder need one fix
+// wherever they were allocated, unless the holder may only have been the last to see blocks that others should free.
+func (m *mistakes) origin(leak *model.Leak) string {
+	if isBystander(leak) {
+		return m.heldKey(leak)
 	}
-	return strings.Join(parts, "[")
+	return leak.Space
 }
 
 func (m *mistakes) keyByRoute(leak *model.Leak) string {
