@@ -134,10 +134,10 @@ func (d *driver) rerun(ctx context.Context, batch []*task) {
 	}
 	defer d.progress.begin(c, len(d.open()))()
 	program, err := d.around.prepare(c)
-	defer program.Close()
 	if err == nil {
 		err = d.runner(limited, program, search)
 	}
+	program.Close()
 	var trouble string
 	switch {
 	case ctx.Err() != nil:
