@@ -48,6 +48,7 @@ func NoteHeartbeat(form int, closed *uint32) { C.exhaustion_state.closed[form] =
 // write runs inside the runtime, perhaps with its locks held. It must not allocate or block.
 //
 //go:nosplit
+//go:norace
 func write(fd uintptr, data unsafe.Pointer, size int32) int32 {
 	if fd == uintptr(syscall.Stderr) && holdsBack(unsafe.String((*byte)(data), size)) {
 		return size
