@@ -75,12 +75,19 @@ func (s *sources) align(e *entry, leaks *site) (match, bool) {
 			return match{}, false
 		}
 	}
-	// An entry does not say which of its callers each loss belongs to, and --explain may not have followed them all.
-	if agreement == elsewhere && (len(e.callers) < 2 || !a.hasKnownCallers()) {
+	if agreement == elsewhere && !a.mayBeAnotherOldExit() {
 		leaks.lostElsewhere = true
 		return match{}, false
 	}
 	return a.match, true
+}
+
+// mayBeAnotherOldExit reports whether a known caller loses the block at an exit of the dropping function for which the
+// entry has no place of loss. --explain may not have followed all its callers.
+func (a *aligner) mayBeAnotherOldExit() bool {
+	e := a.entry
+	return len(e.callers) > 1 && len(e.losses) < e.exits && a.hasKnownCallers() &&
+		a.site.loss.function == e.places[len(e.places)-1].function
 }
 
 func (a *aligner) walk() bool {
@@ -141,6 +148,8 @@ func (a *aligner) isSettled() bool {
 		return true
 	case isDropped && (e.ending == version1 || e.places[a.recorded-1].code == ""):
 		return true // The entry has no word from the source, so today's source decides.
+	case e.ending == version1 && a.satisfiesVersion1():
+		return true
 	case !entryEnds:
 		return false
 	case e.ending != dropped:

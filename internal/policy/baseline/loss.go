@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/funcname"
 	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
+	"memtrack/internal/policy/baseline/csource"
 )
 
 // A loss is the place at which the last pointer to a block went.
@@ -18,6 +20,8 @@ type loss struct {
 type seenLoss struct {
 	how model.How
 	*sighting
+	// callers are the user's places further out.
+	callers []*sighting
 }
 
 // closingBrace is the code of a loss at the end of a function or a scope, where there is no statement.
@@ -28,8 +32,11 @@ func (s *sources) lossOf(leak Leak) *seenLoss {
 	if !leak.LostAt.IsPlaced() {
 		return nil
 	}
+	var route []*sighting
 	for i := range fingerprint.Route(leak.LostAt.Stack, leak.Whose) {
-		seen := s.sight(&leak.LostAt.Stack[i])
+		route = append(route, s.sight(&leak.LostAt.Stack[i]))
+	}
+	for i, seen := range route {
 		if leak.LostAt.How == model.HolderFreed && seen.statement != nil && seen.statement.FreesForCaller() {
 			continue
 		}
@@ -38,7 +45,7 @@ func (s *sources) lossOf(leak Leak) *seenLoss {
 			brace.code, brace.nth, brace.copies, brace.line = closingBrace, 1, 1, 0
 			seen = &brace
 		}
-		return &seenLoss{leak.LostAt.How, seen}
+		return &seenLoss{leak.LostAt.How, seen, route[i+1:]}
 	}
 	return nil
 }
@@ -67,34 +74,84 @@ func (s *sources) compareLosses(e *entry, seen *seenLoss) agreement {
 func (s *sources) compareLoss(recorded loss, seen *seenLoss) agreement {
 	p := pair{recorded: recorded.place, seen: seen.sighting}
 	if recorded.function != seen.function {
-		return compareAcrossFunctions(recorded, loss{seen.how, seen.place})
+		return s.compareAcrossFunctions(recorded, seen)
 	}
 	switch {
 	case recorded.code != "" && p.isSame() && recorded.copies == seen.copies:
 		return samePlace
 	// Compilers differ in what they make of a local variable, and may share one exit between several returns.
-	case s.mayHaveBecome(p), recorded.how != seen.how, recorded.code == closingBrace:
+	case s.mayHaveBecome(p), recorded.code == closingBrace,
+		recorded.how != seen.how && (isLocal(recorded.how) || isLocal(seen.how)):
 		return unsure
 	}
 	return elsewhere
 }
 
-// compareAcrossFunctions allows for tail calls. A destructor that ends by freeing its object may not be on the stack,
-// and the loss is then at the destructor's call.
-func compareAcrossFunctions(a, b loss) agreement {
-	oneCallsOther := a.calls(b.function) || b.calls(a.function)
-	bothFreed := a.how == model.HolderFreed && b.how == model.HolderFreed
+// compareAcrossFunctions takes losses in two functions for two mistakes, unless a build or an edit explains them.
+func (s *sources) compareAcrossFunctions(recorded loss, seen *seenLoss) agreement {
+	oneCallsOther := recorded.calls(seen.function) || seen.calls(recorded.function)
+	hasMoved := recorded.code != closingBrace && csource.Equal(recorded.code, seen.code) &&
+		s.isChanged(recorded.place, seen.sighting)
 	switch {
-	case oneCallsOther && bothFreed:
-		return samePlace
-	case oneCallsOther, bothFreed && (!a.freesDirectly() || !b.freesDirectly()):
+	case hasMoved:
+		return unsure
+	case recorded.how == model.HolderFreed && seen.how == model.HolderFreed:
+		return max(s.recordedAtCall(recorded, seen), s.seenAtCall(recorded, seen))
+	case oneCallsOther && (isLocal(recorded.how) || isLocal(seen.how)):
 		return unsure
 	}
 	return elsewhere
 }
 
-func (l loss) freesDirectly() bool {
-	return slices.ContainsFunc([]string{"free", "realloc", "munmap"}, l.calls) || strings.Contains(l.code, "delete ")
+// isLocal reports whether the last pointer was in a register or on the stack. Optimisation decides when that goes.
+func isLocal(how model.How) bool { return how == model.OutOfScope || how == model.Discarded }
+
+// recordedAtCall allows for a tail call in the recorded build. A destructor that ends by freeing its object was then
+// not on the stack, and the recorded loss is at its call.
+func (s *sources) recordedAtCall(recorded loss, seen *seenLoss) agreement {
+	if recorded.calls(seen.function) && (seen.statement == nil || seen.statement.MayBeTailCall()) {
+		return samePlace // The call may be in another test.
+	}
+	inner := seen.sighting
+	for _, caller := range seen.callers {
+		p := pair{recorded: recorded.place, seen: caller}
+		switch {
+		case inner.statement != nil && !inner.statement.MayBeTailCall():
+			return elsewhere
+		case caller.function != recorded.function || !s.mayHaveBecome(p):
+			inner = caller
+		case p.hasCode() && p.isSame():
+			return samePlace
+		default:
+			return unsure
+		}
+	}
+	return elsewhere
+}
+
+// seenAtCall allows for a tail call in this run's build. The statement that was seen must lead to the recorded one.
+func (s *sources) seenAtCall(recorded loss, seen *seenLoss) agreement {
+	name := funcname.Plain(recorded.function)
+	if strings.Contains(recorded.function, "~") { // No statement names a destructor of C++.
+		if !strings.Contains(seen.function, "~") && !slices.ContainsFunc([]string{"free", "realloc"}, seen.calls) {
+			return unsure
+		}
+		return elsewhere
+	}
+	files := s.recordedFiles(recorded.place, seen.sighting)
+	staysOnStack := func(file *csource.File) bool {
+		return file.HasFunction(name) && file.Defines(name, recorded.code) && !file.MayEndIn(name, recorded.code)
+	}
+	leadsThere := func(file *csource.File) bool { return file != nil && file.LeadsTo(seen.code, name) }
+	switch {
+	case recorded.code != "" && slices.ContainsFunc(files, staysOnStack):
+		return elsewhere
+	case seen.calls(recorded.function):
+		return samePlace
+	case slices.ContainsFunc(append(files, s.read(seen.path)), leadsThere):
+		return unsure
+	}
+	return elsewhere
 }
 
 // allocation returns how many steps of a route say where a block with this loss is allocated. If the function that

@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"slices"
+	"strings"
 
 	"memtrack/internal/model"
 )
@@ -36,7 +37,10 @@ func (v *survey) matchAll(m *matcher) (sites, ownerless []*site) {
 	})
 	m.match(held)
 	acceptSiblings(held)
-	v.acceptRebuilt(held, m.entries)
+	v.acceptRebuilt(held, m.entries, func(*site) bool { return true })
+	// The blocks of a new test would spoil the count, so they get in as siblings of those of the old tests.
+	v.acceptRebuilt(held, m.entries, hasOldCallers(m.entries))
+	acceptSiblings(held)
 	return append(sites, held...), ownerless
 }
 
@@ -59,10 +63,10 @@ func acceptSiblings(held []*site) {
 
 // acceptRebuilt matches the blocks that known owners hold in place of recorded ones, whose code has changed beyond
 // recognition. They are lost by the owners' old mistakes, so it only checks that they are no more than before.
-func (v *survey) acceptRebuilt(held []*site, entries []*entry) {
+func (v *survey) acceptRebuilt(held []*site, entries []*entry, choose func(*site) bool) {
 	left := make(map[string][]*site)
 	for _, s := range held {
-		if s.hasKnownOwner && !s.isKnown() && len(s.route.steps) > 0 {
+		if s.hasKnownOwner && !s.isKnown() && len(s.route.steps) > 0 && choose(s) {
 			left[s.program] = append(left[s.program], s)
 		}
 	}
@@ -82,6 +86,19 @@ func (v *survey) acceptRebuilt(held []*site, entries []*entry) {
 		for _, s := range sites {
 			s.matches, s.contested = matches, false
 		}
+	}
+}
+
+// hasOldCallers returns a test that fails the sites whose dropping function is called by a way that no entry lists.
+func hasOldCallers(entries []*entry) func(*site) bool {
+	listed := map[string]bool{"": true}
+	for _, e := range entries {
+		for _, names := range e.callers {
+			listed[strings.Join(names, "\n")] = true
+		}
+	}
+	return func(s *site) bool {
+		return s.route.dropped == 0 || listed[strings.Join(namesOf(s.route.steps[s.route.dropped:]), "\n")]
 	}
 }
 

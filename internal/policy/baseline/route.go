@@ -6,7 +6,6 @@ import (
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/lists"
-	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
 	"memtrack/internal/policy/baseline/csource"
 )
@@ -25,6 +24,9 @@ type route struct {
 	kept int
 	// dropped counts the steps up to the function that drops the block. It is 0 if the source leaves any doubt.
 	dropped int
+	// blamed and named are set for entries of version 1. The first blamed steps must have the entry's statements, and
+	// the first named its functions. blamed is 0 if all must.
+	blamed, named int
 }
 
 // A step is a place of a route, and what its function does with the block.
@@ -61,27 +63,7 @@ func (s *sources) routeOf(leak Leak, held bool) route {
 	if len(frames) > 0 && !inFramework(frames[0]) {
 		frames = slices.DeleteFunc(frames, inFramework)
 	}
-	return shorten(s.follow(leak, frames, held))
-}
-
-// version1RouteOf returns the route whose first steps are the functions of a leak's fingerprint.
-func (s *sources) version1RouteOf(leak Leak) route {
-	frames := slices.Collect(fingerprint.Route(leak.Stack, leak.Whose))
-	steps := s.follow(leak, frames, leak.Kind == model.Indirect)
-	r := route{steps: slices.CompactFunc(slices.Clone(steps), sameName)}
-	r.kept = len(r.steps)
-	if last := slices.IndexFunc(steps, drops); last >= 0 {
-		r.dropped = len(slices.CompactFunc(steps[:last+1], sameName))
-	}
-	return r
-}
-
-// fallbackRouteOf returns the route of a leak's fallback.
-func (s *sources) fallbackRouteOf(leak Leak) route {
-	steps := lists.Map(leak.Fallback, func(call fingerprint.Call) step {
-		return step{s.sight(&call.Frame), csource.Fate{Route: csource.AnyRoute}}
-	})
-	return route{steps: steps, kept: len(steps)}
+	return shorten(s.follow(leak, frames, csource.Arrival{Held: held}))
 }
 
 func sameName(a, b step) bool { return a.function == b.function }
@@ -89,9 +71,9 @@ func sameName(a, b step) bool { return a.function == b.function }
 func drops(s step) bool { return s.fate.Route == csource.Dropped }
 
 // follow asks the source what becomes of the block in each of the frames, up to the one that drops it.
-func (s *sources) follow(leak Leak, frames []int, held bool) []step {
+func (s *sources) follow(leak Leak, frames []int, arrival csource.Arrival) []step {
 	steps := make([]step, len(frames))
-	arrival := csource.Arrival{Route: csource.FromLibrary, Held: held}
+	arrival.Route = csource.FromLibrary
 	for n, i := range frames {
 		steps[n].sighting = s.sight(&leak.Stack[i])
 		if arrival.Route == csource.Dropped {

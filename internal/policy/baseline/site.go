@@ -38,11 +38,14 @@ type survey struct {
 	files *sources
 	// version1Origins holds the innermost function of each entry of version 1.
 	version1Origins map[string]bool
+	// programs holds those that any entry names.
+	programs map[string]uint64
 }
 
 func (b *Baseline) survey(leaks []Leak, sourceRoot string) *survey {
-	v := &survey{leaks, newSources(sourceRoot), make(map[string]bool)}
+	v := &survey{leaks, newSources(sourceRoot), make(map[string]bool), make(map[string]uint64)}
 	for _, e := range b.entries {
+		maps.Copy(v.programs, e.blocks)
 		if e.ending == version1 {
 			v.version1Origins[append(functions(e.places), "")[0]] = true
 		}
@@ -78,7 +81,8 @@ func (v *survey) describe(s *site, leak Leak) {
 		return
 	}
 	knows := func(r route) bool { return len(r.steps) > 0 && v.version1Origins[r.steps[0].function] }
-	s.version1Route = v.files.version1RouteOf(leak)
+	_, isKnownProgram := v.programs[leak.Program]
+	s.version1Route = v.files.version1RouteOf(leak, !isKnownProgram)
 	if fallback := v.files.fallbackRouteOf(leak); knows(fallback) && !knows(s.version1Route) {
 		s.version1Route = fallback
 	}

@@ -1,5 +1,10 @@
 package csource
 
+import (
+	"cmp"
+	"slices"
+)
+
 // A target is the left side of an assignment.
 type target struct {
 	// root is the index of the variable that it starts from.
@@ -41,6 +46,9 @@ func (t *tracker) assign(tokens []string) {
 	}
 	to := parseTarget(tokens)
 	name := at(tokens, to.root)
+	if v := t.private[name]; t.arrival.Loosely && to.arrow && v != nil && v.isFresh {
+		return
+	}
 	if !t.arrival.Held && t.arrival.Route&Inside == 0 && t.isForgottenMember(name, to, len(tokens)-to.root) {
 		t.forgotten = true
 		return
@@ -49,6 +57,9 @@ func (t *tracker) assign(tokens []string) {
 		t.route |= Inside
 	}
 	t.hold(name)
+	if to.indirect && !to.arrow {
+		t.tables[name] = true
+	}
 	// A pointer that the function did not allocate may point into the caller's memory.
 	if v := t.private[name]; v != nil && to.indirect && !v.isFresh && (to.arrow || !v.isArray) {
 		t.route |= ByStore | v.borrowed
@@ -59,7 +70,13 @@ func (t *tracker) assign(tokens []string) {
 func (t *tracker) isForgottenMember(name string, to target, length int) bool {
 	const objectAndMember = 3
 	class := t.function.typeOf(name)
+	// In a class, only a raw pointer can be assigned what new or malloc returns.
+	isRaw := func(member string) bool {
+		return !t.isMember || t.file.isRawPointer(member) || slices.ContainsFunc(t.function.body[t.from].tokens, Allocates)
+	}
 	switch {
+	case !isRaw(cmp.Or(to.member, name)):
+		return false
 	case length == objectAndMember && to.member != "" && class != "":
 		return t.file.forgets(class, to.member)
 	case length == objectAndMember && to.member != "" && name == "this":

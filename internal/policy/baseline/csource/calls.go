@@ -12,7 +12,15 @@ import (
 // the call's result may hold the block too.
 func (t *tracker) pass(tokens []string, open, i int) bool {
 	name := at(tokens, open-1)
+	if open > 1 && declaredName(tokens) == open-1 { // The block goes to the constructor of a variable.
+		t.hold(name)
+		t.lodge(tokens)
+		return false
+	}
 	if !ctoken.IsName(name) || wordList(" . -> :: ").has(at(tokens, open-2)) || !t.file.HasFunction(name) {
+		if !t.arrival.Loosely && t.mayKeep(tokens, open, i) {
+			t.route |= Anywhere
+		}
 		t.lodge(tokens)
 		return true
 	}
@@ -94,6 +102,8 @@ func (t *tracker) spread(tokens []string) {
 			t.route |= ByResult // It may hide a return.
 		case !ctoken.IsName(name) || isMacro(name) || constants.has(name) || scalars.has(name) || isType:
 		case wordList(" . -> struct new ").has(at(tokens, i-1)) || wordList(" ( :: ").has(after):
+		case at(tokens, i-1) == "(" && after == "->" && t.isConstParameter(name):
+			t.route |= ByStore // The const does not protect what the members point to.
 		case t.shared[name], t.private[name] == nil && (t.file.isOnlyRead(tokens, i) || t.file.HasFunction(name)):
 		case t.private[name] != nil && t.function.isNumber(name) && after != "[":
 		default:

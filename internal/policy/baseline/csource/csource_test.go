@@ -128,7 +128,7 @@ func TestFollowDependsOnHowTheBlockArrives(t *testing.T) {
 		assert.Equal(t, tc.want, Parse([]byte(tc.source)).At("f", 2, false).Follow(tc.arrival).Route, "%s %v", tc.source, tc.arrival)
 	}
 	for source, want := range map[string]Route{
-		"void Box::f() {\nadopt(new int);\n}":                              ByStore,
+		"void Box::f() {\nadopt(new int);\n}":                              ByStore | Anywhere,
 		"Box::~Box() {} void Box::f() {\nitem = new int;\n}":               Dropped,
 		"Box::~Box() { delete item; } void Box::f() {\nitem = new int;\n}": ByStore | Inside,
 		"Bag::~Bag() {} void Box::f() {\nitem = new int;\n}":               ByStore | Inside,

@@ -33,6 +33,9 @@ type Arrival struct {
 	Callee string
 	// Held is set for an indirect leak. What holds the block was not freed, so no destructor is to blame.
 	Held bool
+	// Loosely takes a block for dropped unless the caller can get at it, even if the function seems to free it. One in a
+	// member of an object that the function allocates is dropped too, since that object's destructor should free it.
+	Loosely bool
 }
 
 // A Fate is what a function does with a block.
@@ -89,7 +92,7 @@ func (s *Statement) follow(arrival Arrival) Fate {
 	switch {
 	case t.route&^Inside != 0:
 		return Fate{Route: t.route}
-	case t.forgotten:
+	case t.forgotten, arrival.Loosely:
 		return Fate{}
 	}
 	return t.countExits()
@@ -104,6 +107,8 @@ type tracker struct {
 	holders map[string]bool
 	// containers are the holders that were only passed to a call along with the block.
 	containers map[string]bool
+	// tables are the holders whose elements may point to the block.
+	tables map[string]bool
 	// shared are the other variables that may point to it, whose routes are in route.
 	shared map[string]bool
 	route  Route
@@ -117,6 +122,7 @@ func newTracker(s *Statement, arrival Arrival) *tracker {
 	t := &tracker{
 		Statement: s, arrival: arrival, private: s.function.privateNames(), route: arrival.Route & (Anywhere | Inside),
 		holders: make(map[string]bool), containers: make(map[string]bool), shared: make(map[string]bool),
+		tables: make(map[string]bool),
 	}
 	t.noteBorrowed()
 	return t
@@ -149,6 +155,9 @@ func (t *tracker) start(tokens []string, namesCallee bool) {
 			continue
 		}
 		t.sawCall = true
+		if token == "new" && !t.arrival.Loosely {
+			t.joinOwner(tokens, i+slices.Index(tokens[i:], "("))
+		}
 		t.flow(tokens, i)
 		if !namesCallee && t.mayHideStore(tokens, i) {
 			t.route |= ByStore | Inside
@@ -177,8 +186,8 @@ func (t *tracker) mayHideStore(tokens []string, i int) bool {
 
 // followHolders ignores the order of the statements, since a loop can run a later one first.
 func (t *tracker) followHolders() {
-	for known := 0; known != len(t.holders); {
-		known = len(t.holders)
+	for known := 0; known != len(t.holders)+len(t.tables); {
+		known = len(t.holders) + len(t.tables)
 		for _, c := range t.function.body {
 			for i := range c.tokens {
 				t.use(c, i)
@@ -189,13 +198,14 @@ func (t *tracker) followHolders() {
 
 // use follows the block onward from token i, if that token is a holder and the clause does more than read or test it.
 func (t *tracker) use(c clause, i int) {
-	before, after := at(c.tokens, i-1), at(c.tokens, i+1)
-	reads := before != "&" && wordList(" [ -> = == != && || ").has(after)
-	if after == "->" && t.route&Inside != 0 && !slices.Contains(c.tokens[i:], "=") {
-		reads = false // The member that is read may be the one that points to the block.
+	if !t.holders[c.tokens[i]] {
+		return
+	}
+	if at(c.tokens, i+1) == "->" && !t.arrival.Loosely {
+		t.joinOwner(c.tokens, i+3)
 	}
 	switch {
-	case !t.holders[c.tokens[i]] || reads || wordList(" * ! . -> == != sizeof ").has(before):
+	case t.onlyReads(c.tokens, i):
 	case c.end() == "}":
 		t.route |= AnyRoute
 	default:
@@ -215,10 +225,13 @@ func (t *tracker) flow(tokens []string, from int) {
 		case depth > 0:
 		case token == "(" && destroys(before):
 			// A result that is freed at once is lost elsewhere, unless it is an object that plain free leaves a member of.
-			if !t.holders[tokens[from]] && (before != "free" || t.route&Inside == 0) {
+			if !t.holders[tokens[from]] && !t.arrival.Loosely && (before != "free" || t.route&Inside == 0) {
 				t.route |= Anywhere
 			}
 			return
+		case token == "(" && wordList(" memcpy memmove write ").has(before) && at(tokens, from-1) == "&" &&
+			at(tokens, from+1) == ",":
+			t.route |= Anywhere // The pointer itself is copied.
 		case token == "(" && readers.has(before):
 			return
 		case token == "(" && (passers.has(before) || isCast(tokens[:i])):

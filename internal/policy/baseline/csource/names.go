@@ -1,10 +1,12 @@
 package csource
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"memtrack/internal/base/ctoken"
+	"memtrack/internal/base/lists"
 )
 
 const (
@@ -143,6 +145,11 @@ func (fn function) typeOf(name string) string {
 func (fn function) isNumber(name string) bool { return isScalar(fn.declaredType(name)) }
 
 func (fn function) parameters() [][]string { return splitList(fn.header[fn.name+2:]) }
+
+var word = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\p{Ll}+`)
+
+// Words returns the words of a name in snake case or camel case, in lower case.
+func Words(name string) []string { return lists.Map(word.FindAllString(name, -1), strings.ToLower) }
 
 // isMacro goes by the custom of writing a macro's name in capitals.
 func isMacro(name string) bool { return ctoken.IsName(name) && name == strings.ToUpper(name) }

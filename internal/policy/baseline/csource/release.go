@@ -114,14 +114,18 @@ func (f *File) forgets(class, member string) bool {
 			}
 			object := fn.parameterOfType(class)
 			isDestructor := object != "" || isCxx && (class == "" || class == c.tokens[name])
-			found = found || isDestructor
+			// A function such as t_reset may leave a member for the real destructor, which is in another file.
+			found = found || isDestructor && (isCxx || !slices.ContainsFunc(Words(c.tokens[name]), partialWords.has))
 			if (isDestructor || fn.parameterOfType("void") != "") && f.mayFree(fn, object, member, visited) {
 				return false
 			}
 		}
 	}
-	return found
+	return found && !f.freesElsewhere(member)
 }
+
+// partialWords are in the names of functions that release only a part of an object.
+const partialWords wordList = " reset clear done drop end put del "
 
 func (fn function) parameterOfType(class string) string {
 	for _, parameter := range fn.parameters() {
@@ -175,7 +179,7 @@ func (f *File) forgetsInitialised(tokens []string) bool {
 			if !slices.ContainsFunc(item, Allocates) {
 				continue
 			}
-			if !f.forgets(class, item[0]) {
+			if !f.isRawPointer(item[0]) || !f.forgets(class, item[0]) {
 				return false
 			}
 			found = true
@@ -199,6 +203,35 @@ func (s *Statement) FreesForCaller() bool {
 
 // maxWrapperClauses tells a wrapper of free from a destructor that takes its object as a void pointer.
 const maxWrapperClauses = 5
+
+// MayEndIn reports whether a function has a statement of that text which may be a tail call.
+func (f *File) MayEndIn(name, text string) bool {
+	for _, fn := range f.definitions(name) {
+		for _, c := range fn.body {
+			if s := f.At(name, c.last, false); s != nil && Equal(s.Text, text) && s.MayBeTailCall() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// LeadsTo reports whether a statement's text calls the named function, by way of any that the file defines.
+func (f *File) LeadsTo(text, name string) bool {
+	clauses, visited := Parse([]byte(text)).clauses, make(map[string]bool)
+	for n := 0; n < len(clauses); n++ {
+		for i, token := range clauses[n].tokens {
+			if !isCall(clauses[n].tokens, i) || constants.has(token) || token == "switch" || visited[token] {
+				continue
+			}
+			visited[token] = true
+			for _, callee := range f.definitions(token) {
+				clauses = append(clauses, callee.body...)
+			}
+		}
+	}
+	return visited[name]
+}
 
 // MayBeTailCall reports whether a compiler could turn the statement's call into a jump, because its function may do
 // nothing more afterwards.
