@@ -28,7 +28,8 @@ func holdersOf(leak Leak) []holder {
 func (v *survey) matchAll(m *matcher) (sites, ownerless []*site) {
 	sites = v.sites(func(_ int, s *site) bool { return s.severity != indirect })
 	m.match(sites)
-	ownerless = v.acceptCycles(sites, m.entries)
+	v.acceptCycles(sites, m.entries, definite)
+	ownerless = v.acceptCycles(sites, m.entries, indirect)
 	known := v.holdersIn(sites, (*site).isKnown)
 	held := v.sites(func(i int, s *site) bool {
 		holders := holdersOf(v.leaks[i])
@@ -39,7 +40,10 @@ func (v *survey) matchAll(m *matcher) (sites, ownerless []*site) {
 	acceptSiblings(held)
 	v.acceptRebuilt(held, m.entries, func(*site) bool { return true })
 	// The blocks of a new test would spoil the count, so they get in as siblings of those of the old tests.
-	v.acceptRebuilt(held, m.entries, hasOldCallers(m.entries))
+	old := v.holdersIn(sites, hasOldCallers(m.entries))
+	v.acceptRebuilt(held, m.entries, func(s *site) bool {
+		return slices.ContainsFunc(holdersOf(v.leaks[s.leaks[0]]), func(h holder) bool { return old[h] })
+	})
 	acceptSiblings(held)
 	return append(sites, held...), ownerless
 }
@@ -70,7 +74,7 @@ func (v *survey) acceptRebuilt(held []*site, entries []*entry, choose func(*site
 			left[s.program] = append(left[s.program], s)
 		}
 	}
-	met := metBy(held)
+	met := metBy(slices.DeleteFunc(slices.Clone(held), func(s *site) bool { return s.contested }))
 	for program, sites := range left {
 		var matches []match
 		var allowed uint64
@@ -116,7 +120,9 @@ func (v *survey) holdersIn(sites []*site, keep func(*site) bool) map[holder]bool
 
 // acceptCycles matches the definite leaks that have changed roles with a block that they hold. Their addresses decide
 // which block of a lost cycle is the definite one. It returns the others that the baseline has as indirect.
-func (v *survey) acceptCycles(sites []*site, entries []*entry) (ownerless []*site) {
+// Of the two blocks, the one that was recorded with the severity byRoute must match its entry in full. That shows the
+// mistake to be the old one, so the other need only be allocated in the same place.
+func (v *survey) acceptCycles(sites []*site, entries []*entry, byRoute severity) (ownerless []*site) {
 	ofSeverity := func(wanted severity) *matcher {
 		isOther := func(e *entry) bool { return e.severity != wanted }
 		return newMatcher(slices.DeleteFunc(slices.Clone(entries), isOther), v.files)
@@ -125,6 +131,7 @@ func (v *survey) acceptCycles(sites []*site, entries []*entry) (ownerless []*sit
 	for _, s := range sites {
 		if s.severity == definite && len(s.matches) == 0 && !s.contested {
 			swapped := &site{severity: indirect, program: s.program, stackCut: s.stackCut, leaks: s.leaks}
+			swapped.hasKnownOwner = byRoute != indirect
 			v.describe(swapped, v.leaks[s.leaks[0]])
 			left, asHeld = append(left, s), append(asHeld, swapped)
 		}
@@ -133,7 +140,7 @@ func (v *survey) acceptCycles(sites []*site, entries []*entry) (ownerless []*sit
 	suspects := v.holdersIn(asHeld, (*site).isKnown)
 	asOwners := v.sites(func(i int, s *site) bool {
 		leak := v.leaks[i]
-		s.hasKnownOwner = true
+		s.hasKnownOwner = byRoute != definite
 		return leak.Kind == model.Indirect && slices.ContainsFunc(holdersOf(leak), func(h holder) bool { return suspects[h] })
 	})
 	ofSeverity(definite).match(asOwners)
