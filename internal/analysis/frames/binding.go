@@ -7,6 +7,7 @@ import (
 	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
+	"memtrack/internal/symbol/ctype"
 	"memtrack/internal/symbol/dwarfinfo"
 	"memtrack/internal/symbol/statements"
 )
@@ -91,6 +92,27 @@ func (b *Binding) PlaceAssignment(f *Frame, stack []model.Frame) []model.Frame {
 		}
 	}
 	return stack
+}
+
+// IsNeverAssigned reports whether the source shows that the variable is a parameter which keeps its first value.
+func (b *Binding) IsNeverAssigned(f *Frame) bool {
+	body, _ := b.in.stepOf(f)
+	if !b.variable.IsParameter || body == nil || body.Scopes == nil || b.variable.Instance >= len(body.Scopes.Instances) {
+		return false
+	}
+	text := readSource(body, b.variable.Instance, &b.in.sources).text
+	if text == nil || b.variable.Type.Kind != ctype.Pointer {
+		return false
+	}
+	isInlined := b.variable.Instance > 0
+	// A macro may hide an assignment. For an inlined call, its next round is the likelier cause of a change.
+	mayAssign := func(s *statements.Statement) bool { return s.HasMacro && !isInlined || s.Assigns(b.variable.Name) }
+	for line := body.Scopes.Instances[b.variable.Instance].Line; line <= text.End(); line++ {
+		if slices.ContainsFunc(text.On(line), mayAssign) {
+			return false
+		}
+	}
+	return true
 }
 
 // IsBorrowed reports whether the variable is a parameter through which a function uses a block that stays its caller's:

@@ -262,6 +262,7 @@ func (st *stepper) seeStep(s *stop, store span.Range, before []word) {
 		switch {
 		case st.usedStack(s.thread).Contains(address):
 			st.flight.hasSpilled, st.flight.spill = true, address
+			st.ownership.revive(address)
 			if l, use := st.frames.Word(st.unwind(s.thread), address); use == frames.Undescribed {
 				st.temporaries.standsForVariable(s.thread, &l)
 			}

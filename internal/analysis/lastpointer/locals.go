@@ -49,6 +49,9 @@ func (v *variables) mayOwn(thread *debugger.Thread, l *frames.Local) bool {
 	if l.InLibrary || v.ownership.hasLeft(thread, f, l.Inlined) || v.notes.isStartGone && !v.subject.isStart(l.Value) {
 		return false
 	}
+	if l.Register < 0 && slices.Contains(v.ownership.leftovers, l.Address) {
+		return false
+	}
 	binding := v.frames.Bind(stack, l)
 	if binding != nil && binding.IsBorrowed() && v.notes.loss != nil {
 		// Whatever the function calls only borrows the block too.

@@ -3,6 +3,7 @@ package lastpointer
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"memtrack/internal/analysis/frames"
 	"memtrack/internal/base/span"
@@ -17,6 +18,10 @@ type ownership struct {
 	owner *owner
 	// leaving is a call whose variables cannot be owners: it has just ended, or only borrows the block.
 	leaving *owner
+	// leftovers are the copies that were left on the stack when the last owner ended. A later variable may cover one.
+	leftovers []uint64
+	// deadSlot is the word of that owner itself. If its call was inlined, the word is still inside a frame.
+	deadSlot uint64
 	// localEnd is the loss that was noted when a local variable of an inlined call last went out of scope, in the frame
 	// at localCFA.
 	localEnd *model.Loss
@@ -78,6 +83,7 @@ func (ow *ownership) adopt(thread *debugger.Thread, l *frames.Local) bool {
 		return true
 	}
 	ow.dropOwner()
+	ow.leftovers, ow.deadSlot = nil, 0
 	ow.owner = &owner{
 		activation: activation{thread, *f}, traps: traps{session: ow.session}, inlined: l.Inlined, departure: departure,
 	}
@@ -154,13 +160,20 @@ func (ow *ownership) checkSlot(s *stop, frame int) bool {
 		return false
 	}
 	stack := ow.unwind(o.thread)
-	if s.thread == o.thread {
+	// A location list has the variable in its word up to and including the store that reuses the word.
+	isListed := o.binding != nil && len(o.binding.Moves) > 0
+	if s.thread == o.thread && !isListed {
 		stack = stack.Stored()
 	}
 	slot := o.slot
 	o.slot = 0
 	if o.binding != nil {
-		if value, known := o.binding.Value(&stack[frame]); !known || ow.subject.touches(value) {
+		value, known := o.binding.Value(&stack[frame])
+		// clang calls a variable's destructor after the end of its scope.
+		_, use := ow.frames.Word(stack, slot)
+		isInDestructor := frame > 0 && use == frames.Unnamed &&
+			(isUnoptimised(&stack[frame]) || !isListed && strings.Contains(stack[frame-1].Function(), "::~"))
+		if known && ow.subject.touches(value) || !known && !isInDestructor {
 			o.scope = nil
 			return false
 		}
@@ -184,6 +197,14 @@ func (ow *ownership) checkAssignment(s *stop) bool {
 	}
 	if value, known := o.binding.Value(&f); !known || ow.subject.touches(value) {
 		return false
+	}
+	// If an inlined call's parameter changes by itself, a loop has come round to the next call.
+	if o.binding.IsNeverAssigned(&f) {
+		if o.inlined > 0 {
+			ow.notes.note(model.OutOfScope, o.name, o.departure.Stack())
+			ow.dropOwner()
+		}
+		return o.inlined > 0
 	}
 	stack := ow.unwind(s.thread)
 	if !ow.frames.Code(&f).IsJumpedTo() {
@@ -216,7 +237,13 @@ func (ow *ownership) checkDeparture(registers *arch.Registers) bool {
 		}
 	}
 	ow.dropOwner()
-	ow.leaving = o
+	ow.leaving, ow.leftovers, ow.deadSlot = o, nil, 0
+	if o.slot < o.frame.CFA && ow.notes.loss.How == model.OutOfScope {
+		ow.deadSlot = o.slot
+	}
+	if o.inlined == 0 {
+		ow.leftovers = ow.finder.addressesIn(span.Range{Start: o.frame.SP - neighbourhood, End: o.frame.CFA})
+	}
 	return true
 }
 
@@ -231,5 +258,13 @@ func (ow *ownership) forgetLeaving(thread *debugger.Thread) {
 	o := ow.leaving
 	if o != nil && o.thread == thread && (o.inlined > 0 || thread.Registers().General[arch.SP] >= o.frame.CFA) {
 		ow.leaving = nil
+	}
+}
+
+// revive is for a word of the stack to which the pointer has just been stored.
+func (ow *ownership) revive(address uint64) {
+	ow.leftovers = slices.DeleteFunc(ow.leftovers, func(leftover uint64) bool { return leftover == address })
+	if address == ow.deadSlot {
+		ow.deadSlot = 0
 	}
 }

@@ -149,6 +149,9 @@ func outermostHook(stack frames.Stack) int {
 	return hook
 }
 
+// isUnoptimised reports whether a frame has a frame pointer, which optimised code seldom keeps.
+func isUnoptimised(f *frames.Frame) bool { return f.CFA-f.Registers[arch.FP].Value == 2*arch.WordSize }
+
 // An activation is one call of a function, for as long as it lasts.
 type activation struct {
 	thread *debugger.Thread

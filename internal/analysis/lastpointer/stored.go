@@ -31,6 +31,7 @@ func (w *word) releasedBy() uint64 { return cmp.Or(w.block.Address, w.address) }
 // hold waits for a word to be written over, or for its memory to go.
 func (sw *storedWords) hold(w word) {
 	sw.ownership.dropOwner()
+	sw.ownership.leftovers, sw.ownership.deadSlot = nil, 0
 	sw.notes.loss, sw.stepper.flight, sw.finder.copies.last = nil, flight{}, w
 	sw.wait.held = &w
 	sw.watch(w.address)

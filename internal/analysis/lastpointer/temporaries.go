@@ -61,6 +61,9 @@ func (te *temporaries) liveSlot(stack frames.Stack, frame int, copies []uint64, 
 
 // isTemporary tells a word of the stack that its function may still use from one that is left over.
 func (te *temporaries) isTemporary(stack frames.Stack, address uint64) bool {
+	if address == te.ownership.deadSlot {
+		return false
+	}
 	l, use := te.frames.Word(stack, address)
 	if o := te.ownership.owner; use == frames.Dead || use == frames.SavedRegister || o != nil && o.slot == address {
 		return false
@@ -124,9 +127,8 @@ func (te *temporaries) liveRegister(stack frames.Stack, frame int) int {
 // keptRegister is like liveRegister, for one that the frame's callees need not preserve but have no instruction to
 // change. gcc knows that of the functions of one file, and makes use of it in optimised code.
 func (te *temporaries) keptRegister(stack frames.Stack, frame int) int {
-	const unoptimisedFrame = 2 * arch.WordSize
 	f := &stack[frame]
-	if f.CFA-f.Registers[arch.FP].Value == unoptimisedFrame {
+	if isUnoptimised(f) {
 		return -1
 	}
 	return te.findRegister(f, func(register int) bool {

@@ -74,6 +74,8 @@ func (t *trail) see(s *stop) {
 	if isOwners && t.ownership.owner != nil && t.ownership.checkOwner(s) {
 		isOver = isOver || w.held == nil
 	}
+	// The word of an owner has gone to another variable.
+	isOver = isOver || w.slot != 0 && w.isHit(s) && !t.subject.has(t.word(w.slot))
 	switch {
 	case t.budget.checkBudget(s):
 	case isOver:
@@ -102,14 +104,32 @@ func (t *trail) choose(thread *debugger.Thread) {
 			t.rest()
 		}
 	}
+	if t.err == nil {
+		t.watchOwner()
+	}
 	if t.err != nil {
 		t.stop()
+	}
+}
+
+// watchOwner uses a watchpoint that the wait leaves free for an owner that is out of scope, but still has the pointer.
+func (t *trail) watchOwner() {
+	o := t.ownership.owner
+	if o != nil && o.slot != 0 && t.wait.watchpoint == nil && t.subject.has(t.word(o.slot)) {
+		t.wait.slot = o.slot
+		t.watch(o.slot)
 	}
 }
 
 // holdElsewhere looks for a variable in the other threads, and then for a temporary in any.
 func (t *trail) holdElsewhere(first *debugger.Thread) bool {
 	threads := t.finder.threadsWithPointer(first)
+	// No variable of this thread has the pointer, so none that later covers one of its present copies has been given it.
+	if loss := t.notes.loss; loss != nil && loss.How == model.OutOfScope && !first.IsExiting() {
+		t.ownership.leftovers = slices.Concat(t.ownership.leftovers, t.finder.stackCopies(first))
+		slices.Sort(t.ownership.leftovers)
+		t.ownership.leftovers = slices.Compact(t.ownership.leftovers)
+	}
 	for _, thread := range threads {
 		if thread != first && (t.variables.holdVariable(thread) || t.stepper.fly(thread)) {
 			return true
@@ -184,6 +204,7 @@ func (t *trail) rest() {
 		}
 		t.notes.loss = unexplained(errHidden.Error())
 		t.stepper.flight.isMidCall = true
+		t.ownership.leftovers = nil
 		t.budget.returns++
 		if t.budget.returns > maxReturns {
 			t.err = errHidden

@@ -125,7 +125,14 @@ func (s *Statement) Assigns(name string) bool {
 		return s.tokens[i].text
 	}
 	for i := range s.tokens {
-		if text(i) == name && text(i+1) == "=" && !slices.Contains([]string{"*", ".", "->"}, text(i-1)) {
+		// A star after the name of a type declares a pointer, and any other star follows one.
+		stars := i - 1
+		for text(stars) == "*" {
+			stars--
+		}
+		isDeclared := stars < i-1 && text(stars) != "return" && !strings.ContainsAny(text(stars), " ()=,;{}&|!?:+-")
+		isVariable := isDeclared || !slices.Contains([]string{"*", ".", "->"}, text(i-1))
+		if text(i) == name && text(i+1) == "=" && isVariable {
 			return true
 		}
 	}

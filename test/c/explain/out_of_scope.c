@@ -130,6 +130,31 @@ static void in_struct(void) {
     yes = print();
 }
 
+struct token {
+    size_t kind, start, end, line;
+};
+
+APART void scan_word(void) {
+    char *volatile words[4];
+    words[0] = words[1] = words[2] = words[3] = malloc(24);
+    use(words[0]);
+} // left_on_stack: out-of-scope
+
+/* Its variable lies where the other function's did, and is filled in only bit by bit. */
+APART void scan_number(void) {
+    struct token token;
+    token.kind = 1;
+    use(&token);
+    token.start = token.end = token.line = 0;
+    use(&token);
+}
+
+static void left_on_stack(void) {
+    scan_word();
+    scan_number();
+    yes = 1;
+}
+
 char *shared;
 
 APART int take_over(void) {
@@ -161,4 +186,4 @@ static void one_of_thousands(void) {
 }
 
 MAIN(CASE(early_return), CASE(closing_brace), CASE(parameter), CASE(inlined), CASE(recursive), CASE(long_jump),
-     CASE(deep_recursion), CASE(in_struct), CASE(taken_over), CASE(one_of_thousands))
+     CASE(deep_recursion), CASE(left_on_stack), CASE(in_struct), CASE(taken_over), CASE(one_of_thousands))

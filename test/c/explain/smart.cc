@@ -106,6 +106,23 @@ static void erased_from_vector() {
         delete widget;
 }
 
+struct Label {
+    char *text = strdup("label");
+    APART ~Label() {
+        text = nullptr; // emptied_by_destructor: overwritten
+        use(this);
+    }
+};
+
+static void emptied_by_destructor() {
+    {
+        Label label;
+        use(&label);
+    }
+    use(nullptr);
+    yes = 1;
+}
+
 struct Peer {
     std::shared_ptr<Peer> other;
 };
@@ -165,4 +182,4 @@ static void array() {
 
 MAIN(CASE(deleted_owner), CASE(reset_owner), CASE(bare_new), CASE(released), CASE(released_to_local), CASE(thrown),
      CASE(erased_from_map), CASE(replaced_in_map), CASE(erased_from_vector), CASE(cycle), CASE(reset_cycle),
-     CASE(tree_cycle), CASE(array))
+     CASE(tree_cycle), CASE(emptied_by_destructor), CASE(array))
