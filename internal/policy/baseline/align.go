@@ -97,8 +97,10 @@ func (a *aligner) walk() bool {
 		if !found {
 			return a.endsInTailCalls(places, steps)
 		}
+		before := a.match
 		if !a.advance(places[:lacked+1], steps[:extra+1]) {
-			return false
+			a.match = before
+			return a.entry.ending == version1 && a.seen > 0 && a.skipHiddenRecursion(places, steps)
 		}
 	}
 	return true

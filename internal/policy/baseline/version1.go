@@ -51,6 +51,17 @@ func (a *aligner) satisfiesVersion1() bool {
 		slices.Equal(names[:r.named], namesOf(r.steps[:r.named]))
 }
 
+// skipHiddenRecursion goes on where the nearest common function is another call of it: a tail call has hidden the
+// recorded one. Only the routes of version 1 keep their recursion.
+func (a *aligner) skipHiddenRecursion(places []place, steps []step) bool {
+	for i := 1; i < len(places); i++ {
+		if places[i].function == steps[0].function {
+			return a.advance(places[:i+1], steps[:1]) && a.walk()
+		}
+	}
+	return a.endsInTailCalls(places, steps)
+}
+
 // beforeTests counts the steps before the first one in a test. The file with a new program's main is a test too.
 func beforeTests(steps []step, isNewProgram bool) int {
 	inner, outer := steps[0], steps[len(steps)-1]

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/model/fingerprint"
 )
 
 func TestVersion1LetsATestTakeACallersPlace(t *testing.T) {
@@ -36,5 +37,25 @@ func TestVersion1LetsATestTakeACallersPlace(t *testing.T) {
 		"a test drops the object":    {from(2, "testCart", "shop.c", 7), false},
 	} {
 		assert.Equal(t, []bool{tc.isKnown}, b.Compare(tc.leaks, false, "").Known, name)
+	}
+}
+
+// At -O2 the innermost call of value is a jump, and the value on the stack is an outer one.
+func TestVersion1AllowsForATailCallInARecursion(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.c")
+	const source = "void *number(void) {\nreturn xmalloc(1); }\nvoid *list(void) {\nvoid *item = value(0);\n" +
+		"void *own = number();\nreturn join(item, own); }\nvoid *value(int n) { if (!n)\nreturn number();\nreturn list(); }\n"
+	require.NoError(t, os.WriteFile(path, []byte(source), 0o644))
+	const number, value = "at number a.c | return xmalloc(1);\n", "at value a.c | if (!n) return number();\n"
+	for places, names := range map[string][]string{
+		"at xmalloc x.c line=1\n" + number + value:                {"xmalloc", "number", "value"},
+		number + value + "at list a.c | void *item = value(0);\n": {"number", "value", "list"},
+	} {
+		b, err := Parse("f", []byte("memtrack-baseline 1\nleak "+fingerprint.Of(names)+" lost\n"+places+"blocks 1 in app\n"))
+		require.NoError(t, err)
+		for line, isKnown := range map[int]bool{4: true, 5: false} {
+			seen := leak(model.Definite, 1, call("number", path, 2), call("list", path, line), call("value", path, 9))
+			assert.Equal(t, []bool{isKnown}, b.Compare([]Leak{seen}, true, "").Known, "%d %s", line, places)
+		}
 	}
 }
