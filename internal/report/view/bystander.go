@@ -1,25 +1,20 @@
 package view
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"memtrack/internal/model"
 )
 
-var (
-	anIndex = regexp.MustCompile(`\[\d*\]`)
-	// genericMember is what a container for any type calls its contents.
-	genericMember = regexp.MustCompile(`(?i)(->|\.|::)(m?_)?` +
-		`(data|val|value|key|item|elem|element|entry|entries|slot|ptr|pointer|obj|object|payload|arg|first|second)` +
-		`s?_?(\[\])*$`)
-)
-
 // holderKey is equal for the spellings of one holder. All elements of an array are one, and a pointer may have been
 // taken for an array in one place and not in another.
 func holderKey(loss *model.Loss) string {
-	holder := strings.ReplaceAll(anIndex.ReplaceAllString(loss.Holder, "[]"), "[].", "->")
+	parts := strings.Split(loss.Holder, "[")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = strings.TrimLeft(parts[i], "0123456789")
+	}
+	holder := strings.ReplaceAll(strings.Join(parts, "["), "[].", "->")
 	if target, ok := strings.CutPrefix(holder, "*"); ok {
 		return target + "[]"
 	}
@@ -45,7 +40,7 @@ func isBystander(leak *model.Leak) bool {
 	members := strings.Count(holder, "->") + strings.Count(holder, ".") + strings.Count(holder, "::")
 	name, _, _ := strings.Cut(function, "(")
 	switch {
-	case holder == "", genericMember.MatchString(holder):
+	case holder == "", isGenericMember(holder):
 		return true
 	case members == 0: // A function that had no part in the allocation may have borrowed the block.
 		return !isIn(leak.Stack)
@@ -53,4 +48,14 @@ func isBystander(leak *model.Leak) bool {
 		return strings.Contains(name, "<")
 	}
 	return members == 1 && strings.HasSuffix(holder, "[]")
+}
+
+// isGenericMember reports whether a holder's last member has a name that a container for any type gives its contents.
+func isGenericMember(holder string) bool {
+	at := strings.LastIndexAny(holder, ".>:")
+	name := strings.Trim(strings.TrimPrefix(strings.ToLower(holder[at+1:]), "m_"), "_[]")
+	return at >= 0 && slices.ContainsFunc([]string{
+		"data", "val", "value", "key", "item", "elem", "element", "entry", "entries", "slot", "ptr", "pointer", "obj",
+		"object", "payload", "arg", "first", "second",
+	}, func(generic string) bool { return name == generic || name == generic+"s" })
 }
