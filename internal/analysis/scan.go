@@ -66,7 +66,8 @@ func (s *Snapshot) rootSources(warn func(reason string)) roots.Process {
 // Roots returns the memory outside the heap's blocks in which the program may keep pointers.
 func (s *Snapshot) Roots() span.Set {
 	sources := s.rootSources(func(string) {})
-	sources.WholeHeap = s.Process.hasUnrecordedBlocks()
+	// Before its exit, a process has not said whether it has had threads that never allocated.
+	sources.WholeHeap, sources.Threaded = s.Process.hasUnrecordedBlocks(), true
 	return roots.Find(&sources)
 }
 

@@ -84,6 +84,16 @@ func (b *Binding) PlaceAssignment(f *Frame, stack []model.Frame) []model.Frame {
 		lines = append(lines, line)
 	}
 	assigns := func(statement *statements.Statement) bool { return statement.Assigns(b.variable.Name) }
+	// An optimiser may have moved the assignment. That leaves no doubt if the function has only one.
+	var assigned []int
+	for line := body.Scopes.Instances[s.instance].Line; line <= s.text.End(); line++ {
+		if slices.ContainsFunc(s.text.On(line), assigns) {
+			assigned = append(assigned, line)
+		}
+	}
+	if len(assigned) == 1 {
+		lines = assigned
+	}
 	for _, line := range lines {
 		if slices.ContainsFunc(s.text.On(line), assigns) {
 			stack = stack[deeper:]

@@ -111,10 +111,8 @@ func (fi *finder) newSweep(s *analysis.Snapshot) *sweep {
 		running[thread.State().ThreadPointer()] = true
 	}
 	w.roots = s.Roots().Without(stacks)
-	if s.Threaded {
-		for _, pointer := range slices.DeleteFunc(s.ThreadPointers(), func(pointer uint64) bool { return running[pointer] }) {
-			w.records = w.records.With(fi.facts.Libc.ThreadRecord(pointer))
-		}
+	for _, pointer := range slices.DeleteFunc(s.ThreadPointers(), func(pointer uint64) bool { return running[pointer] }) {
+		w.records = w.records.With(fi.facts.Libc.ThreadRecord(pointer))
 	}
 	ranges := slices.Clone(w.roots)
 	for i := range s.Mappings {

@@ -65,6 +65,19 @@ static void start_argument(void) {
     run_thread(work, NULL);
 }
 
+static void *look(void *job) {
+    use(job);
+    return NULL;
+}
+
+/* The finished thread has never allocated, and its stack still has the pointer. */
+static void after_join(void) {
+    char *job = malloc(24);
+    run_thread(look, job);
+    use(job);
+    yes = 1;
+} // after_join: out-of-scope job
+
 static void *quit(void *unused) {
     char *text = malloc(24);
     use(text);
@@ -144,4 +157,4 @@ static void among_threads(void) {
 }
 
 MAIN(CASE(other_thread), CASE(handed_over), CASE(start_argument), CASE(thread_exit), CASE(thread_local_variable),
-     CASE(specific), CASE(joined_result), CASE(among_threads))
+     CASE(after_join), CASE(specific), CASE(joined_result), CASE(among_threads))
