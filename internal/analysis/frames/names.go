@@ -1,6 +1,8 @@
 package frames
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"memtrack/internal/analysis/place"
@@ -30,15 +32,15 @@ type Block struct {
 // and the member, as in "playlist::title". It returns "" if the word has no certain name.
 func (in *Inspector) Name(stack Stack, address uint64, block Block) string {
 	if l, use := in.Word(stack, address); use == Variable || use == SavedRegister {
-		// A callee knows its caller's struct by a pointer.
+		// A callee knows its caller's variable by a pointer.
 		name := namer{in: in, address: address}.byPointer(stack[:l.Frame])
 		switch {
-		case strings.Contains(name, "->"):
+		case strings.Contains(name, "->"), strings.HasPrefix(name, "*") && !l.InLibrary:
 			return name
 		case l.InLibrary:
 			return ""
 		}
-		return l.Name
+		return cmp.Or(in.byParameterType(stack[:min(l.Frame+1, len(stack))], address), l.Name)
 	}
 	if p := place.NewResolver(in.layout, nil).Resolve(place.Query{Address: address}); p.Symbol != "" {
 		return nameStatic(&p)
@@ -47,6 +49,37 @@ func (in *Inspector) Name(stack Stack, address uint64, block Block) string {
 		return name
 	}
 	return nameByType(block, address-block.Start)
+}
+
+// byParameterType names a word of the outermost frame's, if a tail call such as one of memset has written it. The
+// function that made the call has no variables left, but only one of its parameters may have the type to point there.
+func (in *Inspector) byParameterType(whole Stack, address uint64) string {
+	stack, _ := callFinder{in}.find(whole)
+	at := slices.IndexFunc(stack, func(f Frame) bool { return !f.inLibc() })
+	if at < 0 || !stack[at].isElided() {
+		return ""
+	}
+	body, _ := in.stepOf(&stack[at])
+	if body == nil || body.Scopes == nil {
+		return ""
+	}
+	var names []string
+	holder := &whole[len(whole)-1]
+	for p := range in.pieces(holder, holder.Site()) {
+		if address-p.address >= p.size {
+			continue
+		}
+		for _, v := range body.Scopes.Variables {
+			if v.IsParameter && v.Instance == 0 && ctype.Same(v.Type.Pointee(), p.Type) {
+				parameter := pointer{variableNamed(v.Name), v.Type, p.address - p.home.Piece}
+				names = append(names, parameter.spell(address, Block{}))
+			}
+		}
+	}
+	if len(names) != 1 {
+		return ""
+	}
+	return names[0]
 }
 
 func nameStatic(p *place.Place) string {

@@ -17,6 +17,7 @@ type notes struct {
 	// isStartGone is set if loss is the end of a stored pointer to the block's start. A variable that is left pointing
 	// into the block, such as a cursor, is then no reason to prefer a later place.
 	isStartGone bool
+	lastStore   store
 }
 
 func unexplained(reason string) *model.Loss {

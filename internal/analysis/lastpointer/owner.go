@@ -178,8 +178,16 @@ func (ow *ownership) checkSlot(s *stop, frame int) bool {
 			return false
 		}
 	}
-	if frame > 0 && s.thread == o.thread {
-		o.name = cmp.Or(ow.frames.Name(stack, slot, frames.Block{}), o.name)
+	if s.thread == o.thread {
+		o.name = ow.notes.nameOverwritten(stack, slot, func(address uint64) string {
+			if address != slot {
+				return ow.frames.Name(stack, address, frames.Block{})
+			}
+			if frame == 0 {
+				return o.name
+			}
+			return cmp.Or(ow.frames.Name(stack, slot, frames.Block{}), o.name)
+		})
 	}
 	ow.endByStore(ow.stackAt(s))
 	return true

@@ -59,6 +59,7 @@ func (sw *storedWords) seeStore(s *stop, w *word, life *threadLife) (isOver bool
 	}
 	// Naming the place costs more than a look at the words nearby, to which a container moves its elements.
 	if sw.finder.hasCopyNearby() {
+		sw.notes.lastStore = store{w.address, s.registers.PC}
 		return true
 	}
 	stack := sw.stackAt(s)
@@ -68,7 +69,10 @@ func (sw *storedWords) seeStore(s *stop, w *word, life *threadLife) (isOver bool
 	case sw.isStale(w, stack):
 		sw.notes.loss = unexplained("its last copy may have been a stale one, in a coroutine's stack or saved registers")
 	default:
-		sw.notes.noteAt(model.Overwritten, sw.name(s.thread, stack, w), stack)
+		holder := sw.notes.nameOverwritten(stack, w.address, func(address uint64) string {
+			return sw.name(s.thread, stack, &word{address: address, block: w.block, region: w.region})
+		})
+		sw.notes.noteAt(model.Overwritten, holder, stack)
 		sw.notes.isStartGone = sw.subject.isStart(w.value)
 	}
 	sw.stepper.flight.isMidCall = true
