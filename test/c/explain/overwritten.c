@@ -55,7 +55,7 @@ static void in_loop(void) {
 }
 
 APART void reset(char **out) {
-    *out = NULL; // through_pointer: overwritten text
+    *out = NULL; // through_pointer: overwritten *out
     use(out);
 }
 
