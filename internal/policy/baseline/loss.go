@@ -133,7 +133,7 @@ func (s *sources) recordedAtCall(recorded loss, seen *seenLoss) agreement {
 func (s *sources) seenAtCall(recorded loss, seen *seenLoss) agreement {
 	name := funcname.Plain(recorded.function)
 	if strings.Contains(recorded.function, "~") { // No statement names a destructor of C++.
-		if !strings.Contains(seen.function, "~") && !slices.ContainsFunc([]string{"free", "realloc"}, seen.calls) {
+		if !strings.Contains(seen.function, "~") && mayDelete(seen.code) {
 			return unsure
 		}
 		return elsewhere
@@ -152,6 +152,13 @@ func (s *sources) seenAtCall(recorded loss, seen *seenLoss) agreement {
 		return unsure
 	}
 	return elsewhere
+}
+
+// mayDelete reports whether a statement may delete an object of C++, by itself or through a smart pointer.
+func mayDelete(code string) bool {
+	return code == closingBrace || slices.ContainsFunc(csource.Words(code), func(word string) bool {
+		return word == "delete" || word == "reset" || word == "return"
+	})
 }
 
 // allocation returns how many steps of a route say where a block with this loss is allocated. If the function that

@@ -33,6 +33,13 @@ doc_close(d); // 18
 dump(d); // 19
 forget(d);
 }
+Doc::~Doc() {
+n = 0; // 23
+}
+void shut(Doc *d) {
+delete d; // 26
+POOL_DROP(d->pool); // 27
+}
 `
 
 func TestALossInAnotherPlaceIsNew(t *testing.T) {
@@ -56,6 +63,8 @@ func TestALossInAnotherPlaceIsNew(t *testing.T) {
 		"no tail call":                   {nodes, freed(at("run", 17)), false},
 		"freed and overwritten":          {nodes, lost(model.Overwritten, at("doc_delete", 6)), false},
 		"a tail call":                    {whole, freed(at("run", 17)), true},
+		"a destructor and delete":        {freed(at("Doc::~Doc()", 23), at("shut", 26)), freed(at("shut", 26)), true},
+		"a destructor and a macro":       {freed(at("Doc::~Doc()", 23), at("shut", 26)), freed(at("shut", 27)), false},
 		"two tail calls": {
 			freed(at("doc_delete", 8), at("doc_close", 14), at("run", 18)), freed(at("run", 18)), true,
 		},

@@ -2,6 +2,7 @@ package csource
 
 import (
 	"slices"
+	"strings"
 
 	"memtrack/internal/base/ctoken"
 )
@@ -12,6 +13,20 @@ import (
 const keepWords wordList = " add adopt append attach cache defer enqueue enroll give insert install keep link own " +
 	"post publish push put queue register remember retain save schedule send set spawn stash store submit " +
 	"subscribe take track "
+
+// borrowWords are in the names of functions that only look at an argument, or fill it.
+const borrowWords wordList = " assert check compare count debug dump equal error expect format get has hash is len " +
+	"length log print read show size validate verify warn write " +
+	"access atof atoi atol bzero fgets fopen fputs fread fwrite getenv open perror puts stat system unlink "
+
+// onlyBorrows reports whether a function's name says that it keeps no argument.
+func onlyBorrows(name string) bool {
+	words := Words(name)
+	isOfLibc := len(words) == 1 && (strings.HasPrefix(name, "str") || strings.HasPrefix(name, "mem") ||
+		strings.HasSuffix(name, "printf") || strings.HasSuffix(name, "scanf"))
+	return isOfLibc || constants.has(name) || releases(name) || Allocates(name) ||
+		slices.ContainsFunc(words, borrowWords.has)
+}
 
 // onlyReads reports whether the holder at token i stands for something in the block, and not for a pointer to it.
 func (t *tracker) onlyReads(tokens []string, i int) bool {
@@ -83,6 +98,7 @@ func (t *tracker) joinOwner(tokens []string, open int) {
 
 // mayKeep reports whether a function that the file does not define may keep the argument at token i in a place of its
 // own. That is so for a thread, a callback, and a function whose name says so and that is given no container.
+// Where the name says nothing, it only notes the doubt.
 func (t *tracker) mayKeep(tokens []string, open, i int) bool {
 	name, arguments := at(tokens, open-1), splitList(tokens[open+1:])
 	isCallback := t.function.typeOf(name) != "" || t.function.hasParameter(name)
@@ -96,7 +112,16 @@ func (t *tracker) mayKeep(tokens []string, open, i int) bool {
 		slices.ContainsFunc(arguments[0], func(token string) bool {
 			return t.function.typeOf(token) != "" && (t.private[token] == nil || t.function.mayContain(token))
 		}))
+	t.handedOver = t.handedOver || !hasContainer && !onlyBorrows(name)
 	return !hasContainer && slices.ContainsFunc(Words(name), keepWords.has)
+}
+
+// everFrees reports whether the function frees the block on some path, which shows that it owns it.
+func (t *tracker) everFrees() bool {
+	return slices.ContainsFunc(t.function.body[t.from:], func(c clause) bool {
+		releaser, _ := t.releaser(c.tokens)
+		return releaser != ""
+	})
 }
 
 func (fn function) hasParameter(name string) bool {

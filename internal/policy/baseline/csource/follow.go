@@ -94,6 +94,8 @@ func (s *Statement) follow(arrival Arrival) Fate {
 		return Fate{Route: t.route}
 	case t.forgotten, arrival.Loosely:
 		return Fate{}
+	case t.handedOver && !t.everFrees():
+		return Fate{Route: Anywhere}
 	}
 	return t.countExits()
 }
@@ -107,6 +109,8 @@ type tracker struct {
 	holders map[string]bool
 	// containers are the holders that were only passed to a call along with the block.
 	containers map[string]bool
+	// handedOver is set if the block goes to an unknown function, which may be its owner from then on.
+	handedOver bool
 	// tables are the holders whose elements may point to the block.
 	tables map[string]bool
 	// shared are the other variables that may point to it, whose routes are in route.
