@@ -26,6 +26,9 @@ type Loss struct {
 	References *References `json:"references,omitempty"`
 }
 
+// UnexplainedLoss returns a loss whose place was not found.
+func UnexplainedLoss(reason string) *Loss { return &Loss{How: Unexplained, Reason: reason} }
+
 // IsPlaced reports whether there is a loss, and its place is known.
 func (l *Loss) IsPlaced() bool { return l != nil && l.How != Unexplained && len(l.Stack) > 0 }
 

@@ -83,7 +83,7 @@ func (b *budget) skipTo(s *stop, stack frames.Stack, frame int) {
 
 // giveUp is the result of a trail that was too busy. It asks for one more run, with a larger budget.
 func (b *budget) giveUp() (*model.Loss, *Hint) {
-	loss := unexplained("its pointer is copied or written too often to follow")
+	loss := model.UnexplainedLoss("its pointer is copied or written too often to follow")
 	if b.hint.isPatient {
 		return loss, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"memtrack/internal/analysis/frames"
+	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/proc"
 )
@@ -89,7 +90,7 @@ func (b *budget) resumeOwner() {
 	o.breakAt(o.suspended...)
 	o.suspended = nil
 	if o.slot != 0 && !b.subject.touches(b.word(o.slot)) {
-		b.notes.loss = unexplained("its variable was changed during a recursion that was too deep to follow")
+		b.notes.loss = model.UnexplainedLoss("its variable was changed during a recursion that was too deep to follow")
 		b.ownership.dropOwner()
 	}
 }

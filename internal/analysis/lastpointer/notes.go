@@ -20,10 +20,6 @@ type notes struct {
 	lastStore   store
 }
 
-func unexplained(reason string) *model.Loss {
-	return &model.Loss{How: model.Unexplained, Reason: reason}
-}
-
 // note makes a place the answer, for the time being.
 func (n *notes) note(how model.How, holder string, stack []model.Frame) {
 	n.loss, n.isStartGone = &model.Loss{How: how, Holder: holder, Stack: stack}, false

@@ -148,7 +148,8 @@ func (ow *ownership) endByJump() {
 	if origin := ow.jumps.origin(&ow.owner.activation); origin != nil {
 		ow.notes.noteAt(model.OutOfScope, ow.owner.name, origin)
 	} else {
-		ow.notes.loss = unexplained("the function that had its last pointer ended without a return that memtrack could see")
+		ow.notes.loss = model.UnexplainedLoss(
+			"the function that had its last pointer ended without a return that memtrack could see")
 	}
 	ow.dropOwner()
 }

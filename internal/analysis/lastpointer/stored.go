@@ -67,7 +67,8 @@ func (sw *storedWords) seeStore(s *stop, w *word, life *threadLife) (isOver bool
 	case life != nil && programFrame(stack) < 0:
 		sw.endThreadLife(life)
 	case sw.isStale(w, stack):
-		sw.notes.loss = unexplained("its last copy may have been a stale one, in a coroutine's stack or saved registers")
+		sw.notes.loss = model.UnexplainedLoss(
+			"its last copy may have been a stale one, in a coroutine's stack or saved registers")
 	default:
 		holder := sw.notes.nameOverwritten(stack, w.address, func(address uint64) string {
 			return sw.name(s.thread, stack, &word{address: address, block: w.block, region: w.region})
@@ -109,7 +110,8 @@ func (sw *storedWords) seeRelease(s *stop, w *word) (isOver bool) {
 	stack := sw.unwind(s.thread)
 	sw.notes.noteAt(model.HolderFreed, sw.name(s.thread, stack, w), stack)
 	if !sw.subject.has(sw.word(w.address)) {
-		sw.notes.loss = unexplained("its last pointer was written over by a system call, which no watchpoint sees")
+		sw.notes.loss = model.UnexplainedLoss(
+			"its last pointer was written over by a system call, which no watchpoint sees")
 	}
 	sw.finder.mapped = nil
 	sw.notes.isStartGone = sw.subject.isStart(w.value)

@@ -74,7 +74,8 @@ func (sw *storedWords) endThreadLife(life *threadLife) {
 	case origin != nil && sw.jumps.isUnderWay(life.thread):
 		sw.notes.noteAt(model.OutOfScope, life.holder, origin)
 	default:
-		sw.notes.loss = unexplained("its last pointer was thread-local, and the thread ended without a return")
+		sw.notes.loss = model.UnexplainedLoss(
+			"its last pointer was thread-local, and the thread ended without a return")
 	}
 }
 

@@ -149,22 +149,22 @@ func (t *trail) result(last *stop) Result {
 	refused, isRefused := errors.AsType[*debugger.RefusedError](t.err)
 	switch {
 	case isRefused:
-		r.Loss = unexplained(refused.Error())
+		r.Loss = model.UnexplainedLoss(refused.Error())
 	case errors.Is(t.err, errHidden), errors.Is(t.err, errNoStack):
-		r.Loss = unexplained(t.err.Error())
+		r.Loss = model.UnexplainedLoss(t.err.Error())
 	case errors.Is(t.err, errTooBusy), t.budget.isSkipping():
 		r.Loss, r.Again = t.budget.giveUp()
 	case t.err != nil || last.trap.Kind != Ending:
-		r.Loss = unexplained("the program ended while the pointer was being followed")
+		r.Loss = model.UnexplainedLoss("the program ended while the pointer was being followed")
 	case t.wait.held != nil:
 		r.Loss, r.Again = t.heldToTheEnd()
 	case t.ownership.owner != nil && t.ownership.owner.thread == last.thread:
 		t.notes.noteAt(model.OutOfScope, t.ownership.owner.name, t.unwind(last.thread))
 		r.Loss = t.notes.loss
 	case t.ownership.owner != nil:
-		r.Loss = unexplained("its last pointer was a variable of a thread that was still running at the exit")
+		r.Loss = model.UnexplainedLoss("its last pointer was a variable of a thread that was still running at the exit")
 	case t.notes.loss == nil:
-		r.Loss = unexplained("no pointer to it ever left the library that allocated it")
+		r.Loss = model.UnexplainedLoss("no pointer to it ever left the library that allocated it")
 	default:
 		r.Loss = t.notes.loss
 	}
@@ -174,10 +174,10 @@ func (t *trail) result(last *stop) Result {
 
 // heldToTheEnd is for a holder that never ended. If the block is lost all the same, so is the block that holds it.
 func (t *trail) heldToTheEnd() (*model.Loss, *Hint) {
-	loss := unexplained("it is lost together with a block that points to it")
+	loss := model.UnexplainedLoss("it is lost together with a block that points to it")
 	s, err := t.snapshot()
 	if err != nil || t.wait.held.block.Size == 0 {
-		return unexplained("a pointer to it was still there at the exit"), nil
+		return model.UnexplainedLoss("a pointer to it was still there at the exit"), nil
 	}
 	again := t.hint
 	again.cycle = t.subject.findCycle(s.Blocks, s.Memory)
@@ -202,7 +202,7 @@ func (t *trail) rest() {
 			t.wait.clear()
 			return false
 		}
-		t.notes.loss = unexplained(errHidden.Error())
+		t.notes.loss = model.UnexplainedLoss(errHidden.Error())
 		t.stepper.flight.isMidCall = true
 		t.ownership.leftovers = nil
 		t.budget.returns++

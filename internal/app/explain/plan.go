@@ -134,7 +134,8 @@ func (p *plan) settle(run *model.Run) {
 // commonLoss is the answer for the processes that were not followed. Those that were must not disagree.
 func (h *history) commonLoss() *model.Loss {
 	if len(h.tasks) == 0 {
-		return unexplained(fmt.Sprintf("--explain follows one leak in at most %d tests or stacks", maxHistories))
+		return model.UnexplainedLoss(
+			fmt.Sprintf("--explain follows one leak in at most %d tests or stacks", maxHistories))
 	}
 	common := h.tasks[0].loss
 	for _, t := range h.tasks[1:] {
@@ -142,8 +143,9 @@ func (h *history) commonLoss() *model.Loss {
 		case !common.IsPlaced():
 			common = t.loss
 		case t.loss.IsPlaced() && !isSamePlace(common, t.loss):
-			return unexplained(fmt.Sprintf("other processes lost it in different places, and only %d are followed",
-				maxProcesses))
+			return model.UnexplainedLoss(
+				fmt.Sprintf("other processes lost it in different places, and only %d are followed",
+					maxProcesses))
 		}
 	}
 	return common
@@ -152,8 +154,4 @@ func (h *history) commonLoss() *model.Loss {
 func isSamePlace(a, b *model.Loss) bool {
 	return a.How == b.How &&
 		slices.EqualFunc(a.Stack, b.Stack, func(x, y model.Frame) bool { return view.FrameKey(x) == view.FrameKey(y) })
-}
-
-func unexplained(reason string) *model.Loss {
-	return &model.Loss{How: model.Unexplained, Reason: reason}
 }

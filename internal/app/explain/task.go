@@ -85,7 +85,7 @@ func (t *task) aimAt(block *rerun.LostBlock) {
 
 // end keeps the best answer so far, and otherwise gives the reason why there is none.
 func (t *task) end(reason string) {
-	t.done, t.loss = true, cmp.Or(t.loss, unexplained(reason))
+	t.done, t.loss = true, cmp.Or(t.loss, model.UnexplainedLoss(reason))
 }
 
 // advance takes the outcome of a rerun. trouble says why the rerun did not run to its end, or is empty. caveat names a

@@ -107,7 +107,7 @@ func (r *runner) skipCall() {
 	r.held.forgetNumbers()
 }
 
-// borrow applies a call of a function that [onlyBorrows] accepts.
+// borrow applies a call of a function that libc.OnlyBorrows accepts.
 func (r *runner) borrow(name string, offered bool) {
 	first, second := r.held.registers[argumentRegisters[0]], r.held.registers[argumentRegisters[1]]
 	r.trace.fate.Used = r.trace.fate.Used || offered

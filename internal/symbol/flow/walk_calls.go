@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"memtrack/internal/platform/arch"
+	"memtrack/internal/platform/libc"
 )
 
 // call applies a call, and reports whether the path goes on.
@@ -22,7 +23,7 @@ func (w *walk) call(n *node, r *runner) bool {
 		r.note(&w.fate.Uses)
 	}
 	// A function that initialises a block takes it first. One that adds it to a container takes the container first.
-	if position > 0 && w.depth == 0 && !onlyBorrows(d.name) && !frees(d.name) {
+	if position > 0 && w.depth == 0 && !libc.OnlyBorrows(d.name) && !frees(d.name) {
 		r.note(&w.fate.Stores)
 	}
 	if d.name == "" && d.entry != 0 {
@@ -40,7 +41,7 @@ func (w *walk) call(n *node, r *runner) bool {
 			n.outcomes |= Freed
 			return false
 		}
-	case onlyBorrows(d.name):
+	case libc.OnlyBorrows(d.name):
 		r.borrow(d.name, offered)
 	case d.entry != 0 && w.enter(r, d.entry, offered):
 	default:
@@ -126,20 +127,4 @@ func frees(name string) bool {
 		return true
 	}
 	return strings.HasPrefix(name, "_ZdlPv") || strings.HasPrefix(name, "_ZdaPv")
-}
-
-// onlyBorrows reports whether an imported function is known neither to keep nor to free its arguments.
-func onlyBorrows(name string) bool {
-	name = strings.TrimSuffix(strings.TrimPrefix(name, "__"), "_chk")
-	switch name {
-	case "malloc", "calloc", "_Znwm", "_Znam", "errno_location", "perror",
-		"memset", "memcpy", "memmove", "mempcpy", "memcmp", "memchr", "bcmp", "bzero", "stpcpy", "stpncpy",
-		"strcpy", "strncpy", "strcat", "strncat", "strlen", "strnlen", "strdup", "strndup", "strerror",
-		"strcmp", "strncmp", "strcasecmp", "strncasecmp", "strchr", "strrchr", "strstr", "strspn", "strcspn",
-		"strtol", "strtoul", "strtoll", "strtoull", "strtod", "atoi", "atol", "atof",
-		"read", "pread", "recv", "write", "fread", "fwrite", "fgets", "fputs", "puts", "fputc", "putchar",
-		"open", "close", "fopen", "ferror", "feof":
-		return true
-	}
-	return strings.HasSuffix(name, "printf") || strings.HasSuffix(name, "scanf")
 }

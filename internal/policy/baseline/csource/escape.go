@@ -2,9 +2,9 @@ package csource
 
 import (
 	"slices"
-	"strings"
 
 	"memtrack/internal/base/ctoken"
+	"memtrack/internal/platform/libc"
 )
 
 // This file is about the ways out of a function that do not look like a return or an assignment of the block.
@@ -16,16 +16,12 @@ const keepWords wordList = " add adopt append attach cache defer enqueue enroll 
 
 // borrowWords are in the names of functions that only look at an argument, or fill it.
 const borrowWords wordList = " assert check compare count debug dump equal error expect format get has hash is len " +
-	"length log print read show size validate verify warn write " +
-	"access atof atoi atol bzero fgets fopen fputs fread fwrite getenv open perror puts stat system unlink "
+	"length log print read show size validate verify warn write "
 
 // onlyBorrows reports whether a function's name says that it keeps no argument.
 func onlyBorrows(name string) bool {
-	words := Words(name)
-	isOfLibc := len(words) == 1 && (strings.HasPrefix(name, "str") || strings.HasPrefix(name, "mem") ||
-		strings.HasSuffix(name, "printf") || strings.HasSuffix(name, "scanf"))
-	return isOfLibc || constants.has(name) || releases(name) || Allocates(name) ||
-		slices.ContainsFunc(words, borrowWords.has)
+	return libc.OnlyBorrows(name) || constants.has(name) || releases(name) || Allocates(name) ||
+		slices.ContainsFunc(Words(name), borrowWords.has)
 }
 
 // onlyReads reports whether the holder at token i stands for something in the block, and not for a pointer to it.
