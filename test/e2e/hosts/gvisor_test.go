@@ -20,7 +20,9 @@ func TestProgramsAreCheckedUnderGVisor(t *testing.T) {
 		},
 	} {
 		t.Run(source, func(t *testing.T) {
-			program := rig.Compile(t, source)
+			// Lazy binding saves the registers deep in the stack, how deep depending on the processor. One child's stack
+			// is a heap block, which is scanned whole, so a copy there would keep its lost block.
+			program := rig.Compile(t, source, "-Wl,-z,now")
 			rig.EachWay(t, func(t *testing.T, way stage.Way) {
 				result := stage.RunUnderGVisor(t, way(t, program))
 				result.Expect(t, 23, leaks...)
