@@ -32,7 +32,7 @@ func TestRedisUnderLoad(t *testing.T) {
 	})
 	top := topOnce(t, pid)
 	require.Regexp(t, `SITE\n +~\d\d MiB .* createStringObject\b`, top, "what keeps its strings, and not zmalloc")
-	require.Regexp(t, `KiB .* dbAdd`, top)
+	require.Regexp(t, `~[\d.,]+ [KM]iB .* dbAdd`, top, "the keys, which come to about 1 MiB")
 
 	result := snapshot(t, pid)
 	require.Zero(t, result.Status, result.Stderr)
