@@ -44,12 +44,10 @@ type frame struct {
 	module int32
 }
 
-// A cell is an entry of the open-addressed hash table of frames. It repeats its frame's key,
-// so that a lookup touches one cache line.
-type cell struct {
-	pc           uint64
-	parent, node Node
-}
+// A chunk holds consecutive frames. The tree grows a chunk at a time, so it never copies them.
+type chunk [chunkFrames]frame
+
+const chunkFrames = 256
 
 // A Tree holds the stacks of one process.
 type Tree struct {
@@ -60,17 +58,22 @@ type Tree struct {
 	// reloaded is set once a module has been unloaded or replaced. From then on, Child must also compare modules.
 	reloaded bool
 
-	frames []frame
-	cells  []cell
+	chunks []*chunk
+	length Node
+	// A stack's new frames get consecutive numbers, so most nodes come right after their parent, and are found there.
+	// branches finds the others.
+	branches branchTable
 }
 
 // New returns a tree with no stacks.
 func New() *Tree {
-	return &Tree{frames: make([]frame, firstFrame, 64), cells: make([]cell, 256)}
+	return &Tree{chunks: []*chunk{new(chunk)}, length: firstFrame, branches: branchTable{cells: make([]uint32, 64)}}
 }
 
+func (t *Tree) frame(node Node) *frame { return &t.chunks[node/chunkFrames][node%chunkFrames] }
+
 // Len returns one more than the highest node.
-func (t *Tree) Len() int { return len(t.frames) }
+func (t *Tree) Len() int { return int(t.length) }
 
 // Load notes a module, which replaces any that it overlaps. It reports whether Modules has gained an entry.
 func (t *Tree) Load(module Module) bool {
@@ -107,51 +110,37 @@ func (t *Tree) moduleAt(pc uint64) int32 {
 	return NoModule
 }
 
-func hash(parent Node, pc uint64) uint64 {
-	return (pc + uint64(parent)<<32 + uint64(parent)) * 0x9e3779b97f4a7c15 >> 32
-}
-
 // Child returns the node for a call from parent that returns to pc.
 func (t *Tree) Child(parent Node, pc uint64) (Node, error) {
-	mask := uint64(len(t.cells) - 1)
-	for i := hash(parent, pc); ; i++ {
-		c := &t.cells[i&mask]
-		if c.node == 0 {
-			return t.add(c, parent, pc)
-		}
-		if c.pc == pc && c.parent == parent && (!t.reloaded || t.frames[c.node].module == t.moduleAt(pc)) {
-			return c.node, nil
-		}
+	next := parent + 1
+	if next == t.length { // The newest node has no child yet.
+		return t.add(parent, pc)
 	}
+	if f := t.frame(next); f.pc == pc && f.parent == parent && next != Cut && t.isCurrent(f) {
+		return next, nil
+	}
+	return t.branch(parent, pc)
 }
 
-func (t *Tree) add(empty *cell, parent Node, pc uint64) (Node, error) {
-	if len(t.frames) >= maxNodes {
+// isCurrent reports whether a frame's module is the one that is loaded at its address now.
+func (t *Tree) isCurrent(f *frame) bool { return !t.reloaded || f.module == t.moduleAt(f.pc) }
+
+func (t *Tree) add(parent Node, pc uint64) (Node, error) {
+	node := t.length
+	if node >= maxNodes {
 		return 0, errTooMany
 	}
-	node := Node(len(t.frames))
-	t.frames = append(t.frames, frame{pc, parent, t.moduleAt(pc)})
-	*empty = cell{pc, parent, node}
-	if len(t.frames)*2 > len(t.cells) {
-		t.rehash()
+	if node%chunkFrames == 0 {
+		t.chunks = append(t.chunks, new(chunk))
 	}
+	// Most calls stay in their module, which saves the search.
+	module := t.frame(parent).module
+	if parent < firstFrame || module == NoModule || t.reloaded || !t.Modules[module].Contains(pc-1) {
+		module = t.moduleAt(pc)
+	}
+	*t.frame(node) = frame{pc, parent, module}
+	t.length++
 	return node, nil
-}
-
-func (t *Tree) rehash() {
-	old := t.cells
-	t.cells = make([]cell, 2*len(old))
-	mask := uint64(len(t.cells) - 1)
-	for _, c := range old {
-		if c.node == 0 {
-			continue
-		}
-		i := hash(c.parent, c.pc)
-		for t.cells[i&mask].node != 0 {
-			i++
-		}
-		t.cells[i&mask] = c
-	}
 }
 
 // A Frame is a return address and the index of its module, or NoModule.
@@ -165,36 +154,40 @@ func (t *Tree) FrameAt(pc uint64) Frame { return Frame{pc, int(t.moduleAt(pc))} 
 
 // Frozen returns a read-only tree of the stacks so far. Another goroutine may read it while this tree grows.
 func (t *Tree) Frozen() *Tree {
-	return &Tree{Modules: slices.Clip(t.Modules), loaded: slices.Clone(t.loaded), frames: slices.Clip(t.frames)}
+	return &Tree{
+		Modules: slices.Clip(t.Modules), loaded: slices.Clone(t.loaded), chunks: slices.Clip(t.chunks), length: t.length,
+	}
 }
 
 // Caller returns a node's own frame, and the node outside it. Whole and Cut have neither.
 func (t *Tree) Caller(node Node) (own Frame, outside Node, ok bool) {
-	f := t.frames[node]
+	f := t.frame(node)
 	return Frame{f.pc, int(f.module)}, f.parent, node >= firstFrame
 }
 
 // Innermost returns the return address of a node's own frame.
-func (t *Tree) Innermost(node Node) uint64 { return t.frames[node].pc }
+func (t *Tree) Innermost(node Node) uint64 { return t.frame(node).pc }
 
 // Stack returns a node's frames, innermost first, and whether outer ones are missing.
 func (t *Tree) Stack(node Node) (frames []Frame, cut bool) {
 	depth := 0
-	for at := node; at >= firstFrame; at = t.frames[at].parent {
+	for at := node; at >= firstFrame; at = t.frame(at).parent {
 		depth++
 	}
 	frames = slices.Grow(frames, depth)
-	for ; node >= firstFrame; node = t.frames[node].parent {
-		frames = append(frames, Frame{t.frames[node].pc, int(t.frames[node].module)})
+	for ; node >= firstFrame; node = t.frame(node).parent {
+		f := t.frame(node)
+		frames = append(frames, Frame{f.pc, int(f.module)})
 	}
 	return frames, node == Cut
 }
 
 // Through tells for each node whether any of its frames lies in a range of code.
 func (t *Tree) Through(code wire.Range) []bool {
-	through := make([]bool, len(t.frames))
-	for node, frame := range t.frames[firstFrame:] {
-		through[Node(node)+firstFrame] = through[frame.parent] || code.Contains(frame.pc)
+	through := make([]bool, t.length)
+	for node := firstFrame; node < t.length; node++ {
+		f := t.frame(node)
+		through[node] = through[f.parent] || code.Contains(f.pc)
 	}
 	return through
 }

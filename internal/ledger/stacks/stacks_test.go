@@ -32,10 +32,10 @@ func module(name string, start, end uint64) Module {
 func TestEachStackHasOneNodeThatGivesItBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tree, nodes := New(), map[string]Node{}
-		// A hundred stacks are enough to make the hash table grow.
+		// A hundred stacks are enough to make the hash table grow, and to fill a chunk.
 		for range 100 {
 			root := rapid.SampledFrom([]Node{Whole, Cut}).Draw(t, "root")
-			pcs := rapid.SliceOfN(rapid.Uint64Range(1, 4), 1, 8).Draw(t, "pcs")
+			pcs := rapid.SliceOfN(rapid.Uint64Range(0, 3), 1, 8).Draw(t, "pcs")
 			node := add(t, tree, root, pcs...)
 			if earlier, seen := nodes[fmt.Sprint(root, pcs)]; seen {
 				require.Equal(t, earlier, node)
@@ -65,6 +65,28 @@ func TestStacksShareTheirOuterFrames(t *testing.T) {
 	assert.Equal(t, []any{Frame{3, NoModule}, outer, true}, []any{frame, outside, ok})
 	_, _, ok = tree.Caller(Cut)
 	assert.False(t, ok)
+}
+
+func TestOnlyABranchTakesACellOfTheHashTable(t *testing.T) {
+	tree := New()
+	for outermost := range uint64(1000) {
+		for range 2 {
+			add(t, tree, Whole, outermost, 1, 2, 3, 4)
+		}
+	}
+	assert.Equal(t, int(firstFrame)+5000, tree.Len())
+	assert.Equal(t, 1000, tree.branches.used)
+}
+
+func TestEachFrameOfAStackHasItsOwnModule(t *testing.T) {
+	tree := New()
+	tree.Load(module("low", 0x1000, 0x2000))
+	tree.Load(module("high", 0x2000, 0x3000))
+	outer := add(t, tree, Whole, 0x2001, 0x2000, 0x1001, 0x1000, 0x1001)
+	tree.Unload(0x1000)
+	frames, _ := tree.Stack(add(t, tree, outer, 0x1002))
+	want := []Frame{{0x1002, NoModule}, {0x1001, 0}, {0x1000, NoModule}, {0x1001, 0}, {0x2000, 0}, {0x2001, 1}}
+	assert.Equal(t, want, frames)
 }
 
 func TestAReturnAddressBelongsToTheModuleOfItsCall(t *testing.T) {
