@@ -5,6 +5,7 @@ package kernel
 import (
 	"regexp"
 	"strconv"
+	"sync"
 
 	"memtrack/internal/platform/proc"
 )
@@ -27,12 +28,16 @@ const (
 
 // A field is a number that a file in /proc shows.
 type field struct {
-	pattern *regexp.Regexp
+	// pattern is compiled when there is first a text to search, since most processes have none.
+	pattern func() *regexp.Regexp
 	base    int
 }
 
 func (f field) in(text string) (values []uint64) {
-	for _, match := range f.pattern.FindAllStringSubmatch(text, -1) {
+	if text == "" {
+		return nil
+	}
+	for _, match := range f.pattern().FindAllStringSubmatch(text, -1) {
 		if value, err := strconv.ParseUint(match[1], f.base, 64); err == nil {
 			values = append(values, value)
 		}
@@ -40,18 +45,24 @@ func (f field) in(text string) (values []uint64) {
 	return values
 }
 
-func newField(pattern string, base int) field { return field{regexp.MustCompile(pattern), base} }
+func newField(pattern string, base int) field {
+	return field{sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), base}
+}
 
-// Values returns what the kernel holds. unseen counts the io_uring requests in flight whose values it does not show.
-func Values(p *Process) (values []uint64, unseen int) {
-	// The patterns are compiled here, since most runs never need them.
-	held := []field{
+var (
+	held = []field{
 		newField(`(?m)^tfd:.* data: *([0-9a-f]+)`, 16),
 		// An io_uring lists its queued and overflowed entries, and its registered buffers.
 		newField(`user_data[:=](\d+)`, 10),
 		newField(`(?m)^ *\d+: 0x([0-9a-f]+)/`, 16),
 	}
-	inode, poll := newField(`(?m)^ino:\s*(\d+)`, 10), newField(`op=(\d+), task_works`, 10)
+	inode      = newField(`(?m)^ino:\s*(\d+)`, 10)
+	poll       = newField(`op=(\d+), task_works`, 10)
+	timerValue = newField(`(?m)^signal: -?\d+/([0-9a-f]+)`, 16)
+)
+
+// Values returns what the kernel holds. unseen counts the io_uring requests in flight whose values it does not show.
+func Values(p *Process) (values []uint64, unseen int) {
 	polls := map[uint64]int{}
 	for _, info := range p.Viewer.Descriptors(epollName, ringName) {
 		for _, f := range held {
@@ -61,7 +72,7 @@ func Values(p *Process) (values []uint64, unseen int) {
 			polls[number] = max(polls[number], len(poll.in(info)))
 		}
 	}
-	values = append(values, newField(`(?m)^signal: -?\d+/([0-9a-f]+)`, 16).in(p.Viewer.Timers())...)
+	values = append(values, timerValue.in(p.Viewer.Timers())...)
 
 	rings := readRings(p)
 	findPrepared(p, rings)
