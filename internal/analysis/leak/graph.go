@@ -23,7 +23,7 @@ const (
 	maxOffset     = disguisedEdge - 1
 
 	// sparseBytes is the block size from which it pays to ask the kernel which pages were ever touched.
-	sparseBytes = 1 << 20
+	sparseBytes = 2 * bufferBytes
 )
 
 // A segment holds the edges of a run of consecutive blocks.

@@ -17,21 +17,27 @@ const (
 
 // A filter quickly rules out words that point into none of a few blocks. It is a bitmap indexed by a hash of the
 // address.
-type filter [filterBits / 8]byte
+type filter [filterBits / 64]uint64
 
 func newFilter(blocks iter.Seq2[uint32, heap.Block]) *filter {
 	f := new(filter)
 	for _, block := range blocks {
-		first := block.Address >> filterShift
-		for i := range min((block.Address+block.Size)>>filterShift-first+1, filterBits) {
-			f[(first+i)%filterBits/8] |= 1 << ((first + i) % 8)
-		}
+		f.add(block.Address>>filterShift, (block.Address+block.Size)>>filterShift+1)
 	}
 	return f
 }
 
+// add sets the bits in [from, to), a word of them at a time.
+func (f *filter) add(from, to uint64) {
+	for to = min(to, from+filterBits); from < to; {
+		count := min(64-from%64, to-from)
+		f[from%filterBits/64] |= (1<<count - 1) << (from % 64)
+		from += count
+	}
+}
+
 func (f *filter) mayHold(word uint64) bool {
-	return f[word>>(filterShift+3)%(filterBits/8)]>>(word>>filterShift%8)&1 != 0
+	return f[word>>(filterShift+6)%(filterBits/64)]&(1<<(word>>filterShift%64)) != 0
 }
 
 // next returns the index of the first word from `from` on that may point into a block, or the number of words.

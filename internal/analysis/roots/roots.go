@@ -21,9 +21,9 @@ import (
 // minFiltered is the size from which asking which pages were touched is cheaper than reading them all.
 const minFiltered = 32 << 10
 
-// maxSharedUnfiltered is the size up to which a shared mapping is read whole. A shared page keeps its contents when the
-// kernel drops it from the page table, so it can hold pointers and yet look untouched. Larger mappings are filtered
-// anyway, because reading an untouched page allocates it.
+// maxSharedUnfiltered is the size up to which all the data of a shared mapping is read. A shared page keeps its
+// contents when the kernel drops it from the page table, so it can hold pointers and yet look untouched. Larger
+// mappings are filtered anyway, because reading an untouched page allocates it.
 const maxSharedUnfiltered = 16 << 20
 
 // A Process is what is known of a stopped process.
@@ -63,8 +63,7 @@ func Find(p *Process) span.Set {
 	if !p.Sampled {
 		roots = f.withoutBlocks(roots)
 	}
-	readable := proc.Select(p.Mappings, func(m *proc.Mapping) bool { return m.Readable })
-	return roots.With(p.Registered.Within(readable)...)
+	return roots.With(f.registered()...)
 }
 
 // Constant returns the parts of files that are mapped read-only.
@@ -109,8 +108,8 @@ func (f *finder) written(holes span.Set) span.Set {
 			switch {
 			case m.Anonymous() && span.Len(r) < minFiltered:
 				ranges = append(ranges, r)
-			case m.Shared && span.Len(r) <= maxSharedUnfiltered && proc.Words(f.Memory, r.End-8, 1) != nil:
-				ranges = append(ranges, r)
+			case m.Shared && span.Len(r) <= maxSharedUnfiltered:
+				ranges = append(ranges, f.sharedData(r)...)
 			case m.Shared || m.Anonymous():
 				ranges = append(ranges, f.Memory.Touched(r)...)
 			default:
@@ -119,6 +118,34 @@ func (f *finder) written(holes span.Set) span.Set {
 		}
 	}
 	return span.Of(ranges...)
+}
+
+// sharedData returns the parts of a small shared mapping that may hold data.
+func (f *finder) sharedData(r span.Range) span.Set {
+	filled := f.Memory.Filled(r)
+	// A mapping may reach past the end of its file, where it cannot be read.
+	if len(filled) > 0 && proc.Words(f.Memory, filled[len(filled)-1].End-8, 1) == nil {
+		return f.Memory.Touched(r)
+	}
+	return filled
+}
+
+// registered returns the roots that the program has declared, less what is unreadable or known to be blank.
+func (f *finder) registered() (ranges []span.Range) {
+	for i := range f.Mappings {
+		m := &f.Mappings[i]
+		if !m.Readable || !f.Registered.Overlaps(m.Range) {
+			continue
+		}
+		for _, r := range span.Of(m.Range).Within(f.Registered) {
+			if m.IsZeroFilled() && span.Len(r) >= minFiltered {
+				ranges = append(ranges, f.Memory.Touched(r)...)
+			} else {
+				ranges = append(ranges, r)
+			}
+		}
+	}
+	return ranges
 }
 
 // isRelocated reports whether a read-only mapping of a file is next to a writable mapping of the same file. It then

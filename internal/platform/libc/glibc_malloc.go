@@ -55,16 +55,27 @@ func (h heapInfo) isPlausible(start uint64, data span.Set) bool {
 // ThreadHeaps returns the writable part of each heap that starts with a plausible heap_info.
 func (glibc) ThreadHeaps(p *Process) (heaps []span.Range) {
 	for _, r := range p.Data {
-		for base := (r.Start + minHeapAlignment - 1) &^ (minHeapAlignment - 1); base < r.End; base += minHeapAlignment {
-			if len(p.Memory.Touched(span.Range{Start: base, End: base + arch.PageSize})) == 0 {
-				continue
-			}
+		for _, base := range touchedBases(p.Memory, r) {
 			if info, ok := readHeapInfo(p.Memory, base); ok && info.isPlausible(base, p.Data) {
 				heaps = append(heaps, span.Range{Start: base, End: base + info.protected})
 			}
 		}
 	}
 	return heaps
+}
+
+// touchedBases returns the addresses in a range at which a heap could start, and whose pages have been touched.
+func touchedBases(memory proc.AddressSpace, r span.Range) (bases []uint64) {
+	alignUp := func(address uint64) uint64 { return (address + minHeapAlignment - 1) &^ (minHeapAlignment - 1) }
+	if alignUp(r.Start) >= r.End {
+		return nil
+	}
+	for _, touched := range memory.Touched(span.Range{Start: alignUp(r.Start), End: r.End}) {
+		for base := alignUp(touched.Start); base < touched.End; base += minHeapAlignment {
+			bases = append(bases, base)
+		}
+	}
+	return bases
 }
 
 // GuessHeaps takes for a thread arena's heap the writable start of an aligned reservation whose rest is inaccessible.

@@ -22,6 +22,9 @@ type AddressSpace interface {
 	Touched(r span.Range) span.Set
 	// Copied returns the parts of a private file mapping that the process has written to.
 	Copied(r span.Range) span.Set
+	// Filled returns the parts of a shared mapping that may hold data, whichever process wrote it. It returns the whole
+	// range if it cannot tell.
+	Filled(r span.Range) span.Set
 	// Resident returns the parts of a range that count in the process's resident size. Unlike Touched, it leaves out
 	// swapped pages, and pages that have only been read, which all map the kernel's zero page.
 	Resident(r span.Range) span.Set

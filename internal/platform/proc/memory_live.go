@@ -24,6 +24,11 @@ type Memory struct {
 
 	// refused is set once process_vm_readv has failed for any reason but a bad address.
 	refused atomic.Bool
+	// unknownCategories has the categories of pages that PAGEMAP_SCAN has refused.
+	unknownCategories atomic.Uint64
+	vacancies         vacancies
+	// entriesRead counts the entries of pagemap that have been read one by one.
+	entriesRead atomic.Uint64
 }
 
 // An UnreadableError is the first address that could not be read from a process that is alive.

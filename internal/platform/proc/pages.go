@@ -24,11 +24,17 @@ func (m *Memory) KnowsPages() bool { return m.Files.Pagemap != None }
 
 // Touched returns the parts of a range that are in memory or in swap.
 func (m *Memory) Touched(r span.Range) span.Set {
+	if set, ok := m.scanUnguarded(r, 0); ok {
+		return set
+	}
 	return m.pages(r, pagePresent|pageSwapped, pageGuard)
 }
 
 // Copied returns the parts of a private mapping that the process has written to.
 func (m *Memory) Copied(r span.Range) span.Set {
+	if set, ok := m.scanUnguarded(r, isOfFile); ok {
+		return set
+	}
 	return m.pages(r, pagePresent|pageSwapped, pageGuard|pageOfFile)
 }
 
@@ -40,60 +46,45 @@ func (m *Memory) entries(space []uint64, r span.Range) []uint64 {
 	}
 	raw := unsafe.Slice((*byte)(unsafe.Pointer(&space[0])), 8*count)
 	n, _ := unix.Pread(m.Files.Pagemap, raw, int64(r.Start/arch.PageSize*8))
+	m.entriesRead.Add(uint64(max(n, 0) / 8))
 	return space[:max(n, 0)/8]
 }
 
-// pages returns the parts of a range whose entries have any of the wanted bits, and none of the unwanted.
+// entriesPerRead is how many entries of pagemap one read asks for at most.
+const entriesPerRead = 16 << 10
+
+// pages returns the parts of a range whose entries have any of the wanted bits, and none of the unwanted. The wanted
+// bits are among pagePresent and pageSwapped.
 func (m *Memory) pages(r span.Range, wanted, unwanted uint64) span.Set {
 	if !m.KnowsPages() {
 		return span.Of(r)
 	}
 	var set span.Set
-	whole := span.Pages(r)
-	pageSize := arch.PageSize
-	space := make([]uint64, min(span.Len(whole)/pageSize, 16<<10))
-	for at := whole.Start; at < whole.End; {
-		entries := m.entries(space, span.Range{Start: at, End: whole.End})
-		if len(entries) == 0 {
-			return set.With(span.Range{Start: max(at, r.Start), End: r.End})
-		}
-		for _, entry := range entries {
-			if entry&wanted != 0 && entry&unwanted == 0 {
-				set = span.Extend(set, span.Range{Start: max(at, r.Start), End: min(at+pageSize, r.End)})
+	space := make([]uint64, min(span.Len(span.Pages(r))/arch.PageSize, entriesPerRead))
+	for _, part := range span.Of(r).Without(m.vacantAround(r)) {
+		whole := span.Pages(part)
+		for at := whole.Start; at < whole.End; {
+			entries := m.entries(space, span.Range{Start: at, End: whole.End})
+			if len(entries) == 0 {
+				return set.With(span.Range{Start: max(at, r.Start), End: r.End})
 			}
-			at += pageSize
+			for _, entry := range entries {
+				if entry&wanted != 0 && entry&unwanted == 0 {
+					set = span.Extend(set, span.Range{Start: max(at, r.Start), End: min(at+arch.PageSize, r.End)})
+				}
+				at += arch.PageSize
+			}
 		}
 	}
 	return set
 }
 
-// Resident returns the parts of a range that count in the process's resident size. It uses PAGEMAP_SCAN, from
-// Linux 6.7.
+// Resident returns the parts of a range that count in the process's resident size.
 func (m *Memory) Resident(r span.Range) span.Set {
-	const pagemapScan, isPresent, isZeroPage = 0xc0606610, 1 << 3, 1 << 5
-	type region struct{ start, end, _ uint64 }
-	type request struct {
-		size, flags, start, end, walkEnd  uint64
-		regions                           *[512]region
-		capacity, maxPages                uint64
-		inverted, allOf, anyOf, described uint64
+	if set, ok := m.scan(r, isPresent, isZeroPage); ok {
+		return set
 	}
-	scan := request{
-		size: uint64(unsafe.Sizeof(request{})), end: r.End, regions: new([512]region), capacity: 512,
-		inverted: isZeroPage, allOf: isPresent | isZeroPage, described: isPresent,
-	}
-	var set []span.Range
-	for scan.start = r.Start; scan.start < r.End; scan.start = scan.walkEnd {
-		count, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(m.Files.Pagemap), pagemapScan,
-			uintptr(unsafe.Pointer(&scan)))
-		if errno != 0 || scan.walkEnd <= scan.start {
-			return m.inferResident(r)
-		}
-		for _, found := range scan.regions[:count] {
-			set = append(set, span.Range{Start: found.start, End: found.end})
-		}
-	}
-	return span.Of(set...)
+	return m.inferResident(r)
 }
 
 // inferResident serves older kernels. It assumes that a page is the kernel's zero page if it is anonymous, shared and
