@@ -55,7 +55,7 @@ func allocatorLines(frame model.Frame) []string {
 	case "aligned_alloc", "valloc", "pvalloc":
 		return []string{"fun:*align*"}
 	}
-	return []string{"fun:" + literal(cmp.Or(frame.LinkageName, frame.Function, unknown))}
+	return []string{"fun:" + literal(symbolOf(&frame))}
 }
 
 func frameLine(frame model.Frame) string {

@@ -35,15 +35,41 @@ const unknownModule = "<unknown module>"
 type template string
 
 func (t template) matches(_ model.Kind, s *stack) bool {
-	// The first frame matches by its function only. Its module and file are memtrack's, and a pattern that happens to
-	// match the directory where memtrack is installed must not suppress every leak.
-	if allocator := s.frames[0].Function; t.occursIn(allocator) || t == template("__interceptor_"+allocator) {
-		return true
+	return t.matchesAllocator(&s.frames[0]) ||
+		slices.ContainsFunc(s.frames[1:], func(frame model.Frame) bool { return t.matchesCaller(&frame) })
+}
+
+// matchesAllocator matches the first frame by its function only. Its module and file are memtrack's, and a pattern that
+// happens to match the directory where memtrack is installed must not suppress every leak.
+func (t template) matchesAllocator(frame *model.Frame) bool {
+	return t.occursIn(frame.Function) || t == template("__interceptor_"+frame.Function)
+}
+
+func (t template) matchesCaller(frame *model.Frame) bool {
+	texts := textsOf(frame)
+	return slices.ContainsFunc(texts[:], t.occursIn)
+}
+
+// textsOf returns what a template is compared with in a caller's frame. Some may be empty.
+func textsOf(frame *model.Frame) [4]string {
+	texts := [4]string{frame.Function, frame.File, frame.Module}
+	if frame.Unloaded {
+		texts[3] = unknownModule
 	}
-	return slices.ContainsFunc(s.frames[1:], func(frame model.Frame) bool {
-		return t.occursIn(frame.Function) || t.occursIn(frame.File) || t.occursIn(frame.Module) ||
-			frame.Unloaded && t.occursIn(unknownModule)
-	})
+	return texts
+}
+
+// parts returns the pattern without its anchors, and says which it has.
+func (t template) parts() (pattern string, atStart, atEnd bool) {
+	pattern, atStart = strings.CutPrefix(string(t), "^")
+	pattern, _, atEnd = strings.Cut(pattern, "$")
+	return pattern, atStart, atEnd
+}
+
+// pieces returns the literal text that every match contains.
+func (t template) pieces() []string {
+	pattern, _, _ := t.parts()
+	return splitAt(pattern, "*")
 }
 
 // occursIn matches as LeakSanitizer does: each piece between stars takes its leftmost occurrence, with no backtracking.
@@ -51,8 +77,7 @@ func (t template) occursIn(text string) bool {
 	if text == "" {
 		return false
 	}
-	pattern, atStart := strings.CutPrefix(string(t), "^")
-	pattern, _, atEnd := strings.Cut(pattern, "$")
+	pattern, atStart, atEnd := t.parts()
 	for piece := range strings.SplitSeq(pattern, "*") {
 		at := strings.Index(text, piece)
 		if at < 0 || at > 0 && atStart {

@@ -61,18 +61,24 @@ func (s *stack) valgrindViews() [][]view {
 		callers = append(callers, viewOf(&s.frames[i]))
 	}
 	allocator := &s.frames[0]
-	for _, names := range allocatorFrames(cmp.Or(allocator.LinkageName, allocator.Function, unknown)) {
+	for _, names := range allocatorFrames(symbolOf(allocator)) {
 		var views []view
 		for _, name := range names {
-			views = append(views, view{Frame: allocator, names: []string{name}, allocator: true})
+			views = append(views, allocatorView(allocator, name))
 		}
 		s.views = append(s.views, append(views, callers...))
 	}
 	return s.views
 }
 
+func symbolOf(frame *model.Frame) string { return cmp.Or(frame.LinkageName, frame.Function, unknown) }
+
+func allocatorView(frame *model.Frame, name string) view {
+	return view{Frame: frame, names: []string{name}, allocator: true}
+}
+
 func viewOf(frame *model.Frame) view {
-	symbol := cmp.Or(frame.LinkageName, frame.Function, unknown)
+	symbol := symbolOf(frame)
 	v := view{Frame: frame, names: []string{symbol, funcname.WithoutClone(symbol)}, inLibc: libc.IsLibrary(frame.Module)}
 	if frame.Inlined {
 		v.names = append(v.names, funcname.Plain(frame.Function), "UnknownInlinedFun")
@@ -126,6 +132,16 @@ func (r *valgrindRule) outsideFrom(outermost view) int {
 	case outermost.Function == "_start", outermost.inLibc, strings.HasPrefix(filepath.Base(outermost.Module), "ld-"):
 		starters = nil
 	}
+	return r.startersFrom(starters)
+}
+
+// neededSteps returns the steps that need a frame in every stack.
+func (r *valgrindRule) neededSteps() []step {
+	return r.steps[:min(r.startersFrom(libc.ThreadStarters), r.startersFrom(mainStarters))]
+}
+
+// startersFrom is outsideFrom for a stack whose start-up code has the given functions.
+func (r *valgrindRule) startersFrom(starters []string) int {
 	from := len(r.steps)
 	for ; from > 0 && starters != nil; from-- {
 		s := r.steps[from-1]
@@ -150,15 +166,20 @@ func (s step) accepts(v view) bool {
 	}
 	bare := s.bare
 	if v.Inlined { // A template's plain name comes with its arguments, which compilers spell differently.
-		bare, _, _ = strings.Cut(bare, "<")
-		if bare == "operator" {
-			bare = s.bare
-		}
+		bare = s.withoutArguments()
 	}
 	return slices.ContainsFunc(v.names, func(name string) bool {
 		return glob.MatchPlain(s.pattern, name) || bare != s.pattern && glob.MatchPlain(bare, name) ||
 			v.inLibc && libc.PublicName(bare) == libc.PublicName(name)
 	})
+}
+
+// withoutArguments returns a function's bare pattern up to its template arguments.
+func (s step) withoutArguments() string {
+	if name, _, _ := strings.Cut(s.bare, "<"); name != "operator" {
+		return name
+	}
+	return s.bare
 }
 
 // acceptsPath matches memtrack's own frame by its base name only, so that the directory where memtrack is installed

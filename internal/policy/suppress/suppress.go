@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"memtrack/internal/base/lines"
@@ -12,7 +13,13 @@ import (
 )
 
 // A Set is a list of suppressions. A nil Set is empty. Once it is built, it is safe for concurrent use.
-type Set struct{ entries []*entry }
+type Set struct {
+	entries []*entry
+
+	mu sync.Mutex
+	// index is nil until the first leak, so a clean run does not pay for it.
+	index *index
+}
 
 type entry struct {
 	ref  model.SuppressionRef
@@ -89,14 +96,28 @@ func (s *Set) Match(kind model.Kind, frames []model.Frame) (name string, ok bool
 	if s.Len() == 0 || len(frames) == 0 {
 		return "", false
 	}
-	stack := &stack{frames: frames}
-	for _, e := range s.entries {
-		if e.rule.matches(kind, stack) {
-			e.used.Store(true)
-			return e.ref.Name, true
+	stack, first := &stack{frames: frames}, len(s.entries)
+	for _, list := range s.candidates(frames) {
+		for i := 0; i < len(list) && list[i] < first; i++ {
+			if s.entries[list[i]].rule.matches(kind, stack) {
+				first = list[i]
+			}
 		}
 	}
-	return "", false
+	if first == len(s.entries) {
+		return "", false
+	}
+	s.entries[first].used.Store(true)
+	return s.entries[first].ref.Name, true
+}
+
+func (s *Set) candidates(frames []model.Frame) [][]int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.index == nil {
+		s.index = newIndex(s.entries)
+	}
+	return s.index.candidates(frames)
 }
 
 // Unused lists the entries that Match has never returned, in the order of their files.
