@@ -67,7 +67,7 @@ lint: toolchain
 	.ci/lint
 
 bench: all
-	$(GO) run ./bench
+	$(GO) run ./bench -build $(BUILD) $(BENCHFLAGS)
 
 # Where sudo has taken Go out of PATH, this installs what the user's own make has built.
 install: $(if $(wildcard $(BUILD)/share/THIRD-PARTY-NOTICES),$(if $(shell command -v $(GO)),all),all)

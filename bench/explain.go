@@ -2,60 +2,43 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"slices"
-
-	"memtrack/internal/model"
+	"math"
 )
 
 // measureExplain prints what a rerun of --explain costs when it follows four leaks.
-func (s setup) measureExplain(runs int) error {
-	const name, leaks = "four_leaks", 4
-	if err := s.compile(name); err != nil {
-		return err
-	}
-	workload := []string{s.product(name)}
+func (b *bench) measureExplain() error {
+	w := b.own("four_leaks")
 	gating := []string{"--fail-on", "definite", "--error-exitcode", "0"}
-	var native, plain, explained cost
-	for range runs {
-		native = native.min(measure(workload, false))
-		plain = plain.min(measure(slices.Concat(s.exact(gating...), workload), false))
-		explained = explained.min(measure(slices.Concat(s.exact(append(gating, "--explain")...), workload), false))
+	explaining := b.memtrack("--explain", append(gating, "--explain")...)
+	alone, plain, explained := math.Inf(1), math.Inf(1), math.Inf(1)
+	for range b.runs {
+		alone = min(alone, b.measure(native, w).wall)
+		plain = min(plain, b.measure(b.memtrack("exact", gating...), w).wall)
+		explained = min(explained, b.measureWith(explaining, w, hooks{after: checkPlaced}).wall)
 	}
-	placed, err := countPlaced(s.product("report.json"))
-	if err != nil {
-		return err
-	}
-	// A rerun that gives up early would look cheap.
-	if placed != leaks || plain.wall == 0 {
-		fmt.Fprintf(os.Stderr, "leaving out --explain: it placed %d of %d leaks\n", placed, leaks)
-		return nil
-	}
-	rerun := explained.wall - plain.wall
-	table{
+	rerun := explained - plain
+	b.print("A rerun of `--explain`", table{
 		{"workload", "native", "`collect run`", "the rerun", "over native", "over `collect run`"},
-		{
-			name, seconds(native.wall), seconds(plain.wall), seconds(rerun),
-			ratio(rerun, native.wall), ratio(rerun, plain.wall),
-		},
-	}.print("Wall time of a rerun that follows four leaks")
+		{w.name, seconds(alone), seconds(plain), seconds(rerun), ratio(rerun / alone), ratio(rerun / plain)},
+	})
 	return nil
 }
 
-func countPlaced(report string) (placed int, err error) {
-	file, err := os.Open(report)
+// checkPlaced fails for a rerun that gave up early, which would look cheap.
+func checkPlaced(j *job) error {
+	const leaks = 4
+	run, err := j.report()
 	if err != nil {
-		return 0, err
+		return err
 	}
-	defer func() { _ = file.Close() }()
-	run, err := model.Read(file)
-	if err != nil {
-		return 0, err
-	}
+	placed := 0
 	for i := range run.Leaks {
 		if run.Leaks[i].LostAt.IsPlaced() {
 			placed++
 		}
 	}
-	return placed, nil
+	if placed != leaks {
+		return fmt.Errorf("it placed %d of %d leaks", placed, leaks)
+	}
+	return nil
 }

@@ -1,145 +1,138 @@
-// Command bench times the workloads natively, under memtrack and under the peers that are installed, and prints the
-// tables of docs/performance.md. Run it from the top of the checkout, on a quiet machine.
+// Command bench runs the workloads natively, under memtrack and under the peers that are installed, and prints the
+// tables of docs/performance.md in Markdown. Run it from the top of the checkout, on a quiet machine.
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
+// options are the flags. An empty list of names means all.
+type options struct {
+	build                           string
+	parts, tools, workloads, series string
+	runs, cores, shrink             int
+}
+
+// A bench is one invocation, with what its flags have chosen.
+type bench struct {
+	options
+	out                       io.Writer
+	sources, scratch, collect string
+	// chosenTools starts with native.
+	chosenTools     []tool
+	chosenWorkloads []workload
+	chosenSeries    []series
+}
+
+// A part prints some of the tables.
+type part struct {
+	name    string
+	measure func(*bench) error
+}
+
+var parts = []part{
+	{"time", (*bench).compareTimes},
+	{"memory", (*bench).compareMemory},
+	{"threads", (*bench).measureThreads},
+	{"scaling", (*bench).measureScaling},
+	{"blocks", (*bench).measureBlocks},
+	{"idle", (*bench).measureIdle},
+	{"recordings", (*bench).compareRecordings},
+	{"explain", (*bench).measureExplain},
+}
+
 func main() {
-	build := flag.String("build", "build", "the `directory` with collect and libmemtrack.so")
-	runs := flag.Int("runs", 5, "how often to run each; the lowest figure counts")
-	tools := flag.String("tools", "", "only these `tools`, separated by commas")
-	workloads := flag.String("workloads", "", "only these `workloads`, separated by commas")
-	limits := flag.Bool("limits", true, "also measure recordings, reruns, memory, idleness and scaling")
-	explain := flag.Bool("explain", false, "measure only the cost of --explain")
+	var o options
+	flag.StringVar(&o.build, "build", "build", "the `directory` with collect and libmemtrack.so")
+	flag.StringVar(&o.parts, "parts", "", "only these `parts`, separated by commas: "+strings.Join(names(parts), ","))
+	flag.StringVar(&o.tools, "tools", "", "only these `tools`")
+	flag.StringVar(&o.workloads, "workloads", "", "only these `workloads`")
+	flag.StringVar(&o.series, "series", "", "only these `series` of the part scaling")
+	flag.IntVar(&o.runs, "runs", 5, "how often to measure each time")
+	flag.IntVar(&o.cores, "cores", 1, "measure CPU time on this many cores at once")
+	flag.IntVar(&o.shrink, "shrink", 1, "divide the sizes of our own workloads by this, to try a change to bench")
 	flag.Parse()
-	if err := run(*build, *runs, *tools, *workloads, *limits, *explain); err != nil {
+	if err := run(o, filepath.Join("bench", "workloads"), os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(build string, runs int, toolNames, workloadNames string, limits, onlyExplain bool) error {
+func run(o options, sources string, out io.Writer) error {
+	if min(o.runs, o.cores, o.shrink) < 1 {
+		return errors.New("-runs, -cores and -shrink must be at least 1")
+	}
+	chosen, err := choose(parts, o.parts)
+	if err != nil {
+		return err
+	}
 	scratch, err := os.MkdirTemp("", "memtrack-bench-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	collect, err := filepath.Abs(filepath.Join(build, "collect"))
-	if err != nil {
+	b := &bench{options: o, out: out, sources: sources, scratch: scratch}
+	if err := b.prepare(); err != nil {
 		return err
 	}
-	s := setup{scratch: scratch, collect: collect}
-	if onlyExplain {
-		return s.measureExplain(runs)
+	for _, p := range chosen {
+		start := time.Now()
+		if err := p.measure(b); err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		note("%s took %.0f s", p.name, time.Since(start).Seconds())
 	}
-	workloads, err := s.workloads()
-	if err == nil {
-		workloads, err = choose(workloads, workloadNames)
-	}
-	if err != nil {
-		return err
-	}
-	tools, err := choose(s.tools(), toolNames)
-	if err != nil {
-		return err
-	}
-	if err := compare(workloads, tools, runs); err != nil || !limits {
-		return err
-	}
-	s.compareRecordings(workloads)
-	if err := s.measureExplain(runs); err != nil {
-		return err
-	}
-	return s.measureLimits()
+	return nil
 }
 
-func choose(all []command, names string) (chosen []command, err error) {
-	if names == "" {
+func (b *bench) prepare() (err error) {
+	var failures [5]error
+	// Each run has a working directory of its own.
+	b.sources, failures[0] = filepath.Abs(b.sources)
+	b.collect, failures[1] = filepath.Abs(filepath.Join(b.build, "collect"))
+	if _, err := os.Stat(b.collect); err != nil {
+		return fmt.Errorf("%w; run make, or name the products' directory with -build", err)
+	}
+	if err := b.compileAll(); err != nil {
+		return err
+	}
+	b.chosenTools, failures[2] = choose(b.allTools(), b.tools)
+	b.chosenTools = slices.Insert(b.chosenTools, 0, native)
+	b.chosenWorkloads, failures[3] = choose(b.allWorkloads(), b.workloads)
+	b.chosenSeries, failures[4] = choose(b.allSeries(), b.series)
+	return errors.Join(failures[:]...)
+}
+
+func (p part) String() string { return p.name }
+
+func names[T fmt.Stringer](all []T) (list []string) {
+	for _, each := range all {
+		list = append(list, each.String())
+	}
+	return list
+}
+
+func choose[T fmt.Stringer](all []T, list string) (chosen []T, err error) {
+	if list == "" {
 		return all, nil
 	}
-	for name := range strings.SplitSeq(names, ",") {
-		at := slices.IndexFunc(all, func(c command) bool { return c.name == name })
+	for name := range strings.SplitSeq(list, ",") {
+		at := slices.Index(names(all), name)
 		if at < 0 {
-			return nil, fmt.Errorf("%s is unknown or not installed", name)
+			return nil, fmt.Errorf("%q is unknown or not installed; choose from %s", name, strings.Join(names(all), ","))
 		}
 		chosen = append(chosen, all[at])
 	}
 	return chosen, nil
 }
 
-// compare interleaves the tools, so that a slow minute on the machine affects them all alike.
-func compare(workloads, tools []command, runs int) error {
-	tools = append([]command{{name: "native"}}, tools...)
-	header := []string{"workload"}
-	for _, tool := range tools {
-		header = append(header, tool.name)
-	}
-	wall, cpu, memory := table{header}, table{header}, table{header}
-	for _, workload := range workloads {
-		fmt.Fprintln(os.Stderr, "running", workload.name)
-		best := make([]cost, len(tools))
-		for run := range runs {
-			for i, tool := range tools {
-				if run == 0 || !tool.slow {
-					best[i] = best[i].min(measure(slices.Concat(tool.argv, workload.argv), tool.slow))
-				}
-			}
-		}
-		native := best[0]
-		if native.wall == 0 {
-			return fmt.Errorf("%s fails without any tool", workload.name)
-		}
-		rows := [3][]string{{workload.name, seconds(native.wall)}, {workload.name, seconds(native.cpu)}, {workload.name}}
-		for i, tool := range tools {
-			if i > 0 {
-				rows[0] = append(rows[0], ratio(best[i].wall, native.wall))
-				rows[1] = append(rows[1], ratio(best[i].cpu, native.cpu))
-			}
-			// Watching memory takes time, so it gets a separate run, except where the tool's own time dwarfs that.
-			if !tool.slow {
-				best[i].memory = measure(slices.Concat(tool.argv, workload.argv), true).memory
-			}
-			rows[2] = append(rows[2], mebibytes(best[i].memory))
-		}
-		wall, cpu, memory = append(wall, rows[0]), append(cpu, rows[1]), append(memory, rows[2])
-	}
-	wall.print("Wall time over native")
-	cpu.print("CPU time of all processes over native")
-	memory.print("Peak memory of all processes, in MiB")
-	return nil
-}
-
-type table [][]string
-
-func (t table) print(title string) {
-	fmt.Printf("\n%s:\n\n", title)
-	for i, row := range t {
-		fmt.Printf("| %s |\n", strings.Join(row, " | "))
-		if i == 0 {
-			fmt.Printf("|---%s|\n", strings.Repeat("|--:", len(row)-1))
-		}
-	}
-}
-
-func seconds(value float64) string { return fmt.Sprintf("%.2f s", value) }
-
-func ratio(value, base float64) string {
-	if value == 0 {
-		return "failed"
-	}
-	return fmt.Sprintf("%.2f", value/base)
-}
-
-func mebibytes(bytes float64) string {
-	if bytes == 0 {
-		return "failed"
-	}
-	return fmt.Sprintf("%.0f", bytes/(1<<20))
-}
+// note keeps progress and failures out of the tables.
+func note(format string, arguments ...any) { fmt.Fprintf(os.Stderr, format+"\n", arguments...) }

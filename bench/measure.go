@@ -2,87 +2,139 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strconv"
-	"strings"
+	"math"
+	"runtime"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
-// A cost is all zeros for a command that failed.
+// A cost is all NaN for a run that failed, and so is whatever is computed from it.
 type cost struct {
-	// wall and cpu are in seconds.
-	wall, cpu float64
-	// memory is the peak resident bytes of all processes together, and first is that of the first process alone.
-	memory, first float64
+	// wall and cpu are in seconds. cpu is that of all processes, and firstCPU that of the first alone, which for memtrack
+	// is the collector.
+	wall, cpu, firstCPU float64
+	// memory is the peak bytes of all processes together. Only watchMemory sets it.
+	memory float64
 }
 
-// min returns the shorter times of two runs.
-func (c cost) min(other cost) cost {
-	if c.wall == 0 || other.wall == 0 {
-		return other
-	}
-	return cost{wall: min(c.wall, other.wall), cpu: min(c.cpu, other.cpu)}
+func failed(t tool, w workload, err error) cost {
+	note("%s fails on %s: %v", t.name, w.name, err)
+	return cost{math.NaN(), math.NaN(), math.NaN(), math.NaN()}
 }
 
-func measure(argv []string, watchMemory bool) (c cost) {
-	command := exec.Command(argv[0], argv[1:]...)
-	command.Env = append(os.Environ(), "PYTHONMALLOC=malloc")
-	start := time.Now()
-	if command.Start() != nil {
-		return cost{}
+// hooks look at a job while it runs, and at its files afterwards. Either may be nil.
+type hooks struct {
+	// during returns soon after ended is set.
+	during func(j *job, ended *atomic.Bool)
+	after  func(j *job) error
+}
+
+func (b *bench) measureWith(t tool, w workload, h hooks) cost {
+	j, err := b.newJob(t, w)
+	defer j.remove()
+	if err == nil {
+		err = j.start()
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- command.Wait() }()
-	for watchMemory && len(ended) == 0 {
-		c.memory = max(c.memory, residentInTree(command.Process.Pid))
-		c.first = max(c.first, statusField(command.Process.Pid, "VmHWM"))
-		time.Sleep(5 * time.Millisecond)
+	if err != nil {
+		return failed(t, w, err)
 	}
-	if <-ended != nil {
-		return cost{}
+	var c cost
+	var ended atomic.Bool
+	result := make(chan error)
+	go func() {
+		var err error
+		c, err = j.wait()
+		ended.Store(true)
+		result <- err
+	}()
+	if h.during != nil {
+		h.during(j, &ended)
 	}
-	c.wall = time.Since(start).Seconds()
-	c.cpu = (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
+	err = <-result
+	if err == nil {
+		err = j.checkReport()
+	}
+	if err == nil && h.after != nil {
+		err = h.after(j)
+	}
+	if err != nil {
+		return failed(t, w, err)
+	}
 	return c
 }
 
-func statusField(pid int, name string) (bytes float64) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, line, _ := strings.Cut(string(status), name+":")
-	_, _ = fmt.Sscan(line, &bytes)
-	return bytes * 1024
+func (b *bench) measure(t tool, w workload) cost { return b.measureWith(t, w, hooks{}) }
+
+// typical returns the median times of some runs.
+func (b *bench) typical(t tool, w workload, runs int) cost {
+	var wall, cpu, firstCPU []float64
+	for range runs {
+		c := b.measure(t, w)
+		wall, cpu, firstCPU = append(wall, c.wall), append(cpu, c.cpu), append(firstCPU, c.firstCPU)
+	}
+	return cost{wall: median(wall), cpu: median(cpu), firstCPU: median(firstCPU)}
 }
 
-func childrenOf(pid int) (children []int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		text, _ := os.ReadFile(list)
-		for field := range strings.FieldsSeq(string(text)) {
-			child, _ := strconv.Atoi(field)
-			children = append(children, child)
+// watchMemory slows a run, so do not use its times.
+func (b *bench) watchMemory(t tool, w workload) cost {
+	var peak float64
+	c := b.measureWith(t, w, hooks{during: func(j *job, ended *atomic.Bool) {
+		for !ended.Load() {
+			peak = max(peak, memoryOfTree(j.pid()))
+			time.Sleep(2 * time.Millisecond)
+		}
+	}})
+	c.memory += peak
+	return c
+}
+
+// cpuRatio returns the CPU time of a tool's run over that of the native runs that share its core meanwhile. Whatever
+// slows that core, such as another guest of the same host, slows both alike.
+func (b *bench) cpuRatio(t tool, w workload) float64 {
+	var sum, count float64
+	c := b.measureWith(t, w, hooks{during: func(_ *job, ended *atomic.Bool) {
+		for count == 0 || !ended.Load() {
+			sum, count = sum+b.measure(native, w).cpu, count+1
+		}
+	}})
+	return c.cpu / (sum / count)
+}
+
+// onCores shares out some tasks among that many cores. The programs that a task starts stay on its core.
+func onCores(count int, tasks []func()) error {
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return err
+	}
+	if count > allowed.Count() {
+		return fmt.Errorf("-cores is %d, but only %d can be used", count, allowed.Count())
+	}
+	var next atomic.Int64
+	results := make(chan error, count)
+	for core, started := 0, 0; started < count; core++ {
+		if !allowed.IsSet(core) {
+			continue
+		}
+		started++
+		go func() {
+			// A child inherits the affinity of the thread that starts it. This thread is never unlocked, so that no
+			// other goroutine gets it.
+			runtime.LockOSThread()
+			var only unix.CPUSet
+			only.Set(core)
+			err := unix.SchedSetaffinity(0, &only)
+			for i := next.Add(1); err == nil && int(i) <= len(tasks); i = next.Add(1) {
+				tasks[i-1]()
+			}
+			results <- err
+		}()
+	}
+	for range count {
+		if err := <-results; err != nil {
+			return err
 		}
 	}
-	return children
-}
-
-func residentInTree(pid int) float64 {
-	bytes := statusField(pid, "VmRSS")
-	for _, child := range childrenOf(pid) {
-		bytes += residentInTree(child)
-	}
-	return bytes
-}
-
-// cpuNanoseconds returns how long a process's present threads have run.
-func cpuNanoseconds(pid int) (total float64) {
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
-	for _, file := range files {
-		var nanoseconds float64
-		text, _ := os.ReadFile(file)
-		_, _ = fmt.Sscan(string(text), &nanoseconds)
-		total += nanoseconds
-	}
-	return total
+	return nil
 }

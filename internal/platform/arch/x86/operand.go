@@ -19,6 +19,12 @@ func StoreOf(code []byte, r *arch.Registers, threadPointer uint64) span.Range {
 	case !ok || i.use != stores || m.Unknowable:
 		return span.Range{}
 	}
+	address := i.Address(r, threadPointer)
+	return span.Range{Start: address, End: address + i.operandSize()}
+}
+
+// Address returns where the memory operand lies, given the registers from before the instruction.
+func (i *Instruction) Address(r *arch.Registers, threadPointer uint64) uint64 {
 	m := &i.Memory
 	address := uint64(m.Displacement)
 	if m.Relative {
@@ -33,7 +39,7 @@ func StoreOf(code []byte, r *arch.Registers, threadPointer uint64) span.Range {
 	if m.IsThreadLocal() {
 		address += threadPointer
 	}
-	return span.Range{Start: address, End: address + i.operandSize()}
+	return address
 }
 
 func (i *instruction) operandSize() uint64 {
