@@ -83,6 +83,9 @@ type Fate struct {
 	Stores, Frees, Uses []uint64
 }
 
+// maxSpareNodes bounds the memory that a rare, long trace leaves behind.
+const maxSpareNodes = 1 << 10
+
 // Fate follows the block that the call at an address hands over. inner is an address in the function that handed it
 // over, or 0 if that is in another module; it need not be the call's target, which may have made a tail call. Fate
 // returns nil if the code cannot be read.
@@ -98,6 +101,7 @@ func (t *Tracer) Fate(call, inner uint64, got Handover, contract Contract) *Fate
 
 func (t *Tracer) fate(call, inner uint64, got Handover, contract Contract, careful bool) *Fate {
 	t.trim()
+	defer t.nodes.reset(maxSpareNodes)
 	tr := &trace{code: t, contract: contract, careful: careful, left: quickBudget}
 	h, in := tr.before(call)
 	if in == nil || in.control != calls {
@@ -108,7 +112,7 @@ func (t *Tracer) fate(call, inner uint64, got Handover, contract Contract, caref
 	}
 	tr.receive(&h, in, inner, got)
 	w := walk{trace: tr, budget: tr.left.inFunction}
-	w.explore(in.end, h)
+	w.explore(in.end, &h)
 	tr.fate.Incidental = !contract.Typed && !tr.deliberate
 	for _, n := range w.order {
 		tr.fate.Outcomes |= n.outcomes

@@ -261,5 +261,7 @@ type instruction struct {
 	address, end uint64
 	target       target
 	control      control
-	native       nativeInstruction
+	// search is the number of the last search for a route that came here.
+	search uint32
+	native nativeInstruction
 }

@@ -125,6 +125,13 @@ func (h *holdings) clone() holdings {
 	return c
 }
 
+// assign makes h a copy of other, in the memory that h has.
+func (h *holdings) assign(other *holdings) {
+	cells := append(h.cells[:0], other.cells...)
+	*h = *other
+	h.cells = cells
+}
+
 func (h *holdings) at(address content) content {
 	for i := range h.cells {
 		if h.cells[i].at == address {

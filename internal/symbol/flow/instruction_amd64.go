@@ -21,16 +21,23 @@ var (
 )
 
 // decode reads the instruction at the start of code.
-func decode(code []byte, address uint64) (instruction, bool) {
-	native, ok := x86.Decode(code, address)
-	in := instruction{address: address, end: native.End(), control: controlOf(native.Op), native: native}
+func decode(code []byte, address uint64) (in instruction, ok bool) {
+	ok = in.decode(code, address)
+	return in, ok
+}
+
+// decode is the function decode, in place.
+func (in *instruction) decode(code []byte, address uint64) bool {
+	native := &in.native
+	ok := native.Decode(code, address)
+	in.address, in.end, in.control, in.target, in.search = address, native.End(), controlOf(native.Op), target{}, 0
 	switch m := &native.Memory; {
 	case native.Operands[0].Kind == x86.Immediate:
 		in.target = target{address: native.Constant, direct: true}
-	case isFollowed(&native, 0) && m.Base == x86.NoRegister && m.Index == x86.NoRegister && !m.IsThreadLocal():
-		in.target = target{address: displacement(&native), viaSlot: true}
+	case isFollowed(native, 0) && m.Base == x86.NoRegister && m.Index == x86.NoRegister && !m.IsThreadLocal():
+		in.target = target{address: displacement(native), viaSlot: true}
 	}
-	return in, ok
+	return ok
 }
 
 func controlOf(op x86asm.Op) control {
@@ -68,7 +75,7 @@ func displacement(in *x86.Instruction) uint64 {
 
 // slotOfStub recognises a stub in the PLT, and returns the slot of the GOT that it jumps through.
 func (p *Program) slotOfStub(address uint64) (slot uint64, ok bool) {
-	const endbr64, maxStub = "\xf3\x0f\x1e\xfa", 11
+	const endbr64, maxStub = "\xf3\x0f\x1e\xfa", 4 + maxInstructionSize
 	code := p.module.Code(address, maxStub)
 	if len(code) > len(endbr64) && string(code[:len(endbr64)]) == endbr64 {
 		code, address = code[len(endbr64):], address+uint64(len(endbr64))

@@ -1,8 +1,8 @@
 package flow
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/arch"
@@ -52,45 +52,61 @@ func (t *Tracer) routeToTailCall(entry uint64, inner span.Range) []*instruction 
 // search returns a path inside a function, from its start to an instruction that isGoal accepts, or nil. It first takes
 // the jumps that lead nearest to toward without passing it, which spares decoding the code in between.
 func (t *Tracer) search(function span.Range, start, toward uint64, isGoal func(*instruction) bool) []*instruction {
-	// A step is an address to go on from. Its instruction is set once it has been taken.
-	type step struct {
-		address uint64
-		from    int
-		in      *instruction
-	}
-	var taken []step
-	seen := make([]bool, min(function.End-function.Start, maxCode))
-	for open := []step{{address: start, from: -1}}; len(open) > 0 && len(taken) < maxSearched; {
+	open, taken := append(t.open[:0], routeStep{address: start, from: -1}), t.taken[:0]
+	defer func() { t.open, t.taken = open, taken }()
+	t.searches++
+	for size := min(function.End-function.Start, maxCode); len(open) > 0 && len(taken) < maxSearched; {
 		at := open[len(open)-1]
 		open = open[:len(open)-1]
-		offset := at.address - function.Start
-		if offset >= uint64(len(seen)) || seen[offset] {
+		if at.address-function.Start >= size {
 			continue
 		}
-		seen[offset], at.in = true, t.instructionAt(at.address)
-		if at.in == nil {
+		in := t.instructionAt(at.address)
+		if in == nil || in.search == t.searches {
 			continue
 		}
+		in.search, at.in = t.searches, in
 		taken = append(taken, at)
-		if isGoal(at.in) {
-			var route []*instruction
-			for i := len(taken) - 1; i >= 0; i = taken[i].from {
-				route = append(route, taken[i].in)
-			}
-			slices.Reverse(route)
-			return route
+		if isGoal(in) {
+			return routeOf(taken)
 		}
-		for _, next := range t.successors(at.in) {
-			// The nearest comes last. An address past toward wraps round to a large distance.
-			place, _ := slices.BinarySearchFunc(open, toward-next, func(s step, distance uint64) int {
-				return cmp.Compare(distance, toward-s.address)
-			})
+		for _, next := range t.successors(in) {
 			if next != 0 {
-				open = slices.Insert(open, place, step{address: next, from: len(taken) - 1})
+				open = insertStep(open, routeStep{address: next, from: len(taken) - 1}, toward)
 			}
 		}
 	}
 	return nil
+}
+
+// A routeStep is an address to go on from. Its instruction is set once it has been taken.
+type routeStep struct {
+	address uint64
+	from    int
+	in      *instruction
+}
+
+// insertStep keeps the step that is nearest to toward last. An address past toward wraps round to a large distance.
+func insertStep(open []routeStep, step routeStep, toward uint64) []routeStep {
+	distance := toward - step.address
+	if len(open) == 0 || distance < toward-open[len(open)-1].address {
+		return append(open, step)
+	}
+	return slices.Insert(open, sort.Search(len(open), func(i int) bool { return distance >= toward-open[i].address }), step)
+}
+
+// routeOf returns the instructions that led to the last of some steps.
+func routeOf(taken []routeStep) []*instruction {
+	length := 0
+	for i := len(taken) - 1; i >= 0; i = taken[i].from {
+		length++
+	}
+	route := make([]*instruction, length)
+	for i := len(taken) - 1; i >= 0; i = taken[i].from {
+		length--
+		route[length] = taken[i].in
+	}
+	return route
 }
 
 // successors returns the addresses that can run after an instruction. The unused ones are 0.

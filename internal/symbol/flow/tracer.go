@@ -4,79 +4,47 @@ import (
 	"memtrack/internal/base/span"
 )
 
-const (
-	// pageSize is how much code is read at once. maxInstructionSize more is read, so that no instruction is split.
-	pageSize, maxInstructionSize = 4096, 16
-	// maxDecoded bounds the instructions that are kept from one trace to the next.
-	maxDecoded = 1 << 15
-	// maxSearched bounds the instructions that are looked at to find a route, and maxAborter those of a function that
-	// is suspected of never returning.
-	maxSearched, maxAborter = 1 << 16, 400
-)
+// maxSearched bounds the instructions that are looked at to find a route, and maxAborter those of a function that is
+// suspected of never returning.
+const maxSearched, maxAborter = 1 << 16, 400
 
 // A Tracer works out what the functions of one module do with the blocks that their callees give them. Unlike a
 // [Program] it needs no debug information, and decodes only the instructions that it reaches. It is for one goroutine
 // at a time.
 type Tracer struct {
+	decodedCode
 	program *Program
 	// extent finds the function, or the separate part of one, that holds an address.
 	extent  func(address uint64) (span.Range, bool)
-	pages   map[uint64][]byte
-	decoded map[uint64]*instruction
 	targets map[target]destination
 	// aborts says of a function's entry whether the function never returns.
 	aborts map[uint64]bool
 	// changes has the answers of changedBy.
 	changes map[uint64]uint16
-	// recent is the extent that was last asked for.
-	recent span.Range
+	// function is the extent that was last asked for.
+	function span.Range
+
+	// A trace would spend most of its time on allocation if it did not reuse these.
+	nodes       pool[node]
+	walks       [maxCallDepth + 1]walkLists
+	open, taken []routeStep
+	// searches counts the calls of search.
+	searches uint32
 }
 
 // NewTracer returns a tracer that has read nothing yet. Of the module, it uses only Code and Import.
 func NewTracer(module Module, extent func(address uint64) (span.Range, bool)) *Tracer {
 	return &Tracer{
 		program: New(module), extent: extent, targets: map[target]destination{}, aborts: map[uint64]bool{},
-		changes: map[uint64]uint16{},
+		changes: map[uint64]uint16{}, decodedCode: newDecodedCode(module),
 	}
-}
-
-// trim bounds the memory that the tracer keeps.
-func (t *Tracer) trim() {
-	if t.decoded == nil || len(t.decoded) > maxDecoded {
-		t.pages, t.decoded = map[uint64][]byte{}, map[uint64]*instruction{}
-	}
-}
-
-// instructionAt returns nil if there is no instruction at the address.
-func (t *Tracer) instructionAt(address uint64) *instruction {
-	in, known := t.decoded[address]
-	if known {
-		return in
-	}
-	start := address &^ (pageSize - 1)
-	if t.pages[start] == nil {
-		t.pages[start] = t.program.module.Code(start, pageSize+maxInstructionSize)
-	}
-	code := t.pages[start]
-	if address-start < uint64(len(code)) {
-		code = code[address-start:]
-	} else { // A segment need not start at a page.
-		code = t.program.module.Code(address, maxInstructionSize)
-	}
-	if len(code) > 0 {
-		if found, ok := decode(code, address); ok {
-			in = &found
-		}
-	}
-	t.decoded[address] = in
-	return in
 }
 
 func (t *Tracer) functionAt(address uint64) span.Range {
-	if !t.recent.Contains(address) {
-		t.recent, _ = t.extent(address)
+	if !t.function.Contains(address) {
+		t.function, _ = t.extent(address)
 	}
-	return t.recent
+	return t.function
 }
 
 // A destination is a function that is called. It has a name if it is imported, and an entry if it is in this module.

@@ -56,10 +56,15 @@ type walk struct {
 	*trace
 	// depth is 0 in the traced function.
 	depth, budget int
-	nodes         map[nodeKey]*node
-	order, queue  []*node
+	*walkLists
 	// exit covers what is known after each return of a callee. It is nil if none was reached.
 	exit *holdings
+}
+
+// walkLists are a walk's nodes. Only one walk of each depth runs at a time, so the next one reuses the lists.
+type walkLists struct {
+	nodes        map[nodeKey]*node
+	order, queue []*node
 }
 
 type nodeKey struct{ address, custody uint64 }
@@ -78,25 +83,42 @@ type node struct {
 	isRare bool
 }
 
-func (w *walk) explore(start uint64, h holdings) {
-	w.nodes = map[nodeKey]*node{}
-	w.reach(&node{}, start, h)
-	for ; len(w.queue) > 0 && w.budget > 0; w.queue = w.queue[1:] {
-		n := w.queue[0]
+func (w *walk) explore(start uint64, h *holdings) {
+	w.walkLists = &w.code.walks[w.depth]
+	const maxCleared = 32 // To clear a map takes as long as it has ever been large.
+	if w.nodes == nil || len(w.nodes) > maxCleared {
+		w.nodes = map[nodeKey]*node{}
+	}
+	clear(w.nodes)
+	w.order, w.queue = w.order[:0], w.queue[:0]
+	// The node before the start lends its holdings to each node as it runs.
+	running := w.code.newNode(0, h)
+	w.reach(running, start, h)
+	for i := 0; i < len(w.queue) && w.budget > 0; i++ {
+		n := w.queue[i]
 		n.queued = false
-		w.runNode(n)
+		running.holdings.assign(&n.holdings)
+		w.runNode(n, &running.holdings)
 	}
 }
 
-// reach takes over h.
-func (w *walk) reach(from *node, address uint64, h holdings) {
+// newNode returns a node with a copy of h. It is good until the next trace.
+func (t *Tracer) newNode(address uint64, h *holdings) *node {
+	n := t.nodes.take()
+	n.address, n.next = address, n.next[:0]
+	n.queued, n.outcomes, n.branch, n.isRare = false, 0, 0, false
+	n.holdings.assign(h)
+	return n
+}
+
+func (w *walk) reach(from *node, address uint64, h *holdings) {
 	key := nodeKey{address, h.custody()}
 	n, changed := w.nodes[key], true
 	if n == nil {
-		n = &node{address: address, holdings: h}
+		n = w.code.newNode(address, h)
 		w.nodes[key], w.order = n, append(w.order, n)
 	} else {
-		changed = n.holdings.absorb(&h)
+		changed = n.holdings.absorb(h)
 	}
 	if !slices.Contains(from.next, n) {
 		from.next = append(from.next, n)
@@ -106,14 +128,13 @@ func (w *walk) reach(from *node, address uint64, h holdings) {
 	}
 }
 
-func (w *walk) runNode(n *node) {
-	h := n.holdings.clone()
-	r := runner{trace: w.trace, held: &h}
+func (w *walk) runNode(n *node, h *holdings) {
+	r := runner{trace: w.trace, held: h}
 	for address := n.address; w.budget > 0; address = r.in.end {
 		w.budget--
 		r.in = w.code.instructionAt(address)
 		if r.in == nil {
-			w.lose(n, &h)
+			w.lose(n, h)
 			return
 		}
 		switch r.in.control {
@@ -134,7 +155,7 @@ func (w *walk) runNode(n *node) {
 			w.jump(n, &r)
 			return
 		case returns:
-			w.finish(n, &h)
+			w.finish(n, h)
 			return
 		case traps:
 			return
@@ -170,9 +191,9 @@ func (n *node) noteChoice(r *runner) {
 // forkAtMove treats a conditional move like the branch that it stands for.
 func (w *walk) forkAtMove(n *node, r *runner) {
 	n.noteChoice(r)
-	w.reach(n, r.in.end, r.held.clone())
+	w.reach(n, r.in.end, r.held)
 	r.set(0, r.get(1))
-	w.reach(n, r.in.end, *r.held)
+	w.reach(n, r.in.end, r.held)
 }
 
 func (w *walk) fork(n *node, r *runner) {
@@ -181,7 +202,7 @@ func (w *walk) fork(n *node, r *runner) {
 		n.noteChoice(r)
 	}
 	if !known || !taken {
-		w.reach(n, r.in.end, r.held.clone())
+		w.reach(n, r.in.end, r.held)
 	}
 	if !known || taken {
 		w.jump(n, r)
@@ -198,11 +219,11 @@ func (w *walk) jump(n *node, r *runner) {
 	switch {
 	case cases != nil:
 		for _, address := range cases {
-			w.reach(n, address, r.held.clone())
+			w.reach(n, address, r.held)
 		}
 	case in.target.direct && w.code.functionAt(in.address).Contains(in.target.address),
 		in.target.direct && w.code.destinationOf(in) == destination{entry: in.target.address}:
-		w.reach(n, in.target.address, *r.held)
+		w.reach(n, in.target.address, r.held)
 	case in.target == target{} && w.depth == 0 && r.held.registers[arch.SP] != content{kind: inFrame}: // Not a tail call.
 		w.lose(n, r.held)
 	case w.call(n, r):
@@ -226,7 +247,7 @@ func (w *walk) finish(n *node, h *holdings) {
 	case w.depth == 0:
 		n.outcomes |= w.leave(h)
 	case w.exit == nil:
-		w.exit = h
+		w.exit = &w.code.newNode(0, h).holdings
 	default:
 		w.exit.absorb(h)
 	}

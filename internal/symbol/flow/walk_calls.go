@@ -91,13 +91,13 @@ func (w *walk) enter(r *runner, entry uint64, offered bool) bool {
 	if granted <= 0 || inner.depth > maxCallDepth || !sp.isCell() {
 		return false
 	}
-	h := r.held.clone()
+	h := *r.held // It shares the cells, which explore only copies.
 	h.registers = holdings{}.registers
 	for _, argument := range argumentRegisters {
 		h.registers[argument] = r.held.registers[argument]
 	}
 	h.registers[arch.SP] = sp.plus(number(-arch.CallPush))
-	inner.explore(entry, h)
+	inner.explore(entry, &h)
 	*left -= granted - inner.budget
 	exit := inner.exit
 	if exit == nil || inner.budget <= 0 && !offered {
@@ -105,7 +105,7 @@ func (w *walk) enter(r *runner, entry uint64, offered bool) bool {
 	}
 	r.held.clobber()
 	isCallees := func(c cell) bool { return c.at.kind == inFrame && c.at.offset < sp.offset }
-	r.held.cells = slices.DeleteFunc(exit.cells, isCallees)
+	r.held.cells = append(r.held.cells[:0], slices.DeleteFunc(exit.cells, isCallees)...)
 	r.held.marks = exit.marks
 	for _, result := range resultRegisters {
 		r.held.registers[result] = exit.registers[result]

@@ -109,9 +109,19 @@ type Instruction struct {
 func (i *Instruction) End() uint64 { return i.PC + uint64(i.Length) }
 
 // Decode reads the instruction at the start of code, whose address is pc.
-func Decode(code []byte, pc uint64) (Instruction, bool) {
+func Decode(code []byte, pc uint64) (i Instruction, ok bool) {
+	ok = i.Decode(code, pc)
+	return i, ok
+}
+
+// Decode is the function [Decode] for a caller that has a place for the result, which spares copying it.
+func (i *Instruction) Decode(code []byte, pc uint64) (ok bool) {
+	if i.decodeCommon(code, pc) {
+		return true
+	}
 	var raw x86asm.Inst
-	return decodeRaw(code, pc, &raw)
+	*i, ok = decodeRaw(code, pc, &raw)
+	return ok
 }
 
 // decodeRaw is [Decode] for a caller that also wants x86asm's view of the instruction.

@@ -1,0 +1,112 @@
+package flow
+
+import "slices"
+
+const (
+	// pageSize is how much code is read at once. maxInstructionSize more is read, so that no instruction is split.
+	pageSize, maxInstructionSize = 1024, 16
+	// maxPages and maxDecoded bound what is kept from one trace to the next. To decode an instruction again costs less
+	// than to touch fresh memory for it.
+	maxPages, maxDecoded = 1 << 10, 1 << 12
+	// stretchSize is how many bytes of code share one entry of a map.
+	stretchSize = 64
+)
+
+// decodedCode decodes the instructions of a module as they are asked for.
+type decodedCode struct {
+	module       Module
+	pages        map[uint64][]byte
+	stretches    map[uint64]*stretch
+	recent       *stretch
+	instructions pool[instruction]
+	spare        pool[stretch]
+}
+
+// A stretch holds the instructions that start in stretchSize bytes.
+type stretch struct {
+	start uint64
+	// code runs to the end of the page. It is empty if the page does not start inside a segment.
+	code []byte
+	// numbers holds, for each byte, 1 plus the index of its instruction, or 0 if that has not been decoded.
+	numbers [stretchSize]int32
+}
+
+func newDecodedCode(module Module) decodedCode {
+	return decodedCode{module: module, pages: map[uint64][]byte{}, stretches: map[uint64]*stretch{}}
+}
+
+// trim bounds the memory that is kept. No instruction from before may be used afterwards.
+func (c *decodedCode) trim() {
+	if len(c.pages) > maxPages {
+		clear(c.pages)
+	}
+	if c.instructions.used > maxDecoded {
+		clear(c.stretches)
+		c.recent = nil
+		c.instructions.reset(2 * maxDecoded)
+		c.spare.reset(maxDecoded)
+	}
+}
+
+// instructionAt returns nil if there is no instruction at the address.
+func (c *decodedCode) instructionAt(address uint64) *instruction {
+	offset := address % stretchSize
+	if c.recent == nil || c.recent.start != address-offset {
+		c.recent = c.stretchAt(address - offset)
+	}
+	s := c.recent
+	if number := s.numbers[offset]; number != 0 {
+		return c.instructions.at(int(number - 1))
+	}
+	code := s.code[min(offset, uint64(len(s.code))):]
+	if len(code) == 0 { // A segment need not start at a page.
+		code = c.module.Code(address, maxInstructionSize)
+	}
+	in := c.instructions.take()
+	if len(code) == 0 || !in.decode(code, address) {
+		return nil
+	}
+	s.numbers[offset] = int32(c.instructions.used)
+	return in
+}
+
+func (c *decodedCode) stretchAt(start uint64) *stretch {
+	s := c.stretches[start]
+	if s != nil {
+		return s
+	}
+	offset := start % pageSize
+	page, known := c.pages[start-offset]
+	if !known {
+		page = c.module.Code(start-offset, pageSize+maxInstructionSize)
+		c.pages[start-offset] = page
+	}
+	s = c.spare.take()
+	*s = stretch{start: start, code: page[min(offset, uint64(len(page))):]}
+	c.stretches[start] = s
+	return s
+}
+
+// A pool hands out values that never move.
+type pool[T any] struct {
+	chunks []*[poolChunk]T
+	used   int
+}
+
+const poolChunk = 32
+
+// take returns a value that may be left over from an earlier use.
+func (p *pool[T]) take() *T {
+	if p.used == len(p.chunks)*poolChunk {
+		p.chunks = append(p.chunks, new([poolChunk]T))
+	}
+	p.used++
+	return p.at(p.used - 1)
+}
+
+// reset takes all values back, and keeps the memory of up to keep of them.
+func (p *pool[T]) reset(keep int) {
+	p.chunks, p.used = slices.Delete(p.chunks, min(len(p.chunks), keep/poolChunk), len(p.chunks)), 0
+}
+
+func (p *pool[T]) at(index int) *T { return &p.chunks[index/poolChunk][index%poolChunk] }
