@@ -23,8 +23,8 @@ func tiny() options {
 
 func prepared(t *testing.T) *bench {
 	testenv.Slow(t)
-	b := &bench{options: tiny(), sources: "workloads", scratch: t.TempDir()}
-	require.NoError(t, b.prepare())
+	b := &bench{options: tiny(), scratch: t.TempDir()}
+	require.NoError(t, b.prepare("workloads"))
 	return b
 }
 
@@ -49,8 +49,8 @@ func TestEveryTestOfTheSuiteIsSeen(t *testing.T) {
 	testenv.Program(t, "ctest")
 	testenv.Program(t, "g++")
 	b := prepared(t)
-	b.shrink = 8
-	suite, err := b.suite()
+	b.programs.shrink = 8
+	suite, err := b.programs.suite()
 	require.NoError(t, err)
 	programs := map[string]int{}
 	b.measureWith(b.exact(), suite, hooks{after: func(j *job) error {
@@ -69,7 +69,7 @@ func TestEveryTestOfTheSuiteIsSeen(t *testing.T) {
 func TestWhatCounts(t *testing.T) {
 	b := prepared(t)
 	t.Run("a tool that does not follow children gets no cell for a workload that has some", func(t *testing.T) {
-		b.chosenWorkloads = []workload{b.churn(1, 1), processes(2)}
+		b.chosenWorkloads = []workload{b.programs.churn(1, 1), processes(2)}
 		result := b.tabulate([]tool{native, heaptrack("file")}, func(tool, workload) string { return "1" })
 		require.Equal(t, table{{"workload", "native", "heaptrack"}, {"churn", "1", "1"}, {"200-processes", "1", unseen}}, result)
 	})
@@ -85,7 +85,7 @@ func TestWhatCounts(t *testing.T) {
 	})
 	t.Run("the stacks are distinct", func(t *testing.T) {
 		leaks := 0
-		b.measureWith(b.exact(), b.own("stacks", "lose", 100), hooks{after: func(j *job) error {
+		b.measureWith(b.exact(), b.programs.own("stacks", "lose", 100), hooks{after: func(j *job) error {
 			run, err := j.report()
 			require.NoError(t, err)
 			leaks = len(run.Leaks)

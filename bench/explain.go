@@ -7,7 +7,7 @@ import (
 
 // measureExplain prints what a rerun of --explain costs when it follows four leaks.
 func (b *bench) measureExplain() error {
-	w := b.own("four_leaks")
+	w := b.programs.own("four_leaks")
 	gating := []string{"--fail-on", "definite", "--error-exitcode", "0"}
 	explaining := b.memtrack("--explain", append(gating, "--explain")...)
 	alone, plain, explained := math.Inf(1), math.Inf(1), math.Inf(1)

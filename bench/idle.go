@@ -41,7 +41,7 @@ type idleness struct {
 }
 
 func (b *bench) idleness(t tool, threads int) (result idleness, err error) {
-	j, err := b.newJob(t, b.own("idle", threads))
+	j, err := b.newJob(t, b.programs.own("idle", threads))
 	defer j.remove()
 	input, _ := j.command.StdinPipe()
 	output, _ := j.command.StdoutPipe()

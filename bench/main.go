@@ -24,8 +24,9 @@ type options struct {
 // A bench is one invocation, with what its flags have chosen.
 type bench struct {
 	options
-	out                       io.Writer
-	sources, scratch, collect string
+	out              io.Writer
+	programs         programs
+	scratch, collect string
 	// chosenTools starts with native.
 	chosenTools     []tool
 	chosenWorkloads []workload
@@ -79,8 +80,8 @@ func run(o options, sources string, out io.Writer) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	b := &bench{options: o, out: out, sources: sources, scratch: scratch}
-	if err := b.prepare(); err != nil {
+	b := &bench{options: o, out: out, scratch: scratch}
+	if err := b.prepare(sources); err != nil {
 		return err
 	}
 	for _, p := range chosen {
@@ -93,20 +94,21 @@ func run(o options, sources string, out io.Writer) error {
 	return nil
 }
 
-func (b *bench) prepare() (err error) {
+func (b *bench) prepare(sources string) error {
 	var failures [5]error
 	// Each run has a working directory of its own.
-	b.sources, failures[0] = filepath.Abs(b.sources)
+	sources, failures[0] = filepath.Abs(sources)
+	b.programs = programs{sources: sources, products: b.scratch, shrink: b.shrink}
 	b.collect, failures[1] = filepath.Abs(filepath.Join(b.build, "collect"))
 	if _, err := os.Stat(b.collect); err != nil {
 		return fmt.Errorf("%w; run make, or name the products' directory with -build", err)
 	}
-	if err := b.compileAll(); err != nil {
+	if err := b.programs.compileAll(); err != nil {
 		return err
 	}
 	b.chosenTools, failures[2] = choose(b.allTools(), b.tools)
 	b.chosenTools = slices.Insert(b.chosenTools, 0, native)
-	b.chosenWorkloads, failures[3] = choose(b.allWorkloads(), b.workloads)
+	b.chosenWorkloads, failures[3] = choose(b.programs.allWorkloads(), b.workloads)
 	b.chosenSeries, failures[4] = choose(b.allSeries(), b.series)
 	return errors.Join(failures[:]...)
 }

@@ -18,7 +18,7 @@ func (s series) String() string { return s.name }
 
 func (b *bench) allSeries() []series {
 	own := func(name string, arguments ...any) func(int) (tool, workload) {
-		return func(size int) (tool, workload) { return b.exact(), b.own(name, append(arguments, size)...) }
+		return func(size int) (tool, workload) { return b.exact(), b.programs.own(name, append(arguments, size)...) }
 	}
 	return []series{
 		{"mapping", "GiB of untouched mapping", []int{1000, 10_000}, own("untouched", "mapping")},
@@ -26,7 +26,7 @@ func (b *bench) allSeries() []series {
 		{"suppressions", "suppressions, against 3,000 leaks", []int{0, 100, 1000}, b.suppressions},
 		{"stacks", "distinct stacks", []int{100_000, 1_000_000}, own("stacks", "free")},
 		{"crowd", "processes, all alive at once", []int{100, 1000}, func(size int) (tool, workload) {
-			w := b.own("crowd", size)
+			w := b.programs.own("crowd", size)
 			w.children = size
 			return b.exact(), w
 		}},
@@ -35,7 +35,7 @@ func (b *bench) allSeries() []series {
 		}},
 		{"blocks", "live blocks of bigheap", []int{bigheapBlocks / 10, bigheapBlocks}, own("bigheap")},
 		{"allocations", "allocations of churn", []int{churnAllocations / 10, churnAllocations},
-			func(size int) (tool, workload) { return b.exact(), b.churn(size, 1) }},
+			func(size int) (tool, workload) { return b.exact(), b.programs.churn(size, 1) }},
 	}
 }
 
@@ -51,7 +51,7 @@ func (b *bench) suppressions(count int) (tool, workload) {
 	for i := range count {
 		fmt.Fprintf(&text, entries[i%len(entries)], i)
 	}
-	w := b.own("stacks", "lose", b.size(leaks))
+	w := b.programs.own("stacks", "lose", b.programs.size(leaks))
 	w.files = map[string]string{name: text.String()}
 	return b.memtrack("exact", "--suppressions", name), w
 }
@@ -72,7 +72,8 @@ func (b *bench) measureScaling() error {
 				each = significant(added / float64(size) * 1e6)
 			}
 			result = append(result, []string{
-				s.title, grouped(size), cell("%.0f", alone*1e3), cell("%.0f", added*1e3), each, mebibytes(b.addedMemory(t, w)),
+				s.title, grouped(size), cell("%.0f", alone*1e3), cell("%.0f", added*1e3), each,
+				mebibytes(b.addedMemory(t, w)),
 			})
 		}
 	}
@@ -100,8 +101,8 @@ func (b *bench) addedMemory(t tool, w workload) float64 {
 func (b *bench) measureBlocks() error {
 	result := table{{"size of a block", "live blocks", "added bytes for each"}}
 	for _, heap := range [][2]int{{16, bigheapBlocks}, {48, bigheapBlocks}, {256, 4_000_000}, {1024, 2_000_000}} {
-		bytes, blocks := heap[0], b.size(heap[1])
-		added := b.addedMemory(b.exact(), b.own("bigheap", blocks, bytes))
+		bytes, blocks := heap[0], b.programs.size(heap[1])
+		added := b.addedMemory(b.exact(), b.programs.own("bigheap", blocks, bytes))
 		result = append(result, []string{grouped(bytes) + " B", grouped(blocks), cell("%.1f", added/float64(blocks))})
 	}
 	b.print("Memory for a live block", result)

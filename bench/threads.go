@@ -17,8 +17,8 @@ const (
 	// manyArenas gives each thread an arena, as glibc does where there are many cores. Threads that shared one would
 	// contend without any tool.
 	manyArenas = "GLIBC_TUNABLES=glibc.malloc.arena_max=256"
-	// windowEvents is how many calls of malloc and free are stepped through.
-	windowEvents = 2000
+	// windowEvents is how many calls of malloc and free are stepped through, up to eventsEach for each thread.
+	windowEvents, eventsEach = 2000, 250
 	// warmUpSeconds is the CPU time that churn gets first, so that the window shows a steady state.
 	warmUpSeconds = 2.0
 )
@@ -36,8 +36,8 @@ func (b *bench) measureThreads() error {
 		t.argv = slices.Concat([]string{"env", manyArenas}, t.argv)
 		for _, threads := range []int{1, 8, 64} {
 			note("%d threads under %s", threads, t.name)
-			allocations := b.size(churnAllocations)
-			c := b.typical(t, b.churn(allocations, threads), b.runs)
+			allocations := b.programs.size(churnAllocations)
+			c := b.typical(t, b.programs.churn(allocations, threads), b.runs)
 			collector := unseen
 			if t.reports {
 				collector = cell("%.1f", c.firstCPU*1e9/float64(2*allocations))
@@ -57,7 +57,7 @@ func (b *bench) measureThreads() error {
 func (b *bench) stepChurn(t tool, threads int) (instructions, contended float64) {
 	// The shell keeps the program from being this process's child, which a tracer's waits would reap.
 	t.argv = slices.Concat([]string{"sh", "-c", `"$@"; exit`, "sh"}, t.argv)
-	w := b.churn(math.MaxInt64, threads)
+	w := b.programs.churn(math.MaxInt64, threads)
 	window, err := b.watchWindow(t, w, threads)
 	if err != nil {
 		nothing := failed(t, w, err)
@@ -84,7 +84,7 @@ func (b *bench) watchWindow(t tool, w workload, threads int) (sharing.Window, er
 	for ; proc.Alive(j.pid()); time.Sleep(10 * time.Millisecond) {
 		pid := findInTree(j.pid(), w.argv[0])
 		if pid != 0 && proc.ThreadCount(pid) >= threads && cpuSeconds(pid) >= warmUpSeconds/float64(b.shrink) {
-			return sharing.Watch(pid, b.size(windowEvents))
+			return sharing.Watch(pid, b.programs.size(min(windowEvents, eventsEach*threads)))
 		}
 	}
 	return sharing.Window{}, errors.New("it ended before it could be stepped")

@@ -44,8 +44,8 @@ func (b *bench) allTools() []tool {
 		b.exact(), b.memtrack("sampled", "--sample", "512K"),
 		b.memtrack("recorded", "--record", "run.mtrk"), b.memtrack("accesses", "--accesses"),
 	}
-	if b.compile("start_lsan.c", "-shared", "-fPIC", "-llsan") == nil {
-		preload := "LD_PRELOAD=liblsan.so.0:" + b.product("start_lsan")
+	if b.programs.compile("start_lsan.c", "-shared", "-fPIC", "-llsan") == nil {
+		preload := "LD_PRELOAD=liblsan.so.0:" + b.programs.product("start_lsan")
 		const options = "LSAN_OPTIONS=exitcode=0"
 		tools = append(tools,
 			tool{name: "lsan", argv: []string{"env", preload, options}},

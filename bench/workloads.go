@@ -25,16 +25,23 @@ type workload struct {
 
 func (w workload) String() string { return w.name }
 
-func (b *bench) source(name string) string { return filepath.Join(b.sources, name) }
+// programs builds the project's own workloads.
+type programs struct {
+	sources, products string
+	// shrink divides their sizes.
+	shrink int
+}
 
-func (b *bench) product(name string) string { return filepath.Join(b.scratch, name) }
+func (p programs) source(name string) string { return filepath.Join(p.sources, name) }
 
-func (b *bench) size(full int) int { return max(1, full/b.shrink) }
+func (p programs) product(name string) string { return filepath.Join(p.products, name) }
 
-func (b *bench) compile(file string, flags ...string) error {
+func (p programs) size(full int) int { return max(1, full/p.shrink) }
+
+func (p programs) compile(file string, flags ...string) error {
 	name, language, _ := strings.Cut(file, ".")
 	compiler := map[string]string{"c": "gcc", "cc": "g++"}[language]
-	arguments := append([]string{"-O2", "-g", "-pthread", b.source(file), "-o", b.product(name)}, flags...)
+	arguments := append([]string{"-O2", "-g", "-pthread", p.source(file), "-o", p.product(name)}, flags...)
 	output, err := exec.Command(compiler, arguments...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("compile %s: %w\n%s", file, err, output)
@@ -42,9 +49,9 @@ func (b *bench) compile(file string, flags ...string) error {
 	return nil
 }
 
-func (b *bench) compileAll() error {
+func (p programs) compileAll() error {
 	for name := range strings.FieldsSeq("bigheap churn crowd four_leaks idle load server stacks test_tree untouched") {
-		if err := b.compile(name + ".c"); err != nil {
+		if err := p.compile(name + ".c"); err != nil {
 			return err
 		}
 	}
@@ -52,8 +59,8 @@ func (b *bench) compileAll() error {
 }
 
 // own returns a workload that runs one of the programs that compileAll has made.
-func (b *bench) own(name string, arguments ...any) workload {
-	w := workload{name: name, argv: []string{b.product(name)}}
+func (p programs) own(name string, arguments ...any) workload {
+	w := workload{name: name, argv: []string{p.product(name)}}
 	for _, argument := range arguments {
 		w.argv = append(w.argv, fmt.Sprint(argument))
 	}
@@ -64,8 +71,8 @@ func (b *bench) own(name string, arguments ...any) workload {
 const churnAllocations, bigheapBlocks = 20_000_000, 10_000_000
 
 // churn divides the allocations among the threads.
-func (b *bench) churn(allocations, threads int) workload {
-	w := b.own("churn", allocations/threads, threads)
+func (p programs) churn(allocations, threads int) workload {
+	w := p.own("churn", allocations/threads, threads)
 	if threads > 1 {
 		w.name = fmt.Sprintf("churn-%d-threads", threads)
 	}
@@ -77,24 +84,24 @@ func processes(count int) workload {
 	return workload{name: "200-processes", argv: []string{"sh", "-c", loop}, children: count}
 }
 
-func (b *bench) server() workload {
+func (p programs) server() workload {
 	const socket, clients, requests = "socket", 16, 50_000
-	w := b.own("server", socket, clients)
-	w.client = b.own("load", socket, clients, b.size(requests)).argv
+	w := p.own("server", socket, clients)
+	w.client = p.own("load", socket, clients, p.size(requests)).argv
 	return w
 }
 
 // suite has ten cases for each of its programs. Those are copies, so that a tool cannot reuse what it has learnt about
 // one file for the others.
-func (b *bench) suite() (workload, error) {
+func (p programs) suite() (workload, error) {
 	const tests, cases = 200, 10
-	if err := b.compile("test_index.cc"); err != nil {
+	if err := p.compile("test_index.cc"); err != nil {
 		return workload{}, err
 	}
-	count := max(2, b.size(tests))
+	count := max(2, p.size(tests))
 	var list strings.Builder
 	for i := range count {
-		original := b.product([]string{"test_tree", "test_index"}[i%2])
+		original := p.product([]string{"test_tree", "test_index"}[i%2])
 		program := original + strconv.Itoa(i/2/cases)
 		number := 1 + i/2%cases
 		if number == 1 {
@@ -109,19 +116,19 @@ func (b *bench) suite() (workload, error) {
 	return workload{name: "ctest", argv: []string{"ctest", "-j2"}, children: count, files: files}, nil
 }
 
-func (b *bench) allWorkloads() []workload {
+func (p programs) allWorkloads() []workload {
 	all := []workload{
-		{name: "sqlite3", argv: []string{"sqlite3", ":memory:", ".read '" + b.source("index.sql") + "'"}},
-		{name: "perl", argv: []string{"perl", b.source("hashes.pl")}},
-		{name: "python3", argv: []string{"/usr/bin/python3", b.source("objects.py")}},
-		{name: "g++", argv: []string{"g++", "-O2", "-c", b.source("containers.cc"), "-o", "containers.o"}, children: 2},
+		{name: "sqlite3", argv: []string{"sqlite3", ":memory:", ".read '" + p.source("index.sql") + "'"}},
+		{name: "perl", argv: []string{"perl", p.source("hashes.pl")}},
+		{name: "python3", argv: []string{"/usr/bin/python3", p.source("objects.py")}},
+		{name: "g++", argv: []string{"g++", "-O2", "-c", p.source("containers.cc"), "-o", "containers.o"}, children: 2},
 	}
-	if suite, err := b.suite(); err != nil {
+	if suite, err := p.suite(); err != nil {
 		note("leaving out ctest: %v", err)
 	} else {
 		all = append(all, suite)
 	}
-	all = append(all, b.server(), b.churn(b.size(churnAllocations), 1), b.churn(b.size(churnAllocations), 2),
-		b.own("bigheap", b.size(bigheapBlocks)), processes(b.size(200)))
+	all = append(all, p.server(), p.churn(p.size(churnAllocations), 1), p.churn(p.size(churnAllocations), 2),
+		p.own("bigheap", p.size(bigheapBlocks)), processes(p.size(200)))
 	return slices.DeleteFunc(all, func(w workload) bool { return isMissing(w.name, w.argv[0]) })
 }
