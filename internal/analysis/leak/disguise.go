@@ -1,11 +1,13 @@
 package leak
 
 import (
-	"iter"
+	"math"
 	"math/bits"
+	"slices"
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/arch/vector"
 )
 
 const (
@@ -54,34 +56,65 @@ type wanted struct {
 	margins span.Set
 	// low spans the margins and the wanted blocks at low addresses.
 	low span.Range
+	// high spans the other wanted blocks, and highPrefixes covers theirs.
+	high         span.Range
+	highPrefixes vector.Prefixes
 }
 
 func newWanted(g *graph, state node, isSampled bool) *wanted {
 	w := &wanted{graph: g, state: state, isSampled: isSampled, filter: newFilter(g.blocksIn(state))}
-	w.low = span.Range{Start: lowAddresses}
+	w.low, w.high = span.Range{Start: lowAddresses}, span.Range{Start: addressMask}
+	var highPrefixes []uint16
 	for _, block := range g.blocksIn(state) {
-		w.prefixes[block.Address&addressMask>>32] = 1
-		if block.Address < lowAddresses {
-			w.low = span.Range{Start: min(w.low.Start, block.Address), End: max(w.low.End, block.Address+block.Size+lowTags)}
+		address, hull := block.Address&addressMask, &w.high
+		if address < lowAddresses {
+			hull = &w.low
 		}
+		*hull = span.Range{Start: min(hull.Start, address), End: max(hull.End, address+block.Size+lowTags)}
+		prefix := address >> vector.PrefixShift
+		if prefix != 0 && w.prefixes[prefix] == 0 {
+			highPrefixes = append(highPrefixes, uint16(prefix))
+		}
+		w.prefixes[prefix] = 1
+	}
+	if highPrefixes != nil {
+		slices.Sort(highPrefixes)
+		w.highPrefixes = vector.Cover(highPrefixes)
 	}
 	if w.prefixes[0] != 0 && !isSampled {
-		both := marginsOf(g.Blocks.Blocks(0, g.Blocks.Len()))
+		both := marginsOf(g.Blocks)
 		w.low = span.Range{Start: both[0].Start, End: both[len(both)-1].End}
 		w.margins = both.Without(g.Roots).Without(g.Constant)
 	}
 	return w
 }
 
-func marginsOf(blocks iter.Seq2[uint32, heap.Block]) span.Set {
+func marginsOf(blocks *heap.Index) span.Set {
 	low, high := uint64(lowAddresses), uint64(0)
-	for _, block := range blocks {
-		if block.Address < lowAddresses {
-			low, high = min(low, block.Address), max(high, block.Address+block.Size+lowTags)
+	var some []heap.Extent
+	for from := uint32(0); from < blocks.Len(); from += strideSize {
+		some = blocks.AppendExtents(some[:0], from, from+strideSize)
+		for _, block := range some {
+			if block.Address < lowAddresses {
+				low, high = min(low, block.Address), max(high, block.Address+block.Size+lowTags)
+			}
 		}
 	}
 	width := max(2*(high-low), 1<<20)
 	return span.Of(span.Range{Start: low - min(width, low/2), End: low}, span.Range{Start: high, End: high + width})
+}
+
+// mark marks the words in which search may find something.
+func (w *wanted) mark(marks vector.Marks, words []uint64) {
+	if r := w.high; r.Start < r.End {
+		vector.Filter{Keep: addressMask, Low: r.Start, Extent: span.Len(r)}.Mark(marks, words)
+		w.highPrefixes.MarkUnaligned(marks, words)
+	}
+	if r := w.low; r.Start < r.End {
+		vector.Filter{Keep: addressMask, Low: r.Start, Extent: span.Len(r)}.Mark(marks, words)
+		// A low address may be tagged or unaligned, but not both.
+		vector.Filter{Keep: math.MaxUint64, Low: r.Start, Extent: span.Len(r)}.MarkUnaligned(marks, words)
+	}
 }
 
 // A lookout is one worker of a second look.
@@ -102,12 +135,13 @@ type tally struct {
 	last  uint64
 }
 
-// search tries every byte of a stretch as the start of a pointer.
+// search tries every byte of a stretch's picked words as the start of a pointer.
 func (l *lookout) search(s *Stretch) {
 	const mask = 1<<15 - 1
 	prefixes := &l.prefixes
-	for i, word := range s.Words {
-		next := s.Next
+	for _, picked := range s.picked {
+		i := int(picked - s.first)
+		word, next := s.Words[i], s.Next
 		if i+1 < len(s.Words) {
 			next = s.Words[i+1]
 		}

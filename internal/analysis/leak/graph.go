@@ -2,12 +2,8 @@ package leak
 
 import (
 	"math"
-	"slices"
 
-	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
-	"memtrack/internal/platform/arch"
-	"memtrack/internal/platform/libc"
 )
 
 const (
@@ -34,6 +30,8 @@ type segment struct {
 	// slots runs parallel to edges, and says which word of its block holds each pointer. It is empty without
 	// Process.Locate.
 	slots []uint32
+	// hints say whether a second look need read the blocks again.
+	hints hints
 }
 
 type graph struct {
@@ -61,169 +59,21 @@ func appendEdges(edges []uint32, blocks *heap.Index, words []uint64, self uint32
 			continue
 		}
 		previous = word
-		switch id, offset, ok := blocks.Find(word); {
-		case !ok || id == self:
-		case offset == 0:
-			edges = append(edges, id)
-		default:
-			edges = append(edges, id|interiorEdge, uint32(min(offset, maxOffset)))
+		if id, offset, ok := blocks.Find(word); ok && id != self {
+			edges = appendEdge(edges, id, offset)
 		}
 	}
 	return edges
 }
 
+func appendEdge(edges []uint32, id uint32, offset uint64) []uint32 {
+	if offset == 0 {
+		return append(edges, id)
+	}
+	return append(edges, id|interiorEdge, uint32(min(offset, maxOffset)))
+}
+
 func newGraph(p *Process) *graph {
 	count := p.Blocks.Len()
 	return &graph{Process: p, segments: make([]segment, (count+segmentSize-1)/segmentSize), nodes: make([]node, count)}
-}
-
-func buildGraph(p *Process) (*graph, error) {
-	g := newGraph(p)
-	return g, p.inParallel(len(g.segments), func(buffer *readBuffer) func(int) error {
-		return (&builder{graph: g, buffer: buffer}).build
-	})
-}
-
-// A builder is one worker that makes segments. It reuses its buffers from one segment to the next.
-type builder struct {
-	*graph
-	buffer *readBuffer
-	// batch holds blocks that lie so close together that one read of window copies them all.
-	batch  []batched
-	window span.Range
-
-	// first is the first block of the segment being built.
-	first              uint32
-	ends, edges, slots []uint32
-
-	// lastKept caches whether the blocks of lastSite are kept by any pointer.
-	lastSite uint32
-	lastKept bool
-}
-
-type batched struct {
-	// extent is the memory to read for the block.
-	extent span.Range
-	size   uint64
-	id     uint32
-	slop   libc.Slop
-}
-
-func (b *builder) build(index int) error {
-	b.first = uint32(index) << segmentBits
-	count := min(segmentSize, b.Blocks.Len()-b.first)
-	b.ends, b.edges, b.slots = append(b.ends[:0], 0), b.edges[:0], b.slots[:0]
-	for id, block := range b.Blocks.Blocks(b.first, b.first+count) {
-		if block.Site != b.lastSite {
-			b.lastSite = block.Site
-			b.lastKept = b.Inherited(block.Site) || b.Exempt(block.Site) || b.HeldInside != nil && b.HeldInside(block.Site)
-		}
-		if b.lastKept {
-			b.nodes[id] |= keptByAnyPointer
-		}
-		slop := b.slopAt(block.Address)
-		if err := b.add(batched{slop.Extent(block.Address, block.Size), block.Size, id, slop}); err != nil {
-			return err
-		}
-	}
-	if err := b.flush(); err != nil || len(b.edges) == 0 {
-		return err
-	}
-	b.begin(b.first + count)
-	b.segments[index] = segment{slices.Clone(b.ends), slices.Clone(b.edges), slices.Clone(b.slots)}
-	return nil
-}
-
-// begin ends the edge lists of all the blocks before id, so that further edges belong to id.
-func (b *builder) begin(id uint32) {
-	for len(b.ends) <= int(id-b.first) {
-		b.ends = append(b.ends, uint32(len(b.edges)))
-	}
-}
-
-func (b *builder) add(block batched) error {
-	r := block.extent
-	// A gap of less than a page is safe to read, because it lies in the pages of the blocks on either side.
-	if w := b.window; len(b.batch) > 0 &&
-		(r.Start < w.Start || r.Start >= w.End+arch.PageSize || r.End > w.Start+bufferBytes) {
-		if err := b.flush(); err != nil {
-			return err
-		}
-	}
-	if span.Len(r) > bufferBytes {
-		return b.addHuge(block)
-	}
-	if len(b.batch) == 0 {
-		b.window = r
-	}
-	b.window.End = max(b.window.End, r.End)
-	b.batch = append(b.batch, block)
-	return nil
-}
-
-func (b *builder) flush() error {
-	if len(b.batch) == 0 {
-		return nil
-	}
-	window, err := b.buffer.read(b.Memory, b.window)
-	if err != nil {
-		return err
-	}
-	for _, block := range b.batch {
-		r := block.extent
-		words := block.slop.Usable(window[(r.Start-b.window.Start)/8:(r.End-b.window.Start)/8], block.size)
-		b.begin(block.id)
-		b.nodes[block.id] |= b.traitsOf(words, block.size)
-		if block.size >= b.MinWatched && b.Watch != nil {
-			b.Watch(words, r.Start+block.slop.HeaderBytes())
-		}
-		if b.Locate {
-			b.addLocated(words, block.id, 0)
-		} else {
-			b.edges = appendEdges(b.edges, b.Blocks, words, block.id)
-		}
-	}
-	b.batch = b.batch[:0]
-	return nil
-}
-
-// addHuge reads a block that does not fit the buffer, piece by piece.
-func (b *builder) addHuge(block batched) error {
-	r := block.extent
-	r.Start += block.slop.HeaderBytes()
-	parts := span.Of(r)
-	if block.size >= sparseBytes {
-		parts = b.Memory.Touched(r)
-	}
-	b.begin(block.id)
-	for _, piece := range pieces(parts) {
-		words, err := b.buffer.read(b.Memory, piece)
-		if err != nil {
-			return err
-		}
-		if piece.Start == r.Start {
-			b.nodes[block.id] |= b.traitsOf(words, block.size)
-		}
-		if b.Watch != nil {
-			b.Watch(words, piece.Start)
-		}
-		if b.Locate {
-			b.addLocated(words, block.id, (piece.Start-r.Start)/8)
-		} else {
-			b.edges = appendEdges(b.edges, b.Blocks, words, block.id)
-		}
-	}
-	return nil
-}
-
-// addLocated adds the edges of a run of a block's words, together with their slots.
-func (b *builder) addLocated(words []uint64, self uint32, firstSlot uint64) {
-	for i, word := range words {
-		if b.Blocks.MayHold(word) && (i == 0 || word != words[i-1]) {
-			b.edges = appendEdges(b.edges, b.Blocks, words[i:i+1], self)
-			for len(b.slots) < len(b.edges) {
-				b.slots = append(b.slots, uint32(min(firstSlot+uint64(i), math.MaxUint32)))
-			}
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package leak
 
 import (
+	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/platform/proc"
 )
@@ -43,7 +44,8 @@ const (
 	exceptionClassWord = 12
 )
 
-func (g *graph) traitsOf(words []uint64, size uint64) (traits node) {
+// traitsOf takes the range in which all virtual tables lie.
+func traitsOf(words []uint64, size uint64, constant span.Range) (traits node) {
 	if size < 16 || len(words) < 2 {
 		return 0
 	}
@@ -57,7 +59,7 @@ func (g *graph) traitsOf(words []uint64, size uint64) (traits node) {
 		if (size-8)%first == 0 {
 			traits |= keptAt8
 		}
-	case len(g.Constant) > 0 && first-g.Constant[0].Start < g.Constant[len(g.Constant)-1].End-g.Constant[0].Start:
+	case first-constant.Start < span.Len(constant):
 		traits |= polymorphic // This is a cheap guess, which isBaseAt checks when it matters.
 	}
 	if size == 24+words[1]+1 && first <= words[1] {

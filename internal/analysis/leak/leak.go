@@ -13,6 +13,7 @@ import (
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
 )
@@ -69,6 +70,12 @@ func (b *readBuffer) read(memory proc.Reader, r span.Range) ([]uint64, error) {
 		return nil, nil
 	}
 	return words, memory.Read(unsafe.Slice((*byte)(unsafe.Pointer(b)), len(words)*8), r.Start)
+}
+
+// joins reports whether the read of a window can take in the next range too. A gap of less than a page is safe to
+// read, because it lies in the pages of the ranges on either side.
+func joins(window, next span.Range) bool {
+	return next.Start >= window.Start && next.Start < window.End+arch.PageSize && next.End <= window.Start+bufferBytes
 }
 
 // pieces cuts a set into word-aligned ranges that each fit a readBuffer.

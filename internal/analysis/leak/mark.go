@@ -1,11 +1,13 @@
 package leak
 
 import (
+	"encoding/binary"
 	"errors"
 	"iter"
 	"math"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"memtrack/internal/ledger/heap"
 )
@@ -53,6 +55,7 @@ func Scan(p *Process) (*Result, error) {
 		}
 	}
 	m := newMarker(g)
+	m.reached = make([]uint64, (len(g.nodes)+63)/64)
 	if err := m.markRoots(); err != nil {
 		return nil, err
 	}
@@ -83,13 +86,19 @@ type marker struct {
 	worklist worklist
 	// doubtful lists the blocks that were first reached by an interior pointer.
 	doubtful []uint32
+	// reached has a bit for each block that reach has been given. It stays in the cache where the nodes would not, so a
+	// node is changed only when its block's turn comes.
+	reached []uint64
 }
 
-func newMarker(g *graph) *marker { return &marker{graph: g, worklist: newWorklist(len(g.segments))} }
+func newMarker(g *graph) *marker { return &marker{graph: g, worklist: newWorklist(len(g.nodes))} }
 
+func (m *marker) isReached(id uint32) bool { return m.reached[id/64]&(1<<(id%64)) != 0 }
+
+// reach makes a block reachable, with effect from the next spreadReachable.
 func (m *marker) reach(id uint32) {
-	if m.state(id) != reachable {
-		m.setState(id, reachable)
+	if !m.isReached(id) {
+		m.reached[id/64] |= 1 << (id % 64)
 		m.worklist.push(id)
 	}
 }
@@ -99,13 +108,16 @@ func (m *marker) follow(edges []uint32) {
 	for i := 0; i < len(edges); i++ {
 		id := edges[i]
 		if id < interiorEdge {
-			m.reach(id)
+			if !m.isReached(id) { // This is reach, which is too long to be inlined.
+				m.reached[id/64] |= 1 << (id % 64)
+				m.worklist.push(id)
+			}
 			continue
 		}
 		i++
 		id -= interiorEdge
 		switch {
-		case m.state(id) == reachable:
+		case m.isReached(id):
 		case m.holdsWhole(id, edges[i]):
 			m.reach(id)
 		default:
@@ -139,11 +151,12 @@ func (m *marker) markRoots() error {
 	var mu sync.Mutex
 	return m.readRoots(func() func([]uint64, uint64) {
 		var edges []uint32
+		candidates := newPicker(m.Blocks)
 		return func(words []uint64, address uint64) {
 			if m.Watch != nil {
 				m.Watch(words, address)
 			}
-			edges = appendEdges(edges[:0], m.Blocks, words, fromRoot)
+			edges = appendEdges(edges[:0], m.Blocks, candidates.valuesIn(words), fromRoot)
 			mu.Lock()
 			defer mu.Unlock()
 			m.follow(edges)
@@ -154,7 +167,19 @@ func (m *marker) markRoots() error {
 func (m *marker) spreadReachable() {
 	for ids := m.worklist.take(); ids != nil; ids = m.worklist.take() {
 		for _, id := range ids {
-			m.follow(m.edgesOf(id))
+			m.setState(id, reachable)
+		}
+		s := &m.segments[ids[0]>>segmentBits]
+		if s.edges == nil {
+			continue
+		}
+		// The edges of consecutive blocks are consecutive too.
+		for i := 0; i < len(ids); i++ {
+			first := ids[i]
+			for i+1 < len(ids) && ids[i+1] == ids[i]+1 {
+				i++
+			}
+			m.follow(s.edges[s.ends[first%segmentSize]:s.ends[ids[i]%segmentSize+1]])
 		}
 	}
 }
@@ -240,11 +265,16 @@ func (g *graph) blocksIn(state node) iter.Seq2[uint32, heap.Block] {
 func (g *graph) blocksWhere(passes func(node) bool) iter.Seq2[uint32, heap.Block] {
 	return func(yield func(uint32, heap.Block) bool) {
 		var wanted [math.MaxUint8 + 1]bool
+		wantsReachable := false
 		for n := range wanted {
 			wanted[n] = passes(node(n))
+			wantsReachable = wantsReachable || wanted[n] && node(n)&stateMask == reachable
 		}
 		for from := 0; from < len(g.nodes); from += segmentSize {
 			to, first := min(from+segmentSize, len(g.nodes)), from
+			if !wantsReachable {
+				first += countReachable(g.nodes[first:to])
+			}
 			for first < to && !wanted[g.nodes[first]] {
 				first++
 			}
@@ -259,6 +289,17 @@ func (g *graph) blocksWhere(passes func(node) bool) iter.Seq2[uint32, heap.Block
 		}
 	}
 }
+
+// countReachable returns how many nodes at the start of a list are reachable, rounded down to a multiple of 8.
+func countReachable(nodes []node) (count int) {
+	const each = 0x0101_0101_0101_0101
+	for len(nodes)-count >= 8 && binary.NativeEndian.Uint64(asBytes(nodes[count:]))&(each*stateMask) == each*uint64(reachable) {
+		count += 8
+	}
+	return count
+}
+
+func asBytes(nodes []node) []byte { return unsafe.Slice((*byte)(unsafe.SliceData(nodes)), len(nodes)) }
 
 // A sizeCache finds the size of a small block by its number, for which the index would have to search.
 type sizeCache [][]uint16

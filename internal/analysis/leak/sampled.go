@@ -40,37 +40,41 @@ func (f *filter) mayHold(word uint64) bool {
 	return f[word>>(filterShift+6)%(filterBits/64)]&(1<<(word>>filterShift%64)) != 0
 }
 
-// next returns the index of the first word from `from` on that may point into a block, or the number of words.
-func (f *filter) next(words []uint64, from int, low, extent uint64) int {
-	for i := from; i < len(words); i++ {
-		if word := words[i]; f.mayHold(word) && word-low < extent {
-			return i
+// keep removes from a list the indexes of the words that the filter rules out.
+func (f *filter) keep(words []uint64, indexes []uint32) []uint32 {
+	kept := indexes[:0]
+	for _, i := range indexes {
+		if f.mayHold(words[i]) {
+			kept = append(kept, i)
 		}
 	}
-	return len(words)
+	return kept
 }
 
 // ScanSampled finds the sampled blocks to which no word of the roots points. The blocks that were not sampled are
 // unknown, so the roots must cover all of the heap, and a block that anything points into cannot be judged.
 func ScanSampled(p *Process) (*Result, error) {
 	seen := make([]atomic.Bool, p.Blocks.Len())
-	candidates := newFilter(p.Blocks.Blocks(0, p.Blocks.Len()))
-	low, extent := p.Blocks.Bounds()
-	visit := func(words []uint64, address uint64) {
-		for i := candidates.next(words, 0, low, extent); i < len(words); i = candidates.next(words, i+1, low, extent) {
-			id, offset, ok := p.Blocks.Find(words[i])
-			if !ok || seen[id].Load() {
-				continue
-			}
-			// A block's pointer to itself does not keep it alive.
-			if at := address + uint64(i)*8 - (words[i] - offset); at >= p.Blocks.Block(id).Size {
-				seen[id].Store(true)
+	near := newFilter(p.Blocks.Blocks(0, p.Blocks.Len()))
+	start := func() func([]uint64, uint64) {
+		candidates := newPicker(p.Blocks)
+		return func(words []uint64, address uint64) {
+			for _, i := range near.keep(words, candidates.indexesIn(words)) {
+				id, offset, ok := p.Blocks.Find(words[i])
+				if !ok || seen[id].Load() {
+					continue
+				}
+				// A block's pointer to itself does not keep it alive.
+				if at := address + uint64(i)*8 - (words[i] - offset); at >= p.Blocks.Block(id).Size {
+					seen[id].Store(true)
+				}
 			}
 		}
 	}
+	visit := start()
 	visit(p.Registers, 0)
 	visit(p.StackPointers, 0)
-	if err := p.readRoots(func() func([]uint64, uint64) { return visit }); err != nil {
+	if err := p.readRoots(start); err != nil {
 		return nil, err
 	}
 	result := Unscanned(p)

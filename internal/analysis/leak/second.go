@@ -46,11 +46,12 @@ func (look *secondLook) lookAgain(state node, isSampled bool) error {
 	w := newWanted(look.graph, state, isSampled)
 	var mu sync.Mutex
 	var lookouts []*lookout
-	segments := len(look.segments)
-	if isSampled {
-		segments = 0 // The roots include the heap.
+	var segments []uint32
+	// In a sampled process, the roots include the heap.
+	if !isSampled {
+		segments = w.suspectSegments()
 	}
-	err := sweep(look.Process, segments, func() func(*Stretch) {
+	err := sweep(look.Process, segments, w.mark, func() func(*Stretch) {
 		l := &lookout{wanted: w, misses: map[origin]tally{}}
 		mu.Lock()
 		defer mu.Unlock()

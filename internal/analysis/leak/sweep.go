@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"memtrack/internal/base/span"
-	"memtrack/internal/platform/arch"
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/platform/arch/vector"
 	"memtrack/internal/platform/libc"
 )
 
@@ -15,6 +16,9 @@ type Stretch struct {
 	// Next is the word after the last, or 0 if the holder ends before it.
 	Next uint64
 	holder
+	// picked lists the words that a sweep's search has marked. Their indexes count from first, which is that of Words[0].
+	picked []uint32
+	first  uint32
 }
 
 // A holder is a block, or one range of the roots.
@@ -37,42 +41,54 @@ type part struct {
 // Sweep passes all the memory that a scan reads to visitors, in no order. Each worker calls start once to get its own
 // visitor. It is slower than the scan's own reading, and serves the searches that few processes need.
 func Sweep(p *Process, start func() func(*Stretch)) error {
-	return sweep(p, (int(p.Blocks.Len())+segmentSize-1)/segmentSize, start)
+	segments := make([]uint32, (p.Blocks.Len()+segmentSize-1)/segmentSize)
+	for i := range segments {
+		segments[i] = uint32(i)
+	}
+	return sweep(p, segments, nil, start)
 }
 
-// sweep covers the roots, and the blocks of that many segments.
-func sweep(p *Process, segments int, start func() func(*Stretch)) error {
-	const partsPerTask = 64
+// sweep covers the roots, and the blocks of some segments. If search is set, a stretch in which it marks no word is
+// left out.
+func sweep(p *Process, segments []uint32, search func(vector.Marks, []uint64), start func() func(*Stretch)) error {
+	const partsPerTask, blocksPerStep = 64, 4096
 	var inRoots []part
 	for _, r := range p.Roots {
 		inRoots = appendParts(inRoots, holder{id: fromRoot, extent: r}, r)
 	}
 	rootTasks := slices.Collect(slices.Chunk(inRoots, partsPerTask))
-	return p.inParallel(segments+len(rootTasks), func(buffer *readBuffer) func(int) error {
-		visit := start()
+	return p.inParallel(len(segments)+len(rootTasks), func(buffer *readBuffer) func(int) error {
+		w := &sweeper{Process: p, buffer: buffer, picker: picker{search: search}, visit: start()}
+		var blocks []heap.Extent
 		var parts []part
-		return func(task int) error {
-			if task >= segments {
-				return readParts(p, rootTasks[task-segments], buffer, visit)
+		return func(task int) (err error) {
+			if task >= len(segments) {
+				return w.read(rootTasks[task-len(segments)])
 			}
-			parts = appendSegment(parts[:0], p, uint32(task)<<segmentBits)
-			return readParts(p, parts, buffer, visit)
+			first := segments[task] << segmentBits
+			for from := first; from < first+segmentSize && err == nil; from += blocksPerStep {
+				blocks = p.Blocks.AppendExtents(blocks[:0], from, from+blocksPerStep)
+				parts = appendBlocks(parts[:0], p, blocks)
+				err = w.read(parts)
+			}
+			return err
 		}
 	})
 }
 
-func appendSegment(parts []part, p *Process, first uint32) []part {
-	for id, block := range p.Blocks.Blocks(first, min(first+segmentSize, p.Blocks.Len())) {
+func appendBlocks(parts []part, p *Process, blocks []heap.Extent) []part {
+	for i := range blocks {
+		block := &blocks[i]
 		end := block.Address + block.Size
 		// Nearly every block is one part. Filling it in place takes half the time of copying it there.
 		if p.Slop == libc.NoSlop && block.Size > 0 && block.Size < bufferBytes/2 {
 			parts = append(parts, part{})
 			whole := &parts[len(parts)-1]
 			whole.Start, whole.End = block.Address&^7, (end+7)&^7
-			whole.id, whole.site, whole.extent.Start, whole.extent.End = id, block.Site, block.Address, end
+			whole.id, whole.site, whole.extent.Start, whole.extent.End = block.ID, block.Site, block.Address, end
 			continue
 		}
-		h := holder{id, block.Site, span.Range{Start: block.Address, End: end}}
+		h := holder{block.ID, block.Site, span.Range{Start: block.Address, End: end}}
 		switch wide := p.slopAt(block.Address).Extent(block.Address, block.Size); {
 		case block.Size >= sparseBytes:
 			for _, r := range p.Memory.Touched(h.extent) {
@@ -100,37 +116,60 @@ func appendParts(parts []part, h holder, r span.Range) []part {
 	return parts
 }
 
-// readParts copies parts that lie close together with one read, as a builder does.
-func readParts(p *Process, parts []part, buffer *readBuffer, visit func(*Stretch)) error {
-	var s Stretch
+// A sweeper is one worker of a sweep.
+type sweeper struct {
+	*Process
+	buffer  *readBuffer
+	picker  picker
+	visit   func(*Stretch)
+	stretch Stretch
+}
+
+// read copies parts that lie close together with one read, as a builder does.
+func (w *sweeper) read(parts []part) error {
 	for len(parts) > 0 {
 		window, count := parts[0].Range, 1
-		for count < len(parts) {
-			next := &parts[count]
-			if next.Start < window.Start || next.Start >= window.End+arch.PageSize || next.End > window.Start+bufferBytes {
-				break
-			}
-			window.End, count = max(window.End, next.End), count+1
+		for count < len(parts) && joins(window, parts[count].Range) {
+			window.End, count = max(window.End, parts[count].End), count+1
 		}
-		words, err := buffer.read(p.Memory, window)
+		words, err := w.buffer.read(w.Memory, window)
 		if err != nil {
 			return err
 		}
-		for i := range count {
-			part := &parts[i]
-			s.Address, s.Next, s.holder = part.Start, 0, part.holder
-			s.Words = words[(part.Start-window.Start)/8 : (part.End-window.Start)/8]
-			switch last := len(s.Words) - 1; {
-			case part.hasNext:
-				s.Words, s.Next = s.Words[:last], s.Words[last]
-			case part.hasSlop:
-				slop := p.slopAt(s.extent.Start)
-				s.Address, s.Words = s.Address+slop.HeaderBytes(), slop.Usable(s.Words, span.Len(s.extent))
-				s.extent.End = max(s.extent.End, s.Address+8*uint64(len(s.Words)))
-			}
-			visit(&s)
-		}
+		w.visitParts(parts[:count], words, window.Start)
 		parts = parts[count:]
 	}
 	return nil
+}
+
+// visitParts takes a copy of the memory from an address on, which has all the parts.
+func (w *sweeper) visitParts(parts []part, words []uint64, address uint64) {
+	s := &w.stretch
+	var picked []uint32
+	if w.picker.search != nil {
+		picked = w.picker.indexesIn(words)
+	}
+	passed := 0
+	for i := range parts {
+		part := &parts[i]
+		from, to := uint32((part.Start-address)/8), uint32((part.End-address)/8)
+		if w.picker.search != nil {
+			if passed = seek(picked, passed, from); passed == len(picked) || picked[passed] >= to {
+				continue
+			}
+		}
+		s.Address, s.Next, s.holder, s.Words = part.Start, 0, part.holder, words[from:to]
+		switch last := len(s.Words) - 1; {
+		case part.hasNext:
+			s.Words, s.Next = s.Words[:last], s.Words[last]
+		case part.hasSlop:
+			slop := w.slopAt(s.extent.Start)
+			s.Address, s.Words = s.Address+slop.HeaderBytes(), slop.Usable(s.Words, span.Len(s.extent))
+			s.extent.End = max(s.extent.End, s.Address+8*uint64(len(s.Words)))
+		}
+		s.first = uint32((s.Address - address) / 8)
+		begin := seek(picked, passed, s.first)
+		s.picked = picked[begin:seek(picked, begin, s.first+uint32(len(s.Words)))]
+		w.visit(s)
+	}
 }

@@ -17,7 +17,9 @@ type Index struct {
 	// pages holds the small tier's and then the large tier's, each in the order of their addresses.
 	pages        []indexedPage
 	small, large directory
-	count        uint32
+	// starts has the cells of an empty page, and then those of each page of the small tier.
+	starts []startCell
+	count  uint32
 	// aligned is set if every block starts at a multiple of 8.
 	aligned bool
 	// Every block lies in [low, low+extent).
@@ -68,6 +70,7 @@ func (t *Table) Index() *Index {
 	x := &Index{pages: make([]indexedPage, 0, t.small.pages+t.large.pages), low: math.MaxUint64}
 	x.aligned = t.addressBits%(1<<smallShift) == 0
 	x.small, x.large = x.addTier(&t.small), x.addTier(&t.large)
+	x.listStarts()
 	var high uint64
 	for _, d := range []*directory{&x.small, &x.large} {
 		if d.from < d.to {
