@@ -19,6 +19,7 @@ export CGO_CFLAGS := -O2 -g $(CFLAGS) -DMT_SOURCES=$(shell cat $(OUTSIDE) | cksu
 GO_BUILD := $(GO) build -trimpath -buildvcs=false -tags netgo,osusergo
 # A variable of the environment, so that the shell leaves alone the quotes that allow a space in the checkout's path.
 export LIBRARY_LDFLAGS := -w -extldflags "'-Wl,-T,$(CURDIR)/preload/dormant.ld' \
+	'-Wl,-T,$(CURDIR)/preload/layout.ld' -Wl,-z,noseparate-code \
 	'-Wl,--version-script=$(CURDIR)/preload/exports.map' -Wl,-e,mt_entry -Wl,-z,now -Wl,-soname,libmemtrack.so"
 
 .PHONY: all toolchain library commands share demo test test-short test-distros lint bench install uninstall dist generate clean

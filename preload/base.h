@@ -32,6 +32,11 @@
 #define MT_COLD __attribute__((cold, noinline))
 /* Thread-local variables use the initial-exec model, because the others may call malloc on first use. */
 #define MT_TLS __thread __attribute__((tls_model("initial-exec")))
+/* Marks a zeroed variable of a page or more. Kept apart, such variables do not spread the small ones over many pages,
+ * each of which would cost every process a page fault. */
+#define MT_LARGE __attribute__((section(".bss.large")))
+/* Marks a variable of whole pages that is given to mt_wipe_on_fork. Side by side, such variables make one mapping. */
+#define MT_WIPED __attribute__((section(".bss.wiped")))
 #define mt_likely(condition) __builtin_expect(!!(condition), 1)
 #define mt_unlikely(condition) __builtin_expect(!!(condition), 0)
 #define mt_count(array) (sizeof(array) / sizeof *(array))

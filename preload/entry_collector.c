@@ -8,23 +8,18 @@ int memtrack_collect(void);
 
 typedef void constructor(int, char **, char **);
 MT_EXTERN constructor *__go_init_start[], *__go_init_end[];
+/* The Go half's constants that need relocations; see layout.ld. */
+MT_EXTERN char __go_relro_start[], __go_relro_end[];
 
 /* The part of the relocation table that the loader has skipped. defer/main.go fills this in after the link. */
 __attribute__((section(".data"))) volatile struct mt_range mt_deferred_relocations;
 
 static void relocate_go(void) {
     const struct link_map *self = mt_this_library();
-    struct mt_segments segments = mt_segments_of(self);
-    struct mt_range relro = {0, 0};
-    for (const ElfW(Phdr) *segment = segments.headers; segment < segments.headers + segments.count; segment++)
-        if (segment->p_type == PT_GNU_RELRO)
-            relro = (struct mt_range){mt_page_start(self->l_addr + segment->p_vaddr),
-                                      mt_page_start(self->l_addr + segment->p_vaddr + segment->p_memsz)};
-    mt_syscall(SYS_mprotect, relro.start, relro.end - relro.start, PROT_READ | PROT_WRITE);
     const ElfW(Rela) *end = (const void *)(self->l_addr + mt_deferred_relocations.end);
     for (const ElfW(Rela) *entry = (const void *)(self->l_addr + mt_deferred_relocations.start); entry < end; entry++)
         *(uintptr_t *)(self->l_addr + entry->r_offset) = self->l_addr + (uintptr_t)entry->r_addend;
-    mt_syscall(SYS_mprotect, relro.start, relro.end - relro.start, PROT_READ);
+    mt_syscall(SYS_mprotect, __go_relro_start, __go_relro_end - __go_relro_start, PROT_READ);
 }
 
 __attribute__((used)) static int collector_main(int argc, char **argv, char **envp) {

@@ -17,7 +17,7 @@ static struct {
     bool admits_threads;
     size_t older_count;
     int older[MAX_OLDER_THREADS];
-} latest;
+} latest MT_LARGE;
 
 /* How many threads have a case open. With more than one, nothing tells which of them has started a new thread. */
 static uint32_t busy_runners;

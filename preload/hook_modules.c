@@ -38,6 +38,9 @@ static const char *const aliases[][2] = {
 };
 enum { SIZED_FREES = 2 };
 
+/* Set while the symbols of libc's allocator are still its own. */
+static bool aliases_wait;
+
 /* Tells whether a library between this one and the allocator defines any of its functions. */
 static bool is_wrapped(const struct link_map *allocator) {
     for (const struct link_map *module = mt_this_library()->l_next; module && module != allocator;
@@ -51,7 +54,7 @@ static bool is_wrapped(const struct link_map *allocator) {
 /* Points the symbols of the module that provides malloc at this library's hooks. That also catches a dlsym on that
  * module's handle, and a plugin that is opened with RTLD_DEEPBIND. The symbols behind a wrapper must stay, because the
  * wrapper may look for the real functions there, and would then call itself. */
-static void hook_aliases(void) {
+static void hook_aliases(bool are_relocated) {
     const struct link_map *self = mt_this_library(), *module = mt_next.module;
     if (module == mt_libc ? !mt_next.is_libc : is_wrapped(module))
         return;
@@ -60,8 +63,33 @@ static void hook_aliases(void) {
     /* &malloc might be the executable's PLT entry, which would look the symbol up and so jump to itself. */
     for (size_t i = 0; i < count; i++)
         list[i] = (struct mt_rebinding){aliases[i][0], mt_function_in(self, aliases[i][1])};
-    mt_rebind_references(module, list, count);
+    if (are_relocated)
+        mt_rebind_references(module, list, count);
     mt_rebind_definitions(module, list, count);
+}
+
+/* Tells whether an import lets its module reach libc's allocator past the hooks, by a lookup or by another name. */
+static bool may_pass_hooks(const char *name) {
+    if (name[0] == 'd' && name[1] == 'l')
+        return strstr(name, "sym") || strstr(name, "open");
+    if (name[0] != '_' ? name[0] != 'c' && name[0] != 'v' : name[1] != '_')
+        return false;
+    for (size_t i = 0; i < mt_count(aliases); i++)
+        if (strcmp(name, aliases[i][0]) == 0)
+            return strcmp(name, aliases[i][1]) != 0;
+    return false;
+}
+
+/* An edit of libc's symbols copies a dozen of its pages, which is a large part of a short process's cost. So it waits
+ * for the first new module, unless one of the initial ones could tell the difference. */
+static bool aliases_can_wait(void) {
+    const struct link_map *self = mt_this_library();
+    if (mt_next.module != mt_libc)
+        return false;
+    for (const struct link_map *module = mt_executable(); module; module = module->l_next)
+        if (module != self && module != mt_libc && module != mt_loader() && mt_find_import(module, may_pass_hooks))
+            return false;
+    return true;
 }
 
 /* A module with other code besides an allocator calls that one directly, where no hook can see it. */
@@ -87,14 +115,19 @@ static struct link_map *hook_allocators(bool are_relocated) {
 }
 
 void mt_hook_initial_modules(void) {
-    hook_aliases();
+    aliases_wait = aliases_can_wait();
+    if (!aliases_wait)
+        hook_aliases(true);
     hook_allocators(true);
 }
 
 void mt_hook_new_modules(void) {
     if (!mt_is_tracking() || mt_bypass)
         return;
-    for (const struct link_map *module = hook_allocators(false); module; module = module->l_next) {
+    const struct link_map *first = hook_allocators(false);
+    if (first && mt_swap(&aliases_wait, false))
+        hook_aliases(false);
+    for (const struct link_map *module = first; module; module = module->l_next) {
         mt_yield_operators(module);
         mt_watch_slices(module);
     }

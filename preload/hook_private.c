@@ -30,7 +30,7 @@ static struct binding {
     uint8_t block_at, size_at, count_at, result_at, buffer_at, room_at;
     /* Set if another library provides malloc, and may do so by calling this function. */
     bool may_be_wrapped;
-} bindings[MAX_BINDINGS];
+} bindings[MAX_BINDINGS] MT_LARGE;
 
 struct call {
     const struct binding *binding;
@@ -327,7 +327,7 @@ static void claim_memory_calls(const struct link_map *module) {
 
 void mt_hook_interface(const struct link_map *module, const struct mt_interface *interface, bool is_relocated) {
     /* Too large for a small stack. Only one thread at a time loads modules. */
-    static struct mt_rebinding list[MAX_BINDINGS];
+    static MT_LARGE struct mt_rebinding list[MAX_BINDINGS];
     struct mt_allocator_module *allocator = find_place();
     if (!allocator) {
         report_unfollowed(interface->marker);

@@ -38,8 +38,11 @@ int mt_recorded_tid(void);
 struct mt_range mt_thread_stack(void);
 /* Does the same for any thread. The range starts with a guard, whose size goes to *guard_bytes. */
 struct mt_range mt_stack_of(uintptr_t thread_pointer, size_t *guard_bytes);
-/* Returns libc's flag that says the process has never had a second thread, or NULL if libc has no such flag. */
-const char *mt_single_threaded_flag(void);
+/* libc's flag that says the process has never had a second thread, or NULL if libc has no such flag. */
+MT_EXTERN const char *mt_single_threaded;
+static inline bool mt_is_single_threaded(void) {
+    return mt_single_threaded && *mt_single_threaded;
+}
 /* For a libc without that flag: tells whether this thread has created another, or was created by one. */
 bool mt_knows_other_threads(void);
 

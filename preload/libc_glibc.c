@@ -25,17 +25,20 @@ struct link_map *mt_libc;
 uintptr_t mt_coroutine_end;
 struct mt_thread_fields mt_thread_fields;
 bool mt_caches_mappings;
+const char *mt_single_threaded;
 /* _dl_find_object, or NULL before glibc 2.35. */
 static int (*find_object)(void *, struct found_object *);
 
 /* Makes a coroutine that never runs, to see what return address it is given. */
 static void find_coroutine_end(void) {
-    static ucontext_t context;
+    ucontext_t context = {0};
     uintptr_t stack[16];
     context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
     LIBC(makecontext)(&context, mt_find_libc, 0);
     mt_coroutine_end = mt_return_address_on_entry(&context);
-    context.uc_stack.ss_sp = NULL;
+    /* Left on the stack, it would pass for a coroutine of the program's. */
+    explicit_bzero(&context, sizeof context);
+    explicit_bzero(stack, sizeof stack);
 }
 
 /* glibc describes a field to debuggers by three numbers: its bits, its count and its offset. */
@@ -62,6 +65,7 @@ static const char *tunable(const char *name_and_sign) {
 void mt_find_libc(void) {
     mt_libc = mt_find_symbol(mt_executable(), "gnu_get_libc_version").module;
     find_object = mt_find_symbol(mt_libc, "_dl_find_object").address;
+    mt_single_threaded = mt_find_initial(mt_executable(), "__libc_single_threaded").address;
     find_coroutine_end();
     find_thread_fields();
     mt_caches_mappings = tunable("glibc.malloc.tcache_max=") != NULL;
@@ -101,10 +105,6 @@ struct mt_range mt_stack_of(uintptr_t self, size_t *guard_bytes) {
 struct mt_range mt_thread_stack(void) {
     size_t guard_bytes;
     return mt_stack_of(mt_thread_pointer(), &guard_bytes);
-}
-
-const char *mt_single_threaded_flag(void) {
-    return mt_find_initial(mt_executable(), "__libc_single_threaded").address;
 }
 
 /* pthread_create sets this word of the thread control block, in both the old thread and the new one. */

@@ -10,11 +10,23 @@ enum { HIDDEN_VERSION = 0x8000 };
 
 static struct link_map *loader, *last_initial_module;
 
+/* Start-up looks for some hundred symbols in the first modules, and reading a dynamic section costs more than that. */
+static struct {
+    const struct link_map *module;
+    struct mt_tables tables;
+} known[10];
+
 void mt_remember_initial_modules(void) {
     for (struct link_map *module = mt_executable(); module; module = module->l_next) {
         if (mt_is_loader(module))
             loader = module;
         last_initial_module = module;
+    }
+    /* A module after the loader may have been opened before this library started, and may yet be closed. */
+    const struct link_map *module = mt_executable();
+    for (size_t i = 0; loader && module != loader->l_next && i < mt_count(known); i++, module = module->l_next) {
+        known[i].tables = mt_tables_of(module);
+        mt_store(&known[i].module, module);
     }
 }
 
@@ -126,6 +138,9 @@ const void *mt_find_note(const struct link_map *module, const char owner[static 
 }
 
 struct mt_tables mt_tables_of(const struct link_map *module) {
+    for (size_t i = 0; i < mt_count(known); i++)
+        if (mt_load(&known[i].module) == module)
+            return known[i].tables;
     struct mt_tables tables = {0};
     for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
         uintptr_t value = entry->d_un.d_val;

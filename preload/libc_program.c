@@ -23,9 +23,11 @@ static void close_if_open(int descriptor) {
         mt_syscall(SYS_close, descriptor);
 }
 
+/* The kernel makes each part of a path in /proc as it is first used, so the main thread takes the shorter one. */
 static const char *link_of(int descriptor, char link[static sizeof DESCRIPTORS + MT_DECIMAL_BYTES]) {
     char digits[MT_DECIMAL_BYTES];
-    strcpy(stpcpy(link, DESCRIPTORS), mt_decimal((uint32_t)descriptor, digits));
+    const char *directory = mt_gettid() == mt_getpid() ? "/proc/self/fd/" : DESCRIPTORS;
+    strcpy(stpcpy(link, directory), mt_decimal((uint32_t)descriptor, digits));
     return link;
 }
 

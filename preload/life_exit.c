@@ -81,8 +81,6 @@ void mt_register_exit_handlers(void) {
         mt_run_at_exit(after_exit_handlers);
         mt_run_at_quick_exit(after_quick_exit_handlers);
     }
-    /* At the exit, each microsecond before mt_hold_crashes is one in which another thread can crash. */
-    mt_has_had_threads();
     errno = saved;
 }
 
@@ -96,7 +94,7 @@ static bool is_go_program(const struct link_map *executable) {
 
 void mt_redirect_go_exit(void) {
     /* A goroutine's stack is too small for C. */
-    static char stack[1 << 16] __attribute__((aligned(16)));
+    static MT_LARGE char stack[1 << 16] __attribute__((aligned(16)));
     const struct link_map *executable = mt_executable();
     if (!is_go_program(executable))
         return;

@@ -19,7 +19,7 @@
 #define ANY_LINK_ORDER "verify_asan_link_order=0"
 
 /* The library's absolute path. */
-static char library[PATH_MAX];
+static const char *library = "";
 /* If the loader found the library by its bare name, this is the nonzero hash of LD_LIBRARY_PATH at that time. */
 static uint64_t search_hash;
 
@@ -60,11 +60,11 @@ static bool is_library(struct entry entry) {
 
 void mt_remember_library(void) {
     const char *name = library[0] ? NULL : mt_this_library()->l_name;
-    if (!name || strlen(name) >= sizeof library)
+    static MT_LARGE char absolute[PATH_MAX];
+    if (!name || strlen(name) >= sizeof absolute)
         return;
-    if (name[0] != '/' && mt_syscall(SYS_getcwd, library, sizeof library - 1 - strlen(name)) > 0)
-        strcat(library, "/");
-    strcat(library, name);
+    bool is_joined = name[0] != '/' && mt_syscall(SYS_getcwd, absolute, sizeof absolute - 1 - strlen(name)) > 0;
+    library = is_joined ? strcat(strcat(absolute, "/"), name) : name;
     const char *preload = mt_getenv("LD_PRELOAD");
     struct entry first = first_entry(preload ? preload : "");
     if (name[0] == '/' && is_library(first) && is_bare(first) && !mt_was_followed())

@@ -47,8 +47,9 @@ static bool has_collector(void) {
 }
 
 static const char *first_argument(const struct mt_call *call) {
-    return call && mt_can_read_strings(call->arguments) && call->arguments[0] && call->arguments[1] ? call->arguments[1]
-                                                                                                    : "";
+    char *const *arguments = call ? call->arguments : NULL;
+    bool has_one = mt_readable((uintptr_t)arguments) && arguments[0] && mt_readable((uintptr_t)(arguments + 1));
+    return has_one && mt_readable((uintptr_t)arguments[1]) ? arguments[1] : "";
 }
 
 /* Writes one record of a launch. Only the first has a call. It has the path of the file that the kernel runs, if
@@ -317,8 +318,7 @@ struct mt_shell mt_before_shell(const char *command) {
     struct mt_call call = {
         .target = {.directory = AT_FDCWD, .path = MT_SHELL}, .arguments = arguments, .variables = environ};
     /* Another thread could see a changed `environ`, so then the command gets the library in, by a second shell. */
-    const char *single_threaded = mt_single_threaded_flag();
-    struct launch launch = {.change = MT_KEEP, .wraps = !single_threaded || !*single_threaded};
+    struct launch launch = {.change = MT_KEEP, .wraps = !mt_is_single_threaded()};
     plan(&launch, &call, 0);
     report(&launch, MT_LAUNCH_STARTED, 0);
     if (launch.change == MT_KEEP)
@@ -352,5 +352,5 @@ void mt_before_signal(int pid, int number) {
 __attribute__((constructor)) static void construct(void) {
     if (mt_is_tracking())
         mt_remember_library();
-    mt_erase_hidden(mt_was_followed() && mt_single_threaded_flag() && *mt_single_threaded_flag());
+    mt_erase_hidden(mt_was_followed() && mt_is_single_threaded());
 }

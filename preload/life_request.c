@@ -190,8 +190,7 @@ static int send_scan_request(enum mt_request request, int fallback) {
         process->status = fallback;
         mt_store(&process->state, MT_STATE_EXITING);
     }
-    const char *single_threaded = mt_single_threaded_flag();
-    if (!single_threaded || !*single_threaded)
+    if (!mt_is_single_threaded())
         mt_raise_flag(MT_FLAG_THREADED);
     struct stopwatch watch = {.is_exit = request == MT_REQUEST_EXIT};
     flush_pending_frees(&watch);
@@ -211,7 +210,7 @@ static void send_exit_request(void *status) {
 
 int mt_request_scan(enum mt_request request, int fallback) {
     /* A thread may exit with little stack left, as a signal handler does. */
-    static char exit_stack[64 << 10] __attribute__((aligned(16)));
+    static MT_LARGE char exit_stack[64 << 10] __attribute__((aligned(16)));
     uint64_t mask;
     if (request == MT_REQUEST_EXIT || request == MT_REQUEST_FINAL_CHECK)
         mt_trap_ending();

@@ -33,13 +33,7 @@ static struct {
 } recovery;
 
 bool mt_has_had_threads(void) {
-    static const char *known;
-    const char *single_threaded = mt_load(&known);
-    if (!single_threaded) {
-        single_threaded = mt_single_threaded_flag();
-        mt_store(&known, single_threaded);
-    }
-    return single_threaded ? !*single_threaded : mt_knows_other_threads() || mt_load(&mt_sequence.shared);
+    return mt_single_threaded ? !*mt_single_threaded : mt_knows_other_threads() || mt_load(&mt_sequence.shared);
 }
 
 struct parking {
@@ -53,7 +47,7 @@ static void describe(void *argument) {
 }
 
 static void describe_on_spare_stack(struct parking *parking) {
-    static char stack[32 << 10] __attribute__((aligned(16)));
+    static MT_LARGE char stack[32 << 10] __attribute__((aligned(16)));
     while (mt_swap(&spare_is_taken, 1))
         mt_futex_wait(&spare_is_taken, 1, MT_TIMEOUT_MS);
     mt_call_on_stack(parking, describe, stack + sizeof stack);
@@ -163,7 +157,7 @@ bool mt_prepare_thread(int tid) {
 }
 
 static void signal_listed_threads(long directory) {
-    static char entries[4096] __attribute__((aligned(8)));
+    static MT_LARGE char entries[4096] __attribute__((aligned(8)));
     for (;;) {
         long bytes = mt_syscall(SYS_getdents64, directory, entries, sizeof entries);
         if (bytes <= 0)

@@ -6,7 +6,7 @@
 enum { MAX_LISTED = 4096, COUNT_BITS = 20 };
 
 /* An entry is a first page and a count of pages in one word, so it cannot tear. 0 is a free entry. */
-static uint64_t listed[MAX_LISTED];
+static MT_LARGE uint64_t listed[MAX_LISTED];
 static uint32_t listed_end;
 
 bool mt_locks_new_mappings;

@@ -1,6 +1,6 @@
 // Command defer rewrites a freshly linked libmemtrack.so so that the loader leaves the Go half unrelocated.
 //
-// That half has some 25,000 relocations. Applying them would cost every host more time and memory than all the rest of
+// That half has some 50,000 relocations. Applying them would cost every host more time and memory than all the rest of
 // the library's start, for code that never runs there. This command moves them to the front of their table and points
 // the dynamic section past them. When the library runs as a collector, entry_collector.c applies them itself. The
 // library works without this step, but starts more slowly.
@@ -60,20 +60,16 @@ type library struct {
 	image []byte
 }
 
-func (l *library) addresses(names ...string) ([]uint64, error) {
+func (l *library) address(name string) (uint64, error) {
 	symbols, err := l.Symbols()
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	var addresses []uint64
-	for _, name := range names {
-		at := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })
-		if at < 0 {
-			return nil, fmt.Errorf("it has no symbol %s", name)
-		}
-		addresses = append(addresses, symbols[at].Value)
+	at := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })
+	if at < 0 {
+		return 0, fmt.Errorf("it has no symbol %s", name)
 	}
-	return addresses, nil
+	return symbols[at].Value, nil
 }
 
 // at returns the file's bytes from an address on.
@@ -87,19 +83,19 @@ func (l *library) at(address uint64) []byte {
 }
 
 func (l *library) deferRelocations() error {
-	marks, err := l.addresses("runtime.types", "runtime.etypes", "runtime.data", "runtime.edata",
-		"mt_deferred_relocations")
+	mark, err := l.address("mt_deferred_relocations")
 	if err != nil {
 		return err
 	}
-	table, dynamic, note := l.Section(".rela.dyn"), l.Section(".dynamic"), l.at(marks[4])
-	if table == nil || dynamic == nil || note == nil {
+	table, dynamic, note := l.Section(".rela.dyn"), l.Section(".dynamic"), l.at(mark)
+	constants, data := l.Section(".go.relro"), l.Section(".go.data")
+	if table == nil || dynamic == nil || note == nil || constants == nil || data == nil {
 		return errors.New("its sections are not laid out as expected")
 	}
 	var deferred, kept []byte
 	for entry := range slices.Chunk(l.image[table.Offset:][:table.Size], relocationBytes) {
 		place, kind := binary.LittleEndian.Uint64(entry), elf.R_TYPE64(binary.LittleEndian.Uint64(entry[8:]))
-		isGo := marks[0] <= place && place < marks[1] || marks[2] <= place && place < marks[3]
+		isGo := place-constants.Addr < constants.Size || place-data.Addr < data.Size
 		if kind == arch.RelocRelative && isGo {
 			deferred = append(deferred, entry...)
 		} else {
