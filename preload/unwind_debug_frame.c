@@ -22,7 +22,7 @@ static struct slot {
     /* A module that no recorded stack has passed through is unloaded unnoticed, and another may take its place. */
     uint64_t module_hash;
     struct copy *copy;
-} slots[MAX_TABLES];
+} slots[MAX_TABLES] MT_LARGE;
 
 static bool find_section(long file, ElfW(Shdr) * section) {
     static const char wanted[] = ".debug_frame";

@@ -6,7 +6,7 @@ enum { GROUP_PAGES = 16, GROUPS = 512 };
 
 /* An entry has the number of a group of pages, and below it a bit for each of them that is known to be readable. It is
  * one word, so it cannot tear. Threads that race only lose each other's bits. */
-static uint64_t groups[GROUPS];
+static MT_LARGE uint64_t groups[GROUPS];
 
 static bool is_readable(uintptr_t page) {
     uint64_t group = page / GROUP_PAGES, bit = 1U << page % GROUP_PAGES, entry = mt_load(&groups[group % GROUPS]);

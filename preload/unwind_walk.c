@@ -31,7 +31,7 @@ enum { CACHE_BITS = 14, CACHE_SIZE = 1 << CACHE_BITS };
 
 /* All threads share the rule cache. An entry holds the high bits of a return address and its rule in one word, so it
  * cannot tear. A fork wipes the cache, which makes the child announce its own modules as it fills it again. */
-static uint64_t rule_cache[CACHE_SIZE] __attribute__((aligned(MT_MAX_PAGE_SIZE)));
+static MT_WIPED uint64_t rule_cache[CACHE_SIZE] __attribute__((aligned(MT_MAX_PAGE_SIZE)));
 
 static struct mt_range main_stack;
 
