@@ -13,7 +13,7 @@ struct line {
     struct line *next;
 };
 
-uint8_t mt_filter[MT_FILTER_SIZE] __attribute__((aligned(MT_MAX_PAGE_SIZE)));
+MT_LARGE uint8_t mt_filter[MT_FILTER_SIZE] __attribute__((aligned(MT_MAX_PAGE_SIZE)));
 
 /* A fork wipes the table and the filter, because a child does not record its frees of inherited blocks. */
 static struct table {

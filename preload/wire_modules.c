@@ -11,7 +11,7 @@ enum { MAX_ANNOUNCED = 4096 };
 static struct announced {
     const struct link_map *map;
     struct mt_range range;
-} announced[MAX_ANNOUNCED];
+} announced[MAX_ANNOUNCED] MT_LARGE;
 static uint32_t announced_end;
 
 /* Stores a file name as text, and puts the working directory before a relative path. The executable's module has an

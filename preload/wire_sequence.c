@@ -11,7 +11,7 @@ enum { BATCH = 128, WINDOW = 1 << 16, CONTENDED_WINDOW_NS = 1000 * WINDOW };
  * value to turn a sequence number into a time. */
 static const uint64_t first_shared_sequence = 1ULL << 60;
 
-struct mt_sequence mt_sequence;
+MT_WIPED struct mt_sequence mt_sequence;
 
 void mt_prepare_sequence(void) {
     mt_wipe_on_fork(&mt_sequence, sizeof mt_sequence);

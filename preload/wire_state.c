@@ -5,7 +5,7 @@
 enum { SLICE_MS = 100, NS_PER_MS = 1000000 };
 
 struct mt_tracking_state mt_state;
-struct mt_wiped mt_wiped;
+MT_WIPED struct mt_wiped mt_wiped;
 struct mt_slow_callers mt_slow_callers = {0, UINTPTR_MAX};
 
 bool mt_turn_off(void) {
