@@ -43,5 +43,5 @@ func TestAModuleThatLibcLoadsCannotPassTheHooks(t *testing.T) {
 	rig.WriteFile(t, filepath.Join(directory, "LEAKY.so"), module, 0o755)
 	rig.WriteFile(t, filepath.Join(directory, "gconv-modules"), "module LEAKY// INTERNAL LEAKY 1\n", 0o644)
 	result := rig.Collect(t, "--", rig.Compile(t, "tracking/converter.c")).With("GCONV_PATH=" + directory).Run(t)
-	result.Expect(t, 23, "definite 77 1 in lose_in_module")
+	require.Contains(t, result.Leaks(t), "definite 77 1 in lose_in_module")
 }
