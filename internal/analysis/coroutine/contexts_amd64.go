@@ -2,10 +2,12 @@ package coroutine
 
 import (
 	"bytes"
+	"math"
 	"math/bits"
 	"slices"
 
 	"memtrack/internal/base/span"
+	"memtrack/internal/platform/arch/vector"
 	"memtrack/internal/platform/proc"
 )
 
@@ -36,29 +38,21 @@ var (
 
 // watch runs on most of the memory of every process, so it only compares words with their own addresses.
 func (f *Finder) watch(words []uint64, address uint64) {
-	const stride = 8
-	rest, self := words, address+fpState-fpField
-	for ; len(rest) >= stride; rest, self = rest[stride:], self+8*stride {
-		// This is cheaper than eight exact tests, and seldom passes in vain.
-		const near = 8 * stride
-		if w := (*[stride]uint64)(rest); w[0]-self < near || w[1]-self < near || w[2]-self < near || w[3]-self < near ||
-			w[4]-self < near || w[5]-self < near || w[6]-self < near || w[7]-self < near {
-			f.noteContexts(w[:], self)
+	const stride = 512
+	for rest, self := words, address+fpState-fpField; len(rest) > 0; self += 8 * stride {
+		some := rest[:min(stride, len(rest))]
+		var marks [stride / 64]uint64
+		vector.Filter{Keep: math.MaxUint64, Low: self, Extent: 8 * stride}.Mark(marks[:], some)
+		for i := range vector.Marks(marks[:]).All() {
+			if some[i] == self+8*uint64(i) {
+				f.note(&f.contexts, some[i]-fpState)
+			}
 		}
+		rest = rest[len(some):]
 	}
-	f.noteContexts(rest, self)
 	for i := -address % recordAlignment / 8; i+1 < uint64(len(words)); i += recordAlignment / 8 {
 		if at := address + 8*i; words[i+1]-at-1 < maxRecord && isStackSize(words[i]) {
 			f.note(&f.records, at)
-		}
-	}
-}
-
-// noteContexts takes words of which the first would be self if it were the fpField of a context.
-func (f *Finder) noteContexts(words []uint64, self uint64) {
-	for i, word := range words {
-		if word == self+8*uint64(i) {
-			f.note(&f.contexts, word-fpState)
 		}
 	}
 }

@@ -6,20 +6,14 @@ import (
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
-	"memtrack/internal/platform/arch/vector"
 	"memtrack/internal/platform/libc"
 )
 
 func buildGraph(p *Process) (*graph, error) {
-	g, unaligned := newGraph(p), searchForHints(p)
-	low, extent := p.Blocks.Bounds()
-	candidates := vector.Filter{Keep: math.MaxUint64, Low: low, Extent: extent}
-	if unaligned != nil {
-		candidates.Keep, candidates.Extent = addressMask, extent+lowTags
-	}
+	g, disguised := newGraph(p), searchForHints(p)
 	return g, p.inParallel(len(g.segments), func(buffer *readBuffer) func(int) error {
-		b := &builder{graph: g, buffer: buffer, candidates: picker{search: candidates.Mark}}
-		b.hinter.blocks, b.hinter.unaligned.search = p.Blocks, unaligned
+		b := &builder{graph: g, buffer: buffer, candidates: newPicker(p.Blocks)}
+		b.hinter.blocks, b.hinter.disguised.search = p.Blocks, disguised
 		if len(p.Constant) > 0 {
 			b.constant = span.Range{Start: p.Constant[0].Start, End: p.Constant[len(p.Constant)-1].End}
 		}
@@ -32,7 +26,7 @@ type builder struct {
 	*graph
 	buffer     *readBuffer
 	blocks     []heap.Extent
-	candidates picker
+	candidates *picker
 	hinter     hinter
 
 	// window is the latest copy of memory. picked lists its words that may be pointers, and targets has what
@@ -121,7 +115,7 @@ func (b *builder) read(r span.Range) (err error) {
 	if err != nil || b.Locate {
 		return err
 	}
-	b.hinter.noteUnaligned(b.window)
+	b.hinter.noteDisguised(b.window)
 	b.picked = b.candidates.indexesIn(b.window)
 	b.targets = slices.Grow(b.targets[:0], len(b.picked))[:len(b.picked)]
 	b.Blocks.FindStarts(b.targets, b.window, b.picked)

@@ -54,21 +54,22 @@ type wanted struct {
 	prefixes [1 << 15]uint8
 	// margins lie on either side of the low heap, where no pointer points. See [lookout.misses].
 	margins span.Set
-	// low spans the margins and the wanted blocks at low addresses.
-	low span.Range
+	// lowBlocks spans the wanted blocks at low addresses, and low the margins too.
+	lowBlocks, low span.Range
 	// high spans the other wanted blocks, and highPrefixes covers theirs.
 	high         span.Range
 	highPrefixes vector.Prefixes
 }
 
 func newWanted(g *graph, state node, isSampled bool) *wanted {
-	w := &wanted{graph: g, state: state, isSampled: isSampled, filter: newFilter(g.blocksIn(state))}
-	w.low, w.high = span.Range{Start: lowAddresses}, span.Range{Start: addressMask}
+	w := &wanted{graph: g, state: state, isSampled: isSampled, filter: new(filter)}
+	w.lowBlocks, w.high = span.Range{Start: lowAddresses}, span.Range{Start: addressMask}
 	var highPrefixes []uint16
-	for _, block := range g.blocksIn(state) {
+	for block := range g.extentsIn(state) {
+		w.filter.add(block.Address, block.Size)
 		address, hull := block.Address&addressMask, &w.high
 		if address < lowAddresses {
-			hull = &w.low
+			hull = &w.lowBlocks
 		}
 		*hull = span.Range{Start: min(hull.Start, address), End: max(hull.End, address+block.Size+lowTags)}
 		prefix := address >> vector.PrefixShift
@@ -81,6 +82,7 @@ func newWanted(g *graph, state node, isSampled bool) *wanted {
 		slices.Sort(highPrefixes)
 		w.highPrefixes = vector.Cover(highPrefixes)
 	}
+	w.low = w.lowBlocks
 	if w.prefixes[0] != 0 && !isSampled {
 		both := marginsOf(g.Blocks)
 		w.low = span.Range{Start: both[0].Start, End: both[len(both)-1].End}
@@ -106,14 +108,22 @@ func marginsOf(blocks *heap.Index) span.Set {
 
 // mark marks the words in which search may find something.
 func (w *wanted) mark(marks vector.Marks, words []uint64) {
-	if r := w.high; r.Start < r.End {
-		vector.Filter{Keep: addressMask, Low: r.Start, Extent: span.Len(r)}.Mark(marks, words)
-		w.highPrefixes.MarkUnaligned(marks, words)
+	within := func(r span.Range, keep uint64) vector.Filter {
+		return vector.Filter{Keep: keep, Low: r.Start, Extent: span.Len(r)}
 	}
-	if r := w.low; r.Start < r.End {
-		vector.Filter{Keep: addressMask, Low: r.Start, Extent: span.Len(r)}.Mark(marks, words)
+	if w.low.Start < w.low.End {
+		// Plain pointers abound, and matter only near a wanted block.
+		var plain [bufferBytes / 8 / 64]uint64
+		within(w.low, addressMask).Mark(marks, words)
+		within(w.low, math.MaxUint64).Mark(plain[:], words)
+		marks.Unmark(plain[:])
+		within(w.lowBlocks, math.MaxUint64).Mark(marks, words)
 		// A low address may be tagged or unaligned, but not both.
-		vector.Filter{Keep: math.MaxUint64, Low: r.Start, Extent: span.Len(r)}.MarkUnaligned(marks, words)
+		within(w.low, math.MaxUint64).MarkUnaligned(marks, words)
+	}
+	if w.high.Start < w.high.End {
+		within(w.high, math.MaxUint64).Mark(marks, words)
+		w.highPrefixes.MarkDisguised(marks, words)
 	}
 }
 

@@ -25,14 +25,15 @@ type hints struct {
 // A hinter is the part of a builder that notes hints.
 type hinter struct {
 	blocks *heap.Index
-	// unaligned picks the words in which an unaligned address may begin. Its search is nil if no hints are to be noted.
-	unaligned picker
+	// disguised picks the words in which a tagged or unaligned address may begin. Its search is nil if no hints are to
+	// be noted.
+	disguised picker
 	hints
 	// recent has some of the addresses, by a hash.
 	recent [256]uint64
 }
 
-// searchForHints returns the search for the unaligned hints of a process, or nil if hints would not pay.
+// searchForHints returns the search for the disguised addresses of a process, or nil if hints would not pay.
 func searchForHints(p *Process) func(vector.Marks, []uint64) {
 	var prefixes []uint16
 	for _, prefix := range p.Blocks.Prefixes(vector.PrefixShift) {
@@ -44,11 +45,11 @@ func searchForHints(p *Process) func(vector.Marks, []uint64) {
 	if prefixes == nil || p.Locate || !vector.IsFast {
 		return nil
 	}
-	return vector.Cover(prefixes).MarkUnaligned
+	return vector.Cover(prefixes).MarkDisguised
 }
 
 func (h *hinter) begin() {
-	h.complete, h.addresses = h.unaligned.search != nil, h.addresses[:0]
+	h.complete, h.addresses = h.disguised.search != nil, h.addresses[:0]
 	clear(h.recent[:])
 }
 
@@ -68,12 +69,15 @@ func (h *hinter) note(value uint64) {
 	}
 }
 
-// noteUnaligned takes any copy of memory, with the gaps between its blocks. A hint too many does no harm.
-func (h *hinter) noteUnaligned(words []uint64) {
+// noteDisguised takes any copy of memory, with the gaps between its blocks. A hint too many does no harm.
+func (h *hinter) noteDisguised(words []uint64) {
 	if !h.complete {
 		return
 	}
-	for _, i := range h.unaligned.indexesIn(words) {
+	for _, i := range h.disguised.indexesIn(words) {
+		if words[i] > addressMask {
+			h.note(words[i])
+		}
 		if int(i)+1 < len(words) {
 			h.noteAcross(words[i], words[i+1])
 		} else {

@@ -120,8 +120,8 @@ func (p *Process) inParallel(count int, start func(*readBuffer) func(task int) e
 }
 
 // readRoots passes every word of the roots to a visitor, one piece at a time. Each worker calls start once to get its
-// own visitor.
-func (p *Process) readRoots(start func() func(words []uint64, address uint64)) error {
+// own visitor. isDone, if set, can end the reading early.
+func (p *Process) readRoots(start func() func(words []uint64, address uint64), isDone func() bool) error {
 	// A task has many pieces, so that a small process needs no second thread.
 	const taskBytes = 1 << 20
 	var tasks [][]span.Range
@@ -138,6 +138,9 @@ func (p *Process) readRoots(start func() func(words []uint64, address uint64)) e
 		visit := start()
 		return func(task int) error {
 			for _, piece := range tasks[task] {
+				if isDone != nil && isDone() {
+					return nil
+				}
 				words, err := buffer.read(p.Memory, piece)
 				if err != nil {
 					return err

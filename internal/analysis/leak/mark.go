@@ -1,15 +1,10 @@
 package leak
 
 import (
-	"encoding/binary"
 	"errors"
-	"iter"
 	"math"
 	"slices"
 	"sync"
-	"unsafe"
-
-	"memtrack/internal/ledger/heap"
 )
 
 // The states of a node.
@@ -161,7 +156,7 @@ func (m *marker) markRoots() error {
 			defer mu.Unlock()
 			m.follow(edges)
 		}
-	})
+	}, nil)
 }
 
 func (m *marker) spreadReachable() {
@@ -222,17 +217,18 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 	var leaders []uint32
 	// An exempt block that was not reached, such as the dynamic TLS of a finished thread, is no leak. It keeps nothing
 	// else alive, though.
-	for id, block := range m.blocksIn(unreached) {
+	for block := range m.extentsIn(unreached) {
+		id := block.ID
 		if m.nodes[id]&keptByAnyPointer != 0 && !m.Inherited(block.Site) && m.Exempt(block.Site) {
 			m.setState(id, reachable)
 		}
 		sizes.note(id, block.Size)
 	}
 	cover := func(_, id uint32) bool { return m.changeState(id, unreached, unjudged) }
-	for id := range m.blocksIn(unreached) {
-		cover(id, id)
-		leaders = append(leaders, id)
-		m.worklist.push(id)
+	for block := range m.extentsIn(unreached) {
+		cover(block.ID, block.ID)
+		leaders = append(leaders, block.ID)
+		m.worklist.push(block.ID)
 		m.spread(cover)
 	}
 	held = map[uint32]uint64{}
@@ -256,50 +252,6 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 	}
 	return held
 }
-
-func (g *graph) blocksIn(state node) iter.Seq2[uint32, heap.Block] {
-	return g.blocksWhere(func(n node) bool { return n&stateMask == state })
-}
-
-// blocksWhere yields the blocks whose nodes pass a test. It is quick over a large heap in which few do.
-func (g *graph) blocksWhere(passes func(node) bool) iter.Seq2[uint32, heap.Block] {
-	return func(yield func(uint32, heap.Block) bool) {
-		var wanted [math.MaxUint8 + 1]bool
-		wantsReachable := false
-		for n := range wanted {
-			wanted[n] = passes(node(n))
-			wantsReachable = wantsReachable || wanted[n] && node(n)&stateMask == reachable
-		}
-		for from := 0; from < len(g.nodes); from += segmentSize {
-			to, first := min(from+segmentSize, len(g.nodes)), from
-			if !wantsReachable {
-				first += countReachable(g.nodes[first:to])
-			}
-			for first < to && !wanted[g.nodes[first]] {
-				first++
-			}
-			if first == to {
-				continue
-			}
-			for id, block := range g.Blocks.Blocks(uint32(first), uint32(to)) {
-				if wanted[g.nodes[id]] && !yield(id, block) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// countReachable returns how many nodes at the start of a list are reachable, rounded down to a multiple of 8.
-func countReachable(nodes []node) (count int) {
-	const each = 0x0101_0101_0101_0101
-	for len(nodes)-count >= 8 && binary.NativeEndian.Uint64(asBytes(nodes[count:]))&(each*stateMask) == each*uint64(reachable) {
-		count += 8
-	}
-	return count
-}
-
-func asBytes(nodes []node) []byte { return unsafe.Slice((*byte)(unsafe.SliceData(nodes)), len(nodes)) }
 
 // A sizeCache finds the size of a small block by its number, for which the index would have to search.
 type sizeCache [][]uint16

@@ -15,10 +15,10 @@ type picker struct {
 	values  []uint64
 }
 
-// newPicker returns one for the words that lie within the bounds of the blocks.
+// newPicker returns one for the words that lie within the bounds of the blocks, or a low tag beyond them.
 func newPicker(blocks *heap.Index) *picker {
 	low, extent := blocks.Bounds()
-	return &picker{search: vector.Filter{Keep: math.MaxUint64, Low: low, Extent: extent}.Mark}
+	return &picker{search: vector.Filter{Keep: math.MaxUint64, Low: low, Extent: extent + lowTags}.Mark}
 }
 
 func (p *picker) indexesIn(words []uint64) []uint32 {

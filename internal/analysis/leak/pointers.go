@@ -64,7 +64,7 @@ func (r *Result) RootPointers(within span.Set) ([]Pointer, error) {
 			defer mu.Unlock()
 			all = append(all, found...)
 		}
-	})
+	}, nil)
 	for _, s := range r.second.inRoots {
 		if within.Contains(s.at) {
 			all = append(all, s.pointer())

@@ -1,7 +1,6 @@
 package leak
 
 import (
-	"iter"
 	"slices"
 	"sync/atomic"
 
@@ -19,16 +18,9 @@ const (
 // address.
 type filter [filterBits / 64]uint64
 
-func newFilter(blocks iter.Seq2[uint32, heap.Block]) *filter {
-	f := new(filter)
-	for _, block := range blocks {
-		f.add(block.Address>>filterShift, (block.Address+block.Size)>>filterShift+1)
-	}
-	return f
-}
-
-// add sets the bits in [from, to), a word of them at a time.
-func (f *filter) add(from, to uint64) {
+// add takes in a block, a word of bits at a time.
+func (f *filter) add(address, size uint64) {
+	from, to := address>>filterShift, (address+size)>>filterShift+1
 	for to = min(to, from+filterBits); from < to; {
 		count := min(64-from%64, to-from)
 		f[from%filterBits/64] |= (1<<count - 1) << (from % 64)
@@ -54,32 +46,16 @@ func (f *filter) keep(words []uint64, indexes []uint32) []uint32 {
 // ScanSampled finds the sampled blocks to which no word of the roots points. The blocks that were not sampled are
 // unknown, so the roots must cover all of the heap, and a block that anything points into cannot be judged.
 func ScanSampled(p *Process) (*Result, error) {
-	seen := make([]atomic.Bool, p.Blocks.Len())
-	near := newFilter(p.Blocks.Blocks(0, p.Blocks.Len()))
-	start := func() func([]uint64, uint64) {
-		candidates := newPicker(p.Blocks)
-		return func(words []uint64, address uint64) {
-			for _, i := range near.keep(words, candidates.indexesIn(words)) {
-				id, offset, ok := p.Blocks.Find(words[i])
-				if !ok || seen[id].Load() {
-					continue
-				}
-				// A block's pointer to itself does not keep it alive.
-				if at := address + uint64(i)*8 - (words[i] - offset); at >= p.Blocks.Block(id).Size {
-					seen[id].Store(true)
-				}
-			}
-		}
-	}
-	visit := start()
+	s := newSampledSearch(p)
+	visit := s.newVisitor()
 	visit(p.Registers, 0)
 	visit(p.StackPointers, 0)
-	if err := p.readRoots(start); err != nil {
+	if err := p.readRoots(s.newVisitor, func() bool { return s.unseen.Load() == 0 }); err != nil {
 		return nil, err
 	}
 	result := Unscanned(p)
-	for id, block := range p.Blocks.Blocks(0, p.Blocks.Len()) {
-		if !seen[id].Load() && !block.Ignored && !p.Exempt(block.Site) {
+	for id := range p.Blocks.Blocks(0, p.Blocks.Len()) {
+		if !s.seen[id].Load() {
 			result.setState(id, definite)
 		}
 	}
@@ -87,6 +63,45 @@ func ScanSampled(p *Process) (*Result, error) {
 		return result, nil
 	}
 	return result, acquit(result)
+}
+
+// A sampledSearch looks for a pointer to each sampled block.
+type sampledSearch struct {
+	blocks *heap.Index
+	near   *filter
+	// seen is also set for the blocks that need no pointer. unseen counts the others, and the search ends with it.
+	seen   []atomic.Bool
+	unseen atomic.Int64
+}
+
+func newSampledSearch(p *Process) *sampledSearch {
+	s := &sampledSearch{blocks: p.Blocks, near: new(filter), seen: make([]atomic.Bool, p.Blocks.Len())}
+	for id, block := range p.Blocks.Blocks(0, p.Blocks.Len()) {
+		s.near.add(block.Address, block.Size)
+		if block.Ignored || p.Exempt(block.Site) {
+			s.seen[id].Store(true)
+		} else {
+			s.unseen.Add(1)
+		}
+	}
+	return s
+}
+
+func (s *sampledSearch) newVisitor() func(words []uint64, address uint64) {
+	candidates := newPicker(s.blocks)
+	return func(words []uint64, address uint64) {
+		for _, i := range s.near.keep(words, candidates.indexesIn(words)) {
+			id, offset, ok := s.blocks.Find(words[i])
+			if !ok || s.seen[id].Load() {
+				continue
+			}
+			// A block's pointer to itself does not keep it alive.
+			isOutside := address+uint64(i)*8-(words[i]-offset) >= s.blocks.Block(id).Size
+			if isOutside && s.seen[id].CompareAndSwap(false, true) {
+				s.unseen.Add(-1)
+			}
+		}
+	}
 }
 
 // acquit takes a second look at the sampled blocks that seem lost.

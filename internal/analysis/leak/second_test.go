@@ -136,3 +136,17 @@ func TestOnlyALostBlockCostsASecondLook(t *testing.T) {
 		}
 	}
 }
+
+func TestASampledScanEndsWhenEveryBlockHasAPointer(t *testing.T) {
+	const rootBytes = 1 << 20
+	for at, reads := range map[uint64]uint64{rootsAt: rootBytes / 16, rootsAt + rootBytes - 8: rootBytes} {
+		w := &meteredWorld{world: newHighWorld()}
+		w.put(at, highAt)
+		p := w.process()
+		p.Memory, p.Roots = w, span.Of(span.Range{Start: rootsAt, End: rootsAt + rootBytes})
+		result, err := leak.ScanSampled(p)
+		require.NoError(t, err)
+		require.False(t, result.IsLost(0))
+		require.Equal(t, reads, w.bytes.Load())
+	}
+}

@@ -5,6 +5,7 @@
 package vector
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 )
@@ -23,15 +24,33 @@ func (m *Marks) Reset(words int) {
 
 func (m Marks) set(index int) { m[index/64] |= 1 << (index % 64) }
 
+// Unmark clears the bits that another has set.
+func (m Marks) Unmark(other Marks) {
+	for i := range m {
+		m[i] &^= other[i]
+	}
+}
+
+// All yields the indexes of the marked words, in order.
+func (m Marks) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, word := range m {
+			for ; word != 0; word &= word - 1 {
+				if !yield(64*i + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // AppendTo appends the indexes of the marked words to a list, in order.
 func (m Marks) AppendTo(indexes []uint32) []uint32 {
 	count := len(indexes)
 	indexes = slices.Grow(indexes, 64*len(m))[:count+64*len(m)]
-	for i, word := range m {
-		for ; word != 0; word &= word - 1 {
-			indexes[count] = uint32(64*i + bits.TrailingZeros64(word))
-			count++
-		}
+	for i := range m.All() {
+		indexes[count] = uint32(i)
+		count++
 	}
 	return indexes[:count]
 }
@@ -78,8 +97,8 @@ func Cover(prefixes []uint16) Prefixes {
 	return cover
 }
 
-// MarkUnaligned marks the words in which an address with one of the prefixes begins at any byte but the first. It is
-// several times as fast as a Filter's.
-func (p Prefixes) MarkUnaligned(marks Marks, words []uint64) {
+// MarkDisguised marks the words in which an address with one of the prefixes begins, if it is unaligned or has a tag in
+// the bits above its prefix. It is several times as fast as [Filter.MarkUnaligned].
+func (p Prefixes) MarkDisguised(marks Marks, words []uint64) {
 	marks.setFrom(markPrefixes(marks[:(len(words)+63)/64], words, p), len(words))
 }

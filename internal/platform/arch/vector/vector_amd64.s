@@ -80,10 +80,15 @@ loop:
 	VPSUBUSW Y15, to, to;      \
 	VPMINUW  Y4, to, to
 
-// MISSES sets each of 4 words of "to" to all ones unless an unaligned address with a wanted prefix begins in it. The
+// MISSES sets each of 4 words of "to" to all ones unless a disguised address with a wanted prefix begins in it. The
 // prefix is 4 bytes into the address. One load has the pairs for the even shifts, and another those for the odd ones.
+// In a word without a tag, the first pair is made 0, which is in no range.
 #define MISSES(at, to) \
-	DISTANCE((at+4), Y10, to); \
+	VPAND    at(SI), Y8, Y6;  \
+	VPCMPEQQ Y9, Y6, Y6;      \
+	VPSRLQ   $48, Y6, Y6;     \
+	VPANDN   Y11, Y6, Y6;     \
+	DISTANCE((at+4), Y6, to); \
 	DISTANCE((at+5), Y11, Y5); \
 	VPMINUW  Y5, to, to;       \
 	VPCMPEQW Y9, to, to;       \
@@ -101,8 +106,8 @@ TEXT ·prefixesAVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTW 6(AX), Y15
 	VPXOR        Y9, Y9, Y9
 	VPCMPEQW     Y11, Y11, Y11
+	VPSLLQ       $47, Y11, Y8  // The bits of a tag.
 	VPSRLW       $1, Y11, Y11 // The 15 bits of a prefix.
-	VPSLLQ       $16, Y11, Y10 // The same, but the prefix of an aligned address becomes 0.
 
 loop:
 	MISSES(0, Y0)

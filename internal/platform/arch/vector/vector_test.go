@@ -19,7 +19,7 @@ func drawWords(t *rapid.T, near ...uint64) (words []uint64, memory []byte) {
 	memory = make([]byte, 8*len(words)+8)
 	for range rapid.IntRange(0, 20).Draw(t, "values") {
 		value := rapid.SampledFrom(near).Draw(t, "near") + uint64(rapid.Int64Range(-1, 1).Draw(t, "by"))
-		value |= rapid.Uint64Range(0, 1<<17-1).Draw(t, "tag") << 47
+		value |= rapid.SampledFrom([]uint64{0, 1, 1 << 16, 0x1fff8}).Draw(t, "tag") << 47
 		binary.LittleEndian.PutUint64(memory[rapid.IntRange(0, 8*len(words)).Draw(t, "at"):], value)
 	}
 	for i := range words {
@@ -66,7 +66,7 @@ func TestAFilterMarksTheWordsThatPass(t *testing.T) {
 	})
 }
 
-func TestPrefixesAreFoundAtEveryShift(t *testing.T) {
+func TestPrefixesAreFoundUnderATagAndAtEveryShift(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		prefixes := slices.Sorted(slices.Values(rapid.SliceOfN(rapid.Uint16Range(1, 1<<15-1), 1, 4).Draw(t, "prefixes")))
 		p := Cover(prefixes)
@@ -79,9 +79,10 @@ func TestPrefixesAreFoundAtEveryShift(t *testing.T) {
 			near = append(near, uint64(prefix)<<PrefixShift, uint64(prefix+1)<<PrefixShift)
 		}
 		words, memory := drawWords(t, near...)
-		check(t, p.MarkUnaligned, words, true, atAnyShift(memory, func(value uint64) bool {
-			return isCovered(uint16(value>>PrefixShift) & (1<<15 - 1))
-		}))
+		passes := func(value uint64) bool { return isCovered(uint16(value>>PrefixShift) & (1<<15 - 1)) }
+		check(t, p.MarkDisguised, words, true, func(i int) bool {
+			return words[i]>>47 != 0 && passes(words[i]) || atAnyShift(memory, passes)(i)
+		})
 	})
 }
 
