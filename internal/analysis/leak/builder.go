@@ -199,7 +199,7 @@ func (b *builder) addEdges(blocks []heap.Extent) {
 			switch id := targets[place]; {
 			case picked[place] < run.from:
 			case id == heap.NoBlock:
-				b.addEdge(place, run, self)
+				b.addEdge(place, run, &blocks[i])
 				previous = self
 			case id != previous && id != self:
 				b.edges, previous = append(b.edges, id), id
@@ -209,14 +209,15 @@ func (b *builder) addEdges(blocks []heap.Extent) {
 }
 
 // addEdge is for a picked word that is not known to point to the start of a small block.
-func (b *builder) addEdge(place int, within run, self uint32) {
+func (b *builder) addEdge(place int, within run, holder *heap.Extent) {
 	word := b.window[b.picked[place]]
-	if place > 0 && b.picked[place-1] >= within.from && b.window[b.picked[place-1]] == word {
+	isRepeated := place > 0 && b.picked[place-1] >= within.from && b.window[b.picked[place-1]] == word
+	if isRepeated || word-holder.Address < holder.Size {
 		return
 	}
 	if b.Blocks.MayHold(word) {
 		if id, offset, ok := b.Blocks.Find(word); ok {
-			if id != self {
+			if id != holder.ID {
 				b.edges = appendEdge(b.edges, id, offset)
 			}
 			return

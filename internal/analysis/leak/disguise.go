@@ -2,7 +2,6 @@ package leak
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"memtrack/internal/base/span"
@@ -50,8 +49,8 @@ type wanted struct {
 	// isSampled is set if the graph has neither edges nor traits, and only some of the heap's blocks.
 	isSampled bool
 	filter    *filter
-	// prefixes is 1 for bits 32 to 46 of each wanted address. It rules out nearly all bytes at one load each.
-	prefixes [1 << 15]uint8
+	// prefixes has a bit for the prefix of each wanted address.
+	prefixes [(addressMask>>vector.PrefixShift + 1) / 64]uint64
 	// margins lie on either side of the low heap, where no pointer points. See [lookout.misses].
 	margins span.Set
 	// lowBlocks spans the wanted blocks at low addresses, and low the margins too.
@@ -73,22 +72,27 @@ func newWanted(g *graph, state node, isSampled bool) *wanted {
 		}
 		*hull = span.Range{Start: min(hull.Start, address), End: max(hull.End, address+block.Size+lowTags)}
 		prefix := address >> vector.PrefixShift
-		if prefix != 0 && w.prefixes[prefix] == 0 {
+		if prefix != 0 && !w.hasPrefixOf(address) {
 			highPrefixes = append(highPrefixes, uint16(prefix))
 		}
-		w.prefixes[prefix] = 1
+		w.prefixes[prefix/64] |= 1 << (prefix % 64)
 	}
 	if highPrefixes != nil {
 		slices.Sort(highPrefixes)
 		w.highPrefixes = vector.Cover(highPrefixes)
 	}
 	w.low = w.lowBlocks
-	if w.prefixes[0] != 0 && !isSampled {
+	if w.hasPrefixOf(0) && !isSampled {
 		both := marginsOf(g.Blocks)
 		w.low = span.Range{Start: both[0].Start, End: both[len(both)-1].End}
 		w.margins = both.Without(g.Roots).Without(g.Constant)
 	}
 	return w
+}
+
+func (w *wanted) hasPrefixOf(value uint64) bool {
+	prefix := value & addressMask >> vector.PrefixShift
+	return w.prefixes[prefix/64]&(1<<(prefix%64)) != 0
 }
 
 func marginsOf(blocks *heap.Index) span.Set {
@@ -133,7 +137,7 @@ type lookout struct {
 	found []sighting
 	// latest remembers, by block, a sighting that was kept, without its place. An array may have millions of copies of
 	// one pointer, and the first says all that there is to say.
-	latest [1024]sighting
+	latest *[1024]sighting
 	// misses counts the bytes of each origin that would have been taken for a pointer, had the low heap lain a little
 	// higher or lower. An origin with many of them holds numbers, and its sightings are accidents.
 	misses map[origin]tally
@@ -147,8 +151,6 @@ type tally struct {
 
 // search tries every byte of a stretch's picked words as the start of a pointer.
 func (l *lookout) search(s *Stretch) {
-	const mask = 1<<15 - 1
-	prefixes := &l.prefixes
 	for _, picked := range s.picked {
 		i := int(picked - s.first)
 		word, next := s.Words[i], s.Next
@@ -158,14 +160,10 @@ func (l *lookout) search(s *Stretch) {
 		if word|next == 0 {
 			continue
 		}
-		middle := word>>32 | next<<32
-		shifts := prefixes[middle&mask] | prefixes[middle>>8&mask]<<1 | prefixes[middle>>16&mask]<<2 |
-			prefixes[middle>>24&mask]<<3 | prefixes[next&mask]<<4 | prefixes[next>>8&mask]<<5 |
-			prefixes[next>>16&mask]<<6 | prefixes[next>>24&mask]<<7
-		for ; shifts != 0; shifts &= shifts - 1 {
-			shift := uint64(bits.TrailingZeros8(shifts))
+		for shift := range uint64(8) {
 			value, at := word>>(8*shift)|next<<(64-8*shift), s.Address+8*uint64(i)+shift
 			switch address := value & addressMask; {
+			case !l.hasPrefixOf(address):
 			case address < lowAddresses:
 				if address >= l.low.Start && address < l.low.End {
 					l.tryLow(s, at, value, word, next)
@@ -235,6 +233,9 @@ func (l *lookout) keep(s sighting) {
 		if block := l.Blocks.Block(s.to); s.at-block.Address < block.Size {
 			return
 		}
+	}
+	if l.latest == nil {
+		l.latest = new([1024]sighting)
 	}
 	placeless, latest := s, &l.latest[int(s.to)%len(l.latest)]
 	placeless.at = 0

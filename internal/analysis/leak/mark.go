@@ -222,7 +222,7 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 		if m.nodes[id]&keptByAnyPointer != 0 && !m.Inherited(block.Site) && m.Exempt(block.Site) {
 			m.setState(id, reachable)
 		}
-		sizes.note(id, block.Size)
+		sizes.note(m.graph, id, block.Size)
 	}
 	cover := func(_, id uint32) bool { return m.changeState(id, unreached, unjudged) }
 	for block := range m.extentsIn(unreached) {
@@ -256,13 +256,13 @@ func (m *marker) markLost() (held map[uint32]uint64) {
 // A sizeCache finds the size of a small block by its number, for which the index would have to search.
 type sizeCache [][]uint16
 
-func (c *sizeCache) note(id uint32, size uint64) {
+func (c *sizeCache) note(g *graph, id uint32, size uint64) {
 	for int(id>>segmentBits) >= len(*c) {
 		*c = append(*c, nil)
 	}
 	sizes := &(*c)[id>>segmentBits]
 	if *sizes == nil {
-		*sizes = make([]uint16, segmentSize)
+		*sizes = make([]uint16, min(segmentSize, len(g.nodes)))
 	}
 	(*sizes)[id%segmentSize] = uint16(min(size, math.MaxUint16))
 }

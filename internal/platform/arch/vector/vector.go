@@ -46,13 +46,16 @@ func (m Marks) All() iter.Seq[int] {
 
 // AppendTo appends the indexes of the marked words to a list, in order.
 func (m Marks) AppendTo(indexes []uint32) []uint32 {
-	count := len(indexes)
-	indexes = slices.Grow(indexes, 64*len(m))[:count+64*len(m)]
+	count, marked := len(indexes), 0
+	for _, word := range m {
+		marked += bits.OnesCount64(word)
+	}
+	indexes = slices.Grow(indexes, marked)[:count+marked]
 	for i := range m.All() {
 		indexes[count] = uint32(i)
 		count++
 	}
-	return indexes[:count]
+	return indexes
 }
 
 // A Filter passes the values that lie in [Low, Low+Extent), once they have lost the bits that are not in Keep.
