@@ -10,6 +10,7 @@ import (
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/arch"
+	"memtrack/internal/testenv"
 )
 
 func TestResidentLeavesOutPagesThatWereOnlyRead(t *testing.T) {
@@ -149,4 +150,15 @@ func TestFilledHasThePagesThatTheProcessNoLongerMaps(t *testing.T) {
 	require.Equal(t, written.Within(span.Of(inner)), memory.Filled(inner))
 	memory.TID = 0
 	require.Equal(t, span.Of(whole), memory.Filled(whole), "where the file cannot be opened")
+}
+
+// The kernel keeps a guard page as it keeps one that is in swap, so it stands in for one.
+func TestAPageInSwapCountsAsTouched(t *testing.T) {
+	const installGuard = 102
+	pages, whole, memory := mapped(t, None, 1<<20, unix.MAP_PRIVATE)
+	if unix.Madvise(pages[:arch.PageSize], installGuard) != nil {
+		testenv.Missing(t, "MADV_GUARD_INSTALL")
+	}
+	memory.unknownCategories.Store(isGuard)
+	require.Equal(t, span.Of(span.Range{Start: whole.Start, End: whole.Start + arch.PageSize}), memory.Touched(whole))
 }
