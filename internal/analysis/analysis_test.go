@@ -56,6 +56,7 @@ type rules struct{ suppressed model.Address }
 func (rules) HostsOwnCode() bool                    { return false }
 func (rules) InOwnModule([]model.Frame) bool        { return true }
 func (rules) MayBeOwn() bool                        { return true }
+func (rules) NewMarker() func(*model.Frame)         { return func(*model.Frame) {} }
 func (rules) MarkOwn([]model.Frame, bool)           {}
 func (rules) Blame(stack []model.Frame) model.Frame { return stack[1] }
 func (r rules) HasSuppressions() bool               { return r.suppressed != 0 }

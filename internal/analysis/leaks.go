@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"memtrack/internal/analysis/leak"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
 	"memtrack/internal/symbol"
 	"memtrack/sampler"
@@ -74,9 +75,12 @@ func listLeaks(r *Result, out *Report) {
 		}
 	}
 	groups = mergeEqualStacks(groups, r.symbols)
-	leaks := make([]groupedLeak, len(groups))
+	leaks, mark := make([]groupedLeak, len(groups)), r.symbols.Rules.NewMarker()
 	for i, group := range groups {
 		leaks[i] = groupedLeak{describeLeak(group, r.symbols, p.sampleInterval()), group}
+		for at := range leaks[i].leak.Stack {
+			mark(&leaks[i].leak.Stack[at])
+		}
 		task.Update(i, len(groups))
 	}
 	linkHolders(leaks)
@@ -86,6 +90,7 @@ func listLeaks(r *Result, out *Report) {
 	if r.chains != nil {
 		leaks = r.chains.describe(leaks, out)
 	}
+	out.Run.Leaks = slices.Grow(out.Run.Leaks, len(leaks))
 	for _, listed := range leaks {
 		out.Run.Leaks = append(out.Run.Leaks, listed.leak)
 	}
@@ -120,8 +125,15 @@ func countReachable(p *model.Process, leaks []groupedLeak) {
 // mergeEqualStacks joins the groups whose sites differ only in where a library was loaded, in their threads, or in
 // frames that no report shows.
 func mergeEqualStacks(groups []*leak.Group, symbols *Symbolizer) []*leak.Group {
-	first := map[string]*leak.Group{}
-	files := map[*symbol.Object]uint64{}
+	first := make(map[string]*leak.Group, len(groups))
+	// files numbers the file of each module from 1. Generated code, which has no module, comes first with 0.
+	files, numbers := []uint64{0}, map[*symbol.Object]uint64{nil: 0}
+	for _, module := range symbols.Modules {
+		if _, known := numbers[module.Object]; !known {
+			numbers[module.Object] = uint64(len(numbers))
+		}
+		files = append(files, numbers[module.Object])
+	}
 	var key []byte
 	return slices.DeleteFunc(groups, func(group *leak.Group) bool {
 		node, function := symbols.Sites.Stack(group.Site)
@@ -130,11 +142,8 @@ func mergeEqualStacks(groups []*leak.Group, symbols *Symbolizer) []*leak.Group {
 		key = append(append(strconv.AppendBool(key, group.HeldByOwn), symbols.Sites.Space(group.Site)...), 0)
 		key = append(append(key, group.Test...), 0)
 		for _, frame := range frames {
-			object, address := symbols.locate(frame)
-			if _, known := files[object]; !known {
-				files[object] = uint64(len(files))
-			}
-			key = binary.AppendUvarint(binary.AppendUvarint(key, files[object]), address)
+			_, address := symbols.locate(frame)
+			key = binary.AppendUvarint(binary.AppendUvarint(key, files[frame.Module-stacks.NoModule]), address)
 		}
 		same := first[string(key)]
 		if same == nil {

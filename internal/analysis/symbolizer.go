@@ -20,6 +20,9 @@ type Rules interface {
 	// MarkOwn marks the user's frames in a stack that no verdict will go over. asked is set if the user has asked about
 	// this very process, which makes even a system program theirs.
 	MarkOwn(stack []model.Frame, asked bool)
+	// NewMarker returns a function that marks a frame as the verdict most likely will. That spares the verdict a copy of
+	// the stack.
+	NewMarker() func(*model.Frame)
 	// Blame returns the frame that says best what a stack's blocks are.
 	Blame(stack []model.Frame) model.Frame
 	// HostsOwnCode reports whether the program is not the user's, but has loaded a module of theirs.
@@ -56,13 +59,16 @@ type Symbolizer struct {
 	// library is nil until the first of allocationFrames is made.
 	library          *symbol.Object
 	allocationFrames [wire.Functions]model.Frame
+	// shown and named are the scratch space of shownFrames and namedStack.
+	shown []stacks.Frame
+	named []model.Frame
 }
 
 // Retain returns a copy that keeps the modules open until it is released, even if their process has ended. The copy
 // has no call table.
 func (s *Symbolizer) Retain() *Symbolizer {
 	kept := *s
-	kept.held, kept.library, kept.CallTable = nil, nil, nil
+	kept.held, kept.library, kept.CallTable, kept.shown, kept.named = nil, nil, nil, nil, nil
 	for _, module := range s.Modules {
 		kept.held = append(kept.held, module.Object.Retain())
 	}
@@ -79,6 +85,7 @@ func (s *Symbolizer) Release() {
 // Stack returns a site's stack, from its allocation function outward. cut is set if the outermost frames are missing.
 func (s *Symbolizer) Stack(site uint32) (stack []model.Frame, cut bool) {
 	stack, cut = s.namedStack(site)
+	stack = slices.Clone(stack)
 	stack[0].ActsFor = s.keeper(site)
 	return stack, cut
 }
@@ -102,17 +109,16 @@ func (s *Symbolizer) keeper(site uint32) int {
 	return 1 + index
 }
 
-// namedStack is [Symbolizer.Stack] for a stack that is only matched and not shown. It reads no machine code.
+// namedStack is [Symbolizer.Stack] for a stack that is only matched and not shown. It reads no machine code. The
+// result is good until the next call.
 func (s *Symbolizer) namedStack(site uint32) (stack []model.Frame, cut bool) {
 	node, function := s.Sites.Stack(site)
 	frames, cut := s.shownFrames(node)
-	// Inlining makes the length unknown, so the stack is built in scratch space and then copied once.
-	var scratch [64]model.Frame
-	built := append(scratch[:0], s.allocationFrame(function))
+	stack = append(s.named[:0], s.allocationFrame(function))
 	for _, frame := range frames {
-		built = s.appendFunctions(built, frame, !s.AddressesOnly)
+		stack = s.appendFunctions(stack, frame, !s.AddressesOnly)
 	}
-	stack = append(make([]model.Frame, 0, len(built)), built...)
+	s.named = stack
 	if function == wire.FunctionTrackAlloc && len(stack) > 1 && isHeaderFrame(&stack[1]) {
 		stack = slices.Delete(stack, 1, 2)
 	}
@@ -164,9 +170,11 @@ func (s *Symbolizer) locate(frame stacks.Frame) (*symbol.Object, uint64) {
 
 func (s *Symbolizer) isHook(frame stacks.Frame) bool { return s.Layout.Library.Contains(frame.PC) }
 
-// shownFrames returns a stack from the allocation function's caller to main, or to the thread's start function.
+// shownFrames returns a stack from the allocation function's caller to main, or to the thread's start function. The
+// result is good until the next call.
 func (s *Symbolizer) shownFrames(node stacks.Node) (frames []stacks.Frame, cut bool) {
-	frames, cut = s.Stacks.Stack(node)
+	frames, cut = s.Stacks.AppendStack(s.shown[:0], node)
+	s.shown = frames
 	// The loader's entry code, which runs the constructors of libraries, has no unwind information.
 	cut = cut && !s.Layout.Loader.Contains(frames[len(frames)-1].PC)
 	if !cut {

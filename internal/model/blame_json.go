@@ -9,12 +9,18 @@ import (
 // report that was saved without it gets it too.
 
 // MarshalJSON implements [json.Marshaler].
-func (l *Leak) MarshalJSON() ([]byte, error) {
+func (l *Leak) MarshalJSON() ([]byte, error) { return marshal(l.JSONWith(l.Stack)) }
+
+// JSONWith returns a value that has the leak's JSON form, but with other frames in the field "stack". It is for a writer
+// that encodes the frames by itself.
+func (l *Leak) JSONWith(stack []Frame) any {
 	type fields Leak
-	return marshal(struct {
-		*fields
+	form := &struct {
+		fields
 		blamed
-	}{(*fields)(l), blamedAt(Blame{}.Frame(l.Stack))})
+	}{fields(*l), blamedAt(Blame{}.Frame(l.Stack))}
+	form.Stack = stack
+	return form
 }
 
 // MarshalJSON implements [json.Marshaler].

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 )
 
@@ -39,7 +40,8 @@ type CommonFields struct {
 	HeldBy []Link `json:"held_by,omitempty"`
 	// StackCut is set if the outermost frames could not be recorded.
 	StackCut bool `json:"stack_cut,omitempty"`
-	// Stack is innermost first. Its first frame is memtrack's hook, such as malloc.
+	// Stack is innermost first. Its first frame is memtrack's hook, such as malloc. Copies of a finding share it, so
+	// whoever would change a frame must first clone it.
 	Stack []Frame `json:"stack"`
 }
 
@@ -154,12 +156,10 @@ func (r *Run) FindingsOf(class *Class, keep func(Finding) bool) (kept []Finding)
 	return slices.DeleteFunc(kept, func(f Finding) bool { return f.Class() != class || !keep(f) })
 }
 
-// AddFinding appends a copy of f, as a finding of the process with that id and pid. The copy has a stack of its own,
-// because the policy writes to the frames.
+// AddFinding appends a copy of f, as a finding of the process with that id and pid. The two share their stack.
 func (r *Run) AddFinding(f Finding, process, pid int) {
 	common := f.Common()
 	common.Process, common.PID = process, pid
-	common.Stack = slices.Clone(common.Stack)
 	for _, list := range r.findingLists() {
 		if slices.Contains(list.classes, f.Class()) {
 			list.add(f).SetCommon(common)
@@ -167,6 +167,20 @@ func (r *Run) AddFinding(f Finding, process, pid int) {
 		}
 	}
 	panic("model: Run.findingLists lacks the class " + f.Class().Rule.ID)
+}
+
+// AddFindings is [Run.AddFinding] for all the findings of another run.
+func (r *Run) AddFindings(from *Run, process, pid int) {
+	targets := r.findingLists()
+	for i, source := range from.findingLists() {
+		findings := source.findings()
+		targets[i].grow(len(findings))
+		for _, f := range findings {
+			common := f.Common()
+			common.Process, common.PID = process, pid
+			targets[i].add(f).SetCommon(common)
+		}
+	}
 }
 
 // SortFindings puts each of the run's lists in its published order.
@@ -197,11 +211,12 @@ type findingList struct {
 	findings func() []Finding
 	// add appends a copy of a finding, and returns the copy.
 	add  func(Finding) Finding
+	grow func(more int)
 	sort func()
 }
 
 // listOf describes a slice whose findings have the given classes. If compare is nil, they stay in the order of adding.
-func listOf[T any, P findingPointer[T]](items *[]T, compare func(a, b T) int, classes ...*Class) findingList {
+func listOf[T any, P findingPointer[T]](items *[]T, compare func(a, b *T) int, classes ...*Class) findingList {
 	return findingList{
 		classes: classes,
 		findings: func() []Finding {
@@ -215,9 +230,10 @@ func listOf[T any, P findingPointer[T]](items *[]T, compare func(a, b T) int, cl
 			*items = append(*items, *f.(P))
 			return P(&(*items)[len(*items)-1])
 		},
+		grow: func(more int) { *items = slices.Grow(*items, more) },
 		sort: func() {
 			if compare != nil {
-				slices.SortStableFunc(*items, compare)
+				lists.SortLarge(*items, compare)
 			}
 		},
 	}

@@ -25,12 +25,12 @@ type Frame struct {
 	Inlined bool    `json:"inlined,omitempty"`
 	// Own is set when the module is the user's and the source is not a system header.
 	Own bool `json:"own,omitempty"`
+	// Unloaded is set if the frame has no module, or that is no longer loaded. Only suppressions are told that.
+	Unloaded bool `json:"-"`
 	// ActsFor is set only in the first frame of a stack, and only if the code was read. It is the index of the first
 	// function that keeps or drops the block: those before it only hand the block on, as xmalloc does. In the stack of a
 	// [Loss], those before it only pass a pointer on to free.
 	ActsFor int `json:"acts_for,omitempty"`
-	// Unloaded is set if the frame has no module, or that is no longer loaded. Only suppressions are told that.
-	Unloaded bool `json:"-"`
 }
 
 // An Address is written in hexadecimal, because JSON numbers cannot hold 64 bits.

@@ -80,7 +80,7 @@ func (g *Growth) Describe(w Wording) Description {
 	return Description{Title: title, Details: []string{detail}}
 }
 
-func compareGrowth(a, b Growth) int {
+func compareGrowth(a, b *Growth) int {
 	return cmp.Or(
 		cmp.Compare(b.BytesPerIteration, a.BytesPerIteration),
 		cmp.Compare(a.Fingerprint, b.Fingerprint),

@@ -196,7 +196,7 @@ func (l *Leak) intervals() string {
 }
 
 // compareLeaks puts the largest first. It breaks every tie, so that the order in which leaks were found cannot show.
-func compareLeaks(a, b Leak) int {
+func compareLeaks(a, b *Leak) int {
 	if order := cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Blocks, a.Blocks)); order != 0 {
 		return order
 	}
@@ -204,11 +204,18 @@ func compareLeaks(a, b Leak) int {
 		return cmp.Compare(slices.Index(Kinds(), a.Kind), slices.Index(Kinds(), b.Kind))
 	}
 	return cmp.Or(
-		slices.CompareFunc(a.Stack, b.Stack, func(x, y Frame) int {
-			return cmp.Or(strings.Compare(x.Module, y.Module), cmp.Compare(x.Address, y.Address))
-		}),
+		compareStacks(a.Stack, b.Stack),
 		cmp.Compare(a.Process, b.Process),
 		cmp.Compare(a.FirstAllocation, b.FirstAllocation),
 		strings.Compare(a.Test, b.Test),
 	)
+}
+
+func compareStacks(a, b []Frame) int {
+	for i := range min(len(a), len(b)) {
+		if x, y := &a[i], &b[i]; x.Address != y.Address || x.Module != y.Module {
+			return cmp.Or(strings.Compare(x.Module, y.Module), cmp.Compare(x.Address, y.Address))
+		}
+	}
+	return cmp.Compare(len(a), len(b))
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"memtrack/internal/model"
-	"memtrack/internal/model/fingerprint"
 )
 
 // Judge decides which processes and findings are the user's and which findings fail the run. It then adds the
@@ -50,9 +49,9 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 
 // attribute sets a finding's fingerprint, and whether it and each of its frames is the user's.
 func attribute(finding model.Finding, owners *owners) {
+	owners.mark(finding)
 	common := finding.Common()
-	common.Own = owners.mark(finding)
-	common.Fingerprint = fingerprint.OfCalls(owners.calls(common.Process, common.Stack))
+	common.Fingerprint = owners.fingerprint(common.Process, common.Stack)
 	finding.SetCommon(common)
 }
 

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -11,18 +10,19 @@ import (
 
 // owners decides, for one run, which modules, processes and findings are the user's.
 type owners struct {
-	modules   *selection
-	lone      map[int]loneRole
-	processes map[int]*model.Process
+	modules      *selection
+	lone         map[int]loneRole
+	processes    map[int]*model.Process
+	fingerprints fingerprint.Cache
 	// Each of these takes a path, and remembers its answers.
-	ownsModule, inFingerprints, isPackagesHeader func(path string) bool
+	ownsModule, inFingerprints, isPackagesHeader, isSystemSource func(path string) bool
 }
 
 // newOwners returns owners that know of no process.
 func (s *selection) newOwners() *owners {
 	return &owners{
 		modules: s, ownsModule: remembering(s.owns), inFingerprints: remembering(s.inFingerprints),
-		isPackagesHeader: remembering(s.isPackagesHeader),
+		isPackagesHeader: remembering(s.isPackagesHeader), isSystemSource: remembering(isSystemSource),
 	}
 }
 
@@ -50,7 +50,12 @@ func remembering(test func(string) bool) func(string) bool {
 	}
 }
 
-func (o *owners) process(id int) *model.Process { return cmp.Or(o.processes[id], &model.Process{}) }
+func (o *owners) process(id int) *model.Process {
+	if process := o.processes[id]; process != nil {
+		return process
+	}
+	return &model.Process{}
+}
 
 // ownsProgram reports whether all findings of a process are the user's, whatever their stacks.
 func (o *owners) ownsProgram(id int) bool {
@@ -61,12 +66,12 @@ func (o *owners) inOwnModule(stack []model.Frame) bool {
 	return slices.ContainsFunc(stack, func(frame model.Frame) bool { return o.ownsModule(frame.Module) })
 }
 
-// mark sets Own in each frame of a finding's stack, and reports whether the finding is the user's.
-// A process that has such a finding is the user's too.
-func (o *owners) mark(finding model.Finding) (own bool) {
+// mark sets Own in a finding and in each frame of its stack. A process that has a finding of the user's is theirs too.
+// The stack is cloned only if a [Marker] has not foreseen its marks.
+func (o *owners) mark(finding model.Finding) {
 	common := finding.Common()
 	process, inOwnModule := o.process(common.Process), o.inOwnModule(common.Stack)
-	own = isOwnCall(common.Stack, o.ownsModule)
+	own := isOwnCall(common.Stack, o.ownsModule)
 	// An indirect leak is cured by freeing its holder, so it is for the holder's owner to fix.
 	if leak, isLeak := finding.(*model.Leak); isLeak && leak.Kind == model.Indirect {
 		own = leak.HeldByOwn
@@ -74,11 +79,23 @@ func (o *owners) mark(finding model.Finding) (own bool) {
 	own = own || o.ownsProgram(common.Process)
 	process.Own = process.Own || own
 	ownsExecutable := o.lone[common.Process] == loneSubject && !inOwnModule
+	isShared := true
 	for i := range common.Stack {
-		rank := o.rankOf(&common.Stack[i], process.Exe)
-		common.Stack[i].Own = rank == model.RankOwn || rank == model.RankExecutable && ownsExecutable
+		if isOwn := o.isOwnFrame(&common.Stack[i], process.Exe, ownsExecutable); isOwn != common.Stack[i].Own {
+			if isShared {
+				common.Stack, isShared = slices.Clone(common.Stack), false
+			}
+			common.Stack[i].Own = isOwn
+		}
 	}
-	return own
+	common.Own = own
+	finding.SetCommon(common)
+}
+
+// isOwnFrame returns a frame's Own. ownsExecutable is set if even a system program counts as the user's.
+func (o *owners) isOwnFrame(frame *model.Frame, exe string, ownsExecutable bool) bool {
+	rank := o.rankOf(frame, exe)
+	return rank == model.RankOwn || rank == model.RankExecutable && ownsExecutable
 }
 
 // rankOf ranks a frame by whose code it is. It does not read Frame.Own, which for a system program depends on how the
@@ -88,20 +105,20 @@ func (o *owners) rankOf(frame *model.Frame, exe string) model.Rank {
 	if own && o.isPackagesHeader(frame.File) {
 		return model.RankForeign
 	}
-	return rankIf(own, frame, exe)
+	return o.rankIf(own, frame, exe)
 }
 
 // fingerprintRank ranks a frame for a fingerprint. Users keep those, so the result must never change.
 func (o *owners) fingerprintRank(frame *model.Frame, exe string) model.Rank {
-	return rankIf(o.inFingerprints(frame.Module), frame, exe)
+	return o.rankIf(o.inFingerprints(frame.Module), frame, exe)
 }
 
 // rankIf ranks a frame, given whether its module counts as the user's.
-func rankIf(own bool, frame *model.Frame, exe string) model.Rank {
+func (o *owners) rankIf(own bool, frame *model.Frame, exe string) model.Rank {
 	switch {
-	case own && !isSystemCode(frame):
+	case own && !o.isSystemCode(frame):
 		return model.RankOwn
-	case !own && frame.Module == exe && !isSystemCode(frame):
+	case !own && frame.Module == exe && !o.isSystemCode(frame):
 		return model.RankExecutable
 	case isMemtrack(frame.Module):
 		return model.RankHook
@@ -109,10 +126,10 @@ func rankIf(own bool, frame *model.Frame, exe string) model.Rank {
 	return model.RankForeign
 }
 
-// calls returns the calls that make up the fingerprint of a finding's stack.
-func (o *owners) calls(processID int, stack []model.Frame) []fingerprint.Call {
+// fingerprint returns that of a finding's stack.
+func (o *owners) fingerprint(processID int, stack []model.Frame) string {
 	exe := o.process(processID).Exe
-	return fingerprint.Calls(stack, func(frame *model.Frame) model.Rank { return o.fingerprintRank(frame, exe) })
+	return o.fingerprints.Of(stack, func(frame *model.Frame) model.Rank { return o.fingerprintRank(frame, exe) })
 }
 
 // fallbackCalls returns the calls of a stack without the libraries in /usr/src and in directories such as /libfoo.
@@ -127,7 +144,7 @@ func (o *owners) fallbackCalls(processID int, stack []model.Frame) []fingerprint
 	}
 	exe := o.process(processID).Exe
 	return fingerprint.Calls(stack, func(frame *model.Frame) model.Rank {
-		return rankIf(o.inFingerprints(frame.Module) && !isLeftOut(*frame), frame, exe)
+		return o.rankIf(o.inFingerprints(frame.Module) && !isLeftOut(*frame), frame, exe)
 	})
 }
 
@@ -159,9 +176,11 @@ func (p *Policy) NewMarker(exe string, isRoot bool) *Marker {
 	return &Marker{owners: p.modules.newOwners(), exe: exe, named: named}
 }
 
-// AddFrame sets Own in the profile's next frame, and adds the frame to the index.
+// Mark sets Own in a frame.
+func (m *Marker) Mark(frame *model.Frame) { frame.Own = m.owners.isOwnFrame(frame, m.exe, m.named) }
+
+// AddFrame marks the profile's next frame, and adds it to the index.
 func (m *Marker) AddFrame(frame *model.Frame) {
-	rank := m.owners.rankOf(frame, m.exe)
-	frame.Own = rank == model.RankOwn || rank == model.RankExecutable && m.named
+	m.Mark(frame)
 	m.Index.AddFrame(frame, m.owners.fingerprintRank(frame, m.exe))
 }

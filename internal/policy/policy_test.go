@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/policy/suppress"
 )
@@ -256,8 +257,11 @@ func TestOrderOfLeaksDoesNotDependOnTheInput(t *testing.T) {
 	}
 	run := &model.Run{Leaks: slices.Clone(want)}
 	slices.Reverse(run.Leaks)
+	identity := func(leak model.Leak) []any {
+		return []any{leak.Kind, leak.Process, lists.Map(leak.Stack, func(f model.Frame) string { return f.LineKey() })}
+	}
 	for i, leak := range judged(t, run).Leaks {
-		assert.Equal(t, []any{want[i].Kind, want[i].Process, want[i].Stack}, []any{leak.Kind, leak.Process, leak.Stack})
+		assert.Equal(t, identity(want[i]), identity(leak))
 	}
 }
 

@@ -83,14 +83,18 @@ func (s *selection) isSystem(path string) bool {
 }
 
 // isSystemCode reports whether a frame is a system library's template or inline function, compiled into another module.
-func isSystemCode(frame *model.Frame) bool {
+func (o *owners) isSystemCode(frame *model.Frame) bool {
 	// Without debug information there is no file, but the mangled name still shows the standard library's namespace.
 	if frame.File == "" {
 		prefixes := []string{"_ZNSt", "_ZNKSt", "_ZSt", "_ZNSa", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx"}
 		return frame.LinkageName != "" &&
 			slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(frame.LinkageName, prefix) })
 	}
-	file := filepath.Clean(frame.File)
+	return o.isSystemSource(frame.File)
+}
+
+func isSystemSource(file string) bool {
+	file = filepath.Clean(file)
 	if strings.HasPrefix(file, "/usr/lib") || strings.HasPrefix(file, "/rustc/") {
 		return true
 	}

@@ -54,15 +54,13 @@ func withoutLeaks(run *model.Run) model.Run {
 // writeLeaks writes what lies between the brackets of the list.
 func writeLeaks(out io.Writer, leaks []*model.Leak) (err error) {
 	const margin = words.Indent + words.Indent
-	prefix, indent := margin, words.Indent
+	encoder := newLeakEncoder(margin, words.Indent)
 	if len(leaks) > maxIndentedLeaks {
-		prefix, indent = "", ""
+		encoder = newLeakEncoder("", "")
 	}
 	var data []byte
-	for i, original := range leaks {
-		leak := *original
-		leak.Stack = lists.NotNil(leak.Stack)
-		data, err = words.AppendJSON(append(data[:0], "\n"+margin...), &leak, prefix, indent)
+	for i, leak := range leaks {
+		data, err = encoder.append(append(data[:0], "\n"+margin...), leak)
 		if err != nil {
 			return err
 		}
@@ -70,9 +68,59 @@ func writeLeaks(out io.Writer, leaks []*model.Leak) (err error) {
 		if i == len(leaks)-1 {
 			end = "\n" + words.Indent
 		}
-		if _, err := out.Write(append(data, end...)); err != nil {
+		data = append(data, end...)
+		if _, err := out.Write(data); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// A leakEncoder gives what [words.AppendJSON] would. Frames are most of a report, so it encodes each only once.
+type leakEncoder struct {
+	ofLeaks, ofFrames *words.JSONAppender
+	// emptyStack is the field that the frames go into. opening comes before each frame, and closing after the last.
+	emptyStack       []byte
+	opening, closing string
+	frames           map[model.Frame][]byte
+	rest             []byte
+}
+
+func newLeakEncoder(prefix, indent string) *leakEncoder {
+	e := &leakEncoder{
+		ofLeaks: words.NewJSONAppender(prefix, indent), ofFrames: words.NewJSONAppender(prefix+indent+indent, indent),
+		emptyStack: []byte(`"stack":[]`), frames: map[model.Frame][]byte{},
+	}
+	if indent != "" {
+		e.emptyStack, e.opening, e.closing = []byte(`"stack": []`), "\n"+prefix+indent+indent, "\n"+prefix+indent
+	}
+	return e
+}
+
+func (e *leakEncoder) append(data []byte, leak *model.Leak) (_ []byte, err error) {
+	e.rest, err = e.ofLeaks.Append(e.rest[:0], leak.JSONWith([]model.Frame{}))
+	if err != nil || len(leak.Stack) == 0 {
+		return append(data, e.rest...), err
+	}
+	// A string cannot hold a bare quote, and no earlier field has a stack in it.
+	gap := bytes.Index(e.rest, e.emptyStack) + len(e.emptyStack) - 1
+	data = append(data, e.rest[:gap]...)
+	for i := range leak.Stack {
+		element, err := e.element(&leak.Stack[i])
+		if err != nil {
+			return nil, err
+		}
+		data = append(append(data, element...), ',')
+	}
+	return append(append(data[:len(data)-1], e.closing...), e.rest[gap:]...), nil
+}
+
+// element returns a frame as an element of a stack, with the space before it.
+func (e *leakEncoder) element(frame *model.Frame) (element []byte, err error) {
+	element = e.frames[*frame]
+	if element == nil {
+		element, err = e.ofFrames.Append([]byte(e.opening), frame)
+		e.frames[*frame] = element
+	}
+	return element, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report/words"
 	"memtrack/internal/testenv/sample"
 )
 
@@ -32,6 +33,22 @@ func TestReportsFollowTheSchema(t *testing.T) {
 	}
 	for good, bad := range map[string]string{`"definite"`: `"lost"`, `"0x1a40"`: `6720`, `"bytes": 96`: `"bytes": -1`, `"gating"`: `"gate"`} {
 		require.Error(t, check(strings.Replace(rendered(t, JSON, sample.OneLeak(), Options{}), good, bad, 1)), bad)
+	}
+}
+
+func TestALeakIsEncodedAsTheStandardEncoderWould(t *testing.T) {
+	awkward := sample.Gating("1", 1, 1, sample.Hook("malloc"), model.Frame{Function: "##[x]\u202e\x7f\xff<é"})
+	awkward.SuppressedBy = `"stack":[] "stack": []`
+	leaks := slices.Concat(sample.Rich().Leaks, sample.Sampled().Leaks, []model.Leak{awkward, {Stack: []model.Frame{}}})
+	for _, indent := range []string{"", words.Indent} {
+		encoder := newLeakEncoder(indent+indent, indent)
+		for _, leak := range slices.Concat(leaks, leaks) {
+			want, err := words.AppendJSON(nil, &leak, indent+indent, indent)
+			require.NoError(t, err)
+			got, err := encoder.append(nil, &leak)
+			require.NoError(t, err)
+			require.Equal(t, string(want), string(got))
+		}
 	}
 }
 

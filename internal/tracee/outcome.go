@@ -66,9 +66,7 @@ func AddOutcomes(run *model.Run, outcomes []*Outcome) {
 		run.Processes = append(run.Processes, process)
 		run.Warnings = append(run.Warnings, o.Run.Warnings...)
 		run.Accesses = model.MergeAccesses(run.Accesses, o.Run.Accesses)
-		for _, finding := range o.Run.Findings() {
-			run.AddFinding(finding, process.ID, process.PID)
-		}
+		run.AddFindings(&o.Run, process.ID, process.PID)
 	}
 }
 

@@ -33,8 +33,12 @@ func (r *rules) MayBeOwn() bool { return r.ofRoot || r.own }
 func (r *rules) MarkOwn(stack []model.Frame, asked bool) {
 	marker := r.policy.NewMarker(r.executable, asked || r.ofRoot)
 	for i := range stack {
-		marker.AddFrame(&stack[i])
+		marker.Mark(&stack[i])
 	}
+}
+
+func (r *rules) NewMarker() func(*model.Frame) {
+	return r.policy.NewMarker(r.executable, r.ofRoot).Mark
 }
 
 func (r *rules) Blame(stack []model.Frame) model.Frame {

@@ -1,6 +1,11 @@
 // Package lists has the few operations on slices that package slices lacks.
 package lists
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Distinct returns the first occurrence of each item, in order. It does not change list.
 func Distinct[T comparable](list []T) []T {
 	seen := make(map[T]bool, len(list))
@@ -40,6 +45,24 @@ func Map[T, R any](list []T, convert func(T) R) []R {
 		results[i] = convert(item)
 	}
 	return results
+}
+
+// SortLarge is a stable sort for items that are costly to copy. It moves each item once.
+func SortLarge[T any](items []T, compare func(a, b *T) int) {
+	order := make([]int, len(items))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(compare(&items[a], &items[b]), a-b) })
+	// order[i] is the item that belongs at i. Each cycle of that permutation is followed once.
+	for start := range order {
+		at, first := start, items[start]
+		for order[at] != start {
+			from := order[at]
+			items[at], order[at], at = items[from], at, from
+		}
+		items[at], order[at] = first, at
+	}
 }
 
 // Strings converts a list of a named string type.

@@ -174,7 +174,11 @@ func (t *Tree) Stack(node Node) (frames []Frame, cut bool) {
 	for at := node; at >= firstFrame; at = t.frame(at).parent {
 		depth++
 	}
-	frames = slices.Grow(frames, depth)
+	return t.AppendStack(slices.Grow(frames, depth), node)
+}
+
+// AppendStack is [Tree.Stack] for a caller that has room for the frames.
+func (t *Tree) AppendStack(frames []Frame, node Node) (_ []Frame, cut bool) {
 	for ; node >= firstFrame; node = t.frame(node).parent {
 		f := t.frame(node)
 		frames = append(frames, Frame{f.pc, int(f.module)})

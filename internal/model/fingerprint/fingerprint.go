@@ -32,6 +32,53 @@ func Calls(stack []model.Frame, whose func(*model.Frame) model.Rank) []Call {
 	})
 }
 
+// A Cache gives what [OfCalls] gives for the [Calls] of a stack. It shortens each name and hashes each list of names
+// only once. The zero value is ready to use.
+type Cache struct {
+	names        map[[2]string]string
+	fingerprints map[nameList]string
+}
+
+type nameList struct {
+	names [Depth]string
+	count int
+}
+
+// Of returns a stack's fingerprint.
+func (c *Cache) Of(stack []model.Frame, whose func(*model.Frame) model.Rank) string {
+	if c.names == nil {
+		c.names, c.fingerprints = map[[2]string]string{}, map[nameList]string{}
+	}
+	var key nameList
+	names := key.names[:0]
+	for i := range Route(stack, whose) {
+		if name := c.name(&stack[i]); len(names) == 0 || names[len(names)-1] != name {
+			names = append(names, name)
+		}
+		if len(names) == Depth {
+			break
+		}
+	}
+	key.count = len(names)
+	if c.fingerprints[key] == "" {
+		c.fingerprints[key] = Of(names)
+	}
+	return c.fingerprints[key]
+}
+
+func (c *Cache) name(frame *model.Frame) string {
+	if frame.Function == "" {
+		return Name(frame)
+	}
+	key := [2]string{frame.Function, frame.LinkageName}
+	name, known := c.names[key]
+	if !known {
+		name = Name(frame)
+		c.names[key] = name
+	}
+	return name
+}
+
 // Route yields the indices of the frames that identify a stack, innermost first. They all have the highest rank that
 // whose gives to any frame of the stack, and never [model.RankHook].
 func Route(stack []model.Frame, whose func(*model.Frame) model.Rank) iter.Seq[int] {

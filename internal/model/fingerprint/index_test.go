@@ -9,13 +9,14 @@ import (
 	"memtrack/internal/model"
 )
 
-func TestIndexAgreesWithCalls(t *testing.T) {
+func TestIndexAndCacheAgreeWithCalls(t *testing.T) {
 	ranks := map[string]model.Rank{
 		"hook": model.RankHook, "lib": model.RankForeign, "exe": model.RankExecutable, "own": model.RankOwn,
 	}
 	whose := func(frame *model.Frame) model.Rank { return ranks[frame.Module] }
 	var p model.Profile
 	var index Index
+	var cache Cache
 	for _, module := range []string{"hook", "lib", "exe", "own"} {
 		for _, function := range []string{"f", "f.part.0", "g", "h", "_start", ""} {
 			frame := model.Frame{Module: module, Function: function}
@@ -31,5 +32,6 @@ func TestIndexAgreesWithCalls(t *testing.T) {
 		index.AddCall(call)
 		stack, _ := p.Stack(i)
 		require.Equal(t, OfCalls(Calls(stack, whose)), index.Fingerprint(i), "%v", stack)
+		require.Equal(t, index.Fingerprint(i), cache.Of(stack, whose), "%v", stack)
 	}
 }

@@ -84,11 +84,11 @@ func (f *findingPrinter) traces(e *view.Entry) {
 
 // otherStacks prints, under --full-stacks, the entry's other stacks. One stands for all depths of a recursion.
 func (f *findingPrinter) otherStacks(e *view.Entry) {
-	others := e.OtherStacks()
 	if !f.p.options.Full {
-		f.folded = f.folded || len(others) > 0
+		f.folded = f.folded || e.HasOtherStacks()
 		return
 	}
+	others := e.OtherStacks()
 	mark, count := f.summary.Run.Mark(), f.p.options.Limit(len(others))
 	for _, other := range others[:count] {
 		f.indented([]string{mark.Blocks(other.Bytes, other.Blocks) + " of these allocated by"})

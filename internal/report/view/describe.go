@@ -56,8 +56,10 @@ func (e *Entry) countStacks() int {
 	}
 	// Hashes stand for the keys, which are long.
 	seed, seen := maphash.MakeSeed(), map[uint64]bool{}
+	var key []byte
 	for _, leak := range e.Leaks {
-		seen[maphash.String(seed, StackKey(leak))] = true
+		key = appendStackKey(key[:0], leak)
+		seen[maphash.Bytes(seed, key)] = true
 	}
 	return len(seen)
 }

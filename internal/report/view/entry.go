@@ -50,6 +50,12 @@ func (e *Entry) OtherStacks() []*Entry {
 	return slices.DeleteFunc(Group(e.Leaks, callsKey), func(part *Entry) bool { return part.Leaks[0] == e.Leaks[0] })
 }
 
+// HasOtherStacks reports whether [Entry.OtherStacks] would return any.
+func (e *Entry) HasOtherStacks() bool {
+	first := callsKey(e.Leaks[0])
+	return slices.ContainsFunc(e.Leaks[1:], func(leak *model.Leak) bool { return callsKey(leak) != first })
+}
+
 // Group joins the leaks that have the same kind, judgement and key. Failing entries come first, then the largest.
 func Group(leaks []*model.Leak, key func(*model.Leak) string) []*Entry {
 	type identity struct {
@@ -83,7 +89,10 @@ func Group(leaks []*model.Leak, key func(*model.Leak) string) []*Entry {
 func (e *Entry) add(leak *model.Leak) {
 	e.bytes.Add(leak.Bytes, leak.BytesInterval)
 	e.blocks.Add(leak.Blocks, leak.BlocksInterval)
-	e.Leaks, e.Processes = append(e.Leaks, leak), append(e.Processes, leak.Process)
+	e.Leaks = append(e.Leaks, leak)
+	if last := len(e.Processes) - 1; last < 0 || e.Processes[last] != leak.Process {
+		e.Processes = append(e.Processes, leak.Process)
+	}
 	if leak.Test != "" {
 		e.Tests = append(e.Tests, leak.Test)
 	}

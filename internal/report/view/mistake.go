@@ -2,12 +2,12 @@ package view
 
 import (
 	"cmp"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
 )
@@ -19,24 +19,23 @@ import (
 // A route is the marked function and its nearest callers, as many as a fingerprint has, with every recursion taken out.
 type mistakes struct {
 	repo *Repository
-	// whole has, for each marked line, the routes of the stacks that are not cut.
-	whole map[string][]string
+	// whole has, for each start of a route, the first route that starts so and whose stack is not cut.
+	whole map[routeStart]string
 	// placed has, for a key by route, the key of the largest such leak whose place of loss is known.
 	placed map[string]string
 }
 
+type routeStart struct{ line, start string }
+
 func newMistakes(leaks []*model.Leak) *mistakes {
 	// This ignores --source-root, so that the number of leaks does not depend on how their paths are shown.
-	m := &mistakes{repo: FindRepository(""), whole: map[string][]string{}, placed: map[string]string{}}
+	m := &mistakes{repo: FindRepository(""), whole: map[routeStart]string{}, placed: map[string]string{}}
 	if slices.ContainsFunc(leaks, func(leak *model.Leak) bool { return leak.StackCut }) {
 		for _, leak := range leaks {
 			if line, route := m.routeOf(leak); !leak.StackCut {
-				m.whole[line] = append(m.whole[line], route)
+				m.addWhole(line, route)
 			}
 		}
-	}
-	for line, routes := range m.whole {
-		m.whole[line] = lists.Distinct(routes)
 	}
 	for _, leak := range slices.Backward(leaks) {
 		if leak.LostAt.IsPlaced() {
@@ -44,6 +43,18 @@ func newMistakes(leaks []*model.Leak) *mistakes {
 		}
 	}
 	return m
+}
+
+// addWhole notes the route of a stack that is not cut. Each part of a route ends in a NUL.
+func (m *mistakes) addWhole(line, route string) {
+	for end := range len(route) + 1 {
+		if end > 0 && route[end-1] != 0 {
+			continue
+		}
+		if start := (routeStart{line, route[:end]}); m.whole[start] == "" {
+			m.whole[start] = route
+		}
+	}
 }
 
 func (m *mistakes) key(leak *model.Leak) string {
@@ -68,10 +79,7 @@ func (m *mistakes) keyByRoute(leak *model.Leak) string {
 	line, route := m.routeOf(leak)
 	if leak.StackCut {
 		// The deepest levels of a recursion have lost the callers that the shallow ones show.
-		continues := func(whole string) bool { return strings.HasPrefix(whole, route) }
-		if at := slices.IndexFunc(m.whole[line], continues); at >= 0 {
-			route = m.whole[line][at]
-		}
+		route = cmp.Or(m.whole[routeStart{line, route}], route)
 	}
 	return leak.Space + "\x00" + line + route
 }
@@ -82,14 +90,14 @@ func (m *mistakes) routeOf(leak *model.Leak) (line, route string) {
 		return "", ""
 	}
 	stack := leak.Stack[model.Blame{}.Frame(leak.Stack):]
-	var key strings.Builder
-	for _, frame := range withoutRecursion(stack, leak.StackCut, fingerprint.Depth) {
+	key := make([]byte, 0, usualKey)
+	for frame := range withoutRecursion(stack, leak.StackCut, fingerprint.Depth) {
 		if frame.Function == "" {
-			key.WriteString(FrameKey(*frame))
+			key = appendFrameKey(key, frame)
 		}
-		key.WriteString(frame.Function + "\x00")
+		key = append(append(key, frame.Function...), 0)
 	}
-	return m.lineKey(stack[0]), key.String()
+	return m.lineKey(stack[0]), string(key)
 }
 
 // heldKey is the key of the indirect leaks under one entry, which need only say what the blocks are.
@@ -105,30 +113,31 @@ func (m *mistakes) lineKey(frame model.Frame) string {
 	return FrameKey(frame) + m.repo.Relative(frame.File) + "\x00"
 }
 
-// withoutRecursion returns up to limit of the user's frames, or of any if they have none. It goes outward, and jumps
+// withoutRecursion yields up to limit of the user's frames, or of any if they have none. It goes outward, and jumps
 // from each function to its outermost call, which takes out mutual recursion too. In a cut stack, it ends with the
 // first function of a recursion that runs into the cut.
-func withoutRecursion(stack []model.Frame, cut bool, limit int) (kept []*model.Frame) {
-	hasOwn := countForeign(stack) < len(stack)
-	frames := make([]*model.Frame, 0, len(stack))
-	for i := range stack {
-		if stack[i].Own || !hasOwn {
-			frames = append(frames, &stack[i])
+func withoutRecursion(stack []model.Frame, cut bool, limit int) iter.Seq[*model.Frame] {
+	return func(yield func(*model.Frame) bool) {
+		const usualDepth = 64
+		hasOwn := countForeign(stack) < len(stack)
+		frames := make([]*model.Frame, 0, usualDepth)
+		for i := range stack {
+			if stack[i].Own || !hasOwn {
+				frames = append(frames, &stack[i])
+			}
+		}
+		for at, kept := 0, 0; at < len(frames) && kept < limit && yield(frames[at]); kept++ {
+			outermost := len(frames) - 1
+			for !sameFunction(frames[outermost], frames[at]) {
+				outermost--
+			}
+			isLast := func(f *model.Frame) bool { return sameFunction(f, frames[len(frames)-1]) }
+			if cut && slices.ContainsFunc(frames[at:outermost], isLast) {
+				break
+			}
+			at = outermost + 1
 		}
 	}
-	for at := 0; at < len(frames) && len(kept) < limit; {
-		kept = append(kept, frames[at])
-		outermost := len(frames) - 1
-		for !sameFunction(frames[outermost], frames[at]) {
-			outermost--
-		}
-		isLast := func(f *model.Frame) bool { return sameFunction(f, frames[len(frames)-1]) }
-		if cut && slices.ContainsFunc(frames[at:outermost], isLast) {
-			break
-		}
-		at = outermost + 1
-	}
-	return kept
 }
 
 func sameFunction(a, b *model.Frame) bool {
@@ -142,27 +151,38 @@ func HistoryKey(leak *model.Leak) string { return leak.Test + "\x00" + callsKey(
 
 // callsKey is equal for stacks that differ only in the depth of a recursion.
 func callsKey(leak *model.Leak) string {
-	var key strings.Builder
-	for _, frame := range withoutRecursion(leak.Stack, leak.StackCut, len(leak.Stack)) {
-		key.WriteString(FrameKey(*frame))
+	key := make([]byte, 0, usualKey)
+	for frame := range withoutRecursion(leak.Stack, leak.StackCut, len(leak.Stack)) {
+		key = appendFrameKey(key, frame)
 	}
-	return key.String()
+	return string(key)
 }
 
+// usualKey is the room in which most keys are built without an allocation.
+const usualKey = 256
+
 // StackKey is equal for leaks that have the same fingerprint and space, and stacks that read the same.
-func StackKey(leak *model.Leak) string {
-	var key strings.Builder
-	key.WriteString(leak.Fingerprint + "\x00" + leak.Space + "\x00")
-	for _, frame := range leak.Stack {
-		key.WriteString(FrameKey(frame))
+func StackKey(leak *model.Leak) string { return string(appendStackKey(nil, leak)) }
+
+func appendStackKey(key []byte, leak *model.Leak) []byte {
+	key = append(append(append(append(key, leak.Fingerprint...), 0), leak.Space...), 0)
+	for i := range leak.Stack {
+		key = appendFrameKey(key, &leak.Stack[i])
 	}
-	return key.String()
+	return key
 }
 
 // FrameKey is equal for frames that read the same, even in two executables or two checkouts.
 func FrameKey(frame model.Frame) string {
+	return string(appendFrameKey(make([]byte, 0, usualKey), &frame))
+}
+
+func appendFrameKey(key []byte, frame *model.Frame) []byte {
+	key = append(append(key, frame.Function...), 0)
 	if frame.HasLine() {
-		return frame.Function + "\x00" + filepath.Base(frame.File) + "\x00" + strconv.Itoa(frame.Line) + "\x00"
+		key = strconv.AppendInt(append(append(key, filepath.Base(frame.File)...), 0), int64(frame.Line), 10)
+	} else {
+		key = strconv.AppendUint(append(append(key, filepath.Base(frame.Module)...), "\x000x"...), uint64(frame.Address), 16)
 	}
-	return frame.Function + "\x00" + filepath.Base(frame.Module) + "\x00" + frame.Address.String() + "\x00"
+	return append(key, 0)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/lists"
@@ -21,11 +22,14 @@ type Summary struct {
 	Processes map[int]*model.Process
 	// OwnProcesses counts the user's.
 	OwnProcesses int
+
+	gating func() []*Entry
 }
 
 // Summarise returns the summary of a judged run.
 func Summarise(run *model.Run) *Summary {
 	s := &Summary{Run: run, Processes: run.ProcessesByID()}
+	s.gating = sync.OnceValue(func() []*Entry { return Entries(run, func(leak *model.Leak) bool { return leak.Gating }) })
 	for i := range run.Processes {
 		if run.Processes[i].Own {
 			s.OwnProcesses++
@@ -104,9 +108,7 @@ func (s *Summary) Lists(o Options) func(*model.Leak) bool {
 }
 
 // Gating returns the entries that fail the run.
-func (s *Summary) Gating() []*Entry {
-	return Entries(s.Run, func(leak *model.Leak) bool { return leak.Gating })
-}
+func (s *Summary) Gating() []*Entry { return slices.Clone(s.gating()) }
 
 func (s *Summary) failedHeadline() string {
 	var parts []string
@@ -127,7 +129,14 @@ func (s *Summary) failedHeadline() string {
 	return strings.Join(parts, "; ")
 }
 
-func (s *Summary) hasLeak(test func(*model.Leak) bool) bool { return Leaks(s.Run, test) != nil }
+func (s *Summary) hasLeak(test func(*model.Leak) bool) bool {
+	for i := range s.Run.Leaks {
+		if test(&s.Run.Leaks[i]) {
+			return true
+		}
+	}
+	return false
+}
 
 func (s *Summary) usesBaseline() bool {
 	return len(s.Run.UnmetBaseline) > 0 ||

@@ -26,15 +26,41 @@ func EncodeJSON(out io.Writer, value any) error {
 // Because stdout is often a terminal or a CI log, it also escapes the control characters that JSON allows but terminals
 // obey, and the marker of a command to GitHub's runner.
 func AppendJSON(data []byte, value any, prefix, indent string) ([]byte, error) {
-	var plain bytes.Buffer
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(prefix, indent)
-	if err := encoder.Encode(value); err != nil {
+	return NewJSONAppender(prefix, indent).Append(data, value)
+}
+
+// A JSONAppender is [AppendJSON] for many values, which share its buffers.
+type JSONAppender struct {
+	plain   bytes.Buffer
+	encoder *json.Encoder
+}
+
+// NewJSONAppender takes the prefix and the indent of [AppendJSON].
+func NewJSONAppender(prefix, indent string) *JSONAppender {
+	a := &JSONAppender{}
+	a.encoder = json.NewEncoder(&a.plain)
+	a.encoder.SetEscapeHTML(false)
+	a.encoder.SetIndent(prefix, indent)
+	return a
+}
+
+// Append appends value to data.
+func (a *JSONAppender) Append(data []byte, value any) ([]byte, error) {
+	a.plain.Reset()
+	if err := a.encoder.Encode(value); err != nil {
 		return nil, err
 	}
-	rest := bytes.ReplaceAll(bytes.TrimSuffix(plain.Bytes(), []byte("\n")), []byte(runnerMarker), []byte(`##\u005b`))
+	rest := bytes.TrimSuffix(a.plain.Bytes(), []byte("\n"))
+	if bytes.Contains(rest, []byte(runnerMarker)) {
+		rest = bytes.ReplaceAll(rest, []byte(runnerMarker), []byte(`##\u005b`))
+	}
 	for {
+		// The encoder has escaped all controls below DEL, and most text has nothing above that.
+		ordinary := 0
+		for ordinary < len(rest) && rest[ordinary] < 0x7f {
+			ordinary++
+		}
+		data, rest = append(data, rest[:ordinary]...), rest[ordinary:]
 		at := bytes.IndexFunc(rest, func(r rune) bool { return r != '\n' && isControl(r) })
 		if at < 0 {
 			return append(data, rest...), nil
