@@ -166,9 +166,9 @@ func (c *Counters) Totals() Totals { return c.totals }
 // Sites returns the counts of each site that the process did not inherit, in the order of [Sites.At]. The caller fills
 // in the calls, the fingerprints, the leaks and the growth.
 func (c *Counters) Sites() []model.Site {
-	list := make([]model.Site, len(c.sites.list)-1)
+	list := make([]model.Site, c.sites.list.Len()-1)
 	for i := range list {
-		s := &c.sites.list[i+1]
+		s := c.sites.list.At(uint32(i + 1))
 		space, owner := c.sites.contextOf(s).space, c.threads.accounts[s.account].bytes
 		if space != 0 {
 			owner = c.pools.spaces[space].bytes

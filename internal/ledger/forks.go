@@ -114,7 +114,7 @@ func (l *Ledger) Child(slot uint32, cut uint64, observer Observer) (child *Ledge
 	child = New(l.counters.totals.Interval, observer)
 	child.program.program = l.program.program
 	child.hasIgnored = l.hasIgnored
-	child.sites.first = l.sites.first + uint32(len(l.sites.list))
+	child.sites.first = l.sites.first + uint32(l.sites.list.Len())
 	p := l.forks.unpin(slot)
 	if p == nil {
 		child.addresses = l.addresses.forChild(l.addresses.mapped.Set())

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -33,25 +34,33 @@ type seriesTotal struct {
 
 // seriesTotals returns a list that is indexed by series.
 func (t *siteTable) seriesTotals() []seriesTotal {
-	totals := make([]seriesTotal, len(t.list))
-	for i := range t.list {
-		total, live := &totals[t.list[i].series], t.list[i].live().Bytes
+	totals := make([]seriesTotal, t.list.Len())
+	for i := range uint32(t.list.Len()) {
+		total, live := &totals[t.list.At(i).series], t.list.At(i).live().Bytes
 		total.bytes += live
 		if live > total.siteBytes || total.site == 0 {
-			total.site, total.siteBytes = t.first+uint32(i), live
+			total.site, total.siteBytes = t.first+i, live
 		}
 	}
 	return totals
 }
 
-// levels returns the live bytes of each series whose context passes a test.
-func (t *siteTable) levels(passes func(context) bool) (levels []trend.Level) {
-	for series, total := range t.seriesTotals() {
-		if total.bytes > 0 && passes(t.contextOf(&t.list[series])) {
-			levels = append(levels, trend.Level{Series: uint32(series), Bytes: total.bytes})
+// levels yields the live bytes of each series whose context passes a test, unless there are none. The test must not
+// tell accounts apart.
+func (t *siteTable) levels(passes func(context) bool) iter.Seq[trend.Level] {
+	return func(yield func(trend.Level) bool) {
+		t.totals = append(t.totals[:0], make([]uint64, t.list.Len())...)
+		for i := range uint32(t.list.Len()) {
+			if s := t.list.At(i); s.live().Bytes > 0 && passes(t.contextOf(s)) {
+				t.totals[s.series] += s.live().Bytes
+			}
+		}
+		for series, bytes := range t.totals {
+			if bytes > 0 && !yield(trend.Level{Series: uint32(series), Bytes: bytes}) {
+				return
+			}
 		}
 	}
-	return levels
 }
 
 // A line stands for the stacks that allocate at one place in the source, in one loop and one pool.
@@ -66,7 +75,7 @@ func (ls *Loops) growth(placeOf func(site uint32) int32) []Growth {
 	sites, lines := ls.counters.sites, map[uint32]line{}
 	lineOf := func(series uint32) line {
 		if _, known := lines[series]; !known {
-			c := sites.contextOf(&sites.list[series])
+			c := sites.contextOf(sites.list.At(series))
 			lines[series] = line{placeOf(sites.first + series), c.loop, c.space}
 		}
 		return lines[series]

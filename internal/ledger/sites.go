@@ -25,8 +25,12 @@ type site struct {
 	key siteKey
 }
 
+// live is never negative, although one thread's frees may be counted before another's allocations.
 func (s *site) live() model.Amount {
-	return model.Amount{Bytes: s.allocated.Bytes - s.freed.Bytes, Blocks: s.allocated.Blocks - s.freed.Blocks}
+	return model.Amount{
+		Bytes:  uint64(max(int64(s.allocated.Bytes-s.freed.Bytes), 0)),
+		Blocks: uint64(max(int64(s.allocated.Blocks-s.freed.Blocks), 0)),
+	}
 }
 
 // A peakShare is what was live at a site when a gauge reached a peak. It is saved only when the site first changes
@@ -38,6 +42,12 @@ type peakShare struct {
 
 // savePeaks brings the shares up to date. It must be called before every change to the site's live amount.
 func (s *site) savePeaks(heapPeak, ownPeak uint64) {
+	if s.atPeak.peak != heapPeak || s.atOwnPeak.peak != ownPeak { // This much is inlined.
+		s.saveNewPeaks(heapPeak, ownPeak)
+	}
+}
+
+func (s *site) saveNewPeaks(heapPeak, ownPeak uint64) {
 	if s.atPeak.peak != heapPeak {
 		s.atPeak = peakShare{s.live(), heapPeak}
 	}
@@ -70,25 +80,31 @@ type seriesKey struct {
 type siteTable struct {
 	// A site's number is first plus its index in list. Lower numbers belong to the process's ancestors.
 	first uint32
-	list  []site
-	// cells is an open-addressed hash table of indexes in list.
-	cells          []uint32
+	list  lists.Chunked[site]
+	// Most stacks have one site. firstAt has the index of each node's first site, or 0, and later those of the others.
+	firstAt lists.Chunked[uint32]
+	later   map[siteKey]uint32
+	// laterSeries has the series other than that of a node's first site.
+	laterSeries    map[seriesKey]uint32
 	contexts       []context
 	contextNumbers map[context]int
-	series         map[seriesKey]uint32
+	// totals is the scratch space of levels.
+	totals []uint64
 	// caseChanges only grows, so [Sites] may share it.
 	caseChanges []caseChange
 }
 
 func newSiteTable() siteTable {
-	return siteTable{
-		list: make([]site, 1, 32), cells: make([]uint32, 128), contexts: make([]context, 1),
-		contextNumbers: map[context]int{}, series: map[seriesKey]uint32{},
+	t := siteTable{
+		later: map[siteKey]uint32{}, laterSeries: map[seriesKey]uint32{},
+		contexts: make([]context, 1), contextNumbers: map[context]int{},
 	}
+	t.list.Add()
+	return t
 }
 
 func (t *siteTable) inherited(number uint32) bool { return number < t.first }
-func (t *siteTable) get(number uint32) *site      { return &t.list[number-t.first] }
+func (t *siteTable) get(number uint32) *site      { return t.list.At(number - t.first) }
 func (t *siteTable) contextOf(s *site) context    { return t.contexts[s.key.context()] }
 
 // tagOf returns the tag of a malloc in a context.
@@ -96,42 +112,47 @@ func (t *siteTable) tagOf(c context) siteKey {
 	return siteKey(lists.Intern(t.contextNumbers, &t.contexts, c)) << wire.FunctionBits
 }
 
-// cellOf returns the cell that holds a key's site, or the empty one where it belongs.
-func (t *siteTable) cellOf(key siteKey) *uint32 {
-	mask := uint64(len(t.cells) - 1)
-	for i := (uint64(key) ^ uint64(key)>>tagBits<<10) * 0x9e3779b97f4a7c15 >> 32; ; i++ {
-		if cell := &t.cells[i&mask]; *cell == 0 || t.list[*cell].key == key {
-			return cell
-		}
-	}
-}
-
 // number returns the number of a site, and adds the site if it is new.
 func (t *siteTable) number(node stacks.Node, tag siteKey) (uint32, error) {
-	key := siteKey(node)<<tagBits | tag
-	cell := t.cellOf(key)
-	if *cell != 0 {
-		return t.first + *cell, nil
+	for t.firstAt.Len() <= int(node) {
+		t.firstAt.Add()
 	}
-	if uint64(t.first)+uint64(len(t.list)) >= math.MaxUint32 {
+	key, first := siteKey(node)<<tagBits|tag, t.firstAt.At(uint32(node))
+	index := *first
+	if index != 0 && t.list.At(index).key != key {
+		index = t.later[key]
+	}
+	if index != 0 {
+		return t.first + index, nil
+	}
+	if uint64(t.first)+uint64(t.list.Len()) >= math.MaxUint32 {
 		return 0, errTooManySites
 	}
-	c, index := t.contexts[key.context()], uint32(len(t.list))
-	inSeries := seriesKey{node, key.function(), c.loop, c.space}
-	series := t.series[inSeries]
-	if series == 0 {
-		series = index
-		t.series[inSeries] = index
-	}
-	t.list = append(t.list, site{key: key, account: c.account, series: series})
-	*cell = index
-	if 2*len(t.list) > len(t.cells) {
-		t.cells = make([]uint32, 2*len(t.cells))
-		for i := 1; i < len(t.list); i++ {
-			*t.cellOf(t.list[i].key) = uint32(i)
-		}
+	index = uint32(t.list.Len())
+	added := t.list.Add()
+	added.key, added.account, added.series = key, t.contexts[key.context()].account, index
+	if *first == 0 {
+		*first = index
+	} else {
+		t.later[key], added.series = index, t.seriesOfLater(key, index, *first)
 	}
 	return t.first + index, nil
+}
+
+// seriesOfLater returns the series of a new site with some index, whose node already has the site first.
+func (t *siteTable) seriesOfLater(key siteKey, index, first uint32) uint32 {
+	seriesKeyOf := func(key siteKey) seriesKey {
+		c := t.contexts[key.context()]
+		return seriesKey{key.node(), key.function(), c.loop, c.space}
+	}
+	inSeries := seriesKeyOf(key)
+	if inSeries == seriesKeyOf(t.list.At(first).key) {
+		return first
+	}
+	if t.laterSeries[inSeries] == 0 {
+		t.laterSeries[inSeries] = index
+	}
+	return t.laterSeries[inSeries]
 }
 
 // Sites describes the sites that a process had at one time. Stack, Space, Thread and Index need a site that it
@@ -139,7 +160,7 @@ func (t *siteTable) number(node stacks.Node, tag siteKey) (uint32, error) {
 type Sites struct {
 	first uint32
 	// These share the ledger's arrays. The methods read only fields that never change.
-	list        []site
+	list        lists.Chunked[site]
 	contexts    []context
 	accounts    []account
 	spaces      []space
@@ -150,15 +171,17 @@ type Sites struct {
 func (s *Sites) Inherited(site uint32) bool { return site < s.first }
 
 // Contains reports whether a site is the process's own, and existed when these sites were taken.
-func (s *Sites) Contains(site uint32) bool { return site > s.first && int(site-s.first) < len(s.list) }
+func (s *Sites) Contains(site uint32) bool { return site > s.first && int(site-s.first) < s.list.Len() }
 
 // Stack returns a site's stack and its allocation function.
 func (s *Sites) Stack(site uint32) (node stacks.Node, function uint32) {
-	key := s.list[site-s.first].key
+	key := s.list.At(site - s.first).key
 	return key.node(), key.function()
 }
 
-func (s *Sites) context(site uint32) context { return s.contexts[s.list[site-s.first].key.context()] }
+func (s *Sites) context(site uint32) context {
+	return s.contexts[s.list.At(site-s.first).key.context()]
+}
 
 // Space returns the name of a site's pool, or "" for the heap.
 func (s *Sites) Space(site uint32) string { return s.spaces[s.context(site).space].name }

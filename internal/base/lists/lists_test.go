@@ -22,3 +22,25 @@ func TestSortLargeIsAStableSort(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 }
+
+func TestTheItemsOfAChunkedListStayInPlace(t *testing.T) {
+	var list Chunked[int]
+	var places []*int
+	for i := range 3*chunkLength + 1 {
+		places = append(places, list.Add())
+		*places[i] = i
+	}
+	view := list
+	list.Add()
+	require.Equal(t, len(places), view.Len())
+	for i, place := range places {
+		require.Same(t, place, list.At(uint32(i)))
+		require.Equal(t, i, *view.At(uint32(i)))
+	}
+
+	list.Reset(chunkLength)
+	for i := range chunkLength {
+		require.Same(t, places[i], list.Add())
+	}
+	require.Zero(t, *list.Add(), "the second chunk was let go")
+}

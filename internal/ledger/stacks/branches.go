@@ -42,7 +42,7 @@ func (t *Tree) branch(parent Node, pc uint64) (Node, error) {
 func (t *Tree) growBranches() {
 	cells := make([]uint32, 2*len(t.branches.cells))
 	mask := uint32(len(cells) - 1)
-	for node := firstFrame; node < t.length; node++ {
+	for node := firstFrame; int(node) < t.Len(); node++ {
 		f := t.frame(node)
 		if f.parent+1 == node {
 			continue

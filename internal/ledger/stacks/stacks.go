@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"memtrack/internal/base/lists"
 	"memtrack/wire"
 )
 
@@ -44,11 +45,6 @@ type frame struct {
 	module int32
 }
 
-// A chunk holds consecutive frames. The tree grows a chunk at a time, so it never copies them.
-type chunk [chunkFrames]frame
-
-const chunkFrames = 256
-
 // A Tree holds the stacks of one process.
 type Tree struct {
 	// Modules lists each distinct load once; frames refer to it by index.
@@ -58,8 +54,7 @@ type Tree struct {
 	// reloaded is set once a module has been unloaded or replaced. From then on, Child must also compare modules.
 	reloaded bool
 
-	chunks []*chunk
-	length Node
+	frames lists.Chunked[frame]
 	// A stack's new frames get consecutive numbers, so most nodes come right after their parent, and are found there.
 	// branches finds the others.
 	branches branchTable
@@ -67,13 +62,17 @@ type Tree struct {
 
 // New returns a tree with no stacks.
 func New() *Tree {
-	return &Tree{chunks: []*chunk{new(chunk)}, length: firstFrame, branches: branchTable{cells: make([]uint32, 64)}}
+	t := &Tree{branches: branchTable{cells: make([]uint32, 64)}}
+	for range firstFrame {
+		t.frames.Add()
+	}
+	return t
 }
 
-func (t *Tree) frame(node Node) *frame { return &t.chunks[node/chunkFrames][node%chunkFrames] }
+func (t *Tree) frame(node Node) *frame { return t.frames.At(uint32(node)) }
 
 // Len returns one more than the highest node.
-func (t *Tree) Len() int { return int(t.length) }
+func (t *Tree) Len() int { return t.frames.Len() }
 
 // Load notes a module, which replaces any that it overlaps. It reports whether Modules has gained an entry.
 func (t *Tree) Load(module Module) bool {
@@ -113,7 +112,7 @@ func (t *Tree) moduleAt(pc uint64) int32 {
 // Child returns the node for a call from parent that returns to pc.
 func (t *Tree) Child(parent Node, pc uint64) (Node, error) {
 	next := parent + 1
-	if next == t.length { // The newest node has no child yet.
+	if int(next) == t.Len() { // The newest node has no child yet.
 		return t.add(parent, pc)
 	}
 	if f := t.frame(next); f.pc == pc && f.parent == parent && next != Cut && t.isCurrent(f) {
@@ -126,20 +125,16 @@ func (t *Tree) Child(parent Node, pc uint64) (Node, error) {
 func (t *Tree) isCurrent(f *frame) bool { return !t.reloaded || f.module == t.moduleAt(f.pc) }
 
 func (t *Tree) add(parent Node, pc uint64) (Node, error) {
-	node := t.length
+	node := Node(t.Len())
 	if node >= maxNodes {
 		return 0, errTooMany
-	}
-	if node%chunkFrames == 0 {
-		t.chunks = append(t.chunks, new(chunk))
 	}
 	// Most calls stay in their module, which saves the search.
 	module := t.frame(parent).module
 	if parent < firstFrame || module == NoModule || t.reloaded || !t.Modules[module].Contains(pc-1) {
 		module = t.moduleAt(pc)
 	}
-	*t.frame(node) = frame{pc, parent, module}
-	t.length++
+	*t.frames.Add() = frame{pc, parent, module}
 	return node, nil
 }
 
@@ -154,9 +149,7 @@ func (t *Tree) FrameAt(pc uint64) Frame { return Frame{pc, int(t.moduleAt(pc))} 
 
 // Frozen returns a read-only tree of the stacks so far. Another goroutine may read it while this tree grows.
 func (t *Tree) Frozen() *Tree {
-	return &Tree{
-		Modules: slices.Clip(t.Modules), loaded: slices.Clone(t.loaded), chunks: slices.Clip(t.chunks), length: t.length,
-	}
+	return &Tree{Modules: slices.Clip(t.Modules), loaded: slices.Clone(t.loaded), frames: t.frames}
 }
 
 // Caller returns a node's own frame, and the node outside it. Whole and Cut have neither.
@@ -188,8 +181,8 @@ func (t *Tree) AppendStack(frames []Frame, node Node) (_ []Frame, cut bool) {
 
 // Through tells for each node whether any of its frames lies in a range of code.
 func (t *Tree) Through(code wire.Range) []bool {
-	through := make([]bool, t.length)
-	for node := firstFrame; node < t.length; node++ {
+	through := make([]bool, t.Len())
+	for node := firstFrame; int(node) < t.Len(); node++ {
 		f := t.frame(node)
 		through[node] = through[f.parent] || code.Contains(f.pc)
 	}

@@ -2,6 +2,8 @@
 package trend
 
 import (
+	"iter"
+	"maps"
 	"math"
 	"slices"
 )
@@ -11,18 +13,6 @@ const MinPoints = 8
 
 // maxPoints bounds a history. When it is full, every other point goes and the stride doubles.
 const maxPoints = 64
-
-// A Level is the size of one series, by its number.
-type Level struct {
-	Series uint32
-	Bytes  uint64
-}
-
-type point struct {
-	at uint64
-	// levels leaves out the series that are empty.
-	levels []Level
-}
 
 // A History holds the levels of many series at evenly spaced points of an axis, such as iterations or time.
 type History struct {
@@ -39,9 +29,13 @@ func (h *History) Next() uint64 { return h.next }
 // Len returns the number of points.
 func (h *History) Len() int { return len(h.points) }
 
-// Add adds a point at a place on the axis. It keeps the slice.
-func (h *History) Add(at uint64, levels []Level) {
-	h.points = append(h.points, point{at, levels})
+// Add adds a point at a place on the axis. The levels must be in the order of their series.
+func (h *History) Add(at uint64, levels iter.Seq[Level]) {
+	var previous point
+	if len(h.points) > 0 {
+		previous = h.points[len(h.points)-1]
+	}
+	h.points = append(h.points, newPoint(at, levels, previous))
 	if len(h.points) == maxPoints {
 		for i := range maxPoints / 2 {
 			h.points[i] = h.points[2*i+1]
@@ -63,7 +57,7 @@ func (h *History) Gains() map[uint32]float64 {
 		case h.warmUp():
 			sign = -1
 		}
-		for _, level := range p.levels {
+		for level := range p.levels {
 			gains[level.Series] += sign * float64(level.Bytes)
 		}
 	}
@@ -75,13 +69,13 @@ func (h *History) Joined(into func(series uint32) uint32) *History {
 	joined := &History{stride: h.stride, next: h.next}
 	for _, p := range h.points {
 		sums, levels := map[uint32]uint64{}, []Level(nil)
-		for _, level := range p.levels {
+		for level := range p.levels {
 			sums[into(level.Series)] += level.Bytes
 		}
-		for series, bytes := range sums {
-			levels = append(levels, Level{series, bytes})
+		for _, series := range slices.Sorted(maps.Keys(sums)) {
+			levels = append(levels, Level{series, sums[series]})
 		}
-		joined.points = append(joined.points, point{p.at, levels})
+		joined.points = append(joined.points, newPoint(p.at, slices.Values(levels), point{}))
 	}
 	return joined
 }
@@ -97,12 +91,12 @@ func (h *History) Growing(sampleInterval uint64) map[uint32]float64 {
 	}
 	at := make([]float64, len(h.points))
 	curves := map[uint32][]float64{}
-	for _, level := range h.points[len(h.points)-1].levels {
-		curves[level.Series] = make([]float64, len(h.points))
+	for series := range h.risers {
+		curves[series] = make([]float64, len(h.points))
 	}
 	for i, p := range h.points {
 		at[i] = float64(p.at)
-		for _, level := range p.levels {
+		for level := range p.levels {
 			if bytes := curves[level.Series]; bytes != nil {
 				bytes[i] = float64(level.Bytes)
 			}
@@ -126,6 +120,35 @@ func (h *History) Growing(sampleInterval uint64) map[uint32]float64 {
 		}
 	}
 	return rates
+}
+
+// risers yields the series of the last point that have gone up at least twice. No other can grow or have levelled off,
+// so no other needs a curve.
+func (h *History) risers(yield func(series uint32) bool) {
+	type progress struct {
+		bytes uint64
+		// seen is 1 plus the index of the point that bytes is from.
+		seen, rises uint8
+	}
+	last := h.points[len(h.points)-1]
+	all := make([]progress, len(last.parts)*partSeries)
+	for i, p := range h.points {
+		for level := range p.levels {
+			if int(level.Series) >= len(all) {
+				break
+			}
+			s := &all[level.Series]
+			if wasEmpty := int(s.seen) < i; wasEmpty || i > 0 && level.Bytes > s.bytes {
+				s.rises++
+			}
+			s.bytes, s.seen = level.Bytes, uint8(i+1)
+		}
+	}
+	for level := range last.levels {
+		if all[level.Series].rises >= 2 && !yield(level.Series) {
+			return
+		}
+	}
 }
 
 // A curve is one series.

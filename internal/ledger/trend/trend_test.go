@@ -23,7 +23,7 @@ func growing(iterations, sampleInterval uint64, shapes ...shape) map[uint32]floa
 			levels = append(levels, trend.Level{Series: uint32(series), Bytes: bytes(i)})
 		}
 		if i >= history.Next() {
-			history.Add(i, levels)
+			history.Add(i, slices.Values(levels))
 		}
 	}
 	return history.Growing(sampleInterval)

@@ -1,6 +1,6 @@
 package flow
 
-import "slices"
+import "memtrack/internal/base/lists"
 
 const (
 	// pageSize is how much code is read at once. maxInstructionSize more is read, so that no instruction is split.
@@ -18,8 +18,8 @@ type decodedCode struct {
 	pages        map[uint64][]byte
 	stretches    map[uint64]*stretch
 	recent       *stretch
-	instructions pool[instruction]
-	spare        pool[stretch]
+	instructions lists.Chunked[instruction]
+	spare        lists.Chunked[stretch]
 }
 
 // A stretch holds the instructions that start in stretchSize bytes.
@@ -28,7 +28,7 @@ type stretch struct {
 	// code runs to the end of the page. It is empty if the page does not start inside a segment.
 	code []byte
 	// numbers holds, for each byte, 1 plus the index of its instruction, or 0 if that has not been decoded.
-	numbers [stretchSize]int32
+	numbers [stretchSize]uint32
 }
 
 func newDecodedCode(module Module) decodedCode {
@@ -40,11 +40,11 @@ func (c *decodedCode) trim() {
 	if len(c.pages) > maxPages {
 		clear(c.pages)
 	}
-	if c.instructions.used > maxDecoded {
+	if c.instructions.Len() > maxDecoded {
 		clear(c.stretches)
 		c.recent = nil
-		c.instructions.reset(2 * maxDecoded)
-		c.spare.reset(maxDecoded)
+		c.instructions.Reset(2 * maxDecoded)
+		c.spare.Reset(maxDecoded)
 	}
 }
 
@@ -56,17 +56,17 @@ func (c *decodedCode) instructionAt(address uint64) *instruction {
 	}
 	s := c.recent
 	if number := s.numbers[offset]; number != 0 {
-		return c.instructions.at(int(number - 1))
+		return c.instructions.At(number - 1)
 	}
 	code := s.code[min(offset, uint64(len(s.code))):]
 	if len(code) == 0 { // A segment need not start at a page.
 		code = c.module.Code(address, maxInstructionSize)
 	}
-	in := c.instructions.take()
+	in := c.instructions.Add()
 	if len(code) == 0 || !in.decode(code, address) {
 		return nil
 	}
-	s.numbers[offset] = int32(c.instructions.used)
+	s.numbers[offset] = uint32(c.instructions.Len())
 	return in
 }
 
@@ -81,32 +81,8 @@ func (c *decodedCode) stretchAt(start uint64) *stretch {
 		page = c.module.Code(start-offset, pageSize+maxInstructionSize)
 		c.pages[start-offset] = page
 	}
-	s = c.spare.take()
+	s = c.spare.Add()
 	*s = stretch{start: start, code: page[min(offset, uint64(len(page))):]}
 	c.stretches[start] = s
 	return s
 }
-
-// A pool hands out values that never move.
-type pool[T any] struct {
-	chunks []*[poolChunk]T
-	used   int
-}
-
-const poolChunk = 32
-
-// take returns a value that may be left over from an earlier use.
-func (p *pool[T]) take() *T {
-	if p.used == len(p.chunks)*poolChunk {
-		p.chunks = append(p.chunks, new([poolChunk]T))
-	}
-	p.used++
-	return p.at(p.used - 1)
-}
-
-// reset takes all values back, and keeps the memory of up to keep of them.
-func (p *pool[T]) reset(keep int) {
-	p.chunks, p.used = slices.Delete(p.chunks, min(len(p.chunks), keep/poolChunk), len(p.chunks)), 0
-}
-
-func (p *pool[T]) at(index int) *T { return &p.chunks[index/poolChunk][index%poolChunk] }

@@ -46,7 +46,7 @@ func TestInstructionsAreTheSameAcrossPagesAndAfterATrim(t *testing.T) {
 		}
 	}
 	assert.Nil(t, code.instructionAt(segmentStart+count*uint64(len(add))))
-	assert.LessOrEqual(t, len(code.instructions.chunks)*poolChunk, 2*maxDecoded)
+	assert.LessOrEqual(t, code.instructions.Len(), maxDecoded+2)
 }
 
 func TestATraceReusesTheMemoryOfTheOneBefore(t *testing.T) {

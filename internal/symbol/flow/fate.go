@@ -101,7 +101,7 @@ func (t *Tracer) Fate(call, inner uint64, got Handover, contract Contract) *Fate
 
 func (t *Tracer) fate(call, inner uint64, got Handover, contract Contract, careful bool) *Fate {
 	t.trim()
-	defer t.nodes.reset(maxSpareNodes)
+	defer t.nodes.Reset(maxSpareNodes)
 	tr := &trace{code: t, contract: contract, careful: careful, left: quickBudget}
 	h, in := tr.before(call)
 	if in == nil || in.control != calls {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/span"
 )
 
@@ -25,7 +26,7 @@ type Tracer struct {
 	function span.Range
 
 	// A trace would spend most of its time on allocation if it did not reuse these.
-	nodes       pool[node]
+	nodes       lists.Chunked[node]
 	walks       [maxCallDepth + 1]walkLists
 	open, taken []routeStep
 	// searches counts the calls of search.

@@ -104,7 +104,7 @@ func (w *walk) explore(start uint64, h *holdings) {
 
 // newNode returns a node with a copy of h. It is good until the next trace.
 func (t *Tracer) newNode(address uint64, h *holdings) *node {
-	n := t.nodes.take()
+	n := t.nodes.Add()
 	n.address, n.next = address, n.next[:0]
 	n.queued, n.outcomes, n.branch, n.isRare = false, 0, 0, false
 	n.holdings.assign(h)
