@@ -48,6 +48,7 @@ func (m *memory) Read(buffer []byte, address uint64) error {
 func (*memory) KnowsPages() bool               { return false }
 func (*memory) Touched(r span.Range) span.Set  { return span.Of(r) }
 func (*memory) Copied(r span.Range) span.Set   { return span.Of(r) }
+func (*memory) Filled(r span.Range) span.Set   { return span.Of(r) }
 func (*memory) Resident(r span.Range) span.Set { return span.Of(r) }
 
 // rules suppress the leaks that were allocated at one address.

@@ -61,6 +61,7 @@ func (m image) Read(buffer []byte, address uint64) error {
 func (image) KnowsPages() bool              { return false }
 func (image) Touched(r span.Range) span.Set { return span.Of(r) }
 func (image) Copied(r span.Range) span.Set  { return span.Of(r) }
+func (image) Filled(r span.Range) span.Set  { return span.Of(r) }
 
 func (image) Resident(r span.Range) span.Set { return span.Of(r) }
 

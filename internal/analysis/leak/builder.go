@@ -57,7 +57,7 @@ func (b *builder) build(index int) (err error) {
 	b.blocks = b.Blocks.AppendExtents(slices.Grow(b.blocks[:0], int(count)), b.first, b.first+count)
 	b.hinter.begin()
 	for rest := b.blocks; len(rest) > 0 && err == nil; {
-		window, count := b.batch(rest)
+		window, count := batch(b.Process, rest)
 		if span.Len(window) > bufferBytes {
 			err = b.addHuge(&rest[0])
 		} else {
@@ -79,34 +79,6 @@ func (b *builder) begin(id uint32) {
 	for len(b.ends) <= int(id-b.first) {
 		b.ends = append(b.ends, uint32(len(b.edges)))
 	}
-}
-
-// wordsOf returns the words in which a block has bytes.
-func wordsOf(block *heap.Extent) span.Range {
-	return span.Range{Start: block.Address &^ 7, End: (block.Address + block.Size + 7) &^ 7}
-}
-
-// withSlop is wordsOf, with the block's header and slop.
-func (b *builder) withSlop(block *heap.Extent) span.Range {
-	r := b.slopAt(block.Address).Extent(block.Address, block.Size)
-	return span.Range{Start: r.Start, End: max(r.End, wordsOf(block).End)}
-}
-
-// batch counts the first blocks that lie so close together that one read copies them all. A block that does not fit the
-// buffer stands alone.
-func (b *builder) batch(blocks []heap.Extent) (window span.Range, count int) {
-	window, hasSlop := b.withSlop(&blocks[0]), b.Slop != libc.NoSlop
-	for count = 1; count < len(blocks) && span.Len(window) <= bufferBytes; count++ {
-		next := wordsOf(&blocks[count])
-		if hasSlop {
-			next = b.withSlop(&blocks[count])
-		}
-		if !joins(window, next) {
-			break
-		}
-		window.End = max(window.End, next.End)
-	}
-	return window, count
 }
 
 // read moves the window, and looks up the pointers in it.
@@ -228,7 +200,7 @@ func (b *builder) addEdge(place int, within run, holder *heap.Extent) {
 
 // addHuge reads a block that does not fit the buffer, piece by piece.
 func (b *builder) addHuge(block *heap.Extent) error {
-	r := span.Range{Start: block.Address &^ 7, End: b.withSlop(block).End}
+	r := span.Range{Start: block.Address &^ 7, End: withSlop(b.Process, block).End}
 	wholeEnd := b.slopAt(block.Address).Extent(block.Address, block.Size).End
 	parts := span.Of(r)
 	if block.Size >= sparseBytes {

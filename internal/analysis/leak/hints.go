@@ -105,9 +105,10 @@ func (w *wanted) suspectSegments() (segments []uint32) {
 
 // isNear reports whether [lookout.try] could take an address for one of a wanted block.
 func (w *wanted) isNear(address uint64) bool {
+	isWanted := func(at uint64) bool {
+		id, _, ok := w.Blocks.Find(at)
+		return ok && w.graph.state(id) == w.state
+	}
 	return w.filter.mayHold(address) &&
-		slices.ContainsFunc([]uint64{address, address - 1, address &^ 7, address &^ (lowTags - 1)}, func(at uint64) bool {
-			id, _, ok := w.Blocks.Find(at)
-			return ok && w.graph.state(id) == w.state
-		})
+		slices.ContainsFunc([]uint64{address, address - 1, address &^ 7, address &^ (lowTags - 1)}, isWanted)
 }

@@ -16,7 +16,7 @@ type Stretch struct {
 	// Next is the word after the last, or 0 if the holder ends before it.
 	Next uint64
 	holder
-	// picked lists the words that a sweep's search has marked. Their indexes count from first, which is that of Words[0].
+	// picked lists the words that a sweep's search has marked. In that list, Words[0] has the index first.
 	picked []uint32
 	first  uint32
 }
@@ -154,7 +154,8 @@ func (w *sweeper) visitParts(parts []part, words []uint64, address uint64) {
 		part := &parts[i]
 		from, to := uint32((part.Start-address)/8), uint32((part.End-address)/8)
 		if w.picker.search != nil {
-			if passed = seek(picked, passed, from); passed == len(picked) || picked[passed] >= to {
+			passed = seek(picked, passed, from)
+			if passed == len(picked) || picked[passed] >= to {
 				continue
 			}
 		}

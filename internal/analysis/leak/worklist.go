@@ -23,7 +23,8 @@ type worklist struct {
 func newWorklist(blocks int) worklist {
 	strides := (blocks + strideSize - 1) / strideSize
 	return worklist{
-		pending: make([]uint64, (blocks+63)/64), summaries: make([]uint64, strides), waiting: make([]uint64, (strides+63)/64),
+		pending:   make([]uint64, (blocks+63)/64),
+		summaries: make([]uint64, strides), waiting: make([]uint64, (strides+63)/64),
 	}
 }
 

@@ -128,7 +128,8 @@ func (p *indexedPage) appendExtents(list []Extent) []Extent {
 // prefix must cover at least a page of either tier.
 func (x *Index) Prefixes(shift uint) (prefixes []uint64) {
 	for _, p := range x.pages {
-		if prefix := p.number << granuleBits << p.shift >> shift; len(prefixes) == 0 || prefix != prefixes[len(prefixes)-1] {
+		prefix := p.number << granuleBits << p.shift >> shift
+		if len(prefixes) == 0 || prefix != prefixes[len(prefixes)-1] {
 			prefixes = append(prefixes, prefix)
 		}
 	}

@@ -45,7 +45,8 @@ func (m *Memory) Filled(r span.Range) (set span.Set) {
 // is the stopped process itself.
 func (m *Memory) openShared(mapping *Mapping) int {
 	isNamed := func(prefix string) bool { return strings.HasPrefix(mapping.Path, prefix) }
-	if m.TID <= 0 || !slices.ContainsFunc([]string{"/dev/zero", "/memfd:", "/SYSV", "/dev/shm/", "[anon_shmem:"}, isNamed) {
+	inMemory := []string{"/dev/zero", "/memfd:", "/SYSV", "/dev/shm/", "[anon_shmem:"}
+	if m.TID <= 0 || !slices.ContainsFunc(inMemory, isNamed) {
 		return None
 	}
 	candidates := []string{fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)}

@@ -20,7 +20,8 @@ __attribute__((noinline)) static void keep_in(char *memory, size_t size) {
 static char *map(size_t size, int flags, int fd) {
     if (fd >= 0 && ftruncate(fd, (off_t)size) != 0)
         abort();
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+    flags |= MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0);
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
     if (memory == MAP_FAILED)
         abort();
     return memory;

@@ -2,7 +2,15 @@
 
 // In each loop, DI points to a byte of the marks, SI to its group of 8 words, and CX counts the groups that are left.
 
-// PASSES sets each of 4 words of "to" to all ones if the 8 bytes at that place from "at" pass the filter in Y13 to Y15.
+#define LOAD_FILTER \
+	MOVQ         marks+0(FP), DI; \
+	MOVQ         words+8(FP), SI; \
+	MOVQ         groups+16(FP), CX; \
+	VPBROADCASTQ keep+24(FP), Y13; \
+	VPBROADCASTQ low+32(FP), Y14; \
+	VPBROADCASTQ extent+40(FP), Y15
+
+// PASSES sets each of 4 words of "to" to all ones if the 8 bytes at that place from "at" pass the filter.
 #define PASSES(at, to) \
 	VPAND    at(SI), Y13, to; \
 	VPSUBQ   Y14, to, to;     \
@@ -30,12 +38,7 @@
 
 // func alignedAVX2(marks, words *uint64, groups int, keep, low, extent uint64)
 TEXT ·alignedAVX2(SB), NOSPLIT, $0-48
-	MOVQ         marks+0(FP), DI
-	MOVQ         words+8(FP), SI
-	MOVQ         groups+16(FP), CX
-	VPBROADCASTQ keep+24(FP), Y13
-	VPBROADCASTQ low+32(FP), Y14
-	VPBROADCASTQ extent+40(FP), Y15
+	LOAD_FILTER
 
 loop:
 	PASSES(0, Y0)
@@ -48,12 +51,7 @@ loop:
 
 // func unalignedAVX2(marks, words *uint64, groups int, keep, low, extent uint64)
 TEXT ·unalignedAVX2(SB), NOSPLIT, $0-48
-	MOVQ         marks+0(FP), DI
-	MOVQ         words+8(FP), SI
-	MOVQ         groups+16(FP), CX
-	VPBROADCASTQ keep+24(FP), Y13
-	VPBROADCASTQ low+32(FP), Y14
-	VPBROADCASTQ extent+40(FP), Y15
+	LOAD_FILTER
 
 loop:
 	PASSES(1, Y0)
