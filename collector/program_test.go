@@ -114,7 +114,8 @@ func (p *program) write(kind uint32, value uint64, body ...uint64) {
 }
 
 func (p *program) malloc(address, size, caller uint64) {
-	p.write(wire.RecordAlloc, address, size<<wire.SizeShift, caller)
+	p.write(wire.RecordStack, 0, caller)
+	p.write(wire.RecordAlloc, address, size<<wire.SizeShift)
 }
 
 // awaitHangUp returns once the collector has dealt with all that the program has sent.

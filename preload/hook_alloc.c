@@ -2,9 +2,8 @@
  * one of each. All of it is inlined, and most fields are constants, so each hook compiles to its own case alone. */
 #include "hook_alloc.h"
 
-#include <string.h>
-
 #include "hook_cases_frameworks.h"
+#include "hook_clear.h"
 #include "hook_operators.h"
 #include "libc_loads.h"
 #include "life_rerun.h"
@@ -103,39 +102,6 @@ MT_INLINE void call_deallocator(struct release request) {
         mt_next.free(request.block);
 }
 
-/* ---- Clearing: in exact mode, a stale pointer in a recycled block would hide a leak ---- */
-
-/* GCC inlines a memset whose size has a known bound, but libc's is faster for small blocks. Another name prevents
- * that. */
-void *libc_memset(void *, int, size_t) __asm__("memset");
-
-/* Clears [from, to), but skips each page that is all zeros, because a write would make a fresh page resident. */
-static __attribute__((noinline)) void clear_used_pages(char *from, char *to, unsigned char fill) {
-    while (from < to) {
-        char *end = (char *)mt_round_up((uintptr_t)from + 1, mt_page_size());
-        size_t bytes = (size_t)((end < to ? end : to) - from);
-        if (from[0] != 0 || memcmp(from, from + 1, bytes - 1) != 0)
-            memset(from, fill, bytes);
-        from += bytes;
-    }
-}
-
-/* Clears a block from an offset to an end, and returns the block. It takes that from memset's result, so that the
- * compiler need not keep the address on the stack across the call, where it would stay and hide a leak. */
-MT_INLINE void *clear_between(char *block, size_t offset, size_t end, unsigned char fill) {
-    if (offset && mt_unlikely(offset >= end))
-        return block;
-    if (mt_likely(end - offset <= 2 * mt_page_size()))
-        return (char *)libc_memset(block + offset, fill, end - offset) - offset;
-    clear_used_pages(block + offset, block + end, fill);
-    return block;
-}
-
-/* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use. */
-MT_INLINE void *clear_block(char *block, size_t offset, size_t size) {
-    return clear_between(block, offset, mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size, mt_state.fill);
-}
-
 /* Like call_allocator, but the new bytes of the block are cleared. */
 MT_INLINE void *call_allocator_and_clear(struct allocation request) {
     size_t kept = 0;
@@ -160,7 +126,7 @@ MT_INLINE void *call_allocator_and_clear(struct allocation request) {
     }
     void *block = call_allocator(request);
     if (mt_likely(block))
-        block = clear_block(block, kept, request.size);
+        block = mt_clear_block(block, kept, request.size);
     return block;
 }
 
@@ -179,20 +145,17 @@ MT_INLINE bool can_move(struct allocation request) {
 /* The stack is walked before the real call. Otherwise the unwinder could spill the new block's address in its frames,
  * where it would stay and hide a leak. */
 MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation request) {
-    struct mt_draft draft = {NULL, 0, 0};
     mt_note_case(writer);
+    struct mt_stack *stack = NULL;
     if (mt_likely(!mt_state.sampled) || mt_picks(writer, request.size))
-        draft = mt_draft_allocation(&writer->unwinder, &writer->ring, request.hook);
+        stack = mt_find_stack(writer, request.hook);
     void *block = mt_unlikely(mt_state.sampled) ? call_allocator(request) : call_allocator_and_clear(request);
-    if (mt_unlikely(!draft.record))
+    if (mt_unlikely(!stack || !block))
         return block;
-    if (mt_count_allocation(writer, draft, block))
+    if (mt_count_allocation(writer, stack))
         return mt_disguise(
-            mt_offer_block(writer, draft, mt_disguise(block), request.size, request.function, can_move(request)));
-    /* If the sampled set has no room, we would miss the block's free. It is then recorded as a failed allocation. */
-    bool is_tracked = mt_likely(!mt_state.sampled) || !block || mt_add_sampled(block);
-    mt_publish_allocation(writer, draft, is_tracked ? block : NULL, request.size, request.function);
-    return block;
+            mt_offer_block(writer, stack, mt_disguise(block), request.size, request.function, can_move(request)));
+    return mt_record_allocation(writer, stack, mt_disguise(block), request.size, request.function);
 }
 
 /* Returns whether a record was written. */
@@ -332,7 +295,7 @@ void *mt_new(size_t size, size_t alignment, enum mt_function function) {
 /* ---- For hooks that call an allocator themselves ---- */
 
 void *mt_clear_new_bytes(void *block, size_t offset, size_t size) {
-    return mt_state.sampled ? block : clear_between(block, offset, size, 0);
+    return mt_state.sampled ? block : mt_clear_between(block, offset, size, 0);
 }
 
 void mt_record_new_block(const struct mt_frame_link *hook, void *disguised, size_t size, enum mt_function function) {

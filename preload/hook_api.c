@@ -103,10 +103,10 @@ static void track_alloc(void *block, size_t size, const char *space) {
     mt_note_case(writer);
     bool picked = !mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)));
     if (picked && write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
-        struct mt_draft draft = mt_draft_allocation(&writer->unwinder, &writer->ring, MT_THIS_FRAME);
-        if (draft.record) {
-            mt_count_allocation(writer, draft, block);
-            mt_publish_allocation(writer, draft, block, size, MT_FUNCTION_TRACK_ALLOC);
+        const struct mt_stack *stack = mt_find_stack(writer, MT_THIS_FRAME);
+        if (stack) {
+            mt_count_allocation(writer, stack);
+            mt_record_allocation(writer, stack, mt_disguise(block), size, MT_FUNCTION_TRACK_ALLOC);
         }
     }
     mt_leave(writer);

@@ -17,7 +17,6 @@ void mt_before_fork(struct mt_fork *fork) {
     if (!writer)
         return;
     enum mt_flag failure;
-    mt_suspend_batches();
     fork->number = mt_add(&fork_count, 1);
     fork->slot = mt_take_slot(MT_SLOT_BYTES, &fork->index, &failure);
     if (fork->slot)
@@ -33,8 +32,6 @@ void mt_after_fork(struct mt_fork *fork, int result) {
         return;
     }
     under_way = fork->outer;
-    if (fork->number)
-        mt_resume_batches();
     if (!fork->slot)
         return;
     mt_unmap(fork->slot, MT_SLOT_BYTES);

@@ -33,7 +33,7 @@ static struct {
 } recovery;
 
 bool mt_has_had_threads(void) {
-    return mt_single_threaded ? !*mt_single_threaded : mt_knows_other_threads() || mt_load(&mt_sequence.shared);
+    return mt_single_threaded ? !*mt_single_threaded : mt_knows_other_threads() || mt_load(&mt_sequence.more_writers);
 }
 
 struct parking {

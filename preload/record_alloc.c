@@ -29,19 +29,33 @@ bool mt_picks(struct mt_thread_writer *writer, size_t size) {
     return mt_send_thread(writer, earlier);
 }
 
-bool mt_count_allocation_slowly(struct mt_thread_writer *writer, uint32_t bits) {
+bool mt_count_allocation_slowly(struct mt_thread_writer *writer, const struct mt_stack *stack) {
     bool is_chosen = !mt_state.config.break_thread || mt_state.config.break_thread == mt_thread.number;
-    writer->allocations++;
     if (writer->allocations == mt_state.config.break_ordinal && is_chosen)
         writer->traps = writer->interrupted = true;
     if (!mt_state.config.is_rerun)
         return false;
     const struct mt_rerun *rerun = &mt_state.process->rerun;
-    uint64_t signature = mt_signature(&writer->unwinder, bits);
+    uint64_t signature = writer->unwinder.signatures[stack->number];
     for (size_t i = 0; i < MT_WANTED_BLOCKS; i++)
         if (mt_matches_wanted(&rerun->wanted[i], writer, signature))
             return true;
     return !mt_load(&rerun->knows_wanted);
+}
+
+/* Waiting for room leaves frames behind, so the block stays disguised until that is over. */
+void *mt_record_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack, void *disguised, size_t size,
+                           enum mt_function function) {
+    uint64_t *record = mt_reserve(&writer->ring, 3);
+    /* If the sampled set has no room, we would miss the block's free. A pool's object is in that set already. */
+    if (!record || (mt_state.sampled && function != MT_FUNCTION_TRACK_ALLOC && !mt_add_sampled(mt_disguise(disguised))))
+        return mt_disguise(disguised);
+    uint64_t sequence = mt_take_sequence(&writer->ring.sequencer, size >= MT_MIN_TIMED_BYTES);
+    record[2] =
+        size << MT_SIZE_SHIFT | (mt_thread.disabled ? MT_IGNORED : 0) | function << MT_FUNCTION_SHIFT | stack->number;
+    void *block = mt_disguise(disguised);
+    mt_publish_sequenced(&writer->ring, record, MT_RECORD_ALLOC, 3, (uintptr_t)block, sequence);
+    return block;
 }
 
 /* The thread's count of allocations goes first. From it the collector tells whether the block was temporary. */

@@ -8,12 +8,19 @@
  * it. */
 bool mt_picks(struct mt_thread_writer *writer, size_t size);
 
-bool mt_count_allocation_slowly(struct mt_thread_writer *writer, uint32_t bits);
+/* Returns the stack of the hook's caller, and sends it unless the collector has it. Returns NULL if it was dropped. */
+MT_INLINE struct mt_stack *mt_find_stack(struct mt_thread_writer *writer, const struct mt_frame_link *hook) {
+    struct mt_stack *stack = mt_known_stack(&writer->unwinder, hook);
+    return mt_likely(stack) ? stack : mt_send_stack(&writer->unwinder, &writer->ring, hook);
+}
 
-/* Counts the allocation of a block if the run needs that, and makes mt_leave raise SIGTRAP if --break-at names it.
- * Returns whether the collector of a rerun may want the block. */
-MT_INLINE bool mt_count_allocation(struct mt_thread_writer *writer, struct mt_draft draft, const void *block) {
-    return mt_unlikely(mt_state.config.counts_allocations) && block && mt_count_allocation_slowly(writer, draft.bits);
+bool mt_count_allocation_slowly(struct mt_thread_writer *writer, const struct mt_stack *stack);
+
+/* Counts an allocation, and makes mt_leave raise SIGTRAP if --break-at names it. Returns whether the collector of a
+ * rerun may want the block. */
+MT_INLINE bool mt_count_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack) {
+    writer->allocations++;
+    return mt_unlikely(mt_state.config.counts_allocations) && mt_count_allocation_slowly(writer, stack);
 }
 
 /* Tells whether the writer's latest block, whose stack has this signature, is one that the collector has described. */
@@ -24,14 +31,9 @@ MT_INLINE bool mt_matches_wanted(const struct mt_wanted *wanted, const struct mt
            (!wanted->thread || wanted->thread == mt_thread.number);
 }
 
-/* Completes a draft. The block is NULL if the allocation failed. */
-MT_INLINE void mt_publish_allocation(struct mt_thread_writer *writer, struct mt_draft draft, void *block, size_t size,
-                                     enum mt_function function) {
-    draft.record[2] =
-        size << MT_SIZE_SHIFT | (mt_thread.disabled ? MT_IGNORED : 0) | function << MT_FUNCTION_SHIFT | draft.bits;
-    mt_publish_sequenced(&writer->ring, draft.record, MT_RECORD_ALLOC, draft.words, (uintptr_t)block,
-                         mt_block_sequence(&writer->ring.sequencer, (uintptr_t)block, size));
-}
+/* Writes the record of a block that is given as mt_disguise returns it, and returns the block itself. */
+void *mt_record_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack, void *disguised, size_t size,
+                           enum mt_function function);
 
 bool mt_record_sampled_release(struct mt_thread_writer *writer, void *block, enum mt_record type);
 
@@ -47,7 +49,7 @@ MT_INLINE bool mt_record_release(struct mt_thread_writer *writer, void *block, e
     size_t words = 2 + (caller != writer->last_caller);
     writer->last_caller = record[2] = caller;
     mt_publish_sequenced(&writer->ring, record, type, words, (uintptr_t)block,
-                         mt_block_sequence(&writer->ring.sequencer, (uintptr_t)block, 0));
+                         mt_take_sequence(&writer->ring.sequencer, true));
     return true;
 }
 

@@ -48,6 +48,7 @@ static struct mt_thread_writer *make_writer(struct mt_slot *slot, int tid) {
         .generation = mt_state.generation,
         .waits = !mt_state.sampled,
     };
+    mt_open_sequencer(&writer->ring.sequencer);
     writer->tid = tid;
     hand_to_this_thread(writer);
     writer->next_in_process = mt_load(&all_writers);

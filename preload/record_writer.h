@@ -25,7 +25,7 @@ struct mt_thread_writer {
      * changes. */
     struct mt_sampler *sampler;
     struct mt_unwinder unwinder;
-    /* Counted only for --break-at, and in a rerun. */
+    /* The ordinal of the latest allocation. It means nothing in a sampled run. */
     uint64_t allocations;
     /* How many ends of loop iterations a sampled run has not sent, for lack of room. */
     uint32_t unsent_iterations;

@@ -10,6 +10,14 @@
 
 enum { MT_CACHE_WAYS = 8, MT_CACHE_WORDS = 60, MT_CACHE_UNROLL = 4, MT_CACHE_OFFSET_BITS = 16 };
 
+/* A stack that has been sent to the collector. */
+struct mt_stack {
+    /* The number by which the ring's records refer to it. */
+    uint64_t number;
+    /* This belongs to the layer above. It is 0 when the stack has just been sent. */
+    uint64_t ticket;
+};
+
 struct mt_stack_cache {
     /* A key is a hash of the innermost return address and stack pointer, or 0 for an empty way. Stacks that share a
      * wrapper of malloc can have the same key, so the cache is set-associative, with the newest way of a set first. */
@@ -17,6 +25,7 @@ struct mt_stack_cache {
     /* For each way, the index of its stack, which is also the number by which the collector knows it. */
     uint8_t numbers[MT_CACHED_STACKS];
     struct mt_cached_stack {
+        struct mt_stack stack;
         uintptr_t pc;
         /* fp_mask is all ones if the walk depended on the frame pointer, and otherwise 0. */
         uintptr_t fp, fp_mask;
@@ -51,11 +60,11 @@ MT_INLINE bool mt_stack_matches(const struct mt_cached_stack *cached, const stru
     return !difference;
 }
 
-/* Returns the number of the stack that the hook's caller is on, or -1. */
-MT_INLINE long mt_find_cached_stack(const struct mt_stack_cache *cache, const struct mt_frame_link *hook) {
+/* Returns the stack that the hook's caller is on, or NULL. */
+MT_INLINE struct mt_stack *mt_find_cached_stack(struct mt_stack_cache *cache, const struct mt_frame_link *hook) {
     uint64_t key = mt_stack_key(hook->return_address, mt_caller_sp(hook));
     for (size_t way = mt_first_way(key), end = way + MT_CACHE_WAYS; way < end; way++)
         if (cache->keys[way] == key && mt_stack_matches(&cache->stacks[cache->numbers[way]], hook))
-            return cache->numbers[way];
-    return -1;
+            return &cache->stacks[cache->numbers[way]].stack;
+    return NULL;
 }

@@ -318,11 +318,11 @@ MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_ring_writer *ring, s
     return (long)count;
 }
 
-/* Adds the stack that has just been walked to the stack cache. Returns its number, or -1 if it cannot be cached. */
-MT_INLINE long cache_stack(struct mt_unwinder *unwinder, const struct mt_frame *innermost) {
+/* Adds the stack that has just been walked to the stack cache. Returns NULL if it cannot be cached. */
+MT_INLINE struct mt_stack *cache_stack(struct mt_unwinder *unwinder, const struct mt_frame *innermost) {
     size_t count = innermost->check_count;
     if (count - 1 >= MT_CACHE_WORDS || !mt_within(unwinder->stack, innermost->sp))
-        return -1;
+        return NULL;
     struct mt_stack_cache *cache = &unwinder->cache;
     uint64_t key = mt_stack_key(innermost->pc, innermost->sp), unfit = 0;
     size_t first = mt_first_way(key), number = cache->numbers[first + MT_CACHE_WAYS - 1];
@@ -347,21 +347,20 @@ MT_INLINE long cache_stack(struct mt_unwinder *unwinder, const struct mt_frame *
     cached->fp_mask = innermost->needs_fp ? UINTPTR_MAX : 0;
     cached->count = count;
     cache->keys[first] = unfit ? 0 : key;
-    return unfit ? -1 : (long)number;
+    cached->stack = (struct mt_stack){number, 0};
+    return unfit ? NULL : &cached->stack;
 }
 
-/* Notes the signature of the stack that has just been walked. Its number in the cache is -1 if it has none. */
-MT_INLINE void sign_stack(struct mt_unwinder *unwinder, const struct mt_frame *end, long number) {
+/* Returns the signature of the stack that has just been walked. */
+MT_INLINE uint64_t sign_stack(const struct mt_unwinder *unwinder, const struct mt_frame *end) {
     uint64_t signature = 0;
     for (const struct mt_frame *frame = unwinder->frames; frame < end; frame++)
         signature = (signature + frame->pc % MT_PAGE) * MT_SIGNATURE_FACTOR;
-    unwinder->signature = signature;
-    if (number >= 0)
-        unwinder->cached_signatures[number] = signature;
+    return signature;
 }
 
-struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
-                                  const struct mt_frame_link *hook) {
+struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
+                               const struct mt_frame_link *hook) {
     uint32_t unloads = mt_load(&mt_wiped.unloads), cut;
     if (mt_unlikely(unwinder->unloads != unloads)) {
         unwinder->unloads = unloads;
@@ -370,12 +369,12 @@ struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_w
     size_t kept;
     struct mt_step first = {.pc = hook->return_address, .sp = mt_caller_sp(hook), .fp = hook->saved_fp};
     long count = walk(unwinder, ring, first, &kept, &cut);
-    uint64_t *record = mt_likely(count >= 0) ? mt_reserve(ring, 4 + (size_t)count) : NULL;
+    uint64_t *record = mt_likely(count >= 0) ? mt_reserve(ring, 2 + (size_t)count) : NULL;
     if (mt_unlikely(!record))
-        return (struct mt_draft){NULL, 0, 0};
+        return NULL;
 
     struct mt_frame *frame = unwinder->frames + kept;
-    uint64_t *word = record + 3;
+    uint64_t *word = record + 2;
     const struct mt_step *step = unwinder->steps + count;
     if (mt_unlikely(!kept)) {
         step--;
@@ -392,10 +391,14 @@ struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_w
     unwinder->depth = mt_likely(count < MT_MAX_FRAMES) ? (uint32_t)(kept + (size_t)count) : 0;
     unwinder->cut = cut;
     /* A sampled run walks too seldom for the stack cache to be worth its memory. */
-    long number = mt_state.sampled || cut ? -1 : cache_stack(unwinder, frame - 1);
-    if (number >= 0)
-        *word++ = (uint64_t)number;
+    struct mt_stack *stack = mt_state.sampled || cut ? NULL : cache_stack(unwinder, frame - 1);
+    if (!stack) {
+        stack = &unwinder->uncached;
+        *stack = (struct mt_stack){MT_CACHED_STACKS, 0};
+    }
     if (mt_unlikely(mt_state.config.is_rerun))
-        sign_stack(unwinder, frame, number);
-    return (struct mt_draft){record, (uint32_t)(word - record), (uint32_t)kept | cut | (number >= 0 ? MT_NUMBERED : 0)};
+        unwinder->signatures[stack->number] = sign_stack(unwinder, frame);
+    mt_publish_sequenced(ring, record, MT_RECORD_STACK, (size_t)(word - record),
+                         stack->number | cut | kept << MT_KEPT_SHIFT, mt_run_sequence(&ring->sequencer));
+    return stack;
 }

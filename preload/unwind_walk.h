@@ -30,6 +30,8 @@ struct mt_unwinder {
     uint32_t unloads;
     /* MT_STACK_CUT if the previous stack does not reach its thread's first frame. */
     uint32_t cut;
+    /* The previous stack, if it could not be cached. */
+    struct mt_stack uncached;
     struct mt_stack_cache cache;
     /* The previous stack, outermost first. */
     struct mt_frame frames[MT_MAX_FRAMES];
@@ -39,17 +41,8 @@ struct mt_unwinder {
         uintptr_t pc, sp, fp;
         uint32_t rule;
     } steps[MT_MAX_FRAMES];
-    /* Kept only in a rerun: the signature of the previous stack, and that of each cached one. */
-    uint64_t signature, cached_signatures[MT_CACHED_STACKS];
-};
-
-/* An allocation record whose frames are written, but not its other words. It must be published even if the allocation
- * fails, because the next stack is sent as a change from this one. */
-struct mt_draft {
-    uint64_t *record;
-    uint32_t words;
-    /* The stack's part of the size word. */
-    uint32_t bits;
+    /* Kept only in a rerun: the signature of each stack, by its number. */
+    uint64_t signatures[MT_CACHED_STACKS + 1];
 };
 
 void mt_prepare_unwinding(void);
@@ -57,22 +50,13 @@ void mt_reset_unwinder(struct mt_unwinder *unwinder);
 /* Call this after a module is unloaded, because another may be loaded at the same addresses. */
 void mt_forget_rules(struct mt_range range);
 
-struct mt_draft mt_walk_and_draft(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
-                                  const struct mt_frame_link *hook);
-
-/* In a rerun, returns the signature of the stack of the latest draft, which has these bits. */
-MT_INLINE uint64_t mt_signature(const struct mt_unwinder *unwinder, uint32_t bits) {
-    uint32_t kept = bits % (1 << MT_KEPT_BITS);
-    return kept >= MT_FIRST_CACHED ? unwinder->cached_signatures[kept - MT_FIRST_CACHED] : unwinder->signature;
+/* Returns the stack of the hook's caller if the collector already has it, or else NULL. */
+MT_INLINE struct mt_stack *mt_known_stack(struct mt_unwinder *unwinder, const struct mt_frame_link *hook) {
+    return mt_likely(unwinder->unloads == mt_load(&mt_wiped.unloads)) ? mt_find_cached_stack(&unwinder->cache, hook)
+                                                                      : NULL;
 }
 
-/* Starts an allocation record with the stack of the hook's caller. The draft's record is NULL if it had to be
- * dropped. */
-MT_INLINE struct mt_draft mt_draft_allocation(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
-                                              const struct mt_frame_link *hook) {
-    long number =
-        mt_likely(unwinder->unloads == mt_load(&mt_wiped.unloads)) ? mt_find_cached_stack(&unwinder->cache, hook) : -1;
-    if (mt_unlikely(number < 0))
-        return mt_walk_and_draft(unwinder, ring, hook);
-    return (struct mt_draft){mt_reserve(ring, 3), 3, MT_FIRST_CACHED + (uint32_t)number};
-}
+/* Walks the stack of the hook's caller and sends it. Returns NULL if the record had to be dropped. The result is valid
+ * until the next walk. */
+struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
+                               const struct mt_frame_link *hook);

@@ -1,11 +1,9 @@
 #include "wire_sequence.h"
 
 #include "sys_wipe.h"
-#include "wire_state.h"
 
-/* A writer is contended if its last WINDOW numbers took under a microsecond each, and other writers took at least an
- * eighth as many meanwhile. */
-enum { BATCH = 128, WINDOW = 1 << 16, CONTENDED_WINDOW_NS = 1000 * WINDOW };
+/* Threads contend if a whole window of turns took under a microsecond each. */
+enum { WINDOW_TURNS = 1 << 17, CONTENDED_WINDOW_NS = 1000 * WINDOW_TURNS };
 
 /* The shared counter starts above any number that the first writer can reach by itself. Package wire relies on this
  * value to turn a sequence number into a time. */
@@ -17,23 +15,27 @@ void mt_prepare_sequence(void) {
     mt_wipe_on_fork(&mt_sequence, sizeof mt_sequence);
 }
 
+static void begin_run(struct mt_sequencer *sequencer, const uint64_t *watched, uint64_t seen, uint64_t max_level) {
+    sequencer->watched = watched;
+    sequencer->seen = seen;
+    sequencer->level = max_level / 2;
+    sequencer->max_level = max_level;
+}
+
+void mt_open_sequencer(struct mt_sequencer *sequencer) {
+    begin_run(sequencer, &mt_sequence.era, 0, UINT64_MAX);
+}
+
 void mt_share_sequence(void) {
     uint64_t unused = 0;
     mt_cas(&mt_sequence.counter, &unused, first_shared_sequence);
-    mt_store(&mt_sequence.shared, true);
+    mt_add(&mt_sequence.more_writers, 1);
+    mt_add(&mt_sequence.era, 1);
 }
 
-void mt_suspend_batches(void) {
-    mt_add(&mt_sequence.forks_under_way, 1);
-}
-
-void mt_resume_batches(void) {
-    mt_add(&mt_sequence.forks_under_way, -1);
-}
-
-uint64_t mt_timed_sequence(struct mt_sequencer *sequencer, bool reads_clock) {
+static uint64_t take_timed(struct mt_sequencer *sequencer, bool is_shared, bool reads_clock) {
     uint64_t now = reads_clock ? mt_read_clock(&sequencer->clock) : 0;
-    if (!mt_load(&mt_sequence.shared))
+    if (!is_shared)
         return now > sequencer->last ? now : sequencer->last + 1;
     now += first_shared_sequence;
     for (uint64_t seen = mt_load(&mt_sequence.counter); seen < now;)
@@ -42,48 +44,42 @@ uint64_t mt_timed_sequence(struct mt_sequencer *sequencer, bool reads_clock) {
     return mt_add(&mt_sequence.counter, 1);
 }
 
-uint64_t mt_barrier_sequence(struct mt_sequencer *sequencer) {
-    /* A fork wipes the flag. But every process's first record comes through here, and sets it again. */
-    if (mt_unlikely(mt_state.config.timed_sequence)) {
-        mt_store(&mt_sequence.timed, true);
-        return mt_timed_sequence(sequencer, true);
-    }
-    if (!mt_load(&mt_sequence.shared))
-        return sequencer->last + 1;
-    return sequencer->batch_end = mt_add(&mt_sequence.counter, MT_SEQUENCE_SLACK);
-}
-
-static MT_COLD void end_window(struct mt_sequencer *sequencer, uint64_t counter) {
+/* The count need not be exact, so it takes no second locked instruction. */
+static void count_turn(void) {
+    uint64_t turns = mt_load(&mt_sequence.turns);
+    mt_store(&mt_sequence.turns, turns + 1);
+    if (mt_likely(turns % WINDOW_TURNS))
+        return;
     uint64_t now = mt_now_ns();
-    sequencer->contended =
-        now - sequencer->window_ns < CONTENDED_WINDOW_NS && counter - sequencer->window_counter > WINDOW + WINDOW / 8;
-    sequencer->window_ns = now;
-    sequencer->window_counter = counter;
-    sequencer->taken = 0;
-    if (sequencer->contended)
-        mt_store(&mt_sequence.batching, true);
+    if (turns && now - mt_load(&mt_sequence.window_ns) < CONTENDED_WINDOW_NS)
+        mt_store(&mt_sequence.runs_overlap, true);
+    mt_store(&mt_sequence.window_ns, now);
 }
 
-/* Returns the first number of a new batch. The batch has only that number unless the writer is contended. */
-static uint64_t take_batch(struct mt_sequencer *sequencer) {
-    uint32_t size = sequencer->contended ? BATCH : 1;
-    uint64_t end = sequencer->batch_end = mt_add(&mt_sequence.counter, size);
-    sequencer->taken += size;
-    if (mt_unlikely(sequencer->taken >= WINDOW))
-        end_window(sequencer, end);
-    return size > 1 && mt_load(&mt_sequence.forks_under_way) ? end : end - size + 1;
+/* The era is read before the number is taken, and a barrier changes it after taking its own. So a run either follows a
+ * barrier or is ended by it. */
+uint64_t mt_take_sequence_slowly(struct mt_sequencer *sequencer, bool reads_clock) {
+    uint64_t era = mt_load(&mt_sequence.era);
+    if (mt_state.config.timed_sequence)
+        return take_timed(sequencer, era != 0, reads_clock);
+    /* A hook that a fork has interrupted finds the child's counter unused, and must leave it so. */
+    if (!era)
+        return sequencer->last + 1;
+    bool overlaps = mt_load(&mt_sequence.runs_overlap);
+    uint64_t number = mt_add(&mt_sequence.counter, 1);
+    if (overlaps) {
+        begin_run(sequencer, &mt_sequence.era, era, MT_MAX_PEAK_ERROR / (1 + mt_load(&mt_sequence.more_writers)));
+        return number;
+    }
+    if (number != sequencer->last + 1)
+        count_turn();
+    begin_run(sequencer, &mt_sequence.counter, number, UINT64_MAX);
+    return number;
 }
 
-uint64_t mt_shared_sequence(struct mt_sequencer *sequencer, uintptr_t address) {
-    uint64_t *stripe = mt_stripe_of(address), sequence = sequencer->last + 1;
-    if (sequence > sequencer->batch_end || mt_load(stripe) > sequencer->batch_end ||
-        mt_load(&mt_sequence.counter) - sequencer->batch_end >= MT_SEQUENCE_SLACK)
-        sequence = take_batch(sequencer);
-    /* If no writer has taken a batch yet, this number precedes every batch, and the stripe needs no mark to keep it
-     * first. */
-    if (mt_load(&mt_sequence.batching))
-        for (uint64_t seen = mt_load(stripe);
-             seen < sequencer->batch_end && !mt_cas(stripe, &seen, sequencer->batch_end);)
-            continue;
-    return sequence;
+uint64_t mt_barrier_sequence(struct mt_sequencer *sequencer) {
+    uint64_t number = mt_take_sequence(sequencer, true);
+    if (mt_load(&mt_sequence.runs_overlap))
+        mt_add(&mt_sequence.era, 1);
+    return number;
 }

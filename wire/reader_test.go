@@ -20,8 +20,9 @@ func (d *diary) Apply(batch wire.Batch) {
 		line, body := fmt.Sprintf("%d: ", record.Sequence), record.Body()
 		switch record.Kind() {
 		case wire.RecordAlloc:
-			word := record.SizeWord()
-			line += fmt.Sprintf("alloc %#x, %d bytes, keep %d, %x", record.Value(), word.Size(), word.Kept(), record.Frames())
+			line += fmt.Sprintf("alloc %#x, %d bytes", record.Value(), record.SizeWord().Size())
+		case wire.RecordStack:
+			line += fmt.Sprintf("keep %d, %x", record.StackWord().Kept(), record.Frames())
 		case wire.RecordFree:
 			line += fmt.Sprintf("free %#x", record.Value())
 		default:
@@ -52,9 +53,10 @@ func TestRecordsComeInTheOrderOfTheirSequenceNumbers(t *testing.T) {
 	words, err := merger(&d, &b, &a).Drain()
 	require.NoError(t, err)
 	require.Equal(t, []string{
-		"1: alloc 0x1000, 24 bytes, keep 0, [a b]", "2: free 0x1000", "5: alloc 0x1000, 1099511627776 bytes, keep 1, [c]", `7: "nine byte"`,
+		"1: keep 0, [a b]", "1: alloc 0x1000, 24 bytes", "2: free 0x1000",
+		"5: keep 1, [c]", "5: alloc 0x1000, 1099511627776 bytes", `7: "nine byte"`,
 	}, d.lines)
-	require.EqualValues(t, 5+2+5+4, words)
+	require.EqualValues(t, 7+2+5+6, words)
 	require.Equal(t, a.Control.Head, a.Control.Tail)
 }
 
@@ -68,12 +70,12 @@ func TestARingWraps(t *testing.T) {
 			_, err := m.Drain()
 			require.NoError(t, err)
 		}
-		ring.Alloc(sequence, 16, 8, 0, make([]uint64, sequence%7)...)
+		ring.Stack(sequence, 0, make([]uint64, sequence%7)...)
 	}
 	_, err := m.Drain()
 	require.NoError(t, err)
 	require.Len(t, d.lines, records)
-	require.Equal(t, "65535: alloc 0x10, 8 bytes, keep 0, [0]", d.lines[records-1])
+	require.Equal(t, "65535: keep 0, [0]", d.lines[records-1])
 }
 
 func TestDamageIsAnError(t *testing.T) {

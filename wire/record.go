@@ -24,8 +24,11 @@ func (r Record) length() uint64 { return r.header >> TypeBits % (1 << LengthBits
 // SizeWord returns that of a RecordAlloc.
 func (r Record) SizeWord() SizeWord { return SizeWord(r.words[(r.at+2)%RingWords]) }
 
-// Frames returns the frames that a RecordAlloc spells out, outermost first.
-func (r Record) Frames() []uint64 { return r.words[r.at+3 : r.at+r.length()] }
+// StackWord returns that of a RecordStack.
+func (r Record) StackWord() StackWord { return StackWord(r.Value()) }
+
+// Frames returns the frames that a RecordStack spells out, outermost first.
+func (r Record) Frames() []uint64 { return r.words[r.at+2 : r.at+r.length()] }
 
 // Caller returns that of a RecordFree or a RecordReallocFree, or 0 if it is the same as for the ring's previous free.
 func (r Record) Caller() uint64 {
@@ -38,24 +41,29 @@ func (r Record) Caller() uint64 {
 // Body returns a reader of the words that follow the sequence number.
 func (r Record) Body() *Body { return &Body{words: r.words[r.at+2 : r.at+r.length()]} }
 
-// A SizeWord packs the size of an allocation with its function, its flags and how its stack is sent.
+// A StackWord says how the frames of a RecordStack make a stack.
+type StackWord uint64
+
+// Number returns the number by which the ring's later records refer to the stack.
+func (w StackWord) Number() int { return int(w % (1 << StackNumberBits)) }
+
+// Kept returns how many outermost frames are those of the ring's previous stack.
+func (w StackWord) Kept() int { return int(w >> KeptShift) }
+
+// Cut reports whether the stack's outermost frames are missing.
+func (w StackWord) Cut() bool { return w&StackCut != 0 }
+
+// A SizeWord packs the size of an allocation with its stack, its function and a flag.
 type SizeWord uint64
 
 // Size returns the requested bytes.
 func (w SizeWord) Size() uint64 { return uint64(w) >> SizeShift }
 
-// Kept returns how many outermost frames are those of the last stack that the ring spelled out. A value of
-// FirstCached or more instead names an entry of the ring's stack cache.
-func (w SizeWord) Kept() int { return int(w % (1 << KeptBits)) }
+// Stack returns the number of the allocation's stack.
+func (w SizeWord) Stack() int { return StackWord(w).Number() }
 
 // Function returns which allocation function was called.
 func (w SizeWord) Function() uint32 { return uint32(w>>FunctionShift) % (1 << FunctionBits) }
-
-// Cut reports whether the stack's outermost frames are missing.
-func (w SizeWord) Cut() bool { return w&StackCut != 0 }
-
-// Numbered reports whether the frames are followed by the entry of the stack cache that now holds this stack.
-func (w SizeWord) Numbered() bool { return w&Numbered != 0 }
 
 // Ignored reports whether the block was allocated under __lsan_disable.
 func (w SizeWord) Ignored() bool { return w&Ignored != 0 }

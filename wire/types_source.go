@@ -101,6 +101,7 @@ const (
 	TurnProgram                    = C.MT_TURN_PROGRAM
 	RecordPad                      = C.MT_RECORD_PAD
 	RecordAlloc                    = C.MT_RECORD_ALLOC
+	RecordStack                    = C.MT_RECORD_STACK
 	RecordFree                     = C.MT_RECORD_FREE
 	RecordReallocFree              = C.MT_RECORD_REALLOC_FREE
 	RecordReallocEnd               = C.MT_RECORD_REALLOC_END
@@ -147,9 +148,8 @@ const (
 	LengthBits                     = C.MT_LENGTH_BITS
 	ValueShift                     = C.MT_VALUE_SHIFT
 	CachedStacks                   = C.MT_CACHED_STACKS
-	FirstCached                    = C.MT_FIRST_CACHED
-	Numbered                       = C.MT_NUMBERED
-	KeptBits                       = C.MT_KEPT_BITS
+	StackNumberBits                = C.MT_STACK_NUMBER_BITS
+	KeptShift                      = C.MT_KEPT_SHIFT
 	FunctionShift                  = C.MT_FUNCTION_SHIFT
 	FunctionBits                   = C.MT_FUNCTION_BITS
 	StackCut                       = C.MT_STACK_CUT

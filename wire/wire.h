@@ -12,7 +12,7 @@
 #define MT_MAGIC 0x6b636172746d656dULL /* "memtrack" */
 
 enum {
-    MT_PROTOCOL = 3,
+    MT_PROTOCOL = 4,
 
     /* The unit in which the region is laid out. It is not the kernel's page size, though it must be a multiple of
      * it. */
@@ -394,7 +394,8 @@ struct mt_slot {
  * value and then the further words, separated by semicolons. */
 enum mt_record {
     MT_RECORD_PAD = 1,      /* A single word. The next record is at the start of the ring. */
-    MT_RECORD_ALLOC,        /* address, or 0 if the call failed; the size word; new frames, outermost first. */
+    MT_RECORD_ALLOC,        /* address; the size word. */
+    MT_RECORD_STACK,        /* The stack word; new frames, outermost first. */
     MT_RECORD_FREE,         /* address; the caller, unless it is that of the ring's last free. */
     MT_RECORD_REALLOC_FREE, /* As for FREE. The ring's next ALLOC or REALLOC_END gives the outcome. */
     MT_RECORD_REALLOC_END,  /* 1 if realloc failed, so that the old block is still live. */
@@ -447,17 +448,16 @@ enum {
     MT_LENGTH_BITS = 11,
     MT_VALUE_SHIFT = MT_TYPE_BITS + MT_LENGTH_BITS,
 
-    /* The fields of an allocation's size word, from the lowest bits up. The first says how many outer frames the stack
-     * shares with the last one that this ring sent as frames. If it is MT_FIRST_CACHED or more, it is instead that plus
-     * the number of a cached stack, and the record has no frames. */
-    MT_KEPT_BITS = 10,
-    MT_FIRST_CACHED = (1 << MT_KEPT_BITS) - MT_CACHED_STACKS,
-    MT_FUNCTION_SHIFT = MT_KEPT_BITS,
+    /* A stack word and a size word both begin with the number of a stack. A ring's stacks are numbered up to and
+     * including MT_CACHED_STACKS, and a number means the stack that the ring last sent under it. */
+    MT_STACK_NUMBER_BITS = 12,
+    /* The rest of a stack word: a flag, and how many outer frames the stack shares with the ring's previous one. */
+    MT_STACK_CUT = 1 << MT_STACK_NUMBER_BITS,
+    MT_KEPT_SHIFT = MT_STACK_NUMBER_BITS + 1,
+    /* The rest of a size word. */
+    MT_FUNCTION_SHIFT = MT_STACK_NUMBER_BITS,
     MT_FUNCTION_BITS = 5,
-    MT_STACK_CUT = 1 << 15,
-    MT_IGNORED = 1 << 16,
-    /* One more word follows the frames: the number under which this stack is now cached. */
-    MT_NUMBERED = 1 << 17,
+    MT_IGNORED = 1 << 17,
     MT_SIZE_SHIFT = 18,
 };
 
@@ -502,7 +502,7 @@ _Static_assert(sizeof(struct mt_ring) == 256, "each side of a ring has cache lin
 _Static_assert(sizeof(struct mt_slot) <= MT_PAGE, "a slot's control words fit its first page");
 _Static_assert(sizeof(struct mt_region) <= MT_REGION_HEADER_BYTES, "the region's header fits");
 _Static_assert(MT_RECORD_TYPES <= 1 << MT_TYPE_BITS && MT_FUNCTIONS <= 1 << MT_FUNCTION_BITS, "the enumerations fit");
-_Static_assert((int)MT_MAX_FRAMES < (int)MT_FIRST_CACHED, "a count of frames fits");
+_Static_assert(MT_CACHED_STACKS < 1 << MT_STACK_NUMBER_BITS, "a stack's number fits");
 _Static_assert(MT_MAX_TEXT_BYTES / 8 + 32 < 1 << MT_LENGTH_BITS, "the longest record fits");
 
 #endif

@@ -37,7 +37,7 @@ func (s *script) endRound() {
 // alloc writes the i-th allocation, whose stack is one of the 16 in the ring's cache.
 func (s *script) alloc(ring, i, address uint64) {
 	r, sequence := s.next(ring)
-	r.Alloc(sequence, address, 16+i%48, wire.FirstCached+int(i%16))
+	r.AllocAt(sequence, address, 16+i%48, i%16)
 }
 
 func (s *script) free(kind uint32, ring, address uint64) {
@@ -52,7 +52,7 @@ func newScript(rings uint64) *script {
 		r.Write(wire.RecordThread, sequence, ring+1, 0)
 		for number := range uint64(16) {
 			r, sequence = s.next(ring)
-			r.Write(wire.RecordAlloc, sequence, 0, wire.Numbered, 0x401000, 0x402000, 0x403000+number, number)
+			r.Stack(sequence, number, 0x401000, 0x402000, 0x403000+number)
 		}
 	}
 	return s

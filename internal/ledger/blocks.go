@@ -10,17 +10,18 @@ import (
 	"memtrack/wire"
 )
 
-// allocate applies an allocation. The address is 0 if the call failed; later records still build on its stack.
+// allocate applies an allocation.
 func (s *RingSink) allocate(record wire.Record) (err error) {
 	address, word := record.Value(), record.SizeWord()
-	site := s.stacks.cachedSite(word, s.tag|siteKey(word.Function()))
+	site := s.stacks.knownSite(word.Stack(), s.tag|siteKey(word.Function()))
 	if site == 0 {
-		site, err = s.findSite(address, word, record.Frames())
-		if site == 0 {
+		if word.Function() == wire.FunctionTrackAlloc {
+			return s.addObject(address, word)
+		}
+		site, err = s.findSite(word)
+		if err != nil {
 			return err
 		}
-	} else if address == 0 {
-		return nil
 	}
 	l, size := s.ledger, min(word.Size(), heap.MaxSize)
 	endsRealloc := s.resized.Site != 0
@@ -44,16 +45,12 @@ func (s *RingSink) allocate(record wire.Record) (err error) {
 	return nil
 }
 
-// findSite decodes a record's stack and returns its site. It returns 0 if there is no heap block to add: the call
-// failed, or it made an object of a pool, which findSite adds itself.
-func (s *RingSink) findSite(address uint64, word wire.SizeWord, frames []uint64) (uint32, error) {
+// findSite returns the site of a heap block in the thread's current context.
+func (s *RingSink) findSite(word wire.SizeWord) (uint32, error) {
 	l := s.ledger
-	stack, err := s.stacks.decode(l.stacks, word, frames)
-	if err != nil || address == 0 {
+	stack, err := s.stacks.stackOf(word)
+	if err != nil {
 		return 0, err
-	}
-	if word.Function() == wire.FunctionTrackAlloc {
-		return 0, s.addObject(stack.node, address, word)
 	}
 	if s.tag == 0 {
 		s.tag = l.sites.tagOf(s.context())
@@ -63,14 +60,18 @@ func (s *RingSink) findSite(address uint64, word wire.SizeWord, frames []uint64)
 	return stack.site, err
 }
 
-func (s *RingSink) addObject(node stacks.Node, address uint64, word wire.SizeWord) error {
+func (s *RingSink) addObject(address uint64, word wire.SizeWord) error {
+	stack, err := s.stacks.stackOf(word)
+	if err != nil {
+		return err
+	}
 	s.ordinal++
 	if s.space == 0 {
 		return fmt.Errorf("%w: an object has no space", wire.ErrCorrupt)
 	}
 	l, c := s.ledger, s.context()
 	c.space = s.space
-	site, err := l.sites.number(node, l.sites.tagOf(c)|wire.FunctionTrackAlloc)
+	site, err := l.sites.number(stack.node, l.sites.tagOf(c)|wire.FunctionTrackAlloc)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,8 @@ func TestABlockHasTheCaseThatItsRingLastNamed(t *testing.T) {
 	allocate := func(in *wiretest.Ring, name string, bits uint64, frames ...uint64) {
 		address := uint64(len(want)+1) << 8
 		want[address] = name
-		in.Write(wire.RecordAlloc, p.next(), address, append([]uint64{1<<wire.SizeShift | bits}, frames...)...)
+		in.Stack(p.next(), bits, frames...)
+		in.AllocAt(p.next(), address, 1, 0)
 	}
 	allocate(ring, "", 0, 7)
 	p.drain(t)

@@ -82,6 +82,8 @@ func (s *RingSink) Apply(batch wire.Batch) {
 func (s *RingSink) applyRare(record wire.Record) error {
 	l, value, body := s.ledger, record.Value(), record.Body()
 	switch record.Kind() {
+	case wire.RecordStack:
+		return s.stacks.decode(l.stacks, record.StackWord(), record.Frames())
 	case wire.RecordReallocEnd:
 		s.endRealloc(record.Sequence, value != 0)
 	case wire.RecordThread:

@@ -17,21 +17,22 @@ import (
 // trackAlloc writes the allocation of an object in a pool.
 func (p *process) trackAlloc(space string, address, size uint64) {
 	p.rings[0].Write(wire.RecordSpace, p.next(), 0, wiretest.Text(space)...)
-	p.rings[0].Write(wire.RecordAlloc, p.next(), address, size<<wire.SizeShift|wire.FunctionTrackAlloc<<wire.FunctionShift, 9)
+	p.rings[0].Stack(p.next(), 0, 9)
+	p.rings[0].Write(wire.RecordAlloc, p.next(), address, size<<wire.SizeShift|wire.FunctionTrackAlloc<<wire.FunctionShift)
 }
 
 func TestABadRecordEndsItsBatch(t *testing.T) {
 	for name, bad := range map[string][]uint64{
-		"no frames":           {0},
-		"too many kept":       {2, 7},
-		"empty cache entry":   {wire.FirstCached},
-		"unknown function":    {wire.Functions << wire.FunctionShift, 7},
-		"object with no pool": {wire.FunctionTrackAlloc << wire.FunctionShift, 7},
+		"no frames":           {wire.RecordStack, 0},
+		"too many kept":       {wire.RecordStack, 2 << wire.KeptShift, 7},
+		"unknown stack":       {wire.RecordAlloc, 0x200, 1},
+		"unknown function":    {wire.RecordAlloc, 0x200, wire.Functions << wire.FunctionShift},
+		"object with no pool": {wire.RecordAlloc, 0x200, wire.FunctionTrackAlloc << wire.FunctionShift},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := attach(ledger.New(1, deaf{}), 1)
 			p.rings[0].Alloc(1, 0x100, 8, 0, 7)
-			p.rings[0].Write(wire.RecordAlloc, 2, 0x200, bad...)
+			p.rings[0].Write(uint32(bad[0]), 2, bad[1], bad[2:]...)
 			p.rings[0].Write(wire.RecordFree, 3, 0x100)
 			_, err := p.merger.Drain()
 			require.ErrorIs(t, err, wire.ErrCorrupt)
@@ -43,10 +44,11 @@ func TestABadRecordEndsItsBatch(t *testing.T) {
 func TestACachedStackFollowsTheActorOfEveryRingOfItsThread(t *testing.T) {
 	p := attach(ledger.New(1, deaf{}), 2)
 	outer, nested := p.rings[0], p.rings[1]
-	outer.Write(wire.RecordAlloc, p.next(), 0x100, 1<<wire.SizeShift|wire.Numbered, 7, 8, 5)
-	outer.Alloc(p.next(), 0x200, 2, wire.FirstCached+5)
+	outer.Stack(p.next(), 5, 7, 8)
+	outer.AllocAt(p.next(), 0x100, 1, 5)
+	outer.AllocAt(p.next(), 0x200, 2, 5)
 	nested.Write(wire.RecordActor, p.next(), 0, wiretest.Text("parser")...)
-	outer.Alloc(p.next(), 0x300, 4, wire.FirstCached+5)
+	outer.AllocAt(p.next(), 0x300, 4, 5)
 	p.drain(t)
 	assert.Equal(t, block{4, 3, []uint64{7, 8}}, live(p.Ledger)[0x300])
 	assert.Equal(t, []model.Actor{

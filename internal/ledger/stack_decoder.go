@@ -7,46 +7,45 @@ import (
 	"memtrack/wire"
 )
 
-// A stackDecoder rebuilds the stacks of one ring's allocations. A record either names an entry of the ring's stack
-// cache, or keeps some outer frames of the previous stack and spells out the rest.
+// A stackDecoder rebuilds the stacks of one ring. A record keeps some outer frames of the previous stack, spells out
+// the rest, and gives the result a number.
 type stackDecoder struct {
-	// path[:depth] holds the nodes of the last stack that the ring spelled out, outermost first.
+	// path[:depth] holds the nodes of the last stack that the ring sent, outermost first.
 	path  [wire.MaxFrames]stacks.Node
 	depth int
-	// cache mirrors the library's stack cache. uncached holds a stack that the library did not put there.
-	cache    [wire.CachedStacks]cachedStack
-	uncached cachedStack
+	// numbered holds the stacks by their numbers. The node of an unused number is stacks.Whole.
+	numbered []numberedStack
 }
 
-// A cachedStack also remembers the site that it last led to, which holds as long as the tag is the same.
-type cachedStack struct {
+// A numberedStack also remembers the site that it last led to, which holds as long as the tag is the same.
+type numberedStack struct {
 	tag  siteKey
 	site uint32
 	node stacks.Node
 }
 
-// cachedSite returns the site of a record that repeats a cached stack with the same tag, or else 0.
-func (d *stackDecoder) cachedSite(word wire.SizeWord, tag siteKey) uint32 {
-	if number := word.Kept() - wire.FirstCached; number >= 0 && d.cache[number].tag == tag {
-		return d.cache[number].site
+// knownSite returns the site that a stack last had with the same tag, or else 0.
+func (d *stackDecoder) knownSite(number int, tag siteKey) uint32 {
+	if number < len(d.numbered) && d.numbered[number].tag == tag {
+		return d.numbered[number].site
 	}
 	return 0
 }
 
-// decode returns a record's stack, and adds its new frames to the tree.
-func (d *stackDecoder) decode(tree *stacks.Tree, word wire.SizeWord, frames []uint64) (stack *cachedStack, err error) {
-	kept, knownFunction := word.Kept(), word.Function() < wire.Functions
-	if number := kept - wire.FirstCached; number >= 0 && knownFunction && d.cache[number].node != stacks.Whole {
-		return &d.cache[number], nil
+// stackOf returns the stack that a size word names.
+func (d *stackDecoder) stackOf(word wire.SizeWord) (*numberedStack, error) {
+	number := word.Stack()
+	if number >= len(d.numbered) || d.numbered[number].node == stacks.Whole || word.Function() >= wire.Functions {
+		return nil, fmt.Errorf("%w: stack %d or function %d is unknown", wire.ErrCorrupt, number, word.Function())
 	}
-	stack = &d.uncached
-	if last := len(frames) - 1; word.Numbered() && last >= 0 {
-		stack = &d.cache[frames[last]%wire.CachedStacks]
-		frames = frames[:last]
-	}
-	if kept > d.depth || uint(kept+len(frames)-1) >= wire.MaxFrames || !knownFunction {
-		return nil, fmt.Errorf("%w: an allocation keeps %d of %d frames and adds %d",
-			wire.ErrCorrupt, kept, d.depth, len(frames))
+	return &d.numbered[number], nil
+}
+
+// decode applies the record of a stack, and adds its new frames to the tree.
+func (d *stackDecoder) decode(tree *stacks.Tree, word wire.StackWord, frames []uint64) (err error) {
+	kept := word.Kept()
+	if kept > d.depth || uint(kept+len(frames)-1) >= wire.MaxFrames {
+		return fmt.Errorf("%w: a stack keeps %d of %d frames and adds %d", wire.ErrCorrupt, kept, d.depth, len(frames))
 	}
 	node := stacks.Whole
 	if kept > 0 {
@@ -57,11 +56,14 @@ func (d *stackDecoder) decode(tree *stacks.Tree, word wire.SizeWord, frames []ui
 	for i, pc := range frames {
 		node, err = tree.Child(node, pc)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		d.path[kept+i] = node
 	}
 	d.depth = kept + len(frames)
-	*stack = cachedStack{node: node}
-	return stack, nil
+	if missing := word.Number() + 1 - len(d.numbered); missing > 0 {
+		d.numbered = append(d.numbered, make([]numberedStack, missing)...)
+	}
+	d.numbered[word.Number()] = numberedStack{node: node}
+	return nil
 }

@@ -36,9 +36,20 @@ func (r *Ring) Write(kind uint32, sequence, value uint64, body ...uint64) {
 	atomic.StoreUint64(&r.Control.Head, r.head)
 }
 
+// Stack publishes a stack. The frames follow those that the word keeps of the previous stack.
+func (r *Ring) Stack(sequence, word uint64, frames ...uint64) {
+	r.Write(wire.RecordStack, sequence, word, frames...)
+}
+
 // Alloc publishes a malloc whose stack is the kept frames of the previous stack, and then the given frames.
 func (r *Ring) Alloc(sequence, address, size uint64, kept int, frames ...uint64) {
-	r.Write(wire.RecordAlloc, sequence, address, append([]uint64{size<<wire.SizeShift | uint64(kept)}, frames...)...)
+	r.Stack(sequence, uint64(kept)<<wire.KeptShift, frames...)
+	r.AllocAt(sequence, address, size, 0)
+}
+
+// AllocAt publishes a malloc whose stack has been sent under a number.
+func (r *Ring) AllocAt(sequence, address, size, stack uint64) {
+	r.Write(wire.RecordAlloc, sequence, address, size<<wire.SizeShift|stack)
 }
 
 // Text returns the words that carry a text.
