@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "preload/hook_alloc.h"
+#include "preload/hook_api.h"
 #include "preload/hook_modules.h"
 #include "preload/hook_operators.h"
 #include "preload/libc_loads.h"
@@ -138,8 +139,7 @@ MT_EXPORT void __lsan_enable(void) {
 
 MT_EXPORT void __lsan_ignore_object(const void *inside) {
     OR_SANITIZER(__lsan_ignore_object, (inside))
-    if (mt_fits_record((uintptr_t)inside))
-        mt_send_value(MT_RECORD_IGNORE, (uintptr_t)inside);
+    mt_ignore_block(inside);
 }
 
 MT_EXPORT void __lsan_register_root_region(const void *start, size_t bytes) {

@@ -155,7 +155,7 @@ MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation r
     if (mt_count_allocation(writer, stack))
         return mt_disguise(
             mt_offer_block(writer, stack, mt_disguise(block), request.size, request.function, can_move(request)));
-    return mt_record_allocation(writer, stack, mt_disguise(block), request.size, request.function);
+    return mt_record_allocation(writer, stack, block, request.size, request.function);
 }
 
 /* Returns whether a record was written. */
@@ -235,6 +235,7 @@ MT_INLINE void *handle_resize(struct allocation request) {
     if (mt_unlikely(!block) && released)
         mt_settle_realloc(writer, request.block,
                           request.via == VIA_RESIZER ? !request.resizer->frees_without_result : request.size != 0);
+    mt_end_realloc(writer);
     mt_leave(writer);
     return block;
 }

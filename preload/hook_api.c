@@ -35,6 +35,7 @@ static void iteration_begin(const char *loop) {
         return;
     if (has_room_for_mark(writer))
         write_named(&writer->ring, MT_RECORD_LOOP_BEGIN, 0, 0, or_else(loop, "loop"));
+    mt_change_context();
     mt_leave(writer);
 }
 
@@ -46,6 +47,7 @@ static void iteration_end(const char *loop) {
     if (has_room_for_mark(writer) &&
         write_named(&writer->ring, MT_RECORD_LOOP_END, writer->unsent_iterations, 0, or_else(loop, "loop")))
         writer->unsent_iterations = 0;
+    mt_change_context();
     mt_leave(writer);
 }
 
@@ -61,6 +63,7 @@ static void set_actor(const char *name) {
     outermost->actor_is_unsent = true;
     if (!mt_state.sampled)
         mt_send_actor(writer);
+    mt_change_account();
     mt_leave(writer);
 }
 
@@ -93,6 +96,16 @@ static const void *sampled_key(const void *object) {
     return (const void *)((uintptr_t)object << 1 | 1ULL << 62);
 }
 
+/* A pool's objects end with the block that holds them, so the collector must be told the address of every free. */
+static void keep_table_closed(struct mt_thread_writer *writer) {
+    if (mt_load(&mt_wiped.has_pools)) {
+        mt_follow_young_table(writer);
+        return;
+    }
+    mt_promote_young_blocks(writer, 1);
+    mt_store(&mt_wiped.has_pools, true);
+}
+
 /* This does not go through mt_allocate: no allocator is called, and the record of the pool's name must come between the
  * sampling decision and the allocation's own record. */
 static void track_alloc(void *block, size_t size, const char *space) {
@@ -101,12 +114,13 @@ static void track_alloc(void *block, size_t size, const char *space) {
         return;
     size = size < UINT64_MAX >> MT_SIZE_SHIFT ? size : UINT64_MAX >> MT_SIZE_SHIFT;
     mt_note_case(writer);
+    keep_table_closed(writer);
     bool picked = !mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)));
     if (picked && write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
-        const struct mt_stack *stack = mt_find_stack(writer, MT_THIS_FRAME);
+        struct mt_stack *stack = mt_find_stack(writer, MT_THIS_FRAME);
         if (stack) {
             mt_count_allocation(writer, stack);
-            mt_record_allocation(writer, stack, mt_disguise(block), size, MT_FUNCTION_TRACK_ALLOC);
+            mt_record_allocation_slowly(writer, stack, mt_disguise(block), size, MT_FUNCTION_TRACK_ALLOC);
         }
     }
     mt_leave(writer);
@@ -143,6 +157,16 @@ static void set_test(const char *name) {
     struct mt_case next = {0};
     mt_append_text(&next, or_else(name, ""));
     mt_enter_case(&next);
+}
+
+/* The collector looks the block up, so it must not be young. */
+void mt_ignore_block(const void *inside) {
+    struct mt_thread_writer *writer = is_address(inside) ? mt_enter(MT_THIS_FRAME) : NULL;
+    if (!writer)
+        return;
+    mt_promote_young_blocks(writer, 0);
+    mt_write_value(&writer->ring, MT_RECORD_IGNORE, (uintptr_t)inside);
+    mt_leave(writer);
 }
 
 const struct memtrack_calls_ mt_calls = {

@@ -6,3 +6,6 @@
 #include "base.h"
 
 MT_EXTERN const struct memtrack_calls_ mt_calls;
+
+/* Makes the block that holds an address a root. */
+void mt_ignore_block(const void *inside);

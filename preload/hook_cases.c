@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "life_stop.h"
+#include "record_young.h"
 #include "sys_sandbox.h"
 
 /* A case that begins beside more threads than this has only its runner. */
@@ -34,6 +35,7 @@ static MT_TLS struct {
 
 static void send_case(struct mt_thread_writer *writer, const char *name) {
     mt_write_value_and_text(&writer->ring, MT_RECORD_CASE, own.return_slot ? own.return_address : 0, name);
+    mt_change_context();
 }
 
 static void note_older(int tid, int directory, void *unused) {

@@ -32,6 +32,9 @@ static inline bool mt_is_loader(const struct link_map *module) {
     return module->l_addr == _r_debug.r_ldbase;
 }
 
+/* No two blocks of libc's allocator start within 2 to this power bytes of each other. */
+enum { MT_LIBC_SPACING_BITS = 5 };
+
 /* From glibc 2.43 on, a thread's cache also takes blocks that have a mapping each, if a tunable has raised its limit.
  */
 MT_EXTERN bool mt_caches_mappings;

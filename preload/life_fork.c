@@ -3,7 +3,7 @@
 #include "life_exit.h"
 #include "life_join.h"
 #include "life_request.h"
-#include "record_writer.h"
+#include "record_young.h"
 #include "sys_wipe.h"
 #include "wire_modules.h"
 #include "wire_region.h"
@@ -17,6 +17,9 @@ void mt_before_fork(struct mt_fork *fork) {
     if (!writer)
         return;
     enum mt_flag failure;
+    /* The young table is shared memory, which a fork does not copy. So the child inherits only from records. */
+    mt_promote_young_blocks(writer, 1);
+    fork->generation = mt_state.generation;
     fork->number = mt_add(&fork_count, 1);
     fork->slot = mt_take_slot(MT_SLOT_BYTES, &fork->index, &failure);
     if (fork->slot)
@@ -32,10 +35,12 @@ void mt_after_fork(struct mt_fork *fork, int result) {
         return;
     }
     under_way = fork->outer;
-    if (!fork->slot)
-        return;
-    mt_unmap(fork->slot, MT_SLOT_BYTES);
-    mt_send_words(MT_RECORD_FORK_END, fork->index, result > 0 ? (uint64_t)result : 0, 0);
+    if (fork->slot) {
+        mt_unmap(fork->slot, MT_SLOT_BYTES);
+        mt_send_words(MT_RECORD_FORK_END, fork->index, result > 0 ? (uint64_t)result : 0, 0);
+    }
+    if (fork->number && fork->generation == mt_load(&mt_wiped.generation))
+        mt_hold_young_table(-1);
 }
 
 /* Pushes this child's slot on its parent's stack of new children. Returns false if the collector no longer listens on

@@ -12,6 +12,8 @@ struct mt_fork {
     uint32_t index;
     /* Counts this process's forks from 1. It is 0 if the parent was not tracked, or did not see the fork. */
     uint64_t number;
+    /* That of the process whose young table is held closed for the fork. */
+    uint32_t generation;
     /* The fork that a signal handler interrupted to make this one. */
     struct mt_fork *outer;
 };

@@ -44,8 +44,12 @@ bool mt_count_allocation_slowly(struct mt_thread_writer *writer, const struct mt
 }
 
 /* Waiting for room leaves frames behind, so the block stays disguised until that is over. */
-void *mt_record_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack, void *disguised, size_t size,
-                           enum mt_function function) {
+void *mt_record_allocation_slowly(struct mt_thread_writer *writer, struct mt_stack *stack, void *disguised, size_t size,
+                                  enum mt_function function) {
+    uint64_t *cell = mt_prepare_cell(writer, stack, disguised, size, function);
+    if (cell)
+        return mt_fill_cell(writer, cell, stack, mt_disguise(disguised), size);
+    mt_end_stretch(&writer->stretch, &writer->ring);
     uint64_t *record = mt_reserve(&writer->ring, 3);
     /* If the sampled set has no room, we would miss the block's free. A pool's object is in that set already. */
     if (!record || (mt_state.sampled && function != MT_FUNCTION_TRACK_ALLOC && !mt_add_sampled(mt_disguise(disguised))))
@@ -59,16 +63,37 @@ void *mt_record_allocation(struct mt_thread_writer *writer, const struct mt_stac
 }
 
 /* The thread's count of allocations goes first. From it the collector tells whether the block was temporary. */
-bool mt_record_sampled_release(struct mt_thread_writer *writer, void *block, enum mt_record type) {
+static bool record_sampled_release(struct mt_thread_writer *writer, void *block, enum mt_record type) {
     if (!mt_is_sampled(block))
         return false;
     mt_send_thread(writer, mt_thread.allocations);
     return mt_release_sampled(&writer->ring, block, type);
 }
 
+bool mt_record_release_slowly(struct mt_thread_writer *writer, void *block, enum mt_record type, uintptr_t caller) {
+    if (mt_end_young_block(writer, mt_disguise(block), type))
+        return true;
+    if (mt_state.sampled)
+        return record_sampled_release(writer, block, type);
+    mt_end_stretch(&writer->stretch, &writer->ring);
+    uint64_t *record = mt_reserve(&writer->ring, 3);
+    if (mt_unlikely(!record))
+        return false;
+    size_t words = 2 + (caller != writer->last_caller);
+    writer->last_caller = record[2] = caller;
+    mt_publish_sequenced(&writer->ring, record, type, words, (uintptr_t)block,
+                         mt_take_sequence(&writer->ring.sequencer, true));
+    return true;
+}
+
+/* A young block comes back as one that the collector keeps. */
 void mt_settle_realloc(struct mt_thread_writer *writer, void *old, bool failed) {
-    uint64_t *record = mt_reserve(&writer->ring, 2);
-    if (record)
-        mt_publish(&writer->ring, record, MT_RECORD_REALLOC_END, 2,
-                   failed && (!mt_state.sampled || mt_add_sampled(old)));
+    uint64_t *record = mt_reserve(&writer->ring, 4),
+             cell = writer->ring.control->is_resizing ? writer->young.resized : 0;
+    if (!record)
+        return;
+    record[2] = cell;
+    record[3] = mt_free_tally(&writer->young, cell);
+    bool is_live = failed && (!mt_state.sampled || mt_add_sampled(old));
+    mt_publish(&writer->ring, record, MT_RECORD_REALLOC_END, cell ? 4 : 2, is_live ? (uintptr_t)old : 0);
 }

@@ -23,6 +23,18 @@ bool mt_is_tracking(void) {
     return mt_is_on();
 }
 
+/* Cleans up after a hook that may never have finished. */
+static void restart(struct mt_thread_writer *writer) {
+    struct mt_ring *control = writer->ring.control;
+    if (control->uses_table & MT_YOUNG_OPEN || control->is_resizing)
+        mt_store(&control->lost_count, true);
+    mt_store(&control->uses_table, 0);
+    mt_store(&control->is_resizing, false);
+    writer->young.open_state = MT_NO_STATE;
+    writer->ring.stretch_end = 0;
+    mt_reset_unwinder(&writer->unwinder);
+}
+
 static void hand_to_this_thread(struct mt_thread_writer *writer) {
     writer->holder = 0;
     writer->interrupted = false;
@@ -33,7 +45,7 @@ static void hand_to_this_thread(struct mt_thread_writer *writer) {
     writer->actor[0] = 0;
     if (writer->sampler)
         writer->sampler->interval = 0;
-    mt_reset_unwinder(&writer->unwinder);
+    restart(writer);
 }
 
 static struct mt_thread_writer *make_writer(struct mt_slot *slot, int tid) {
@@ -49,6 +61,8 @@ static struct mt_thread_writer *make_writer(struct mt_slot *slot, int tid) {
         .waits = !mt_state.sampled,
     };
     mt_open_sequencer(&writer->ring.sequencer);
+    /* A stack that has just been sent has the stamp 0. */
+    writer->young = (struct mt_young_writer){.state = &mt_state.slot->young.state, .stamp = 1 << MT_FUNCTION_BITS};
     writer->tid = tid;
     hand_to_this_thread(writer);
     writer->next_in_process = mt_load(&all_writers);
@@ -163,7 +177,7 @@ struct mt_thread_writer *mt_enter_slowly(uintptr_t holder) {
         if (writer->holder && !is_abandoned(writer, holder))
             continue;
         if (writer->holder)
-            mt_reset_unwinder(&writer->unwinder);
+            restart(writer);
         writer->holder = holder;
         mt_signal_fence();
         return writer;
@@ -213,6 +227,7 @@ uint64_t mt_inherited_sequence(void) {
 
 void mt_disown_writers(void) {
     struct mt_thread_writer *kept = NULL, *next;
+    bool is_in_hook = false;
     for (struct mt_thread_writer *writer = disowned; writer; writer = next) {
         next = writer->next_in_process;
         if (!writer->holder)
@@ -228,9 +243,11 @@ void mt_disown_writers(void) {
          * reach the parent's. */
         mt_map_over(writer->ring.control, MT_RING_SLOT_BYTES);
         writer->interrupted = true;
+        is_in_hook |= writer->holder != 0;
         writer->next_in_process = kept;
         kept = writer;
     }
+    mt_disown_young_table(is_in_hook);
     disowned = kept;
     all_writers = next_to_probe = mt_own_writer = NULL;
 }

@@ -5,10 +5,33 @@
 
 #include "../sampler/sampler.h"
 #include "unwind_walk.h"
-#include "wire_ring.h"
+#include "wire_tally.h"
+#include "wire_young.h"
+
+/* A value that the young table's state never has. */
+#define MT_NO_STATE (UINT64_MAX - MT_YOUNG_OPEN)
+
+/* A writer's part in the young table; see record_young.h. */
+struct mt_young_writer {
+    const uint64_t *state;
+    /* The state in which the writer has found the table open, or MT_NO_STATE. */
+    uint64_t open_state;
+    struct mt_young_map map;
+    /* Changes whenever the tickets that the writer has taken stop being valid. */
+    uint64_t stamp;
+    /* The cells of the thread's latest block, or 0 if that is not young, and of the block that realloc was given. */
+    uint64_t newest, resized;
+    /* The next of the writer's book. If it is a book's first, the writer needs a new book. */
+    uint64_t next_ticket;
+    /* No valid ticket is from a book that was taken before this allocation. */
+    uint64_t oldest_ordinal;
+    /* The last epoch whose closing the ring has told of. */
+    uint64_t closed_epoch;
+};
 
 struct mt_thread_writer {
     struct mt_ring_writer ring;
+    struct mt_young_writer young;
     /* The frame address of the hook that holds the writer, or 0. */
     uintptr_t holder;
     /* Set to make mt_leave take its slow path, for example by the signal handler that stops threads. */
@@ -24,9 +47,10 @@ struct mt_thread_writer {
     /* In a sampled process, this is allocated from the real allocator. It stays with the writer when the owner
      * changes. */
     struct mt_sampler *sampler;
-    struct mt_unwinder unwinder;
     /* The ordinal of the latest allocation. It means nothing in a sampled run. */
     uint64_t allocations;
+    struct mt_stretch stretch;
+    struct mt_unwinder unwinder;
     /* How many ends of loop iterations a sampled run has not sent, for lack of room. */
     uint32_t unsent_iterations;
     /* The version of the test case that was the latest when the ring last named its own. */

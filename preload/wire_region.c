@@ -107,3 +107,11 @@ struct mt_slot *mt_take_slot(size_t bytes, uint32_t *index, enum mt_flag *flag) 
         __atomic_fetch_and(&region->taken[*index / 64], ~(1ULL << *index % 64), __ATOMIC_SEQ_CST);
     return slot;
 }
+
+struct mt_young_table *mt_map_table(uint32_t index) {
+    size_t first = MT_REGION_HEADER_BYTES + (size_t)MT_MAX_SLOTS * MT_SLOT_BYTES;
+    struct mt_young_table *table = map_at(first + index * sizeof *table, sizeof *table);
+    if (table)
+        mt_list_own(table, sizeof *table);
+    return table;
+}

@@ -9,6 +9,8 @@ struct mt_ring_writer {
     /* The lease: the words from head up to limit may be written without looking at the reader's position. A lease never
      * crosses the end of the ring. */
     uint64_t head, limit;
+    /* Where the current stretch of tallies must end, or 0 if a record has ended it. */
+    uint64_t stretch_end;
     uint64_t *words;
     struct mt_ring *control;
     struct mt_sequencer sequencer;
@@ -53,7 +55,9 @@ MT_INLINE void mt_publish_sequenced(struct mt_ring_writer *ring, uint64_t *recor
     mt_prefetch_for_writing(record + 32);
     mt_store(&ring->sequencer.last, sequence);
     mt_store(&ring->head, head);
+    ring->stretch_end = 0;
     mt_store(&control->head, head); /* Pairs with the collector's load of head. */
+    mt_store(&control->sequence, sequence);
 }
 
 /* Completes a record from mt_reserve. The caller has already written its words from the third on. */

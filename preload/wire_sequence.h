@@ -66,6 +66,12 @@ MT_INLINE bool mt_run_lasts(const struct mt_sequencer *sequencer, int64_t bytes)
     return mt_load(sequencer->watched) == sequencer->seen && sequencer->level + (uint64_t)bytes <= sequencer->max_level;
 }
 
+/* A change that is too large even for a new run gets that run to itself. */
+MT_INLINE void mt_end_run_unless_it_fits(struct mt_sequencer *sequencer, int64_t bytes) {
+    if (sequencer->level + (uint64_t)bytes > sequencer->max_level)
+        sequencer->seen = UINT64_MAX;
+}
+
 MT_INLINE bool mt_is_run_exact(const struct mt_sequencer *sequencer) {
     return sequencer->max_level == UINT64_MAX;
 }

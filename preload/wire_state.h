@@ -40,6 +40,8 @@ MT_EXTERN struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
     uint32_t generation;
     /* Set at the first recorded allocation. */
     bool allocated;
+    /* Set once the program has reported an object of a pool. */
+    bool has_pools;
     /* Numbers the samplers, so that each gets a seed of its own. */
     uint32_t seeded_threads;
     /* Counts the threads that have had a writer. */

@@ -3,6 +3,7 @@ package wire
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 // maxRounds bounds one Drain. It is far more than a process has rings, and each ring can delay a Drain by only a few.
@@ -54,7 +55,7 @@ func (m *Merger) Drain() (words uint64, err error) {
 				r.due = r.head
 			}
 			if r.position < r.head {
-				r.next = r.sequenceAt(r.position)
+				r.next = r.sequenceAt(r.position, r.last)
 				if r.next <= limit {
 					m.ready = append(m.ready, r)
 				}
@@ -80,6 +81,7 @@ func (m *Merger) loadHeads() (limit uint64, err error) {
 		return 0, err
 	}
 	for _, r := range m.Readers {
+		r.headSequence = max(r.last, atomic.LoadUint64(&r.control.Sequence))
 		r.head, err = r.loadHead()
 		if err != nil {
 			return 0, err
@@ -95,7 +97,7 @@ func (m *Merger) loadHeads() (limit uint64, err error) {
 			return 0, err
 		}
 		if head > r.head {
-			limit = min(limit, r.sequenceAt(r.head))
+			limit = min(limit, r.sequenceAt(r.head, r.headSequence))
 		}
 	}
 	return limit, nil

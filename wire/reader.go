@@ -25,6 +25,12 @@ type Reader struct {
 	released uint64
 	// next is the sequence number of the record at position. It is valid while the reader is in Merger.ready.
 	next uint64
+	// last is that of the latest record that was read, which the tallies after it share.
+	last uint64
+	// headSequence is no higher than that of a tally at head.
+	headSequence uint64
+	// skipped is set from a stretch that was passed over to its fold.
+	skipped bool
 	// err says why the ring cannot be read any further.
 	err error
 }
@@ -48,12 +54,34 @@ func (r *Reader) loadHead() (uint64, error) {
 	return head, nil
 }
 
-// sequenceAt returns the sequence number of the record at a position. It looks past padding.
-func (r *Reader) sequenceAt(position uint64) uint64 {
-	if r.words[position%RingWords] == RecordPad {
+// sequenceAt returns the sequence number of the record at a position, or ofTally if a tally is there. It looks past
+// padding.
+func (r *Reader) sequenceAt(position, ofTally uint64) uint64 {
+	switch header := r.words[position%RingWords]; {
+	case header == RecordPad:
 		return r.words[1]
+	case header%(1<<TypeBits) == RecordTally:
+		return ofTally
 	}
 	return r.words[(position+1)%RingWords]
+}
+
+// takeTallies consumes the tallies in a row at the reader's position, and returns how many are to be applied. It passes
+// over a stretch whose fold has been published.
+func (r *Reader) takeTallies(first Tally) (count uint64) {
+	at, published := r.position%RingWords, r.head-r.position
+	if length := first.Blocks(); first&TallyFolded != 0 && length > 0 && length < published {
+		r.position += length
+		r.skipped = true
+		return 0
+	}
+	const kindAndMark = 1<<TypeBits - 1 | TallyFolded
+	row := r.words[at : at+min(published, MaxStretch, RingWords-at)]
+	for count = 1; count < uint64(len(row)) && row[count]&kindAndMark == RecordTally; {
+		count++
+	}
+	r.position += count
+	return count
 }
 
 // release gives the consumed words back to the writer.
@@ -82,7 +110,8 @@ func (b Batch) Fail(err error) {
 	b.reader.head = b.reader.position
 }
 
-// Records consumes the batch. It yields only records that fit the ring and are of a known kind. A damaged one fails it.
+// Records consumes the batch. It yields only records that fit the ring, and a damaged one fails it. Of a stretch of
+// tallies and its fold, it yields one or the other.
 //
 // The compiler inlines this loop into the caller's, so decoding costs no call.
 func (b Batch) Records() iter.Seq[Record] {
@@ -95,20 +124,27 @@ func (b Batch) Records() iter.Seq[Record] {
 				r.position += RingWords - at
 				continue
 			}
-			if record.Sequence > b.limit && !first {
-				r.next = record.Sequence
-				return
+			if kind := record.Kind(); kind == RecordTally {
+				record.header, record.Sequence = RecordTally|r.takeTallies(Tally(record.header))<<TypeBits, r.last
+			} else {
+				if record.Sequence > b.limit && !first {
+					r.next = record.Sequence
+					return
+				}
+				length := record.length()
+				if length < 2 || at+length > RingWords || length > r.head-r.position ||
+					kind < RecordAlloc || kind == RecordAlloc && length < 3 {
+					b.Fail(corrupt("its type %d or its length of %d words does not fit", kind, length))
+					return
+				}
+				r.position, r.last = r.position+length, record.Sequence
+				if kind == RecordFold {
+					if !r.skipped {
+						continue
+					}
+					r.skipped = false
+				}
 			}
-			kind, length := record.Kind(), record.length()
-			if length < 2 || at+length > RingWords || length > r.head-r.position {
-				b.Fail(corrupt("its length of %d words does not fit", length))
-				return
-			}
-			if kind < RecordAlloc || kind >= RecordTypes || kind == RecordAlloc && length < 3 {
-				b.Fail(corrupt("its type %d is unknown", kind))
-				return
-			}
-			r.position += length
 			if !yield(record) {
 				return
 			}

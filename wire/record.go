@@ -30,6 +30,15 @@ func (r Record) StackWord() StackWord { return StackWord(r.Value()) }
 // Frames returns the frames that a RecordStack spells out, outermost first.
 func (r Record) Frames() []uint64 { return r.words[r.at+2 : r.at+r.length()] }
 
+// Tallies returns those of a RecordFold. A RecordTally stands for all the tallies in a row, and returns them.
+func (r Record) Tallies() []Tally {
+	words := r.words[r.at : r.at+r.length()]
+	if r.Kind() == RecordFold {
+		words = words[2:]
+	}
+	return unsafe.Slice((*Tally)(unsafe.SliceData(words)), len(words))
+}
+
 // Caller returns that of a RecordFree or a RecordReallocFree, or 0 if it is the same as for the ring's previous free.
 func (r Record) Caller() uint64 {
 	if r.length() == 2 {

@@ -49,7 +49,11 @@ type (
 	}
 	Ring struct {
 		Head          uint64
-		WriterPadding [15]uint64
+		Sequence      uint64
+		UsesTable     uint64
+		IsResizing    uint32
+		LostCount     uint32
+		WriterPadding [12]uint64
 		Tail          uint64
 		LeaseEnd      uint64
 		Trimming      uint32
@@ -149,8 +153,23 @@ type (
 		Wanted      [4]Wanted
 		Watched     [16]uint64
 	}
+	YoungControl struct {
+		State       uint64
+		TableIndex  uint32
+		GranuleBits uint32
+		Padding     [14]uint64
+	}
+	YoungTable struct {
+		PagesTaken uint32
+		BooksTaken uint32
+		PageLimit  uint32
+		Padding    [1021]uint32
+		Directory  [32768]uint64
+		Pages      [16384][512]uint64
+	}
 	Slot struct {
 		Ring    Ring
+		Young   YoungControl
 		Process Process
 	}
 )
@@ -236,28 +255,28 @@ const (
 	RecordFree                     = 0x4
 	RecordReallocFree              = 0x5
 	RecordReallocEnd               = 0x6
-	RecordThread                   = 0x7
-	RecordActor                    = 0x14
-	RecordLoopBegin                = 0x15
-	RecordLoopEnd                  = 0x16
-	RecordSpace                    = 0x17
-	RecordPoolFree                 = 0x18
-	RecordModule                   = 0x8
-	RecordUnload                   = 0x9
-	RecordExecutable               = 0xa
-	RecordArgument                 = 0xb
-	RecordLibrary                  = 0xc
-	RecordFork                     = 0xd
-	RecordForkEnd                  = 0xe
-	RecordSpawn                    = 0xf
-	RecordProgram                  = 0x10
-	RecordMapping                  = 0x19
-	RecordClaim                    = 0x11
-	RecordIgnore                   = 0x12
-	RecordRootRegion               = 0x13
-	RecordPoolModule               = 0x1a
-	RecordCase                     = 0x1b
-	RecordTypes                    = 0x1c
+	RecordThread                   = 0xb
+	RecordActor                    = 0x18
+	RecordLoopBegin                = 0x19
+	RecordLoopEnd                  = 0x1a
+	RecordSpace                    = 0x1b
+	RecordPoolFree                 = 0x1c
+	RecordModule                   = 0xc
+	RecordUnload                   = 0xd
+	RecordExecutable               = 0xe
+	RecordArgument                 = 0xf
+	RecordLibrary                  = 0x10
+	RecordFork                     = 0x11
+	RecordForkEnd                  = 0x12
+	RecordSpawn                    = 0x13
+	RecordProgram                  = 0x14
+	RecordMapping                  = 0x1d
+	RecordClaim                    = 0x15
+	RecordIgnore                   = 0x16
+	RecordRootRegion               = 0x17
+	RecordPoolModule               = 0x1e
+	RecordCase                     = 0x1f
+	RecordTypes                    = 0x20
 	MappingUnmapped                = 0x0
 	MappingRemapped                = 0x2
 	FlagValgrind                   = 0x4000
@@ -275,6 +294,30 @@ const (
 	OwnerProgram                   = 0x1
 	OwnerAllocator                 = 0x2
 	OwnerMemtrack                  = 0x3
+	YoungTables                    = 0x400
+	YoungPages                     = 0x4000
+	YoungCells                     = 0x200
+	EntryShift                     = 0x10
+	YoungOpen                      = 0x1
+	YoungHold                      = 0x2
+	EpochShift                     = 0x20
+	TicketBits                     = 0x14
+	BookTickets                    = 0x100
+	Books                          = 0x1000
+	CellAddressBits                = 0x5
+	CellOrdinalBits                = 0x19
+	CellTicketShift                = 0x1e
+	CellSizeShift                  = 0x32
+	RecordTally                    = 0x7
+	RecordFold                     = 0x8
+	RecordTicket                   = 0x9
+	RecordPromote                  = 0xa
+	MaxStretch                     = 0x400
+	TallyFolded                    = 0x10000
+	TallyTemporary                 = 0x40000
+	TallyFree                      = 0x80000
+	TallyTicketShift               = 0x14
+	TallyBytesShift                = 0x28
 	TypeBits                       = 0x5
 	LengthBits                     = 0xb
 	ValueShift                     = 0x10
@@ -313,5 +356,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x222a272
+	LayoutHash                     = 0x2289af6
 )

@@ -21,6 +21,8 @@ type (
 	Stats        C.struct_mt_stats
 	Wanted       C.struct_mt_wanted
 	Rerun        C.struct_mt_rerun
+	YoungControl C.struct_mt_young_control
+	YoungTable   C.struct_mt_young_table
 	Slot         C.struct_mt_slot
 )
 
@@ -144,6 +146,30 @@ const (
 	OwnerProgram                   = C.MT_OWNER_PROGRAM
 	OwnerAllocator                 = C.MT_OWNER_ALLOCATOR
 	OwnerMemtrack                  = C.MT_OWNER_MEMTRACK
+	YoungTables                    = C.MT_YOUNG_TABLES
+	YoungPages                     = C.MT_YOUNG_PAGES
+	YoungCells                     = C.MT_YOUNG_CELLS
+	EntryShift                     = C.MT_ENTRY_SHIFT
+	YoungOpen                      = C.MT_YOUNG_OPEN
+	YoungHold                      = C.MT_YOUNG_HOLD
+	EpochShift                     = C.MT_EPOCH_SHIFT
+	TicketBits                     = C.MT_TICKET_BITS
+	BookTickets                    = C.MT_BOOK_TICKETS
+	Books                          = C.MT_BOOKS
+	CellAddressBits                = C.MT_CELL_ADDRESS_BITS
+	CellOrdinalBits                = C.MT_CELL_ORDINAL_BITS
+	CellTicketShift                = C.MT_CELL_TICKET_SHIFT
+	CellSizeShift                  = C.MT_CELL_SIZE_SHIFT
+	RecordTally                    = C.MT_RECORD_TALLY
+	RecordFold                     = C.MT_RECORD_FOLD
+	RecordTicket                   = C.MT_RECORD_TICKET
+	RecordPromote                  = C.MT_RECORD_PROMOTE
+	MaxStretch                     = C.MT_MAX_STRETCH
+	TallyFolded                    = C.MT_TALLY_FOLDED
+	TallyTemporary                 = C.MT_TALLY_TEMPORARY
+	TallyFree                      = C.MT_TALLY_FREE
+	TallyTicketShift               = C.MT_TALLY_TICKET_SHIFT
+	TallyBytesShift                = C.MT_TALLY_BYTES_SHIFT
 	TypeBits                       = C.MT_TYPE_BITS
 	LengthBits                     = C.MT_LENGTH_BITS
 	ValueShift                     = C.MT_VALUE_SHIFT

@@ -3,7 +3,8 @@
  *
  * A process does one handshake on a socket: it sends mt_hello, receives mt_welcome, and sends its /proc descriptors.
  * From then on it uses only the shared region that it was given, which its forks inherit. The region is a header
- * followed by slots, and each slot has a page of control words and one ring. The collector trusts nothing in it. */
+ * followed by slots and then by young tables. Each slot has a page of control words and one ring. The collector trusts
+ * nothing in the region. */
 #ifndef MEMTRACK_WIRE_H
 #define MEMTRACK_WIRE_H
 
@@ -151,7 +152,15 @@ struct mt_region {
 struct mt_ring {
     /* Stored with release order, after the record. */
     uint64_t head;
-    uint64_t writer_padding[15];
+    /* The latest record's sequence number, stored after head. The tallies that follow the record share it. */
+    uint64_t sequence;
+    /* While the writer uses the young table, the state in which it has found it. Otherwise 0. */
+    uint64_t uses_table;
+    /* Set from when a realloc takes a block out of the young table until its outcome is recorded. */
+    uint32_t is_resizing;
+    /* Set for good once a hook was abandoned with either of those two set, so that its tally may be missing. */
+    uint32_t lost_count;
+    uint64_t writer_padding[12];
     uint64_t tail;
     /* The collector gives the pages outside [tail, lease_end) back to the kernel. To exclude a new lease meanwhile, it
      * stores trimming and then loads lease_end, while the writer stores lease_end and then loads trimming. */
@@ -382,8 +391,65 @@ struct mt_process {
     struct mt_rerun rerun;
 };
 
+/* ---- The young table ----
+ *
+ * Most blocks are freed soon. So a busy process keeps its new blocks in a table of its own, with a cell for each
+ * granule of the heap, and sends only a tally of each allocation and free. The allocator never lets two threads have
+ * one address at once, so a cell needs no lock.
+ *
+ * The table is open or closed, and each opening begins an epoch. Only the collector opens it, but either side may close
+ * it. The collector then promotes its blocks: it copies them to the live table, and clears the cells for the next
+ * epoch. A block that is not young, whether it was promoted or never had a cell, has records instead of tallies. */
+enum {
+    MT_YOUNG_TABLES = 1024,
+    MT_YOUNG_PAGES = 16384,
+    MT_YOUNG_CELLS = MT_PAGE / 8,
+    MT_YOUNG_ENTRIES = 2 * MT_YOUNG_PAGES,
+    /* An entry of the directory has a page's index below this bit. Above it is the number of the page's first granule,
+     * divided by MT_YOUNG_CELLS, plus one. */
+    MT_ENTRY_SHIFT = 16,
+
+    /* The fields of the state: a flag, how many holds keep the table from being opened, and the epoch. */
+    MT_YOUNG_OPEN = 1,
+    MT_YOUNG_HOLD = 2,
+    MT_EPOCH_SHIFT = 32,
+
+    /* A ticket stands for a site during one epoch. A writer takes tickets by the book, and book 0 is not used. */
+    MT_TICKET_BITS = 20,
+    MT_BOOK_TICKETS = 256,
+    MT_BOOKS = (1 << MT_TICKET_BITS) / MT_BOOK_TICKETS,
+
+    /* The fields of a cell: the low bits of the block's address and of its ordinal, its ticket, and its size. The rest
+     * of the ordinal follows from that of the book's first ticket. A cell without a block is 0. */
+    MT_CELL_ADDRESS_BITS = 5,
+    MT_CELL_ORDINAL_BITS = 25,
+    MT_CELL_TICKET_SHIFT = MT_CELL_ADDRESS_BITS + MT_CELL_ORDINAL_BITS,
+    MT_CELL_SIZE_SHIFT = MT_CELL_TICKET_SHIFT + MT_TICKET_BITS,
+};
+
+/* Every allocation and free reads this, so it has cache lines to itself. */
+struct mt_young_control {
+    uint64_t state;
+    /* The index of the process's table. The collector sets it before it first opens the table. */
+    uint32_t table_index;
+    /* A granule has 2 to this power bytes. The library sets it before it first uses the table. */
+    uint32_t granule_bits;
+    uint64_t padding[14];
+};
+
+struct mt_young_table {
+    /* How many pages and books have been taken in this epoch. Each may pass its limit by a few. */
+    uint32_t pages_taken, books_taken;
+    uint32_t page_limit;
+    uint32_t padding[MT_PAGE / 4 - 3];
+    /* An open-addressed hash table, whose free entries are 0. */
+    uint64_t directory[MT_YOUNG_ENTRIES];
+    uint64_t pages[MT_YOUNG_PAGES][MT_YOUNG_CELLS];
+};
+
 struct mt_slot {
     struct mt_ring ring;
+    struct mt_young_control young;
     struct mt_process process;
 };
 
@@ -398,7 +464,11 @@ enum mt_record {
     MT_RECORD_STACK,        /* The stack word; new frames, outermost first. */
     MT_RECORD_FREE,         /* address; the caller, unless it is that of the ring's last free. */
     MT_RECORD_REALLOC_FREE, /* As for FREE. The ring's next ALLOC or REALLOC_END gives the outcome. */
-    MT_RECORD_REALLOC_END,  /* 1 if realloc failed, so that the old block is still live. */
+    MT_RECORD_REALLOC_END,  /* The old block if realloc failed, or 0; if it was young, its cell and its tally. */
+    MT_RECORD_TALLY,        /* A single word; see below. */
+    MT_RECORD_FOLD,         /* The ticket of the last allocation, or 0; tallies. With none, it only begins a run. */
+    MT_RECORD_TICKET,       /* The ticket; a size word without a size; the epoch; the allocation's ordinal. */
+    MT_RECORD_PROMOTE,      /* 0; the epoch that has been closed. Or an address; that epoch; the address's cell. */
     MT_RECORD_THREAD,       /* The number of the thread that writes; how many allocations it has made. */
     MT_RECORD_MODULE,       /* start; end; bias; build ID as text; path as text. */
     MT_RECORD_UNLOAD,       /* start. */
@@ -423,6 +493,23 @@ enum mt_record {
     MT_RECORD_TYPES,
 };
 /* Text is a word with its length in bytes, then the bytes, padded to a whole word. */
+
+/* A writer that finds the young table closed sends MT_RECORD_PROMOTE before any record of a block. One that was
+ * changing a cell as the table closed cannot know whether the collector saw the change, so it sends the cell too.
+ *
+ * A tally counts young blocks of one ticket and one size class. Its length field is the number of blocks, which is 1
+ * outside a fold. A writer folds a long stretch of tallies into a few, which add up to the same and pass through the
+ * same peak. It publishes the fold right after the stretch, and then gives the stretch's first word MT_TALLY_FOLDED and
+ * the stretch's length. The collector reads either the stretch or the fold. */
+enum {
+    MT_MAX_STRETCH = 1024,
+    MT_TALLY_FOLDED = 1 << 16,
+    /* The block was its thread's latest. */
+    MT_TALLY_TEMPORARY = 1 << 18,
+    MT_TALLY_FREE = 1 << 19,
+    MT_TALLY_TICKET_SHIFT = 20,
+    MT_TALLY_BYTES_SHIFT = MT_TALLY_TICKET_SHIFT + MT_TICKET_BITS,
+};
 
 /* A launch is the start of a program, by the process or by its child. Its first record has the path, and says whether
  * the library will be in that program. It also has the start of the first argument, which tells `collect run` from the
@@ -499,6 +586,8 @@ enum {
 };
 
 _Static_assert(sizeof(struct mt_ring) == 256, "each side of a ring has cache lines of its own");
+_Static_assert(sizeof(struct mt_young_table) % MT_PAGE == 0, "young tables start on pages");
+_Static_assert(MT_MAX_STRETCH <= 1 << (MT_CELL_SIZE_SHIFT - MT_TALLY_BYTES_SHIFT), "a stretch's bytes fit a tally");
 _Static_assert(sizeof(struct mt_slot) <= MT_PAGE, "a slot's control words fit its first page");
 _Static_assert(sizeof(struct mt_region) <= MT_REGION_HEADER_BYTES, "the region's header fits");
 _Static_assert(MT_RECORD_TYPES <= 1 << MT_TYPE_BITS && MT_FUNCTIONS <= 1 << MT_FUNCTION_BITS, "the enumerations fit");

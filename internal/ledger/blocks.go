@@ -27,7 +27,7 @@ func (s *RingSink) allocate(record wire.Record) (err error) {
 	endsRealloc := s.resized.Site != 0
 	s.resized.Site = 0
 	s.ordinal++
-	s.newest, s.newestSite = address, site
+	s.newest, s.newestSite = s.ordinal, site
 	if !l.fast || word.Ignored() {
 		if endsRealloc {
 			l.pools.restore(&s.released, address, size)
@@ -41,7 +41,7 @@ func (s *RingSink) allocate(record wire.Record) (err error) {
 	if oldSize, oldSite := l.table.Add(address, size, s.ordinal, site, false); oldSite != 0 {
 		s.endBlock(heap.Block{Address: address, Size: oldSize, Site: oldSite}, false)
 	}
-	l.counters.add(site, size, model.Amount{Bytes: size, Blocks: 1})
+	l.counters.add(site, size, model.Amount{Bytes: size, Blocks: 1}, 1)
 	return nil
 }
 
@@ -108,8 +108,8 @@ func (s *RingSink) noteCaller(record wire.Record) {
 }
 
 // isTemporary reports whether the thread is freeing a block before it has allocated another.
-func (s *RingSink) isTemporary(address uint64, site uint32) bool {
-	return address == s.newest && site == s.newestSite
+func (s *RingSink) isTemporary(ordinal uint64, site uint32) bool {
+	return ordinal == s.newest && site == s.newestSite
 }
 
 // freeSlowly applies any free. It returns the block, whose site is 0 if none was live at the address.
@@ -123,7 +123,7 @@ func (s *RingSink) freeSlowly(record wire.Record) (block heap.Block, temporary b
 	}
 	l.table.Remove(address)
 	l.forks.log(change{record.Sequence, heap.Block{Address: address}})
-	temporary = s.isTemporary(address, block.Site)
+	temporary = s.isTemporary(block.Ordinal, block.Site)
 	s.endBlock(block, temporary)
 	return block, temporary
 }
@@ -141,9 +141,15 @@ func (s *RingSink) endBlock(block heap.Block, temporary bool) {
 	}
 }
 
-// endRealloc ends a realloc that has recorded no new block. If the call failed, the old block is still live.
-func (s *RingSink) endRealloc(sequence uint64, failed bool) {
-	if l, block := s.ledger, s.resized; failed && block.Site != 0 {
+// endRealloc ends a realloc that has recorded no new block. If it has an address, the call failed and the old block is
+// still live.
+func (s *RingSink) endRealloc(sequence, address uint64, body *wire.Body) (err error) {
+	l := s.ledger
+	if cell := wire.Cell(body.Word()); cell != 0 && address != 0 {
+		s.resized, err = l.young.blockIn(address, cell)
+		s.resizedWasTemporary = wire.Tally(body.Word()).IsTemporary()
+	}
+	if block := s.resized; address != 0 && block.Site != 0 {
 		l.pools.restore(&s.released, block.Address, block.Size)
 		s.insert(sequence, block)
 		if !l.sites.inherited(block.Site) {
@@ -151,6 +157,7 @@ func (s *RingSink) endRealloc(sequence uint64, failed bool) {
 		}
 	}
 	s.resized.Site = 0
+	return err
 }
 
 const maxInvalidFrees = 20

@@ -42,8 +42,12 @@ type gauge struct{ live, peak uint64 }
 
 func (g *gauge) add(bytes uint64) {
 	g.live += bytes
-	g.peak = max(g.peak, g.live)
+	g.peak = uint64(max(int64(g.peak), int64(g.live)))
 }
+
+// atLeastZero corrects a difference of counts. Threads' runs may overlap, and a block's free may then be counted a
+// moment before its allocation.
+func atLeastZero(difference uint64) uint64 { return uint64(max(int64(difference), 0)) }
 
 func negated(a model.Amount) model.Amount { return model.Amount{Bytes: -a.Bytes, Blocks: -a.Blocks} }
 
@@ -75,29 +79,36 @@ func (c *Counters) rounded(a model.Amount) model.Amount {
 	return a
 }
 
-// add counts the allocation of a heap block that stands for an amount.
-func (c *Counters) add(site uint32, size uint64, amount model.Amount) {
+// add counts so many allocations of heap blocks in the class of a size, which together stand for an amount.
+func (c *Counters) add(site uint32, size uint64, amount model.Amount, count uint64) {
 	s := c.sites.get(site)
 	owner := &c.threads.accounts[s.account].bytes
 	s.savePeaks(c.totals.PeakBytes, owner.peak)
 	s.allocated.Add(amount)
 	owner.add(amount.Bytes)
 	c.sizes[sizeClass(size)].Add(amount)
-	c.totals.Allocations++
+	c.totals.Allocations += count
 	c.totals.AllocatedBytes += amount.Bytes
 	c.addLive(amount.Bytes)
 }
 
 func (c *Counters) addLive(bytes uint64) {
 	c.totals.LiveBytes += bytes
-	if c.totals.LiveBytes > c.highest {
+	if int64(c.totals.LiveBytes) > int64(c.highest) {
 		c.highest = c.totals.LiveBytes
 		c.totals.PeakBytes = max(c.totals.PeakBytes, c.highest)
 	}
 }
 
-// remove counts the free of a heap block that stands for an amount.
-func (c *Counters) remove(site uint32, amount model.Amount, temporary bool) {
+func (c *Counters) liveBytes() uint64 { return atLeastZero(c.totals.LiveBytes) }
+
+// remove counts so many frees of heap blocks, which together stand for an amount.
+func (c *Counters) remove(site uint32, amount model.Amount, count uint64, temporary bool) {
+	c.removeFromSite(site, amount, temporary)
+	c.removeFromTotals(amount.Bytes, count)
+}
+
+func (c *Counters) removeFromSite(site uint32, amount model.Amount, temporary bool) {
 	s := c.sites.get(site)
 	owner := &c.threads.accounts[s.account].bytes
 	s.savePeaks(c.totals.PeakBytes, owner.peak)
@@ -106,18 +117,21 @@ func (c *Counters) remove(site uint32, amount model.Amount, temporary bool) {
 		s.temporary.Add(amount)
 	}
 	owner.live -= amount.Bytes
-	c.totals.Frees++
-	c.totals.LiveBytes -= amount.Bytes
+}
+
+func (c *Counters) removeFromTotals(bytes, count uint64) {
+	c.totals.Frees += count
+	c.totals.LiveBytes -= bytes
 }
 
 // addWeighted is add for a run that may be sampled.
 func (c *Counters) addWeighted(site uint32, size uint64) {
 	if !c.sampled() {
-		c.add(site, size, model.Amount{Bytes: size, Blocks: 1})
+		c.add(site, size, model.Amount{Bytes: size, Blocks: 1}, 1)
 		return
 	}
 	e, weight := &c.totals.Estimates, sampler.Weight(size, c.totals.Interval)
-	c.add(site, size, weighted(size, weight))
+	c.add(site, size, weighted(size, weight), 1)
 	e.Allocations.Add(1, weight)
 	e.AllocatedBytes.Add(float64(size), weight)
 	e.LiveBlocks.Add(1, weight)
@@ -130,11 +144,11 @@ func (c *Counters) addWeighted(site uint32, size uint64) {
 // removeWeighted is remove for a run that may be sampled.
 func (c *Counters) removeWeighted(site uint32, size uint64, temporary bool) {
 	if !c.sampled() {
-		c.remove(site, model.Amount{Bytes: size, Blocks: 1}, temporary)
+		c.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, temporary)
 		return
 	}
 	e, weight := &c.totals.Estimates, sampler.Weight(size, c.totals.Interval)
-	c.remove(site, weighted(size, weight), temporary)
+	c.remove(site, weighted(size, weight), 1, temporary)
 	e.Frees.Add(1, weight)
 	e.LiveBlocks.Remove(1, weight)
 	e.LiveBytes.Remove(float64(size), weight)
@@ -161,7 +175,11 @@ func (c *Counters) undoRemove(site uint32, size uint64, wasTemporary bool) {
 }
 
 // Totals returns the counts of the whole process.
-func (c *Counters) Totals() Totals { return c.totals }
+func (c *Counters) Totals() Totals {
+	totals := c.totals
+	totals.LiveBytes, totals.Frees = c.liveBytes(), min(totals.Frees, totals.Allocations)
+	return totals
+}
 
 // Sites returns the counts of each site that the process did not inherit, in the order of [Sites.At]. The caller fills
 // in the calls, the fingerprints, the leaks and the growth.

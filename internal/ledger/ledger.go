@@ -36,6 +36,7 @@ type Ledger struct {
 	loops        Loops
 	pools        Pools
 	forks        Forks
+	young        Young
 	timeline     Timeline
 	program      programLog
 	addresses    addressSpace
@@ -59,6 +60,7 @@ func New(sampleInterval uint64, observer Observer) *Ledger {
 	l.loops = Loops{counters: &l.counters, numbers: map[string]int32{}}
 	l.pools = Pools{&l.counters, make([]space, 1), map[string]int32{}, map[uint64][]heap.Block{}}
 	l.forks = Forks{observer: observer, pins: map[uint32]*pin{}, loggingChanged: l.choosePath}
+	l.young = Young{ledger: l}
 	l.timeline = newTimeline(&l.counters)
 	l.choosePath()
 	return l
@@ -76,7 +78,7 @@ func (l *Ledger) OnEvent(onEvent func(model.Event)) {
 }
 
 // Release lets go of the blocks and the stacks, which are most of a ledger's memory. Nothing may use them afterwards.
-func (l *Ledger) Release() { l.table, l.stacks = nil, nil }
+func (l *Ledger) Release() { l.table, l.stacks, l.young.books = nil, nil, nil }
 
 // Counters returns the part that counts bytes and blocks.
 func (l *Ledger) Counters() *Counters { return &l.counters }
@@ -92,6 +94,9 @@ func (l *Ledger) Pools() *Pools { return &l.pools }
 
 // Forks returns the part that holds what the children of recent forks will inherit.
 func (l *Ledger) Forks() *Forks { return &l.forks }
+
+// Young returns the part that follows the blocks which the process keeps in its young table.
+func (l *Ledger) Young() *Young { return &l.young }
 
 // Timeline returns the part that follows the heap's size over time.
 func (l *Ledger) Timeline() *Timeline { return &l.timeline }
@@ -118,5 +123,5 @@ func (l *Ledger) IsEmpty() bool {
 // MidRealloc reports whether a thread has passed a block to realloc and has not yet got one back. The pointers in that
 // block are then in memory that the table does not know.
 func (l *Ledger) MidRealloc() bool {
-	return slices.ContainsFunc(l.sinks, func(s *RingSink) bool { return s.resized.Site != 0 })
+	return l.young.isResizing() || slices.ContainsFunc(l.sinks, func(s *RingSink) bool { return s.resized.Site != 0 })
 }

@@ -74,7 +74,7 @@ func (ls *Loops) endIterations(t *thread, number int32, count uint64) {
 	p := ls.list[number-1]
 	stridesBefore := p.iterations / p.stride
 	p.iterations += count
-	p.last = model.IterationEnd{Iteration: p.iterations, Bytes: ls.counters.totals.LiveBytes}
+	p.last = model.IterationEnd{Iteration: p.iterations, Bytes: ls.counters.liveBytes()}
 	if p.iterations/p.stride > stridesBefore {
 		p.ends = append(p.ends, p.last)
 	}

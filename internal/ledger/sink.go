@@ -28,7 +28,7 @@ type RingSink struct {
 	ordinal uint64
 	// writer is that of the thread's changes of test case on this ring, or 0 if it has made none.
 	writer int32
-	// newest is the address of the thread's latest block. newestSite tells it from a later block at the same address.
+	// newest and newestSite are the ordinal and the site of the thread's latest block.
 	newest     uint64
 	newestSite uint32
 	// caller is that of the ring's latest free.
@@ -61,8 +61,8 @@ func (s *RingSink) Apply(batch wire.Batch) {
 		case record.Kind() == wire.RecordFree && l.fast:
 			s.noteCaller(record)
 			address := record.Value()
-			if size, site := l.table.Remove(address); site > l.sites.first {
-				l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, s.isTemporary(address, site))
+			if size, ordinal, site := l.table.Remove(address); site > l.sites.first {
+				l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, s.isTemporary(ordinal, site))
 			} else if site == 0 {
 				l.noteInvalidFree(s.caller, address, "")
 			}
@@ -80,12 +80,25 @@ func (s *RingSink) Apply(batch wire.Batch) {
 
 // applyRare applies every record but the allocations and frees of heap blocks. wire.h gives their fields.
 func (s *RingSink) applyRare(record wire.Record) error {
+	if record.Kind() == wire.RecordTally {
+		return s.applyTallies(record.Tallies(), false)
+	}
 	l, value, body := s.ledger, record.Value(), record.Body()
 	switch record.Kind() {
 	case wire.RecordStack:
 		return s.stacks.decode(l.stacks, record.StackWord(), record.Frames())
+	case wire.RecordFold:
+		return s.applyFold(record.Tallies(), uint32(value))
+	case wire.RecordTicket:
+		if err := s.issueTicket(uint32(value), body); err != nil {
+			return err
+		}
+	case wire.RecordPromote:
+		if err := l.young.applyPromotion(record.Sequence, value, body); err != nil {
+			return err
+		}
 	case wire.RecordReallocEnd:
-		s.endRealloc(record.Sequence, value != 0)
+		return s.endRealloc(record.Sequence, value, body)
 	case wire.RecordThread:
 		s.setThread(uint32(value))
 		if ordinal := body.Word(); ordinal != s.ordinal {

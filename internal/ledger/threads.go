@@ -130,7 +130,7 @@ func (ts *Threads) setActor(t *thread, name string) {
 // ActorBytes returns the live bytes of the account that a thread allocates for now.
 func (ts *Threads) ActorBytes(thread uint32) uint64 {
 	if t := ts.running[thread]; t != nil {
-		return ts.accounts[t.charged].bytes.live
+		return atLeastZero(ts.accounts[t.charged].bytes.live)
 	}
 	return 0
 }
@@ -150,7 +150,9 @@ func (ts *Threads) Actors() []model.Actor {
 	var actors, threads []model.Actor
 	later := model.Actor{Name: laterThreads, Thread: true}
 	for _, a := range ts.accounts {
-		actor := model.Actor{Name: a.owner.Name, Thread: a.owner.Thread, LiveBytes: a.bytes.live, PeakBytes: a.bytes.peak}
+		actor := model.Actor{
+			Name: a.owner.Name, Thread: a.owner.Thread, LiveBytes: atLeastZero(a.bytes.live), PeakBytes: a.bytes.peak,
+		}
 		switch {
 		case !actor.Thread:
 			actors = append(actors, actor)

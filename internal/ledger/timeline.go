@@ -53,7 +53,7 @@ func (t *Timeline) Tick(age time.Duration, resident func() uint64) {
 			t.step *= 2
 			t.moments = append(t.moments[:2], joinPairs(t.moments[2:], joinMoments)...)
 		}
-		c.highest = c.totals.LiveBytes
+		c.highest = c.liveBytes()
 		t.next = age - age%t.step + t.step
 	}
 	if uint64(age) >= t.history.Next() {
@@ -67,7 +67,7 @@ func joinMoments(earlier, later model.Moment) model.Moment {
 }
 
 func (t *Timeline) moment(age time.Duration, resident uint64) model.Moment {
-	return model.Moment{Time: age, Heap: t.counters.totals.LiveBytes, Highest: t.counters.highest, Resident: resident}
+	return model.Moment{Time: age, Heap: t.counters.liveBytes(), Highest: t.counters.highest, Resident: resident}
 }
 
 // Moments returns the moments up to and including the present one, and the time of the peak.

@@ -35,7 +35,7 @@ type View struct {
 // View returns the ledger as it is now.
 func (l *Ledger) View() *View {
 	return &View{
-		Program: l.Program(), Totals: l.counters.totals, Sites: l.Sites(), Stacks: l.Stacks(),
+		Program: l.Program(), Totals: l.counters.Totals(), Sites: l.Sites(), Stacks: l.Stacks(),
 		Claims: l.addresses.claims, Registered: l.addresses.registered(), InvalidFrees: slices.Clone(l.invalidFrees),
 		HasIgnored: l.hasIgnored, MidRealloc: l.MidRealloc(), ledger: l,
 	}

@@ -94,6 +94,7 @@ func (a *analyzer) snapshot(memory *proc.Memory, threads []proc.Thread) *analysi
 
 // analyze takes the snapshot of a stopped process, and analyzes it. needsSymbols is as for symbolizer.
 func (a *analyzer) analyze(s stopped, request analysis.Request, needsSymbols bool) (examination, error) {
+	a.rings.young.promote(s.doubt == "")
 	if a.rings.fault != "" {
 		return examination{}, errEnded
 	}

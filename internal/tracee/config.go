@@ -55,6 +55,12 @@ type Config struct {
 
 func (c *Config) sampled() bool { return c.SampleInterval > 1 }
 
+// needsLiveTable reports whether the ledger must know each recorded block's address for as long as it is live. No block
+// may then be young.
+func (c *Config) needsLiveTable() bool {
+	return c.sampled() || c.RecordEvents || c.Accesses != nil || c.Search != nil
+}
+
 // needsProfiles reports whether each process's profile is needed when it ends.
 func (c *Config) needsProfiles() bool { return c.KeepProfiles || c.Recorder != nil || c.OnEnd != nil }
 

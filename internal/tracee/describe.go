@@ -85,6 +85,9 @@ func fillTotals(p *model.Process, totals ledger.Totals) {
 
 // describe turns an examination into an outcome. No drain may come between the two.
 func (a *analyzer) describe(found examination) *Outcome {
+	if found.result == nil && found.request.Scan {
+		a.rings.young.promote(a.process.ended())
+	}
 	o := a.describeProcess()
 	if found.result == nil && o.Process.Fault == "" {
 		found.result = analysis.FromRecords(a.view(), a.symbolizer(nil, a.config.SymbolizeAll), found.request)

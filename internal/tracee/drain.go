@@ -30,8 +30,11 @@ type drainer struct {
 	ledger  *ledger.Ledger
 	merger  wire.Merger
 	// merge is the merger's Drain, or the access sampler's wrapper of it.
-	merge    func() (words uint64, err error)
-	rings    []*ring
+	merge func() (words uint64, err error)
+	rings []*ring
+	young youngTable
+	// words counts all that have been consumed.
+	words    uint64
 	lastTrim time.Time
 	// afterDrain, if set, is called at the end of each drain.
 	afterDrain func()
@@ -51,6 +54,9 @@ func (d *drainer) start(l *ledger.Ledger) {
 	d.ledger, d.merge = l, d.merger.Drain
 	d.merger.Discover = d.discover
 	d.add(d.process.slot)
+	d.young = youngTable{
+		rings: d, control: &d.process.slot.Young, young: l.Young(), isAllowed: !d.program.config.needsLiveTable(),
+	}
 }
 
 func (d *drainer) add(slot *shm.Slot) {
@@ -89,6 +95,7 @@ func (d *drainer) drain() (words uint64) {
 	if d.fault == "" {
 		var err error
 		words, err = d.merge()
+		d.words += words
 		if err == nil {
 			err = d.checkControl()
 		}
@@ -118,7 +125,7 @@ func (d *drainer) checkControl() error {
 	if trimming || p.control.PID != p.innerPID || p.control.Layout != p.layout {
 		return fmt.Errorf("%w: its control words have changed", wire.ErrCorrupt)
 	}
-	return nil
+	return d.young.checkState()
 }
 
 func (d *drainer) setFault(err error) {

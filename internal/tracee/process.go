@@ -168,13 +168,16 @@ func (p *process) watch(watcher *proc.Watcher, reported <-chan struct{}) *proc.W
 	return watcher.Watch(p.pid, isAlive, func() { p.signal(&p.gone) })
 }
 
+// mayReuseMemory reports whether the process is sure not to touch its shared memory again. The end of one that the
+// collector cannot see is only a guess: it may still be reading its last command.
+func (p *process) mayReuseMemory() bool { return p.ended() && (p.pid != 0 || p.files.Mem != proc.None) }
+
 // close closes the files, the process's own slot and its other ones.
 func (p *process) close(others []*shm.Slot) {
 	p.mu.Lock()
 	p.unmapped = true
 	p.mu.Unlock()
-	// The end of a process that the collector cannot see is only a guess: it may still be reading its last command.
-	reuse := p.ended() && (p.pid != 0 || p.files.Mem != proc.None)
+	reuse := p.mayReuseMemory()
 	p.files.Close()
 	for _, slot := range others {
 		slot.Close(reuse)

@@ -135,6 +135,7 @@ func (t *Tracee) follow() {
 		// No writer needs to ring while the collector is awake.
 		atomic.StoreUint32(&p.control.WakeAt, math.MaxUint32)
 		active = t.rings.drain() > 0 || active
+		t.rings.young.tend()
 		age := t.profiler.age()
 		t.ledger.Timeline().Tick(age, p.residentBytes)
 		t.recorder.update(age)
@@ -160,7 +161,7 @@ func (t *Tracee) untilDue() time.Duration {
 	if t.accesses != nil {
 		due = min(due, age+accessPoll)
 	}
-	return max(due-age, time.Millisecond)
+	return max(min(due-age, t.rings.young.untilDue()), time.Millisecond)
 }
 
 // deliver completes the final outcome, frees what only a report needed, and gives the outcome to the tree.
@@ -214,6 +215,7 @@ func (t *Tracee) release() {
 	}
 	t.accesses.close()
 	t.ancestors.release()
+	t.rings.young.release(t.process.mayReuseMemory())
 	t.process.close(t.rings.threadSlots())
 }
 

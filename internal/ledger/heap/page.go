@@ -29,10 +29,12 @@ type entry struct {
 func (e entry) size() uint64 { return e.packed & MaxSize }
 func (e entry) low() uint64  { return e.packed >> lowShift % (1 << lowBits) }
 
+func (e entry) ordinal() uint64 { return e.packed>>ordinalFrom<<32 | uint64(e.ordinalLow) }
+
 func (e entry) block(address uint64) Block {
 	return Block{
 		Address: address, Size: e.size(), Site: e.site, Ignored: e.packed&ignoredBit != 0,
-		Ordinal: e.packed>>ordinalFrom<<32 | uint64(e.ordinalLow),
+		Ordinal: e.ordinal(),
 	}
 }
 

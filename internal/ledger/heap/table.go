@@ -120,18 +120,19 @@ func (t *Table) Add(address, size, ordinal uint64, site uint32, ignored bool) (o
 	return old.size(), old.site
 }
 
-// Remove forgets the block that starts at the address, and returns its size and site. The site is 0 if there is none.
-func (t *Table) Remove(address uint64) (size uint64, site uint32) {
+// Remove forgets the block that starts at the address, and returns its size, ordinal and site. The site is 0 if there
+// is none.
+func (t *Table) Remove(address uint64) (size, ordinal uint64, site uint32) {
 	p, e := t.small.find(address)
 	if e == nil {
 		p, e = t.large.find(address)
 	}
 	if e == nil {
-		return 0, 0
+		return 0, 0, 0
 	}
 	site, e.site = e.site, 0
 	p.live--
-	return e.size(), site
+	return e.size(), e.ordinal(), site
 }
 
 // Get returns the block that starts at the address.

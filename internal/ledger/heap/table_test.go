@@ -105,7 +105,7 @@ func TestTablesAndTheirForksAgreeWithPlainMaps(t *testing.T) {
 				m := pick(t)
 				for _, address := range append(slices.Sorted(maps.Keys(m.blocks)), anyAddress.Draw(t, "not a block")) {
 					if rapid.Bool().Draw(t, "this one") {
-						size, site := m.Remove(address)
+						size, _, site := m.Remove(address)
 						require.Equal(t, [2]uint64{m.blocks[address].Size, uint64(m.blocks[address].Site)}, [2]uint64{size, uint64(site)})
 						delete(m.blocks, address)
 					}

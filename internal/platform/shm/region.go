@@ -26,8 +26,10 @@ type Region struct {
 	mapped []byte
 	header *wire.Region
 
-	mu   sync.Mutex // Guards open.
+	mu   sync.Mutex // Guards open and tables.
 	open map[uint32]bool
+	// tables tells which young tables have been taken.
+	tables []bool
 }
 
 // A Slot holds one ring. A process's first slot also holds that process's control words and its window.
@@ -41,7 +43,7 @@ type Slot struct {
 // NewRegion returns the first slot of a new region.
 func NewRegion(systemV bool, owner uint32) (*Slot, error) {
 	r := &Region{Slots: wire.MaxSlots, open: map[uint32]bool{0: true}}
-	segment, err := newSegment(RegionName, Offset(wire.MaxSlots), systemV)
+	segment, err := newSegment(RegionName, tableOffset(wire.YoungTables), systemV)
 	if errors.Is(err, errNeedsSystemV) {
 		r.Slots = systemVSlots
 		segment, err = newSystemV(Offset(systemVSlots), 0o600, owner)

@@ -1,0 +1,156 @@
+package ledger
+
+import (
+	"fmt"
+	"iter"
+
+	"memtrack/internal/ledger/heap"
+	"memtrack/internal/model"
+	"memtrack/wire"
+)
+
+// A YoungTable is the table in which a process keeps its young blocks; wire.h describes it.
+type YoungTable interface {
+	// Blocks yields the addresses and cells of a table that has been closed.
+	Blocks() iter.Seq2[uint64, wire.Cell]
+	// IsResizing reports whether a thread has taken a young block out for a realloc that has not returned.
+	IsResizing() bool
+}
+
+// Young follows the blocks in a process's young table. Their tallies are counted as they come, but the blocks reach
+// the live table only when they are promoted.
+type Young struct {
+	ledger *Ledger
+	// table is nil before the first epoch.
+	table YoungTable
+	epoch uint32
+	// isPending is set from the start of an epoch until its blocks are promoted.
+	isPending bool
+	// books holds the epoch's tickets.
+	books []*book
+	// early holds, by ticket, the frees that were read before the ticket was. That happens only while runs overlap.
+	early map[uint32]model.Amount
+	// unpromoted is what the tallies say is live, less what has been promoted.
+	unpromoted model.Amount
+	// allocations counts the young blocks of all epochs.
+	allocations uint64
+}
+
+type book struct {
+	sites [wire.BookTickets]uint32
+	// ordinal is that of the allocation which took the first ticket.
+	ordinal uint64
+}
+
+// Begin starts an epoch, and returns its number. Every tally of the last one must have been applied.
+func (y *Young) Begin(table YoungTable) (epoch uint32) {
+	clear(y.books)
+	y.table, y.isPending, y.books = table, true, y.books[:0]
+	y.early, y.unpromoted = map[uint32]model.Amount{}, model.Amount{}
+	y.epoch++
+	return y.epoch
+}
+
+// Epoch returns the number of the latest epoch, or 0.
+func (y *Young) Epoch() uint32 { return y.epoch }
+
+// IsPending reports whether the table may have blocks that have not been promoted.
+func (y *Young) IsPending() bool { return y.isPending }
+
+// Allocations returns how many blocks have been young.
+func (y *Young) Allocations() uint64 { return y.allocations }
+
+func (y *Young) isResizing() bool { return y.table != nil && y.table.IsResizing() }
+
+// siteOf returns the site of a ticket, or 0.
+func (y *Young) siteOf(ticket uint32) uint32 {
+	if number := int(ticket / wire.BookTickets); number < len(y.books) && y.books[number] != nil {
+		return y.books[number].sites[ticket%wire.BookTickets]
+	}
+	return 0
+}
+
+func (y *Young) issue(ticket, site uint32, ordinal uint64) {
+	number := int(ticket / wire.BookTickets)
+	if missing := number + 1 - len(y.books); missing > 0 {
+		y.books = append(y.books, make([]*book, missing)...)
+	}
+	if y.books[number] == nil {
+		y.books[number] = &book{ordinal: ordinal}
+	}
+	y.books[number].sites[ticket%wire.BookTickets] = site
+	if freed, isEarly := y.early[ticket]; isEarly {
+		y.ledger.counters.removeFromSite(site, freed, false)
+		delete(y.early, ticket)
+	}
+}
+
+func (y *Young) blockIn(address uint64, cell wire.Cell) (heap.Block, error) {
+	site := y.siteOf(cell.Ticket())
+	if site == 0 {
+		return heap.Block{}, fmt.Errorf("%w: a young block has the unknown ticket %d", wire.ErrCorrupt, cell.Ticket())
+	}
+	ordinal := cell.Ordinal(y.books[cell.Ticket()/wire.BookTickets].ordinal)
+	return heap.Block{Address: address, Size: cell.Size(), Ordinal: ordinal, Site: site}, nil
+}
+
+// Promote copies the blocks of a closed table to the live table, unless that has been done. Every record that was
+// published before the table closed must have been applied.
+func (y *Young) Promote() error {
+	if !y.isPending {
+		return nil
+	}
+	y.isPending = false
+	for address, cell := range y.table.Blocks() {
+		block, err := y.blockIn(address, cell)
+		if err != nil {
+			return err
+		}
+		y.promote(block)
+	}
+	return nil
+}
+
+// promote replaces any block at the same address, whose free was never seen.
+func (y *Young) promote(b heap.Block) {
+	l := y.ledger
+	if size, site := l.table.Add(b.Address, b.Size, b.Ordinal, b.Site, false); site > l.sites.first {
+		l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, false)
+	}
+	y.unpromoted.Add(negated(model.Amount{Bytes: b.Size, Blocks: 1}))
+}
+
+// applyPromotion applies a RecordPromote.
+func (y *Young) applyPromotion(sequence, address uint64, body *wire.Body) error {
+	epoch, cell := body.Word(), wire.Cell(body.Word())
+	// A writer may tell of a closing long after another has.
+	if epoch != uint64(y.epoch) {
+		return nil
+	}
+	if err := y.Promote(); err != nil || address == 0 {
+		return err
+	}
+	// The cell changed as the table closed, so it is promoted again as it is now.
+	l, block := y.ledger, heap.Block{Address: address}
+	if size, _, site := l.table.Remove(address); site != 0 {
+		y.unpromoted.Add(model.Amount{Bytes: size, Blocks: 1})
+	}
+	if cell != 0 {
+		var err error
+		if block, err = y.blockIn(address, cell); err != nil {
+			return err
+		}
+		y.promote(block)
+	}
+	l.forks.log(change{sequence, block})
+	return nil
+}
+
+// Check compares the promoted blocks with the tallies, which a wild write to either would have set apart. No writer may
+// be using the table, and every record must have been applied.
+func (y *Young) Check() error {
+	if y.unpromoted != (model.Amount{}) || len(y.early) > 0 {
+		return fmt.Errorf("%w: its young blocks do not match their tallies", wire.ErrCorrupt)
+	}
+	return nil
+}

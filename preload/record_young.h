@@ -1,0 +1,119 @@
+/* Puts blocks in the young table and takes them out. wire.h describes the table.
+ *
+ * Nobody waits for anybody here. A writer says that it uses the table, checks that it is open, changes one cell, and
+ * checks the state again. If the table has closed meanwhile, the writer sends that cell in a record. The collector
+ * promotes without waiting for such a writer, but does not open the table again until it has left. The writer has no
+ * fence between its stores and its loads, because the collector has the kernel put one there when it matters. */
+#pragma once
+
+#include "record_writer.h"
+
+enum { MT_MAX_YOUNG_BYTES = (1 << (64 - MT_CELL_SIZE_SHIFT)) - 1 };
+
+/* Brings the writer up to date with the table's state, and tells whether the table is open. If it is not, records of
+ * blocks may follow. */
+bool mt_follow_young_table(struct mt_thread_writer *writer);
+/* Closes the table and adds holds. The collector has every block in its live table before it reads the next record. */
+void mt_promote_young_blocks(struct mt_thread_writer *writer, int holds);
+
+/* Sends the cell of a block that was changed as the table closed. Returns the block. */
+void *mt_send_cell(struct mt_thread_writer *writer, void *block, uint64_t cell);
+
+MT_INLINE bool mt_is_still_open(const struct mt_young_writer *young) {
+    mt_signal_fence();
+    return mt_load(young->state) == young->open_state;
+}
+
+/* Whether or not this succeeds, mt_leave_table must follow. */
+MT_INLINE bool mt_enter_table(struct mt_thread_writer *writer) {
+    mt_store(&writer->ring.control->uses_table, writer->young.open_state);
+    return mt_is_still_open(&writer->young);
+}
+
+MT_INLINE void mt_leave_table(struct mt_thread_writer *writer) {
+    mt_store(&writer->ring.control->uses_table, 0);
+}
+
+MT_INLINE bool mt_fits_cell(const struct mt_young_writer *young, size_t size) {
+    return size <= MT_MAX_YOUNG_BYTES && size >= young->map.min_size && !mt_thread.disabled;
+}
+
+/* A stack's ticket is kept below the function and the stamp for which it was taken. */
+MT_INLINE bool mt_has_ticket(const struct mt_young_writer *young, const struct mt_stack *stack,
+                             enum mt_function function) {
+    return stack->ticket >> MT_TICKET_BITS == young->stamp + function;
+}
+
+/* Puts a block in an empty cell, leaves the table, and returns the block. There must be room for the tally. */
+MT_INLINE void *mt_fill_cell(struct mt_thread_writer *writer, uint64_t *cell, const struct mt_stack *stack, void *block,
+                             size_t size) {
+    uint64_t value = size << MT_CELL_SIZE_SHIFT | stack->ticket % (1 << MT_TICKET_BITS) << MT_CELL_TICKET_SHIFT |
+                     writer->allocations % (1 << MT_CELL_ORDINAL_BITS) << MT_CELL_ADDRESS_BITS |
+                     (uintptr_t)block % (1 << MT_CELL_ADDRESS_BITS);
+    writer->young.newest = value;
+    mt_store(cell, value);
+    mt_tally_allocation(&writer->stretch, &writer->ring, mt_tally_of(value, 0), size);
+    if (mt_unlikely(!mt_is_still_open(&writer->young)))
+        block = mt_send_cell(writer, block, value);
+    mt_leave_table(writer);
+    return block;
+}
+
+/* Returns an empty cell for a new block if nothing else has to be done first, or else NULL. */
+MT_INLINE uint64_t *mt_ready_cell(struct mt_thread_writer *writer, const struct mt_stack *stack, const void *block,
+                                  size_t size, enum mt_function function) {
+    struct mt_young_writer *young = &writer->young;
+    uint64_t *cell;
+    bool is_ready = mt_has_ticket(young, stack, function) && mt_fits_cell(young, size) &&
+                    mt_may_tally(&writer->ring, (int64_t)size) && mt_enter_table(writer) &&
+                    mt_find_cell_quickly(&young->map, block, &cell) && !*cell;
+    return mt_likely(is_ready) ? cell : NULL;
+}
+
+/* Does whatever a new block needs to be young, and returns its empty cell. If it returns NULL, the block needs a
+ * record. */
+uint64_t *mt_prepare_cell(struct mt_thread_writer *writer, struct mt_stack *stack, void *disguised, size_t size,
+                          enum mt_function function);
+
+MT_INLINE bool mt_cell_has(uint64_t value, uintptr_t address) {
+    return value && (value ^ address) % (1 << MT_CELL_ADDRESS_BITS) == 0;
+}
+
+MT_INLINE uint64_t mt_free_tally(const struct mt_young_writer *young, uint64_t value) {
+    return mt_tally_of(value, value == young->newest ? MT_TALLY_FREE | MT_TALLY_TEMPORARY : MT_TALLY_FREE);
+}
+
+/* Takes a block out of its cell, which has this value, and leaves the table. There must be room for the tally. */
+MT_INLINE void mt_empty_cell(struct mt_thread_writer *writer, uint64_t *cell, uint64_t value, void *block,
+                             enum mt_record type) {
+    if (type == MT_RECORD_REALLOC_FREE) {
+        mt_store(&writer->ring.control->is_resizing, true);
+        writer->young.resized = value;
+    }
+    mt_store(cell, 0);
+    mt_tally_free(&writer->ring, mt_free_tally(&writer->young, value), value >> MT_CELL_SIZE_SHIFT);
+    if (mt_unlikely(!mt_is_still_open(&writer->young)))
+        mt_send_cell(writer, block, 0);
+    mt_leave_table(writer);
+}
+
+/* Ends a young block if nothing else has to be done first. Otherwise mt_end_young_block must follow. */
+MT_INLINE bool mt_end_young_block_quickly(struct mt_thread_writer *writer, void *block, enum mt_record type) {
+    uint64_t *cell;
+    if (mt_unlikely(!mt_enter_table(writer) || !mt_find_cell_quickly(&writer->young.map, block, &cell)))
+        return false;
+    uint64_t value = *cell;
+    if (mt_unlikely(!mt_cell_has(value, (uintptr_t)block) ||
+                    !mt_may_tally(&writer->ring, -(int64_t)(value >> MT_CELL_SIZE_SHIFT))))
+        return false;
+    mt_empty_cell(writer, cell, value, block, type);
+    return true;
+}
+
+/* Ends a block if it is young. If it returns false, the block needs a record. */
+bool mt_end_young_block(struct mt_thread_writer *writer, void *disguised, enum mt_record type);
+
+/* The first is for when the thread's later blocks are in another context, such as a loop. The second is for when they
+ * are also in another account. */
+void mt_change_context(void);
+void mt_change_account(void);

@@ -1,0 +1,70 @@
+package wire
+
+import (
+	"iter"
+	"slices"
+	"sync/atomic"
+)
+
+// A Tally counts young blocks of one ticket and one size class, which were all allocated or all freed.
+type Tally uint64
+
+// Ticket returns the ticket of the blocks' site.
+func (t Tally) Ticket() uint32 { return uint32(t>>TallyTicketShift) % (1 << TicketBits) }
+
+// Bytes returns the sum of the blocks' sizes.
+func (t Tally) Bytes() uint64 { return uint64(t >> TallyBytesShift) }
+
+// Blocks returns the number of blocks. It is valid only in a fold; any other tally is of one block.
+func (t Tally) Blocks() uint64 { return uint64(t>>TypeBits) % (1 << LengthBits) }
+
+// IsFree reports whether the blocks were freed.
+func (t Tally) IsFree() bool { return t&TallyFree != 0 }
+
+// IsTemporary reports whether each block was freed before its thread allocated another.
+func (t Tally) IsTemporary() bool { return t&TallyTemporary != 0 }
+
+// A Cell is what the young table has of a block, or 0.
+type Cell uint64
+
+// Ticket returns the ticket of the block's site.
+func (c Cell) Ticket() uint32 { return uint32(c>>CellTicketShift) % (1 << TicketBits) }
+
+// Size returns the requested bytes.
+func (c Cell) Size() uint64 { return uint64(c >> CellSizeShift) }
+
+// Ordinal returns the block's ordinal, given that of the first ticket in its ticket's book.
+func (c Cell) Ordinal(first uint64) uint64 {
+	return first + (uint64(c>>CellAddressBits)-first)%(1<<CellOrdinalBits)
+}
+
+// Blocks yields the address and the cell of each block in the table, in the order of the addresses.
+func (t *YoungTable) Blocks(granuleBits uint32) iter.Seq2[uint64, Cell] {
+	return func(yield func(uint64, Cell) bool) {
+		const lowBits = 1<<CellAddressBits - 1
+		for _, entry := range t.entries() {
+			first, page := (entry>>EntryShift-1)*YoungCells, &t.Pages[entry%YoungPages]
+			for i := range page {
+				// Other threads may still be changing cells, but each change is a store of one word.
+				cell := atomic.LoadUint64(&page[i])
+				if cell != 0 && !yield((first+uint64(i))<<(granuleBits%64)|cell&lowBits, Cell(cell)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// entries returns the directory's entries, sorted.
+func (t *YoungTable) entries() (entries []uint64) {
+	for i := range &t.Directory {
+		if entry := atomic.LoadUint64(&t.Directory[i]); entry != 0 {
+			entries = append(entries, entry)
+		}
+	}
+	slices.Sort(entries)
+	return entries
+}
+
+// Taken returns how many pages may have been written in this epoch.
+func (t *YoungTable) Taken() uint32 { return min(atomic.LoadUint32(&t.PagesTaken), YoungPages) }
