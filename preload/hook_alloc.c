@@ -206,6 +206,8 @@ MT_INLINE void notice_release(struct mt_thread_writer *writer, struct release re
 }
 
 MT_INLINE void handle_release(struct release request) {
+    /* The allocator will need the block's header. That cache miss can overlap the one on the block's cell. */
+    __builtin_prefetch((char *)request.block - sizeof(size_t));
     bool matters = mt_likely(!mt_state.sampled) || is_from_loader(request) || mt_is_sampled(request.block);
     struct mt_thread_writer *writer = mt_likely(matters) ? mt_enter(request.hook) : NULL;
     if (mt_unlikely(!writer)) {
