@@ -5,9 +5,9 @@ import "memtrack/internal/base/lists"
 const (
 	// pageSize is how much code is read at once. maxInstructionSize more is read, so that no instruction is split.
 	pageSize, maxInstructionSize = 1024, 16
-	// maxPages and maxDecoded bound what is kept from one trace to the next. To decode an instruction again costs less
-	// than to touch fresh memory for it.
-	maxPages, maxDecoded = 1 << 10, 1 << 12
+	// These bound what is kept from one trace to the next. To decode an instruction again costs less than to touch fresh
+	// memory for it, so more than usualDecoded are kept only in a module whose single traces need them.
+	maxPages, usualDecoded, maxDecoded = 1 << 10, 1 << 12, 1 << 17
 	// stretchSize is how many bytes of code share one entry of a map.
 	stretchSize = 64
 )
@@ -20,6 +20,8 @@ type decodedCode struct {
 	recent       *stretch
 	instructions lists.Chunked[instruction]
 	spare        lists.Chunked[stretch]
+	// kept is how many instructions the last trim left, and most is the most that one trace has added.
+	kept, most int
 }
 
 // A stretch holds the instructions that start in stretchSize bytes.
@@ -40,12 +42,14 @@ func (c *decodedCode) trim() {
 	if len(c.pages) > maxPages {
 		clear(c.pages)
 	}
-	if c.instructions.Len() > maxDecoded {
+	c.most = max(c.most, c.instructions.Len()-c.kept)
+	if limit := min(max(2*c.most, usualDecoded), maxDecoded); c.instructions.Len() > limit {
 		clear(c.stretches)
 		c.recent = nil
-		c.instructions.Reset(2 * maxDecoded)
-		c.spare.Reset(maxDecoded)
+		c.instructions.Reset(2 * limit)
+		c.spare.Reset(limit)
 	}
+	c.kept = c.instructions.Len()
 }
 
 // instructionAt returns nil if there is no instruction at the address.

@@ -34,7 +34,7 @@ func (s segment) extent(address uint64) (span.Range, bool) {
 }
 
 func TestInstructionsAreTheSameAcrossPagesAndAfterATrim(t *testing.T) {
-	const count, add = 3 * maxDecoded, "\x48\x81\xc3\x01\x02\x03\x04" // add rbx, 0x04030201
+	const count, add = 3 * usualDecoded, "\x48\x81\xc3\x01\x02\x03\x04" // add rbx, 0x04030201
 	code := newDecodedCode(segment{code: bytes.Repeat([]byte(add), count)})
 	for range 2 {
 		for n := range uint64(count) {
@@ -46,7 +46,16 @@ func TestInstructionsAreTheSameAcrossPagesAndAfterATrim(t *testing.T) {
 		}
 	}
 	assert.Nil(t, code.instructionAt(segmentStart+count*uint64(len(add))))
-	assert.LessOrEqual(t, code.instructions.Len(), maxDecoded+2)
+	assert.LessOrEqual(t, code.instructions.Len(), usualDecoded+2)
+}
+
+func TestTheRouteThroughALongFunctionIsKeptForTheNextTrace(t *testing.T) {
+	const length = 3 * usualDecoded
+	module := segment{code: bytes.Repeat([]byte{0x90}, length)}
+	tracer := NewTracer(module, module.extent)
+	require.Len(t, tracer.routeTo(segmentStart+length-1), length)
+	tracer.trim()
+	assert.Equal(t, length, tracer.instructions.Len())
 }
 
 func TestATraceReusesTheMemoryOfTheOneBefore(t *testing.T) {
