@@ -54,7 +54,7 @@ func (m *matcher) match(sites []*site) {
 		return slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return len(s.matches) > 0 || s.contested })
 	}
 	for _, s := range sites {
-		m.changedMatches(s, m.index.along(s, pair.isSame))
+		m.changedMatches(s, m.index.same(s))
 	}
 	m.pairOff(left(), func(s *site) []*entry { return m.index.along(s, m.files.mayHaveBecome) })
 	m.pairOff(left(), func(*site) []*entry { return m.entries })

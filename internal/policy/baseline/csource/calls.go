@@ -71,6 +71,7 @@ func (f *File) routeOf(given argument) Route {
 		name := parameters[given.position][declaredName(parameters[given.position])]
 		body := &Statement{file: f, function: callee, isMember: given.isMember}
 		t := newTracker(body, Arrival{Route: given.inside, Held: true})
+		t.private = maps.Clone(t.private)
 		t.private[name], t.holders[name] = &variable{}, true
 		t.followHolders()
 		route |= t.route

@@ -20,9 +20,12 @@ type File struct {
 	clauses []clause
 	// defined remembers what definitions returned for each name.
 	defined map[string][]function
-	// arguments remembers what routeOf returned, and globals what global did.
+	// arguments remembers what routeOf returned, and forgotten what forgets did.
 	arguments map[argument]Route
-	globals   map[string]int
+	forgotten map[[2]string]bool
+	// whole stands in for a function that cannot be found.
+	whole function
+	index *nameIndex
 }
 
 // A clause is the tokens up to and including a semicolon or a brace.
@@ -61,12 +64,13 @@ type function struct {
 	body []clause
 	// types holds the declared type of each parameter and local.
 	types map[string][]string
+	*facts
 }
 
 // At returns the statement on a line of the named function, or nil if that line has no code. isMember says that the
 // function may belong to a class.
 func (f *File) At(name string, line int, isMember bool) *Statement {
-	s := &Statement{file: f, function: function{body: f.clauses}, isMember: isMember, fates: make(map[Arrival]Fate)}
+	s := &Statement{file: f, function: f.whole, isMember: isMember, fates: make(map[Arrival]Fate)}
 	for _, defined := range f.definitions(name) {
 		if from, to := defined.onLine(line); from < to {
 			s.function = defined
@@ -88,7 +92,7 @@ func (s *Statement) Copies(text string) int { return s.function.count(text, len(
 func (f *File) Defines(name, text string) bool {
 	candidates := f.definitions(name)
 	if candidates == nil {
-		candidates = []function{{body: f.clauses}}
+		candidates = []function{f.whole}
 	}
 	return slices.ContainsFunc(candidates, func(fn function) bool { return fn.count(text, len(fn.body)) > 0 })
 }
@@ -143,16 +147,14 @@ func (f *File) definitions(name string) []function {
 	if known {
 		return found
 	}
-	for i := 0; i < len(f.clauses); i++ {
+	end := 0
+	for _, i := range f.names().heads[name] {
 		c := f.clauses[i]
-		if c.end() != "{" {
-			continue
-		}
 		call := callOf(c.tokens, name)
-		if call < 0 || slices.Contains(c.tokens[:call], "=") || depthAt(c.tokens, call) > 0 {
+		if i < end || slices.Contains(c.tokens[:call], "=") || depthAt(c.tokens, call) > 0 {
 			continue
 		}
-		end := i + 1
+		end = i + 1
 		for depth := 1; end < len(f.clauses) && depth > 0; end++ {
 			switch f.clauses[end].end() {
 			case "{":
@@ -161,10 +163,9 @@ func (f *File) definitions(name string) []function {
 				depth--
 			}
 		}
-		fn := function{header: c.tokens, name: call, body: f.clauses[i+1 : end]}
+		fn := function{header: c.tokens, name: call, body: f.clauses[i+1 : end], facts: &facts{}}
 		fn.types = fn.readTypes()
 		found = append(found, fn)
-		i = end - 1
 	}
 	f.defined[name] = found
 	return found
@@ -181,24 +182,6 @@ func (fn function) onLine(line int) (from, to int) {
 		to--
 	}
 	return from, to
-}
-
-// count returns how many statements with the given text start in the body's first limit clauses.
-func (fn function) count(text string, limit int) int {
-	count, previous := 0, [2]int{}
-	for i, c := range fn.body[:limit] {
-		if c.text[0] != text[0] && text[0] != '?' { // A question mark may stand for any character.
-			continue
-		}
-		for line := c.first; line <= c.last; line++ {
-			from, to := fn.onLine(line)
-			if from == i && from < to && previous != [2]int{from, to} && Equal(textOf(fn.body[from:to]), text) {
-				count++
-				previous = [2]int{from, to}
-			}
-		}
-	}
-	return count
 }
 
 func textOf(clauses []clause) string {

@@ -104,6 +104,7 @@ func (s *Statement) follow(arrival Arrival) Fate {
 type tracker struct {
 	*Statement
 	arrival Arrival
+	// private is shared by the trackers of one function.
 	private map[string]*variable
 	// holders are the private variables that may point to the block.
 	holders map[string]bool
@@ -124,11 +125,15 @@ type tracker struct {
 
 func newTracker(s *Statement, arrival Arrival) *tracker {
 	t := &tracker{
-		Statement: s, arrival: arrival, private: s.function.privateNames(), route: arrival.Route & (Anywhere | Inside),
+		Statement: s, arrival: arrival, private: s.function.private, route: arrival.Route & (Anywhere | Inside),
 		holders: make(map[string]bool), containers: make(map[string]bool), shared: make(map[string]bool),
 		tables: make(map[string]bool),
 	}
-	t.noteBorrowed()
+	if t.private == nil {
+		t.private = s.function.privateNames()
+		t.noteBorrowed()
+		s.function.private = t.private
+	}
 	return t
 }
 

@@ -31,6 +31,9 @@ func releases(name string) bool {
 
 // releaser returns the function or keyword by which a clause frees one of the holders, and that holder.
 func (t *tracker) releaser(tokens []string) (releaser, holder string) {
+	if !slices.ContainsFunc(tokens, func(token string) bool { return t.holders[token] }) {
+		return "", ""
+	}
 	for i, token := range tokens {
 		if token != "delete" && (!isCall(tokens, i) || !releases(token)) {
 			continue
@@ -56,8 +59,7 @@ func (t *tracker) countExits() Fate {
 	for _, c := range body[t.from+1:] {
 		releaser, holder := t.releaser(c.tokens)
 		last := len(freed) - 1
-		letsGo := slices.ContainsFunc(c.tokens, wordList(" return goto throw ").has) ||
-			t.holders[c.tokens[0]] && at(c.tokens, 1) == "="
+		letsGo := slices.ContainsFunc(c.tokens, leavesBlock) || t.holders[c.tokens[0]] && at(c.tokens, 1) == "="
 		switch {
 		case (letsGo || releaser != "") && c.conditions > body[t.from].conditions:
 			return doubt // The source does not show whether this was compiled.
@@ -85,6 +87,8 @@ func (t *tracker) countExits() Fate {
 	return Fate{Exits: exits}
 }
 
+func leavesBlock(token string) bool { return token == "return" || token == "goto" || token == "throw" }
+
 // isConditional reports whether a clause depends on more than the holder's being set.
 func isConditional(tokens []string, holder string) bool {
 	return tokens[0] == "else" || tokens[0] == "if" && at(tokens, 2) != holder
@@ -101,6 +105,14 @@ func (fn function) class() string {
 // forgets reports whether the file has the destructor of a class or a struct, and certainly does not free a member
 // there. An empty class stands for any that has a C++ destructor.
 func (f *File) forgets(class, member string) bool {
+	key := [2]string{class, member}
+	if _, known := f.forgotten[key]; !known {
+		f.forgotten[key] = f.findsForgotten(class, member)
+	}
+	return f.forgotten[key]
+}
+
+func (f *File) findsForgotten(class, member string) bool {
 	found, visited := false, make(map[string]bool)
 	for _, c := range f.clauses {
 		name := slices.Index(c.tokens, "(") - 1

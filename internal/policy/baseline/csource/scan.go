@@ -10,7 +10,8 @@ import (
 func Parse(data []byte) *File {
 	var (
 		file = File{
-			defined: make(map[string][]function), arguments: make(map[argument]Route), globals: make(map[string]int),
+			defined: make(map[string][]function), arguments: make(map[argument]Route),
+			forgotten: make(map[[2]string]bool),
 		}
 		current clause
 		text    strings.Builder
@@ -37,6 +38,7 @@ func Parse(data []byte) *File {
 		}
 	}
 	flush()
+	file.whole = function{body: file.clauses, facts: &facts{}}
 	return &file
 }
 
