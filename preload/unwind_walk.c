@@ -1,6 +1,5 @@
 #include "unwind_walk.h"
 
-#include <string.h>
 #include <sys/resource.h>
 
 #include "arch_code.h"
@@ -124,14 +123,12 @@ void mt_prepare_unwinding(void) {
 
 static void forget_stacks(struct mt_unwinder *unwinder) {
     unwinder->depth = 0;
-    memset(unwinder->cache.keys, 0, sizeof unwinder->cache.keys);
-    for (uint8_t number = 0; number < MT_CACHED_STACKS; number++)
-        unwinder->cache.numbers[number] = number;
+    mt_reset_cache(&unwinder->cache, unwinder->stack.start);
 }
 
 void mt_reset_unwinder(struct mt_unwinder *unwinder) {
-    forget_stacks(unwinder);
     unwinder->stack = mt_thread_pointer() == mt_layout.main_thread_pointer ? main_stack : mt_thread_stack();
+    forget_stacks(unwinder);
 }
 
 /* Returns the end of the memory from sp on that is known to be readable. */
@@ -319,36 +316,15 @@ MT_INLINE long walk(struct mt_unwinder *unwinder, struct mt_ring_writer *ring, s
 }
 
 /* Adds the stack that has just been walked to the stack cache. Returns NULL if it cannot be cached. */
-MT_INLINE struct mt_stack *cache_stack(struct mt_unwinder *unwinder, const struct mt_frame *innermost) {
+MT_INLINE struct mt_stack *cache_stack(struct mt_unwinder *unwinder, const struct mt_frame_link *hook,
+                                       const struct mt_frame *innermost) {
     size_t count = innermost->check_count;
-    if (count - 1 >= MT_CACHE_WORDS || !mt_within(unwinder->stack, innermost->sp))
+    /* A sampled run walks too seldom for the stack cache to be worth its memory. */
+    if (mt_state.sampled || !unwinder->end_is_settled || !count)
         return NULL;
-    struct mt_stack_cache *cache = &unwinder->cache;
-    uint64_t key = mt_stack_key(innermost->pc, innermost->sp), unfit = 0;
-    size_t first = mt_first_way(key), number = cache->numbers[first + MT_CACHE_WAYS - 1];
-    for (size_t way = first + MT_CACHE_WAYS - 1; way > first; way--) {
-        cache->keys[way] = cache->keys[way - 1];
-        cache->numbers[way] = cache->numbers[way - 1];
-    }
-    cache->numbers[first] = (uint8_t)number;
-    struct mt_cached_stack *cached = &cache->stacks[number];
-    uintptr_t max_distance = (unwinder->stack.end - innermost->sp) / 8;
-    max_distance = max_distance < 1 << MT_CACHE_OFFSET_BITS ? max_distance : 1 << MT_CACHE_OFFSET_BITS;
-    for (size_t i = 0; i < count; i++) {
-        struct mt_check check = unwinder->checks[count - 1 - i];
-        uintptr_t distance = ((uintptr_t)check.place - innermost->sp) / 8;
-        unfit |= (distance >= max_distance) | check.value >> (64 - MT_CACHE_OFFSET_BITS) | (uintptr_t)check.place % 8;
-        cached->words[i] = check.value << MT_CACHE_OFFSET_BITS | distance;
-    }
-    for (; count % MT_CACHE_UNROLL; count++)
-        cached->words[count] = cached->words[0];
-    cached->pc = innermost->pc;
-    cached->fp = innermost->fp;
-    cached->fp_mask = innermost->needs_fp ? UINTPTR_MAX : 0;
-    cached->count = count;
-    cache->keys[first] = unfit ? 0 : key;
-    cached->stack = (struct mt_stack){number, 0};
-    return unfit ? NULL : &cached->stack;
+    if (innermost->needs_fp)
+        add_check(&unwinder->checks[count++], &hook->saved_fp);
+    return mt_cache_stack(&unwinder->cache, hook, unwinder->stack.end, unwinder->checks, count);
 }
 
 /* Returns the signature of the stack that has just been walked. */
@@ -379,9 +355,13 @@ struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writ
     if (mt_unlikely(!kept)) {
         step--;
         mt_wiped.allocated = true;
-        *frame++ = (struct mt_frame){step->pc, step->sp, step->fp, 0, step->rule != OUTERMOST};
+        /* Otherwise the walk ended for what it read beyond this frame, which no check covers. */
+        bool is_last = count == MT_MAX_FRAMES || kind_of(step->rule) >= OUTERMOST;
+        unwinder->end_is_settled = is_last || !cut;
+        *frame++ = (struct mt_frame){step->pc, step->sp, step->fp, 0, !is_last};
         *word++ = step->pc;
     }
+    mt_keep_checks(&unwinder->cache, frame[-1].check_count);
     while (step-- != unwinder->steps) {
         remember_step(unwinder, step, frame++);
         *word++ = step->pc;
@@ -390,8 +370,7 @@ struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writ
      * part. */
     unwinder->depth = mt_likely(count < MT_MAX_FRAMES) ? (uint32_t)(kept + (size_t)count) : 0;
     unwinder->cut = cut;
-    /* A sampled run walks too seldom for the stack cache to be worth its memory. */
-    struct mt_stack *stack = mt_state.sampled || cut ? NULL : cache_stack(unwinder, frame - 1);
+    struct mt_stack *stack = cache_stack(unwinder, hook, frame - 1);
     if (!stack) {
         stack = &unwinder->uncached;
         *stack = (struct mt_stack){MT_CACHED_STACKS, 0};

@@ -15,12 +15,6 @@ struct mt_frame {
     bool needs_fp;
 };
 
-/* A word of the stack that the previous walk read, and the value that it had. */
-struct mt_check {
-    const uintptr_t *place;
-    uintptr_t value;
-};
-
 struct mt_unwinder {
     /* The thread's own stack. A read anywhere else, such as on a coroutine's stack, is probed first. */
     struct mt_range stack;
@@ -30,12 +24,14 @@ struct mt_unwinder {
     uint32_t unloads;
     /* MT_STACK_CUT if the previous stack does not reach its thread's first frame. */
     uint32_t cut;
+    /* Whether any walk that reaches the previous stack's outermost frame ends there. */
+    bool end_is_settled;
     /* The previous stack, if it could not be cached. */
     struct mt_stack uncached;
     struct mt_stack_cache cache;
     /* The previous stack, outermost first. */
     struct mt_frame frames[MT_MAX_FRAMES];
-    struct mt_check checks[3 * MT_MAX_FRAMES];
+    struct mt_check checks[MT_MAX_CHECKS];
     /* The frames of the current walk, innermost first. */
     struct mt_step {
         uintptr_t pc, sp, fp;

@@ -321,7 +321,7 @@ const (
 	TypeBits                       = 0x5
 	LengthBits                     = 0xb
 	ValueShift                     = 0x10
-	CachedStacks                   = 0x80
+	CachedStacks                   = 0xfff
 	StackNumberBits                = 0xc
 	KeptShift                      = 0xd
 	FunctionShift                  = 0xc
