@@ -67,7 +67,7 @@ func (p *programLog) add(kind uint32, bias uint64, text string) error {
 
 // An addressSpace holds what a process has said about ranges of its memory. [View] describes each kind.
 type addressSpace struct {
-	claims [wire.OwnerMemtrack + 1]span.Set
+	claims [wire.OwnerMemtrack + 1]span.Journal
 	mapped span.Journal
 	// rootRegions counts how often each region is registered.
 	rootRegions map[span.Range]int
@@ -75,15 +75,18 @@ type addressSpace struct {
 
 // claim gives a range to one wire.Owner, and takes it from the others.
 func (a *addressSpace) claim(r span.Range, owner uint64) {
-	for other, set := range a.claims {
-		switch {
-		case other == wire.OwnerNobody:
-		case uint64(other) == owner:
-			a.claims[other] = set.With(r)
-		default:
-			a.claims[other] = set.Without(span.Of(r))
+	for other := range a.claims {
+		if other != wire.OwnerNobody {
+			a.claims[other].Change(r, uint64(other) == owner)
 		}
 	}
+}
+
+func (a *addressSpace) claimed() (sets [wire.OwnerMemtrack + 1]span.Set) {
+	for owner := range a.claims {
+		sets[owner] = a.claims[owner].Set()
+	}
+	return sets
 }
 
 func (a *addressSpace) changeRootRegion(r span.Range, add bool) {
@@ -103,8 +106,11 @@ func (a *addressSpace) registered() span.Set {
 
 // forChild returns the address space of a fork, which inherits the given mappings.
 func (a *addressSpace) forChild(mapped span.Set) addressSpace {
-	child := addressSpace{a.claims, span.NewJournal(mapped), maps.Clone(a.rootRegions)}
+	child := addressSpace{mapped: span.NewJournal(mapped), rootRegions: maps.Clone(a.rootRegions)}
+	for owner, set := range a.claimed() {
+		child.claims[owner] = span.NewJournal(set)
+	}
 	// The child unmaps the memory of its parent's thread writers, so the program may get those addresses.
-	child.claims[wire.OwnerMemtrack] = span.Set{}
+	child.claims[wire.OwnerMemtrack] = span.Journal{}
 	return child
 }

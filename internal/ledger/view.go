@@ -36,7 +36,7 @@ type View struct {
 func (l *Ledger) View() *View {
 	return &View{
 		Program: l.Program(), Totals: l.counters.Totals(), Sites: l.Sites(), Stacks: l.Stacks(),
-		Claims: l.addresses.claims, Registered: l.addresses.registered(), InvalidFrees: slices.Clone(l.invalidFrees),
+		Claims: l.addresses.claimed(), Registered: l.addresses.registered(), InvalidFrees: slices.Clone(l.invalidFrees),
 		HasIgnored: l.hasIgnored, MidRealloc: l.MidRealloc(), ledger: l,
 	}
 }
