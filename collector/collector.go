@@ -27,7 +27,7 @@ import (
 
 // Config is what a collector is made from.
 type Config struct {
-	// Tracee applies to every process. New fills in its Watcher and Heartbeat.
+	// Tracee applies to every process. New fills in its Watcher, Heartbeat and Lookout.
 	Tracee tracee.Config
 	// Seed is the sampler's. Zero asks for a random one.
 	Seed uint64
@@ -87,7 +87,7 @@ func New(config Config) (*Collector, error) {
 	c := &Collector{config: config, token: [4]uint64(random[:]), id: random[5], running: map[int]member{}}
 	c.token[0] >>= rootShift
 	c.config.Seed = cmp.Or(config.Seed, random[4])
-	c.config.Tracee.Watcher = watcher
+	c.config.Tracee.Watcher, c.config.Tracee.Lookout = watcher, &tracee.Lookout{}
 	c.config.Tracee.Heartbeat = shm.NewHeartbeat(fmt.Sprintf("%s%016x", HeartbeatPrefix, c.id))
 	return c, nil
 }

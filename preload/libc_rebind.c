@@ -152,7 +152,13 @@ void mt_redirect_import(const struct link_map *user, const char *name, void *tar
 
 const char *mt_find_import(const struct link_map *module, bool (*matches)(const char *name)) {
     struct cursor cursor = first_reference(module);
-    for (struct reference reference; next_reference(&cursor, &reference);)
+    /* A library's imports are the symbols before those of its hash table, and far fewer than its relocations. That does
+     * not hold for an executable, or if the table is empty. */
+    uint32_t first_hashed = cursor.tables.gnu_hash && module != mt_executable() ? cursor.tables.gnu_hash[1] : 0;
+    for (const ElfW(Sym) *symbol = cursor.tables.symbols + 1; symbol < cursor.tables.symbols + first_hashed; symbol++)
+        if (symbol->st_shndx == SHN_UNDEF && matches(cursor.tables.names + symbol->st_name))
+            return cursor.tables.names + symbol->st_name;
+    for (struct reference reference; first_hashed <= 1 && next_reference(&cursor, &reference);)
         if (reference.symbol->st_shndx == SHN_UNDEF && matches(cursor.tables.names + reference.symbol->st_name))
             return cursor.tables.names + reference.symbol->st_name;
     return NULL;

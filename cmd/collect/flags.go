@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,8 @@ import (
 	"memtrack/internal/app/options"
 	"memtrack/internal/base/lines"
 )
+
+var allFlags = sync.OnceValue(options.Flags)
 
 // A flagValue notes each use of a flag, for package options to read in order.
 type flagValue struct {
@@ -38,13 +41,11 @@ func (v flagValue) Set(value string) error {
 // The variables of other subcommands' flags are not read.
 func addFlags(command *cobra.Command) (load func() (*options.Options, error)) {
 	var settings []options.Setting
-	variables := map[string]string{}
 	command.Flags().SortFlags = false
-	for _, flag := range options.Flags() {
+	for _, flag := range allFlags() {
 		if !flag.TakenBy(command.Name()) {
 			continue
 		}
-		variables[flag.Variable()] = os.Getenv(flag.Variable())
 		added := command.Flags().VarPF(flagValue{flag, &settings}, flag.Name, "", manual.Meaning(flag))
 		if flag.Boolean {
 			added.NoOptDefVal = "true"
@@ -53,6 +54,13 @@ func addFlags(command *cobra.Command) (load func() (*options.Options, error)) {
 		}
 	}
 	return func() (*options.Options, error) {
+		variables := map[string]string{}
+		for _, flag := range allFlags() {
+			if flag.TakenBy(command.Name()) {
+				name := flag.Variable()
+				variables[name] = os.Getenv(name)
+			}
+		}
 		o, err := options.Load(func(name string) string { return variables[name] }, settings)
 		if err == nil {
 			o.HTML = page.Write

@@ -8,21 +8,35 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ballast keeps the garbage collector from running in a short run. It is never touched, so it costs no memory.
+// ballast keeps the garbage collector from running often. It is never touched, so it costs no memory.
 var ballast []byte //nolint:unused // It works by being held.
+
+// The live tables are most of the heap, and the default percentage would let that double.
+const gcPercent = 35
 
 // tuneRuntime fits Go's runtime to a collector's work.
 var tuneRuntime = sync.OnceFunc(func() {
 	if isUnlimited(unix.RLIMIT_AS) && isUnlimited(unix.RLIMIT_DATA) {
-		ballast = make([]byte, 64<<20)
+		putOffFirstCollection()
+	} else {
+		debug.SetGCPercent(gcPercent)
 	}
-	// The live tables are most of the heap, and the default would let that double.
-	debug.SetGCPercent(35)
 	// Each live process keeps a thread asleep on its futex.
 	debug.SetMaxThreads(1 << 20)
-	// A goroutine that sleeps on a futex keeps its P until the runtime notices, which can take milliseconds.
-	runtime.GOMAXPROCS(runtime.NumCPU() + 6)
+	// The spare Ps drain the rings while a scan or a slow system call holds the others.
+	runtime.GOMAXPROCS(runtime.NumCPU() + 2)
 })
+
+// putOffFirstCollection spares a short run all garbage collection. The ballast comes only after the first one, since to
+// allocate it starts another.
+func putOffFirstCollection() {
+	// The first collection comes when the heap is this percentage of 4 MiB.
+	debug.SetGCPercent(600)
+	runtime.AddCleanup(new(*int), func(struct{}) {
+		ballast = make([]byte, 64<<20)
+		debug.SetGCPercent(gcPercent)
+	}, struct{}{})
+}
 
 func isUnlimited(resource int) bool {
 	var limit unix.Rlimit

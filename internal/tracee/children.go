@@ -33,6 +33,8 @@ type children struct {
 	pending map[uint64]Launch
 	// lostBeforeExec is the warning from the latest scan before an exec, or "".
 	lostBeforeExec string
+	// lastSweep is when the awaited children were last looked up in /proc. Each new child would repeat that for all.
+	lastSweep time.Time
 }
 
 func (c *children) ModuleLoaded(module stacks.Module) { c.parent.program.openModule(module) }
@@ -56,12 +58,13 @@ func (c *children) ForkFailed(index uint32) {
 
 // adoptNew starts a tracee for each child that has announced itself.
 func (c *children) adoptNew() {
-	const slotMask, many = 1<<32 - 1, 16
+	const slotMask, many, sweepStep = 1<<32 - 1, 16, 50 * time.Millisecond
 	p, forks := c.parent.process, c.parent.ledger.Forks()
 	// A child that is killed before it first runs never announces itself. The dead ones are found before the list is
 	// read, so that each is on it if it ever will be.
 	var dead []ledger.Fork
-	if awaited := forks.Awaited(); len(awaited) >= many {
+	if awaited := forks.Awaited(); len(awaited) >= many && time.Since(c.lastSweep) > sweepStep {
+		c.lastSweep = time.Now()
 		dead = slices.DeleteFunc(awaited, c.mayBeAlive)
 	}
 	if atomic.LoadUint64(&p.control.NewChildren)&slotMask != 0 {

@@ -39,6 +39,7 @@ type Config struct {
 	Files     *analysis.Files
 	Watcher   *proc.Watcher
 	Heartbeat *shm.Heartbeat
+	Lookout   *Lookout
 	// Print shows the judged run of a process that has asked for a check before its exit.
 	Print func(*model.Run)
 

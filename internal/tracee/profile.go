@@ -15,6 +15,8 @@ type profiler struct {
 	// finalAge and finalResident are those at the exit, or 0 before it.
 	finalAge      time.Duration
 	finalResident uint64
+	// resident is the size at the latest point of the timeline, or 0.
+	resident uint64
 }
 
 func newProfiler(a *analyzer) *profiler {
@@ -32,6 +34,27 @@ func newProfiler(a *analyzer) *profiler {
 }
 
 func (p *profiler) age() time.Duration { return time.Since(p.start) }
+
+// measure returns the process's size, for a point of its timeline.
+func (p *profiler) measure() uint64 {
+	p.resident = p.analyzer.process.residentBytes()
+	return p.resident
+}
+
+// coast adds the points that the timeline has missed, up to a time until which the heap stood still. Growth is judged
+// from evenly spaced points, so without them a process that grew and then fell idle would seem to be growing.
+func (p *profiler) coast(until time.Time) {
+	timeline := p.analyzer.ledger.Timeline()
+	resident := func() uint64 {
+		if p.resident == 0 {
+			return p.measure()
+		}
+		return p.resident
+	}
+	for age := until.Sub(p.start); timeline.NextTick() <= age; {
+		timeline.Tick(timeline.NextTick(), resident)
+	}
+}
 
 // stopClock is called at the exit, which is the last moment at which the kernel can tell the process's size.
 func (p *profiler) stopClock() {

@@ -137,7 +137,7 @@ func (t *Tracee) follow() {
 		active = t.rings.drain() > 0 || active
 		t.rings.young.tend()
 		age := t.profiler.age()
-		t.ledger.Timeline().Tick(age, p.residentBytes)
+		t.ledger.Timeline().Tick(age, t.profiler.measure)
 		t.recorder.update(age)
 		t.children.adoptNew()
 		if t.rings.fault == "" && !p.ended() && atomic.LoadUint32(&p.control.Turn) == wire.TurnCollector {
@@ -151,7 +151,7 @@ func (t *Tracee) follow() {
 			return
 		}
 		t.settled.Store(len(t.ledger.Forks().Awaited()) == 0)
-		active = t.rings.sleep(bell, active, t.untilDue())
+		active = t.sleep(bell, active)
 	}
 }
 

@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"memtrack/collector"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/program"
+	"memtrack/internal/platform/sleep"
 	"memtrack/internal/policy"
 )
 
@@ -165,9 +167,10 @@ func whenEnded(pid int) <-chan struct{} {
 		for {
 			// While the collector traces the program, its stops are reported here too.
 			var info unix.Siginfo
-			err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil)
+			_, errno := sleep.Syscall(unix.SYS_WAITID, unix.P_PID, uintptr(pid), uintptr(unsafe.Pointer(&info)),
+				unix.WEXITED|unix.WNOWAIT, 0)
 			const trapped, stopped = 4, 5
-			if !errors.Is(err, unix.EINTR) && (err != nil || info.Code != trapped && info.Code != stopped) {
+			if errno != unix.EINTR && (errno != 0 || info.Code != trapped && info.Code != stopped) {
 				return
 			}
 			_ = unix.Nanosleep(&unix.Timespec{Nsec: 1e6}, nil)

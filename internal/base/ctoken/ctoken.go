@@ -4,9 +4,10 @@ package ctoken
 import (
 	"iter"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"memtrack/internal/base/lazy"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	maxRawOpening = 21
 )
 
-var rawString = regexp.MustCompile(`^(?:u8|[uUL])?R"([^\s()\\"]{0,16})\(`)
+var rawString = lazy.Regexp(`^(?:u8|[uUL])?R"([^\s()\\"]{0,16})\(`)
 
 // A Token is a word, a literal or an operator.
 type Token struct {
@@ -116,8 +117,8 @@ func tokenSize(text string) int {
 			}
 		}
 		return len(text)
-	case strings.IndexByte("RuUL", first) >= 0 && rawString.MatchString(text[:min(len(text), maxRawOpening)]):
-		opening := rawString.FindStringSubmatch(text[:min(len(text), maxRawOpening)])
+	case strings.IndexByte("RuUL", first) >= 0 && rawString().MatchString(text[:min(len(text), maxRawOpening)]):
+		opening := rawString().FindStringSubmatch(text[:min(len(text), maxRawOpening)])
 		if before, _, found := strings.Cut(text, ")"+opening[1]+`"`); found {
 			return len(before) + len(opening[1]) + 2
 		}

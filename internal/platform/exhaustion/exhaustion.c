@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "../../../wire/wire.h"
+#include "../sleep/monitor.h"
 
 struct exhaustion_state exhaustion_state;
 static bool is_guarded;
@@ -68,7 +69,10 @@ int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *)
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument) {
     enum { TRIES = 20, PAUSE_US = 10000 };
     for (int i = 0; i < TRIES; i++) {
+        /* Only the threads of Go's scheduler have an argument. */
+        long slack = sleep_before_thread(argument != NULL);
         int error = __real_pthread_create(thread, attributes, body, argument);
+        sleep_after_thread(slack);
         if (!error)
             return 0;
         if (error != EAGAIN)

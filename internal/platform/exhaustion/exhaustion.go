@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"unsafe"
+
+	_ "memtrack/internal/platform/sleep" // For monitor.c.
 )
 
 // runtimeWrite takes the place of the runtime's write system call. The runtime promises to keep this variable.

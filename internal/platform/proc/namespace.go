@@ -22,13 +22,18 @@ const spareDescriptors = 24
 
 // IsShortOfDescriptors reports whether this process is so near its limit that it should keep no more open.
 func IsShortOfDescriptors() bool {
-	var limit unix.Rlimit
-	// The kernel hands out the lowest free number.
 	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
 		return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
 	}
 	_ = unix.Close(fd)
+	return LeavesFewDescriptors(fd)
+}
+
+// LeavesFewDescriptors is [IsShortOfDescriptors] for a caller that has just opened one. The kernel hands out the lowest
+// free number.
+func LeavesFewDescriptors(fd int) bool {
+	var limit unix.Rlimit
 	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(fd+spareDescriptors) >= limit.Cur
 }
 

@@ -3,7 +3,10 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"sync"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -39,17 +42,35 @@ func NewWatcher() (*Watcher, error) {
 		return nil, fmt.Errorf("watch processes: %w", err)
 	}
 	w := &Watcher{epoll: epoll, watches: map[int32]*Watch{}}
-	go w.dispatch()
+	// Go's poller takes only a descriptor that does not block.
+	_ = unix.SetNonblock(epoll, true)
+	file, err := os.NewFile(uintptr(epoll), "epoll").SyscallConn()
+	if err != nil {
+		return nil, fmt.Errorf("watch processes: %w", err)
+	}
+	go w.dispatch(file)
 	return w, nil
 }
 
-func (w *Watcher) dispatch() {
+// dispatch waits in Go's poller. While nobody does, the runtime starts a thread to look there whenever another sleeps.
+func (w *Watcher) dispatch(file syscall.RawConn) {
 	events := make([]unix.EpollEvent, 16)
-	for {
-		n, _ := unix.EpollWait(w.epoll, events, -1)
+	fireReady := func(timeout int) (isDrained bool) {
+		n, err := unix.EpollWait(w.epoll, events, timeout)
 		for _, event := range events[:max(n, 0)] {
 			w.fire(event.Fd)
 		}
+		return err == nil && n < len(events)
+	}
+	_ = file.Read(func(uintptr) bool {
+		for !fireReady(0) {
+		}
+		return false
+	})
+	// The poller has refused the descriptor.
+	for {
+		fireReady(-1)
+		runtime.KeepAlive(file)
 	}
 }
 
@@ -67,7 +88,7 @@ func (w *Watcher) fire(key int32) {
 // pidfd for it, alive is polled instead.
 func (w *Watcher) Watch(pid int, alive func() bool, ended func()) *Watch {
 	pidfd, err := unix.PidfdOpen(pid, 0)
-	if err == nil && IsShortOfDescriptors() {
+	if err == nil && LeavesFewDescriptors(pidfd + 1) {
 		_ = unix.Close(pidfd)
 		err = unix.EMFILE
 	}

@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/sleep"
 )
 
 // A Segment is sparse shared memory. It is a memfd, or else System V memory if the program cannot receive a descriptor,
@@ -105,12 +107,15 @@ func discard(pages []byte) error { return unix.Madvise(pages, unix.MADV_REMOVE) 
 // Wait sleeps while the word has the expected value, for at most the timeout unless that is 0. It may return early.
 func Wait(word *uint32, expected uint32, timeout time.Duration) {
 	const futexWait = 0
+	if atomic.LoadUint32(word) != expected {
+		return
+	}
 	var limit *unix.Timespec
 	if timeout > 0 {
 		limit = new(unix.NsecToTimespec(int64(timeout)))
 	}
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(expected),
-		uintptr(unsafe.Pointer(limit)), 0, 0)
+	_, _ = sleep.Syscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(expected),
+		uintptr(unsafe.Pointer(limit)), 0)
 }
 
 // Wake wakes all who wait on the word.

@@ -9,8 +9,11 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/sleep"
 )
 
 // MaxPath is the length of the longest path that a socket can have.
@@ -55,15 +58,15 @@ func Answers(path string) bool {
 // Accept waits for a connection. After Close it returns [os.ErrClosed].
 func (l *Listener) Accept() (*Conn, error) {
 	for {
-		fd, _, err := unix.Accept4(l.fd, unix.SOCK_CLOEXEC)
-		switch {
-		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ECONNABORTED):
-		case errors.Is(err, unix.EINVAL), errors.Is(err, unix.EAGAIN):
+		fd, errno := sleep.Syscall(unix.SYS_ACCEPT4, uintptr(l.fd), 0, 0, unix.SOCK_CLOEXEC, 0)
+		switch errno {
+		case 0:
+			return FromDescriptor(int(fd)), nil
+		case unix.EINTR, unix.ECONNABORTED:
+		case unix.EINVAL, unix.EAGAIN:
 			return nil, os.ErrClosed
-		case err != nil:
-			return nil, fmt.Errorf("accept a connection: %w", err)
 		default:
-			return FromDescriptor(fd), nil
+			return nil, fmt.Errorf("accept a connection: %w", errno)
 		}
 	}
 }
@@ -180,7 +183,9 @@ func parseRights(control []byte) []int {
 }
 
 func (c *Conn) readable(milliseconds int) bool {
-	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLIN}}, milliseconds)
+	wanted := unix.PollFd{Fd: int32(c.fd), Events: unix.POLLIN}
+	timeout := unix.NsecToTimespec(int64(milliseconds) * 1e6)
+	n, _ := sleep.Syscall(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&wanted)), 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 	return n != 0
 }
 

@@ -2,10 +2,10 @@ package baseline
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lazy"
 	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/model/fingerprint"
@@ -87,8 +87,8 @@ func inTestFile(file, inner string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return dir == "t" || namesTest(dir) })
 }
 
-var testWord = regexp.MustCompile(`^(test(s|ing|case|suite)?|unittests?|selftest)$`)
+var testWord = lazy.Regexp(`^(test(s|ing|case|suite)?|unittests?|selftest)$`)
 
 func namesTest(name string) bool {
-	return slices.ContainsFunc(csource.Words(name), testWord.MatchString)
+	return slices.ContainsFunc(csource.Words(name), testWord().MatchString)
 }

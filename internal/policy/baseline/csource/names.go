@@ -1,11 +1,11 @@
 package csource
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"memtrack/internal/base/ctoken"
+	"memtrack/internal/base/lazy"
 	"memtrack/internal/base/lists"
 )
 
@@ -146,10 +146,10 @@ func (fn function) isNumber(name string) bool { return isScalar(fn.declaredType(
 
 func (fn function) parameters() [][]string { return splitList(fn.header[fn.name+2:]) }
 
-var word = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\p{Ll}+`)
+var word = lazy.Regexp(`\p{Lu}+\p{Ll}*|\p{Ll}+`)
 
 // Words returns the words of a name in snake case or camel case, in lower case.
-func Words(name string) []string { return lists.Map(word.FindAllString(name, -1), strings.ToLower) }
+func Words(name string) []string { return lists.Map(word().FindAllString(name, -1), strings.ToLower) }
 
 // isMacro goes by the custom of writing a macro's name in capitals.
 func isMacro(name string) bool { return ctoken.IsName(name) && name == strings.ToUpper(name) }
