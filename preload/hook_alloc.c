@@ -8,12 +8,14 @@
 #include "libc_loads.h"
 #include "life_rerun.h"
 #include "record_alloc.h"
+#include "sys_sandbox.h"
 #include "wire_modules.h"
 #include "wire_trap.h"
 
 /* The longest that a resize waits while the collector holds them back. */
 enum { MAX_HOLD_MS = 1000 };
-/* From this size on, an allocator other than libc's clears a block with its calloc, which knows the fresh pages. */
+/* From this size on, an allocator other than libc's clears a block with its calloc, which may know the fresh pages.
+ * That is only for a process that cannot ask the kernel about them. */
 enum { MIN_CALLOC_BYTES = 1 << 18 };
 
 /* Which function of the real allocator does the work. With VIA_NOTHING, it is done elsewhere and only recorded.
@@ -108,7 +110,7 @@ MT_INLINE void *call_allocator_and_clear(struct allocation request) {
     switch (request.via) {
     case VIA_MALLOC:
         if (mt_unlikely(request.size >= MIN_CALLOC_BYTES) && !mt_next.is_libc && mt_next.is_complete &&
-            !request.alignment)
+            !request.alignment && !mt_is_unfiltered())
             return mt_next.calloc(1, request.size);
         break;
     case VIA_POSIX_MEMALIGN:
@@ -161,6 +163,8 @@ MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation r
 /* Returns whether a record was written. */
 MT_INLINE bool mt_release(struct mt_thread_writer *writer, struct release request) {
     bool recorded = mt_record_release(writer, request.block, request.type, request.hook);
+    if (request.via == VIA_FREE)
+        mt_prefetch_for_clearing(request.block);
     call_deallocator(request);
     return recorded;
 }

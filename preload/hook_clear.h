@@ -8,8 +8,8 @@
  * that. */
 void *libc_memset(void *, int, size_t) __asm__("memset");
 
-/* Clears [from, to), but skips each page that is all zeros, because a write would make a fresh page resident. */
-void mt_clear_used_pages(char *from, char *to, unsigned char fill);
+/* Like mt_clear_between, for a block that is given as mt_disguise returns it. It leaves fresh pages untouched. */
+void *mt_clear_used_pages(void *disguised, size_t offset, size_t end, unsigned char fill);
 
 /* Clears a block from an offset to an end, and returns the block. It takes that from memset's result, so that the
  * compiler need not keep the address on the stack across the call, where it would stay and hide a leak. */
@@ -18,11 +18,48 @@ MT_INLINE void *mt_clear_between(char *block, size_t offset, size_t end, unsigne
         return block;
     if (mt_likely(end - offset <= 2 * mt_page_size()))
         return (char *)libc_memset(block + offset, fill, end - offset) - offset;
-    mt_clear_used_pages(block + offset, block + end, fill);
-    return block;
+    return mt_clear_used_pages(mt_disguise(block), offset, end, fill);
+}
+
+/* A small block is cleared in units and lines that may overlap. Unlike memset, that hardly branches on its size. */
+enum { MT_CLEAR_UNIT = 16, MT_CLEAR_LINE = 64, MT_CLEAR_LINES = 5 };
+
+/* Returns where the piece of an index begins. Those that would pass the end all begin at `last`. */
+MT_INLINE size_t mt_piece_offset(size_t index, size_t piece, size_t last) {
+    size_t offset = index * piece;
+    /* The compiler would make a branch of a comparison with a constant. */
+    __asm__("" : "+r"(offset));
+    return offset < last ? offset : last;
+}
+
+/* Zeroes from one to `count` pieces' worth of bytes. */
+MT_INLINE void mt_zero_pieces(char *block, size_t bytes, size_t piece, size_t count) {
+    __builtin_memset(block, 0, piece);
+#pragma GCC unroll 4
+    for (size_t i = 1; i < count - 1; i++)
+        __builtin_memset(block + mt_piece_offset(i, piece, bytes - piece), 0, piece);
+    __builtin_memset(block + bytes - piece, 0, piece);
 }
 
 /* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use. */
 MT_INLINE void *mt_clear_block(char *block, size_t offset, size_t size) {
-    return mt_clear_between(block, offset, mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size, mt_state.fill);
+    size_t end = mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size;
+    if (offset || mt_unlikely(mt_state.fill) || end - MT_CLEAR_UNIT > MT_CLEAR_LINES * MT_CLEAR_LINE - MT_CLEAR_UNIT)
+        return mt_clear_between(block, offset, end, mt_state.fill);
+    if (end <= MT_CLEAR_LINE)
+        mt_zero_pieces(block, end, MT_CLEAR_UNIT, MT_CLEAR_LINE / MT_CLEAR_UNIT);
+    else
+        mt_zero_pieces(block, end, MT_CLEAR_LINE, MT_CLEAR_LINES);
+    return block;
+}
+
+/* Call this just before a block is freed. libc's allocator hands it out again soon, and the stores that clear it would
+ * then wait for its cache lines one by one. */
+MT_INLINE void mt_prefetch_for_clearing(const char *block) {
+    if (mt_unlikely(!mt_next.is_libc))
+        return;
+    size_t bytes = mt_recycled_bytes(block);
+#pragma GCC unroll 4
+    for (size_t i = 1; i < MT_CLEAR_LINES; i++)
+        __builtin_prefetch(block + mt_piece_offset(i, MT_CLEAR_LINE, bytes));
 }

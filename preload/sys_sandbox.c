@@ -2,6 +2,8 @@
 
 #include <sys/prctl.h>
 
+#include "arch.h"
+
 bool mt_may_be_sandboxed, mt_has_own_filter;
 
 /* A process without privileges must give up new ones before it can install a seccomp filter, by whatever call. */
@@ -10,4 +12,13 @@ void mt_note_prctl(int option, long argument) {
         mt_store(&mt_may_be_sandboxed, true);
     if (option == PR_SET_SECCOMP && argument)
         mt_store(&mt_has_own_filter, true);
+}
+
+bool mt_is_unfiltered(void) {
+    static enum { UNKNOWN, UNFILTERED, FILTERED } state;
+    if (mt_load(&mt_may_be_sandboxed))
+        return false;
+    if (mt_load(&state) == UNKNOWN)
+        mt_store(&state, mt_syscall(SYS_prctl, PR_GET_SECCOMP) == 0 ? UNFILTERED : FILTERED);
+    return mt_load(&state) == UNFILTERED;
 }

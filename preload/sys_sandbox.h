@@ -11,3 +11,7 @@ MT_EXTERN bool mt_has_own_filter;
 
 /* Sets those two as the program calls prctl, by its name or through syscall. */
 void mt_note_prctl(int option, long argument);
+
+/* Tells whether there is no sign of any filter, even one from before the exec. Those of systemd kill a service for some
+ * rare calls, such as mincore. */
+bool mt_is_unfiltered(void);
