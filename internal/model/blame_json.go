@@ -11,8 +11,8 @@ import (
 // MarshalJSON implements [json.Marshaler].
 func (l *Leak) MarshalJSON() ([]byte, error) { return marshal(l.JSONWith(l.Stack)) }
 
-// JSONWith returns a value that has the leak's JSON form, but with other frames in the field "stack". It is for a writer
-// that encodes the frames by itself.
+// JSONWith returns a value that has the leak's JSON form, but with other frames in the field "stack". It is for a
+// writer that encodes the frames by itself.
 func (l *Leak) JSONWith(stack []Frame) any {
 	type fields Leak
 	form := &struct {

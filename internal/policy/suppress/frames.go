@@ -102,10 +102,9 @@ func (x *frameIndex) ofAllocator(v view) (found frameMatches) {
 
 func (x *frameIndex) ofCaller(v view) frameMatches {
 	found := x.candidates(v)
-	return frameMatches{
-		slices.Clone(slices.DeleteFunc(found.steps, func(i int) bool { return !x.steps[i].accepts(v) })),
-		slices.Clone(slices.DeleteFunc(found.templates, func(i int) bool { return !x.templates[i].matchesCaller(v.Frame) })),
-	}
+	steps := slices.DeleteFunc(found.steps, func(i int) bool { return !x.steps[i].accepts(v) })
+	templates := slices.DeleteFunc(found.templates, func(i int) bool { return !x.templates[i].matchesCaller(v.Frame) })
+	return frameMatches{slices.Clone(steps), slices.Clone(templates)}
 }
 
 // candidates returns all that a caller's frame matches, and a little more.

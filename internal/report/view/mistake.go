@@ -182,7 +182,8 @@ func appendFrameKey(key []byte, frame *model.Frame) []byte {
 	if frame.HasLine() {
 		key = strconv.AppendInt(append(append(key, filepath.Base(frame.File)...), 0), int64(frame.Line), 10)
 	} else {
-		key = strconv.AppendUint(append(append(key, filepath.Base(frame.Module)...), "\x000x"...), uint64(frame.Address), 16)
+		key = append(append(append(key, filepath.Base(frame.Module)...), 0), "0x"...)
+		key = strconv.AppendUint(key, uint64(frame.Address), 16)
 	}
 	return append(key, 0)
 }

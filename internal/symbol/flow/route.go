@@ -92,7 +92,8 @@ func insertStep(open []routeStep, step routeStep, toward uint64) []routeStep {
 	if len(open) == 0 || distance < toward-open[len(open)-1].address {
 		return append(open, step)
 	}
-	return slices.Insert(open, sort.Search(len(open), func(i int) bool { return distance >= toward-open[i].address }), step)
+	place := sort.Search(len(open), func(i int) bool { return distance >= toward-open[i].address })
+	return slices.Insert(open, place, step)
 }
 
 // routeOf returns the instructions that led to the last of some steps.
