@@ -105,7 +105,7 @@ MT_INLINE void call_deallocator(struct release request) {
 }
 
 /* Like call_allocator, but the new bytes of the block are cleared. */
-MT_INLINE void *call_allocator_and_clear(struct allocation request) {
+MT_INLINE void *call_allocator_and_clear(const struct mt_thread_writer *writer, struct allocation request) {
     size_t kept = 0;
     switch (request.via) {
     case VIA_MALLOC:
@@ -127,9 +127,11 @@ MT_INLINE void *call_allocator_and_clear(struct allocation request) {
         return call_allocator(request);
     }
     void *block = call_allocator(request);
-    if (mt_likely(block))
-        block = mt_clear_block(block, kept, request.size);
-    return block;
+    if (mt_unlikely(!block))
+        return NULL;
+    if (request.via == VIA_MALLOC)
+        mt_prefetch_next_cell(writer, block, request.size);
+    return mt_clear_block(block, kept, request.size);
 }
 
 /* ---- The pair ----
@@ -144,25 +146,56 @@ MT_INLINE bool can_move(struct allocation request) {
     return is_plain || request.via == VIA_CALLOC || (request.via == VIA_REALLOC && !request.block);
 }
 
-/* The stack is walked before the real call. Otherwise the unwinder could spill the new block's address in its frames,
- * where it would stay and hide a leak. */
-MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation request) {
-    mt_note_case(writer);
-    struct mt_stack *stack = NULL;
-    if (mt_likely(!mt_state.sampled) || mt_picks(writer, request.size))
-        stack = mt_find_stack(writer, request.hook);
-    void *block = mt_unlikely(mt_state.sampled) ? call_allocator(request) : call_allocator_and_clear(request);
-    if (mt_unlikely(!stack || !block))
-        return block;
-    if (mt_count_allocation(writer, stack))
-        return mt_disguise(
-            mt_offer_block(writer, stack, mt_disguise(block), request.size, request.function, can_move(request)));
-    return mt_record_allocation(writer, stack, block, request.size, request.function);
+/* Takes the block as mt_disguise returns it, and returns the block itself. */
+static __attribute__((noinline)) void *finish_slowly(struct mt_thread_writer *writer, struct mt_stack *stack,
+                                                     void *disguised, size_t size, enum mt_function function,
+                                                     bool is_movable) {
+    if (mt_watch_allocation(writer, stack))
+        return mt_disguise(mt_offer_block(writer, stack, disguised, size, function, is_movable));
+    return mt_record_allocation(writer, stack, disguised, size, function);
 }
 
-/* Returns whether a record was written. */
+/* The stack is walked before the real call. Otherwise the unwinder could spill the new block's address in its frames,
+ * where it would stay and hide a leak. A sampled run caches no stacks. */
+MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation request) {
+    mt_note_case(writer);
+    struct mt_stack *stack = mt_known_stack(&writer->unwinder, request.hook);
+    if (mt_unlikely(!stack) && (!mt_state.sampled || mt_picks(writer, request.size)))
+        stack = mt_record_stack(writer, request.hook);
+    void *block = mt_unlikely(mt_state.sampled) ? call_allocator(request) : call_allocator_and_clear(writer, request);
+    if (mt_unlikely(!stack) || mt_unlikely(!block))
+        return block;
+    writer->allocations++;
+    uint64_t *cell = mt_ready_cell(writer, stack, block, request.size, request.function);
+    if (mt_likely(cell))
+        return mt_fill_cell(writer, cell, stack, block, request.size);
+    return finish_slowly(writer, stack, mt_disguise(block), request.size, request.function, can_move(request));
+}
+
+/* The loader frees a module's link_map right after it unmaps the module, and before another can take its addresses. */
+static MT_COLD void notice_unload(struct mt_thread_writer *writer, const void *block) {
+    mt_forget_load(block);
+    struct mt_range range = mt_forget_module(block);
+    if (!range.end)
+        return;
+    mt_forget_rules(range);
+    mt_write_value(&writer->ring, MT_RECORD_UNLOAD, range.start);
+}
+
+static __attribute__((noinline)) bool release_slowly(struct mt_thread_writer *writer, void *block, enum mt_record type,
+                                                     uintptr_t caller) {
+    if (type == MT_RECORD_FREE && mt_unlikely(mt_within(mt_state.noticed_callers, caller))) {
+        mt_trap_if_watched(MT_TRAP_RELEASING, mt_disguise(block));
+        if (mt_within(mt_layout.loader, caller))
+            notice_unload(writer, block);
+    }
+    return mt_record_release(writer, block, type, caller);
+}
+
+/* Returns whether the block's end was recorded. */
 MT_INLINE bool mt_release(struct mt_thread_writer *writer, struct release request) {
-    bool recorded = mt_record_release(writer, request.block, request.type, request.hook);
+    bool recorded = mt_end_young_block_quickly(writer, request.block, request.type) ||
+                    release_slowly(writer, request.block, request.type, request.hook->return_address);
     if (request.via == VIA_FREE)
         mt_prefetch_for_clearing(request.block);
     call_deallocator(request);
@@ -188,38 +221,22 @@ MT_INLINE void *handle_allocation(struct allocation request) {
     return block;
 }
 
-/* The loader frees a module's link_map right after it unmaps the module, and before another can take its addresses. */
-static MT_COLD void notice_unload(struct mt_thread_writer *writer, const void *block) {
-    mt_forget_load(block);
-    struct mt_range range = mt_forget_module(block);
-    if (!range.end)
-        return;
-    mt_forget_rules(range);
-    mt_write_value(&writer->ring, MT_RECORD_UNLOAD, range.start);
-}
-
-MT_INLINE bool is_from_loader(struct release request) {
-    return mt_within(mt_layout.loader, request.hook->return_address);
-}
-
-/* Deals with a free by one of mt_state.noticed_callers. */
-MT_INLINE void notice_release(struct mt_thread_writer *writer, struct release request) {
-    mt_trap_if_watched(MT_TRAP_RELEASING, mt_disguise(request.block));
-    if (is_from_loader(request))
-        notice_unload(writer, request.block);
+/* A sampled run makes no writer for the free of a block that it has not recorded. */
+static MT_COLD struct mt_thread_writer *enter_for_release(const struct mt_frame_link *hook, const void *block) {
+    bool matters = !mt_state.sampled || mt_within(mt_layout.loader, hook->return_address) || mt_is_sampled(block);
+    return matters ? mt_enter_slowly((uintptr_t)hook) : NULL;
 }
 
 MT_INLINE void handle_release(struct release request) {
     /* The allocator will need the block's header. That cache miss can overlap the one on the block's cell. */
     __builtin_prefetch((char *)request.block - sizeof(size_t));
-    bool matters = mt_likely(!mt_state.sampled) || is_from_loader(request) || mt_is_sampled(request.block);
-    struct mt_thread_writer *writer = mt_likely(matters) ? mt_enter(request.hook) : NULL;
+    struct mt_thread_writer *writer;
+    if (!mt_enter_quickly(request.hook, &writer))
+        writer = enter_for_release(request.hook, request.block);
     if (mt_unlikely(!writer)) {
         call_deallocator(request);
         return;
     }
-    if (mt_unlikely(mt_within(mt_state.noticed_callers, request.hook->return_address)))
-        notice_release(writer, request);
     mt_release(writer, request);
     mt_leave(writer);
 }

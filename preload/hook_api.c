@@ -117,10 +117,12 @@ static void track_alloc(void *block, size_t size, const char *space) {
     keep_table_closed(writer);
     bool picked = !mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)));
     if (picked && write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
-        struct mt_stack *stack = mt_find_stack(writer, MT_THIS_FRAME);
+        struct mt_stack *stack = mt_known_stack(&writer->unwinder, MT_THIS_FRAME);
+        stack = stack ? stack : mt_record_stack(writer, MT_THIS_FRAME);
         if (stack) {
-            mt_count_allocation(writer, stack);
-            mt_record_allocation_slowly(writer, stack, mt_disguise(block), size, MT_FUNCTION_TRACK_ALLOC);
+            writer->allocations++;
+            mt_watch_allocation(writer, stack);
+            mt_record_allocation(writer, stack, mt_disguise(block), size, MT_FUNCTION_TRACK_ALLOC);
         }
     }
     mt_leave(writer);

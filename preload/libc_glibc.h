@@ -35,6 +35,12 @@ static inline bool mt_is_loader(const struct link_map *module) {
 /* No two blocks of libc's allocator start within 2 to this power bytes of each other. */
 enum { MT_LIBC_SPACING_BITS = 5 };
 
+/* Guesses which block libc's allocator will return next for the size of one that it has just returned. That one's first
+ * word is usually the scrambled link of the free list that it was on. */
+MT_INLINE uintptr_t mt_guess_next_block(const void *block) {
+    return *(const uintptr_t *)block ^ (uintptr_t)block >> 12;
+}
+
 /* From glibc 2.43 on, a thread's cache also takes blocks that have a mapping each, if a tunable has raised its limit.
  */
 MT_EXTERN bool mt_caches_mappings;

@@ -57,7 +57,7 @@ void *mt_offer_block(struct mt_thread_writer *writer, struct mt_stack *stack, vo
         unsigned char fill = function == MT_FUNCTION_CALLOC ? 0 : mt_state.fill;
         disguised = mt_disguise(move_to_rare_address(mt_disguise(disguised), size, fill));
     }
-    mt_record_allocation_slowly(writer, stack, disguised, size, function);
+    mt_record_allocation(writer, stack, disguised, size, function);
     /* Another thread's scan may have to park this one while it waits to make its request. */
     mt_leave(writer);
     offer(writer, signature, (uintptr_t)disguised);

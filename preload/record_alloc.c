@@ -29,7 +29,19 @@ bool mt_picks(struct mt_thread_writer *writer, size_t size) {
     return mt_send_thread(writer, earlier);
 }
 
-bool mt_count_allocation_slowly(struct mt_thread_writer *writer, const struct mt_stack *stack) {
+/* The hooks handle a young block without a look at its ordinal, or at who frees it. So none is young that they must
+ * look at: those of --break-at, and the loader's, whose frees reveal unloads. */
+struct mt_stack *mt_record_stack(struct mt_thread_writer *writer, const struct mt_frame_link *hook) {
+    mt_end_stretch(&writer->stretch, &writer->ring);
+    struct mt_stack *stack = mt_send_stack(&writer->unwinder, &writer->ring, hook);
+    if (stack && (mt_state.config.counts_allocations || mt_within(mt_layout.loader, hook->return_address)))
+        stack->ticket = MT_NEVER_YOUNG;
+    return stack;
+}
+
+bool mt_watch_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack) {
+    if (mt_likely(!mt_state.config.counts_allocations))
+        return false;
     bool is_chosen = !mt_state.config.break_thread || mt_state.config.break_thread == mt_thread.number;
     if (writer->allocations == mt_state.config.break_ordinal && is_chosen)
         writer->traps = writer->interrupted = true;
@@ -44,8 +56,8 @@ bool mt_count_allocation_slowly(struct mt_thread_writer *writer, const struct mt
 }
 
 /* Waiting for room leaves frames behind, so the block stays disguised until that is over. */
-void *mt_record_allocation_slowly(struct mt_thread_writer *writer, struct mt_stack *stack, void *disguised, size_t size,
-                                  enum mt_function function) {
+void *mt_record_allocation(struct mt_thread_writer *writer, struct mt_stack *stack, void *disguised, size_t size,
+                           enum mt_function function) {
     uint64_t *cell = mt_prepare_cell(writer, stack, disguised, size, function);
     if (cell)
         return mt_fill_cell(writer, cell, stack, mt_disguise(disguised), size);
@@ -70,7 +82,7 @@ static bool record_sampled_release(struct mt_thread_writer *writer, void *block,
     return mt_release_sampled(&writer->ring, block, type);
 }
 
-bool mt_record_release_slowly(struct mt_thread_writer *writer, void *block, enum mt_record type, uintptr_t caller) {
+bool mt_record_release(struct mt_thread_writer *writer, void *block, enum mt_record type, uintptr_t caller) {
     if (mt_end_young_block(writer, mt_disguise(block), type))
         return true;
     if (mt_state.sampled)

@@ -27,6 +27,8 @@ struct mt_young_writer {
     uint64_t oldest_ordinal;
     /* The last epoch whose closing the ring has told of. */
     uint64_t closed_epoch;
+    /* Counts the large blocks that could not be added quickly. */
+    uint32_t sparse_misses;
 };
 
 struct mt_thread_writer {
@@ -49,8 +51,6 @@ struct mt_thread_writer {
     struct mt_sampler *sampler;
     /* The ordinal of the latest allocation. It means nothing in a sampled run. */
     uint64_t allocations;
-    struct mt_stretch stretch;
-    struct mt_unwinder unwinder;
     /* How many ends of loop iterations a sampled run has not sent, for lack of room. */
     uint32_t unsent_iterations;
     /* The version of the test case that was the latest when the ring last named its own. */
@@ -59,6 +59,9 @@ struct mt_thread_writer {
      * collector has yet to be told. */
     bool actor_is_unsent;
     char actor[MT_MAX_NAME_BYTES + 1];
+    /* These are last, because most of their memory is seldom touched. */
+    struct mt_stretch stretch;
+    struct mt_unwinder unwinder;
 };
 
 /* The calling thread's outermost writer, or NULL. */
@@ -93,15 +96,22 @@ static inline void mt_ensure_started(void) {
 struct mt_thread_writer *mt_enter_slowly(uintptr_t holder);
 void mt_leave_slowly(struct mt_thread_writer *writer);
 
+/* Takes the thread's outermost writer for the hook that owns `frame`, if that needs no call. */
+MT_INLINE bool mt_enter_quickly(const void *frame, struct mt_thread_writer **taken) {
+    struct mt_thread_writer *writer = mt_own_writer;
+    if (mt_unlikely(!writer || writer->ring.generation != mt_wiped.generation || writer->holder))
+        return false;
+    writer->holder = (uintptr_t)frame;
+    mt_signal_fence();
+    *taken = writer;
+    return true;
+}
+
 /* Takes a writer for the hook that owns `frame`. Returns NULL if the process is not tracked. It starts the library if
  * necessary, so mt_next is valid afterwards either way. */
 MT_INLINE struct mt_thread_writer *mt_enter(const void *frame) {
-    struct mt_thread_writer *writer = mt_own_writer;
-    if (mt_unlikely(!writer || writer->ring.generation != mt_wiped.generation || writer->holder))
-        return mt_enter_slowly((uintptr_t)frame);
-    writer->holder = (uintptr_t)frame;
-    mt_signal_fence();
-    return writer;
+    struct mt_thread_writer *writer;
+    return mt_enter_quickly(frame, &writer) ? writer : mt_enter_slowly((uintptr_t)frame);
 }
 
 MT_INLINE void mt_leave(struct mt_thread_writer *writer) {

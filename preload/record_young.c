@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-#include "libc_next.h"
+/* A page costs as much as some dozens of records, and holds few blocks of MIN_SPARSE_BYTES or more. So such a block
+ * takes a page only once in so many times, which soon gives one to an address that is used again and again. */
+enum { MIN_SPARSE_BYTES = 1024, SPARSE_MISSES_PER_PAGE = 64 };
 
 static void forget_tickets(struct mt_young_writer *young) {
     young->stamp += 1 << MT_FUNCTION_BITS;
@@ -84,7 +86,8 @@ static bool take_book(struct mt_thread_writer *writer) {
 static bool take_ticket(struct mt_thread_writer *writer, struct mt_stack *stack, enum mt_function function) {
     struct mt_young_writer *young = &writer->young;
     /* Such a block is not libc's, and may lie closer to its neighbours than libc's granule allows. */
-    if (function >= MT_FUNCTION_MALLOCX && mt_next.is_libc)
+    bool is_foreign = function >= MT_FUNCTION_MALLOCX && mt_next.is_libc;
+    if (is_foreign || stack->ticket == MT_NEVER_YOUNG)
         return false;
     if (young->next_ticket % MT_BOOK_TICKETS == 0 && !take_book(writer))
         return false;
@@ -133,7 +136,8 @@ uint64_t *mt_prepare_cell(struct mt_thread_writer *writer, struct mt_stack *stac
                     (mt_has_ticket(young, stack, function) || take_ticket(writer, stack, function));
         if (!mt_enter_table(writer))
             continue;
-        uint64_t *cell = mt_find_cell(&young->map, disguised, fits), value = cell ? mt_load(cell) : 0;
+        bool adds = fits && (size < MIN_SPARSE_BYTES || ++young->sparse_misses % SPARSE_MISSES_PER_PAGE == 0);
+        uint64_t *cell = mt_find_cell(&young->map, disguised, adds), value = cell ? mt_load(cell) : 0;
         /* The free of an earlier block at this address was never seen. */
         if (mt_cell_has(value, ~(uintptr_t)disguised) && end_block(writer, cell, value, disguised, MT_RECORD_FREE))
             continue;

@@ -6,9 +6,11 @@
  * fence between its stores and its loads, because the collector has the kernel put one there when it matters. */
 #pragma once
 
+#include "libc_next.h"
 #include "record_writer.h"
 
-enum { MT_MAX_YOUNG_BYTES = (1 << (64 - MT_CELL_SIZE_SHIFT)) - 1 };
+/* In place of a ticket, this keeps a stack's blocks from being young. */
+enum { MT_NEVER_YOUNG = 1 };
 
 /* Brings the writer up to date with the table's state, and tells whether the table is open. If it is not, records of
  * blocks may follow. */
@@ -26,8 +28,11 @@ MT_INLINE bool mt_is_still_open(const struct mt_young_writer *young) {
 
 /* Whether or not this succeeds, mt_leave_table must follow. */
 MT_INLINE bool mt_enter_table(struct mt_thread_writer *writer) {
-    mt_store(&writer->ring.control->uses_table, writer->young.open_state);
-    return mt_is_still_open(&writer->young);
+    uint64_t open_state = writer->young.open_state;
+    const uint64_t *state = writer->young.state;
+    mt_store(&writer->ring.control->uses_table, open_state);
+    mt_signal_fence();
+    return mt_load(state) == open_state;
 }
 
 MT_INLINE void mt_leave_table(struct mt_thread_writer *writer) {
@@ -35,7 +40,7 @@ MT_INLINE void mt_leave_table(struct mt_thread_writer *writer) {
 }
 
 MT_INLINE bool mt_fits_cell(const struct mt_young_writer *young, size_t size) {
-    return size <= MT_MAX_YOUNG_BYTES && size >= young->map.min_size && !mt_thread.disabled;
+    return size - young->map.min_size <= young->map.size_span && !mt_thread.disabled;
 }
 
 /* A stack's ticket is kept below the function and the stamp for which it was taken. */
@@ -51,7 +56,7 @@ MT_INLINE void *mt_fill_cell(struct mt_thread_writer *writer, uint64_t *cell, co
                      writer->allocations % (1 << MT_CELL_ORDINAL_BITS) << MT_CELL_ADDRESS_BITS |
                      (uintptr_t)block % (1 << MT_CELL_ADDRESS_BITS);
     writer->young.newest = value;
-    mt_store(cell, value);
+    __atomic_store_n(cell, value, __ATOMIC_RELAXED);
     mt_tally_allocation(&writer->stretch, &writer->ring, mt_tally_of(value, 0), size);
     if (mt_unlikely(!mt_is_still_open(&writer->young)))
         block = mt_send_cell(writer, block, value);
@@ -64,10 +69,20 @@ MT_INLINE uint64_t *mt_ready_cell(struct mt_thread_writer *writer, const struct 
                                   size_t size, enum mt_function function) {
     struct mt_young_writer *young = &writer->young;
     uint64_t *cell;
-    bool is_ready = mt_has_ticket(young, stack, function) && mt_fits_cell(young, size) &&
-                    mt_may_tally(&writer->ring, (int64_t)size) && mt_enter_table(writer) &&
-                    mt_find_cell_quickly(&young->map, block, &cell) && !*cell;
+    bool is_ready = mt_likely(mt_has_ticket(young, stack, function)) && mt_likely(mt_fits_cell(young, size)) &&
+                    mt_likely(mt_has_room_in_stretch(&writer->ring)) && mt_likely(mt_enter_table(writer)) &&
+                    mt_likely(mt_find_cell_quickly(&young->map, (uintptr_t)block, &cell)) && mt_likely(!*cell) &&
+                    mt_likely(mt_run_lasts(&writer->ring.sequencer, (int64_t)size));
     return mt_likely(is_ready) ? cell : NULL;
+}
+
+/* Call this with a block that libc's allocator has just returned, before it is cleared. A heap that grows reuses blocks
+ * that were freed long ago, whose cells have left the processor's cache. So this fetches the next one's cell early. */
+MT_INLINE void mt_prefetch_next_cell(const struct mt_thread_writer *writer, const void *block, size_t size) {
+    uint64_t *cell;
+    if (mt_would_peak(&writer->stretch, &writer->ring, size) && writer->young.map.table && mt_next.is_libc &&
+        mt_find_cell_quickly(&writer->young.map, mt_guess_next_block(block), &cell))
+        __builtin_prefetch(cell);
 }
 
 /* Does whatever a new block needs to be young, and returns its empty cell. If it returns NULL, the block needs a
@@ -100,11 +115,12 @@ MT_INLINE void mt_empty_cell(struct mt_thread_writer *writer, uint64_t *cell, ui
 /* Ends a young block if nothing else has to be done first. Otherwise mt_end_young_block must follow. */
 MT_INLINE bool mt_end_young_block_quickly(struct mt_thread_writer *writer, void *block, enum mt_record type) {
     uint64_t *cell;
-    if (mt_unlikely(!mt_enter_table(writer) || !mt_find_cell_quickly(&writer->young.map, block, &cell)))
+    if (mt_unlikely(!mt_has_room_in_stretch(&writer->ring)) || mt_unlikely(!mt_enter_table(writer)) ||
+        mt_unlikely(!mt_find_cell_quickly(&writer->young.map, (uintptr_t)block, &cell)))
         return false;
     uint64_t value = *cell;
-    if (mt_unlikely(!mt_cell_has(value, (uintptr_t)block) ||
-                    !mt_may_tally(&writer->ring, -(int64_t)(value >> MT_CELL_SIZE_SHIFT))))
+    if (mt_unlikely(!mt_cell_has(value, (uintptr_t)block)) ||
+        mt_unlikely(!mt_run_lasts(&writer->ring.sequencer, -(int64_t)(value >> MT_CELL_SIZE_SHIFT))))
         return false;
     mt_empty_cell(writer, cell, value, block, type);
     return true;

@@ -63,7 +63,8 @@ uint64_t mt_barrier_sequence(struct mt_sequencer *sequencer);
 
 /* Tells whether the run may go on with something that changes the heap's size by so many bytes. */
 MT_INLINE bool mt_run_lasts(const struct mt_sequencer *sequencer, int64_t bytes) {
-    return mt_load(sequencer->watched) == sequencer->seen && sequencer->level + (uint64_t)bytes <= sequencer->max_level;
+    return __atomic_load_n(sequencer->watched, __ATOMIC_RELAXED) == sequencer->seen &&
+           sequencer->level + (uint64_t)bytes <= sequencer->max_level;
 }
 
 /* A change that is too large even for a new run gets that run to itself. */

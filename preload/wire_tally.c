@@ -14,7 +14,7 @@ static uint32_t ticket_of(uint64_t tally) {
 MT_INLINE size_t place_of(uint64_t tally) {
     enum { CLASSES = 17 };
     uint64_t size = tally >> MT_TALLY_BYTES_SHIFT;
-    size_t size_class = 63 ^ (size_t)__builtin_clzll(2 * (size - (size != 0)) + 1);
+    size_t size_class = 63 ^ (size_t)__builtin_clzll(2 * size - 1);
     return (tally / MT_TALLY_TEMPORARY * CLASSES + size_class) % MT_FOLD_PLACES;
 }
 

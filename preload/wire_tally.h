@@ -19,9 +19,13 @@ struct mt_stretch {
     uint64_t sums[MT_MAX_FOLDED];
 };
 
+MT_INLINE bool mt_has_room_in_stretch(const struct mt_ring_writer *ring) {
+    return ring->head < ring->stretch_end;
+}
+
 /* Tells whether the stretch may go on with a tally that changes the heap's size by so many bytes. */
 MT_INLINE bool mt_may_tally(const struct mt_ring_writer *ring, int64_t bytes) {
-    return ring->head < ring->stretch_end && mt_run_lasts(&ring->sequencer, bytes);
+    return mt_has_room_in_stretch(ring) && mt_run_lasts(&ring->sequencer, bytes);
 }
 
 /* Makes room for one such tally. Returns false if tracking has ended. */
@@ -32,21 +36,28 @@ MT_INLINE uint64_t mt_tally_of(uint64_t cell, uint64_t flags) {
     return cell >> MT_CELL_TICKET_SHIFT << MT_TALLY_TICKET_SHIFT | flags | 1 << MT_TYPE_BITS | MT_RECORD_TALLY;
 }
 
-MT_INLINE void mt_publish_tally(struct mt_ring_writer *ring, uint64_t tally) {
+/* Returns the ring's new head. */
+MT_INLINE uint64_t mt_publish_tally(struct mt_ring_writer *ring, uint64_t tally) {
     struct mt_ring *control = ring->control;
     uint64_t head = ring->head;
-    ring->words[head % MT_RING_WORDS] = tally;
-    mt_store(&ring->head, head + 1);
-    mt_store(&control->head, head + 1);
+    ring->words[head++ % MT_RING_WORDS] = tally;
+    mt_store(&ring->head, head);
+    mt_store(&control->head, head);
+    return head;
+}
+
+/* Tells whether the heap would be larger with a new block than it has been during the stretch. */
+MT_INLINE bool mt_would_peak(const struct mt_stretch *stretch, const struct mt_ring_writer *ring, size_t size) {
+    return ring->sequencer.level + size > stretch->peak_level;
 }
 
 MT_INLINE void mt_tally_allocation(struct mt_stretch *stretch, struct mt_ring_writer *ring, uint64_t tally,
                                    size_t size) {
-    uint64_t level = ring->sequencer.level += size, end = ring->head + 1;
-    bool is_peak = level > stretch->peak_level;
-    stretch->peak_level = is_peak ? level : stretch->peak_level;
-    stretch->peak_end = is_peak ? end : stretch->peak_end;
-    mt_publish_tally(ring, tally);
+    uint64_t level = ring->sequencer.level += size, head = mt_publish_tally(ring, tally);
+    if (level > stretch->peak_level) {
+        stretch->peak_level = level;
+        stretch->peak_end = head;
+    }
 }
 
 MT_INLINE void mt_tally_free(struct mt_ring_writer *ring, uint64_t tally, size_t size) {

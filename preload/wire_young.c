@@ -35,9 +35,11 @@ static void map_once(struct mt_young_control *control) {
 bool mt_map_young_table(struct mt_young_map *map) {
     struct mt_young_control *control = &mt_state.slot->young;
     /* Other allocators put blocks of 8 bytes side by side. */
-    *map = mt_next.is_libc ? (struct mt_young_map){NULL, MT_LIBC_SPACING_BITS, 0} : (struct mt_young_map){NULL, 4, 9};
+    map->granule_bits = mt_next.is_libc ? MT_LIBC_SPACING_BITS : 4;
+    map->min_size = mt_next.is_libc ? 0 : 9;
+    map->size_span = (UINT64_MAX >> MT_CELL_SIZE_SHIFT) - map->min_size;
     if (!mt_load(&table)) {
-        mt_store(&control->granule_bits, map->granule_bits);
+        mt_store(&control->granule_bits, (uint32_t)map->granule_bits);
         map_once(control);
     }
     map->table = mt_load(&table);
@@ -63,12 +65,12 @@ static uint64_t take_page(struct mt_young_table *young, uint64_t key) {
     uint32_t limit = mt_load(&young->page_limit);
     if (mt_load(&young->pages_taken) >= limit)
         return 0;
-    uint32_t index = mt_add(&young->pages_taken, 1) - 1;
-    return index < limit ? key << MT_ENTRY_SHIFT | index % MT_YOUNG_PAGES : 0;
+    uint32_t index = mt_add(&young->pages_taken, 1);
+    return index <= limit ? key << MT_ENTRY_SHIFT | index % MT_YOUNG_PAGES * MT_YOUNG_CELLS : 0;
 }
 
 uint64_t *mt_find_cell(const struct mt_young_map *map, const void *disguised, bool adds) {
-    uint64_t granule = ~(uintptr_t)disguised >> map->granule_bits, key = granule / MT_YOUNG_CELLS + 1;
+    uint64_t granule = ~(uintptr_t)disguised >> map->granule_bits, key = granule / MT_YOUNG_CELLS;
     uint64_t step = key * 0x9e3779b97f4a7c15ULL >> 40 | 1, spare = 0;
     for (size_t probe = 0, index = mt_first_entry(key); probe < MAX_PROBES; probe++, index += step) {
         uint64_t *place = &map->table->directory[index % MT_YOUNG_ENTRIES], entry = mt_load(place);
@@ -80,7 +82,7 @@ uint64_t *mt_find_cell(const struct mt_young_map *map, const void *disguised, bo
                 entry = spare;
         }
         if (entry >> MT_ENTRY_SHIFT == key)
-            return mt_cell_in(map, entry, granule);
+            return &map->table->cells[entry % (1 << MT_ENTRY_SHIFT) ^ granule % MT_YOUNG_CELLS];
     }
     return NULL;
 }

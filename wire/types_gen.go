@@ -165,7 +165,7 @@ type (
 		PageLimit  uint32
 		Padding    [1021]uint32
 		Directory  [32768]uint64
-		Pages      [16384][512]uint64
+		Cells      [8388608]uint64
 	}
 	Slot struct {
 		Ring    Ring
@@ -297,7 +297,7 @@ const (
 	YoungTables                    = 0x400
 	YoungPages                     = 0x4000
 	YoungCells                     = 0x200
-	EntryShift                     = 0x10
+	EntryShift                     = 0x17
 	YoungOpen                      = 0x1
 	YoungHold                      = 0x2
 	EpochShift                     = 0x20

@@ -405,9 +405,9 @@ enum {
     MT_YOUNG_PAGES = 16384,
     MT_YOUNG_CELLS = MT_PAGE / 8,
     MT_YOUNG_ENTRIES = 2 * MT_YOUNG_PAGES,
-    /* An entry of the directory has a page's index below this bit. Above it is the number of the page's first granule,
-     * divided by MT_YOUNG_CELLS, plus one. */
-    MT_ENTRY_SHIFT = 16,
+    /* Below this bit, an entry of the directory has the index of a page's first cell. Above it is the number of that
+     * cell's granule, divided by MT_YOUNG_CELLS. The first page is never taken, so a free entry leads to no block. */
+    MT_ENTRY_SHIFT = 23,
 
     /* The fields of the state: a flag, how many holds keep the table from being opened, and the epoch. */
     MT_YOUNG_OPEN = 1,
@@ -444,7 +444,7 @@ struct mt_young_table {
     uint32_t padding[MT_PAGE / 4 - 3];
     /* An open-addressed hash table, whose free entries are 0. */
     uint64_t directory[MT_YOUNG_ENTRIES];
-    uint64_t pages[MT_YOUNG_PAGES][MT_YOUNG_CELLS];
+    uint64_t cells[MT_YOUNG_PAGES * MT_YOUNG_CELLS];
 };
 
 struct mt_slot {
@@ -586,6 +586,7 @@ enum {
 };
 
 _Static_assert(sizeof(struct mt_ring) == 256, "each side of a ring has cache lines of its own");
+_Static_assert(MT_YOUNG_PAGES *MT_YOUNG_CELLS == 1 << MT_ENTRY_SHIFT, "an entry can lead only to a cell");
 _Static_assert(sizeof(struct mt_young_table) % MT_PAGE == 0, "young tables start on pages");
 _Static_assert(MT_MAX_STRETCH <= 1 << (MT_CELL_SIZE_SHIFT - MT_TALLY_BYTES_SHIFT), "a stretch's bytes fit a tally");
 _Static_assert(sizeof(struct mt_slot) <= MT_PAGE, "a slot's control words fit its first page");

@@ -43,7 +43,7 @@ func (t *YoungTable) Blocks(granuleBits uint32) iter.Seq2[uint64, Cell] {
 	return func(yield func(uint64, Cell) bool) {
 		const lowBits = 1<<CellAddressBits - 1
 		for _, entry := range t.entries() {
-			first, page := (entry>>EntryShift-1)*YoungCells, &t.Pages[entry%YoungPages]
+			first, page := entry>>EntryShift*YoungCells, t.Cells[entry%(1<<EntryShift)&^(YoungCells-1):][:YoungCells]
 			for i := range page {
 				// Other threads may still be changing cells, but each change is a store of one word.
 				cell := atomic.LoadUint64(&page[i])
@@ -66,5 +66,5 @@ func (t *YoungTable) entries() (entries []uint64) {
 	return entries
 }
 
-// Taken returns how many pages may have been written in this epoch.
-func (t *YoungTable) Taken() uint32 { return min(atomic.LoadUint32(&t.PagesTaken), YoungPages) }
+// Taken returns the index of the last page that may have been written in this epoch.
+func (t *YoungTable) Taken() uint32 { return min(atomic.LoadUint32(&t.PagesTaken), YoungPages-1) }

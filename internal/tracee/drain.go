@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// A busy process is drained when a ring is a quarter full, and in any case after busySleep. If it had no records
+	// A busy process is drained when a ring is half full, and in any case after busySleep. If it had no records
 	// then, the collector sleeps until a writer has filled half a lease or the timeline needs a point, which is ever
 	// more rarely. So an idle program costs next to nothing.
-	busyWakeWords = wire.RingWords / 4
+	busyWakeWords = wire.RingWords / 2
 	idleWakeWords = wire.LeaseWords / 2
 	busySleep     = 100 * time.Millisecond
 	// trimWords is how much of a ring may stay resident when its thread is idle.

@@ -88,7 +88,7 @@ func (y *youngTable) isIdle() bool {
 }
 
 func (y *youngTable) pageLimit() uint32 {
-	return uint32(min(basePages+pagesPerRing*len(y.rings.rings), wire.YoungPages))
+	return uint32(min(basePages+pagesPerRing*len(y.rings.rings), wire.YoungPages-1))
 }
 
 // setLimit leaves the word alone if it can, since the writers read it.

@@ -57,7 +57,7 @@ func (t *Table) Discard() bool {
 func (t *Table) Reset(keepsPages bool) {
 	if keepsPages || !t.Discard() {
 		clear(t.Directory[:])
-		clear(t.Pages[:t.Taken()])
+		clear(t.Cells[:(t.Taken()+1)*wire.YoungCells])
 	}
 	atomic.StoreUint32(&t.PagesTaken, 0)
 	atomic.StoreUint32(&t.BooksTaken, 0)
