@@ -11,8 +11,8 @@ enum {
     FILLS_TO_GROW = 2,
     /* Every cache may grow to this many slots, which take 28 KiB with their lines. */
     FREE_SLOTS = 512,
-    /* Beyond that, all threads together may have this many, which take 56 MiB. */
-    SHARED_SLOTS = 1 << 20,
+    /* Beyond that, all threads together may have this many, which take 28 MiB. */
+    SHARED_SLOTS = 1 << 19,
 };
 
 _Static_assert(!(MT_MAX_CACHE_SLOTS & (MT_MAX_CACHE_SLOTS - 1)), "the table's size is a power of two");
