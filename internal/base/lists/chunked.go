@@ -1,7 +1,8 @@
 package lists
 
-// chunkLength makes a chunk of most structs fill one of the allocator's size classes.
-const chunkLength = 128
+// chunkLength makes a chunk of most structs fill one of the allocator's size classes. It is small because every
+// process has a first chunk of each list.
+const chunkLength = 32
 
 // A Chunked is a list that grows without copying: its items never move, and it leaves no garbage. The zero value is
 // empty. A copy is a view of the items so far, which another goroutine may read while the original grows.

@@ -55,7 +55,7 @@ type tier struct {
 	// The next sweep is due when the count of pages reaches sweepAt.
 	pages, sweepAt int
 	// outgrown keeps one discarded array of entries for each capacity, because the next page to grow will need it.
-	outgrown [granules/4 + 1][]entry
+	outgrown [][]entry
 }
 
 // A Table is the live blocks of one process. It is not safe for concurrent use, but its forks are independent of it.
@@ -248,6 +248,9 @@ func (t *tier) grow(p *page, granule uint64) {
 		capacity = min(max(length*granules/int(granule), length+4), 8*length)
 	}
 	capacity = min((capacity+3)&^3, granules)
+	if t.outgrown == nil {
+		t.outgrown = make([][]entry, granules/4+1)
+	}
 	grown := t.outgrown[capacity/4]
 	t.outgrown[capacity/4] = nil
 	if grown == nil {
