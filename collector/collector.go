@@ -27,7 +27,7 @@ import (
 
 // Config is what a collector is made from.
 type Config struct {
-	// Tracee applies to every process. New fills in its Watcher, Heartbeat and Lookout.
+	// Tracee applies to every process. New fills in its Watcher, Heartbeat, Lookout and Ended.
 	Tracee tracee.Config
 	// Seed is the sampler's. Zero asks for a random one.
 	Seed uint64
@@ -55,8 +55,10 @@ type Collector struct {
 	id         uint64
 	socketPath string
 	sockets    []*unixsock.Listener
-	accepting  sync.WaitGroup
-	closing    atomic.Bool
+
+	acceptMu  sync.Mutex // Guards the start of closing, and the count of every socket's acceptors.
+	accepting sync.WaitGroup
+	closing   atomic.Bool
 
 	mu sync.Mutex // Guards the fields below, and those of the listener and of every Tree.
 	// running holds the newest tracee of each pid that has not ended.
@@ -87,7 +89,8 @@ func New(config Config) (*Collector, error) {
 	c := &Collector{config: config, token: [4]uint64(random[:]), id: random[5], running: map[int]member{}}
 	c.token[0] >>= rootShift
 	c.config.Seed = cmp.Or(config.Seed, random[4])
-	c.config.Tracee.Watcher, c.config.Tracee.Lookout = watcher, &tracee.Lookout{}
+	c.config.Tracee.Watcher = watcher
+	c.config.Tracee.Lookout, c.config.Tracee.Ended = &tracee.Lookout{}, &tracee.Ended{}
 	c.config.Tracee.Heartbeat = shm.NewHeartbeat(fmt.Sprintf("%s%016x", HeartbeatPrefix, c.id))
 	return c, nil
 }

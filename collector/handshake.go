@@ -15,28 +15,29 @@ import (
 	"memtrack/wire"
 )
 
-// accept answers at once if the hello has arrived. Otherwise a goroutine waits for it, so that a silent client holds
-// nobody up.
-func (c *Collector) accept(conn *unixsock.Conn) {
+// accept answers at once if the hello has arrived. It returns nil, or what is left to do and must hold no other client
+// up: to wait for a slow hello, and to follow the program.
+func (c *Collector) accept(conn *unixsock.Conn) (follow func()) {
 	c.config.Tracee.Heartbeat.Beat()
 	uid, pid, err := conn.Peer()
 	if err != nil {
 		conn.Close()
-		return
+		return nil
 	}
 	peer := &client{conn: conn, uid: uid, pid: pid}
 	if peer.readHello(time.Time{}) == nil {
-		c.answer(peer)
-		return
+		return c.answer(peer)
 	}
-	go func() {
+	return func() {
 		peer.timedOut = os.IsTimeout(peer.readHello(time.Now().Add(handshakeTimeout)))
-		c.answer(peer)
-	}()
+		if follow := c.answer(peer); follow != nil {
+			follow()
+		}
+	}
 }
 
 // answer deals with whatever a client has sent. Only the allowed users can fail the run with a bad hello.
-func (c *Collector) answer(peer *client) {
+func (c *Collector) answer(peer *client) (follow func()) {
 	allowed := peer.uid == uint32(os.Geteuid()) || slices.Contains(c.config.AllowUIDs, peer.uid)
 	switch {
 	case peer.hasMagic(QueryMagic):
@@ -56,20 +57,21 @@ func (c *Collector) answer(peer *client) {
 		}
 		peer.conn.Close()
 	default:
-		c.admit(peer, allowed)
+		return c.admit(peer, allowed)
 	}
+	return nil
 }
 
 // admit gives a program its shared memory. The program is added to its tree before it gets the welcome, so that the run
 // cannot end without it.
-func (c *Collector) admit(peer *client, allowed bool) {
+func (c *Collector) admit(peer *client, allowed bool) (follow func()) {
 	var slot *shm.Slot
 	heartbeat, err := c.config.Tracee.Heartbeat.Segment(peer.hello.Segments != 0)
-	if err == nil && proc.IsShortOfDescriptors() {
-		err = errors.New("spare descriptors for it")
-	}
 	if err == nil {
 		slot, err = shm.NewRegion(peer.hello.Segments != 0, peer.uid)
+	}
+	if err == nil && proc.IsShortOfDescriptors(slot.Region().Descriptor, 0) {
+		err = errors.New("spare descriptors for it")
 	}
 	admitted, refusal := c.enroll(peer, allowed, slot, err)
 	if refusal != wire.Accepted {
@@ -77,7 +79,7 @@ func (c *Collector) admit(peer *client, allowed bool) {
 			slot.Close(false)
 		}
 		Refuse(peer.conn, refusal, c.gateFor(peer))
-		return
+		return nil
 	}
 	c.config.Tracee.Accesses.Attach(peer.pid)
 	c.config.Tracee.Admit(admitted.tracee.ID)
@@ -88,10 +90,14 @@ func (c *Collector) admit(peer *client, allowed bool) {
 		welcome.MustWait = 1
 	}
 	c.prepareLaunches(peer.pid, welcome, &slot.Process)
+	hasRoom := !proc.IsShortOfDescriptors(region.Descriptor, tracee.LeisureDescriptors)
+	if hasRoom && peer.pid == int(peer.hello.PID) && c.listener == nil {
+		admitted.tracee.AllowLeisure()
+	}
 	descriptors := slices.DeleteFunc([]int{region.Descriptor, heartbeat.Descriptor}, func(fd int) bool { return fd < 0 })
 	// If this fails, what the program sends next tells whether it gave up or was killed.
 	_ = peer.conn.Send(wire.Bytes(welcome), descriptors...)
-	go finishHandshake(peer, admitted, slot)
+	return func() { finishHandshake(peer, admitted, slot) }
 }
 
 // enroll adds a program to its tree, or returns why it is refused. memoryErr says why there is no slot for it.
@@ -160,6 +166,7 @@ func (c *Collector) welcomeFor(peer *client) *wire.Welcome {
 
 // finishHandshake waits for the program's last message, and then becomes the tracee's goroutine.
 func finishHandshake(peer *client, m member, slot *shm.Slot) {
+	m.tracee.AwaitWork()
 	files, gaveUp, err := peer.readFiles()
 	gaveUp = gaveUp || err == nil && atomic.LoadUint32(&slot.Process.State) == wire.StateUnclaimed
 	if gaveUp {

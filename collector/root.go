@@ -39,7 +39,9 @@ func (c *Collector) ServeRoot(conn *unixsock.Conn, pid int, end func(run *model.
 	tree.holdsRoot = true
 	done := tree.endWithRoot(func(status int) int { return end(tree.Conclude(nil), status) })
 	c.mu.Unlock()
-	c.accept(conn)
+	if follow := c.accept(conn); follow != nil {
+		go follow()
+	}
 	<-done
 	return nil
 }

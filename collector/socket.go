@@ -6,16 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"memtrack/internal/platform/exhaustion"
 	"memtrack/internal/platform/unixsock"
 )
-
-// acceptRetry is the pause after a failure to accept, as when descriptors have run out.
-const acceptRetry = 50 * time.Millisecond
 
 // RunValue returns the value of MEMTRACK_RUN, by which a process finds this collector.
 func (c *Collector) RunValue() string { return c.runValue(0) }
@@ -107,35 +103,16 @@ func (c *Collector) serve(name string) error {
 		exhaustion.NoteSocket(name)
 	}
 	c.sockets = append(c.sockets, socket)
-	c.accepting.Go(func() { c.acceptAll(socket) })
+	(&acceptors{collector: c, socket: socket}).start()
 	return nil
-}
-
-func (c *Collector) acceptAll(socket *unixsock.Listener) {
-	for failing := false; ; {
-		conn, err := socket.Accept()
-		switch {
-		case errors.Is(err, os.ErrClosed):
-			return
-		case err == nil:
-			c.accept(conn)
-		default:
-			// The program will give up waiting, and nothing else would show that it ran unchecked.
-			if !failing {
-				c.fail(err.Error() + "; raise the collector's limits")
-			}
-			if c.closing.Load() {
-				return
-			}
-			time.Sleep(acceptRetry)
-		}
-		failing = err != nil
-	}
 }
 
 // closeSockets returns once the connections that were already waiting have been answered.
 func (c *Collector) closeSockets() {
-	if c.closing.Swap(true) {
+	c.acceptMu.Lock()
+	wasClosing := c.closing.Swap(true)
+	c.acceptMu.Unlock()
+	if wasClosing {
 		return
 	}
 	for _, socket := range c.sockets {

@@ -216,6 +216,7 @@ func (t *Tree) HasStragglers() bool {
 func (t *Tree) awaitStragglers() {
 	defer t.judgeLaunches(math.MaxUint64)
 	for deadline := time.Now().Add(tracee.GracePeriod); time.Now().Before(deadline) && t.HasStragglers(); {
+		t.collector.config.Tracee.Ended.Wake()
 		select {
 		case <-t.changed:
 		case <-time.After(tracee.PollInterval):

@@ -40,6 +40,7 @@ type Config struct {
 	Watcher   *proc.Watcher
 	Heartbeat *shm.Heartbeat
 	Lookout   *Lookout
+	Ended     *Ended
 	// Print shows the judged run of a process that has asked for a check before its exit.
 	Print func(*model.Run)
 

@@ -100,4 +100,6 @@ func (t *Tracee) sleep(doorbell uint32, active bool) bool {
 
 // followsClosely reports whether each process needs its tracee even while it writes no records, as for its size at each
 // point of a timeline that somebody will look at.
-func (c *Config) followsClosely() bool { return c.KeepProfiles || c.Recorder != nil || c.Accesses != nil }
+func (c *Config) followsClosely() bool {
+	return c.KeepProfiles || c.Recorder != nil || c.Accesses != nil
+}

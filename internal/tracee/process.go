@@ -146,8 +146,8 @@ func (p *process) residentBytes() uint64 {
 	return proc.ResidentSize(p.pid)
 }
 
-// watch sets gone when the process ends. reported is closed once the tracee has reported.
-func (p *process) watch(watcher *proc.Watcher, reported <-chan struct{}) *proc.Watch {
+// watch calls ended when the process ends. reported is closed once the tracee has reported.
+func (p *process) watch(watcher *proc.Watcher, reported <-chan struct{}, ended func()) *proc.Watch {
 	mem := p.files.Mem
 	// The watcher polls this where the kernel will not tell of the end.
 	isAlive := func() bool {
@@ -165,7 +165,7 @@ func (p *process) watch(watcher *proc.Watcher, reported <-chan struct{}) *proc.W
 			return state == wire.StateRunning || state == wire.StateExiting
 		}
 	}
-	return watcher.Watch(p.pid, isAlive, func() { p.signal(&p.gone) })
+	return watcher.Watch(p.pid, isAlive, ended)
 }
 
 // mayReuseMemory reports whether the process is sure not to touch its shared memory again. The end of one that the

@@ -26,6 +26,8 @@ type Tracee struct {
 	tree    Tree
 	// held is set for a root that waits at its exit for the collector to decide its status.
 	held bool
+	// hasLeisure is set if work that the process does not wait for may be put off.
+	hasLeisure bool
 	// reported is closed once the tree has the outcome.
 	reported chan struct{}
 	mailbox  mailbox
@@ -114,7 +116,7 @@ func (t *Tracee) start() {
 	p.libc = libc.Of(&p.layout)
 	t.program.ledger = t.ledger
 	t.rings.start(t.ledger)
-	t.watch = p.watch(t.config.Watcher, t.reported)
+	t.startWatch()
 	t.analyzer = &analyzer{config: t.config, id: t.ID, process: p, program: t.program, rings: t.rings, ledger: t.ledger}
 	t.profiler = newProfiler(t.analyzer)
 	t.recorder = newRecorder(t.analyzer, t.profiler)

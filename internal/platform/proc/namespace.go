@@ -20,21 +20,19 @@ func Misses() uint64 { return misses.Load() }
 // spareDescriptors are left for scans, symbols and reports.
 const spareDescriptors = 24
 
-// IsShortOfDescriptors reports whether this process is so near its limit that it should keep no more open.
-func IsShortOfDescriptors() bool {
-	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
-	if err != nil {
-		return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
+// IsShortOfDescriptors reports whether this process is so near its limit that it should not keep so many more open. The
+// kernel hands out the lowest free number, so it goes by the newest descriptor, or opens one if that is None.
+func IsShortOfDescriptors(newest, more int) bool {
+	if newest == None {
+		var err error
+		newest, err = unix.Eventfd(0, unix.EFD_CLOEXEC)
+		if err != nil {
+			return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
+		}
+		_ = unix.Close(newest)
 	}
-	_ = unix.Close(fd)
-	return LeavesFewDescriptors(fd)
-}
-
-// LeavesFewDescriptors is [IsShortOfDescriptors] for a caller that has just opened one. The kernel hands out the lowest
-// free number.
-func LeavesFewDescriptors(fd int) bool {
 	var limit unix.Rlimit
-	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(fd+spareDescriptors) >= limit.Cur
+	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(newest+more+spareDescriptors) >= limit.Cur
 }
 
 // readEntry reads a thread's file in /proc, which must be one that is never empty. If the file exists but yields no

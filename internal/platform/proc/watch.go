@@ -3,14 +3,14 @@ package proc
 import (
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
+	"math"
 	"sync"
-	"syscall"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/sleep"
 )
 
 // pollInterval is how often a process is checked if no pidfd can signal its end.
@@ -42,35 +42,19 @@ func NewWatcher() (*Watcher, error) {
 		return nil, fmt.Errorf("watch processes: %w", err)
 	}
 	w := &Watcher{epoll: epoll, watches: map[int32]*Watch{}}
-	// Go's poller takes only a descriptor that does not block.
-	_ = unix.SetNonblock(epoll, true)
-	file, err := os.NewFile(uintptr(epoll), "epoll").SyscallConn()
-	if err != nil {
-		return nil, fmt.Errorf("watch processes: %w", err)
-	}
-	go w.dispatch(file)
+	go w.dispatch()
 	return w, nil
 }
 
-// dispatch waits in Go's poller. While nobody does, the runtime starts a thread to look there whenever another sleeps.
-func (w *Watcher) dispatch(file syscall.RawConn) {
+func (w *Watcher) dispatch() {
 	events := make([]unix.EpollEvent, 16)
-	fireReady := func(timeout int) (isDrained bool) {
-		n, err := unix.EpollWait(w.epoll, events, timeout)
-		for _, event := range events[:max(n, 0)] {
-			w.fire(event.Fd)
-		}
-		return err == nil && n < len(events)
-	}
-	_ = file.Read(func(uintptr) bool {
-		for !fireReady(0) {
-		}
-		return false
-	})
-	// The poller has refused the descriptor.
 	for {
-		fireReady(-1)
-		runtime.KeepAlive(file)
+		const noTimeout = math.MaxUint32
+		n, errno := sleep.Syscall(unix.SYS_EPOLL_PWAIT, uintptr(w.epoll), uintptr(unsafe.Pointer(&events[0])),
+			uintptr(len(events)), noTimeout, 0)
+		for i := 0; errno == 0 && i < int(n); i++ {
+			w.fire(events[i].Fd)
+		}
 	}
 }
 
@@ -88,7 +72,7 @@ func (w *Watcher) fire(key int32) {
 // pidfd for it, alive is polled instead.
 func (w *Watcher) Watch(pid int, alive func() bool, ended func()) *Watch {
 	pidfd, err := unix.PidfdOpen(pid, 0)
-	if err == nil && LeavesFewDescriptors(pidfd + 1) {
+	if err == nil && IsShortOfDescriptors(pidfd, 1) {
 		_ = unix.Close(pidfd)
 		err = unix.EMFILE
 	}

@@ -8,7 +8,10 @@ package sleep
 import "C"
 
 import (
+	"math"
+	"sync"
 	"syscall"
+	"time"
 	_ "unsafe" // For go:linkname.
 )
 
@@ -20,10 +23,15 @@ func entersyscallblock()
 //go:linkname exitsyscall runtime.exitsyscall
 func exitsyscall()
 
+// keepPollerBusy sets a timer that a thread will wait for in the runtime's poller. While none waits there, the runtime
+// wakes one to look whenever the last P is given up.
+var keepPollerBusy = sync.OnceFunc(func() { time.AfterFunc(math.MaxInt64, func() {}) })
+
 // Syscall is [syscall.Syscall6], but it gives the caller's P up at once.
 //
 //go:uintptrescapes
 func Syscall(number, a1, a2, a3, a4, a5 uintptr) (uintptr, syscall.Errno) {
+	keepPollerBusy()
 	return withoutP(number, a1, a2, a3, a4, a5)
 }
 

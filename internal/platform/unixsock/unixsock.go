@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -23,6 +24,8 @@ const MaxPath = 107
 type Listener struct {
 	fd   int
 	name string
+	// accepting counts the calls of Accept that are under way.
+	accepting atomic.Int32
 }
 
 // Listen binds a path, or an abstract name if it starts with "@". Anyone may connect: the caller checks its peers.
@@ -42,7 +45,7 @@ func Listen(name string) (*Listener, error) {
 		_ = unix.Close(fd)
 		return nil, err
 	}
-	return &Listener{fd, name}, nil
+	return &Listener{fd: fd, name: name}, nil
 }
 
 // Answers reports whether something listens on a path.
@@ -57,6 +60,8 @@ func Answers(path string) bool {
 
 // Accept waits for a connection. After Close it returns [os.ErrClosed].
 func (l *Listener) Accept() (*Conn, error) {
+	l.accepting.Add(1)
+	defer l.accepting.Add(-1)
 	for {
 		fd, errno := sleep.Syscall(unix.SYS_ACCEPT4, uintptr(l.fd), 0, 0, unix.SOCK_CLOEXEC, 0)
 		switch errno {
@@ -73,10 +78,13 @@ func (l *Listener) Accept() (*Conn, error) {
 
 // Close refuses further connections, and removes the socket's file. Accept still returns those that are waiting.
 func (l *Listener) Close() {
-	// gVisor cannot shut a listening socket down. There a last connection wakes Accept, which then waits no more.
+	// gVisor cannot shut a listening socket down. There a connection wakes each Accept, which then waits no more.
 	if unix.Shutdown(l.fd, unix.SHUT_RD) != nil {
 		_ = unix.SetNonblock(l.fd, true)
-		Answers(l.name)
+		for tries := 0; l.accepting.Load() > 0 && tries < 1000; tries++ {
+			Answers(l.name)
+			time.Sleep(time.Millisecond)
+		}
 	}
 	if !strings.HasPrefix(l.name, "@") {
 		_ = unix.Unlink(l.name)
