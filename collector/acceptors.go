@@ -52,11 +52,13 @@ func (a *acceptors) leave() {
 	a.collector.accepting.Done()
 }
 
+// rejoin refuses in a listener, which is to keep nothing of the processes that have ended.
 func (a *acceptors) rejoin() bool {
 	c := a.collector
 	c.acceptMu.Lock()
 	defer c.acceptMu.Unlock()
-	if c.closing.Load() || a.count >= maxAcceptors || proc.IsShortOfDescriptors(0, tracee.LeisureDescriptors) {
+	hasRoom := a.count < maxAcceptors && !proc.IsShortOfDescriptors(0, tracee.LeisureDescriptors)
+	if c.closing.Load() || c.listener != nil || !hasRoom {
 		return false
 	}
 	a.count++
