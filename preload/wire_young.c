@@ -13,12 +13,11 @@ enum { MAX_PROBES = 64 };
 
 static struct mt_young_table *table;
 
-/* Under a tight limit on address space, the table would take what the program may need. */
+/* Under a limit on address space, the table would take what the program may need. */
 static bool may_map(void) {
-    const rlim_t ample = 64 * sizeof *table;
     struct rlimit limit = {0, 0};
     return !mt_load(&mt_may_be_sandboxed) && mt_syscall(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) == 0 &&
-           limit.rlim_cur >= ample;
+           limit.rlim_cur == RLIM_INFINITY;
 }
 
 static void map_once(struct mt_young_control *control) {

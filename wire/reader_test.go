@@ -81,7 +81,7 @@ func TestARingWraps(t *testing.T) {
 func TestDamageIsAnError(t *testing.T) {
 	for name, damage := range map[string]func(*wiretest.Ring){
 		"zeroed record":         func(r *wiretest.Ring) { r.Words[0] = 0 },
-		"unknown type":          func(r *wiretest.Ring) { r.Words[0] |= 1<<wire.TypeBits - 1 },
+		"unknown type":          func(r *wiretest.Ring) { r.Words[0] &^= 1<<wire.TypeBits - 1 },
 		"length past the head":  func(r *wiretest.Ring) { r.Words[0] += 1 << wire.TypeBits },
 		"half a record":         func(r *wiretest.Ring) { r.Control.Head-- },
 		"head beyond the ring":  func(r *wiretest.Ring) { r.Control.Head = wire.RingWords + 1 },

@@ -38,21 +38,34 @@ func (c Cell) Ordinal(first uint64) uint64 {
 	return first + (uint64(c>>CellAddressBits)-first)%(1<<CellOrdinalBits)
 }
 
-// Blocks yields the address and the cell of each block in the table, in the order of the addresses.
-func (t *YoungTable) Blocks(granuleBits uint32) iter.Seq2[uint64, Cell] {
+// A YoungPage has the cells of one range of the heap.
+type YoungPage struct {
+	cells        *[YoungCells]uint64
+	firstGranule uint64
+	granuleBits  uint32
+}
+
+// Blocks yields the address and the cell of each block, in the order of the addresses.
+func (p YoungPage) Blocks() iter.Seq2[uint64, Cell] {
 	return func(yield func(uint64, Cell) bool) {
 		const lowBits = 1<<CellAddressBits - 1
-		for _, entry := range t.entries() {
-			first, page := entry>>EntryShift*YoungCells, t.Cells[entry%(1<<EntryShift)&^(YoungCells-1):][:YoungCells]
-			for i := range page {
-				// Other threads may still be changing cells, but each change is a store of one word.
-				cell := atomic.LoadUint64(&page[i])
-				if cell != 0 && !yield((first+uint64(i))<<(granuleBits%64)|cell&lowBits, Cell(cell)) {
-					return
-				}
+		for i := range p.cells {
+			// Other threads may still be changing cells, but each change is a store of one word.
+			cell := atomic.LoadUint64(&p.cells[i])
+			if cell != 0 && !yield((p.firstGranule+uint64(i))<<(p.granuleBits%64)|cell&lowBits, Cell(cell)) {
+				return
 			}
 		}
 	}
+}
+
+// Pages returns those in the directory, in the order of their addresses.
+func (t *YoungTable) Pages(granuleBits uint32) (pages []YoungPage) {
+	for _, entry := range t.entries() {
+		cells := t.Cells[entry%(1<<EntryShift)&^(YoungCells-1):]
+		pages = append(pages, YoungPage{(*[YoungCells]uint64)(cells), entry >> EntryShift * YoungCells, granuleBits})
+	}
+	return pages
 }
 
 // entries returns the directory's entries, sorted.

@@ -143,11 +143,11 @@ func (s *RingSink) endBlock(block heap.Block, temporary bool) {
 
 // endRealloc ends a realloc that has recorded no new block. If it has an address, the call failed and the old block is
 // still live.
-func (s *RingSink) endRealloc(sequence, address uint64, body *wire.Body) (err error) {
+func (s *RingSink) endRealloc(sequence, address uint64, body *wire.Body) {
 	l := s.ledger
-	if cell := wire.Cell(body.Word()); cell != 0 && address != 0 {
-		s.resized, err = l.young.blockIn(address, cell)
-		s.resizedWasTemporary = wire.Tally(body.Word()).IsTemporary()
+	cell, tally := wire.Cell(body.Word()), wire.Tally(body.Word())
+	if cell != 0 {
+		s.resized, s.resizedWasTemporary = l.young.blockIn(address, cell), tally.IsTemporary()
 	}
 	if block := s.resized; address != 0 && block.Site != 0 {
 		l.pools.restore(&s.released, block.Address, block.Size)
@@ -157,7 +157,6 @@ func (s *RingSink) endRealloc(sequence, address uint64, body *wire.Body) (err er
 		}
 	}
 	s.resized.Site = 0
-	return err
 }
 
 const maxInvalidFrees = 20

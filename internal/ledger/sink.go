@@ -98,7 +98,8 @@ func (s *RingSink) applyRare(record wire.Record) error {
 			return err
 		}
 	case wire.RecordReallocEnd:
-		return s.endRealloc(record.Sequence, value, body)
+		s.endRealloc(record.Sequence, value, body)
+		return nil // Only a young block has a body.
 	case wire.RecordThread:
 		s.setThread(uint32(value))
 		if ordinal := body.Word(); ordinal != s.ordinal {

@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"fmt"
-
 	"memtrack/internal/model"
 	"memtrack/wire"
 )
@@ -57,7 +55,7 @@ func (s *RingSink) applyTallies(tallies []wire.Tally, areFolded bool) error {
 			amount.Add(young.early[tally.Ticket()])
 			young.early[tally.Ticket()] = amount
 		default:
-			return fmt.Errorf("%w: a tally has the unknown ticket %d", wire.ErrCorrupt, tally.Ticket())
+			return errUnknownTicket
 		}
 	}
 	return nil

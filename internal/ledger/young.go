@@ -2,17 +2,18 @@ package ledger
 
 import (
 	"fmt"
-	"iter"
 
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
 	"memtrack/wire"
 )
 
+var errUnknownTicket = fmt.Errorf("%w: a young block has an unknown ticket", wire.ErrCorrupt)
+
 // A YoungTable is the table in which a process keeps its young blocks; wire.h describes it.
 type YoungTable interface {
-	// Blocks yields the addresses and cells of a table that has been closed.
-	Blocks() iter.Seq2[uint64, wire.Cell]
+	// Pages returns those of a table that has been closed.
+	Pages() []wire.YoungPage
 	// IsResizing reports whether a thread has taken a young block out for a realloc that has not returned.
 	IsResizing() bool
 }
@@ -85,13 +86,17 @@ func (y *Young) issue(ticket, site uint32, ordinal uint64) {
 	}
 }
 
-func (y *Young) blockIn(address uint64, cell wire.Cell) (heap.Block, error) {
-	site := y.siteOf(cell.Ticket())
-	if site == 0 {
-		return heap.Block{}, fmt.Errorf("%w: a young block has the unknown ticket %d", wire.ErrCorrupt, cell.Ticket())
+// blockIn returns the block in a cell. Its site is 0 if the cell's ticket is unknown.
+func (y *Young) blockIn(address uint64, cell wire.Cell) heap.Block {
+	number := int(cell.Ticket() / wire.BookTickets)
+	if number >= len(y.books) || y.books[number] == nil {
+		return heap.Block{}
 	}
-	ordinal := cell.Ordinal(y.books[cell.Ticket()/wire.BookTickets].ordinal)
-	return heap.Block{Address: address, Size: cell.Size(), Ordinal: ordinal, Site: site}, nil
+	book := y.books[number]
+	return heap.Block{
+		Address: address, Size: cell.Size(), Ordinal: cell.Ordinal(book.ordinal),
+		Site: book.sites[cell.Ticket()%wire.BookTickets],
+	}
 }
 
 // Promote copies the blocks of a closed table to the live table, unless that has been done. Every record that was
@@ -101,23 +106,35 @@ func (y *Young) Promote() error {
 		return nil
 	}
 	y.isPending = false
-	for address, cell := range y.table.Blocks() {
-		block, err := y.blockIn(address, cell)
-		if err != nil {
+	blocks := make([]heap.Block, 0, wire.YoungCells)
+	for _, page := range y.table.Pages() {
+		blocks = blocks[:0]
+		for address, cell := range page.Blocks() {
+			blocks = append(blocks, y.blockIn(address, cell))
+		}
+		if err := y.promote(blocks); err != nil {
 			return err
 		}
-		y.promote(block)
 	}
 	return nil
 }
 
-// promote replaces any block at the same address, whose free was never seen.
-func (y *Young) promote(b heap.Block) {
-	l := y.ledger
-	if size, site := l.table.Add(b.Address, b.Size, b.Ordinal, b.Site, false); site > l.sites.first {
-		l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, false)
+// promote replaces any blocks at the same addresses, whose frees were never seen.
+func (y *Young) promote(blocks []heap.Block) error {
+	l, bytes := y.ledger, uint64(0)
+	for i := range blocks {
+		if blocks[i].Site == 0 {
+			return errUnknownTicket
+		}
+		bytes += blocks[i].Size
 	}
-	y.unpromoted.Add(negated(model.Amount{Bytes: b.Size, Blocks: 1}))
+	y.unpromoted.Add(negated(model.Amount{Bytes: bytes, Blocks: uint64(len(blocks))}))
+	l.table.AddSorted(blocks, func(size uint64, site uint32) {
+		if !l.sites.inherited(site) {
+			l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, false)
+		}
+	})
+	return nil
 }
 
 // applyPromotion applies a RecordPromote.
@@ -136,11 +153,10 @@ func (y *Young) applyPromotion(sequence, address uint64, body *wire.Body) error 
 		y.unpromoted.Add(model.Amount{Bytes: size, Blocks: 1})
 	}
 	if cell != 0 {
-		var err error
-		if block, err = y.blockIn(address, cell); err != nil {
+		block = y.blockIn(address, cell)
+		if err := y.promote([]heap.Block{block}); err != nil {
 			return err
 		}
-		y.promote(block)
 	}
 	l.forks.log(change{sequence, block})
 	return nil

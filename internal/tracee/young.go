@@ -2,7 +2,6 @@ package tracee
 
 import (
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -16,7 +15,7 @@ import (
 const (
 	// An epoch has a fixed cost and a cost for each page, so the next one begins only after the rings have had this many
 	// words. A short or quiet process never opens its table.
-	epochWords, epochWordsPerPage = wire.RingWords / 4, 64
+	epochWords, epochWordsPerPage = 3 * wire.RingWords / 4, 64
 	// A table may have this many pages, and so many more for each ring. A page covers 16 KiB of glibc's heap.
 	basePages, pagesPerRing = 2048, 128
 	// A table's memory is given back if the rings have had fewer than idleWords in an idlePeriod.
@@ -181,13 +180,13 @@ func (y *youngTable) checkState() error {
 	return nil
 }
 
-// Blocks implements [ledger.YoungTable]. A process's only writer needs no fence, since its own record leads here.
-func (y *youngTable) Blocks() iter.Seq2[uint64, wire.Cell] {
+// Pages implements [ledger.YoungTable]. A process's only writer needs no fence, since its own record leads here.
+func (y *youngTable) Pages() []wire.YoungPage {
 	if !y.isFenced && len(y.rings.rings) > 1 {
 		shm.FenceAll()
 	}
 	y.isFenced = true
-	return y.memory.Blocks(atomic.LoadUint32(&y.control.GranuleBits))
+	return y.memory.Pages(atomic.LoadUint32(&y.control.GranuleBits))
 }
 
 // IsResizing implements [ledger.YoungTable].

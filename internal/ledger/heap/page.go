@@ -26,6 +26,15 @@ type entry struct {
 	ordinalLow uint32
 }
 
+func newEntry(address, size, ordinal uint64, site uint32, ignored bool) entry {
+	ordinal = min(ordinal, maxOrdinal)
+	e := entry{min(size, MaxSize) | address%(1<<lowBits)<<lowShift | ordinal>>32<<ordinalFrom, site, uint32(ordinal)}
+	if ignored {
+		e.packed |= ignoredBit
+	}
+	return e
+}
+
 func (e entry) size() uint64 { return e.packed & MaxSize }
 func (e entry) low() uint64  { return e.packed >> lowShift % (1 << lowBits) }
 

@@ -97,11 +97,7 @@ func (t *Table) Add(address, size, ordinal uint64, site uint32, ignored bool) (o
 		tier = &t.large
 	}
 	t.addressBits |= address
-	ordinal = min(ordinal, maxOrdinal)
-	e := entry{min(size, MaxSize) | address%(1<<lowBits)<<lowShift | ordinal>>32<<ordinalFrom, site, uint32(ordinal)}
-	if ignored {
-		e.packed |= ignoredBit
-	}
+	e := newEntry(address, size, ordinal, site, ignored)
 	granule := address >> (tier.shift & 63)
 	p := tier.cached(granule)
 	if p == nil {

@@ -101,6 +101,18 @@ func TestTablesAndTheirForksAgreeWithPlainMaps(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"add": add, "add again": add,
+			"add sorted": func(t *rapid.T) {
+				m, address := pick(t), anyAddress.Draw(t, "address")
+				var blocks []Block
+				for _, size := range rapid.SliceOfN(rapid.SampledFrom([]uint64{1, 24, 500, 512}), 1, 20).Draw(t, "sizes") {
+					if len(m.overlapping(address, address+size)) == 0 {
+						blocks = append(blocks, Block{Address: address, Size: size, Ordinal: address % 1000, Site: 3})
+						m.blocks[address] = blocks[len(blocks)-1]
+					}
+					address += (size + 31) &^ 31
+				}
+				m.AddSorted(blocks, func(uint64, uint32) { t.Fatal("a block was replaced") })
+			},
 			"remove": func(t *rapid.T) {
 				m := pick(t)
 				for _, address := range append(slices.Sorted(maps.Keys(m.blocks)), anyAddress.Draw(t, "not a block")) {
