@@ -49,18 +49,27 @@ func (t *siteTable) seriesTotals() []seriesTotal {
 // tell accounts apart.
 func (t *siteTable) levels(passes func(context) bool) iter.Seq[trend.Level] {
 	return func(yield func(trend.Level) bool) {
-		t.totals = append(t.totals[:0], make([]uint64, t.list.Len())...)
-		for i := range uint32(t.list.Len()) {
-			if s := t.list.At(i); s.live().Bytes > 0 && passes(t.contextOf(s)) {
-				t.totals[s.series] += s.live().Bytes
-			}
-		}
+		t.updateTotals()
+		allPass := !slices.ContainsFunc(t.contexts, func(c context) bool { return !passes(c) })
 		for series, bytes := range t.totals {
-			if bytes > 0 && !yield(trend.Level{Series: uint32(series), Bytes: bytes}) {
+			isWanted := bytes > 0 && (allPass || passes(t.contextOf(t.list.At(uint32(series)))))
+			if isWanted && !yield(trend.Level{Series: uint32(series), Bytes: bytes}) {
 				return
 			}
 		}
 	}
+}
+
+// updateTotals visits only the sites that have changed, since most of a program's are idle at any time.
+func (t *siteTable) updateTotals() {
+	t.totals = append(t.totals, make([]uint64, t.list.Len()-len(t.totals))...)
+	for _, index := range t.changed {
+		s := t.list.At(index)
+		live := s.live().Bytes
+		t.totals[s.series] += live - s.inTotal
+		s.inTotal, s.isChanged = live, false
+	}
+	t.changed = t.changed[:0]
 }
 
 // A line stands for the stacks that allocate at one place in the source, in one loop and one pool.

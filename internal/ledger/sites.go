@@ -19,7 +19,10 @@ type site struct {
 	atPeak, atOwnPeak peakShare
 	account           int32
 	// series is the index of the first site that differs from this one only in its account. Growth is judged by series.
-	series    uint32
+	series uint32
+	// isChanged is set while the site is in [siteTable.changed]. inTotal is what it has added to its series' total.
+	isChanged bool
+	inTotal   uint64
 	temporary model.Amount
 	// key never changes, so [Sites] may read it on another goroutine.
 	key siteKey
@@ -88,8 +91,9 @@ type siteTable struct {
 	laterSeries    map[seriesKey]uint32
 	contexts       []context
 	contextNumbers map[context]int
-	// totals is the scratch space of levels.
-	totals []uint64
+	// totals has the live bytes of each series, but for what has happened to the sites whose indexes are in changed.
+	totals  []uint64
+	changed []uint32
 	// caseChanges only grows, so [Sites] may share it.
 	caseChanges []caseChange
 }
@@ -104,8 +108,16 @@ func newSiteTable() siteTable {
 }
 
 func (t *siteTable) inherited(number uint32) bool { return number < t.first }
-func (t *siteTable) get(number uint32) *site      { return t.list.At(number - t.first) }
 func (t *siteTable) contextOf(s *site) context    { return t.contexts[s.key.context()] }
+
+// get returns a site that the caller may change at once.
+func (t *siteTable) get(number uint32) *site {
+	s := t.list.At(number - t.first)
+	if !s.isChanged {
+		s.isChanged, t.changed = true, append(t.changed, number-t.first)
+	}
+	return s
+}
 
 // tagOf returns the tag of a malloc in a context.
 func (t *siteTable) tagOf(c context) siteKey {
