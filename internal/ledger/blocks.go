@@ -27,7 +27,7 @@ func (s *RingSink) allocate(record wire.Record) (err error) {
 	endsRealloc := s.resized.Site != 0
 	s.resized.Site = 0
 	s.ordinal++
-	s.newest, s.newestSite = s.ordinal, site
+	s.newest, s.newestSite = address, site
 	if !l.fast || word.Ignored() {
 		if endsRealloc {
 			l.pools.restore(&s.released, address, size)
@@ -108,8 +108,8 @@ func (s *RingSink) noteCaller(record wire.Record) {
 }
 
 // isTemporary reports whether the thread is freeing a block before it has allocated another.
-func (s *RingSink) isTemporary(ordinal uint64, site uint32) bool {
-	return ordinal == s.newest && site == s.newestSite
+func (s *RingSink) isTemporary(address, ordinal uint64, site uint32) bool {
+	return site == s.newestSite && (address == s.newest || s.newest == 0 && ordinal == s.ordinal)
 }
 
 // freeSlowly applies any free. It returns the block, whose site is 0 if none was live at the address.
@@ -123,7 +123,7 @@ func (s *RingSink) freeSlowly(record wire.Record) (block heap.Block, temporary b
 	}
 	l.table.Remove(address)
 	l.forks.log(change{record.Sequence, heap.Block{Address: address}})
-	temporary = s.isTemporary(block.Ordinal, block.Site)
+	temporary = s.isTemporary(address, block.Ordinal, block.Site)
 	s.endBlock(block, temporary)
 	return block, temporary
 }

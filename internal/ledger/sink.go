@@ -28,7 +28,8 @@ type RingSink struct {
 	ordinal uint64
 	// writer is that of the thread's changes of test case on this ring, or 0 if it has made none.
 	writer int32
-	// newest and newestSite are the ordinal and the site of the thread's latest block.
+	// newest is the address of the thread's latest block, or 0 if that was young. newestSite tells it from a later
+	// block at the same address, and is 0 if there is none.
 	newest     uint64
 	newestSite uint32
 	// caller is that of the ring's latest free.
@@ -62,7 +63,7 @@ func (s *RingSink) Apply(batch wire.Batch) {
 			s.noteCaller(record)
 			address := record.Value()
 			if size, ordinal, site := l.table.Remove(address); site > l.sites.first {
-				l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, s.isTemporary(ordinal, site))
+				l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, s.isTemporary(address, ordinal, site))
 			} else if site == 0 {
 				l.noteInvalidFree(s.caller, address, "")
 			}
@@ -103,7 +104,7 @@ func (s *RingSink) applyRare(record wire.Record) error {
 	case wire.RecordThread:
 		s.setThread(uint32(value))
 		if ordinal := body.Word(); ordinal != s.ordinal {
-			s.ordinal, s.newest = ordinal, 0
+			s.ordinal, s.newestSite = ordinal, 0
 		}
 	case wire.RecordActor:
 		l.threads.setActor(s.currentThread(), readName(body))
@@ -170,7 +171,7 @@ func (s *RingSink) setThread(number uint32) {
 		s.ledger.threads.detach(s.thread, s)
 	}
 	s.thread = s.ledger.threads.attach(number, s)
-	s.newest, s.writer = 0, 0
+	s.newestSite, s.writer = 0, 0
 }
 
 // currentThread returns the thread that writes the ring. The library names it in the ring's first record. If that

@@ -48,7 +48,7 @@ func (s *RingSink) applyTallies(tallies []wire.Tally, areFolded bool) error {
 			young.unpromoted.Add(amount)
 			young.allocations += amount.Blocks
 			s.ordinal += amount.Blocks
-			s.newest, s.newestSite, s.resized.Site = s.ordinal, site, 0
+			s.newest, s.newestSite, s.resized.Site = 0, site, 0
 		case tally.IsFree() && young.table != nil:
 			counters.removeFromTotals(amount.Bytes, amount.Blocks)
 			young.unpromoted.Add(negated(amount))

@@ -107,10 +107,9 @@ func (y *youngTable) overflows() bool {
 
 // isInUse reports whether a writer may still change a cell, or send what refers to a ticket of this epoch.
 func (y *youngTable) isInUse() bool {
-	return slices.ContainsFunc(y.rings.rings, func(r *ring) bool {
-		return atomic.LoadUint64(&r.slot.Ring.UsesTable)&wire.YoungOpen != 0 ||
-			atomic.LoadUint32(&r.slot.Ring.IsResizing) != 0
-	})
+	usesTable := func(r *ring) bool { return atomic.LoadUint64(&r.slot.Ring.UsesTable)&wire.YoungOpen != 0 }
+	// A realloc sets its mark before it stops using the table, so one that is missed by the first test meets the second.
+	return slices.ContainsFunc(y.rings.rings, usesTable) || y.IsResizing()
 }
 
 // open begins an epoch, unless the state changes meanwhile. The table is closed, promoted and not in use.
@@ -191,7 +190,8 @@ func (y *youngTable) Pages() []wire.YoungPage {
 
 // IsResizing implements [ledger.YoungTable].
 func (y *youngTable) IsResizing() bool {
-	return slices.ContainsFunc(y.rings.rings, func(r *ring) bool { return atomic.LoadUint32(&r.slot.Ring.IsResizing) != 0 })
+	isResizing := func(r *ring) bool { return atomic.LoadUint32(&r.slot.Ring.IsResizing) != 0 }
+	return slices.ContainsFunc(y.rings.rings, isResizing)
 }
 
 // release is for when the tracee ends. reuse is as for [shm.Table.Close].

@@ -52,6 +52,18 @@ func (r *Ring) AllocAt(sequence, address, size, stack uint64) {
 	r.Write(wire.RecordAlloc, sequence, address, size<<wire.SizeShift|stack)
 }
 
+// Tally publishes a tally.
+func (r *Ring) Tally(tally uint64) {
+	r.Words[r.head%wire.RingWords] = tally
+	r.head++
+	atomic.StoreUint64(&r.Control.Head, r.head)
+}
+
+// Tally returns the word of a tally.
+func Tally(ticket, flags, blocks, bytes uint64) uint64 {
+	return wire.RecordTally | blocks<<wire.TypeBits | flags | ticket<<wire.TallyTicketShift | bytes<<wire.TallyBytesShift
+}
+
 // Text returns the words that carry a text.
 func Text(text string) []uint64 {
 	words := []uint64{uint64(len(text))}

@@ -1,4 +1,4 @@
-// Four threads allocate flat out, long enough to take sequence numbers in batches, and swap blocks through shared
+// Four threads allocate flat out, long enough for their runs to overlap, and swap blocks through shared
 // cells, so that one address passes through many rings. Meanwhile one forks. In the end each holds a large block at the
 // same time.
 #include <pthread.h>

@@ -49,7 +49,8 @@ func (p program) header(key string) (values []string) {
 	return values
 }
 
-func (p program) build(t *testing.T, c, cxx string) (argv []string) {
+// build links the program with any further sources.
+func (p program) build(t *testing.T, c, cxx string, sources ...string) (argv []string) {
 	compiler := c
 	if strings.HasSuffix(p.source, ".cc") {
 		compiler = cxx
@@ -62,10 +63,12 @@ func (p program) build(t *testing.T, c, cxx string) (argv []string) {
 	if compiler == "clang++" {
 		flags = append(flags, "-std=c++17", "-fsized-deallocation") // These are the defaults of g++.
 	}
+	shared := slices.Concat(flags, []string{"-DPLUGIN", "-shared", "-fPIC"})
+	flags = append(flags, sources...)
 	if p.header("plugin") == nil {
 		return []string{rig.CompileWith(t, compiler, p.source, flags...)}
 	}
-	plugin := rig.CompileWith(t, compiler, p.source, slices.Concat(flags, []string{"-DPLUGIN", "-shared", "-fPIC"})...)
+	plugin := rig.CompileWith(t, compiler, p.source, shared...)
 	if p.header("linked") != nil {
 		return []string{rig.CompileWith(t, compiler, p.source, append(flags, "-Wl,--no-as-needed", plugin)...)}
 	}
@@ -121,6 +124,17 @@ func TestLeaks(t *testing.T) {
 			}
 		})
 	})
+}
+
+// Few of the programs allocate enough by themselves for their blocks to be young.
+func TestInABusyProcess(t *testing.T) {
+	testenv.Slow(t)
+	start := rig.Compile(t, "young/start_busy.c", "-c", "-fPIC")
+	for _, folder := range []string{"leaks", "behaviour"} {
+		each(t, folder, func(t *testing.T, p program) {
+			p.check(t, rig.Collect(t, p.build(t, "gcc", "g++", start)...).Run(t))
+		})
+	}
 }
 
 func TestLeaksWithClang(t *testing.T) {
