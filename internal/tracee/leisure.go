@@ -21,8 +21,8 @@ const (
 	LeisureDescriptors = 16 * maxEnded
 )
 
-// Ended holds the processes that have exited in good order, and whose tracees have not been woken yet. The zero value is
-// ready for concurrent use.
+// Ended holds the processes that have exited in good order, and whose tracees have not been woken yet. The zero value
+// is ready for concurrent use.
 type Ended struct {
 	mu        sync.Mutex // Guards the fields below.
 	processes []*process

@@ -86,7 +86,8 @@ func (l *Lookout) look() {
 // hasNews reports whether a drain could change the ledger. Any goroutine may call it while the tracee's own dozes.
 func (d *drainer) hasNews() bool {
 	hasBacklog := func(r *ring) bool { return r.reader.Backlog() > 0 }
-	return d.fault == "" && (atomic.LoadUint32(&d.process.control.NewRings) != 0 || slices.ContainsFunc(d.rings, hasBacklog))
+	hasNewRings := atomic.LoadUint32(&d.process.control.NewRings) != 0
+	return d.fault == "" && (hasNewRings || slices.ContainsFunc(d.rings, hasBacklog))
 }
 
 // sleep waits for work, and reports whether the process counts as active.
