@@ -58,8 +58,9 @@ MT_INLINE void *mt_clear_block(char *block, size_t offset, size_t size) {
 MT_INLINE void mt_prefetch_for_clearing(const char *block) {
     if (mt_unlikely(!mt_next.is_libc))
         return;
-    size_t bytes = mt_recycled_bytes(block);
-#pragma GCC unroll 4
-    for (size_t i = 1; i < MT_CLEAR_LINES; i++)
-        __builtin_prefetch(block + mt_piece_offset(i, MT_CLEAR_LINE, bytes));
+    size_t quarter = mt_recycled_bytes(block) / 4;
+    __builtin_prefetch(block + quarter);
+    __builtin_prefetch(block + 2 * quarter);
+    __builtin_prefetch(block + 3 * quarter);
+    __builtin_prefetch(block + 4 * quarter);
 }
