@@ -46,7 +46,7 @@ bool mt_follow_young_table(struct mt_thread_writer *writer) {
     struct mt_young_writer *young = &writer->young;
     mt_leave_table(writer);
     uint64_t state = mt_load(young->state);
-    if (state & MT_YOUNG_OPEN && !young->map.table && !mt_map_young_table(&young->map)) {
+    if (state & MT_YOUNG_OPEN && state != young->open_state && !mt_map_young_table(&young->map)) {
         mt_hold_young_table(1);
         state = mt_load(young->state) & ~(uint64_t)MT_YOUNG_OPEN;
     }

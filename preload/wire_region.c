@@ -108,11 +108,11 @@ struct mt_slot *mt_take_slot(size_t bytes, uint32_t *index, enum mt_flag *flag) 
     return slot;
 }
 
-struct mt_young_table *mt_map_table(uint32_t index) {
+struct mt_young_table *mt_map_table(uint32_t index, size_t bytes) {
     size_t offset =
         MT_REGION_HEADER_BYTES + (size_t)MT_MAX_SLOTS * MT_SLOT_BYTES + index * sizeof(struct mt_young_table);
-    struct mt_young_table *table = map_at(offset, sizeof *table, offset);
+    struct mt_young_table *table = map_at(offset, bytes, offset);
     if (table)
-        mt_list_own(table, sizeof *table);
+        mt_list_own(table, bytes);
     return table;
 }

@@ -16,8 +16,8 @@ uint32_t mt_new_generation(void);
 /* Takes a free slot and maps its first `bytes`. If it fails, it returns NULL and *flag says why. */
 struct mt_slot *mt_take_slot(size_t bytes, uint32_t *index, enum mt_flag *flag);
 
-/* Maps one of the region's young tables, or returns NULL. */
-struct mt_young_table *mt_map_table(uint32_t index);
+/* Maps the first bytes of one of the region's young tables, or returns NULL. */
+struct mt_young_table *mt_map_table(uint32_t index, size_t bytes);
 
 static inline uint64_t *mt_ring_words(struct mt_slot *slot) {
     return (uint64_t *)((char *)slot + MT_PAGE);

@@ -11,7 +11,14 @@
 /* The directory is at most half full, so only a program that has written over it makes a search this long. */
 enum { MAX_PROBES = 64 };
 
-static struct mt_young_table *table;
+/* A process maps only the start of its table until it has threads. That mapping stays, since a writer may still read
+ * the directory through it. */
+static struct mt_young_table *tables[2];
+static const size_t mapped_pages[] = {MT_FEW_YOUNG_PAGES, MT_YOUNG_PAGES};
+
+static size_t bytes_of(size_t which) {
+    return offsetof(struct mt_young_table, cells) + mapped_pages[which] * MT_PAGE;
+}
 
 /* Under a limit on address space, the table would take what the program may need. */
 static bool may_map(void) {
@@ -20,37 +27,39 @@ static bool may_map(void) {
            limit.rlim_cur == RLIM_INFINITY;
 }
 
-static void map_once(struct mt_young_control *control) {
-    struct mt_young_table *mapped = may_map() ? mt_map_table(mt_load(&control->table_index) % MT_YOUNG_TABLES) : NULL;
+static void map_once(size_t which, uint32_t index) {
+    struct mt_young_table *mapped = may_map() ? mt_map_table(index % MT_YOUNG_TABLES, bytes_of(which)) : NULL;
     struct mt_young_table *none = NULL;
     if (!mapped)
         return;
     /* A core dump would make every page of it real. */
-    mt_syscall(SYS_madvise, mapped, sizeof *mapped, MADV_DONTDUMP);
-    if (!mt_cas(&table, &none, mapped))
-        mt_unmap(mapped, sizeof *mapped);
+    mt_syscall(SYS_madvise, mapped, bytes_of(which), MADV_DONTDUMP);
+    if (!mt_cas(&tables[which], &none, mapped))
+        mt_unmap(mapped, bytes_of(which));
 }
 
 bool mt_map_young_table(struct mt_young_map *map) {
     struct mt_young_control *control = &mt_state.slot->young;
+    size_t which = mt_load(&control->is_whole) != 0;
     /* Other allocators put blocks of 8 bytes side by side. */
-    map->granule_bits = mt_next.is_libc ? MT_LIBC_SPACING_BITS : 4;
-    map->min_size = mt_next.is_libc ? 0 : 9;
-    map->size_span = (UINT64_MAX >> MT_CELL_SIZE_SHIFT) - map->min_size;
-    if (!mt_load(&table)) {
-        mt_store(&control->granule_bits, (uint32_t)map->granule_bits);
-        map_once(control);
+    uint32_t granule_bits = mt_next.is_libc ? MT_LIBC_SPACING_BITS : 4, min_size = mt_next.is_libc ? 0 : 9;
+    if (!mt_load(&tables[which])) {
+        mt_store(&control->granule_bits, granule_bits);
+        map_once(which, mt_load(&control->table_index));
     }
-    map->table = mt_load(&table);
+    *map = (struct mt_young_map){mt_load(&tables[which]), mapped_pages[which] * MT_YOUNG_CELLS, granule_bits, min_size,
+                                 (UINT64_MAX >> MT_CELL_SIZE_SHIFT) - min_size};
     return map->table;
 }
 
 void mt_disown_young_table(bool may_be_in_use) {
-    if (table && may_be_in_use)
-        mt_map_over(table, sizeof *table);
-    else if (table)
-        mt_unmap(table, sizeof *table);
-    table = NULL;
+    for (size_t which = 0; which < mt_count(tables); which++) {
+        if (tables[which] && may_be_in_use)
+            mt_map_over(tables[which], bytes_of(which));
+        else if (tables[which])
+            mt_unmap(tables[which], bytes_of(which));
+        tables[which] = NULL;
+    }
 }
 
 void mt_hold_young_table(int holds) {
@@ -68,6 +77,11 @@ static uint64_t take_page(struct mt_young_table *young, uint64_t key) {
     return index <= limit ? key << MT_ENTRY_SHIFT | index % MT_YOUNG_PAGES * MT_YOUNG_CELLS : 0;
 }
 
+static uint64_t *cell_in(const struct mt_young_map *map, uint64_t entry, uint64_t granule) {
+    uint64_t index = entry % (1 << MT_ENTRY_SHIFT) ^ granule % MT_YOUNG_CELLS;
+    return index < map->cells ? &map->table->cells[index] : NULL;
+}
+
 uint64_t *mt_find_cell(const struct mt_young_map *map, const void *disguised, bool adds) {
     uint64_t granule = ~(uintptr_t)disguised >> map->granule_bits, key = granule / MT_YOUNG_CELLS;
     uint64_t step = key * 0x9e3779b97f4a7c15ULL >> 40 | 1, spare = 0;
@@ -81,7 +95,7 @@ uint64_t *mt_find_cell(const struct mt_young_map *map, const void *disguised, bo
                 entry = spare;
         }
         if (entry >> MT_ENTRY_SHIFT == key)
-            return &map->table->cells[entry % (1 << MT_ENTRY_SHIFT) ^ granule % MT_YOUNG_CELLS];
+            return cell_in(map, entry, granule);
     }
     return NULL;
 }

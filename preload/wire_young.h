@@ -6,12 +6,15 @@
 /* A writer's copy of what it needs to find a cell. */
 struct mt_young_map {
     struct mt_young_table *table;
+    /* How many of the table's cells are mapped. */
+    uint64_t cells;
     uint64_t granule_bits;
     /* A young block has at least min_size bytes, so that no two start in one granule, and at most so many more. */
     uint64_t min_size, size_span;
 };
 
-/* Maps the process's table, unless another thread has. Returns false if that could harm the program. */
+/* Maps as much of the table as this epoch needs, unless that has been done. Returns false if that could harm the
+ * program. */
 bool mt_map_young_table(struct mt_young_map *map);
 /* In a new child, lets go of the parent's table. may_be_in_use is set if the fork has interrupted a hook. */
 void mt_disown_young_table(bool may_be_in_use);
@@ -31,7 +34,7 @@ MT_INLINE bool mt_find_cell_quickly(const struct mt_young_map *map, uintptr_t ad
     uint64_t granule = address >> map->granule_bits, key = granule / MT_YOUNG_CELLS;
     uint64_t index = __atomic_load_n(&table->directory[mt_first_entry(key)], __ATOMIC_RELAXED) ^ key << MT_ENTRY_SHIFT;
     *cell = table->cells + (index ^ granule % MT_YOUNG_CELLS);
-    return index < mt_count(table->cells);
+    return index < map->cells;
 }
 
 /* Returns the cell for an address that is given as mt_disguise returns it, or NULL if it has no page. With `adds`, it

@@ -156,8 +156,9 @@ type (
 	YoungControl struct {
 		State       uint64
 		TableIndex  uint32
+		IsWhole     uint32
 		GranuleBits uint32
-		Padding     [14]uint64
+		Padding     [27]uint32
 	}
 	YoungTable struct {
 		PagesTaken uint32
@@ -296,6 +297,7 @@ const (
 	OwnerMemtrack                  = 0x3
 	YoungTables                    = 0x400
 	YoungPages                     = 0x4000
+	FewYoungPages                  = 0x800
 	YoungCells                     = 0x200
 	EntryShift                     = 0x17
 	YoungOpen                      = 0x1

@@ -148,6 +148,7 @@ const (
 	OwnerMemtrack                  = C.MT_OWNER_MEMTRACK
 	YoungTables                    = C.MT_YOUNG_TABLES
 	YoungPages                     = C.MT_YOUNG_PAGES
+	FewYoungPages                  = C.MT_FEW_YOUNG_PAGES
 	YoungCells                     = C.MT_YOUNG_CELLS
 	EntryShift                     = C.MT_ENTRY_SHIFT
 	YoungOpen                      = C.MT_YOUNG_OPEN

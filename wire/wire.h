@@ -403,6 +403,7 @@ struct mt_process {
 enum {
     MT_YOUNG_TABLES = 1024,
     MT_YOUNG_PAGES = 16384,
+    MT_FEW_YOUNG_PAGES = 2048,
     MT_YOUNG_CELLS = MT_PAGE / 8,
     MT_YOUNG_ENTRIES = 2 * MT_YOUNG_PAGES,
     /* Below this bit, an entry of the directory has the index of a page's first cell. Above it is the number of that
@@ -432,9 +433,11 @@ struct mt_young_control {
     uint64_t state;
     /* The index of the process's table. The collector sets it before it first opens the table. */
     uint32_t table_index;
+    /* Set if the epoch may have more than MT_FEW_YOUNG_PAGES. It changes only before the table is opened. */
+    uint32_t is_whole;
     /* A granule has 2 to this power bytes. The library sets it before it first uses the table. */
     uint32_t granule_bits;
-    uint64_t padding[14];
+    uint32_t padding[27];
 };
 
 struct mt_young_table {

@@ -16,8 +16,8 @@ const (
 	// An epoch has a fixed cost and a cost for each page, so the next one begins only after the rings have had this many
 	// words. A short or quiet process never opens its table.
 	epochWords, epochWordsPerPage = 3 * wire.RingWords / 4, 64
-	// A table may have this many pages, and so many more for each ring. A page covers 16 KiB of glibc's heap.
-	basePages, pagesPerRing = 2048, 128
+	// A table may have this many more pages for each ring after the first. A page covers 16 KiB of glibc's heap.
+	pagesPerRing = 128
 	// A table's memory is given back if the rings have had fewer than idleWords in an idlePeriod.
 	idleWords, idlePeriod = wire.LeaseWords, time.Second
 )
@@ -31,6 +31,8 @@ type youngTable struct {
 	isAllowed bool
 	// memory is nil until the first epoch.
 	memory *shm.Table
+	// isWhole is set once the process has been told to map all of the table.
+	isWhole bool
 	// isResident is set while the table may have pages in memory.
 	isResident bool
 	// isFenced is set once every store that a writer made before the table closed is visible.
@@ -86,8 +88,12 @@ func (y *youngTable) isIdle() bool {
 	return words < idleWords
 }
 
+// pageLimit returns the index of the last page that may be taken.
 func (y *youngTable) pageLimit() uint32 {
-	return uint32(min(basePages+pagesPerRing*len(y.rings.rings), wire.YoungPages-1))
+	if !y.isWhole {
+		return wire.FewYoungPages - 1
+	}
+	return uint32(min(wire.FewYoungPages+pagesPerRing*(len(y.rings.rings)-1), wire.YoungPages) - 1)
 }
 
 // setLimit leaves the word alone if it can, since the writers read it.
@@ -125,6 +131,10 @@ func (y *youngTable) open(state uint64) {
 		y.rings.drain()
 		y.check()
 		y.memory.Reset(y.isResident)
+	}
+	if len(y.rings.rings) > 1 {
+		y.isWhole = true
+		atomic.StoreUint32(&y.control.IsWhole, 1)
 	}
 	y.setLimit()
 	next := uint64(y.young.Epoch()+1)<<wire.EpochShift | wire.YoungOpen

@@ -3,6 +3,7 @@
 // cflags: -O1 -g -fno-builtin
 // plugin: yes
 // linked: yes
+// never busy: its allocator reuses nothing
 // expect: none
 #include <stdio.h>
 #include <stdlib.h>

@@ -26,7 +26,7 @@ static inline struct table find_table(void) {
         unsigned long start, end;
         if (table.bytes && sscanf(line, "Rss: %zu", &table.resident_kib) == 1)
             break;
-        if (strstr(line, "memtrack-rings") && sscanf(line, "%lx-%lx", &start, &end) == 2 && end - start > 32 << 20)
+        if (strstr(line, "memtrack-rings") && sscanf(line, "%lx-%lx", &start, &end) == 2 && end - start > 8 << 20)
             table = (struct table){(char *)start, end - start, 0};
     }
     fclose(maps);

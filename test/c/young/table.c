@@ -18,10 +18,10 @@ static void keep_many(void) {
         kept[i] = malloc(40);
 }
 
-// Sets the cells, which are the table's last 64 MiB, and leaves the directory before them alone.
+// Sets cells, which are the table's last 8 MiB, and leaves the directory before them alone.
 static void scribble(int byte) {
     struct table table = find_table();
-    memset(table.start + table.bytes - (64 << 20), byte, 1 << 20);
+    memset(table.start + table.bytes - (8 << 20), byte, 1 << 20);
 }
 
 static void rest_until_table_is_given_back(void) {

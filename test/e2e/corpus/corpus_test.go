@@ -5,6 +5,7 @@
 //	// plugin: yes                               also built with -DPLUGIN as a library, whose path is argv[1]
 //	// linked: yes                               that library is linked instead
 //	// gcc only: REASON                          clang cannot compile it
+//	// never busy: REASON                        it cannot make many more allocations first
 //
 // Those of test/c/behaviour must also print "ok", which they do only if memtrack is invisible.
 package corpus
@@ -132,7 +133,9 @@ func TestInABusyProcess(t *testing.T) {
 	start := rig.Compile(t, "young/start_busy.c", "-c", "-fPIC")
 	for _, folder := range []string{"leaks", "behaviour"} {
 		each(t, folder, func(t *testing.T, p program) {
-			p.check(t, rig.Collect(t, p.build(t, "gcc", "g++", start)...).Run(t))
+			if p.header("never busy") == nil {
+				p.check(t, rig.Collect(t, p.build(t, "gcc", "g++", start)...).Run(t))
+			}
 		})
 	}
 }
