@@ -180,7 +180,11 @@ struct mt_thread_writer *mt_enter_slowly(uintptr_t holder) {
             restart(writer);
         writer->holder = holder;
         mt_signal_fence();
-        return writer;
+        if (writer->ring.generation == mt_state.generation)
+            return writer;
+        /* A signal handler has forked just before the writer was held. */
+        writer->holder = 0;
+        return mt_enter_slowly(holder);
     }
 }
 

@@ -99,10 +99,15 @@ void mt_leave_slowly(struct mt_thread_writer *writer);
 /* Takes the thread's outermost writer for the hook that owns `frame`, if that needs no call. */
 MT_INLINE bool mt_enter_quickly(const void *frame, struct mt_thread_writer **taken) {
     struct mt_thread_writer *writer = mt_own_writer;
-    if (mt_unlikely(!writer || writer->ring.generation != mt_wiped.generation || writer->holder))
+    if (mt_unlikely(!writer || writer->holder))
         return false;
     writer->holder = (uintptr_t)frame;
     mt_signal_fence();
+    /* A signal handler may fork at any point, and the child keeps only what a held writer needs. So this comes last. */
+    if (mt_unlikely(writer->ring.generation != mt_wiped.generation)) {
+        writer->holder = 0;
+        return false;
+    }
     *taken = writer;
     return true;
 }
