@@ -56,9 +56,9 @@ uint32_t mt_new_generation(void) {
 /* Maps a part of the region without a descriptor. Given an old size of 0, mremap makes a second mapping of shared
  * memory that starts at a page we already have, and may be of any length. We reach a distant offset in hops, keeping
  * only the last page of each. The hops shrink if a limit on address space refuses them. */
-static void *map_at(size_t offset, size_t bytes, size_t hop) {
+static void *map_at(size_t offset, size_t bytes) {
     char *anchor = (char *)region;
-    size_t anchor_offset = 0;
+    size_t anchor_offset = 0, hop = 1UL << 30;
     /* After an mlockall by a raw system call, each hop would inherit the lock and become resident. */
     mt_syscall(SYS_munlock, anchor, MT_PAGE);
     for (;;) {
@@ -100,7 +100,7 @@ struct mt_slot *mt_take_slot(size_t bytes, uint32_t *index, enum mt_flag *flag) 
     *flag = *index == MT_NO_SLOT ? MT_FLAG_OUT_OF_SLOTS : MT_FLAG_OUT_OF_MEMORY;
     if (*index == MT_NO_SLOT)
         return NULL;
-    struct mt_slot *slot = map_at(MT_REGION_HEADER_BYTES + (size_t)*index * MT_SLOT_BYTES, bytes, 1UL << 30);
+    struct mt_slot *slot = map_at(MT_REGION_HEADER_BYTES + (size_t)*index * MT_SLOT_BYTES, bytes);
     if (slot)
         mt_list_own(slot, bytes);
     else
@@ -111,7 +111,7 @@ struct mt_slot *mt_take_slot(size_t bytes, uint32_t *index, enum mt_flag *flag) 
 struct mt_young_table *mt_map_table(uint32_t index, size_t bytes) {
     size_t offset =
         MT_REGION_HEADER_BYTES + (size_t)MT_MAX_SLOTS * MT_SLOT_BYTES + index * sizeof(struct mt_young_table);
-    struct mt_young_table *table = map_at(offset, bytes, offset);
+    struct mt_young_table *table = map_at(offset, bytes);
     if (table)
         mt_list_own(table, bytes);
     return table;

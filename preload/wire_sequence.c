@@ -2,8 +2,8 @@
 
 #include "sys_wipe.h"
 
-/* Threads contend if a whole window of turns took under a microsecond each. */
-enum { WINDOW_TURNS = 1 << 17, CONTENDED_WINDOW_NS = 1000 * WINDOW_TURNS };
+/* Threads contend if a whole window of turns took under 10 microseconds each. Slower turns cost under 2% of a core. */
+enum { WINDOW_TURNS = 1 << 17, CONTENDED_WINDOW_NS = 10000 * WINDOW_TURNS };
 
 /* The shared counter starts above any number that the first writer can reach by itself. Package wire relies on this
  * value to turn a sequence number into a time. */

@@ -27,8 +27,9 @@ static bool may_map(void) {
            limit.rlim_cur == RLIM_INFINITY;
 }
 
-static void map_once(size_t which, uint32_t index) {
-    struct mt_young_table *mapped = may_map() ? mt_map_table(index % MT_YOUNG_TABLES, bytes_of(which)) : NULL;
+static void map_once(size_t which, uint32_t number) {
+    bool exists = number > 0 && number <= MT_YOUNG_TABLES;
+    struct mt_young_table *mapped = exists && may_map() ? mt_map_table(number - 1, bytes_of(which)) : NULL;
     struct mt_young_table *none = NULL;
     if (!mapped)
         return;
@@ -39,13 +40,16 @@ static void map_once(size_t which, uint32_t index) {
 }
 
 bool mt_map_young_table(struct mt_young_map *map) {
-    struct mt_young_control *control = &mt_state.slot->young;
-    size_t which = mt_load(&control->is_whole) != 0;
+    size_t which = mt_load(&mt_state.slot->young.is_whole) != 0;
     /* Other allocators put blocks of 8 bytes side by side. */
     uint32_t granule_bits = mt_next.is_libc ? MT_LIBC_SPACING_BITS : 4, min_size = mt_next.is_libc ? 0 : 9;
     if (!mt_load(&tables[which])) {
+        /* The child of a signal handler's fork must not go on to keep its parent's table. */
+        uint64_t mask = mt_block_signals();
+        struct mt_young_control *control = &mt_state.slot->young;
         mt_store(&control->granule_bits, granule_bits);
-        map_once(which, mt_load(&control->table_index));
+        map_once(which, mt_load(&control->table_number));
+        mt_set_signal_mask(mask);
     }
     *map = (struct mt_young_map){mt_load(&tables[which]), mapped_pages[which] * MT_YOUNG_CELLS, granule_bits, min_size,
                                  (UINT64_MAX >> MT_CELL_SIZE_SHIFT) - min_size};

@@ -155,7 +155,7 @@ type (
 	}
 	YoungControl struct {
 		State       uint64
-		TableIndex  uint32
+		TableNumber uint32
 		IsWhole     uint32
 		GranuleBits uint32
 		Padding     [27]uint32

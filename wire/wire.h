@@ -431,8 +431,8 @@ enum {
 /* Every allocation and free reads this, so it has cache lines to itself. */
 struct mt_young_control {
     uint64_t state;
-    /* The index of the process's table. The collector sets it before it first opens the table. */
-    uint32_t table_index;
+    /* The index of the process's table, plus one. The collector sets it before it first opens the table. */
+    uint32_t table_number;
     /* Set if the epoch may have more than MT_FEW_YOUNG_PAGES. It changes only before the table is opened. */
     uint32_t is_whole;
     /* A granule has 2 to this power bytes. The library sets it before it first uses the table. */

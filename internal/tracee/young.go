@@ -126,7 +126,7 @@ func (y *youngTable) open(state uint64) {
 			y.isAllowed = false
 			return
 		}
-		atomic.StoreUint32(&y.control.TableIndex, y.memory.Index)
+		atomic.StoreUint32(&y.control.TableNumber, y.memory.Index+1)
 	} else {
 		y.rings.drain()
 		y.check()
@@ -159,6 +159,8 @@ func (y *youngTable) promote(isStill bool) {
 		shm.FenceAll()
 	}
 	y.isFenced = true
+	// The first drain finds the rings of new threads. The second reads all that a writer sent before it left the table.
+	y.rings.drain()
 	wasInUse := y.isInUse()
 	y.rings.drain()
 	if y.rings.fault != "" {

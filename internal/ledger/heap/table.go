@@ -4,8 +4,8 @@
 // blocks already sorted, and a fork shares pages until one side writes to them.
 //
 // Addresses are divided into granules, in each of which at most one block can start. 512 granules make a page, and 512
-// pages make a region. There are two tiers of these: one has granules of 8 bytes for blocks under 512 bytes, and the
-// other has granules of 512 bytes for the larger blocks. So at either size, several blocks share the cost of a page.
+// pages make a region. There are two tiers of these: one has granules of 8 bytes for blocks under 256 bytes, and the
+// other has granules of 256 bytes for the larger blocks. So at either size, several blocks share the cost of a page.
 package heap
 
 import (
@@ -16,7 +16,7 @@ import (
 
 const (
 	smallShift = 3
-	largeShift = lowBits
+	largeShift = 8
 	// minLarge is the size from which no two blocks can start in the same granule of the large tier.
 	minLarge = 1 << largeShift
 

@@ -49,7 +49,7 @@ func (r *Region) TakeTable() *Table {
 // Discard gives the directory and the cells back to the kernel, which empties them. It reports whether it could: gVisor
 // cannot discard shared pages.
 func (t *Table) Discard() bool {
-	return discard(t.memory[unsafe.Offsetof(t.YoungTable.Directory):]) == nil
+	return discard(t.memory[unsafe.Offsetof(wire.YoungTable{}.Directory):]) == nil
 }
 
 // Reset makes the table as it was before its first epoch. No writer may be using it. With keepsPages, the memory stays
