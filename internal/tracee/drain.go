@@ -148,8 +148,13 @@ func (d *drainer) sleep(doorbell uint32, active bool, timeout time.Duration) boo
 		p.wait(doorbell, timeout)
 		return p.doorbell() != doorbell
 	}
-	atomic.StoreUint32(&p.control.WakeAt, busyWakeWords)
-	if d.fault == "" && slices.ContainsFunc(d.rings, func(r *ring) bool { return r.reader.Backlog() >= busyWakeWords }) {
+	wakeAt := uint64(busyWakeWords)
+	if d.program.config.sampled() {
+		// At half a ring, a sampled writer holds back its marks and frees, and might never get to ring the doorbell.
+		wakeAt /= 2
+	}
+	atomic.StoreUint32(&p.control.WakeAt, uint32(wakeAt))
+	if d.fault == "" && slices.ContainsFunc(d.rings, func(r *ring) bool { return r.reader.Backlog() >= wakeAt }) {
 		return true
 	}
 	p.wait(doorbell, min(busySleep, timeout))
