@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"memtrack/internal/platform/proc"
 )
 
 // ballast keeps the garbage collector from running often. It is never touched, so it costs no memory.
@@ -20,7 +22,7 @@ var tuning sync.Once
 func tuneRuntime(mayBeShort bool) {
 	tuning.Do(func() {
 		switch {
-		case !isUnlimited(unix.RLIMIT_AS) || !isUnlimited(unix.RLIMIT_DATA):
+		case !proc.IsUnlimited(unix.RLIMIT_AS) || !proc.IsUnlimited(unix.RLIMIT_DATA):
 			debug.SetGCPercent(gcPercent)
 		case mayBeShort:
 			putOffFirstCollection()
@@ -45,9 +47,4 @@ func putOffFirstCollection() {
 	// The first collection comes when the heap is this percentage of 4 MiB.
 	debug.SetGCPercent(600)
 	runtime.AddCleanup(new(*int), func(struct{}) { takeBallast() }, struct{}{})
-}
-
-func isUnlimited(resource int) bool {
-	var limit unix.Rlimit
-	return unix.Getrlimit(resource, &limit) != nil || limit.Cur == unix.RLIM_INFINITY
 }

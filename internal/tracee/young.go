@@ -7,7 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"memtrack/internal/ledger"
+	"memtrack/internal/platform/proc"
 	"memtrack/internal/platform/shm"
 	"memtrack/wire"
 )
@@ -121,7 +124,10 @@ func (y *youngTable) isInUse() bool {
 // open begins an epoch, unless the state changes meanwhile. The table is closed, promoted and not in use.
 func (y *youngTable) open(state uint64) {
 	if y.memory == nil {
-		y.memory = y.rings.process.slot.Region().TakeTable()
+		// Under a limit, the tables of many busy processes would take the address space that the collector needs.
+		if proc.IsUnlimited(unix.RLIMIT_AS) {
+			y.memory = y.rings.process.slot.Region().TakeTable()
+		}
 		if y.memory == nil {
 			y.isAllowed = false
 			return

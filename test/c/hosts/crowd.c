@@ -1,8 +1,9 @@
 // Has a hundred children alive at once, made by "fork" or by "exec". Each loses one block and keeps another in a
-// thread.
+// thread. With "busy", they are forks that first allocate a lot.
 #include <pthread.h>
 
 #include "../trees/common.h"
+#include "../young/busy.h"
 
 enum { CHILDREN = 100, STARTED = 10, GO = 11 };
 
@@ -33,6 +34,8 @@ int main(int argc, char **argv) {
     for (int i = 0; i < CHILDREN; i++) {
         if (fork() == 0) {
             close(go[1]);
+            if (is(argv[1], "busy"))
+                become_busy();
             return is(argv[1], "exec") ? execl(argv[0], argv[0], NULL) : child();
         }
         CHECK(read(started[0], &byte, 1) == 1);

@@ -202,7 +202,7 @@ func TestManyProcessesUnderTightLimits(t *testing.T) {
 	t.Parallel()
 	crowd := rig.Compile(t, "hosts/crowd.c")
 	rig.EachWay(t, func(t *testing.T, way stage.Way) {
-		stage.Within(way(t, crowd, "fork"), stage.After("ulimit -v 2097152")...).Run(t).Expect(t, 23, "definite 700 100 in lose")
+		stage.Within(way(t, crowd, "busy"), stage.After("ulimit -v 2097152")...).Run(t).Expect(t, 23, "definite 700 100 in lose")
 
 		for _, how := range []string{"fork", "exec"} {
 			result := stage.Within(way(t, crowd, how), stage.After("ulimit -n 64")...).Run(t)
