@@ -151,6 +151,8 @@ static struct mt_thread_writer *acquire_writer(struct mt_thread_writer **place) 
         int tid = mt_getpid() == mt_state.pid ? mt_gettid() : mt_recorded_tid();
         struct mt_thread_writer *writer = take_over_writer(tid);
         *place = writer ? writer : open_writer(tid);
+        if (place != &mt_own_writer)
+            mt_store(&mt_wiped.writers_share_accounts, true);
         if (*place)
             mt_send_thread(*place, 0);
     }

@@ -16,6 +16,8 @@ void mt_change_context(void) {
 }
 
 void mt_change_account(void) {
+    if (!mt_load(&mt_wiped.writers_share_accounts))
+        mt_store(&mt_wiped.writers_share_accounts, true);
     mt_change_context();
     for (struct mt_thread_writer *writer = mt_own_writer; writer; writer = writer->nested)
         writer->stretch.own_from = writer->young.next_ticket;

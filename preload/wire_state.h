@@ -42,6 +42,8 @@ MT_EXTERN struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
     bool allocated;
     /* Set once the program has reported an object of a pool. */
     bool has_pools;
+    /* Set once the program has named an actor, or a thread has had a nested writer. */
+    bool writers_share_accounts;
     /* Numbers the samplers, so that each gets a seed of its own. */
     uint32_t seeded_threads;
     /* Counts the threads that have had a writer. */

@@ -38,26 +38,75 @@ static size_t sum_up(struct mt_stretch *stretch, size_t count, const uint64_t *f
 }
 
 /* The frees come first, so that the heap is never larger on the way than it is at one end or the other. */
-static uint64_t *put_sums(uint64_t *place, const uint64_t *from, const uint64_t *to) {
-    uint64_t *end = place + (to - from), *last = end - 1;
+static void put_sums(uint64_t *place, const uint64_t *from, const uint64_t *to) {
+    uint64_t *last = place + (to - from) - 1;
     for (; from < to; from++) {
         bool is_free = *from & MT_TALLY_FREE;
         *(is_free ? place : last) = *from;
         place += is_free;
         last -= !is_free;
     }
-    return end;
 }
 
-/* A fold passes through the heap's peak. That is also the peak of the thread's own account, unless the thread has freed
- * blocks of another. */
-static bool keeps_own_peak(const struct mt_stretch *stretch, size_t count) {
-    for (size_t i = 1; i < count; i++) {
-        uint32_t ticket = ticket_of(stretch->sums[i]), book = ticket / MT_BOOK_TICKETS;
-        if (ticket < stretch->own_from || !(stretch->own_books[book / 64] >> book % 64 & 1))
+static bool is_own(const struct mt_stretch *stretch, uint64_t tally) {
+    uint32_t ticket = ticket_of(tally), book = ticket / MT_BOOK_TICKETS;
+    return stretch->own_books[book / 64] >> book % 64 & 1 && ticket >= stretch->own_from;
+}
+
+static bool are_own(const struct mt_stretch *stretch, const uint64_t *from, const uint64_t *to) {
+    while (from < to && is_own(stretch, *from))
+        from++;
+    return from == to;
+}
+
+/* Returns how many tallies lead to the first moment at which the thread's own account is largest. */
+static size_t find_own_peak(const struct mt_stretch *stretch, const uint64_t *tallies, size_t length) {
+    int64_t level = 0, highest = 0;
+    size_t peak = 0;
+    for (size_t i = 0; i < length; i++) {
+        int64_t bytes = (int64_t)(tallies[i] >> MT_TALLY_BYTES_SHIFT) * is_own(stretch, tallies[i]);
+        level += tallies[i] & MT_TALLY_FREE ? -bytes : bytes;
+        if (level > highest) {
+            highest = level;
+            peak = i + 1;
+        }
+    }
+    return peak;
+}
+
+/* A fold has a part for the tallies before the peaks of the heap and of the thread's account, one for those between
+ * them, and one for the rest. So it passes through both peaks. */
+enum { PARTS = 3 };
+
+/* Sets ends[i] to the count of sums after each part, and returns whether they fit. */
+static bool sum_parts(struct mt_stretch *stretch, const uint64_t *tallies, size_t length, size_t ends[PARTS]) {
+    size_t peak = stretch->peak_end - stretch->start;
+    size_t own = stretch->frees_for_others ? find_own_peak(stretch, tallies, length) : peak;
+    const size_t cuts[PARTS + 1] = {0, own < peak ? own : peak, own < peak ? peak : own, length};
+    for (size_t part = 0, count = 1; part < PARTS; part++) {
+        if (cuts[part] < cuts[part + 1])
+            count = sum_up(stretch, count, tallies + cuts[part], tallies + cuts[part + 1]);
+        if (!count)
             return false;
+        ends[part] = count;
     }
     return true;
+}
+
+/* The two peaks are the same unless the thread frees blocks of other accounts. That shows only in the sums, so the last
+ * stretch serves as a guess. While runs overlap, the account's peak need not be exact. */
+static bool sum_stretch(struct mt_stretch *stretch, const uint64_t *tallies, size_t length, bool is_exact,
+                        size_t ends[PARTS]) {
+    bool guess = stretch->frees_for_others;
+    if (!sum_parts(stretch, tallies, length, ends))
+        return false;
+    stretch->frees_for_others = is_exact && !are_own(stretch, stretch->sums + 1, stretch->sums + ends[PARTS - 1]);
+    if (!stretch->frees_for_others)
+        return true;
+    /* A ticket that is not the writer's own may then be of its account all the same. */
+    if (mt_load(&mt_wiped.writers_share_accounts))
+        return false;
+    return guess || sum_parts(stretch, tallies, length, ends);
 }
 
 static uint32_t last_allocation(const uint64_t *from, const uint64_t *to) {
@@ -69,22 +118,21 @@ static uint32_t last_allocation(const uint64_t *from, const uint64_t *to) {
 
 void mt_fold(struct mt_stretch *stretch, struct mt_ring_writer *ring) {
     size_t length = ring->head - stretch->start;
-    uint64_t *first = ring->words + stretch->start % MT_RING_WORDS,
-             *peak = first + (stretch->peak_end - stretch->start);
+    uint64_t *first = ring->words + stretch->start % MT_RING_WORDS;
+    size_t ends[PARTS];
     ring->stretch_end = 0;
-    size_t rising = sum_up(stretch, 1, first, peak);
-    size_t count = rising ? sum_up(stretch, rising, peak, first + length) : 0;
-    if (!count || count > length / 2 || (mt_is_run_exact(&ring->sequencer) && !keeps_own_peak(stretch, count)))
+    if (!sum_stretch(stretch, first, length, mt_is_run_exact(&ring->sequencer), ends) || ends[PARTS - 1] > length / 2)
         return;
     /* The collector may give the stretch's pages back once it has read them, so nothing is taken from them later. */
     uint64_t marked = (*first & ~length_field) | length << MT_TYPE_BITS | MT_TALLY_FOLDED;
     uint32_t newest = last_allocation(first, first + length);
-    uint64_t *record = mt_reserve(ring, 1 + count);
+    size_t words = 1 + ends[PARTS - 1];
+    uint64_t *record = mt_reserve(ring, words);
     if (!record)
         return;
-    const uint64_t *sums = stretch->sums;
-    put_sums(put_sums(record + 2, sums + 1, sums + rising), sums + rising, sums + count);
-    mt_publish_sequenced(ring, record, MT_RECORD_FOLD, 1 + count, newest, ring->sequencer.last);
+    for (size_t part = 0, start = 1; part < PARTS; start = ends[part++])
+        put_sums(record + 1 + start, stretch->sums + start, stretch->sums + ends[part]);
+    mt_publish_sequenced(ring, record, MT_RECORD_FOLD, words, newest, ring->sequencer.last);
     mt_store(first, marked);
 }
 

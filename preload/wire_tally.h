@@ -14,6 +14,8 @@ struct mt_stretch {
     /* A ticket is known to be of the account that the thread allocates for if its book has a bit here, and it is at
      * least own_from. */
     uint64_t own_from, own_books[MT_BOOKS / 64];
+    /* Whether the last stretch that was folded had other tickets. */
+    bool frees_for_others;
     /* Where a fold is made. places is a hash table of indexes in sums, whose first element stays 0. */
     uint8_t places[MT_FOLD_PLACES];
     uint64_t sums[MT_MAX_FOLDED];

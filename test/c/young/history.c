@@ -1,4 +1,4 @@
-// usage: history THREADS SLOTS STEPS exit|kill
+// usage: history THREADS SLOTS STEPS exit|kill|no-actors
 // Makes the same random calls in every run, and prints whether it had a young table. The threads take turns, and free
 // each other's blocks. It has actors, loops, forks, ignored blocks, failed calls and every size that matters.
 #include <pthread.h>
@@ -16,7 +16,7 @@ enum { MAX_THREADS = 8, TURNS = 24 };
 void __lsan_ignore_object(const void *) __attribute__((weak));
 
 static void **slots;
-static long threads, slot_count, steps;
+static long threads, slot_count, steps, has_actors;
 static uint64_t state = 1;
 static sem_t turns[MAX_THREADS];
 static volatile size_t too_large = PTRDIFF_MAX;
@@ -54,7 +54,8 @@ static void take_rare_step(void **slot) {
         __lsan_ignore_object(*slot);
         break;
     case 2:
-        memtrack_set_actor(draw(2) ? "parser" : NULL);
+        if (has_actors)
+            memtrack_set_actor(draw(2) ? "parser" : NULL);
         break;
     default:
         memtrack_iteration_begin("turn");
@@ -96,6 +97,7 @@ int main(int argc, char **argv) {
     if (argc != 5)
         return 2;
     threads = atol(argv[1]), slot_count = atol(argv[2]), steps = atol(argv[3]);
+    has_actors = strcmp(argv[4], "no-actors") != 0;
     slots = calloc((size_t)slot_count, sizeof *slots);
     pthread_t ids[MAX_THREADS];
     for (long i = 0; i < threads; i++)

@@ -42,6 +42,7 @@ func TestEveryFigureIsTheSameAsFromRecords(t *testing.T) {
 		"a small heap":                    "1 3000 600000 exit",
 		"a heap that overflows the table": "1 500000 1500000 exit",
 		"threads in turn":                 "3 3000 600000 exit",
+		"threads in turn, without actors": "3 3000 600000 no-actors",
 		"a killed process":                "1 3000 600000 kill",
 	} {
 		t.Run(name, func(t *testing.T) {
