@@ -165,6 +165,9 @@ MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation r
     void *block = mt_unlikely(mt_state.sampled) ? call_allocator(request) : call_allocator_and_clear(writer, request);
     if (mt_unlikely(!stack) || mt_unlikely(!block))
         return block;
+    /* The collector may have a record of this block already, and only another record replaces that at once. */
+    if (request.via == VIA_NOTHING)
+        stack->ticket = MT_NEVER_YOUNG;
     writer->allocations++;
     uint64_t *cell = mt_ready_cell(writer, stack, block, request.size, request.function);
     if (mt_likely(cell))

@@ -3,7 +3,6 @@ package young
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,10 +53,7 @@ func TestEveryFigureIsTheSameAsFromRecords(t *testing.T) {
 				result := rig.Collect(t, append(flags, strings.Fields(arguments)...)...).Run(t)
 				require.Equal(t, want, result.Stdout, result.Stderr)
 				require.NotEmpty(t, result.Report.Leaks)
-				file, err := os.Open(path)
-				require.NoError(t, err)
-				defer file.Close()
-				saved, err := recording.Read(file)
+				saved, err := recording.Read(strings.NewReader(rig.ReadFile(t, path)))
 				require.NoError(t, err)
 				saved.Run.Leaks, saved.Run.Warnings = result.Report.Leaks, nil
 				return figures(saved.Run)
