@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"memtrack/bench/sharing"
@@ -73,6 +74,20 @@ func (b *bench) stepChurn(t tool, threads int) (instructions, contended float64)
 	return float64(window.Instructions) / events, float64(window.ContendedWrites()) / events
 }
 
+// pauseSoon stops a collector once it has had time to empty the rings. It would otherwise take a program that is being
+// stepped for an idle one, and close its young table.
+func pauseSoon(collector int) (resume func()) {
+	paused := make(chan struct{})
+	time.AfterFunc(300*time.Millisecond, func() {
+		_ = syscall.Kill(collector, syscall.SIGSTOP)
+		close(paused)
+	})
+	return func() {
+		<-paused
+		_ = syscall.Kill(collector, syscall.SIGCONT)
+	}
+}
+
 func (b *bench) watchWindow(t tool, w workload, threads int) (sharing.Window, error) {
 	j, err := b.newJob(t, w)
 	defer j.remove()
@@ -84,6 +99,9 @@ func (b *bench) watchWindow(t tool, w workload, threads int) (sharing.Window, er
 	for ; proc.Alive(j.pid()); time.Sleep(10 * time.Millisecond) {
 		pid := findInTree(j.pid(), w.argv[0])
 		if pid != 0 && proc.ThreadCount(pid) >= threads && cpuSeconds(pid) >= warmUpSeconds/float64(b.shrink) {
+			if t.reports {
+				defer pauseSoon(proc.ReadStat(pid).Parent)()
+			}
 			return sharing.Watch(pid, b.programs.size(min(windowEvents, eventsEach*threads)))
 		}
 	}
