@@ -31,8 +31,8 @@ type site struct {
 // live is never negative, although one thread's frees may be counted before another's allocations.
 func (s *site) live() model.Amount {
 	return model.Amount{
-		Bytes:  uint64(max(int64(s.allocated.Bytes-s.freed.Bytes), 0)),
-		Blocks: uint64(max(int64(s.allocated.Blocks-s.freed.Blocks), 0)),
+		Bytes:  atLeastZero(s.allocated.Bytes - s.freed.Bytes),
+		Blocks: atLeastZero(s.allocated.Blocks - s.freed.Blocks),
 	}
 }
 

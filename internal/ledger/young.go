@@ -10,7 +10,7 @@ import (
 
 var errUnknownTicket = fmt.Errorf("%w: a young block has an unknown ticket", wire.ErrCorrupt)
 
-// A YoungTable is the table in which a process keeps its young blocks; wire.h describes it.
+// A YoungTable is the table in which a process keeps its young blocks; wire/young.h describes it.
 type YoungTable interface {
 	// Pages returns those of a table that has been closed.
 	Pages() []wire.YoungPage
@@ -43,13 +43,12 @@ type book struct {
 	ordinal uint64
 }
 
-// Begin starts an epoch, and returns its number. Every tally of the last one must have been applied.
-func (y *Young) Begin(table YoungTable) (epoch uint32) {
+// Begin starts an epoch. Every tally of the last one must have been applied.
+func (y *Young) Begin(table YoungTable) {
 	clear(y.books)
 	y.table, y.isPending, y.books = table, true, y.books[:0]
 	y.early, y.unpromoted = map[uint32]model.Amount{}, model.Amount{}
 	y.epoch++
-	return y.epoch
 }
 
 // Epoch returns the number of the latest epoch, or 0.
@@ -63,10 +62,18 @@ func (y *Young) Allocations() uint64 { return y.allocations }
 
 func (y *Young) isResizing() bool { return y.table != nil && y.table.IsResizing() }
 
+// bookOf returns the book of a ticket, or nil if none of that book's has been issued.
+func (y *Young) bookOf(ticket uint32) *book {
+	if number := int(ticket / wire.BookTickets); number < len(y.books) {
+		return y.books[number]
+	}
+	return nil
+}
+
 // siteOf returns the site of a ticket, or 0.
 func (y *Young) siteOf(ticket uint32) uint32 {
-	if number := int(ticket / wire.BookTickets); number < len(y.books) && y.books[number] != nil {
-		return y.books[number].sites[ticket%wire.BookTickets]
+	if book := y.bookOf(ticket); book != nil {
+		return book.sites[ticket%wire.BookTickets]
 	}
 	return 0
 }
@@ -88,11 +95,10 @@ func (y *Young) issue(ticket, site uint32, ordinal uint64) {
 
 // blockIn returns the block in a cell. Its site is 0 if the cell's ticket is unknown.
 func (y *Young) blockIn(address uint64, cell wire.Cell) heap.Block {
-	number := int(cell.Ticket() / wire.BookTickets)
-	if number >= len(y.books) || y.books[number] == nil {
+	book := y.bookOf(cell.Ticket())
+	if book == nil {
 		return heap.Block{}
 	}
-	book := y.books[number]
 	return heap.Block{
 		Address: address, Size: cell.Size(), Ordinal: cell.Ordinal(book.ordinal),
 		Site: book.sites[cell.Ticket()%wire.BookTickets],
