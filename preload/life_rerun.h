@@ -1,4 +1,5 @@
-/* In a rerun of --explain, the library finds the blocks that the collector wants to follow; see mt_rerun in wire.h. */
+/* In a rerun of --explain, the library finds the blocks that the collector wants to follow; see mt_rerun in
+ * wire/region.h. */
 #pragma once
 
 #include "record_writer.h"

@@ -1,4 +1,4 @@
-/* Puts blocks in the young table and takes them out. wire.h describes the table.
+/* Puts blocks in the young table and takes them out. wire/young.h describes the table.
  *
  * Nobody waits for anybody here. A writer says that it uses the table, checks that it is open, changes one cell, and
  * checks the state again. If the table has closed meanwhile, the writer sends that cell in a record. The collector

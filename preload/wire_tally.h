@@ -1,4 +1,4 @@
-/* Tallies, and the folds that spare the collector from reading them one by one. wire.h has their format. */
+/* Tallies, and the folds that spare the collector from reading them one by one. wire/records.h has their format. */
 #pragma once
 
 #include "wire_ring.h"

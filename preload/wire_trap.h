@@ -1,5 +1,5 @@
-/* The traps by which the library tells the debugger of a rerun what it cannot see; see mt_rerun in wire.h. Each block
- * is passed as mt_disguise returns it, so that these functions leave no pointer to it behind. */
+/* The traps by which the library tells the debugger of a rerun what it cannot see; see mt_rerun in wire/region.h. Each
+ * block is passed as mt_disguise returns it, so that these functions leave no pointer to it behind. */
 #pragma once
 
 #include "wire_state.h"

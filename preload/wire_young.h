@@ -1,4 +1,4 @@
-/* The library's end of the young table, which wire.h describes: its mapping, its state and its directory. */
+/* The library's end of the young table, which wire/young.h describes: its mapping, its state and its directory. */
 #pragma once
 
 #include "wire_state.h"

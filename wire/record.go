@@ -2,7 +2,7 @@ package wire
 
 import "unsafe"
 
-// A Record is one entry of a ring; wire.h gives the fields of each kind. It is valid only until its sink returns.
+// A Record is one entry of a ring; records.h gives the fields of each kind. It is valid only until its sink returns.
 //
 // The program can overwrite the ring at any time. So a Record holds a copy of the header that was checked, and takes
 // its length only from that.

@@ -79,7 +79,7 @@ func (s *RingSink) Apply(batch wire.Batch) {
 	}
 }
 
-// applyRare applies every record but the allocations and frees of heap blocks. wire.h gives their fields.
+// applyRare applies every record but the allocations and frees of heap blocks. records.h gives their fields.
 func (s *RingSink) applyRare(record wire.Record) error {
 	if record.Kind() == wire.RecordTally {
 		return s.applyTallies(record.Tallies(), false)

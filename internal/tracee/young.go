@@ -25,7 +25,7 @@ const (
 	idleWords, idlePeriod = wire.LeaseWords, time.Second
 )
 
-// A youngTable decides when a process's young table is open, and has its blocks promoted. wire.h describes the table.
+// A youngTable decides when a process's young table is open, and has its blocks promoted. See wire/young.h.
 type youngTable struct {
 	rings   *drainer
 	control *wire.YoungControl

@@ -146,21 +146,21 @@ func TestProgramThatMeetsAStoppedListener(t *testing.T) {
 	require.Contains(t, result.Stderr, "handshake")
 }
 
-// otherVersion builds the C half of the library from a wire.h in which each pattern is replaced.
+// otherVersion builds the C half of the library from wire's headers, with each pattern replaced.
 func otherVersion(t *testing.T, edits map[string]string) string {
 	directory := rig.Directory(t)
 	for _, folder := range []string{"include", "preload", "sampler", "wire"} {
 		require.NoError(t, os.CopyFS(filepath.Join(directory, folder), os.DirFS(rig.Repository(folder))))
 	}
 	require.NoError(t, exec.Command("cp", rig.Repository("shim.c"), directory).Run())
-	header := filepath.Join(directory, "wire", "wire.h")
-	text, err := os.ReadFile(header)
+	headers, err := filepath.Glob(filepath.Join(directory, "wire", "*.h"))
 	require.NoError(t, err)
 	for pattern, replacement := range edits {
-		require.Regexp(t, pattern, string(text))
-		text = regexp.MustCompile(pattern).ReplaceAll(text, []byte(replacement))
+		edit := regexp.MustCompile(pattern)
+		at := slices.IndexFunc(headers, func(header string) bool { return edit.MatchString(rig.ReadFile(t, header)) })
+		require.NotEqual(t, -1, at, "no header matches %s", pattern)
+		rig.WriteFile(t, headers[at], edit.ReplaceAllString(rig.ReadFile(t, headers[at]), replacement), 0o644)
 	}
-	require.NoError(t, os.WriteFile(header, text, 0o644))
 	build := exec.Command("sh", "-c", "rm preload/entry_* && gcc -shared -fPIC -D_GNU_SOURCE -fno-builtin -Wl,-z,now -o libmemtrack.so preload/*.c")
 	build.Dir = directory
 	messages, err := build.CombinedOutput()
