@@ -21,8 +21,8 @@ const (
 )
 
 // Boost keeps a record at the top of each stack, which begins with the stack's size and its end. The first frame lies
-// recordGap bytes below it.
-const recordAlignment, recordGap, maxRecord = 256, 64, 64 << 10
+// recordGap bytes below it, and has a return address in its last frameWords.
+const recordAlignment, recordGap, maxRecord, frameWords = 256, 64, 64 << 10, 4
 
 // pointerGuard is the offset from the thread pointer of the key with which glibc mangles the pointers in a jmp_buf.
 const pointerGuard = 0x30
@@ -51,10 +51,16 @@ func (f *Finder) watch(words []uint64, address uint64) {
 		rest = rest[len(some):]
 	}
 	for i := -address % recordAlignment / 8; i+1 < uint64(len(words)); i += recordAlignment / 8 {
-		if at := address + 8*i; words[i+1]-at-1 < maxRecord && isStackSize(words[i]) {
+		if at := address + 8*i; words[i+1]-at-1 < maxRecord && isStackSize(words[i]) && f.mayHaveFrame(words[:i]) {
 			f.note(&f.records, at)
 		}
 	}
+}
+
+// mayHaveFrame takes the words before what may be Boost's record. It spares most false ones a read of their own.
+func (f *Finder) mayHaveFrame(before []uint64) bool {
+	start := len(before) - recordGap/8 - frameWords
+	return start < 0 || slices.ContainsFunc(before[start:start+frameWords], f.code.Contains)
 }
 
 func isStackSize(size uint64) bool { return size >= minStack && size <= maxStack }
@@ -73,7 +79,6 @@ func (f *Finder) stackOfContext(context uint64) span.Range {
 
 // stackOfRecord returns the stack that a record of Boost's is at the top of, or the zero range.
 func (f *Finder) stackOfRecord(record uint64) span.Range {
-	const frameWords = 4
 	words := proc.Words(f.memory, record-recordGap-8*frameWords, frameWords+recordGap/8+2)
 	if words == nil {
 		return span.Range{}

@@ -4,10 +4,14 @@ import (
 	"math"
 	"slices"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/platform/libc"
 )
+
+// maxCopiedEdges is the most edges that a segment gets a copy of. With more, it takes the builder's own list.
+const maxCopiedEdges = 16 * segmentSize
 
 func buildGraph(p *Process) (*graph, error) {
 	g, disguised := newGraph(p), searchForHints(p)
@@ -69,7 +73,12 @@ func (b *builder) build(index int) (err error) {
 	s.hints = b.hinter.finish()
 	if len(b.edges) > 0 {
 		b.begin(b.first + count)
-		s.ends, s.edges, s.slots = slices.Clone(b.ends), slices.Clone(b.edges), slices.Clone(b.slots)
+		s.ends, s.slots = slices.Clone(b.ends), slices.Clone(b.slots)
+		if len(b.edges) > maxCopiedEdges {
+			s.edges, b.edges = b.edges, nil
+		} else {
+			s.edges = slices.Clone(b.edges)
+		}
 	}
 	return err
 }
@@ -91,6 +100,7 @@ func (b *builder) read(r span.Range) (err error) {
 	b.picked = b.candidates.indexesIn(b.window)
 	b.targets = slices.Grow(b.targets[:0], len(b.picked))[:len(b.picked)]
 	b.Blocks.FindStarts(b.targets, b.window, b.picked)
+	b.edges = lists.Reserve(b.edges, 2*len(b.picked))
 	return nil
 }
 

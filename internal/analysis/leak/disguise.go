@@ -48,7 +48,7 @@ type wanted struct {
 	state node
 	// isSampled is set if the graph has neither edges nor traits, and only some of the heap's blocks.
 	isSampled bool
-	filter    *filter
+	filter    *heap.Filter
 	// prefixes has a bit for the prefix of each wanted address.
 	prefixes [(addressMask>>vector.PrefixShift + 1) / 64]uint64
 	// margins lie on either side of the low heap, where no pointer points. See [lookout.misses].
@@ -61,11 +61,11 @@ type wanted struct {
 }
 
 func newWanted(g *graph, state node, isSampled bool) *wanted {
-	w := &wanted{graph: g, state: state, isSampled: isSampled, filter: new(filter)}
+	w := &wanted{graph: g, state: state, isSampled: isSampled, filter: heap.NewFilter(0)}
 	w.lowBlocks, w.high = span.Range{Start: lowAddresses}, span.Range{Start: addressMask}
 	var highPrefixes []uint16
 	for block := range g.extentsIn(state) {
-		w.filter.add(block.Address, block.Size)
+		w.filter.Add(block.Address, block.Size)
 		address, hull := block.Address&addressMask, &w.high
 		if address < lowAddresses {
 			hull = &w.lowBlocks
@@ -115,18 +115,19 @@ func (w *wanted) mark(marks vector.Marks, words []uint64) {
 	within := func(r span.Range, keep uint64) vector.Filter {
 		return vector.Filter{Keep: keep, Low: r.Start, Extent: span.Len(r)}
 	}
+	// Plain pointers abound, and matter only near a wanted block.
+	for _, hull := range [...]span.Range{w.lowBlocks, w.high} {
+		if hull.Start < hull.End {
+			within(hull, math.MaxUint64).Mark(marks, words)
+		}
+	}
+	w.filter.Sift(marks, words)
 	if w.low.Start < w.low.End {
-		// Plain pointers abound, and matter only near a wanted block.
-		var plain [bufferBytes / 8 / 64]uint64
-		within(w.low, addressMask).Mark(marks, words)
-		within(w.low, math.MaxUint64).Mark(plain[:], words)
-		marks.Unmark(plain[:])
-		within(w.lowBlocks, math.MaxUint64).Mark(marks, words)
 		// A low address may be tagged or unaligned, but not both.
+		within(w.low, addressMask).MarkTagged(marks, words)
 		within(w.low, math.MaxUint64).MarkUnaligned(marks, words)
 	}
 	if w.high.Start < w.high.End {
-		within(w.high, math.MaxUint64).Mark(marks, words)
 		w.highPrefixes.MarkDisguised(marks, words)
 	}
 }
@@ -169,7 +170,7 @@ func (l *lookout) search(s *Stretch) {
 					l.tryLow(s, at, value, word, next)
 				}
 			// Six bytes are enough for such an address.
-			case l.filter.mayHold(address) && at >= s.extent.Start && at+6 <= s.extent.End:
+			case l.filter.MayHold(address) && at >= s.extent.Start && at+6 <= s.extent.End:
 				l.try(sighting{at: at, value: value, from: s.id})
 			}
 		}
@@ -179,7 +180,7 @@ func (l *lookout) search(s *Stretch) {
 // tryLow is try for a low address, which needs more evidence. The bytes lie in word and next.
 func (l *lookout) tryLow(s *Stretch, at, value, word, next uint64) {
 	address, isAligned := value&addressMask, at%8 == 0
-	isNear := l.filter.mayHold(address)
+	isNear := l.filter.MayHold(address)
 	// A low address may be tagged or unaligned, but not both.
 	isMiss := (isAligned && value != address || address%lowTags == 0) && l.margins.Contains(address)
 	switch {

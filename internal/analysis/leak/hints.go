@@ -61,9 +61,14 @@ func (h *hinter) finish() hints {
 }
 
 func (h *hinter) note(value uint64) {
-	address := value & addressMask
+	if h.complete {
+		h.noteAddress(value & addressMask)
+	}
+}
+
+func (h *hinter) noteAddress(address uint64) {
 	recent := &h.recent[address/lowTags%uint64(len(h.recent))]
-	if h.complete && address != *recent && (h.blocks.MayHold(address) || h.blocks.MayHold(address&^(lowTags-1))) {
+	if address != *recent && (h.blocks.MayHold(address) || h.blocks.MayHold(address&^(lowTags-1))) {
 		*recent, h.addresses = address, append(h.addresses, address)
 		h.complete = len(h.addresses) <= maxHints
 	}
@@ -109,6 +114,6 @@ func (w *wanted) isNear(address uint64) bool {
 		id, _, ok := w.Blocks.Find(at)
 		return ok && w.graph.state(id) == w.state
 	}
-	return w.filter.mayHold(address) &&
+	return w.filter.MayHold(address) &&
 		slices.ContainsFunc([]uint64{address, address - 1, address &^ 7, address &^ (lowTags - 1)}, isWanted)
 }

@@ -146,7 +146,7 @@ func (m *marker) markRoots() error {
 	var mu sync.Mutex
 	return m.readRoots(func() func([]uint64, uint64) {
 		var edges []uint32
-		candidates := newPicker(m.Blocks)
+		candidates := newSiftingPicker(m.Blocks, m.Blocks.Filter())
 		return func(words []uint64, address uint64) {
 			if m.Watch != nil {
 				m.Watch(words, address)

@@ -21,6 +21,15 @@ func newPicker(blocks *heap.Index) *picker {
 	return &picker{search: vector.Filter{Keep: math.MaxUint64, Low: low, Extent: extent + lowTags}.Mark}
 }
 
+// newSiftingPicker is for memory in which most of those words point to no block. It leaves out what a filter rules out.
+func newSiftingPicker(blocks *heap.Index, filter *heap.Filter) *picker {
+	withinBounds := newPicker(blocks).search
+	return &picker{search: func(marks vector.Marks, words []uint64) {
+		withinBounds(marks, words)
+		filter.Sift(marks, words)
+	}}
+}
+
 func (p *picker) indexesIn(words []uint64) []uint32 {
 	p.marks.Reset(len(words))
 	p.search(p.marks, words)

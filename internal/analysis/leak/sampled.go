@@ -7,42 +7,6 @@ import (
 	"memtrack/internal/ledger/heap"
 )
 
-const (
-	filterBits = 1 << 18
-	// filterShift makes each bit stand for only 512 bytes, because sampled blocks are few and far apart, while pointers
-	// to their neighbours are many.
-	filterShift = 9
-)
-
-// A filter quickly rules out words that point into none of a few blocks. It is a bitmap indexed by a hash of the
-// address.
-type filter [filterBits / 64]uint64
-
-// add takes in a block, a word of bits at a time.
-func (f *filter) add(address, size uint64) {
-	from, to := address>>filterShift, (address+size)>>filterShift+1
-	for to = min(to, from+filterBits); from < to; {
-		count := min(64-from%64, to-from)
-		f[from%filterBits/64] |= (1<<count - 1) << (from % 64)
-		from += count
-	}
-}
-
-func (f *filter) mayHold(word uint64) bool {
-	return f[word>>(filterShift+6)%(filterBits/64)]&(1<<(word>>filterShift%64)) != 0
-}
-
-// keep removes from a list the indexes of the words that the filter rules out.
-func (f *filter) keep(words []uint64, indexes []uint32) []uint32 {
-	kept := indexes[:0]
-	for _, i := range indexes {
-		if f.mayHold(words[i]) {
-			kept = append(kept, i)
-		}
-	}
-	return kept
-}
-
 // ScanSampled finds the sampled blocks to which no word of the roots points. The blocks that were not sampled are
 // unknown, so the roots must cover all of the heap, and a block that anything points into cannot be judged.
 func ScanSampled(p *Process) (*Result, error) {
@@ -68,16 +32,17 @@ func ScanSampled(p *Process) (*Result, error) {
 // A sampledSearch looks for a pointer to each sampled block.
 type sampledSearch struct {
 	blocks *heap.Index
-	near   *filter
+	// near leaves out the neighbours of the blocks, to which many words point.
+	near *heap.Filter
 	// seen is also set for the blocks that need no pointer. unseen counts the others, and the search ends with it.
 	seen   []atomic.Bool
 	unseen atomic.Int64
 }
 
 func newSampledSearch(p *Process) *sampledSearch {
-	s := &sampledSearch{blocks: p.Blocks, near: new(filter), seen: make([]atomic.Bool, p.Blocks.Len())}
+	s := &sampledSearch{blocks: p.Blocks, near: heap.NewFilter(0), seen: make([]atomic.Bool, p.Blocks.Len())}
 	for id, block := range p.Blocks.Blocks(0, p.Blocks.Len()) {
-		s.near.add(block.Address, block.Size)
+		s.near.Add(block.Address, block.Size)
 		if block.Ignored || p.Exempt(block.Site) {
 			s.seen[id].Store(true)
 		} else {
@@ -88,9 +53,9 @@ func newSampledSearch(p *Process) *sampledSearch {
 }
 
 func (s *sampledSearch) newVisitor() func(words []uint64, address uint64) {
-	candidates := newPicker(s.blocks)
+	candidates := newSiftingPicker(s.blocks, s.near)
 	return func(words []uint64, address uint64) {
-		for _, i := range s.near.keep(words, candidates.indexesIn(words)) {
+		for _, i := range candidates.indexesIn(words) {
 			id, offset, ok := s.blocks.Find(words[i])
 			if !ok || s.seen[id].Load() {
 				continue

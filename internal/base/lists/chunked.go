@@ -20,7 +20,10 @@ func (c *Chunked[T]) At(index uint32) *T { return &c.chunks[index/chunkLength][i
 // Add appends an item and returns it. It is zero, unless it is left over from before a Reset.
 func (c *Chunked[T]) Add() *T {
 	if c.length == len(c.chunks)*chunkLength {
-		c.chunks = append(c.chunks, new([chunkLength]T))
+		chunk := new([chunkLength]T)
+		// Fresh memory that is read before it is written takes two page faults.
+		clear(chunk[:])
+		c.chunks = append(c.chunks, chunk)
 	}
 	c.length++
 	return c.At(uint32(c.length - 1))

@@ -38,6 +38,15 @@ func Intern[T comparable, Index ~int | ~int32](index map[T]Index, list *[]T, val
 	return at
 }
 
+// Reserve makes room for so many more items in a list that may grow large. Unlike [slices.Grow], it leaves little
+// garbage, and does not touch the spare room, which in fresh memory then costs nothing.
+func Reserve[T any](list []T, more int) []T {
+	if len(list)+more <= cap(list) {
+		return list
+	}
+	return append(make([]T, 0, max(4*len(list), len(list)+more)), list...)
+}
+
 // Map returns the result of convert for each item. It never returns nil.
 func Map[T, R any](list []T, convert func(T) R) []R {
 	results := make([]R, len(list))

@@ -9,8 +9,6 @@ import (
 	"sort"
 )
 
-const stretchShift, stretches = 16, 1 << 17
-
 // An Index numbers a table's blocks and finds the one that holds an address. It is safe for concurrent use, and valid
 // until the table changes. Some numbers may belong to no block.
 type Index struct {
@@ -24,8 +22,7 @@ type Index struct {
 	aligned bool
 	// Every block lies in [low, low+extent).
 	low, extent uint64
-	// touched has a bit for each stretch of 64 KiB, which is set if a block touches it. Distant stretches share bits.
-	touched [stretches / 8]byte
+	filter      *Filter
 }
 
 type indexedPage struct {
@@ -81,28 +78,37 @@ func (t *Table) Index() *Index {
 		}
 	}
 	x.extent = high - min(x.low, high)
-	for _, p := range x.pages[:x.small.to] {
-		x.touch(p.number<<(granuleBits+smallShift), granules<<smallShift+minLarge)
-	}
-	if x.large.from < x.large.to {
-		for _, block := range x.Blocks(x.pages[x.large.from].first, x.count) {
-			x.touch(block.Address, block.Size)
-		}
-	}
+	x.fillFilter()
 	return x
 }
 
-func (x *Index) touch(start, size uint64) {
-	first := start >> stretchShift
-	for i := range min((start+size)>>stretchShift-first+1, stretches) {
-		x.touched[(first+i)%stretches/8] |= 1 << ((first + i) % 8)
+func (x *Index) fillFilter() {
+	const smallPage = granules << smallShift
+	bytes := uint64(x.small.to) * smallPage
+	for _, p := range x.pages[x.large.from:] {
+		for _, e := range p.entries {
+			bytes += e.size()
+		}
+	}
+	x.filter = NewFilter(bytes)
+	for _, p := range x.pages[:x.small.to] {
+		x.filter.Add(p.number*smallPage, smallPage+minLarge)
+	}
+	var blocks []Extent
+	for _, p := range x.pages[x.large.from:] {
+		blocks = p.appendExtents(blocks[:0])
+		for _, block := range blocks {
+			x.filter.Add(block.Address, block.Size)
+		}
 	}
 }
 
-// MayHold is a quick filter before Find. If it is false, no block holds the address.
+// Filter returns one that has all the blocks.
+func (x *Index) Filter() *Filter { return x.filter }
+
+// MayHold is a quick test before Find. If it is false, no block holds the address.
 func (x *Index) MayHold(address uint64) bool {
-	return x.touched[address>>(stretchShift+3)%(stretches/8)]>>(address>>stretchShift%8)&1 != 0 &&
-		address-x.low < x.extent
+	return x.filter.MayHold(address) && address-x.low < x.extent
 }
 
 func (x *Index) addTier(t *tier) directory {

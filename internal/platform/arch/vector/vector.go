@@ -24,13 +24,6 @@ func (m *Marks) Reset(words int) {
 
 func (m Marks) set(index int) { m[index/64] |= 1 << (index % 64) }
 
-// Unmark clears the bits that another has set.
-func (m Marks) Unmark(other Marks) {
-	for i := range m {
-		m[i] &^= other[i]
-	}
-}
-
 // All yields the indexes of the marked words, in order.
 func (m Marks) All() iter.Seq[int] {
 	return func(yield func(int) bool) {
@@ -65,6 +58,15 @@ type Filter struct{ Keep, Low, Extent uint64 }
 func (f Filter) Mark(marks Marks, words []uint64) {
 	for i := markAligned(marks[:(len(words)+63)/64], words, f); i < len(words); i++ {
 		if words[i]&f.Keep-f.Low < f.Extent {
+			marks.set(i)
+		}
+	}
+}
+
+// MarkTagged marks the words that pass, but only because they have lost bits.
+func (f Filter) MarkTagged(marks Marks, words []uint64) {
+	for i := markTagged(marks[:(len(words)+63)/64], words, f); i < len(words); i++ {
+		if words[i]&f.Keep-f.Low < f.Extent && words[i]&^f.Keep != 0 {
 			marks.set(i)
 		}
 	}

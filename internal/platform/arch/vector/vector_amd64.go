@@ -18,6 +18,15 @@ func markAligned(marks Marks, words []uint64, f Filter) int {
 	return groups * group
 }
 
+func markTagged(marks Marks, words []uint64, f Filter) int {
+	groups := len(words) / group
+	if !IsFast || groups == 0 {
+		return 0
+	}
+	taggedAVX2(&marks[0], &words[0], groups, f.Keep, f.Low^1<<63, f.Extent^1<<63)
+	return groups * group
+}
+
 func markUnaligned(marks Marks, words []uint64, f Filter) int {
 	groups := (len(words) - 1) / group // The last word of a group runs on into the next.
 	if !IsFast || groups <= 0 {
@@ -38,6 +47,9 @@ func markPrefixes(marks Marks, words []uint64, p Prefixes) int {
 
 //go:noescape
 func alignedAVX2(marks, words *uint64, groups int, keep, low, extent uint64)
+
+//go:noescape
+func taggedAVX2(marks, words *uint64, groups int, keep, low, extent uint64)
 
 //go:noescape
 func unalignedAVX2(marks, words *uint64, groups int, keep, low, extent uint64)

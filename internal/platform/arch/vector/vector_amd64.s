@@ -49,6 +49,27 @@ loop:
 	VZEROUPPER
 	RET
 
+// UNLESS_PLAIN clears each of 4 words of "to" if the word at that place from "at" has no bits that the filter drops.
+#define UNLESS_PLAIN(at, to) \
+	VPAND    at(SI), Y13, Y2; \
+	VPCMPEQQ at(SI), Y2, Y2;  \
+	VPANDN   to, Y2, to
+
+// func taggedAVX2(marks, words *uint64, groups int, keep, low, extent uint64)
+TEXT ·taggedAVX2(SB), NOSPLIT, $0-48
+	LOAD_FILTER
+
+loop:
+	PASSES(0, Y0)
+	PASSES(32, Y1)
+	UNLESS_PLAIN(0, Y0)
+	UNLESS_PLAIN(32, Y1)
+	GATHER
+	MARK_AND_ADVANCE
+	JNZ loop
+	VZEROUPPER
+	RET
+
 // func unalignedAVX2(marks, words *uint64, groups int, keep, low, extent uint64)
 TEXT ·unalignedAVX2(SB), NOSPLIT, $0-48
 	LOAD_FILTER

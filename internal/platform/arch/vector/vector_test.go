@@ -62,6 +62,7 @@ func TestAFilterMarksTheWordsThatPass(t *testing.T) {
 		passes := func(value uint64) bool { return value&f.Keep-f.Low < f.Extent }
 		words, memory := drawWords(t, f.Low, f.Low+f.Extent)
 		check(t, f.Mark, words, false, func(i int) bool { return passes(words[i]) })
+		check(t, f.MarkTagged, words, false, func(i int) bool { return passes(words[i]) && words[i]&f.Keep != words[i] })
 		check(t, f.MarkUnaligned, words, true, atAnyShift(memory, passes))
 	})
 }
