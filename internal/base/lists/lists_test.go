@@ -23,6 +23,22 @@ func TestSortLargeIsAStableSort(t *testing.T) {
 	}
 }
 
+func TestReserveKeepsTheItemsAndSeldomMovesThem(t *testing.T) {
+	var list, want []int
+	moves := 0
+	for i := range 10_000 {
+		room := cap(list)
+		list = Reserve(list, 3)
+		require.GreaterOrEqual(t, cap(list), len(list)+3)
+		if cap(list) != room {
+			moves++
+		}
+		list, want = append(list, i), append(want, i)
+	}
+	require.Equal(t, want, list)
+	require.Less(t, moves, 10)
+}
+
 func TestTheItemsOfAChunkedListStayInPlace(t *testing.T) {
 	var list Chunked[int]
 	var places []*int
