@@ -75,6 +75,13 @@ func TestContendingThreadsKeepExactCountsAndAPeakWithinTheBound(t *testing.T) {
 	require.InDelta(t, threads*pile, root.PeakBytes, 1<<20)
 }
 
+// Such a copy would hide the block's leak once a later frame lies over it.
+func TestMallocLeavesNoCopyOfABlocksAddressOnTheStack(t *testing.T) {
+	result := rig.Collect(t, rig.Compile(t, "young/residue.c")).Run(t)
+	result.Expect(t, 0)
+	require.Equal(t, "0 young\n", result.Stdout)
+}
+
 func runCase(t *testing.T, name string) rig.Result {
 	t.Parallel()
 	return rig.Collect(t, rig.Compile(t, "young/table.c"), name).Run(t)
