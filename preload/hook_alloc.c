@@ -39,6 +39,8 @@ struct allocation {
     void **result;
     int *error;
     const struct mt_resizer *resizer;
+    /* Set in the copy of the code that is for a plain writer. */
+    bool is_plain;
 };
 
 struct release {
@@ -47,6 +49,7 @@ struct release {
     enum mt_record type;
     enum via via;
     void *block;
+    bool is_plain;
 };
 
 /* ---- The real allocator ---- */
@@ -104,22 +107,29 @@ MT_INLINE void call_deallocator(struct release request) {
         mt_next.free(request.block);
 }
 
+/* Returns the usable size of a block of the allocator's. */
+MT_INLINE size_t usable_size(void *block, bool is_plain) {
+    size_t recycled = is_plain ? mt_recycled_bytes(block) : 0;
+    return mt_likely(recycled) ? recycled : mt_next.malloc_usable_size(block);
+}
+
 /* Like call_allocator, but the new bytes of the block are cleared. */
 MT_INLINE void *call_allocator_and_clear(const struct mt_thread_writer *writer, struct allocation request) {
+    bool is_libc = request.is_plain || mt_next.is_libc;
     size_t kept = 0;
     switch (request.via) {
     case VIA_MALLOC:
-        if (mt_unlikely(request.size >= MIN_CALLOC_BYTES) && !mt_next.is_libc && mt_next.is_complete &&
-            !request.alignment && !mt_is_unfiltered())
+        if (mt_unlikely(request.size >= MIN_CALLOC_BYTES) && !is_libc && mt_next.is_complete && !request.alignment &&
+            !mt_is_unfiltered())
             return mt_next.calloc(1, request.size);
         break;
     case VIA_POSIX_MEMALIGN:
         break;
     case VIA_REALLOC:
         /* Without the old block's size, we cannot tell the new bytes from the program's data. */
-        if (request.block && !mt_next.is_complete)
+        if (request.block && !is_libc && !mt_next.is_complete)
             return call_allocator(request);
-        kept = request.block ? mt_next.malloc_usable_size(request.block) : 0;
+        kept = request.block ? usable_size(request.block, request.is_plain) : 0;
         /* A block that shrinks has stale bytes past its new end, over which it could grow again. */
         kept = kept < request.size ? kept : request.size;
         break;
@@ -129,9 +139,9 @@ MT_INLINE void *call_allocator_and_clear(const struct mt_thread_writer *writer, 
     void *block = call_allocator(request);
     if (mt_unlikely(!block))
         return NULL;
-    if (request.via == VIA_MALLOC)
+    if (request.via == VIA_MALLOC && is_libc)
         mt_prefetch_next_cell(writer, block, request.size);
-    return mt_clear_block(block, kept, request.size);
+    return mt_clear_block(block, kept, request.size, request.is_plain);
 }
 
 /* ---- The pair ----
@@ -142,15 +152,15 @@ MT_INLINE void *call_allocator_and_clear(const struct mt_thread_writer *writer, 
 
 /* Tells whether any other new block of the same size would do as well as the one that the call has returned. */
 MT_INLINE bool can_move(struct allocation request) {
-    bool is_plain = request.via == VIA_MALLOC && !request.alignment;
-    return is_plain || request.via == VIA_CALLOC || (request.via == VIA_REALLOC && !request.block);
+    bool is_unaligned = request.via == VIA_MALLOC && !request.alignment;
+    return is_unaligned || request.via == VIA_CALLOC || (request.via == VIA_REALLOC && !request.block);
 }
 
 /* Takes the block as mt_disguise returns it, and returns the block itself. */
 static __attribute__((noinline)) void *finish_slowly(struct mt_thread_writer *writer, struct mt_stack *stack,
                                                      void *disguised, size_t size, enum mt_function function,
                                                      bool is_movable) {
-    if (mt_watch_allocation(writer, stack))
+    if (mt_unlikely(mt_state.config.counts_allocations) && mt_watch_allocation(writer, stack))
         return mt_disguise(mt_offer_block(writer, stack, disguised, size, function, is_movable));
     return mt_record_allocation(writer, stack, disguised, size, function);
 }
@@ -158,18 +168,21 @@ static __attribute__((noinline)) void *finish_slowly(struct mt_thread_writer *wr
 /* The stack is walked before the real call. Otherwise the unwinder could spill the new block's address in its frames,
  * where it would stay and hide a leak. A sampled run caches no stacks. */
 MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation request) {
-    mt_note_case(writer);
-    struct mt_stack *stack = mt_known_stack(&writer->unwinder, request.hook);
-    if (mt_unlikely(!stack) && (!mt_state.sampled || mt_picks(writer, request.size)))
+    if (!request.is_plain)
+        mt_note_case(writer);
+    struct mt_stack *stack = request.is_plain ? mt_find_cached_stack(&writer->unwinder.cache, request.hook)
+                                              : mt_known_stack(&writer->unwinder, request.hook);
+    bool is_sampled = !request.is_plain && mt_state.sampled;
+    if (mt_unlikely(!stack) && (!is_sampled || mt_picks(writer, request.size)))
         stack = mt_record_stack(writer, request.hook);
-    void *block = mt_unlikely(mt_state.sampled) ? call_allocator(request) : call_allocator_and_clear(writer, request);
+    void *block = is_sampled ? call_allocator(request) : call_allocator_and_clear(writer, request);
     if (mt_unlikely(!stack) || mt_unlikely(!block))
         return block;
     /* The collector may have a record of this block already, and only another record replaces that at once. */
     if (request.via == VIA_NOTHING)
         stack->ticket = MT_NEVER_YOUNG;
     writer->allocations++;
-    uint64_t *cell = mt_ready_cell(writer, stack, block, request.size, request.function);
+    uint64_t *cell = mt_ready_cell(writer, stack, block, request.size, request.function, request.is_plain);
     if (mt_likely(cell))
         return mt_fill_cell(writer, cell, stack, block, request.size);
     return finish_slowly(writer, stack, mt_disguise(block), request.size, request.function, can_move(request));
@@ -197,9 +210,9 @@ static __attribute__((noinline)) bool release_slowly(struct mt_thread_writer *wr
 
 /* Returns whether the block's end was recorded. */
 MT_INLINE bool mt_release(struct mt_thread_writer *writer, struct release request) {
-    bool recorded = mt_end_young_block_quickly(writer, request.block, request.type) ||
+    bool recorded = mt_end_young_block_quickly(writer, request.block, request.type, request.is_plain) ||
                     release_slowly(writer, request.block, request.type, request.hook->return_address);
-    if (request.via == VIA_FREE)
+    if (request.via == VIA_FREE && (request.is_plain || mt_next.is_libc))
         mt_prefetch_for_clearing(request.block);
     call_deallocator(request);
     return recorded;
@@ -213,13 +226,24 @@ static MT_COLD void skip_from_now_on(void) {
         mt_thread.budget = INT64_MAX;
 }
 
+MT_INLINE struct allocation as_plain(struct allocation request) {
+    request.is_plain = true;
+    return request;
+}
+
 MT_INLINE void *handle_allocation(struct allocation request) {
-    struct mt_thread_writer *writer = mt_enter(request.hook);
-    if (mt_unlikely(!writer)) {
-        skip_from_now_on();
-        return call_allocator(request);
+    struct mt_thread_writer *writer = mt_hold_own_writer(request.hook);
+    void *block;
+    if (mt_is_plain(writer)) {
+        block = mt_allocate(writer, as_plain(request));
+    } else {
+        writer = mt_may_use(writer) ? writer : mt_enter_slowly((uintptr_t)request.hook);
+        if (mt_unlikely(!writer)) {
+            skip_from_now_on();
+            return call_allocator(request);
+        }
+        block = mt_allocate(writer, request);
     }
-    void *block = mt_allocate(writer, request);
     mt_leave(writer);
     return block;
 }
@@ -233,28 +257,27 @@ static MT_COLD struct mt_thread_writer *enter_for_release(const struct mt_frame_
 MT_INLINE void handle_release(struct release request) {
     /* The allocator will need the block's header. That cache miss can overlap the one on the block's cell. */
     __builtin_prefetch((char *)request.block - sizeof(size_t));
-    struct mt_thread_writer *writer;
-    if (!mt_enter_quickly(request.hook, &writer))
-        writer = enter_for_release(request.hook, request.block);
-    if (mt_unlikely(!writer)) {
-        call_deallocator(request);
-        return;
+    struct mt_thread_writer *writer = mt_hold_own_writer(request.hook);
+    if (mt_is_plain(writer)) {
+        request.is_plain = true;
+        mt_release(writer, request);
+    } else {
+        writer = mt_may_use(writer) ? writer : enter_for_release(request.hook, request.block);
+        if (mt_unlikely(!writer)) {
+            call_deallocator(request);
+            return;
+        }
+        mt_release(writer, request);
     }
-    mt_release(writer, request);
     mt_leave(writer);
 }
 
-MT_INLINE void *handle_resize(struct allocation request) {
-    struct mt_thread_writer *writer = mt_enter(request.hook);
-    if (mt_unlikely(!writer))
-        return call_allocator(request);
-    if (mt_unlikely(mt_state.config.is_rerun) && request.block)
-        mt_trap_if_watched(MT_TRAP_RESIZING, mt_disguise(request.block));
+MT_INLINE void *resize(struct mt_thread_writer *writer, struct allocation request) {
     /* Between the two records neither block is live, so a scan would miss what they point to. The collector sets this
      * word while it waits for a moment at which no thread is in that state. */
     if (mt_unlikely(mt_load(&mt_state.process->holds_reallocs)))
         mt_futex_wait(&mt_state.process->holds_reallocs, 1, MAX_HOLD_MS);
-    struct release old = {request.hook, MT_RECORD_REALLOC_FREE, VIA_NOTHING, .block = request.block};
+    struct release old = {request.hook, MT_RECORD_REALLOC_FREE, VIA_NOTHING, request.block, request.is_plain};
     bool released = request.block && mt_release(writer, old);
     void *block = mt_allocate(writer, request);
     /* No block means failure, except from a realloc to size 0, which frees the old one. */
@@ -264,6 +287,18 @@ MT_INLINE void *handle_resize(struct allocation request) {
     mt_end_realloc(writer);
     mt_leave(writer);
     return block;
+}
+
+MT_INLINE void *handle_resize(struct allocation request) {
+    struct mt_thread_writer *writer = mt_hold_own_writer(request.hook);
+    if (mt_is_plain(writer))
+        return resize(writer, as_plain(request));
+    writer = mt_may_use(writer) ? writer : mt_enter_slowly((uintptr_t)request.hook);
+    if (mt_unlikely(!writer))
+        return call_allocator(request);
+    if (mt_unlikely(mt_state.config.is_rerun) && request.block)
+        mt_trap_if_watched(MT_TRAP_RESIZING, mt_disguise(request.block));
+    return resize(writer, request);
 }
 
 /* ---- C and C++ ---- */

@@ -93,7 +93,7 @@ void mt_run_case(struct mt_thread_writer *writer, const struct mt_case *next) {
     }
     own.return_address = own.return_slot ? *own.return_slot : 0;
     publish(next);
-    mt_state.follows_cases = true;
+    mt_begin_following_cases();
     writer->case_version = own.version;
     send_case(writer, own.is_inside ? next->name : "");
 }

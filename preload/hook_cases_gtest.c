@@ -59,7 +59,7 @@ void mt_on_static_object(const void *address, void *module) {
         return;
     runner = seen = 0;
     mt_store(&current_test, found);
-    mt_state.follows_cases = true;
+    mt_begin_following_cases();
 }
 
 static bool is_equal(struct mt_peeker *peeker, uintptr_t word, const void *wanted) {

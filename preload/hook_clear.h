@@ -42,10 +42,11 @@ MT_INLINE void mt_zero_pieces(char *block, size_t bytes, size_t piece, size_t co
 }
 
 /* Clears a block from an offset on. That includes its spare bytes, which a later realloc may bring into use. */
-MT_INLINE void *mt_clear_block(char *block, size_t offset, size_t size) {
-    size_t end = mt_likely(mt_next.is_libc) ? mt_recycled_bytes(block) : size;
-    if (offset || mt_unlikely(mt_state.fill) || end - MT_CLEAR_UNIT > MT_CLEAR_LINES * MT_CLEAR_LINE - MT_CLEAR_UNIT)
-        return mt_clear_between(block, offset, end, mt_state.fill);
+MT_INLINE void *mt_clear_block(char *block, size_t offset, size_t size, bool is_plain) {
+    size_t end = is_plain || mt_next.is_libc ? mt_recycled_bytes(block) : size;
+    unsigned char fill = is_plain ? 0 : mt_state.fill;
+    if (offset || mt_unlikely(fill) || end - MT_CLEAR_UNIT > MT_CLEAR_LINES * MT_CLEAR_LINE - MT_CLEAR_UNIT)
+        return mt_clear_between(block, offset, end, fill);
     if (end <= MT_CLEAR_LINE)
         mt_zero_pieces(block, end, MT_CLEAR_UNIT, MT_CLEAR_LINE / MT_CLEAR_UNIT);
     else
@@ -53,11 +54,9 @@ MT_INLINE void *mt_clear_block(char *block, size_t offset, size_t size) {
     return block;
 }
 
-/* Call this just before a block is freed. libc's allocator hands it out again soon, and the stores that clear it would
- * then wait for its cache lines one by one. */
+/* Call this just before libc's allocator frees a block. It hands that out again soon, and the stores that clear it
+ * would then wait for its cache lines one by one. */
 MT_INLINE void mt_prefetch_for_clearing(const char *block) {
-    if (mt_unlikely(!mt_next.is_libc))
-        return;
     size_t quarter = mt_recycled_bytes(block) / 4;
     __builtin_prefetch(block + quarter);
     __builtin_prefetch(block + 2 * quarter);

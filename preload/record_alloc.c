@@ -36,6 +36,8 @@ struct mt_stack *mt_record_stack(struct mt_thread_writer *writer, const struct m
     struct mt_stack *stack = mt_send_stack(&writer->unwinder, &writer->ring, hook);
     if (stack && (mt_state.config.counts_allocations || mt_within(mt_layout.loader, hook->return_address)))
         stack->ticket = MT_NEVER_YOUNG;
+    if (mt_unlikely(!mt_is_plain(writer)))
+        mt_review_plainness(writer);
     return stack;
 }
 
@@ -58,7 +60,8 @@ bool mt_watch_allocation(struct mt_thread_writer *writer, const struct mt_stack 
 /* Waiting for room leaves frames behind, so the block stays disguised until that is over. */
 void *mt_record_allocation(struct mt_thread_writer *writer, struct mt_stack *stack, void *disguised, size_t size,
                            enum mt_function function) {
-    uint64_t *cell = mt_prepare_cell(writer, stack, disguised, size, function);
+    uint64_t *cell =
+        mt_is_still_closed(&writer->young) ? NULL : mt_prepare_cell(writer, stack, disguised, size, function);
     if (cell)
         return mt_fill_cell(writer, cell, stack, mt_disguise(disguised), size);
     mt_end_stretch(&writer->stretch, &writer->ring);
@@ -83,7 +86,7 @@ static bool record_sampled_release(struct mt_thread_writer *writer, void *block,
 }
 
 bool mt_record_release(struct mt_thread_writer *writer, void *block, enum mt_record type, uintptr_t caller) {
-    if (mt_end_young_block(writer, mt_disguise(block), type))
+    if (!mt_is_still_closed(&writer->young) && mt_end_young_block(writer, mt_disguise(block), type))
         return true;
     if (mt_state.sampled)
         return record_sampled_release(writer, block, type);

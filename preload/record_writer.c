@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "libc.h"
+#include "libc_next.h"
 #include "wire_region.h"
 
 /* Before a new thread makes a writer, it asks the kernel whether the owners of this many existing ones have ended. The
@@ -21,6 +21,14 @@ bool mt_is_tracking(void) {
     if (mt_load(&mt_state.phase) == MT_UNSTARTED || (mt_is_on() && mt_is_new_child()))
         mt_start();
     return mt_is_on();
+}
+
+void mt_review_plainness(struct mt_thread_writer *writer) {
+    /* The stamp comes from the writer, so it is already stale if anything has changed since the last walk. */
+    uint64_t stamp = writer->ring.generation | (uint64_t)writer->unwinder.era << 32;
+    bool is_plain = mt_next.is_libc && !mt_state.sampled && !mt_state.fill && !mt_load(&mt_state.follows_cases) &&
+                    !mt_state.config.is_rerun;
+    writer->plain_stamp = is_plain ? stamp : UINT64_MAX;
 }
 
 /* Cleans up after a hook that may never have finished. */
@@ -46,6 +54,7 @@ static void hand_to_this_thread(struct mt_thread_writer *writer) {
     if (writer->sampler)
         writer->sampler->interval = 0;
     restart(writer);
+    mt_review_plainness(writer);
 }
 
 static struct mt_thread_writer *make_writer(struct mt_slot *slot, int tid) {

@@ -36,10 +36,16 @@ struct mt_thread_writer {
     struct mt_young_writer young;
     /* The frame address of the hook that holds the writer, or 0. */
     uintptr_t holder;
+    /* The writer is plain while mt_wiped has this stamp. See mt_is_plain. */
+    uint64_t plain_stamp;
+    /* The ordinal of the latest allocation. It means nothing in a sampled run. */
+    uint64_t allocations;
     /* Set to make mt_leave take its slow path, for example by the signal handler that stops threads. */
     bool interrupted;
     /* Set if the hook has made the allocation that --break-at names. */
     bool traps;
+    /* The fields up to the start of this are those that every hook uses. */
+    struct mt_stretch stretch;
     /* The caller of the last free that was recorded. */
     uintptr_t last_caller;
     /* The thread that owns the writer. Once it has ended, another may take the writer over. */
@@ -49,8 +55,6 @@ struct mt_thread_writer {
     /* In a sampled process, this is allocated from the real allocator. It stays with the writer when the owner
      * changes. */
     struct mt_sampler *sampler;
-    /* The ordinal of the latest allocation. It means nothing in a sampled run. */
-    uint64_t allocations;
     /* How many ends of loop iterations a sampled run has not sent, for lack of room. */
     uint32_t unsent_iterations;
     /* The version of the test case that was the latest when the ring last named its own. */
@@ -59,8 +63,7 @@ struct mt_thread_writer {
      * collector has yet to be told. */
     bool actor_is_unsent;
     char actor[MT_MAX_NAME_BYTES + 1];
-    /* These are last, because most of their memory is seldom touched. */
-    struct mt_stretch stretch;
+    /* This is last, because most of its memory is seldom touched. */
     struct mt_unwinder unwinder;
 };
 
@@ -96,27 +99,42 @@ static inline void mt_ensure_started(void) {
 struct mt_thread_writer *mt_enter_slowly(uintptr_t holder);
 void mt_leave_slowly(struct mt_thread_writer *writer);
 
-/* Takes the thread's outermost writer for the hook that owns `frame`, if that needs no call. */
-MT_INLINE bool mt_enter_quickly(const void *frame, struct mt_thread_writer **taken) {
+/* Holds the thread's outermost writer for the hook that owns `frame`, if it is free. A signal handler may fork at any
+ * point, and the child keeps only what a held writer needs. So a check of the generation must follow. */
+MT_INLINE struct mt_thread_writer *mt_hold_own_writer(const void *frame) {
     struct mt_thread_writer *writer = mt_own_writer;
     if (mt_unlikely(!writer || writer->holder))
-        return false;
+        return NULL;
     writer->holder = (uintptr_t)frame;
     mt_signal_fence();
-    /* A signal handler may fork at any point, and the child keeps only what a held writer needs. So this comes last. */
-    if (mt_unlikely(writer->ring.generation != mt_wiped.generation)) {
-        writer->holder = 0;
+    return writer;
+}
+
+/* Most runs are plain: exact, under libc's allocator, with blocks cleared to 0, no test cases, and no rerun. Each hook
+ * has a second copy of its code for those, which tests for none of that. A function with the parameter is_plain is
+ * inlined into both copies. This check includes that of the generation, and of the era of the cached stacks. */
+MT_INLINE bool mt_is_plain(const struct mt_thread_writer *writer) {
+    return mt_likely(writer && writer->plain_stamp == mt_load(&mt_wiped.stamp));
+}
+
+/* Makes a writer plain if it may be. */
+void mt_review_plainness(struct mt_thread_writer *writer);
+
+/* Checks the generation of what mt_hold_own_writer has returned. If that is stale, it lets it go. */
+MT_INLINE bool mt_may_use(struct mt_thread_writer *held) {
+    if (mt_unlikely(!held))
         return false;
-    }
-    *taken = writer;
-    return true;
+    if (mt_likely(held->ring.generation == mt_wiped.generation))
+        return true;
+    held->holder = 0;
+    return false;
 }
 
 /* Takes a writer for the hook that owns `frame`. Returns NULL if the process is not tracked. It starts the library if
  * necessary, so mt_next is valid afterwards either way. */
 MT_INLINE struct mt_thread_writer *mt_enter(const void *frame) {
-    struct mt_thread_writer *writer;
-    return mt_enter_quickly(frame, &writer) ? writer : mt_enter_slowly((uintptr_t)frame);
+    struct mt_thread_writer *writer = mt_hold_own_writer(frame);
+    return mt_may_use(writer) ? writer : mt_enter_slowly((uintptr_t)frame);
 }
 
 MT_INLINE void mt_leave(struct mt_thread_writer *writer) {

@@ -134,7 +134,7 @@ uint64_t *mt_prepare_cell(struct mt_thread_writer *writer, struct mt_stack *stac
     struct mt_young_writer *young = &writer->young;
     young->newest = 0;
     while (mt_follow_young_table(writer)) {
-        bool fits = mt_fits_cell(young, size) &&
+        bool fits = mt_fits_cell(young, size, false) &&
                     (mt_has_ticket(young, stack, function) || take_ticket(writer, stack, function));
         if (!mt_enter_table(writer))
             continue;

@@ -15,6 +15,12 @@ enum { MT_NEVER_YOUNG = 1 };
 /* Brings the writer up to date with the table's state, and tells whether the table is open. If it is not, records of
  * blocks may follow. */
 bool mt_follow_young_table(struct mt_thread_writer *writer);
+
+/* Tells whether the table has stayed closed since the writer last found it so. Then it need not follow the table. */
+MT_INLINE bool mt_is_still_closed(const struct mt_young_writer *young) {
+    return mt_load(young->state) >> MT_EPOCH_SHIFT == young->closed_epoch;
+}
+
 /* Closes the table and adds holds. The collector has every block in its live table before it reads the next record. */
 void mt_promote_young_blocks(struct mt_thread_writer *writer, int holds);
 
@@ -39,8 +45,8 @@ MT_INLINE void mt_leave_table(struct mt_thread_writer *writer) {
     mt_store(&writer->ring.control->uses_table, 0);
 }
 
-MT_INLINE bool mt_fits_cell(const struct mt_young_writer *young, size_t size) {
-    return size - young->map.min_size <= young->map.size_span && !mt_thread.disabled;
+MT_INLINE bool mt_fits_cell(const struct mt_young_writer *young, size_t size, bool is_plain) {
+    return size <= UINT64_MAX >> MT_CELL_SIZE_SHIFT && (is_plain || size >= young->map.min_size) && !mt_thread.disabled;
 }
 
 /* A stack's ticket is kept below the function and the stamp for which it was taken. */
@@ -66,13 +72,14 @@ MT_INLINE void *mt_fill_cell(struct mt_thread_writer *writer, uint64_t *cell, co
 
 /* Returns an empty cell for a new block if nothing else has to be done first, or else NULL. */
 MT_INLINE uint64_t *mt_ready_cell(struct mt_thread_writer *writer, const struct mt_stack *stack, const void *block,
-                                  size_t size, enum mt_function function) {
+                                  size_t size, enum mt_function function, bool is_plain) {
     struct mt_young_writer *young = &writer->young;
     uint64_t *cell;
-    bool is_ready = mt_likely(mt_has_ticket(young, stack, function)) && mt_likely(mt_fits_cell(young, size)) &&
+    bool is_ready = mt_likely(mt_has_ticket(young, stack, function)) &&
+                    mt_likely(mt_fits_cell(young, size, is_plain)) &&
                     mt_likely(mt_has_room_in_stretch(&writer->ring)) && mt_likely(mt_enter_table(writer)) &&
-                    mt_likely(mt_find_cell_quickly(&young->map, (uintptr_t)block, &cell)) && mt_likely(!*cell) &&
-                    mt_likely(mt_run_lasts(&writer->ring.sequencer, (int64_t)size));
+                    mt_likely(mt_find_cell_quickly(&young->map, (uintptr_t)block, &cell, is_plain)) &&
+                    mt_likely(!*cell) && mt_likely(mt_run_lasts(&writer->ring.sequencer, (int64_t)size));
     return mt_likely(is_ready) ? cell : NULL;
 }
 
@@ -80,8 +87,8 @@ MT_INLINE uint64_t *mt_ready_cell(struct mt_thread_writer *writer, const struct 
  * that were freed long ago, whose cells have left the processor's cache. So this fetches the next one's cell early. */
 MT_INLINE void mt_prefetch_next_cell(const struct mt_thread_writer *writer, const void *block, size_t size) {
     uint64_t *cell;
-    if (mt_would_peak(&writer->stretch, &writer->ring, size) && writer->young.map.table && mt_next.is_libc &&
-        mt_find_cell_quickly(&writer->young.map, mt_guess_next_block(block), &cell))
+    if (mt_would_peak(&writer->stretch, &writer->ring, size) && writer->young.map.table &&
+        mt_find_cell_quickly(&writer->young.map, mt_guess_next_block(block), &cell, true))
         __builtin_prefetch(cell);
 }
 
@@ -113,10 +120,11 @@ MT_INLINE void mt_empty_cell(struct mt_thread_writer *writer, uint64_t *cell, ui
 }
 
 /* Ends a young block if nothing else has to be done first. Otherwise mt_end_young_block must follow. */
-MT_INLINE bool mt_end_young_block_quickly(struct mt_thread_writer *writer, void *block, enum mt_record type) {
+MT_INLINE bool mt_end_young_block_quickly(struct mt_thread_writer *writer, void *block, enum mt_record type,
+                                          bool is_plain) {
     uint64_t *cell;
     if (mt_unlikely(!mt_has_room_in_stretch(&writer->ring)) || mt_unlikely(!mt_enter_table(writer)) ||
-        mt_unlikely(!mt_find_cell_quickly(&writer->young.map, (uintptr_t)block, &cell)))
+        mt_unlikely(!mt_find_cell_quickly(&writer->young.map, (uintptr_t)block, &cell, is_plain)))
         return false;
     uint64_t value = *cell;
     if (mt_unlikely(!mt_cell_has(value, (uintptr_t)block)) ||

@@ -108,7 +108,7 @@ void mt_forget_rules(struct mt_range range) {
     }
     mt_forget_pages();
     mt_forget_debug_frames(range);
-    mt_add(&mt_wiped.unloads, 1);
+    mt_add(&mt_wiped.stack_era, 1);
 }
 
 void mt_prepare_unwinding(void) {
@@ -337,9 +337,9 @@ MT_INLINE uint64_t sign_stack(const struct mt_unwinder *unwinder, const struct m
 
 struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
                                const struct mt_frame_link *hook) {
-    uint32_t unloads = mt_load(&mt_wiped.unloads), cut;
-    if (mt_unlikely(unwinder->unloads != unloads)) {
-        unwinder->unloads = unloads;
+    uint32_t era = mt_load(&mt_wiped.stack_era), cut;
+    if (mt_unlikely(unwinder->era != era)) {
+        unwinder->era = era;
         forget_stacks(unwinder);
     }
     size_t kept;

@@ -20,8 +20,8 @@ struct mt_unwinder {
     struct mt_range stack;
     /* How many of the frames are valid. */
     uint32_t depth;
-    /* The value of mt_wiped.unloads for which the cached stacks are valid. */
-    uint32_t unloads;
+    /* The value of mt_wiped.stack_era for which the cached stacks are valid. */
+    uint32_t era;
     /* MT_STACK_CUT if the previous stack does not reach its thread's first frame. */
     uint32_t cut;
     /* Whether any walk that reaches the previous stack's outermost frame ends there. */
@@ -48,8 +48,8 @@ void mt_forget_rules(struct mt_range range);
 
 /* Returns the stack of the hook's caller if the collector already has it, or else NULL. */
 MT_INLINE struct mt_stack *mt_known_stack(struct mt_unwinder *unwinder, const struct mt_frame_link *hook) {
-    return mt_likely(unwinder->unloads == mt_load(&mt_wiped.unloads)) ? mt_find_cached_stack(&unwinder->cache, hook)
-                                                                      : NULL;
+    return mt_likely(unwinder->era == mt_load(&mt_wiped.stack_era)) ? mt_find_cached_stack(&unwinder->cache, hook)
+                                                                    : NULL;
 }
 
 /* Walks the stack of the hook's caller and sends it. Returns NULL if the record had to be dropped. The result is valid

@@ -35,9 +35,17 @@ enum { MT_GENERATION_FORKED = 0, MT_GENERATION_OFF = UINT32_MAX };
 
 /* The kernel zeroes this page in the child of any fork, even one made by a raw system call. */
 MT_EXTERN struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
-    /* Equal to mt_state.generation while tracking, or else one of the two values above. A thread writer may be used
-     * only if it has the same generation. */
-    uint32_t generation;
+    union {
+        struct {
+            /* Equal to mt_state.generation while tracking, or else one of the two values above. A thread writer may be
+             * used only if it has the same generation. */
+            uint32_t generation;
+            /* Counts the times that every cached stack has become invalid, as it does when a module is unloaded. */
+            uint32_t stack_era;
+        };
+        /* Both of those, for one comparison. */
+        uint64_t stamp;
+    };
     /* Set at the first recorded allocation. */
     bool allocated;
     /* Set once the program has reported an object of a pool. */
@@ -48,8 +56,6 @@ MT_EXTERN struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
     uint32_t seeded_threads;
     /* Counts the threads that have had a writer. */
     uint32_t threads;
-    /* Counts unloaded modules. Each unload invalidates every cached stack. */
-    uint32_t unloads;
 } mt_wiped;
 
 /* free takes its slow path whenever its caller is in [start, start + span). In a sampled process that range is the
@@ -73,6 +79,12 @@ static inline bool mt_is_tracked_process(void) {
 static inline void mt_raise_flag(enum mt_flag flag) {
     if (!(mt_load(&mt_state.process->flags) & flag))
         __atomic_fetch_or(&mt_state.process->flags, flag, __ATOMIC_SEQ_CST);
+}
+
+/* From now on, allocations may belong to test cases. The new era sends every hook off its plain path. */
+static inline void mt_begin_following_cases(void) {
+    if (!mt_swap(&mt_state.follows_cases, true))
+        mt_add(&mt_wiped.stack_era, 1);
 }
 
 /* Turns tracking off for good. Returns whether it was on. */

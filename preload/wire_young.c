@@ -51,8 +51,7 @@ bool mt_map_young_table(struct mt_young_map *map) {
         map_once(which, mt_load(&control->table_number));
         mt_set_signal_mask(mask);
     }
-    *map = (struct mt_young_map){mt_load(&tables[which]), mapped_pages[which] * MT_YOUNG_CELLS, granule_bits, min_size,
-                                 (UINT64_MAX >> MT_CELL_SIZE_SHIFT) - min_size};
+    *map = (struct mt_young_map){mt_load(&tables[which]), mapped_pages[which] * MT_YOUNG_CELLS, granule_bits, min_size};
     return map->table;
 }
 

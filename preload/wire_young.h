@@ -1,6 +1,7 @@
 /* The library's end of the young table, which wire/young.h describes: its mapping, its state and its directory. */
 #pragma once
 
+#include "libc.h"
 #include "wire_state.h"
 
 /* A writer's copy of what it needs to find a cell. */
@@ -9,8 +10,8 @@ struct mt_young_map {
     /* How many of the table's cells are mapped. */
     uint64_t cells;
     uint64_t granule_bits;
-    /* A young block has at least min_size bytes, so that no two start in one granule, and at most so many more. */
-    uint64_t min_size, size_span;
+    /* A young block has at least min_size bytes, so that no two start in one granule. */
+    uint64_t min_size;
 };
 
 /* Maps as much of the table as this epoch needs, unless that has been done. Returns false if that could harm the
@@ -28,10 +29,11 @@ MT_INLINE size_t mt_first_entry(uint64_t key) {
     return (uint32_t)key * GOLDEN_RATIO / FRACTION;
 }
 
-/* Finds an address's cell if its page has the first entry that it could have. */
-MT_INLINE bool mt_find_cell_quickly(const struct mt_young_map *map, uintptr_t address, uint64_t **cell) {
+/* Finds an address's cell if its page has the first entry that it could have. `is_libc` may be set if the caller
+ * knows that the allocator is libc's. */
+MT_INLINE bool mt_find_cell_quickly(const struct mt_young_map *map, uintptr_t address, uint64_t **cell, bool is_libc) {
     struct mt_young_table *table = map->table;
-    uint64_t granule = address >> map->granule_bits, key = granule / MT_YOUNG_CELLS;
+    uint64_t granule = address >> (is_libc ? MT_LIBC_SPACING_BITS : map->granule_bits), key = granule / MT_YOUNG_CELLS;
     uint64_t index = __atomic_load_n(&table->directory[mt_first_entry(key)], __ATOMIC_RELAXED) ^ key << MT_ENTRY_SHIFT;
     *cell = table->cells + (index ^ granule % MT_YOUNG_CELLS);
     return index < map->cells;

@@ -45,7 +45,7 @@ static void clear_and_check(char *block, size_t offset, size_t size) {
     memset(block + offset - MARGIN, STALE, MARGIN);
     memset(block + size, STALE, MARGIN);
     faults -= faults_so_far();
-    char *result = mt_clear_block(block, offset, size);
+    char *result = mt_clear_block(block, offset, size, false);
     faults += faults_so_far();
     for (char *byte = block + offset - MARGIN; byte < block + size + MARGIN; byte++)
         if (result != block || *byte != (byte >= block + offset && byte < block + size ? 0 : STALE)) {
