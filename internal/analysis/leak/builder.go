@@ -174,12 +174,9 @@ func (b *builder) addEdges(blocks []heap.Extent) {
 		self := blocks[i].ID
 		b.begin(self)
 		// One word may be in two runs, where a block has slop or shares a word with the next.
-		for place > 0 && picked[place-1] >= run.from {
-			place--
-		}
+		place = seek(picked, place, run.from)
 		for previous := self; place < len(picked) && picked[place] < run.to; place++ {
 			switch id := targets[place]; {
-			case picked[place] < run.from:
 			case id == heap.NoBlock:
 				b.addEdge(place, run, &blocks[i])
 				previous = self
