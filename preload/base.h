@@ -62,7 +62,7 @@ static inline uintptr_t mt_round_up(uintptr_t value, uintptr_t unit) {
 /* Turns an address into a value that no scan takes for it, or turns that value back. A walk of the stack may leave
  * copies of its caller's variables behind, and a copy of a block's address would hide a leak. */
 MT_INLINE void *mt_disguise(void *address) {
-    /* The first of these keeps the compiler from flipping the value early, and the second from flipping it late. */
+    /* The two asm statements keep the compiler from moving the flip across a call, either way. */
     __asm__ volatile("" : "+r"(address));
     uintptr_t flipped = ~(uintptr_t)address;
     __asm__ volatile("" : "+r"(flipped));

@@ -24,11 +24,12 @@ bool mt_is_tracking(void) {
 }
 
 void mt_review_plainness(struct mt_thread_writer *writer) {
+    const uint64_t never = UINT64_MAX;
     /* The stamp comes from the writer, so it is already stale if anything has changed since the last walk. */
     uint64_t stamp = writer->ring.generation | (uint64_t)writer->unwinder.era << 32;
     bool is_plain = mt_next.is_libc && !mt_state.sampled && !mt_state.fill && !mt_load(&mt_state.follows_cases) &&
                     !mt_state.config.is_rerun;
-    writer->plain_stamp = is_plain ? stamp : UINT64_MAX;
+    writer->plain_stamp = is_plain ? stamp : never;
 }
 
 /* Cleans up after a hook that may never have finished. */

@@ -8,7 +8,8 @@
 #include "wire_tally.h"
 #include "wire_young.h"
 
-/* A value that the young table's state never has. */
+/* A value that the young table's state never has. It lacks MT_YOUNG_OPEN, so a writer that enters the table with it
+ * does not count as using the table. */
 #define MT_NO_STATE (UINT64_MAX - MT_YOUNG_OPEN)
 
 /* A writer's part in the young table; see record_young.h. */
@@ -44,7 +45,7 @@ struct mt_thread_writer {
     bool interrupted;
     /* Set if the hook has made the allocation that --break-at names. */
     bool traps;
-    /* The fields up to the start of this are those that every hook uses. */
+    /* Every hook uses the fields above, and the first words of this one. */
     struct mt_stretch stretch;
     /* The caller of the last free that was recorded. */
     uintptr_t last_caller;
@@ -110,14 +111,14 @@ MT_INLINE struct mt_thread_writer *mt_hold_own_writer(const void *frame) {
     return writer;
 }
 
-/* Most runs are plain: exact, under libc's allocator, with blocks cleared to 0, no test cases, and no rerun. Each hook
- * has a second copy of its code for those, which tests for none of that. A function with the parameter is_plain is
- * inlined into both copies. This check includes that of the generation, and of the era of the cached stacks. */
+/* Most runs are plain: exact, under libc's allocator, with blocks cleared to 0, no test cases, and no rerun. Each
+ * allocation hook has a second copy of its code for those, whose fast path tests for none of that. A function with the
+ * parameter is_plain is inlined into both copies. This check includes those of the generation and of the stack era. */
 MT_INLINE bool mt_is_plain(const struct mt_thread_writer *writer) {
     return mt_likely(writer && writer->plain_stamp == mt_load(&mt_wiped.stamp));
 }
 
-/* Makes a writer plain if it may be. */
+/* Decides anew whether a writer is plain. */
 void mt_review_plainness(struct mt_thread_writer *writer);
 
 /* Checks the generation of what mt_hold_own_writer has returned. If that is stale, it lets it go. */

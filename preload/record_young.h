@@ -32,7 +32,7 @@ MT_INLINE bool mt_is_still_open(const struct mt_young_writer *young) {
     return mt_load(young->state) == young->open_state;
 }
 
-/* Whether or not this succeeds, mt_leave_table must follow. */
+/* Whether or not this succeeds, mt_leave_table must follow, unless mt_is_still_closed. */
 MT_INLINE bool mt_enter_table(struct mt_thread_writer *writer) {
     uint64_t open_state = writer->young.open_state;
     const uint64_t *state = writer->young.state;

@@ -8,6 +8,16 @@ struct mt_tracking_state mt_state;
 MT_WIPED struct mt_wiped mt_wiped;
 struct mt_slow_callers mt_slow_callers = {0, UINTPTR_MAX};
 
+void mt_begin_following_cases(void) {
+    /* follows_cases cannot serve for this: a second thread must not return before the era has changed. */
+    static bool has_begun;
+    if (mt_load(&has_begun))
+        return;
+    mt_store(&mt_state.follows_cases, true);
+    mt_add(&mt_wiped.stack_era, 1);
+    mt_store(&has_begun, true);
+}
+
 bool mt_turn_off(void) {
     mt_store(&mt_wiped.generation, MT_GENERATION_OFF);
     mt_store(&mt_slow_callers.span, 0);

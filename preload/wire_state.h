@@ -40,7 +40,8 @@ MT_EXTERN struct __attribute__((aligned(MT_MAX_PAGE_SIZE))) mt_wiped {
             /* Equal to mt_state.generation while tracking, or else one of the two values above. A thread writer may be
              * used only if it has the same generation. */
             uint32_t generation;
-            /* Counts the times that every cached stack has become invalid, as it does when a module is unloaded. */
+            /* Counts the times that every cached stack has become invalid, as it does when a module is unloaded.
+             * A new era also ends every writer's plainness, and nothing else does while tracking goes on. */
             uint32_t stack_era;
         };
         /* Both of those, for one comparison. */
@@ -81,11 +82,8 @@ static inline void mt_raise_flag(enum mt_flag flag) {
         __atomic_fetch_or(&mt_state.process->flags, flag, __ATOMIC_SEQ_CST);
 }
 
-/* From now on, allocations may belong to test cases. The new era sends every hook off its plain path. */
-static inline void mt_begin_following_cases(void) {
-    if (!mt_swap(&mt_state.follows_cases, true))
-        mt_add(&mt_wiped.stack_era, 1);
-}
+/* From now on, allocations may belong to test cases. */
+void mt_begin_following_cases(void);
 
 /* Turns tracking off for good. Returns whether it was on. */
 bool mt_turn_off(void);

@@ -10,9 +10,6 @@ import (
 	"memtrack/internal/platform/libc"
 )
 
-// maxCopiedEdges is the most edges that a segment gets a copy of. With more, it takes the builder's own list.
-const maxCopiedEdges = 16 * segmentSize
-
 func buildGraph(p *Process) (*graph, error) {
 	g, disguised := newGraph(p), searchForHints(p)
 	return g, p.inParallel(len(g.segments), func(buffer *readBuffer) func(int) error {
@@ -73,10 +70,9 @@ func (b *builder) build(index int) (err error) {
 	s.hints = b.hinter.finish()
 	if len(b.edges) > 0 {
 		b.begin(b.first + count)
-		s.ends, s.slots = slices.Clone(b.ends), slices.Clone(b.slots)
-		if len(b.edges) > maxCopiedEdges {
-			s.edges, b.edges = b.edges, nil
-		} else {
+		s.ends, s.edges, s.slots = slices.Clone(b.ends), b.edges, slices.Clone(b.slots)
+		// The last segment has the large blocks, and no other needs the list after it.
+		if index < len(b.segments)-1 {
 			s.edges = slices.Clone(b.edges)
 		}
 	}

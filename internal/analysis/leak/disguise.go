@@ -115,7 +115,8 @@ func (w *wanted) mark(marks vector.Marks, words []uint64) {
 	within := func(r span.Range, keep uint64) vector.Filter {
 		return vector.Filter{Keep: keep, Low: r.Start, Extent: span.Len(r)}
 	}
-	// Plain pointers abound, and matter only near a wanted block.
+	// Plain pointers abound, and matter only near a wanted block. The sifting must come before the other marks, for
+	// which a word's own value says nothing.
 	for _, hull := range [...]span.Range{w.lowBlocks, w.high} {
 		if hull.Start < hull.End {
 			within(hull, math.MaxUint64).Mark(marks, words)
