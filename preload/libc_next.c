@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "libc_streams.h"
+
 struct mt_allocator mt_next;
 struct mt_layout mt_layout;
 uint32_t mt_bypass;
@@ -83,6 +85,7 @@ void mt_find_next(void) {
     mt_layout.main_thread_pointer = mt_thread_pointer();
     mt_layout.thread_fields = mt_thread_fields;
     mt_layout.caches_mappings = mt_caches_mappings;
+    mt_layout.stream_list = (uintptr_t)mt_stream_list();
     mt_layout.executable_bias = mt_executable()->l_addr;
     mt_layout.executable_end = mt_range_of(mt_executable()).end;
     mt_bypass = find_bypass(self);

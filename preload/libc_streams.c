@@ -15,6 +15,10 @@ enum { PATIENCE_MS = 500, BRIEF_MS = 20, TRIES_PER_MS = 64 };
 extern FILE *_IO_list_all;
 void _IO_list_lock(void);
 
+const void *mt_stream_list(void) {
+    return &_IO_list_all;
+}
+
 void mt_lock_stream_list(void) {
     _IO_list_lock();
 }

@@ -88,6 +88,8 @@ struct mt_layout {
     struct mt_thread_fields thread_fields;
     /* Nonzero if libc may keep a freed block that has a mapping to itself, and hand it out again. */
     uint64_t caches_mappings;
+    /* The address of the variable at which libc's list of open streams begins. */
+    uint64_t stream_list;
 };
 
 enum { MT_CONTEXT_RANGES = 4 };

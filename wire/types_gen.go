@@ -77,6 +77,7 @@ type (
 		ExecutableEnd     uint64
 		ThreadFields      ThreadFields
 		CachesMappings    uint64
+		StreamList        uint64
 	}
 	ThreadFields struct {
 		Size         uint16
@@ -358,5 +359,5 @@ const (
 	FunctionTcRealloc              = 0x18
 	FunctionTcNew                  = 0x19
 	Functions                      = 0x1a
-	LayoutHash                     = 0x2289af6
+	LayoutHash                     = 0x228ba7e
 )

@@ -6,8 +6,6 @@ import (
 	"memtrack/internal/analysis/coroutine"
 	"memtrack/internal/analysis/leak"
 	"memtrack/internal/analysis/roots"
-	"memtrack/internal/base/span"
-	"memtrack/internal/platform/proc"
 )
 
 // scanWithCoroutines scans a process, and if that comes across the stacks of coroutines, scans it again without their
@@ -35,18 +33,4 @@ func scanWithCoroutines(input *leak.Process, sources *roots.Process) (*leak.Resu
 	}
 	input.Coroutines, input.Memory = stacks, blanked{input.Memory, dead.Without(sources.Registered)}
 	return leak.Scan(input)
-}
-
-// blanked is memory in which some parts read as zeros.
-type blanked struct {
-	proc.AddressSpace
-	parts span.Set
-}
-
-func (b blanked) Read(buffer []byte, address uint64) error {
-	err := b.AddressSpace.Read(buffer, address)
-	for _, r := range span.Of(span.Range{Start: address, End: address + uint64(len(buffer))}).Within(b.parts) {
-		clear(buffer[r.Start-address : r.End-address])
-	}
-	return err
 }

@@ -21,6 +21,10 @@ func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []str
 	sources := s.rootSources(func(reason string) { warnings = append(warnings, p.Name+" "+reason) })
 	input := scanInput(p, s.Blocks)
 	input.Memory, input.Progress = s.Memory, task.Update
+	// Other allocators put no header between blocks, so the end of a stream's buffer is the start of the next block.
+	if !libc.ProvidesMalloc(&p.Layout) {
+		input.Memory = blanked{s.Memory, p.Libc.BufferEnds(s.Memory, &p.Layout)}
+	}
 	input.Roots, input.Constant = roots.Find(&sources), roots.Constant(s.Mappings)
 	input.Exempt = exemption(p.Ledger, p.Layout.Loader, sources.Allocator)
 	for _, thread := range s.Threads {

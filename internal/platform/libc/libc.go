@@ -26,6 +26,8 @@ type Library interface {
 	Name() string
 	// StopSignal is the signal that stops a thread for a scan. The library lets no program block it.
 	StopSignal() unix.Signal
+	// BufferEnds returns the words in which the open streams point just past the end of their buffers.
+	BufferEnds(memory proc.Reader, layout *wire.Layout) span.Set
 	// TrimStartFrames returns how many frames of a complete stack remain, counted from the innermost, without those
 	// that the library runs before main or before a thread's start function. frame gives the address of a frame and the
 	// path of its module.

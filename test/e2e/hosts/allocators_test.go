@@ -55,6 +55,17 @@ func header(t *testing.T, source, key string) (values []string) {
 	return values
 }
 
+func TestTheEndOfAStreamsBufferHoldsNoBlock(t *testing.T) {
+	for name := range allocators {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			underAllocator(t, name, "hosts/stream_ends.c", nil, func(t *testing.T, result rig.Result) {
+				result.Expect(t, 23, result.Stdout)
+			})
+		})
+	}
+}
+
 func TestAllocators(t *testing.T) {
 	sources := []string{
 		"malloc_and_calloc.c", "aligned_allocators.c", "realloc_grow_and_shrink.c", "lost_list_and_tree.c", "huge_blocks.c",
