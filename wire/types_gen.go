@@ -178,7 +178,7 @@ type (
 
 const (
 	Magic                          = 0x6b636172746d656d
-	Protocol                       = 0x4
+	Protocol                       = 0x5
 	Page                           = 0x1000
 	MaxSlots                       = 0x10000
 	RegionHeaderBytes              = 0x3000
