@@ -6,6 +6,7 @@
 #include "hook_cases_frameworks.h"
 #include "life_request.h"
 #include "record_alloc.h"
+#include "record_loops.h"
 
 /* Writes a record whose last field is a name. The word for the caller is left out if it is 0. */
 static bool write_named(struct mt_ring_writer *ring, enum mt_record type, uint64_t value, uintptr_t caller,
@@ -24,31 +25,21 @@ static const char *or_else(const char *name, const char *fallback) {
     return name && *name ? name : fallback;
 }
 
-/* In a sampled run, a loop's marks must not take the room in the ring that samples need. */
-static bool has_room_for_mark(struct mt_thread_writer *writer) {
-    return !mt_state.sampled || mt_has_spare_room(&writer->ring);
+static void mark(enum mt_record type, const char *loop) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    mt_record_mark(writer, type, or_else(loop, "loop"));
+    mt_change_context();
+    mt_leave(writer);
 }
 
 static void iteration_begin(const char *loop) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return;
-    if (has_room_for_mark(writer))
-        write_named(&writer->ring, MT_RECORD_LOOP_BEGIN, 0, 0, or_else(loop, "loop"));
-    mt_change_context();
-    mt_leave(writer);
+    mark(MT_RECORD_LOOP_BEGIN, loop);
 }
 
 static void iteration_end(const char *loop) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return;
-    writer->unsent_iterations++;
-    if (has_room_for_mark(writer) &&
-        write_named(&writer->ring, MT_RECORD_LOOP_END, writer->unsent_iterations, 0, or_else(loop, "loop")))
-        writer->unsent_iterations = 0;
-    mt_change_context();
-    mt_leave(writer);
+    mark(MT_RECORD_LOOP_END, loop);
 }
 
 /* A sampled run delays the name until its next sample, so that a scheduler can switch actors cheaply. */

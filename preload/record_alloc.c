@@ -1,6 +1,7 @@
 #include "record_alloc.h"
 
 #include "libc_next.h"
+#include "record_loops.h"
 
 /* Returns the thread's sampler, or NULL. A nested hook may have interrupted the allocator and so must not call it; it
  * shares the outermost writer's sampler. */
@@ -26,7 +27,7 @@ bool mt_picks(struct mt_thread_writer *writer, size_t size) {
     if (!sampler || !mt_sampler_picks(sampler, &mt_thread.budget, size))
         return false;
     mt_flush_pending_frees(&writer->ring);
-    return mt_send_thread(writer, earlier);
+    return mt_send_thread(writer, earlier) && mt_send_kept_mark(writer);
 }
 
 /* The hooks handle a young block without a look at its ordinal, or at who frees it. So none is young that they must

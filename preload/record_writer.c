@@ -48,7 +48,8 @@ static void hand_to_this_thread(struct mt_thread_writer *writer) {
     writer->holder = 0;
     writer->interrupted = false;
     writer->nested = NULL;
-    writer->allocations = writer->unsent_iterations = 0;
+    writer->allocations = writer->mark.iterations = 0;
+    writer->mark.is_kept = false;
     writer->case_version = 0;
     writer->actor_is_unsent = false;
     writer->actor[0] = 0;

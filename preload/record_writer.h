@@ -32,6 +32,15 @@ struct mt_young_writer {
     uint32_t sparse_misses;
 };
 
+/* The latest mark of a loop; see record_loops.h. */
+struct mt_kept_mark {
+    bool is_kept;
+    enum mt_record type;
+    /* How many ends of iterations the collector has not been told of. */
+    uint32_t iterations;
+    char loop[MT_MAX_NAME_BYTES + 1];
+};
+
 struct mt_thread_writer {
     struct mt_ring_writer ring;
     struct mt_young_writer young;
@@ -56,8 +65,7 @@ struct mt_thread_writer {
     /* In a sampled process, this is allocated from the real allocator. It stays with the writer when the owner
      * changes. */
     struct mt_sampler *sampler;
-    /* How many ends of loop iterations a sampled run has not sent, for lack of room. */
-    uint32_t unsent_iterations;
+    struct mt_kept_mark mark;
     /* The version of the test case that was the latest when the ring last named its own. */
     uint32_t case_version;
     /* In a thread's outermost writer: the name of the actor for which the thread allocates, or "", and whether the

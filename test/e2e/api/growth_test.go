@@ -2,9 +2,11 @@ package api
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"memtrack/internal/model"
 	"memtrack/test/e2e/rig"
@@ -56,10 +58,30 @@ func TestOnlyWhatKeepsGrowingFailsARun(t *testing.T) {
 	}
 }
 
+// useOneCore holds the processes that the test starts from now on to one core.
+func useOneCore(t *testing.T) {
+	runtime.LockOSThread() // The thread then ends with the test.
+	var allowed, one unix.CPUSet
+	require.NoError(t, unix.SchedGetaffinity(0, &allowed))
+	core := 0
+	for !allowed.IsSet(core) {
+		core++
+	}
+	one.Set(core)
+	require.NoError(t, unix.SchedSetaffinity(0, &one))
+}
+
+// On one core the collector falls behind, and the program has to leave out many of its marks.
 func TestGrowthIsEstimatedInASampledRun(t *testing.T) {
-	result := rig.Collect(t, "--sample", "128K", "--seed", "1", "--fail-on", "growth", compile(t, "api/loops.cc"), "long").Run(t)
-	require.Equal(t, 23, result.Status, result.Stderr)
-	require.InEpsilon(t, 1000, result.Report.Growth[0].BytesPerIteration, 0.2)
+	program := compile(t, "api/loops.cc")
+	check := func() {
+		result := rig.Collect(t, "--sample", "128K", "--seed", "1", "--fail-on", "growth", program, "long").Run(t)
+		require.Equal(t, 23, result.Status, result.Stderr)
+		require.InEpsilon(t, 1000, result.Report.Growth[0].BytesPerIteration, 0.08)
+	}
+	check()
+	useOneCore(t)
+	check()
 }
 
 func TestGrowthCannotPassUnchecked(t *testing.T) {
