@@ -160,7 +160,7 @@ MT_INLINE bool can_move(struct allocation request) {
 static __attribute__((noinline)) void *finish_slowly(struct mt_thread_writer *writer, struct mt_stack *stack,
                                                      void *disguised, size_t size, enum mt_function function,
                                                      bool is_movable) {
-    if (mt_unlikely(mt_state.config.counts_allocations) && mt_watch_allocation(writer, stack))
+    if (mt_watch_allocation(writer, stack))
         return mt_disguise(mt_offer_block(writer, stack, disguised, size, function, is_movable));
     return mt_record_allocation(writer, stack, disguised, size, function);
 }
@@ -237,7 +237,7 @@ MT_INLINE void *handle_allocation(struct allocation request) {
     if (mt_is_plain(writer)) {
         block = mt_allocate(writer, as_plain(request));
     } else {
-        writer = mt_may_use(writer) ? writer : mt_enter_slowly((uintptr_t)request.hook);
+        writer = mt_finish_entering(writer, request.hook);
         if (mt_unlikely(!writer)) {
             skip_from_now_on();
             return call_allocator(request);
@@ -293,7 +293,7 @@ MT_INLINE void *handle_resize(struct allocation request) {
     struct mt_thread_writer *writer = mt_hold_own_writer(request.hook);
     if (mt_is_plain(writer))
         return resize(writer, as_plain(request));
-    writer = mt_may_use(writer) ? writer : mt_enter_slowly((uintptr_t)request.hook);
+    writer = mt_finish_entering(writer, request.hook);
     if (mt_unlikely(!writer))
         return call_allocator(request);
     if (mt_unlikely(mt_state.config.is_rerun) && request.block)

@@ -42,9 +42,7 @@ struct mt_stack *mt_record_stack(struct mt_thread_writer *writer, const struct m
     return stack;
 }
 
-bool mt_watch_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack) {
-    if (mt_likely(!mt_state.config.counts_allocations))
-        return false;
+bool mt_watch_counted_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack) {
     bool is_chosen = !mt_state.config.break_thread || mt_state.config.break_thread == mt_thread.number;
     if (writer->allocations == mt_state.config.break_ordinal && is_chosen)
         writer->traps = writer->interrupted = true;

@@ -12,9 +12,13 @@ bool mt_picks(struct mt_thread_writer *writer, size_t size);
 /* Sends the stack of the hook's caller, which is not in the cache. Returns NULL if it was dropped. */
 struct mt_stack *mt_record_stack(struct mt_thread_writer *writer, const struct mt_frame_link *hook);
 
+bool mt_watch_counted_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack);
+
 /* Makes mt_leave raise SIGTRAP if --break-at names the writer's latest allocation. Returns whether the collector of a
  * rerun may want the block. */
-bool mt_watch_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack);
+MT_INLINE bool mt_watch_allocation(struct mt_thread_writer *writer, const struct mt_stack *stack) {
+    return mt_unlikely(mt_state.config.counts_allocations) && mt_watch_counted_allocation(writer, stack);
+}
 
 /* Tells whether the writer's latest block, whose stack has this signature, is one that the collector has described. */
 MT_INLINE bool mt_matches_wanted(const struct mt_wanted *wanted, const struct mt_thread_writer *writer,

@@ -139,11 +139,15 @@ MT_INLINE bool mt_may_use(struct mt_thread_writer *held) {
     return false;
 }
 
+/* The rest of mt_enter, for what mt_hold_own_writer has returned. */
+MT_INLINE struct mt_thread_writer *mt_finish_entering(struct mt_thread_writer *held, const void *frame) {
+    return mt_may_use(held) ? held : mt_enter_slowly((uintptr_t)frame);
+}
+
 /* Takes a writer for the hook that owns `frame`. Returns NULL if the process is not tracked. It starts the library if
  * necessary, so mt_next is valid afterwards either way. */
 MT_INLINE struct mt_thread_writer *mt_enter(const void *frame) {
-    struct mt_thread_writer *writer = mt_hold_own_writer(frame);
-    return mt_may_use(writer) ? writer : mt_enter_slowly((uintptr_t)frame);
+    return mt_finish_entering(mt_hold_own_writer(frame), frame);
 }
 
 MT_INLINE void mt_leave(struct mt_thread_writer *writer) {

@@ -41,7 +41,7 @@ func (f *Filter) bit(address uint64) uint64 {
 func (f *Filter) MayHold(address uint64) bool { return f.bit(address) != 0 }
 
 // Sift takes a bit for each word, and clears those of the words that the filter rules out. It does not branch on the
-// words, so it is several times as fast as a loop over MayHold.
+// words, so it is faster than a loop over MayHold.
 func (f *Filter) Sift(marks, words []uint64) {
 	for i, marked := range marks {
 		kept := uint64(0)
