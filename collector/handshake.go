@@ -147,6 +147,12 @@ func (c *Collector) welcomeFor(peer *client) *wire.Welcome {
 	if config.Tracee.Request.Inventory {
 		welcome.TakesInventory = 1
 	}
+	if config.Tracee.Guards {
+		welcome.Checks |= wire.CheckGuards
+	}
+	if config.Tracee.ClientRequests {
+		welcome.Checks |= wire.CheckRequests
+	}
 	// A debugger, or a shell that starts the program, must not get the signal.
 	if config.BreakOrdinal != 0 && config.Tracee.Policy.OwnsModule(proc.Executable(peer.pid)) {
 		welcome.BreakThread, welcome.BreakOrdinal = config.BreakThread, config.BreakOrdinal

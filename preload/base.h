@@ -6,6 +6,7 @@
  *   entry_   the library run as a collector
  *   shim_    the interposed functions; those of the allocator are in shim.c, at the top of the tree
  *   hook_    what the interposed functions do, and start-up
+ *   guard_   the guarded heap, and the checks of accesses to it
  *   life_    the process's life: handshake, fork, exec, scans and exit
  *   record_  each thread's writer, and the records of allocations and frees
  *   unwind_  stack walks

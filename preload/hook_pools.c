@@ -5,8 +5,7 @@
 
 #include "libc_loads.h"
 #include "libc_rebind.h"
-#include "record_writer.h"
-#include "wire_modules.h"
+#include "record_event.h"
 
 /* No pool or allocator that the collector knows maps less at a time. */
 enum { MIN_POOL_BYTES = 256 << 10 };
@@ -15,7 +14,7 @@ void mt_note_pool_module(const struct link_map *module) {
     struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
     if (!writer)
         return;
-    mt_write_path(&writer->ring, MT_RECORD_POOL_MODULE, 0, module->l_name);
+    mt_write_path_event(writer, MT_EVENT_POOL_MODULE, module->l_name);
     mt_leave(writer);
 }
 

@@ -36,6 +36,9 @@ enum mt_refusal {
 enum mt_gate { MT_GATE_UNKNOWN, MT_GATE_KEEPS_STATUS, MT_GATE_FAILS };
 enum { MT_STATUS_ERROR = 125 };
 
+/* The checks that a run makes only on request. */
+enum mt_optional_check { MT_CHECK_GUARDS = 1 << 0, MT_CHECK_REQUESTS = 1 << 1 };
+
 struct mt_welcome {
     uint64_t magic;
     uint32_t protocol;
@@ -65,6 +68,8 @@ struct mt_welcome {
     uint32_t counts_allocations;
     /* Set in a rerun of --explain. See mt_rerun. */
     uint32_t is_rerun;
+    /* A set of mt_optional_check. */
+    uint64_t checks;
     /* The value of MEMTRACK_RUN for a root to pass on, or empty. */
     uint8_t run_value[MT_RUN_VALUE_BYTES];
     /* The globs of --skip. Each ends with a zero byte, and an empty one ends the list. */

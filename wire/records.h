@@ -38,7 +38,7 @@ enum mt_record {
     MT_RECORD_SPACE,        /* 0; as text, the pool of the ring's next MT_FUNCTION_TRACK_ALLOC. */
     MT_RECORD_POOL_FREE,    /* address; the caller; the pool's name as text. */
     MT_RECORD_MAPPING,      /* start; end; enum mt_mapping. */
-    MT_RECORD_POOL_MODULE,  /* 0; as text, the path of a module that may have an allocator of its own. */
+    MT_RECORD_EVENT,        /* See events.h. */
     MT_RECORD_CASE,         /* A return address that stacks in the case have, or 0; its name, or none, as text. */
     MT_RECORD_TYPES,
 };

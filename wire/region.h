@@ -218,6 +218,15 @@ struct mt_rerun {
     uint64_t watched[MT_WATCHED_ADDRESSES];
 };
 
+/* The guarded heap of a process, which is all zeros if it has none. */
+struct mt_guards {
+    /* Where the blocks that have a guard page lie. */
+    struct mt_range pages;
+    /* How many blocks have had a guard page. In an exact run, all others have had canaries. */
+    uint64_t page_blocks;
+    uint64_t is_on;
+};
+
 struct mt_process {
     /* The futex on which the collector sleeps. */
     uint32_t doorbell;
@@ -276,6 +285,7 @@ struct mt_process {
     /* The function for which MT_FLAG_PRIVATE_ALLOCATOR_CALLS was first raised, padded with zeros. */
     uint8_t unfollowed[64];
     struct mt_rerun rerun;
+    struct mt_guards guards;
 };
 
 struct mt_slot {

@@ -8,6 +8,8 @@
 #ifndef MEMTRACK_WIRE_H
 #define MEMTRACK_WIRE_H
 
+#include "events.h"
+#include "guards.h"
 #include "handshake.h"
 #include "records.h"
 #include "region.h"

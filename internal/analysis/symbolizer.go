@@ -125,6 +125,19 @@ func (s *Symbolizer) namedStack(site uint32) (stack []model.Frame, cut bool) {
 	return stack, cut
 }
 
+// CallStack returns the stack of a call that allocates no block, such as that of free. Its first frame is the function
+// with that linkage name, unless the name is empty.
+func (s *Symbolizer) CallStack(node stacks.Node, linkage, demangled string) (stack []model.Frame, cut bool) {
+	frames, cut := s.shownFrames(node)
+	if linkage != "" {
+		stack = append(stack, s.hookFrame(linkage, demangled))
+	}
+	for _, frame := range frames {
+		stack = s.appendFunctions(stack, frame, !s.AddressesOnly)
+	}
+	return stack, cut
+}
+
 // suppression returns the name of the suppression that matches a site's blocks of a kind, or "". size is that of one of
 // the blocks.
 func (s *Symbolizer) suppression(site uint32, kind model.Kind, size uint64) string {
@@ -203,18 +216,22 @@ func (s *Symbolizer) appendFunctions(stack []model.Frame, frame stacks.Frame, wi
 // allocationFrame returns the frame of malloc or another hook, with which every stack begins.
 func (s *Symbolizer) allocationFrame(function uint32) model.Frame {
 	frame := &s.allocationFrames[function]
-	if frame.Function != "" {
-		return *frame
+	if frame.Function == "" {
+		*frame = s.hookFrame(allocationFunctions[function].linkage, allocationFunctions[function].demangled)
 	}
+	return *frame
+}
+
+// hookFrame returns the frame of a function that the library stands in for. demangled is empty for a C function.
+func (s *Symbolizer) hookFrame(linkage, demangled string) model.Frame {
 	if s.library == nil {
 		s.library = s.Files.Resolver.Open(s.LibraryPath, "")
 		s.held = append(s.held, s.library)
 	}
-	names := allocationFunctions[function]
-	address, _ := s.library.FunctionAddress(names.linkage)
-	*frame = model.Frame{Function: names.linkage, Module: s.LibraryPath, Address: model.Address(address)}
-	if names.demangled != "" {
-		frame.Function, frame.LinkageName = names.demangled, names.linkage
+	address, _ := s.library.FunctionAddress(linkage)
+	frame := model.Frame{Function: linkage, Module: s.LibraryPath, Address: model.Address(address)}
+	if demangled != "" {
+		frame.Function, frame.LinkageName = demangled, linkage
 	}
-	return *frame
+	return frame
 }

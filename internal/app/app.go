@@ -93,6 +93,7 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 		},
 		SymbolizeAll: a.config.SymbolizeAll || slices.ContainsFunc(o.Reports, listsAllLeaks),
 		KeepProfiles: NeedsProfile(o.Reports), RecordEvents: o.RecordEvents,
+		Guards: o.Guards(), ClientRequests: o.ClientRequests,
 		Policy: a.Policy, Files: a.files, Log: a.config.Log,
 		Display: progress.On(os.Stderr), OnEnd: a.config.OnEnd, Print: a.printCheck,
 	}

@@ -43,22 +43,34 @@ type programLog struct {
 	bytes   int
 }
 
-func (p *programLog) add(kind uint32, bias uint64, text string) error {
-	if kind == wire.RecordPoolModule && slices.Contains(p.program.PoolModules, text) {
-		return nil
-	}
+// spend accounts for a text that is to be kept.
+func (p *programLog) spend(text string) error {
 	p.bytes += len(text) + 1
 	if p.bytes > maxProgramBytes {
 		return fmt.Errorf("%w: arguments and library names without end", wire.ErrCorrupt)
+	}
+	return nil
+}
+
+func addPoolModule(s *RingSink, e event) error {
+	p, path := &s.ledger.program, e.body.Text()
+	if slices.Contains(p.program.PoolModules, path) {
+		return nil
+	}
+	// A fork shares the slice with its parent.
+	p.program.PoolModules = append(slices.Clip(p.program.PoolModules), path)
+	return p.spend(path)
+}
+
+func (p *programLog) add(kind uint32, bias uint64, text string) error {
+	if err := p.spend(text); err != nil {
+		return err
 	}
 	switch kind {
 	case wire.RecordExecutable:
 		p.program.Executable = text
 	case wire.RecordArgument:
 		p.program.Arguments = append(p.program.Arguments, text)
-	case wire.RecordPoolModule:
-		// A fork shares the slice with its parent.
-		p.program.PoolModules = append(slices.Clip(p.program.PoolModules), text)
 	default:
 		p.program.Libraries = append(p.program.Libraries, Library{text, bias})
 	}

@@ -129,8 +129,12 @@ func (s *RingSink) applyRare(record wire.Record) error {
 		return s.loadModule(value, body)
 	case wire.RecordUnload:
 		l.stacks.Unload(value)
-	case wire.RecordExecutable, wire.RecordArgument, wire.RecordLibrary, wire.RecordPoolModule:
+	case wire.RecordExecutable, wire.RecordArgument, wire.RecordLibrary:
 		if err := l.program.add(record.Kind(), value, body.Text()); err != nil {
+			return err
+		}
+	case wire.RecordEvent:
+		if err := s.applyEvent(value, body); err != nil {
 			return err
 		}
 	case wire.RecordFork:

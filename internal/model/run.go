@@ -31,6 +31,8 @@ type Run struct {
 	Processes      []Process `json:"processes"`
 	// Leaks has one entry per process, kind and stack, largest first.
 	Leaks []Leak `json:"leaks"`
+	// Defects has one entry per process, kind and stack.
+	Defects []Defect `json:"findings,omitempty"`
 	// Growth lists the sites that keep growing in a marked loop, fastest first.
 	Growth []Growth `json:"growth,omitempty"`
 	// Overruns lists the budgets that were exceeded.
@@ -54,6 +56,7 @@ type Run struct {
 func (r *Run) findingLists() []findingList {
 	return []findingList{
 		listOf(&r.Leaks, compareLeaks, leakClasses...),
+		listOf(&r.Defects, compareDefects, defectClasses...),
 		listOf(&r.Overruns, nil, overrunClass),
 		listOf(&r.Growth, compareGrowth, growthClass),
 	}
@@ -138,6 +141,9 @@ type Process struct {
 	ReachableBlocks uint64 `json:"reachable_blocks"`
 	// Intervals is set in a sampled run.
 	Intervals *ProcessIntervals `json:"intervals,omitempty"`
+
+	// Guards is set if guards were on.
+	Guards *GuardCounts `json:"guards,omitempty"`
 
 	Actors []Actor `json:"actors,omitempty"`
 	Spaces []Space `json:"spaces,omitempty"`

@@ -60,5 +60,6 @@ func (p *Policy) failsOn(class *model.Class) bool {
 	if class.FailOn == model.FailOnGrowth {
 		return p.config.FailOnGrowth
 	}
-	return class.FailOn == "" || slices.Contains(p.config.FailKinds, model.Kind(class.FailOn))
+	return class.FailOn == "" || slices.Contains(p.config.FailKinds, model.Kind(class.FailOn)) ||
+		slices.Contains(p.config.FailChecks, model.Check(class.FailOn))
 }

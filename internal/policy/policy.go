@@ -34,6 +34,8 @@ type Config struct {
 	// FailKinds are the kinds of leak that fail the run.
 	FailKinds    []model.Kind
 	FailOnGrowth bool
+	// FailChecks are the checks whose defects fail the run.
+	FailChecks []model.Check
 	// MaxPeak and MaxAllocations are the budgets of each process, or nil.
 	MaxPeak, MaxAllocations *uint64
 	// ErrorExitCode replaces StatusLeaks, unless it is nil.

@@ -34,6 +34,8 @@ type Config struct {
 	KeepProfiles bool
 	// RecordEvents asks for every allocation and free in the recording.
 	RecordEvents bool
+	// Guards asks for a guarded heap, and ClientRequests for Valgrind's client requests to be honoured.
+	Guards, ClientRequests bool
 
 	Policy    *policy.Policy
 	Files     *analysis.Files
@@ -60,7 +62,7 @@ func (c *Config) sampled() bool { return c.SampleInterval > 1 }
 // needsLiveTable reports whether the ledger must know each recorded block's address for as long as it is live. No block
 // may then be young.
 func (c *Config) needsLiveTable() bool {
-	return c.sampled() || c.RecordEvents || c.Accesses != nil || c.Search != nil
+	return c.sampled() || c.RecordEvents || c.Accesses != nil || c.Search != nil || c.Guards
 }
 
 // needsProfiles reports whether each process's profile is needed when it ends.

@@ -21,7 +21,9 @@ import (
 const preload = "../../preload"
 
 // layers are the prefixes of the files in preload/, from the bottom up. base.h describes them.
-var layers = []string{"base", "arch", "sys", "libc", "wire", "unwind", "record", "life", "hook", "shim", "entry"}
+var layers = []string{
+	"base", "arch", "sys", "libc", "wire", "unwind", "record", "life", "guard", "hook", "shim", "entry",
+}
 
 // lazyStart is the one use that may point up.
 var lazyStart = use{"record_writer.c", "hook_start.c", "mt_start"}

@@ -75,6 +75,10 @@ func (o *Options) flags() []Flag {
 		Help: "kinds of leak that fail the run, or growth (default: definite,indirect; none when sampled)",
 		set:  o.setFailOn,
 	}, {
+		Name: "strict", Boolean: true, Commands: tracking,
+		Help: "also fail on bad frees and accesses, and on descriptors, mappings and threads that are not released",
+		set:  store(parseBool, &o.Strict),
+	}, {
 		Name: "explain", Boolean: true, Commands: []string{"run"},
 		Help: "run again to find where the last pointer to each leak was lost",
 		set:  store(parseBool, &o.Explain),

@@ -52,6 +52,11 @@ type Options struct {
 	MaxGrowth               *float64
 	// FailOnGrowth is set by the word growth in --fail-on.
 	FailOnGrowth bool
+	// FailOnChecks has the other words of --fail-on that are no kind of leak. Strict stands for all of them.
+	FailOnChecks []model.Check
+	Strict       bool
+	// ClientRequests is set by memtrack-valgrind, and by no flag.
+	ClientRequests bool
 
 	Explain   bool
 	Inventory bool
@@ -144,6 +149,17 @@ func (o *Options) FailKinds() []model.Kind {
 	return []model.Kind{model.Definite, model.Indirect}
 }
 
+// FailChecks returns the checks whose defects fail the run.
+func (o *Options) FailChecks() []model.Check {
+	if o.Strict {
+		return model.Checks()
+	}
+	return o.FailOnChecks
+}
+
+// Guards reports whether the heap is to be guarded.
+func (o *Options) Guards() bool { return slices.Contains(o.FailChecks(), model.CheckAccesses) }
+
 // ReportOptions returns the settings that shape a report.
 func (o *Options) ReportOptions() report.Options {
 	options := report.Options{
@@ -159,7 +175,7 @@ func (o *Options) ReportOptions() report.Options {
 func (o *Options) PolicyConfig() policy.Config {
 	return policy.Config{
 		Only: o.Only, Skip: o.Skip,
-		FailKinds: o.FailKinds(), FailOnGrowth: o.FailOnGrowth,
+		FailKinds: o.FailKinds(), FailOnGrowth: o.FailOnGrowth, FailChecks: o.FailChecks(),
 		MaxPeak: o.MaxPeak, MaxAllocations: o.MaxAllocations,
 		ErrorExitCode: o.ErrorExitCode,
 		Suppressions:  o.Suppressions, UnusedSuppressions: o.UnusedSuppressions,

@@ -82,7 +82,13 @@ func (o *Options) setFailOn(text string) (err error) {
 	listed := strings.Split(text, ",")
 	isGrowth := func(word string) bool { return strings.EqualFold(strings.TrimSpace(word), growthWord) }
 	o.FailOnGrowth = slices.ContainsFunc(listed, isGrowth)
-	o.FailOn = nil
+	o.FailOn, o.FailOnChecks = nil, nil
+	for _, check := range model.Checks() {
+		isCheck := func(word string) bool { return strings.EqualFold(strings.TrimSpace(word), string(check)) }
+		if slices.ContainsFunc(listed, isCheck) {
+			o.FailOnChecks, listed = append(o.FailOnChecks, check), slices.DeleteFunc(listed, isCheck)
+		}
+	}
 	if kinds := slices.DeleteFunc(listed, isGrowth); len(kinds) > 0 {
 		o.FailOn, err = parseKinds(strings.Join(kinds, ","))
 	}

@@ -1,0 +1,35 @@
+package ledger
+
+import (
+	"memtrack/internal/ledger/stacks"
+	"memtrack/wire"
+)
+
+// An event is a decoded RecordEvent. wire/events.h gives the fields of each kind.
+type event struct {
+	value uint64
+	// stack is stacks.Whole if the event has none.
+	stack stacks.Node
+	// body has the words of the event's own.
+	body *wire.Body
+}
+
+// eventHandlers holds the function that applies each kind of event.
+var eventHandlers = map[uint64]func(*RingSink, event) error{
+	wire.EventPoolModule: addPoolModule,
+}
+
+func (s *RingSink) applyEvent(value uint64, body *wire.Body) error {
+	word, e := wire.EventWord(body.Word()), event{value, stacks.Whole, body}
+	if number, hasStack := word.Stack(); hasStack {
+		stack, err := s.stacks.stackOf(wire.SizeWord(number))
+		if err != nil {
+			return err
+		}
+		e.stack = stack.node
+	}
+	if apply := eventHandlers[word.Event()]; apply != nil {
+		return apply(s, e)
+	}
+	return nil
+}

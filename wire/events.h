@@ -1,0 +1,18 @@
+/* An event is a record of something rare, which may have a stack. MT_RECORD_EVENT has a value, an event word, and then
+ * words of the event's own. Each comment below gives the value and those words, separated by semicolons. */
+#pragma once
+
+#include "records.h"
+
+enum mt_event {
+    MT_EVENT_POOL_MODULE, /* 0; as text, the path of a module that may have an allocator of its own. */
+    MT_EVENT_BAD_ACCESS,  /* See guards.h. */
+    MT_EVENT_BAD_FREE,
+    MT_EVENT_DESCRIPTOR,
+    MT_EVENT_MAPPING,
+    MT_EVENT_THREAD,
+    MT_EVENT_CLIENT_REQUEST,
+};
+
+/* An event word begins with the number of a stack, which counts only if the flag is set. */
+enum { MT_EVENT_HAS_STACK = 1 << MT_STACK_NUMBER_BITS, MT_EVENT_SHIFT = MT_STACK_NUMBER_BITS + 1 };
