@@ -37,14 +37,36 @@ static bool protect(uintptr_t first, uintptr_t last, int protection) {
     return mt_syscall(SYS_mprotect, start, last + 1 - start, protection) == 0;
 }
 
+/* Returns the entries among which are all the versions of a symbol. They have one hash, and so lie in one chain. */
+static struct mt_range versions_of(struct mt_tables tables, const char *name) {
+    struct mt_tables unversioned = tables;
+    unversioned.versions = NULL;
+    const ElfW(Sym) *first = tables.gnu_hash ? mt_look_up(&unversioned, name) : find_function(tables, name);
+    const ElfW(Sym) *last = first;
+    const uint32_t *hash = tables.gnu_hash, *chain = hash ? hash + 4 + 2 * hash[2] + hash[0] - hash[1] : NULL;
+    while (chain && !(chain[last - tables.symbols] & 1))
+        last++;
+    return (struct mt_range){(uintptr_t)first, (uintptr_t)(last + 1)};
+}
+
+/* Old programs ask for an old version of a function that has moved to libc, such as pthread_sigmask. */
+static void rebind_versions(struct mt_tables tables, ElfW(Sym) * symbol, uintptr_t value) {
+    struct mt_range entries = versions_of(tables, tables.names + symbol->st_name);
+    for (ElfW(Sym) *other = (ElfW(Sym) *)entries.start; other < (ElfW(Sym) *)entries.end; other++)
+        if (other != symbol && other->st_name == symbol->st_name && other->st_value == symbol->st_value)
+            other->st_value = value;
+    symbol->st_value = value;
+}
+
 void mt_rebind_definitions(const struct link_map *module, const struct mt_rebinding *list, size_t count) {
     struct mt_tables tables = mt_tables_of(module);
     uintptr_t first = UINTPTR_MAX, last = 0;
     for (size_t i = 0; i < count; i++) {
-        ElfW(Sym) *symbol = find_function(tables, list[i].name);
-        uintptr_t place = symbol ? (uintptr_t)&symbol->st_value : 0;
-        first = place && place < first ? place : first;
-        last = place > last ? place : last;
+        if (!find_function(tables, list[i].name))
+            continue;
+        struct mt_range entries = versions_of(tables, list[i].name);
+        first = entries.start < first ? entries.start : first;
+        last = entries.end - 1 > last ? entries.end - 1 : last;
     }
     int protection = protection_at(module, first);
     if (!last || !protect(first, last, protection | PROT_WRITE))
@@ -52,7 +74,7 @@ void mt_rebind_definitions(const struct link_map *module, const struct mt_rebind
     for (size_t i = 0; i < count; i++) {
         ElfW(Sym) *symbol = find_function(tables, list[i].name);
         if (symbol)
-            symbol->st_value = list[i].target ? (uintptr_t)list[i].target - module->l_addr : 0;
+            rebind_versions(tables, symbol, list[i].target ? (uintptr_t)list[i].target - module->l_addr : 0);
     }
     protect(first, last, protection);
 }

@@ -10,6 +10,7 @@
 #include "libc_hidden.h"
 #include "life_follow.h"
 #include "life_request.h"
+#include "life_share.h"
 #include "record_writer.h"
 #include "sys_glob.h"
 #include "sys_sandbox.h"
@@ -215,16 +216,23 @@ static void copy_strings(const struct launch *launch, char **variables) {
     }
 }
 
+static int start_with(struct mt_call *call, char *const variables[]) {
+    uint64_t mask = mt_reveal_signals();
+    int error = call->start(call, variables);
+    mt_resume_sharing(mask);
+    return error;
+}
+
 /* Makes the call with the environment that was planned. */
 static int start(const struct launch *launch, struct mt_call *call) {
     if (launch->change == MT_KEEP)
-        return call->start(call, call->variables);
+        return start_with(call, call->variables);
     char *local[launch->mapping.start ? 1 : launch->bytes / sizeof(char *) + 1];
     char **variables = launch->mapping.start ? (char **)launch->mapping.start : local;
     mt_change_environment(variables, &launch->chosen, launch->change);
     if (launch->mapping.start)
         copy_strings(launch, variables);
-    int error = call->start(call, variables);
+    int error = start_with(call, variables);
     /* A stale copy of a pointer would hide the leak of a variable. */
     explicit_bzero(local, sizeof local);
     unmap_range(launch->mapping);
@@ -313,7 +321,7 @@ int mt_spawn(struct mt_call *call) {
 struct mt_shell mt_before_shell(const char *command) {
     struct mt_shell shell = {.command = command};
     if (!mt_readable((uintptr_t)command))
-        return shell;
+        return (struct mt_shell){.command = command, .signal_mask = mt_reveal_signals()};
     char *const arguments[] = {(char *)command, NULL};
     struct mt_call call = {
         .target = {.directory = AT_FDCWD, .path = MT_SHELL}, .arguments = arguments, .variables = environ};
@@ -321,6 +329,7 @@ struct mt_shell mt_before_shell(const char *command) {
     struct launch launch = {.change = MT_KEEP, .wraps = !mt_is_single_threaded()};
     plan(&launch, &call, 0);
     report(&launch, MT_LAUNCH_STARTED, 0);
+    shell.signal_mask = mt_reveal_signals();
     if (launch.change == MT_KEEP)
         return shell;
     shell.memory = launch.mapping;
@@ -337,6 +346,7 @@ struct mt_shell mt_before_shell(const char *command) {
 }
 
 void mt_after_shell(const struct mt_shell *shell) {
+    mt_resume_sharing(shell->signal_mask);
     if (shell->memory.start && (uintptr_t)environ == shell->memory.start)
         environ = shell->variables;
     unmap_range(shell->memory);

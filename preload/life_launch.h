@@ -25,6 +25,7 @@ struct mt_shell {
     struct mt_range memory;
     /* What `environ` was, if it has been replaced. */
     char **variables;
+    uint64_t signal_mask;
 };
 
 struct mt_shell mt_before_shell(const char *command);

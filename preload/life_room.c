@@ -8,6 +8,7 @@
 
 #include "libc_environment.h"
 #include "libc_next.h"
+#include "life_share.h"
 #include "sys_sandbox.h"
 
 enum {
@@ -27,6 +28,9 @@ static MT_TLS struct signal_stack {
 void mt_note_signal_stack(const stack_t *installed) {
     bool exists = !(installed->ss_flags & SS_DISABLE);
     signal_stack = (struct signal_stack){exists ? (uintptr_t)installed->ss_sp : 0, exists ? installed->ss_size : 0};
+    /* If a handler on this stack aborts, there may be no room for a second signal's frame. */
+    if (exists && installed->ss_size < AMPLE_BYTES)
+        mt_unshare_default(SIGABRT);
 }
 
 /* Returns the stack that a signal takes. Kernels that do not tell also do not use the processor's largest frames. */

@@ -5,6 +5,7 @@
 
 #include "libc.h"
 #include "life_room.h"
+#include "life_share.h"
 #include "life_signal.h"
 #include "record_writer.h"
 #include "sys_sandbox.h"
@@ -125,7 +126,7 @@ void mt_hold_crashes(void) {
     if (!mt_has_had_threads() || mt_load(&mt_may_be_sandboxed) || !mt_cas(&finishing, &none, mt_gettid()))
         return;
     for (size_t i = 0; i < mt_count(crashes); i++)
-        if (mt_disposition_of(crashes[i]).handler == SIG_DFL)
+        if (!mt_replace_default(crashes[i], on_crash) && mt_disposition_of(crashes[i]).handler == SIG_DFL)
             mt_install_handler(crashes[i], on_crash, 0, NULL);
 }
 
