@@ -7,6 +7,7 @@
  * block everything. */
 #pragma once
 
+#include <signal.h>
 #include <string.h>
 
 #include "life_signal.h"
