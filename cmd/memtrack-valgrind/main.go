@@ -1,4 +1,4 @@
-// Command memtrack-valgrind takes Valgrind's place in a test runner. It checks for leaks, and for nothing else.
+// Command memtrack-valgrind takes Valgrind's place in a test runner.
 package main
 
 import (

@@ -170,7 +170,8 @@ func FuzzUsersTextStaysText(f *testing.F) {
 		run, options := runSaying(text), inSample
 		options.GenSuppressions = func(model.Leak) string { return "{\n   " + text + "\n}\n" }
 		standIn := valgrind.DefaultOptions()
-		standIn.LeakCheck, standIn.ListSuppressions, standIn.GenSuppressions = valgrind.LeakCheckFull, true, options.GenSuppressions
+		standIn.LeakCheck, standIn.ListErrors = valgrind.LeakCheckFull, true
+		standIn.GenSuppressions = func(model.Finding) string { return "{\n   " + text + "\n}\n" }
 		var log, document bytes.Buffer
 		log.WriteString(valgrind.Text(run, run.Root(), standIn))
 		require.NoError(t, valgrind.WriteXML(&document, run, []*model.Process{run.Root()}, standIn))

@@ -17,13 +17,15 @@ import (
 // A setter takes the text after an option's equals sign. Its error says what to write instead.
 type setter func(value string) error
 
-// otherChecks lists the options that ask for a check other than for leaks. Each gets a note, unless it is no or none.
-const otherChecks = `track-origins undef-value-errors partial-loads-ok expensive-definedness-checks
-	show-mismatched-frees show-realloc-size-zero freelist-vol freelist-big-blocks redzone-size malloc-fill free-fill
-	ignore-ranges ignore-range-below-sp workaround-gcc296-bugs track-fds modify-fds vgdb-error vgdb-stop-at xtree-leak
+// The options that ask for what memtrack does not do. Each gets a note, unless it is no or none.
+const (
+	definedness = `track-origins undef-value-errors expensive-definedness-checks`
+	unavailable = `partial-loads-ok show-realloc-size-zero freelist-vol freelist-big-blocks redzone-size malloc-fill
+	free-fill ignore-ranges ignore-range-below-sp workaround-gcc296-bugs modify-fds vgdb-error vgdb-stop-at xtree-leak
 	xtree-memory trace-malloc trace-syscalls trace-signals trace-cfi trace-flags trace-notabove trace-notbelow
 	trace-redir trace-sched trace-symtab trace-symtab-patt debug-dump dump-error profile-flags profile-heap
 	profile-interval wait-for-gdb`
+)
 
 // ignored lists the options that tune Valgrind's own machinery, or offer a choice that memtrack does not have.
 const ignored = `tool time-stamp error-limit leak-check-heuristics keep-stacktraces input-fd dsymutil
@@ -39,7 +41,8 @@ const ignored = `tool time-stamp error-limit leak-check-heuristics keep-stacktra
 func (s *Settings) apply(option string) error {
 	name, value, hasValue := strings.Cut(option, "=")
 	if tool, rest, prefixed := strings.Cut(name, ":"); prefixed && strings.HasPrefix(tool, "--") {
-		if tool != "--"+toolName {
+		// Valgrind ignores an option with our name in front, so the two can share their options.
+		if tool != "--"+toolName && tool != "--memtrack" {
 			return nil
 		}
 		name = "--" + rest
@@ -71,7 +74,7 @@ func (s *Settings) applySwitch(name string) (known bool) {
 	case "-v", "--verbose":
 		s.verbosity++
 	case "-s":
-		s.output.ListSuppressions = true
+		s.output.ListErrors = true
 	case "-d":
 	default:
 		return false
@@ -87,7 +90,7 @@ func (s *Settings) setter(option string) setter {
 		return nil
 	case slices.Contains(strings.Fields(ignored), name):
 		return func(string) error { return nil }
-	case slices.Contains(strings.Fields(otherChecks), name):
+	case slices.Contains(strings.Fields(definedness+" "+unavailable), name):
 		return func(value string) error {
 			s.unsupported = slices.DeleteFunc(s.unsupported, func(o string) bool { return o == option })
 			if value != "no" && value != "none" {
@@ -124,12 +127,19 @@ func (s *Settings) setters() map[string]setter {
 		"run-libc-freeres":   yesOrNo(into(&s.libcFreeres)),
 		"run-cxx-freeres":    yesOrNo(into(&s.cxxFreeres)),
 
+		"leaks-only":            yesOrNo(into(&s.leaksOnly)),
+		"show-mismatched-frees": yesOrNo(into(&s.mismatchedFrees)),
+		"track-fds": oneOf(into(&out.TrackFDs), map[string]valgrind.TrackFDs{
+			"no": valgrind.TrackNone, "bad": valgrind.TrackNone, "yes": valgrind.TrackOthers, "all": valgrind.TrackAll,
+		}),
+		"fd-errors": yesOrNo(into(&out.DescriptorErrors)),
+
 		"suppressions": text(func(path string) { s.suppressions = append(s.suppressions, path) }),
-		"gen-suppressions": oneOf(into(&out.GenSuppressions), map[string]func(model.Leak) string{
-			"no": nil, "yes": suppress.Generate, "all": suppress.Generate,
+		"gen-suppressions": oneOf(into(&out.GenSuppressions), map[string]func(model.Finding) string{
+			"no": nil, "yes": generate, "all": generate,
 		}),
 		"default-suppressions": yesOrNo(into(&s.defaultSuppressions)),
-		"show-error-list":      oneOf(into(&out.ListSuppressions), map[string]bool{"no": false, "yes": true, "all": true}),
+		"show-error-list":      oneOf(into(&out.ListErrors), map[string]bool{"no": false, "yes": true, "all": true}),
 
 		"log-file":         s.file(&s.log),
 		"xml-file":         s.file(&s.xmlLog),
@@ -153,6 +163,13 @@ func (s *Settings) setters() map[string]setter {
 		"trace-children": accepted, "command-line-only": accepted,
 		"keep-debuginfo": accepted, "show-below-main": accepted, "exit-on-first-error": accepted,
 	}
+}
+
+func generate(f model.Finding) string {
+	if leak, ok := f.(*model.Leak); ok {
+		return suppress.Generate(*leak)
+	}
+	return ""
 }
 
 func (s *Settings) show(kind model.Kind, shown bool) {

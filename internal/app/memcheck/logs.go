@@ -160,7 +160,7 @@ func (l log) write(processes []*model.Process, render func(*bufio.Writer, []*mod
 	return first
 }
 
-// Write writes and closes the logs. With XML, the text has only the notes.
+// Write writes and closes the logs. With XML, the text has only the notes and the open descriptors.
 func (l *Logs) Write(r *Result) error {
 	s := r.settings
 	text := l.text.write(r.shown, func(out *bufio.Writer, processes []*model.Process) error {
@@ -169,7 +169,7 @@ func (l *Logs) Write(r *Result) error {
 				_, _ = out.WriteString(valgrind.Notes(process.PID, r.notes))
 			}
 			if s.xml {
-				_, _ = out.WriteString(valgrind.Problems(r.run, process))
+				_, _ = out.WriteString(valgrind.Problems(r.run, process) + valgrind.Descriptors(r.run, process, s.output))
 			} else {
 				_, _ = out.WriteString(valgrind.Text(r.run, process, s.output))
 			}

@@ -11,8 +11,8 @@ import (
 	"memtrack/internal/policy"
 )
 
-// notYours is shown as the suppression of leaks that are not the user's, in a system program that has loaded one of the
-// user's libraries.
+// notYours is shown as the suppression of findings that are not the user's, in a system program that has loaded one of
+// the user's libraries.
 const notYours = "(not your code)"
 
 // skippedProcesses returns the ids of the processes that --trace-children-skip or --trace-children-skip-by-arg names,
@@ -39,6 +39,7 @@ func (s *Settings) skippedProcesses(run *model.Run) map[int]bool {
 func remove(run *model.Run, ids map[int]bool) {
 	run.Processes = slices.DeleteFunc(run.Processes, func(process model.Process) bool { return ids[process.ID] })
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool { return ids[leak.Process] })
+	run.Defects = slices.DeleteFunc(run.Defects, func(defect model.Defect) bool { return ids[defect.Process] })
 }
 
 // hasUnfollowedExec reports whether some process called exec, and the new program never reported to memtrack.
@@ -81,9 +82,10 @@ func (s *Settings) settleOwners(run *model.Run, rules *policy.Policy) {
 			adopted[process.ID] = process.Own
 		}
 	}
-	for i := range run.Leaks {
-		if leak := &run.Leaks[i]; !leak.Own && !adopted[leak.Process] && leak.SuppressedBy == "" {
-			leak.SuppressedBy = notYours
+	for _, finding := range run.Findings() {
+		if common := finding.Common(); !common.Own && !adopted[common.Process] && common.SuppressedBy == "" {
+			common.SuppressedBy = notYours
+			finding.SetCommon(common)
 		}
 	}
 }

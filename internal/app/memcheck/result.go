@@ -47,6 +47,8 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 	rules.Judge(run, policy.Run)
 	s.settleOwners(run, rules)
 	s.dropRuntimeBlocks(run)
+	r.noteUncounted()
+	s.dropUnwantedDefects(run)
 
 	counted := r.count()
 	if !s.output.Quiet {
@@ -71,16 +73,16 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 		// Every program reported, and none is the user's. That is normal for a test that only checks documentation.
 		r.showUnchecked(rootPID, nothingOwned, false)
 	}
-	r.Unchecked = (r.Unchecked || len(run.Errors) > 0) && s.output.LeakCheck != valgrind.LeakCheckNo
+	r.Unchecked = (r.Unchecked || len(run.Errors) > 0) && !s.checksNothing()
+	r.notes = lists.Distinct(r.notes)
 	return r
 }
 
-// addHints notes each pool that may hide leaks, once.
+// addHints notes each pool that may hide leaks.
 func (r *Result) addHints(processes []*model.Process) {
 	for _, process := range processes {
 		r.notes = append(r.notes, process.Hints...)
 	}
-	r.notes = lists.Distinct(r.notes)
 }
 
 // count adds up the errors, chooses the processes to show, and returns those that count.
@@ -88,11 +90,14 @@ func (r *Result) count() (counted []*model.Process) {
 	var silenced []*model.Process
 	for i := range r.run.Processes {
 		process := &r.run.Processes[i]
-		if !process.Own || process.End == model.Execed {
+		if !process.Own {
+			continue
+		}
+		errors := valgrind.CountErrors(r.run, process.ID, r.settings.output)
+		if process.End == model.Execed && errors == 0 {
 			continue
 		}
 		counted = append(counted, process)
-		errors := valgrind.CountErrors(r.run, process.ID, r.settings.output)
 		r.errors += errors
 		diedQuietly := process.MeantToDie && errors == 0 && r.settings.output.Quiet
 		if !diedQuietly && (!process.Forked || !r.settings.silentForks) {
@@ -101,7 +106,7 @@ func (r *Result) count() (counted []*model.Process) {
 		}
 		silenced = append(silenced, process)
 		if errors > 0 {
-			r.notes = append(r.notes, fmt.Sprintf("the fork with pid %d has leaks, which count; "+
+			r.notes = append(r.notes, fmt.Sprintf("the fork with pid %d has leaks or other errors, which count; "+
 				"to see them, leave out --child-silent-after-fork", process.PID))
 		}
 	}
@@ -109,8 +114,9 @@ func (r *Result) count() (counted []*model.Process) {
 		r.shown = silenced
 	}
 	// Scripts read the last summary in a log. Valgrind ends with that of the first process, so we do too.
-	if len(r.shown) > 0 && r.shown[0].Root {
-		r.shown = append(r.shown[1:], r.shown[0])
+	isFirst := func(p *model.Process) bool { return p.Root && p.End != model.Execed }
+	if at := slices.IndexFunc(r.shown, isFirst); at >= 0 {
+		r.shown = slices.Concat(r.shown[:at], r.shown[at+1:], r.shown[at:at+1])
 	}
 	return counted
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -45,8 +46,9 @@ type Settings struct {
 	silentForks         bool
 	skip, skipArgs      []string
 	// libcFreeres and cxxFreeres hide what those libraries keep for themselves.
-	libcFreeres, cxxFreeres bool
-	// unsupported holds the given options that ask for something other than a leak check.
+	libcFreeres, cxxFreeres    bool
+	leaksOnly, mismatchedFrees bool
+	// unsupported holds the given options that ask for what memtrack does not do.
 	unsupported []string
 	notes       []string
 	getenv      func(string) string
@@ -60,20 +62,19 @@ func Load(args []string, getenv func(string) string) (*Settings, error) {
 	s := &Settings{
 		Debuginfod: true, output: valgrind.DefaultOptions(), log: destination{descriptor: syscall.Stderr},
 		xmlLog: destination{descriptor: nowhere}, verbosity: 1, libcFreeres: true, cxxFreeres: true,
-		defaultSuppressions: true, getenv: getenv,
+		defaultSuppressions: true, mismatchedFrees: true, getenv: getenv,
 	}
 	var given []string
 	given, s.Argv = splitCommandLine(args[1:])
 	s.output.ToolArgv = args[:1+len(given)]
-	var words []word
+	words := s.ownVariables()
 	if !slices.Contains(given, "--command-line-only=yes") {
-		words = s.defaultOptions()
+		words = append(words, s.defaultOptions()...)
 	}
 	words = append(words, wordsOf(given, "")...)
 	// Check the tool first. Otherwise the error would be about one of that tool's options, which we do not know.
 	if tool := chosenTool(words); tool != toolName {
-		return nil, fmt.Errorf("the tool %q is not available, because only leaks are checked; "+
-			"use --tool=memcheck, or Valgrind itself", tool)
+		return nil, fmt.Errorf("the tool %q is not available; use --tool=memcheck, or Valgrind itself", tool)
 	}
 	for _, w := range words {
 		if err := s.apply(w.text); err != nil && w.origin != "" {
@@ -112,6 +113,21 @@ func chosenTool(words []word) string {
 		}
 	}
 	return tool
+}
+
+// ownVariables reads the options that Valgrind does not have from their variables, which take 1 and 0 as well.
+func (s *Settings) ownVariables() (words []word) {
+	for _, name := range []string{"leaks-only", "fd-errors"} {
+		variable := options.Flag{Name: name}.Variable()
+		value := s.getenv(variable)
+		if on, err := strconv.ParseBool(value); err == nil {
+			value = map[bool]string{true: "yes", false: "no"}[on]
+		}
+		if value != "" {
+			words = append(words, word{"--" + name + "=" + value, variable})
+		}
+	}
+	return words
 }
 
 func (s *Settings) defaultOptions() []word {
@@ -165,13 +181,8 @@ func (s *Settings) complete() (err error) {
 		s.output.LeakCheck = valgrind.LeakCheckFull
 	}
 	s.output.Quiet = s.verbosity < 1
-	s.output.ListSuppressions = s.output.ListSuppressions || s.verbosity > 1
-	if len(s.unsupported) > 0 {
-		s.notes = append(s.notes, "only leaks are checked, so this has no effect: "+strings.Join(s.unsupported, " "))
-	}
-	if s.output.LeakCheck == valgrind.LeakCheckNo {
-		s.notes = append(s.notes, "only leaks are checked, so with --leak-check=no nothing is")
-	}
+	s.output.ListErrors = s.output.ListErrors || s.verbosity > 1
+	s.noteIgnored()
 	// Valgrind's rules decide what fails, so the collector gets fail-on=none. That also keeps LeakSanitizer's checks
 	// from ending the program.
 	flags := []options.Setting{{Name: "show", Value: "all"}, {Name: "fail-on", Value: "none"}}
@@ -184,5 +195,8 @@ func (s *Settings) complete() (err error) {
 		}
 		return ""
 	}, flags)
+	if err == nil {
+		s.chooseChecks()
+	}
 	return err
 }

@@ -23,6 +23,16 @@ const (
 	ResolutionMed  LeakResolution = 4
 )
 
+// A TrackFDs is a value of --track-fds.
+type TrackFDs int
+
+// The values of --track-fds.
+const (
+	TrackNone   TrackFDs = iota
+	TrackOthers          // All but the standard streams.
+	TrackAll
+)
+
 // Options are the flags of Valgrind's that shape its output. Start from [DefaultOptions].
 type Options struct {
 	// LeakCheck should be LeakCheckFull for XML, as --xml=yes makes it.
@@ -34,10 +44,13 @@ type Options struct {
 	// NumCallers is --num-callers. Zero keeps every frame.
 	NumCallers int
 	Resolution LeakResolution
-	// GenSuppressions, if set, returns the entry for a shown record, in Valgrind's grammar.
-	GenSuppressions func(model.Leak) string
-	// ListSuppressions is -s: the text names the suppressions that were used.
-	ListSuppressions bool
+	// GenSuppressions, if set, returns the entry for a shown record or error, in Valgrind's grammar.
+	GenSuppressions func(model.Finding) string
+	// ListErrors is -s: the text ends with each error's count, and the suppressions that were used.
+	ListErrors bool
+	TrackFDs   TrackFDs
+	// DescriptorErrors makes open descriptors errors, as they are from Valgrind 3.23.
+	DescriptorErrors bool
 	// ToolArgv is the stand-in's own path and flags, for the XML.
 	ToolArgv []string
 	// UserComment is --xml-user-comment.

@@ -115,7 +115,7 @@ type xmlCounts struct {
 }
 
 type xmlPair struct {
-	Count  int    `xml:"count"`
+	Count  uint64 `xml:"count"`
 	Unique string `xml:"unique,omitempty"`
 	Name   string `xml:"name,omitempty"`
 }

@@ -14,8 +14,8 @@ import (
 // CountErrors returns the number in the ERROR SUMMARY of the process with that id.
 // As in Valgrind, it does not matter whose code leaked. Zero does not mean that the process was checked.
 func CountErrors(run *model.Run, process int, o Options) int {
-	errors, _ := o.countErrors(o.records(leaksOf(run, process)), otherErrors(run, inProcess(process)))
-	return errors
+	errors, _ := o.countErrors(o.records(leaksOf(run, process)), o.contextsOf(run, process))
+	return int(errors.errors)
 }
 
 const banner = "memtrack, a leak checker, standing in for Memcheck"
@@ -30,21 +30,6 @@ type lossRecord struct {
 
 func leaksOf(run *model.Run, process int) []*model.Leak {
 	return view.Leaks(run, func(leak *model.Leak) bool { return leak.Process == process })
-}
-
-// otherErrors returns the findings that are not leaks, that Valgrind's formats show, and for which keep returns true.
-func otherErrors(run *model.Run, keep func(model.Finding) bool) (findings []model.Finding) {
-	for _, class := range model.OtherClasses() {
-		if class.ValgrindKind != model.NotInValgrind {
-			findings = append(findings, run.FindingsOf(class, keep)...)
-		}
-	}
-	return findings
-}
-
-// inProcess selects the unsuppressed findings of the process with that id.
-func inProcess(id int) func(model.Finding) bool {
-	return func(f model.Finding) bool { return f.Common().Process == id && f.Common().SuppressedBy == "" }
 }
 
 // records merges leaks as Valgrind does, hidden and suppressed ones included.
@@ -88,6 +73,19 @@ func (o Options) printedStack(stack []model.Frame) []model.Frame {
 	return stack
 }
 
+// suppression returns what --gen-suppressions prints for a finding, or "".
+func (o Options) suppression(f model.Finding) string {
+	if o.GenSuppressions == nil {
+		return ""
+	}
+	if d, ok := f.(*model.Defect); ok {
+		cut := *d
+		cut.Stack = firstCalls(d.Stack, o.NumCallers)
+		f = &cut
+	}
+	return o.GenSuppressions(f)
+}
+
 // byCalls tells stacks apart by address, as Valgrind does: two calls on one line are two records.
 func byCalls(stack []model.Frame) string {
 	key := make([]byte, 0, 1024)
@@ -115,18 +113,27 @@ func (o Options) shows(r lossRecord) bool {
 	return o.LeakCheck == LeakCheckFull && r.SuppressedBy == "" && slices.Contains(o.ShowKinds, r.Kind)
 }
 
-func (o Options) countErrors(records []lossRecord, others []model.Finding) (errors, suppressed int) {
-	errors = len(others)
+// A tally is one half of the ERROR SUMMARY.
+type tally struct{ errors, contexts uint64 }
+
+func (o Options) countErrors(records []lossRecord, contexts []*context) (open, suppressed tally) {
+	add := func(errors uint64, isSuppressed bool) {
+		to := &open
+		if isSuppressed {
+			to = &suppressed
+		}
+		to.errors += errors
+		to.contexts++
+	}
+	for _, c := range contexts {
+		add(c.count, c.isSuppressed())
+	}
 	for _, r := range records {
-		switch {
-		case o.LeakCheck != LeakCheckFull || !slices.Contains(o.ErrorKinds, r.Kind):
-		case r.SuppressedBy != "":
-			suppressed++
-		default:
-			errors++
+		if o.LeakCheck == LeakCheckFull && slices.Contains(o.ErrorKinds, r.Kind) {
+			add(1, r.SuppressedBy != "")
 		}
 	}
-	return errors, suppressed
+	return open, suppressed
 }
 
 // title is the line that CTest and others match, so its nouns are plural even for one.
@@ -167,27 +174,28 @@ func (r lossRecord) remarks() (remarks []remark) {
 }
 
 type suppressionUse struct {
-	name          string
-	records       int
-	bytes, blocks uint64
+	name string
+	// count is that of errors and loss records.
+	count, bytes, blocks uint64
 }
 
-func usedSuppressions(records []lossRecord) []*suppressionUse {
-	var uses []*suppressionUse
-	byName := make(map[string]*suppressionUse)
+func usedSuppressions(records []lossRecord, contexts []*context) (uses []suppressionUse) {
+	positions := make(map[string]int)
+	add := func(name string, count, bytes, blocks uint64) {
+		if name == "" {
+			return
+		}
+		if _, known := positions[name]; !known {
+			positions[name], uses = len(uses), append(uses, suppressionUse{name: name})
+		}
+		use := &uses[positions[name]]
+		use.count, use.bytes, use.blocks = use.count+count, use.bytes+bytes, use.blocks+blocks
+	}
 	for _, r := range records {
-		if r.SuppressedBy == "" {
-			continue
-		}
-		use := byName[r.SuppressedBy]
-		if use == nil {
-			use = &suppressionUse{name: r.SuppressedBy}
-			byName[use.name] = use
-			uses = append(uses, use)
-		}
-		use.records++
-		use.bytes += r.Bytes
-		use.blocks += r.Blocks
+		add(r.SuppressedBy, 1, r.Bytes, r.Blocks)
+	}
+	for _, c := range contexts {
+		add(c.first.Common().SuppressedBy, c.count, 0, 0)
 	}
 	return uses
 }

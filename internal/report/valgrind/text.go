@@ -19,21 +19,24 @@ import (
 // A process that could not be checked says so, even under Quiet, and never gets a summary of 0 errors.
 func Text(run *model.Run, p *model.Process, o Options) string {
 	log := textLog{process: p, options: o, records: o.records(leaksOf(run, p.ID))}
-	log.others = otherErrors(run, inProcess(p.ID))
+	log.contexts = o.contextsOf(run, p.ID)
 	if !o.Quiet {
 		log.line("%s", banner)
 		log.line("Command: %s", escapedCommand(p))
 		log.line("")
 	}
 	unchecked := whyUnchecked(run, p)
+	for _, c := range log.shownContexts() {
+		log.context(c)
+	}
 	if p.End != model.Execed && p.Fault == "" {
-		log.findings()
+		log.ending(run)
 	}
 	log.out.WriteString(Problems(run, p))
 	if run.Verdict == model.Incomplete && unchecked == nil {
 		log.line("INCOMPLETE: %s", view.IncompleteHeadline(run))
 	}
-	if errors, _ := o.countErrors(log.records, log.others); p.End != model.Execed && (unchecked == nil || errors > 0) {
+	if open, _ := o.countErrors(log.records, log.contexts); open.errors > 0 || p.End != model.Execed && unchecked == nil {
 		log.errorSummary()
 	}
 	return log.out.String()
@@ -57,12 +60,11 @@ func prefixedLines(pid int, prefix string, texts []string) string {
 
 // A textLog is the log of one process.
 type textLog struct {
-	out     bytes.Buffer
-	process *model.Process
-	options Options
-	records []lossRecord
-	// others are the errors that are not leaks.
-	others []model.Finding
+	out      bytes.Buffer
+	process  *model.Process
+	options  Options
+	records  []lossRecord
+	contexts []*context
 }
 
 func (l *textLog) line(format string, args ...any) {
@@ -74,17 +76,26 @@ func escapedCommand(process *model.Process) string {
 	return strings.Join(lists.Map(words.Argv(process), escape.Replace), " ")
 }
 
-func (l *textLog) findings() {
+// shownContexts leaves out descriptors, which have a list of their own.
+func (l *textLog) shownContexts() []*context {
+	isHidden := func(c *context) bool { return c.isSuppressed() || isDescriptor(c.first) }
+	return slices.DeleteFunc(slices.Clone(l.contexts), isHidden)
+}
+
+func (l *textLog) context(c *context) { l.entry(c.first, c.title, c.remarks) }
+
+// ending has what Valgrind prints once the program has ended, up to the summaries.
+func (l *textLog) ending(run *model.Run) {
 	p, o := l.process, l.options
-	for _, finding := range l.others {
-		l.entry(finding.Describe(model.Wording{}).Title, o.printedStack(finding.Common().Stack))
-	}
 	if p.End == model.Signaled && p.Signal != 0 && !o.Quiet {
 		l.line("")
 		l.line("Process terminating with default action of signal %d (%s)", p.Signal, words.Signal(p.Signal))
 	}
 	if !o.Quiet {
 		l.line("")
+	}
+	l.descriptors(run)
+	if !o.Quiet {
 		l.line("HEAP SUMMARY:")
 		l.line("    in use at exit: %s bytes in %s blocks", units.Count(p.LiveBytes), units.Count(p.LiveBlocks))
 		l.line("  total heap usage: %s allocs, %s frees, %s bytes allocated",
@@ -92,26 +103,25 @@ func (l *textLog) findings() {
 		l.line("")
 	}
 	for _, record := range l.records {
-		if !o.shows(record) {
-			continue
-		}
-		l.entry(record.title(), record.Stack, record.remarks()...)
-		if o.GenSuppressions != nil {
-			l.out.WriteString(strings.Join(words.PrintableLines(o.GenSuppressions(record.Leak)), "\n") + "\n")
+		if o.shows(record) {
+			l.entry(&record.Leak, record.title(), record.remarks())
 		}
 	}
 }
 
-func (l *textLog) entry(title string, stack []model.Frame, remarks ...remark) {
+func (l *textLog) entry(f model.Finding, title string, remarks []remark) {
 	l.marker(l.options.BeginMarker)
 	l.line("%s", title)
-	l.stack(stack)
+	l.stack(l.options.printedStack(f.Common().Stack))
 	for _, r := range remarks {
 		l.line(" %s", r.text)
 		l.stack(l.options.printedStack(r.stack))
 	}
 	l.line("")
 	l.marker(l.options.EndMarker)
+	if entry := l.options.suppression(f); entry != "" {
+		l.out.WriteString(strings.Join(words.PrintableLines(entry), "\n") + "\n")
+	}
 }
 
 func (l *textLog) stack(stack []model.Frame) {
@@ -185,6 +195,7 @@ func (l *textLog) errorSummary() {
 	o := l.options
 	if !o.Quiet {
 		switch {
+		case !l.process.Scanned:
 		case l.process.LiveBlocks == 0 && l.records == nil:
 			l.line("All heap blocks were freed -- no leaks are possible")
 		case o.LeakCheck == LeakCheckNo:
@@ -193,24 +204,51 @@ func (l *textLog) errorSummary() {
 			l.leakSummary()
 		}
 		l.line("")
-		if !o.ListSuppressions {
+		if !o.ListErrors {
 			l.line("For lists of detected and suppressed errors, rerun with: -s")
 		}
 	}
-	errors, suppressed := o.countErrors(l.records, l.others)
+	open, suppressed := o.countErrors(l.records, l.contexts)
 	total := func() {
-		l.line("ERROR SUMMARY: %d errors from %[1]d contexts (suppressed: %d from %[2]d)", errors, suppressed)
+		l.line("ERROR SUMMARY: %d errors from %d contexts (suppressed: %d from %d)",
+			open.errors, open.contexts, suppressed.errors, suppressed.contexts)
 	}
-	if !o.Quiet || o.ListSuppressions {
+	if !o.Quiet || o.ListErrors {
 		total()
 	}
-	if uses := usedSuppressions(l.records); o.ListSuppressions && o.LeakCheck != LeakCheckNo && uses != nil {
-		fmt.Fprintf(&l.out, "--%d-- \n", l.process.PID)
-		for _, use := range uses {
-			fmt.Fprintf(&l.out, "--%d-- used_suppression: %6d %s suppressed: %s bytes in %s blocks\n",
-				l.process.PID, use.records, words.Printable(use.name), units.Count(use.bytes), units.Count(use.blocks))
+	if before := l.out.Len(); o.ListErrors {
+		l.listErrors(open.contexts)
+		if l.out.Len() > before {
+			total()
 		}
-		l.line("")
-		total()
 	}
+}
+
+// listErrors is what -s adds: the errors again, the rarest and latest first, and the suppressions that were used.
+func (l *textLog) listErrors(contexts uint64) {
+	shown := l.shownContexts()
+	slices.Reverse(shown)
+	slices.SortStableFunc(shown, func(a, b *context) int { return cmp.Compare(a.count, b.count) })
+	for i, c := range shown {
+		l.line("")
+		l.line("%d errors in context %d of %d:", c.count, i+1, contexts)
+		l.context(c)
+	}
+	records := l.records
+	if l.options.LeakCheck == LeakCheckNo {
+		records = nil
+	}
+	uses := usedSuppressions(records, l.contexts)
+	if uses == nil {
+		return
+	}
+	fmt.Fprintf(&l.out, "--%d-- \n", l.process.PID)
+	for _, use := range uses {
+		fmt.Fprintf(&l.out, "--%d-- used_suppression: %6d %s", l.process.PID, use.count, words.Printable(use.name))
+		if use.blocks > 0 {
+			fmt.Fprintf(&l.out, " suppressed: %s bytes in %s blocks", units.Count(use.bytes), units.Count(use.blocks))
+		}
+		l.out.WriteByte('\n')
+	}
+	l.line("")
 }

@@ -89,7 +89,7 @@ func TestOutputIsValgrinds(t *testing.T) {
 	}{
 		"--leak-check=summary": {leaky, func(*Options) {}},
 		"--leak-check=no":      {leaky, func(o *Options) { o.LeakCheck = LeakCheckNo }},
-		"--leak-check=full -s": {leaky, func(o *Options) { o.LeakCheck, o.ListSuppressions = LeakCheckFull, true }},
+		"--leak-check=full -s": {leaky, func(o *Options) { o.LeakCheck, o.ListErrors = LeakCheckFull, true }},
 		"--leak-check=full -q --show-leak-kinds=all --num-callers=2": {leaky, func(o *Options) {
 			o.LeakCheck, o.Quiet, o.ShowKinds, o.NumCallers = LeakCheckFull, true, model.Kinds(), 2
 		}},
@@ -158,8 +158,8 @@ func TestValgrindGeneratedSuppressions(t *testing.T) {
 	const entry = "{\n   <name>\n   Memcheck:Leak\n   match-leak-kinds: definite\n   fun:malloc\n   obj:/a\n}\n"
 	options := DefaultOptions()
 	options.LeakCheck, options.NumCallers = LeakCheckFull, 2
-	options.GenSuppressions = func(leak model.Leak) string {
-		require.Len(t, leak.Stack, 2)
+	options.GenSuppressions = func(leak model.Finding) string {
+		require.Len(t, leak.Common().Stack, 2)
 		return entry
 	}
 	require.Contains(t, valgrindText(sample.OneLeak(), options), "(list.c:12)\n==412== \n"+entry+"==412== ")

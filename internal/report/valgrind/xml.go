@@ -20,7 +20,7 @@ func WriteXML(out io.Writer, run *model.Run, processes []*model.Process, o Optio
 	p := processes[len(processes)-1]
 	var problems []string
 	var records []lossRecord
-	var findings []model.Finding
+	var contexts []*context
 	for _, each := range processes {
 		for _, reason := range whyUnchecked(run, each) {
 			if problem := "leaks not checked: " + reason; !slices.Contains(problems, problem) {
@@ -28,7 +28,7 @@ func WriteXML(out io.Writer, run *model.Run, processes []*model.Process, o Optio
 			}
 		}
 		records = append(records, o.records(leaksOf(run, each.ID))...)
-		findings = append(findings, otherErrors(run, inProcess(each.ID))...)
+		contexts = append(contexts, o.contextsOf(run, each.ID)...)
 	}
 	document := newDocument(p, o.ToolArgv, problems)
 	document.Comment = words.Printable(o.UserComment)
@@ -41,19 +41,15 @@ func WriteXML(out io.Writer, run *model.Run, processes []*model.Process, o Optio
 			document.PPID = run.Processes[at].PID
 		}
 	}
-	for _, finding := range findings {
-		document.addOther(finding, xmlStackOf(o.printedStack(finding.Common().Stack), filepath.Clean))
+	for _, c := range contexts {
+		if !c.isSuppressed() {
+			document.addCounted(o.errorElement(c.first, c.kind, c.remarks, filepath.Clean), c.title, c.count)
+		}
 	}
 	document.finish(p)
 	shown := slices.DeleteFunc(slices.Clone(records), func(r lossRecord) bool { return !o.shows(r) })
-	document.addLeaks(shown, func(record lossRecord) *xmlError {
-		leak := leakElement(record, filepath.Clean)
-		if o.GenSuppressions != nil {
-			leak.Suppression = suppressionElement(o.GenSuppressions(record.Leak))
-		}
-		return leak
-	})
-	document.countSuppressions(records)
+	document.addLeaks(shown, func(record lossRecord) *xmlError { return o.leakElement(record, filepath.Clean) })
+	document.countSuppressions(usedSuppressions(records, contexts))
 	return words.EncodeXML(out, document)
 }
 
@@ -61,25 +57,28 @@ func WriteXML(out io.Writer, run *model.Run, processes []*model.Process, o Optio
 func Report(out io.Writer, run *model.Run, o view.Options) error {
 	repo := view.FindRepository(o.SourceRoot)
 	document := newDocument(run.Root(), nil, ci.Problems(run))
-	others := otherErrors(run, model.IsOpen)
+	others := otherFindings(run, func(f model.Finding) bool { return isError(f) && model.IsOpen(f) })
 	// Valgrind has no kind for some findings, but a run that only those have failed must not read as clean.
 	gating := slices.DeleteFunc(run.Findings(), func(f model.Finding) bool { return !model.IsGating(f) })
-	if !slices.ContainsFunc(gating, func(f model.Finding) bool { return f.Class().ValgrindKind != model.NotInValgrind }) {
+	if !slices.ContainsFunc(gating, isError) {
 		others = append(others, gating...)
 	}
-	for _, finding := range others {
-		document.addOther(finding, xmlStackOf(finding.Common().Stack, repo.Display))
+	for _, c := range lists.Map(others, newContext) {
+		document.addCounted(Options{}.errorElement(c.first, c.kind, c.remarks, repo.Display), c.title, c.count)
 	}
 	document.finish(run.Root())
 	document.addLeaks(Options{}.number(view.Entries(run, o.ListsInCI)), func(record lossRecord) *xmlError {
-		leak := leakElement(record, repo.Display)
+		leak := Options{}.leakElement(record, repo.Display)
 		if run.Sampled() {
 			leak.Leak.Text += " (estimated from samples)"
 		}
 		return leak
 	})
 	suppressed := view.Leaks(run, func(leak *model.Leak) bool { return leak.Own && leak.SuppressedBy != "" })
-	document.countSuppressions(Options{}.records(suppressed))
+	hushed := otherFindings(run, func(f model.Finding) bool {
+		return isError(f) && f.Common().Own && f.Common().SuppressedBy != ""
+	})
+	document.countSuppressions(usedSuppressions(Options{}.records(suppressed), lists.Map(hushed, newContext)))
 	return words.EncodeXML(out, document)
 }
 
@@ -105,7 +104,7 @@ func newDocument(process *model.Process, toolArgv, problems []string) *xmlDocume
 		Events:   []any{xmlStatus{State: "RUNNING", Time: noTime}},
 	}
 	for _, problem := range problems {
-		document.addCounted(anyError, problem, programStack(process))
+		document.addCounted(&xmlError{Kind: anyError, Stack: programStack(process)}, problem, 1)
 	}
 	return document
 }
@@ -135,18 +134,10 @@ func (e *xmlError) identify(position int) *xmlError {
 }
 
 // addCounted adds an error that is not a leak. Those are also listed in <errorcounts>.
-func (d *xmlDocument) addCounted(kind, what string, stack xmlStack) {
-	added := &xmlError{Kind: kind, What: words.Printable(what), Stack: stack}
+func (d *xmlDocument) addCounted(added *xmlError, what string, count uint64) {
+	added.What = words.Printable(what)
 	d.Events = append(d.Events, added.identify(len(d.Events)))
-	d.Errors.Pairs = append(d.Errors.Pairs, xmlPair{Count: 1, Unique: added.Unique})
-}
-
-func (d *xmlDocument) addOther(finding model.Finding, stack xmlStack) {
-	kind := finding.Class().ValgrindKind
-	if kind == "" || kind == model.NotInValgrind {
-		kind = anyError
-	}
-	d.addCounted(kind, finding.Describe(model.Wording{}).Title, stack)
+	d.Errors.Pairs = append(d.Errors.Pairs, xmlPair{Count: count, Unique: added.Unique})
 }
 
 // addLeaks adds the last events. Each element is made only as it is written, because there may be very many.
@@ -161,19 +152,25 @@ func (d *xmlDocument) addLeaks(records []lossRecord, element func(lossRecord) *x
 	}))
 }
 
-func leakElement(record lossRecord, path func(string) string) *xmlError {
-	leak := &xmlError{
-		Kind:  record.Class().ValgrindKind,
-		Leak:  &xmlLeak{Text: record.title(), Bytes: record.Bytes + record.IndirectBytes, Blocks: record.Blocks},
-		Stack: xmlStackOf(record.Stack, path),
-	}
-	for _, remark := range record.remarks() {
-		leak.Aux = append(leak.Aux, xmlAux{Text: words.Printable(remark.text)})
+func (o Options) leakElement(record lossRecord, path func(string) string) *xmlError {
+	leak := o.errorElement(&record.Leak, record.Class().ValgrindKind, record.remarks(), path)
+	leak.Leak = &xmlLeak{Text: record.title(), Bytes: record.Bytes + record.IndirectBytes, Blocks: record.Blocks}
+	return leak
+}
+
+// errorElement has what leaks and other errors have in common.
+func (o Options) errorElement(f model.Finding, kind string, remarks []remark, path func(string) string) *xmlError {
+	element := &xmlError{Kind: kind, Stack: xmlStackOf(o.printedStack(f.Common().Stack), path)}
+	for _, remark := range remarks {
+		element.Aux = append(element.Aux, xmlAux{Text: words.Printable(remark.text)})
 		if remark.stack != nil {
-			leak.Aux = append(leak.Aux, xmlAuxStack{Frames: xmlStackOf(remark.stack, path).Frames})
+			element.Aux = append(element.Aux, xmlAuxStack{Frames: xmlStackOf(o.printedStack(remark.stack), path).Frames})
 		}
 	}
-	return leak
+	if entry := o.suppression(f); entry != "" {
+		element.Suppression = suppressionElement(entry)
+	}
+	return element
 }
 
 func xmlStackOf(frames []model.Frame, path func(string) string) (stack xmlStack) {
@@ -193,22 +190,24 @@ func xmlStackOf(frames []model.Frame, path func(string) string) (stack xmlStack)
 	return stack
 }
 
-func (d *xmlDocument) countSuppressions(records []lossRecord) {
-	for _, use := range usedSuppressions(records) {
-		d.Used.Pairs = append(d.Used.Pairs, xmlPair{Count: use.records, Name: words.Printable(use.name)})
+func (d *xmlDocument) countSuppressions(uses []suppressionUse) {
+	for _, use := range uses {
+		d.Used.Pairs = append(d.Used.Pairs, xmlPair{Count: use.count, Name: words.Printable(use.name)})
 	}
 }
 
 // suppressionElement takes apart a generated entry: a brace, the name, the kind, the other lines, a brace.
 func suppressionElement(entry string) *xmlSuppression {
 	lines := words.PrintableLines(entry)
-	element := &xmlSuppression{Kind: "Memcheck:Leak"}
+	element := &xmlSuppression{}
 	element.Raw.Text = "\n" + strings.Join(lines, "\n") + "\n"
 	for i, line := range lines {
 		line = strings.TrimSpace(line)
 		switch prefix, pattern, _ := strings.Cut(line, ":"); {
 		case i == 1:
 			element.Name = strings.Trim(line, "<>")
+		case i == 2:
+			element.Kind = line
 		case prefix == "match-leak-kinds":
 			element.Aux = line
 		case prefix == "fun":

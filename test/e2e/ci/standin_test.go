@@ -95,8 +95,10 @@ func TestStandInProbes(t *testing.T) {
 	}
 }
 
-func TestStandInGivesOneNotice(t *testing.T) {
-	result := requireStatus(t, 0, strict(t, "-q", "--track-origins=yes", "--track-fds=all", "--vgdb=no", "--undef-value-errors=no", "true").Run(t))
+func TestStandInNotesWhatItIgnores(t *testing.T) {
+	result := requireStatus(t, 0, strict(t, "-q", "--track-origins=yes", "--free-fill=0", "--vgdb=no", "--undef-value-errors=no", "true").Run(t))
+	require.Regexp(t, `^==\d+== memtrack: uninitialised values are not checked, so this has no effect: --track-origins\n.*no effect: --free-fill\n$`, result.Stderr)
+	result = requireStatus(t, 0, strict(t, "-q", "--leaks-only=yes", "--track-origins=yes", "--track-fds=all", "true").Run(t))
 	require.Regexp(t, `^==\d+== memtrack: only leaks are checked, so this has no effect: --track-origins --track-fds\n$`, result.Stderr)
 }
 

@@ -1,0 +1,79 @@
+package memcheck
+
+import (
+	"slices"
+	"strings"
+
+	"memtrack/internal/model"
+	"memtrack/internal/report/valgrind"
+)
+
+// chooseChecks turns on what is checked besides leaks.
+func (s *Settings) chooseChecks() {
+	if s.leaksOnly {
+		s.output.TrackFDs = valgrind.TrackNone
+		return
+	}
+	s.Tracking.ClientRequests = true
+	s.Tracking.FailOnChecks = []model.Check{model.CheckFrees, model.CheckAccesses}
+	if s.output.TrackFDs != valgrind.TrackNone {
+		s.Tracking.FailOnChecks = append(s.Tracking.FailOnChecks, model.CheckDescriptors)
+	}
+}
+
+// checksNothing reports whether the options have turned every check off.
+func (s *Settings) checksNothing() bool {
+	return s.leaksOnly && s.output.LeakCheck == valgrind.LeakCheckNo
+}
+
+// noteIgnored says which of the given options have no effect, and why.
+func (s *Settings) noteIgnored() {
+	note := func(reason string, options []string) {
+		if len(options) > 0 {
+			s.notes = append(s.notes, reason+", so this has no effect: "+strings.Join(options, " "))
+		}
+	}
+	if s.leaksOnly {
+		if s.output.TrackFDs != valgrind.TrackNone {
+			s.unsupported = append(s.unsupported, "--track-fds")
+		}
+		note("only leaks are checked", s.unsupported)
+		if s.checksNothing() {
+			s.notes = append(s.notes, "only leaks are checked, so with --leak-check=no nothing is")
+		}
+		return
+	}
+	var aboutValues, others []string
+	for _, option := range s.unsupported {
+		if slices.Contains(strings.Fields(definedness), strings.TrimPrefix(option, "--")) {
+			aboutValues = append(aboutValues, option)
+		} else {
+			others = append(others, option)
+		}
+	}
+	note("uninitialised values are not checked", aboutValues)
+	note("Valgrind's own machinery is not here", others)
+}
+
+// dropUnwantedDefects leaves those that the options ask for. Valgrind has no word for a lost mapping or thread.
+func (s *Settings) dropUnwantedDefects(run *model.Run) {
+	run.Defects = slices.DeleteFunc(run.Defects, func(d model.Defect) bool {
+		return !slices.Contains(s.Tracking.FailOnChecks, model.Check(d.Class().FailOn)) ||
+			d.Kind == model.MismatchedFree && !s.mismatchedFrees
+	})
+}
+
+// noteUncounted keeps a run from passing in silence over defects that the options make no errors of.
+func (r *Result) noteUncounted() {
+	s := r.settings
+	for _, d := range r.run.Defects {
+		switch check := model.Check(d.Class().FailOn); {
+		case d.SuppressedBy != "":
+		case check == model.CheckFrees && s.leaksOnly:
+			r.notes = append(r.notes, "there were bad frees; to see and count them, leave out --leaks-only")
+		case check == model.CheckDescriptors && s.errorExitCode != 0 && !s.output.DescriptorErrors:
+			r.notes = append(r.notes, "open descriptors are no errors, as in Valgrind 3.19; "+
+				"to fail on them, as it does from 3.23, add --fd-errors=yes")
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package valgrind
+
+import (
+	"fmt"
+	"slices"
+
+	"memtrack/internal/base/units"
+	"memtrack/internal/model"
+)
+
+// A context is Valgrind's unit of reporting for errors other than leaks: the first of them, and how many were like it.
+type context struct {
+	first model.Finding
+	// kind is the XML's name for the error, and title the line that CTest and others match.
+	kind, title string
+	remarks     []remark
+	count       uint64
+}
+
+// contextCalls is how many calls two errors must share to be one context.
+const contextCalls = 4
+
+// isError reports whether Valgrind's formats have an error for a finding that is not a leak.
+func isError(f model.Finding) bool {
+	if d, ok := f.(*model.Defect); ok {
+		return d.Kind != model.LostMapping && d.Kind != model.UnjoinedThread
+	}
+	return f.Class().ValgrindKind != model.NotInValgrind
+}
+
+// otherFindings returns the findings that are not leaks and for which keep returns true, in the order of the run.
+func otherFindings(run *model.Run, keep func(model.Finding) bool) (findings []model.Finding) {
+	for i := range run.Defects {
+		if keep(&run.Defects[i]) {
+			findings = append(findings, &run.Defects[i])
+		}
+	}
+	for _, class := range model.OtherClasses() {
+		if !slices.Contains(model.Checks(), model.Check(class.FailOn)) {
+			findings = append(findings, run.FindingsOf(class, keep)...)
+		}
+	}
+	return findings
+}
+
+// contextsOf returns the errors of the process with that id as Valgrind merges them, suppressed ones included.
+func (o Options) contextsOf(run *model.Run, process int) (contexts []*context) {
+	type key struct{ title, calls, suppressedBy string }
+	known := make(map[key]*context)
+	for _, f := range otherFindings(run, func(f model.Finding) bool { return f.Common().Process == process }) {
+		if !isError(f) || isDescriptor(f) && !o.DescriptorErrors {
+			continue
+		}
+		c, common := newContext(f), f.Common()
+		k := key{c.title, byCalls(firstCalls(firstCalls(common.Stack, o.NumCallers), contextCalls)), common.SuppressedBy}
+		if earlier := known[k]; earlier != nil {
+			earlier.count += c.count
+			continue
+		}
+		known[k], contexts = c, append(contexts, c)
+	}
+	return contexts
+}
+
+func (c *context) isSuppressed() bool { return c.first.Common().SuppressedBy != "" }
+
+func newContext(f model.Finding) *context {
+	d, ok := f.(*model.Defect)
+	if !ok || !isError(f) {
+		c := &context{first: f, kind: f.Class().ValgrindKind, title: f.Describe(model.Wording{}).Title, count: 1}
+		if c.kind == "" || !isError(f) {
+			c.kind = anyError
+		}
+		return c
+	}
+	c := &context{first: f, count: max(1, d.Count), remarks: addressRemarks(d)}
+	switch {
+	case d.Kind == model.OpenDescriptor:
+		c.kind, c.title, c.remarks = "FdNotClosed", descriptorTitle(d.Descriptors[0]), nil
+	case d.Kind == model.MismatchedFree:
+		c.kind, c.title = "MismatchedFree", "Mismatched free() / delete / delete []"
+		if d.AccessBytes != 0 && d.AccessBytes != d.Bytes {
+			c.remarks = append(c.remarks, remark{text: "The size given to delete was " + units.Count(d.AccessBytes)})
+		}
+	case d.Kind == model.DoubleFree || d.Kind == model.InvalidFree:
+		c.kind, c.title = "InvalidFree", "Invalid free() / delete / delete[] / realloc()"
+	case d.Access == "read":
+		c.kind, c.title = "InvalidRead", fmt.Sprint("Invalid read of size ", max(1, d.AccessBytes))
+	default:
+		c.kind, c.title = "InvalidWrite", fmt.Sprint("Invalid write of size ", max(1, d.AccessBytes))
+	}
+	if d.Noticed != "" {
+		c.remarks = append(c.remarks, remark{text: "The write came earlier, and was noticed " + notices[d.Noticed]})
+	}
+	return c
+}
+
+var notices = map[model.Notice]string{
+	model.AtFree: "as the block was freed", model.AtReuse: "as the freed block was to be reused", model.AtExit: "at exit",
+}
+
+// addressRemarks says what lies at the address that was freed or accessed.
+func addressRemarks(d *model.Defect) []remark {
+	address := fmt.Sprintf("Address 0x%x is ", uint64(d.Address))
+	if d.AllocatedStack == nil && d.FreedStack == nil {
+		return []remark{{text: address + "not malloc'd or (recently) free'd"}}
+	}
+	distance, side := uint64(d.Offset), "inside"
+	switch {
+	case d.Offset < 0:
+		distance, side = uint64(-d.Offset), "before"
+	case distance >= d.Bytes && (distance > 0 || d.Access != ""):
+		distance, side = distance-d.Bytes, "after"
+	}
+	address += fmt.Sprintf("%s bytes %s a block of size %s ", units.Count(distance), side, units.Count(d.Bytes))
+	if d.FreedStack == nil && d.Kind != model.DoubleFree && d.Kind != model.UseAfterFree {
+		return []remark{{address + "alloc'd", d.AllocatedStack}}
+	}
+	remarks := []remark{{address + "free'd", d.FreedStack}}
+	if d.AllocatedStack != nil {
+		remarks = append(remarks, remark{"Block was alloc'd at", d.AllocatedStack})
+	}
+	return remarks
+}
