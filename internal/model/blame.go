@@ -113,10 +113,17 @@ func (l *Loss) Blamed(inRepository func(file string) bool) int {
 	if !l.IsPlaced() {
 		return -1
 	}
-	// Names say nothing here, since a function such as pool_alloc can lose a pointer like any other.
-	b := Blame{InRepository: inRepository}
-	rank := func(i int, _ Rank) Rank { return b.Rank(&l.Stack[i], false) }
-	return pickFrame(len(l.Stack), l.Stack[0].ActsFor, RankRepository, rank)
+	return Blame{InRepository: inRepository}.Call(l.Stack)
+}
+
+// Call is [Blame.Frame] for a stack that does not allocate. Names say nothing there, since a function such as
+// pool_alloc can lose or misuse a pointer like any other.
+func (b Blame) Call(stack []Frame) int {
+	if len(stack) == 0 {
+		return -1
+	}
+	rank := func(i int, _ Rank) Rank { return b.Rank(&stack[i], false) }
+	return pickFrame(len(stack), stack[0].ActsFor, RankRepository, rank)
 }
 
 // A CallBlamer applies [Blame] to the calls of one profile. It ranks each frame once, however many stacks share it.

@@ -3,6 +3,8 @@ package model
 import (
 	"bytes"
 	"encoding/json"
+
+	"memtrack/internal/base/lists"
 )
 
 // The JSON field "blame" is worked out as a finding is written. It depends on marks that the policy sets late, and a
@@ -39,6 +41,17 @@ func (l *Loss) MarshalJSON() ([]byte, error) {
 		*fields
 		blamed
 	}{(*fields)(l), blamedAt(l.Blamed(nil))})
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (d *Defect) MarshalJSON() ([]byte, error) {
+	type fields Defect
+	form := fields(*d)
+	form.Stack = lists.NotNil(d.Stack)
+	return marshal(struct {
+		*fields
+		blamed
+	}{&form, blamedAt(Blame{}.Call(d.Stack))})
 }
 
 type blamed struct {

@@ -1,10 +1,6 @@
 package model
 
-import (
-	"cmp"
-
-	"memtrack/internal/base/units"
-)
+import "cmp"
 
 // A DefectKind says what a [Defect] is.
 type DefectKind string
@@ -23,22 +19,27 @@ const (
 	UnjoinedThread DefectKind = "thread"
 )
 
-// A Check is a word for --fail-on and --show that stands for some kinds of defect.
-type Check string
-
-// The checks.
-const (
-	CheckFrees       Check = "bad-free"
-	CheckAccesses    Check = "bad-access"
-	CheckDescriptors Check = "descriptor"
-	CheckMappings    Check = "mapping"
-	CheckThreads     Check = "thread"
-)
-
-// Checks returns all the checks.
-func Checks() []Check {
-	return []Check{CheckFrees, CheckAccesses, CheckDescriptors, CheckMappings, CheckThreads}
+// DefectKinds returns all the kinds.
+func DefectKinds() []DefectKind {
+	return []DefectKind{
+		DoubleFree, InvalidFree, MismatchedFree, Overflow, Underflow, UseAfterFree, WildAccess,
+		OpenDescriptor, LostMapping, UnjoinedThread,
+	}
 }
+
+// Check returns the check that finds defects of this kind.
+func (k DefectKind) Check() Check {
+	switch k {
+	case DoubleFree, InvalidFree, MismatchedFree:
+		return CheckFrees
+	case OpenDescriptor, LostMapping, UnjoinedThread:
+		return Check(k)
+	}
+	return CheckAccesses
+}
+
+// InDeathTest is the SuppressedBy of a defect in a child that a test expected to die.
+const InDeathTest = "(in a death test)"
 
 // A Notice says when a bad access was noticed, if that was not as it happened.
 type Notice string
@@ -69,6 +70,9 @@ type Defect struct {
 	Descriptors []Descriptor `json:"descriptors,omitempty"`
 	Thread      int          `json:"thread,omitempty"`
 	Test        string       `json:"test,omitempty"`
+	// InUse is set by the policy on the descriptors and threads of a process that did not reach its exit. It might yet
+	// have released them, so they fail nothing.
+	InUse bool `json:"in_use,omitempty"`
 	CommonFields
 	// AllocatedStack and FreedStack are the block's, where they are known.
 	AllocatedStack []Frame `json:"allocated_stack,omitempty"`
@@ -90,54 +94,36 @@ type GuardCounts struct {
 	CanaryBlocks uint64 `json:"canary_blocks"`
 }
 
-func defectClass(check Check, name, noun, explanation, help string) *Class {
-	return &Class{
-		FailOn: string(check), Tag: string(check), Name: name, Section: name + "s", Noun: noun,
-		Rule: Rule{string(check), name, explanation, help},
-	}
-}
-
-var (
-	badFreeClass = defectClass(CheckFrees, "Bad free", "bad free",
-		"A block was freed twice or by the wrong function, or what was freed is no block.",
-		"Free each block once, with the function that matches its allocation.")
-	badAccessClass = defectClass(CheckAccesses, "Bad access", "bad access",
-		"Memory was read or written beside a heap block, or in one that had been freed.",
-		"Check the index or the length, and the block's lifetime.")
-	descriptorClass = defectClass(CheckDescriptors, "Open descriptor", "open descriptor",
-		"A file descriptor was opened and never closed.", "Close it on every path.")
-	mappingClass = defectClass(CheckMappings, "Lost mapping", "lost mapping",
-		"Nothing points into memory that mmap returned.", "Unmap it before the last pointer goes.")
-	threadClass = defectClass(CheckThreads, "Unjoined thread", "unjoined thread",
-		"A thread ended, and was neither joined nor detached.", "Join it, or detach it.")
-
-	defectClasses = []*Class{badFreeClass, badAccessClass, descriptorClass, mappingClass, threadClass}
-)
+// Check returns the check that found the defect.
+func (d *Defect) Check() Check { return d.Kind.Check() }
 
 // Class implements [Finding].
-func (d *Defect) Class() *Class {
-	switch d.Kind {
-	case DoubleFree, InvalidFree, MismatchedFree:
-		return badFreeClass
-	case OpenDescriptor:
-		return descriptorClass
-	case LostMapping:
-		return mappingClass
-	case UnjoinedThread:
-		return threadClass
+func (d *Defect) Class() *Class { return d.Check().Class() }
+
+// Stacks returns pointers to the defect's three stacks.
+func (d *Defect) Stacks() []*[]Frame { return []*[]Frame{&d.Stack, &d.AllocatedStack, &d.FreedStack} }
+
+// Site returns the stack that identifies the defect. For an access that was noticed later, that is the block's
+// allocation, since the call that noticed it may have had nothing to do with it.
+func (d *Defect) Site() []Frame {
+	if d.isAtAllocation() {
+		return d.AllocatedStack
 	}
-	return badAccessClass
+	return d.Stack
 }
 
-// Describe implements [Finding].
-func (d *Defect) Describe(Wording) Description {
-	description := Description{Title: string(d.Kind) + ", " + units.Plural(d.Count, "time")}
-	for _, part := range []Part{{Title: "freed by", Stack: d.FreedStack}, {Title: "allocated by", Stack: d.AllocatedStack}} {
-		if len(part.Stack) > 0 {
-			description.Parts = append(description.Parts, part)
-		}
+func (d *Defect) isAtAllocation() bool { return d.Noticed != "" && len(d.AllocatedStack) > 0 }
+
+// Blamed returns the index in [Defect.Site] of the frame that reports mark, or -1 if that stack is empty.
+// inRepository is as in [Blame], and may be nil.
+func (d *Defect) Blamed(inRepository func(file string) bool) int {
+	if d.isAtAllocation() {
+		return Blame{InRepository: inRepository}.Frame(d.AllocatedStack)
 	}
-	return description
+	return Blame{InRepository: inRepository}.Call(d.Stack)
 }
 
-func compareDefects(a, b *Defect) int { return cmp.Compare(a.Process, b.Process) }
+// compareDefects keeps the order in which one process's defects of a check were found.
+func compareDefects(a, b *Defect) int {
+	return cmp.Or(CompareChecks(a.Check(), b.Check()), cmp.Compare(a.Process, b.Process))
+}

@@ -7,8 +7,8 @@ import (
 	"memtrack/internal/base/units"
 )
 
-// A Finding is something wrong that a run found: a *[Leak], an *[Overrun] or a *[Growth]. The policy judges findings,
-// and the formats render them, through this interface.
+// A Finding is something wrong that a run found: a *[Leak], a *[Defect], an *[Overrun] or a *[Growth]. The policy
+// judges findings, and the formats render them, through this interface.
 //
 // To add a type of finding, write a struct that embeds [CommonFields] and has the methods Class and Describe. Then
 // give [Run] a slice of it, and name that slice in Run.findingLists.
@@ -190,10 +190,10 @@ func (r *Run) SortFindings() {
 	}
 }
 
-// OtherClasses returns the classes that are not leaks, in the order in which reports show them. Reports list these
-// findings one by one, whereas they add up the leaks that have the same stack.
+// OtherClasses returns the classes other than leaks and defects, in the order in which reports show them. Reports
+// list these findings one by one, whereas they join the leaks or the defects of one mistake.
 func OtherClasses() (classes []*Class) {
-	for _, list := range new(Run).findingLists()[1:] {
+	for _, list := range new(Run).findingLists()[2:] {
 		classes = append(classes, list.classes...)
 	}
 	return classes

@@ -44,6 +44,9 @@ func Read(r io.Reader) (*Run, error) {
 	var run Run
 	err = cmp.Or(json.Unmarshal(document, &run), leaks.damage)
 	run.Leaks = leaks.list
+	if len(run.Defects) == 0 { // An older report has no such list, and must read the same.
+		run.Defects = nil
+	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	} else if err == nil {
@@ -151,6 +154,14 @@ func Validate(run *Run) error {
 			return fmt.Errorf("leak %d fails the run, but the verdict is %q", i+1, run.Verdict)
 		}
 	}
+	for i, defect := range run.Defects {
+		if !slices.Contains(DefectKinds(), defect.Kind) {
+			return fmt.Errorf("finding %d has the unknown kind %q", i+1, defect.Kind)
+		}
+		if defect.Gating && run.Verdict != Leaks {
+			return fmt.Errorf("finding %d fails the run, but the verdict is %q", i+1, run.Verdict)
+		}
+	}
 	return nil
 }
 
@@ -170,6 +181,11 @@ func checkProcessIDs(run *Run) error {
 	for i, leak := range run.Leaks {
 		if !known[leak.Process] {
 			return fmt.Errorf("leak %d is in process %d, which is not listed", i+1, leak.Process)
+		}
+	}
+	for i, defect := range run.Defects {
+		if !known[defect.Process] {
+			return fmt.Errorf("finding %d is in process %d, which is not listed", i+1, defect.Process)
 		}
 	}
 	return nil

@@ -32,7 +32,7 @@ type Run struct {
 	// Leaks has one entry per process, kind and stack, largest first.
 	Leaks []Leak `json:"leaks"`
 	// Defects has one entry per process, kind and stack.
-	Defects []Defect `json:"findings,omitempty"`
+	Defects []Defect `json:"findings,omitzero"`
 	// Growth lists the sites that keep growing in a marked loop, fastest first.
 	Growth []Growth `json:"growth,omitempty"`
 	// Overruns lists the budgets that were exceeded.
@@ -52,7 +52,7 @@ type Run struct {
 	NothingChecked bool `json:"-"`
 }
 
-// findingLists names every slice of findings, leaks first, in the order in which reports show them.
+// findingLists names every slice of findings, leaks and defects first, in the order in which reports show them.
 func (r *Run) findingLists() []findingList {
 	return []findingList{
 		listOf(&r.Leaks, compareLeaks, leakClasses...),

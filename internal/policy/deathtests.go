@@ -17,7 +17,7 @@ var crashSignals = []syscall.Signal{
 }
 
 // markDeathTests sets DeathTest in the children that may have been meant to die. It sets MeantToDie in those that
-// surely were, and removes their blocks: such a death is the test's result, and leaves nothing unchecked.
+// surely were, removes their blocks and excuses their defects: such a death is the test's result.
 func markDeathTests(run *model.Run) {
 	sure := make(map[int]bool)
 	starters, succeeded := run.Starters(), len(run.FailedCommands()) == 0
@@ -35,6 +35,11 @@ func markDeathTests(run *model.Run) {
 		child.DeathTest = child.MeantToDie || crashed && (succeeded || starter.Exe == child.Exe)
 	}
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool { return sure[leak.Process] })
+	for i := range run.Defects {
+		if defect := &run.Defects[i]; sure[defect.Process] {
+			defect.SuppressedBy = model.InDeathTest
+		}
+	}
 }
 
 // isGoogleTests reports whether GoogleTest started a child for a death test. Its style "fast" only forks, and its style

@@ -21,18 +21,21 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	for _, finding := range run.Findings() {
 		attribute(finding, owners)
 	}
+	for i := range run.Defects {
+		p.judgeDefect(&run.Defects[i], owners)
+	}
 	p.excuseRuntimes(run)
 	// The order depends on the fingerprints, and the baseline's matching on the order.
 	run.SortFindings()
 	p.applyBaseline(run, owners)
 	for _, finding := range run.Findings() {
 		common := finding.Common()
-		common.Gating = common.Own && common.SuppressedBy == "" && p.failsOn(finding.Class())
+		common.Gating = common.Own && common.SuppressedBy == "" && p.failsOn(finding)
 		finding.SetCommon(common)
 	}
 	p.addOverruns(run)
 	if p.config.UnusedSuppressions {
-		run.UnusedSuppressions = p.suppressions.Unused()
+		run.UnusedSuppressions = p.suppressions.Unused(func(c model.Check) bool { return p.looksFor(c, run) })
 	}
 	incomplete := p.addProblems(run, mode)
 	switch {
@@ -55,11 +58,14 @@ func attribute(finding model.Finding, owners *owners) {
 	finding.SetCommon(common)
 }
 
-// failsOn reports whether the user's unsuppressed findings of a class fail the run.
-func (p *Policy) failsOn(class *model.Class) bool {
+// failsOn reports whether a finding fails the run, if it is the user's and is not suppressed.
+func (p *Policy) failsOn(finding model.Finding) bool {
+	if d, isDefect := finding.(*model.Defect); isDefect {
+		return !d.InUse && slices.Contains(p.config.FailChecks, d.Check())
+	}
+	class := finding.Class()
 	if class.FailOn == model.FailOnGrowth {
 		return p.config.FailOnGrowth
 	}
-	return class.FailOn == "" || slices.Contains(p.config.FailKinds, model.Kind(class.FailOn)) ||
-		slices.Contains(p.config.FailChecks, model.Check(class.FailOn))
+	return class.FailOn == "" || slices.Contains(p.config.FailKinds, model.Kind(class.FailOn))
 }

@@ -67,29 +67,37 @@ func (o *owners) inOwnModule(stack []model.Frame) bool {
 }
 
 // mark sets Own in a finding and in each frame of its stack. A process that has a finding of the user's is theirs too.
-// The stack is cloned only if a [Marker] has not foreseen its marks.
 func (o *owners) mark(finding model.Finding) {
 	common := finding.Common()
-	process, inOwnModule := o.process(common.Process), o.inOwnModule(common.Stack)
-	own := isOwnCall(common.Stack, o.ownsModule)
-	// An indirect leak is cured by freeing its holder, so it is for the holder's owner to fix.
-	if leak, isLeak := finding.(*model.Leak); isLeak && leak.Kind == model.Indirect {
-		own = leak.HeldByOwn
-	}
-	own = own || o.ownsProgram(common.Process)
-	process.Own = process.Own || own
-	ownsExecutable := o.lone[common.Process] == loneSubject && !inOwnModule
-	isShared := true
-	for i := range common.Stack {
-		if isOwn := o.isOwnFrame(&common.Stack[i], process.Exe, ownsExecutable); isOwn != common.Stack[i].Own {
-			if isShared {
-				common.Stack, isShared = slices.Clone(common.Stack), false
-			}
-			common.Stack[i].Own = isOwn
+	own := isOwnCall(common.Stack, o.ownsModule) || o.ownsProgram(common.Process)
+	switch f := finding.(type) {
+	case *model.Defect:
+		own = o.ownsDefect(f)
+	case *model.Leak:
+		// An indirect leak is cured by freeing its holder, so it is for the holder's owner to fix.
+		if f.Kind == model.Indirect {
+			own = f.HeldByOwn || o.ownsProgram(common.Process)
 		}
 	}
-	common.Own = own
+	process := o.process(common.Process)
+	process.Own = process.Own || own
+	common.Own, common.Stack = own, o.marked(common.Process, common.Stack)
 	finding.SetCommon(common)
+}
+
+// marked returns a stack with Own set in each frame. It clones the stack only if a [Marker] has not foreseen the marks.
+func (o *owners) marked(processID int, stack []model.Frame) []model.Frame {
+	exe, ownsExecutable := o.process(processID).Exe, o.lone[processID] == loneSubject && !o.inOwnModule(stack)
+	isShared := true
+	for i := range stack {
+		if isOwn := o.isOwnFrame(&stack[i], exe, ownsExecutable); isOwn != stack[i].Own {
+			if isShared {
+				stack, isShared = slices.Clone(stack), false
+			}
+			stack[i].Own = isOwn
+		}
+	}
+	return stack
 }
 
 // isOwnFrame returns a frame's Own. ownsExecutable is set if even a system program counts as the user's.

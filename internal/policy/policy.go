@@ -36,6 +36,8 @@ type Config struct {
 	FailOnGrowth bool
 	// FailChecks are the checks whose defects fail the run.
 	FailChecks []model.Check
+	// Guards is set if the heap is guarded, so that bad accesses can be found.
+	Guards bool
 	// MaxPeak and MaxAllocations are the budgets of each process, or nil.
 	MaxPeak, MaxAllocations *uint64
 	// ErrorExitCode replaces StatusLeaks, unless it is nil.
@@ -84,11 +86,15 @@ func (p *Policy) Suppression(kind model.Kind, stack []model.Frame, extra *suppre
 	if !ok {
 		name, ok = extra.Match(kind, stack)
 	}
-	// Reports must be able to tell this suppression from the baseline.
+	return unlikeBaseline(name), ok
+}
+
+// unlikeBaseline returns a name for a suppression by which reports can tell it from the baseline.
+func unlikeBaseline(name string) string {
 	if name == model.InBaseline {
 		name += " (a suppression)"
 	}
-	return name, ok
+	return name
 }
 
 // ExitStatus returns the status of collect for a judged run whose root exited. Errors that were added to the

@@ -92,7 +92,7 @@ func (p *Policy) uncheckedGate(run *model.Run, mode Mode) string {
 	// A budget needs a process of the user's, but no scan.
 	budgetUnchecked := (p.config.MaxPeak != nil || p.config.MaxAllocations != nil) && problem != nothingScanned
 	switch {
-	case problem != "" && (len(p.config.FailKinds) > 0 || budgetUnchecked):
+	case problem != "" && (len(p.config.FailKinds)+len(p.config.FailChecks) > 0 || budgetUnchecked):
 		return problem
 	case p.config.FailOnGrowth && mode != Listen && !slices.ContainsFunc(run.Processes, hasLongLoop):
 		return nothingLooped

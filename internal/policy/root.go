@@ -6,9 +6,9 @@ import (
 	"memtrack/internal/model"
 )
 
-// CanFail reports whether leaks could change the status of a run. preload/life_gate.c has the same rule.
+// CanFail reports whether findings could change the status of a run. preload/life_gate.c has the same rule.
 func (p *Policy) CanFail() bool {
-	return (len(p.config.FailKinds) > 0 || p.config.FailOnGrowth) && p.leakStatus() != 0
+	return (len(p.config.FailKinds)+len(p.config.FailChecks) > 0 || p.config.FailOnGrowth) && p.leakStatus() != 0
 }
 
 // GatedRootStatus is [Policy.RootStatus], except that a run with errors does not pass if it could have failed on leaks

@@ -40,6 +40,10 @@ func renderJSON(out io.Writer, run *model.Run, o Options) error {
 func withoutLeaks(run *model.Run) model.Run {
 	saved := *run
 	saved.Version, saved.Leaks = model.Version, []model.Leak{}
+	// What a library or a system program has opened, mapped or started for itself is no finding.
+	saved.Defects = slices.DeleteFunc(append([]model.Defect{}, run.Defects...), func(d model.Defect) bool {
+		return !d.Own && !d.Check().IsMisuse()
+	})
 	saved.Processes = append([]model.Process{}, run.Processes...)
 	for i := range saved.Processes {
 		saved.Processes[i].Argv = lists.NotNil(saved.Processes[i].Argv)

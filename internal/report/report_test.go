@@ -168,7 +168,7 @@ func FuzzUsersTextStaysText(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		run, options := runSaying(text), inSample
-		options.GenSuppressions = func(model.Leak) string { return "{\n   " + text + "\n}\n" }
+		options.GenSuppressions = func(model.Finding) string { return "{\n   " + text + "\n}\n" }
 		standIn := valgrind.DefaultOptions()
 		standIn.LeakCheck, standIn.ListErrors = valgrind.LeakCheckFull, true
 		standIn.GenSuppressions = func(model.Finding) string { return "{\n   " + text + "\n}\n" }

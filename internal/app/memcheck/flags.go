@@ -136,7 +136,7 @@ func (s *Settings) setters() map[string]setter {
 
 		"suppressions": text(func(path string) { s.suppressions = append(s.suppressions, path) }),
 		"gen-suppressions": oneOf(into(&out.GenSuppressions), map[string]func(model.Finding) string{
-			"no": nil, "yes": generate, "all": generate,
+			"no": nil, "yes": suppress.Generate, "all": suppress.Generate,
 		}),
 		"default-suppressions": yesOrNo(into(&s.defaultSuppressions)),
 		"show-error-list":      oneOf(into(&out.ListErrors), map[string]bool{"no": false, "yes": true, "all": true}),
@@ -163,13 +163,6 @@ func (s *Settings) setters() map[string]setter {
 		"trace-children": accepted, "command-line-only": accepted,
 		"keep-debuginfo": accepted, "show-below-main": accepted, "exit-on-first-error": accepted,
 	}
-}
-
-func generate(f model.Finding) string {
-	if leak, ok := f.(*model.Leak); ok {
-		return suppress.Generate(*leak)
-	}
-	return ""
 }
 
 func (s *Settings) show(kind model.Kind, shown bool) {

@@ -48,7 +48,7 @@ func (o *Options) flags() []Flag {
 		reporting = []string{"run", "listen", "report", "merge", "snapshot"}
 		rendering = append(slices.Clip(reporting), "diff", "why", "inventory", "whatis")
 		reaching  = []string{"listen", "top", "snapshot", "why", "inventory", "whatis"}
-		kindWords = append(lists.Strings(model.Kinds()), allWord, noneWord)
+		kindWords = append(append(lists.Strings(model.Kinds()), allWord, noneWord), lists.Strings(model.Checks())...)
 	)
 	return []Flag{{
 		Name: "report", Placeholder: "FORMAT[=PATH]", Repeatable: true, Commands: rendering,
@@ -56,8 +56,8 @@ func (o *Options) flags() []Flag {
 		set: add(parseTarget, &o.Reports),
 	}, {
 		Name: "show", Placeholder: "KINDS", Commands: reporting, Completions: kindWords,
-		Help: "kinds of leak to list",
-		set:  store(parseKinds, &o.Show),
+		Help: "kinds of leak to list, and bad-free, bad-access, descriptor, mapping or thread",
+		set:  o.setShow,
 	}, {
 		Name: "max-entries", Placeholder: "N", Commands: rendering, Completions: []string{allWord},
 		Help: "list at most N leaks in the text report, or all",
@@ -72,11 +72,11 @@ func (o *Options) flags() []Flag {
 		set:  store(parsePath, &o.SourceRoot),
 	}, {
 		Name: "fail-on", Placeholder: "KINDS", Commands: tracking, Completions: append(slices.Clip(kindWords), growthWord),
-		Help: "kinds of leak that fail the run, or growth (default: definite,indirect; none when sampled)",
+		Help: "what fails the run: the words of --show, and growth (default: definite,indirect; none when sampled)",
 		set:  o.setFailOn,
 	}, {
 		Name: "strict", Boolean: true, Commands: tracking,
-		Help: "also fail on bad frees and accesses, and on descriptors, mappings and threads that are not released",
+		Help: "guard the heap, and also fail on bad frees and accesses, descriptors, mappings and threads",
 		set:  store(parseBool, &o.Strict),
 	}, {
 		Name: "explain", Boolean: true, Commands: []string{"run"},
@@ -96,11 +96,11 @@ func (o *Options) flags() []Flag {
 		set:  add(parseGlob, &o.Skip),
 	}, {
 		Name: "suppressions", Placeholder: "FILE", Repeatable: true, Commands: tracking,
-		Help: "ignore the leaks that a Valgrind or LeakSanitizer suppression file matches",
+		Help: "ignore the findings that a Valgrind or LeakSanitizer suppression file matches",
 		set:  add(parsePath, &o.Suppressions),
 	}, {
 		Name: "gen-suppressions", Boolean: true, Commands: reporting,
-		Help: "print a suppression under each listed leak",
+		Help: "print a suppression under each listed finding",
 		set:  store(parseBool, &o.GenSuppressions),
 	}, {
 		Name: "unused-suppressions", Boolean: true, Commands: tracking,
@@ -108,11 +108,11 @@ func (o *Options) flags() []Flag {
 		set:  store(parseBool, &o.UnusedSuppressions),
 	}, {
 		Name: "baseline", Placeholder: "FILE", Commands: tracking,
-		Help: "fail only on the leaks that FILE does not know",
+		Help: "fail only on the findings that FILE does not know",
 		set:  store(parsePath, &o.Baseline),
 	}, {
 		Name: "write-baseline", Placeholder: "FILE", Commands: tracking,
-		Help: "add this run's leaks to FILE, and do not fail on them",
+		Help: "add this run's findings to FILE, and do not fail on them",
 		set:  store(parsePath, &o.WriteBaseline),
 	}, {
 		Name: "baseline-counts", Boolean: true, Commands: tracking,

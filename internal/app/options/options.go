@@ -55,6 +55,8 @@ type Options struct {
 	// FailOnChecks has the other words of --fail-on that are no kind of leak. Strict stands for all of them.
 	FailOnChecks []model.Check
 	Strict       bool
+	// ShowChecks has those words of --show.
+	ShowChecks []model.Check
 	// ClientRequests is set by memtrack-valgrind, and by no flag.
 	ClientRequests bool
 
@@ -158,12 +160,15 @@ func (o *Options) FailChecks() []model.Check {
 }
 
 // Guards reports whether the heap is to be guarded.
-func (o *Options) Guards() bool { return slices.Contains(o.FailChecks(), model.CheckAccesses) }
+func (o *Options) Guards() bool {
+	return slices.Contains(o.FailChecks(), model.CheckAccesses) || slices.Contains(o.ShowChecks, model.CheckAccesses)
+}
 
 // ReportOptions returns the settings that shape a report.
 func (o *Options) ReportOptions() report.Options {
 	options := report.Options{
-		Show: o.Show, MaxEntries: o.MaxEntries, Full: o.FullStacks, SourceRoot: o.SourceRoot, HTML: o.HTML,
+		Show: o.Show, ShowChecks: o.ShowChecks,
+		MaxEntries: o.MaxEntries, Full: o.FullStacks, SourceRoot: o.SourceRoot, HTML: o.HTML,
 	}
 	if o.GenSuppressions {
 		options.GenSuppressions = suppress.Generate
@@ -175,7 +180,7 @@ func (o *Options) ReportOptions() report.Options {
 func (o *Options) PolicyConfig() policy.Config {
 	return policy.Config{
 		Only: o.Only, Skip: o.Skip,
-		FailKinds: o.FailKinds(), FailOnGrowth: o.FailOnGrowth, FailChecks: o.FailChecks(),
+		FailKinds: o.FailKinds(), FailOnGrowth: o.FailOnGrowth, FailChecks: o.FailChecks(), Guards: o.Guards(),
 		MaxPeak: o.MaxPeak, MaxAllocations: o.MaxAllocations,
 		ErrorExitCode: o.ErrorExitCode,
 		Suppressions:  o.Suppressions, UnusedSuppressions: o.UnusedSuppressions,

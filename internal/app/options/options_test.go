@@ -39,7 +39,7 @@ func TestEveryVariable(t *testing.T) {
 		"MEMTRACK_BASELINE": "a,b", "MEMTRACK_WRITE_BASELINE": "link/../new", "MEMTRACK_BASELINE_COUNTS": "on",
 		"MEMTRACK_SAMPLE": "512K", "MEMTRACK_SEED": "7", "MEMTRACK_EXIT_TIMEOUT": "1.5", "MEMTRACK_SOCKET": "s", "MEMTRACK_ALLOW_UID": "0,33",
 		"MEMTRACK_RECORD": "r", "MEMTRACK_RECORD_EVENTS": "1", "MEMTRACK_EVENTS": "1", "MEMTRACK_MAX_PEAK": "2K", "MEMTRACK_MAX_ALLOCATIONS": "1,000",
-		"MEMTRACK_MAX_GROWTH": "2.5%", "MEMTRACK_INVENTORY": "1", "MEMTRACK_BREAK_AT": "", "MEMTRACK_ACCESSES": "1", "MEMTRACK_ACCESS_LOG": "log",
+		"MEMTRACK_MAX_GROWTH": "2.5%", "MEMTRACK_INVENTORY": "1", "MEMTRACK_BREAK_AT": "", "MEMTRACK_STRICT": "0", "MEMTRACK_ACCESSES": "1", "MEMTRACK_ACCESS_LOG": "log",
 		"MEMTRACK_HTTP": ":6060", "MEMTRACK_INTERVAL": "2", "MEMTRACK_ONCE": "1", "MEMTRACK_EXPLAIN": "0",
 	}
 	require.Len(t, variables, len(Flags()))
@@ -57,7 +57,7 @@ func TestEveryVariable(t *testing.T) {
 	}, o)
 
 	shape := o.ReportOptions()
-	assert.Contains(t, shape.GenSuppressions(model.Leak{}), "Memcheck:Leak")
+	assert.Contains(t, shape.GenSuppressions(&model.Leak{}), "Memcheck:Leak")
 	shape.GenSuppressions = nil
 	assert.Equal(t, report.Options{Show: model.Kinds(), MaxEntries: -1, Full: true, SourceRoot: dir}, shape)
 }

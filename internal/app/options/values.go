@@ -58,40 +58,53 @@ func parseSample(text string) (uint64, error) {
 	return size, err
 }
 
-// parseKinds returns kinds in the model's order. It never returns nil for none, because nil stands for the default.
-func parseKinds(text string) ([]model.Kind, error) {
+// parseWords reads kinds of leak, and some other words beside them. The kinds come in the model's order, and are empty
+// for none. If there are only other words, kinds is nil and the default ones stay in force, because asking for one more
+// check must not turn the rest off.
+func parseWords(text string, others []string) (kinds []model.Kind, named []string, err error) {
 	known := lists.Strings(model.Kinds())
-	listed := strings.Split(strings.ToLower(text), ",")
-	for i := range listed {
-		listed[i] = strings.TrimSpace(listed[i])
-		switch word := listed[i]; {
-		case word == noneWord && len(listed) > 1:
-			return nil, fmt.Errorf("%q has none beside other words; use none alone, or leave it out", text)
-		case word != allWord && word != noneWord && !slices.Contains(known, word):
-			return nil, fmt.Errorf("%q is not a kind of leak; use %s, all or none", word, strings.Join(known, ", "))
+	var listed []string
+	for word := range strings.SplitSeq(strings.ToLower(text), ",") {
+		word = strings.TrimSpace(word)
+		switch {
+		case slices.Contains(others, word):
+			named = append(named, word)
+		case word == allWord, word == noneWord, slices.Contains(known, word):
+			listed = append(listed, word)
+		default:
+			return nil, nil, fmt.Errorf("%q is not a kind of leak; use %s, all or none; or add %s",
+				word, strings.Join(known, ", "), strings.Join(others, ", "))
 		}
+	}
+	switch {
+	case listed == nil:
+		return nil, named, nil
+	case len(listed) > 1 && slices.Contains(listed, noneWord):
+		return nil, nil, fmt.Errorf("%q has none beside other words; use none alone, or leave it out", text)
 	}
 	return slices.DeleteFunc(model.Kinds(), func(kind model.Kind) bool {
 		return !slices.Contains(listed, string(kind)) && !slices.Contains(listed, allWord)
-	}), nil
+	}), named, nil
 }
 
-// setFailOn accepts the word growth beside the kinds of leak. If it stands alone, the default kinds stay in force,
-// because asking for one more check must not turn the others off.
-func (o *Options) setFailOn(text string) (err error) {
-	listed := strings.Split(text, ",")
-	isGrowth := func(word string) bool { return strings.EqualFold(strings.TrimSpace(word), growthWord) }
-	o.FailOnGrowth = slices.ContainsFunc(listed, isGrowth)
-	o.FailOn, o.FailOnChecks = nil, nil
+func checksAmong(words []string) (checks []model.Check) {
 	for _, check := range model.Checks() {
-		isCheck := func(word string) bool { return strings.EqualFold(strings.TrimSpace(word), string(check)) }
-		if slices.ContainsFunc(listed, isCheck) {
-			o.FailOnChecks, listed = append(o.FailOnChecks, check), slices.DeleteFunc(listed, isCheck)
+		if slices.Contains(words, string(check)) {
+			checks = append(checks, check)
 		}
 	}
-	if kinds := slices.DeleteFunc(listed, isGrowth); len(kinds) > 0 {
-		o.FailOn, err = parseKinds(strings.Join(kinds, ","))
-	}
+	return checks
+}
+
+func (o *Options) setFailOn(text string) error {
+	kinds, named, err := parseWords(text, append(lists.Strings(model.Checks()), growthWord))
+	o.FailOn, o.FailOnChecks, o.FailOnGrowth = kinds, checksAmong(named), slices.Contains(named, growthWord)
+	return err
+}
+
+func (o *Options) setShow(text string) error {
+	kinds, named, err := parseWords(text, lists.Strings(model.Checks()))
+	o.Show, o.ShowChecks = kinds, checksAmong(named)
 	return err
 }
 

@@ -143,3 +143,8 @@ func Of(names []string) string {
 func OfCalls(calls []Call) string {
 	return Of(lists.Map(calls, func(call Call) string { return call.Name }))
 }
+
+// OfDefect returns the fingerprint of a defect, given that of its stack.
+func OfDefect(kind model.DefectKind, ofStack string) string {
+	return Of([]string{string(kind), ofStack})
+}

@@ -3,12 +3,15 @@ package suppress
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/lines"
 	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/libc"
 )
 
 const (
@@ -21,28 +24,44 @@ const (
 	maxName = 400
 )
 
-// Generate returns an entry in Valgrind's grammar that suppresses leak. It ends in a newline.
-func Generate(leak model.Leak) string {
-	blamed := model.Blame{}.Frame(leak.Stack)
-	frames := leak.Stack[:min(len(leak.Stack), max(usualFrames, blamed+ownFrames), maxFrames)]
-	body := []string{entryName(leak, blamed), "Memcheck:Leak"}
-	if leak.Kind != model.Unfreed {
-		body = append(body, kindsPrefix+" "+string(leak.Kind))
+// Generate returns an entry in Valgrind's grammar that suppresses a leak or a defect. It ends in a newline.
+func Generate(finding model.Finding) string {
+	what, stack := "leak", finding.Common().Stack
+	blamed, heading, firstLines := model.Blame{}.Frame(stack), []string{"Memcheck:Leak"}, allocatorLines
+	switch f := finding.(type) {
+	case *model.Leak:
+		if f.Kind != model.Unfreed {
+			heading = append(heading, kindsPrefix+" "+string(f.Kind))
+		}
+	case *model.Defect:
+		what, stack, blamed = string(f.Kind), f.Site(), f.Blamed(nil)
+		heading, firstLines = []string{headingOf(f)}, func(frame model.Frame) []string { return callLines(f, frame) }
 	}
+	if blamed >= 0 && stack[blamed].Function != "" && (blamed > 0 || what != "leak") {
+		what += " in " + funcname.Plain(stack[blamed].Function)
+	}
+	frames := stack[:min(len(stack), max(usualFrames, blamed+ownFrames), maxFrames)]
 	if len(frames) == 0 {
 		frames = []model.Frame{{}}
 	}
-	body = append(body, allocatorLines(frames[0])...)
-	body = append(body, lists.Map(frames[1:], frameLine)...)
+	name := literal(strings.TrimSpace(what + " " + finding.Common().Fingerprint))
+	body := slices.Concat([]string{name}, heading, firstLines(frames[0]), lists.Map(frames[1:], frameLine))
 	return "{\n   " + strings.Join(body, "\n   ") + "\n}\n"
 }
 
-func entryName(leak model.Leak, blamed int) string {
-	name := "leak"
-	if blamed > 0 && leak.Stack[blamed].Function != "" {
-		name += " in " + funcname.Plain(leak.Stack[blamed].Function)
+func headingOf(d *model.Defect) string {
+	if d.Check() == model.CheckAccesses {
+		return accessHeading + strconv.FormatUint(max(1, accessSize(d)), 10)
 	}
-	return literal(strings.TrimSpace(name + " " + leak.Fingerprint))
+	return headings[d.Check()]
+}
+
+// callLines stands for the first frame of a defect. Which of its functions libc uses depends on the processor.
+func callLines(d *model.Defect, frame model.Frame) []string {
+	if d.Check() == model.CheckAccesses && libc.IsLibrary(frame.Module) {
+		return []string{"fun:*"}
+	}
+	return []string{frameLine(frame)}
 }
 
 // allocatorLines covers the different frames that Valgrind shows for one allocation function.

@@ -106,7 +106,7 @@ func TestALeakIsComparedWithFewOfManyEntries(t *testing.T) {
 				tried := set.index.frames.candidates(viewOf(&frames[2]))
 				require.LessOrEqual(t, len(tried.steps)+len(tried.templates), 3)
 			}
-			assert.Empty(t, set.Unused())
+			assert.Empty(t, set.Unused(nil))
 		})
 	}
 }

@@ -14,7 +14,9 @@ import (
 
 // A Set is a list of suppressions. A nil Set is empty. Once it is built, it is safe for concurrent use.
 type Set struct {
+	// entries are about leaks.
 	entries []*entry
+	defects []*defectEntry
 
 	mu sync.Mutex
 	// index is nil until the first leak, so a clean run does not pay for it.
@@ -43,7 +45,7 @@ func Load(paths []string) (*Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		all.entries = append(all.entries, set.entries...)
+		all.entries, all.defects = append(all.entries, set.entries...), append(all.defects, set.defects...)
 	}
 	return all, nil
 }
@@ -120,11 +122,16 @@ func (s *Set) candidates(frames []model.Frame) [][]int {
 	return s.index.candidates(frames)
 }
 
-// Unused lists the entries that Match has never returned, in the order of their files.
-func (s *Set) Unused() []model.SuppressionRef {
+// Unused lists the entries that have matched nothing: those about leaks, and then those of the checks that were made.
+func (s *Set) Unused(wasMade func(model.Check) bool) []model.SuppressionRef {
 	var unused []model.SuppressionRef
 	for i := range s.Len() {
 		if e := s.entries[i]; !e.used.Load() {
+			unused = append(unused, e.ref)
+		}
+	}
+	for i := 0; s != nil && i < len(s.defects); i++ {
+		if e := s.defects[i]; !e.used.Load() && !e.isParam && wasMade(e.check) {
 			unused = append(unused, e.ref)
 		}
 	}

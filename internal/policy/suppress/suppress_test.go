@@ -126,7 +126,7 @@ func TestFilesAreReadHoweverTheyWereSaved(t *testing.T) {
 		set := parse(t, text)
 		name, _ := set.Match(model.Indirect, shopStack)
 		assert.Equal(t, "the shop's", name)
-		assert.Equal(t, []model.SuppressionRef{{Name: "leak:never", File: "f", Line: 14}, {Name: "leak:load", File: "f", Line: 23}}, set.Unused())
+		assert.Equal(t, []model.SuppressionRef{{Name: "leak:never", File: "f", Line: 14}, {Name: "leak:load", File: "f", Line: 23}}, set.Unused(func(model.Check) bool { return false }))
 	}
 }
 
@@ -179,7 +179,7 @@ func TestGenerate(t *testing.T) {
    obj:*/stripped.so
    fun:main
 }
-`, Generate(leak))
+`, Generate(&leak))
 }
 
 func FuzzParse(f *testing.F) {
@@ -204,7 +204,7 @@ func FuzzGenerate(f *testing.F) {
 		frame := model.Frame{Function: function, LinkageName: linkage, Module: module, Inlined: inlined}
 		for _, kind := range model.Kinds() {
 			leak := model.Leak{Kind: kind, Stack: []model.Frame{hook(allocator), frame, {Function: "main"}}}
-			assert.True(t, matches(t, Generate(leak), kind, leak.Stack), Generate(leak))
+			assert.True(t, matches(t, Generate(&leak), kind, leak.Stack), Generate(&leak))
 		}
 	})
 }

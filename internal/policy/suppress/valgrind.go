@@ -12,7 +12,7 @@ import (
 
 const kindsPrefix = "match-leak-kinds:"
 
-// A valgrindRule is a Memcheck:Leak entry.
+// A valgrindRule is the frames of an entry in Valgrind's grammar, and for a leak its kinds.
 type valgrindRule struct {
 	kinds []model.Kind
 	steps []step
@@ -62,9 +62,9 @@ func (s *Set) addValgrindEntry(file string, input []lines.Line) ([]lines.Line, e
 		return nil, heading.Errorf(file, "%.60q is not Tool:Kind; the line after the name must be like Memcheck:Leak",
 			heading.Text)
 	case !slices.Contains(strings.Split(tools, ","), "Memcheck") || strings.TrimSpace(kind) != "Leak":
-		return rest, nil
+		return rest, s.addDefectEntry(file, opening, name, tools, strings.TrimSpace(kind), body[2:])
 	}
-	rule, err := parseLeakRule(file, opening, body[2:])
+	rule, err := parseRule(file, opening, body[2:])
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (s *Set) addValgrindEntry(file string, input []lines.Line) ([]lines.Line, e
 	return rest, nil
 }
 
-func parseLeakRule(file string, opening lines.Line, body []lines.Line) (*valgrindRule, error) {
+func parseRule(file string, opening lines.Line, body []lines.Line) (*valgrindRule, error) {
 	rule := &valgrindRule{kinds: model.Kinds()}
 	for i, line := range body {
 		var err error

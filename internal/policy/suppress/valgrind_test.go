@@ -50,7 +50,7 @@ func TestEntriesPassBetweenValgrindAndMemtrack(t *testing.T) {
 	for _, leak := range allocatorLeaks() {
 		_, ok := set.Match(leak.Kind, leak.Stack)
 		assert.True(t, ok, "%s in\n%s", leak.Stack[1].Function, theirs)
-		generated += Generate(leak)
+		generated += Generate(&leak)
 	}
 	require.NoError(t, os.WriteFile(ours, []byte(generated), 0o644))
 	assert.Empty(t, check("--suppressions="+ours))

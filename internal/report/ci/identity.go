@@ -93,6 +93,9 @@ func anchorsOf(i *issue, position int, repo *view.Repository) (chosen anchor, ot
 
 func anchorOf(finding model.Finding, repo *view.Repository) anchor {
 	common := finding.Common()
+	if defect, ok := finding.(*view.DefectEntry); ok {
+		common.Stack = defect.Site()
+	}
 	a := anchor{key: finding.Class().Rule.ID + "\x00" + common.Fingerprint}
 	if len(common.Stack) == 0 {
 		return a

@@ -70,6 +70,9 @@ func issuesOf(s *view.Summary, o view.Options, repo *view.Repository) []issue {
 	for i := range issues {
 		issues[i].path = standIn(repo, s.Run.Root().Exe)
 	}
+	for _, entry := range s.Defects(o.ListsDefect) {
+		issues = append(issues, newIssue(entry, s, repo, o.Full))
+	}
 	for _, class := range model.OtherClasses() {
 		for _, finding := range s.Run.FindingsOf(class, model.IsOpen) {
 			issues = append(issues, newIssue(finding, s, repo, o.Full))
@@ -116,7 +119,7 @@ func problemsOf(run *model.Run) (issues []issue) {
 
 func newIssue(finding model.Finding, s *view.Summary, repo *view.Repository, full bool) issue {
 	common := finding.Common()
-	frame := blame(repo, common.Stack)
+	frame := markedFrame(finding, repo)
 	function := words.Printable(words.Label(frame))
 	d := finding.Describe(model.Wording{Medium: model.InCI, Mark: s.Run.Mark(), Function: function})
 	i := issue{
@@ -134,6 +137,9 @@ func newIssue(finding model.Finding, s *view.Summary, repo *view.Repository, ful
 		}
 		traces[len(traces)-1].Notes = append(traces[len(traces)-1].Notes, leak.HeldLines(s.Run.Mark())...)
 		i.moveToLoss(&leak.Leak, repo, process)
+	}
+	if defect := i.defect(); defect != nil {
+		d.Details, traces = slices.Insert(d.Details, 0, s.Whose(defect.Processes...)), defectTraces(defect, full)
 	}
 	for _, detail := range d.Details {
 		if detail != "" {

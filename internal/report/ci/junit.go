@@ -78,23 +78,31 @@ func JUnit(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	return words.EncodeXML(out, junitSuites{Suite: suite})
 }
 
-// byTest replaces each failing leak's issue with one for each of its tests.
+// byTest replaces the issue of each failing leak or defect with one for each of its tests.
 func byTest(issues []issue, s *view.Summary, repo *view.Repository, o view.Options) (split []issue) {
-	testOf := func(leak *model.Leak) string {
-		if leak.Test == "" {
+	key := func(process int, test string) string {
+		if test == "" {
 			return ""
 		}
-		return junitClass(s.Processes[leak.Process]) + "\x00" + leak.Test
+		return junitClass(s.Processes[process]) + "\x00" + test
 	}
 	for _, item := range issues {
-		if leak := item.leak(); leak == nil || !leak.Gating || leak.Tests == nil {
-			split = append(split, item)
-			continue
-		}
-		for _, part := range item.leak().Split(testOf) {
+		add := func(part model.Finding) {
 			inTest := newIssue(part, s, repo, o.Full)
 			inTest.id = item.id
 			split = append(split, inTest)
+		}
+		switch leak, defect := item.leak(), item.defect(); {
+		case item.failing && leak != nil && leak.Tests != nil:
+			for _, part := range leak.Split(func(l *model.Leak) string { return key(l.Process, l.Test) }) {
+				add(part)
+			}
+		case item.failing && defect != nil && defect.Tests != nil:
+			for _, part := range defectsByTest(defect, key) {
+				add(part)
+			}
+		default:
+			split = append(split, item)
 		}
 	}
 	return split
@@ -107,11 +115,14 @@ func newCase(item issue, s *view.Summary) (junitCase, *junitOutcome) {
 		test.File, test.Line = words.Printable(item.path), item.line
 	}
 	outcome := &junitOutcome{Message: item.message, Type: item.rule, Text: item.text()}
+	var inTest string
 	if leak := item.leak(); leak != nil {
-		outcome.Type, test.Class = string(leak.Kind), junitClass(s.Processes[leak.Process])
-		if leak.Gating && leak.Test != "" {
-			test.Name = words.Printable(leak.Test)
-		}
+		outcome.Type, test.Class, inTest = string(leak.Kind), junitClass(s.Processes[leak.Process]), leak.Test
+	} else if defect := item.defect(); defect != nil {
+		outcome.Type, test.Class, inTest = string(defect.Kind), junitClass(s.Processes[defect.Process]), defect.Test
+	}
+	if item.failing && inTest != "" {
+		test.Name = words.Printable(inTest)
 	}
 	return test, outcome
 }

@@ -76,9 +76,10 @@ type sarifResult struct {
 
 // sarifProperties has, for scripts, what a result's message says in words.
 type sarifProperties struct {
-	Tests  []string  `json:"tests,omitempty"`
-	How    model.How `json:"lostHow,omitempty"`
-	Holder string    `json:"holder,omitempty"`
+	Kind   model.DefectKind `json:"kind,omitempty"`
+	Tests  []string         `json:"tests,omitempty"`
+	How    model.How        `json:"lostHow,omitempty"`
+	Holder string           `json:"holder,omitempty"`
 }
 
 type sarifLocation struct {
@@ -107,8 +108,8 @@ type sarifStep struct {
 	Location sarifLocation `json:"location"`
 }
 
-// sarifRules lists every rule, whether or not the run has an issue of it.
-func sarifRules() (rules []sarifRule) {
+// sarifRules lists the rules of the run's defects, and all the others whether or not the run has an issue of them.
+func sarifRules(run *model.Run) (rules []sarifRule) {
 	add := func(id, summary, explanation, help string) {
 		rules = append(rules, sarifRule{id, sarifText{summary}, sarifText{explanation}, sarifText{help}})
 	}
@@ -127,6 +128,11 @@ func sarifRules() (rules []sarifRule) {
 	for _, class := range model.OtherClasses() {
 		addClass(class)
 	}
+	for _, check := range model.Checks() {
+		if slices.ContainsFunc(run.Defects, func(d model.Defect) bool { return d.Own && d.Check() == check }) {
+			addClass(check.Class())
+		}
+	}
 	add(ruleMore, "More findings", "The run has more findings than one upload can hold.", readText)
 	return rules
 }
@@ -135,7 +141,7 @@ func sarifRules() (rules []sarifRule) {
 func SARIF(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	repo := view.FindRepository(o.SourceRoot)
 	result := sarifRun{Results: []sarifResult{}}
-	result.Tool.Driver.Name, result.Tool.Driver.Rules = "memtrack", sarifRules()
+	result.Tool.Driver.Name, result.Tool.Driver.Rules = "memtrack", sarifRules(run)
 	result.Properties.Verdict = run.Verdict
 	invocation := sarifInvocation{Successful: true}
 	for _, item := range atMost(issuesOf(view.Summarise(run), o, repo), maxIssues) {
@@ -157,6 +163,8 @@ func SARIF(out *bytes.Buffer, run *model.Run, o view.Options) error {
 		}
 		if leak := item.leak(); leak != nil {
 			added.addLeak(leak, repo)
+		} else if defect := item.defect(); defect != nil {
+			added.addDefect(defect, repo)
 		}
 		result.Results = append(result.Results, added)
 	}
@@ -190,7 +198,9 @@ func newSARIFLocation(path string, line int) sarifLocation {
 func (r *sarifResult) addLeak(leak *view.Entry, repo *view.Repository) {
 	loss := cmp.Or(leak.LostAt, &model.Loss{})
 	if leak.Tests != nil || leak.LostAt != nil {
-		r.Properties = &sarifProperties{lists.Map(leak.Tests, words.Printable), loss.How, words.Printable(loss.Holder)}
+		r.Properties = &sarifProperties{
+			Tests: lists.Map(leak.Tests, words.Printable), How: loss.How, Holder: words.Printable(loss.Holder),
+		}
 	}
 	if !loss.IsPlaced() {
 		r.addFlow("", leak.Stack, repo)
@@ -198,8 +208,12 @@ func (r *sarifResult) addLeak(leak *view.Entry, repo *view.Repository) {
 	}
 	r.addFlow(view.LossPhrase(&leak.Leak), loss.Stack, repo)
 	r.addFlow("allocated by", leak.Stack, repo)
-	if frame := blame(repo, leak.Stack); inRepository(repo, frame) {
-		r.Related = append(r.Related, frameLocation(frame, "allocated here", repo))
+	r.addRelated(blame(repo, leak.Stack), "allocated here", repo)
+}
+
+func (r *sarifResult) addRelated(frame model.Frame, message string, repo *view.Repository) {
+	if inRepository(repo, frame) {
+		r.Related = append(r.Related, frameLocation(frame, message, repo))
 	}
 }
 

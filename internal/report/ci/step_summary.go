@@ -83,8 +83,11 @@ func summarySections(s *view.Summary, o view.Options) []string {
 	}
 	list("Errors", lists.Distinct(s.Run.Errors))
 	list("Warnings", lists.Distinct(s.Run.Warnings))
-	if rest := s.NotCounted(o.ListsInCI); rest != "" {
+	if rest := s.NotCounted(o.ListsInCI, o); rest != "" {
 		sections = append(sections, "Not counted: "+strings.ReplaceAll(rest, "~", `\~`)+"\n\n")
+	}
+	if guards := s.Guards(); guards != "" {
+		sections = append(sections, "Guards: "+guards+"\n\n")
 	}
 	issues := issuesOf(s, o, view.FindRepository(o.SourceRoot))
 	issues = slices.DeleteFunc(issues, func(item issue) bool { return item.finding == nil })
@@ -105,6 +108,9 @@ func issueSection(item issue) string {
 	title, where := "Leak", item.path
 	if item.leak() == nil {
 		title = item.finding.Class().Name
+		if item.defect() != nil && !item.failing {
+			title += " (allowed)"
+		}
 	} else if !item.failing {
 		title = "Allowed leak"
 	}

@@ -12,18 +12,24 @@ import (
 )
 
 // printDebugHint names the user's modules whose lack of debug information keeps the report from pointing at a line.
-func printDebugHint(p *printer, printed []*view.Entry) {
+func printDebugHint(p *printer, leaks []*view.Entry, defects []*view.DefectEntry) {
 	var modules []string
-	for _, e := range printed {
-		at := slices.IndexFunc(e.Stack, func(f model.Frame) bool { return f.Own })
+	note := func(stack []model.Frame, marked model.Frame) {
+		at := slices.IndexFunc(stack, func(f model.Frame) bool { return f.Own })
 		if at < 0 {
-			continue
+			return
 		}
-		for _, frame := range []model.Frame{e.Stack[at], view.Marked(&e.Leak)} {
+		for _, frame := range []model.Frame{stack[at], marked} {
 			if frame.Own && !frame.HasLine() && frame.Module != "" {
 				modules = append(modules, filepath.Base(frame.Module))
 			}
 		}
+	}
+	for _, e := range leaks {
+		note(e.Stack, view.Marked(&e.Leak))
+	}
+	for _, e := range defects {
+		note(e.Site(), view.MarkedDefect(&e.Defect))
 	}
 	if modules != nil {
 		names := strings.Join(lists.Distinct(modules), ", ")
@@ -47,9 +53,15 @@ func printUnplaced(p *printer, entries []*view.Entry) {
 	p.list("Where the last pointer was lost is not known for:", lines)
 }
 
-// printNextSteps says which leak to fix first, and which flags help. The report has printed that many of the entries.
-func printNextSteps(p *printer, s *view.Summary, entries []*view.Entry, printed int, folded bool) {
-	if len(entries) == 0 {
+// printNextSteps says what to fix first, and which flags help. The report has printed that many of the leaks' entries,
+// and all of defects.
+func printNextSteps(
+	p *printer, s *view.Summary, entries []*view.Entry, printed int, defects []*view.DefectEntry, folded bool,
+) {
+	advice, defect := advise(entries, printed), defectToFix(defects, entries)
+	if defect != nil {
+		advice = view.DefectRemedy(&defect.Defect) + "."
+	} else if len(entries) == 0 {
 		return
 	}
 	type tip struct{ purpose, flags string }
@@ -57,11 +69,12 @@ func printNextSteps(p *printer, s *view.Summary, entries []*view.Entry, printed 
 	if folded {
 		tips = append(tips, tip{"every frame", "--full-stacks"})
 	}
-	if first := entries[0]; first.Gating {
-		if first.FirstThread != 0 && !s.Run.Sampled() {
-			flags := fmt.Sprintf("--break-at %d:%d, under a debugger", first.FirstThread, first.FirstAllocation)
-			tips = append(tips, tip{"stop at [1]", flags})
-		}
+	leakFails := len(entries) > 0 && entries[0].Gating
+	if leakFails && entries[0].FirstThread != 0 && !s.Run.Sampled() {
+		flags := fmt.Sprintf("--break-at %d:%d, under a debugger", entries[0].FirstThread, entries[0].FirstAllocation)
+		tips = append(tips, tip{"stop at [1]", flags})
+	}
+	if leakFails || defect != nil && defect.Gating {
 		tips = append(tips, tip{"accept for now", "--write-baseline FILE, and from then on --baseline FILE"})
 		if p.options.GenSuppressions == nil {
 			tips = append(tips, tip{"or suppress", "--gen-suppressions prints entries for --suppressions FILE"})
@@ -73,7 +86,7 @@ func printNextSteps(p *printer, s *view.Summary, entries []*view.Entry, printed 
 	if s.CouldExplain(p.options) {
 		tips = append(tips, tip{"find the line", "--explain runs the command again, and shows where each leak was lost"})
 	}
-	if advice := advise(entries, printed); advice != "" {
+	if advice != "" {
 		p.paragraph(span{bold, "Next:"}, span{plain, " " + advice})
 	} else if tips != nil {
 		p.line()

@@ -1,8 +1,8 @@
 package text
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"memtrack/internal/base/lists"
@@ -56,15 +56,14 @@ func (f *findingPrinter) leak(number int, e *view.Entry) {
 	f.traces(e)
 	f.otherStacks(e)
 	f.held(e)
-	if f.p.options.GenSuppressions != nil {
-		f.suppressions(e)
+	if generate := f.p.options.GenSuppressions; generate != nil {
+		f.suppressions(lists.Map(e.Leaks, func(leak *model.Leak) string { return generate(leak) }))
 	}
 }
 
-// suppressions prints as many as it takes to cover the entry's stacks. They also cover what it holds.
-func (f *findingPrinter) suppressions(e *view.Entry) {
-	generate := func(leak *model.Leak) string { return f.p.options.GenSuppressions(*leak) }
-	f.p.capped(lists.Distinct(lists.Map(e.Leaks, generate)), func(entry string) {
+// suppressions prints as many as it takes to cover an entry's stacks. Those of a leak also cover what it holds.
+func (f *findingPrinter) suppressions(generated []string) {
+	f.p.capped(lists.Distinct(generated), func(entry string) {
 		for _, line := range words.PrintableLines(entry) {
 			f.p.line(span{plain, line})
 		}
@@ -73,13 +72,17 @@ func (f *findingPrinter) suppressions(e *view.Entry) {
 
 func (f *findingPrinter) traces(e *view.Entry) {
 	for _, trace := range view.Traces(&e.Leak, f.p.options.Full) {
-		if trace.Heading != "" {
-			f.indented([]string{trace.Heading})
-		}
-		f.rows(trace.Rows)
-		f.indented(trace.Notes)
+		f.trace(trace)
 	}
 	f.p.heldBy("    ", e.HeldBy)
+}
+
+func (f *findingPrinter) trace(trace view.Trace) {
+	if trace.Heading != "" {
+		f.indented([]string{trace.Heading})
+	}
+	f.rows(trace.Rows)
+	f.indented(trace.Notes)
 }
 
 // otherStacks prints, under --full-stacks, the entry's other stacks. One stands for all depths of a recursion.
@@ -130,8 +133,12 @@ func (f *findingPrinter) indented(lines []string) {
 
 // numbered returns the first line of a numbered entry, with the fingerprint in a column if there is one.
 func numbered(number int, colour style, title, fingerprint string) []span {
+	return tagged(strconv.Itoa(number), colour, title, fingerprint)
+}
+
+func tagged(word string, colour style, title, fingerprint string) []span {
 	const idColumn = 58
-	tag := fmt.Sprintf("[%d]", number)
+	tag := "[" + word + "]"
 	spans := []span{{colour, tag}, {plain, " "}, {bold, title}}
 	if fingerprint == "" {
 		return spans

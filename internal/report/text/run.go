@@ -24,11 +24,14 @@ func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	p.problems(yellow, "warning", run.Warnings)
 	printHeap(p, s)
 	printUsage(p, s)
-	p.fact("not counted", s.NotCounted(lists))
+	p.fact("guards", s.Guards())
+	p.fact("not counted", s.NotCounted(lists, o))
 	p.fact("not yours", s.NotYours())
 	findings.hiddenFailures()
+	defects := findings.defects(true)
 	printed := findings.leaks(entries)
 	printUnplaced(p, entries)
+	defects = append(defects, findings.defects(false)...)
 	for _, class := range model.OtherClasses() {
 		findings.others(class)
 	}
@@ -40,24 +43,28 @@ func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	printInventories(p, run)
 	printAccesses(p, run)
 	printUnused(p, s)
-	printDebugHint(p, printed)
-	printNextSteps(p, s, entries, len(printed), findings.folded)
+	printDebugHint(p, printed, defects)
+	printNextSteps(p, s, entries, len(printed), defects, findings.folded)
 	return nil
 }
 
 // HasNews reports whether [Run] would say more than that all is well.
 func HasNews(run *model.Run, o view.Options) bool {
 	isListed := func(class *model.Class) bool { return len(run.FindingsOf(class, model.IsOpen)) > 0 }
+	// Many a program keeps one descriptor until its exit, so that alone is no news.
+	isNews := func(e *view.DefectEntry) bool {
+		return o.ListsDefect(e) || model.IsOpen(e) && e.Kind != model.OpenDescriptor
+	}
 	return run.Verdict != model.Clean || len(run.Errors)+len(run.UnusedSuppressions) > 0 ||
 		slices.ContainsFunc(run.Warnings, func(warning string) bool { return !model.IsPoolHint(warning) }) ||
 		view.Leaks(run, o.ListsInText) != nil || slices.ContainsFunc(model.OtherClasses(), isListed) ||
-		run.Accesses != nil || hasOwnInventory(run)
+		run.Accesses != nil || hasOwnInventory(run) || len(view.Summarise(run).Defects(isNews)) > 0
 }
 
 func printVerdict(p *printer, s *view.Summary) {
 	colour := red
 	switch verdict := s.Run.Verdict; {
-	case verdict == model.Clean && s.CommandFailure() == "":
+	case verdict == model.Clean && s.CommandFailure() == "" && s.Tolerated() == "":
 		colour = green
 	case verdict == model.Clean, verdict == model.Incomplete:
 		colour = yellow

@@ -116,7 +116,8 @@ func TestNextPointsAtTheHolderOfAnIndirectLeak(t *testing.T) {
 }
 
 func TestGeneratedSuppressionsStandUnderListedLeaks(t *testing.T) {
-	got := sample.Render(t, Run, sample.Rich(), view.Options{GenSuppressions: func(leak model.Leak) string {
+	got := sample.Render(t, Run, sample.Rich(), view.Options{GenSuppressions: func(f model.Finding) string {
+		leak := f.Common()
 		return "{\n   " + leak.Fingerprint + "\n}\n"
 	}})
 	require.Contains(t, got, "main.c:37\n{\n   7c1e09ab55aa0102\n}\n")

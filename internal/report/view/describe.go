@@ -65,17 +65,19 @@ func (e *Entry) countStacks() int {
 }
 
 // InTests gives "in test Spool.Requeue", or "" if no test is known.
-func (e *Entry) InTests() string {
+func (e *Entry) InTests() string { return inTests(e.Tests) }
+
+func inTests(tests []string) string {
 	const maxNames = 5
-	switch count := len(e.Tests); {
+	switch count := len(tests); {
 	case count == 0:
 		return ""
 	case count == 1:
-		return "in test " + e.Tests[0]
+		return "in test " + tests[0]
 	case count > maxNames:
-		return fmt.Sprintf("in tests %s and %d more", strings.Join(e.Tests[:maxNames], ", "), count-maxNames)
+		return fmt.Sprintf("in tests %s and %d more", strings.Join(tests[:maxNames], ", "), count-maxNames)
 	}
-	return "in tests " + strings.Join(e.Tests, ", ")
+	return "in tests " + strings.Join(tests, ", ")
 }
 
 // MaxHeld is how many of the entries under another a report lists by default.

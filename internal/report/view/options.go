@@ -13,12 +13,14 @@ import (
 type Options struct {
 	// Show holds the kinds of leak to list. Nil is each format's default; empty lists none.
 	Show []model.Kind
+	// ShowChecks holds the checks whose defects are all listed.
+	ShowChecks []model.Check
 	// MaxEntries caps each list in the text report and the step summary. Zero is the default; negative is no cap.
 	MaxEntries int
 	// Full turns off the folding of frames and the shortening of names.
 	Full bool
-	// GenSuppressions, if set, returns the entry that the text report prints under a listed leak.
-	GenSuppressions func(model.Leak) string
+	// GenSuppressions, if set, returns the entry that the text report prints under a listed leak or defect.
+	GenSuppressions func(model.Finding) string
 	// SourceRoot is the directory that paths are relative to. If it is empty, the repository is searched for.
 	SourceRoot string
 	// QuietWhenClean is set under a bare LD_PRELOAD. The default text report is then left out if it has no news.

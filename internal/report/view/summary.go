@@ -23,13 +23,15 @@ type Summary struct {
 	// OwnProcesses counts the user's.
 	OwnProcesses int
 
-	gating func() []*Entry
+	gating  func() []*Entry
+	defects func() []*DefectEntry
 }
 
 // Summarise returns the summary of a judged run.
 func Summarise(run *model.Run) *Summary {
 	s := &Summary{Run: run, Processes: run.ProcessesByID()}
 	s.gating = sync.OnceValue(func() []*Entry { return Entries(run, func(leak *model.Leak) bool { return leak.Gating }) })
+	s.defects = sync.OnceValue(func() []*DefectEntry { return defectEntriesOf(run) })
 	for i := range run.Processes {
 		if run.Processes[i].Own {
 			s.OwnProcesses++
@@ -60,13 +62,13 @@ func (s *Summary) Command() string {
 func (s *Summary) Verdict() (word, headline string) {
 	switch s.Run.Verdict {
 	case model.Clean:
-		return "PASS", s.withFailure(s.cleanHeadline(), ", but ")
+		return "PASS", s.withFailure(s.cleanHeadline(), ", but ") + s.Tolerated()
 	case model.Leaks:
-		return "FAIL", s.failedHeadline()
+		return "FAIL", s.failedHeadline() + s.Tolerated()
 	case model.Incomplete:
-		return "INCOMPLETE", s.withFailure(IncompleteHeadline(s.Run), "; ")
+		return "INCOMPLETE", s.withFailure(IncompleteHeadline(s.Run), "; ") + s.Tolerated()
 	}
-	return "ERROR", "the run could not be checked"
+	return "ERROR", "the run could not be checked" + s.Tolerated()
 }
 
 // withFailure keeps the headline of a verdict that fails nothing from reading as the command's success.
@@ -112,6 +114,9 @@ func (s *Summary) Gating() []*Entry { return slices.Clone(s.gating()) }
 
 func (s *Summary) failedHeadline() string {
 	var parts []string
+	if gating := s.Defects(func(e *DefectEntry) bool { return e.Gating }); len(gating) > 0 {
+		parts = append(parts, CountDefects(gating))
+	}
 	if gating := s.Gating(); gating != nil {
 		parts = append(parts, s.CountLeaks(gating))
 	}
@@ -192,8 +197,8 @@ func IncompleteHeadline(run *model.Run) string {
 	return strings.Join(append(causes, "leaks may have been missed"), ", ")
 }
 
-// NotCounted sums up the user's leaks that a report does not list. It is empty if there are none.
-func (s *Summary) NotCounted(listed func(*model.Leak) bool) string {
+// NotCounted sums up the user's leaks and defects that a report does not list. It is empty if there are none.
+func (s *Summary) NotCounted(listed func(*model.Leak) bool, o Options) string {
 	allowed := func(leak *model.Leak) bool { return leak.Own && !leak.Gating }
 	var baselined, suppressed int
 	for _, e := range Entries(s.Run, func(leak *model.Leak) bool { return allowed(leak) && isSuppressedByUser(leak) }) {
@@ -233,6 +238,8 @@ func (s *Summary) NotCounted(listed func(*model.Leak) bool) string {
 			kinds = append(kinds, string(kind))
 		}
 	}
+	defects, checks := s.defectsNotCounted(o)
+	parts, kinds = append(parts, defects...), append(kinds, checks...)
 	if kinds != nil {
 		return strings.Join(parts, ", ") + " (--show " + strings.Join(kinds, ",") + ")"
 	}
@@ -260,8 +267,13 @@ func (s *Summary) builtIn(among func(*model.Leak) bool) []string {
 	return lists.Map(slices.Sorted(maps.Keys(bytes)), describe)
 }
 
-// NotYours sums up the leaks of system programs. It is empty if there are none.
+// NotYours sums up the leaks and the misuse of system programs. It is empty if there are none.
 func (s *Summary) NotYours() string {
+	parts := slices.DeleteFunc([]string{s.foreignMisuse(), s.foreignLeaks()}, func(part string) bool { return part == "" })
+	return either(strings.Join(parts, "; "), "%s (--only chooses whose code counts)", "")
+}
+
+func (s *Summary) foreignLeaks() string {
 	leaks := Leaks(s.Run, func(leak *model.Leak) bool {
 		return !leak.Own && !leak.Gating && leak.SuppressedBy == "" && leak.Kind != model.Reachable
 	})
@@ -280,7 +292,7 @@ func (s *Summary) NotYours() string {
 			parts = append(parts, s.Run.Mark().Size(size)+" "+fate)
 		}
 	}
-	return fmt.Sprintf("%s by %s (--only chooses whose code counts)", strings.Join(parts, ", "), s.programs(ids))
+	return strings.Join(parts, ", ") + " by " + s.programs(ids)
 }
 
 // fateOf calls blocks leaked only if they are known to be lost.

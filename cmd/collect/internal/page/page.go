@@ -22,7 +22,7 @@ func Write(w io.Writer, run *model.Run, o view.Options) error {
 	for i := range run.Processes {
 		b.indexes[run.Processes[i].ID] = i
 	}
-	d := &document{Sampled: run.Sampled(), Leaks: leakBuilder{b}.leaks(), Findings: b.findings()}
+	d := &document{Sampled: run.Sampled(), Leaks: leakBuilder{b}.leaks(), Findings: append(defectsOf(b), b.findings()...)}
 	d.Sections = sectionOf("Accesses", accessBuilder{b}.accesses()...)
 	d.Errors, d.Warnings = problems(run)
 	d.Notes = b.notes()
@@ -74,7 +74,10 @@ func (b *builder) notes() (notes []string) {
 	if b.run.Sampled() {
 		notes = append(notes, "Sampled once per "+units.Size(b.run.SampleInterval)+" allocated: ~ marks an estimate.")
 	}
-	if notCounted := b.summary.NotCounted(b.listed()); notCounted != "" {
+	if guards := b.summary.Guards(); guards != "" {
+		notes = append(notes, "Guards: "+guards)
+	}
+	if notCounted := b.summary.NotCounted(b.listed(), b.options); notCounted != "" {
 		notes = append(notes, "Not counted: "+notCounted)
 	}
 	if notYours := b.summary.NotYours(); notYours != "" {

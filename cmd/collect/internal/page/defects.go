@@ -1,0 +1,41 @@
+package page
+
+import (
+	"memtrack/internal/model"
+	"memtrack/internal/report/view"
+)
+
+var defectSections = map[model.Check]string{
+	model.CheckFrees: "Bad frees", model.CheckAccesses: "Bad accesses", model.CheckDescriptors: "Open descriptors",
+	model.CheckMappings: "Lost mappings", model.CheckThreads: "Unjoined threads",
+}
+
+// defectsOf returns a section for each check that has listed defects.
+func defectsOf(b *builder) (sections []section) {
+	for _, check := range model.Checks() {
+		entries := b.summary.Defects(func(e *view.DefectEntry) bool { return e.Check() == check && b.options.ListsDefect(e) })
+		var list block
+		count := b.limit(len(entries))
+		for _, e := range entries[:count] {
+			list.Findings = append(list.Findings, defectCard(b, e))
+		}
+		if rest := entries[count:]; len(rest) > 0 {
+			list.Note = notListed(view.CountDefects(rest))
+		}
+		sections = append(sections, sectionOf(defectSections[check], list)...)
+	}
+	return sections
+}
+
+func defectCard(b *builder, e *view.DefectEntry) finding {
+	card := b.card(e.Common(), b.describe(e))
+	card.Tags, card.Whose = printables(testsTag(e.Tests)), b.whose(e.Processes...)
+	for i, t := range view.DefectTraces(&e.Defect, b.options.Full) {
+		shown := trace{Heading: printable(t.Heading), Stack: b.stacks.showRows(t.Stack, i == 0 && e.StackCut, t.Blamed, t.Rows)}
+		if i == 0 && !e.InUse {
+			shown.Notes = printables("To fix it, " + view.DefectRemedy(&e.Defect) + ".")
+		}
+		card.Traces = append(card.Traces, shown)
+	}
+	return card
+}

@@ -1,0 +1,90 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"memtrack/internal/base/units"
+	"memtrack/internal/model"
+)
+
+func defectEntriesOf(run *model.Run) []*DefectEntry {
+	// Whose a defect is plays no part in its entry, so each owner has entries of its own.
+	var own, foreign []*model.Defect
+	for i := range run.Defects {
+		if d := &run.Defects[i]; d.Own || d.Gating {
+			own = append(own, d)
+		} else {
+			foreign = append(foreign, d)
+		}
+	}
+	return append(DefectEntries(own), DefectEntries(foreign)...)
+}
+
+// Defects returns the run's entries for which keep returns true.
+func (s *Summary) Defects(keep func(*DefectEntry) bool) []*DefectEntry {
+	return slices.DeleteFunc(slices.Clone(s.defects()), func(e *DefectEntry) bool { return !keep(e) })
+}
+
+// ListsDefect reports whether the formats list an entry.
+func (o Options) ListsDefect(e *DefectEntry) bool {
+	return e.Gating || model.IsOpen(e) && (e.IsNotable() || slices.Contains(o.ShowChecks, e.Check()))
+}
+
+func isTolerated(e *DefectEntry) bool { return !e.Gating && model.IsOpen(e) && e.IsNotable() }
+
+// Tolerated is the end of a headline that stands over defects which fail nothing, or "".
+func (s *Summary) Tolerated() string {
+	entries := s.Defects(isTolerated)
+	if len(entries) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %s not counted (--fail-on %s)", CountDefects(entries), strings.Join(ChecksOf(entries), ","))
+}
+
+// defectsNotCounted returns the parts of [Summary.NotCounted] about defects, and the words that would list them.
+func (s *Summary) defectsNotCounted(o Options) (parts, checks []string) {
+	add := func(suffix string, keep func(*DefectEntry) bool) []*DefectEntry {
+		entries := s.Defects(func(e *DefectEntry) bool { return e.Own && keep(e) })
+		if len(entries) > 0 {
+			parts = append(parts, CountDefects(entries)+suffix)
+		}
+		return entries
+	}
+	add(" in the baseline", func(e *DefectEntry) bool { return e.SuppressedBy == model.InBaseline })
+	add(" in death tests", func(e *DefectEntry) bool { return e.SuppressedBy == model.InDeathTest })
+	add(" suppressed", func(e *DefectEntry) bool {
+		return !slices.Contains([]string{"", model.InBaseline, model.InDeathTest}, e.SuppressedBy)
+	})
+	hidden := add("", func(e *DefectEntry) bool { return e.SuppressedBy == "" && !o.ListsDefect(e) })
+	return parts, ChecksOf(hidden)
+}
+
+// foreignMisuse sums up the misuse of the heap by system programs, or returns "".
+func (s *Summary) foreignMisuse() string {
+	entries := s.Defects(func(e *DefectEntry) bool { return !e.Own && e.SuppressedBy == "" && e.Check().IsMisuse() })
+	var ids []int
+	for _, e := range entries {
+		ids = append(ids, e.Processes...)
+	}
+	if ids == nil {
+		return ""
+	}
+	return CountDefects(entries) + " in " + s.programs(ids)
+}
+
+// Guards says how the blocks of the user's processes were guarded. It is empty if guards were off.
+func (s *Summary) Guards() string {
+	var pages, canaries uint64
+	isOn := false
+	for _, process := range s.Run.Processes {
+		if process.Own && process.Guards != nil {
+			isOn, pages, canaries = true, pages+process.Guards.PageBlocks, canaries+process.Guards.CanaryBlocks
+		}
+	}
+	if !isOn {
+		return ""
+	}
+	return units.Plural(pages, "block") + " had a guard page, and " + units.Count(canaries) + " only canaries"
+}
