@@ -120,6 +120,17 @@ MT_INLINE const ucontext_t *mt_signal_context(uintptr_t sp) {
     return (const ucontext_t *)sp;
 }
 
+/* Returns the frame of the handler that has been given a context. Its caller is the code that returns from signals. */
+MT_INLINE const struct mt_frame_link *mt_handler_frame(const ucontext_t *context) {
+    return (const struct mt_frame_link *)context - 1;
+}
+
+/* Tells whether the page fault that has caused a signal was a write. */
+MT_INLINE bool mt_fault_writes(const ucontext_t *context) {
+    enum { PAGE_FAULT = 14, WRITE = 2 };
+    return context->uc_mcontext.gregs[REG_TRAPNO] == PAGE_FAULT && context->uc_mcontext.gregs[REG_ERR] & WRITE;
+}
+
 /* Returns where a context keeps the register of a column. For MT_RETURN that is the program counter. */
 MT_INLINE const uintptr_t *mt_saved_register(const ucontext_t *context, int column) {
     static const uint8_t indexes[MT_COLUMNS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,

@@ -1,12 +1,15 @@
 /* Starts the library, from whichever runs first: a hook or the constructor. */
+#include "guard_faults.h"
 #include "hook_cases_frameworks.h"
 #include "hook_modules.h"
+#include "hook_signals.h"
 #include "libc_forks.h"
 #include "libc_next.h"
 #include "life_connect.h"
 #include "life_exit.h"
 #include "life_fork.h"
 #include "life_join.h"
+#include "life_masks.h"
 #include "life_root.h"
 #include "record_writer.h"
 #include "sys_log.h"
@@ -30,15 +33,21 @@ static void start(void) {
         mt_wipe_in_libc_forks();
     if (mt_is_on() && !mt_bypass)
         mt_hook_initial_modules();
+    if (mt_is_on() && !mt_bypass && mt_state.config.checks & MT_CHECK_GUARDS) {
+        mt_catch_faults();
+        mt_hook_signals();
+    }
 }
 
 void mt_start(void) {
     uint64_t mask = mt_block_signals();
     enum mt_phase phase = MT_UNSTARTED;
-    if (mt_cas(&mt_state.phase, &phase, MT_STARTING))
+    if (mt_cas(&mt_state.phase, &phase, MT_STARTING)) {
         start();
-    else if (phase == MT_TRACKING && mt_is_new_child())
+        mask = mt_kernel_mask(mask);
+    } else if (phase == MT_TRACKING && mt_is_new_child()) {
         mt_adopt_child();
+    }
     mt_set_signal_mask(mask);
 }
 

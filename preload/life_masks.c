@@ -32,9 +32,7 @@ uint64_t mt_program_mask(uint64_t kernels) {
 }
 
 void mt_keep_deliverable(int number) {
-    uint64_t programs = mt_program_mask(mt_block_signals());
     deliverable |= mt_signal_bit(number);
-    mt_set_signal_mask(mt_kernel_mask(programs));
 }
 
 uint64_t mt_reveal_mask(void) {

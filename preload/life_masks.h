@@ -12,7 +12,8 @@
 
 #include "life_signal.h"
 
-/* From now on, the kernel's mask differs from the program's for this signal, if it is one of those two. */
+/* From now on, the kernel's mask differs from the program's for this signal, if it is one of those two. Only
+ * start-up calls this, and it then translates the mask that the process has inherited. */
 void mt_keep_deliverable(int number);
 uint64_t mt_kernel_mask(uint64_t programs);
 uint64_t mt_program_mask(uint64_t kernels);

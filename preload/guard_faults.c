@@ -1,0 +1,94 @@
+#include "guard_faults.h"
+
+#include "guard.h"
+#include "life_share.h"
+#include "record_event.h"
+
+/* The thread's latest fault that was not the guards'. A program's handler may end the process by another signal. The
+ * address is inverted, because it may be in a block. */
+static MT_TLS struct fault {
+    uintptr_t pc, inverted_address;
+    uint64_t access;
+} last_fault;
+
+/* The handler may be on a signal stack of a few KiB, or at the end of a thread's. */
+static void call_with_room(void (*function)(void *), void *argument) {
+    enum { STACK_BYTES = 64 << 10 };
+    char *stack = mt_map_private(STACK_BYTES);
+    if (!stack) {
+        function(argument);
+        return;
+    }
+    mt_call_on_stack(argument, function, stack + STACK_BYTES);
+    mt_unmap(stack, STACK_BYTES);
+}
+
+struct report {
+    const ucontext_t *interrupted;
+    uintptr_t address;
+    size_t bytes;
+    uint64_t access;
+};
+
+static void send_report(void *argument) {
+    const struct report *report = argument;
+    mt_report_access(mt_handler_frame(report->interrupted), report->address, report->bytes, report->access);
+}
+
+void mt_report_instruction(const ucontext_t *interrupted, uintptr_t address, size_t bytes, uint64_t access) {
+    call_with_room(send_report, &(struct report){interrupted, address, bytes, access | MT_NOTICE_INSTRUCTION});
+}
+
+static void report_death(void *interrupted) {
+    /* A vfork child's death leaves its parent's heap in use. */
+    if (!mt_is_tracking() || !mt_is_tracked_process())
+        return;
+    if (last_fault.pc) {
+        uint64_t words[3 + MT_RETURN] = {last_fault.access, ~last_fault.inverted_address, last_fault.pc};
+        for (int column = 0; column < MT_RETURN; column++)
+            words[3 + column] = *mt_saved_register(interrupted, column);
+        mt_send_event(mt_handler_frame(interrupted), MT_EVENT_CRASH, 0, words, mt_count(words));
+    }
+    mt_check_guards();
+}
+
+static bool overflows_stack(uintptr_t address, const ucontext_t *interrupted) {
+    enum { REACH = 64 << 10 };
+    return address - *mt_saved_register(interrupted, MT_SP) + REACH < 2 * REACH;
+}
+
+static bool on_fault(const siginfo_t *information, ucontext_t *interrupted, bool is_fatal) {
+    uintptr_t address = (uintptr_t)information->si_addr, pc = *mt_saved_register(interrupted, MT_RETURN);
+    uint64_t access = mt_fault_writes(interrupted) ? MT_ACCESS_WRITES : 0;
+    /* A signal that was sent has no address. */
+    bool is_fault = information->si_code > 0;
+    if (is_fault && information->si_signo == SIGSEGV && address != pc && mt_open_guard_page(address)) {
+        mt_report_instruction(interrupted, address, 0, access);
+        return true;
+    }
+    if (is_fault)
+        last_fault = (struct fault){address == pc || overflows_stack(address, interrupted) ? 0 : pc, ~address, access};
+    if (is_fatal)
+        call_with_room(report_death, interrupted);
+    return false;
+}
+
+/* abort ends the process even if the program's handler returns, and does so past the hooks. */
+static bool on_abort(const siginfo_t *information, ucontext_t *interrupted, bool is_fatal) {
+    if (is_fatal || information->si_code == SI_TKILL)
+        call_with_room(report_death, interrupted);
+    return false;
+}
+
+void mt_catch_faults(void) {
+    mt_share_signal(SIGSEGV, on_fault);
+    mt_share_signal(SIGBUS, on_fault);
+    mt_share_signal(SIGABRT, on_abort);
+}
+
+/* These stand in until the guarded heap defines them. */
+__attribute__((weak)) bool mt_open_guard_page(uintptr_t address) {
+    return false;
+}
+__attribute__((weak)) void mt_check_guards(void) {
+}
