@@ -23,20 +23,15 @@ static void call_with_room(void (*function)(void *), void *argument) {
     mt_unmap(stack, STACK_BYTES);
 }
 
-struct report {
+struct bad_access {
     const ucontext_t *interrupted;
     uintptr_t address;
-    size_t bytes;
     uint64_t access;
 };
 
-static void send_report(void *argument) {
-    const struct report *report = argument;
-    mt_report_access(mt_handler_frame(report->interrupted), report->address, report->bytes, report->access);
-}
-
-void mt_report_instruction(const ucontext_t *interrupted, uintptr_t address, size_t bytes, uint64_t access) {
-    call_with_room(send_report, &(struct report){interrupted, address, bytes, access | MT_NOTICE_INSTRUCTION});
+static void report_access(void *argument) {
+    const struct bad_access *bad = argument;
+    mt_report_access(mt_handler_frame(bad->interrupted), bad->address, 0, bad->access);
 }
 
 static void report_death(void *interrupted) {
@@ -59,11 +54,11 @@ static bool overflows_stack(uintptr_t address, const ucontext_t *interrupted) {
 
 static bool on_fault(const siginfo_t *information, ucontext_t *interrupted, bool is_fatal) {
     uintptr_t address = (uintptr_t)information->si_addr, pc = *mt_saved_register(interrupted, MT_RETURN);
-    uint64_t access = mt_fault_writes(interrupted) ? MT_ACCESS_WRITES : 0;
+    uint64_t access = MT_NOTICE_INSTRUCTION | MT_ACCESS_FAULTED | (mt_fault_writes(interrupted) ? MT_ACCESS_WRITES : 0);
     /* A signal that was sent has no address. */
     bool is_fault = information->si_code > 0;
     if (is_fault && information->si_signo == SIGSEGV && address != pc && mt_open_guard_page(address)) {
-        mt_report_instruction(interrupted, address, 0, access);
+        call_with_room(report_access, &(struct bad_access){interrupted, address, access});
         return true;
     }
     if (is_fault)

@@ -2,37 +2,28 @@
 
 #include "sys.h"
 
-/* A mask with the last two real-time signals is taken for one that began as sigfillset's. */
-static const uint64_t of_full_mask = 3ULL << 62;
-static uint64_t deliverable;
+bool mt_translates_masks;
 
 static uint64_t bit_if(bool condition, int number) {
     return condition ? mt_signal_bit(number) : 0;
 }
 
-static bool is_full(uint64_t mask) {
-    return (mask & of_full_mask) == of_full_mask;
+static uint64_t without_both(uint64_t mask) {
+    return mask & ~mt_signal_bit(SIGSEGV) & ~mt_signal_bit(SIGSTKFLT);
 }
 
 uint64_t mt_kernel_mask(uint64_t programs) {
-    uint64_t mask = programs & ~(deliverable & bit_if(is_full(programs), SIGTRAP));
-    if (!(deliverable & mt_signal_bit(SIGSEGV)))
-        return mask;
-    mask &= ~mt_signal_bit(SIGSEGV) & ~mt_signal_bit(SIGSTKFLT);
-    return mask | bit_if(programs & mt_signal_bit(SIGSEGV), SIGSTKFLT);
+    if (!mt_translates_masks)
+        return programs;
+    return without_both(programs) | bit_if(programs & mt_signal_bit(SIGSEGV), SIGSTKFLT);
 }
 
-/* A program that spares some signals in a full mask spares those of crashes, so SIGILL tells about SIGTRAP. */
+/* Programs block SIGSTKFLT only along with all other signals, which the last two real-time ones show. */
 uint64_t mt_program_mask(uint64_t kernels) {
-    uint64_t mask = kernels | (deliverable & bit_if(is_full(kernels) && kernels & mt_signal_bit(SIGILL), SIGTRAP));
-    if (!(deliverable & mt_signal_bit(SIGSEGV)))
-        return mask;
-    mask &= ~mt_signal_bit(SIGSTKFLT);
-    return mask | bit_if(kernels & mt_signal_bit(SIGSTKFLT), SIGSEGV) | bit_if(is_full(kernels), SIGSTKFLT);
-}
-
-void mt_keep_deliverable(int number) {
-    deliverable |= mt_signal_bit(number);
+    if (!mt_translates_masks)
+        return kernels;
+    return without_both(kernels) | bit_if(without_both(kernels) != kernels, SIGSEGV) |
+           bit_if(kernels >> 62 == 3, SIGSTKFLT);
 }
 
 uint64_t mt_reveal_mask(void) {

@@ -1,10 +1,8 @@
-/* Keeps the signals that report a bad access deliverable, whatever the program blocks. The kernel kills a thread that
- * faults while it has SIGSEGV blocked.
+/* Keeps SIGSEGV deliverable, whatever the program blocks. The kernel kills a thread that faults with it blocked.
  *
- * So the kernel's mask is not quite the program's. In place of SIGSEGV it has SIGSTKFLT, which Linux never sends.
- * Since the difference is in the mask itself, it follows the program through a handler's return, siglongjmp,
- * swapcontext and pthread_create with no hook on those. SIGTRAP has no stand-in. It is only left out of masks that
- * block everything. */
+ * So in place of SIGSEGV, the kernel's mask has SIGSTKFLT, which Linux never sends. Since the difference is in the mask
+ * itself, it follows the program through a handler's return, siglongjmp, swapcontext and pthread_create, with no hook
+ * on those. */
 #pragma once
 
 #include <signal.h>
@@ -12,9 +10,9 @@
 
 #include "life_signal.h"
 
-/* From now on, the kernel's mask differs from the program's for this signal, if it is one of those two. Only
- * start-up calls this, and it then translates the mask that the process has inherited. */
-void mt_keep_deliverable(int number);
+/* Set once SIGSEGV is shared. Start-up then translates the mask that the process has inherited. */
+MT_EXTERN bool mt_translates_masks;
+
 uint64_t mt_kernel_mask(uint64_t programs);
 uint64_t mt_program_mask(uint64_t kernels);
 /* Gives the calling thread the mask that the program believes it has, and returns the one to restore. */

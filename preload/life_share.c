@@ -115,7 +115,7 @@ void mt_share_signal(int number, mt_claim *claim) {
     mt_change_action(number, NULL, &programs);
     shared[number].claim = claim;
     set_action(number, action_of(&programs));
-    mt_keep_deliverable(number);
+    mt_translates_masks |= number == SIGSEGV;
 }
 
 /* Makes a signal pending again, with the same information. Only the main thread may do that for the whole process. */
@@ -134,19 +134,18 @@ static void take_default_action(int number, siginfo_t *information, ucontext_t *
     mt_put_mask(&interrupted->uc_sigmask, ~mt_signal_bit(number));
     if (!mt_load(&mt_may_be_sandboxed))
         send_again(number, information);
-    else if (information->si_code <= 0 || number == SIGTRAP)
+    else if (information->si_code <= 0)
         mt_syscall(SYS_tgkill, mt_getpid(), mt_gettid(), number);
 }
 
 /* Does what the kernel would have done with a signal, and returns the handler that is still to be called, or NULL. */
 static __attribute__((noinline)) mt_handler *deliver(int number, siginfo_t *information, ucontext_t *interrupted) {
-    enum { FROM_PERF_EVENT = 6 };
     const struct shared *signal = &shared[number];
     uint64_t mask = mt_block_signals(), bit = mt_signal_bit(number);
     struct action action = *mt_load(&signal->current);
     /* An instruction's own signal cannot wait or be ignored. It also kills the first process of a PID namespace, which
      * is spared the default action of any other. */
-    bool is_forced = information->si_code > 0 && !(number == SIGTRAP && information->si_code == FROM_PERF_EVENT);
+    bool is_forced = information->si_code > 0;
     bool is_blocked = mt_program_mask(mask) & bit;
     bool is_fatal = is_forced ? is_blocked || !is_function(&action)
                               : !is_blocked && action.disposition == SIG_DFL && mt_getpid() != 1;

@@ -8,7 +8,7 @@
  * otherwise die of it. It runs with signals blocked, on a stack that may be tiny, and must leave errno alone. */
 typedef bool mt_claim(const siginfo_t *information, ucontext_t *interrupted, bool is_fatal);
 
-/* Call this at start-up, for a signal whose default action is to dump core. */
+/* Call this at start-up, for SIGSEGV, SIGBUS or SIGABRT. */
 void mt_share_signal(int number, mt_claim *claim);
 bool mt_is_shared(int number);
 
