@@ -8,6 +8,8 @@
 
 /* An access word has an mt_notice, and these flags. */
 enum { MT_ACCESS_WRITES = 1 << 8, MT_ACCESS_FREED = 1 << 9 };
+/* Set if the stack is a signal handler's, and so begins with the code that returns from signals. */
+enum { MT_ACCESS_FAULTED = 1 << 10 };
 
 /* How a bad access was noticed, and so what the event's stack is. */
 enum mt_notice {

@@ -189,6 +189,7 @@ const (
 )
 const (
 	Accepted                       = 0x0
+	AccessFaulted                  = 0x400
 	AccessFreed                    = 0x200
 	AccessWrites                   = 0x100
 	Books                          = 0x1000
