@@ -107,7 +107,7 @@ static sighandler_t hooked_signal(int number, sighandler_t handler) {
 }
 
 static sighandler_t hooked_sysv_signal(int number, sighandler_t handler) {
-    return set_handler(number, handler, SA_RESETHAND | SA_NODEFER | SA_INTERRUPT, 0);
+    return set_handler(number, handler, SA_RESETHAND | SA_NODEFER, 0);
 }
 
 static int hooked_sigignore(int number) {
