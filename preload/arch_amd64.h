@@ -69,6 +69,17 @@ static inline void mt_breakpoint(void) {
             ".size " #name ", . - " #name "\n"                                                                         \
             ".popsection")
 
+/* ---- Watchpoints ---- */
+
+/* How many a thread may have, and the most bytes that one covers. */
+enum { MT_WATCHPOINTS = 4, MT_WATCHED_BYTES = 8 };
+
+/* The registers that perf samples at a hit, and the mask that asks for them. */
+struct mt_sampled_registers {
+    uintptr_t source, destination, fp, sp, pc;
+};
+enum { MT_SAMPLED_REGISTERS = 0x1f0 };
+
 /* ---- Frames ---- */
 
 /* DWARF's numbers for the frame pointer, the stack pointer and the return address, and how many columns there are. */

@@ -27,3 +27,17 @@ struct mt_frame_setup {
  * code shows it, since the register may just as well hold data or the frame of some outer function. It reads only from
  * `lowest` to MT_CODE_MARGIN bytes past the address. */
 bool mt_find_frame_setup(uintptr_t lowest, uintptr_t address, struct mt_frame_setup *setup);
+
+struct mt_access {
+    /* The address after the instruction. */
+    uintptr_t end;
+    /* The size of the access or 0 if that is unknown, and the most that it can be. */
+    size_t bytes, max_bytes;
+    bool writes;
+};
+
+/* Finds the instruction that has hit a watchpoint near `address`, given the registers after the hit and the start of
+ * the function. Returns false unless it is a plain access, of all its bytes. It reads up to MT_CODE_MARGIN bytes past
+ * the program counter. */
+bool mt_find_watched_access(uintptr_t function, const struct mt_sampled_registers *registers, uintptr_t address,
+                            struct mt_access *access);

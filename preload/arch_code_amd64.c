@@ -11,8 +11,9 @@ struct instruction {
     const uint8_t *end;
     /* ESCAPED times the number of the opcode map, plus the opcode's byte. */
     unsigned opcode;
-    uint8_t rex, modrm;
-    bool has_modrm;
+    /* `repeat` is the prefix 0xf2 or 0xf3, or 0. */
+    uint8_t rex, modrm, repeat;
+    bool has_modrm, is_narrow, has_vex;
     size_t immediate_bytes;
 };
 
@@ -84,8 +85,8 @@ static unsigned extension(const struct instruction *instruction) {
     return instruction->modrm >> 3 & 7;
 }
 
-static size_t immediate_bytes(const struct instruction *instruction, char form, bool is_narrow) {
-    size_t sized = is_narrow && !(instruction->rex & REX_W) ? 2 : 4;
+static size_t immediate_bytes(const struct instruction *instruction, char form) {
+    size_t sized = instruction->is_narrow && !(instruction->rex & REX_W) ? 2 : 4;
     switch (form) {
     case 'b':
     case 'M':
@@ -111,11 +112,12 @@ static size_t immediate_bytes(const struct instruction *instruction, char form, 
 /* Decodes an instruction that must end at or before `limit`. It may read MT_CODE_MARGIN bytes past that. */
 static bool decode(const uint8_t *at, const uint8_t *limit, struct instruction *instruction) {
     *instruction = (struct instruction){0};
-    bool is_narrow = false;
     for (; at < limit && plain_forms[*at] == 'p'; at++) {
-        is_narrow |= *at == 0x66;
+        instruction->is_narrow |= *at == 0x66;
+        instruction->repeat = (*at | 1) == 0xf3 ? *at : instruction->repeat;
         instruction->rex = *at >> 4 == 4 ? *at : 0;
     }
+    instruction->has_vex = *at == 0xc4 || *at == 0xc5 || *at == 0x62;
     unsigned map = read_map(&at);
     char form = map == 0 ? plain_forms[*at] : map == 1 ? escaped_forms[*at] : map == 3 ? 'M' : 'm';
     instruction->opcode = map * ESCAPED + *at++;
@@ -124,7 +126,7 @@ static bool decode(const uint8_t *at, const uint8_t *limit, struct instruction *
         instruction->modrm = *at;
         at += operand_bytes(at);
     }
-    instruction->immediate_bytes = immediate_bytes(instruction, form, is_narrow);
+    instruction->immediate_bytes = immediate_bytes(instruction, form);
     instruction->end = at + instruction->immediate_bytes;
     return form != 'x' && instruction->end <= limit;
 }
@@ -329,4 +331,91 @@ uintptr_t mt_address_loaded_before(uintptr_t end) {
     if (at[-2] == LEA && (at[-1] & MODRM_WITHOUT_REGISTER) == RIP_RELATIVE)
         return end + (uintptr_t)operand;
     return (at[-1] & ~7) == MOV_IMMEDIATE ? (uint32_t)operand : 0;
+}
+
+/* ---- Accesses ---- */
+
+static size_t word_bytes(const struct instruction *instruction) {
+    return instruction->rex & REX_W ? 8 : instruction->is_narrow ? 2 : 4;
+}
+
+/* Returns the size of the memory that an instruction touches, or 0 if this does not know it. */
+static size_t accessed_bytes(const struct instruction *instruction) {
+    switch (instruction->opcode) {
+    case 0x00 ... 0x3b: /* Arithmetic, mov and movs. The lowest bit chooses between a byte and a word. */
+    case 0x80 ... 0x8b:
+    case 0xa4 ... 0xaf:
+    case 0xc6 ... 0xc7:
+    case 0xf6 ... 0xf7:
+    case 0xfe:
+        return instruction->opcode & 1 ? word_bytes(instruction) : 1;
+    case 0x63: /* movsxd */
+        return 4;
+    case ESCAPED + 0xb6: /* movzx and movsx */
+    case ESCAPED + 0xb7:
+    case ESCAPED + 0xbe:
+    case ESCAPED + 0xbf:
+        return 1 + (instruction->opcode & 1);
+    case ESCAPED + 0x10 ... ESCAPED + 0x11: /* Moves and arithmetic of a float, a double or a vector of them. */
+    case ESCAPED + 0x28 ... ESCAPED + 0x29:
+    case ESCAPED + 0x58 ... ESCAPED + 0x59:
+    case ESCAPED + 0x5c ... ESCAPED + 0x5f:
+        return instruction->repeat == 0xf3 ? 4 : instruction->repeat ? 8 : 16;
+    case ESCAPED + 0x6f: /* movdqa and movdqu */
+    case ESCAPED + 0x7f:
+        return instruction->repeat || instruction->is_narrow ? 16 : 8;
+    default:
+        return 0;
+    }
+}
+
+static bool is_string_move(const struct instruction *instruction) {
+    return (instruction->opcode | 1) == 0xa5 || (instruction->opcode | 1) == 0xab;
+}
+
+static bool has_memory_operand(const struct instruction *instruction) {
+    bool is_lea = instruction->opcode == 0x8d;
+    return is_string_move(instruction) ||
+           (instruction->has_modrm && instruction->modrm < 0xc0 && !is_lea && effect_of(instruction) != PADDING);
+}
+
+/* An instruction that reads before it writes counts as a read. */
+static bool stores(const struct instruction *instruction, const struct mt_sampled_registers *registers,
+                   uintptr_t address) {
+    switch (instruction->opcode) {
+    case 0xa4 ... 0xa5: /* movs has two operands, and has just passed the address with one of them. */
+        return registers->destination - address < registers->source - address;
+    case 0x88 ... 0x89:
+    case 0xaa ... 0xab:
+    case 0xc6 ... 0xc7:
+    case ESCAPED + 0x11:
+    case ESCAPED + 0x13:
+    case ESCAPED + 0x17:
+    case ESCAPED + 0x29:
+    case ESCAPED + 0x7f:
+    case ESCAPED + 0xd6:
+        return true;
+    case ESCAPED + 0x7e: /* movd, or with the prefix a load by movq. */
+        return !instruction->repeat;
+    default:
+        return false;
+    }
+}
+
+bool mt_find_watched_access(uintptr_t function, const struct mt_sampled_registers *registers, uintptr_t address,
+                            struct mt_access *access) {
+    enum { MAX_FUNCTION_BYTES = 1 << 18, MAX_STRING_MOVE_BYTES = 3, XMM_BYTES = 16 };
+    const uint8_t *pc = (const uint8_t *)registers->pc;
+    struct instruction last = {.end = (const uint8_t *)function};
+    while (last.end < pc)
+        if (pc - last.end > MAX_FUNCTION_BYTES || !decode(last.end, pc, &last))
+            return false;
+    /* A repeated instruction may be interrupted before its end. */
+    if (!has_memory_operand(&last) && !(decode(pc, pc + MAX_STRING_MOVE_BYTES, &last) && is_string_move(&last)))
+        return false;
+    size_t bytes = accessed_bytes(&last);
+    *access =
+        (struct mt_access){(uintptr_t)last.end, bytes, bytes ? bytes : XMM_BYTES, stores(&last, registers, address)};
+    /* With a VEX prefix it may have a mask, and some processors raise a hit for the bytes that this leaves out. */
+    return !last.has_vex;
 }

@@ -1,6 +1,8 @@
 #include "guard_faults.h"
 
 #include "guard.h"
+#include "guard_calls.h"
+#include "libc_next.h"
 #include "life_share.h"
 #include "record_event.h"
 
@@ -58,7 +60,8 @@ static bool on_fault(const siginfo_t *information, ucontext_t *interrupted, bool
     /* A signal that was sent has no address. */
     bool is_fault = information->si_code > 0;
     if (is_fault && information->si_signo == SIGSEGV && address != pc && mt_open_guard_page(address)) {
-        call_with_room(report_access, &(struct bad_access){interrupted, address, access});
+        if (!mt_is_checking_call || !(mt_within(mt_layout.libc, pc) || mt_within(mt_layout.library, pc)))
+            call_with_room(report_access, &(struct bad_access){interrupted, address, access});
         return true;
     }
     if (is_fault)

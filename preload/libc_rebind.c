@@ -3,17 +3,22 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* The value of such a symbol is a resolver, which returns the function that suits the processor. */
+static bool is_indirect(const ElfW(Sym) * symbol) {
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+}
+
 /* Old programs call functions that libc keeps only under an old version, such as cfree, so every version counts. */
 static ElfW(Sym) * find_function(struct mt_tables tables, const char *name) {
     ElfW(Sym) *symbol = mt_look_up(&tables, name);
     tables.versions = NULL;
     symbol = symbol ? symbol : mt_look_up(&tables, name);
-    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? symbol : NULL;
+    return symbol && (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC || is_indirect(symbol)) ? symbol : NULL;
 }
 
 void *mt_function_in(const struct link_map *module, const char *name) {
     const ElfW(Sym) *symbol = find_function(mt_tables_of(module), name);
-    return symbol && symbol->st_value ? (void *)(module->l_addr + symbol->st_value) : NULL;
+    return symbol && symbol->st_value && !is_indirect(symbol) ? (void *)(module->l_addr + symbol->st_value) : NULL;
 }
 
 /* Returns the protection that the loader gave to an address in the module. */
@@ -49,13 +54,18 @@ static struct mt_range versions_of(struct mt_tables tables, const char *name) {
     return (struct mt_range){(uintptr_t)first, (uintptr_t)(last + 1)};
 }
 
+static void define(ElfW(Sym) * symbol, uintptr_t value) {
+    symbol->st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol->st_info), STT_FUNC);
+    symbol->st_value = value;
+}
+
 /* Old programs ask for an old version of a function that has moved to libc, such as pthread_sigmask. */
 static void rebind_versions(struct mt_tables tables, ElfW(Sym) * symbol, uintptr_t value) {
     struct mt_range entries = versions_of(tables, tables.names + symbol->st_name);
     for (ElfW(Sym) *other = (ElfW(Sym) *)entries.start; other < (ElfW(Sym) *)entries.end; other++)
         if (other != symbol && other->st_name == symbol->st_name && other->st_value == symbol->st_value)
-            other->st_value = value;
-    symbol->st_value = value;
+            define(other, value);
+    define(symbol, value);
 }
 
 void mt_rebind_definitions(const struct link_map *module, const struct mt_rebinding *list, size_t count) {
@@ -140,6 +150,21 @@ void mt_rebind_references(const struct link_map *module, const struct mt_rebindi
                 set_reference(user, reference.place, listed->target);
             else if (listed && !mt_function_in(self, name) && mt_function_in(module, name))
                 set_reference(user, reference.place, mt_function_in(module, name));
+        }
+    }
+}
+
+/* Each such call goes through a slot whose relocation has no symbol, and the resolver as its addend. */
+void mt_rebind_indirect_calls(const struct link_map *module, const struct mt_rebinding *list, size_t count) {
+    struct mt_tables tables = mt_tables_of(module);
+    for (size_t i = count; i--;) {
+        const ElfW(Sym) *symbol = find_function(tables, list[i].name);
+        for (size_t table = 0; symbol && is_indirect(symbol) && table < mt_count(tables.relocations); table++) {
+            const ElfW(Rela) *entries = tables.relocations[table].entries;
+            size_t end = tables.relocations[table].bytes / sizeof *entries;
+            for (size_t at = table ? 0 : tables.relative_count; at < end; at++)
+                if (!ELF64_R_SYM(entries[at].r_info) && (uintptr_t)entries[at].r_addend == symbol->st_value)
+                    set_reference(module, (void **)(module->l_addr + entries[at].r_offset), list[i].target);
         }
     }
 }

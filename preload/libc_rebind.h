@@ -20,6 +20,9 @@ void mt_rebind_definitions(const struct link_map *module, const struct mt_rebind
  * own calls stay with its own functions, unless this library exports their names. All modules must be relocated. Call
  * it before mt_rebind_definitions. */
 void mt_rebind_references(const struct link_map *module, const struct mt_rebinding *list, size_t count);
+/* Points at the targets the module's own calls of those of the functions that are indirect (IFUNCs). If two names are
+ * one function, the first counts. Call it before mt_rebind_definitions. */
+void mt_rebind_indirect_calls(const struct link_map *module, const struct mt_rebinding *list, size_t count);
 /* Makes a module's calls of a function that this library exports reach this library, even under RTLD_DEEPBIND. The
  * loader must not have relocated the module yet. */
 void mt_claim_import(const struct link_map *user, const char *name);

@@ -340,6 +340,7 @@ static enum mt_lookup read_row(const struct source *source, uintptr_t start, uin
         return MT_ROW_UNUSABLE;
     machine.initial = *row;
     bool understood = run_until(&machine, entry.instructions, address) && row->cfa_register != NO_REGISTER;
+    row->offset_in_function = (uint32_t)(address - entry.start);
     return understood ? MT_ROW_FOUND : MT_ROW_UNUSABLE;
 }
 

@@ -24,6 +24,8 @@ struct mt_row {
     bool is_signal_frame;
     uint8_t saving[MT_COLUMNS];
     int16_t offset[MT_COLUMNS];
+    /* How far the address lies from the start of its function. */
+    uint32_t offset_in_function;
 };
 
 enum mt_lookup {

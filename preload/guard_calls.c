@@ -1,0 +1,289 @@
+/* Each function is checked for the fewest bytes that it must touch, since it may be given a larger bound. Every
+ * parameter and result is an integer or a pointer, so all are passed on as words. */
+#include "guard_calls.h"
+
+#include <string.h>
+#include <wchar.h>
+
+#include "guard.h"
+#include "libc_next.h"
+#include "libc_rebind.h"
+#include "record_writer.h"
+
+MT_TLS bool mt_is_checking_call;
+
+typedef uintptr_t word;
+
+/* The size of a character, and the bound of a function that takes none. */
+enum { NARROW = 1, WIDE = sizeof(wchar_t) };
+#define UNBOUNDED (SIZE_MAX / 2 / WIDE)
+
+/* ---- Ranges ---- */
+
+/* Tells whether a checked function has made this call, and so answers for it. A longjmp may have left the flag set, but
+ * only until the program's next call. */
+MT_INLINE bool is_nested(const struct mt_frame_link *hook) {
+    return mt_unlikely(mt_is_checking_call) && mt_within(mt_layout.libc, hook->return_address);
+}
+
+/* Evaluates an expression in which faults and checked calls are not reported. */
+#define QUIETLY(hook, expression)                                                                                      \
+    ({                                                                                                                 \
+        bool stays_set = is_nested(hook);                                                                              \
+        mt_is_checking_call = true;                                                                                    \
+        mt_signal_fence();                                                                                             \
+        word value = (expression);                                                                                     \
+        mt_signal_fence();                                                                                             \
+        mt_is_checking_call = stays_set;                                                                               \
+        value;                                                                                                         \
+    })
+
+/* Makes the guard pages of a range accessible, since the kernel would fail a system call rather than fault. Returns
+ * whether the range has a bad byte. */
+static bool open_pages(word start, size_t bytes) {
+    enum { MAX_PAGES = 256 };
+    word bad = mt_find_bad_byte((const void *)start, bytes), page = mt_page_start(bad);
+    for (int i = 0; bad && i < MAX_PAGES && (i == 0 || page - start < bytes); i++, page += mt_page_size())
+        mt_open_guard_page(page);
+    return bad;
+}
+
+struct call {
+    const struct mt_frame_link *hook;
+    const char *name;
+};
+
+static MT_COLD void report(struct call call, word start, size_t bytes, uint64_t flags) {
+    /* libc's allocator copies and clears the memory from which guarded blocks are cut. */
+    bool is_allocator = mt_own_writer && mt_own_writer->holder && mt_within(mt_layout.libc, call.hook->return_address);
+    word bad = mt_find_bad_byte((const void *)start, bytes);
+    if (!bad || is_allocator || is_nested(call.hook))
+        return;
+    mt_report_access(call.hook, bad, bytes, MT_NOTICE_CALL | flags);
+    open_pages(start, bytes);
+}
+
+/* This and the other checks return whether they have found a bad byte. */
+MT_INLINE bool check(struct call call, word start, size_t bytes, uint64_t flags) {
+    if (mt_likely(!mt_find_bad_byte((const void *)start, bytes)))
+        return false;
+    report(call, start, bytes, flags);
+    return true;
+}
+
+MT_INLINE bool reads(struct call call, word start, size_t bytes) {
+    return check(call, start, bytes, 0);
+}
+
+MT_INLINE bool writes(struct call call, word start, size_t bytes) {
+    return check(call, start, bytes, MT_ACCESS_WRITES);
+}
+
+MT_INLINE bool copies(struct call call, word to, word from, size_t bytes) {
+    bool reads_badly = reads(call, from, bytes);
+    return writes(call, to, bytes) || reads_badly;
+}
+
+/* ---- Strings. Lengths and bounds count characters of `unit` bytes. ---- */
+
+MT_INLINE size_t length_of(struct call call, word text, size_t bound, size_t unit) {
+    bound = bound < UNBOUNDED ? bound : UNBOUNDED;
+    return QUIETLY(call.hook,
+                   unit == WIDE ? wcsnlen((const wchar_t *)text, bound) : strnlen((const char *)text, bound));
+}
+
+/* Checks a string whose length is known. Its terminator is read only if it lies within the bound. */
+MT_INLINE bool reads_up_to(struct call call, word text, size_t length, size_t bound, size_t unit) {
+    return reads(call, text, (length + (length < bound)) * unit);
+}
+
+MT_INLINE bool reads_text(struct call call, word text, size_t unit) {
+    return reads(call, text, (length_of(call, text, UNBOUNDED, unit) + 1) * unit);
+}
+
+static bool copies_text(struct call call, word to, word from, size_t unit) {
+    return copies(call, to, from, (length_of(call, from, UNBOUNDED, unit) + 1) * unit);
+}
+
+static bool copies_and_pads(struct call call, word to, word from, size_t bound, size_t unit) {
+    bool reads_badly = reads_up_to(call, from, length_of(call, from, bound, unit), bound, unit);
+    return writes(call, to, bound * unit) || reads_badly;
+}
+
+static bool appends(struct call call, word to, word from, size_t bound, size_t unit) {
+    size_t kept = length_of(call, to, UNBOUNDED, unit), added = length_of(call, from, bound, unit);
+    bool reads_badly = reads(call, to, (kept + 1) * unit);
+    reads_badly |= reads_up_to(call, from, added, bound, unit);
+    return writes(call, to + kept * unit, (added + 1) * unit) || reads_badly;
+}
+
+/* Checks a search of a string for a character, which has given `found` or else 0. */
+MT_INLINE bool searches(struct call call, word text, word found, size_t unit) {
+    return found ? reads(call, text, found - text + unit) : reads_text(call, text, unit);
+}
+
+static bool searches_for_text(struct call call, word text, word wanted, word found) {
+    size_t length = length_of(call, wanted, UNBOUNDED, NARROW);
+    reads(call, wanted, length + 1);
+    return found ? reads(call, text, found - text + length) : reads_text(call, text, NARROW);
+}
+
+static bool spans(struct call call, word text, word set, size_t length) {
+    reads_text(call, set, NARROW);
+    return reads(call, text, length + 1);
+}
+
+/* ---- Comparisons ---- */
+
+enum comparison { MEMORY, TEXT, ANY_CASE };
+
+MT_INLINE uint32_t character_at(word text, size_t index, size_t unit, enum comparison comparison) {
+    uint32_t character = unit == WIDE ? ((const uint32_t *)text)[index] : ((const uint8_t *)text)[index];
+    return comparison == ANY_CASE && character - 'A' < 26 ? character + ('a' - 'A') : character;
+}
+
+/* Returns how many characters two strings share from their starts, in whole steps that libc can compare quickly. */
+static size_t skip_equal(const char *a, const char *b, size_t bound) {
+    enum { STEP = 64 };
+    size_t skipped = 0;
+    while (bound - skipped > STEP && strncmp(a + skipped, b + skipped, STEP) == 0 && strnlen(a + skipped, STEP) == STEP)
+        skipped += STEP;
+    return skipped;
+}
+
+/* Returns how many characters a comparison reads. */
+MT_INLINE size_t count_compared(word a, word b, size_t bound, size_t unit, enum comparison comparison) {
+    enum { LONG_TEXT = 16 };
+    for (size_t i = 0; i < bound; i++) {
+        if (i == LONG_TEXT && unit == NARROW && comparison != MEMORY)
+            i += skip_equal((const char *)a + i, (const char *)b + i, bound - i);
+        uint32_t character = character_at(a, i, unit, comparison);
+        if (character != character_at(b, i, unit, comparison) || (!character && comparison != MEMORY))
+            return i + 1;
+    }
+    return bound;
+}
+
+MT_INLINE bool compares(struct call call, word a, word b, size_t bound, size_t unit, enum comparison comparison) {
+    size_t bytes = QUIETLY(call.hook, count_compared(a, b, bound, unit, comparison)) * unit;
+    bool reads_badly = reads(call, a, bytes);
+    return reads(call, b, bytes) || reads_badly;
+}
+
+/* libc may read all the bytes, though only those up to the first difference count. */
+MT_INLINE bool compares_memory(struct call call, word a, word b, size_t count, size_t unit) {
+    if (mt_likely(!mt_find_bad_byte((const void *)a, count * unit) && !mt_find_bad_byte((const void *)b, count * unit)))
+        return false;
+    compares(call, a, b, count, unit, MEMORY);
+    return true;
+}
+
+/* ---- The functions ----
+ *
+ * A row has a name, the number of parameters, which are called a to f, and two checks. If the first is false, the
+ * call is sound and goes straight on to libc. Otherwise it runs quietly, and the second check follows with its result.
+ * Of two names for one function, the first is given to libc's own calls. */
+#define FUNCTIONS(X)                                                                                                   \
+    X(memcpy, 3, copies(call, a, b, c), 0)                                                                             \
+    X(memmove, 3, copies(call, a, b, c), 0)                                                                            \
+    X(mempcpy, 3, copies(call, a, b, c), 0)                                                                            \
+    X(__mempcpy, 3, copies(call, a, b, c), 0)                                                                          \
+    X(__memcpy_chk, 4, copies(call, a, b, c), 0)                                                                       \
+    X(__memmove_chk, 4, copies(call, a, b, c), 0)                                                                      \
+    X(__mempcpy_chk, 4, copies(call, a, b, c), 0)                                                                      \
+    X(wmemcpy, 3, copies(call, a, b, WIDE *c), 0)                                                                      \
+    X(wmemmove, 3, copies(call, a, b, WIDE *c), 0)                                                                     \
+    X(memset, 3, writes(call, a, c), 0)                                                                                \
+    X(__memset_chk, 4, writes(call, a, c), 0)                                                                          \
+    X(wmemset, 3, writes(call, a, WIDE *c), 0)                                                                         \
+    X(__wmemset_chk, 4, writes(call, a, WIDE *c), 0)                                                                   \
+    X(strcpy, 2, copies_text(call, a, b, NARROW), 0)                                                                   \
+    X(stpcpy, 2, copies_text(call, a, b, NARROW), 0)                                                                   \
+    X(__stpcpy, 2, copies_text(call, a, b, NARROW), 0)                                                                 \
+    X(__strcpy_chk, 3, copies_text(call, a, b, NARROW), 0)                                                             \
+    X(wcscpy, 2, copies_text(call, a, b, WIDE), 0)                                                                     \
+    X(__wcscpy_chk, 3, copies_text(call, a, b, WIDE), 0)                                                               \
+    X(strncpy, 3, copies_and_pads(call, a, b, c, NARROW), 0)                                                           \
+    X(stpncpy, 3, copies_and_pads(call, a, b, c, NARROW), 0)                                                           \
+    X(wcsncpy, 3, copies_and_pads(call, a, b, c, WIDE), 0)                                                             \
+    X(strcat, 2, appends(call, a, b, UNBOUNDED, NARROW), 0)                                                            \
+    X(__strcat_chk, 3, appends(call, a, b, UNBOUNDED, NARROW), 0)                                                      \
+    X(wcscat, 2, appends(call, a, b, UNBOUNDED, WIDE), 0)                                                              \
+    X(strncat, 3, appends(call, a, b, c, NARROW), 0)                                                                   \
+    X(__strncat_chk, 4, appends(call, a, b, c, NARROW), 0)                                                             \
+    X(wcsncat, 3, appends(call, a, b, c, WIDE), 0)                                                                     \
+    X(memcmp, 3, compares_memory(call, a, b, c, NARROW), 0)                                                            \
+    X(bcmp, 3, compares_memory(call, a, b, c, NARROW), 0)                                                              \
+    X(__memcmpeq, 3, compares_memory(call, a, b, c, NARROW), 0)                                                        \
+    X(wmemcmp, 3, compares_memory(call, a, b, c, WIDE), 0)                                                             \
+    X(strcmp, 2, compares(call, a, b, UNBOUNDED, NARROW, TEXT), 0)                                                     \
+    X(strncmp, 3, compares(call, a, b, c, NARROW, TEXT), 0)                                                            \
+    X(strcasecmp, 2, compares(call, a, b, UNBOUNDED, NARROW, ANY_CASE), 0)                                             \
+    X(strncasecmp, 3, compares(call, a, b, c, NARROW, ANY_CASE), 0)                                                    \
+    X(wcscmp, 2, compares(call, a, b, UNBOUNDED, WIDE, TEXT), 0)                                                       \
+    X(wcsncmp, 3, compares(call, a, b, c, WIDE, TEXT), 0)                                                              \
+    X(strlen, 1, true, reads(call, a, result + 1))                                                                     \
+    X(wcslen, 1, true, reads(call, a, (result + 1) * WIDE))                                                            \
+    X(strnlen, 2, true, reads_up_to(call, a, result, b, NARROW))                                                       \
+    X(wcsnlen, 2, true, reads_up_to(call, a, result, b, WIDE))                                                         \
+    X(strchr, 2, true, searches(call, a, result, NARROW))                                                              \
+    X(index, 2, true, searches(call, a, result, NARROW))                                                               \
+    X(strchrnul, 2, true, searches(call, a, result, NARROW))                                                           \
+    X(rawmemchr, 2, true, searches(call, a, result, NARROW))                                                           \
+    X(wcschr, 2, true, searches(call, a, result, WIDE))                                                                \
+    X(strrchr, 2, reads_text(call, a, NARROW), 0)                                                                      \
+    X(rindex, 2, reads_text(call, a, NARROW), 0)                                                                       \
+    X(wcsrchr, 2, reads_text(call, a, WIDE), 0)                                                                        \
+    X(memchr, 3, true, reads(call, a, result ? result - a + 1 : c))                                                    \
+    X(wmemchr, 3, true, reads(call, a, result ? result - a + WIDE : WIDE *c))                                          \
+    X(memrchr, 3, true, reads(call, result ? result : a, result ? a + c - result : c))                                 \
+    X(strstr, 2, true, searches_for_text(call, a, b, result))                                                          \
+    X(strcasestr, 2, true, searches_for_text(call, a, b, result))                                                      \
+    X(strspn, 2, true, spans(call, a, b, result))                                                                      \
+    X(strcspn, 2, true, spans(call, a, b, result))                                                                     \
+    X(strpbrk, 2, true, spans(call, a, b, result ? result - a : length_of(call, a, UNBOUNDED, NARROW)))                \
+    X(fwrite, 4, reads(call, a, (b * c)), 0)                                                                           \
+    X(fread, 4, open_pages(a, (b * c)), writes(call, a, (b * result)))                                                 \
+    X(write, 3, reads(call, b, c), 0)                                                                                  \
+    X(pwrite, 4, reads(call, b, c), 0)                                                                                 \
+    X(pwrite64, 4, reads(call, b, c), 0)                                                                               \
+    X(send, 4, reads(call, b, c), 0)                                                                                   \
+    X(sendto, 6, reads(call, b, c), 0)                                                                                 \
+    X(read, 3, writes(call, b, c), 0)                                                                                  \
+    X(pread, 4, writes(call, b, c), 0)                                                                                 \
+    X(pread64, 4, writes(call, b, c), 0)                                                                               \
+    X(recv, 4, writes(call, b, c), 0)                                                                                  \
+    X(recvfrom, 6, writes(call, b, c), 0)
+
+#define WORDS_1(type) type a
+#define WORDS_2(type) WORDS_1(type), type b
+#define WORDS_3(type) WORDS_2(type), type c
+#define WORDS_4(type) WORDS_3(type), type d
+#define WORDS_6(type) WORDS_4(type), type e, type f
+
+#define DEFINE(name, count, before, after)                                                                             \
+    static word (*real_##name)(WORDS_##count(word));                                                                   \
+    static word checked_##name(WORDS_##count(word)) {                                                                  \
+        struct call call = {MT_THIS_FRAME, #name};                                                                     \
+        if (!(before))                                                                                                 \
+            return real_##name(WORDS_##count());                                                                       \
+        word result = QUIETLY(call.hook, real_##name(WORDS_##count()));                                                \
+        (void)(after);                                                                                                 \
+        return result;                                                                                                 \
+    }
+FUNCTIONS(DEFINE)
+
+void mt_check_libc_calls(void) {
+#define FIND(name, ...) real_##name = mt_symbol_in(mt_libc, #name);
+    FUNCTIONS(FIND)
+#define REBINDING(name, ...) {#name, checked_##name},
+    const struct mt_rebinding list[] = {FUNCTIONS(REBINDING)};
+    mt_rebind_references(mt_libc, list, mt_count(list));
+    mt_rebind_indirect_calls(mt_libc, list, mt_count(list));
+    mt_rebind_definitions(mt_libc, list, mt_count(list));
+}
+
+/* This stands in until the guarded heap defines it. */
+__attribute__((weak)) uintptr_t mt_find_bad_byte(const void *start, size_t bytes) {
+    return 0;
+}

@@ -1,0 +1,173 @@
+#include "guard_watch.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "arch_code.h"
+#include "guard.h"
+#include "libc_environment.h"
+#include "libc_next.h"
+#include "life_stop.h"
+#include "record_writer.h"
+#include "sys_sandbox.h"
+#include "sys_watchpoint.h"
+#include "unwind_cfi.h"
+#include "unwind_pages.h"
+
+/* The candidates are the first BLOCKS_OF_SITE blocks of each site. A process watches FIRST_BLOCKS of them, and then one
+ * in every INTERVAL. The time plays no part, so that a program which repeats itself gets the same findings. */
+enum { FIRST_BLOCKS = 256, INTERVAL = 8, BLOCKS_OF_SITE = 4, SITE_BITS = 12 };
+
+static struct watch {
+    /* NULL in an unused place. Whoever swaps that in ends the watch. */
+    struct mt_watchpoint *watchpoint;
+    /* A forked child has the watches of another generation, without their mappings. */
+    uint32_t generation;
+    /* Counts the watched blocks, so the oldest has the lowest. */
+    uint32_t ordinal;
+    /* The block, and its start or its end, as mt_disguise returns them. */
+    void *block, *edge;
+    struct mt_range stack;
+} watches[MT_WATCHPOINTS];
+
+/* ---- Hits ---- */
+
+/* Finds the access behind a hit. libc and the loader read around strings on purpose, and this library checks canaries,
+ * so theirs do not count. */
+static bool find_access(const struct mt_hit *hit, uintptr_t address, struct mt_access *access) {
+    uintptr_t pc = hit->registers.pc;
+    struct mt_module module;
+    struct mt_row row;
+    if (mt_within(mt_layout.libc, pc) || mt_within(mt_layout.loader, pc) || mt_within(mt_layout.library, pc) ||
+        !mt_find_module(pc - 1, &module) || mt_find_row(module.range, module.frame_index, pc - 1, &row) != MT_ROW_FOUND)
+        return false;
+    uintptr_t function = pc - 1 - row.offset_in_function;
+    return mt_module_has(module.range, function, 1) && mt_module_has(module.range, pc, MT_CODE_MARGIN) &&
+           mt_find_watched_access(function, &hit->registers, address, access);
+}
+
+/* The unwinder takes the copy of the stack for a coroutine's, once its pointers into the stack lead into the copy.
+ * Inaccessible memory follows it, and ends the walk. */
+static void report(const struct mt_hit *hit, struct mt_range stack, uintptr_t address, struct mt_access access) {
+    enum { RESERVED_BYTES = 16 << 20 };
+    const uintptr_t sp = hit->registers.sp, room = mt_round_up(sizeof *hit, mt_page_size());
+    uintptr_t in_use = mt_within(stack, sp) ? stack.end - sp : hit->stack_bytes;
+    size_t count = (in_use < hit->stack_bytes ? in_use : hit->stack_bytes) / sizeof(uintptr_t);
+    long mapping = mt_syscall(SYS_mmap, 0, RESERVED_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mt_failed(mapping))
+        return;
+    if (mt_syscall(SYS_mprotect, mapping, room, PROT_READ | PROT_WRITE) == 0) {
+        uintptr_t *copy = (uintptr_t *)(mapping + room) - count;
+        struct mt_frame_link *link = (struct mt_frame_link *)copy - 1;
+        *link = (struct mt_frame_link){hit->registers.fp, access.end};
+        memcpy(copy, hit->stack, count * sizeof *copy);
+        for (uintptr_t *word = (uintptr_t *)link; word < copy + count; word++)
+            if (*word - sp < in_use)
+                *word = *word - sp < RESERVED_BYTES - room ? *word - sp + (uintptr_t)copy : 0;
+        mt_report_access(link, address, access.bytes, MT_NOTICE_INSTRUCTION | (access.writes ? MT_ACCESS_WRITES : 0));
+    }
+    mt_unmap((void *)mapping, RESERVED_BYTES);
+}
+
+static MT_COLD void report_hit(const struct watch *watch, const struct mt_hit *hit) {
+    uintptr_t edge = (uintptr_t)mt_disguise(watch->edge);
+    bool is_before = watch->edge == watch->block;
+    struct mt_access access;
+    /* An aligned load may lie partly outside a block, as under Valgrind's --partial-loads-ok. */
+    if (find_access(hit, edge, &access) && (access.writes || edge % access.max_bytes == 0))
+        report(hit, watch->stack, is_before ? edge - (access.bytes ? access.bytes : 1) : edge, access);
+}
+
+static void end_watch(struct watch *place) {
+    struct mt_watchpoint *watchpoint = mt_swap(&place->watchpoint, NULL);
+    struct watch watch = *place;
+    if (!watchpoint || watch.generation != mt_load(&mt_wiped.generation))
+        return;
+    for (const struct mt_hit *hit = mt_next_hit(watchpoint, NULL); hit; hit = mt_next_hit(watchpoint, hit))
+        report_hit(&watch, hit);
+    mt_close_watchpoint(watchpoint);
+}
+
+void mt_unwatch_edges(const void *block) {
+    const void *disguised = mt_disguise((void *)block);
+    for (struct watch *watch = watches; watch < watches + MT_WATCHPOINTS; watch++)
+        if (watch->block == disguised)
+            end_watch(watch);
+}
+
+void mt_unwatch_all(void) {
+    for (struct watch *watch = watches; watch < watches + MT_WATCHPOINTS; watch++)
+        end_watch(watch);
+}
+
+/* ---- Which blocks are watched ---- */
+
+static bool is_system_path(const char *path) {
+    static const char *const directories[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib", "/bin/", "/sbin/"};
+    for (size_t i = 0; i < mt_count(directories); i++)
+        if (strncmp(path, directories[i], strlen(directories[i])) == 0)
+            return true;
+    return false;
+}
+
+/* A small block from a system library, such as strdup's, is often for a program of the user's. */
+static bool may_be_users(uintptr_t caller, size_t size) {
+    enum { MAX_SMALL_BYTES = 256 };
+    const char *program = (const char *)mt_auxiliary_value(AT_EXECFN);
+    bool is_users_program = program && !is_system_path(program);
+    struct mt_module module;
+    if (!mt_find_module(caller, &module) || module.map == mt_loader())
+        return false;
+    if (module.map == mt_executable())
+        return is_users_program;
+    return !is_system_path(module.map->l_name) || (is_users_program && size <= MAX_SMALL_BYTES);
+}
+
+/* Takes a block from the budget. The depth of the stack tells apart most callers of a wrapper such as xmalloc. */
+static bool is_chosen(const struct mt_frame_link *hook, size_t size) {
+    static MT_LARGE uint8_t blocks_of_site[1 << SITE_BITS];
+    static uint32_t candidates;
+    uint64_t depth = mt_own_writer->unwinder.stack.end - (uintptr_t)hook;
+    uint64_t site = (depth * MT_PAGE + hook->return_address % MT_PAGE) * MT_SIGNATURE_FACTOR >> (64 - SITE_BITS);
+    if (blocks_of_site[site] == BLOCKS_OF_SITE || !may_be_users(hook->return_address, size))
+        return false;
+    blocks_of_site[site]++;
+    return ++candidates <= FIRST_BLOCKS || candidates % INTERVAL == 0;
+}
+
+/* Returns an unused place. It may have to end the oldest watch for that. */
+static struct watch *make_room(void) {
+    struct watch *oldest = watches;
+    for (struct watch *watch = watches; watch < watches + MT_WATCHPOINTS; watch++) {
+        if (!watch->watchpoint)
+            return watch;
+        oldest = watch->ordinal < oldest->ordinal ? watch : oldest;
+    }
+    end_watch(oldest);
+    return oldest;
+}
+
+/* Watches the bytes before or after an edge of a block. Returns false if the kernel has refused. */
+static bool begin_watch(void *block, size_t offset, uint32_t ordinal) {
+    struct watch *watch = make_room();
+    *watch = (struct watch){NULL,  mt_wiped.generation,    ordinal,
+                            block, (char *)block - offset, mt_own_writer->unwinder.stack};
+    uintptr_t edge = (uintptr_t)mt_disguise(watch->edge);
+    size_t bytes = edge % MT_WATCHED_BYTES ? edge & -edge : MT_WATCHED_BYTES;
+    mt_store(&watch->watchpoint, mt_open_watchpoint(offset ? edge : edge - bytes, bytes));
+    return watch->watchpoint;
+}
+
+void mt_watch_edges(const struct mt_frame_link *hook, void *disguised, size_t size) {
+    static bool is_refused;
+    static uint32_t watched;
+    /* A rerun and --break-at are for a debugger, which needs the registers. */
+    if (is_refused || !size || !mt_own_writer || mt_state.config.is_rerun || mt_state.config.counts_allocations ||
+        mt_has_had_threads() || !mt_is_unfiltered() || !is_chosen(hook, size))
+        return;
+    uint64_t mask = mt_block_signals();
+    bool has_slack = (size - (uintptr_t)disguised - 1) % mt_page_size() != 0;
+    is_refused = (!watched++ && !mt_watchpoints_are_harmless()) || !begin_watch(disguised, 0, watched) ||
+                 (has_slack && !begin_watch(disguised, size, watched));
+    mt_set_signal_mask(mask);
+}
