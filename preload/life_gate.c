@@ -25,6 +25,10 @@ static bool is_set_to(const char *name, const char *pattern) {
 bool mt_could_fail_on_leaks(void) {
     if (is_set_to("MEMTRACK_ERROR_EXITCODE", "0"))
         return false;
+    static const char *const on[] = {"1", "true", "yes", "on"};
+    for (size_t i = 0; i < mt_count(on); i++)
+        if (is_set_to("MEMTRACK_STRICT", on[i]))
+            return true;
     if (mt_getenv("MEMTRACK_FAIL_ON"))
         return !is_set_to("MEMTRACK_FAIL_ON", "none");
     return !mt_getenv("MEMTRACK_SAMPLE") || is_set_to("MEMTRACK_SAMPLE", "1") || is_set_to("MEMTRACK_SAMPLE", "1b");

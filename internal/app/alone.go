@@ -52,7 +52,9 @@ func ServeAlone() int {
 
 // gateOfRefused reads only the options that the gate depends on, since any other may be what is wrong.
 func gateOfRefused(pid int) uint16 {
-	needed := []string{"MEMTRACK_FAIL_ON", "MEMTRACK_SAMPLE", "MEMTRACK_ERROR_EXITCODE", "MEMTRACK_ONLY", "MEMTRACK_SKIP"}
+	needed := []string{
+		"MEMTRACK_FAIL_ON", "MEMTRACK_STRICT", "MEMTRACK_SAMPLE", "MEMTRACK_ERROR_EXITCODE", "MEMTRACK_ONLY", "MEMTRACK_SKIP",
+	}
 	settings, err := options.Load(func(name string) string {
 		if !slices.Contains(needed, name) {
 			return ""

@@ -205,4 +205,6 @@ type BaselineRef struct {
 	Functions []string `json:"functions"`
 	// Tag tells the entry from others of its fingerprint. An entry of version 1 has none.
 	Tag string `json:"tag,omitempty"`
+	// Kind is empty for a leak.
+	Kind DefectKind `json:"kind,omitempty"`
 }

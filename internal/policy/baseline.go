@@ -29,26 +29,31 @@ func loadBaseline(config Config) (*baseline.Baseline, error) {
 	return known, err
 }
 
-// SaveBaseline adds a judged run's leaks to the file of --write-baseline, if there is one.
+// SaveBaseline adds a judged run's leaks and defects to the file of --write-baseline, if there is one.
 func (p *Policy) SaveBaseline(run *model.Run) error {
 	if p.config.WriteBaseline == "" {
 		return nil
 	}
-	leaks := p.forBaseline(run, p.ownersOf(run))
+	owners := p.ownersOf(run)
+	standIns, _ := defectsForBaseline(run, owners, p.records)
+	leaks := append(p.forBaseline(run, owners), standIns...)
 	return baseline.Update(p.config.WriteBaseline, leaks, p.config.SourceRoot)
 }
 
-// applyBaseline marks the leaks that the baseline has. Under --write-baseline, that is all that it will have.
+// applyBaseline marks the leaks and defects that the baseline has. Under --write-baseline, that is all that it will have.
 func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 	writing := p.config.WriteBaseline != ""
 	if p.baseline == nil && !writing {
 		return
 	}
 	leaks := p.forBaseline(run, owners)
+	standIns, defects := defectsForBaseline(run, owners, func(*model.Defect) bool { return true })
 	var result baseline.Result
 	if p.baseline != nil {
-		result = p.baseline.Compare(leaks, p.config.BaselineCounts, p.config.SourceRoot)
-		run.UnmetBaseline = result.Unmet
+		result = p.baseline.Compare(slices.Concat(leaks, standIns), p.config.BaselineCounts, p.config.SourceRoot)
+		run.UnmetBaseline = slices.DeleteFunc(result.Unmet, func(entry model.BaselineRef) bool {
+			return entry.Kind != "" && !p.looksFor(entry.Kind.Check(), run)
+		})
 	}
 	if !writing {
 		run.Warnings = append(run.Warnings, result.Notes...)
@@ -58,6 +63,11 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 			leak.SuppressedBy = model.InBaseline
 		} else {
 			leak.NewRoute = result.NewRoute[i]
+		}
+	}
+	for i, defect := range defects {
+		if writing && p.records(defect) || p.baseline != nil && result.Known[len(leaks)+i] {
+			defect.SuppressedBy = model.InBaseline
 		}
 	}
 	followHolders(run, owners)
@@ -94,11 +104,40 @@ func (p *Policy) forBaseline(run *model.Run, owners *owners) (leaks []baseline.L
 		if !leak.Own || suppressed || !slices.Contains(kinds, leak.Kind) || owners.followsHolder(leak) {
 			continue
 		}
-		exe := owners.process(leak.Process).Exe
-		leaks = append(leaks, baseline.Leak{
-			Leak: leak, Program: filepath.Base(exe), Fallback: owners.fallbackCalls(leak.Process, leak.Stack),
-			Whose: func(frame *model.Frame) model.Rank { return owners.fingerprintRank(frame, exe) },
-		})
+		leaks = append(leaks, owners.baselineLeak(leak))
 	}
 	return leaks
+}
+
+func (o *owners) baselineLeak(leak *model.Leak) baseline.Leak {
+	exe := o.process(leak.Process).Exe
+	return baseline.Leak{
+		Leak: leak, Program: filepath.Base(exe), Fallback: o.fallbackCalls(leak.Process, leak.Stack),
+		Whose: func(frame *model.Frame) model.Rank { return o.fingerprintRank(frame, exe) },
+	}
+}
+
+// records reports whether --write-baseline records a defect of the user's: it fails the run, or reports list it
+// unasked.
+func (p *Policy) records(d *model.Defect) bool {
+	return p.failsOn(d) || d.Check().IsMisuse() || d.Kind == model.OpenDescriptor && d.Count > 1
+}
+
+// defectsForBaseline returns those defects that a baseline applies to and keep accepts, and a leak to stand for each.
+func defectsForBaseline(
+	run *model.Run, owners *owners, keep func(*model.Defect) bool,
+) (standIns []baseline.Leak, defects []*model.Defect) {
+	for i := range run.Defects {
+		d := &run.Defects[i]
+		if !d.Own || d.InUse || d.SuppressedBy != "" && d.SuppressedBy != model.InBaseline || !keep(d) {
+			continue
+		}
+		standIn := owners.baselineLeak(&model.Leak{
+			Process: d.Process, Kind: model.Definite, Blocks: d.Count, Fingerprint: d.Fingerprint,
+			Stack: d.Site(), StackCut: d.StackCut,
+		})
+		standIn.Defect = d.Kind
+		standIns, defects = append(standIns, standIn), append(defects, d)
+	}
+	return standIns, defects
 }

@@ -53,6 +53,7 @@ func (t Target) rendererOr(renderText renderer) renderer {
 // WriteSnapshot writes the answer of `collect snapshot`. There is always a text report. By default it goes to stdout,
 // unless another report does.
 func WriteSnapshot(targets []Target, run *model.Run, o Options) error {
+	o.ShowChecks = append(slices.Clip(o.ShowChecks), model.CheckDescriptors)
 	stdoutIsTaken := slices.ContainsFunc(targets, func(t Target) bool { return t.stream() == toStdout })
 	var failures []error
 	for _, target := range inWritingOrder(withText(targets)) {

@@ -79,6 +79,9 @@ func TestGoldenFiles(t *testing.T) {
 		reports["sample."+string(f)] = rendered(t, f, sample.Rich(), inSample)
 		reports["explained."+string(f)] = rendered(t, f, sample.Explained(), inSample)
 	}
+	for _, f := range []Format{Text, JUnit, GitLab} {
+		reports["defects."+string(f)] = rendered(t, f, sample.Defects(), inSample)
+	}
 	standIn, explained := valgrind.DefaultOptions(), sample.Explained()
 	standIn.LeakCheck, standIn.Quiet = valgrind.LeakCheckFull, true
 	reports["explained.valgrind-text"] = valgrind.Text(explained, explained.Root(), standIn)
@@ -109,6 +112,7 @@ func TestOnlyACleanRunReadsAsClean(t *testing.T) {
 		require.False(t, alarms[f](rendered(t, f, sample.RunOf(model.Clean), Options{})), f)
 		for name, run := range map[string]*model.Run{
 			"leak":                  sample.OneLeak(),
+			"defects":               sample.Defects(),
 			"killed":                sample.Killed(),
 			"never reported":        sample.Failed(),
 			"error without a cause": sample.RunOf(model.Error),
@@ -152,6 +156,12 @@ func runSaying(text string) *model.Run {
 		References: &model.References{Member: text, Changes: changes},
 	}
 	run.Leaks[1].LostAt = &model.Loss{How: model.Unexplained, Reason: text}
+	defect := sample.Defect(model.MismatchedFree, text, sample.Hook(text), foreign, frame)
+	defect.Test, defect.Access, defect.Space = text, text, text
+	defect.AllocatedStack, defect.FreedStack = []model.Frame{foreign, frame}, []model.Frame{bare}
+	defect.Descriptors = []model.Descriptor{{Type: text, Target: text}}
+	run.Defects = []model.Defect{defect, sample.Defect(model.Overflow, text)}
+	run.Defects[1].Access, run.Defects[1].Noticed = text, model.Notice(text)
 	run.Processes = []model.Process{sample.Exited(1, text, text, text), sample.Exited(2, text)}
 	run.Errors, run.Warnings = []string{text}, []string{text}
 	run.UnmetBaseline = []model.BaselineRef{{Fingerprint: text, Functions: []string{text}}}
@@ -192,7 +202,7 @@ func FuzzUsersTextStaysText(f *testing.F) {
 			}
 			switch format {
 			case GitHub:
-				commands -= 3 // The run's error and its two leaks.
+				commands -= 5 // The run's error, its two leaks and its two defects.
 			case JSON, SARIF, GitLab:
 				require.True(t, json.Valid([]byte(got)), format)
 			case JUnit, ValgrindXML, "xml":

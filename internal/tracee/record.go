@@ -79,7 +79,7 @@ func (r *recorder) update(age time.Duration) {
 // await returns once no update is being written. None may follow.
 func (r *recorder) await() { r.writing.Lock() }
 
-// end writes the process's leaks, judged by themselves, in case the file is cut short before the run has ended.
+// end writes the process's findings, judged by themselves, in case the file is cut short before the run has ended.
 func (r *recorder) end(o *Outcome) {
 	if r.events != nil {
 		defer r.stopBeating()
@@ -87,6 +87,6 @@ func (r *recorder) end(o *Outcome) {
 	}
 	if r.file != nil {
 		run := r.analyzer.config.JudgeAlone(o)
-		r.file.End(&run.Processes[0], run.Leaks)
+		r.file.End(&run.Processes[0], run.Leaks, run.Defects...)
 	}
 }

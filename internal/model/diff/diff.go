@@ -28,9 +28,11 @@ type Comparison struct {
 	// LeaksOnly is set if either run has no profile. Sites then come from the leaks, and have only Live and Leaked.
 	LeaksOnly bool `json:"leaks_only"`
 	// Sites lists the sites that changed, from the one that grew most to the one that shrank most.
-	Sites    []Site   `json:"sites"`
-	Errors   []string `json:"errors,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	Sites []Site `json:"sites"`
+	// Findings lists the defects whose counts changed.
+	Findings []Finding `json:"findings,omitempty"`
+	Errors   []string  `json:"errors,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
 }
 
 // A Verdict says whether the peak kept to its limit.
@@ -108,6 +110,7 @@ func Compare(before, after *model.Run) *Comparison {
 		c.Growth = new(100 * float64(peak.Change) / float64(max(peak.Old, 1)))
 	}
 	c.warn(before, after)
+	c.compareDefects(before, after)
 	return c
 }
 

@@ -54,7 +54,7 @@ func (b *Baseline) Add(leaks []Leak, sourceRoot string) {
 func newEntry(s *site, leaks []Leak) *entry {
 	e := &entry{
 		fingerprint: leaks[s.leaks[0]].Fingerprint, severity: s.severity, places: placesOf(s.route.steps),
-		blocks: make(map[string]uint64),
+		defect: s.defect, blocks: make(map[string]uint64),
 	}
 	if depth := s.route.dropped; depth > 0 {
 		e.places, e.ending, e.exits = e.places[:depth], dropped, s.route.steps[depth-1].fate.Exits

@@ -57,10 +57,10 @@ func (s *site) routeFor(e *entry) route {
 
 // align reports whether a site fits an entry.
 func (s *sources) align(e *entry, leaks *site) (match, bool) {
-	if e.severity > leaks.severity {
+	if e.severity > leaks.severity || e.defect != leaks.defect {
 		return match{}, false
 	}
-	a := aligner{match: match{entry: e}, files: s, site: leaks, route: leaks.routeFor(e)}
+	a := aligner{match: match{entry: e, variant: string(e.defect)}, files: s, site: leaks, route: leaks.routeFor(e)}
 	agreement := s.compareLosses(e, leaks.loss)
 	switch {
 	case agreement == samePlace:

@@ -8,6 +8,9 @@
 //   - The source shows that a function of the route drops the block, whoever calls it (route.go).
 //   - The block is only held by a lost block that the baseline knows (owners.go).
 //
+// A defect is treated as a definite leak at its site, which only an entry of its own kind accepts. The source says
+// nothing about it, so it must take the whole route.
+//
 // align.go compares one route with one entry, and match.go shares out the entries whose code has changed.
 package baseline
 
@@ -31,6 +34,8 @@ type Baseline struct {
 // A Leak is a leak of a run, with what a baseline needs to know of its process.
 type Leak struct {
 	*model.Leak
+	// Defect is set if the leak only stands for a defect of that kind. Its blocks are then the defect's count.
+	Defect model.DefectKind
 	// Program is the executable's base name.
 	Program string
 	// Whose ranks frames as it does for the leak's fingerprint. What reports mark plays no part in a baseline.
@@ -43,6 +48,8 @@ type entry struct {
 	// fingerprint lets the user find the entry from a report. If its leaks have several, it is the lowest.
 	fingerprint string
 	severity    severity
+	// defect is empty for a leak.
+	defect model.DefectKind
 	// places is the route, innermost first.
 	places []place
 	ending ending
@@ -87,7 +94,8 @@ func (e *entry) knows(program string) bool {
 
 // identity is equal for entries that stand for the same leak. It sorts the leaks of one function next to each other.
 func (e *entry) identity() string {
-	return fmt.Sprintf("%s\x00%s\x00%d %d", strings.Join(functions(e.places), "\n"), key(e.places), e.severity, e.ending)
+	names := strings.Join(functions(e.places), "\n")
+	return fmt.Sprintf("%s\x00%s\x00%d %d%s", names, key(e.places), e.severity, e.ending, e.defect)
 }
 
 // normalise sorts the entries and what they list. It joins equal entries, which a merge of two branches can leave.

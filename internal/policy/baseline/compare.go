@@ -36,7 +36,7 @@ func (b *Baseline) Compare(leaks []Leak, counts bool, sourceRoot string) Result 
 	for _, s := range sites {
 		switch {
 		case s.contested:
-			r.note(s, leaks, "leaks from more source lines than the baseline has, "+
+			r.note(s, leaks, s.either("leaks", "comes")+" from more source lines than the baseline has, "+
 				"and the new line cannot be told from the old")
 		case !s.isKnown():
 			r.reject(s, leaks, origins)
@@ -63,7 +63,8 @@ func (r *Result) accept(t *tally, leaks []Leak, counts bool) {
 			r.Known[i] = !isCounted || got <= limit
 			if !r.Known[i] {
 				program := lines.Printable(s.program)
-				r.note(s, leaks, fmt.Sprintf("leaks %d blocks in %s, and the baseline has %d", got, program, limit))
+				r.note(s, leaks, fmt.Sprintf(s.either("leaks %d blocks", "has a count of %d")+" in %s, and the baseline has %d",
+					got, program, limit))
 			}
 		}
 	}
@@ -74,7 +75,7 @@ func (b *Baseline) origins() map[place]severity {
 	origins := make(map[place]severity)
 	for _, e := range b.entries {
 		at := origin(e.places)
-		if worst, known := origins[at]; !known || e.severity < worst {
+		if worst, known := origins[at]; e.defect == "" && (!known || e.severity < worst) {
 			origins[at] = e.severity
 		}
 	}
@@ -92,11 +93,19 @@ func (r *Result) reject(s *site, leaks []Leak, origins map[place]severity) {
 }
 
 func (r *Result) note(s *site, leaks []Leak, what string) {
-	subject := "the known leak " + leaks[s.leaks[0]].Fingerprint
+	subject := "the known " + s.either("leak", s.defect.Noun()) + " " + leaks[s.leaks[0]].Fingerprint
 	if steps := s.route.steps; len(steps) > 0 {
 		subject += " in " + lines.Printable(steps[0].function)
 	}
 	r.Notes = append(r.Notes, subject+" "+what+"; fix it, or accept it with --write-baseline")
+}
+
+// either picks the words for a leak or those for a defect.
+func (s *site) either(ofLeak, ofDefect string) string {
+	if s.defect != "" {
+		return ofDefect
+	}
+	return ofLeak
 }
 
 func metBy(sites []*site) map[*entry]bool {
@@ -121,6 +130,7 @@ func (b *Baseline) unmet(sites []*site) []model.BaselineRef {
 			names = append(names, e.callers[0]...)
 		}
 		ref := model.BaselineRef{Fingerprint: e.fingerprint, Functions: names[:min(len(names), fingerprint.Depth)]}
+		ref.Kind = e.defect
 		if e.ending != version1 {
 			ref.Tag = e.tag()
 		}

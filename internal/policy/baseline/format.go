@@ -16,6 +16,8 @@ const (
 	magic = "memtrack-baseline"
 	// version is the one that is written. All earlier ones are read.
 	version = 2
+	// leakWord and defectWord start an entry.
+	leakWord, defectWord = "leak", "finding"
 	// noFile and codeMark are words of a place, and callerMark separates the names of a "from" line.
 	noFile     = "-"
 	codeMark   = "|"
@@ -31,7 +33,10 @@ func (b *Baseline) Format() []byte {
 	out := append(slices.Clone(b.preamble), magic+" "+strconv.Itoa(version))
 	for _, e := range b.entries {
 		out = append(append(out, ""), e.comments...)
-		heading, indent := "leak "+e.fingerprint+" "+e.kind(), "  "
+		heading, indent := leakWord+" "+e.fingerprint+" "+e.kind(), "  "
+		if e.defect != "" {
+			heading = defectWord + " " + e.fingerprint + " " + string(e.defect)
+		}
 		if e.ending != version1 {
 			heading, indent = heading+" "+e.tag(), indent+e.tag()+" "
 		}
@@ -73,9 +78,17 @@ func (e *entry) lines() []string {
 		out = append(out, "lost "+l.String())
 	}
 	for _, program := range slices.Sorted(maps.Keys(e.blocks)) {
-		out = append(out, fmt.Sprintf("blocks %d in %s", e.blocks[program], quote(program)))
+		out = append(out, fmt.Sprintf("%s %d in %s", e.countWord(), e.blocks[program], quote(program)))
 	}
 	return out
+}
+
+// countWord starts the lines that say how many of them a program had.
+func (e *entry) countWord() string {
+	if e.defect != "" {
+		return "count"
+	}
+	return "blocks"
 }
 
 func (l loss) String() string { return string(l.how) + " in " + l.place.String() }

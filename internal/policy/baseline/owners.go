@@ -129,7 +129,7 @@ func (v *survey) acceptCycles(sites []*site, entries []*entry, byRoute severity)
 	}
 	var left, asHeld []*site
 	for _, s := range sites {
-		if s.severity == definite && len(s.matches) == 0 && !s.contested {
+		if s.severity == definite && s.defect == "" && len(s.matches) == 0 && !s.contested {
 			swapped := &site{severity: indirect, program: s.program, stackCut: s.stackCut, leaks: s.leaks}
 			swapped.hasKnownOwner = byRoute != indirect
 			v.describe(swapped, v.leaks[s.leaks[0]])

@@ -62,12 +62,12 @@ func (p *parser) read(line lines.Line) error {
 	case !p.versioned:
 		err = fmt.Errorf("this is not a baseline, which starts with %q; name a file that --write-baseline wrote",
 			magic+" "+strconv.Itoa(version))
-	case first == "leak":
+	case first == leakWord, first == defectWord:
 		if err := p.finishEntry(words[len(words)-1]); err != nil {
 			return err
 		}
 		p.heading = line
-		err = p.startEntry(words[1:])
+		err = p.startEntry(first, words[1:])
 	case p.open != nil && p.open.ending == version1 && (first == "at" || first == "blocks"):
 		err = p.open.readLine(first, words[1:])
 	case first == p.tag && len(words) > 1:
@@ -106,16 +106,22 @@ func (p *parser) readVersion(words []string) error {
 }
 
 // startEntry reads a heading. One without a tag starts an entry of version 1, which a file of any version may hold.
-func (p *parser) startEntry(words []string) error {
+func (p *parser) startEntry(first string, words []string) error {
 	p.open, p.tag = &entry{blocks: make(map[string]uint64)}, ""
 	kinds := lists.Strings(model.Kinds())
+	if first == defectWord {
+		kinds = lists.Strings(model.DefectKinds())
+	}
 	switch {
 	case len(words) == 3 && isTag(words[2]) && slices.Contains(kinds, words[1]) && isHex(words[0], fingerprintDigits):
 		p.tag = words[2]
-	case len(words) == 2 && (words[1] == lostInVersion1 || slices.Contains(kinds[indirect+1:], words[1])):
+		if first == defectWord {
+			p.open.defect = model.DefectKind(words[1])
+		}
+	case first == leakWord && len(words) == 2 && (words[1] == lostInVersion1 || slices.Contains(kinds[indirect+1:], words[1])):
 		p.open.ending = version1
 	default:
-		return fmt.Errorf("expected leak, a fingerprint, one of %s, and a tag; %s", strings.Join(kinds, ", "), repair)
+		return fmt.Errorf("expected %s, a fingerprint, one of %s, and a tag; %s", first, strings.Join(kinds, ", "), repair)
 	}
 	p.open.fingerprint, p.open.severity = words[0], severityOf(model.Kind(words[1]))
 	return nil
@@ -143,8 +149,9 @@ func (p *parser) finishEntry(nextTag string) error {
 		(len(e.places) > fingerprint.Depth || e.fingerprint != fingerprint.Of(functions(e.places))):
 		return p.heading.Errorf(p.file, "the fingerprint is not that of the functions below it; %s", repair)
 	case len(e.blocks) == 0:
-		return p.heading.Errorf(p.file, "this entry has no blocks line; %s", repair)
-	case len(e.places) == 0 && e.fingerprint != fingerprint.Of(nil):
+		return p.heading.Errorf(p.file, "this entry has no %s line; %s", e.countWord(), repair)
+	case len(e.places) == 0 && e.fingerprint != fingerprint.Of(nil) &&
+		e.fingerprint != fingerprint.OfDefect(e.defect, fingerprint.Of(nil)):
 		return p.heading.Errorf(p.file, "this entry has no at line; %s", repair)
 	case len(e.callers) > 0 && e.ending != dropped:
 		return p.heading.Errorf(p.file, "this entry has from lines and no dropped line; %s", repair)
@@ -167,10 +174,10 @@ func (e *entry) readLine(verb string, words []string) error {
 		return e.readCallers(words)
 	case verb == "lost":
 		return e.readLoss(words)
-	case verb == "blocks":
+	case verb == e.countWord():
 		return e.readBlocks(words)
 	}
-	return fmt.Errorf("expected at lines, and then dropped, cut, from, lost or blocks; %s", repair)
+	return fmt.Errorf("expected at lines, and then dropped, cut, from, lost or %s; %s", e.countWord(), repair)
 }
 
 func (e *entry) readDropped(words []string) error {
@@ -254,7 +261,7 @@ func (e *entry) readBlocks(words []string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("expected blocks, a number, in and a program; %s", repair)
+	return fmt.Errorf("expected %s, a number, in and a program; %s", e.countWord(), repair)
 }
 
 // positive parses a positive number, and returns 0 for any other text.

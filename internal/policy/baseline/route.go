@@ -63,6 +63,10 @@ func (s *sources) routeOf(leak Leak, held bool) route {
 	if len(frames) > 0 && !inFramework(frames[0]) {
 		frames = slices.DeleteFunc(frames, inFramework)
 	}
+	if leak.Defect != "" {
+		stepAt := func(i int) step { return step{s.sight(&leak.Stack[i]), csource.Fate{Route: csource.AnyRoute}} }
+		return route{steps: withoutRecursion(lists.Map(frames, stepAt)), kept: min(1, len(frames))}
+	}
 	return shorten(s.follow(leak, frames, csource.Arrival{Held: held}))
 }
 

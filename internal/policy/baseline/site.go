@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"memtrack/internal/base/lists"
+	"memtrack/internal/model"
 )
 
 // A site is the leaks of one program that a baseline cannot tell apart.
 type site struct {
 	severity severity
+	defect   model.DefectKind
 	program  string
 	route    route
 	// version1Route is set only if the baseline has entries of that version.
@@ -58,7 +60,7 @@ func (b *Baseline) survey(leaks []Leak, sourceRoot string) *survey {
 func (v *survey) sites(choose func(i int, s *site) bool) []*site {
 	found := make(map[string]*site)
 	for i, leak := range v.leaks {
-		s := &site{severity: severityOf(leak.Kind), program: leak.Program, stackCut: leak.StackCut}
+		s := &site{severity: severityOf(leak.Kind), defect: leak.Defect, program: leak.Program, stackCut: leak.StackCut}
 		if !choose(i, s) {
 			continue
 		}
@@ -89,8 +91,8 @@ func (v *survey) describe(s *site, leak Leak) {
 }
 
 func (s *site) key() string {
-	key := fmt.Sprintf("%s\x00%s\x00%d %d %t %t %s", keyOf(s.route.steps), keyOf(s.version1Route.steps),
-		s.route.dropped, s.severity, s.stackCut, s.hasKnownOwner, s.program)
+	key := fmt.Sprintf("%s\x00%s\x00%d %d %t %t %s %s", keyOf(s.route.steps), keyOf(s.version1Route.steps),
+		s.route.dropped, s.severity, s.stackCut, s.hasKnownOwner, s.defect, s.program)
 	if s.loss != nil {
 		key += "\x00" + loss{s.loss.how, s.loss.place}.String()
 	}

@@ -70,7 +70,7 @@ func issuesOf(s *view.Summary, o view.Options, repo *view.Repository) []issue {
 	for i := range issues {
 		issues[i].path = standIn(repo, s.Run.Root().Exe)
 	}
-	for _, entry := range s.Defects(o.ListsDefect) {
+	for _, entry := range s.Defects(func(e *view.DefectEntry) bool { return o.ListsDefect(e) && !e.InUse }) {
 		issues = append(issues, newIssue(entry, s, repo, o.Full))
 	}
 	for _, class := range model.OtherClasses() {

@@ -88,6 +88,13 @@ func addUnlisted(d *decoder, run *model.Run, im *image, id int) {
 		}
 		run.Leaks = append(run.Leaks, leak)
 	}
+	for _, defect := range im.defects {
+		defect.Process, defect.PID = id, process.PID
+		if defect.Gating {
+			run.Verdict = model.Leaks
+		}
+		run.Defects = append(run.Defects, defect)
+	}
 	run.Processes = append(run.Processes, process)
 }
 

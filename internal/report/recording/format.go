@@ -41,6 +41,7 @@ const (
 	withProfile
 	lastUpdate
 	withOwnPeaks
+	withDefects
 )
 
 const (

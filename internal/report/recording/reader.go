@@ -25,6 +25,7 @@ type image struct {
 	process []byte
 	profile *growingProfile
 	leaks   []model.Leak
+	defects []model.Defect
 }
 
 type reader struct {
@@ -136,6 +137,10 @@ func (r *reader) readUpdate(d *decoder) {
 	if flags&withProfile != 0 && flags&withOwnPeaks != 0 {
 		d.ownPeaks(im.profile)
 	}
+	if flags&withDefects != 0 {
+		im.defects = nil
+		d.unmarshal(d.bytes(), &im.defects)
+	}
 }
 
 func (r *reader) readRun(d *decoder) {
@@ -143,7 +148,7 @@ func (r *reader) readRun(d *decoder) {
 	for i := range numbers {
 		numbers[i] = d.number()
 		if im := r.images[numbers[i]]; im != nil {
-			im.leaks = nil // The run has them too, as they were judged.
+			im.leaks, im.defects = nil, nil // The run has them too, as they were judged.
 		}
 	}
 	stacks := d.stacks()

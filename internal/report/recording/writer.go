@@ -102,14 +102,14 @@ func (w *Writer) Update(p *model.Process) {
 	}
 }
 
-// End records the last state of an image and its leaks, and forgets the image. Flush its events first.
-func (w *Writer) End(p *model.Process, leaks []model.Leak) {
+// End records the last state of an image and what was found in it, and forgets the image. Flush its events first.
+func (w *Writer) End(p *model.Process, leaks []model.Leak, defects ...model.Defect) {
 	w.observe(p)
 	s := w.streamOf(p.Image)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.hold(p)
-	w.release(s, lastUpdate, leaks)
+	w.release(s, lastUpdate|bit(len(defects) > 0, withDefects), leaks, defects...)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.streams, p.Image)
@@ -138,7 +138,7 @@ func (w *Writer) releaseHeld(s *stream) {
 }
 
 // release writes the update that s holds. The caller has locked s.
-func (w *Writer) release(s *stream, flags uint64, leaks []model.Leak) {
+func (w *Writer) release(s *stream, flags uint64, leaks []model.Leak, defects ...model.Defect) {
 	if s.timer != nil {
 		s.timer.Stop()
 	}
@@ -164,6 +164,9 @@ func (w *Writer) release(s *stream, flags uint64, leaks []model.Leak) {
 	// These come last, where a reader that does not know them skips them.
 	if profile != nil {
 		s.ownPeaks(before.Sites, profile.Sites)
+	}
+	if flags&withDefects != 0 {
+		s.bytes(s.marshal(defects))
 	}
 	w.write(pack(updateChunk, s.data), s.err)
 	s.data = nil

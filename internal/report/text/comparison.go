@@ -62,6 +62,22 @@ func Comparison(out *bytes.Buffer, c *diff.Comparison, o view.Options) {
 	if len(t.Sites) == 0 {
 		t.p.paragraph(span{plain, "No site changed."})
 	}
+	t.findings()
+}
+
+func (t *comparisonText) findings() {
+	count := t.p.options.Limit(len(t.Findings))
+	for _, f := range t.Findings[:count] {
+		colour := green
+		if f.Count.Change > 0 {
+			colour = red
+		}
+		t.p.paragraph(tagged(string(f.Kind.Check()), colour, view.FindingChange(f), f.Fingerprint)...)
+		t.p.rows(view.SiteRows(f.Defect, t.p.options.Full), f.Count.New > 0)
+	}
+	if rest := len(t.Findings) - count; rest > 0 {
+		t.p.paragraph(span{plain, "... " + units.Plural(rest, "more finding") + listsAll})
+	}
 }
 
 func (t *comparisonText) title() {

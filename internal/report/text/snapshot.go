@@ -16,7 +16,6 @@ func Snapshot(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	if o.Show == nil {
 		o.Show = []model.Kind{model.Definite, model.Indirect}
 	}
-	o.ShowChecks = append(slices.Clip(o.ShowChecks), model.CheckDescriptors)
 	if err := Run(out, run, o); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"memtrack/internal/base/units"
 	"memtrack/internal/model/diff"
 )
 
@@ -38,4 +39,9 @@ func PercentChange(c *diff.Change) string {
 		return " (under 0.1%)"
 	}
 	return fmt.Sprintf(" (%+.1f%%)", percent)
+}
+
+// FindingChange gives "double frees, 0 -> 2".
+func FindingChange(f diff.Finding) string {
+	return fmt.Sprintf("%ss, %s -> %s", f.Kind.Noun(), units.Count(f.Count.Old), units.Count(f.Count.New))
 }

@@ -91,6 +91,11 @@ func MarkedDefect(d *model.Defect) model.Frame {
 	return model.Frame{}
 }
 
+// SiteRows lays out the stack of [model.Defect.Site] by itself.
+func SiteRows(d *model.Defect, full bool) []Row {
+	return rowsMarking(d.Site(), d.Blamed(nil), false, full)
+}
+
 // A DefectTrace is one of a defect's stacks, laid out.
 type DefectTrace struct {
 	Trace
@@ -98,12 +103,6 @@ type DefectTrace struct {
 	// Blamed is the frame that would be marked if this were the only stack.
 	Blamed model.Frame
 }
-
-// The headings of the stacks of a defect's block.
-const (
-	AllocatedBy = "allocated by"
-	FreedBy     = "freed by"
-)
 
 var noticeHeadings = map[model.Notice]string{
 	model.AtFree:  "noticed when the block was freed",
@@ -133,10 +132,10 @@ func DefectTraces(d *model.Defect, full bool) (traces []DefectTrace) {
 	}
 	add(heading, d.Stack, model.Blame{}.Call(d.Stack), d.StackCut)
 	if len(d.AllocatedStack) > 0 {
-		add(AllocatedBy, d.AllocatedStack, model.Blame{}.Frame(d.AllocatedStack), false)
+		add("allocated by", d.AllocatedStack, model.Blame{}.Frame(d.AllocatedStack), false)
 	}
 	if len(d.FreedStack) > 0 {
-		add(FreedBy, d.FreedStack, model.Blame{}.Call(d.FreedStack), false)
+		add("freed by", d.FreedStack, model.Blame{}.Call(d.FreedStack), false)
 	}
 	return traces
 }

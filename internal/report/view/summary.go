@@ -336,6 +336,7 @@ func (s *Summary) UnmetBaseline() (lines []string) {
 	for _, entry := range s.Run.UnmetBaseline {
 		names := lists.Map(entry.Functions, funcname.Brief)
 		id := strings.TrimSpace(entry.Fingerprint + " " + entry.Tag)
+		id += either(string(entry.Kind), " %s", "")
 		lines = append(lines, strings.TrimSpace(id+"  "+strings.Join(names, " < ")))
 	}
 	return lines

@@ -44,11 +44,30 @@ func Comparison(w io.Writer, compared *diff.Comparison, o view.Options) error {
 	if compared.LeaksOnly {
 		p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
 	}
-	d := &document{Sampled: sampled, Processes: []process{p}, Stacks: stacks.encode()}
+	d := &document{Sampled: sampled, Processes: []process{p}, Findings: changedFindings(compared, stacks, o)}
+	d.Stacks = stacks.encode()
 	d.Errors, d.Warnings = printables(compared.Errors...), printables(compared.Warnings...)
 	commands := slices.Compact([]string{view.Summarise(before).Command(), view.Summarise(after).Command()})
 	word, headline := verdictOf(compared, p.Totals)
 	return writeFile(w, heading{word, headline, strings.Join(commands, " → ")}, d)
+}
+
+func changedFindings(compared *diff.Comparison, stacks *stackTable, o view.Options) []section {
+	var list block
+	count := (&builder{options: o}).limit(len(compared.Findings))
+	for _, f := range compared.Findings[:count] {
+		card := finding{Title: view.FindingChange(f), Tone: good, ID: printable(f.Fingerprint)}
+		if f.Count.Change > 0 {
+			card.Tone = bad
+		}
+		rows := view.SiteRows(f.Defect, o.Full)
+		card.Traces = []trace{{Stack: stacks.showRows(f.Stack, false, view.MarkedDefect(f.Defect), rows)}}
+		list.Findings = append(list.Findings, card)
+	}
+	if rest := len(compared.Findings) - count; rest > 0 {
+		list.Note = notListed(units.Plural(rest, "more finding"))
+	}
+	return sectionOf("Other findings", list)
 }
 
 // verdictOf returns the heading's word and headline.
