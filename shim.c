@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "preload/guard.h"
 #include "preload/hook_alloc.h"
 #include "preload/hook_api.h"
 #include "preload/hook_modules.h"
@@ -87,7 +88,7 @@ MT_EXPORT void *pvalloc(size_t size) {
 MT_EXPORT size_t malloc_usable_size(void *block) {
     static bool noted;
     if (mt_unlikely(!noted)) {
-        if (mt_is_tracking())
+        if (mt_is_tracking() && (!mt_has_guards || mt_state.sampled))
             mt_raise_flag(MT_FLAG_USES_SLOP);
         noted = true;
     }

@@ -147,7 +147,8 @@ func (c *Collector) welcomeFor(peer *client) *wire.Welcome {
 	if config.Tracee.Request.Inventory {
 		welcome.TakesInventory = 1
 	}
-	if config.Tracee.Guards {
+	// A rerun moves the blocks that it follows, which only libc's own allocator lets it do.
+	if config.Tracee.Guards && config.Tracee.Search == nil {
 		welcome.Checks |= wire.CheckGuards
 	}
 	if config.Tracee.ClientRequests {

@@ -83,10 +83,3 @@ void mt_catch_faults(void) {
     mt_share_signal(SIGBUS, on_fault);
     mt_share_signal(SIGABRT, on_abort);
 }
-
-/* These stand in until the guarded heap defines them. */
-__attribute__((weak)) bool mt_open_guard_page(uintptr_t address) {
-    return false;
-}
-__attribute__((weak)) void mt_check_guards(void) {
-}

@@ -1,9 +1,85 @@
-#include "guard.h"
+#include "guard_heap.h"
 
+#include "guard.h"
+#include "guard_budget.h"
+#include "guard_canary.h"
+#include "guard_pages.h"
+#include "libc_next.h"
 #include "record_event.h"
 
 bool mt_has_guards;
 
+/* Another allocator has functions of its own that take a block, and they would not know ours. */
+bool mt_start_guards(void) {
+    struct mt_thread_writer *writer = mt_next.is_libc ? mt_enter(MT_THIS_FRAME) : NULL;
+    if (!writer)
+        return false;
+    mt_prepare_canaries();
+    mt_prepare_guard_pages(writer);
+    mt_has_guards = true;
+    mt_state.guards.is_on = true;
+    mt_state.process->guards = mt_state.guards;
+    mt_review_plainness(writer);
+    mt_leave(writer);
+    return true;
+}
+
+void *mt_allocate_if_deserving(const struct mt_inspection *call, size_t size, size_t alignment) {
+    void *block = mt_deserves_page(call->writer, call->hook, size) ? mt_allocate_paged(size, alignment) : NULL;
+    if (mt_unlikely(block))
+        mt_add(&mt_state.process->guards.page_blocks, 1);
+    return block;
+}
+
+struct mt_guarded_block mt_guarded_block_at(uintptr_t start) {
+    if (mt_likely(!mt_is_paged(start)))
+        return mt_canary_block_at(start);
+    struct mt_guarded_block block = mt_paged_block_near(start);
+    return block.start == start ? block : (struct mt_guarded_block){0};
+}
+
+bool mt_may_be_unguarded(uintptr_t address) {
+    return !mt_is_paged(address) && !mt_find_bad_byte_by_shadow(address, address + 1) &&
+           (mt_state.sampled || !mt_is_on() || mt_is_new_child() ||
+            mt_load(&mt_state.process->flags) & MT_FLAG_UNKNOWN_BLOCKS);
+}
+
+void mt_free_guarded_block(const struct mt_inspection *call, struct mt_guarded_block block) {
+    if (mt_unlikely(mt_is_paged(block.start)))
+        mt_free_paged(call, block);
+    else
+        mt_free_with_canaries(call, block);
+}
+
+bool mt_open_guard_page(uintptr_t address) {
+    return mt_is_paged(address) && mt_open_page(address);
+}
+
+uintptr_t mt_find_bad_byte(const void *range, size_t bytes) {
+    uintptr_t start = (uintptr_t)range, end = start + bytes < start ? UINTPTR_MAX : start + bytes;
+    if (mt_unlikely(!bytes))
+        return 0;
+    if (mt_likely(!mt_is_paged(start)))
+        return mt_find_bad_byte_by_shadow(start, end);
+    struct mt_guarded_block block = mt_paged_block_near(start);
+    if (block.is_freed || start - block.start >= block.size)
+        return start;
+    return end > block.start + block.size ? block.start + block.size : 0;
+}
+
 void mt_report_access(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access) {
-    mt_send_event(hook, MT_EVENT_BAD_ACCESS, address, (uint64_t[]){access, bytes, 0}, 3);
+    struct mt_guarded_block block = mt_is_paged(address) ? mt_paged_block_near(address) : mt_canary_block_near(address);
+    if (block.start && access & MT_ACCESS_WRITES)
+        (mt_is_paged(address) ? mt_condemn_paged_block : mt_condemn_canary_block)(block.start);
+    uint64_t words[] = {access | (block.is_freed ? MT_ACCESS_FREED : 0), bytes, block.start};
+    mt_send_event(hook, MT_EVENT_BAD_ACCESS, address, words, mt_count(words));
+}
+
+void mt_check_guards(void) {
+    const struct mt_inspection inspection = {mt_has_guards ? mt_enter(MT_THIS_FRAME) : NULL, NULL, MT_NOTICE_END};
+    if (!inspection.writer)
+        return;
+    mt_check_paged_blocks(&inspection);
+    mt_check_canaries(&inspection);
+    mt_leave(inspection.writer);
 }

@@ -4,6 +4,7 @@
 
 #include "hook_cases_frameworks.h"
 #include "hook_clear.h"
+#include "hook_guarded.h"
 #include "hook_operators.h"
 #include "libc_loads.h"
 #include "life_rerun.h"
@@ -144,6 +145,29 @@ MT_INLINE void *call_allocator_and_clear(const struct mt_thread_writer *writer, 
     return mt_clear_block(block, kept, request.size, request.is_plain);
 }
 
+/* Like call_allocator_and_clear, for a process with guards. libc still gets the calls that it would refuse. */
+MT_INLINE void *call_guarded_allocator(struct mt_thread_writer *writer, struct allocation request, bool is_recorded) {
+    const struct mt_inspection call = {writer, request.hook, MT_NOTICE_FREE};
+    if (request.via == VIA_REALLOC)
+        return mt_guarded_realloc(&call, request.block, request.size, is_recorded);
+    size_t product, alignment = request.alignment;
+    bool is_valid =
+        request.via == VIA_MALLOC ||
+        (request.via == VIA_CALLOC && !__builtin_mul_overflow(request.count, request.element_size, &product)) ||
+        (request.via == VIA_POSIX_MEMALIGN && alignment >= sizeof(void *) && !(alignment & (alignment - 1)));
+    if (!is_valid || (mt_state.sampled && !is_recorded))
+        return call_allocator(request);
+    void *block = mt_guarded_malloc(&call, request.size, alignment, request.via == VIA_CALLOC);
+    if (!block && mt_state.sampled)
+        return call_allocator(request);
+    if (request.via == VIA_POSIX_MEMALIGN) {
+        *request.error = block ? 0 : ENOMEM;
+        if (block)
+            *request.result = block;
+    }
+    return block;
+}
+
 /* ---- The pair ----
  *
  * An allocation takes its sequence number after the real call, and a free takes its own before. So the records of an
@@ -175,7 +199,9 @@ MT_INLINE void *mt_allocate(struct mt_thread_writer *writer, struct allocation r
     bool is_sampled = !request.is_plain && mt_state.sampled;
     if (mt_unlikely(!stack) && (!is_sampled || mt_picks(writer, request.size)))
         stack = mt_record_stack(writer, request.hook);
-    void *block = is_sampled ? call_allocator(request) : call_allocator_and_clear(writer, request);
+    void *block = !request.is_plain && mt_unlikely(mt_has_guards) ? call_guarded_allocator(writer, request, stack)
+                  : is_sampled                                    ? call_allocator(request)
+                                                                  : call_allocator_and_clear(writer, request);
     if (mt_unlikely(!stack) || mt_unlikely(!block))
         return block;
     /* The collector may have a record of this block already, and only another record replaces that at once. */
@@ -212,6 +238,10 @@ static __attribute__((noinline)) bool release_slowly(struct mt_thread_writer *wr
 MT_INLINE bool mt_release(struct mt_thread_writer *writer, struct release request) {
     bool recorded = mt_end_young_block_quickly(writer, request.block, request.type, request.is_plain) ||
                     release_slowly(writer, request.block, request.type, request.hook->return_address);
+    if (request.via == VIA_FREE && !request.is_plain && mt_unlikely(mt_has_guards)) {
+        mt_guarded_free(&(struct mt_inspection){writer, request.hook, MT_NOTICE_FREE}, request.block);
+        return recorded;
+    }
     if (request.via == VIA_FREE && (request.is_plain || mt_next.is_libc))
         mt_prefetch_for_clearing(request.block);
     call_deallocator(request);

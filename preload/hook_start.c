@@ -1,6 +1,7 @@
 /* Starts the library, from whichever runs first: a hook or the constructor. */
 #include "guard_faults.h"
 #include "hook_cases_frameworks.h"
+#include "hook_guarded.h"
 #include "hook_modules.h"
 #include "hook_signals.h"
 #include "libc_forks.h"
@@ -34,6 +35,7 @@ static void start(void) {
     if (mt_is_on() && !mt_bypass)
         mt_hook_initial_modules();
     if (mt_is_on() && !mt_bypass && mt_state.config.checks & MT_CHECK_GUARDS) {
+        mt_guard_heap();
         mt_catch_faults();
         mt_hook_signals();
     }

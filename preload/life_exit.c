@@ -26,9 +26,13 @@ void mt_queue_for_exit(void) {
     mt_waits_to_exit = false;
 }
 
+void (*mt_before_last_scan)(void);
+
 void mt_exit_checked(int status) {
     if (!mt_is_tracked_process())
         mt_exit_now(mt_unchecked_status(status));
+    if (mt_before_last_scan)
+        mt_before_last_scan();
     mt_waits_to_exit = true;
     if (mt_load(&mt_wiped.allocated) || mt_state.config.must_wait || mt_state.config.takes_inventory)
         mt_exit_now(mt_request_scan(MT_REQUEST_EXIT, status & 0xff));

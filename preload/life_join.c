@@ -23,6 +23,7 @@ void mt_describe_process(void) {
     process->parent_pid = (int)mt_syscall(SYS_getppid);
     process->started_ns = mt_now_ns();
     process->layout = mt_layout;
+    process->guards = mt_state.guards;
     process->new_children = (uint64_t)mt_state.generation << 32;
     mt_store(&process->state, MT_STATE_RUNNING);
 }

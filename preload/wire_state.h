@@ -27,6 +27,8 @@ MT_EXTERN struct mt_tracking_state {
     const struct mt_heartbeat *heartbeat;
     /* The code whose frees need more than a record. It is the loader, or all memory once a rerun follows a block. */
     struct mt_range noticed_callers;
+    /* The guarded heap. Its count is kept only in the process's control words. */
+    struct mt_guards guards;
     /* The collector's settings, as it sent them. A fork changes seed and must_wait. */
     struct mt_welcome config;
 } mt_state;

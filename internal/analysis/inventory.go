@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -27,6 +28,9 @@ func takeInventory(s *Snapshot) (*inventory.Result, error) {
 		return nil, err
 	}
 	p := s.Process
+	if p.HasGuards && !p.sampled() {
+		return nil, errors.New("guards change the layout of its heap; run it without --strict and without bad-access")
+	}
 	task := p.Display.Start("taking the inventory of " + p.Name)
 	defer task.End()
 	input := &inventory.Process{

@@ -25,7 +25,9 @@ type Process struct {
 	// Flags are the wire's.
 	Flags  uint32
 	Forked bool
-	Ledger *ledger.View
+	// HasGuards is set if the library guards the heap.
+	HasGuards bool
+	Ledger    *ledger.View
 	// OpenMapped opens the file behind a mapping. The caller releases it.
 	OpenMapped func(*proc.Mapping) *symbol.Object
 	// Display shows the progress of slow work, or is nil.

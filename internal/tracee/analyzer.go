@@ -50,7 +50,7 @@ func (a *analyzer) view() *analysis.Process {
 	return &analysis.Process{
 		Name: a.program.name(), PID: p.shownPID(), Executable: a.program.executable(), Forked: a.id.Forked(),
 		Layout: p.layout, Libc: p.libc, Flags: p.flags(), Ledger: a.ledger.View(),
-		OpenMapped: a.program.openMapped, Display: a.config.Display,
+		HasGuards: p.hasGuards(), OpenMapped: a.program.openMapped, Display: a.config.Display,
 	}
 }
 

@@ -100,6 +100,7 @@ func (a *analyzer) describe(found examination) *Outcome {
 	}
 	o.Process.Scanned, o.Process.Fault = found.scanned, found.problem
 	found.result.Describe(&o.Report)
+	a.describeGuards(o)
 	if a.onScan != nil && found.scanned {
 		a.onScan(found.result)
 	}

@@ -1,0 +1,45 @@
+/* The shadow has a byte for each granule of libc's heap. It marks the edges of the blocks that have canaries, and all
+ * of those that are in the quarantine. It lies apart from the heap, so no overflow can damage it. */
+#pragma once
+
+#include "guard_block.h"
+
+enum {
+    /* The granule is inside a live block, or is not ours. A value below MT_GRANULE counts the bytes of a last granule.
+     */
+    MT_SHADOW_PLAIN = 0,
+    /* The granule follows a block's last one. */
+    MT_SHADOW_BACK = MT_GRANULE,
+    MT_SHADOW_FREED,
+    /* The granule precedes a block. The other bits of its value are the block's own; see guard_canary.c. */
+    MT_SHADOW_FRONT = 0x80,
+};
+
+/* The shadow is a tree of three levels. Each leaf covers this many bytes of the heap. */
+enum { MT_LEAF_BITS = 24, MT_BRANCH_BITS = 12, MT_ADDRESS_BITS = 48 };
+enum { MT_BRANCHES = 1 << (MT_ADDRESS_BITS - MT_BRANCH_BITS - MT_LEAF_BITS), MT_LEAF_SPAN = 1 << MT_LEAF_BITS };
+
+MT_EXTERN uint8_t **mt_shadow_branches[MT_BRANCHES];
+
+/* Returns the byte for an address, or NULL if no block has ever been near it. */
+MT_INLINE uint8_t *mt_shadow_of(uintptr_t address) {
+    uintptr_t leaf_number = address >> MT_LEAF_BITS;
+    uint8_t **branch = mt_load(&mt_shadow_branches[(leaf_number >> MT_BRANCH_BITS) % MT_BRANCHES]);
+    uint8_t *leaf = mt_likely(branch) ? mt_load(&branch[leaf_number % (1 << MT_BRANCH_BITS)]) : NULL;
+    return mt_likely(leaf) ? leaf + address % MT_LEAF_SPAN / MT_GRANULE : NULL;
+}
+
+MT_INLINE uint8_t mt_read_shadow(uintptr_t address) {
+    const uint8_t *shadow = mt_shadow_of(address);
+    return shadow ? mt_load(shadow) : MT_SHADOW_PLAIN;
+}
+
+MT_INLINE bool mt_in_one_leaf(uintptr_t first, uintptr_t last) {
+    return (first ^ last) >> MT_LEAF_BITS == 0;
+}
+
+/* Like mt_shadow_of, but it makes the leaf if necessary. Returns NULL if there is no memory for that. */
+uint8_t *mt_add_shadow(struct mt_thread_writer *writer, uintptr_t address);
+
+/* Returns the first granule that is not plain, among those that a range touches, or 0. */
+uintptr_t mt_next_marked(uintptr_t start, uintptr_t end);

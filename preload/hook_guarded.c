@@ -1,0 +1,116 @@
+#include "hook_guarded.h"
+
+#include <string.h>
+
+#include "guard_canary.h"
+#include "guard_heap.h"
+#include "guard_pages.h"
+#include "hook_clear.h"
+#include "life_exit.h"
+
+/* The frames of the guarded heap reach no deeper than this, unless it reports something. */
+enum { FRAME_BYTES = 512 };
+
+static struct mt_allocator real;
+static const struct mt_inspection unrecorded = {NULL, NULL, MT_NOTICE_FREE};
+
+/* Clears the stack below the caller, where a block's address could stay and hide a leak. Returns the block. */
+static __attribute__((noinline)) void *clear_frames(void *block) {
+    char frames[FRAME_BYTES];
+#pragma GCC unroll 32
+    for (size_t i = 0; i < sizeof frames; i += MT_CLEAR_UNIT)
+        __builtin_memset(frames + i, 0, MT_CLEAR_UNIT);
+    __asm__ volatile("" : : "r"(frames) : "memory");
+    return block;
+}
+
+static __attribute__((noinline)) void *allocate(const struct mt_inspection *call, size_t size, size_t alignment,
+                                                unsigned char fill) {
+    if (alignment > SIZE_MAX / 2)
+        return real.memalign(alignment, size);
+    alignment = alignment <= MT_GRANULE ? MT_GRANULE : 2UL << (63 - __builtin_clzl(alignment - 1));
+    void *block = call->writer ? mt_allocate_if_deserving(call, size, alignment) : NULL;
+    if (mt_unlikely(block))
+        return fill ? libc_memset(block, fill, size) : block;
+    if (mt_state.sampled)
+        return NULL;
+    bool is_fresh = false;
+    block = mt_allocate_with_canaries(call->writer, size, alignment, &is_fresh);
+    return !block || is_fresh ? block : mt_clear_between(block, 0, size, fill);
+}
+
+static __attribute__((noinline)) void release(const struct mt_inspection *call, void *start) {
+    struct mt_guarded_block block = mt_guarded_block_at((uintptr_t)start);
+    if (mt_likely(block.start && !block.is_freed))
+        mt_free_guarded_block(call, block);
+    else if (mt_may_be_unguarded((uintptr_t)start))
+        real.free(start);
+}
+
+static __attribute__((noinline)) void *resize(const struct mt_inspection *call, void *start, size_t size,
+                                              bool is_recorded) {
+    struct mt_guarded_block old = mt_guarded_block_at((uintptr_t)start);
+    if (mt_unlikely(start && (!old.start || old.is_freed)))
+        return mt_may_be_unguarded((uintptr_t)start) ? real.realloc(start, size) : NULL;
+    void *block = old.start && !mt_is_paged(old.start) ? mt_grow_with_canaries(call, old, size) : NULL;
+    if (block)
+        return mt_clear_between(block, old.size, size, mt_state.fill);
+    /* As in libc, a block that is resized to nothing is freed. */
+    if (size || !start) {
+        block = allocate(is_recorded ? call : &unrecorded, size, 0, mt_state.fill);
+        block = !block && mt_state.sampled ? real.malloc(size) : block;
+        if (!block || !start)
+            return block;
+        memcpy(block, start, size < old.size ? size : old.size);
+    }
+    mt_free_guarded_block(call, old);
+    return block;
+}
+
+void *mt_guarded_malloc(const struct mt_inspection *call, size_t size, size_t alignment, bool is_zeroed) {
+    return clear_frames(allocate(call, size, alignment, is_zeroed ? 0 : mt_state.fill));
+}
+
+void *mt_guarded_realloc(const struct mt_inspection *call, void *block, size_t size, bool is_recorded) {
+    return clear_frames(resize(call, block, size, is_recorded));
+}
+
+void mt_guarded_free(const struct mt_inspection *call, void *block) {
+    release(call, block);
+    clear_frames(NULL);
+}
+
+/* ---- For the calls that pass the hooks by: those of a sampled run, and all once tracking has ended ---- */
+
+MT_INLINE bool is_libcs(const void *block) {
+    return mt_state.sampled && !mt_is_paged((uintptr_t)block);
+}
+
+static void free_any(void *block) {
+    if (is_libcs(block))
+        real.free(block);
+    else if (block)
+        mt_guarded_free(&unrecorded, block);
+}
+
+static void *realloc_any(void *block, size_t size) {
+    return is_libcs(block) ? real.realloc(block, size) : mt_guarded_realloc(&unrecorded, block, size, false);
+}
+
+/* A guarded block has no bytes to spare. */
+static size_t usable_size_of_any(void *start) {
+    struct mt_guarded_block block = mt_guarded_block_at((uintptr_t)start);
+    if (block.start)
+        return block.is_freed ? 0 : block.size;
+    return mt_may_be_unguarded((uintptr_t)start) ? real.malloc_usable_size(start) : 0;
+}
+
+void mt_guard_heap(void) {
+    if (!mt_start_guards())
+        return;
+    real = mt_next;
+    mt_next.free = free_any;
+    mt_next.realloc = realloc_any;
+    mt_next.malloc_usable_size = usable_size_of_any;
+    mt_before_last_scan = mt_check_guards;
+}
