@@ -19,7 +19,7 @@ var crashSignals = []syscall.Signal{
 // markDeathTests sets DeathTest in the children that may have been meant to die. It sets MeantToDie in those that
 // surely were, removes their blocks and excuses their defects: such a death is the test's result.
 func markDeathTests(run *model.Run) {
-	sure := make(map[int]bool)
+	sure, likely := make(map[int]bool), make(map[int]bool)
 	starters, succeeded := run.Starters(), len(run.FailedCommands()) == 0
 	for i := range run.Processes {
 		child := &run.Processes[i]
@@ -33,10 +33,13 @@ func markDeathTests(run *model.Run) {
 		child.MeantToDie = isGoogleTests(child, starter)
 		sure[child.ID] = child.MeantToDie
 		child.DeathTest = child.MeantToDie || crashed && (succeeded || starter.Exe == child.Exe)
+		likely[child.ID] = child.DeathTest
 	}
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool { return sure[leak.Process] })
 	for i := range run.Defects {
-		if defect := &run.Defects[i]; sure[defect.Process] {
+		// The crash itself is what any death test expects, but a misuse that led to it may still be a surprise.
+		defect := &run.Defects[i]
+		if sure[defect.Process] || likely[defect.Process] && defect.Kind == model.WildAccess {
 			defect.SuppressedBy = model.InDeathTest
 		}
 	}

@@ -168,3 +168,31 @@ func TestDocsHoldTheTable(t *testing.T) {
 		t.Fatalf("docs/options.md must hold this table:\n%s", table)
 	}
 }
+
+func TestTheWordsOfChecksAddToTheKinds(t *testing.T) {
+	lost := []model.Kind{model.Definite, model.Indirect}
+	for _, tc := range []struct {
+		variables environment
+		kinds     []model.Kind
+		checks    []model.Check
+		guards    bool
+	}{
+		{environment{"MEMTRACK_FAIL_ON": "all"}, model.Kinds(), nil, false},
+		{environment{"MEMTRACK_FAIL_ON": "Thread, bad-free"}, lost, []model.Check{model.CheckFrees, model.CheckThreads}, false},
+		{environment{"MEMTRACK_FAIL_ON": "none,bad-access"}, []model.Kind{}, []model.Check{model.CheckAccesses}, true},
+		{environment{"MEMTRACK_SHOW": "bad-access"}, lost, nil, true},
+		{environment{"MEMTRACK_STRICT": "1"}, lost, model.Checks(), true},
+		{environment{"MEMTRACK_STRICT": "1", "MEMTRACK_SAMPLE": "64K"}, nil, model.Checks(), true},
+	} {
+		o, err := tc.variables.load()
+		require.NoError(t, err)
+		assert.Equal(t, tc.kinds, o.FailKinds(), tc.variables)
+		assert.Equal(t, tc.checks, o.FailChecks(), tc.variables)
+		assert.Equal(t, tc.guards, o.Guards(), tc.variables)
+		assert.Nil(t, o.Show, tc.variables)
+	}
+	_, err := environment{"MEMTRACK_FAIL_ON": "double-free"}.load()
+	assert.ErrorContains(t, err, "bad-free, bad-access")
+	_, err = environment{"MEMTRACK_SHOW": "growth"}.load()
+	assert.ErrorContains(t, err, `"growth" is not`)
+}

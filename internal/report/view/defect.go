@@ -148,7 +148,7 @@ func DefectRemedy(d *model.Defect) string {
 	}
 	switch {
 	case len(d.Site()) == 0:
-		return strings.TrimSuffix(strings.ToLower(d.Class().Rule.Explanation), ".")
+		return "run the program under a debugger, since no stack was recorded"
 	case d.Kind == model.DoubleFree && freed != "" && freed != here:
 		return "free the block at " + freed + " or at " + here + ", and not at both"
 	case d.Kind == model.DoubleFree:
