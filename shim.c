@@ -19,15 +19,11 @@ MT_EXPORT void *malloc(size_t size) {
     return mt_skips(size) ? mt_next.malloc(size) : mt_malloc(size);
 }
 
-MT_INLINE void release(void *block, const void *caller) {
-    if (mt_skips_free(block, caller))
+MT_EXPORT void free(void *block) {
+    if (mt_skips_free(block, MT_CALLER))
         mt_next.free(block);
     else
         mt_free(block);
-}
-
-MT_EXPORT void free(void *block) {
-    release(block, MT_CALLER);
 }
 
 MT_INLINE void *allocate_zeroed(size_t count, size_t size) {
@@ -104,13 +100,15 @@ MT_EXPORT size_t malloc_usable_size(void *block) {
     }
 MT_NEW_OPERATORS(DEFINE_NEW)
 
-#define DEFINE_DELETE(name, parameters, arguments)                                                                     \
+#define DEFINE_DELETE(name, releaser, family, sized, parameters, arguments)                                            \
     MT_EXPORT void name parameters {                                                                                   \
         void(*next) parameters = mt_forwarding(MT_OPERATOR##name);                                                     \
         if (mt_unlikely(next))                                                                                         \
             next arguments;                                                                                            \
+        else if (mt_skips_free(block, MT_CALLER))                                                                      \
+            mt_next.free(block);                                                                                       \
         else                                                                                                           \
-            release(block, MT_CALLER);                                                                                 \
+            mt_delete(block, mt_release_word(MT_RELEASER_##releaser, MT_FAMILY_##family) | (sized));                   \
     }
 MT_DELETE_OPERATORS(DEFINE_DELETE)
 

@@ -50,6 +50,8 @@ struct release {
     enum mt_record type;
     enum via via;
     void *block;
+    /* The release word, without a stack. */
+    uint64_t word;
     bool is_plain;
 };
 
@@ -224,20 +226,28 @@ static MT_COLD void notice_unload(struct mt_thread_writer *writer, const void *b
     mt_write_value(&writer->ring, MT_RECORD_UNLOAD, range.start);
 }
 
-static __attribute__((noinline)) bool release_slowly(struct mt_thread_writer *writer, void *block, enum mt_record type,
-                                                     uintptr_t caller) {
-    if (type == MT_RECORD_FREE && mt_unlikely(mt_within(mt_state.noticed_callers, caller))) {
-        mt_trap_if_watched(MT_TRAP_RELEASING, mt_disguise(block));
-        if (mt_within(mt_layout.loader, caller))
-            notice_unload(writer, block);
+/* Takes the block as mt_disguise returns it, since the stack may be walked. */
+static __attribute__((noinline)) bool release_slowly(struct mt_thread_writer *writer, void *disguised,
+                                                     enum mt_record type, uint64_t word,
+                                                     const struct mt_frame_link *hook) {
+    if (type == MT_RECORD_FREE && mt_unlikely(mt_within(mt_state.noticed_callers, hook->return_address))) {
+        mt_trap_if_watched(MT_TRAP_RELEASING, disguised);
+        if (mt_within(mt_layout.loader, hook->return_address))
+            notice_unload(writer, mt_disguise(disguised));
     }
-    return mt_record_release(writer, block, type, caller);
+    mt_note_case(writer);
+    return mt_record_release(writer, disguised, type, word, hook);
 }
 
 /* Returns whether the block's end was recorded. */
 MT_INLINE bool mt_release(struct mt_thread_writer *writer, struct release request) {
-    bool recorded = mt_end_young_block_quickly(writer, request.block, request.type, request.is_plain) ||
-                    release_slowly(writer, request.block, request.type, request.hook->return_address);
+    bool recorded =
+        mt_end_young_block_quickly(writer, request.block, request.type, request.word, request.hook, request.is_plain);
+    if (mt_unlikely(!recorded)) {
+        void *disguised = mt_disguise(request.block);
+        recorded = release_slowly(writer, disguised, request.type, request.word, request.hook);
+        request.block = mt_disguise(disguised);
+    }
     if (request.via == VIA_FREE && !request.is_plain && mt_unlikely(mt_has_guards)) {
         mt_guarded_free(&(struct mt_inspection){writer, request.hook, MT_NOTICE_FREE}, request.block);
         return recorded;
@@ -307,7 +317,10 @@ MT_INLINE void *resize(struct mt_thread_writer *writer, struct allocation reques
      * word while it waits for a moment at which no thread is in that state. */
     if (mt_unlikely(mt_load(&mt_state.process->holds_reallocs)))
         mt_futex_wait(&mt_state.process->holds_reallocs, 1, MAX_HOLD_MS);
-    struct release old = {request.hook, MT_RECORD_REALLOC_FREE, VIA_NOTHING, request.block, request.is_plain};
+    uint64_t word =
+        mt_release_word(request.function == MT_FUNCTION_REALLOCARRAY ? MT_RELEASER_REALLOCARRAY : MT_RELEASER_REALLOC,
+                        request.via == VIA_REALLOC ? MT_FAMILY_MALLOC : MT_FAMILY_ANY);
+    struct release old = {request.hook, MT_RECORD_REALLOC_FREE, VIA_NOTHING, request.block, word, request.is_plain};
     bool released = request.block && mt_release(writer, old);
     void *block = mt_allocate(writer, request);
     /* No block means failure, except from a realloc to size 0, which frees the old one. */
@@ -362,8 +375,14 @@ void *mt_realloc(void *block, size_t size, enum mt_function function) {
 }
 
 void mt_free(void *block) {
+    uint64_t word = mt_release_word(MT_RELEASER_FREE, MT_FAMILY_MALLOC);
     if (block)
-        handle_release((struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_FREE, .block = block});
+        handle_release((struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_FREE, block, .word = word});
+}
+
+void mt_delete(void *block, uint64_t word) {
+    if (block)
+        handle_release((struct release){MT_THIS_FRAME, MT_RECORD_FREE, VIA_FREE, block, .word = word});
 }
 
 /* Passes a failed operator new on to the C++ runtime. That calls the new-handler or throws, so no writer may be held.
@@ -400,6 +419,6 @@ void *mt_record_resize(const struct mt_frame_link *hook, void *block, size_t siz
         (struct allocation){hook, function, VIA_RESIZER, .size = size, .block = block, .resizer = resizer});
 }
 
-void mt_record_free(const struct mt_frame_link *hook, void *block) {
-    handle_release((struct release){hook, MT_RECORD_FREE, VIA_NOTHING, .block = block});
+void mt_record_free(const struct mt_frame_link *hook, void *block, uint64_t word) {
+    handle_release((struct release){hook, MT_RECORD_FREE, VIA_NOTHING, block, .word = word});
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "libc_next.h"
+#include "record_release.h"
 #include "record_sampled.h"
 #include "record_writer.h"
 
@@ -30,6 +31,8 @@ int mt_posix_memalign(void **result, size_t alignment, size_t size);
 /* For every operator new. The alignment is 0 in the forms that have none. */
 void *mt_new(size_t size, size_t alignment, enum mt_function function);
 void mt_free(void *block);
+/* For every operator delete, with its release word. */
+void mt_delete(void *block, uint64_t word);
 
 /* ---- For hooks that call an allocator themselves. Each stack starts at the caller of the frame `hook`. ---- */
 
@@ -38,8 +41,8 @@ void *mt_clear_new_bytes(void *block, size_t offset, size_t size);
 
 /* Call this after the allocator has returned the block. */
 void mt_record_new_block(const struct mt_frame_link *hook, void *disguised, size_t size, enum mt_function function);
-/* Call this before the allocator frees the block. */
-void mt_record_free(const struct mt_frame_link *hook, void *block);
+/* Call this before the allocator frees the block, with the call's release word. */
+void mt_record_free(const struct mt_frame_link *hook, void *block, uint64_t word);
 
 struct mt_resizer {
     /* Calls the allocator, and returns the new block or NULL. It must not throw. */

@@ -5,7 +5,7 @@
 
 #include "libc_next.h"
 #include "libc_rebind.h"
-#include "record_writer.h"
+#include "record_event.h"
 
 #define NAME(name, ...) #name,
 static const char *const names[MT_OPERATORS] = {MT_NEW_OPERATORS(NAME) MT_DELETE_OPERATORS(NAME)};
@@ -58,8 +58,18 @@ static bool has_own_operator(const struct link_map *module) {
     return false;
 }
 
+/* The collector must know every module that may call other operators than ours, before it calls a free mismatched. */
+static void note_opened_module(const struct link_map *module) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    mt_write_path_event(writer, MT_EVENT_OPENED_MODULE, module->l_name);
+    mt_leave(writer);
+}
+
 /* If a module of the start has the operators, a plugin's own would lose to those in any case. */
 void mt_yield_operators(const struct link_map *module) {
+    note_opened_module(module);
     if (!has_own_operator(module) || mt_find_initial(mt_executable(), names[0]).module)
         return;
     struct mt_rebinding list[MT_OPERATORS];

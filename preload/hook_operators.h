@@ -17,20 +17,24 @@
     X(_ZnamSt11align_val_tRKSt9nothrow_t, MT_FUNCTION_NEW_ARRAY_ALIGNED_NOTHROW, align,                                \
       (size_t size, size_t align, void *tag), (size, align, tag))
 
-/* X(mangled name, parameters, arguments). */
+/* X(mangled name, releaser, family, what the release word says of the size, parameters, arguments). */
 #define MT_DELETE_OPERATORS(X)                                                                                         \
-    X(_ZdlPv, (void *block), (block))                                                                                  \
-    X(_ZdaPv, (void *block), (block))                                                                                  \
-    X(_ZdlPvm, (void *block, size_t size), (block, size))                                                              \
-    X(_ZdaPvm, (void *block, size_t size), (block, size))                                                              \
-    X(_ZdlPvRKSt9nothrow_t, (void *block, void *tag), (block, tag))                                                    \
-    X(_ZdaPvRKSt9nothrow_t, (void *block, void *tag), (block, tag))                                                    \
-    X(_ZdlPvSt11align_val_t, (void *block, size_t align), (block, align))                                              \
-    X(_ZdaPvSt11align_val_t, (void *block, size_t align), (block, align))                                              \
-    X(_ZdlPvmSt11align_val_t, (void *block, size_t size, size_t align), (block, size, align))                          \
-    X(_ZdaPvmSt11align_val_t, (void *block, size_t size, size_t align), (block, size, align))                          \
-    X(_ZdlPvSt11align_val_tRKSt9nothrow_t, (void *block, size_t align, void *tag), (block, align, tag))                \
-    X(_ZdaPvSt11align_val_tRKSt9nothrow_t, (void *block, size_t align, void *tag), (block, align, tag))
+    X(_ZdlPv, DELETE, NEW, 0, (void *block), (block))                                                                  \
+    X(_ZdaPv, DELETE_ARRAY, NEW_ARRAY, 0, (void *block), (block))                                                      \
+    X(_ZdlPvm, DELETE_SIZED, NEW, mt_sized(size), (void *block, size_t size), (block, size))                           \
+    X(_ZdaPvm, DELETE_ARRAY_SIZED, NEW_ARRAY, mt_sized(size), (void *block, size_t size), (block, size))               \
+    X(_ZdlPvRKSt9nothrow_t, DELETE_NOTHROW, NEW, 0, (void *block, void *tag), (block, tag))                            \
+    X(_ZdaPvRKSt9nothrow_t, DELETE_ARRAY_NOTHROW, NEW_ARRAY, 0, (void *block, void *tag), (block, tag))                \
+    X(_ZdlPvSt11align_val_t, DELETE_ALIGNED, NEW, 0, (void *block, size_t align), (block, align))                      \
+    X(_ZdaPvSt11align_val_t, DELETE_ARRAY_ALIGNED, NEW_ARRAY, 0, (void *block, size_t align), (block, align))          \
+    X(_ZdlPvmSt11align_val_t, DELETE_SIZED_ALIGNED, NEW, mt_sized(size), (void *block, size_t size, size_t align),     \
+      (block, size, align))                                                                                            \
+    X(_ZdaPvmSt11align_val_t, DELETE_ARRAY_SIZED_ALIGNED, NEW_ARRAY, mt_sized(size),                                   \
+      (void *block, size_t size, size_t align), (block, size, align))                                                  \
+    X(_ZdlPvSt11align_val_tRKSt9nothrow_t, DELETE_ALIGNED_NOTHROW, NEW, 0, (void *block, size_t align, void *tag),     \
+      (block, align, tag))                                                                                             \
+    X(_ZdaPvSt11align_val_tRKSt9nothrow_t, DELETE_ARRAY_ALIGNED_NOTHROW, NEW_ARRAY, 0,                                 \
+      (void *block, size_t align, void *tag), (block, align, tag))
 
 #define MT_OPERATOR_INDEX(name, ...) MT_OPERATOR##name,
 enum mt_operator { MT_NEW_OPERATORS(MT_OPERATOR_INDEX) MT_DELETE_OPERATORS(MT_OPERATOR_INDEX) MT_OPERATORS };

@@ -154,6 +154,14 @@ MT_INLINE void stretch(struct call *call, const struct mt_frame_link *hook) {
     mt_record_resize(hook, old_block(call), call->returned, call->binding->signature->function, &resizer);
 }
 
+/* Only C's sized frees are checked. An allocator's own functions take blocks of any family, and a range of sizes. */
+MT_INLINE uint64_t release_word(const struct binding *binding, size_t size) {
+    if (binding->size_at == NO_ARGUMENT)
+        return mt_release_word(MT_RELEASER_FREE, MT_FAMILY_ANY);
+    enum mt_releaser releaser = binding->size_at == 1 ? MT_RELEASER_FREE_SIZED : MT_RELEASER_FREE_ALIGNED_SIZED;
+    return mt_release_word(releaser, MT_FAMILY_MALLOC) | mt_sized(size);
+}
+
 /* Tells whether a call only does the work of an outer one, which another hook records. An allocator's functions call
  * each other, and after a tail call the caller seems to be this library. */
 MT_INLINE bool is_inner(const struct binding *binding, uintptr_t caller) {
@@ -174,7 +182,7 @@ MT_INLINE void act(struct call *call, const struct mt_frame_link *hook) {
         return stretch(call, hook);
     case MT_FREES:
         if (old_block(call) && !mt_skips_free(old_block(call), (const void *)hook->return_address))
-            mt_record_free(hook, old_block(call));
+            mt_record_free(hook, old_block(call), release_word(call->binding, size_of(call)));
         break;
     case MT_DESTROYS:
         if (mt_is_tracking()) {
@@ -231,7 +239,7 @@ static uintptr_t allocate_plainly(uintptr_t size, uintptr_t b, uintptr_t c, cons
 static __attribute__((noinline)) uintptr_t record_free(uintptr_t block, uintptr_t b, uintptr_t c,
                                                        const struct binding *binding) {
     if (block && !is_inner(binding, (uintptr_t)MT_CALLER))
-        mt_record_free(MT_THIS_FRAME, (void *)block);
+        mt_record_free(MT_THIS_FRAME, (void *)block, release_word(binding, binding->size_at == 1 ? b : c));
     return run_plain(block, b, c, binding);
 }
 

@@ -1,7 +1,9 @@
 #include "record_alloc.h"
 
 #include "libc_next.h"
+#include "record_event.h"
 #include "record_loops.h"
+#include "wire_modules.h"
 
 /* Returns the thread's sampler, or NULL. A nested hook may have interrupted the allocator and so must not call it; it
  * shares the outermost writer's sampler. */
@@ -76,27 +78,74 @@ void *mt_record_allocation(struct mt_thread_writer *writer, struct mt_stack *sta
     return block;
 }
 
-/* The thread's count of allocations goes first. From it the collector tells whether the block was temporary. */
-static bool record_sampled_release(struct mt_thread_writer *writer, void *block, enum mt_record type) {
-    if (!mt_is_sampled(block))
-        return false;
-    mt_send_thread(writer, mt_thread.allocations);
-    return mt_release_sampled(&writer->ring, block, type);
+/* Adds the number of the call's stack to a release word. Returns 0 if the stack was dropped. */
+MT_INLINE uint64_t with_stack(struct mt_thread_writer *writer, uint64_t word, const struct mt_frame_link *hook) {
+    const struct mt_stack *stack = mt_known_stack(&writer->unwinder, hook);
+    stack = mt_likely(stack) ? stack : mt_record_stack(writer, hook);
+    return mt_likely(stack) ? word | stack->number : 0;
 }
 
-bool mt_record_release(struct mt_thread_writer *writer, void *block, enum mt_record type, uintptr_t caller) {
-    if (!mt_is_still_closed(&writer->young) && mt_end_young_block(writer, mt_disguise(block), type))
+/* The thread's count of allocations goes first. From it the collector tells whether the block was temporary. Only
+ * guards have a use for the stack. */
+static bool record_sampled_release(struct mt_thread_writer *writer, void *disguised, enum mt_record type, uint64_t word,
+                                   const struct mt_frame_link *hook) {
+    if (!mt_is_sampled(mt_disguise(disguised)))
+        return false;
+    mt_send_thread(writer, mt_thread.allocations);
+    word = mt_state.config.checks & MT_CHECK_GUARDS ? with_stack(writer, word, hook) : 0;
+    return mt_release_sampled(&writer->ring, mt_disguise(disguised), type, word);
+}
+
+/* Tells the collector whose tombstone an address has, before the free that may be its second. */
+static MT_COLD void send_tombstone(struct mt_thread_writer *writer, void *disguised, uint64_t tombstone) {
+    struct mt_recent_free recent = *mt_recent_free(writer, ~(uintptr_t)disguised);
+    struct mt_module module;
+    bool is_known = (recent.key ^ tombstone) >> MT_CELL_ADDRESS_BITS == 0 &&
+                    mt_find_module(recent.caller - 1, &module) && mt_announce_module(&writer->ring, &module);
+    uint64_t words[] = {tombstone, mt_release_word(recent.key % (1 << MT_CELL_ADDRESS_BITS), MT_FAMILY_ANY),
+                        is_known ? recent.caller : 0};
+    mt_write_event(writer, NULL, MT_EVENT_BAD_FREE, ~(uintptr_t)disguised, words, mt_count(words));
+}
+
+static MT_COLD void send_mismatch(struct mt_thread_writer *writer, void *disguised, uint64_t cell, uint64_t word,
+                                  const struct mt_frame_link *hook) {
+    uint64_t words[] = {cell, with_stack(writer, word, hook), 0};
+    mt_write_event(writer, NULL, MT_EVENT_BAD_FREE, ~(uintptr_t)disguised, words, mt_count(words));
+}
+
+/* Ends a block if it is young. The events are sent from inside the table, so that their tickets are still valid. */
+static bool release_young(struct mt_thread_writer *writer, void *disguised, enum mt_record type, uint64_t word,
+                          const struct mt_frame_link *hook) {
+    uint64_t *cell = mt_enter_at_cell(writer, disguised), value = cell ? mt_load(cell) : 0;
+    if (mt_cell_has(value, ~(uintptr_t)disguised)) {
+        if (!mt_may_release(value, ~(uintptr_t)disguised, word))
+            send_mismatch(writer, disguised, value, word, hook);
+        mt_note_free(writer, ~(uintptr_t)disguised, value, word, hook);
+        if (mt_end_young_block(writer, cell, value, disguised, type))
+            return true;
+    } else if (value && mt_cell_has(value | MT_CELL_FAMILY_MASK, ~(uintptr_t)disguised)) {
+        /* From here on, the collector knows more of the address than the tombstone does. */
+        if (mt_cas(cell, &value, 0))
+            send_tombstone(writer, disguised, value);
+    }
+    mt_leave_table(writer);
+    return false;
+}
+
+bool mt_record_release(struct mt_thread_writer *writer, void *disguised, enum mt_record type, uint64_t word,
+                       const struct mt_frame_link *hook) {
+    if (!mt_is_still_closed(&writer->young) && release_young(writer, disguised, type, word, hook))
         return true;
     if (mt_state.sampled)
-        return record_sampled_release(writer, block, type);
+        return record_sampled_release(writer, disguised, type, word, hook);
+    word = with_stack(writer, word, hook);
     mt_end_stretch(&writer->stretch, &writer->ring);
     uint64_t *record = mt_reserve(&writer->ring, 3);
     if (mt_unlikely(!record))
         return false;
-    size_t words = 2 + (caller != writer->last_caller);
-    writer->last_caller = record[2] = caller;
-    mt_publish_sequenced(&writer->ring, record, type, words, (uintptr_t)block,
-                         mt_take_sequence(&writer->ring.sequencer, true));
+    record[2] = word;
+    uint64_t sequence = mt_take_sequence(&writer->ring.sequencer, true);
+    mt_publish_sequenced(&writer->ring, record, type, 3, (uintptr_t)mt_disguise(disguised), sequence);
     return true;
 }
 

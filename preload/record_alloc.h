@@ -32,8 +32,10 @@ MT_INLINE bool mt_matches_wanted(const struct mt_wanted *wanted, const struct mt
 void *mt_record_allocation(struct mt_thread_writer *writer, struct mt_stack *stack, void *disguised, size_t size,
                            enum mt_function function);
 
-/* Records the end of a block, as MT_RECORD_FREE or MT_RECORD_REALLOC_FREE would. Returns false if it did not. */
-bool mt_record_release(struct mt_thread_writer *writer, void *block, enum mt_record type, uintptr_t caller);
+/* Records the end of a block, as MT_RECORD_FREE or MT_RECORD_REALLOC_FREE would. The block is given as
+ * mt_disguise returns it, and the release word has no stack yet. Returns false if nothing was recorded. */
+bool mt_record_release(struct mt_thread_writer *writer, void *disguised, enum mt_record type, uint64_t word,
+                       const struct mt_frame_link *hook);
 
 /* Follows the release of a block by a realloc that then returned no block. If it failed, the old one is still live. */
 void mt_settle_realloc(struct mt_thread_writer *writer, void *old, bool failed);

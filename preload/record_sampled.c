@@ -112,11 +112,11 @@ bool mt_is_sampled(const void *block) {
     return mt_load(mt_filter_cell(block)) && find(block, ~(uintptr_t)block);
 }
 
-bool mt_release_sampled(struct mt_ring_writer *ring, const void *block, enum mt_record type) {
+bool mt_release_sampled(struct mt_ring_writer *ring, const void *block, enum mt_record type, uint64_t word) {
     uintptr_t entry = ~(uintptr_t)block, *place = find(block, entry);
     if (!place)
         return false;
-    bool written = mt_write_value(ring, type, (uintptr_t)block);
+    bool written = mt_write_words(ring, type, (uintptr_t)block, word, 0);
     if (!written)
         count_pending(1);
     mt_store(place, written ? 0 : entry - LIVE);

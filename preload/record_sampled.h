@@ -20,8 +20,8 @@ bool mt_add_sampled(const void *block);
 bool mt_is_sampled(const void *block);
 /* Removes a block without writing a record. The caller writes its own. */
 void mt_forget_sampled(const void *block);
-/* Removes a block, and writes a record of the given type. If the ring is full, it returns false and keeps the free as
- * pending. Dropping it would leave the collector with a block that is not live. */
-bool mt_release_sampled(struct mt_ring_writer *ring, const void *block, enum mt_record type);
+/* Removes a block, and writes a record with the given type and release word. If the ring is full, it returns false and
+ * keeps the free as pending. Dropping it would leave the collector with a block that is not live. */
+bool mt_release_sampled(struct mt_ring_writer *ring, const void *block, enum mt_record type, uint64_t word);
 /* Writes as many pending frees as there is room for. Returns whether that was all of them. */
 bool mt_flush_pending_frees(struct mt_ring_writer *ring);

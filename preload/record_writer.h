@@ -32,6 +32,14 @@ struct mt_young_writer {
     uint32_t sparse_misses;
 };
 
+/* The call that has left a tombstone in the young table. */
+struct mt_recent_free {
+    /* The tombstone, with the call's releaser in place of its address. */
+    uint64_t key;
+    uintptr_t caller;
+};
+enum { MT_RECENT_FREES = 64 };
+
 /* The latest mark of a loop; see record_loops.h. */
 struct mt_kept_mark {
     bool is_kept;
@@ -56,8 +64,7 @@ struct mt_thread_writer {
     bool traps;
     /* Every hook uses the fields above, and the first words of this one. */
     struct mt_stretch stretch;
-    /* The caller of the last free that was recorded. */
-    uintptr_t last_caller;
+    struct mt_recent_free recent_frees[MT_RECENT_FREES];
     /* The thread that owns the writer. Once it has ended, another may take the writer over. */
     int tid;
     struct mt_thread_writer *nested;

@@ -102,30 +102,23 @@ static bool take_ticket(struct mt_thread_writer *writer, struct mt_stack *stack,
     record[4] = writer->allocations;
     mt_publish_sequenced(&writer->ring, record, MT_RECORD_TICKET, 5, ticket, mt_run_sequence(&writer->ring.sequencer));
     young->next_ticket++;
-    stack->ticket = (young->stamp + function) << MT_TICKET_BITS | ticket;
+    stack->ticket = ((young->stamp + function) << MT_TICKET_BITS | ticket) << MT_FAMILY_BITS | mt_family_of(function);
     return true;
 }
 
-/* Ends the block in a cell, and leaves the table. Returns false if tracking has ended. */
-static bool end_block(struct mt_thread_writer *writer, uint64_t *cell, uint64_t value, void *disguised,
-                      enum mt_record type) {
+bool mt_end_young_block(struct mt_thread_writer *writer, uint64_t *cell, uint64_t value, void *disguised,
+                        enum mt_record type) {
     if (!mt_prepare_tally(&writer->stretch, &writer->ring, -(int64_t)(value >> MT_CELL_SIZE_SHIFT)))
         return false;
     mt_empty_cell(writer, cell, value, mt_disguise(disguised), type);
     return true;
 }
 
-bool mt_end_young_block(struct mt_thread_writer *writer, void *disguised, enum mt_record type) {
-    while (mt_follow_young_table(writer)) {
-        if (!mt_enter_table(writer))
-            continue;
-        uint64_t *cell = mt_find_cell(&writer->young.map, disguised, false), value = cell ? mt_load(cell) : 0;
-        if (mt_cell_has(value, ~(uintptr_t)disguised) && end_block(writer, cell, value, disguised, type))
-            return true;
-        mt_leave_table(writer);
-        break;
-    }
-    return false;
+uint64_t *mt_enter_at_cell(struct mt_thread_writer *writer, const void *disguised) {
+    while (mt_follow_young_table(writer))
+        if (mt_enter_table(writer))
+            return mt_find_cell(&writer->young.map, disguised, false);
+    return NULL;
 }
 
 /* The ticket is sent before the table is entered, so the collector knows the ticket of every cell that it can see. */
@@ -141,9 +134,10 @@ uint64_t *mt_prepare_cell(struct mt_thread_writer *writer, struct mt_stack *stac
         bool adds = fits && (size < MIN_SPARSE_BYTES || ++young->sparse_misses % SPARSE_MISSES_PER_PAGE == 0);
         uint64_t *cell = mt_find_cell(&young->map, disguised, adds), value = cell ? mt_load(cell) : 0;
         /* The free of an earlier block at this address was never seen. */
-        if (mt_cell_has(value, ~(uintptr_t)disguised) && end_block(writer, cell, value, disguised, MT_RECORD_FREE))
+        if (mt_cell_has(value, ~(uintptr_t)disguised) &&
+            mt_end_young_block(writer, cell, value, disguised, MT_RECORD_FREE))
             continue;
-        if (fits && cell && !value && mt_prepare_tally(&writer->stretch, &writer->ring, (int64_t)size))
+        if (fits && cell && mt_is_empty(value) && mt_prepare_tally(&writer->stretch, &writer->ring, (int64_t)size))
             return cell;
         mt_leave_table(writer);
         break;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "libc_next.h"
+#include "record_release.h"
 #include "record_writer.h"
 
 /* In place of a ticket, this keeps a stack's blocks from being young. */
@@ -49,16 +50,23 @@ MT_INLINE bool mt_fits_cell(const struct mt_young_writer *young, size_t size, bo
     return size <= UINT64_MAX >> MT_CELL_SIZE_SHIFT && (is_plain || size >= young->map.min_size) && !mt_thread.disabled;
 }
 
-/* A stack's ticket is kept below the function and the stamp for which it was taken. */
+/* A stack keeps its ticket and family as a cell does, below the function and the stamp for which they were taken. */
+enum { MT_TICKET_AND_FAMILY_BITS = MT_TICKET_BITS + MT_FAMILY_BITS };
+
 MT_INLINE bool mt_has_ticket(const struct mt_young_writer *young, const struct mt_stack *stack,
                              enum mt_function function) {
-    return stack->ticket >> MT_TICKET_BITS == young->stamp + function;
+    return stack->ticket >> MT_TICKET_AND_FAMILY_BITS == young->stamp + function;
+}
+
+MT_INLINE bool mt_is_empty(uint64_t value) {
+    return !(value & MT_CELL_FAMILY_MASK);
 }
 
 /* Puts a block in an empty cell, leaves the table, and returns the block. There must be room for the tally. */
 MT_INLINE void *mt_fill_cell(struct mt_thread_writer *writer, uint64_t *cell, const struct mt_stack *stack, void *block,
                              size_t size) {
-    uint64_t value = size << MT_CELL_SIZE_SHIFT | stack->ticket % (1 << MT_TICKET_BITS) << MT_CELL_TICKET_SHIFT |
+    uint64_t value = size << MT_CELL_SIZE_SHIFT |
+                     stack->ticket % (1 << MT_TICKET_AND_FAMILY_BITS) << MT_CELL_FAMILY_SHIFT |
                      writer->allocations % (1 << MT_CELL_ORDINAL_BITS) << MT_CELL_ADDRESS_BITS |
                      (uintptr_t)block % (1 << MT_CELL_ADDRESS_BITS);
     writer->young.newest = value;
@@ -79,7 +87,7 @@ MT_INLINE uint64_t *mt_ready_cell(struct mt_thread_writer *writer, const struct 
                     mt_likely(mt_fits_cell(young, size, is_plain)) &&
                     mt_likely(mt_has_room_in_stretch(&writer->ring)) && mt_likely(mt_enter_table(writer)) &&
                     mt_likely(mt_find_cell_quickly(&young->map, (uintptr_t)block, &cell, is_plain)) &&
-                    mt_likely(!*cell) && mt_likely(mt_run_lasts(&writer->ring.sequencer, (int64_t)size));
+                    mt_likely(mt_is_empty(*cell)) && mt_likely(mt_run_lasts(&writer->ring.sequencer, (int64_t)size));
     return mt_likely(is_ready) ? cell : NULL;
 }
 
@@ -98,7 +106,29 @@ uint64_t *mt_prepare_cell(struct mt_thread_writer *writer, struct mt_stack *stac
                           enum mt_function function);
 
 MT_INLINE bool mt_cell_has(uint64_t value, uintptr_t address) {
-    return value && (value ^ address) % (1 << MT_CELL_ADDRESS_BITS) == 0;
+    return !mt_is_empty(value) && (value ^ address) % (1 << MT_CELL_ADDRESS_BITS) == 0;
+}
+
+/* Tells whether a cell has the block at an address, and whether the call with a release word matches that block. */
+MT_INLINE bool mt_may_release(uint64_t value, uintptr_t address, uint64_t word) {
+    enum mt_family family = mt_family_in(word);
+    if ((value ^ address) % (1 << MT_CELL_ADDRESS_BITS))
+        return false;
+    if (mt_unlikely((value & MT_CELL_FAMILY_MASK) != family << MT_CELL_FAMILY_SHIFT) || family == MT_FAMILY_ANY)
+        return family == MT_FAMILY_ANY && !mt_is_empty(value);
+    return !(word & MT_RELEASE_IS_SIZED) || word >> MT_RELEASE_SIZE_SHIFT == value >> MT_CELL_SIZE_SHIFT;
+}
+
+MT_INLINE struct mt_recent_free *mt_recent_free(struct mt_thread_writer *writer, uintptr_t address) {
+    return &writer->recent_frees[address / sizeof(struct mt_recent_free) % MT_RECENT_FREES];
+}
+
+/* Remembers who frees the block in a cell, in case it is soon freed again. A whole stack would cost too much. */
+MT_INLINE void mt_note_free(struct mt_thread_writer *writer, uintptr_t address, uint64_t value, uint64_t word,
+                            const struct mt_frame_link *hook) {
+    uint64_t releaser = (word >> MT_FUNCTION_SHIFT) % (1 << MT_FUNCTION_BITS);
+    uint64_t key = (value & ~(uint64_t)(MT_CELL_FAMILY_MASK + (1 << MT_CELL_ADDRESS_BITS) - 1)) | releaser;
+    *mt_recent_free(writer, address) = (struct mt_recent_free){key, hook->return_address};
 }
 
 MT_INLINE uint64_t mt_free_tally(const struct mt_young_writer *young, uint64_t value) {
@@ -112,30 +142,35 @@ MT_INLINE void mt_empty_cell(struct mt_thread_writer *writer, uint64_t *cell, ui
         mt_store(&writer->ring.control->is_resizing, true);
         writer->young.resized = value;
     }
-    mt_store(cell, 0);
+    mt_store(cell, value & ~(uint64_t)MT_CELL_FAMILY_MASK);
     mt_tally_free(&writer->ring, mt_free_tally(&writer->young, value), value >> MT_CELL_SIZE_SHIFT);
     if (mt_unlikely(!mt_is_still_open(&writer->young)))
         mt_send_cell(writer, block, 0);
     mt_leave_table(writer);
 }
 
-/* Ends a young block if nothing else has to be done first. Otherwise mt_end_young_block must follow. */
+/* Ends a young block if nothing else has to be done first. Otherwise mt_record_release must follow. */
 MT_INLINE bool mt_end_young_block_quickly(struct mt_thread_writer *writer, void *block, enum mt_record type,
-                                          bool is_plain) {
+                                          uint64_t word, const struct mt_frame_link *hook, bool is_plain) {
     uint64_t *cell;
     if (mt_unlikely(!mt_has_room_in_stretch(&writer->ring)) || mt_unlikely(!mt_enter_table(writer)) ||
         mt_unlikely(!mt_find_cell_quickly(&writer->young.map, (uintptr_t)block, &cell, is_plain)))
         return false;
     uint64_t value = *cell;
-    if (mt_unlikely(!mt_cell_has(value, (uintptr_t)block)) ||
+    if (mt_unlikely(!mt_may_release(value, (uintptr_t)block, word)) ||
         mt_unlikely(!mt_run_lasts(&writer->ring.sequencer, -(int64_t)(value >> MT_CELL_SIZE_SHIFT))))
         return false;
+    mt_note_free(writer, (uintptr_t)block, value, word, hook);
     mt_empty_cell(writer, cell, value, block, type);
     return true;
 }
 
-/* Ends a block if it is young. If it returns false, the block needs a record. */
-bool mt_end_young_block(struct mt_thread_writer *writer, void *disguised, enum mt_record type);
+/* Enters the table if it is open, and returns an address's cell or NULL. mt_leave_table must follow. */
+uint64_t *mt_enter_at_cell(struct mt_thread_writer *writer, const void *disguised);
+
+/* Ends the block in a cell, which has this value, and leaves the table. Returns false if tracking has ended. */
+bool mt_end_young_block(struct mt_thread_writer *writer, uint64_t *cell, uint64_t value, void *disguised,
+                        enum mt_record type);
 
 /* The first is for when the thread's later blocks are in another context, such as a loop. The second is for when they
  * are also in another account. */

@@ -5,10 +5,11 @@
 #include "records.h"
 
 enum mt_event {
-    MT_EVENT_POOL_MODULE, /* 0; as text, the path of a module that may have an allocator of its own. */
-    MT_EVENT_BAD_ACCESS,  /* See guards.h. */
-    MT_EVENT_CRASH,       /* 0; the last fault's access word, address and instruction; the registers at the death. */
-    MT_EVENT_BAD_FREE,
+    MT_EVENT_POOL_MODULE,   /* 0; as text, the path of a module that may have an allocator of its own. */
+    MT_EVENT_BAD_ACCESS,    /* See guards.h. */
+    MT_EVENT_CRASH,         /* 0; the last fault's access word, address and instruction; the registers at the death. */
+    MT_EVENT_BAD_FREE,      /* See frees.h. */
+    MT_EVENT_OPENED_MODULE, /* 0; as text, the path of a module that is loaded after the start. */
     MT_EVENT_DESCRIPTOR,
     MT_EVENT_MAPPING,
     MT_EVENT_THREAD,

@@ -39,12 +39,12 @@ func (r Record) Tallies() []Tally {
 	return unsafe.Slice((*Tally)(unsafe.SliceData(words)), len(words))
 }
 
-// Caller returns that of a RecordFree or a RecordReallocFree, or 0 if it is the same as for the ring's previous free.
-func (r Record) Caller() uint64 {
+// ReleaseWord returns that of a RecordFree or a RecordReallocFree, or 0 if it has none.
+func (r Record) ReleaseWord() ReleaseWord {
 	if r.length() == 2 {
 		return 0
 	}
-	return r.words[(r.at+2)%RingWords]
+	return ReleaseWord(r.words[(r.at+2)%RingWords])
 }
 
 // Body returns a reader of the words that follow the sequence number.

@@ -12,7 +12,7 @@ enum mt_record {
     MT_RECORD_PAD = 1,      /* A single word. The next record is at the start of the ring. */
     MT_RECORD_ALLOC,        /* address; the size word. */
     MT_RECORD_STACK,        /* The stack word; new frames, outermost first. */
-    MT_RECORD_FREE,         /* address; the caller, unless it is that of the ring's last free. */
+    MT_RECORD_FREE,         /* address; a release word (frees.h), which a sampled run may leave out. */
     MT_RECORD_REALLOC_FREE, /* As for FREE. The ring's next ALLOC or REALLOC_END gives the outcome. */
     MT_RECORD_REALLOC_END,  /* The old block if realloc failed, or 0; if it was young, its cell and its tally. */
     MT_RECORD_TALLY,        /* A single word; see below. */

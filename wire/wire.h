@@ -9,6 +9,7 @@
 #define MEMTRACK_WIRE_H
 
 #include "events.h"
+#include "frees.h"
 #include "guards.h"
 #include "handshake.h"
 #include "records.h"

@@ -24,8 +24,11 @@ func (t Tally) IsFree() bool { return t&TallyFree != 0 }
 // IsTemporary reports whether each block was freed before its thread allocated another.
 func (t Tally) IsTemporary() bool { return t&TallyTemporary != 0 }
 
-// A Cell is what the young table has of a block, or 0.
+// A Cell is what the young table has of a live or a freed block, or 0.
 type Cell uint64
+
+// IsLive reports whether the cell has a block, and not a tombstone or nothing.
+func (c Cell) IsLive() bool { return c&CellFamilyMask != 0 }
 
 // Ticket returns the ticket of the block's site.
 func (c Cell) Ticket() uint32 { return uint32(c>>CellTicketShift) % (1 << TicketBits) }
@@ -45,7 +48,13 @@ type YoungPage struct {
 	granuleBits  uint32
 }
 
-// Blocks yields the address and the cell of each block, in the order of the addresses.
+// MayHold reports whether a block that starts in the page could reach an address.
+func (p YoungPage) MayHold(address uint64) bool {
+	shift := p.granuleBits % 64
+	return address-p.firstGranule<<shift < YoungCells<<shift+1<<(64-CellSizeShift)
+}
+
+// Blocks yields the address and the cell of each block and tombstone, in the order of the addresses.
 func (p YoungPage) Blocks() iter.Seq2[uint64, Cell] {
 	return func(yield func(uint64, Cell) bool) {
 		const lowBits = 1<<CellAddressBits - 1

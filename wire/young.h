@@ -29,11 +29,15 @@ enum {
     MT_BOOK_TICKETS = 256,
     MT_BOOKS = (1 << MT_TICKET_BITS) / MT_BOOK_TICKETS,
 
-    /* The fields of a cell: the low bits of the block's address and of its ordinal, its ticket, and its size. The rest
-     * of the ordinal follows from that of the book's first ticket. A cell without a block is 0. */
+    /* The fields of a cell: the low bits of the block's address and of its ordinal, its family, its ticket, and its
+     * size. The rest of the ordinal follows from that of the book's first ticket. A free clears only the family, and so
+     * leaves a tombstone, which counts as an empty cell. A cell that has had no block is 0. */
+    MT_FAMILY_BITS = 2,
     MT_CELL_ADDRESS_BITS = 5,
-    MT_CELL_ORDINAL_BITS = 25,
-    MT_CELL_TICKET_SHIFT = MT_CELL_ADDRESS_BITS + MT_CELL_ORDINAL_BITS,
+    MT_CELL_ORDINAL_BITS = 23,
+    MT_CELL_FAMILY_SHIFT = MT_CELL_ADDRESS_BITS + MT_CELL_ORDINAL_BITS,
+    MT_CELL_TICKET_SHIFT = MT_CELL_FAMILY_SHIFT + MT_FAMILY_BITS,
+    MT_CELL_FAMILY_MASK = (1 << MT_CELL_TICKET_SHIFT) - (1 << MT_CELL_FAMILY_SHIFT),
     MT_CELL_SIZE_SHIFT = MT_CELL_TICKET_SHIFT + MT_TICKET_BITS,
 };
 

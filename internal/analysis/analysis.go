@@ -111,6 +111,7 @@ func (r *Result) Describe(out *Report) {
 		r.growth = findGrowth(r.process, r.symbols)
 	}
 	out.Run.Growth = listGrowth(r.growth, r.symbols, r.chains)
+	listDefects(r, out)
 	if r.inventory != nil {
 		out.Process.Inventory = describeInventory(r.inventory, r.symbols)
 	}

@@ -7,8 +7,10 @@ import (
 	"memtrack/wire"
 )
 
-// allocationFunctions gives the linkage name of each wire function, and for C++ the demangled one.
-var allocationFunctions = [wire.Functions]struct{ linkage, demangled string }{
+// functionNames are the linkage name of a function, and for C++ the demangled one.
+type functionNames struct{ linkage, demangled string }
+
+var allocationFunctions = [wire.Functions]functionNames{
 	wire.FunctionMalloc:        {"malloc", ""},
 	wire.FunctionCalloc:        {"calloc", ""},
 	wire.FunctionRealloc:       {"realloc", ""},
@@ -47,6 +49,42 @@ var allocationFunctions = [wire.Functions]struct{ linkage, demangled string }{
 	wire.FunctionTcMalloc:   {"tc_malloc", ""},
 	wire.FunctionTcRealloc:  {"tc_realloc", ""},
 	wire.FunctionTcNew:      {"tc_new", ""},
+}
+
+var releasers = [wire.Releasers]functionNames{
+	wire.ReleaserFree:             {"free", ""},
+	wire.ReleaserRealloc:          {"realloc", ""},
+	wire.ReleaserReallocarray:     {"reallocarray", ""},
+	wire.ReleaserFreeSized:        {"free_sized", ""},
+	wire.ReleaserFreeAlignedSized: {"free_aligned_sized", ""},
+	wire.ReleaserDelete:           {"_ZdlPv", "operator delete(void*)"},
+	wire.ReleaserDeleteArray:      {"_ZdaPv", "operator delete[](void*)"},
+	wire.ReleaserDeleteSized:      {"_ZdlPvm", "operator delete(void*, unsigned long)"},
+	wire.ReleaserDeleteArraySized: {"_ZdaPvm", "operator delete[](void*, unsigned long)"},
+	wire.ReleaserDeleteNothrow: {
+		"_ZdlPvRKSt9nothrow_t", "operator delete(void*, std::nothrow_t const&)",
+	},
+	wire.ReleaserDeleteArrayNothrow: {
+		"_ZdaPvRKSt9nothrow_t", "operator delete[](void*, std::nothrow_t const&)",
+	},
+	wire.ReleaserDeleteAligned: {
+		"_ZdlPvSt11align_val_t", "operator delete(void*, std::align_val_t)",
+	},
+	wire.ReleaserDeleteArrayAligned: {
+		"_ZdaPvSt11align_val_t", "operator delete[](void*, std::align_val_t)",
+	},
+	wire.ReleaserDeleteSizedAligned: {
+		"_ZdlPvmSt11align_val_t", "operator delete(void*, unsigned long, std::align_val_t)",
+	},
+	wire.ReleaserDeleteArraySizedAligned: {
+		"_ZdaPvmSt11align_val_t", "operator delete[](void*, unsigned long, std::align_val_t)",
+	},
+	wire.ReleaserDeleteAlignedNothrow: {
+		"_ZdlPvSt11align_val_tRKSt9nothrow_t", "operator delete(void*, std::align_val_t, std::nothrow_t const&)",
+	},
+	wire.ReleaserDeleteArrayAlignedNothrow: {
+		"_ZdaPvSt11align_val_tRKSt9nothrow_t", "operator delete[](void*, std::align_val_t, std::nothrow_t const&)",
+	},
 }
 
 // isHeaderFrame reports whether a frame is one of memtrack.h's functions, which are inlined into the program.

@@ -2,10 +2,8 @@ package ledger
 
 import (
 	"fmt"
-	"slices"
 
 	"memtrack/internal/ledger/heap"
-	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
 	"memtrack/wire"
 )
@@ -101,27 +99,35 @@ func (s *RingSink) sendEvent(block heap.Block, free bool) {
 	})
 }
 
-func (s *RingSink) noteCaller(record wire.Record) {
-	if caller := record.Caller(); caller != 0 {
-		s.caller = caller
-	}
-}
-
 // isTemporary reports whether the thread is freeing a block before it has allocated another.
 func (s *RingSink) isTemporary(address, ordinal uint64, site uint32) bool {
 	return site == s.newestSite && (address == s.newest || s.newest == 0 && ordinal == s.ordinal)
 }
 
+// free applies a free while the ledger is fast.
+func (s *RingSink) free(address uint64, word wire.ReleaseWord) {
+	l := s.ledger
+	size, ordinal, site := l.table.Remove(address)
+	if site == 0 {
+		s.judgeStrayRelease(s.callOf(word), address)
+		return
+	}
+	if !l.sites.inherited(site) {
+		l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, s.isTemporary(address, ordinal, site))
+	}
+	s.judgeRelease(word, address, size, site)
+}
+
 // freeSlowly applies any free. It returns the block, whose site is 0 if none was live at the address.
 func (s *RingSink) freeSlowly(record wire.Record) (block heap.Block, temporary bool) {
 	l, address := s.ledger, record.Value()
-	s.noteCaller(record)
 	block, isLive := l.table.Get(address)
 	if !isLive {
-		l.noteInvalidFree(s.caller, address, "")
+		s.judgeStrayRelease(s.callOf(record.ReleaseWord()), address)
 		return block, false
 	}
 	l.table.Remove(address)
+	s.judgeRelease(record.ReleaseWord(), address, block.Size, block.Site)
 	l.forks.log(change{record.Sequence, heap.Block{Address: address}})
 	temporary = s.isTemporary(address, block.Ordinal, block.Site)
 	s.endBlock(block, temporary)
@@ -157,28 +163,4 @@ func (s *RingSink) endRealloc(sequence, address uint64, body *wire.Body) {
 		}
 	}
 	s.resized.Site = 0
-}
-
-const maxInvalidFrees = 20
-
-// An InvalidFree counts how often one caller has freed an address that was not live.
-type InvalidFree struct {
-	Caller stacks.Frame
-	// Space is the name of a pool, or empty for the heap.
-	Space string
-	// Address is the first such address.
-	Address, Count uint64
-}
-
-func (l *Ledger) noteInvalidFree(caller, address uint64, space string) {
-	// In a sampled run, most blocks were never recorded.
-	if l.counters.sampled() {
-		return
-	}
-	at := slices.IndexFunc(l.invalidFrees, func(f InvalidFree) bool { return f.Caller.PC == caller && f.Space == space })
-	if at >= 0 {
-		l.invalidFrees[at].Count++
-	} else if len(l.invalidFrees) < maxInvalidFrees {
-		l.invalidFrees = append(l.invalidFrees, InvalidFree{l.stacks.FrameAt(caller), space, address, 1})
-	}
 }

@@ -39,7 +39,24 @@ func (s *RingSink) changeCase(within uint64, name string) {
 		s.writer, s.tag = int32(len(*changes)+1), 0
 	}
 	name = strings.ToValidUTF8(name[:min(len(name), wire.MaxCaseBytes)], "\uFFFD")
-	*changes = append(*changes, caseChange{s.writer, s.ordinal, name, within})
+	s.testCase = caseChange{s.writer, s.ordinal, name, within}
+	*changes = append(*changes, s.testCase)
+}
+
+// caseAt returns the test case in which the ring's thread has a stack now, or "".
+func (s *RingSink) caseAt(node stacks.Node) string {
+	if s.writer == 0 {
+		return ""
+	}
+	return s.testCase.nameAt(s.ledger.stacks, node)
+}
+
+// nameAt returns the case's name, unless a stack shows that the case has ended.
+func (c *caseChange) nameAt(tree *stacks.Tree, node stacks.Node) string {
+	if c.within != 0 && !mayPassThrough(tree, node, c.within) {
+		return ""
+	}
+	return c.name
 }
 
 // Cases returns a function that gives the test case which allocated one of the process's own blocks, or "". It returns
@@ -61,11 +78,8 @@ func (s *Sites) Cases(tree *stacks.Tree) func(heap.Block) string {
 		if next == 0 {
 			return ""
 		}
-		change := changes[next-1]
-		if node, _ := s.Stack(block.Site); change.within != 0 && !mayPassThrough(tree, node, change.within) {
-			return ""
-		}
-		return change.name
+		node, _ := s.Stack(block.Site)
+		return changes[next-1].nameAt(tree, node)
 	}
 }
 

@@ -16,7 +16,9 @@ type event struct {
 
 // eventHandlers holds the function that applies each kind of event.
 var eventHandlers = map[uint64]func(*RingSink, event) error{
-	wire.EventPoolModule: addPoolModule,
+	wire.EventPoolModule:   addPoolModule,
+	wire.EventBadFree:      applyYoungRelease,
+	wire.EventOpenedModule: addOpenedModule,
 }
 
 func (s *RingSink) applyEvent(value uint64, body *wire.Body) error {

@@ -36,6 +36,7 @@ type pin struct {
 	since   time.Time
 	table   *heap.Table
 	mapped  span.Set
+	history history
 	changes []change
 }
 
@@ -53,6 +54,7 @@ func (l *Ledger) beginFork(slot uint32) {
 		}
 	}
 	p := &pin{fork: Fork{Slot: slot}, since: time.Now(), table: heap.New(), mapped: l.addresses.mapped.Set()}
+	p.history = l.history.forChild()
 	// A sampled scan reads all memory, so it needs no inherited blocks to trace through.
 	if !l.counters.sampled() {
 		p.table = l.table.Fork()
@@ -115,13 +117,14 @@ func (l *Ledger) Child(slot uint32, cut uint64, observer Observer) (child *Ledge
 	child.program.program = l.program.program
 	child.hasIgnored = l.hasIgnored
 	child.sites.first = l.sites.first + uint32(l.sites.list.Len())
+	child.ancestors = l.ancestorsOfChild()
 	p := l.forks.unpin(slot)
 	if p == nil {
 		child.addresses = l.addresses.forChild(l.addresses.mapped.Set())
 		return child, false
 	}
 	child.addresses = l.addresses.forChild(p.mapped)
-	child.table = p.table
+	child.table, child.history = p.table, p.history
 	for _, c := range p.changes {
 		switch b := c.block; {
 		case c.sequence > cut:

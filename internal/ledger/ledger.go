@@ -12,6 +12,7 @@ import (
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
+	"memtrack/wire"
 )
 
 // An Observer is told of the records that the collector must act on at once.
@@ -41,6 +42,11 @@ type Ledger struct {
 	program      programLog
 	addresses    addressSpace
 	invalidFrees []InvalidFree
+	history      history
+	defects      defectLog
+	// strayReleases counts the frees of addresses at which no block was live.
+	strayReleases uint64
+	ancestors     Ancestors
 
 	sinks    []*RingSink
 	observer Observer
@@ -61,6 +67,7 @@ func New(sampleInterval uint64, observer Observer) *Ledger {
 	l.pools = Pools{&l.counters, make([]space, 1), map[string]int32{}, map[uint64][]heap.Block{}}
 	l.forks = Forks{observer: observer, pins: map[uint32]*pin{}, loggingChanged: l.choosePath}
 	l.young = Young{ledger: l}
+	l.history.guards = new(wire.Guards)
 	l.timeline = newTimeline(&l.counters)
 	l.choosePath()
 	return l
@@ -78,7 +85,9 @@ func (l *Ledger) OnEvent(onEvent func(model.Event)) {
 }
 
 // Release lets go of the blocks and the stacks, which are most of a ledger's memory. Nothing may use them afterwards.
-func (l *Ledger) Release() { l.table, l.stacks, l.young.books = nil, nil, nil }
+func (l *Ledger) Release() {
+	l.table, l.stacks, l.young.books, l.ancestors, l.history = nil, nil, nil, nil, history{}
+}
 
 // Counters returns the part that counts bytes and blocks.
 func (l *Ledger) Counters() *Counters { return &l.counters }

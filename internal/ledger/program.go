@@ -20,6 +20,9 @@ type Program struct {
 	Libraries []Library
 	// PoolModules has the path of each module that may have an allocator of its own. The executable's is "".
 	PoolModules []string
+	// OpenedModules has the path of each module that was loaded after the start, unless there were too many.
+	OpenedModules []string
+	HasOpenedMore bool
 }
 
 // A Library is a shared object. The loader has added Bias to its addresses.
@@ -53,12 +56,24 @@ func (p *programLog) spend(text string) error {
 }
 
 func addPoolModule(s *RingSink, e event) error {
-	p, path := &s.ledger.program, e.body.Text()
-	if slices.Contains(p.program.PoolModules, path) {
+	return s.ledger.program.addPath(&s.ledger.program.program.PoolModules, e.body.Text())
+}
+
+func addOpenedModule(s *RingSink, e event) error {
+	p := &s.ledger.program
+	if p.bytes > maxProgramBytes/2 {
+		p.program.HasOpenedMore = true
+		return nil
+	}
+	return p.addPath(&p.program.OpenedModules, e.body.Text())
+}
+
+func (p *programLog) addPath(list *[]string, path string) error {
+	if slices.Contains(*list, path) {
 		return nil
 	}
 	// A fork shares the slice with its parent.
-	p.program.PoolModules = append(slices.Clip(p.program.PoolModules), path)
+	*list = append(slices.Clip(*list), path)
 	return p.spend(path)
 }
 

@@ -8,7 +8,6 @@ import (
 	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/ledger/stacks"
-	"memtrack/internal/model"
 	"memtrack/wire"
 )
 
@@ -28,12 +27,12 @@ type RingSink struct {
 	ordinal uint64
 	// writer is that of the thread's changes of test case on this ring, or 0 if it has made none.
 	writer int32
+	// testCase is the latest of those changes, if writer is not 0.
+	testCase caseChange
 	// newest is the address of the thread's latest block, or 0 if that was young. newestSite tells it from a later
 	// block at the same address, and is 0 if there is none.
 	newest     uint64
 	newestSite uint32
-	// caller is that of the ring's latest free.
-	caller uint64
 	// resized is the block that a realloc has released, until the call's outcome is known. Otherwise its site is 0.
 	resized             heap.Block
 	resizedWasTemporary bool
@@ -50,23 +49,17 @@ func (l *Ledger) NewRingSink() *RingSink {
 	return s
 }
 
-// Apply implements [wire.Sink]. This loop is most of the collector's work, so it has the common free written out.
-// Its body must stay small enough for the compiler to inline it; BenchmarkDrain shows when it is not.
+// Apply implements [wire.Sink]. This loop is most of the collector's work. Its body must stay small enough for the
+// compiler to inline it; BenchmarkDrain shows when it is not.
 func (s *RingSink) Apply(batch wire.Batch) {
 	for record := range batch.Records() {
-		switch l := s.ledger; {
+		switch {
 		case record.Kind() == wire.RecordAlloc:
 			if err := s.allocate(record); err != nil {
 				batch.Fail(err)
 			}
-		case record.Kind() == wire.RecordFree && l.fast:
-			s.noteCaller(record)
-			address := record.Value()
-			if size, ordinal, site := l.table.Remove(address); site > l.sites.first {
-				l.counters.remove(site, model.Amount{Bytes: size, Blocks: 1}, 1, s.isTemporary(address, ordinal, site))
-			} else if site == 0 {
-				l.noteInvalidFree(s.caller, address, "")
-			}
+		case record.Kind() == wire.RecordFree && s.ledger.fast:
+			s.free(record.Value(), record.ReleaseWord())
 		case record.Kind() == wire.RecordFree:
 			s.freeSlowly(record)
 		case record.Kind() == wire.RecordReallocFree:

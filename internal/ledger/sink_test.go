@@ -56,20 +56,19 @@ func TestACachedStackFollowsTheActorOfEveryRingOfItsThread(t *testing.T) {
 	}, p.Threads().Actors())
 }
 
-func TestInvalidFreesAreCountedByCaller(t *testing.T) {
+func TestInvalidFreesOfObjectsAreCountedByCaller(t *testing.T) {
 	for interval, want := range map[uint64][]ledger.InvalidFree{
 		1: {
-			{Caller: stacks.Frame{PC: 7, Module: stacks.NoModule}, Address: 0x100, Count: 2},
-			{Caller: stacks.Frame{PC: 8, Module: stacks.NoModule}, Address: 0x300, Count: 1},
-			{Caller: stacks.Frame{PC: 8, Module: stacks.NoModule}, Space: "pool", Address: 0x400, Count: 1},
+			{Caller: stacks.Frame{PC: 7, Module: stacks.NoModule}, Space: "pool", Address: 0x100, Count: 2},
+			{Caller: stacks.Frame{PC: 8, Module: stacks.NoModule}, Space: "pool", Address: 0x300, Count: 1},
 		},
 		4096: nil,
 	} {
 		p := attach(ledger.New(interval, deaf{}), 1)
-		p.rings[0].Write(wire.RecordFree, 1, 0x100, 7)
-		p.rings[0].Write(wire.RecordFree, 2, 0x200)
-		p.rings[0].Write(wire.RecordReallocFree, 3, 0x300, 8)
-		p.rings[0].Write(wire.RecordPoolFree, 4, 0x400, slices.Concat([]uint64{8}, wiretest.Text("pool"))...)
+		for i, caller := range []uint64{7, 7, 8} {
+			body := slices.Concat([]uint64{caller}, wiretest.Text("pool"))
+			p.rings[0].Write(wire.RecordPoolFree, p.next(), 0x100*uint64(i+1), body...)
+		}
 		p.drain(t)
 		assert.Equal(t, want, p.View().InvalidFrees)
 	}

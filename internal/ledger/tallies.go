@@ -15,7 +15,7 @@ func (s *RingSink) issueTicket(ticket uint32, body *wire.Body) error {
 	}
 	site, err := s.findSite(word)
 	if err == nil {
-		young.issue(ticket%(1<<wire.TicketBits), site, ordinal)
+		young.issue(ticket%(1<<wire.TicketBits), site, ordinal, s)
 	}
 	return err
 }

@@ -24,6 +24,8 @@ type View struct {
 	// Registered holds the regions that the program has registered as roots.
 	Registered   span.Set
 	InvalidFrees []InvalidFree
+	Defects      Defects
+	Ancestors    Ancestors
 	// HasIgnored is set if any block may be marked as ignored.
 	HasIgnored bool
 	// MidRealloc is the result of [Ledger.MidRealloc].
@@ -37,6 +39,7 @@ func (l *Ledger) View() *View {
 	return &View{
 		Program: l.Program(), Totals: l.counters.Totals(), Sites: l.Sites(), Stacks: l.Stacks(),
 		Claims: l.addresses.claimed(), Registered: l.addresses.registered(), InvalidFrees: slices.Clone(l.invalidFrees),
+		Defects: l.defects.frozen(), Ancestors: l.ancestors,
 		HasIgnored: l.hasIgnored, MidRealloc: l.MidRealloc(), ledger: l,
 	}
 }

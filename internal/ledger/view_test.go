@@ -24,7 +24,7 @@ func TestAViewDoesNotChangeUnderLaterBatches(t *testing.T) {
 	ring.Write(wire.RecordClaim, p.next(), region.Start, region.End, wire.OwnerProgram)
 	ring.Write(wire.RecordRootRegion, p.next(), region.Start, region.End, 1)
 	ring.Write(wire.RecordMapping, p.next(), region.Start, region.End, wire.MappingRemapped)
-	ring.Write(wire.RecordFree, p.next(), 0xbad0, 8)
+	ring.Write(wire.RecordFree, p.next(), 0xbad0)
 	p.drain(t)
 	view := p.View()
 	table, objects, mappings := view.ForkTable(), view.PoolObjects(), view.OwnMappings()
@@ -35,7 +35,7 @@ func TestAViewDoesNotChangeUnderLaterBatches(t *testing.T) {
 		assert.Equal(t, span.Of(region), view.Claims[wire.OwnerProgram])
 		assert.Equal(t, span.Of(region), view.Registered)
 		assert.Equal(t, span.Of(region), mappings)
-		assert.EqualValues(t, 1, view.InvalidFrees[0].Count)
+		assert.EqualValues(t, 1, view.Defects.List[0].Details.Count)
 		assert.False(t, view.HasIgnored)
 
 		block, isLive := table.Get(0x1000)
@@ -70,7 +70,7 @@ func TestAViewDoesNotChangeUnderLaterBatches(t *testing.T) {
 	later := p.View()
 	require.Empty(t, later.OwnMappings())
 	require.Empty(t, later.Registered)
-	require.EqualValues(t, 2, later.InvalidFrees[0].Count)
+	require.EqualValues(t, 2, later.Defects.List[0].Details.Count)
 	require.True(t, later.HasIgnored)
 	p.Release()
 	<-done

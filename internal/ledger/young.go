@@ -14,6 +14,8 @@ var errUnknownTicket = fmt.Errorf("%w: a young block has an unknown ticket", wir
 type YoungTable interface {
 	// Pages returns those of a table that has been closed.
 	Pages() []wire.YoungPage
+	// Glimpse returns the pages of a table that may be open, and so may be ahead of the records.
+	Glimpse() []wire.YoungPage
 	// IsResizing reports whether a thread has taken a young block out for a realloc that has not returned.
 	IsResizing() bool
 }
@@ -41,6 +43,8 @@ type book struct {
 	sites [wire.BookTickets]uint32
 	// ordinal is that of the allocation which took the first ticket.
 	ordinal uint64
+	// taker is the sink of the ring that took the book.
+	taker *RingSink
 }
 
 // Begin starts an epoch. Every tally of the last one must have been applied.
@@ -78,13 +82,13 @@ func (y *Young) siteOf(ticket uint32) uint32 {
 	return 0
 }
 
-func (y *Young) issue(ticket, site uint32, ordinal uint64) {
+func (y *Young) issue(ticket, site uint32, ordinal uint64, taker *RingSink) {
 	number := int(ticket / wire.BookTickets)
 	if missing := number + 1 - len(y.books); missing > 0 {
 		y.books = append(y.books, make([]*book, missing)...)
 	}
 	if y.books[number] == nil {
-		y.books[number] = &book{ordinal: ordinal}
+		y.books[number] = &book{ordinal: ordinal, taker: taker}
 	}
 	y.books[number].sites[ticket%wire.BookTickets] = site
 	if freed, isEarly := y.early[ticket]; isEarly {
@@ -105,8 +109,29 @@ func (y *Young) blockIn(address uint64, cell wire.Cell) heap.Block {
 	}
 }
 
-// Promote copies the blocks of a closed table to the live table, unless that has been done. Every record that was
-// published before the table closed must have been applied.
+// holding returns the young block that holds an address, if it was allocated before the current record and is still
+// in the table.
+func (y *Young) holding(address uint64) (heap.Block, bool) {
+	if !y.isPending {
+		return heap.Block{}, false
+	}
+	for _, page := range y.table.Glimpse() {
+		if !page.MayHold(address) {
+			continue
+		}
+		for start, cell := range page.Blocks() {
+			block := y.blockIn(start, cell)
+			holds := cell.IsLive() && block.Site != 0 && address-start < block.Size
+			if holds && block.Ordinal <= y.bookOf(cell.Ticket()).taker.ordinal {
+				return block, true
+			}
+		}
+	}
+	return heap.Block{}, false
+}
+
+// Promote copies the blocks of a closed table to the live table, and its tombstones to the history, unless that has
+// been done. Every record that was published before the table closed must have been applied.
 func (y *Young) Promote() error {
 	if !y.isPending {
 		return nil
@@ -116,7 +141,11 @@ func (y *Young) Promote() error {
 	for _, page := range y.table.Pages() {
 		blocks = blocks[:0]
 		for address, cell := range page.Blocks() {
-			blocks = append(blocks, y.blockIn(address, cell))
+			if cell.IsLive() {
+				blocks = append(blocks, y.blockIn(address, cell))
+			} else if site := y.siteOf(cell.Ticket()); site != 0 {
+				y.ledger.history.add(address, cell.Size(), site, Call{})
+			}
 		}
 		if err := y.promote(blocks); err != nil {
 			return err

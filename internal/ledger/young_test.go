@@ -18,8 +18,9 @@ const ticket, granuleBits, youngAddress = wire.BookTickets, 5, 7 * wire.YoungCel
 // A table has one page, for the granules from youngAddress on.
 type table struct{ *wire.YoungTable }
 
-func (t table) Pages() []wire.YoungPage { return t.YoungTable.Pages(granuleBits) }
-func (table) IsResizing() bool          { return false }
+func (t table) Pages() []wire.YoungPage   { return t.YoungTable.Pages(granuleBits) }
+func (t table) Glimpse() []wire.YoungPage { return t.Pages() }
+func (table) IsResizing() bool            { return false }
 
 // beginEpoch returns a process of two threads, and the cells of its table's page.
 func beginEpoch() (*process, []uint64) {
@@ -35,7 +36,8 @@ func issue(ring *wiretest.Ring, sequence, ordinal uint64) {
 }
 
 func cellOf(size, ordinal uint64) uint64 {
-	return size<<wire.CellSizeShift | ticket<<wire.CellTicketShift | ordinal%(1<<wire.CellOrdinalBits)<<wire.CellAddressBits
+	return size<<wire.CellSizeShift | ticket<<wire.CellTicketShift | wire.FamilyMalloc<<wire.CellFamilyShift |
+		ordinal%(1<<wire.CellOrdinalBits)<<wire.CellAddressBits
 }
 
 func TestAStretchCountsOnceWheneverItsFoldArrives(t *testing.T) {

@@ -52,6 +52,7 @@ type ring struct {
 // start begins with the ring in the process's own slot.
 func (d *drainer) start(l *ledger.Ledger) {
 	d.ledger, d.merge = l, d.merger.Drain
+	l.FollowGuards(&d.process.control.Guards)
 	d.merger.Discover = d.discover
 	d.add(d.process.slot)
 	d.young = youngTable{

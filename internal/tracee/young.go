@@ -203,6 +203,11 @@ func (y *youngTable) Pages() []wire.YoungPage {
 		shm.FenceAll()
 	}
 	y.isFenced = true
+	return y.Glimpse()
+}
+
+// Glimpse implements [ledger.YoungTable].
+func (y *youngTable) Glimpse() []wire.YoungPage {
 	return y.memory.Pages(atomic.LoadUint32(&y.control.GranuleBits))
 }
 

@@ -131,10 +131,13 @@ func (a alias) compare(b alias) int {
 	)
 }
 
+// Mentions reports whether the table's names contain a text. A NUL stands between two names.
+func (t *Table) Mentions(text string) bool { return t != nil && bytes.Contains(t.names, []byte(text)) }
+
 // Function returns the address of the function with that linkage name. Most names asked for are absent, which a
 // search of the string table shows without reading a symbol.
 func (t *Table) Function(name string) (address uint64, ok bool) {
-	if t == nil || !bytes.Contains(t.names, []byte(name+"\x00")) {
+	if !t.Mentions(name + "\x00") {
 		return 0, false
 	}
 	for entry := t.entries; len(entry) >= symbolSize; entry = entry[symbolSize:] {
