@@ -40,8 +40,11 @@ func heaptrack(file string) tool {
 }
 
 func (b *bench) allTools() []tool {
+	// A workload may leave a descriptor open, which must not fail its run.
+	guarded := []string{"--strict", "--error-exitcode", "0"}
 	tools := []tool{
 		b.exact(), b.memtrack("sampled", "--sample", "512K"),
+		b.memtrack("strict", guarded...), b.memtrack("sampled-strict", append(guarded, "--sample", "512K")...),
 		b.memtrack("recorded", "--record", "run.mtrk"), b.memtrack("accesses", "--accesses"),
 	}
 	if b.programs.compile("start_lsan.c", "-shared", "-fPIC", "-llsan") == nil {

@@ -35,7 +35,7 @@ enum { MIN_GROWN_BYTES = 16 << 10 };
 static struct mt_allocator real;
 static MT_LARGE uint64_t queues[2 * LONGEST_QUEUE];
 static uint32_t cursors[CLASSES];
-/* Counts the threads in mt_check_canaries. They read blocks that are not theirs, so meanwhile none is given back. A
+/* Counts the threads that are reading blocks which are not theirs. Meanwhile no block is given back to libc. A
  * thread that is about to give one back first marks it, then has a fence, and then reads this. */
 static uint32_t checkers;
 
@@ -261,6 +261,18 @@ MT_INLINE void quarantine(const struct mt_inspection *inspection, uint8_t *front
     __builtin_prefetch(next + 40);
     if (mt_likely(oldest))
         evict(inspection, block_in(oldest));
+}
+
+size_t mt_quarantined_bytes(void) {
+    size_t bytes = 0;
+    mt_add(&checkers, 1);
+    for (size_t i = 0; i < mt_count(queues); i++) {
+        uintptr_t start = block_in(mt_load(&queues[i])).start;
+        if (start)
+            bytes += mt_recycled_bytes((const char *)start - alignment_in(*front_of(start))) + sizeof(size_t);
+    }
+    mt_add(&checkers, -1);
+    return bytes;
 }
 
 /* ---- Allocation and release ---- */

@@ -29,5 +29,8 @@ void mt_condemn_canary_block(uintptr_t start);
 /* Checks every live block, and every block in the quarantine. Other threads may be running. */
 void mt_check_canaries(const struct mt_inspection *inspection);
 
+/* Returns the size of the chunks in the quarantine, as libc counts them. */
+size_t mt_quarantined_bytes(void);
+
 /* Like mt_find_bad_byte, for these blocks alone. */
 uintptr_t mt_find_bad_byte_by_shadow(uintptr_t start, uintptr_t end);

@@ -43,11 +43,12 @@ struct page {
 
 uint32_t mt_paged_blocks;
 static struct page *pages;
-static size_t page_count, cursor;
+/* No slot has ever reached past used_pages. */
+static size_t page_count, used_pages, cursor;
 /* The generation of the process in which a thread is taking a slot, or 0. Nobody waits for it. */
 static uint32_t taker;
-/* The offsets of the freed blocks that keep their contents. */
-static uint32_t kept_small[KEPT_SLOTS], kept_large[KEPT_LARGE_SLOTS], kept_small_count, kept_large_count;
+/* The offsets of the freed blocks that keep their contents: a queue of small ones, and then one of large ones. */
+static uint32_t kept[KEPT_SLOTS + KEPT_LARGE_SLOTS], kept_small_count, kept_large_count;
 /* As in guard_canary.c. No live block becomes inaccessible meanwhile. */
 static uint32_t checkers;
 
@@ -118,6 +119,7 @@ static void *take_slot(size_t size, size_t alignment) {
     memset((void *)(block.start + size), MT_CANARY, data.end - block.start - size);
     for (size_t i = first; i < first + count; i++)
         pages[i] = described;
+    mt_store(&used_pages, cursor > used_pages ? cursor : used_pages);
     mt_store(&page_of(block.start)->state, LIVE);
     mt_add(&mt_paged_blocks, 1);
     return (void *)block.start;
@@ -135,7 +137,7 @@ void *mt_allocate_paged(size_t size, size_t alignment) {
 
 /* ---- Ending a slot ---- */
 
-static void check(const struct mt_inspection *inspection, struct mt_guarded_block block) {
+static void check(struct mt_guarded_block block, const void *inspection) {
     struct mt_range data = data_of(block);
     uintptr_t end = block.start + block.size;
     /* A program may protect the pages of an aligned block, and the last of them has the canary too. */
@@ -161,8 +163,16 @@ static void discard(struct mt_guarded_block block) {
         mt_store(&page_of(block.start)->state, DISCARDED);
 }
 
+/* Puts a freed block's offset, or 0, in a place of the list `kept`. Returns whether that has pushed another out. */
+static bool keep(uint32_t *place, uint32_t offset) {
+    uint32_t oldest = mt_swap(place, offset);
+    if (oldest && may_change_pages())
+        discard(block_of(&pages[oldest / mt_page_size()]));
+    return oldest;
+}
+
 void mt_free_paged(const struct mt_inspection *inspection, struct mt_guarded_block block) {
-    check(inspection, block);
+    check(block, inspection);
     struct page *page = page_of(block.start);
     struct mt_range data = data_of(block);
     if (mt_swap(&page->state, FREED) == FREED)
@@ -171,12 +181,17 @@ void mt_free_paged(const struct mt_inspection *inspection, struct mt_guarded_blo
     if (mt_load(&checkers) || mt_load(&mt_may_be_sandboxed))
         return;
     protect(data, PROT_NONE);
-    uint32_t *place = data.end - data.start <= MAX_KEPT_PAGES * mt_page_size()
-                          ? &kept_small[mt_add(&kept_small_count, 1) % KEPT_SLOTS]
-                          : &kept_large[mt_add(&kept_large_count, 1) % KEPT_LARGE_SLOTS];
-    uint32_t oldest = mt_swap(place, page->offset);
-    if (oldest && may_change_pages())
-        discard(block_of(&pages[oldest / mt_page_size()]));
+    bool is_small = data.end - data.start <= MAX_KEPT_PAGES * mt_page_size();
+    keep(&kept[is_small ? mt_add(&kept_small_count, 1) % KEPT_SLOTS
+                        : KEPT_SLOTS + mt_add(&kept_large_count, 1) % KEPT_LARGE_SLOTS],
+         page->offset);
+}
+
+bool mt_discard_freed_pages(void) {
+    bool has_any = false;
+    for (size_t i = 0; i < mt_count(kept); i++)
+        has_any |= keep(&kept[i], 0);
+    return has_any;
 }
 
 /* ---- Faults and checks ---- */
@@ -194,11 +209,15 @@ void mt_condemn_paged_block(uintptr_t start) {
     mt_cas(&page_of(start)->state, &live, CONDEMNED);
 }
 
+void mt_visit_paged_blocks(void (*visit)(struct mt_guarded_block block, const void *argument), const void *argument) {
+    for (size_t i = 0, end = mt_load(&used_pages); i < end; i++)
+        if (mt_load(&pages[i].state) == LIVE)
+            visit(block_of(&pages[i]), argument);
+}
+
 void mt_check_paged_blocks(const struct mt_inspection *inspection) {
     mt_add(&checkers, 1);
-    for (size_t i = 0; i < page_count; i++)
-        if (mt_load(&pages[i].state) == LIVE)
-            check(inspection, block_of(&pages[i]));
+    mt_visit_paged_blocks(check, inspection);
     mt_add(&checkers, -1);
 }
 

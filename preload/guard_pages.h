@@ -27,6 +27,12 @@ struct mt_guarded_block mt_paged_block_near(uintptr_t address);
 /* Checks a live block's canaries, and makes it inaccessible. */
 void mt_free_paged(const struct mt_inspection *inspection, struct mt_guarded_block block);
 
+/* Gives the memory of all freed blocks back to the kernel. Returns whether there was any. */
+bool mt_discard_freed_pages(void);
+
+/* Calls `visit` for each live block, other than those that are condemned. */
+void mt_visit_paged_blocks(void (*visit)(struct mt_guarded_block block, const void *argument), const void *argument);
+
 /* These are like their twins in guard_canary.h and guard.h. */
 void mt_condemn_paged_block(uintptr_t start);
 void mt_check_paged_blocks(const struct mt_inspection *inspection);

@@ -6,6 +6,8 @@
 #include "guard_heap.h"
 #include "guard_pages.h"
 #include "hook_clear.h"
+#include "hook_mallinfo.h"
+#include "libc_rebind.h"
 #include "life_exit.h"
 
 /* The frames of the guarded heap reach no deeper than this, unless it reports something. */
@@ -113,4 +115,7 @@ void mt_guard_heap(void) {
     mt_next.realloc = realloc_any;
     mt_next.malloc_usable_size = usable_size_of_any;
     mt_before_last_scan = mt_check_guards;
+    /* A module may look this up in libc itself. The hooks have the functions that allocate and free in the same way. */
+    mt_rebind_definitions(mt_libc, &(struct mt_rebinding){"malloc_usable_size", usable_size_of_any}, 1);
+    mt_hook_mallinfo();
 }
