@@ -10,11 +10,12 @@ import (
 
 // chooseChecks turns on what is checked besides leaks.
 func (s *Settings) chooseChecks() {
+	// Even with --leaks-only, or a test that asks for its leaks would be told that it has none.
+	s.Tracking.ClientRequests = true
 	if s.leaksOnly {
 		s.output.TrackFDs = valgrind.TrackNone
 		return
 	}
-	s.Tracking.ClientRequests = true
 	s.Tracking.FailOnChecks = []model.Check{model.CheckFrees, model.CheckAccesses}
 	if s.output.TrackFDs != valgrind.TrackNone {
 		s.Tracking.FailOnChecks = append(s.Tracking.FailOnChecks, model.CheckDescriptors)

@@ -22,7 +22,7 @@ What is checked:
   --track-fds=no|yes|all           list descriptors open at exit; all adds 0 to 2 [no]
   --fd-errors=no|yes               those are errors, as from Valgrind 3.23 [no]
   --leaks-only=no|yes              check leaks only, which is faster: no bad frees,
-                                   guards, descriptors or client requests [no]
+                                   guards or descriptors [no]
   --error-exitcode=N               exit status if there are errors [0, the program's]
   --suppressions=FILE              ignore the errors that FILE matches; repeatable
   --default-suppressions=no|yes    ignore what GLib and fontconfig keep [yes]
