@@ -16,9 +16,9 @@ func (s *Settings) chooseChecks() {
 		s.output.TrackFDs = valgrind.TrackNone
 		return
 	}
-	s.Tracking.FailOnChecks = []model.Check{model.CheckFrees, model.CheckAccesses}
+	s.Tracking.ShowChecks = []model.Check{model.CheckFrees, model.CheckAccesses}
 	if s.output.TrackFDs != valgrind.TrackNone {
-		s.Tracking.FailOnChecks = append(s.Tracking.FailOnChecks, model.CheckDescriptors)
+		s.Tracking.ShowChecks = append(s.Tracking.ShowChecks, model.CheckDescriptors)
 	}
 }
 
@@ -56,11 +56,11 @@ func (s *Settings) noteIgnored() {
 	note("Valgrind's own machinery is not here", others)
 }
 
-// dropUnwantedDefects leaves those that the options ask for. Valgrind has no word for a lost mapping or thread.
+// dropUnwantedDefects leaves those that the options ask for, which a lost mapping or thread never is.
 func (s *Settings) dropUnwantedDefects(run *model.Run) {
 	run.Defects = slices.DeleteFunc(run.Defects, func(d model.Defect) bool {
-		return !slices.Contains(s.Tracking.FailOnChecks, model.Check(d.Class().FailOn)) ||
-			d.Kind == model.MismatchedFree && !s.mismatchedFrees
+		return !slices.Contains(s.Tracking.ShowChecks, d.Check()) ||
+			d.InUse || d.Kind == model.MismatchedFree && !s.mismatchedFrees
 	})
 }
 
@@ -68,8 +68,8 @@ func (s *Settings) dropUnwantedDefects(run *model.Run) {
 func (r *Result) noteUncounted() {
 	s := r.settings
 	for _, d := range r.run.Defects {
-		switch check := model.Check(d.Class().FailOn); {
-		case d.SuppressedBy != "":
+		switch check := d.Check(); {
+		case d.SuppressedBy != "" || d.InUse:
 		case check == model.CheckFrees && s.leaksOnly:
 			r.notes = append(r.notes, "there were bad frees; to see and count them, leave out --leaks-only")
 		case check == model.CheckDescriptors && s.errorExitCode != 0 && !s.output.DescriptorErrors:

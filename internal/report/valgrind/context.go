@@ -2,7 +2,6 @@ package valgrind
 
 import (
 	"fmt"
-	"slices"
 
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
@@ -36,9 +35,7 @@ func otherFindings(run *model.Run, keep func(model.Finding) bool) (findings []mo
 		}
 	}
 	for _, class := range model.OtherClasses() {
-		if !slices.Contains(model.Checks(), model.Check(class.FailOn)) {
-			findings = append(findings, run.FindingsOf(class, keep)...)
-		}
+		findings = append(findings, run.FindingsOf(class, keep)...)
 	}
 	return findings
 }
@@ -52,7 +49,11 @@ func (o Options) contextsOf(run *model.Run, process int) (contexts []*context) {
 			continue
 		}
 		c, common := newContext(f), f.Common()
-		k := key{c.title, byCalls(firstCalls(firstCalls(common.Stack, o.NumCallers), contextCalls)), common.SuppressedBy}
+		site := common.Stack
+		if d, ok := f.(*model.Defect); ok {
+			site = d.Site()
+		}
+		k := key{c.title, byCalls(firstCalls(firstCalls(site, o.NumCallers), contextCalls)), common.SuppressedBy}
 		if earlier := known[k]; earlier != nil {
 			earlier.count += c.count
 			continue
@@ -102,7 +103,10 @@ var notices = map[model.Notice]string{
 // addressRemarks says what lies at the address that was freed or accessed.
 func addressRemarks(d *model.Defect) []remark {
 	address := fmt.Sprintf("Address 0x%x is ", uint64(d.Address))
-	if d.AllocatedStack == nil && d.FreedStack == nil {
+	switch {
+	case d.Kind == model.WildAccess:
+		return []remark{{text: address + "not stack'd, malloc'd or (recently) free'd"}}
+	case d.AllocatedStack == nil && d.FreedStack == nil:
 		return []remark{{text: address + "not malloc'd or (recently) free'd"}}
 	}
 	distance, side := uint64(d.Offset), "inside"

@@ -80,7 +80,9 @@ func (o Options) suppression(f model.Finding) string {
 	}
 	if d, ok := f.(*model.Defect); ok {
 		cut := *d
-		cut.Stack = firstCalls(d.Stack, o.NumCallers)
+		for _, stack := range cut.Stacks() {
+			*stack = firstCalls(*stack, o.NumCallers)
+		}
 		f = &cut
 	}
 	return o.GenSuppressions(f)
