@@ -23,6 +23,9 @@ uintptr_t mt_find_bad_byte(const void *start, size_t bytes);
  * MT_ACCESS_FREED, which this adds as it finds the block. After a write, that side of the block is no longer checked by
  * its canary, so that one mistake is not reported twice. */
 void mt_report_access(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access);
+/* The same for MT_NOTICE_CALL, with the name of the checked function. */
+void mt_report_call(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access,
+                    const char *function);
 
 /* Checks the canaries of all live blocks, and the contents of all that are in the quarantine. */
 void mt_check_guards(void);

@@ -59,7 +59,7 @@ static MT_COLD void report(struct call call, word start, size_t bytes, uint64_t 
     word bad = mt_find_bad_byte((const void *)start, bytes);
     if (!bad || is_allocator || is_nested(call.hook))
         return;
-    mt_report_access(call.hook, bad, bytes, MT_NOTICE_CALL | flags);
+    mt_report_call(call.hook, bad, bytes, MT_NOTICE_CALL | flags, call.name);
     open_pages(start, bytes);
 }
 
@@ -281,9 +281,4 @@ void mt_check_libc_calls(void) {
     mt_rebind_references(mt_libc, list, mt_count(list));
     mt_rebind_indirect_calls(mt_libc, list, mt_count(list));
     mt_rebind_definitions(mt_libc, list, mt_count(list));
-}
-
-/* This stands in until the guarded heap defines it. */
-__attribute__((weak)) uintptr_t mt_find_bad_byte(const void *start, size_t bytes) {
-    return 0;
 }

@@ -1,9 +1,12 @@
 #include "guard_heap.h"
 
+#include <string.h>
+
 #include "guard.h"
 #include "guard_budget.h"
 #include "guard_canary.h"
 #include "guard_pages.h"
+#include "guard_watch.h"
 #include "libc_next.h"
 #include "record_event.h"
 
@@ -26,9 +29,10 @@ bool mt_start_guards(void) {
 
 void *mt_allocate_if_deserving(const struct mt_inspection *call, size_t size, size_t alignment) {
     void *block = mt_deserves_page(call->writer, call->hook, size) ? mt_allocate_paged(size, alignment) : NULL;
-    if (mt_unlikely(block))
-        mt_add(&mt_state.process->guards.page_blocks, 1);
-    return block;
+    if (mt_likely(!block))
+        return NULL;
+    mt_add(&mt_state.process->guards.page_blocks, 1);
+    return mt_state.sampled ? block : mt_watch_edges(call->hook, mt_disguise(block), size);
 }
 
 struct mt_guarded_block mt_guarded_block_at(uintptr_t start) {
@@ -45,10 +49,12 @@ bool mt_may_be_unguarded(uintptr_t address) {
 }
 
 void mt_free_guarded_block(const struct mt_inspection *call, struct mt_guarded_block block) {
-    if (mt_unlikely(mt_is_paged(block.start)))
+    if (mt_unlikely(mt_is_paged(block.start))) {
+        mt_unwatch_edges((const void *)block.start);
         mt_free_paged(call, block);
-    else
+    } else {
         mt_free_with_canaries(call, block);
+    }
 }
 
 bool mt_open_guard_page(uintptr_t address) {
@@ -67,15 +73,23 @@ uintptr_t mt_find_bad_byte(const void *range, size_t bytes) {
     return end > block.start + block.size ? block.start + block.size : 0;
 }
 
-void mt_report_access(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access) {
+void mt_report_call(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access,
+                    const char *function) {
+    enum { NAME_WORDS = 3 };
     struct mt_guarded_block block = mt_is_paged(address) ? mt_paged_block_near(address) : mt_canary_block_near(address);
     if (block.start && access & MT_ACCESS_WRITES)
         (mt_is_paged(address) ? mt_condemn_paged_block : mt_condemn_canary_block)(block.start);
-    uint64_t words[] = {access | (block.is_freed ? MT_ACCESS_FREED : 0), bytes, block.start};
-    mt_send_event(hook, MT_EVENT_BAD_ACCESS, address, words, mt_count(words));
+    uint64_t words[4 + NAME_WORDS] = {access | (block.is_freed ? MT_ACCESS_FREED : 0), bytes, block.start};
+    uint64_t *end = function ? mt_put_text(words + 3, function, strnlen(function, 8 * NAME_WORDS)) : words + 3;
+    mt_send_event(hook, MT_EVENT_BAD_ACCESS, address, words, (size_t)(end - words));
+}
+
+void mt_report_access(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access) {
+    mt_report_call(hook, address, bytes, access, NULL);
 }
 
 void mt_check_guards(void) {
+    mt_unwatch_all();
     const struct mt_inspection inspection = {mt_has_guards ? mt_enter(MT_THIS_FRAME) : NULL, NULL, MT_NOTICE_END};
     if (!inspection.writer)
         return;

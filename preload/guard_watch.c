@@ -158,16 +158,17 @@ static bool begin_watch(void *block, size_t offset, uint32_t ordinal) {
     return watch->watchpoint;
 }
 
-void mt_watch_edges(const struct mt_frame_link *hook, void *disguised, size_t size) {
+void *mt_watch_edges(const struct mt_frame_link *hook, void *disguised, size_t size) {
     static bool is_refused;
     static uint32_t watched;
     /* A rerun and --break-at are for a debugger, which needs the registers. */
     if (is_refused || !size || !mt_own_writer || mt_state.config.is_rerun || mt_state.config.counts_allocations ||
         mt_has_had_threads() || !mt_is_unfiltered() || !is_chosen(hook, size))
-        return;
+        return mt_disguise(disguised);
     uint64_t mask = mt_block_signals();
     bool has_slack = (size - (uintptr_t)disguised - 1) % mt_page_size() != 0;
     is_refused = (!watched++ && !mt_watchpoints_are_harmless()) || !begin_watch(disguised, 0, watched) ||
                  (has_slack && !begin_watch(disguised, size, watched));
     mt_set_signal_mask(mask);
+    return mt_disguise(disguised);
 }

@@ -5,9 +5,9 @@
 
 #include "arch.h"
 
-/* Watches a new block, given as mt_disguise returns it, if the budget allows. `hook` is the frame of the hook that
- * allocates it. */
-void mt_watch_edges(const struct mt_frame_link *hook, void *disguised, size_t size);
+/* Watches a new block, given as mt_disguise returns it, if the budget allows. Returns the block itself. `hook` is the
+ * frame of the hook that allocates it. */
+void *mt_watch_edges(const struct mt_frame_link *hook, void *disguised, size_t size);
 /* Reports what the block's watchpoints have caught, and ends them. Call it while the block is still live. */
 void mt_unwatch_edges(const void *block);
 /* Does that for every block. */

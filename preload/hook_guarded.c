@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "guard_calls.h"
 #include "guard_canary.h"
 #include "guard_heap.h"
 #include "guard_pages.h"
@@ -118,4 +119,6 @@ void mt_guard_heap(void) {
     /* A module may look this up in libc itself. The hooks have the functions that allocate and free in the same way. */
     mt_rebind_definitions(mt_libc, &(struct mt_rebinding){"malloc_usable_size", usable_size_of_any}, 1);
     mt_hook_mallinfo();
+    if (!mt_state.sampled)
+        mt_check_libc_calls();
 }
