@@ -129,6 +129,8 @@ func (o *Options) checkCombination() error {
 			"leave out --sample, which does not change their numbers")
 	case o.Explain && o.Sampled():
 		return errors.New("--explain needs every allocation to be recorded; leave out --sample")
+	case o.Sampled() && slices.Contains(o.FailOnChecks, model.CheckFrees) && !o.Guards():
+		return errors.New("--fail-on bad-free needs every allocation to be recorded; leave out --sample")
 	case o.Explain && o.BreakAt.Ordinal != 0:
 		return errors.New("--explain is a debugger itself, and --break-at needs another; leave out one of them")
 	}

@@ -193,6 +193,8 @@ func TestTheWordsOfChecksAddToTheKinds(t *testing.T) {
 	}
 	_, err := environment{"MEMTRACK_FAIL_ON": "double-free"}.load()
 	assert.ErrorContains(t, err, "bad-free, bad-access")
+	_, err = environment{"MEMTRACK_FAIL_ON": "bad-free", "MEMTRACK_SAMPLE": "4K"}.load()
+	assert.ErrorContains(t, err, "leave out --sample")
 	_, err = environment{"MEMTRACK_SHOW": "growth"}.load()
 	assert.ErrorContains(t, err, `"growth" is not`)
 }
