@@ -27,36 +27,36 @@ func TestANewTypeOfFindingGatesAndShowsInEveryFormat(t *testing.T) {
 	require.NoError(t, err)
 	const field, list = "\tGrowth []Growth ", "\t\tlistOf(&r.Growth,"
 	edited := strings.NewReplacer(
-		field, "\tBadFrees []BadFree `json:\"bad_frees,omitempty\"`\n"+field,
-		list, "\t\tlistOf(&r.BadFrees, nil, badFreeClass),\n"+list,
+		field, "\tBadUnlocks []BadUnlock `json:\"bad_unlocks,omitempty\"`\n"+field,
+		list, "\t\tlistOf(&r.BadUnlocks, nil, badUnlockClass),\n"+list,
 	).Replace(string(source))
 	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{
 		modelDir + "/run.go":     sample.WriteFile(t, dir+"/run.go", edited),
-		modelDir + "/badfree.go": "testdata/badfree/model/badfree.go",
+		modelDir + "/badunlock.go": "testdata/badunlock/model/badunlock.go",
 	}})
 	require.NoError(t, err)
 
 	flag := "-overlay=" + sample.WriteFile(t, dir+"/overlay.json", string(overlay))
-	out, err := exec.Command(testenv.Program(t, "go"), "run", flag, "./testdata/badfree/main", dir).CombinedOutput()
+	out, err := exec.Command(testenv.Program(t, "go"), "run", flag, "./testdata/badunlock/main", dir).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	// The verdict and the statuses, and then each merged finding's process, pid, own, gating and length of fingerprint.
 	require.Equal(t, "leaks 23 23\n"+
 		"1 70 true true 16\n1 70 true false 16\n2 70 true true 16\n2 70 true false 16\n", string(out))
 
-	const message = "second free of 24 B, in close_cart."
-	xml := []string{"<kind>InvalidFree</kind>", "<what>second free of 24 B</what>", "<fn>close_cart</fn>"}
+	const message = "second unlock of 24 B, in close_cart."
+	xml := []string{"<kind>UnlockUnlocked</kind>", "<what>second unlock of 24 B</what>", "<fn>close_cart</fn>"}
 	for name, wanted := range map[string][]string{
-		"text":         {"FAIL  2 bad frees", "[free] second free of 24 B", "> close_cart  app.c:9", "  allocated by\n"},
-		"json":         {`"bad_frees": [`, `"allocated_at": [`},
-		"sarif":        {`"id": "bad-free"`, `"ruleId": "bad-free"`, message, `"startLine": 9`},
-		"junit":        {`failures="2"`, `<failure message="` + message + `" type="bad-free">`},
-		"github":       {"::error file=app.c,line=9,title=second free of 24 B::" + message},
-		"summary":      {"FAIL, 2 bad frees", "**Bad free** in `app.c:9`"},
-		"gitlab":       {`"check_name": "bad-free"`, `"severity": "major"`, message},
-		"html":         {`"title":"Bad frees"`, `"title":"second free of 24 B","tone":"bad"`, "open_cart"},
+		"text":         {"FAIL  2 bad unlocks", "[unlock] second unlock of 24 B", "> close_cart  app.c:9", "  allocated by\n"},
+		"json":         {`"bad_unlocks": [`, `"allocated_at": [`},
+		"sarif":        {`"id": "bad-unlock"`, `"ruleId": "bad-unlock"`, message, `"startLine": 9`},
+		"junit":        {`failures="2"`, `<failure message="` + message + `" type="bad-unlock">`},
+		"github":       {"::error file=app.c,line=9,title=second unlock of 24 B::" + message},
+		"summary":      {"FAIL, 2 bad unlocks", "**Bad unlock** in `app.c:9`"},
+		"gitlab":       {`"check_name": "bad-unlock"`, `"severity": "major"`, message},
+		"html":         {`"title":"Bad unlocks"`, `"title":"second unlock of 24 B","tone":"bad"`, "open_cart"},
 		"valgrind-xml": xml,
 		"stand-in.xml": xml,
-		"stand-in.log": {"==70== second free of 24 B\n", "close_cart (app.c:9)", "ERROR SUMMARY: 1 errors"},
+		"stand-in.log": {"==70== second unlock of 24 B\n", "close_cart (app.c:9)", "ERROR SUMMARY: 1 errors"},
 	} {
 		got, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)

@@ -1,4 +1,4 @@
-// Command main takes a bad free through judging, saving and merging, and writes each format into a directory.
+// Command main takes a bad unlock through judging, saving and merging, and writes each format into a directory.
 package main
 
 import (
@@ -37,10 +37,10 @@ func main() {
 	run := &model.Run{SampleInterval: 1, Processes: []model.Process{process}}
 
 	// This is what an analysis would return.
-	found := &model.BadFree{Bytes: 24, AllocatedAt: stack("malloc", "open_cart", 3)}
-	found.Stack = stack("free", "close_cart", 9)
+	found := &model.BadUnlock{Bytes: 24, AllocatedAt: stack("malloc", "open_cart", 3)}
+	found.Stack = stack("pthread_mutex_unlock", "close_cart", 9)
 	run.AddFinding(found, process.ID, process.PID)
-	found.Stack, found.SuppressedBy = stack("free", "hushed", 12), "known"
+	found.Stack, found.SuppressedBy = stack("pthread_mutex_unlock", "hushed", 12), "known"
 	run.AddFinding(found, process.ID, process.PID)
 
 	rules := must(policy.New(policy.Config{}))
@@ -50,7 +50,7 @@ func main() {
 	var saved bytes.Buffer
 	check(report.Write(&saved, report.JSON, run, report.Options{}))
 	merged := must(model.Merge([]*model.Run{run, must(model.Read(&saved))}))
-	for _, each := range merged.BadFrees {
+	for _, each := range merged.BadUnlocks {
 		fmt.Println(each.Process, each.PID, each.Own, each.Gating, len(each.Fingerprint))
 	}
 
