@@ -131,6 +131,9 @@ func (o *Options) checkCombination() error {
 		return errors.New("--explain needs every allocation to be recorded; leave out --sample")
 	case o.Sampled() && slices.Contains(o.FailOnChecks, model.CheckFrees) && !o.Guards():
 		return errors.New("--fail-on bad-free needs every allocation to be recorded; leave out --sample")
+	case o.Inventory && o.Guards() && !o.Sampled():
+		return errors.New("--inventory accounts for the allocator's heap, which guards replace; " +
+			"leave it out, or else --strict and bad-access")
 	case o.Explain && o.BreakAt.Ordinal != 0:
 		return errors.New("--explain is a debugger itself, and --break-at needs another; leave out one of them")
 	}

@@ -195,6 +195,8 @@ func TestTheWordsOfChecksAddToTheKinds(t *testing.T) {
 	assert.ErrorContains(t, err, "bad-free, bad-access")
 	_, err = environment{"MEMTRACK_FAIL_ON": "bad-free", "MEMTRACK_SAMPLE": "4K"}.load()
 	assert.ErrorContains(t, err, "leave out --sample")
+	_, err = environment{"MEMTRACK_STRICT": "1", "MEMTRACK_INVENTORY": "1"}.load()
+	assert.ErrorContains(t, err, "guards replace")
 	_, err = environment{"MEMTRACK_SHOW": "growth"}.load()
 	assert.ErrorContains(t, err, `"growth" is not`)
 }

@@ -25,13 +25,12 @@ type DefectEntry struct {
 // together. A misuse keeps the order of the run, since the first may have caused the rest.
 func DefectEntries(defects []*model.Defect) (entries []*DefectEntry) {
 	type identity struct {
-		gating, inUse                   bool
-		suppressedBy, fingerprint, line string
+		gating, inUse                      bool
+		suppressedBy, fingerprint, mistake string
 	}
 	index := make(map[identity]*DefectEntry)
 	for _, d := range defects {
-		marked := MarkedDefect(d)
-		id := identity{d.Gating, d.InUse, d.SuppressedBy, string(d.Kind) + d.Fingerprint, marked.LineKey()}
+		id := identity{d.Gating, d.InUse, d.SuppressedBy, d.Fingerprint, mistakeKey(d)}
 		if index[id] == nil {
 			index[id] = &DefectEntry{Defect: *d}
 			entries = append(entries, index[id])
@@ -48,6 +47,16 @@ func DefectEntries(defects []*model.Defect) (entries []*DefectEntry) {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Count, a.Count))
 	})
 	return entries
+}
+
+// mistakeKey is equal for the defects of one kind and marked line. One line can mismatch in several ways.
+func mistakeKey(d *model.Defect) string {
+	marked := MarkedDefect(d)
+	key := string(d.Kind) + marked.LineKey()
+	if d.Kind == model.MismatchedFree {
+		key += model.CalledFunction(d.Stack) + " " + model.CalledFunction(d.AllocatedStack)
+	}
+	return key
 }
 
 func (e *DefectEntry) add(d *model.Defect) {
@@ -146,6 +155,9 @@ func DefectRemedy(d *model.Defect) string {
 	if len(d.FreedStack) > 0 {
 		freed = Where(d.FreedStack[model.Blame{}.Call(d.FreedStack)])
 	}
+	if d.Kind == model.DoubleFree && freed == here {
+		freed, here = firstDifference(d.FreedStack, d.Stack, here)
+	}
 	switch {
 	case len(d.Site()) == 0:
 		return "run the program under a debugger, since no stack was recorded"
@@ -173,6 +185,17 @@ func DefectRemedy(d *model.Defect) string {
 		return "join or detach the thread that " + here + " creates"
 	}
 	return "check the pointer, the index or the length at " + here
+}
+
+// firstDifference names the innermost lines of the user's at which two stacks part, as when both free through one
+// function. If they do not, it returns same for both.
+func firstDifference(a, b []model.Frame, same string) (inA, inB string) {
+	for i := range min(len(a), len(b)) {
+		if a[i].Own && b[i].Own && Where(a[i]) != Where(b[i]) {
+			return Where(a[i]), Where(b[i])
+		}
+	}
+	return same, same
 }
 
 // CountDefects gives "1 double free, 50 open descriptors". It counts a misuse once, however often it happened.
