@@ -147,6 +147,9 @@ func (c *Collector) welcomeFor(peer *client) *wire.Welcome {
 	if config.Tracee.Request.Inventory {
 		welcome.TakesInventory = 1
 	}
+	if config.Tracee.Request.Handles {
+		welcome.Checks |= wire.CheckHandles
+	}
 	// A rerun moves the blocks that it follows, which only libc's own allocator lets it do.
 	if config.Tracee.Guards && config.Tracee.Search == nil {
 		welcome.Checks |= wire.CheckGuards

@@ -1,7 +1,9 @@
 #include "life_request.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "libc_modules.h"
 #include "life_room.h"
@@ -57,6 +59,13 @@ static uint64_t copy_file_to_window(const char *path, uint64_t offset) {
     return copied;
 }
 
+/* The link's path is in the window. It is read first, because the status overwrites it. */
+static uint64_t describe_in_window(uint64_t descriptor) {
+    char *window = mt_window(mt_state.slot);
+    long length = mt_readlink(window, window + sizeof(struct stat), PATH_MAX);
+    return mt_syscall(SYS_fstat, descriptor, window) < 0 ? 0 : sizeof(struct stat) + (length > 0 ? length : 0);
+}
+
 static uint64_t run_command(const struct mt_process *process) {
     switch (process->command) {
     case MT_COMMAND_PREPARE_STOP:
@@ -73,6 +82,8 @@ static uint64_t run_command(const struct mt_process *process) {
         return copy_file_to_window("/proc/thread-self/maps", process->argument);
     case MT_COMMAND_READ_FILE:
         return copy_file_to_window((const char *)mt_window(mt_state.slot), process->argument);
+    case MT_COMMAND_DESCRIBE:
+        return describe_in_window(process->argument);
     case MT_COMMAND_CALL:
         return ((uint64_t(*)(void))process->argument)();
     case MT_COMMAND_CLOSE_DESCRIPTORS:

@@ -9,10 +9,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "hook_handles.h"
 #include "libc_next.h"
 #include "libc_rebind.h"
 #include "life_launch.h"
 #include "record_writer.h"
+#include "shim_descriptors.h"
 #include "sys_sandbox.h"
 
 #ifndef SYS_pidfd_send_signal
@@ -146,7 +148,8 @@ static __attribute__((used)) void *choose_syscall(long number, long a, long b, l
         mt_note_prctl((int)a, b);
     if (mt_unlikely(number == SYS_kill || number == SYS_pidfd_send_signal))
         mt_before_signal(number == SYS_kill ? (int)a : 0, (int)b);
-    return MT_NEXT(syscall);
+    void *hook = mt_descriptor_syscall(number, a, b, c);
+    return hook ? hook : MT_NEXT(syscall);
 }
 
 /* A hook in C would pass the last argument on by storing it in its caller's frame. If the caller gave fewer, that word
@@ -220,7 +223,7 @@ MT_EXPORT FILE *popen(const char *command, const char *mode) {
     struct mt_shell shell = mt_before_shell(command);
     FILE *stream = MT_NEXT(popen)(shell.command, mode);
     mt_after_shell(&shell);
-    return stream;
+    return mt_note_stream(MT_THIS_FRAME, "popen", stream);
 }
 
 MT_EXPORT int kill(pid_t pid, int number) {

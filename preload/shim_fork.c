@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "hook_handles.h"
 #include "libc_next.h"
 #include "life_exit.h"
 #include "life_fork.h"
@@ -40,7 +41,10 @@ MT_EXPORT pid_t _Fork(void) {
 }
 
 MT_EXPORT int forkpty(int *master, char *name, const struct termios *settings, const struct winsize *size) {
-    return FORK_THROUGH(MT_NEXT(forkpty)(master, name, settings, size));
+    int child = FORK_THROUGH(MT_NEXT(forkpty)(master, name, settings, size));
+    if (child > 0)
+        mt_note_opened(MT_THIS_FRAME, "forkpty", *master);
+    return child;
 }
 
 MT_EXPORT int clone(int (*body)(void *), void *stack, int flags, void *argument, ...) {

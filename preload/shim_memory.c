@@ -8,6 +8,7 @@
 #include "hook_alloc.h"
 #include "hook_api.h"
 #include "hook_cases_frameworks.h"
+#include "hook_handles.h"
 #include "hook_pools.h"
 #include "libc_loads.h"
 #include "life_room.h"
@@ -36,6 +37,9 @@ MT_EXPORT void *mmap(void *address, size_t bytes, int protection, int flags, int
         return (void *)&mt_calls;
     void *start = MT_NEXT(mmap)(address, bytes, protection, flags, file, offset);
     note_mapping(MT_CALLER, start, bytes, MT_MAPPING_MAPPED);
+    /* A program that chooses the address needs no pointer to find the mapping again. */
+    if (start != MAP_FAILED && start != address && !mt_is_in_allocator(MT_CALLER))
+        mt_note_mapped(MT_THIS_FRAME, start, bytes);
     mt_note_mapper(MT_CALLER, bytes, flags);
     return start;
 }
@@ -44,6 +48,8 @@ MT_EXPORT void *mmap64(void *, size_t, int, int, int, off64_t) __attribute__((al
 
 MT_EXPORT int munmap(void *start, size_t bytes) {
     note_mapping(MT_CALLER, start, bytes, MT_MAPPING_UNMAPPED);
+    if (!mt_is_in_allocator(MT_CALLER))
+        mt_note_unmapping(start, bytes);
     return MT_NEXT(munmap)(start, bytes);
 }
 
@@ -61,6 +67,8 @@ MT_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
         note_mapping(MT_CALLER, old, old_bytes, MT_MAPPING_REMAPPED);
     else
         note_mapping(MT_CALLER, start, bytes, MT_MAPPING_REMAPPED);
+    if (start != MAP_FAILED && !mt_is_in_allocator(MT_CALLER))
+        mt_note_remapped(old, flags & DONTUNMAP ? 0 : old_bytes, start, bytes);
     return start;
 }
 

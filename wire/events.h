@@ -10,9 +10,11 @@ enum mt_event {
     MT_EVENT_CRASH,         /* 0; the last fault's access word, address and instruction; the registers at the death. */
     MT_EVENT_BAD_FREE,      /* See frees.h. */
     MT_EVENT_OPENED_MODULE, /* 0; as text, the path of a module that is loaded after the start. */
-    MT_EVENT_DESCRIPTOR,
-    MT_EVENT_MAPPING,
-    MT_EVENT_THREAD,
+    MT_EVENT_DESCRIPTOR,    /* Its number; st_ino; st_mode; the function as text. Both numbers are 0 if unknown. */
+    MT_EVENT_CLOSE,         /* The first descriptor that is about to be closed; the last. */
+    MT_EVENT_MAPPING,       /* start; bytes; 0; the function as text. */
+    MT_EVENT_REMAP,         /* start; bytes; the new start; the new bytes, which are 0 for munmap. */
+    MT_EVENT_THREAD,        /* The new thread's pthread_t; 0; 0; the function as text. */
     MT_EVENT_CLIENT_REQUEST,
 };
 

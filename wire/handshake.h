@@ -37,7 +37,7 @@ enum mt_gate { MT_GATE_UNKNOWN, MT_GATE_KEEPS_STATUS, MT_GATE_FAILS };
 enum { MT_STATUS_ERROR = 125 };
 
 /* The checks that a run makes only on request. */
-enum mt_optional_check { MT_CHECK_GUARDS = 1 << 0, MT_CHECK_REQUESTS = 1 << 1 };
+enum mt_optional_check { MT_CHECK_GUARDS = 1 << 0, MT_CHECK_REQUESTS = 1 << 1, MT_CHECK_HANDLES = 1 << 2 };
 
 struct mt_welcome {
     uint64_t magic;

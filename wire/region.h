@@ -172,6 +172,7 @@ enum mt_command {
     MT_COMMAND_CALL,         /* Call the function at argument. result: what it returns. */
     MT_COMMAND_CLOSE_DESCRIPTORS,
     MT_COMMAND_READ_FILE, /* Like MT_COMMAND_READ_MAPS, for the file whose path is in the window. */
+    MT_COMMAND_DESCRIBE,  /* Copy the struct stat and then the link of descriptor argument. result: the bytes, or 0. */
     MT_COMMAND_MAKE_ROOM, /* argument: a thread's ID. result: whether its stack now has room for the stop signal. */
 };
 

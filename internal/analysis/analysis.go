@@ -26,6 +26,12 @@ type Request struct {
 	Inventory bool
 	// Address, if set, asks what lies there.
 	Address *uint64
+	// Handles is set if the user has asked for descriptors, mappings or threads, which a scan finds in any case.
+	// OtherDescriptors asks for the open descriptors that are no findings too.
+	Handles, OtherDescriptors bool
+	// IsCheck is set for a scan after which the program may yet close its descriptors and join its threads. AfterCheck
+	// asks for only those two.
+	IsCheck, AfterCheck bool
 }
 
 // A Result is what has been read from a process, before any of it has symbols. It must be closed.
@@ -44,6 +50,7 @@ type Result struct {
 	chains    *chains
 	inventory *inventory.Result
 	place     *placeQuery
+	handles   *handles
 }
 
 // A Report is a described Result.
@@ -67,15 +74,19 @@ func Analyze(s *Snapshot, symbols *Symbolizer, request Request) (r *Result, err 
 	if len(s.Mappings) == 0 {
 		return r, errors.New("its memory map cannot be read; keep /proc mounted, or run the collector as root")
 	}
+	r.handles = newHandles(request, symbols)
 	if request.Scan {
 		// The chains to growing sites are read during the stop, so those sites must be known now.
 		if !request.LostOnly {
 			r.growth = findGrowth(s.Process, symbols)
 		}
-		r.scan, r.Warnings, err = scan(s, symbols)
+		r.scan, r.Warnings, err = scan(s, symbols, r.handles)
 		if err == nil {
 			r.chains, err = traceChains(s, symbols, r.scan, request, len(r.growth) > 0)
 		}
+	}
+	if err == nil {
+		err = r.handles.find(s, request, &r.Warnings)
 	}
 	if request.Inventory && err == nil {
 		r.inventory, err = takeInventory(s)
@@ -118,6 +129,7 @@ func (r *Result) Describe(out *Report) {
 	if r.place != nil {
 		out.Place = r.place.describe(r.symbols)
 	}
+	r.handles.describe(r.symbols, out)
 	if r.doubt != "" {
 		out.Process.Scanned = false
 		out.Warn(r.process.Name + " " + r.doubt)

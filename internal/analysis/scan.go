@@ -13,7 +13,7 @@ import (
 )
 
 // scan gives each live block its kind: reachable, or one of the kinds of leak.
-func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []string, err error) {
+func scan(s *Snapshot, symbols *Symbolizer, h *handles) (result *leak.Result, warnings []string, err error) {
 	p := s.Process
 	task := p.Display.Start("scanning " + p.Name)
 	defer task.End()
@@ -31,6 +31,7 @@ func scan(s *Snapshot, symbols *Symbolizer) (result *leak.Result, warnings []str
 		input.Registers = append(input.Registers, thread.Registers...)
 		input.StackPointers = append(input.StackPointers, thread.StackPointer)
 	}
+	h.watchMappings(s, input)
 	inKernel := &kernelValues{snapshot: s, input: input}
 	input.Kernel, input.MayBeArray = inKernel.get, symbols.mayBeArray
 	if p.sampled() {

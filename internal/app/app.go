@@ -88,7 +88,7 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 	c = tracee.Config{
 		SampleInterval: o.Sample,
 		Request: analysis.Request{
-			Scan: true, Inventory: o.Inventory,
+			Scan: true, Inventory: o.Inventory, Handles: o.Handles(), OtherDescriptors: o.OtherDescriptors,
 			Reachable: slices.Contains(o.Show, model.Reachable) || a.failsOnReachable(),
 		},
 		SymbolizeAll: a.config.SymbolizeAll || slices.ContainsFunc(o.Reports, listsAllLeaks),

@@ -19,6 +19,11 @@ var eventHandlers = map[uint64]func(*RingSink, event) error{
 	wire.EventPoolModule:   addPoolModule,
 	wire.EventBadFree:      applyYoungRelease,
 	wire.EventOpenedModule: addOpenedModule,
+	wire.EventDescriptor:   openDescriptor,
+	wire.EventClose:        closeDescriptors,
+	wire.EventMapping:      addMapping,
+	wire.EventRemap:        moveMapping,
+	wire.EventThread:       createThread,
 }
 
 func (s *RingSink) applyEvent(value uint64, body *wire.Body) error {

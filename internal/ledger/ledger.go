@@ -41,6 +41,7 @@ type Ledger struct {
 	timeline     Timeline
 	program      programLog
 	addresses    addressSpace
+	handles      handles
 	invalidFrees []InvalidFree
 	history      history
 	defects      defectLog
@@ -126,7 +127,7 @@ func (l *Ledger) BlockHolding(address uint64) (heap.Block, bool) { return l.tabl
 
 // IsEmpty reports whether nothing that the process allocated itself is live.
 func (l *Ledger) IsEmpty() bool {
-	return l.counters.totals.Allocations == l.counters.totals.Frees && l.pools.isEmpty()
+	return l.counters.totals.Allocations == l.counters.totals.Frees && l.pools.isEmpty() && l.handles.isEmpty()
 }
 
 // MidRealloc reports whether a thread has passed a block to realloc and has not yet got one back. The pointers in that

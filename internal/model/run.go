@@ -142,6 +142,9 @@ type Process struct {
 	// Intervals is set in a sampled run.
 	Intervals *ProcessIntervals `json:"intervals,omitempty"`
 
+	// OtherDescriptors are those that were open and are no findings, such as inherited ones. Only memtrack-valgrind asks
+	// for them.
+	OtherDescriptors []Descriptor `json:"-"`
 	// Guards is set if guards were on.
 	Guards *GuardCounts `json:"guards,omitempty"`
 

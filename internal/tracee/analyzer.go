@@ -118,7 +118,8 @@ func (a *analyzer) analyze(s stopped, request analysis.Request, needsSymbols boo
 // examine analyzes a process in which a thread has made a request, and waits on the channel.
 func (a *analyzer) examine(ch *channel, request analysis.Request) examination {
 	p := a.process
-	if a.fault() != "" || a.ledger.IsEmpty() && !p.hasFlag(wire.FlagThreaded) && !request.Inventory {
+	isEmpty := a.ledger.IsEmpty() && !p.hasFlag(wire.FlagThreaded)
+	if a.fault() != "" || isEmpty && !request.Inventory && !request.OtherDescriptors {
 		return examination{scanned: true}
 	}
 	found, err := a.stopAndAnalyze(ch, request)

@@ -65,6 +65,7 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 	o, found := t.earlier, examination{scanned: true}
 	switch {
 	case t.checked:
+		t.analyzer.addHandles(ch, o)
 	case t.config.Search != nil:
 		o = examineAtRerunsExit(t.analyzer, t.follower, ch)
 	default:
@@ -97,7 +98,9 @@ func (t *Tracee) serveCheck(ch *channel, final bool) int {
 	if t.checked && final {
 		return 0
 	}
-	o := t.analyzer.describe(t.analyzer.examine(ch, t.config.Request))
+	request := t.config.Request
+	request.IsCheck = true
+	o := t.analyzer.describe(t.analyzer.examine(ch, request))
 	if final {
 		t.earlier, t.checked = o, true
 	}

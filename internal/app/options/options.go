@@ -59,6 +59,8 @@ type Options struct {
 	ShowChecks []model.Check
 	// ClientRequests is set by memtrack-valgrind, and by no flag.
 	ClientRequests bool
+	// OtherDescriptors asks for model.Process.OtherDescriptors. It has no flag either.
+	OtherDescriptors bool
 
 	Explain   bool
 	Inventory bool
@@ -167,6 +169,12 @@ func (o *Options) FailChecks() []model.Check {
 // Guards reports whether the heap is to be guarded.
 func (o *Options) Guards() bool {
 	return slices.Contains(o.FailChecks(), model.CheckAccesses) || slices.Contains(o.ShowChecks, model.CheckAccesses)
+}
+
+// Handles reports whether the user has asked for descriptors, mappings or threads.
+func (o *Options) Handles() bool {
+	isHandle := func(check model.Check) bool { return !check.IsMisuse() }
+	return slices.ContainsFunc(o.FailChecks(), isHandle) || slices.ContainsFunc(o.ShowChecks, isHandle)
 }
 
 // ReportOptions returns the settings that shape a report.

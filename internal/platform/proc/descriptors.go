@@ -4,16 +4,19 @@ import (
 	"os"
 	"slices"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Viewer reads what /proc says of a stopped process's descriptors and timers. The zero value sees nothing.
 type Viewer struct {
 	// TID is a living thread of the process, or 0.
 	TID int
-	// AskForFile and AskForMemory have a thread of the process do the reading, for what the kernel shows to nobody
-	// else. They are nil if no thread is waiting for commands.
-	AskForFile   func(path string) []byte
-	AskForMemory func(buffer []byte, address uint64) error
+	// These have a thread of the process do the reading, for what the kernel shows to nobody else. They are nil if no
+	// thread is waiting for commands. AskForDescriptor also takes the path of the descriptor's link.
+	AskForFile       func(path string) []byte
+	AskForMemory     func(buffer []byte, address uint64) error
+	AskForDescriptor func(number int, path string) (status *unix.Stat_t, link string)
 }
 
 // Descriptors returns the fdinfo of each descriptor whose link in /proc is one of the targets. If the links are hidden,

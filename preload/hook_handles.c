@@ -1,0 +1,91 @@
+#include "hook_handles.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "hook_cases_frameworks.h"
+#include "record_event.h"
+#include "sys_sandbox.h"
+
+enum { MAX_FUNCTION_BYTES = 24, MAX_DETAILS = 2 };
+
+/* No descriptor above this has been recorded. It makes a loop that closes every number cheap. */
+static unsigned highest;
+
+/* A vfork child, or a task from a bare clone, borrows a thread's writer and has descriptors of its own. A seccomp
+ * filter may forbid the question. */
+static bool is_real_thread(void) {
+    return mt_load(&mt_may_be_sandboxed) || mt_gettid() == mt_recorded_tid();
+}
+
+/* A thread's first writer takes system calls, which the filter of a thread that never allocates need not allow. */
+static bool may_record(void) {
+    return mt_is_tracking() && !mt_bypass && (!mt_state.sampled || mt_state.config.checks & MT_CHECK_HANDLES) &&
+           (mt_own_writer || !mt_load(&mt_has_own_filter)) && is_real_thread();
+}
+
+static void record(const struct mt_frame_link *hook, const char *function, enum mt_event event, uint64_t value,
+                   uint64_t first, uint64_t second) {
+    uint64_t words[MAX_DETAILS + 1 + MAX_FUNCTION_BYTES / 8] = {first, second};
+    uint64_t *end = mt_put_text(words + MAX_DETAILS, function, strnlen(function, MAX_FUNCTION_BYTES));
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    mt_note_case(writer);
+    mt_write_event(writer, hook, event, value, words, (size_t)(end - words));
+    mt_leave(writer);
+}
+
+/* The inode tells the descriptor from a later one with its number, if the hooks miss both the close and the open. */
+void mt_note_opened(const struct mt_frame_link *hook, const char *function, int descriptor) {
+    if (descriptor <= STDERR_FILENO || !may_record())
+        return;
+    for (unsigned seen = mt_load(&highest); seen < (unsigned)descriptor && !mt_cas(&highest, &seen, descriptor);)
+        continue;
+    struct stat status;
+    bool is_known = !mt_load(&mt_may_be_sandboxed) && mt_syscall(SYS_fstat, descriptor, &status) == 0;
+    record(hook, function, MT_EVENT_DESCRIPTOR, (uint64_t)descriptor, is_known ? status.st_ino : 0,
+           is_known ? status.st_mode : 0);
+}
+
+int mt_descriptor_of(FILE *stream) {
+    int saved = errno, descriptor = stream ? fileno_unlocked(stream) : -1;
+    errno = saved;
+    return descriptor;
+}
+
+FILE *mt_note_stream(const struct mt_frame_link *hook, const char *function, FILE *stream) {
+    int descriptor = mt_descriptor_of(stream);
+    void *disguised = mt_disguise(stream);
+    mt_note_opened(hook, function, descriptor);
+    return mt_disguise(disguised);
+}
+
+/* This is not worth a writer to a thread that has none. */
+void mt_note_closing(unsigned first, unsigned last) {
+    if (last > STDERR_FILENO && first <= mt_load(&highest) && mt_own_writer && is_real_thread())
+        mt_send_event(NULL, MT_EVENT_CLOSE, first, &(uint64_t){last}, 1);
+}
+
+void mt_note_mapped(const struct mt_frame_link *hook, const void *start, size_t bytes) {
+    if (may_record())
+        record(hook, "mmap", MT_EVENT_MAPPING, (uintptr_t)start, bytes, 0);
+}
+
+void mt_note_remapped(const void *old, size_t old_bytes, const void *start, size_t bytes) {
+    if (may_record())
+        mt_send_event(NULL, MT_EVENT_REMAP, (uintptr_t)old, (uint64_t[]){old_bytes, (uintptr_t)start, bytes}, 3);
+}
+
+void mt_note_unmapping(const void *start, size_t bytes) {
+    if ((uintptr_t)start % mt_page_size() == 0 && mt_fits_record((uintptr_t)start | bytes))
+        mt_note_remapped(start, bytes, NULL, 0);
+}
+
+/* The new thread may already have freed the place of its ID. The collector ignores an ID that libc does not list. */
+void mt_note_thread(const struct mt_frame_link *hook, const char *function, void *disguised) {
+    uintptr_t id = may_record() ? mt_peek(&(struct mt_peeker){0}, (uintptr_t)mt_disguise(disguised), 0) : 0;
+    if (id)
+        record(hook, function, MT_EVENT_THREAD, id, 0, 0);
+}
