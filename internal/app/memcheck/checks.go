@@ -19,6 +19,7 @@ func (s *Settings) chooseChecks() {
 	s.Tracking.ShowChecks = []model.Check{model.CheckFrees, model.CheckAccesses}
 	if s.output.TrackFDs != valgrind.TrackNone {
 		s.Tracking.ShowChecks = append(s.Tracking.ShowChecks, model.CheckDescriptors)
+		s.Tracking.OtherDescriptors = true
 	}
 }
 

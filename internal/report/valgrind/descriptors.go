@@ -24,15 +24,24 @@ func isDescriptor(f model.Finding) bool {
 	return ok && d.Kind == model.OpenDescriptor
 }
 
+var socketFamilies = map[string]string{"TCP": "AF_INET", "UDP": "AF_INET", "TCPv6": "AF_INET6", "UDPv6": "AF_INET6"}
+
 func descriptorTitle(d model.Descriptor) string {
-	target := d.Target
-	if !strings.HasPrefix(target, "/") {
-		target = ""
+	protocol, address, _ := strings.Cut(d.Target, " ")
+	switch family := socketFamilies[protocol]; {
+	case d.Type != "socket":
+		return strings.TrimSuffix(fmt.Sprintf("Open file descriptor %d: %s", d.Number, d.Target), " ")
+	case family != "":
+		local, peer, _ := strings.Cut(address, " <-> ")
+		return fmt.Sprintf("Open %s socket %d: %s <-> %s",
+			family, d.Number, cmp.Or(local, "<unbound>"), cmp.Or(peer, "unbound"))
+	case strings.HasPrefix(protocol, "UNIX"):
+		return fmt.Sprintf("Open AF_UNIX socket %d: %s", d.Number, cmp.Or(address, "<unknown>"))
 	}
-	return strings.TrimSpace(fmt.Sprintf("Open file descriptor %d: %s", d.Number, target))
+	return fmt.Sprintf("Open socket %d:", d.Number)
 }
 
-// descriptors lists those that were open at the exit, the highest first.
+// descriptors lists those that were open at the exit, the highest first, which is usually the latest.
 func (l *textLog) descriptors(run *model.Run) {
 	if l.options.TrackFDs == TrackNone || !l.process.Scanned {
 		return
@@ -43,20 +52,22 @@ func (l *textLog) descriptors(run *model.Run) {
 		opener *model.Defect
 	}
 	var listed []open
-	var total, standard uint64
+	var total, standard int
 	add := func(descriptors []model.Descriptor, opener *model.Defect) {
+		total += len(descriptors)
 		for _, d := range descriptors {
 			if d.Number < standardStreams {
 				standard++
 			}
-			if (d.Number >= standardStreams || l.options.TrackFDs == TrackAll) && (opener == nil || opener.SuppressedBy == "") {
+			isAskedFor := d.Number >= standardStreams || l.options.TrackFDs == TrackAll
+			if isAskedFor && (opener == nil || opener.SuppressedBy == "") {
 				listed = append(listed, open{d, opener})
 			}
 		}
 	}
+	add(l.process.OtherDescriptors, nil)
 	for i := range run.Defects {
 		if d := &run.Defects[i]; d.Process == l.process.ID && isDescriptor(d) {
-			total += d.Count
 			add(d.Descriptors, d)
 		}
 	}

@@ -63,9 +63,10 @@ static void leave_open()
     int ends[2];
     for (int i = 0; i < 2; i++)
         open("/dev/null", O_RDONLY);
+    socket(AF_UNIX, SOCK_STREAM, 0);
+    socket(AF_INET, SOCK_STREAM, 0);
     pipe(ends);
     close(ends[0]);
-    socket(AF_UNIX, SOCK_STREAM, 0);
 }
 
 static void in_a_fork()

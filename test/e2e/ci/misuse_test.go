@@ -136,10 +136,10 @@ func TestDescriptorsAreListedAsValgrindDoes(t *testing.T) {
 func TestDescriptorsAreErrorsOnRequest(t *testing.T) {
 	program := misuse(t)
 	require.Empty(t, requireStatus(t, 0, strict(t, "-q", program, "open").Run(t)).Stderr)
-	require.Regexp(t, `(?s)add --fd-errors=yes.*7 open \(3 std\).*descriptor 3: /dev/null`,
+	require.Regexp(t, `(?s)add --fd-errors=yes.*8 open \(3 std\).*descriptor 3: /dev/null`,
 		requireStatus(t, 0, strict(t, "-q", "--track-fds=yes", program, "open").Run(t)).Stderr)
 	require.Contains(t, requireStatus(t, 9, strict(t, "--track-fds=yes", program, "open").With("MEMTRACK_FD_ERRORS=1").Run(t)).Stderr,
-		"4 errors from 3 contexts")
+		"5 errors from 4 contexts")
 
 	inherits := in(rig.Directory(t), "sh", "-c", `memtrack-valgrind --track-fds=all --fd-errors=yes --error-exitcode=9 "$0" 7</dev/null`, program)
 	require.Regexp(t, `descriptor 7: /dev/null\n.*<inherited from parent>`, requireStatus(t, 0, inherits.Run(t)).Stderr)
