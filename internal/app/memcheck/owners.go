@@ -83,7 +83,10 @@ func (s *Settings) settleOwners(run *model.Run, rules *policy.Policy) {
 		}
 	}
 	for _, finding := range run.Findings() {
-		if common := finding.Common(); !common.Own && !adopted[common.Process] && common.SuppressedBy == "" {
+		// The policy disowns a descriptor that a library opened for the user's call, but Valgrind reports it.
+		common := finding.Common()
+		isOwn := common.Own || slices.ContainsFunc(common.Stack, func(frame model.Frame) bool { return frame.Own })
+		if !isOwn && !adopted[common.Process] && common.SuppressedBy == "" {
 			common.SuppressedBy = notYours
 			finding.SetCommon(common)
 		}

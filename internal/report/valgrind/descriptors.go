@@ -43,7 +43,7 @@ func descriptorTitle(d model.Descriptor) string {
 
 // descriptors lists those that were open at the exit, the highest first, which is usually the latest.
 func (l *textLog) descriptors(run *model.Run) {
-	if l.options.TrackFDs == TrackNone || !l.process.Scanned {
+	if l.options.TrackFDs == TrackNone || l.process.End != model.Exited || !l.process.Scanned {
 		return
 	}
 	type open struct {
