@@ -68,12 +68,13 @@ func (s *Settings) dropUnwantedDefects(run *model.Run) {
 // noteUncounted keeps a run from passing in silence over defects that the options make no errors of.
 func (r *Result) noteUncounted() {
 	s := r.settings
+	listsOnly := s.output.TrackFDs != valgrind.TrackNone && !s.output.DescriptorErrors && s.errorExitCode != 0
 	for _, d := range r.run.Defects {
 		switch check := d.Check(); {
 		case d.SuppressedBy != "" || d.InUse:
 		case check == model.CheckFrees && s.leaksOnly:
 			r.notes = append(r.notes, "there were bad frees; to see and count them, leave out --leaks-only")
-		case check == model.CheckDescriptors && s.errorExitCode != 0 && !s.output.DescriptorErrors:
+		case check == model.CheckDescriptors && listsOnly:
 			r.notes = append(r.notes, "open descriptors are no errors, as in Valgrind 3.19; "+
 				"to fail on them, as it does from 3.23, add --fd-errors=yes")
 		}
