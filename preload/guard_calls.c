@@ -2,9 +2,6 @@
  * parameter and result is an integer or a pointer, so all are passed on as words. */
 #include "guard_calls.h"
 
-#include <string.h>
-#include <wchar.h>
-
 #include "guard.h"
 #include "libc_next.h"
 #include "libc_rebind.h"
@@ -13,6 +10,9 @@
 MT_TLS bool mt_is_checking_call;
 
 typedef uintptr_t word;
+
+/* The checks use these, since the plain names may lead to another preloaded library. */
+static word (*real_strnlen)(word, word), (*real_wcsnlen)(word, word), (*real_strncmp)(word, word, word);
 
 /* The size of a character, and the bound of a function that takes none. */
 enum { NARROW = 1, WIDE = sizeof(wchar_t) };
@@ -54,8 +54,8 @@ struct call {
 };
 
 static MT_COLD void report(struct call call, word start, size_t bytes, uint64_t flags) {
-    /* libc's allocator copies and clears the memory from which guarded blocks are cut. */
-    bool is_allocator = mt_own_writer && mt_own_writer->holder && mt_within(mt_layout.libc, call.hook->return_address);
+    /* Inside a hook, libc's allocator copies and clears the memory from which guarded blocks are cut. */
+    bool is_allocator = mt_own_writer && mt_own_writer->holder;
     word bad = mt_find_bad_byte((const void *)start, bytes);
     if (!bad || is_allocator || is_nested(call.hook))
         return;
@@ -88,8 +88,7 @@ MT_INLINE bool copies(struct call call, word to, word from, size_t bytes) {
 
 MT_INLINE size_t length_of(struct call call, word text, size_t bound, size_t unit) {
     bound = bound < UNBOUNDED ? bound : UNBOUNDED;
-    return QUIETLY(call.hook,
-                   unit == WIDE ? wcsnlen((const wchar_t *)text, bound) : strnlen((const char *)text, bound));
+    return QUIETLY(call.hook, (unit == WIDE ? real_wcsnlen : real_strnlen)(text, bound));
 }
 
 /* Checks a string whose length is known. Its terminator is read only if it lies within the bound. */
@@ -143,10 +142,11 @@ MT_INLINE uint32_t character_at(word text, size_t index, size_t unit, enum compa
 }
 
 /* Returns how many characters two strings share from their starts, in whole steps that libc can compare quickly. */
-static size_t skip_equal(const char *a, const char *b, size_t bound) {
+static size_t skip_equal(word a, word b, size_t bound) {
     enum { STEP = 64 };
     size_t skipped = 0;
-    while (bound - skipped > STEP && strncmp(a + skipped, b + skipped, STEP) == 0 && strnlen(a + skipped, STEP) == STEP)
+    while (bound - skipped > STEP && (int)real_strncmp(a + skipped, b + skipped, STEP) == 0 &&
+           real_strnlen(a + skipped, STEP) == STEP)
         skipped += STEP;
     return skipped;
 }
@@ -156,7 +156,7 @@ MT_INLINE size_t count_compared(word a, word b, size_t bound, size_t unit, enum 
     enum { LONG_TEXT = 16 };
     for (size_t i = 0; i < bound; i++) {
         if (i == LONG_TEXT && unit == NARROW && comparison != MEMORY)
-            i += skip_equal((const char *)a + i, (const char *)b + i, bound - i);
+            i += skip_equal(a + i, b + i, bound - i);
         uint32_t character = character_at(a, i, unit, comparison);
         if (character != character_at(b, i, unit, comparison) || (!character && comparison != MEMORY))
             return i + 1;

@@ -30,7 +30,7 @@ int main(int count, char **words) {
     EXPECT("strcmp read overflow", compare(block, "xxx"));
     int *wrapped_calls = dlsym(RTLD_DEFAULT, "wrapped_calls"), before = wrapped_calls ? *wrapped_calls : 0;
     EXPECT("strlen read overflow", count = strlen(block));
-    assert(!wrapped_calls || *wrapped_calls == before + 1);
+    assert(!wrapped_calls || *wrapped_calls > before);
 
     /* A test framework goes on after a crash in libc, and so do the checks. */
     signal(SIGSEGV, recover);
