@@ -7,7 +7,7 @@
 #include "record_event.h"
 
 /* The thread's latest fault that was not the guards'. A program's handler may end the process by another signal. The
- * address is inverted, because it may be in a block. */
+ * address is inverted, because it may be in a block. The access word is 0 if there is nothing to report. */
 static MT_TLS struct fault {
     uintptr_t pc, inverted_address;
     uint64_t access;
@@ -36,22 +36,40 @@ static void report_access(void *argument) {
     mt_report_access(mt_handler_frame(bad->interrupted), bad->address, 0, bad->access);
 }
 
+/* A call through a bad pointer has no frame yet. This takes the thread back to its call, if it has come by one. */
+static void undo_wild_call(uintptr_t *pc, uintptr_t *sp, const ucontext_t *interrupted) {
+    struct mt_module module;
+    if (!mt_readable(*sp) || !mt_find_module(mt_return_address_on_entry(interrupted), &module))
+        return;
+    *pc = mt_return_address_on_entry(interrupted) - 1;
+    *sp += mt_return_address_depth(0);
+}
+
+static void report_last_fault(const ucontext_t *interrupted) {
+    uintptr_t *pc = (uintptr_t *)mt_saved_register(interrupted, MT_RETURN);
+    uintptr_t *sp = (uintptr_t *)mt_saved_register(interrupted, MT_SP);
+    const uintptr_t real_pc = *pc, real_sp = *sp, address = ~last_fault.inverted_address;
+    uint64_t words[3 + MT_RETURN] = {last_fault.access, address, last_fault.pc};
+    for (int column = 0; column < MT_RETURN; column++)
+        words[3 + column] = *mt_saved_register(interrupted, column);
+    if (real_pc == address)
+        undo_wild_call(pc, sp, interrupted);
+    mt_send_event(mt_handler_frame(interrupted), MT_EVENT_CRASH, real_pc == last_fault.pc, words, mt_count(words));
+    *pc = real_pc, *sp = real_sp;
+    last_fault.access = 0;
+}
+
 static void report_death(void *interrupted) {
     /* A vfork child's death leaves its parent's heap in use. */
     if (!mt_is_tracking() || !mt_is_tracked_process())
         return;
-    if (last_fault.pc) {
-        uint64_t words[3 + MT_RETURN] = {last_fault.access, ~last_fault.inverted_address, last_fault.pc};
-        for (int column = 0; column < MT_RETURN; column++)
-            words[3 + column] = *mt_saved_register(interrupted, column);
-        mt_send_event(mt_handler_frame(interrupted), MT_EVENT_CRASH, 0, words, mt_count(words));
-    }
+    if (last_fault.access)
+        report_last_fault(interrupted);
     mt_check_guards();
 }
 
-static bool overflows_stack(uintptr_t address, const ucontext_t *interrupted) {
-    enum { REACH = 64 << 10 };
-    return address - *mt_saved_register(interrupted, MT_SP) + REACH < 2 * REACH;
+static bool has_run_out_of_stack(const ucontext_t *interrupted) {
+    return !mt_readable(*mt_saved_register(interrupted, MT_SP) - MT_RED_ZONE - 1);
 }
 
 static bool on_fault(const siginfo_t *information, ucontext_t *interrupted, bool is_fatal) {
@@ -65,7 +83,7 @@ static bool on_fault(const siginfo_t *information, ucontext_t *interrupted, bool
         return true;
     }
     if (is_fault)
-        last_fault = (struct fault){address == pc || overflows_stack(address, interrupted) ? 0 : pc, ~address, access};
+        last_fault = (struct fault){pc, ~address, has_run_out_of_stack(interrupted) ? 0 : access};
     if (is_fatal)
         call_with_room(report_death, interrupted);
     return false;

@@ -7,7 +7,7 @@
 enum mt_event {
     MT_EVENT_POOL_MODULE,   /* 0; as text, the path of a module that may have an allocator of its own. */
     MT_EVENT_BAD_ACCESS,    /* See guards.h. */
-    MT_EVENT_CRASH,         /* 0; the last fault's access word, address and instruction; the registers at the death. */
+    MT_EVENT_CRASH,         /* 1 if still at the last fault; its access word, address and pc; the registers. */
     MT_EVENT_BAD_FREE,      /* See frees.h. */
     MT_EVENT_OPENED_MODULE, /* 0; as text, the path of a module that is loaded after the start. */
     MT_EVENT_DESCRIPTOR,    /* Its number; st_ino; st_mode; the function as text. Both numbers are 0 if unknown. */

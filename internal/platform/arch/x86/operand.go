@@ -82,3 +82,24 @@ func SlotUseOf(code []byte) (SlotUse, bool) {
 	}
 	return use, true
 }
+
+// An OperandAccess is what an instruction does with its memory operand. A number that is not known is 0.
+type OperandAccess struct {
+	Address, Size uint64
+	Stores        bool
+}
+
+// AccessOf describes the instruction at the start of code. The address needs the registers from before it, which may be
+// nil. A string instruction has two operands, and so no address.
+func AccessOf(code []byte, r *arch.Registers) OperandAccess {
+	i, ok := decodeEffects(code, 0)
+	if !ok {
+		return OperandAccess{}
+	}
+	plain, _ := Decode(code, 0)
+	access := OperandAccess{Size: uint64(plain.Memory.Size), Stores: i.use == stores}
+	if m := &i.Memory; r != nil && i.use != unused && !i.isString() && !m.Unknowable && !m.Relative && !m.IsThreadLocal() {
+		access.Address = i.Address(r, 0)
+	}
+	return access
+}

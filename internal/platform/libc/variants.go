@@ -1,0 +1,14 @@
+package libc
+
+import "regexp"
+
+var variant = regexp.MustCompile(`^(?:__GI_)?__(\w+?)_(?:sse2|ssse3|sse4_?[12]|avx|avx2|avx512|evex|evex512|erms)(?:_\w+)?$`)
+
+// WithoutVariant returns the name by which programs call a function that glibc has once for each kind of processor:
+// __memmove_avx_unaligned_erms is memmove. Any other name stays as it is.
+func WithoutVariant(symbol string) string {
+	if match := variant.FindStringSubmatch(symbol); match != nil {
+		return match[1]
+	}
+	return symbol
+}
