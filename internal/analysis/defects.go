@@ -26,7 +26,7 @@ func listDefects(r *Result, out *Report) {
 		return
 	}
 	l := &defectLister{r.process, r.symbols, map[*ledger.Ancestor]*Symbolizer{}}
-	list := l.withoutDoubtfulFrees(log.List, out)
+	list := l.withoutDoubtfulFrees(withoutEchoes(log.List), out)
 	for i := range list[:min(len(list), ledger.MaxDefects)] {
 		out.Run.Defects = append(out.Run.Defects, l.describe(&list[i]))
 	}
@@ -39,6 +39,7 @@ func listDefects(r *Result, out *Report) {
 func (l *defectLister) describe(logged *ledger.Defect) model.Defect {
 	d, block := logged.Details, &logged.Block
 	d.Stack, d.StackCut = l.symbols.stackOfCall(logged.Call, logged.Function)
+	l.describeInstruction(&d, logged)
 	if block.Site == 0 {
 		return d
 	}

@@ -17,6 +17,8 @@ type event struct {
 // eventHandlers holds the function that applies each kind of event.
 var eventHandlers = map[uint64]func(*RingSink, event) error{
 	wire.EventPoolModule:   addPoolModule,
+	wire.EventBadAccess:    applyBadAccess,
+	wire.EventCrash:        applyCrash,
 	wire.EventBadFree:      applyYoungRelease,
 	wire.EventOpenedModule: addOpenedModule,
 	wire.EventDescriptor:   openDescriptor,
