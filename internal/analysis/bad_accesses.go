@@ -5,6 +5,7 @@ import (
 
 	"memtrack/internal/ledger"
 	"memtrack/internal/model"
+	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/libc"
 )
 
@@ -35,7 +36,9 @@ func (l *defectLister) describeInstruction(d *model.Defect, logged *ledger.Defec
 		d.Stack[i].Function = libc.WithoutVariant(d.Stack[i].Function)
 	}
 	frame, _, _ := l.symbols.Stacks.Caller(logged.Call.Stack)
-	if object, address := l.symbols.locate(frame); object != nil && d.AccessBytes == 0 {
+	// After a call through a bad pointer, the stack starts at that call, which is not what faulted.
+	isFaulting := logged.Registers == nil || logged.Registers.PC == arch.CallSite(frame.PC)
+	if object, address := l.symbols.locate(frame); object != nil && d.AccessBytes == 0 && isFaulting {
 		const maxInstruction = 16
 		decodeAccess(d, object.Code(address, maxInstruction), logged.Registers)
 	}
