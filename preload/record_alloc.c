@@ -99,11 +99,11 @@ static bool record_sampled_release(struct mt_thread_writer *writer, void *disgui
 /* Tells the collector whose tombstone an address has, before the free that may be its second. */
 static MT_COLD void send_tombstone(struct mt_thread_writer *writer, void *disguised, uint64_t tombstone) {
     struct mt_recent_free recent = *mt_recent_free(writer, ~(uintptr_t)disguised);
+    uintptr_t caller = recent.call >> 8;
     struct mt_module module;
-    bool is_known = (recent.key ^ tombstone) >> MT_CELL_ADDRESS_BITS == 0 &&
-                    mt_find_module(recent.caller - 1, &module) && mt_announce_module(&writer->ring, &module);
-    uint64_t words[] = {tombstone, mt_release_word(recent.key % (1 << MT_CELL_ADDRESS_BITS), MT_FAMILY_ANY),
-                        is_known ? recent.caller : 0};
+    bool is_known = (recent.cell & ~(uint64_t)MT_CELL_FAMILY_MASK) == tombstone &&
+                    mt_find_module(caller - 1, &module) && mt_announce_module(&writer->ring, &module);
+    uint64_t words[] = {tombstone, mt_release_word((uint8_t)recent.call, MT_FAMILY_ANY), is_known ? caller : 0};
     mt_write_event(writer, NULL, MT_EVENT_BAD_FREE, ~(uintptr_t)disguised, words, mt_count(words));
 }
 

@@ -34,9 +34,10 @@ struct mt_young_writer {
 
 /* The call that has left a tombstone in the young table. */
 struct mt_recent_free {
-    /* The tombstone, with the call's releaser in place of its address. */
-    uint64_t key;
-    uintptr_t caller;
+    /* What the cell had before. */
+    uint64_t cell;
+    /* The call's return address, above a byte with its releaser. */
+    uint64_t call;
 };
 enum { MT_RECENT_FREES = 64 };
 

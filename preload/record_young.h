@@ -112,10 +112,11 @@ MT_INLINE bool mt_cell_has(uint64_t value, uintptr_t address) {
 /* Tells whether a cell has the block at an address, and whether the call with a release word matches that block. */
 MT_INLINE bool mt_may_release(uint64_t value, uintptr_t address, uint64_t word) {
     enum mt_family family = mt_family_in(word);
-    if ((value ^ address) % (1 << MT_CELL_ADDRESS_BITS))
+    if (mt_unlikely(family == MT_FAMILY_ANY))
+        return mt_cell_has(value, address);
+    uint32_t wanted = address % (1 << MT_CELL_ADDRESS_BITS) + (family << MT_CELL_FAMILY_SHIFT);
+    if ((value & (MT_CELL_FAMILY_MASK + (1 << MT_CELL_ADDRESS_BITS) - 1)) != wanted)
         return false;
-    if (mt_unlikely((value & MT_CELL_FAMILY_MASK) != family << MT_CELL_FAMILY_SHIFT) || family == MT_FAMILY_ANY)
-        return family == MT_FAMILY_ANY && !mt_is_empty(value);
     return !(word & MT_RELEASE_IS_SIZED) || word >> MT_RELEASE_SIZE_SHIFT == value >> MT_CELL_SIZE_SHIFT;
 }
 
@@ -126,9 +127,8 @@ MT_INLINE struct mt_recent_free *mt_recent_free(struct mt_thread_writer *writer,
 /* Remembers who frees the block in a cell, in case it is soon freed again. A whole stack would cost too much. */
 MT_INLINE void mt_note_free(struct mt_thread_writer *writer, uintptr_t address, uint64_t value, uint64_t word,
                             const struct mt_frame_link *hook) {
-    uint64_t releaser = (word >> MT_FUNCTION_SHIFT) % (1 << MT_FUNCTION_BITS);
-    uint64_t key = (value & ~(uint64_t)(MT_CELL_FAMILY_MASK + (1 << MT_CELL_ADDRESS_BITS) - 1)) | releaser;
-    *mt_recent_free(writer, address) = (struct mt_recent_free){key, hook->return_address};
+    uint8_t releaser = (word >> MT_FUNCTION_SHIFT) % (1 << MT_FUNCTION_BITS);
+    *mt_recent_free(writer, address) = (struct mt_recent_free){value, hook->return_address << 8 | releaser};
 }
 
 MT_INLINE uint64_t mt_free_tally(const struct mt_young_writer *young, uint64_t value) {
