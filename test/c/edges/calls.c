@@ -1,6 +1,8 @@
 /* Calls libc's functions at the edges of blocks, and prints the findings that it expects.
  * usage: calls sound|unsound SIZE [crowded]. A crowded heap has no guard pages left. Build it with -fno-builtin. */
 #define _GNU_SOURCE
+/* The compiler would drop a call of a pure function whose result is unused. */
+#define __pure__
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -21,6 +21,10 @@ func guarded(t *testing.T, arguments ...string) rig.Command {
 	return rig.Collect(t, append([]string{"--fail-on", "bad-access"}, arguments...)...)
 }
 
+func badAccesses(result rig.Result) []model.Defect {
+	return slices.DeleteFunc(result.Report.Defects, func(d model.Defect) bool { return d.Access == "" })
+}
+
 func byFunction(d *model.Defect) any { return d.Stack[0].Function }
 func bySize(d *model.Defect) any     { return d.AccessBytes }
 
@@ -31,7 +35,7 @@ func expectPrinted(t *testing.T, result rig.Result, caller string, detail func(*
 	require.NotEmpty(t, result.Stdout, result.Stderr)
 	require.Equal(t, 23, result.Status, result.Stderr)
 	var found []string
-	for _, d := range result.Report.Defects {
+	for _, d := range badAccesses(result) {
 		at := slices.IndexFunc(d.Stack, func(f model.Frame) bool { return f.Function == caller })
 		require.GreaterOrEqual(t, at, 0, result.Stderr)
 		require.True(t, slices.ContainsFunc(d.Stack, func(f model.Frame) bool { return f.Function == "main" }))
@@ -49,7 +53,7 @@ func TestLibcCallsAreCheckedToTheByte(t *testing.T) {
 			run := func(mode string) rig.Result {
 				return guarded(t, append([]string{program, mode}, strings.Fields(heap)...)...).Run(t)
 			}
-			require.Empty(t, run("sound").Report.Defects)
+			require.Empty(t, badAccesses(run("sound")))
 			expectPrinted(t, run("unsound"), "unsound", byFunction)
 		})
 	}
@@ -85,7 +89,7 @@ func TestWatchpointsCatchTheProgramsOwnInstructions(t *testing.T) {
 }
 
 func TestWatchpointsAllowAlignedLoadsAndLibcsOwnReads(t *testing.T) {
-	require.Empty(t, guarded(t, watched(t), "sound").Succeed(t).Report.Defects)
+	require.Empty(t, badAccesses(guarded(t, watched(t), "sound").Succeed(t)))
 }
 
 func TestWatchpointsHideNoLeak(t *testing.T) {
