@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "hook_cases_frameworks.h"
+#include "life_room.h"
 #include "record_event.h"
 #include "sys_sandbox.h"
 
@@ -21,7 +22,7 @@ static bool is_real_thread(void) {
 
 /* A thread's first writer takes system calls, which the filter of a thread that never allocates need not allow. */
 static bool may_record(void) {
-    return mt_is_tracking() && !mt_bypass && (!mt_state.sampled || mt_state.config.checks & MT_CHECK_HANDLES) &&
+    return !mt_is_short_of_stack() && mt_is_tracking() && !mt_bypass && (!mt_state.sampled || mt_state.config.checks & MT_CHECK_HANDLES) &&
            (mt_own_writer || !mt_load(&mt_has_own_filter)) && is_real_thread();
 }
 
@@ -55,16 +56,9 @@ int mt_descriptor_of(FILE *stream) {
     return descriptor;
 }
 
-FILE *mt_note_stream(const struct mt_frame_link *hook, const char *function, FILE *stream) {
-    int descriptor = mt_descriptor_of(stream);
-    void *disguised = mt_disguise(stream);
-    mt_note_opened(hook, function, descriptor);
-    return mt_disguise(disguised);
-}
-
 /* This is not worth a writer to a thread that has none. */
 void mt_note_closing(unsigned first, unsigned last) {
-    if (last > STDERR_FILENO && first <= mt_load(&highest) && mt_own_writer && is_real_thread())
+    if (last > STDERR_FILENO && first <= mt_load(&highest) && mt_own_writer && may_record())
         mt_send_event(NULL, MT_EVENT_CLOSE, first, &(uint64_t){last}, 1);
 }
 

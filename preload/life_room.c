@@ -130,6 +130,11 @@ bool mt_has_ample_stack(void) {
     return mt_within(stack, here) && here - stack.start >= guard_bytes + AMPLE_BYTES;
 }
 
+bool mt_is_short_of_stack(void) {
+    enum { WALK_BYTES = 3 << 10 };
+    return (uintptr_t)MT_THIS_FRAME - signal_stack.start < WALK_BYTES;
+}
+
 enum { CLEARED_BYTES = 1024 };
 
 __attribute__((noinline)) static void clear_frame(void) {

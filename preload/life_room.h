@@ -11,6 +11,8 @@
 bool mt_make_room(int tid, bool on_signal_stack);
 /* Tells whether the calling thread is on its own stack, and far from its end. It needs almost no stack itself. */
 bool mt_has_ample_stack(void);
+/* Tells whether the caller runs on its alternate signal stack, and too near its end to walk a stack. */
+bool mt_is_short_of_stack(void);
 /* Call this when the calling thread has set or removed its alternate signal stack. */
 void mt_note_signal_stack(const stack_t *installed);
 /* Clears the nearest dead frames below the caller, if there is room. The scan cannot tell where a stack of the

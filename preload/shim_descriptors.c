@@ -26,13 +26,25 @@ static long missing(long unused, ...) {
     return -1;
 }
 
-static MT_COLD any_function *find_real(void **cache, const char *name) {
+static any_function *find_real(void **cache, const char *name) {
     return mt_next_function(cache, name) ? *cache : missing;
 }
 
+/* The first call looks up the real function apart, so that no later one has to save its arguments. A copy of one on the
+ * stack could hide a leak. */
+#define PARAMETERS long a, long b, long c, long d, void **cache, const char *name
 #define SHAPE(shape)                                                                                                   \
-    static __attribute__((noipa)) long shape(long a, long b, long c, long d, void **cache, const char *name)
-#define CALL_REAL() (mt_likely(mt_load(cache)) ? (any_function *)*cache : find_real(cache, name))(a, b, c, d)
+    MT_INLINE long run_##shape(PARAMETERS);                                                                            \
+    static long shape(PARAMETERS);                                                                                     \
+    static MT_COLD long prepare_##shape(PARAMETERS) {                                                                  \
+        mt_store(cache, (void *)find_real(cache, name));                                                                       \
+        return shape(a, b, c, d, cache, name);                                                                         \
+    }                                                                                                                  \
+    static __attribute__((noipa)) long shape(PARAMETERS) {                                                             \
+        return mt_load(cache) ? run_##shape(a, b, c, d, cache, name) : prepare_##shape(a, b, c, d, cache, name);       \
+    }                                                                                                                  \
+    MT_INLINE long run_##shape(PARAMETERS)
+#define CALL_REAL() ((any_function *)*cache)(a, b, c, d)
 #define NOTE(descriptor) mt_note_opened(MT_THIS_FRAME, name, descriptor)
 
 #define HOOK(shape, name)                                                                                              \
@@ -42,12 +54,6 @@ static MT_COLD any_function *find_real(void **cache, const char *name) {
         return shape(a, b, c, d, &cache, #name);                                                                       \
     }
 #define HOOK_AND_64(shape, name) HOOK(shape, name) HOOK(shape, name##64)
-
-/* The empty statement keeps the compiler from ending a shape with a jump, which would give up the frame. */
-MT_INLINE long in_frame(long result) {
-    __asm__ volatile("" : "+r"(result));
-    return result;
-}
 
 SHAPE(returns_descriptor) {
     int result = (int)CALL_REAL();
@@ -69,7 +75,7 @@ SHAPE(may_duplicate) {
 }
 
 SHAPE(returns_stream) {
-    return in_frame((long)mt_note_stream(MT_THIS_FRAME, name, (FILE *)CALL_REAL()));
+    return (long)mt_note_stream(MT_THIS_FRAME, name, (FILE *)CALL_REAL());
 }
 
 SHAPE(returns_directory) {

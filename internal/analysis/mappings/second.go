@@ -101,13 +101,13 @@ func (look *secondLook) see(value, at uint64) {
 	}
 	holder, e := look.mappingAt(at), look.edges[value]
 	switch {
-	case target != nil && target.Mapping == holder:
+	case holder != nil && (target == nil && value == holder.Start || target != nil && target.Mapping == holder):
 	case target != nil && value != target.Start:
 		target.isHeld.Store(true)
 	case e != nil && (target != nil || !look.isRuntimes(at)):
 		look.mu.Lock()
 		defer look.mu.Unlock()
-		if holder != nil && (holder == look.mappingAt(value-1) || holder.Start == value) {
+		if holder != nil && holder == look.mappingAt(value-1) {
 			e.fromBelow++
 		} else {
 			e.fromElsewhere++
@@ -131,10 +131,8 @@ func (look *secondLook) shareEdges() {
 			end.take()
 		}
 		// A program that has unmapped the front of a mapping may still go by the address that it got.
-		isHeldByFront := look.mappingAt(p.Mapping.Start) == nil && look.edges[p.Mapping.Start].fromElsewhere > 0
-		if p.isHeld.Load() || end.fromElsewhere > 0 || isHeldByFront || start.take() {
-			p.isHeld.Store(true)
-		}
+		front, isTrimmed := look.edges[p.Mapping.Start], look.mappingAt(p.Mapping.Start) == nil
+		p.isHeld.Store(p.isHeld.Load() || end.fromElsewhere > 0 || start.take() || isTrimmed && front.take())
 	}
 }
 
