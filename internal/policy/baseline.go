@@ -35,12 +35,12 @@ func (p *Policy) SaveBaseline(run *model.Run) error {
 		return nil
 	}
 	owners := p.ownersOf(run)
-	standIns, _ := defectsForBaseline(run, owners, p.records)
+	standIns, _ := defectsForBaseline(run, owners, p.config.records)
 	leaks := append(p.forBaseline(run, owners), standIns...)
 	return baseline.Update(p.config.WriteBaseline, leaks, p.config.SourceRoot)
 }
 
-// applyBaseline marks the leaks and defects that the baseline has. Under --write-baseline, that is all that it will have.
+// applyBaseline marks the findings that the baseline has. Under --write-baseline, that is all that it will have.
 func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 	writing := p.config.WriteBaseline != ""
 	if p.baseline == nil && !writing {
@@ -52,7 +52,7 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 	if p.baseline != nil {
 		result = p.baseline.Compare(slices.Concat(leaks, standIns), p.config.BaselineCounts, p.config.SourceRoot)
 		run.UnmetBaseline = slices.DeleteFunc(result.Unmet, func(entry model.BaselineRef) bool {
-			return entry.Kind != "" && !p.looksFor(entry.Kind.Check(), run)
+			return entry.Kind != "" && !p.config.looksFor(entry.Kind.Check(), run)
 		})
 	}
 	if !writing {
@@ -66,7 +66,7 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 		}
 	}
 	for i, defect := range defects {
-		if writing && p.records(defect) || p.baseline != nil && result.Known[len(leaks)+i] {
+		if writing && p.config.records(defect) || p.baseline != nil && result.Known[len(leaks)+i] {
 			defect.SuppressedBy = model.InBaseline
 		}
 	}
@@ -119,8 +119,8 @@ func (o *owners) baselineLeak(leak *model.Leak) baseline.Leak {
 
 // records reports whether --write-baseline records a defect of the user's: it fails the run, or reports list it
 // unasked.
-func (p *Policy) records(d *model.Defect) bool {
-	return p.failsOn(d) || d.Check().IsMisuse() || d.Kind == model.OpenDescriptor && d.Count > 1
+func (c *Config) records(d *model.Defect) bool {
+	return c.failsOn(d) || d.Check().IsMisuse() || d.Kind == model.OpenDescriptor && d.Count > 1
 }
 
 // defectsForBaseline returns those defects that a baseline applies to and keep accepts, and a leak to stand for each.

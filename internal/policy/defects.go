@@ -51,8 +51,8 @@ func requester(stack []model.Frame) *model.Frame {
 
 // looksFor reports whether a run can find the defects of a check. If not, it cannot call their entries in a baseline
 // or a suppression file unused.
-func (p *Policy) looksFor(check model.Check, run *model.Run) bool {
-	if check == model.CheckAccesses && !p.config.Guards {
+func (c *Config) looksFor(check model.Check, run *model.Run) bool {
+	if check == model.CheckAccesses && !c.Guards {
 		return false
 	}
 	return !run.Sampled()

@@ -30,12 +30,12 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	p.applyBaseline(run, owners)
 	for _, finding := range run.Findings() {
 		common := finding.Common()
-		common.Gating = common.Own && common.SuppressedBy == "" && p.failsOn(finding)
+		common.Gating = common.Own && common.SuppressedBy == "" && p.config.failsOn(finding)
 		finding.SetCommon(common)
 	}
 	p.addOverruns(run)
 	if p.config.UnusedSuppressions {
-		run.UnusedSuppressions = p.suppressions.Unused(func(c model.Check) bool { return p.looksFor(c, run) })
+		run.UnusedSuppressions = p.suppressions.Unused(func(c model.Check) bool { return p.config.looksFor(c, run) })
 	}
 	incomplete := p.addProblems(run, mode)
 	switch {
@@ -59,13 +59,13 @@ func attribute(finding model.Finding, owners *owners) {
 }
 
 // failsOn reports whether a finding fails the run, if it is the user's and is not suppressed.
-func (p *Policy) failsOn(finding model.Finding) bool {
+func (c *Config) failsOn(finding model.Finding) bool {
 	if d, isDefect := finding.(*model.Defect); isDefect {
-		return !d.InUse && slices.Contains(p.config.FailChecks, d.Check())
+		return !d.InUse && slices.Contains(c.FailChecks, d.Check())
 	}
 	class := finding.Class()
 	if class.FailOn == model.FailOnGrowth {
-		return p.config.FailOnGrowth
+		return c.FailOnGrowth
 	}
-	return class.FailOn == "" || slices.Contains(p.config.FailKinds, model.Kind(class.FailOn))
+	return class.FailOn == "" || slices.Contains(c.FailKinds, model.Kind(class.FailOn))
 }

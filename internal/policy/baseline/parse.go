@@ -118,7 +118,8 @@ func (p *parser) startEntry(first string, words []string) error {
 		if first == defectWord {
 			p.open.defect = model.DefectKind(words[1])
 		}
-	case first == leakWord && len(words) == 2 && (words[1] == lostInVersion1 || slices.Contains(kinds[indirect+1:], words[1])):
+	case first == leakWord && len(words) == 2 &&
+		(words[1] == lostInVersion1 || slices.Contains(kinds[indirect+1:], words[1])):
 		p.open.ending = version1
 	default:
 		return fmt.Errorf("expected %s, a fingerprint, one of %s, and a tag; %s", first, strings.Join(kinds, ", "), repair)

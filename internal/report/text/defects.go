@@ -24,7 +24,8 @@ func (f *findingPrinter) defects(misuse bool) (printed []*view.DefectEntry) {
 			f.defect(e)
 		}
 		if rest := entries[count:]; len(rest) > 0 {
-			f.p.paragraph(span{plain, "... " + units.Plural(len(rest), "more entry") + ", " + view.CountDefects(rest) + listsAll})
+			total := view.CountDefects(rest)
+			f.p.paragraph(span{plain, "... " + units.Plural(len(rest), "more entry") + ", " + total + listsAll})
 		}
 		printed = append(printed, entries[:count]...)
 	}

@@ -9,23 +9,26 @@
 #include <fstream>
 #include <string>
 
-static void mismatch() { std::free(new int); }
+static void mismatch() {
+    int *volatile number = new int;
+    std::free(number);
+}
 
 static void abort_on_double_free() {
-    void *block = std::malloc(24);
+    void *volatile block = std::malloc(24);
     std::free(block);
     std::free(block);
     std::abort(); // For an allocator that has not noticed.
 }
 
 static void overflow(size_t length) {
-    char *block = static_cast<char *>(std::malloc(16));
+    char *volatile block = static_cast<char *>(std::malloc(16));
     std::memset(block, 1, length);
     std::free(block);
 }
 
 static void stale_read() {
-    volatile int *block = static_cast<int *>(std::malloc(16));
+    volatile int *volatile block = static_cast<int *>(std::malloc(16));
     std::free(const_cast<int *>(block));
     (void)block[1];
 }
@@ -35,7 +38,11 @@ static void open_files(int count) {
         std::fopen("/dev/null", "r");
 }
 
-static void open_stream() { static auto *volatile kept = new std::ofstream("/dev/null"); }
+static std::ofstream *volatile kept;
+
+static void open_stream() {
+    kept = new std::ofstream("/dev/null");
+}
 
 // libc keeps the descriptor of the user database for itself.
 static void use_libc() {
@@ -43,7 +50,9 @@ static void use_libc() {
     getpwent();
 }
 
-static void lose_mapping() { mmap(nullptr, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
+static void lose_mapping() {
+    mmap(nullptr, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
 
 int main(int count, char **words) {
     for (int i = 1; i < count; i++) {

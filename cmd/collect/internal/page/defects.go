@@ -31,7 +31,8 @@ func defectCard(b *builder, e *view.DefectEntry) finding {
 	card := b.card(e.Common(), b.describe(e))
 	card.Tags, card.Whose = printables(testsTag(e.Tests)), b.whose(e.Processes...)
 	for i, t := range view.DefectTraces(&e.Defect, b.options.Full) {
-		shown := trace{Heading: printable(t.Heading), Stack: b.stacks.showRows(t.Stack, i == 0 && e.StackCut, t.Blamed, t.Rows)}
+		shown := trace{Heading: printable(t.Heading)}
+		shown.Stack = b.stacks.showRows(t.Stack, i == 0 && e.StackCut, t.Blamed, t.Rows)
 		if i == 0 && !e.InUse {
 			shown.Notes = printables("To fix it, " + view.DefectRemedy(&e.Defect) + ".")
 		}
