@@ -31,7 +31,7 @@ func TestANewTypeOfFindingGatesAndShowsInEveryFormat(t *testing.T) {
 		list, "\t\tlistOf(&r.BadUnlocks, nil, badUnlockClass),\n"+list,
 	).Replace(string(source))
 	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{
-		modelDir + "/run.go":     sample.WriteFile(t, dir+"/run.go", edited),
+		modelDir + "/run.go":       sample.WriteFile(t, dir+"/run.go", edited),
 		modelDir + "/badunlock.go": "testdata/badunlock/model/badunlock.go",
 	}})
 	require.NoError(t, err)
