@@ -1,7 +1,7 @@
 /* Reaches the checked functions in other ways than by a plain call. usage: binding PLUGIN */
 #define _GNU_SOURCE
 /* The compiler would drop a call of a pure function whose result is unused. */
-#define __pure__
+#define __pure__ __nothrow__
 #include <assert.h>
 #include <dlfcn.h>
 #include <setjmp.h>

@@ -2,7 +2,7 @@
  * usage: calls sound|unsound SIZE [crowded]. A crowded heap has no guard pages left. Build it with -fno-builtin. */
 #define _GNU_SOURCE
 /* The compiler would drop a call of a pure function whose result is unused. */
-#define __pure__
+#define __pure__ __nothrow__
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>

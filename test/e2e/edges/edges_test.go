@@ -110,7 +110,7 @@ func TestWatchpointsAreLeftOutWhereTheyCouldHarm(t *testing.T) {
 	require.Equal(t, "2", count(t, program, "count"))
 	require.Equal(t, "0", count(t, program, "filtered"))
 	require.Equal(t, "0", count(t, "sh", "-c", "ulimit -l 64; exec $0 count", program))
-	require.Equal(t, "0", count(t, "--sample", "1", program, "count"))
+	require.Equal(t, "0", count(t, "--sample", "2", program, "count"))
 	t.Run("under a debugger", func(t *testing.T) {
 		testenv.PtraceChild(t)
 		require.Equal(t, "0", count(t, testenv.Program(t, "strace"), "-o", "/dev/null", program, "count"))
