@@ -1,14 +1,13 @@
-/* What the two kinds of guarded block have in common: their canaries, and how damage to them is reported. */
+/* What all guarded blocks have in common. There are three kinds: those with a guard page (guard_pages.h), other small
+ * ones (guard_slabs.h), and the rest (guard_chunks.h).
+ *
+ * Unlike the hooks, the guarded heap leaves copies of a block's address in its frames. hook_guarded.c clears those. */
 #pragma once
 
 #include "record_writer.h"
 
 /* Every block starts at a multiple of this, as libc's do. */
 enum { MT_GRANULE = 16 };
-
-/* A canary's bytes end no string, and make no pointer. */
-enum { MT_CANARY = 0xa7 };
-#define MT_CANARY_WORD (0x0101010101010101ULL * MT_CANARY)
 
 struct mt_guarded_block {
     /* 0 if there is no such block. */
@@ -25,11 +24,22 @@ struct mt_inspection {
     enum mt_notice notice;
 };
 
-/* Returns the first byte from `start` up to `end` that is not a canary's, or 0. */
-uintptr_t mt_first_damage(uintptr_t start, uintptr_t end);
+/* The operations of one kind of block. Other threads may be running during any of them. */
+struct mt_block_kind {
+    /* Returns the block, live or freed, in or beside which an address lies. */
+    struct mt_guarded_block (*near)(uintptr_t address);
+    /* Checks a live block's canaries, and frees it. */
+    void (*free)(const struct mt_inspection *inspection, struct mt_guarded_block block);
+    /* Notes that a write to or beside a block has been reported. It is not checked again. */
+    void (*condemn)(uintptr_t start);
+    /* Checks every live block, and every freed one that could be written to. */
+    void (*check_all)(const struct mt_inspection *inspection);
+};
 
 /* Reports that something has written to an address in or beside a block. */
 MT_COLD void mt_report_damage(const struct mt_inspection *inspection, uintptr_t address, struct mt_guarded_block block);
 
-/* Maps memory for the guarded heap, and tells the collector that it is no root. Returns NULL if that fails. */
+/* Tells the collector that memory belongs to the guarded heap, and so is no root. The writer may be NULL. */
+void mt_claim_for_guards(struct mt_thread_writer *writer, const void *start, size_t bytes);
+/* Maps such memory. Returns NULL if that fails. */
 void *mt_map_for_guards(struct mt_thread_writer *writer, size_t bytes, int protection);

@@ -45,7 +45,7 @@ bool mt_deserves_page(const struct mt_thread_writer *writer, const struct mt_fra
     uint8_t *count = count_of_place(writer, hook);
     int64_t reserve = RESERVE * ((*count > 0) + (*count >= FEW));
     int64_t cost = 1 + (int64_t)(size / (PAGES_PER_TOKEN * MT_PAGE));
-    if (mt_likely(balance - cost < reserve) || mt_load(&mt_paged_blocks) + reserve >= MT_MAX_PAGED_BLOCKS)
+    if (mt_likely(balance - cost < reserve) || mt_load(&mt_paged_count) + reserve >= MT_MAX_PAGED_BLOCKS)
         return false;
     __atomic_store_n(&tokens, (int32_t)(balance - cost), __ATOMIC_RELAXED);
     *count += *count < FEW;

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "guard_canary.h"
 #include "sys_memory.h"
 #include "sys_sandbox.h"
 
@@ -41,7 +42,7 @@ struct page {
     bool is_open;
 };
 
-uint32_t mt_paged_blocks;
+uint32_t mt_paged_count;
 static struct page *pages;
 /* No slot has ever reached past used_pages. */
 static size_t page_count, used_pages, cursor;
@@ -49,7 +50,7 @@ static size_t page_count, used_pages, cursor;
 static uint32_t taker;
 /* The offsets of the freed blocks that keep their contents: a queue of small ones, and then one of large ones. */
 static uint32_t kept[KEPT_SLOTS + KEPT_LARGE_SLOTS], kept_small_count, kept_large_count;
-/* As in guard_canary.c. No live block becomes inaccessible meanwhile. */
+/* As in guard_chunks.c. No live block becomes inaccessible meanwhile. */
 static uint32_t checkers;
 
 static struct page *page_of(uintptr_t address) {
@@ -121,7 +122,7 @@ static void *take_slot(size_t size, size_t alignment) {
         pages[i] = described;
     mt_store(&used_pages, cursor > used_pages ? cursor : used_pages);
     mt_store(&page_of(block.start)->state, LIVE);
-    mt_add(&mt_paged_blocks, 1);
+    mt_add(&mt_paged_count, 1);
     return (void *)block.start;
 }
 
@@ -137,6 +138,11 @@ void *mt_allocate_paged(size_t size, size_t alignment) {
 
 /* ---- Ending a slot ---- */
 
+static void condemn(uintptr_t start) {
+    uint8_t live = LIVE;
+    mt_cas(&page_of(start)->state, &live, CONDEMNED);
+}
+
 static void check(struct mt_guarded_block block, const void *inspection) {
     struct mt_range data = data_of(block);
     uintptr_t end = block.start + block.size;
@@ -148,7 +154,7 @@ static void check(struct mt_guarded_block block, const void *inspection) {
     damage = damage ? damage : mt_first_damage(data.start, block.start);
     if (!damage)
         return;
-    mt_condemn_paged_block(block.start);
+    condemn(block.start);
     mt_report_damage(inspection, damage, block);
 }
 
@@ -171,13 +177,13 @@ static bool keep(uint32_t *place, uint32_t offset) {
     return oldest;
 }
 
-void mt_free_paged(const struct mt_inspection *inspection, struct mt_guarded_block block) {
+static void free_block(const struct mt_inspection *inspection, struct mt_guarded_block block) {
     check(block, inspection);
     struct page *page = page_of(block.start);
     struct mt_range data = data_of(block);
     if (mt_swap(&page->state, FREED) == FREED)
         return;
-    mt_add(&mt_paged_blocks, -1);
+    mt_add(&mt_paged_count, -1);
     if (mt_load(&checkers) || mt_load(&mt_may_be_sandboxed))
         return;
     protect(data, PROT_NONE);
@@ -196,17 +202,12 @@ bool mt_discard_freed_pages(void) {
 
 /* ---- Faults and checks ---- */
 
-struct mt_guarded_block mt_paged_block_near(uintptr_t address) {
+static struct mt_guarded_block block_near(uintptr_t address) {
     const struct page *page = page_of(address);
     struct mt_guarded_block block = block_of(page);
     enum state state = state_of(page);
     block.is_freed = block.start && state != LIVE && state != CONDEMNED;
     return block;
-}
-
-void mt_condemn_paged_block(uintptr_t start) {
-    uint8_t live = LIVE;
-    mt_cas(&page_of(start)->state, &live, CONDEMNED);
 }
 
 void mt_visit_paged_blocks(void (*visit)(struct mt_guarded_block block, const void *argument), const void *argument) {
@@ -215,7 +216,7 @@ void mt_visit_paged_blocks(void (*visit)(struct mt_guarded_block block, const vo
             visit(block_of(&pages[i]), argument);
 }
 
-void mt_check_paged_blocks(const struct mt_inspection *inspection) {
+static void check_all(const struct mt_inspection *inspection) {
     mt_add(&checkers, 1);
     mt_visit_paged_blocks(check, inspection);
     mt_add(&checkers, -1);
@@ -223,10 +224,12 @@ void mt_check_paged_blocks(const struct mt_inspection *inspection) {
 
 /* A fault inside a live block's own pages comes from a protection that the program has set. */
 bool mt_open_page(uintptr_t address) {
-    struct mt_guarded_block block = mt_paged_block_near(address);
+    struct mt_guarded_block block = block_near(address);
     if (block.start && !block.is_freed && mt_within(data_of(block), address))
         return false;
     page_of(address)->is_open = true;
     uintptr_t start = mt_page_start(address);
     return protect((struct mt_range){start, start + mt_page_size()}, PROT_READ | PROT_WRITE);
 }
+
+const struct mt_block_kind mt_paged_blocks = {block_near, free_block, condemn, check_all};

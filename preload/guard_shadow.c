@@ -16,13 +16,27 @@ static void *add_node(struct mt_thread_writer *writer, void **place, size_t byte
     return made && !mt_cas(place, &node, made) ? node : made;
 }
 
-uint8_t *mt_add_shadow(struct mt_thread_writer *writer, uintptr_t address) {
+/* Returns where an address's leaf belongs, or NULL. */
+static void **add_branch(struct mt_thread_writer *writer, uintptr_t address) {
     uintptr_t leaf_number = address >> MT_LEAF_BITS;
     void **branch = add_node(writer, (void **)&mt_shadow_branches[(leaf_number >> MT_BRANCH_BITS) % MT_BRANCHES],
                              sizeof *branch << MT_BRANCH_BITS);
-    if (branch)
-        add_node(writer, &branch[leaf_number % (1 << MT_BRANCH_BITS)], MT_LEAF_SPAN / MT_GRANULE);
+    return branch ? &branch[leaf_number % (1 << MT_BRANCH_BITS)] : NULL;
+}
+
+uint8_t *mt_add_shadow(struct mt_thread_writer *writer, uintptr_t address) {
+    void **place = add_branch(writer, address);
+    if (place)
+        add_node(writer, place, MT_LEAF_SPAN / MT_GRANULE);
     return mt_shadow_of(address);
+}
+
+/* A leaf that this replaces is all plain, since libc has given up the whole span. */
+bool mt_mark_as_slabs(struct mt_thread_writer *writer, uintptr_t address) {
+    void **place = add_branch(writer, address);
+    if (place)
+        mt_store(place, MT_SLAB_LEAF);
+    return place;
 }
 
 /* Returns the index of the first byte that is not 0, or else a number that is at least the count. It reads whole

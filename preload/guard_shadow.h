@@ -1,5 +1,5 @@
-/* The shadow has a byte for each granule of libc's heap. It marks the edges of the blocks that have canaries, and all
- * of those that are in the quarantine. It lies apart from the heap, so no overflow can damage it. */
+/* The shadow has a byte for each granule of libc's heap. It marks the edges of the blocks of guard_chunks.h, and all of
+ * those that are in quarantine. It lies apart from the heap, so no overflow can damage it. */
 #pragma once
 
 #include "guard_block.h"
@@ -11,7 +11,7 @@ enum {
     /* The granule follows a block's last one. */
     MT_SHADOW_BACK = MT_GRANULE,
     MT_SHADOW_FREED,
-    /* The granule precedes a block. The other bits of its value are the block's own; see guard_canary.c. */
+    /* The granule precedes a block. The other bits of its value are the block's own; see guard_chunks.c. */
     MT_SHADOW_FRONT = 0x80,
 };
 
@@ -21,12 +21,19 @@ enum { MT_BRANCHES = 1 << (MT_ADDRESS_BITS - MT_BRANCH_BITS - MT_LEAF_BITS), MT_
 
 MT_EXTERN uint8_t **mt_shadow_branches[MT_BRANCHES];
 
-/* Returns the byte for an address, or NULL if no block has ever been near it. */
-MT_INLINE uint8_t *mt_shadow_of(uintptr_t address) {
+/* In place of a leaf, this says that the whole span has slabs, which keep the states of their blocks themselves. */
+#define MT_SLAB_LEAF ((uint8_t *)1)
+
+MT_INLINE uint8_t *mt_leaf_of(uintptr_t address) {
     uintptr_t leaf_number = address >> MT_LEAF_BITS;
-    uint8_t **branch = mt_load(&mt_shadow_branches[(leaf_number >> MT_BRANCH_BITS) % MT_BRANCHES]);
-    uint8_t *leaf = mt_likely(branch) ? mt_load(&branch[leaf_number % (1 << MT_BRANCH_BITS)]) : NULL;
-    return mt_likely(leaf) ? leaf + address % MT_LEAF_SPAN / MT_GRANULE : NULL;
+    uint8_t **branch = address >> MT_ADDRESS_BITS ? NULL : mt_load(&mt_shadow_branches[leaf_number >> MT_BRANCH_BITS]);
+    return mt_likely(branch) ? mt_load(&branch[leaf_number % (1 << MT_BRANCH_BITS)]) : NULL;
+}
+
+/* Returns the byte for an address, or NULL if no such block has ever been near it. */
+MT_INLINE uint8_t *mt_shadow_of(uintptr_t address) {
+    uint8_t *leaf = mt_leaf_of(address);
+    return leaf && leaf != MT_SLAB_LEAF ? leaf + address % MT_LEAF_SPAN / MT_GRANULE : NULL;
 }
 
 MT_INLINE uint8_t mt_read_shadow(uintptr_t address) {
@@ -40,6 +47,9 @@ MT_INLINE bool mt_in_one_leaf(uintptr_t first, uintptr_t last) {
 
 /* Like mt_shadow_of, but it makes the leaf if necessary. Returns NULL if there is no memory for that. */
 uint8_t *mt_add_shadow(struct mt_thread_writer *writer, uintptr_t address);
+
+/* Gives an address's span to slabs. Returns false if there is no memory for that. */
+bool mt_mark_as_slabs(struct mt_thread_writer *writer, uintptr_t address);
 
 /* Returns the first granule that is not plain, among those that a range touches, or 0. */
 uintptr_t mt_next_marked(uintptr_t start, uintptr_t end);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "guard_calls.h"
-#include "guard_canary.h"
+#include "guard_chunks.h"
 #include "guard_heap.h"
 #include "guard_pages.h"
 #include "hook_clear.h"
@@ -32,14 +32,11 @@ static __attribute__((noinline)) void *allocate(const struct mt_inspection *call
     if (alignment > SIZE_MAX / 2)
         return real.memalign(alignment, size);
     alignment = alignment <= MT_GRANULE ? MT_GRANULE : 2UL << (63 - __builtin_clzl(alignment - 1));
-    void *block = call->writer ? mt_allocate_if_deserving(call, size, alignment) : NULL;
-    if (mt_unlikely(block))
-        return fill ? libc_memset(block, fill, size) : block;
-    if (mt_state.sampled)
-        return NULL;
-    bool is_fresh = false;
-    block = mt_allocate_with_canaries(call->writer, size, alignment, &is_fresh);
-    return !block || is_fresh ? block : mt_clear_between(block, 0, size, fill);
+    bool is_filled;
+    void *block = mt_allocate_guarded(call, size, alignment, fill, &is_filled);
+    if (!block || is_filled)
+        return block;
+    return fill ? libc_memset(block, fill, size) : mt_clear_between(block, 0, size, 0);
 }
 
 static __attribute__((noinline)) void release(const struct mt_inspection *call, void *start) {
@@ -55,7 +52,7 @@ static __attribute__((noinline)) void *resize(const struct mt_inspection *call, 
     struct mt_guarded_block old = mt_guarded_block_at((uintptr_t)start);
     if (mt_unlikely(start && (!old.start || old.is_freed)))
         return mt_may_be_unguarded((uintptr_t)start) ? real.realloc(start, size) : NULL;
-    void *block = old.start && !mt_is_paged(old.start) ? mt_grow_with_canaries(call, old, size) : NULL;
+    void *block = mt_grow_chunk(call, old, size);
     if (block)
         return mt_clear_between(block, old.size, size, mt_state.fill);
     /* As in libc, a block that is resized to nothing is freed. */

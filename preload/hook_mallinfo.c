@@ -1,7 +1,8 @@
 #include "hook_mallinfo.h"
 
-#include "guard_canary.h"
+#include "guard_chunks.h"
 #include "guard_pages.h"
+#include "guard_slabs.h"
 #include "libc_rebind.h"
 
 /* By default, libc gives a block of this size a mapping of its own. */
@@ -32,9 +33,11 @@ static void count_paged(struct mt_guarded_block block, const void *figures) {
 }
 
 static struct wide corrected(struct wide figures) {
-    size_t quarantined = mt_quarantined_bytes();
-    figures.fields[IN_USE] -= quarantined;
-    figures.fields[UNUSED] += quarantined;
+    size_t quarantined = mt_quarantined_bytes(), slabs, live_in_slabs;
+    mt_measure_slabs(&slabs, &live_in_slabs);
+    figures.fields[ARENA] += slabs;
+    figures.fields[IN_USE] += live_in_slabs - quarantined;
+    figures.fields[UNUSED] += slabs - live_in_slabs + quarantined;
     mt_visit_paged_blocks(count_paged, &figures);
     return figures;
 }

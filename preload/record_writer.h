@@ -73,6 +73,8 @@ struct mt_thread_writer {
     /* In a sampled process, this is allocated from the real allocator. It stays with the writer when the owner
      * changes. */
     struct mt_sampler *sampler;
+    /* The guarded heap makes this when it first needs it. It too stays with the writer. */
+    struct mt_slab_cursor *slab_cursors;
     struct mt_kept_mark mark;
     /* The version of the test case that was the latest when the ring last named its own. */
     uint32_t case_version;

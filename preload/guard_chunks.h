@@ -1,0 +1,20 @@
+/* Blocks with canaries that are too large or too aligned for a slab. Each lies in a chunk from libc's allocator, and
+ * waits in a queue after its free. */
+#pragma once
+
+#include "guard_block.h"
+
+MT_EXTERN const struct mt_block_kind mt_chunk_blocks;
+
+/* Takes libc's functions from mt_next. Call it before any of those is replaced. */
+void mt_prepare_chunks(void);
+
+/* Returns a block, or NULL. The alignment is a power of two, and at least MT_GRANULE. Sets *is_fresh if the block is
+ * known to hold only zeros. */
+void *mt_allocate_in_chunk(struct mt_thread_writer *writer, size_t size, size_t alignment, bool *is_fresh);
+
+/* Has libc resize a large block, which may need no copy. Returns NULL, and leaves the block alone, if it has not. */
+void *mt_grow_chunk(const struct mt_inspection *inspection, struct mt_guarded_block block, size_t size);
+
+/* Returns the size of the chunks in quarantine, as libc counts them. */
+size_t mt_quarantined_bytes(void);
