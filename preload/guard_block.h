@@ -9,11 +9,12 @@
 /* Every block starts at a multiple of this, as libc's do. */
 enum { MT_GRANULE = 16 };
 
+/* This fits in two registers. */
 struct mt_guarded_block {
     /* 0 if there is no such block. */
     uintptr_t start;
-    size_t size;
-    bool is_freed;
+    size_t size : 63;
+    bool is_freed : 1;
 };
 
 /* A check of blocks, and the hook on whose behalf it is made. */

@@ -14,7 +14,7 @@ enum {
     /* A place that has had a page leaves this many tokens to the others. One that has had FEW leaves twice as many. */
     RESERVE = 1024,
     FEW = 8,
-    PLACE_BITS = 16,
+    PLACE_BITS = 15,
 };
 
 static int32_t tokens = FIRST_TOKENS;
@@ -42,6 +42,8 @@ bool mt_deserves_page(const struct mt_thread_writer *writer, const struct mt_fra
         balance = balance + earned < FIRST_TOKENS ? balance + earned : FIRST_TOKENS;
         __atomic_store_n(&tokens, (int32_t)balance, __ATOMIC_RELAXED);
     }
+    if (balance <= 0)
+        return false;
     uint8_t *count = count_of_place(writer, hook);
     int64_t reserve = RESERVE * ((*count > 0) + (*count >= FEW));
     int64_t cost = 1 + (int64_t)(size / (PAGES_PER_TOKEN * MT_PAGE));

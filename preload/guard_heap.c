@@ -89,6 +89,8 @@ static uintptr_t find_in_shadow(uintptr_t start, uintptr_t end) {
 uintptr_t mt_find_bad_byte(const void *range, size_t bytes) {
     uintptr_t start = (uintptr_t)range, end = start + bytes < start ? UINTPTR_MAX : start + bytes;
     const uint8_t *leaf = mt_leaf_of(start);
+    if (leaf == MT_SLAB_LEAF && mt_likely(mt_fits_slab_block(start, bytes)))
+        return 0;
     bool is_paged = mt_is_paged(start);
     if ((!leaf && !is_paged) || mt_unlikely(!bytes))
         return 0;

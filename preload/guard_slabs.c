@@ -1,5 +1,7 @@
 #include "guard_slabs.h"
 
+#include <sys/mman.h>
+
 #include "guard_canary.h"
 #include "guard_shadow.h"
 
@@ -13,6 +15,9 @@ enum {
     MIN_UNUSED_BYTES = 2 * SLAB_BYTES,
     /* A sweep passes over a slab in which less than this part of the slots is unused. */
     SWEPT_DIVISOR = 10,
+    /* A sweep looks at the states of so many slots at once. */
+    GROUP_SLOTS = 64,
+    PREFETCHED_BYTES = 512,
     /* A thread tells the others about its frees after so many. */
     UNTOLD_FREES = 64,
 };
@@ -46,8 +51,14 @@ enum { FIRST_SLAB = sizeof(struct region) / SLAB_BYTES + 2 };
 
 /* A writer's place in the sweep of one class. */
 struct mt_slab_cursor {
+    /* A bit for each slot of the current group that can be taken. */
+    uint64_t available;
+    /* The block and the state of the group's first slot. */
+    uintptr_t start;
+    uint8_t *states;
     struct slab *slab;
-    uint32_t slot;
+    /* The first slot of the next group. */
+    uint32_t next_group;
     /* How many more slots the writer has freed than taken, since it last told the class. */
     int32_t untold;
 };
@@ -99,7 +110,7 @@ MT_INLINE uint8_t *state_of(uintptr_t start) {
     return states_of(slab_of(start)) + slot_of(slab_of(start), start);
 }
 
-static struct mt_guarded_block block_near(uintptr_t address) {
+MT_INLINE struct mt_guarded_block block_near(uintptr_t address) {
     const struct slab *slab = slab_of(address);
     size_t slots = mt_load(&slab->slots), slot = slot_of(slab, address);
     uint8_t state = slot < slots ? mt_load(&states_of(slab)[slot]) : 0;
@@ -213,12 +224,21 @@ static struct slab *add_slab(struct mt_thread_writer *writer, size_t class_numbe
     return slab;
 }
 
+/* Returns a bit for each slot that can be taken, in the group that begins at a slot. */
+static uint64_t available_from(const struct slab *slab, size_t first) {
+    const uint64_t *states = (const uint64_t *)(states_of(slab) + first);
+    const uint64_t low_bits = 0x0101010101010101, gatherer = 0x0102040810204080;
+    uint64_t busy = slab->slots - first < GROUP_SLOTS ? UINT64_MAX << (slab->slots - first) : 0;
+    for (size_t i = 0; i < GROUP_SLOTS / 8; i++)
+        busy |= (mt_load(&states[i]) / IS_BUSY & low_bits) * gatherer >> 56 << 8 * i;
+    return ~busy;
+}
+
 static bool is_worth_sweeping(const struct slab *slab) {
-    const uint64_t *states = (const uint64_t *)states_of(slab), ones = 0x0101010101010101;
-    size_t busy = 0;
-    for (size_t i = 0; 8 * i < slab->slots; i++)
-        busy += (__atomic_load_n(&states[i], __ATOMIC_RELAXED) / IS_BUSY & ones) * ones >> 56;
-    return (slab->slots - busy) * SWEPT_DIVISOR >= slab->slots;
+    size_t count = 0;
+    for (size_t first = 0; first < slab->slots && count * SWEPT_DIVISOR < slab->slots; first += GROUP_SLOTS)
+        count += (size_t)__builtin_popcountll(available_from(slab, first));
+    return count * SWEPT_DIVISOR >= slab->slots;
 }
 
 static int64_t tell_class(struct mt_slab_cursor *cursor, size_t class_number) {
@@ -228,7 +248,7 @@ static int64_t tell_class(struct mt_slab_cursor *cursor, size_t class_number) {
 }
 
 /* Moves a cursor to the next slab that has room, or to a new one. */
-static __attribute__((noinline)) bool advance(struct mt_thread_writer *writer, size_t class_number) {
+static bool take_next_slab(struct mt_thread_writer *writer, size_t class_number) {
     struct mt_slab_cursor *cursor = &writer->slab_cursors[class_number];
     struct class *class = &classes[class_number];
     int64_t unused = tell_class(cursor, class_number);
@@ -243,7 +263,7 @@ static __attribute__((noinline)) bool advance(struct mt_thread_writer *writer, s
     if (found)
         mt_store(&class->latest, found);
     cursor->slab = found ? found : add_slab(writer, class_number);
-    cursor->slot = 0;
+    cursor->next_group = 0;
     if (done)
         mt_store(&done->is_taken, false);
     return cursor->slab;
@@ -251,46 +271,61 @@ static __attribute__((noinline)) bool advance(struct mt_thread_writer *writer, s
 
 MT_INLINE struct mt_slab_cursor *cursor_of(struct mt_thread_writer *writer, size_t class_number) {
     if (mt_unlikely(!writer->slab_cursors))
-        writer->slab_cursors = mt_map_private(CLASSES * sizeof *writer->slab_cursors);
+        writer->slab_cursors =
+            mt_map_for_guards(writer, CLASSES * sizeof *writer->slab_cursors, PROT_READ | PROT_WRITE);
     return writer->slab_cursors ? &writer->slab_cursors[class_number] : NULL;
 }
 
+/* Moves a cursor on until its group has a slot to take. Returns false if there is no memory for that. */
+static __attribute__((noinline)) bool advance(struct mt_thread_writer *writer, size_t class_number) {
+    struct mt_slab_cursor *cursor = &writer->slab_cursors[class_number];
+    while (!cursor->available) {
+        if ((!cursor->slab || cursor->next_group >= cursor->slab->slots) && !take_next_slab(writer, class_number))
+            return false;
+        cursor->available = available_from(cursor->slab, cursor->next_group);
+        cursor->start = block_in(cursor->slab, cursor->next_group, 0).start;
+        cursor->states = states_of(cursor->slab) + cursor->next_group;
+        cursor->next_group += GROUP_SLOTS;
+    }
+    return true;
+}
+
 void *mt_allocate_in_slab(const struct mt_inspection *call, size_t size, unsigned char fill) {
-    size_t class_number = (size + MT_GRANULE - 1) / MT_GRANULE;
+    size_t class_number = (size + MT_GRANULE - 1) / MT_GRANULE, bytes = class_number * MT_GRANULE;
     struct mt_slab_cursor *cursor = cursor_of(call->writer, class_number);
-    while (mt_likely(cursor)) {
-        if (mt_unlikely(!cursor->slab || cursor->slot == cursor->slab->slots) && !advance(call->writer, class_number))
-            break;
-        const struct slab *slab = cursor->slab;
-        size_t slot = cursor->slot++;
-        uint8_t *place = &states_of(slab)[slot], state = mt_load(place);
-        if (state & IS_BUSY)
-            continue;
-        struct mt_guarded_block block = block_in(slab, slot, state);
-        __builtin_prefetch((const char *)block.start + 4 * slot_bytes(class_number));
-        uintptr_t damage = state ? mt_find_late_write(block) : 0;
+    while (mt_likely(cursor) && (mt_likely(cursor->available) || advance(call->writer, class_number))) {
+        size_t slot = (size_t)__builtin_ctzll(cursor->available);
+        cursor->available &= cursor->available - 1;
         cursor->untold--;
+        uintptr_t start = cursor->start + slot * slot_bytes(class_number);
+        __builtin_prefetch((const char *)start + PREFETCHED_BYTES);
+        __builtin_prefetch((const char *)start + PREFETCHED_BYTES + MT_CACHE_LINE);
+        uint8_t *place = &cursor->states[slot], state = *place;
+        struct mt_guarded_block old = {start, bytes - (state & SLACK_FIELD), true};
+        /* A write to the freed block may have been reported since the cursor came here. */
+        if (mt_unlikely(state & IS_BUSY))
+            continue;
+        uintptr_t damage = mt_likely(state) ? mt_find_late_write(old) : 0;
         if (mt_unlikely(damage)) {
-            report(&(struct mt_inspection){call->writer, call->hook, MT_NOTICE_REUSE}, block, damage);
+            report(&(struct mt_inspection){call->writer, call->hook, MT_NOTICE_REUSE}, old, damage);
             continue;
         }
         mt_store(place, IS_BUSY | IS_CONDEMNED);
         __atomic_thread_fence(__ATOMIC_RELEASE);
-        for (size_t i = 0; i < class_number; i++) {
-            __builtin_memset((char *)block.start + i * MT_GRANULE, fill, MT_GRANULE);
+        for (size_t offset = 0; offset < bytes; offset += MT_GRANULE) {
+            __builtin_memset((char *)start + offset, fill, MT_GRANULE);
             __asm__ volatile(""); /* Or else the compiler would turn the loop into a slower call. */
         }
-        block.size = size;
-        mt_set_canaries(block);
-        mt_store(place, IS_BUSY | -size % MT_GRANULE);
-        return (void *)block.start;
+        mt_set_canaries((struct mt_guarded_block){start, size, false});
+        mt_store(place, IS_BUSY | (bytes - size));
+        return (void *)start;
     }
     return NULL;
 }
 
 /* A damaged slot stays busy for good. */
-static void free_block(const struct mt_inspection *inspection, struct mt_guarded_block block) {
-    uint8_t *place = state_of(block.start), state = *place;
+MT_INLINE void free_slot(const struct mt_inspection *inspection, struct mt_guarded_block block, uint8_t *place) {
+    uint8_t state = *place;
     uintptr_t damage = state & IS_CONDEMNED ? 0 : mt_find_damage(block);
     if (mt_unlikely(damage))
         report(inspection, block, damage);
@@ -306,6 +341,25 @@ static void free_block(const struct mt_inspection *inspection, struct mt_guarded
         mt_add(&classes[class_number].unused, 1);
     else if (mt_unlikely(++cursor->untold >= UNTOLD_FREES))
         tell_class(cursor, class_number);
+}
+
+static void free_block(const struct mt_inspection *inspection, struct mt_guarded_block block) {
+    free_slot(inspection, block, state_of(block.start));
+}
+
+bool mt_free_in_slab(const struct mt_inspection *inspection, uintptr_t start) {
+    if (mt_leaf_of(start) != MT_SLAB_LEAF)
+        return false;
+    struct mt_guarded_block block = block_near(start);
+    bool is_live = block.start == start && !block.is_freed;
+    if (mt_likely(is_live))
+        free_slot(inspection, block, state_of(start));
+    return is_live;
+}
+
+bool mt_fits_slab_block(uintptr_t start, size_t bytes) {
+    struct mt_guarded_block block = block_near(start);
+    return !block.is_freed && start - block.start < block.size && bytes <= block.size - (start - block.start);
 }
 
 const struct mt_block_kind mt_slab_blocks = {block_near, free_block, condemn, check_all};

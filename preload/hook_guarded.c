@@ -6,13 +6,14 @@
 #include "guard_chunks.h"
 #include "guard_heap.h"
 #include "guard_pages.h"
+#include "guard_slabs.h"
 #include "hook_clear.h"
 #include "hook_mallinfo.h"
 #include "libc_rebind.h"
 #include "life_exit.h"
 
 /* The frames of the guarded heap reach no deeper than this, unless it reports something. */
-enum { FRAME_BYTES = 512 };
+enum { FRAME_BYTES = 384 };
 
 static struct mt_allocator real;
 static const struct mt_inspection unrecorded = {NULL, NULL, MT_NOTICE_FREE};
@@ -76,7 +77,8 @@ void *mt_guarded_realloc(const struct mt_inspection *call, void *block, size_t s
 }
 
 void mt_guarded_free(const struct mt_inspection *call, void *block) {
-    release(call, block);
+    if (!mt_free_in_slab(call, (uintptr_t)block))
+        release(call, block);
     clear_frames(NULL);
 }
 
