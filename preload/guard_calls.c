@@ -3,7 +3,6 @@
 #include "guard_calls.h"
 
 #include "guard.h"
-#include "libc_next.h"
 #include "libc_rebind.h"
 #include "record_writer.h"
 
@@ -20,16 +19,10 @@ enum { NARROW = 1, WIDE = sizeof(wchar_t) };
 
 /* ---- Ranges ---- */
 
-/* Tells whether a checked function has made this call, and so answers for it. A longjmp may have left the flag set, but
- * only until the program's next call. */
-MT_INLINE bool is_nested(const struct mt_frame_link *hook) {
-    return mt_unlikely(mt_is_checking_call) && mt_within(mt_layout.libc, hook->return_address);
-}
-
 /* Evaluates an expression in which faults and checked calls are not reported. */
 #define QUIETLY(hook, expression)                                                                                      \
     ({                                                                                                                 \
-        bool stays_set = is_nested(hook);                                                                              \
+        bool stays_set = mt_is_in_checked_call((hook)->return_address);                                                \
         mt_is_checking_call = true;                                                                                    \
         mt_signal_fence();                                                                                             \
         word value = (expression);                                                                                     \
@@ -57,7 +50,7 @@ static MT_COLD void report(struct call call, word start, size_t bytes, uint64_t 
     /* Inside a hook, libc's allocator copies and clears the memory from which guarded blocks are cut. */
     bool is_allocator = mt_own_writer && mt_own_writer->holder;
     word bad = mt_find_bad_byte((const void *)start, bytes);
-    if (!bad || is_allocator || is_nested(call.hook))
+    if (!bad || is_allocator || mt_is_in_checked_call(call.hook->return_address))
         return;
     mt_report_call(call.hook, bad, bytes, MT_NOTICE_CALL | flags, call.name);
     open_pages(start, bytes);
