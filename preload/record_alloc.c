@@ -107,9 +107,10 @@ static MT_COLD void send_tombstone(struct mt_thread_writer *writer, void *disgui
     mt_write_event(writer, NULL, MT_EVENT_BAD_FREE, ~(uintptr_t)disguised, words, mt_count(words));
 }
 
-static MT_COLD void send_mismatch(struct mt_thread_writer *writer, void *disguised, uint64_t cell, uint64_t word,
+static MT_COLD void send_bad_call(struct mt_thread_writer *writer, void *disguised, uint64_t cell, uint64_t word,
                                   const struct mt_frame_link *hook) {
-    uint64_t words[] = {cell, with_stack(writer, word, hook), 0};
+    word = with_stack(writer, word, hook);
+    uint64_t words[] = {cell, word, cell ? 0 : ~(uintptr_t)disguised};
     mt_write_event(writer, NULL, MT_EVENT_BAD_FREE, ~(uintptr_t)disguised, words, mt_count(words));
 }
 
@@ -119,7 +120,7 @@ static bool release_young(struct mt_thread_writer *writer, void *disguised, enum
     uint64_t *cell = mt_enter_at_cell(writer, disguised), value = cell ? mt_load(cell) : 0;
     if (mt_cell_has(value, ~(uintptr_t)disguised)) {
         if (!mt_may_release(value, ~(uintptr_t)disguised, word))
-            send_mismatch(writer, disguised, value, word, hook);
+            send_bad_call(writer, disguised, value, word, hook);
         mt_note_free(writer, ~(uintptr_t)disguised, value, word, hook);
         if (mt_end_young_block(writer, cell, value, disguised, type))
             return true;
@@ -138,14 +139,21 @@ bool mt_record_release(struct mt_thread_writer *writer, void *disguised, enum mt
         return true;
     if (mt_state.sampled)
         return record_sampled_release(writer, disguised, type, word, hook);
+    if (mt_unlikely(!mt_fits_record(~(uintptr_t)disguised))) {
+        send_bad_call(writer, disguised, 0, word, hook);
+        return false;
+    }
     word = with_stack(writer, word, hook);
     mt_end_stretch(&writer->stretch, &writer->ring);
     uint64_t *record = mt_reserve(&writer->ring, 3);
     if (mt_unlikely(!record))
         return false;
-    record[2] = word;
     uint64_t sequence = mt_take_sequence(&writer->ring.sequencer, true);
-    mt_publish_sequenced(&writer->ring, record, type, 3, (uintptr_t)mt_disguise(disguised), sequence);
+    uintptr_t address = (uintptr_t)mt_disguise(disguised);
+    struct mt_range stack = writer->unwinder.stack;
+    bool is_on_stack = mt_within(stack, address) && mt_within(stack, (uintptr_t)hook) && address > (uintptr_t)hook;
+    record[2] = word | (mt_unlikely(is_on_stack) ? MT_RELEASE_IS_ON_STACK : 0);
+    mt_publish_sequenced(&writer->ring, record, type, 3, address, sequence);
     return true;
 }
 

@@ -1,10 +1,12 @@
 /* What the library says about a call that releases a block, so that the collector can judge it.
  *
- * MT_EVENT_BAD_FREE tells what the young table has of an address that is being released. Its value is the address, and
- * its words are the cell, a release word and a return address.
+ * MT_EVENT_BAD_FREE tells what a record cannot of an address that is being released. Its value is the address, and
+ * its words are its young cell, a release word and a return address.
  * - If the cell has a block, the call does not match it. The word is the call's.
  * - Otherwise the cell is a tombstone, and the record of the release follows. The word and the return address are those
- *   of the call that left the tombstone, or 0. */
+ *   of the call that left the tombstone, or 0.
+ * - If the cell is 0, the address is too large for a record, and stands in place of the return address. The word is the
+ *   call's, and no record follows. */
 #pragma once
 
 #include "records.h"
@@ -37,9 +39,10 @@ enum mt_releaser {
 };
 
 /* A release word begins as a size word does, with the number of a stack and then the releaser. Next come a flag that is
- * set if the call gives the block's size, the call's family, and that size. */
+ * set if the call gives the block's size, one for an address on the thread's stack, the call's family, and the size. */
 enum {
     MT_RELEASE_IS_SIZED = 1 << (MT_FUNCTION_SHIFT + MT_FUNCTION_BITS),
-    MT_RELEASE_FAMILY_SHIFT = MT_FUNCTION_SHIFT + MT_FUNCTION_BITS + 1,
+    MT_RELEASE_IS_ON_STACK = 2 * MT_RELEASE_IS_SIZED,
+    MT_RELEASE_FAMILY_SHIFT = MT_FUNCTION_SHIFT + MT_FUNCTION_BITS + 2,
     MT_RELEASE_SIZE_SHIFT = MT_RELEASE_FAMILY_SHIFT + MT_FAMILY_BITS,
 };

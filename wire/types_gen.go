@@ -378,9 +378,10 @@ const (
 	ReleaserNone                      = 0x0
 	ReleaserRealloc                   = 0x2
 	ReleaserReallocarray              = 0x3
-	ReleaseFamilyShift                = 0x12
+	ReleaseFamilyShift                = 0x13
+	ReleaseIsOnStack                  = 0x40000
 	ReleaseIsSized                    = 0x20000
-	ReleaseSizeShift                  = 0x14
+	ReleaseSizeShift                  = 0x15
 	RequestCheck                      = 0x2
 	RequestExec                       = 0x4
 	RequestExit                       = 0x1

@@ -35,11 +35,27 @@ func (l *defectLister) withoutDoubtfulFrees(logged []ledger.Defect, out *Report)
 			caller, _, _ := l.symbols.Stacks.Caller(d.Call.Stack)
 			free := ledger.InvalidFree{Caller: caller, Address: uint64(d.Details.Address), Count: d.Details.Count}
 			out.Warn(warnOfFree(free, p, l.symbols))
+		case kind == model.InvalidFree && d.Block.Site == 0:
+			list = append(list, l.withVariable(*d))
 		default:
 			list = append(list, *d)
 		}
 	}
 	return list
+}
+
+// withVariable names the static variable that was freed, if that is what it was.
+func (l *defectLister) withVariable(d ledger.Defect) ledger.Defect {
+	s, address := l.symbols, uint64(d.Details.Address)
+	for i, module := range slices.Backward(s.Stacks.Modules) {
+		if !module.Contains(address) || s.AddressesOnly {
+			continue
+		}
+		variable, _ := s.Modules[i].Object.Variable(address - module.Bias)
+		d.Details.Variable, d.Details.Offset = variable.Name, int64(variable.Offset)
+		break
+	}
+	return d
 }
 
 // seesEveryAllocation is false if an unknown library provides malloc. The program may then get blocks from that

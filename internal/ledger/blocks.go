@@ -109,7 +109,7 @@ func (s *RingSink) free(address uint64, word wire.ReleaseWord) {
 	l := s.ledger
 	size, ordinal, site := l.table.Remove(address)
 	if site == 0 {
-		s.judgeStrayRelease(s.callOf(word), address)
+		s.judgeMiss(word, address)
 		return
 	}
 	if !l.sites.inherited(site) {
@@ -123,7 +123,7 @@ func (s *RingSink) freeSlowly(record wire.Record) (block heap.Block, temporary b
 	l, address := s.ledger, record.Value()
 	block, isLive := l.table.Get(address)
 	if !isLive {
-		s.judgeStrayRelease(s.callOf(record.ReleaseWord()), address)
+		s.judgeMiss(record.ReleaseWord(), address)
 		return block, false
 	}
 	l.table.Remove(address)

@@ -19,7 +19,7 @@ var eventHandlers = map[uint64]func(*RingSink, event) error{
 	wire.EventPoolModule:   addPoolModule,
 	wire.EventBadAccess:    applyBadAccess,
 	wire.EventCrash:        applyCrash,
-	wire.EventBadFree:      applyYoungRelease,
+	wire.EventBadFree:      applyBadFree,
 	wire.EventOpenedModule: addOpenedModule,
 	wire.EventDescriptor:   openDescriptor,
 	wire.EventClose:        closeDescriptors,

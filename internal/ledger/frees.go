@@ -45,7 +45,17 @@ func (l *Ledger) functionOf(site uint32) uint32 {
 	return wire.Functions
 }
 
-// judgeStrayRelease follows the release of an address at which no block is live.
+// judgeMiss follows the release of an address at which no block is live.
+func (s *RingSink) judgeMiss(word wire.ReleaseWord, address uint64) {
+	if word&wire.ReleaseIsOnStack == 0 {
+		s.judgeStrayRelease(s.callOf(word), address)
+		return
+	}
+	details := model.Defect{Kind: model.InvalidFree, Address: model.Address(address), OnStack: true}
+	s.noteDefect(Defect{Details: details, Call: s.callOf(word)})
+}
+
+// judgeStrayRelease tells a double free from an invalid one, for an address that is not known to be on a stack.
 func (s *RingSink) judgeStrayRelease(call Call, address uint64) {
 	l := s.ledger
 	// In a sampled run, most blocks were never recorded.
@@ -88,10 +98,14 @@ func (l *Ledger) explain(address uint64) BlockStory {
 	return BlockStory{}
 }
 
-// applyYoungRelease applies an EventBadFree, which wire/frees.h describes.
-func applyYoungRelease(s *RingSink, e event) error {
+// applyBadFree applies an EventBadFree, which wire/frees.h describes.
+func applyBadFree(s *RingSink, e event) error {
 	l := s.ledger
-	cell, word, caller := wire.Cell(e.body.Word()), wire.ReleaseWord(e.body.Word()), e.body.Word()
+	cell, word, last := wire.Cell(e.body.Word()), wire.ReleaseWord(e.body.Word()), e.body.Word()
+	if cell == 0 {
+		s.judgeMiss(word, last)
+		return nil
+	}
 	block := l.young.blockIn(e.value, cell)
 	if block.Site == 0 {
 		return errUnknownTicket
@@ -103,7 +117,7 @@ func applyYoungRelease(s *RingSink, e event) error {
 		s.judgeRelease(word, block.Address, block.Size, block.Site)
 		return nil
 	}
-	return l.bury(block, word.Releaser(), caller)
+	return l.bury(block, word.Releaser(), last)
 }
 
 // bury adds a tombstone's block to the history. Of the call that freed it, at most the return address is known.

@@ -34,7 +34,8 @@ func (b *BlockStory) distance(address uint64) uint64 {
 	if address < b.Address {
 		return b.Address - address
 	}
-	return atLeastZero(address + 1 - b.Address - max(b.Size, 1))
+	offset := address - b.Address
+	return offset - min(offset, max(b.Size, 1)-1)
 }
 
 // A history remembers the latest frees. It is only searched after an error, so it has no index.

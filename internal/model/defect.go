@@ -62,6 +62,9 @@ type Defect struct {
 	// Address is the one that was freed or accessed. Offset is its distance from the start of the block, if there is one.
 	Address Address `json:"address,omitempty"`
 	Offset  int64   `json:"offset,omitempty"`
+	// OnStack is set if what was freed lies on the thread's stack. Variable names the static one that it lies in.
+	OnStack  bool   `json:"on_stack,omitempty"`
+	Variable string `json:"variable,omitempty"`
 	// Access is "read" or "write". AccessBytes is its size, or the size that a sized free gave, or 0 if that is unknown.
 	Access      string `json:"access,omitempty"`
 	AccessBytes uint64 `json:"access_bytes,omitempty"`

@@ -56,6 +56,12 @@ func (d *Defect) title() string {
 		if len(d.AllocatedStack) > 0 {
 			return "invalid free of an address " + d.position()
 		}
+		if d.OnStack {
+			return "invalid free of an address on the stack"
+		}
+		if d.Variable != "" {
+			return "invalid free of the static variable " + d.Variable
+		}
 		return fmt.Sprintf("invalid free of %s, which is not a live block", d.Address)
 	case MismatchedFree:
 		return "mismatched free: " + d.mismatch()

@@ -169,6 +169,9 @@ func (t *Tracee) untilDue() time.Duration {
 // deliver completes the final outcome, frees what only a report needed, and gives the outcome to the tree.
 func (t *Tracee) deliver(o *Outcome) {
 	config := t.config
+	if o == t.earlier {
+		t.analyzer.addLaterMisuse(o)
+	}
 	o.Run.Accesses = t.accesses.finish()
 	overBudget := t.program.mayBeOwn() && config.Policy.Overruns(&o.Process) != nil
 	t.recorder.await()

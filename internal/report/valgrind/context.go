@@ -106,6 +106,10 @@ func addressRemarks(d *model.Defect) []remark {
 	switch {
 	case d.Kind == model.WildAccess:
 		return []remark{{text: address + "not stack'd, malloc'd or (recently) free'd"}}
+	case d.OnStack:
+		return []remark{{text: address + fmt.Sprintf("on thread %d's stack", d.Thread)}}
+	case d.Variable != "":
+		return []remark{{text: address + fmt.Sprintf(`%d bytes inside data symbol "%s"`, d.Offset, d.Variable)}}
 	case d.AllocatedStack == nil && d.FreedStack == nil:
 		return []remark{{text: address + "not malloc'd or (recently) free'd"}}
 	}

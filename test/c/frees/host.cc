@@ -18,7 +18,7 @@ static void exchange() {
     end_array(make_array());
 }
 
-static void mistake() { free(new int); }
+extern "C" void mistake() { free(new int); }
 
 int main(int argc, char **argv) {
     plugin = dlopen(argv[1], RTLD_NOW | (argc > 2 ? RTLD_DEEPBIND : 0));
@@ -26,5 +26,4 @@ int main(int argc, char **argv) {
     become_busy();
     exchange();
     mistake();
-    dlclose(plugin);
 }

@@ -88,6 +88,10 @@ KEPT void inside_freed() {
 
 static char variable[64];
 KEPT void not_heap() { drop(variable + 16); }
+KEPT void local() {
+    char array[64] = "";
+    drop(array + 16);
+}
 KEPT void unmapped() { drop((void *)0x1230); }
 KEPT void garbage() { drop((void *)0xdeadbeefdeadbee0); }
 

@@ -102,6 +102,9 @@ func TestTheDetailsAreThoseOfTheCall(t *testing.T) {
 	program := mistakes(t)
 	assert.EqualValues(t, 8, only(t, program, "delete_base").AccessBytes)
 	assert.EqualValues(t, uint64(0xdeadbeefdeadbee0), only(t, program, "garbage").Address)
+	assert.True(t, only(t, program, "local").OnStack)
+	static := only(t, program, "not_heap")
+	assert.Equal(t, "variable+16", fmt.Sprintf("%s+%d", static.Variable, static.Offset))
 	for _, d := range []model.Defect{only(t, program, "repeated"), only(t, program, "repeated", "young")} {
 		assert.EqualValues(t, 5, d.Count)
 		assert.Equal(t, "repeats", d.Test)
