@@ -33,6 +33,9 @@ func Merge(runs []*Run) (*Run, error) {
 		if slices.Index(verdicts, run.Verdict) < slices.Index(verdicts, merged.Verdict) {
 			merged.Verdict = run.Verdict
 		}
+		if run.Defects != nil {
+			merged.Defects = lists.NotNil(merged.Defects)
+		}
 		appendRenumbered(merged, run)
 		merged.Errors = append(merged.Errors, run.Errors...)
 		merged.Accesses = MergeAccesses(merged.Accesses, run.Accesses)

@@ -44,9 +44,6 @@ func Read(r io.Reader) (*Run, error) {
 	var run Run
 	err = cmp.Or(json.Unmarshal(document, &run), leaks.damage)
 	run.Leaks = leaks.list
-	if len(run.Defects) == 0 { // An older report has no such list, and must read the same.
-		run.Defects = nil
-	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	} else if err == nil {

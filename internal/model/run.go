@@ -31,7 +31,8 @@ type Run struct {
 	Processes      []Process `json:"processes"`
 	// Leaks has one entry per process, kind and stack, largest first.
 	Leaks []Leak `json:"leaks"`
-	// Defects has one entry per process, kind and stack.
+	// Defects has one entry per process, kind, stack and test. It is nil if a memtrack that did not look for them
+	// saved the run.
 	Defects []Defect `json:"findings,omitzero"`
 	// Growth lists the sites that keep growing in a marked loop, fastest first.
 	Growth []Growth `json:"growth,omitempty"`

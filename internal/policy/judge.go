@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 )
 
@@ -11,6 +12,7 @@ import (
 //
 // Call it once for each run. An error that arises later goes to [model.Run.AddError].
 func (p *Policy) Judge(run *model.Run, mode Mode) {
+	run.Defects = lists.NotNil(run.Defects)
 	markDeathTests(run)
 	owners := p.ownersOf(run)
 	for i := range run.Processes {

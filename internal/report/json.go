@@ -41,7 +41,7 @@ func withoutLeaks(run *model.Run) model.Run {
 	saved := *run
 	saved.Version, saved.Leaks = model.Version, []model.Leak{}
 	// What a library or a system program has opened, mapped or started for itself is no finding.
-	saved.Defects = slices.DeleteFunc(append([]model.Defect{}, run.Defects...), func(d model.Defect) bool {
+	saved.Defects = slices.DeleteFunc(slices.Clone(run.Defects), func(d model.Defect) bool {
 		return !d.Own && !d.Check().IsMisuse()
 	})
 	saved.Processes = append([]model.Process{}, run.Processes...)

@@ -24,6 +24,12 @@ func isGuarded(run *model.Run) bool {
 
 // compareDefects lists the findings whose counts changed, from the one that grew most to the one that shrank most.
 func (c *Comparison) compareDefects(before, after *model.Run) {
+	if before.Defects == nil || after.Defects == nil {
+		if len(before.Defects)+len(after.Defects) > 0 {
+			c.Warnings = append(c.Warnings, "only one run has a list of findings other than leaks, so they are not compared")
+		}
+		return
+	}
 	comparesAccesses := isGuarded(before) == isGuarded(after)
 	if !comparesAccesses {
 		c.Warnings = append(c.Warnings, "only one run had guards, so bad accesses are not compared")
