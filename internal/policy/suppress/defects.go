@@ -73,9 +73,15 @@ func (s *Set) addDefectEntry(file string, opening, name lines.Line, tools, kind 
 			frames = frames[1:]
 		}
 		rule, err := parseRule(file, opening, frames)
+		if err != nil {
+			return err
+		}
+		if first := &rule.steps[0]; e.check == model.CheckAccesses && strings.HasPrefix(first.bare, "__") {
+			first.bare = withoutVariant(first.bare)
+		}
 		e.ref, e.rule = model.SuppressionRef{Name: name.Text, File: file, Line: name.Number}, rule
 		s.defects = append(s.defects, e)
-		return err
+		break
 	}
 	return nil
 }
@@ -163,18 +169,24 @@ func replacementsOf(frame *model.Frame) []string {
 	if frame.Function == "" {
 		return stringFunctions
 	}
-	name := libc.PublicName(symbolOf(frame))
-	// glibc has a variant for each processor, as in __memmove_avx_unaligned_erms, and others for _FORTIFY_SOURCE.
-	for _, variant := range []string{"_sse", "_ssse", "_avx", "_evex", "_erms", "_chk", "_2", "64"} {
-		name, _, _ = strings.Cut(name, variant)
-	}
-	names := []string{name, name + "64", "__" + name + "_chk"}
+	name := withoutVariant(symbolOf(frame))
+	names := []string{name, name + "64"}
 	for _, same := range sameInValgrind {
 		if slices.Contains(same, name) {
 			names = append(names, same...)
 		}
 	}
 	return names
+}
+
+// withoutVariant returns the name by which programs call a function of libc's. glibc has a variant for each processor,
+// as in __memmove_avx_unaligned_erms, and others for _FORTIFY_SOURCE and for large files.
+func withoutVariant(symbol string) string {
+	name := libc.PublicName(symbol)
+	for _, variant := range []string{"_sse", "_ssse", "_avx", "_evex", "_erms", "_chk", "_2", "64"} {
+		name, _, _ = strings.Cut(name, variant)
+	}
+	return name
 }
 
 // matchesStream matches an entry that starts with the system call inside a function such as fopen. memtrack's stack

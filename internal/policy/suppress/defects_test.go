@@ -33,6 +33,7 @@ func TestEntriesAboutDefects(t *testing.T) {
 		defectAt(model.UseAfterFree, 0): {"Memcheck:Addr32, fun:use": true},
 		defectAt(model.Overflow, 16, hook("memcpy")): {
 			"Memcheck:Addr8, fun:memmove, fun:use": true, "Memcheck:Addr1, fun:memcpy@@GLIBC_2.14": true, "Memcheck:Addr1, fun:strlen": false,
+			"Memcheck:Addr1, fun:__memcpy_avx_unaligned, fun:use": true, "Memcheck:Addr1, fun:__memcpy_chk": true,
 		},
 		defectAt(model.Overflow, 32, inLibc("__strlen_avx2")): {"Memcheck:Addr1, fun:strlen, fun:use": true, "Memcheck:Addr1, fun:strcpy": false},
 		defectAt(model.Overflow, 32, inLibc("")):              {"Memcheck:Addr1, fun:strlen, fun:use": true, "Memcheck:Addr1, fun:other": false},

@@ -33,6 +33,7 @@ func DefectEntries(defects []*model.Defect) (entries []*DefectEntry) {
 		id := identity{d.Gating, d.InUse, d.SuppressedBy, d.Fingerprint, mistakeKey(d)}
 		if index[id] == nil {
 			index[id] = &DefectEntry{Defect: *d}
+			index[id].Descriptors = slices.Clip(d.Descriptors)
 			entries = append(entries, index[id])
 		}
 		index[id].add(d)
@@ -49,11 +50,11 @@ func DefectEntries(defects []*model.Defect) (entries []*DefectEntry) {
 	return entries
 }
 
-// mistakeKey is equal for the defects of one kind and marked line. One line can mismatch in several ways.
+// mistakeKey is equal for the defects of one kind and marked line. One line can make several bad calls.
 func mistakeKey(d *model.Defect) string {
 	marked := MarkedDefect(d)
 	key := string(d.Kind) + marked.LineKey()
-	if d.Kind == model.MismatchedFree {
+	if d.Kind == model.MismatchedFree || d.Kind == model.OpenDescriptor {
 		key += model.CalledFunction(d.Stack) + " " + model.CalledFunction(d.AllocatedStack)
 	}
 	return key
@@ -64,6 +65,9 @@ func (e *DefectEntry) add(d *model.Defect) {
 		e.Count += d.Count
 		if d.Kind == model.LostMapping {
 			e.Bytes += d.Bytes
+		}
+		if d.Process == e.Process {
+			e.Descriptors = append(e.Descriptors, d.Descriptors...)
 		}
 	}
 	e.Defects, e.Processes = append(e.Defects, d), append(e.Processes, d.Process)

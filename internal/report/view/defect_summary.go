@@ -45,19 +45,18 @@ func (s *Summary) Tolerated() string {
 
 // defectsNotCounted returns the parts of [Summary.NotCounted] about defects, and the words that would list them.
 func (s *Summary) defectsNotCounted(o Options) (parts, checks []string) {
-	add := func(suffix string, keep func(*DefectEntry) bool) []*DefectEntry {
-		entries := s.Defects(func(e *DefectEntry) bool { return e.Own && keep(e) })
-		if len(entries) > 0 {
-			parts = append(parts, CountDefects(entries)+suffix)
+	excused := func(how string, keep func(suppressedBy string) bool) {
+		if entries := s.Defects(func(e *DefectEntry) bool { return e.Own && keep(e.SuppressedBy) }); len(entries) > 0 {
+			parts = append(parts, strings.ReplaceAll(CountDefects(entries), ", ", " and ")+" "+how)
 		}
-		return entries
 	}
-	add(" in the baseline", func(e *DefectEntry) bool { return e.SuppressedBy == model.InBaseline })
-	add(" in death tests", func(e *DefectEntry) bool { return e.SuppressedBy == model.InDeathTest })
-	add(" suppressed", func(e *DefectEntry) bool {
-		return !slices.Contains([]string{"", model.InBaseline, model.InDeathTest}, e.SuppressedBy)
-	})
-	hidden := add("", func(e *DefectEntry) bool { return e.SuppressedBy == "" && !o.ListsDefect(e) })
+	excused("in the baseline", func(by string) bool { return by == model.InBaseline })
+	excused("in death tests", func(by string) bool { return by == model.InDeathTest })
+	excused("suppressed", func(by string) bool { return by != "" && by != model.InBaseline && by != model.InDeathTest })
+	hidden := s.Defects(func(e *DefectEntry) bool { return model.IsOpen(e) && !o.ListsDefect(e) })
+	if len(hidden) > 0 {
+		parts = append(parts, CountDefects(hidden))
+	}
 	return parts, ChecksOf(hidden)
 }
 
