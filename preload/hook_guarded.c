@@ -11,6 +11,7 @@
 #include "hook_mallinfo.h"
 #include "libc_rebind.h"
 #include "life_exit.h"
+#include "record_alloc.h"
 
 /* The frames of the guarded heap reach no deeper than this, unless it reports something. */
 enum { FRAME_BYTES = 384 };
@@ -46,13 +47,19 @@ static __attribute__((noinline)) void release(const struct mt_inspection *call, 
         mt_free_guarded_block(call, block);
     else if (mt_may_be_unguarded((uintptr_t)start))
         real.free(start);
+    else
+        mt_record_refusal(start, MT_RELEASER_FREE);
 }
 
 static __attribute__((noinline)) void *resize(const struct mt_inspection *call, void *start, size_t size,
                                               bool is_recorded) {
     struct mt_guarded_block old = mt_guarded_block_at((uintptr_t)start);
-    if (mt_unlikely(start && (!old.start || old.is_freed)))
-        return mt_may_be_unguarded((uintptr_t)start) ? real.realloc(start, size) : NULL;
+    if (mt_unlikely(start && (!old.start || old.is_freed))) {
+        if (mt_may_be_unguarded((uintptr_t)start))
+            return real.realloc(start, size);
+        mt_record_refusal(start, MT_RELEASER_REALLOC);
+        return NULL;
+    }
     void *block = mt_grow_chunk(call, old, size);
     if (block)
         return mt_clear_between(block, old.size, size, mt_state.fill);

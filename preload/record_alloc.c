@@ -36,7 +36,7 @@ bool mt_picks(struct mt_thread_writer *writer, size_t size) {
  * look at: those of --break-at, and the loader's, whose frees reveal unloads. */
 struct mt_stack *mt_record_stack(struct mt_thread_writer *writer, const struct mt_frame_link *hook) {
     mt_end_stretch(&writer->stretch, &writer->ring);
-    struct mt_stack *stack = mt_send_stack(&writer->unwinder, &writer->ring, hook);
+    struct mt_stack *stack = mt_send_stack(&writer->unwinder, &writer->ring, hook, false);
     if (stack && (mt_state.config.counts_allocations || mt_within(mt_layout.loader, hook->return_address)))
         stack->ticket = MT_NEVER_YOUNG;
     if (mt_unlikely(!mt_is_plain(writer)))
@@ -78,10 +78,32 @@ void *mt_record_allocation(struct mt_thread_writer *writer, struct mt_stack *sta
     return block;
 }
 
+/* A recursive destructor may give each free a stack of its own. Those would push others out of the cache, and fill the
+ * collector's memory. So beyond an allowance, the new stacks of releases are transient. After many of those in a row,
+ * the cache is not even searched until the allowance has grown. */
+MT_INLINE const struct mt_stack *stack_of_release(struct mt_thread_writer *writer, const struct mt_frame_link *hook) {
+    enum { FIRST_WALKS = 1 << 14, FIRST_WALKS_WITH_GUARDS = 1 << 19, RELEASES_PER_WALK = 256, MANY = 16 };
+    struct mt_release_counts *counts = &writer->releases;
+    if (++counts->all % RELEASES_PER_WALK == 0)
+        counts->transient_in_row = 0;
+    const struct mt_stack *stack = counts->transient_in_row < MANY ? mt_known_stack(&writer->unwinder, hook) : NULL;
+    if (mt_likely(stack)) {
+        counts->transient_in_row = 0;
+        return stack;
+    }
+    uint64_t first = mt_state.config.checks & MT_CHECK_GUARDS ? FIRST_WALKS_WITH_GUARDS : FIRST_WALKS;
+    if (counts->cached < first + counts->all / RELEASES_PER_WALK) {
+        counts->cached++;
+        return mt_record_stack(writer, hook);
+    }
+    counts->transient_in_row++;
+    mt_end_stretch(&writer->stretch, &writer->ring);
+    return mt_send_stack(&writer->unwinder, &writer->ring, hook, true);
+}
+
 /* Adds the number of the call's stack to a release word. Returns 0 if the stack was dropped. */
 MT_INLINE uint64_t with_stack(struct mt_thread_writer *writer, uint64_t word, const struct mt_frame_link *hook) {
-    const struct mt_stack *stack = mt_known_stack(&writer->unwinder, hook);
-    stack = mt_likely(stack) ? stack : mt_record_stack(writer, hook);
+    const struct mt_stack *stack = stack_of_release(writer, hook);
     return mt_likely(stack) ? word | stack->number : 0;
 }
 
@@ -111,7 +133,8 @@ static MT_COLD void send_bad_call(struct mt_thread_writer *writer, void *disguis
                                   const struct mt_frame_link *hook) {
     word = with_stack(writer, word, hook);
     uint64_t words[] = {cell, word, cell ? 0 : ~(uintptr_t)disguised};
-    mt_write_event(writer, NULL, MT_EVENT_BAD_FREE, ~(uintptr_t)disguised, words, mt_count(words));
+    if (word)
+        mt_write_event(writer, NULL, MT_EVENT_BAD_FREE, ~(uintptr_t)disguised, words, mt_count(words));
 }
 
 /* Ends a block if it is young. The events are sent from inside the table, so that their tickets are still valid. */
@@ -155,6 +178,14 @@ bool mt_record_release(struct mt_thread_writer *writer, void *disguised, enum mt
     record[2] = word | (mt_unlikely(is_on_stack) ? MT_RELEASE_IS_ON_STACK : 0);
     mt_publish_sequenced(&writer->ring, record, type, 3, address, sequence);
     return true;
+}
+
+void mt_record_refusal(void *block, enum mt_releaser releaser) {
+    struct mt_thread_writer *writer = mt_state.sampled ? mt_enter(MT_THIS_FRAME) : NULL;
+    if (!writer)
+        return;
+    send_bad_call(writer, mt_disguise(block), 0, mt_release_word(releaser, MT_FAMILY_ANY), MT_THIS_FRAME);
+    mt_leave(writer);
 }
 
 /* A young block comes back as one that the collector keeps. */

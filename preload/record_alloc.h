@@ -37,6 +37,9 @@ void *mt_record_allocation(struct mt_thread_writer *writer, struct mt_stack *sta
 bool mt_record_release(struct mt_thread_writer *writer, void *disguised, enum mt_record type, uint64_t word,
                        const struct mt_frame_link *hook);
 
+/* Call this when the guarded heap refuses to release an address. A sampled run has no other record of that call. */
+void mt_record_refusal(void *block, enum mt_releaser releaser);
+
 /* Follows the release of a block by a realloc that then returned no block. If it failed, the old one is still live. */
 void mt_settle_realloc(struct mt_thread_writer *writer, void *old, bool failed);
 

@@ -41,6 +41,11 @@ struct mt_recent_free {
 };
 enum { MT_RECENT_FREES = 64 };
 
+/* Counts the releases that have needed a stack, and those among them whose stack had to be walked. */
+struct mt_release_counts {
+    uint64_t all, cached, transient_in_row;
+};
+
 /* The latest mark of a loop; see record_loops.h. */
 struct mt_kept_mark {
     bool is_kept;
@@ -65,6 +70,7 @@ struct mt_thread_writer {
     bool traps;
     /* Every hook uses the fields above, and the first words of this one. */
     struct mt_stretch stretch;
+    struct mt_release_counts releases;
     struct mt_recent_free recent_frees[MT_RECENT_FREES];
     /* The thread that owns the writer. Once it has ended, another may take the writer over. */
     int tid;

@@ -336,7 +336,7 @@ MT_INLINE uint64_t sign_stack(const struct mt_unwinder *unwinder, const struct m
 }
 
 struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
-                               const struct mt_frame_link *hook) {
+                               const struct mt_frame_link *hook, bool is_transient) {
     uint32_t era = mt_load(&mt_wiped.stack_era), cut;
     if (mt_unlikely(unwinder->era != era)) {
         unwinder->era = era;
@@ -370,7 +370,7 @@ struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writ
      * part. */
     unwinder->depth = mt_likely(count < MT_MAX_FRAMES) ? (uint32_t)(kept + (size_t)count) : 0;
     unwinder->cut = cut;
-    struct mt_stack *stack = cache_stack(unwinder, hook, frame - 1);
+    struct mt_stack *stack = is_transient ? NULL : cache_stack(unwinder, hook, frame - 1);
     if (!stack) {
         stack = &unwinder->uncached;
         *stack = (struct mt_stack){MT_CACHED_STACKS, 0};
@@ -378,6 +378,7 @@ struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writ
     if (mt_unlikely(mt_state.config.is_rerun))
         unwinder->signatures[stack->number] = sign_stack(unwinder, frame);
     mt_publish_sequenced(ring, record, MT_RECORD_STACK, (size_t)(word - record),
-                         stack->number | cut | kept << MT_KEPT_SHIFT, mt_run_sequence(&ring->sequencer));
+                         stack->number | cut | is_transient * MT_STACK_TRANSIENT | kept << MT_KEPT_SHIFT,
+                         mt_run_sequence(&ring->sequencer));
     return stack;
 }

@@ -53,6 +53,6 @@ MT_INLINE struct mt_stack *mt_known_stack(struct mt_unwinder *unwinder, const st
 }
 
 /* Walks the stack of the hook's caller and sends it. Returns NULL if the record had to be dropped. The result is valid
- * until the next walk. */
+ * until the next walk. A transient stack is not cached. */
 struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writer *ring,
-                               const struct mt_frame_link *hook);
+                               const struct mt_frame_link *hook, bool is_transient);

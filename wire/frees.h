@@ -5,8 +5,8 @@
  * - If the cell has a block, the call does not match it. The word is the call's.
  * - Otherwise the cell is a tombstone, and the record of the release follows. The word and the return address are those
  *   of the call that left the tombstone, or 0.
- * - If the cell is 0, the address is too large for a record, and stands in place of the return address. The word is the
- *   call's, and no record follows. */
+ * - If the cell is 0, no block is live at the address, which is too large for a record or is in the guarded heap of a
+ *   sampled run. The word is the call's, and the whole address stands in place of the return address. */
 #pragma once
 
 #include "records.h"

@@ -62,6 +62,9 @@ func (w StackWord) Kept() int { return int(w >> KeptShift) }
 // Cut reports whether the stack's outermost frames are missing.
 func (w StackWord) Cut() bool { return w&StackCut != 0 }
 
+// Transient reports whether the stack is only for the release that follows.
+func (w StackWord) Transient() bool { return w&StackTransient != 0 }
+
 // A SizeWord packs the size of an allocation with its stack, its function and a flag.
 type SizeWord uint64
 

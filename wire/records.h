@@ -88,9 +88,11 @@ enum {
     /* A stack word and a size word both begin with the number of a stack. A ring's stacks are numbered up to and
      * including MT_CACHED_STACKS, and a number means the stack that the ring last sent under it. */
     MT_STACK_NUMBER_BITS = 12,
-    /* The rest of a stack word: a flag, and how many outer frames the stack shares with the ring's previous one. */
+    /* The rest of a stack word: two flags, and how many outer frames the stack shares with the ring's previous one. A
+     * transient stack is only for the release that follows, so the collector need not keep all of it. */
     MT_STACK_CUT = 1 << MT_STACK_NUMBER_BITS,
-    MT_KEPT_SHIFT = MT_STACK_NUMBER_BITS + 1,
+    MT_STACK_TRANSIENT = 2 * MT_STACK_CUT,
+    MT_KEPT_SHIFT = MT_STACK_NUMBER_BITS + 2,
     /* The rest of a size word. */
     MT_FUNCTION_SHIFT = MT_STACK_NUMBER_BITS,
     MT_FUNCTION_BITS = 5,

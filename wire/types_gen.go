@@ -287,7 +287,7 @@ const (
 	GateKeepsStatus                   = 0x1
 	GateUnknown                       = 0x0
 	Ignored                           = 0x20000
-	KeptShift                         = 0xd
+	KeptShift                         = 0xe
 	LaunchElsewhere                   = 0x8
 	LaunchFailed                      = 0x6
 	LaunchFiltered                    = 0x4
@@ -406,6 +406,7 @@ const (
 	SlotBytes                         = 0xa0000
 	StackCut                          = 0x1000
 	StackNumberBits                   = 0xc
+	StackTransient                    = 0x2000
 	StateExecing                      = 0x2
 	StateExitedEmpty                  = 0x4
 	StateExiting                      = 0x3

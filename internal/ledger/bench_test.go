@@ -42,7 +42,7 @@ func (s *script) alloc(ring, i, address uint64) {
 
 func (s *script) free(kind uint32, ring, address uint64) {
 	r, sequence := s.next(ring)
-	r.Write(kind, sequence, address)
+	r.Write(kind, sequence, address, freeWord)
 }
 
 func newScript(rings uint64) *script {

@@ -123,7 +123,10 @@ func (s *RingSink) freeSlowly(record wire.Record) (block heap.Block, temporary b
 	l, address := s.ledger, record.Value()
 	block, isLive := l.table.Get(address)
 	if !isLive {
-		s.judgeMiss(record.ReleaseWord(), address)
+		// A sampled run may have dropped the record of the block.
+		if !l.counters.sampled() {
+			s.judgeMiss(record.ReleaseWord(), address)
+		}
 		return block, false
 	}
 	l.table.Remove(address)

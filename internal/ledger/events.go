@@ -28,8 +28,10 @@ var eventHandlers = map[uint64]func(*RingSink, event) error{
 	wire.EventThread:       createThread,
 }
 
-func (s *RingSink) applyEvent(value uint64, body *wire.Body) error {
-	word, e := wire.EventWord(body.Word()), event{value, stacks.Whole, body}
+// applyEvent makes a body of its own, because one that a handler gets is allocated on the heap.
+func (s *RingSink) applyEvent(record wire.Record) error {
+	body := record.Body()
+	word, e := wire.EventWord(body.Word()), event{record.Value(), stacks.Whole, body}
 	if number, hasStack := word.Stack(); hasStack {
 		stack, err := s.stacks.stackOf(wire.SizeWord(number))
 		if err != nil {
@@ -38,7 +40,9 @@ func (s *RingSink) applyEvent(value uint64, body *wire.Body) error {
 		e.stack = stack.node
 	}
 	if apply := eventHandlers[word.Event()]; apply != nil {
-		return apply(s, e)
+		if err := apply(s, e); err != nil {
+			return err
+		}
 	}
-	return nil
+	return body.Err()
 }

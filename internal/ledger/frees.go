@@ -22,6 +22,18 @@ func (s *RingSink) callOf(word wire.ReleaseWord) Call {
 	return Call{}
 }
 
+// wholeCallOf is callOf with every frame, even if the stack is transient.
+func (s *RingSink) wholeCallOf(word wire.ReleaseWord) Call {
+	call := s.callOf(word)
+	if call.Stack == s.stacks.shortened && call.Stack != stacks.Whole {
+		// If the tree is full, the innermost frames must do.
+		if node, err := s.stacks.complete(s.ledger.stacks); err == nil {
+			call.Stack = node
+		}
+	}
+	return call
+}
+
 // judgeRelease follows the release of a live block.
 func (s *RingSink) judgeRelease(word wire.ReleaseWord, address, size uint64, site uint32) {
 	l, call := s.ledger, s.callOf(word)
@@ -29,7 +41,8 @@ func (s *RingSink) judgeRelease(word wire.ReleaseWord, address, size uint64, sit
 	if !word.Matches(l.functionOf(site), size) && call.Stack != stacks.Whole && !l.counters.sampled() {
 		details := model.Defect{Kind: model.MismatchedFree, Address: model.Address(address)}
 		details.AccessBytes, _ = word.Size()
-		s.noteDefect(Defect{Details: details, Call: call, Block: BlockStory{Address: address, Size: size, Site: site}})
+		block := BlockStory{Address: address, Size: size, Site: site}
+		s.noteDefect(Defect{Details: details, Call: s.wholeCallOf(word), Block: block})
 	}
 }
 
@@ -47,21 +60,18 @@ func (l *Ledger) functionOf(site uint32) uint32 {
 
 // judgeMiss follows the release of an address at which no block is live.
 func (s *RingSink) judgeMiss(word wire.ReleaseWord, address uint64) {
+	call := s.wholeCallOf(word)
 	if word&wire.ReleaseIsOnStack == 0 {
-		s.judgeStrayRelease(s.callOf(word), address)
+		s.judgeStrayRelease(call, address)
 		return
 	}
 	details := model.Defect{Kind: model.InvalidFree, Address: model.Address(address), OnStack: true}
-	s.noteDefect(Defect{Details: details, Call: s.callOf(word)})
+	s.noteDefect(Defect{Details: details, Call: call})
 }
 
 // judgeStrayRelease tells a double free from an invalid one, for an address that is not known to be on a stack.
 func (s *RingSink) judgeStrayRelease(call Call, address uint64) {
 	l := s.ledger
-	// In a sampled run, most blocks were never recorded.
-	if l.counters.sampled() {
-		return
-	}
 	log := &l.defects
 	l.strayReleases++
 	if l.strayReleases > maxSearches {
@@ -74,7 +84,7 @@ func (s *RingSink) judgeStrayRelease(call Call, address uint64) {
 	if l.strayReleases <= maxSearches || log.hasRoom(model.InvalidFree) {
 		d.Block = l.explain(address)
 	}
-	if d.Block.IsFreed && d.Block.Address == address {
+	if d.Block.Site != 0 && d.Block.Address == address {
 		d.Details.Kind = model.DoubleFree
 	}
 	s.noteDefect(d)

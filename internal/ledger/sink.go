@@ -127,9 +127,7 @@ func (s *RingSink) applyRare(record wire.Record) error {
 			return err
 		}
 	case wire.RecordEvent:
-		if err := s.applyEvent(value, body); err != nil {
-			return err
-		}
+		return s.applyEvent(record)
 	case wire.RecordFork:
 		l.beginFork(uint32(value))
 	case wire.RecordForkEnd:

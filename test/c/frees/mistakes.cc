@@ -136,6 +136,27 @@ KEPT void branch(int depth) {
 }
 KEPT void everywhere() { branch(10); }
 
+// Each free has a stack of its own, and the last one is made twice. These blocks are too large to be young.
+KEPT void free_leaves(int depth, bool is_last) {
+    if (!depth) {
+        char *block = make(1 << 14);
+        first_free(block);
+        return is_last ? drop(block) : (void)0;
+    }
+    free_leaves(depth - 1, false);
+    free_leaves(depth - 1, is_last);
+}
+KEPT void twice_late() {
+    free_leaves(15, false);
+    free_leaves(5, true);
+}
+
+KEPT void twice_sampled() {
+    char *block = make(1000);
+    first_free(block);
+    drop(block);
+}
+
 int main(int argc, char **argv) {
     if (argc > 2)
         become_busy();

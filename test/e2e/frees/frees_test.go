@@ -98,6 +98,20 @@ func TestTheFirstFreeIsShownWhereItIsKnown(t *testing.T) {
 	assert.Empty(t, only(t, program, "twice_in_threads", "young").FreedStack)
 }
 
+func TestAfterManyDistinctStacksOnlyTheFirstFreeIsShortened(t *testing.T) {
+	d := only(t, mistakes(t), "twice_late")
+	assert.Len(t, d.Stack, 2+6+2)
+	assert.False(t, d.StackCut)
+	assert.Equal(t, "free in first_free", call(d.FreedStack))
+	assert.Len(t, d.FreedStack, 1+4)
+}
+
+func TestASampledRunFindsTheDoubleFreeOfAGuardedBlock(t *testing.T) {
+	d := only(t, "--sample", "2", "--fail-on", "bad-access", mistakes(t), "twice_sampled")
+	assert.Equal(t, []string{"double-free", "free in drop", "free in first_free", "malloc in make"},
+		[]string{string(d.Kind), call(d.Stack), call(d.FreedStack), call(d.AllocatedStack)})
+}
+
 func TestTheDetailsAreThoseOfTheCall(t *testing.T) {
 	program := mistakes(t)
 	assert.EqualValues(t, 8, only(t, program, "delete_base").AccessBytes)
