@@ -11,6 +11,7 @@ import (
 
 	"memtrack/internal/platform/exhaustion"
 	"memtrack/internal/platform/unixsock"
+	"memtrack/wire"
 )
 
 // RunValue returns the value of MEMTRACK_RUN, by which a process finds this collector.
@@ -24,8 +25,12 @@ func (c *Collector) runValue(rootPID uint32) string {
 // abstract name, because a new mount namespace may hide the path and a new network namespace hides the name.
 func (c *Collector) openPrivateSocket() error {
 	var pathErr error
+	ending := ".sock"
+	if c.config.Tracee.ClientRequests {
+		ending = wire.ClientSocketEnding
+	}
 	for _, directory := range []string{"/tmp", os.TempDir(), "/dev/shm"} {
-		c.socketPath = filepath.Join(directory, fmt.Sprintf("memtrack-%016x.sock", c.id))
+		c.socketPath = filepath.Join(directory, fmt.Sprintf("memtrack-%016x%s", c.id, ending))
 		if !filepath.IsAbs(directory) || len(c.socketPath) > unixsock.MaxPath {
 			continue
 		}

@@ -87,8 +87,7 @@ static const void *sampled_key(const void *object) {
     return (const void *)((uintptr_t)object << 1 | 1ULL << 62);
 }
 
-/* A pool's objects end with the block that holds them, so the collector must be told the address of every free. */
-static void keep_table_closed(struct mt_thread_writer *writer) {
+void mt_keep_table_closed(struct mt_thread_writer *writer) {
     if (mt_load(&mt_wiped.has_pools)) {
         mt_follow_young_table(writer);
         return;
@@ -105,7 +104,7 @@ static void track_alloc(void *block, size_t size, const char *space) {
         return;
     size = size < UINT64_MAX >> MT_SIZE_SHIFT ? size : UINT64_MAX >> MT_SIZE_SHIFT;
     mt_note_case(writer);
-    keep_table_closed(writer);
+    mt_keep_table_closed(writer);
     bool picked = !mt_state.sampled || (mt_picks(writer, size) && mt_add_sampled(sampled_key(block)));
     if (picked && write_named(&writer->ring, MT_RECORD_SPACE, 0, 0, or_else(space, "pool"))) {
         struct mt_stack *stack = mt_known_stack(&writer->unwinder, MT_THIS_FRAME);

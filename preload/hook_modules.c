@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "hook_client.h"
 #include "hook_operators.h"
 #include "hook_pools.h"
 #include "hook_private.h"
@@ -109,8 +110,10 @@ static struct link_map *hook_allocators(bool are_relocated) {
     struct link_map *first = mt_next_new_module();
     for (const struct link_map *module = first; module; module = mt_next_new_module())
         hook_allocator(module, are_relocated);
-    for (const struct link_map *module = first; module; module = module->l_next)
+    for (const struct link_map *module = first; module; module = module->l_next) {
         mt_check_private_calls(module);
+        mt_redirect_requests(module);
+    }
     return first;
 }
 

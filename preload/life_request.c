@@ -261,6 +261,21 @@ bool mt_request_stats(enum mt_request request, struct mt_stats *stats) {
     return answered;
 }
 
+int mt_request_client(const struct mt_client_query *query, struct mt_leak_counts *counts) {
+    uint64_t mask;
+    if (!mt_is_tracking() || !mt_is_tracked_process() || !begin_request(&mask))
+        return -1;
+    mt_state.process->client = *query;
+    mt_state.process->argument = mt_thread.number;
+    bool scans = query->code == MT_CLIENT_DO_LEAK_CHECK;
+    int answer = scans ? send_scan_request(MT_REQUEST_CLIENT, -1)
+                       : send_request(MT_REQUEST_CLIENT, -1, &(struct stopwatch){0});
+    if (scans && answer >= 0)
+        *counts = mt_state.process->client.counts;
+    end_request(mask);
+    return answer;
+}
+
 bool mt_ask(enum mt_request request, uint64_t argument, uint64_t length) {
     uint64_t mask;
     if (!mt_is_tracked_process() || !begin_request(&mask))

@@ -2,6 +2,7 @@
 
 #include "arch_code.h"
 #include "libc_modules.h"
+#include "libc_next.h"
 #include "unwind_debug_frame.h"
 #include "unwind_pages.h"
 
@@ -56,7 +57,8 @@ bool mt_find_any_row(const struct mt_module *module, uintptr_t pc, struct mt_row
     enum mt_lookup lookup = mt_find_row(module->range, module->frame_index, pc - 1, row);
     switch (lookup) {
     case MT_ROW_FOUND:
-        return !row->is_signal_frame || returns_from_signal(module, pc);
+        /* This library makes a signal's frame of its own for a client request. */
+        return !row->is_signal_frame || returns_from_signal(module, pc) || mt_within(mt_layout.library, pc);
     case MT_ROW_MISSING:
         return find_row_elsewhere(module, pc, row);
     default:

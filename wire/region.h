@@ -1,6 +1,7 @@
 /* The layout of shared memory: the heartbeat page, and the control words of the region and its slots. */
 #pragma once
 
+#include "client.h"
 #include "sizes.h"
 #include "young.h"
 
@@ -147,6 +148,7 @@ enum mt_request {
     MT_REQUEST_EXEC,        /* The process is about to run another program. */
     MT_REQUEST_NEWLY_LOST,  /* memtrack_check */
     MT_REQUEST_STATS,       /* Needs no scan. argument: the number of the thread that asks. */
+    MT_REQUEST_CLIENT,      /* See mt_client_query. argument: as for MT_REQUEST_STATS. */
     /* The requests of a rerun, which need no scan. */
     MT_REQUEST_WANTED, /* Asks the collector to fill in mt_rerun.wanted. */
     MT_REQUEST_OFFER,  /* argument: a new block, inverted; length: its index in wanted. The answer is 1 to follow it. */
@@ -283,6 +285,7 @@ struct mt_process {
     struct mt_range exec_roots[2];
     struct mt_context requester;
     struct mt_stats stats;
+    struct mt_client_query client;
     /* The function for which MT_FLAG_PRIVATE_ALLOCATOR_CALLS was first raised, padded with zeros. */
     uint8_t unfollowed[64];
     struct mt_rerun rerun;

@@ -19,6 +19,8 @@ type (
 	Context      C.struct_mt_context
 	Process      C.struct_mt_process
 	Stats        C.struct_mt_stats
+	LeakCounts   C.struct_mt_leak_counts
+	ClientQuery  C.struct_mt_client_query
 	Wanted       C.struct_mt_wanted
 	Rerun        C.struct_mt_rerun
 	Guards       C.struct_mt_guards
@@ -29,6 +31,7 @@ type (
 
 // generate.sh adds every enumerator. These are the macros.
 const (
-	Magic           = C.MT_MAGIC
-	SignatureFactor = C.MT_SIGNATURE_FACTOR
+	Magic              = C.MT_MAGIC
+	SignatureFactor    = C.MT_SIGNATURE_FACTOR
+	ClientSocketEnding = C.MT_CLIENT_SOCKET_ENDING
 )

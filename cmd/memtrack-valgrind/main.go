@@ -42,7 +42,7 @@ func run() (status int, err error) {
 	if err != nil {
 		return memcheck.StatusUsage, err
 	}
-	config := app.Config{Options: settings.Tracking, Mode: policy.Run, SymbolizeAll: true}
+	config := app.Config{Options: settings.Tracking, Mode: policy.Run, SymbolizeAll: true, Client: settings.Requests}
 	if settings.Debuginfod {
 		config.Fetcher = debuginfod.FromEnv()
 	}
@@ -50,6 +50,7 @@ func run() (status int, err error) {
 	if err != nil {
 		return memcheck.StatusUsage, err
 	}
+	settings.Requests.Rules = a.Policy
 	ending, err := supervise.Run(a.Collector, settings.Argv)
 	if failure := (*supervise.Failure)(nil); errors.As(err, &failure) {
 		return failure.Status, err

@@ -14,7 +14,8 @@ import (
 // if there are none. first is the scan of the heap alone.
 //
 // If a heap block with objects in it is lost, the block is reported and its objects are not. Otherwise its objects
-// replace it, and the rest of it becomes a root, since that is where a pool keeps its own records.
+// replace it, and the rest of it becomes a root, since that is where a pool keeps its own records. As in Valgrind, the
+// objects of client requests replace even a lost block, which does not become a root.
 func withPoolObjects(p leak.Process, first *leak.Result, view *ledger.View, sources *roots.Process) *leak.Process {
 	objects := view.PoolObjects()
 	if len(objects) == 0 {
@@ -33,12 +34,12 @@ func withPoolObjects(p leak.Process, first *leak.Result, view *ledger.View, sour
 			continue
 		}
 		if id, _, inBlock := p.Blocks.Find(object.Address); inBlock {
-			if first.IsLost(id) {
+			if first.IsLost(id) && !ledger.IsClientSpace(view.Sites.Space(object.Site)) {
 				continue
 			}
-			if n := len(arenas); n == 0 || !arenas[n-1].Contains(object.Address) {
-				block := p.Blocks.Block(id)
-				table.Remove(block.Address)
+			block := p.Blocks.Block(id)
+			table.Remove(block.Address)
+			if n := len(arenas); !first.IsLost(id) && (n == 0 || !arenas[n-1].Contains(object.Address)) {
 				arenas = append(arenas, span.Range{Start: block.Address, End: block.Address + block.Size})
 			}
 		}
@@ -51,6 +52,15 @@ func withPoolObjects(p leak.Process, first *leak.Result, view *ledger.View, sour
 	p.Blocks = table.Index()
 	p.Roots = p.Roots.With(touched(p.Memory, arenas)...).Without(span.Of(judged...))
 	return &p
+}
+
+// withoutFreedChunks hides the stale pointers in the chunks that client requests have freed, as Valgrind does. A chunk
+// on a stack is left alone, since later frames use its memory unannounced.
+func withoutFreedChunks(memory proc.AddressSpace, view *ledger.View, sources *roots.Process) proc.AddressSpace {
+	if freed := view.FreedChunks(); len(freed) > 0 {
+		return blanked{memory, freed.Without(roots.Survey(sources).Stacks)}
+	}
+	return memory
 }
 
 // touched leaves out the untouched pages of each large range, which the scan then need not read.

@@ -25,6 +25,7 @@ func scan(s *Snapshot, symbols *Symbolizer, h *handles) (result *leak.Result, wa
 	if !libc.ProvidesMalloc(&p.Layout) {
 		input.Memory = blanked{s.Memory, p.Libc.BufferEnds(s.Memory, &p.Layout)}
 	}
+	input.Memory = withoutFreedChunks(input.Memory, p.Ledger, &sources)
 	input.Roots, input.Constant = roots.Find(&sources), roots.Constant(s.Mappings)
 	input.Exempt = exemption(p.Ledger, p.Layout.Loader, sources.Allocator)
 	for _, thread := range s.Threads {

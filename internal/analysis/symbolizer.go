@@ -119,8 +119,12 @@ func (s *Symbolizer) namedStack(site uint32) (stack []model.Frame, cut bool) {
 		stack = s.appendFunctions(stack, frame, !s.AddressesOnly)
 	}
 	s.named = stack
-	if function == wire.FunctionTrackAlloc && len(stack) > 1 && isHeaderFrame(&stack[1]) {
+	switch {
+	case function != wire.FunctionTrackAlloc || len(stack) < 2:
+	case isHeaderFrame(&stack[1]):
 		stack = slices.Delete(stack, 1, 2)
+	case ledger.IsClientSpace(s.Sites.Space(site)): // A client request is no call.
+		stack = stack[1:]
 	}
 	return stack, cut
 }

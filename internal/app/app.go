@@ -34,6 +34,8 @@ type Config struct {
 	// OnEnd, if set, gets each process when it has ended, with its profile. Many goroutines call it.
 	OnEnd func(*model.Process)
 
+	// Client must be set if the options ask for client requests.
+	Client tracee.Client
 	// Log is set for the first run of --explain.
 	Log *rerun.Log
 
@@ -93,7 +95,7 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 		},
 		SymbolizeAll: a.config.SymbolizeAll || slices.ContainsFunc(o.Reports, listsAllLeaks),
 		KeepProfiles: NeedsProfile(o.Reports), RecordEvents: o.RecordEvents,
-		Guards: o.Guards(), ClientRequests: o.ClientRequests,
+		Guards: o.Guards(), ClientRequests: o.ClientRequests, Client: a.config.Client,
 		Policy: a.Policy, Files: a.files, Log: a.config.Log,
 		Display: progress.On(os.Stderr), OnEnd: a.config.OnEnd, Print: a.printCheck,
 	}

@@ -71,6 +71,9 @@ func (log *defectLog) frozen() Defects { return Defects{slices.Clone(log.List), 
 // noteDefect counts a defect of the ring's thread. Those with the same kind and call are one entry. Mismatches, and
 // defects without a stack, must also have the same site.
 func (s *RingSink) noteDefect(d Defect) {
+	if s.ledger.client.IsMuted(s.currentThread().number) {
+		return
+	}
 	log, key := &s.ledger.defects, defectKey{kind: d.Details.Kind, call: d.Call}
 	if d.Details.Noticed != "" {
 		key.call = Call{} // The call that noticed some damage says nothing of its cause.

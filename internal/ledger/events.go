@@ -16,6 +16,8 @@ type event struct {
 
 // eventHandlers holds the function that applies each kind of event.
 var eventHandlers = map[uint64]func(*RingSink, event) error{
+	wire.EventClientRequest: applyClientRequest,
+
 	wire.EventPoolModule:   addPoolModule,
 	wire.EventBadAccess:    applyBadAccess,
 	wire.EventCrash:        applyCrash,

@@ -37,6 +37,7 @@ type pin struct {
 	table   *heap.Table
 	mapped  span.Set
 	history history
+	pools   *clientPools
 	changes []change
 }
 
@@ -55,6 +56,7 @@ func (l *Ledger) beginFork(slot uint32) {
 	}
 	p := &pin{fork: Fork{Slot: slot}, since: time.Now(), table: heap.New(), mapped: l.addresses.mapped.Set()}
 	p.history = l.history.forChild()
+	p.pools = l.client.pools.forChild()
 	// A sampled scan reads all memory, so it needs no inherited blocks to trace through.
 	if !l.counters.sampled() {
 		p.table = l.table.Fork()
@@ -121,10 +123,12 @@ func (l *Ledger) Child(slot uint32, cut uint64, observer Observer) (child *Ledge
 	p := l.forks.unpin(slot)
 	if p == nil {
 		child.addresses = l.addresses.forChild(l.addresses.mapped.Set())
+		child.client.inherit(nil)
 		return child, false
 	}
 	child.addresses = l.addresses.forChild(p.mapped)
 	child.table, child.history = p.table, p.history
+	child.client.inherit(p.pools)
 	for _, c := range p.changes {
 		switch b := c.block; {
 		case c.sequence > cut:

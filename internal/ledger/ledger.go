@@ -36,6 +36,7 @@ type Ledger struct {
 	threads      Threads
 	loops        Loops
 	pools        Pools
+	client       Client
 	forks        Forks
 	young        Young
 	timeline     Timeline
@@ -65,7 +66,8 @@ func New(sampleInterval uint64, observer Observer) *Ledger {
 	l.threads = Threads{running: map[uint32]*thread{}, actors: map[string]int32{}}
 	l.counters = Counters{totals: Totals{Interval: sampleInterval}, sites: &l.sites, threads: &l.threads, pools: &l.pools}
 	l.loops = Loops{counters: &l.counters, numbers: map[string]int32{}}
-	l.pools = Pools{&l.counters, make([]space, 1), map[string]int32{}, map[uint64][]heap.Block{}}
+	l.pools = newPools(&l.counters)
+	l.client = newClient(&l.pools)
 	l.forks = Forks{observer: observer, pins: map[uint32]*pin{}, loggingChanged: l.choosePath}
 	l.young = Young{ledger: l}
 	l.history.guards = new(wire.Guards)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
 	"memtrack/wire"
@@ -25,6 +26,15 @@ type Pools struct {
 	numbers map[string]int32
 	// pages holds the objects that start in each page, sorted by address.
 	pages map[uint64][]heap.Block
+	// retired is the memory of the chunks that have been freed by a client request, until it has another use.
+	retired    span.Journal
+	hasRetired bool
+}
+
+func newPools(counters *Counters) Pools {
+	return Pools{
+		counters: counters, spaces: make([]space, 1), numbers: map[string]int32{}, pages: map[uint64][]heap.Block{},
+	}
 }
 
 // A space counts the objects of one pool.
@@ -81,11 +91,34 @@ func (p *Pools) insert(object heap.Block) {
 func (p *Pools) add(object heap.Block) {
 	number := p.spaceOf(object)
 	p.drop(object.Address, object.Size, func(other heap.Block) bool { return p.spaceOf(other) == number })
+	p.put(object)
+}
+
+// put adds an object, whatever others it overlaps.
+func (p *Pools) put(object heap.Block) {
+	number := p.spaceOf(object)
 	p.insert(object)
+	p.reuse(object.Address, object.Size)
 	amount := p.counters.weigh(object.Size)
 	p.changeSite(object).allocated.Add(amount)
 	p.spaces[number].allocated.Add(amount)
 	p.spaces[number].bytes.add(amount.Bytes)
+}
+
+// remove ends just one object, and reports whether it was live.
+func (p *Pools) remove(object heap.Block) bool {
+	return object.Site != 0 && p.drop(object.Address, 1, func(other heap.Block) bool { return other == object }) != nil
+}
+
+func (p *Pools) retire(object heap.Block) {
+	p.retired.Change(span.Range{Start: object.Address, End: object.Address + object.Size}, true)
+	p.hasRetired = true
+}
+
+func (p *Pools) reuse(start, size uint64) {
+	if p.hasRetired {
+		p.retired.Change(span.Range{Start: start, End: start + size}, false)
+	}
 }
 
 // free ends an object and the smaller ones that lie in it. It reports whether the object was live.
@@ -142,6 +175,7 @@ func (p *Pools) countFreed(object heap.Block, amount model.Amount) {
 // release ends the objects in memory that is given back. It saves them, in case the memory is only being resized.
 func (p *Pools) release(saved *arena, start, size uint64) {
 	saved.objects = nil
+	p.reuse(start, size)
 	if !p.isEmpty() {
 		*saved = arena{start, p.drop(start, size, nil)}
 	}

@@ -56,6 +56,9 @@ func (v *View) OwnMappings() span.Set { return v.ledger.addresses.mapped.Set() }
 // PoolObjects returns the live objects of all pools, sorted by address.
 func (v *View) PoolObjects() []heap.Block { return v.ledger.pools.objects() }
 
+// FreedChunks returns the memory that pools have taken back by client requests, and have not used since.
+func (v *View) FreedChunks() span.Set { return v.ledger.pools.retired.Set() }
+
 // GrowthInLoops lists what keeps growing in the marked loops, in no order. placeOf numbers the source line that stands
 // for a site.
 func (v *View) GrowthInLoops(placeOf func(site uint32) int32) []Growth {

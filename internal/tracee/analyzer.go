@@ -152,6 +152,7 @@ func (a *analyzer) stopAndAnalyze(ch *channel, request analysis.Request) (examin
 	}
 	err := s.stopper.addContext(&requester)
 	if err == nil {
+		s.stopper.threads[0].Registers = append(s.stopper.threads[0].Registers, ch.held...)
 		err = s.stopper.stopOthers(ch)
 	}
 	if err == nil && proc.Misses() != misses {

@@ -14,6 +14,8 @@ import (
 type channel struct {
 	process *process
 	rings   *drainer
+	// held are values that the thread still needs, and that its context does not show.
+	held []uint64
 	// reading lets one goroutine of a scan at a time use the window.
 	reading sync.Mutex
 }

@@ -47,6 +47,7 @@ type Config struct {
 	Print func(*model.Run)
 
 	// The rest may be nil.
+	Client   Client
 	Display  *progress.Display
 	Recorder *recording.Writer
 	Accesses *Accesses

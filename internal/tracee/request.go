@@ -32,6 +32,8 @@ func (t *Tracee) serveRequest() {
 		t.serveExit(ch, int(control.Status))
 	case wire.RequestCheck, wire.RequestFinalCheck:
 		ch.finish(t.serveCheck(ch, request == wire.RequestFinalCheck))
+	case wire.RequestClient:
+		ch.finish(t.analyzer.serveClient(ch))
 	case wire.RequestExec:
 		t.children.scanBeforeExec(ch)
 	case wire.RequestNewlyLost:

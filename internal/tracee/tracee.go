@@ -173,6 +173,7 @@ func (t *Tracee) deliver(o *Outcome) {
 		t.analyzer.addLaterMisuse(o)
 	}
 	o.Run.Accesses = t.accesses.finish()
+	t.analyzer.passRemarks()
 	overBudget := t.program.mayBeOwn() && config.Policy.Overruns(&o.Process) != nil
 	t.recorder.await()
 	if t.rings.fault == "" && (config.needsProfiles() || overBudget) {

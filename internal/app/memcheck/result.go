@@ -41,16 +41,15 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 	skipped := s.skippedProcesses(run)
 	escaped, reported := hasUnfollowedExec(run, skipped), len(run.Processes) > 0
 	remove(run, skipped)
-	if !s.defaultSuppressions {
-		withdrawBuiltIn(run)
-	}
-	rules.Judge(run, policy.Run)
-	s.settleOwners(run, rules)
+	s.attribute(run, rules)
+	s.output.Histories = s.Requests.histories
+	addPoolTotals(run)
 	s.dropRuntimeBlocks(run)
 	r.noteUncounted()
 	s.dropUnwantedDefects(run)
 
 	counted := r.count()
+	r.notes = append(r.notes, s.Requests.notesOf(counted)...)
 	if !s.output.Quiet {
 		r.addHints(counted)
 	}
@@ -76,6 +75,15 @@ func Judge(s *Settings, rules *policy.Policy, run *model.Run, rootPID int) *Resu
 	r.Unchecked = (r.Unchecked || len(run.Errors) > 0) && !s.checksNothing()
 	r.notes = lists.Distinct(r.notes)
 	return r
+}
+
+// attribute decides which findings are the user's, and which are suppressed.
+func (s *Settings) attribute(run *model.Run, rules *policy.Policy) {
+	if !s.defaultSuppressions {
+		withdrawBuiltIn(run)
+	}
+	rules.Judge(run, policy.Run)
+	s.settleOwners(run, rules)
 }
 
 // addHints notes each pool that may hide leaks.

@@ -35,6 +35,7 @@ type Settings struct {
 	// Tracking holds the collector's options.
 	Tracking   *options.Options
 	Debuginfod bool
+	Requests   *Requests
 
 	output              valgrind.Options
 	log, xmlLog         destination
@@ -64,6 +65,7 @@ func Load(args []string, getenv func(string) string) (*Settings, error) {
 		xmlLog: destination{descriptor: nowhere}, verbosity: 1, libcFreeres: true, cxxFreeres: true,
 		defaultSuppressions: true, mismatchedFrees: true, getenv: getenv,
 	}
+	s.Requests = newRequests(s)
 	var given []string
 	given, s.Argv = splitCommandLine(args[1:])
 	s.output.ToolArgv = args[:1+len(given)]

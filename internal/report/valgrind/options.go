@@ -51,6 +51,8 @@ type Options struct {
 	TrackFDs   TrackFDs
 	// DescriptorErrors makes open descriptors errors, as they are from Valgrind 3.23.
 	DescriptorErrors bool
+	// Histories has what client requests have logged, by [model.Process.Image].
+	Histories map[uint64]*History
 	// ToolArgv is the stand-in's own path and flags, for the XML.
 	ToolArgv []string
 	// UserComment is --xml-user-comment.

@@ -14,7 +14,8 @@ import (
 // CountErrors returns the number in the ERROR SUMMARY of the process with that id.
 // As in Valgrind, it does not matter whose code leaked. Zero does not mean that the process was checked.
 func CountErrors(run *model.Run, process int, o Options) int {
-	errors, _ := o.countErrors(o.records(leaksOf(run, process)), o.contextsOf(run, process))
+	errors, _ := o.countErrors(o.records(leaksOf(run, process)), o.contextsOf(run, process),
+		o.historyOf(run.ProcessesByID()[process]))
 	return int(errors.errors)
 }
 
@@ -26,6 +27,8 @@ type lossRecord struct {
 	number, of int
 	// inTests is as [view.Entry.InTests] gives it.
 	inTests string
+	// before is set in a check that is compared with the previous one.
+	before *recordSize
 }
 
 func leaksOf(run *model.Run, process int) []*model.Leak {
@@ -118,7 +121,8 @@ func (o Options) shows(r lossRecord) bool {
 // A tally is one half of the ERROR SUMMARY.
 type tally struct{ errors, contexts uint64 }
 
-func (o Options) countErrors(records []lossRecord, contexts []*context) (open, suppressed tally) {
+func (o Options) countErrors(records []lossRecord, contexts []*context, h *History) (open, suppressed tally) {
+	open, suppressed = h.open, h.suppressed
 	add := func(errors uint64, isSuppressed bool) {
 		to := &open
 		if isSuppressed {
@@ -140,13 +144,15 @@ func (o Options) countErrors(records []lossRecord, contexts []*context) (open, s
 
 // title is the line that CTest and others match, so its nouns are plural even for one.
 func (r lossRecord) title() string {
-	bytes := units.Count(r.Bytes)
+	old := cmp.Or(r.before, &recordSize{})
+	figure := func(now, before uint64) string { return withChange(now, before, r.before != nil) }
+	bytes := figure(r.Bytes, old.bytes)
 	if r.IndirectBytes > 0 {
-		all, indirect := units.Count(r.Bytes+r.IndirectBytes), units.Count(r.IndirectBytes)
-		bytes = fmt.Sprintf("%s (%s direct, %s indirect)", all, bytes, indirect)
+		all := figure(r.Bytes+r.IndirectBytes, old.bytes+old.indirectBytes)
+		bytes = fmt.Sprintf("%s (%s direct, %s indirect)", all, bytes, figure(r.IndirectBytes, old.indirectBytes))
 	}
 	return fmt.Sprintf("%s bytes in %s blocks are %s in loss record %s of %s",
-		bytes, units.Count(r.Blocks), r.Kind.Phrase(), units.Count(uint64(r.number)), units.Count(uint64(r.of)))
+		bytes, figure(r.Blocks, old.blocks), r.Kind.Phrase(), units.Count(uint64(r.number)), units.Count(uint64(r.of)))
 }
 
 // A remark follows a record's stack, as "Block was alloc'd at" follows one of Valgrind's errors. It may have a stack.

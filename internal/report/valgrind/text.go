@@ -29,6 +29,7 @@ func Text(run *model.Run, p *model.Process, o Options) string {
 	for _, c := range log.shownContexts() {
 		log.context(c)
 	}
+	log.history()
 	if p.End != model.Execed && p.Fault == "" {
 		log.ending(run)
 	}
@@ -36,7 +37,8 @@ func Text(run *model.Run, p *model.Process, o Options) string {
 	if run.Verdict == model.Incomplete && unchecked == nil {
 		log.line("INCOMPLETE: %s", view.IncompleteHeadline(run))
 	}
-	if open, _ := o.countErrors(log.records, log.contexts); open.errors > 0 || p.End != model.Execed && unchecked == nil {
+	open, _ := o.countErrors(log.records, log.contexts, o.historyOf(p))
+	if open.errors > 0 || p.End != model.Execed && unchecked == nil {
 		log.errorSummary()
 	}
 	return log.out.String()
@@ -156,36 +158,29 @@ func (o Options) sourcePath(file string) string {
 	return file
 }
 
-func (l *textLog) leakSummary() {
-	const suppressed = model.Kind("suppressed")
-	bytes, blocks := make(map[model.Kind]uint64), make(map[model.Kind]uint64)
-	for _, record := range l.records {
-		kind := record.Kind
-		if record.SuppressedBy != "" {
-			kind = suppressed
-		}
-		bytes[kind] += record.Bytes
-		blocks[kind] += record.Blocks
-	}
-	if !slices.ContainsFunc(l.records, func(r lossRecord) bool { return r.Kind == model.Reachable }) {
-		bytes[model.Reachable], blocks[model.Reachable] = l.process.ReachableBytes, l.process.ReachableBlocks
-	}
+const allFreed = "All heap blocks were freed -- no leaks are possible"
+
+// leakSummary also gives the changes, unless before is nil.
+func (l *textLog) leakSummary(now, before leakTotals, level LeakCheck) {
 	total := func(name string, kind model.Kind) {
-		l.line("%18s: %s bytes in %s blocks", name, units.Count(bytes[kind]), units.Count(blocks[kind]))
+		l.line("%18s: %s bytes in %s blocks", name, withChange(now[kind].Bytes, before[kind].Bytes, before != nil),
+			withChange(now[kind].Blocks, before[kind].Blocks, before != nil))
 	}
 	l.line("LEAK SUMMARY:")
+	var blocks uint64
 	for _, kind := range model.Kinds() {
-		if kind != model.Unfreed || blocks[kind] > 0 {
+		if kind != model.Unfreed || now[kind].Blocks > 0 {
 			total(kind.Phrase(), kind)
+			blocks += now[kind].Blocks
 		}
 	}
-	total("suppressed", suppressed)
+	total("suppressed", suppressedKind)
 	switch {
-	case l.options.LeakCheck != LeakCheckFull:
-		if blocks[model.Definite]+blocks[model.Indirect]+blocks[model.Possible]+blocks[model.Reachable] > 0 {
+	case level != LeakCheckFull:
+		if blocks > now[model.Unfreed].Blocks {
 			l.line("Rerun with --leak-check=full to see details of leaked memory")
 		}
-	case blocks[model.Reachable] > 0 && !slices.Contains(l.options.ShowKinds, model.Reachable):
+	case now[model.Reachable].Blocks > 0 && !slices.Contains(l.options.ShowKinds, model.Reachable):
 		l.line("Reachable blocks (those to which a pointer was found) are not shown.")
 		l.line("To see them, rerun with: --leak-check=full --show-leak-kinds=all")
 	}
@@ -197,18 +192,22 @@ func (l *textLog) errorSummary() {
 		switch {
 		case !l.process.Scanned:
 		case l.process.LiveBlocks == 0 && l.records == nil:
-			l.line("All heap blocks were freed -- no leaks are possible")
+			l.line(allFreed)
 		case o.LeakCheck == LeakCheckNo:
 			l.line("For a detailed leak analysis, rerun with: --leak-check=full")
 		default:
-			l.leakSummary()
+			totals := totalsOf(l.records)
+			if !slices.ContainsFunc(l.records, func(r lossRecord) bool { return r.Kind == model.Reachable }) {
+				totals[model.Reachable] = model.Amount{Bytes: l.process.ReachableBytes, Blocks: l.process.ReachableBlocks}
+			}
+			l.leakSummary(totals, nil, o.LeakCheck)
 		}
 		l.line("")
 		if !o.ListErrors {
 			l.line("For lists of detected and suppressed errors, rerun with: -s")
 		}
 	}
-	open, suppressed := o.countErrors(l.records, l.contexts)
+	open, suppressed := o.countErrors(l.records, l.contexts, o.historyOf(l.process))
 	total := func() {
 		l.line("ERROR SUMMARY: %d errors from %d contexts (suppressed: %d from %d)",
 			open.errors, open.contexts, suppressed.errors, suppressed.contexts)

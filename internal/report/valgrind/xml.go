@@ -46,6 +46,9 @@ func WriteXML(out io.Writer, run *model.Run, processes []*model.Process, o Optio
 			document.addCounted(o.errorElement(c.first, c.kind, c.remarks, filepath.Clean), c.title, c.count)
 		}
 	}
+	for _, each := range processes {
+		document.addHistory(o.historyOf(each), o)
+	}
 	document.finish(p)
 	shown := slices.DeleteFunc(slices.Clone(records), func(r lossRecord) bool { return !o.shows(r) })
 	document.addLeaks(shown, func(record lossRecord) *xmlError { return o.leakElement(record, filepath.Clean) })
