@@ -43,9 +43,12 @@ static bool redirect_segment(const struct link_map *module, const ElfW(Phdr) * s
 }
 
 static void report_refusal(const struct link_map *module) {
-    uint64_t text[1 + (MT_MAX_NAME_BYTES + 7) / 8];
-    const uint64_t *end = mt_put_text(text, module->l_name, strnlen(module->l_name, MT_MAX_NAME_BYTES));
-    mt_send_event(NULL, MT_EVENT_CLIENT_REQUEST, MT_CLIENT_NOT_REDIRECTED, text, (size_t)(end - text));
+    _Static_assert(MT_CLIENT_NOT_REDIRECTED == 0, "an event with a path has no other value");
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
+        return;
+    mt_write_path_event(writer, MT_EVENT_CLIENT_REQUEST, module->l_name);
+    mt_leave(writer);
 }
 
 /* The modules that every process has are known to make no requests, so they are not searched. */

@@ -33,8 +33,8 @@ enum mt_client_code {
 
     /* The value of MT_EVENT_CLIENT_REQUEST is a code. Its words are the request's first arguments, or the text of a
      * printf. These two codes are memtrack's own. */
-    MT_CLIENT_NOT_HONOURED = 1, /* The code of such a request. */
-    MT_CLIENT_NOT_REDIRECTED,   /* As text, the path of a module whose code cannot be changed. */
+    MT_CLIENT_NOT_REDIRECTED = 0, /* As text, the path of a module whose code cannot be changed. */
+    MT_CLIENT_NOT_HONOURED,       /* The code of such a request. */
 };
 enum { MT_CLIENT_ARGUMENTS = 4 };
 

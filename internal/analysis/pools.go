@@ -14,8 +14,10 @@ import (
 // if there are none. first is the scan of the heap alone.
 //
 // If a heap block with objects in it is lost, the block is reported and its objects are not. Otherwise its objects
-// replace it, and the rest of it becomes a root, since that is where a pool keeps its own records. As in Valgrind, the
-// objects of client requests replace even a lost block, which does not become a root.
+// replace it, and the rest of it becomes a root, since that is where a pool keeps its own records.
+//
+// The objects of client requests follow Valgrind's rules. They replace even a lost block, which does not become a root.
+// And those outside the heap stay part of the roots.
 func withPoolObjects(p leak.Process, first *leak.Result, view *ledger.View, sources *roots.Process) *leak.Process {
 	objects := view.PoolObjects()
 	if len(objects) == 0 {
@@ -33,8 +35,10 @@ func withPoolObjects(p leak.Process, first *leak.Result, view *ledger.View, sour
 		if stacks.Contains(object.Address) || !readable.Contains(whole.Start) || len(span.Of(whole).Without(readable)) > 0 {
 			continue
 		}
-		if id, _, inBlock := p.Blocks.Find(object.Address); inBlock {
-			if first.IsLost(id) && !ledger.IsClientSpace(view.Sites.Space(object.Site)) {
+		id, _, inBlock := p.Blocks.Find(object.Address)
+		isClients := ledger.IsClientSpace(view.Sites.Space(object.Site))
+		if inBlock {
+			if first.IsLost(id) && !isClients {
 				continue
 			}
 			block := p.Blocks.Block(id)
@@ -44,10 +48,12 @@ func withPoolObjects(p leak.Process, first *leak.Result, view *ledger.View, sour
 			}
 		}
 		kept = append(kept, object)
+		if inBlock || !isClients {
+			judged = append(judged, span.Range{Start: object.Address, End: object.Address + object.Size})
+		}
 	}
 	for _, object := range kept {
 		table.Add(object.Address, object.Size, object.Ordinal, object.Site, object.Ignored)
-		judged = append(judged, span.Range{Start: object.Address, End: object.Address + object.Size})
 	}
 	p.Blocks = table.Index()
 	p.Roots = p.Roots.With(touched(p.Memory, arenas)...).Without(span.Of(judged...))

@@ -43,7 +43,7 @@ func (a *analyzer) serveClient(ch *channel) int {
 		isMuted := a.ledger.Client().IsMuted(uint32(control.Argument))
 		object, bias := a.moduleAt(query.Pc)
 		ch.held, control.Requester.StackPointer = frames.HeldAtRequest(&query, object, bias, ch.read)
-		found := a.examine(ch, analysis.Request{Scan: true, Reachable: true})
+		found := a.examine(ch, analysis.Request{Scan: true, Reachable: true, IsCheck: true})
 		if found.problem != "" {
 			a.warnings.Add("VALGRIND_DO_LEAK_CHECK: " + found.problem)
 		}

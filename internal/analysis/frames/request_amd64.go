@@ -6,6 +6,7 @@ import (
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/arch/x86"
 	"memtrack/internal/symbol"
+	"memtrack/internal/symbol/cfi"
 	"memtrack/wire"
 )
 
@@ -17,15 +18,43 @@ func (f functions) IsFrameless(address uint64) bool {
 	return ok && row.IsFrameless()
 }
 
-// HeldAtRequest returns the values that the function which has made a client request may still use, besides those in
-// the callee-saved registers and in the stack from rest upward. object is its module, or nil if that is not known.
+// heldByCallers adds the registers in which the callers of the function at pc may have left values.
+func (f functions) heldByCallers(held x86.Held, query *wire.ClientQuery, bias uint64, read reader) x86.Held {
+	const maxCallers = 16
+	registers := [cfi.Columns]uint64{arch.ReturnAddress: query.Pc}
+	copy(registers[:], query.Registers[:])
+	readWord := func(address uint64) (uint64, bool) {
+		word := make([]byte, arch.WordSize)
+		err := read(word, address)
+		return binary.LittleEndian.Uint64(word), err == nil
+	}
+	for depth, callee := 0, held; callee.CallerMayHold; depth++ {
+		row, ok := f.FrameRow(arch.CallSite(registers[arch.ReturnAddress]) - bias)
+		callee = x86.HoldsAll(&arch.Registers{})
+		if ok && depth < maxCallers && row.Unwind(&registers, readWord) {
+			pc := registers[arch.ReturnAddress] - bias
+			if extent, _ := f.Extent(); !extent.Contains(pc) {
+				break
+			}
+			callee = x86.HeldAfter(f, pc, &arch.Registers{})
+		}
+		held.Registers, held.Vectors = held.Registers|callee.Registers, held.Vectors|callee.Vectors
+	}
+	return held
+}
+
+// A reader fills a buffer from a process's memory.
+type reader = func(buffer []byte, address uint64) error
+
+// HeldAtRequest returns the values that the thread which has made a client request may still use, besides those in the
+// callee-saved registers and in the stack from rest upward. object is the request's module, or nil if that is unknown.
 func HeldAtRequest(
-	query *wire.ClientQuery, object *symbol.Object, bias uint64, read func([]byte, uint64) error,
+	query *wire.ClientQuery, object *symbol.Object, bias uint64, read reader,
 ) (values []uint64, rest uint64) {
 	registers := &arch.Registers{General: query.Registers}
 	held := x86.HoldsAll(registers)
-	if object != nil {
-		held = x86.HeldAfter(functions{object}, query.Pc-bias, registers)
+	if f := (functions{object}); object != nil {
+		held = f.heldByCallers(x86.HeldAfter(f, query.Pc-bias, registers), query, bias, read)
 	}
 	for number, value := range query.Registers {
 		if held.Registers.Has(x86.Register(number)) {

@@ -118,10 +118,12 @@ func addPoolTotals(run *model.Run) {
 		p := &run.Processes[i]
 		for _, space := range p.Spaces {
 			if ledger.IsClientSpace(space.Name) {
-				p.Allocations, p.Frees = p.Allocations+space.Allocations, p.Frees+space.Frees
-				p.AllocatedBytes += space.AllocatedBytes
+				p.Allocations, p.AllocatedBytes = p.Allocations+space.Allocations, p.AllocatedBytes+space.AllocatedBytes
+				// These count the heap blocks that a pool's chunks replace, so only the loss records are right.
+				p.ReachableBytes, p.ReachableBlocks = 0, 0
 			}
 			if space.Name == ledger.BlockSpace {
+				p.Frees += space.Frees
 				p.LiveBytes, p.LiveBlocks = p.LiveBytes+space.LiveBytes, p.LiveBlocks+space.LiveBlocks
 			}
 		}

@@ -25,6 +25,9 @@ type Held struct {
 	// Slots are the parts of the stack below Rest that count. From Rest upward, all of it does.
 	Slots span.Set
 	Rest  uint64
+	// CallerMayHold is set if the function's caller may have left values in the registers too. A compiler does so if it
+	// sees all the code that a call leads to.
+	CallerMayHold bool
 }
 
 // A state is a RegisterSet, then a set of vector registers, and then a bit that every reached instruction has.
@@ -50,7 +53,7 @@ func HoldsAll(r *arch.Registers) Held {
 	return Held{Registers: anyRegister, Vectors: 0xffff, Rest: r.General[RSP] - arch.RedZone}
 }
 
-// HeldAfter describes the function whose request ends at the ELF virtual address pc. r has its registers there.
+// HeldAfter describes the function whose request or call ends at the ELF virtual address pc. r has its registers there.
 func HeldAfter(module Functions, pc uint64, r *arch.Registers) Held {
 	held, f := HoldsAll(r), decodeFunction(module, pc)
 	request := slices.IndexFunc(f.instructions, func(i instruction) bool { return i.PC < pc && pc <= i.End() })
@@ -61,10 +64,10 @@ func HeldAfter(module Functions, pc uint64, r *arch.Registers) Held {
 		held.Rest = r.General[RSP]
 	}
 	needed, repeats := f.neededAfter(request)
-	held.Registers = needed
 	if !module.IsFrameless(f.instructions[0].PC) {
 		return held
 	}
+	held.Registers, held.CallerMayHold = needed, !f.callsOut(pc-1, map[uint64]bool{})
 	written := f.written()
 	if written[request] != 0 {
 		held.Registers &= RegisterSet(written[request])
