@@ -119,8 +119,7 @@ func addPoolTotals(run *model.Run) {
 		for _, space := range p.Spaces {
 			if ledger.IsClientSpace(space.Name) {
 				p.Allocations, p.AllocatedBytes = p.Allocations+space.Allocations, p.AllocatedBytes+space.AllocatedBytes
-				// These count the heap blocks that a pool's chunks replace, so only the loss records are right.
-				p.ReachableBytes, p.ReachableBlocks = 0, 0
+				p.ReachableBytes, p.ReachableBlocks = reachableIn(run, p)
 			}
 			if space.Name == ledger.BlockSpace {
 				p.Frees += space.Frees
@@ -128,6 +127,16 @@ func addPoolTotals(run *model.Run) {
 			}
 		}
 	}
+}
+
+// reachableIn leaves out the heap blocks that a pool's chunks have replaced, which the process's own figures count.
+func reachableIn(run *model.Run, p *model.Process) (bytes, blocks uint64) {
+	for i := range run.Leaks {
+		if leak := &run.Leaks[i]; leak.Process == p.ID && leak.Kind == model.Reachable {
+			bytes, blocks = bytes+leak.Bytes, blocks+leak.Blocks
+		}
+	}
+	return bytes, blocks
 }
 
 // requestNames has the macros of valgrind.h and memcheck.h that are not honoured, without their prefix.

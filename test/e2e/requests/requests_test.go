@@ -46,7 +46,7 @@ func requireSameAsValgrind(t *testing.T, arguments ...string) {
 	t.Helper()
 	want, got := under(t, testenv.Program(t, "valgrind"), arguments...), standIn(t, arguments...)
 	require.Equal(t, want.Stdout, got.Stdout)
-	require.Equal(t, figuresIn(want.Stderr), figuresIn(got.Stderr), got.Stderr)
+	require.Equal(t, figuresIn(want.Stderr), figuresIn(got.Stderr))
 	require.Equal(t, want.Status, got.Status)
 }
 
