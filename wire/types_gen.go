@@ -129,6 +129,7 @@ type (
 		ExecRoots        [2]Range
 		Requester        Context
 		Stats            Stats
+		Client           ClientQuery
 		Unfollowed       [64]uint8
 		Rerun            Rerun
 		Guards           Guards
@@ -141,6 +142,18 @@ type (
 		PeakBytes      uint64
 		ActorBytes     uint64
 		NewlyLostBytes uint64
+	}
+	LeakCounts struct {
+		Bytes  [4]uint64
+		Blocks [4]uint64
+	}
+	ClientQuery struct {
+		Code      uint64
+		Arguments [2]uint64
+		Pc        uint64
+		Registers [16]uint64
+		Vectors   [16][2]uint64
+		Counts    LeakCounts
 	}
 	Wanted struct {
 		Signature    uint64
@@ -184,8 +197,9 @@ type (
 )
 
 const (
-	Magic           = 0x6b636172746d656d
-	SignatureFactor = 0x9e3779b97f4a7c15
+	Magic              = 0x6b636172746d656d
+	SignatureFactor    = 0x9e3779b97f4a7c15
+	ClientSocketEnding = "-valgrind.sock"
 )
 const (
 	Accepted                          = 0x0
@@ -204,6 +218,34 @@ const (
 	CheckGuards                       = 0x1
 	CheckHandles                      = 0x4
 	CheckRequests                     = 0x2
+	ClientArguments                   = 0x4
+	ClientChangeErrorReporting        = 0x1801
+	ClientCountErrors                 = 0x1201
+	ClientCountLeaks                  = 0x4d430007
+	ClientCountLeakBlocks             = 0x4d43000c
+	ClientCreateMempool               = 0x1303
+	ClientDestroyMempool              = 0x1304
+	ClientDiscardTranslations         = 0x1002
+	ClientDoLeakCheck                 = 0x4d430006
+	ClientFreelikeBlock               = 0x1302
+	ClientMakeMemDefined              = 0x4d430002
+	ClientMakeMemUndefined            = 0x4d430001
+	ClientMalloclikeBlock             = 0x1301
+	ClientMempoolAlloc                = 0x1305
+	ClientMempoolChange               = 0x1309
+	ClientMempoolExists               = 0x130a
+	ClientMempoolFree                 = 0x1306
+	ClientMempoolTrim                 = 0x1307
+	ClientMoveMempool                 = 0x1308
+	ClientNotHonoured                 = 0x1
+	ClientNotRedirected               = 0x0
+	ClientPrintf                      = 0x1403
+	ClientPrintfBacktrace             = 0x1404
+	ClientResizeinplaceBlock          = 0x130b
+	ClientRunningOnValgrind           = 0x1001
+	ClientStackChange                 = 0x1503
+	ClientStackDeregister             = 0x1502
+	ClientStackRegister               = 0x1501
 	ClosedAtEnd                       = 0x1
 	ClosedByFailure                   = 0x2
 	ClosedByUser                      = 0x3
@@ -218,6 +260,11 @@ const (
 	CommandReadFile                   = 0x8
 	CommandReadMaps                   = 0x5
 	ContextRanges                     = 0x4
+	Counts                            = 0x4
+	CountLost                         = 0x0
+	CountPossible                     = 0x1
+	CountReachable                    = 0x2
+	CountSuppressed                   = 0x3
 	EntryShift                        = 0x17
 	EpochShift                        = 0x20
 	EventBadAccess                    = 0x1
@@ -297,7 +344,7 @@ const (
 	LaunchSignalled                   = 0x7
 	LaunchStarted                     = 0x5
 	LaunchUnfit                       = 0x1
-	LayoutHash                        = 0x22a3016
+	LayoutHash                        = 0x23193f6
 	LeaseWords                        = 0x1000
 	LengthBits                        = 0xb
 	MappingMapped                     = 0x1
@@ -383,13 +430,14 @@ const (
 	ReleaseIsSized                    = 0x20000
 	ReleaseSizeShift                  = 0x15
 	RequestCheck                      = 0x2
+	RequestClient                     = 0x7
 	RequestExec                       = 0x4
 	RequestExit                       = 0x1
 	RequestFinalCheck                 = 0x3
 	RequestNewlyLost                  = 0x5
-	RequestOffer                      = 0x8
+	RequestOffer                      = 0x9
 	RequestStats                      = 0x6
-	RequestWanted                     = 0x7
+	RequestWanted                     = 0x8
 	RingBytes                         = 0x80000
 	RingWords                         = 0x10000
 	RouteDefault                      = 0x3
