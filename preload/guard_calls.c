@@ -2,9 +2,12 @@
  * parameter and result is an integer or a pointer, so all are passed on as words. */
 #include "guard_calls.h"
 
+#include <limits.h>
+
 #include "guard.h"
 #include "libc_rebind.h"
 #include "record_writer.h"
+#include "sys_peek.h"
 
 MT_TLS bool mt_is_checking_call;
 
@@ -75,6 +78,15 @@ MT_INLINE bool writes(struct call call, word start, size_t bytes) {
 MT_INLINE bool copies(struct call call, word to, word from, size_t bytes) {
     bool reads_badly = reads(call, from, bytes);
     return writes(call, to, bytes) || reads_badly;
+}
+
+/* Checks the buffers of readv or writev. The kernel refuses a list that cannot be read, so that must not fault here. */
+static bool transfers(struct call call, word list, word count, uint64_t flags) {
+    struct mt_peeker peeker = {0};
+    bool is_bad = false;
+    for (long i = 0; i < (int)count && (int)count <= IOV_MAX; i++)
+        is_bad |= check(call, mt_peek(&peeker, list, 2 * i), mt_peek(&peeker, list, 2 * i + 1), flags);
+    return is_bad;
 }
 
 /* ---- Strings. Lengths and bounds count characters of `unit` bytes. ---- */
@@ -236,13 +248,17 @@ MT_INLINE bool compares_memory(struct call call, word a, word b, size_t count, s
     X(strcspn, 2, true, spans(call, a, b, result))                                                                     \
     X(strpbrk, 2, true, spans(call, a, b, result ? result - a : length_of(call, a, UNBOUNDED, NARROW)))                \
     X(fwrite, 4, reads(call, a, (b * c)), 0)                                                                           \
+    X(fwrite_unlocked, 4, reads(call, a, (b * c)), 0)                                                                  \
+    X(fread_unlocked, 4, open_pages(a, (b * c)), writes(call, a, (b * result)))                                        \
     X(fread, 4, open_pages(a, (b * c)), writes(call, a, (b * result)))                                                 \
     X(write, 3, reads(call, b, c), 0)                                                                                  \
+    X(writev, 3, transfers(call, b, c, 0), 0)                                                                          \
     X(pwrite, 4, reads(call, b, c), 0)                                                                                 \
     X(pwrite64, 4, reads(call, b, c), 0)                                                                               \
     X(send, 4, reads(call, b, c), 0)                                                                                   \
     X(sendto, 6, reads(call, b, c), 0)                                                                                 \
     X(read, 3, writes(call, b, c), 0)                                                                                  \
+    X(readv, 3, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                            \
     X(pread, 4, writes(call, b, c), 0)                                                                                 \
     X(pread64, 4, writes(call, b, c), 0)                                                                               \
     X(recv, 4, writes(call, b, c), 0)                                                                                  \

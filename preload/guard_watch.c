@@ -5,7 +5,6 @@
 
 #include "arch_code.h"
 #include "guard.h"
-#include "libc_environment.h"
 #include "libc_next.h"
 #include "life_stop.h"
 #include "record_writer.h"
@@ -79,9 +78,10 @@ static MT_COLD void report_hit(const struct watch *watch, const struct mt_hit *h
 }
 
 static void end_watch(struct watch *place) {
-    struct mt_watchpoint *watchpoint = mt_swap(&place->watchpoint, NULL);
     struct watch watch = *place;
-    if (!watchpoint || watch.generation != mt_load(&mt_wiped.generation))
+    struct mt_watchpoint *watchpoint = watch.watchpoint;
+    if (!watchpoint || !mt_cas(&place->watchpoint, &watchpoint, NULL) ||
+        watch.generation != mt_load(&mt_wiped.generation))
         return;
     for (const struct mt_hit *hit = mt_next_hit(watchpoint, NULL); hit; hit = mt_next_hit(watchpoint, hit))
         report_hit(&watch, hit);
@@ -113,8 +113,10 @@ static bool is_system_path(const char *path) {
 /* A small block from a system library, such as strdup's, is often for a program of the user's. */
 static bool may_be_users(uintptr_t caller, size_t size) {
     enum { MAX_SMALL_BYTES = 256 };
-    const char *program = (const char *)mt_auxiliary_value(AT_EXECFN);
-    bool is_users_program = program && !is_system_path(program);
+    static char start_of_program[16];
+    if (!start_of_program[0])
+        mt_readlink("/proc/self/exe", start_of_program, sizeof start_of_program - 1);
+    bool is_users_program = !is_system_path(start_of_program);
     struct mt_module module;
     if (!mt_find_module(caller, &module) || module.map == mt_loader())
         return false;
@@ -129,7 +131,7 @@ static bool is_chosen(const struct mt_frame_link *hook, size_t size) {
     static uint32_t candidates;
     uint64_t depth = mt_own_writer->unwinder.stack.end - (uintptr_t)hook;
     uint64_t site = (depth * MT_PAGE + hook->return_address % MT_PAGE) * MT_SIGNATURE_FACTOR >> (64 - SITE_BITS);
-    if (blocks_of_site[site] == BLOCKS_OF_SITE || !may_be_users(hook->return_address, size))
+    if (blocks_of_site[site] >= BLOCKS_OF_SITE || !may_be_users(hook->return_address, size))
         return false;
     blocks_of_site[site]++;
     return ++candidates <= FIRST_BLOCKS || candidates % INTERVAL == 0;

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -60,6 +61,7 @@ static void sound(void) {
     SOUND(memrchr(p - 1, 'x', n + 1));
     SOUND(snprintf(out, ROOM, "%.*s", (int)n, p), snprintf(p, n, "%s", text(2 * n)), snprintf(p, 2 * n, "x"));
     SOUND(fwrite(p, 1, n, zeros), fflush(zeros), fread(p, n, 1, zeros), write(zero, p, n), read(zero, p, n));
+    SOUND(writev(zero, (struct iovec[]){{p, n}, {p + n, 0}}, 2), readv(zero, NULL, 1));
     FILE *short_file = fmemopen(xs, n, "r");
     SOUND(fread(p, 1, 2 * n, short_file));
     fclose(short_file);
@@ -103,6 +105,7 @@ static void unsound(void) {
     UNSOUND("fwrite read overflow", fwrite(p, 1, n + 1, zeros), fflush(zeros));
     UNSOUND("fread write overflow", fread(p, 1, n + 1, zeros));
     UNSOUND("recv write overflow", send(sockets[0], xs, n + 1, 0), recv(sockets[1], p, n + 1, 0));
+    UNSOUND("writev read overflow", writev(zero, (struct iovec[]){{xs, 1}, {p, n + 1}}, 2));
     /* These would fail if a guard page stayed in their way. */
     UNSOUND("send read overflow", send(sockets[0], p, n + 1, 0) == (ssize_t)n + 1 || puts("short"));
     UNSOUND("read write overflow", read(zero, p, n + 1) == (ssize_t)n + 1 || puts("short"));
