@@ -42,18 +42,13 @@ func otherFindings(run *model.Run, keep func(model.Finding) bool) (findings []mo
 
 // contextsOf returns the errors of the process with that id as Valgrind merges them, suppressed ones included.
 func (o Options) contextsOf(run *model.Run, process int) (contexts []*context) {
-	type key struct{ title, calls, suppressedBy string }
-	known := make(map[key]*context)
+	known := make(map[contextKey]*context)
 	for _, f := range otherFindings(run, func(f model.Finding) bool { return f.Common().Process == process }) {
 		if !isError(f) || isDescriptor(f) && !o.DescriptorErrors {
 			continue
 		}
-		c, common := newContext(f), f.Common()
-		site := common.Stack
-		if d, ok := f.(*model.Defect); ok {
-			site = d.Site()
-		}
-		k := key{c.title, byCalls(firstCalls(firstCalls(site, o.NumCallers), contextCalls)), common.SuppressedBy}
+		c := newContext(f)
+		k := o.contextKeyOf(c)
 		if earlier := known[k]; earlier != nil {
 			earlier.count += c.count
 			continue
@@ -61,6 +56,38 @@ func (o Options) contextsOf(run *model.Run, process int) (contexts []*context) {
 		known[k], contexts = c, append(contexts, c)
 	}
 	return contexts
+}
+
+type contextKey struct {
+	title, calls, suppressedBy string
+	// late is set for a write that was noticed later. Its calls are then those of the block's allocation.
+	late model.DefectKind
+}
+
+func (o Options) contextKeyOf(c *context) contextKey {
+	common := c.first.Common()
+	key, stack := contextKey{title: c.title, suppressedBy: common.SuppressedBy}, common.Stack
+	if d, ok := c.first.(*model.Defect); ok && d.Noticed != "" {
+		key.late, stack = d.Kind, d.Site()
+	}
+	key.calls = byCalls(firstCalls(firstCalls(stack, o.NumCallers), contextCalls))
+	return key
+}
+
+// stackOf gives the allocation for a write that was noticed at exit, since readers expect every error to have a stack.
+func stackOf(f model.Finding) []model.Frame {
+	if d, ok := f.(*model.Defect); ok && len(d.Stack) == 0 {
+		return d.AllocatedStack
+	}
+	return f.Common().Stack
+}
+
+// threadOf gives the first thread for a finding that has none.
+func threadOf(f model.Finding) int {
+	if d, ok := f.(*model.Defect); ok {
+		return max(1, d.Thread)
+	}
+	return 1
 }
 
 func (c *context) isSuppressed() bool { return c.first.Common().SuppressedBy != "" }
@@ -91,7 +118,7 @@ func newContext(f model.Finding) *context {
 		c.kind, c.title = "InvalidWrite", fmt.Sprint("Invalid write of size ", max(1, d.AccessBytes))
 	}
 	if d.Noticed != "" {
-		c.remarks = append(c.remarks, remark{text: "The write came earlier, and was noticed " + notices[d.Noticed]})
+		c.remarks = append(c.remarks, remark{text: "The write was not at the first stack. It was noticed " + notices[d.Noticed]})
 	}
 	return c
 }

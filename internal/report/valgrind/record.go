@@ -14,8 +14,9 @@ import (
 // CountErrors returns the number in the ERROR SUMMARY of the process with that id.
 // As in Valgrind, it does not matter whose code leaked. Zero does not mean that the process was checked.
 func CountErrors(run *model.Run, process int, o Options) int {
-	errors, _ := o.countErrors(o.records(leaksOf(run, process)), o.contextsOf(run, process),
-		o.historyOf(run.ProcessesByID()[process]))
+	at := slices.IndexFunc(run.Processes, func(p model.Process) bool { return p.ID == process })
+	history := o.historyOf(&run.Processes[at])
+	errors, _ := o.countErrors(o.records(leaksOf(run, process)), o.contextsOf(run, process), history)
 	return int(errors.errors)
 }
 

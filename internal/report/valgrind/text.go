@@ -18,7 +18,7 @@ import (
 // Text returns what Valgrind would log for one of the run's processes.
 // A process that could not be checked says so, even under Quiet, and never gets a summary of 0 errors.
 func Text(run *model.Run, p *model.Process, o Options) string {
-	log := textLog{process: p, options: o, records: o.records(leaksOf(run, p.ID))}
+	log := textLog{process: p, options: o, records: o.records(leaksOf(run, p.ID)), thread: 1}
 	log.contexts = o.contextsOf(run, p.ID)
 	if !o.Quiet {
 		log.line("%s", banner)
@@ -67,6 +67,8 @@ type textLog struct {
 	options  Options
 	records  []lossRecord
 	contexts []*context
+	// thread is that of the latest error. A log names a thread only when it changes.
+	thread int
 }
 
 func (l *textLog) line(format string, args ...any) {
@@ -113,8 +115,12 @@ func (l *textLog) ending(run *model.Run) {
 
 func (l *textLog) entry(f model.Finding, title string, remarks []remark) {
 	l.marker(l.options.BeginMarker)
+	if d, ok := f.(*model.Defect); ok && threadOf(d) != l.thread {
+		l.thread = threadOf(d)
+		l.line("Thread %d:", l.thread)
+	}
 	l.line("%s", title)
-	l.stack(l.options.printedStack(f.Common().Stack))
+	l.stack(l.options.printedStack(stackOf(f)))
 	for _, r := range remarks {
 		l.line(" %s", r.text)
 		l.stack(l.options.printedStack(r.stack))
@@ -191,10 +197,10 @@ func (l *textLog) errorSummary() {
 	if !o.Quiet {
 		switch {
 		case !l.process.Scanned:
-		case l.process.LiveBlocks == 0 && l.records == nil:
-			l.line(allFreed)
 		case o.LeakCheck == LeakCheckNo:
 			l.line("For a detailed leak analysis, rerun with: --leak-check=full")
+		case l.process.LiveBlocks == 0 && l.records == nil:
+			l.line(allFreed)
 		default:
 			totals := totalsOf(l.records)
 			if !slices.ContainsFunc(l.records, func(r lossRecord) bool { return r.Kind == model.Reachable }) {

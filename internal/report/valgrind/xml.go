@@ -107,7 +107,7 @@ func newDocument(process *model.Process, toolArgv, problems []string) *xmlDocume
 		Events:   []any{xmlStatus{State: "RUNNING", Time: noTime}},
 	}
 	for _, problem := range problems {
-		document.addCounted(&xmlError{Kind: anyError, Stack: programStack(process)}, problem, 1)
+		document.addCounted(&xmlError{Thread: 1, Kind: anyError, Stack: programStack(process)}, problem, 1)
 	}
 	return document
 }
@@ -132,7 +132,7 @@ func argvElement(argv []string) xmlArgv {
 
 // identify makes an error the one at a position among the events.
 func (e *xmlError) identify(position int) *xmlError {
-	e.Unique, e.Thread = fmt.Sprintf("0x%x", position), 1
+	e.Unique = fmt.Sprintf("0x%x", position)
 	return e
 }
 
@@ -163,7 +163,7 @@ func (o Options) leakElement(record lossRecord, path func(string) string) *xmlEr
 
 // errorElement has what leaks and other errors have in common.
 func (o Options) errorElement(f model.Finding, kind string, remarks []remark, path func(string) string) *xmlError {
-	element := &xmlError{Kind: kind, Stack: xmlStackOf(o.printedStack(f.Common().Stack), path)}
+	element := &xmlError{Thread: threadOf(f), Kind: kind, Stack: xmlStackOf(o.printedStack(stackOf(f)), path)}
 	for _, remark := range remarks {
 		element.Aux = append(element.Aux, xmlAux{Text: words.Printable(remark.text)})
 		if remark.stack != nil {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -69,6 +70,26 @@ static void leave_open()
     close(ends[0]);
 }
 
+static void in_a_thread()
+{
+    pthread_t thread;
+    pthread_create(&thread, nullptr, [](void *) -> void * { return free_twice(), nullptr; }, nullptr);
+    pthread_join(thread, nullptr);
+}
+
+// So many blocks come first that the last two have only canaries.
+static void write_unseen()
+{
+    static volatile char *blocks[20000];
+    for (auto &block : blocks)
+        block = static_cast<char *>(malloc(24));
+    blocks[19998][24] = 1;
+    free(const_cast<char *>(blocks[19999]));
+    blocks[19999][3] = 1;
+}
+
+static void write_nowhere() { *static_cast<volatile int *>(nullptr) = 1; }
+
 static void in_a_fork()
 {
     if (fork() == 0) {
@@ -85,7 +106,8 @@ int main(int count, char **words)
     } mistakes[] = {
         {"twice", free_twice},  {"inside", free_inside}, {"local", free_local},    {"global", free_global},
         {"mismatch", mismatch}, {"after", write_after},  {"before", write_before}, {"freed", read_freed},
-        {"open", leave_open},   {"fork", in_a_fork},     {"abort", abort},
+        {"open", leave_open},   {"fork", in_a_fork},     {"thread", in_a_thread},  {"unseen", write_unseen},
+        {"null", write_nowhere}, {"abort", abort},
     };
     for (int i = 1; i < count; i++) {
         if (!strcmp(words[i], "exec"))

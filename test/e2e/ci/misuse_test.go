@@ -14,7 +14,7 @@ import (
 	"memtrack/test/e2e/rig"
 )
 
-func misuse(t *testing.T) string { return compile(t, "misuse.cc", "-w") }
+func misuse(t *testing.T) string { return compile(t, "misuse.cc", "-w", "-pthread") }
 
 // beside runs one command line under Valgrind and under the stand-in, which must give the same status and output.
 func beside(t *testing.T, arguments ...string) (want, got rig.Result) {
@@ -77,12 +77,14 @@ func TestEachMisuseIsAnError(t *testing.T) {
 	for mistake, words := range map[string]string{
 		"twice":    `Invalid free\(\).*0 bytes inside a block of size 40 free'd.*Block was alloc'd at`,
 		"inside":   `Invalid free\(\).*1,008 bytes inside a block of size 2,000 alloc'd`,
-		"local":    `Invalid free\(\).*free_local`,
-		"global":   `Invalid free\(\).*free_global`,
+		"local":    `Invalid free\(\).*is on thread 1's stack`,
+		"global":   `Invalid free\(\).*16 bytes inside data symbol "\w*table"`,
 		"mismatch": `Mismatched free\(\).*4 errors from 2 contexts`,
 		"after":    `Invalid write of size.*0 bytes after a block of size 32 alloc'd`,
 		"before":   `Invalid write of size 1.*1 bytes before a block of size 32 alloc'd`,
 		"freed":    `Invalid read of size 8.*8 bytes inside a block of size 32 free'd`,
+		"thread":   `Thread 2:\n==\d+== Invalid free`,
+		"unseen":   `Invalid write of size 1\n==\d+== +at .*alloc'd.*noticed at exit.*2 errors from 2 contexts`,
 		"fork":     `Invalid free\(\).*1 errors from 1 contexts.*0 errors from 0 contexts`,
 	} {
 		t.Run(mistake, func(t *testing.T) {
@@ -104,6 +106,9 @@ func TestErrorsOutlastTheirProcess(t *testing.T) {
 	require.Equal(t, syscall.SIGABRT, died.Signal)
 	require.Regexp(t, `(?s)Invalid free.*signal 6 \(SIGABRT\).*LEAKS NOT CHECKED.*ERROR SUMMARY: 1 errors`, died.Stderr)
 	require.NotContains(t, died.Stderr, "LEAK SUMMARY")
+	died = strict(t, program, "null").Run(t)
+	require.Equal(t, syscall.SIGSEGV, died.Signal)
+	require.Regexp(t, `(?s)Invalid write of size 4.*write_nowhere.*Address 0x0 is not stack'd.*signal 11`, died.Stderr)
 	require.Contains(t, requireStatus(t, 9, strict(t, "sh", "-c", `"$0" twice abort; true`, program).Run(t)).Stderr, "Invalid free")
 	require.Contains(t, requireStatus(t, 9, strict(t, program, "twice", "exec").Run(t)).Stderr, "Invalid free")
 }
