@@ -40,7 +40,7 @@ func heaptrack(file string) tool {
 }
 
 func (b *bench) allTools() []tool {
-	// A workload may leave a descriptor open, which must not fail its run.
+	// A strict run fails on a descriptor that is left open, and on a tree that has no process of the user's.
 	guarded := []string{"--strict", "--error-exitcode", "0"}
 	tools := []tool{
 		b.exact(), b.memtrack("sampled", "--sample", "512K"),

@@ -1,32 +1,54 @@
-/* Threads race for these variables, which can only make the budget a little larger or smaller. */
+/* There are two budgets. Tokens stand for time, and are spent for good. Room stands for memory, and comes back when a
+ * block is freed. Threads race for both, which can only make them a little larger or smaller. */
 #include "guard_budget.h"
 
 #include "guard_pages.h"
 
 enum {
     /* A token pays for one small block. A large one takes another for each so many pages. */
-    FIRST_TOKENS = 4096,
+    MAX_TOKENS = 4096,
     PAGES_PER_TOKEN = 8,
     /* An exact run earns a token by the count of allocations, so that a program which repeats itself gets the same
      * findings. A sampled run earns it by the time, which bounds the share of that which it costs. */
     ALLOCATIONS_PER_TOKEN = 2048,
     NS_PER_TOKEN = 1000000,
-    /* A place that has had a page leaves this many tokens to the others. One that has had FEW leaves twice as many. */
-    RESERVE = 1024,
+    TOKENS_PER_CASE = 32,
+
+    /* Room is counted in live blocks. Each takes two of the kernel's mappings, of which a process may have some 65,000.
+     * Long-lived blocks may fill it as a program starts, so it grows: with each test case, and whenever the number of
+     * tokens that have been earned doubles. */
+    FIRST_ROOM = 768,
+    MAX_ROOM = 4096,
+    ROOM_PER_DOUBLING = 32,
+    ROOM_PER_CASE = 8,
+
+    /* A place that has had a page leaves a quarter of each budget to the others. One that has had FEW leaves half. */
     FEW = 8,
     PLACE_BITS = 15,
 };
 
-static int32_t tokens = FIRST_TOKENS;
-static uint64_t earned_until_ns;
+static int64_t tokens = MAX_TOKENS, room = FIRST_ROOM;
+static uint64_t all_earned, earned_until;
+static uint32_t last_case;
 /* Counts the pages of the places that hash alike, up to FEW. */
 static MT_LARGE uint8_t counts[1 << PLACE_BITS];
 
-static int64_t earnings(const struct mt_thread_writer *writer) {
-    if (!mt_state.sampled)
-        return writer->allocations % ALLOCATIONS_PER_TOKEN == ALLOCATIONS_PER_TOKEN - 1;
-    uint64_t now = mt_now_ns() / NS_PER_TOKEN;
-    return (int64_t)(now - mt_swap(&earned_until_ns, now));
+static void raise_to_at_most(int64_t *budget, uint64_t amount, int64_t limit) {
+    int64_t sum = mt_load(budget) + (int64_t)amount;
+    mt_store(budget, sum < limit ? sum : limit);
+}
+
+static __attribute__((noinline)) void earn(uint64_t amount) {
+    uint64_t after = mt_add(&all_earned, amount), before = after - amount;
+    raise_to_at_most(&tokens, amount, MAX_TOKENS);
+    if ((before ^ after) > before)
+        raise_to_at_most(&room, ROOM_PER_DOUBLING, MAX_ROOM);
+}
+
+static MT_COLD void begin_case(uint32_t version) {
+    mt_store(&last_case, version);
+    raise_to_at_most(&tokens, TOKENS_PER_CASE, MAX_TOKENS);
+    raise_to_at_most(&room, ROOM_PER_CASE, MAX_ROOM);
 }
 
 /* The caller alone would make one place of all who share a wrapper such as xmalloc. The depth of the stack tells most
@@ -37,19 +59,21 @@ static uint8_t *count_of_place(const struct mt_thread_writer *writer, const stru
 }
 
 bool mt_deserves_page(const struct mt_thread_writer *writer, const struct mt_frame_link *hook, size_t size) {
-    int64_t balance = __atomic_load_n(&tokens, __ATOMIC_RELAXED), earned = earnings(writer);
-    if (mt_unlikely(earned > 0)) {
-        balance = balance + earned < FIRST_TOKENS ? balance + earned : FIRST_TOKENS;
-        __atomic_store_n(&tokens, (int32_t)balance, __ATOMIC_RELAXED);
+    if (mt_state.sampled) {
+        uint64_t now = mt_now_ns() / NS_PER_TOKEN, then = mt_swap(&earned_until, now);
+        earn(now > then && then ? now - then : 0);
+    } else if (mt_unlikely((writer->allocations + 1) % ALLOCATIONS_PER_TOKEN == 0)) {
+        earn(1);
     }
-    if (balance <= 0)
-        return false;
+    if (mt_unlikely(writer->case_version > mt_load(&last_case)))
+        begin_case(writer->case_version);
     uint8_t *count = count_of_place(writer, hook);
-    int64_t reserve = RESERVE * ((*count > 0) + (*count >= FEW));
-    int64_t cost = 1 + (int64_t)(size / (PAGES_PER_TOKEN * MT_PAGE));
-    if (mt_likely(balance - cost < reserve) || mt_load(&mt_paged_count) + reserve >= MT_MAX_PAGED_BLOCKS)
+    int64_t quarters_left_alone = (*count > 0) + (*count >= FEW);
+    int64_t balance = mt_load(&tokens) - 1 - (int64_t)(size / (PAGES_PER_TOKEN * MT_PAGE));
+    if (mt_likely(4 * balance < quarters_left_alone * MAX_TOKENS ||
+                  4 * (int64_t)mt_load(&mt_paged_count) >= (4 - quarters_left_alone) * mt_load(&room)))
         return false;
-    __atomic_store_n(&tokens, (int32_t)(balance - cost), __ATOMIC_RELAXED);
+    mt_store(&tokens, balance);
     *count += *count < FEW;
     return true;
 }

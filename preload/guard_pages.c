@@ -24,7 +24,7 @@ enum {
     /* No block takes more than this part of the area. */
     SIZE_DIVISOR = 8,
     /* How many freed slots keep their contents, if they have at most so many pages of data. */
-    KEPT_SLOTS = 512,
+    KEPT_SLOTS = 128,
     MAX_KEPT_PAGES = 4,
     KEPT_LARGE_SLOTS = 4,
 };

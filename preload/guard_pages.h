@@ -3,9 +3,6 @@
 
 #include "guard_block.h"
 
-/* Each such block takes a page of memory and two of the kernel's mappings, of which a process may have some 65,000. */
-enum { MT_MAX_PAGED_BLOCKS = 4096 };
-
 MT_EXTERN const struct mt_block_kind mt_paged_blocks;
 /* How many are live. */
 MT_EXTERN uint32_t mt_paged_count;

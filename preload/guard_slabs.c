@@ -11,10 +11,12 @@ enum {
     CLASSES = MT_MAX_SLAB_BLOCK / MT_GRANULE + 1,
     MAX_SLOTS = SLAB_BYTES / MT_GRANULE,
     /* A class gets a new slab unless this part of its slots is unused, and at least so many bytes' worth. */
-    UNUSED_DIVISOR = 6,
+    UNUSED_DIVISOR = 8,
     MIN_UNUSED_BYTES = 2 * SLAB_BYTES,
     /* A sweep passes over a slab in which less than this part of the slots is unused. */
-    SWEPT_DIVISOR = 10,
+    SWEPT_DIVISOR = 12,
+    /* Before it takes more memory, a class looks at so many slabs for an empty one that another can spare. */
+    SEARCHED_SLABS = 256,
     /* A sweep looks at the states of so many slots at once. */
     GROUP_SLOTS = 64,
     PREFETCHED_BYTES = 512,
@@ -26,9 +28,8 @@ enum {
  * and these flags. A busy slot cannot be taken. One whose words are being changed counts as condemned meanwhile. */
 enum { SLACK_FIELD = MT_GRANULE - 1, IS_CONDEMNED = 0x20, IS_FREED = 0x40, IS_BUSY = 0x80 };
 
-struct slab {
-    /* The slabs of a class make a ring. */
-    struct slab *next;
+/* This fits in a word, so that a thread which has not taken the slab can still read it whole. */
+struct __attribute__((aligned(8))) slab {
     /* 2^32 over the size of a slot, rounded up. */
     uint32_t reciprocal;
     /* The count is 0 until the slab is in use. */
@@ -64,12 +65,14 @@ struct mt_slab_cursor {
 };
 
 static MT_LARGE struct __attribute__((aligned(MT_CACHE_LINE))) class {
-    /* The slab that was last taken. Threads that race for it only disturb the order. */
+    /* Where the sweep is, or NULL. Threads that race for it only disturb the order. */
     struct slab *latest;
     int64_t slots, unused;
 } classes[CLASSES];
 
 static struct region *newest_region;
+/* Where the search for empty slabs is, or NULL. */
+static struct slab *last_searched;
 /* Set once a region could not be mapped. */
 static bool is_exhausted;
 
@@ -91,10 +94,18 @@ MT_INLINE size_t slot_bytes(size_t class) {
     return (class + 1) * MT_GRANULE;
 }
 
-MT_INLINE struct mt_guarded_block block_in(const struct slab *slab, size_t slot, uint8_t state) {
+MT_INLINE struct mt_guarded_block block_in(const struct slab *slab, size_t class_number, size_t slot, uint8_t state) {
     uintptr_t first = (uintptr_t)region_of((uintptr_t)slab) + number_of(slab) * SLAB_BYTES + MT_GRANULE;
-    size_t size = slab->class * MT_GRANULE - (state & SLACK_FIELD);
-    return (struct mt_guarded_block){first + slot * slot_bytes(slab->class), size, state & IS_FREED};
+    size_t size = class_number * MT_GRANULE - (state & SLACK_FIELD);
+    return (struct mt_guarded_block){first + slot * slot_bytes(class_number), size, state & IS_FREED};
+}
+
+/* Goes round all slabs, of which there must be some. It begins with NULL. */
+static struct slab *slab_after(struct slab *slab) {
+    struct region *region = region_of((uintptr_t)slab);
+    if (slab && number_of(slab) + 1 < REGION_SLABS && mt_load(&slab[1].slots))
+        return slab + 1;
+    return &(slab && region->previous ? region->previous : mt_load(&newest_region))->slabs[FIRST_SLAB];
 }
 
 MT_INLINE struct slab *slab_of(uintptr_t address) {
@@ -114,7 +125,7 @@ MT_INLINE struct mt_guarded_block block_near(uintptr_t address) {
     const struct slab *slab = slab_of(address);
     size_t slots = mt_load(&slab->slots), slot = slot_of(slab, address);
     uint8_t state = slot < slots ? mt_load(&states_of(slab)[slot]) : 0;
-    return state ? block_in(slab, slot, state) : (struct mt_guarded_block){0};
+    return state ? block_in(slab, slab->class, slot, state) : (struct mt_guarded_block){0};
 }
 
 /* ---- Checks ---- */
@@ -138,39 +149,46 @@ static MT_COLD void report(const struct mt_inspection *inspection, struct mt_gua
         mt_report_damage(inspection, damage, block);
 }
 
-/* Another thread may be changing the slot. So damage counts only if it is seen again and again, in the same state. */
-static void check_slot(const struct mt_inspection *inspection, const struct slab *slab, size_t slot) {
+/* Another thread may be changing the slot, or even the slab's class. So damage counts only if it is seen again and
+ * again, with neither of them changed. Returns whether the slot is whole. */
+static bool check_slot(const struct mt_inspection *inspection, const struct slab *slab, size_t class_number,
+                       size_t slot) {
     enum { SIGHTINGS = 3 };
     uint8_t *place = &states_of(slab)[slot], state = mt_load(place);
-    if (!state || state & IS_CONDEMNED)
-        return;
+    struct mt_guarded_block block = block_in(slab, class_number, slot, state);
     uintptr_t damage = 0;
     for (int i = 0; i < SIGHTINGS; i++) {
-        damage = find_write(block_in(slab, slot, state));
+        damage = state && !(state & IS_CONDEMNED) ? find_write(block) : 0;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        if (!damage || mt_load(place) != state)
-            return;
+        if (!damage || mt_load(place) != state || mt_load(&slab->class) != class_number)
+            return true;
     }
-    report(inspection, block_in(slab, slot, state), damage);
+    report(inspection, block, damage);
+    return false;
 }
 
-#define FOR_EACH_SLAB(slab)                                                                                            \
-    for (const struct region *region = mt_load(&newest_region); region; region = region->previous)                     \
-        for (const struct slab *slab = region->slabs; slab < region->slabs + REGION_SLABS; slab++)
+static bool check_slab(const struct mt_inspection *inspection, const struct slab *slab) {
+    struct slab seen;
+    __atomic_load(slab, &seen, __ATOMIC_ACQUIRE);
+    bool is_whole = true;
+    for (size_t slot = 0; slot < seen.slots; slot++)
+        is_whole &= check_slot(inspection, slab, seen.class, slot);
+    return is_whole;
+}
 
 static void check_all(const struct mt_inspection *inspection) {
-    FOR_EACH_SLAB(slab) {
-        for (size_t slot = 0, slots = mt_load(&slab->slots); slot < slots; slot++)
-            check_slot(inspection, slab, slot);
-    }
+    for (const struct region *region = mt_load(&newest_region); region; region = region->previous)
+        for (size_t i = FIRST_SLAB; i < REGION_SLABS; i++)
+            check_slab(inspection, &region->slabs[i]);
 }
 
 void mt_measure_slabs(size_t *all_bytes, size_t *live_bytes) {
     *all_bytes = *live_bytes = 0;
-    FOR_EACH_SLAB(slab) {
-        for (size_t slot = 0, slots = mt_load(&slab->slots); slot < slots; slot++) {
-            *all_bytes += slot_bytes(slab->class);
-            *live_bytes += (states_of(slab)[slot] & (IS_BUSY | IS_FREED)) == IS_BUSY ? slot_bytes(slab->class) : 0;
+    for (const struct region *region = mt_load(&newest_region); region; region = region->previous) {
+        for (const struct slab *slab = region->slabs; slab < region->slabs + REGION_SLABS; slab++) {
+            *all_bytes += slab->slots * slot_bytes(slab->class);
+            for (size_t slot = 0; slot < slab->slots; slot++)
+                *live_bytes += (states_of(slab)[slot] & (IS_BUSY | IS_FREED)) == IS_BUSY ? slot_bytes(slab->class) : 0;
         }
     }
 }
@@ -200,8 +218,8 @@ static struct region *add_region(struct mt_thread_writer *writer, struct region 
     return region;
 }
 
-/* Returns a slab that is taken, or NULL. It goes into the ring where the sweep will reach it last. */
-static struct slab *add_slab(struct mt_thread_writer *writer, size_t class_number) {
+/* Returns a slab that has never been used, or NULL. */
+static struct slab *add_slab(struct mt_thread_writer *writer) {
     struct region *region = mt_load(&newest_region);
     size_t number = region && mt_load(&region->taken) < REGION_SLABS ? mt_add(&region->taken, 1) - 1 : REGION_SLABS;
     while (number >= REGION_SLABS) {
@@ -210,18 +228,22 @@ static struct slab *add_slab(struct mt_thread_writer *writer, size_t class_numbe
             return NULL;
         number = mt_add(&region->taken, 1) - 1;
     }
-    struct class *class = &classes[class_number];
-    struct slab *slab = &region->slabs[number], *latest = NULL;
-    size_t bytes = slot_bytes(class_number), slots = (SLAB_BYTES - MT_CANARY_BYTES) / bytes;
-    *slab = (struct slab){slab, UINT32_MAX / bytes + 1, .class = (uint8_t)class_number, .is_taken = true};
-    mt_store(&slab->slots, (uint16_t)slots);
-    if (!mt_cas(&class->latest, &latest, slab))
-        while (!mt_cas(&latest->next, &slab->next, slab))
-            continue;
-    mt_store(&class->latest, slab);
-    mt_add(&class->slots, (int64_t)slots);
-    mt_add(&class->unused, (int64_t)slots);
-    return slab;
+    return &region->slabs[number];
+}
+
+static void count_slots(const struct slab *slab, int sign) {
+    mt_add(&classes[slab->class].slots, sign * slab->slots);
+    mt_add(&classes[slab->class].unused, sign * slab->slots);
+}
+
+/* Gives an empty slab to a class. It is taken afterwards. */
+static void format(struct slab *slab, size_t class_number) {
+    count_slots(slab, -1);
+    memset(states_of(slab), 0, slab->slots);
+    size_t bytes = slot_bytes(class_number);
+    struct slab formatted = {UINT32_MAX / bytes + 1, (SLAB_BYTES - MT_CANARY_BYTES) / bytes, class_number, true};
+    __atomic_store(slab, &formatted, __ATOMIC_SEQ_CST);
+    count_slots(slab, 1);
 }
 
 /* Returns a bit for each slot that can be taken, in the group that begins at a slot. */
@@ -234,39 +256,80 @@ static uint64_t available_from(const struct slab *slab, size_t first) {
     return ~busy;
 }
 
-static bool is_worth_sweeping(const struct slab *slab) {
-    size_t count = 0;
-    for (size_t first = 0; first < slab->slots && count * SWEPT_DIVISOR < slab->slots; first += GROUP_SLOTS)
+/* Tells whether at least a part of a slab's slots can be taken. */
+static bool has_room(const struct slab *slab, size_t divisor) {
+    size_t slots = slab->slots, wanted = (slots + divisor - 1) / divisor, count = 0;
+    for (size_t first = 0; first < slots && count < wanted && count + slots - first >= wanted; first += GROUP_SLOTS)
         count += (size_t)__builtin_popcountll(available_from(slab, first));
-    return count * SWEPT_DIVISOR >= slab->slots;
+    return slots && count >= wanted;
 }
 
-static int64_t tell_class(struct mt_slab_cursor *cursor, size_t class_number) {
-    int64_t unused = mt_add(&classes[class_number].unused, cursor->untold);
+/* Takes a slab if it has such room, and belongs to the class. */
+static bool take(struct slab *slab, size_t class_number, size_t divisor) {
+    if (mt_load(&slab->class) != class_number || !mt_load(&slab->slots) || mt_swap(&slab->is_taken, true))
+        return false;
+    bool is_fit = slab->class == class_number && has_room(slab, divisor);
+    if (!is_fit)
+        mt_store(&slab->is_taken, false);
+    return is_fit;
+}
+
+/* Tells whether a class has a number of times as many unused slots as it needs for its quarantine. */
+static bool has_unused(size_t class_number, int64_t times) {
+    int64_t unused = mt_load(&classes[class_number].unused);
+    return unused * UNUSED_DIVISOR >= times * mt_load(&classes[class_number].slots) &&
+           unused * (int64_t)slot_bytes(class_number) >= times * MIN_UNUSED_BYTES;
+}
+
+static struct slab *sweep(size_t class_number) {
+    struct slab *slab = slab_after(mt_load(&classes[class_number].latest));
+    /* Between two visits to the beginning, it has seen every slab. */
+    for (int beginnings = 0; beginnings < 2; slab = slab_after(slab)) {
+        if (take(slab, class_number, SWEPT_DIVISOR)) {
+            mt_store(&classes[class_number].latest, slab);
+            return slab;
+        }
+        beginnings += slab == slab_after(NULL);
+    }
+    return NULL;
+}
+
+static struct slab *take_spare_slab(const struct mt_inspection *reuse) {
+    struct slab *slab = mt_load(&last_searched);
+    for (int i = 0; i < SEARCHED_SLABS && mt_load(&newest_region); i++) {
+        slab = slab_after(slab);
+        mt_store(&last_searched, slab);
+        size_t class_number = mt_load(&slab->class);
+        if (!has_unused(class_number, 2) || !take(slab, class_number, 1))
+            continue;
+        if (check_slab(reuse, slab))
+            return slab;
+        mt_store(&slab->is_taken, false);
+    }
+    return NULL;
+}
+
+static void tell_class(struct mt_slab_cursor *cursor, size_t class_number) {
+    mt_add(&classes[class_number].unused, cursor->untold);
     cursor->untold = 0;
-    return unused;
 }
 
 /* Moves a cursor to the next slab that has room, or to a new one. */
-static bool take_next_slab(struct mt_thread_writer *writer, size_t class_number) {
-    struct mt_slab_cursor *cursor = &writer->slab_cursors[class_number];
-    struct class *class = &classes[class_number];
-    int64_t unused = tell_class(cursor, class_number);
-    struct slab *done = cursor->slab, *found = NULL;
-    if (unused * UNUSED_DIVISOR >= mt_load(&class->slots) &&
-        unused * (int64_t)slot_bytes(class_number) >= MIN_UNUSED_BYTES) {
-        struct slab *last = mt_load(&class->latest);
-        for (struct slab *slab = mt_load(&last->next); slab != last && !found; slab = mt_load(&slab->next))
-            if (!mt_load(&slab->is_taken) && is_worth_sweeping(slab) && !mt_swap(&slab->is_taken, true))
-                found = slab;
+static bool take_next_slab(const struct mt_inspection *call, size_t class_number) {
+    struct mt_slab_cursor *cursor = &call->writer->slab_cursors[class_number];
+    tell_class(cursor, class_number);
+    struct slab *slab = has_unused(class_number, 1) ? sweep(class_number) : NULL;
+    if (!slab) {
+        slab = take_spare_slab(&(struct mt_inspection){call->writer, call->hook, MT_NOTICE_REUSE});
+        slab = slab ? slab : add_slab(call->writer);
+        if (slab)
+            format(slab, class_number);
     }
-    if (found)
-        mt_store(&class->latest, found);
-    cursor->slab = found ? found : add_slab(writer, class_number);
+    if (cursor->slab)
+        mt_store(&cursor->slab->is_taken, false);
+    cursor->slab = slab;
     cursor->next_group = 0;
-    if (done)
-        mt_store(&done->is_taken, false);
-    return cursor->slab;
+    return slab;
 }
 
 MT_INLINE struct mt_slab_cursor *cursor_of(struct mt_thread_writer *writer, size_t class_number) {
@@ -277,13 +340,13 @@ MT_INLINE struct mt_slab_cursor *cursor_of(struct mt_thread_writer *writer, size
 }
 
 /* Moves a cursor on until its group has a slot to take. Returns false if there is no memory for that. */
-static __attribute__((noinline)) bool advance(struct mt_thread_writer *writer, size_t class_number) {
-    struct mt_slab_cursor *cursor = &writer->slab_cursors[class_number];
+static __attribute__((noinline)) bool advance(const struct mt_inspection *call, size_t class_number) {
+    struct mt_slab_cursor *cursor = &call->writer->slab_cursors[class_number];
     while (!cursor->available) {
-        if ((!cursor->slab || cursor->next_group >= cursor->slab->slots) && !take_next_slab(writer, class_number))
+        if ((!cursor->slab || cursor->next_group >= cursor->slab->slots) && !take_next_slab(call, class_number))
             return false;
         cursor->available = available_from(cursor->slab, cursor->next_group);
-        cursor->start = block_in(cursor->slab, cursor->next_group, 0).start;
+        cursor->start = block_in(cursor->slab, class_number, cursor->next_group, 0).start;
         cursor->states = states_of(cursor->slab) + cursor->next_group;
         cursor->next_group += GROUP_SLOTS;
     }
@@ -293,7 +356,7 @@ static __attribute__((noinline)) bool advance(struct mt_thread_writer *writer, s
 void *mt_allocate_in_slab(const struct mt_inspection *call, size_t size, unsigned char fill) {
     size_t class_number = (size + MT_GRANULE - 1) / MT_GRANULE, bytes = class_number * MT_GRANULE;
     struct mt_slab_cursor *cursor = cursor_of(call->writer, class_number);
-    while (mt_likely(cursor) && (mt_likely(cursor->available) || advance(call->writer, class_number))) {
+    while (mt_likely(cursor) && (mt_likely(cursor->available) || advance(call, class_number))) {
         size_t slot = (size_t)__builtin_ctzll(cursor->available);
         cursor->available &= cursor->available - 1;
         cursor->untold--;

@@ -57,8 +57,8 @@ type App struct {
 
 // New checks the reports' paths and reads the user's files, so that their errors come before any program starts.
 func New(config Config) (a *App, err error) {
-	tuneRuntime(config.Mode != policy.Listen)
 	o := config.Options
+	tuneRuntime(config.Mode != policy.Listen, o.Guards() && !o.Sampled())
 	if err := report.Check(o.Reports, o.ReportOptions()); err != nil {
 		return nil, err
 	}

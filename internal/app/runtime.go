@@ -18,14 +18,17 @@ const gcPercent = 35
 
 var tuning sync.Once
 
-// tuneRuntime fits Go's runtime to a collector's work. Only the first call counts.
-func tuneRuntime(mayBeShort bool) {
+// tuneRuntime fits Go's runtime to a collector's work. A frugal collector spends some time to leave less garbage,
+// for a program whose guards take much memory. Only the first call counts.
+func tuneRuntime(mayBeShort, isFrugal bool) {
 	tuning.Do(func() {
 		switch {
 		case !proc.IsUnlimited(unix.RLIMIT_AS) || !proc.IsUnlimited(unix.RLIMIT_DATA):
 			debug.SetGCPercent(gcPercent)
+		case isFrugal:
+			putOffFirstCollection(8<<20, func() { debug.SetGCPercent(gcPercent) })
 		case mayBeShort:
-			putOffFirstCollection()
+			putOffFirstCollection(24<<20, takeBallast)
 		default:
 			takeBallast()
 		}
@@ -41,10 +44,10 @@ func takeBallast() {
 	debug.SetGCPercent(gcPercent)
 }
 
-// putOffFirstCollection spares a short run all garbage collection. The ballast comes only after the first one, since to
-// allocate it starts another.
-func putOffFirstCollection() {
+// putOffFirstCollection spares a run all garbage collection until its heap has a size, and calls then after the first.
+// The ballast can come only then, since to allocate it starts another.
+func putOffFirstCollection(bytes int, then func()) {
 	// The first collection comes when the heap is this percentage of 4 MiB.
-	debug.SetGCPercent(600)
-	runtime.AddCleanup(new(*int), func(struct{}) { takeBallast() }, struct{}{})
+	debug.SetGCPercent(100 * bytes / (4 << 20))
+	runtime.AddCleanup(new(*int), func(struct{}) { then() }, struct{}{})
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // How many frees a process's history keeps. With guards it must reach back as far as the quarantine does.
-const recentFrees, quarantinedFrees = 1 << 14, 1 << 17
+const recentFrees, quarantinedFrees = 1 << 14, 1 << 16
 
 // A Call is one that the program has made. The zero Call is unknown.
 type Call struct {
@@ -65,6 +65,10 @@ func (h *history) add(address, size uint64, site uint32, call Call) {
 	list, limit := h.listOf(address)
 	block := BlockStory{address, size, site, true, 0, call}
 	if len(list.blocks) < limit {
+		// Pages that are not written cost nothing, unlike the garbage that growing step by step would leave.
+		if len(list.blocks) == cap(list.blocks) && len(list.blocks) >= 256 {
+			list.blocks = append(make([]BlockStory, 0, limit), list.blocks...)
+		}
 		list.blocks = append(list.blocks, block)
 		return
 	}
