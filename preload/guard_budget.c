@@ -17,9 +17,9 @@ enum {
     /* Room is counted in live blocks. Each takes two of the kernel's mappings, of which a process may have some 65,000.
      * Long-lived blocks may fill it as a program starts, so it grows: with each test case, and whenever the number of
      * tokens that have been earned doubles. */
-    FIRST_ROOM = 768,
+    FIRST_ROOM = 640,
     MAX_ROOM = 4096,
-    ROOM_PER_DOUBLING = 32,
+    ROOM_PER_DOUBLING = 16,
     ROOM_PER_CASE = 8,
 
     /* A place that has had a page leaves a quarter of each budget to the others. One that has had FEW leaves half. */

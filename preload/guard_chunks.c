@@ -16,7 +16,7 @@ enum {
      * class's blocks are up to four times as large as those of the one before, and its queue is a quarter as long. */
     CLASSES = 4,
     SMALLEST_CLASS_BITS = 11,
-    LONGEST_QUEUE = 256,
+    LONGEST_QUEUE = 128,
     MAX_QUARANTINED_BYTES = 1 << (SMALLEST_CLASS_BITS + 2 * (CLASSES - 1)),
     /* A smaller block always moves when it is resized, which exposes the pointers to its old place. */
     MIN_GROWN_BYTES = 16 << 10,

@@ -12,7 +12,7 @@ enum {
     MAX_SLOTS = SLAB_BYTES / MT_GRANULE,
     /* A class gets a new slab unless this part of its slots is unused, and at least so many bytes' worth. */
     UNUSED_DIVISOR = 8,
-    MIN_UNUSED_BYTES = 2 * SLAB_BYTES,
+    MIN_UNUSED_BYTES = SLAB_BYTES,
     /* A sweep passes over a slab in which less than this part of the slots is unused. */
     SWEPT_DIVISOR = 12,
     /* Before it takes more memory, a class looks at so many slabs for an empty one that another can spare. */

@@ -14,7 +14,7 @@ import (
 var ballast []byte //nolint:unused // It works by being held.
 
 // The live tables are most of the heap, and the default percentage would let that double.
-const gcPercent = 35
+const gcPercent, frugalGCPercent = 35, 15
 
 var tuning sync.Once
 
@@ -26,7 +26,7 @@ func tuneRuntime(mayBeShort, isFrugal bool) {
 		case !proc.IsUnlimited(unix.RLIMIT_AS) || !proc.IsUnlimited(unix.RLIMIT_DATA):
 			debug.SetGCPercent(gcPercent)
 		case isFrugal:
-			putOffFirstCollection(8<<20, func() { debug.SetGCPercent(gcPercent) })
+			putOffFirstCollection(8<<20, func() { debug.SetGCPercent(frugalGCPercent) })
 		case mayBeShort:
 			putOffFirstCollection(24<<20, takeBallast)
 		default:
