@@ -26,7 +26,7 @@ enum {
     /* How many freed slots keep their contents, if they have at most so many pages of data. */
     KEPT_SLOTS = 128,
     MAX_KEPT_PAGES = 4,
-    KEPT_LARGE_SLOTS = 4,
+    KEPT_LARGE_SLOTS = 2,
 };
 
 enum state { DISCARDED, LIVE, CONDEMNED, FREED };

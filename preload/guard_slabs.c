@@ -9,12 +9,12 @@ enum {
     SLAB_BYTES = 32 << 10,
     /* A class is the number of granules in a block. A slot has one more, for the two words. */
     CLASSES = MT_MAX_SLAB_BLOCK / MT_GRANULE + 1,
-    MAX_SLOTS = SLAB_BYTES / MT_GRANULE,
+    MAX_SLOTS = SLAB_BYTES / (2 * MT_GRANULE),
     /* A class gets a new slab unless this part of its slots is unused, and at least so many bytes' worth. */
-    UNUSED_DIVISOR = 8,
+    UNUSED_DIVISOR = 10,
     MIN_UNUSED_BYTES = SLAB_BYTES,
     /* A sweep passes over a slab in which less than this part of the slots is unused. */
-    SWEPT_DIVISOR = 12,
+    SWEPT_DIVISOR = 14,
     /* Before it takes more memory, a class looks at so many slabs for an empty one that another can spare. */
     SEARCHED_SLABS = 256,
     /* A sweep looks at the states of so many slots at once. */
@@ -240,8 +240,8 @@ static void count_slots(const struct slab *slab, int sign) {
 static void format(struct slab *slab, size_t class_number) {
     count_slots(slab, -1);
     memset(states_of(slab), 0, slab->slots);
-    size_t bytes = slot_bytes(class_number);
-    struct slab formatted = {UINT32_MAX / bytes + 1, (SLAB_BYTES - MT_CANARY_BYTES) / bytes, class_number, true};
+    size_t bytes = slot_bytes(class_number), slots = (SLAB_BYTES - MT_CANARY_BYTES) / bytes;
+    struct slab formatted = {UINT32_MAX / bytes + 1, slots < MAX_SLOTS ? slots : MAX_SLOTS, class_number, true};
     __atomic_store(slab, &formatted, __ATOMIC_SEQ_CST);
     count_slots(slab, 1);
 }

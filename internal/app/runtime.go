@@ -1,9 +1,11 @@
 package app
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -14,7 +16,7 @@ import (
 var ballast []byte //nolint:unused // It works by being held.
 
 // The live tables are most of the heap, and the default percentage would let that double.
-const gcPercent, frugalGCPercent = 35, 15
+const gcPercent, frugalGCPercent = 35, 10
 
 var tuning sync.Once
 
@@ -26,7 +28,7 @@ func tuneRuntime(mayBeShort, isFrugal bool) {
 		case !proc.IsUnlimited(unix.RLIMIT_AS) || !proc.IsUnlimited(unix.RLIMIT_DATA):
 			debug.SetGCPercent(gcPercent)
 		case isFrugal:
-			putOffFirstCollection(8<<20, func() { debug.SetGCPercent(frugalGCPercent) })
+			putOffFirstCollection(8<<20, beFrugal)
 		case mayBeShort:
 			putOffFirstCollection(24<<20, takeBallast)
 		default:
@@ -37,6 +39,21 @@ func tuneRuntime(mayBeShort, isFrugal bool) {
 		// The spare Ps drain the rings while a scan or a slow system call holds the others.
 		runtime.GOMAXPROCS(runtime.NumCPU() + 2)
 	})
+}
+
+// beFrugal also unmaps the collector's own code and constants. Its start has mapped all 13 MiB of them, and the kernel
+// maps again the half that a busy collector uses.
+func beFrugal() {
+	debug.SetGCPercent(frugalGCPercent)
+	const path = "/proc/self/maps"
+	text, _ := os.ReadFile(path)
+	mappings, _ := proc.ParseMaps(text)
+	code, _, _, _ := runtime.Caller(0)
+	for _, address := range []uintptr{code, uintptr(unsafe.Pointer(unsafe.StringData(path)))} {
+		if m := proc.Find(mappings, uint64(address)); m != nil && !m.Writable && !m.Anonymous() {
+			_, _, _ = unix.Syscall(unix.SYS_MADVISE, uintptr(m.Start), uintptr(m.End-m.Start), unix.MADV_DONTNEED)
+		}
+	}
 }
 
 func takeBallast() {
