@@ -86,7 +86,7 @@ func Analyze(s *Snapshot, symbols *Symbolizer, request Request) (r *Result, err 
 		}
 	}
 	if err == nil {
-		err = r.handles.find(s, request, &r.Warnings)
+		err = r.handles.find(s)
 	}
 	if request.Inventory && err == nil {
 		r.inventory, err = takeInventory(s)
@@ -129,7 +129,7 @@ func (r *Result) Describe(out *Report) {
 	if r.place != nil {
 		out.Place = r.place.describe(r.symbols)
 	}
-	r.handles.describe(r.symbols, out)
+	r.handles.describe(r.process, r.symbols, out)
 	if r.doubt != "" {
 		out.Process.Scanned = false
 		out.Warn(r.process.Name + " " + r.doubt)

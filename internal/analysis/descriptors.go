@@ -13,20 +13,25 @@ import (
 )
 
 // findDescriptors keeps those of the ledger that the kernel still has open on the same file.
-func (h *handles) findDescriptors(s *Snapshot, wantsOthers bool) error {
+func (h *handles) findDescriptors(p *Process) {
+	viewer, wantsOthers := h.unchecked, h.request.OtherDescriptors
+	if viewer == nil {
+		return
+	}
+	h.unchecked = nil
 	var numbers []int
 	recorded := map[int]ledger.Descriptor{}
-	for _, opened := range s.Process.Ledger.Descriptors() {
+	for _, opened := range p.Ledger.Descriptors() {
 		numbers, recorded[opened.Number] = append(numbers, opened.Number), opened
 	}
 	if wantsOthers {
-		numbers = slices.Compact(slices.Sorted(slices.Values(append(numbers, s.Viewer.OpenNumbers()...))))
+		numbers = slices.Compact(slices.Sorted(slices.Values(append(numbers, viewer.OpenNumbers()...))))
 	}
 	if len(numbers) == 0 {
-		return nil
+		return
 	}
-	files, err := s.Viewer.OpenFiles(numbers)
-	sockets := s.Viewer.Sockets()
+	files, sockets := viewer.OpenFiles(numbers), viewer.Sockets()
+	h.areHidden = files == nil
 	for _, number := range numbers {
 		file, isOpen := files[number]
 		switch opened, isRecorded := recorded[number]; {
@@ -39,7 +44,6 @@ func (h *handles) findDescriptors(s *Snapshot, wantsOthers bool) error {
 			h.others = append(h.others, describeFile(number, file, sockets))
 		}
 	}
-	return err
 }
 
 // isSameFile leaves out the device, which an overlay file system changes when it copies a file up.

@@ -11,16 +11,21 @@ import (
 	"memtrack/internal/ledger"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/libc"
+	"memtrack/internal/platform/proc"
 )
 
 // handles collects the descriptors, mappings and threads that a process has not released.
 type handles struct {
+	request Request
 	// found has a defect without a stack for each of origins, and places gives its index.
 	found   []model.Defect
 	origins []ledger.Origin
 	places  map[ledger.Origin]int
 	// others is the result for [Request.OtherDescriptors].
 	others []model.Descriptor
+	// unchecked is set while the descriptors are still to be checked, and areHidden if the kernel has refused that.
+	unchecked *proc.Viewer
+	areHidden bool
 
 	// search is nil unless a scan looks for pointers into mappings, and scan is that one's input.
 	search *mappings.Search
@@ -32,20 +37,22 @@ func newHandles(request Request, symbols *Symbolizer) *handles {
 	if symbols.AddressesOnly || request.LostOnly || !request.Scan && !request.AfterCheck {
 		return nil
 	}
-	return &handles{places: map[ledger.Origin]int{}}
+	return &handles{request: request, places: map[ledger.Origin]int{}}
 }
 
 // find follows the scan, if there is one.
-func (h *handles) find(s *Snapshot, request Request, warnings *[]string) error {
+func (h *handles) find(s *Snapshot) error {
 	if h == nil {
 		return nil
 	}
-	if !request.IsCheck {
-		if err := h.findDescriptors(s, request.OtherDescriptors); err != nil && request.Handles {
-			*warnings = append(*warnings, s.Process.Name+" may have descriptors open, but "+err.Error()+
-				"; keep it dumpable, or run the collector as root")
-		}
+	if !h.request.IsCheck {
 		h.findThreads(s)
+		h.unchecked = &s.Viewer
+	}
+	// A process that waits for commands is about to end. Any other need not stand still for its descriptors, of which a
+	// server may have many, so those are left to describe.
+	if s.Viewer.AskForDescriptor != nil {
+		h.findDescriptors(s.Process)
 	}
 	return h.findMappings(s)
 }
@@ -83,9 +90,14 @@ func (h *handles) findThreads(s *Snapshot) {
 }
 
 // describe gives the defects their stacks, and adds them to a report.
-func (h *handles) describe(symbols *Symbolizer, out *Report) {
+func (h *handles) describe(p *Process, symbols *Symbolizer, out *Report) {
 	if h == nil {
 		return
+	}
+	h.findDescriptors(p)
+	if h.areHidden && h.request.Handles {
+		out.Warn(p.Name + " may have descriptors open, but the kernel hides them; " +
+			"keep it dumpable, or run the collector as root")
 	}
 	for i, d := range h.found {
 		d.Stack, d.StackCut = symbols.CallStack(h.origins[i].Stack, plainName(h.origins[i].Function), "")

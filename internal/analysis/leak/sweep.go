@@ -40,12 +40,15 @@ type part struct {
 
 // Sweep passes all the memory that a scan reads to visitors, in no order. Each worker calls start once to get its own
 // visitor. It is slower than the scan's own reading, and serves the searches that few processes need.
-func Sweep(p *Process, start func() func(*Stretch)) error {
+func Sweep(p *Process, start func() func(*Stretch)) error { return SweepFor(p, nil, start) }
+
+// SweepFor is a faster Sweep, which leaves out each stretch in which a search marks no word.
+func SweepFor(p *Process, search func(vector.Marks, []uint64), start func() func(*Stretch)) error {
 	segments := make([]uint32, (p.Blocks.Len()+segmentSize-1)/segmentSize)
 	for i := range segments {
 		segments[i] = uint32(i)
 	}
-	return sweep(p, segments, nil, start)
+	return sweep(p, segments, search, start)
 }
 
 // sweep covers the roots, and the blocks of some segments. If search is set, a stretch in which it marks no word is

@@ -26,7 +26,9 @@ type Neighbours struct {
 type secondLook struct {
 	*Search
 	Neighbours
-	mu sync.Mutex // Guards the counts of edges.
+	// filter passes the addresses from the lowest edge to the highest.
+	filter vector.Filter
+	mu     sync.Mutex // Guards the counts of edges.
 	// edges has the start and the end of each piece, and the address that each mapping had.
 	edges map[uint64]*edge
 }
@@ -50,12 +52,12 @@ func (s *Search) Lost(values []uint64, neighbours Neighbours) (lost []ledger.Pie
 	for _, p := range s.pieces {
 		p.isHeld.Store(false)
 	}
-	s.end.Store(0)
+	s.end.Store(0) // Read has nothing more to look for.
 	for _, value := range values {
 		look.see(value&addressBits, 0)
 	}
-	filter := vector.Filter{Keep: addressBits, Low: low, Extent: high + 1 - low}
-	if err := leak.Sweep(s.scan, func() func(*leak.Stretch) { return look.newVisitor(filter) }); err != nil {
+	look.filter = vector.Filter{Keep: addressBits, Low: low, Extent: high + 1 - low}
+	if err := leak.SweepFor(s.scan, look.mark, look.newVisitor); err != nil {
 		return nil, err
 	}
 	look.shareEdges()
@@ -67,42 +69,47 @@ func (s *Search) Lost(values []uint64, neighbours Neighbours) (lost []ledger.Pie
 	return lost, nil
 }
 
-func (look *secondLook) newVisitor(filter vector.Filter) func(*leak.Stretch) {
+func (look *secondLook) mark(marks vector.Marks, words []uint64) {
+	look.filter.Mark(marks, words)
+	look.filter.MarkUnaligned(marks, words)
+}
+
+func (look *secondLook) newVisitor() func(*leak.Stretch) {
 	var marks vector.Marks
 	return func(s *leak.Stretch) {
-		if len(s.Words) == 0 {
-			return
-		}
 		marks.Reset(len(s.Words))
-		filter.Mark(marks, s.Words)
-		filter.MarkUnaligned(marks, s.Words)
-		try := func(i int, next uint64) {
-			for shift := 0; shift < 64; shift += 8 {
-				if value := (s.Words[i]>>shift | next<<(64-shift)) & addressBits; value-filter.Low < filter.Extent {
-					look.see(value, s.Address+8*uint64(i))
-				}
-			}
-		}
+		look.mark(marks, s.Words)
 		last := len(s.Words) - 1
 		for i := range marks.All() {
 			if i < last {
-				try(i, s.Words[i+1])
+				look.seeFromEachByte(s.Words[i], s.Words[i+1], s.Address+8*uint64(i))
 			}
 		}
-		try(last, s.Next)
+		if last >= 0 {
+			look.seeFromEachByte(s.Words[last], s.Next, s.Address+8*uint64(last))
+		}
+	}
+}
+
+func (look *secondLook) seeFromEachByte(word, next, at uint64) {
+	for shift := 0; shift < 64; shift += 8 {
+		if value := (word>>shift | next<<(64-shift)) & addressBits; value-look.filter.Low < look.filter.Extent {
+			look.see(value, at)
+		}
 	}
 }
 
 // see notes a value that lies at an address, or at 0 if it is not in memory.
 func (look *secondLook) see(value, at uint64) {
 	target := pieceAt(look.pieces, value)
-	if target != nil && (value != target.Start && target.isHeld.Load() || target.Contains(at)) || look.ignored.Contains(at) {
+	isInside := target != nil && value != target.Start
+	if isInside && target.isHeld.Load() || look.ignored.Contains(at) {
 		return
 	}
 	holder, e := look.mappingAt(at), look.edges[value]
 	switch {
 	case holder != nil && (target == nil && value == holder.Start || target != nil && target.Mapping == holder):
-	case target != nil && value != target.Start:
+	case isInside:
 		target.isHeld.Store(true)
 	case e != nil && (target != nil || !look.isRuntimes(at)):
 		look.mu.Lock()

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"errors"
 	"os"
 	"strconv"
 
@@ -17,14 +16,12 @@ type OpenFile struct {
 	Mode  uint32
 }
 
-// ErrHidden says that the kernel does not show whether a descriptor is open.
-var ErrHidden = errors.New("the kernel hides its descriptors")
-
-// OpenFiles looks up descriptors in the kernel's table, and returns those that are open.
-func (v *Viewer) OpenFiles(numbers []int) (map[int]OpenFile, error) {
+// OpenFiles looks up descriptors in the kernel's table, and returns those that are open. The result is nil if the
+// table is hidden.
+func (v *Viewer) OpenFiles(numbers []int) map[int]OpenFile {
 	files, folder, mustAsk := map[int]OpenFile{}, path(Listed(v.TID), "fd/"), v.mustAsk()
 	if !mustAsk && unix.Access(folder, unix.X_OK) != nil {
-		return nil, ErrHidden
+		return nil
 	}
 	for _, number := range numbers {
 		name := strconv.Itoa(number)
@@ -38,7 +35,7 @@ func (v *Viewer) OpenFiles(numbers []int) (map[int]OpenFile, error) {
 			files[number] = OpenFile{link, status.Ino, status.Mode}
 		}
 	}
-	return files, nil
+	return files
 }
 
 // lookAt reads a descriptor's link. Without the right to trace the process, root sees only that the link exists.

@@ -86,7 +86,7 @@ func TestAProcessThatHidesItsDescriptors(t *testing.T) {
 		require.Equal(t, "/dev/zero", result.Report.Defects[0].Descriptors[0].Target)
 	})
 	t.Run("gets a warning if it may not be asked", func(t *testing.T) {
-		require.Contains(t, run("hidden").Unprivileged().Run(t).Stderr, "the kernel hides its descriptors")
+		require.Contains(t, run("hidden").Unprivileged().Run(t).Stderr, "the kernel hides them")
 	})
 	t.Run("by changing its user", func(t *testing.T) {
 		testenv.Root(t)
