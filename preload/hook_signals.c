@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <unistd.h>
 
+#include "libc_next.h"
 #include "libc_rebind.h"
 #include "life_masks.h"
 #include "life_share.h"
@@ -50,6 +52,17 @@ static int hooked_sigprocmask(int how, const sigset_t *set, sigset_t *before) {
 
 static int hooked_pthread_sigmask(int how, const sigset_t *set, sigset_t *before) {
     return change_mask(real.pthread_sigmask, how, set, before);
+}
+
+static int change_raw_mask(int how, const sigset_t *set, sigset_t *before) {
+    return (int)MT_NEXT(syscall)(SYS_rt_sigprocmask, how, set, before, sizeof(uint64_t));
+}
+
+long mt_hooked_rt_sigprocmask(long number, int how, const sigset_t *set, sigset_t *before, size_t bytes) {
+    /* Some libraries make this call only to learn whether an address can be read. */
+    if (bytes != sizeof(uint64_t) || (set && !mt_readable((uintptr_t)set)))
+        return MT_NEXT(syscall)(number, how, set, before, bytes);
+    return change_mask(change_raw_mask, how, set, before);
 }
 
 static int hooked_pthread_attr_setsigmask_np(pthread_attr_t *attributes, const sigset_t *set) {

@@ -2,5 +2,10 @@
  * that it shares with this library. */
 #pragma once
 
+#include "life_masks.h"
+
 /* Call this at start-up, after the last mt_share_signal. */
 void mt_hook_signals(void);
+
+/* Stands in for libc's syscall, for that one call, if mt_translates_masks is set. */
+long mt_hooked_rt_sigprocmask(long number, int how, const sigset_t *set, sigset_t *before, size_t bytes);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "hook_handles.h"
+#include "hook_signals.h"
 #include "libc_next.h"
 #include "libc_rebind.h"
 #include "life_launch.h"
@@ -144,6 +145,8 @@ static __attribute__((used)) void *choose_syscall(long number, long a, long b, l
     /* libseccomp passes no filter when it only asks what the kernel supports. */
     if (mt_unlikely(number == SYS_seccomp) && a == SECCOMP_SET_MODE_FILTER && c)
         mt_note_prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER);
+    if (mt_unlikely(number == SYS_rt_sigprocmask) && mt_translates_masks)
+        return mt_hooked_rt_sigprocmask;
     if (mt_unlikely(number == SYS_prctl))
         mt_note_prctl((int)a, b);
     if (mt_unlikely(number == SYS_kill || number == SYS_pidfd_send_signal))

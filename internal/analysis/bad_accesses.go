@@ -4,26 +4,36 @@ import (
 	"slices"
 
 	"memtrack/internal/ledger"
+	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/libc"
 )
 
-// withoutEchoes leaves out the damage that canaries have found, where a write to a block of the same site was caught as
-// it happened. A site's blocks are guarded in different ways, so one mistake often shows in both.
-func withoutEchoes(list []ledger.Defect) []ledger.Defect {
-	type mistake struct {
+// withoutEchoes leaves out the bad accesses that only show another one's mistake in a second way. A loop that runs off
+// its block goes on through others. And a site's blocks are guarded in different ways, so canaries find damage in some
+// where a write to others was caught as it happened.
+func withoutEchoes(list []ledger.Defect) (kept []ledger.Defect) {
+	type damage struct {
 		kind model.DefectKind
 		site uint32
 	}
-	caught := map[mistake]bool{}
-	for i := range list {
-		if d := &list[i]; d.Details.Access == "write" && d.Details.Noticed == "" && d.Block.Site != 0 {
-			caught[mistake{d.Details.Kind, d.Block.Site}] = true
+	caught, overruns := map[damage]bool{}, map[ledger.Call]bool{}
+	for _, d := range list {
+		if d.Details.Check() == model.CheckAccesses && d.Details.Noticed == "" {
+			if d.Details.Access == "write" && d.Block.Site != 0 {
+				caught[damage{d.Details.Kind, d.Block.Site}] = true
+			}
+			if overruns[d.Call] {
+				continue
+			}
+			isOverrun := d.Details.Kind == model.Overflow || d.Details.Kind == model.Underflow
+			overruns[d.Call] = isOverrun && d.Call.Stack != stacks.Whole
 		}
+		kept = append(kept, d)
 	}
-	return slices.DeleteFunc(slices.Clone(list), func(d ledger.Defect) bool {
-		return d.Details.Noticed != "" && caught[mistake{d.Details.Kind, d.Block.Site}]
+	return slices.DeleteFunc(kept, func(d ledger.Defect) bool {
+		return d.Details.Noticed != "" && caught[damage{d.Details.Kind, d.Block.Site}]
 	})
 }
 

@@ -111,6 +111,25 @@ FUNCTION void write_past_many(void) {
     }
 }
 
+FUNCTION void read_far_past(void) {
+    allocate(32);
+    char *first = block;
+    allocate(32);
+    release();
+    for (volatile int i = 32; i < 5 * 4096; i++)
+        (void)*(volatile char *)(first + i); // read_far_past
+    free(first);
+}
+
+// The write is made by a hook, while that holds the thread's writer.
+FUNCTION void write_in_hook(void) {
+    int (*volatile allocate_aligned)(void **, size_t, size_t) = posix_memalign;
+    allocate(32);
+    release();
+    if (allocate_aligned((void **)block, 64, 64) == 0) // write_in_hook
+        free(*(void **)block);
+}
+
 // The last of many blocks of a site has only canaries.
 FUNCTION void allocate_unwatched(void) {
     for (volatile int i = 0; i < 5000; i++) {
@@ -157,7 +176,7 @@ int main(int count, char **arguments) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     CASE(write_past) CASE(read_past) CASE(read_vector_past) CASE(read_freed) CASE(write_freed) CASE(read_in_thread)
     CASE(write_past_inherited) CASE(read_freed_by_parent) CASE(write_past_pool) CASE(write_past_many)
-    CASE(damage_then_free) CASE(damage_then_exit) CASE(damage_then_abort)
+    CASE(read_far_past) CASE(write_in_hook) CASE(damage_then_free) CASE(damage_then_exit) CASE(damage_then_abort)
     CASE(write_null) CASE(write_impossible) CASE(call_null)
     puts("went on");
     return 0;

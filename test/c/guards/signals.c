@@ -5,6 +5,7 @@
 #include <execinfo.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
@@ -14,8 +15,9 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <ucontext.h>
+#include <time.h>
 #include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -262,6 +264,32 @@ static void stale_in_old_program(void) {
     read_stale();
 }
 
+static void stale_after_raw_call(void) {
+    unsigned long all = -1, before = 0;
+    printf("%ld\n", syscall(SYS_rt_sigprocmask, -1, page, NULL, sizeof all));
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
+    read_stale();
+    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &all, &before, sizeof all);
+    printf("%lx\n", before);
+}
+
+static sem_t ticked;
+
+static void stale_on_tick(union sigval unused) {
+    read_stale();
+    sem_post(&ticked);
+}
+
+// libc starts the thread with all signals blocked.
+static void stale_in_timer_thread(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = stale_on_tick};
+    sem_init(&ticked, 0, 0);
+    timer_create(CLOCK_MONOTONIC, &event, &timer);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
+    sem_wait(&ticked);
+}
+
 static void stale_after_exec(void) {
     change_mask(SIG_SETMASK, 0);
     execl(self, self, "stale_while_ignored", NULL);
@@ -384,6 +412,7 @@ int main(int argument_count, char **arguments) {
     CASE(stale_with_handler) CASE(stale_while_ignored) CASE(stale_in_blocked_thread) CASE(stale_in_old_program)
     CASE(stale_after_exec) CASE(stale_in_handler) CASE(stale_in_own_segv_handler) CASE(stale_in_ppoll)
     CASE(stale_on_small_signal_stack) CASE(stale_on_small_thread_stack) CASE(stale_in_vfork_child)
+    CASE(stale_after_raw_call) CASE(stale_in_timer_thread)
     CASE(wild) CASE(wild_while_blocked) CASE(wild_while_ignored) CASE(wild_raised_again) CASE(wild_raised_at_once)
     CASE(wild_then_abort) CASE(wild_after_jumps)
     return 2;

@@ -50,6 +50,8 @@ func TestABadAccessIsCaughtAtItsInstruction(t *testing.T) {
 		"write_past_inherited": "overflow: write of 1 at 32 of 32 [allocate] []",
 		"read_freed_by_parent": "use-after-free: read of 1 at 0 of 32 [allocate] [release]",
 		"write_past_pool":      "overflow: write of 1 at 32 of 32 [allocate] []",
+		"read_far_past":        "overflow: read of 1 at 32 of 32 [allocate] []",
+		"write_in_hook":        "use-after-free: write of 8 at 0 of 32 [allocate] [release]",
 		"write_past_many":      "overflow: write of 1 at 32 of 32 [allocate] []",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,7 +28,7 @@ func counted(t *testing.T, result rig.Result) (defects []model.Defect) {
 }
 
 func TestAProgramSeesItsSignalsAsItDoesNatively(t *testing.T) {
-	program := rig.Compile(t, "guards/signals.c")
+	program := rig.Compile(t, "guards/signals.c", "-lrt")
 	source := rig.ReadFile(t, rig.Repository("test", "c", "guards", "signals.c"))
 	cases := regexp.MustCompile(`CASE\((\w+)\)`).FindAllStringSubmatch(source[strings.Index(source, "int main("):], -1)
 	require.NotEmpty(t, cases)
