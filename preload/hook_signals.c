@@ -8,8 +8,8 @@
 
 #include "libc_next.h"
 #include "libc_rebind.h"
-#include "life_masks.h"
 #include "life_share.h"
+#include "sys_masks.h"
 
 /* Old headers lack some of these. */
 static struct {
@@ -168,16 +168,18 @@ static int hooked_siggetmask(void) {
 }
 
 #define WRAPPED(X)                                                                                                     \
-    X(sigprocmask) X(pthread_sigmask) X(signal) X(pthread_attr_setsigmask_np) X(pthread_attr_getsigmask_np)            \
-    X(sigsuspend) X(pselect) X(ppoll) X(__ppoll_chk) X(epoll_pwait) X(epoll_pwait2)
+    X(sigprocmask)                                                                                                     \
+    X(pthread_sigmask)                                                                                                 \
+    X(signal) X(pthread_attr_setsigmask_np) X(pthread_attr_getsigmask_np) X(sigsuspend) X(pselect) X(ppoll)            \
+        X(__ppoll_chk) X(epoll_pwait) X(epoll_pwait2)
 #define REPLACED(X) X(sysv_signal) X(sigignore) X(sighold) X(sigrelse) X(sigset) X(sigblock) X(sigsetmask) X(siggetmask)
 #define FIND(name) real.name = real.name ? real.name : mt_function_in(module, #name);
 #define HOOK(name) {#name, hooked_##name},
 
 static void hook_module(const struct link_map *module) {
-    const struct mt_rebinding list[] = {
-        {"sigaction", mt_change_action}, {"__sigaction", mt_change_action},     {"bsd_signal", hooked_signal},
-        {"ssignal", hooked_signal},      {"__sysv_signal", hooked_sysv_signal}, WRAPPED(HOOK) REPLACED(HOOK)};
+    const struct mt_rebinding list[] = {{"sigaction", mt_change_action},       {"__sigaction", mt_change_action},
+                                        {"bsd_signal", hooked_signal},         {"ssignal", hooked_signal},
+                                        {"__sysv_signal", hooked_sysv_signal}, WRAPPED(HOOK) REPLACED(HOOK)};
     WRAPPED(FIND)
     mt_rebind_references(module, list, mt_count(list));
     mt_rebind_definitions(module, list, mt_count(list));

@@ -2,7 +2,7 @@
  * that it shares with this library. */
 #pragma once
 
-#include "life_masks.h"
+#include "sys_masks.h"
 
 /* Call this at start-up, after the last mt_share_signal. */
 void mt_hook_signals(void);

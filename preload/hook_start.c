@@ -10,10 +10,10 @@
 #include "life_exit.h"
 #include "life_fork.h"
 #include "life_join.h"
-#include "life_masks.h"
 #include "life_root.h"
 #include "record_writer.h"
 #include "sys_log.h"
+#include "sys_masks.h"
 #include "sys_wipe.h"
 
 /* memtrack's own programs export this symbol too, which tells the library not to track them. */

@@ -1,8 +1,8 @@
 #include "life_share.h"
 
 #include "libc_next.h"
-#include "life_masks.h"
 #include "record_writer.h"
+#include "sys_masks.h"
 #include "sys_sandbox.h"
 
 /* What the program has asked for. */

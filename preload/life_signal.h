@@ -1,11 +1,7 @@
 /* Lets Ctrl-C and SIGTERM end a process that waits for a long scan at its exit, with all signals blocked. */
 #pragma once
 
-#include "base.h"
-
-static inline uint64_t mt_signal_bit(int number) {
-    return 1ULL << (number - 1);
-}
+#include "sys_masks.h"
 
 /* Call this again and again during the wait, with the signal mask that the program had. */
 void mt_heed_interrupts(uint64_t waited_ms, uint64_t program_mask);

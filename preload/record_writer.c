@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libc_next.h"
+#include "sys_masks.h"
 #include "wire_region.h"
 
 /* Before a new thread makes a writer, it asks the kernel whether the owners of this many existing ones have ended. The
@@ -167,7 +168,8 @@ static struct mt_thread_writer *acquire_writer(struct mt_thread_writer **place) 
         if (*place)
             mt_send_thread(*place, 0);
     }
-    mt_set_signal_mask(mask);
+    /* libc really blocks SIGSEGV in the threads that run a timer's function. */
+    mt_set_signal_mask(mt_kernel_mask(mt_program_mask(mask)));
     return *place;
 }
 

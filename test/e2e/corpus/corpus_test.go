@@ -6,7 +6,6 @@
 //	// linked: yes                               that library is linked instead
 //	// gcc only: REASON                          clang cannot compile it
 //	// never busy: REASON                        it cannot make many more allocations first
-//	// unguarded: REASON                         it is not run with guards
 //
 // Those of test/c/behaviour must also print "ok", which they do only if memtrack is invisible.
 package corpus
@@ -110,11 +109,11 @@ func each(t *testing.T, folder string, test func(*testing.T, program)) {
 
 func checkEachWay(t *testing.T, p program, argv []string) {
 	rig.EachWay(t, func(t *testing.T, way func(testing.TB, ...string) rig.Command) { p.check(t, way(t, argv...).Run(t)) })
-	if p.header("unguarded") == nil {
-		t.Run("guarded", func(t *testing.T) {
-			p.check(t, rig.Collect(t, append([]string{"--fail-on", "bad-access,bad-free"}, argv...)...).Run(t))
-		})
-	}
+	// These are the checks of --strict. Some of the programs do leave descriptors and mappings behind.
+	t.Run("guarded", func(t *testing.T) {
+		flags := []string{"--fail-on", "bad-access,bad-free", "--show", "descriptor,mapping,thread"}
+		p.check(t, rig.Collect(t, append(flags, argv...)...).Run(t))
+	})
 }
 
 func TestLeaks(t *testing.T) {

@@ -8,7 +8,11 @@
 #include <signal.h>
 #include <string.h>
 
-#include "life_signal.h"
+#include "base.h"
+
+static inline uint64_t mt_signal_bit(int number) {
+    return 1ULL << (number - 1);
+}
 
 /* Set once SIGSEGV is shared. Start-up then translates the mask that the process has inherited. */
 MT_EXTERN bool mt_translates_masks;

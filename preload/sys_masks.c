@@ -1,4 +1,4 @@
-#include "life_masks.h"
+#include "sys_masks.h"
 
 #include "sys.h"
 
