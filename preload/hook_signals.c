@@ -167,20 +167,42 @@ static int hooked_siggetmask(void) {
     return change_short_mask(SIG_BLOCK, 0);
 }
 
-#define WRAPPED(X)                                                                                                     \
-    X(sigprocmask)                                                                                                     \
-    X(pthread_sigmask)                                                                                                 \
-    X(signal) X(pthread_attr_setsigmask_np) X(pthread_attr_getsigmask_np) X(sigsuspend) X(pselect) X(ppoll)            \
-        X(__ppoll_chk) X(epoll_pwait) X(epoll_pwait2)
-#define REPLACED(X) X(sysv_signal) X(sigignore) X(sighold) X(sigrelse) X(sigset) X(sigblock) X(sigsetmask) X(siggetmask)
-#define FIND(name) real.name = real.name ? real.name : mt_function_in(module, #name);
-#define HOOK(name) {#name, hooked_##name},
+/* The first module that has a function provides the real one. */
+static struct mt_rebinding wrap(const struct link_map *module, const char *name, void *hook, void **function) {
+    if (!*function)
+        *function = mt_function_in(module, name);
+    return (struct mt_rebinding){name, hook};
+}
+
+#define WRAP(name) wrap(module, #name, hooked_##name, (void **)&real.name)
 
 static void hook_module(const struct link_map *module) {
-    const struct mt_rebinding list[] = {{"sigaction", mt_change_action},       {"__sigaction", mt_change_action},
-                                        {"bsd_signal", hooked_signal},         {"ssignal", hooked_signal},
-                                        {"__sysv_signal", hooked_sysv_signal}, WRAPPED(HOOK) REPLACED(HOOK)};
-    WRAPPED(FIND)
+    const struct mt_rebinding list[] = {
+        WRAP(sigprocmask),
+        WRAP(pthread_sigmask),
+        WRAP(pthread_attr_setsigmask_np),
+        WRAP(pthread_attr_getsigmask_np),
+        WRAP(sigsuspend),
+        WRAP(pselect),
+        WRAP(ppoll),
+        WRAP(__ppoll_chk),
+        WRAP(epoll_pwait),
+        WRAP(epoll_pwait2),
+        WRAP(signal),
+        {"sigaction", mt_change_action},
+        {"__sigaction", mt_change_action},
+        {"bsd_signal", hooked_signal},
+        {"ssignal", hooked_signal},
+        {"__sysv_signal", hooked_sysv_signal},
+        {"sysv_signal", hooked_sysv_signal},
+        {"sigignore", hooked_sigignore},
+        {"sighold", hooked_sighold},
+        {"sigrelse", hooked_sigrelse},
+        {"sigset", hooked_sigset},
+        {"sigblock", hooked_sigblock},
+        {"sigsetmask", hooked_sigsetmask},
+        {"siggetmask", hooked_siggetmask},
+    };
     mt_rebind_references(module, list, mt_count(list));
     mt_rebind_definitions(module, list, mt_count(list));
 }

@@ -173,6 +173,8 @@ FUNCTION void call_null(void) {
         name();
 
 int main(int count, char **arguments) {
+    if (count < 2)
+        return 2;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     CASE(write_past) CASE(read_past) CASE(read_vector_past) CASE(read_freed) CASE(write_freed) CASE(read_in_thread)
     CASE(write_past_inherited) CASE(read_freed_by_parent) CASE(write_past_pool) CASE(write_past_many)

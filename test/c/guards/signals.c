@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 
 static char *self, *volatile stale;
 static volatile char *page;
