@@ -73,7 +73,8 @@ func (l *Ledger) interruptedStack(node stacks.Node) stacks.Node {
 // that instruction, or in the program's handler for it.
 func applyCrash(s *RingSink, e event) error {
 	l, access, address, pc := s.ledger, e.body.Word(), e.body.Word(), e.body.Word()
-	d := Defect{Details: model.Defect{Kind: model.WildAccess, Address: model.Address(address), Access: directionOf(access)}}
+	var d Defect
+	d.Details = model.Defect{Kind: model.WildAccess, Address: model.Address(address), Access: directionOf(access)}
 	d.Call.Stack = l.interruptedStack(e.stack)
 	if isAtFault := e.value != 0; isAtFault {
 		d.Registers = &arch.Registers{PC: pc}

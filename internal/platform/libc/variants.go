@@ -2,7 +2,7 @@ package libc
 
 import "regexp"
 
-var variant = regexp.MustCompile(`^(?:__GI_)?__(\w+?)_(?:sse2|ssse3|sse4_?[12]|avx|avx2|avx512|evex|evex512|erms)(?:_\w+)?$`)
+var variant = regexp.MustCompile(`^(?:__GI_)?__(\w+?)_(?:ss+e\d|avx|evex|erms)\w*$`)
 
 // WithoutVariant returns the name by which programs call a function that glibc has once for each kind of processor:
 // __memmove_avx_unaligned_erms is memmove. Any other name stays as it is.

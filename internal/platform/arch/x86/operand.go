@@ -98,7 +98,8 @@ func AccessOf(code []byte, r *arch.Registers) OperandAccess {
 	}
 	plain, _ := Decode(code, 0)
 	access := OperandAccess{Size: uint64(plain.Memory.Size), Stores: i.use == stores}
-	if m := &i.Memory; r != nil && i.use != unused && !i.isString() && !m.Unknowable && !m.Relative && !m.IsThreadLocal() {
+	m := &i.Memory
+	if r != nil && i.use != unused && !i.isString() && !m.Unknowable && !m.Relative && !m.IsThreadLocal() {
 		access.Address = i.Address(r, 0)
 	}
 	return access
