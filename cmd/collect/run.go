@@ -28,6 +28,7 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 125 if memtrack could not check it, and 0 if all is well.`,
 		Example: `  collect run -- ./app ARGS
   collect run --explain -- ctest
+  collect run --strict -- ./unit_tests
   collect run --baseline leaks.baseline --report junit=leaks.xml -- make check`,
 	}
 	command.Flags().SetInterspersed(false)

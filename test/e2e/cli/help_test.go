@@ -56,9 +56,11 @@ func TestCompletion(t *testing.T) {
 	t.Run("fish", func(t *testing.T) {
 		fish := testenv.Program(t, "fish")
 		for line, offers := range map[string][]string{
-			"collect me":                                {"merge"},
-			"collect run --write":                       {"--write-baseline"},
-			"collect run --show definite,indirect,":     {"definite,indirect,possible", "definite,indirect,reachable", "definite,indirect,unfreed"},
+			"collect me":          {"merge"},
+			"collect run --write": {"--write-baseline"},
+			"collect run --show definite,indirect,": {"definite,indirect,possible", "definite,indirect,reachable", "definite,indirect,unfreed",
+				"definite,indirect,bad-free", "definite,indirect,bad-access", "definite,indirect,descriptor",
+				"definite,indirect,mapping", "definite,indirect,thread"},
 			"collect run --report git":                  {"github", "gitlab"},
 			"collect run --baseline out/":               {"out/leaks.json"},
 			"collect merge out/":                        {"out/leaks.json"},
