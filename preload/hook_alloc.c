@@ -9,6 +9,7 @@
 #include "libc_loads.h"
 #include "life_rerun.h"
 #include "record_alloc.h"
+#include "record_free.h"
 #include "sys_sandbox.h"
 #include "wire_modules.h"
 #include "wire_trap.h"

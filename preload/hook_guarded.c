@@ -11,7 +11,7 @@
 #include "hook_mallinfo.h"
 #include "libc_rebind.h"
 #include "life_exit.h"
-#include "record_alloc.h"
+#include "record_free.h"
 
 /* The frames of the guarded heap reach no deeper than this, unless it reports something. */
 enum { FRAME_BYTES = 384 };

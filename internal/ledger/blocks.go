@@ -88,13 +88,13 @@ func (s *RingSink) insert(sequence uint64, block heap.Block) {
 	}
 	l.forks.log(change{sequence, block})
 	if l.onEvent != nil && !l.sites.inherited(block.Site) {
-		s.sendEvent(block, false)
+		l.sendEvent(s.currentThread(), block, false)
 	}
 }
 
-func (s *RingSink) sendEvent(block heap.Block, free bool) {
-	s.ledger.onEvent(model.Event{
-		Free: free, Thread: s.currentThread().number, Site: block.Site - s.ledger.sites.first - 1,
+func (l *Ledger) sendEvent(by *thread, block heap.Block, free bool) {
+	l.onEvent(model.Event{
+		Free: free, Thread: by.number, Site: block.Site - l.sites.first - 1,
 		Ordinal: block.Ordinal, Address: block.Address, Size: block.Size,
 	})
 }
@@ -146,7 +146,7 @@ func (s *RingSink) endBlock(block heap.Block, temporary bool) {
 	}
 	l.counters.removeWeighted(block.Site, block.Size, temporary)
 	if l.onEvent != nil {
-		s.sendEvent(block, true)
+		l.sendEvent(s.currentThread(), block, true)
 	}
 }
 

@@ -31,7 +31,7 @@ func (s *RingSink) changeCase(within uint64, name string) {
 	changes := &s.ledger.sites.caseChanges
 	switch {
 	case len(*changes) >= maxCaseChanges:
-		s.writer, s.tag = 0, 0
+		s.writer, s.tag, s.testCase = 0, 0, caseChange{}
 		return
 	case s.writer == 0 && name == "":
 		return
@@ -44,12 +44,7 @@ func (s *RingSink) changeCase(within uint64, name string) {
 }
 
 // caseAt returns the test case in which the ring's thread has a stack now, or "".
-func (s *RingSink) caseAt(node stacks.Node) string {
-	if s.writer == 0 {
-		return ""
-	}
-	return s.testCase.nameAt(s.ledger.stacks, node)
-}
+func (s *RingSink) caseAt(node stacks.Node) string { return s.testCase.nameAt(s.ledger.stacks, node) }
 
 // nameAt returns the case's name, unless a stack shows that the case has ended.
 func (c *caseChange) nameAt(tree *stacks.Tree, node stacks.Node) string {

@@ -14,35 +14,15 @@ import (
 // call is listed is counted with that entry, whatever it has freed this time.
 const maxSearches = 4096
 
-// callOf returns the call that a release word describes. A damaged word gives the unknown call.
-func (s *RingSink) callOf(word wire.ReleaseWord) Call {
-	if releaser := word.Releaser(); releaser-1 < wire.Releasers-1 && word.Stack() < len(s.stacks.numbered) {
-		return Call{s.stacks.numbered[word.Stack()].node, releaser}
-	}
-	return Call{}
-}
-
-// wholeCallOf is callOf with every frame, even if the stack is transient.
-func (s *RingSink) wholeCallOf(word wire.ReleaseWord) Call {
-	call := s.callOf(word)
-	if call.Stack == s.stacks.shortened && call.Stack != stacks.Whole {
-		// If the tree is full, the innermost frames must do.
-		if node, err := s.stacks.complete(s.ledger.stacks); err == nil {
-			call.Stack = node
-		}
-	}
-	return call
-}
-
 // judgeRelease follows the release of a live block.
 func (s *RingSink) judgeRelease(word wire.ReleaseWord, address, size uint64, site uint32) {
-	l, call := s.ledger, s.callOf(word)
+	l, call := s.ledger, s.stacks.callOf(word)
 	l.history.add(address, size, site, call)
 	if !word.Matches(l.functionOf(site), size) && call.Stack != stacks.Whole && !l.counters.sampled() {
 		details := model.Defect{Kind: model.MismatchedFree, Address: model.Address(address)}
 		details.AccessBytes, _ = word.Size()
 		block := BlockStory{Address: address, Size: size, Site: site}
-		s.noteDefect(Defect{Details: details, Call: s.wholeCallOf(word), Block: block})
+		s.noteDefect(Defect{Details: details, Call: s.stacks.wholeCallOf(s.ledger.stacks, word), Block: block})
 	}
 }
 
@@ -60,7 +40,7 @@ func (l *Ledger) functionOf(site uint32) uint32 {
 
 // judgeMiss follows the release of an address at which no block is live.
 func (s *RingSink) judgeMiss(word wire.ReleaseWord, address uint64) {
-	call := s.wholeCallOf(word)
+	call := s.stacks.wholeCallOf(s.ledger.stacks, word)
 	if word&wire.ReleaseIsOnStack == 0 {
 		s.judgeStrayRelease(call, address)
 		return

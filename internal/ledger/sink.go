@@ -27,7 +27,7 @@ type RingSink struct {
 	ordinal uint64
 	// writer is that of the thread's changes of test case on this ring, or 0 if it has made none.
 	writer int32
-	// testCase is the latest of those changes, if writer is not 0.
+	// testCase is the latest of those changes.
 	testCase caseChange
 	// newest is the address of the thread's latest block, or 0 if that was young. newestSite tells it from a later
 	// block at the same address, and is 0 if there is none.
@@ -166,7 +166,7 @@ func (s *RingSink) setThread(number uint32) {
 		s.ledger.threads.detach(s.thread, s)
 	}
 	s.thread = s.ledger.threads.attach(number, s)
-	s.newestSite, s.writer = 0, 0
+	s.newestSite, s.writer, s.testCase = 0, 0, caseChange{}
 }
 
 // currentThread returns the thread that writes the ring. The library names it in the ring's first record. If that

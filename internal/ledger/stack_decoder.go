@@ -105,3 +105,23 @@ func (d *stackDecoder) shorten(tree *stacks.Tree) (node stacks.Node, err error) 
 	d.shortened = node
 	return node, err
 }
+
+// callOf returns the call that a release word describes. A damaged word gives the unknown call.
+func (d *stackDecoder) callOf(word wire.ReleaseWord) Call {
+	if releaser := word.Releaser(); releaser-1 < wire.Releasers-1 && word.Stack() < len(d.numbered) {
+		return Call{d.numbered[word.Stack()].node, releaser}
+	}
+	return Call{}
+}
+
+// wholeCallOf is callOf with every frame, even if the stack is transient.
+func (d *stackDecoder) wholeCallOf(tree *stacks.Tree, word wire.ReleaseWord) Call {
+	call := d.callOf(word)
+	if call.Stack == d.shortened && call.Stack != stacks.Whole {
+		// If the tree is full, the innermost frames must do.
+		if node, err := d.complete(tree); err == nil {
+			call.Stack = node
+		}
+	}
+	return call
+}

@@ -63,6 +63,10 @@ KEPT void twice_over_fork() {
     in_child(drop, block);
 }
 
+KEPT void twice_in_child() {
+    in_child([](void *block) { first_free(block), drop(block); }, make(24));
+}
+
 KEPT void mismatch_over_fork() {
     int *number = new int;
     in_child(drop, number);

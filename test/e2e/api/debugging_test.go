@@ -35,17 +35,9 @@ func TestBreakAtUnderGDB(t *testing.T) {
 	result.Expect(t, 23, "definite 100 1 in allocate_five")
 }
 
-func TestAFreeOfWhatIsNotLiveIsAWarningWithItsCaller(t *testing.T) {
-	program := compile(t, "api/invalid_frees.c")
-	result := rig.Collect(t, program).Run(t)
-	require.Equal(t, syscall.SIGABRT, result.Signal)
-	require.Regexp(t, `freed 0x[0-9a-f]+, which is not a live block, in second_owner \(invalid_frees.c:11\);`, result.Stderr)
-
-	result = rig.Collect(t, compile(t, "api/invalid_frees.c", "-DFORKED")).Run(t)
-	require.Contains(t, result.Stderr, "not a live block, in second_owner (invalid_frees.c:11)", "the child has announced no module")
-
-	result = rig.Collect(t, program, "cells").Run(t)
+func TestAFreeOfAnObjectThatIsNotLiveIsAWarningWithItsCaller(t *testing.T) {
+	result := rig.Collect(t, compile(t, "api/invalid_frees.c"), "cells").Run(t)
 	result.Expect(t, 0)
 	require.Len(t, result.Report.Warnings, 1)
-	require.Regexp(t, `not a live object of "cells", in main \(invalid_frees.c:19\)`, result.Report.Warnings[0])
+	require.Regexp(t, `not a live object of "cells", in main \(invalid_frees.c:9\)`, result.Report.Warnings[0])
 }

@@ -4,6 +4,7 @@ package frees
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,8 +46,9 @@ func TestEachMistakeIsNamed(t *testing.T) {
 	program := mistakes(t)
 	for mistake, want := range map[string]string{
 		"twice": twice, "twice_reused": twice, "twice_in_threads": twice, "twice_over_fork": twice,
-		"twice_large":  "double-free by free in drop, at 0 of 1048576 from malloc in make",
-		"resize_freed": "double-free by realloc in grow, at 0 of 24 from malloc in make",
+		"twice_in_child": twice,
+		"twice_large":    "double-free by free in drop, at 0 of 1048576 from malloc in make",
+		"resize_freed":   "double-free by realloc in grow, at 0 of 24 from malloc in make",
 
 		"inside":        "invalid-free by free in drop, at 608 of 1000 from malloc in make",
 		"unaligned":     "invalid-free by free in drop, at 1 of 24 from malloc in make",
@@ -129,6 +131,7 @@ func TestTheDetailsAreThoseOfTheCall(t *testing.T) {
 func TestABadFreeFailsTheRunOnlyOnRequest(t *testing.T) {
 	program := mistakes(t)
 	rig.Collect(t, program, "free_new").Run(t).Expect(t, 0)
+	assert.Equal(t, syscall.SIGABRT, rig.Collect(t, program, "twice").Run(t).Signal)
 	rig.Collect(t, "--fail-on", "bad-free", program, "free_new").Run(t).Expect(t, 23)
 	assert.Empty(t, rig.Collect(t, "--sample", "2", program, "free_new").Succeed(t).Report.Defects)
 }
