@@ -104,7 +104,10 @@ func newContext(f model.Finding) *context {
 	c := &context{first: f, count: max(1, d.Count), remarks: addressRemarks(d)}
 	switch {
 	case d.Kind == model.OpenDescriptor:
-		c.kind, c.title, c.remarks = "FdNotClosed", descriptorTitle(d.Descriptors[0]), nil
+		c.kind, c.title, c.remarks = "FdNotClosed", "Open file descriptor", nil
+		if len(d.Descriptors) > 0 {
+			c.title = descriptorTitle(d.Descriptors[0])
+		}
 	case d.Kind == model.MismatchedFree:
 		c.kind, c.title = "MismatchedFree", "Mismatched free() / delete / delete []"
 		if d.AccessBytes != 0 && d.AccessBytes != d.Bytes {

@@ -3,6 +3,7 @@ package valgrind
 import (
 	"encoding/xml"
 	"iter"
+	"strings"
 )
 
 // An xmlDocument is a document of Valgrind's XML protocol 4.
@@ -55,7 +56,14 @@ type xmlError struct {
 
 type xmlAux struct {
 	XMLName xml.Name `xml:"auxwhat"`
-	Text    string   `xml:",chardata"`
+	Escaped string   `xml:",innerxml"`
+}
+
+// newAux leaves an apostrophe as it is, because scripts search Valgrind's XML for words such as free'd.
+func newAux(text string) xmlAux {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(text))
+	return xmlAux{Escaped: strings.ReplaceAll(escaped.String(), "&#39;", "'")}
 }
 
 type xmlAuxStack struct {

@@ -165,7 +165,7 @@ func (o Options) leakElement(record lossRecord, path func(string) string) *xmlEr
 func (o Options) errorElement(f model.Finding, kind string, remarks []remark, path func(string) string) *xmlError {
 	element := &xmlError{Thread: threadOf(f), Kind: kind, Stack: xmlStackOf(o.printedStack(stackOf(f)), path)}
 	for _, remark := range remarks {
-		element.Aux = append(element.Aux, xmlAux{Text: words.Printable(remark.text)})
+		element.Aux = append(element.Aux, newAux(words.Printable(remark.text)))
 		if remark.stack != nil {
 			element.Aux = append(element.Aux, xmlAuxStack{Frames: xmlStackOf(o.printedStack(remark.stack), path).Frames})
 		}

@@ -69,6 +69,7 @@ func parseErrors(t *testing.T, document string) (parsed xmlErrors) {
 func TestErrorsInXMLAreValgrinds(t *testing.T) {
 	want, got := beside(t, "-q", "--xml=yes", "--xml-fd=2", "--gen-suppressions=all", misuse(t), "twice", "mismatch", "after", "freed")
 	require.Len(t, parseErrors(t, want.Stderr).Errors, 5)
+	require.Contains(t, got.Stderr, "free'd</auxwhat>")
 	require.Equal(t, parseErrors(t, want.Stderr), parseErrors(t, got.Stderr))
 }
 
