@@ -17,6 +17,15 @@ struct mt_guarded_block {
     bool is_freed : 1;
 };
 
+/* Returns the first byte of a range that is not in a block, or 0. The range is not empty. A freed block has no bytes.
+ */
+MT_INLINE uintptr_t mt_first_outside(struct mt_guarded_block block, uintptr_t start, size_t bytes) {
+    size_t offset = start - block.start, size = block.size;
+    if (mt_unlikely(block.is_freed || offset >= size))
+        return start;
+    return mt_likely(bytes <= size - offset) ? 0 : block.start + size;
+}
+
 /* A check of blocks, and the hook on whose behalf it is made. */
 struct mt_inspection {
     /* NULL if the process is not tracked. */
@@ -29,6 +38,8 @@ struct mt_inspection {
 struct mt_block_kind {
     /* Returns the block, live or freed, in or beside which an address lies. */
     struct mt_guarded_block (*near)(uintptr_t address);
+    /* Like mt_find_bad_byte, for a range that is not empty. */
+    uintptr_t (*find_bad_byte)(uintptr_t start, size_t bytes);
     /* Checks a live block's canaries, and frees it. */
     void (*free)(const struct mt_inspection *inspection, struct mt_guarded_block block);
     /* Notes that a write to or beside a block has been reported. It is not checked again. */

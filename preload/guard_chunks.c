@@ -118,6 +118,15 @@ static struct mt_guarded_block block_near(uintptr_t address) {
     return at ? block_at(at + MT_GRANULE) : (struct mt_guarded_block){0};
 }
 
+static uintptr_t find_bad_byte(uintptr_t start, size_t bytes) {
+    uintptr_t end = start + bytes < start ? UINTPTR_MAX : start + bytes, granule = mt_next_marked(start, end);
+    if (mt_likely(!granule))
+        return 0;
+    uint8_t value = mt_read_shadow(granule);
+    uintptr_t bad = granule + (value < MT_GRANULE ? value : 0);
+    return bad >= end ? 0 : bad > start ? bad : start;
+}
+
 /* ---- Checks ---- */
 
 static void condemn(uintptr_t start) {
@@ -260,4 +269,4 @@ void *mt_grow_chunk(const struct mt_inspection *inspection, struct mt_guarded_bl
     return chunk + MT_GRANULE;
 }
 
-const struct mt_block_kind mt_chunk_blocks = {block_near, free_block, condemn, check_all};
+const struct mt_block_kind mt_chunk_blocks = {block_near, find_bad_byte, free_block, condemn, check_all};

@@ -77,29 +77,16 @@ bool mt_open_guard_page(uintptr_t address) {
     return mt_is_paged(address) && mt_open_page(address);
 }
 
-static uintptr_t find_in_shadow(uintptr_t start, uintptr_t end) {
-    uintptr_t granule = mt_next_marked(start, end);
-    if (mt_likely(!granule))
-        return 0;
-    uint8_t value = mt_read_shadow(granule);
-    uintptr_t bad = granule + (value < MT_GRANULE ? value : 0);
-    return bad >= end ? 0 : bad > start ? bad : start;
-}
-
 uintptr_t mt_find_bad_byte(const void *range, size_t bytes) {
-    uintptr_t start = (uintptr_t)range, end = start + bytes < start ? UINTPTR_MAX : start + bytes;
+    uintptr_t start = (uintptr_t)range;
     const uint8_t *leaf = mt_leaf_of(start);
-    if (leaf == MT_SLAB_LEAF && mt_likely(mt_fits_slab_block(start, bytes)))
+    if (mt_unlikely(!bytes))
         return 0;
-    bool is_paged = mt_is_paged(start);
-    if ((!leaf && !is_paged) || mt_unlikely(!bytes))
-        return 0;
-    if (leaf != MT_SLAB_LEAF && !is_paged)
-        return find_in_shadow(start, end);
-    struct mt_guarded_block block = (is_paged ? &mt_paged_blocks : &mt_slab_blocks)->near(start);
-    if (block.is_freed || start - block.start >= block.size)
-        return start;
-    return end > block.start + block.size ? block.start + block.size : 0;
+    if (leaf == MT_SLAB_LEAF)
+        return mt_slab_blocks.find_bad_byte(start, bytes);
+    if (mt_is_paged(start))
+        return mt_paged_blocks.find_bad_byte(start, bytes);
+    return !leaf || mt_is_plain_and_short(leaf, start, bytes) ? 0 : mt_chunk_blocks.find_bad_byte(start, bytes);
 }
 
 void mt_report_call(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access,

@@ -210,6 +210,10 @@ static struct mt_guarded_block block_near(uintptr_t address) {
     return block;
 }
 
+static uintptr_t find_bad_byte(uintptr_t start, size_t bytes) {
+    return mt_first_outside(block_near(start), start, bytes);
+}
+
 void mt_visit_paged_blocks(void (*visit)(struct mt_guarded_block block, const void *argument), const void *argument) {
     for (size_t i = 0, end = mt_load(&used_pages); i < end; i++)
         if (mt_load(&pages[i].state) == LIVE)
@@ -232,4 +236,4 @@ bool mt_open_page(uintptr_t address) {
     return protect((struct mt_range){start, start + mt_page_size()}, PROT_READ | PROT_WRITE);
 }
 
-const struct mt_block_kind mt_paged_blocks = {block_near, free_block, condemn, check_all};
+const struct mt_block_kind mt_paged_blocks = {block_near, find_bad_byte, free_block, condemn, check_all};

@@ -41,6 +41,15 @@ MT_INLINE uint8_t mt_read_shadow(uintptr_t address) {
     return shadow ? mt_load(shadow) : MT_SHADOW_PLAIN;
 }
 
+/* Tells whether one word of a range's leaf shows that the range is plain. It is not empty. */
+MT_INLINE bool mt_is_plain_and_short(const uint8_t *leaf, uintptr_t start, size_t bytes) {
+    uint64_t word;
+    if (bytes > (sizeof word - 1) * MT_GRANULE || start % MT_LEAF_SPAN > MT_LEAF_SPAN - sizeof word * MT_GRANULE)
+        return false;
+    __builtin_memcpy(&word, leaf + start % MT_LEAF_SPAN / MT_GRANULE, sizeof word);
+    return word << 8 * (sizeof word - 1 - (start % MT_GRANULE + bytes - 1) / MT_GRANULE) == 0;
+}
+
 MT_INLINE bool mt_in_one_leaf(uintptr_t first, uintptr_t last) {
     return (first ^ last) >> MT_LEAF_BITS == 0;
 }

@@ -420,9 +420,8 @@ bool mt_free_in_slab(const struct mt_inspection *inspection, uintptr_t start) {
     return is_live;
 }
 
-bool mt_fits_slab_block(uintptr_t start, size_t bytes) {
-    struct mt_guarded_block block = block_near(start);
-    return !block.is_freed && start - block.start < block.size && bytes <= block.size - (start - block.start);
+static uintptr_t find_bad_byte(uintptr_t start, size_t bytes) {
+    return mt_first_outside(block_near(start), start, bytes);
 }
 
-const struct mt_block_kind mt_slab_blocks = {block_near, free_block, condemn, check_all};
+const struct mt_block_kind mt_slab_blocks = {block_near, find_bad_byte, free_block, condemn, check_all};

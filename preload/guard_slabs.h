@@ -14,10 +14,8 @@ MT_EXTERN const struct mt_block_kind mt_slab_blocks;
 /* Returns a block that is filled with a byte, or NULL if there is no memory for a slab. The call must have a writer. */
 void *mt_allocate_in_slab(const struct mt_inspection *call, size_t size, unsigned char fill);
 
-/* These two are shortcuts for the common cases. The first frees a live block of a slab, and returns false for anything
- * else. The second takes an address in a slab, and tells whether a range lies inside a live block. */
+/* A shortcut for the common free. Returns false, and does nothing, unless a live block of a slab starts there. */
 bool mt_free_in_slab(const struct mt_inspection *inspection, uintptr_t start);
-bool mt_fits_slab_block(uintptr_t start, size_t bytes);
 
 /* Returns the bytes of all slabs, and of the live blocks in them. */
 void mt_measure_slabs(size_t *all_bytes, size_t *live_bytes);
