@@ -149,14 +149,18 @@ static struct watch *make_room(void) {
     return oldest;
 }
 
+static void open_watch(struct watch *watch) {
+    uintptr_t edge = (uintptr_t)mt_disguise(watch->edge);
+    size_t bytes = edge % MT_WATCHED_BYTES ? edge & -edge : MT_WATCHED_BYTES;
+    mt_store(&watch->watchpoint, mt_open_watchpoint(watch->edge != watch->block ? edge : edge - bytes, bytes));
+}
+
 /* Watches the bytes before or after an edge of a block. Returns false if the kernel has refused. */
 static bool begin_watch(void *block, size_t offset, uint32_t ordinal) {
     struct watch *watch = make_room();
     *watch = (struct watch){NULL,  mt_wiped.generation,    ordinal,
                             block, (char *)block - offset, mt_own_writer->unwinder.stack};
-    uintptr_t edge = (uintptr_t)mt_disguise(watch->edge);
-    size_t bytes = edge % MT_WATCHED_BYTES ? edge & -edge : MT_WATCHED_BYTES;
-    mt_store(&watch->watchpoint, mt_open_watchpoint(offset ? edge : edge - bytes, bytes));
+    open_watch(watch);
     return watch->watchpoint;
 }
 
@@ -173,4 +177,17 @@ void *mt_watch_edges(const struct mt_frame_link *hook, void *disguised, size_t s
                  (has_slack && !begin_watch(disguised, size, watched));
     mt_set_signal_mask(mask);
     return mt_disguise(disguised);
+}
+
+void mt_pause_watches(void (*function)(void)) {
+    uint64_t mask = mt_block_signals();
+    bool was_open[MT_WATCHPOINTS];
+    for (size_t i = 0; i < MT_WATCHPOINTS; i++)
+        was_open[i] = watches[i].watchpoint && watches[i].generation == mt_wiped.generation;
+    mt_unwatch_all();
+    function();
+    for (size_t i = 0; i < MT_WATCHPOINTS; i++)
+        if (was_open[i] && !mt_has_had_threads() && mt_is_unfiltered())
+            open_watch(&watches[i]);
+    mt_set_signal_mask(mask);
 }

@@ -12,3 +12,5 @@ void *mt_watch_edges(const struct mt_frame_link *hook, void *disguised, size_t s
 void mt_unwatch_edges(const void *block);
 /* Does that for every block. */
 void mt_unwatch_all(void);
+/* Reports what all watchpoints have caught, calls a function, and then goes on watching. */
+void mt_pause_watches(void (*function)(void));

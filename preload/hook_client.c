@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "guard.h"
+#include "guard_watch.h"
 #include "hook_api.h"
 #include "hook_cases_frameworks.h"
 #include "life_request.h"
@@ -66,6 +68,9 @@ static void ask(struct mt_client_call *call) {
     /* The collector reads the code around a leak check, and learns of its module from a stack. */
     if (query.code == MT_CLIENT_DO_LEAK_CHECK)
         mt_send_event(MT_THIS_FRAME, MT_EVENT_CLIENT_REQUEST, query.code, NULL, 0);
+    /* Some bad accesses would otherwise be noticed only as their blocks are freed. */
+    if (query.code == MT_CLIENT_COUNT_ERRORS)
+        mt_pause_watches(mt_check_guards);
     int answer = mt_request_client(&query, &counts);
     if (answer >= 0)
         *call->result = (uintptr_t)answer;

@@ -58,7 +58,7 @@ func (s *RingSink) changeClientPool(e event) (err error) {
 	pool, isRight, blamed := c.byHandle[a1], true, a1
 	switch code := e.value; {
 	case code == wire.ClientMakeMemDefined || code == wire.ClientMakeMemUndefined:
-		c.objects.reuse(a1, a2)
+		c.objects.retired.remove(a1, a2)
 	case code == wire.ClientMalloclikeBlock:
 		err = s.addChunk(c.blocks, BlockSpace, e, a1, a2)
 	case code == wire.ClientFreelikeBlock:
@@ -130,7 +130,7 @@ func (c *clientPools) end(pool *clientPool, address uint64) bool {
 	chunk, isLive := pool.chunks[address]
 	delete(pool.chunks, address)
 	if c.objects.remove(chunk) {
-		c.objects.retire(chunk)
+		c.objects.retired.add(chunk.Address, chunk.Size)
 	}
 	return isLive
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sort"
 
-	"memtrack/internal/base/span"
 	"memtrack/internal/ledger/heap"
 	"memtrack/internal/model"
 	"memtrack/wire"
@@ -25,15 +24,14 @@ type Pools struct {
 	spaces  []space
 	numbers map[string]int32
 	// pages holds the objects that start in each page, sorted by address.
-	pages map[uint64][]heap.Block
-	// retired is the memory of the chunks that have been freed by a client request, until it has another use.
-	retired    span.Journal
-	hasRetired bool
+	pages   map[uint64][]heap.Block
+	retired retiredWords
 }
 
 func newPools(counters *Counters) Pools {
 	return Pools{
 		counters: counters, spaces: make([]space, 1), numbers: map[string]int32{}, pages: map[uint64][]heap.Block{},
+		retired: retiredWords{},
 	}
 }
 
@@ -98,7 +96,7 @@ func (p *Pools) add(object heap.Block) {
 func (p *Pools) put(object heap.Block) {
 	number := p.spaceOf(object)
 	p.insert(object)
-	p.reuse(object.Address, object.Size)
+	p.retired.remove(object.Address, object.Size)
 	amount := p.counters.weigh(object.Size)
 	p.changeSite(object).allocated.Add(amount)
 	p.spaces[number].allocated.Add(amount)
@@ -108,17 +106,6 @@ func (p *Pools) put(object heap.Block) {
 // remove ends just one object, and reports whether it was live.
 func (p *Pools) remove(object heap.Block) bool {
 	return object.Site != 0 && p.drop(object.Address, 1, func(other heap.Block) bool { return other == object }) != nil
-}
-
-func (p *Pools) retire(object heap.Block) {
-	p.retired.Change(span.Range{Start: object.Address, End: object.Address + object.Size}, true)
-	p.hasRetired = true
-}
-
-func (p *Pools) reuse(start, size uint64) {
-	if p.hasRetired {
-		p.retired.Change(span.Range{Start: start, End: start + size}, false)
-	}
 }
 
 // free ends an object and the smaller ones that lie in it. It reports whether the object was live.
@@ -175,7 +162,9 @@ func (p *Pools) countFreed(object heap.Block, amount model.Amount) {
 // release ends the objects in memory that is given back. It saves them, in case the memory is only being resized.
 func (p *Pools) release(saved *arena, start, size uint64) {
 	saved.objects = nil
-	p.reuse(start, size)
+	if len(p.retired) > 0 {
+		p.retired.remove(start, size)
+	}
 	if !p.isEmpty() {
 		*saved = arena{start, p.drop(start, size, nil)}
 	}

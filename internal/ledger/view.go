@@ -57,7 +57,7 @@ func (v *View) OwnMappings() span.Set { return v.ledger.addresses.mapped.Set() }
 func (v *View) PoolObjects() []heap.Block { return v.ledger.pools.objects() }
 
 // FreedChunks returns the memory that pools have taken back by client requests, and have not used since.
-func (v *View) FreedChunks() span.Set { return v.ledger.pools.retired.Set() }
+func (v *View) FreedChunks() span.Set { return v.ledger.pools.retired.set() }
 
 // GrowthInLoops lists what keeps growing in the marked loops, in no order. placeOf numbers the source line that stands
 // for a site.

@@ -64,6 +64,7 @@ func (a *analyzer) moduleAt(pc uint64) (object *symbol.Object, bias uint64) {
 func (a *analyzer) runOf(found examination) *model.Run {
 	o := a.describe(found)
 	o.Process.End = model.Exited
+	a.warnings.Add(o.Run.Warnings...)
 	run := a.config.NewRun()
 	AddOutcomes(run, []*Outcome{o})
 	return run

@@ -141,11 +141,15 @@ static void errors(void) {
 
 static void overflow(void) {
     kept = malloc(16);
-    volatile char *block = kept;
+    inside = malloc(10);
     print_counts();
-    block[16] = 1;
+    ((volatile char *)kept)[16] = 1;
+    print_counts();
+    ((volatile char *)inside)[10] = 1;
     print_counts();
     free(kept);
+    free(inside);
+    print_counts();
 }
 
 static void messages(void) {
