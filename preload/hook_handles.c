@@ -22,7 +22,10 @@ static bool is_real_thread(void) {
 
 /* A thread's first writer takes system calls, which the filter of a thread that never allocates need not allow. */
 static bool may_record(void) {
-    return !mt_is_short_of_stack() && mt_is_tracking() && !mt_bypass && (!mt_state.sampled || mt_state.config.checks & MT_CHECK_HANDLES) &&
+    if (mt_is_short_of_stack())
+        return false;
+    mt_ensure_started();
+    return mt_is_on() && !mt_bypass && (!mt_state.sampled || mt_state.config.checks & MT_CHECK_HANDLES) &&
            (mt_own_writer || !mt_load(&mt_has_own_filter)) && is_real_thread();
 }
 

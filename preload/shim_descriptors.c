@@ -245,15 +245,15 @@ void *mt_descriptor_syscall(long number, long a, long b, long c) {
 
 /* These three are only system calls, so they also work for a program that finds them under a glibc that lacks them. */
 MT_EXPORT int pidfd_open(pid_t pid, unsigned flags) {
-    return (int)syscall(PIDFD_OPEN, pid, flags);
+    return (int)open_by_syscall(PIDFD_OPEN, pid, flags, 0, 0, 0);
 }
 
 MT_EXPORT int pidfd_getfd(int pidfd, int descriptor, unsigned flags) {
-    return (int)syscall(PIDFD_GETFD, pidfd, descriptor, flags);
+    return (int)open_by_syscall(PIDFD_GETFD, pidfd, descriptor, flags, 0, 0);
 }
 
 MT_EXPORT int close_range(unsigned first, unsigned last, int flags) {
     __typeof__(&close_range) next = MT_NEXT(close_range);
     note_range(first, last, flags);
-    return next ? next(first, last, flags) : (int)syscall(CLOSE_RANGE, first, last, flags);
+    return next ? next(first, last, flags) : (int)MT_NEXT(syscall)(CLOSE_RANGE, first, last, flags);
 }
