@@ -3,6 +3,7 @@
 #include "guard_calls.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "guard.h"
 #include "libc_rebind.h"
@@ -137,6 +138,22 @@ static bool spans(struct call call, word text, word set, size_t length) {
     return reads(call, text, length + 1);
 }
 
+/* The kernel refuses a path that cannot be read, so only one that lies near a block's edge is read here. */
+static bool reads_path(struct call call, word path) {
+    word bad = mt_find_bad_byte((const void *)path, PATH_MAX);
+    return bad && length_of(call, path, bad - path, NARROW) == bad - path && reads_text(call, path, NARROW);
+}
+
+static bool reads_path_and_writes(struct call call, word path, word buffer, size_t bytes) {
+    bool reads_badly = reads_path(call, path);
+    return writes(call, buffer, bytes) || reads_badly;
+}
+
+static bool reads_paths(struct call call, word first, word second) {
+    bool reads_badly = reads_path(call, first);
+    return reads_path(call, second) || reads_badly;
+}
+
 /* ---- Comparisons ---- */
 
 enum comparison { MEMORY, TEXT, ANY_CASE };
@@ -262,7 +279,30 @@ MT_INLINE bool compares_memory(struct call call, word a, word b, size_t count, s
     X(pread, 4, writes(call, b, c), 0)                                                                                 \
     X(pread64, 4, writes(call, b, c), 0)                                                                               \
     X(recv, 4, writes(call, b, c), 0)                                                                                  \
-    X(recvfrom, 6, writes(call, b, c), 0)
+    X(recvfrom, 6, writes(call, b, c), 0)                                                                              \
+    X(open, 3, reads_path(call, a), 0)                                                                                 \
+    X(open64, 3, reads_path(call, a), 0)                                                                               \
+    X(openat, 4, reads_path(call, b), 0)                                                                               \
+    X(openat64, 4, reads_path(call, b), 0)                                                                             \
+    X(__open_2, 2, reads_path(call, a), 0)                                                                             \
+    X(__open64_2, 2, reads_path(call, a), 0)                                                                           \
+    X(fopen, 2, reads_path(call, a), 0)                                                                                \
+    X(fopen64, 2, reads_path(call, a), 0)                                                                              \
+    X(access, 2, reads_path(call, a), 0)                                                                               \
+    X(mkdir, 2, reads_path(call, a), 0)                                                                                \
+    X(chmod, 2, reads_path(call, a), 0)                                                                                \
+    X(opendir, 1, reads_path(call, a), 0)                                                                              \
+    X(chdir, 1, reads_path(call, a), 0)                                                                                \
+    X(rmdir, 1, reads_path(call, a), 0)                                                                                \
+    X(unlink, 1, reads_path(call, a), 0)                                                                               \
+    X(remove, 1, reads_path(call, a), 0)                                                                               \
+    X(rename, 2, reads_paths(call, a, b), 0)                                                                           \
+    X(symlink, 2, reads_paths(call, a, b), 0)                                                                          \
+    X(stat, 2, reads_path_and_writes(call, a, b, sizeof(struct stat)), 0)                                              \
+    X(stat64, 2, reads_path_and_writes(call, a, b, sizeof(struct stat)), 0)                                            \
+    X(lstat, 2, reads_path_and_writes(call, a, b, sizeof(struct stat)), 0)                                             \
+    X(lstat64, 2, reads_path_and_writes(call, a, b, sizeof(struct stat)), 0)                                           \
+    X(readlink, 3, reads_path_and_writes(call, a, b, c), 0)
 
 #define WORDS_1(type) type a
 #define WORDS_2(type) WORDS_1(type), type b

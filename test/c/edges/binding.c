@@ -14,6 +14,7 @@
 
 static int (*volatile compare)(const char *, const char *) = strcmp;
 static sigjmp_buf recovery;
+static volatile size_t sink;
 
 static void recover(int number) {
     siglongjmp(recovery, number);
@@ -31,13 +32,13 @@ int main(int count, char **words) {
     char *block = memset(malloc(3), 'x', 3);
     EXPECT("strcmp read overflow", compare(block, "xxx"));
     int *wrapped_calls = dlsym(RTLD_DEFAULT, "wrapped_calls"), before = wrapped_calls ? *wrapped_calls : 0;
-    EXPECT("strlen read overflow", count = strlen(block));
+    EXPECT("strlen read overflow", sink = strlen(block));
     assert(!wrapped_calls || *wrapped_calls > before);
 
     /* A test framework goes on after a crash in libc, and so do the checks. */
     signal(SIGSEGV, recover);
     if (!sigsetjmp(recovery, 1))
-        count = strlen(words[2]);
+        sink = strlen(words[count]);
     EXPECT("memset write overflow", clear(block, 4));
     free(block);
     return 0;

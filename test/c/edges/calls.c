@@ -9,9 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 #include <wchar.h>
+
+#pragma GCC diagnostic ignored "-Wunused-value"
+#pragma GCC diagnostic ignored "-Wunused-result"
+#pragma GCC diagnostic ignored "-Wnonnull"
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#pragma GCC diagnostic ignored "-Wuse-after-free"
 
 enum { ROOM = 1 << 14, WIDE = sizeof(wchar_t), CROWD = 20000 };
 
@@ -21,6 +28,7 @@ static wchar_t wide_out[ROOM], wide_xs[ROOM];
 static FILE *zeros;
 static int zero, sockets[2];
 static volatile uintptr_t sink;
+void *crowd[CROWD];
 
 /* Each call gets new blocks of n characters, all of them x, with no terminator. */
 static char *p;
@@ -62,6 +70,7 @@ static void sound(void) {
     SOUND(snprintf(out, ROOM, "%.*s", (int)n, p), snprintf(p, n, "%s", text(2 * n)), snprintf(p, 2 * n, "x"));
     SOUND(fwrite(p, 1, n, zeros), fflush(zeros), fread(p, n, 1, zeros), write(zero, p, n), read(zero, p, n));
     SOUND(writev(zero, (struct iovec[]){{p, n}, {p + n, 0}}, 2), readv(zero, NULL, 1));
+    SOUND(p[n - 1] = 0, access(p, F_OK), stat(p, &(struct stat){0}), access(NULL, F_OK), open((char *)1, O_RDONLY));
     FILE *short_file = fmemopen(xs, n, "r");
     SOUND(fread(p, 1, 2 * n, short_file));
     fclose(short_file);
@@ -109,6 +118,10 @@ static void unsound(void) {
     /* These would fail if a guard page stayed in their way. */
     UNSOUND("send read overflow", send(sockets[0], p, n + 1, 0) == (ssize_t)n + 1 || puts("short"));
     UNSOUND("read write overflow", read(zero, p, n + 1) == (ssize_t)n + 1 || puts("short"));
+    UNSOUND("access read use-after-free", strcpy(p, "/"), free(p), access(p, F_OK) == 0 || puts("failed"), p = NULL);
+    UNSOUND("open read use-after-free", strcpy(p, "/"), free(p), close(open(p, O_RDONLY)) && puts("failed"), p = NULL);
+    UNSOUND("fopen read overflow", fopen(p, "r"));
+    UNSOUND("readlink write overflow", readlink("/proc/self/exe", p, n + 1));
     /* libc's own calls are checked too. */
     UNSOUND("strnlen read use-after-free", p[1] = 0, free(p), snprintf(out, ROOM, "%.0s%.1s", "", p + 1), p = NULL);
     UNSOUND("strlen read use-after-free", p[0] = 0, free(p), fputs(p, zeros), p = NULL);
@@ -122,7 +135,6 @@ int main(int count, char **words) {
     zero = open("/dev/zero", O_RDWR);
     zeros = fdopen(zero, "r+");
     socketpair(AF_UNIX, SOCK_STREAM, 0, sockets);
-    static void *crowd[CROWD];
     for (int i = 0; count > 3 && i < CROWD; i++)
         crowd[i] = malloc(1);
     (strcmp(words[1], "sound") == 0 ? sound : unsound)();

@@ -123,7 +123,7 @@ static int count_watchpoints(void) {
 }
 
 int main(int count, char **words) {
-    const char *mode = words[1];
+    const char *mode = words[count - 1];
     if (strcmp(mode, "unsound") == 0)
         unsound();
     if (strcmp(mode, "sound") == 0)
