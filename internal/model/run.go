@@ -18,7 +18,7 @@ type Verdict string
 const (
 	Leaks      Verdict = "leaks"      // A finding fails the run.
 	Error      Verdict = "error"      // memtrack could not do its job.
-	Incomplete Verdict = "incomplete" // A process of the user's was killed or is still running.
+	Incomplete Verdict = "incomplete" // A process of the user's was killed, is still running, or was not fully checked.
 	Clean      Verdict = "clean"
 )
 
@@ -148,6 +148,8 @@ type Process struct {
 	OtherDescriptors []Descriptor `json:"-"`
 	// Guards is set if guards were on.
 	Guards *GuardCounts `json:"guards,omitempty"`
+	// Unguarded is set if a bad access in the process would have failed the run, but its heap could not be guarded.
+	Unguarded bool `json:"unguarded,omitempty"`
 
 	Actors []Actor `json:"actors,omitempty"`
 	Spaces []Space `json:"spaces,omitempty"`

@@ -22,6 +22,7 @@ func defectOf(kind model.DefectKind, hook string, callers ...[]model.Frame) mode
 }
 
 func runWith(process model.Process, defects ...model.Defect) *model.Run {
+	process.Guards = &model.GuardCounts{}
 	return &model.Run{SampleInterval: 1, Processes: []model.Process{process}, Defects: defects}
 }
 

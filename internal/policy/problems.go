@@ -21,13 +21,13 @@ const (
 	nothingOwned = "no process of yours ran, so nothing was checked; " +
 		"programs of the system or of a package manager, as in /usr/bin or a conda environment, " +
 		"are yours only if --only names them, " +
-		"and --fail-on none accepts such a run"
+		"and --fail-on none without --strict accepts such a run"
 	nothingMatched = "no process matched --only and --skip, so nothing was checked; " +
 		"their globs must match a whole real path, as '*/build/*' does"
 	nothingLeft = "a nested run (memtrack-valgrind, `collect run` or another collector) took the programs, " +
 		"so this run checked nothing; leave one of the two runs out"
 	nothingScanned = "no process of yours was scanned, so nothing was checked; " +
-		"one must reach its exit, or use --fail-on none to accept such a run"
+		"one must reach its exit, or use --fail-on none without --strict to accept such a run"
 )
 
 var nothingLooped = fmt.Sprintf("no process of yours ended %d iterations of a loop, "+
@@ -45,7 +45,9 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 		addTrackingProblem(run, process)
 		if process.Own {
 			run.Warnings = append(run.Warnings, process.Hints...)
-			incomplete = incomplete || process.Undecided
+			process.Unguarded = process.Guards == nil && process.Fault == "" &&
+				slices.Contains(p.config.FailChecks, model.CheckAccesses)
+			incomplete = incomplete || process.Undecided || process.Unguarded
 		}
 		switch warning := unfinished(process); {
 		case !process.Own:

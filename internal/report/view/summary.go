@@ -181,10 +181,14 @@ func (s *Summary) cleanHeadline() string {
 
 // IncompleteHeadline says why a run's verdict is incomplete.
 func IncompleteHeadline(run *model.Run) string {
-	ends := map[model.End]int{}
+	ends, unguarded, undecided := map[model.End]int{}, 0, false
 	for _, process := range run.Processes {
 		if process.Own {
 			ends[process.End]++
+			undecided = undecided || process.Undecided || process.End == model.Exited && !process.Scanned
+		}
+		if process.Unguarded {
+			unguarded++
 		}
 	}
 	var causes []string
@@ -194,7 +198,15 @@ func IncompleteHeadline(run *model.Run) string {
 	if running := ends[model.Running]; running > 0 {
 		causes = append(causes, units.Plural(running, "process")+" still running")
 	}
-	return strings.Join(append(causes, "leaks may have been missed"), ", ")
+	missed := "leaks"
+	if unguarded > 0 {
+		missed = "bad accesses"
+		if causes != nil || undecided {
+			missed = "leaks and bad accesses"
+		}
+		causes = append(causes, units.Plural(unguarded, "process")+" without guards")
+	}
+	return strings.Join(append(causes, missed+" may have been missed"), ", ")
 }
 
 // NotCounted sums up the user's leaks and defects that a report does not list. It is empty if there are none.

@@ -66,6 +66,18 @@ func TestStrictFailsOnTheUsersFlawsOnly(t *testing.T) {
 	})
 }
 
+func TestAHeapThatCannotBeGuardedIsNoPass(t *testing.T) {
+	t.Parallel()
+	const file = "/libjemalloc.so.2"
+	preload := "LD_PRELOAD=" + testenv.File(t, "libjemalloc2", "/usr/lib/x86_64-linux-gnu"+file, "/usr/lib64"+file, "/usr/lib"+file)
+	program := flaws(t)[0]
+	gated := rig.Collect(t, "--strict", program).With(preload).Succeed(t)
+	assert.Contains(t, gated.Stderr, "INCOMPLETE  1 process without guards, bad accesses may have been missed")
+	assert.Equal(t, model.Clean, rig.Collect(t, "--show=bad-access", program).With(preload).Succeed(t).Report.Verdict)
+	forking := rig.Collect(t, "--strict", "--", "sh", "-c", program+"; exec "+program).Succeed(t)
+	assert.Equal(t, model.Clean, forking.Report.Verdict)
+}
+
 func TestShowListsWithoutFailing(t *testing.T) {
 	t.Parallel()
 	result := run(t, "--show bad-access,descriptor", flaws(t, "stale", "file"))
