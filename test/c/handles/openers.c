@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <dirent.h>
+#include <pty.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
@@ -67,6 +68,7 @@ APART void events(void) {
     CHECK(signalfd(keep(signalfd(-1, &none, 0)), &none, 0) > 0);
     keep(syscall(SYS_memfd_create, "raw", 0));
     keep_pair(pipe2(pair, 0), pair);
+    keep_pair(openpty(&pair[0], &pair[1], NULL, NULL, NULL), pair);
 }
 
 APART void sockets(void) {
@@ -92,6 +94,8 @@ APART void rights(void) {
     memcpy(CMSG_DATA(part), opened, sizeof pair);
     CHECK(sendmsg(pair[0], &message, 0) == 0);
     keep_pair(recvmsg(pair[1], &message, 0), (int *)CMSG_DATA(part));
+    CHECK(sendmsg(pair[0], &message, 0) == 0);
+    keep_pair(recvmmsg(pair[1], &(struct mmsghdr){message}, 1, 0, NULL) - 1, (int *)CMSG_DATA(part));
 }
 
 SCENE(left) {

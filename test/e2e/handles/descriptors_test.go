@@ -34,9 +34,10 @@ func TestEveryWayToOpen(t *testing.T) {
 		"socket socket TCP 127.0.0.1:PORT", "socket socket TCP 127.0.0.1:* <-> 127.0.0.1:PORT",
 		"accept4 socket TCP 127.0.0.1:PORT <-> 127.0.0.1:*", "socket socket UNIX door",
 		"socketpair socket UNIX", "socketpair socket UNIX", "recvmsg file DIR/plain", "recvmsg file DIR/plain",
+		"recvmmsg file DIR/plain", "recvmmsg file DIR/plain", "openpty device /dev/*ptmx", "openpty device /dev/pts/*",
 	}
 	for _, flags := range []string{"-O0", "-O2 -D_FILE_OFFSET_BITS=64 -D_FORTIFY_SOURCE=2"} {
-		program, directory := rig.Compile(t, "handles/openers.c", append(strings.Fields(flags), "-lrt")...), rig.Directory(t)
+		program, directory := rig.Compile(t, "handles/openers.c", append(strings.Fields(flags), "-lrt", "-lutil")...), rig.Directory(t)
 		result := rig.Collect(t, program, "left").In(directory).Succeed(t)
 		var left []string
 		for _, d := range result.Report.Defects {
@@ -119,4 +120,9 @@ func TestALostDirectoryIsStillAHeapLeak(t *testing.T) {
 	for _, frame := range result.Report.Leaks[0].Stack[1:] {
 		require.NotEqual(t, filepath.Base(rig.Library()), filepath.Base(frame.Module))
 	}
+}
+
+func TestUnderGVisor(t *testing.T) {
+	result := stage.RunUnderGVisor(t, rig.Collect(t, compileScenes(t), "reused_unseen"))
+	expect(t, result, 0, model.OpenDescriptor, leftOpen)
 }
