@@ -38,7 +38,7 @@ func (in *Inspector) Symbolize(stack Stack) (functions []model.Frame) {
 // releases reports whether a hook is one that frees a block.
 func releases(hook string) bool {
 	return strings.Contains(hook, "free") || strings.Contains(hook, "realloc") ||
-		strings.HasPrefix(hook, "operator delete")
+		strings.Contains(hook, "delete")
 }
 
 // objectOf returns the file of the stack's module that has a path, or nil.

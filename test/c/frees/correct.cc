@@ -47,7 +47,7 @@ static void use_all() {
     operator delete[](kept(operator new[](5, std::align_val_t(64))), 5, std::align_val_t(64));
     free(kept(realloc(kept(aligned_alloc(64, 64)), 100)));
     // A block outlives a realloc that fails.
-    void *block = kept(malloc(8));
+    void *volatile block = malloc(8);
     if (!kept(realloc(block, size_t(1) << 62)))
         free(block);
 }

@@ -9,6 +9,8 @@
 #include "../young/busy.h"
 #include "memtrack.h"
 
+#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
+
 #define KEPT extern "C" __attribute__((noinline))
 
 KEPT char *make(size_t size) { return (char *)malloc(size); }

@@ -20,7 +20,7 @@ struct table {
 
 // The table is the only large mapping of memtrack's shared memory. Its size is 0 if there is none.
 static inline struct table find_table(void) {
-    struct table table = {0};
+    struct table table = {0, 0, 0};
     FILE *maps = fopen("/proc/self/smaps", "r");
     for (char line[512]; fgets(line, sizeof line, maps);) {
         unsigned long start, end;
