@@ -106,8 +106,10 @@ func TestWhatTheRequesterHolds(t *testing.T) {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
 			program := compile(t, "checks.c", strings.Fields(flags)...)
-			require.Equal(t, "lost 56\nlost 156/2 possible 0/0 reachable 0/0 suppressed 0/0 errors 0\n",
-				standIn(t, program, "stale").Stdout)
+			for _, leaksOnly := range []string{"--leaks-only=no", "--leaks-only=yes"} {
+				require.Equal(t, "lost 56\nlost 156/2 possible 0/0 reachable 0/0 suppressed 0/0 errors 0\n",
+					standIn(t, leaksOnly, program, "stale").Stdout)
+			}
 			require.Equal(t, strings.Repeat("lost 0/0 possible 0/0 reachable 56/1 suppressed 0/0 errors 0\n", 5),
 				standIn(t, program, "held").Stdout)
 			require.Equal(t, "lost 0\n", standIn(t, program, "threads").Stdout)
