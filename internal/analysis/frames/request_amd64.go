@@ -10,17 +10,15 @@ import (
 	"memtrack/wire"
 )
 
-// functions adapts an object to [x86.Functions].
-type functions struct{ *symbol.Object }
-
-func (f functions) IsFrameless(address uint64) bool {
-	row, ok := f.FrameRow(address)
-	return ok && row.IsFrameless()
-}
-
-// heldByCallers adds the registers in which the callers of the function at pc may have left values.
-func (f functions) heldByCallers(held x86.Held, query *wire.ClientQuery, bias uint64, read reader) x86.Held {
+// heldAt describes the function that has made a request, and adds the registers in which its callers may have left
+// values.
+func heldAt(query *wire.ClientQuery, object *symbol.Object, bias uint64, read reader) x86.Held {
 	const maxCallers = 16
+	code := x86.Functions{Text: object, IsFrameless: func(address uint64) bool {
+		row, ok := object.FrameRow(address)
+		return ok && row.IsFrameless()
+	}}
+	held := x86.HeldAfter(code, query.Pc-bias, &arch.Registers{General: query.Registers})
 	registers := [cfi.Columns]uint64{arch.ReturnAddress: query.Pc}
 	copy(registers[:], query.Registers[:])
 	readWord := func(address uint64) (uint64, bool) {
@@ -29,14 +27,14 @@ func (f functions) heldByCallers(held x86.Held, query *wire.ClientQuery, bias ui
 		return binary.LittleEndian.Uint64(word), err == nil
 	}
 	for depth, callee := 0, held; callee.CallerMayHold; depth++ {
-		row, ok := f.FrameRow(arch.CallSite(registers[arch.ReturnAddress]) - bias)
+		row, ok := object.FrameRow(arch.CallSite(registers[arch.ReturnAddress]) - bias)
 		callee = x86.HoldsAll(&arch.Registers{})
 		if ok && depth < maxCallers && row.Unwind(&registers, readWord) {
 			pc := registers[arch.ReturnAddress] - bias
-			if extent, _ := f.Extent(); !extent.Contains(pc) {
+			if extent, _ := object.Extent(); !extent.Contains(pc) {
 				break
 			}
-			callee = x86.HeldAfter(f, pc, &arch.Registers{})
+			callee = x86.HeldAfter(code, pc, &arch.Registers{})
 		}
 		held.Registers, held.Vectors = held.Registers|callee.Registers, held.Vectors|callee.Vectors
 	}
@@ -53,8 +51,8 @@ func HeldAtRequest(
 ) (values []uint64, rest uint64) {
 	registers := &arch.Registers{General: query.Registers}
 	held := x86.HoldsAll(registers)
-	if f := (functions{object}); object != nil {
-		held = f.heldByCallers(x86.HeldAfter(f, query.Pc-bias, registers), query, bias, read)
+	if object != nil {
+		held = heldAt(query, object, bias, read)
 	}
 	for number, value := range query.Registers {
 		if held.Registers.Has(x86.Register(number)) {

@@ -200,9 +200,17 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"kinds", kinds},       {"deltas", deltas}, {"new", only_new},      {"stale", stale},
-                {"held", held},         {"errors", errors}, {"overflow", overflow}, {"messages", messages},
-                {"threads", threads},   {"fork", in_fork},  {"not-honoured", not_honoured}};
+    } ways[] = {{"kinds", kinds},
+                {"deltas", deltas},
+                {"new", only_new},
+                {"stale", stale},
+                {"held", held},
+                {"errors", errors},
+                {"overflow", overflow},
+                {"messages", messages},
+                {"threads", threads},
+                {"fork", in_fork},
+                {"not-honoured", not_honoured}};
     setvbuf(stdout, NULL, _IONBF, 0);
     for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++)
         if (strcmp(argv[1], ways[i].name) == 0) {

@@ -14,11 +14,9 @@ typedef struct {
 GType thing_get_type(void);
 G_DEFINE_TYPE_WITH_PRIVATE(Thing, thing, G_TYPE_OBJECT)
 
-static void thing_class_init(ThingClass *class) {
-}
+static void thing_class_init(ThingClass *class G_GNUC_UNUSED) {}
 
-static void thing_init(Thing *thing) {
-}
+static void thing_init(Thing *thing G_GNUC_UNUSED) {}
 
 static void *kept;
 

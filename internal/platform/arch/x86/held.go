@@ -10,10 +10,10 @@ import (
 )
 
 // Functions is the code of a module, by ELF virtual address.
-type Functions interface {
+type Functions struct {
 	arch.Text
 	// IsFrameless reports whether the stack pointer is at the return address as that instruction begins.
-	IsFrameless(address uint64) bool
+	IsFrameless func(address uint64) bool
 }
 
 // Held says where a function may keep the values that it needs after one of Valgrind's client requests. A request is
