@@ -121,27 +121,28 @@ func newContext(f model.Finding) *context {
 		c.kind, c.title = "InvalidWrite", fmt.Sprint("Invalid write of size ", max(1, d.AccessBytes))
 	}
 	if d.Noticed != "" {
-		c.remarks = append(c.remarks, remark{text: "The write was not at the first stack. It was noticed " + notices[d.Noticed]})
+		const late = "The write was not at the first stack. It was noticed "
+		c.remarks = append(c.remarks, remark{text: late + notices[d.Noticed]})
 	}
 	return c
 }
 
 var notices = map[model.Notice]string{
-	model.AtFree: "as the block was freed", model.AtReuse: "as the freed block was to be reused", model.AtExit: "at exit",
+	model.AtFree:  "as the block was freed",
+	model.AtReuse: "as the freed block was to be reused",
+	model.AtExit:  "at exit, or at a client request",
 }
 
 // addressRemarks says what lies at the address that was freed or accessed.
 func addressRemarks(d *model.Defect) []remark {
 	address := fmt.Sprintf("Address 0x%x is ", uint64(d.Address))
 	switch {
-	case d.Kind == model.WildAccess:
-		return []remark{{text: address + "not stack'd, malloc'd or (recently) free'd"}}
 	case d.OnStack:
 		return []remark{{text: address + fmt.Sprintf("on thread %d's stack", d.Thread)}}
 	case d.Variable != "":
 		return []remark{{text: address + fmt.Sprintf(`%d bytes inside data symbol "%s"`, d.Offset, d.Variable)}}
 	case d.AllocatedStack == nil && d.FreedStack == nil:
-		return []remark{{text: address + "not malloc'd or (recently) free'd"}}
+		return []remark{{text: address + "not stack'd, malloc'd or (recently) free'd"}}
 	}
 	distance, side := uint64(d.Offset), "inside"
 	switch {

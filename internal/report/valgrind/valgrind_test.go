@@ -154,6 +154,17 @@ func TestValgrindOutputIsOfOneProcess(t *testing.T) {
 	require.Contains(t, valgrindText(sample.Rich(), DefaultOptions()), "still reachable: 98,304 bytes in 12 blocks")
 }
 
+func TestSocketsAreNamedByFamily(t *testing.T) {
+	for target, title := range map[string]string{
+		"TCP 127.0.0.1:80 <-> 127.0.0.1:5555": "Open AF_INET socket 3: 127.0.0.1:80 <-> 127.0.0.1:5555",
+		"UDPv6 [::1]:53":                      "Open AF_INET6 socket 3: [::1]:53 <-> unbound",
+		"UNIX-STREAM /run/a b":                "Open AF_UNIX socket 3: /run/a b",
+		"NETLINK":                             "Open socket 3:",
+	} {
+		require.Equal(t, title, descriptorTitle(model.Descriptor{Number: 3, Type: "socket", Target: target}))
+	}
+}
+
 func TestValgrindGeneratedSuppressions(t *testing.T) {
 	const entry = "{\n   <name>\n   Memcheck:Leak\n   match-leak-kinds: definite\n   fun:malloc\n   obj:/a\n}\n"
 	options := DefaultOptions()

@@ -81,6 +81,7 @@ func TestEachMisuseIsAnError(t *testing.T) {
 		"local":    `Invalid free\(\).*is on thread 1's stack`,
 		"global":   `Invalid free\(\).*16 bytes inside data symbol "\w*table"`,
 		"mismatch": `Mismatched free\(\).*4 errors from 2 contexts`,
+		"smaller":  `Mismatched free\(\).*of size 24 alloc'd.*The size given to delete was 8`,
 		"after":    `Invalid write of size.*0 bytes after a block of size 32 alloc'd`,
 		"before":   `Invalid write of size 1.*1 bytes before a block of size 32 alloc'd`,
 		"freed":    `Invalid read of size 8.*8 bytes inside a block of size 32 free'd`,
