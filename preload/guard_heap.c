@@ -1,16 +1,13 @@
 #include "guard_heap.h"
 
-#include <string.h>
-
 #include "guard.h"
+#include "guard_access.h"
 #include "guard_budget.h"
 #include "guard_chunks.h"
 #include "guard_pages.h"
-#include "guard_shadow.h"
 #include "guard_slabs.h"
 #include "guard_watch.h"
 #include "libc_next.h"
-#include "record_event.h"
 
 bool mt_has_guards;
 
@@ -50,19 +47,13 @@ void *mt_allocate_guarded(const struct mt_inspection *call, size_t size, size_t 
     return mt_likely(block) ? block : mt_allocate_in_chunk(call->writer, size, alignment, is_filled);
 }
 
-MT_INLINE const struct mt_block_kind *kind_at(uintptr_t address) {
-    return mt_leaf_of(address) == MT_SLAB_LEAF ? &mt_slab_blocks
-           : mt_is_paged(address)              ? &mt_paged_blocks
-                                               : &mt_chunk_blocks;
-}
-
 struct mt_guarded_block mt_guarded_block_at(uintptr_t start) {
-    struct mt_guarded_block block = kind_at(start)->near(start);
+    struct mt_guarded_block block = mt_kind_at(start)->near(start);
     return block.start == start ? block : (struct mt_guarded_block){0};
 }
 
 bool mt_may_be_unguarded(uintptr_t address) {
-    return kind_at(address) == &mt_chunk_blocks && !mt_find_bad_byte((const void *)address, 1) &&
+    return mt_kind_at(address) == &mt_chunk_blocks && !mt_find_bad_byte((const void *)address, 1) &&
            (mt_state.sampled || !mt_is_on() || mt_is_new_child() ||
             mt_load(&mt_state.process->flags) & MT_FLAG_UNKNOWN_BLOCKS);
 }
@@ -70,38 +61,7 @@ bool mt_may_be_unguarded(uintptr_t address) {
 void mt_free_guarded_block(const struct mt_inspection *call, struct mt_guarded_block block) {
     if (mt_unlikely(mt_is_paged(block.start)))
         mt_unwatch_edges((const void *)block.start);
-    kind_at(block.start)->free(call, block);
-}
-
-bool mt_open_guard_page(uintptr_t address) {
-    return mt_is_paged(address) && mt_open_page(address);
-}
-
-uintptr_t mt_find_bad_byte(const void *range, size_t bytes) {
-    uintptr_t start = (uintptr_t)range;
-    const uint8_t *leaf = mt_leaf_of(start);
-    if (mt_unlikely(!bytes))
-        return 0;
-    if (leaf == MT_SLAB_LEAF)
-        return mt_slab_blocks.find_bad_byte(start, bytes);
-    if (mt_is_paged(start))
-        return mt_paged_blocks.find_bad_byte(start, bytes);
-    return !leaf || mt_is_plain_and_short(leaf, start, bytes) ? 0 : mt_chunk_blocks.find_bad_byte(start, bytes);
-}
-
-void mt_report_call(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access,
-                    const char *function) {
-    enum { NAME_WORDS = 3 };
-    struct mt_guarded_block block = kind_at(address)->near(address);
-    if (block.start && access & MT_ACCESS_WRITES)
-        kind_at(address)->condemn(block.start);
-    uint64_t words[4 + NAME_WORDS] = {access | (block.is_freed ? MT_ACCESS_FREED : 0), bytes, block.start};
-    uint64_t *end = function ? mt_put_text(words + 3, function, strnlen(function, 8 * NAME_WORDS)) : words + 3;
-    mt_send_event(hook, MT_EVENT_BAD_ACCESS, address, words, (size_t)(end - words));
-}
-
-void mt_report_access(const struct mt_frame_link *hook, uintptr_t address, size_t bytes, uint64_t access) {
-    mt_report_call(hook, address, bytes, access, NULL);
+    mt_kind_at(block.start)->free(call, block);
 }
 
 void mt_check_guards(void) {
