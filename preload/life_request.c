@@ -268,8 +268,8 @@ int mt_request_client(const struct mt_client_query *query, struct mt_leak_counts
     mt_state.process->client = *query;
     mt_state.process->argument = mt_thread.number;
     bool scans = query->code == MT_CLIENT_DO_LEAK_CHECK;
-    int answer = scans ? send_scan_request(MT_REQUEST_CLIENT, -1)
-                       : send_request(MT_REQUEST_CLIENT, -1, &(struct stopwatch){0});
+    int answer =
+        scans ? send_scan_request(MT_REQUEST_CLIENT, -1) : send_request(MT_REQUEST_CLIENT, -1, &(struct stopwatch){0});
     if (scans && answer >= 0)
         *counts = mt_state.process->client.counts;
     end_request(mask);

@@ -12,7 +12,7 @@ int mt_request_scan(enum mt_request request, int fallback);
 bool mt_request_check(enum mt_request request);
 /* Makes a request of memtrack.h. Returns whether the collector has answered. */
 bool mt_request_stats(enum mt_request request, struct mt_stats *stats);
-/* Passes on one of Valgrind's client requests. Returns the answer, or -1 if there is none. A leak check sets *counts. */
+/* Passes on a client request of Valgrind's. Returns the answer, or -1 for none. A leak check sets *counts. */
 int mt_request_client(const struct mt_client_query *query, struct mt_leak_counts *counts);
 /* Makes a request that needs no scan. Returns whether the collector's answer is other than 0. */
 bool mt_ask(enum mt_request request, uint64_t argument, uint64_t length);
