@@ -138,7 +138,9 @@ func TestRequestsThatAreNotHonoured(t *testing.T) {
 
 func TestEveryModule(t *testing.T) {
 	for _, flags := range []string{"-O0", "-O2 -fno-asynchronous-unwind-tables -Wl,-z,noseparate-code"} {
-		library := func() string { return compile(t, "library.c", strings.Fields(flags+" -shared -fPIC -Wl,--as-needed")...) }
+		library := func() string {
+			return compile(t, "library.c", strings.Fields(flags+" -shared -fPIC -Wl,--as-needed")...)
+		}
 		program, plugin := compile(t, "modules.c", append(strings.Fields(flags+" -no-pie"), library())...), library()
 		require.Equal(t, "program 1 library 1 constant c1 plugin 1 plugin 1", standIn(t, program, plugin, plugin).Stdout)
 		require.Equal(t, "program 1 library 1 constant c1", standIn(t, "env", "-i", program).Stdout)
