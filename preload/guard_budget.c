@@ -51,13 +51,6 @@ static MT_COLD void begin_case(uint32_t version) {
     raise_to_at_most(&room, ROOM_PER_CASE, MAX_ROOM);
 }
 
-/* The caller alone would make one place of all who share a wrapper such as xmalloc. The depth of the stack tells most
- * of them apart, and is the same in every run. */
-static uint8_t *count_of_place(const struct mt_thread_writer *writer, const struct mt_frame_link *hook) {
-    uint64_t depth = writer->unwinder.stack.end - (uintptr_t)hook, caller = hook->return_address % MT_PAGE;
-    return &counts[(depth * MT_PAGE + caller) * MT_SIGNATURE_FACTOR >> (64 - PLACE_BITS)];
-}
-
 bool mt_deserves_page(const struct mt_thread_writer *writer, const struct mt_frame_link *hook, size_t size) {
     if (mt_state.sampled) {
         uint64_t now = mt_now_ns() / NS_PER_TOKEN, then = mt_swap(&earned_until, now);
@@ -67,7 +60,7 @@ bool mt_deserves_page(const struct mt_thread_writer *writer, const struct mt_fra
     }
     if (mt_unlikely(writer->case_version > mt_load(&last_case)))
         begin_case(writer->case_version);
-    uint8_t *count = count_of_place(writer, hook);
+    uint8_t *count = &counts[mt_place_of(writer, hook) >> (64 - PLACE_BITS)];
     int64_t quarters_left_alone = (*count > 0) + (*count >= FEW);
     int64_t balance = mt_load(&tokens) - 1 - (int64_t)(size / (PAGES_PER_TOKEN * MT_PAGE));
     if (mt_likely(4 * balance < quarters_left_alone * MAX_TOKENS ||

@@ -19,13 +19,14 @@ enum {
     LONGEST_QUEUE = 128,
     MAX_QUARANTINED_BYTES = 1 << (SMALLEST_CLASS_BITS + 2 * (CLASSES - 1)),
     /* A smaller block always moves when it is resized, which exposes the pointers to its old place. */
-    MIN_GROWN_BYTES = 16 << 10,
+    MIN_RESIZED_BYTES = 16 << 10,
 };
 
 static struct mt_allocator real;
 /* The blocks in quarantine. Each queue begins at the index that is its length. */
 static MT_LARGE uintptr_t queues[2 * LONGEST_QUEUE];
 static uint32_t cursors[CLASSES];
+static size_t quarantined_bytes;
 /* Counts the threads that are reading blocks which are not theirs. Meanwhile no block is given back to libc. A thread
  * that is about to give one back first marks it or takes it out of its queue, then has a fence, and then reads this. */
 static uint32_t checkers;
@@ -182,6 +183,11 @@ static void check_all(const struct mt_inspection *inspection) {
 
 /* ---- The quarantine ---- */
 
+/* Returns what libc counts as in use for a chunk that has no mapping of its own. */
+static size_t bytes_in_use(const void *chunk) {
+    return mt_recycled_bytes(chunk) + sizeof(size_t);
+}
+
 static void evict(const struct mt_inspection *inspection, uintptr_t start) {
     uint8_t *front = front_of(start);
     const struct mt_inspection reuse = {inspection->writer, inspection->hook, MT_NOTICE_REUSE};
@@ -192,6 +198,7 @@ static void evict(const struct mt_inspection *inspection, uintptr_t start) {
     /* A neighbour's overflow may have reached libc's record of the chunk's size. */
     if (mt_recycled_bytes(chunk) - chunk_bytes(size, alignment_in(*front)) > 4 * MT_GRANULE)
         return;
+    mt_add(&quarantined_bytes, -bytes_in_use(chunk));
     memset(front, MT_SHADOW_PLAIN, 2 + mt_round_up(size, MT_GRANULE) / MT_GRANULE);
     real.free(chunk);
 }
@@ -199,6 +206,7 @@ static void evict(const struct mt_inspection *inspection, uintptr_t start) {
 static void quarantine(const struct mt_inspection *inspection, struct mt_guarded_block block) {
     memset(front_of(block.start) + 1, MT_SHADOW_FREED, mt_round_up(block.size, MT_GRANULE) / MT_GRANULE);
     mt_set_checksums(block);
+    mt_add(&quarantined_bytes, bytes_in_use(chunk_of(block.start)));
     unsigned class = 0;
     while (block.size > 1U << (SMALLEST_CLASS_BITS + 2 * class))
         class ++;
@@ -209,14 +217,7 @@ static void quarantine(const struct mt_inspection *inspection, struct mt_guarded
 }
 
 size_t mt_quarantined_bytes(void) {
-    size_t bytes = 0;
-    mt_add(&checkers, 1);
-    for (size_t i = 0; i < mt_count(queues); i++) {
-        uintptr_t start = mt_load(&queues[i]);
-        bytes += start ? mt_recycled_bytes(chunk_of(start)) + sizeof(size_t) : 0;
-    }
-    mt_add(&checkers, -1);
-    return bytes;
+    return mt_load(&quarantined_bytes);
 }
 
 /* ---- Allocation and release ---- */
@@ -227,10 +228,10 @@ void *mt_allocate_in_chunk(struct mt_thread_writer *writer, size_t size, size_t 
         size_t bytes = chunk_bytes(size, alignment);
         chunk = alignment == MT_GRANULE ? real.malloc(bytes) : real.memalign(alignment, bytes);
     }
-    if (chunk && set_edges(writer, (uintptr_t)chunk + alignment, size, alignment)) {
-        *is_fresh = !mt_recycled_bytes(chunk) && !mt_state.fill;
+    /* libc fills even a fresh mapping if the program has asked for M_PERTURB. */
+    *is_fresh = chunk && !mt_recycled_bytes(chunk) && !chunk[alignment];
+    if (chunk && set_edges(writer, (uintptr_t)chunk + alignment, size, alignment))
         return chunk + alignment;
-    }
     real.free(chunk);
     errno = ENOMEM;
     return NULL;
@@ -254,8 +255,8 @@ static void free_block(const struct mt_inspection *inspection, struct mt_guarded
     }
 }
 
-void *mt_grow_chunk(const struct mt_inspection *inspection, struct mt_guarded_block block, size_t size) {
-    if (block.size < MIN_GROWN_BYTES || size <= block.size || size >> MAX_SIZE_BITS ||
+void *mt_resize_chunk(const struct mt_inspection *inspection, struct mt_guarded_block block, size_t size) {
+    if (block.size < MIN_RESIZED_BYTES || size < MIN_RESIZED_BYTES || size >> MAX_SIZE_BITS ||
         mt_read_shadow(block.start - MT_GRANULE) != MT_SHADOW_FRONT || !check(inspection, block.start, MT_SHADOW_FRONT))
         return NULL;
     clear_edges(block);
@@ -264,6 +265,10 @@ void *mt_grow_chunk(const struct mt_inspection *inspection, struct mt_guarded_bl
         set_edges(inspection->writer, block.start, block.size, MT_GRANULE);
         return NULL;
     }
+    /* The scan may take the rest of a mapped chunk's last page for a root. */
+    size_t used = MT_GRANULE + size;
+    if (size < block.size)
+        memset(chunk + used, 0, real.malloc_usable_size(chunk) - used);
     /* The old block is gone, so there is no way back. Without a shadow, the new one can only never be freed. */
     set_edges(inspection->writer, (uintptr_t)chunk + MT_GRANULE, size, MT_GRANULE);
     return chunk + MT_GRANULE;

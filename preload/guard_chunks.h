@@ -14,7 +14,7 @@ void mt_prepare_chunks(void);
 void *mt_allocate_in_chunk(struct mt_thread_writer *writer, size_t size, size_t alignment, bool *is_fresh);
 
 /* Has libc resize a large block, which may need no copy. Returns NULL, and leaves the block alone, if it has not. */
-void *mt_grow_chunk(const struct mt_inspection *inspection, struct mt_guarded_block block, size_t size);
+void *mt_resize_chunk(const struct mt_inspection *inspection, struct mt_guarded_block block, size_t size);
 
 /* Returns the size of the chunks in quarantine, as libc counts them. */
 size_t mt_quarantined_bytes(void);

@@ -45,6 +45,8 @@ struct region {
     struct region *previous;
     /* The number of the next slab. It may pass the last. */
     uint32_t taken;
+    /* Whether any slab has ever had a class. A sweep skips the regions that have none of its own. */
+    bool has_class[CLASSES];
     struct slab slabs[REGION_SLABS];
     uint8_t states[REGION_SLABS][MAX_SLOTS];
 };
@@ -239,6 +241,7 @@ static void count_slots(const struct slab *slab, int sign) {
 /* Gives an empty slab to a class. It is taken afterwards. */
 static void format(struct slab *slab, size_t class_number) {
     count_slots(slab, -1);
+    mt_store(&region_of((uintptr_t)slab)->has_class[class_number], true);
     memset(states_of(slab), 0, slab->slots);
     size_t bytes = slot_bytes(class_number), slots = (SLAB_BYTES - MT_CANARY_BYTES) / bytes;
     struct slab formatted = {UINT32_MAX / bytes + 1, slots < MAX_SLOTS ? slots : MAX_SLOTS, class_number, true};
@@ -290,6 +293,9 @@ static struct slab *sweep(size_t class_number) {
             return slab;
         }
         beginnings += slab == slab_after(NULL);
+        struct region *region = region_of((uintptr_t)slab);
+        if (!mt_load(&region->has_class[class_number]))
+            slab = &region->slabs[REGION_SLABS - 1];
     }
     return NULL;
 }

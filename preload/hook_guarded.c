@@ -60,7 +60,7 @@ static __attribute__((noinline)) void *resize(const struct mt_inspection *call, 
         mt_record_refusal(start, MT_RELEASER_REALLOC);
         return NULL;
     }
-    void *block = mt_grow_chunk(call, old, size);
+    void *block = mt_resize_chunk(call, old, size);
     if (block)
         return mt_clear_between(block, old.size, size, mt_state.fill);
     /* As in libc, a block that is resized to nothing is freed. */

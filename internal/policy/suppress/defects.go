@@ -63,7 +63,8 @@ func newDefectEntry(heading string) *defectEntry {
 }
 
 // addDefectEntry adds an entry if any of its tools has that kind of defect. frames are the lines after its heading.
-func (s *Set) addDefectEntry(file string, opening, name lines.Line, tools, kind string, frames []lines.Line) error {
+// An entry whose frames cannot be read is left out, since a file with one has always served to check for leaks.
+func (s *Set) addDefectEntry(file string, opening, name lines.Line, tools, kind string, frames []lines.Line) {
 	for tool := range strings.SplitSeq(tools, ",") {
 		e := newDefectEntry(tool + ":" + kind)
 		if e == nil {
@@ -74,16 +75,15 @@ func (s *Set) addDefectEntry(file string, opening, name lines.Line, tools, kind 
 		}
 		rule, err := parseRule(file, opening, frames)
 		if err != nil {
-			return err
+			return
 		}
 		if first := &rule.steps[0]; e.check == model.CheckAccesses && strings.HasPrefix(first.bare, "__") {
 			first.bare = withoutVariant(first.bare)
 		}
 		e.ref, e.rule = model.SuppressionRef{Name: name.Text, File: file, Line: name.Number}, rule
 		s.defects = append(s.defects, e)
-		break
+		return
 	}
-	return nil
 }
 
 // MatchDefect returns the name of the first entry that matches a defect, and marks that entry used.

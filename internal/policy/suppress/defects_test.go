@@ -67,3 +67,10 @@ func TestAnEntryIsUnusedOnlyIfItsCheckWasMade(t *testing.T) {
 	assert.Len(t, set.Unused(func(model.Check) bool { return true }), 2)
 	assert.Zero(t, set.Len(), "leaks need not be matched against these")
 }
+
+func TestAMalformedEntryAboutDefectsSuppressesNothing(t *testing.T) {
+	set := parse(t, "{\nfree\nMemcheck:Free\nfun:free\nfunction:use\n}\n{\nleak\nMemcheck:Leak\nfun:malloc\n}\n")
+	_, ok := set.MatchDefect(defectAt(model.DoubleFree, 0, hook("free")))
+	assert.False(t, ok)
+	assert.Equal(t, 1, set.Len())
+}

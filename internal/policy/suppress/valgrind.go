@@ -62,7 +62,8 @@ func (s *Set) addValgrindEntry(file string, input []lines.Line) ([]lines.Line, e
 		return nil, heading.Errorf(file, "%.60q is not Tool:Kind; the line after the name must be like Memcheck:Leak",
 			heading.Text)
 	case !slices.Contains(strings.Split(tools, ","), "Memcheck") || strings.TrimSpace(kind) != "Leak":
-		return rest, s.addDefectEntry(file, opening, name, tools, strings.TrimSpace(kind), body[2:])
+		s.addDefectEntry(file, opening, name, tools, strings.TrimSpace(kind), body[2:])
+		return rest, nil
 	}
 	rule, err := parseRule(file, opening, body[2:])
 	if err != nil {

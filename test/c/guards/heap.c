@@ -154,6 +154,21 @@ FUNCTION void refuse(void) {
     CHECK(!realloc((void *)block, 0));
 }
 
+FUNCTION void zero_under_perturb(void) {
+    CHECK(mallopt(M_PERTURB, 0x55) == 1);
+    block = calloc(size, 1);
+    CHECK(block[0] == 0 && block[size - 1] == 0);
+}
+
+// A large block is not copied, so its untouched pages stay so. What it loses at its end holds nothing alive.
+FUNCTION void trim(void) {
+    allocate();
+    *(void *volatile *)(block + size / 2 + 64) = malloc(24);
+    block = realloc(realloc((void *)block, size), size / 2);
+    unsigned char is_resident;
+    CHECK(mincore((void *)((uintptr_t)(block + size / 4) & -4096), 1, &is_resident) == 0 && !(is_resident & 1));
+}
+
 // A coroutine's stack gets a guard page of the program's own in this way.
 FUNCTION void protect_own_page(void) {
     allocate();
@@ -211,6 +226,8 @@ int main(int count, char **words) {
         CASE(protect_own_page),
         CASE(lose),
         CASE(read_freed_late),
+        CASE(zero_under_perturb),
+        CASE(trim),
     };
     size = strtoul(words[2], NULL, 0);
     alignment = strtoul(words[3], NULL, 0);

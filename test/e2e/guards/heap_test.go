@@ -73,6 +73,10 @@ func TestTheGuardedHeapIsAnAllocator(t *testing.T) {
 	forEachShape(t, "share", []shape{{hasPage: true}}, passes)
 	forEachShape(t, "refuse", []shape{{size: 40, hasPage: true}, {size: 40}, {size: 1 << 20}}, passes)
 	forEachShape(t, "count_bytes", []shape{{size: 40, hasPage: true}, {size: 40}, {size: 3000}}, passes)
+	forEachShape(t, "zero_under_perturb", []shape{{size: 40}, {size: 1 << 20}}, passes)
+	forEachShape(t, "trim", []shape{{size: 64 << 20}}, func(t *testing.T, _ shape, result rig.Result) {
+		result.Expect(t, 23, "definite 24 1 in trim")
+	})
 	forEachShape(t, "protect_own_page",
 		[]shape{{100, 4096, true}, {100, 4096, false}, {1 << 18, 4096, true}, {1 << 18, 4096, false}}, passes)
 }
