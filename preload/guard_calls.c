@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "guard.h"
+#include "guard_pages.h"
 #include "libc_rebind.h"
 #include "record_writer.h"
 #include "sys_peek.h"
@@ -15,11 +16,14 @@ MT_TLS bool mt_is_checking_call;
 typedef uintptr_t word;
 
 /* The checks use these, since the plain names may lead to another preloaded library. */
-static word (*real_strnlen)(word, word), (*real_wcsnlen)(word, word), (*real_strncmp)(word, word, word);
+static word (*real_strnlen)(word, word), (*real_wcsnlen)(word, word), (*real_strncmp)(word, word, word),
+    (*real_memcmp)(word, word, word);
 
 /* The size of a character, and the bound of a function that takes none. */
 enum { NARROW = 1, WIDE = sizeof(wchar_t) };
 #define UNBOUNDED (SIZE_MAX / 2 / WIDE)
+/* A call that may stop early has no more than this many bytes searched at a time. */
+enum { LARGE = 64 << 10 };
 
 /* ---- Ranges ---- */
 
@@ -81,12 +85,23 @@ MT_INLINE bool copies(struct call call, word to, word from, size_t bytes) {
     return writes(call, to, bytes) || reads_badly;
 }
 
+/* Returns how much of a buffer to check, for a call that may transfer very little of it. The search of a large block
+ * takes time, unless it has a guard page. */
+MT_INLINE size_t checked_part(word start, size_t bytes) {
+    return bytes > LARGE && !mt_is_paged(start) && !mt_find_bad_byte((const void *)(start + bytes - 1), 1) ? LARGE
+                                                                                                           : bytes;
+}
+
+static bool transfers(struct call call, word start, size_t bytes, uint64_t flags) {
+    return check(call, start, checked_part(start, bytes), flags);
+}
+
 /* Checks the buffers of readv or writev. The kernel refuses a list that cannot be read, so that must not fault here. */
-static bool transfers(struct call call, word list, word count, uint64_t flags) {
+static bool transfers_each(struct call call, word list, word count, uint64_t flags) {
     struct mt_peeker peeker = {0};
     bool is_bad = false;
     for (long i = 0; i < (int)count && (int)count <= IOV_MAX; i++)
-        is_bad |= check(call, mt_peek(&peeker, list, 2 * i), mt_peek(&peeker, list, 2 * i + 1), flags);
+        is_bad |= transfers(call, mt_peek(&peeker, list, 2 * i), mt_peek(&peeker, list, 2 * i + 1), flags);
     return is_bad;
 }
 
@@ -192,11 +207,24 @@ MT_INLINE bool compares(struct call call, word a, word b, size_t bound, size_t u
     return reads(call, b, bytes) || reads_badly;
 }
 
+MT_INLINE bool are_sound(word a, word b, size_t bytes) {
+    return !mt_find_bad_byte((const void *)a, bytes) && !mt_find_bad_byte((const void *)b, bytes);
+}
+
+/* Returns whether the comparison may come upon a bad byte before its first difference. */
+static bool may_reach_bad_byte(word a, word b, size_t bytes) {
+    for (; bytes > LARGE && are_sound(a, b, LARGE); a += LARGE, b += LARGE, bytes -= LARGE)
+        if ((int)real_memcmp(a, b, LARGE) != 0)
+            return false;
+    return !are_sound(a, b, bytes);
+}
+
 /* libc may read all the bytes, though only those up to the first difference count. */
 MT_INLINE bool compares_memory(struct call call, word a, word b, size_t count, size_t unit) {
-    if (mt_likely(!mt_find_bad_byte((const void *)a, count * unit) && !mt_find_bad_byte((const void *)b, count * unit)))
+    if (mt_likely(count * unit <= LARGE && are_sound(a, b, count * unit)))
         return false;
-    compares(call, a, b, count, unit, MEMORY);
+    if (may_reach_bad_byte(a, b, count * unit))
+        compares(call, a, b, count, unit, MEMORY);
     return true;
 }
 
@@ -266,20 +294,20 @@ MT_INLINE bool compares_memory(struct call call, word a, word b, size_t count, s
     X(strpbrk, 2, true, spans(call, a, b, result ? result - a : length_of(call, a, UNBOUNDED, NARROW)))                \
     X(fwrite, 4, reads(call, a, (b * c)), 0)                                                                           \
     X(fwrite_unlocked, 4, reads(call, a, (b * c)), 0)                                                                  \
-    X(fread_unlocked, 4, open_pages(a, (b * c)), writes(call, a, (b * result)))                                        \
-    X(fread, 4, open_pages(a, (b * c)), writes(call, a, (b * result)))                                                 \
-    X(write, 3, reads(call, b, c), 0)                                                                                  \
-    X(writev, 3, transfers(call, b, c, 0), 0)                                                                          \
-    X(pwrite, 4, reads(call, b, c), 0)                                                                                 \
-    X(pwrite64, 4, reads(call, b, c), 0)                                                                               \
-    X(send, 4, reads(call, b, c), 0)                                                                                   \
-    X(sendto, 6, reads(call, b, c), 0)                                                                                 \
-    X(read, 3, writes(call, b, c), 0)                                                                                  \
-    X(readv, 3, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                            \
-    X(pread, 4, writes(call, b, c), 0)                                                                                 \
-    X(pread64, 4, writes(call, b, c), 0)                                                                               \
-    X(recv, 4, writes(call, b, c), 0)                                                                                  \
-    X(recvfrom, 6, writes(call, b, c), 0)                                                                              \
+    X(fread_unlocked, 4, open_pages(a, checked_part(a, b *c)), writes(call, a, (b * result)))                          \
+    X(fread, 4, open_pages(a, checked_part(a, b *c)), writes(call, a, (b * result)))                                   \
+    X(write, 3, transfers(call, b, c, 0), 0)                                                                           \
+    X(writev, 3, transfers_each(call, b, c, 0), 0)                                                                     \
+    X(pwrite, 4, transfers(call, b, c, 0), 0)                                                                          \
+    X(pwrite64, 4, transfers(call, b, c, 0), 0)                                                                        \
+    X(send, 4, transfers(call, b, c, 0), 0)                                                                            \
+    X(sendto, 6, transfers(call, b, c, 0), 0)                                                                          \
+    X(read, 3, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                             \
+    X(readv, 3, transfers_each(call, b, c, MT_ACCESS_WRITES), 0)                                                       \
+    X(pread, 4, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                            \
+    X(pread64, 4, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                          \
+    X(recv, 4, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                             \
+    X(recvfrom, 6, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                         \
     X(open, 3, reads_path(call, a), 0)                                                                                 \
     X(open64, 3, reads_path(call, a), 0)                                                                               \
     X(openat, 4, reads_path(call, b), 0)                                                                               \

@@ -5,6 +5,7 @@
 
 #include "arch_code.h"
 #include "guard.h"
+#include "guard_block.h"
 #include "libc_next.h"
 #include "life_stop.h"
 #include "record_writer.h"
@@ -17,6 +18,11 @@
  * in every INTERVAL. The time plays no part, so that a program which repeats itself gets the same findings. */
 enum { FIRST_BLOCKS = 256, INTERVAL = 8, BLOCKS_OF_SITE = 4, SITE_BITS = 12 };
 
+/* Each kind of edge has a share of the watchpoints, so that a parser's nodes do not take them all from its input. The
+ * end of a block of bytes has most, since to read one byte too many is the commonest mistake. */
+enum edge_kind { FRONT, END_OF_WORDS, END_OF_BYTES, EDGE_KINDS };
+static const int shares[EDGE_KINDS] = {1, 1, MT_WATCHPOINTS - 2};
+
 static struct watch {
     /* NULL in an unused place. Whoever swaps that in ends the watch. */
     struct mt_watchpoint *watchpoint;
@@ -24,6 +30,9 @@ static struct watch {
     uint32_t generation;
     /* Counts the watched blocks, so the oldest has the lowest. */
     uint32_t ordinal;
+    enum edge_kind kind;
+    /* The frame of the hook that has allocated the block. */
+    uintptr_t frame;
     /* The block, and its start or its end, as mt_disguise returns them. */
     void *block, *edge;
     struct mt_range stack;
@@ -70,7 +79,7 @@ static void report(const struct mt_hit *hit, struct mt_range stack, uintptr_t ad
 
 static MT_COLD void report_hit(const struct watch *watch, const struct mt_hit *hit) {
     uintptr_t edge = (uintptr_t)mt_disguise(watch->edge);
-    bool is_before = watch->edge == watch->block;
+    bool is_before = watch->kind == FRONT;
     struct mt_access access;
     /* An aligned load may lie partly outside a block, as under Valgrind's --partial-loads-ok. */
     if (find_access(hit, edge, &access) && (access.writes || edge % access.max_bytes == 0))
@@ -125,41 +134,59 @@ static bool may_be_users(uintptr_t caller, size_t size) {
     return !is_system_path(module.map->l_name) || (is_users_program && size <= MAX_SMALL_BYTES);
 }
 
-/* Takes a block from the budget. The depth of the stack tells apart most callers of a wrapper such as xmalloc. */
+/* Takes a block from the budget. A place that copies one input after another counts as a site for each size of slack.
+ */
 static bool is_chosen(const struct mt_frame_link *hook, size_t size) {
     static MT_LARGE uint8_t blocks_of_site[1 << SITE_BITS];
     static uint32_t candidates;
     uint64_t depth = mt_own_writer->unwinder.stack.end - (uintptr_t)hook;
     uint64_t site = (depth * MT_PAGE + hook->return_address % MT_PAGE) * MT_SIGNATURE_FACTOR >> (64 - SITE_BITS);
+    site ^= size % MT_GRANULE;
     if (blocks_of_site[site] >= BLOCKS_OF_SITE || !may_be_users(hook->return_address, size))
         return false;
     blocks_of_site[site]++;
     return ++candidates <= FIRST_BLOCKS || candidates % INTERVAL == 0;
 }
 
-/* Returns an unused place. It may have to end the oldest watch for that. */
-static struct watch *make_room(void) {
-    struct watch *oldest = watches;
+/* A block from deeper in the stack goes first, because it is seldom the input of the function that is running. */
+static bool goes_before(const struct watch *watch, const struct watch *other) {
+    return !other || (watch->frame != other->frame ? watch->frame < other->frame : watch->ordinal < other->ordinal);
+}
+
+/* Returns an unused place. It may have to end a watch of a kind that would exceed its share. */
+static struct watch *make_room(enum edge_kind kind) {
+    int counts[EDGE_KINDS] = {0};
+    counts[kind]++;
     for (struct watch *watch = watches; watch < watches + MT_WATCHPOINTS; watch++) {
-        if (!watch->watchpoint)
+        if (!watch->watchpoint || watch->generation != mt_wiped.generation)
             return watch;
-        oldest = watch->ordinal < oldest->ordinal ? watch : oldest;
+        counts[watch->kind]++;
     }
-    end_watch(oldest);
-    return oldest;
+    struct watch *ended = NULL;
+    for (struct watch *watch = watches; watch < watches + MT_WATCHPOINTS; watch++)
+        if (counts[watch->kind] > shares[watch->kind] && goes_before(watch, ended))
+            ended = watch;
+    end_watch(ended);
+    return ended;
 }
 
 static void open_watch(struct watch *watch) {
     uintptr_t edge = (uintptr_t)mt_disguise(watch->edge);
     size_t bytes = edge % MT_WATCHED_BYTES ? edge & -edge : MT_WATCHED_BYTES;
-    mt_store(&watch->watchpoint, mt_open_watchpoint(watch->edge != watch->block ? edge : edge - bytes, bytes));
+    mt_store(&watch->watchpoint, mt_open_watchpoint(watch->kind == FRONT ? edge - bytes : edge, bytes));
 }
 
 /* Watches the bytes before or after an edge of a block. Returns false if the kernel has refused. */
-static bool begin_watch(void *block, size_t offset, uint32_t ordinal) {
-    struct watch *watch = make_room();
-    *watch = (struct watch){NULL,  mt_wiped.generation,    ordinal,
-                            block, (char *)block - offset, mt_own_writer->unwinder.stack};
+static bool begin_watch(const struct mt_frame_link *hook, void *block, size_t offset, uint32_t ordinal) {
+    enum edge_kind kind = !offset ? FRONT : offset % sizeof(void *) ? END_OF_BYTES : END_OF_WORDS;
+    struct watch *watch = make_room(kind);
+    *watch = (struct watch){.generation = mt_wiped.generation,
+                            .ordinal = ordinal,
+                            .kind = kind,
+                            .frame = (uintptr_t)hook,
+                            .block = block,
+                            .edge = (char *)block - offset,
+                            .stack = mt_own_writer->unwinder.stack};
     open_watch(watch);
     return watch->watchpoint;
 }
@@ -173,8 +200,8 @@ void *mt_watch_edges(const struct mt_frame_link *hook, void *disguised, size_t s
         return mt_disguise(disguised);
     uint64_t mask = mt_block_signals();
     bool has_slack = (size - (uintptr_t)disguised - 1) % mt_page_size() != 0;
-    is_refused = (!watched++ && !mt_watchpoints_are_harmless()) || !begin_watch(disguised, 0, watched) ||
-                 (has_slack && !begin_watch(disguised, size, watched));
+    is_refused = (!watched++ && !mt_watchpoints_are_harmless()) || !begin_watch(hook, disguised, 0, watched) ||
+                 (has_slack && !begin_watch(hook, disguised, size, watched));
     mt_set_signal_mask(mask);
     return mt_disguise(disguised);
 }

@@ -20,7 +20,7 @@
 #pragma GCC diagnostic ignored "-Wstringop-overread"
 #pragma GCC diagnostic ignored "-Wuse-after-free"
 
-enum { ROOM = 1 << 14, WIDE = sizeof(wchar_t), CROWD = 20000 };
+enum { ROOM = 1 << 14, WIDE = sizeof(wchar_t), CROWD = 20000, LARGE = 25 << 20 };
 
 static size_t n;
 static char out[ROOM], xs[ROOM];
@@ -122,6 +122,10 @@ static void unsound(void) {
     UNSOUND("open read use-after-free", strcpy(p, "/"), free(p), close(open(p, O_RDONLY)) && puts("failed"), p = NULL);
     UNSOUND("fopen read overflow", fopen(p, "r"));
     UNSOUND("readlink write overflow", readlink("/proc/self/exe", p, n + 1));
+    char *large = calloc(1, LARGE), *other = calloc(1, LARGE + 1);
+    UNSOUND("memcmp read overflow", memset(other, 0, LARGE), memcmp(large, other, LARGE + 1));
+    UNSOUND("write read overflow", write(zero, large, LARGE + 1));
+    free(large), free(other);
     /* libc's own calls are checked too. */
     UNSOUND("strnlen read use-after-free", p[1] = 0, free(p), snprintf(out, ROOM, "%.0s%.1s", "", p + 1), p = NULL);
     UNSOUND("strlen read use-after-free", p[0] = 0, free(p), fputs(p, zeros), p = NULL);

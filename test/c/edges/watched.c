@@ -28,6 +28,14 @@ static void copy_by_string_instruction(void *to, const void *from, size_t bytes)
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
 }
 
+/* Allocates as a parser does, while its input is live. */
+static __attribute__((noinline)) void build_tree(void) {
+    for (int i = 0; i < 20; i++) {
+        kept = malloc(64), kept = malloc(40), kept = malloc(5);
+        sink++;
+    }
+}
+
 static void unsound(void) {
     char *p, out[64];
     EXPECT("1 read underflow", p = malloc(10), sink = AT(char, p, -1), free(p));
@@ -40,6 +48,7 @@ static void unsound(void) {
     EXPECT("1 read overflow", p = strdup("text"), sink = AT(char, p, 5), free(p));
     EXPECT("1 read overflow", p = malloc(10), copy_by_string_instruction(out, p, 11), free(p));
     EXPECT("1 write underflow", p = malloc(10), copy_by_string_instruction(p - 1, out, 4), free(p));
+    EXPECT("1 read overflow", p = malloc(7), build_tree(), sink = AT(char, p, 7), free(p));
     /* One block loses its watchpoints to newer ones, and another is live at the exit. */
     EXPECT("1 read overflow", p = malloc(10), sink = AT(char, p, 10));
     free((char *[]){malloc(1), malloc(1), kept = malloc(1)}[0] = p);
