@@ -22,6 +22,7 @@ typedef long any_function(long, ...);
 
 /* Before glibc 2.34, a program that probes for a function may find the hook, and lack the library that has it. */
 static long missing(long unused, ...) {
+    (void)unused;
     errno = ENOSYS;
     return -1;
 }
@@ -32,12 +33,12 @@ static any_function *find_real(void **cache, const char *name) {
 
 /* The first call looks up the real function apart, so that no later one has to save its arguments. A copy of one on the
  * stack could hide a leak. */
-#define PARAMETERS long a, long b, long c, long d, void **cache, const char *name
+#define PARAMETERS long a, long b, long c, long d, void **cache, __attribute__((unused)) const char *name
 #define SHAPE(shape)                                                                                                   \
     MT_INLINE long run_##shape(PARAMETERS);                                                                            \
     static long shape(PARAMETERS);                                                                                     \
     static MT_COLD long prepare_##shape(PARAMETERS) {                                                                  \
-        mt_store(cache, (void *)find_real(cache, name));                                                                       \
+        mt_store(cache, (void *)find_real(cache, name));                                                               \
         return shape(a, b, c, d, cache, name);                                                                         \
     }                                                                                                                  \
     static __attribute__((noipa)) long shape(PARAMETERS) {                                                             \

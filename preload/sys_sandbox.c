@@ -1,6 +1,7 @@
 #include "sys_sandbox.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "arch.h"
 
@@ -21,4 +22,10 @@ bool mt_is_unfiltered(void) {
     if (mt_load(&state) == UNKNOWN)
         mt_store(&state, mt_syscall(SYS_prctl, PR_GET_SECCOMP) == 0 ? UNFILTERED : FILTERED);
     return mt_load(&state) == UNFILTERED;
+}
+
+bool mt_has_address_space_to_spare(void) {
+    struct rlimit limit = {0, 0};
+    return !mt_load(&mt_may_be_sandboxed) && mt_syscall(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) == 0 &&
+           limit.rlim_cur == RLIM_INFINITY;
 }

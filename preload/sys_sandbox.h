@@ -15,3 +15,6 @@ void mt_note_prctl(int option, long argument);
 /* Tells whether there is no sign of any filter, even one from before the exec. Those of systemd kill a service for some
  * rare calls, such as mincore. */
 bool mt_is_unfiltered(void);
+/* Tells whether the process is known to have no limit on its address space. Under one, a mapping that the library can
+ * do without would take what the program may need. */
+bool mt_has_address_space_to_spare(void);

@@ -1,7 +1,6 @@
 #include "wire_young.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "libc_next.h"
 #include "sys_memory.h"
@@ -20,16 +19,10 @@ static size_t bytes_of(size_t which) {
     return offsetof(struct mt_young_table, cells) + mapped_pages[which] * MT_PAGE;
 }
 
-/* Under a limit on address space, the table would take what the program may need. */
-static bool may_map(void) {
-    struct rlimit limit = {0, 0};
-    return !mt_load(&mt_may_be_sandboxed) && mt_syscall(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) == 0 &&
-           limit.rlim_cur == RLIM_INFINITY;
-}
-
 static void map_once(size_t which, uint32_t number) {
     bool exists = number > 0 && number <= MT_YOUNG_TABLES;
-    struct mt_young_table *mapped = exists && may_map() ? mt_map_table(number - 1, bytes_of(which)) : NULL;
+    struct mt_young_table *mapped =
+        exists && mt_has_address_space_to_spare() ? mt_map_table(number - 1, bytes_of(which)) : NULL;
     struct mt_young_table *none = NULL;
     if (!mapped)
         return;

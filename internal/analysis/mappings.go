@@ -33,7 +33,8 @@ func livePieces(s *Snapshot) (live []ledger.Piece) {
 	}
 	mapped := proc.Select(s.Mappings, func(m *proc.Mapping) bool { return !s.isRegion(m) }).
 		Without(view.Claims[wire.OwnerMemtrack]).Without(view.Claims[wire.OwnerAllocator])
-	code, hasCode := proc.Select(s.Mappings, func(m *proc.Mapping) bool { return m.Executable }), map[*ledger.Mapping]bool{}
+	code := proc.Select(s.Mappings, func(m *proc.Mapping) bool { return m.Executable })
+	hasCode := map[*ledger.Mapping]bool{}
 	for _, piece := range pieces {
 		hasCode[piece.Mapping] = hasCode[piece.Mapping] || code.Overlaps(piece.Range)
 		for _, r := range span.Of(piece.Range).Within(mapped.From(piece.Start)) {

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <ucontext.h>
 
 enum { CLOSE_RANGE = 436, MARK_ONLY = 4, INHERITED = 9 };
 
@@ -209,4 +210,62 @@ SCENE(small_signal_stack) {
 SCENE(loses_directory) {
     CHECK(opendir("/"));
     exit(0);
+}
+
+static void run_coroutine(void (*body)(void), size_t bytes) {
+    enum { SPARE_BYTES = 4096 };
+    static char memory[1 << 16];
+    static ucontext_t caller, callee;
+    getcontext(&callee);
+    callee.uc_stack = (stack_t){memory + SPARE_BYTES, 0, bytes};
+    callee.uc_link = &caller;
+    makecontext(&callee, body, 0);
+    swapcontext(&caller, &callee);
+    for (int i = 0; i < SPARE_BYTES; i++)
+        CHECK(memory[i] == 0);
+}
+
+static void open_and_close(void) {
+    close(open_null());
+}
+
+SCENE(tiny_coroutine) {
+    leave_open();
+    run_coroutine(open_and_close, 768);
+}
+
+SCENE(coroutine) {
+    run_coroutine(closed_unseen, 16 << 10);
+}
+
+static void *open_in_thread(void *unused) {
+    leave_open();
+    return NULL;
+}
+
+SCENE(in_thread) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, open_in_thread, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void *open_and_wait(void *barrier) {
+    open_and_close();
+    pthread_barrier_wait(barrier);
+    for (;;)
+        pause();
+    return NULL;
+}
+
+// Each thread has made its calls before the next one needs a stack.
+SCENE(crowd) {
+    static pthread_barrier_t barrier;
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_barrier_init(&barrier, NULL, 2);
+    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 64 << 10) == 0);
+    for (int i = 0; i < 200; i++) {
+        CHECK(pthread_create(&thread, &small, open_and_wait, &barrier) == 0);
+        pthread_barrier_wait(&barrier);
+    }
+    leave_open();
 }

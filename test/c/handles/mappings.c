@@ -50,6 +50,7 @@ SCENE(by_other_pointers) {
     kept[1] = (char *)((uintptr_t)map() | 0xfffaUL << 48);
     packed.pointer = map();
     own = map();
+    CHECK(packed.pointer && own);
     kept[2] = malloc(8);
     *(char **)kept[2] = map();
     kept[3] = MAP(NULL, PAGE, MAP_SHARED);
@@ -67,6 +68,7 @@ SCENE(by_the_kernel) {
 static void *sleep_for_ever(void *unused) {
     for (;;)
         pause();
+    return NULL;
 }
 
 SCENE(as_stacks) {

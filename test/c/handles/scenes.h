@@ -8,6 +8,9 @@
 
 #include "../trees/common.h"
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 #define APART __attribute__((noipa, unused)) static
 
 static void (*chosen_scene)(void);

@@ -35,6 +35,7 @@ APART void forget(const pthread_attr_t *attributes) {
 static void *sleep_for_ever(void *unused) {
     for (;;)
         pause();
+    return NULL;
 }
 
 SCENE(released) {

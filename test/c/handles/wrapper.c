@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 int open(const char *path, int flags, int mode) {
+    (void)path;
     int (*next)(const char *, int, ...) = dlsym(RTLD_NEXT, "open");
     int descriptor = next("/dev/full", flags, mode);
     __asm__ volatile("" : "+r"(descriptor));

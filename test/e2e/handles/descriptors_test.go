@@ -60,13 +60,21 @@ func TestEveryWayToOpen(t *testing.T) {
 func TestOnlyWhatTheProcessLeftOpenCounts(t *testing.T) {
 	program := compileScenes(t)
 	eachScene(t, program, model.OpenDescriptor, leftOpen, "never_allocates", "closed_unseen", "reused_unseen",
-		"same_file_reused", "redirects", "forks", "execs", "vforks", "checks_early")
+		"same_file_reused", "redirects", "forks", "execs", "vforks", "checks_early", "coroutine", "in_thread")
 	eachScene(t, program, model.OpenDescriptor, "1 dup2 in replaces", "replaces")
 }
 
 func TestTheHooksAreInvisible(t *testing.T) {
 	eachScene(t, compileScenes(t), model.OpenDescriptor, leftOpen,
 		"keeps_errno", "cancels", "small_signal_stack", "sandboxed")
+}
+
+func TestARunThatDoesNotAskTakesNoRisk(t *testing.T) {
+	program := compileScenes(t)
+	expect(t, rig.Collect(t, program, "tiny_coroutine").Run(t), 0, model.OpenDescriptor, leftOpen)
+	expect(t, rig.Collect(t, program, "in_thread").Run(t), 0, model.OpenDescriptor, leftOpen)
+	limited := slices.Concat(stage.After("ulimit -v 100000"), []string{program, "crowd"})
+	expect(t, rig.Collect(t, limited...).Run(t), 0, model.OpenDescriptor, leftOpen)
 }
 
 func TestAnotherPreloadStillWrapsOpen(t *testing.T) {
