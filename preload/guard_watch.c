@@ -6,6 +6,7 @@
 #include "arch_code.h"
 #include "guard.h"
 #include "guard_block.h"
+#include "guard_budget.h"
 #include "libc_next.h"
 #include "life_stop.h"
 #include "record_writer.h"
@@ -139,9 +140,7 @@ static bool may_be_users(uintptr_t caller, size_t size) {
 static bool is_chosen(const struct mt_frame_link *hook, size_t size) {
     static MT_LARGE uint8_t blocks_of_site[1 << SITE_BITS];
     static uint32_t candidates;
-    uint64_t depth = mt_own_writer->unwinder.stack.end - (uintptr_t)hook;
-    uint64_t site = (depth * MT_PAGE + hook->return_address % MT_PAGE) * MT_SIGNATURE_FACTOR >> (64 - SITE_BITS);
-    site ^= size % MT_GRANULE;
+    uint64_t site = (mt_place_of(mt_own_writer, hook) >> (64 - SITE_BITS)) ^ (size % MT_GRANULE);
     if (blocks_of_site[site] >= BLOCKS_OF_SITE || !may_be_users(hook->return_address, size))
         return false;
     blocks_of_site[site]++;
