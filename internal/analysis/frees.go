@@ -24,14 +24,15 @@ func (l *defectLister) withoutDoubtfulFrees(logged []ledger.Defect, out *Report)
 	for i := range logged {
 		d := &logged[i]
 		kind, isInLiveBlock := d.Details.Kind, d.Block.Site != 0 && !d.Block.IsFreed
+		isStray := kind == model.InvalidFree || kind == model.DoubleFree
 		switch first, isListed := mismatches[d.Call]; {
 		case kind == model.MismatchedFree && operators.excuses(d):
 		case kind == model.MismatchedFree && isListed:
 			list[first].Details.Count += d.Details.Count
 		case kind == model.MismatchedFree:
 			mismatches[d.Call], list = len(list), append(list, *d)
-		case kind == model.InvalidFree && d.Block.Site == 0 && p.hasUnrecordedBlocks():
-		case (kind == model.InvalidFree || kind == model.DoubleFree) && !isInLiveBlock && !l.seesEveryAllocation():
+		case isStray && p.hasUnrecordedBlocks(): // Such a block may lie anywhere, even where the ledger has another.
+		case isStray && !isInLiveBlock && !l.seesEveryAllocation():
 			caller, _, _ := l.symbols.Stacks.Caller(d.Call.Stack)
 			free := ledger.InvalidFree{Caller: caller, Address: uint64(d.Details.Address), Count: d.Details.Count}
 			out.Warn(warnOfFree(free, p, l.symbols))

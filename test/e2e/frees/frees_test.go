@@ -136,6 +136,10 @@ func TestABadFreeFailsTheRunOnlyOnRequest(t *testing.T) {
 	assert.Empty(t, rig.Collect(t, "--sample", "2", program, "free_new").Succeed(t).Report.Defects)
 }
 
+func TestABlockWhoseRecordAForkHasLostMayBeFreed(t *testing.T) {
+	assert.Empty(t, summaries(rig.Collect(t, rig.Compile(t, "frees/interrupted.c")).Succeed(t)))
+}
+
 func TestTheListHasALimit(t *testing.T) {
 	report := rig.Collect(t, mistakes(t), "everywhere").Succeed(t).Report
 	assert.Len(t, report.Defects, 1000)
