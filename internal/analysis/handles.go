@@ -98,6 +98,7 @@ func (h *handles) describe(p *Process, symbols *Symbolizer, out *Report) {
 	if h.areHidden && h.request.Handles {
 		out.Warn(p.Name + " may have descriptors open, but the kernel hides them; " +
 			"keep it dumpable, or run the collector as root")
+		out.Process.Undecided = true
 	}
 	for i, d := range h.found {
 		d.Stack, d.StackCut = symbols.CallStack(h.origins[i].Stack, plainName(h.origins[i].Function), "")

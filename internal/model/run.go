@@ -125,7 +125,8 @@ type Process struct {
 	// Signal is the signal that ended the process, where that is known.
 	Signal  int  `json:"signal,omitempty"`
 	Scanned bool `json:"scanned"`
-	// Undecided is set if the scan could not tell whether some blocks are lost. A warning says why.
+	// Undecided is set if the scan could not tell whether some blocks are lost, or which descriptors are open. A warning
+	// says why.
 	Undecided bool `json:"undecided,omitempty"`
 	// DeathTest is set for a child that died as that of a death test does. Its blocks are listed only on request.
 	DeathTest bool `json:"death_test,omitempty"`

@@ -95,7 +95,9 @@ func TestAProcessThatHidesItsDescriptors(t *testing.T) {
 		require.Equal(t, "/dev/zero", result.Report.Defects[0].Descriptors[0].Target)
 	})
 	t.Run("gets a warning if it may not be asked", func(t *testing.T) {
-		require.Contains(t, run("hidden").Unprivileged().Run(t).Stderr, "the kernel hides them")
+		result := run("hidden").Unprivileged().Run(t)
+		require.Contains(t, result.Stderr, "the kernel hides them")
+		require.Equal(t, model.Incomplete, result.Report.Verdict)
 	})
 	t.Run("by changing its user", func(t *testing.T) {
 		testenv.Root(t)
