@@ -44,11 +44,7 @@ static bool redirect_segment(const struct link_map *module, const ElfW(Phdr) * s
 
 static void report_refusal(const struct link_map *module) {
     _Static_assert(MT_CLIENT_NOT_REDIRECTED == 0, "an event with a path has no other value");
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return;
-    mt_write_path_event(writer, MT_EVENT_CLIENT_REQUEST, module->l_name);
-    mt_leave(writer);
+    mt_send_path_event(MT_EVENT_CLIENT_REQUEST, module->l_name);
 }
 
 /* The modules that every process has are known to make no requests, so they are not searched. */

@@ -60,11 +60,7 @@ static bool has_own_operator(const struct link_map *module) {
 
 /* The collector must know every module that may call other operators than ours, before it calls a free mismatched. */
 static void note_opened_module(const struct link_map *module) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return;
-    mt_write_path_event(writer, MT_EVENT_OPENED_MODULE, module->l_name);
-    mt_leave(writer);
+    mt_send_path_event(MT_EVENT_OPENED_MODULE, module->l_name);
 }
 
 /* If a module of the start has the operators, a plugin's own would lose to those in any case. */

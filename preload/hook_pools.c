@@ -11,11 +11,7 @@
 enum { MIN_POOL_BYTES = 256 << 10 };
 
 void mt_note_pool_module(const struct link_map *module) {
-    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
-    if (!writer)
-        return;
-    mt_write_path_event(writer, MT_EVENT_POOL_MODULE, module->l_name);
-    mt_leave(writer);
+    mt_send_path_event(MT_EVENT_POOL_MODULE, module->l_name);
 }
 
 void mt_note_mapper(const void *caller, size_t bytes, int flags) {

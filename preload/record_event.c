@@ -34,10 +34,14 @@ bool mt_send_event(const struct mt_frame_link *hook, enum mt_event event, uint64
     return is_sent;
 }
 
-void mt_write_path_event(struct mt_thread_writer *writer, enum mt_event event, const char *path) {
-    uint64_t *record = mt_reserve(&writer->ring, 3 + mt_text_words(MT_MAX_TEXT_BYTES));
-    if (!record)
+void mt_send_path_event(enum mt_event event, const char *path) {
+    struct mt_thread_writer *writer = mt_enter(MT_THIS_FRAME);
+    if (!writer)
         return;
-    record[2] = (uint64_t)event << MT_EVENT_SHIFT;
-    mt_publish(&writer->ring, record, MT_RECORD_EVENT, (size_t)(mt_put_path(record + 3, path) - record), 0);
+    uint64_t *record = mt_reserve(&writer->ring, 3 + mt_text_words(MT_MAX_TEXT_BYTES));
+    if (record) {
+        record[2] = (uint64_t)event << MT_EVENT_SHIFT;
+        mt_publish(&writer->ring, record, MT_RECORD_EVENT, (size_t)(mt_put_path(record + 3, path) - record), 0);
+    }
+    mt_leave(writer);
 }

@@ -10,5 +10,5 @@ bool mt_write_event(struct mt_thread_writer *writer, const struct mt_frame_link 
 /* The same, but it takes a writer and lets it go. It does nothing in an untracked process. */
 bool mt_send_event(const struct mt_frame_link *hook, enum mt_event event, uint64_t value, const uint64_t *words,
                    size_t count);
-/* Writes an event that has no stack, and whose one field is a path. */
-void mt_write_path_event(struct mt_thread_writer *writer, enum mt_event event, const char *path);
+/* Like mt_send_event, for one that has no stack, and whose one field is a path. */
+void mt_send_path_event(enum mt_event event, const char *path);
