@@ -162,6 +162,11 @@ static bool check(const struct mt_inspection *inspection, uintptr_t start, uint8
     return false;
 }
 
+/* A program may protect a page of one of its blocks, and that page may have canaries too, even those of a neighbour. */
+static bool is_readable(uintptr_t start) {
+    return mt_readable(start - MT_GRANULE) && mt_readable((uintptr_t)mt_back_word(block_at(start)));
+}
+
 static void check_all(const struct mt_inspection *inspection) {
     mt_add(&checkers, 1);
     for (uintptr_t at = mt_next_marked(0, UINTPTR_MAX); at; at = mt_next_marked(at + MT_GRANULE, UINTPTR_MAX)) {
@@ -169,13 +174,12 @@ static void check_all(const struct mt_inspection *inspection) {
         uintptr_t start = at + MT_GRANULE;
         if ((front & (MT_SHADOW_FRONT | IS_FREED)) != MT_SHADOW_FRONT)
             continue;
-        /* A program may protect the pages of an aligned block, and the last of them has the canary too. */
-        if (alignment_in(front) < mt_page_size() || mt_readable(start + block_at(start).size))
+        if (is_readable(start))
             check(inspection, start, front);
     }
     for (size_t i = 0; i < mt_count(queues); i++) {
         uintptr_t start = mt_load(&queues[i]);
-        if (start)
+        if (start && is_readable(start))
             check(inspection, start, *front_of(start));
     }
     mt_add(&checkers, -1);
@@ -240,13 +244,15 @@ void *mt_allocate_in_chunk(struct mt_thread_writer *writer, size_t size, size_t 
 /* A chunk with a mapping of its own skips the quarantine, where the scan would take it for a root. */
 static void free_block(const struct mt_inspection *inspection, struct mt_guarded_block block) {
     uint8_t *front = front_of(block.start);
-    bool is_whole = check(inspection, block.start, *front);
+    void *chunk = chunk_of(block.start);
+    bool is_mapped = !mt_recycled_bytes(chunk);
+    /* libc unmaps such a chunk without a look at its end, so the program need not have lifted a protection there. */
+    bool is_whole = (is_mapped && !is_readable(block.start)) || check(inspection, block.start, *front);
     mt_store(front, *front | IS_FREED);
     __atomic_thread_fence(__ATOMIC_RELEASE);
     if (!is_whole)
         return;
-    void *chunk = chunk_of(block.start);
-    if (block.size <= MAX_QUARANTINED_BYTES && mt_recycled_bytes(chunk) &&
+    if (block.size <= MAX_QUARANTINED_BYTES && !is_mapped &&
         mt_in_one_leaf(block.start - MT_GRANULE, (uintptr_t)mt_back_word(block))) {
         quarantine(inspection, block);
     } else if (!is_being_checked()) {

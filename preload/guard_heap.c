@@ -65,12 +65,19 @@ void mt_free_guarded_block(const struct mt_inspection *call, struct mt_guarded_b
 }
 
 void mt_check_guards(void) {
+    /* A crash in the check leads here again, and must then go on to end the process. */
+    static MT_TLS bool is_checking;
+    if (is_checking)
+        return;
     mt_unwatch_all();
     const struct mt_inspection inspection = {mt_has_guards ? mt_enter(MT_THIS_FRAME) : NULL, NULL, MT_NOTICE_END};
     if (!inspection.writer)
         return;
+    is_checking = true;
+    mt_signal_fence();
     mt_paged_blocks.check_all(&inspection);
     mt_slab_blocks.check_all(&inspection);
     mt_chunk_blocks.check_all(&inspection);
+    is_checking = false;
     mt_leave(inspection.writer);
 }

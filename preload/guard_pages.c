@@ -146,12 +146,12 @@ static void condemn(uintptr_t start) {
 static void check(struct mt_guarded_block block, const void *inspection) {
     struct mt_range data = data_of(block);
     uintptr_t end = block.start + block.size;
-    /* A program may protect the pages of an aligned block, and the last of them has the canary too. */
-    if (mt_load(&page_of(block.start)->state) != LIVE ||
-        (block.start == data.start && end < data.end && !mt_readable(end)))
+    if (mt_load(&page_of(block.start)->state) != LIVE)
         return;
-    uintptr_t damage = mt_first_damage(end, data.end);
-    damage = damage ? damage : mt_first_damage(data.start, block.start);
+    /* A program may protect the pages of its block, and two of them have the canaries too. */
+    uintptr_t damage = mt_readable(data.end - 1) ? mt_first_damage(end, data.end) : 0;
+    if (!damage && mt_readable(data.start))
+        damage = mt_first_damage(data.start, block.start);
     if (!damage)
         return;
     condemn(block.start);

@@ -178,10 +178,20 @@ static bool check_slab(const struct mt_inspection *inspection, const struct slab
     return is_whole;
 }
 
+/* A program may protect the page around one of its blocks. */
+static bool is_readable(const struct slab *slab) {
+    uintptr_t start = block_in(slab, 0, 0, 0).start;
+    for (size_t offset = 0; offset < SLAB_BYTES; offset += mt_page_size())
+        if (!mt_readable(start + offset))
+            return false;
+    return true;
+}
+
 static void check_all(const struct mt_inspection *inspection) {
     for (const struct region *region = mt_load(&newest_region); region; region = region->previous)
         for (size_t i = FIRST_SLAB; i < REGION_SLABS; i++)
-            check_slab(inspection, &region->slabs[i]);
+            if (mt_load(&region->slabs[i].slots) && is_readable(&region->slabs[i]))
+                check_slab(inspection, &region->slabs[i]);
 }
 
 void mt_measure_slabs(size_t *all_bytes, size_t *live_bytes) {

@@ -179,6 +179,16 @@ FUNCTION void protect_own_page(void) {
         CHECK(mprotect((void *)block, 4096, PROT_READ) == 0);
 }
 
+// The page of the block's last byte has its canary too, and perhaps the next block's.
+FUNCTION void protect_last_page(void) {
+    static void *volatile next;
+    allocate();
+    next = malloc(size);
+    CHECK(next && mprotect((void *)((uintptr_t)(block + size - 1) & -4096), 1, PROT_NONE) == 0);
+    if (size > 1 << 18)
+        release();
+}
+
 FUNCTION void count_bytes(void) {
     enum { COUNT = 1000 };
     static void *volatile blocks[COUNT];
@@ -228,6 +238,7 @@ int main(int count, char **words) {
         CASE(read_freed_late),
         CASE(zero_under_perturb),
         CASE(trim),
+        CASE(protect_last_page),
     };
     size = strtoul(words[2], NULL, 0);
     alignment = strtoul(words[3], NULL, 0);

@@ -77,6 +77,8 @@ func TestTheGuardedHeapIsAnAllocator(t *testing.T) {
 	forEachShape(t, "trim", []shape{{size: 64 << 20}}, func(t *testing.T, _ shape, result rig.Result) {
 		result.Expect(t, 23, "definite 24 1 in trim")
 	})
+	forEachShape(t, "protect_last_page", []shape{{size: 5119, hasPage: true}, {size: 5119}, {size: 1 << 20}},
+		func(t *testing.T, _ shape, result rig.Result) { assert.Empty(t, counted(t, result), result.Stderr) })
 	forEachShape(t, "protect_own_page",
 		[]shape{{100, 4096, true}, {100, 4096, false}, {1 << 18, 4096, true}, {1 << 18, 4096, false}}, passes)
 }
