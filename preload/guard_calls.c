@@ -96,6 +96,11 @@ static bool transfers(struct call call, word start, size_t bytes, uint64_t flags
     return check(call, start, checked_part(start, bytes), flags);
 }
 
+/* Checks what such a call has really transferred, if that is more than was checked before it. */
+static bool has_transferred(struct call call, word start, size_t bytes, word result, uint64_t flags) {
+    return result <= bytes && result > checked_part(start, bytes) && check(call, start, result, flags);
+}
+
 /* Checks the buffers of readv or writev. The kernel refuses a list that cannot be read, so that must not fault here. */
 static bool transfers_each(struct call call, word list, word count, uint64_t flags) {
     struct mt_peeker peeker = {0};
@@ -296,18 +301,23 @@ MT_INLINE bool compares_memory(struct call call, word a, word b, size_t count, s
     X(fwrite_unlocked, 4, reads(call, a, (b * c)), 0)                                                                  \
     X(fread_unlocked, 4, open_pages(a, checked_part(a, b *c)), writes(call, a, (b * result)))                          \
     X(fread, 4, open_pages(a, checked_part(a, b *c)), writes(call, a, (b * result)))                                   \
-    X(write, 3, transfers(call, b, c, 0), 0)                                                                           \
+    X(write, 3, transfers(call, b, c, 0) || c > LARGE, has_transferred(call, b, c, result, 0))                         \
     X(writev, 3, transfers_each(call, b, c, 0), 0)                                                                     \
-    X(pwrite, 4, transfers(call, b, c, 0), 0)                                                                          \
-    X(pwrite64, 4, transfers(call, b, c, 0), 0)                                                                        \
-    X(send, 4, transfers(call, b, c, 0), 0)                                                                            \
-    X(sendto, 6, transfers(call, b, c, 0), 0)                                                                          \
-    X(read, 3, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                             \
+    X(pwrite, 4, transfers(call, b, c, 0) || c > LARGE, has_transferred(call, b, c, result, 0))                        \
+    X(pwrite64, 4, transfers(call, b, c, 0) || c > LARGE, has_transferred(call, b, c, result, 0))                      \
+    X(send, 4, transfers(call, b, c, 0) || c > LARGE, has_transferred(call, b, c, result, 0))                          \
+    X(sendto, 6, transfers(call, b, c, 0) || c > LARGE, has_transferred(call, b, c, result, 0))                        \
+    X(read, 3, transfers(call, b, c, MT_ACCESS_WRITES) || c > LARGE,                                                   \
+      has_transferred(call, b, c, result, MT_ACCESS_WRITES))                                                           \
     X(readv, 3, transfers_each(call, b, c, MT_ACCESS_WRITES), 0)                                                       \
-    X(pread, 4, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                            \
-    X(pread64, 4, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                          \
-    X(recv, 4, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                             \
-    X(recvfrom, 6, transfers(call, b, c, MT_ACCESS_WRITES), 0)                                                         \
+    X(pread, 4, transfers(call, b, c, MT_ACCESS_WRITES) || c > LARGE,                                                  \
+      has_transferred(call, b, c, result, MT_ACCESS_WRITES))                                                           \
+    X(pread64, 4, transfers(call, b, c, MT_ACCESS_WRITES) || c > LARGE,                                                \
+      has_transferred(call, b, c, result, MT_ACCESS_WRITES))                                                           \
+    X(recv, 4, transfers(call, b, c, MT_ACCESS_WRITES) || c > LARGE,                                                   \
+      has_transferred(call, b, c, result, MT_ACCESS_WRITES))                                                           \
+    X(recvfrom, 6, transfers(call, b, c, MT_ACCESS_WRITES) || c > LARGE,                                               \
+      has_transferred(call, b, c, result, MT_ACCESS_WRITES))                                                           \
     X(open, 3, reads_path(call, a), 0)                                                                                 \
     X(open64, 3, reads_path(call, a), 0)                                                                               \
     X(openat, 4, reads_path(call, b), 0)                                                                               \

@@ -75,9 +75,9 @@ static bool protect(struct mt_range range, int protection) {
     return mt_syscall(SYS_mprotect, range.start, range.end - range.start, protection) == 0;
 }
 
-/* A sandbox may punish these calls, and locked memory has a limit of its own. */
+/* A seccomp filter may punish these calls, and locked memory has a limit of its own. */
 static bool may_change_pages(void) {
-    return !mt_load(&mt_may_be_sandboxed) && !mt_load(&mt_locks_new_mappings);
+    return !mt_load(&mt_has_own_filter) && !mt_load(&mt_locks_new_mappings);
 }
 
 void mt_prepare_guard_pages(struct mt_thread_writer *writer) {
@@ -184,7 +184,7 @@ static void free_block(const struct mt_inspection *inspection, struct mt_guarded
     if (mt_swap(&page->state, FREED) == FREED)
         return;
     mt_add(&mt_paged_count, -1);
-    if (mt_load(&checkers) || mt_load(&mt_may_be_sandboxed))
+    if (mt_load(&checkers) || mt_load(&mt_has_own_filter))
         return;
     protect(data, PROT_NONE);
     bool is_small = data.end - data.start <= MAX_KEPT_PAGES * mt_page_size();

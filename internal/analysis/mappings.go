@@ -84,6 +84,10 @@ func (h *handles) findMappings(s *Snapshot) error {
 func runtimeMemory(s *Snapshot) span.Set {
 	p := s.Process
 	unknown := proc.Select(s.Mappings, (*proc.Mapping).PrivateData).Without(p.Ledger.OwnMappings())
+	// The loader points to the end of each module, so the last page of a module's variables would pass for its own.
+	for _, module := range p.Ledger.Stacks.Modules {
+		unknown = unknown.Without(span.Of(module.Range))
+	}
 	ranges := append(p.Libc.LoaderMemory(libc.NewProcess(s.Memory, s.Mappings, &p.Layout), unknown, 0), p.Layout.Libc)
 	for _, pointer := range s.ThreadPointers() {
 		ranges = append(ranges, p.Libc.ThreadRecord(pointer), p.Libc.StaticTLS(pointer, 0))

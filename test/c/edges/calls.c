@@ -125,6 +125,7 @@ static void unsound(void) {
     char *large = calloc(1, LARGE), *other = calloc(1, LARGE + 1);
     UNSOUND("memcmp read overflow", memset(other, 0, LARGE), memcmp(large, other, LARGE + 1));
     UNSOUND("write read overflow", write(zero, large, LARGE + 1));
+    UNSOUND("write read overflow", write(zero, large, LARGE + 100));
     free(large), free(other);
     /* libc's own calls are checked too. */
     UNSOUND("strnlen read use-after-free", p[1] = 0, free(p), snprintf(out, ROOM, "%.0s%.1s", "", p + 1), p = NULL);

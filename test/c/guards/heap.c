@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -212,6 +213,8 @@ FUNCTION void lose(void) {
 
 // A new place gets a guard page however busy the old ones are, and only a guard page catches this read.
 FUNCTION void read_freed_late(void) {
+    // Services give up new privileges without installing a filter, which must not end the guard pages.
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     churn(size, 100000);
     allocate();
     release();

@@ -43,6 +43,13 @@ SCENE(by_the_ends) {
     lose();
 }
 
+// The loader points into the last page of the executable's variables, which is no page of the loader's for that.
+SCENE(by_the_last_variable) {
+    static char *volatile table[2 * PAGE / sizeof(char *)];
+    table[sizeof table / sizeof *table - 1] = map() + BYTES;
+    lose();
+}
+
 SCENE(by_other_pointers) {
     static volatile struct __attribute__((packed, aligned(8))) { char kind, *pointer; } packed;
     static __thread char *volatile own;

@@ -103,7 +103,7 @@ const lost = "1 mmap in lose"
 func TestMappings(t *testing.T) {
 	eachScene(t, rig.Compile(t, "handles/mappings.c"), model.LostMapping, lost,
 		"never_allocates", "between_kept_ones", "points_to_itself", "by_the_ends", "by_other_pointers", "by_the_kernel",
-		"as_stacks", "needs_no_pointer", "unmapped", "kept_in_parts", "forks", "holds_a_block")
+		"by_the_last_variable", "as_stacks", "needs_no_pointer", "unmapped", "kept_in_parts", "forks", "holds_a_block")
 }
 
 func TestALostMappingHasTheBytesThatAreLeft(t *testing.T) {
