@@ -83,6 +83,7 @@ func (s *Settings) attribute(run *model.Run, rules *policy.Policy) {
 		withdrawBuiltIn(run)
 	}
 	rules.Judge(run, policy.Run)
+	valgrind.SpreadSuppressions(run, s.output)
 	s.settleOwners(run, rules)
 }
 

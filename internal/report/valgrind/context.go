@@ -1,6 +1,7 @@
 package valgrind
 
 import (
+	"cmp"
 	"fmt"
 
 	"memtrack/internal/base/units"
@@ -72,6 +73,31 @@ func (o Options) contextKeyOf(c *context) contextKey {
 	}
 	key.calls = byCalls(firstCalls(firstCalls(stack, o.NumCallers), contextCalls))
 	return key
+}
+
+// SpreadSuppressions does as Valgrind, which matches only the first error of a context against the suppressions: if that
+// one is suppressed, so are the later ones, whatever their deeper callers. A write that was noticed later has no calls
+// of its own to compare.
+func SpreadSuppressions(run *model.Run, o Options) {
+	type key struct {
+		process               int
+		kind, function, calls string
+		size                  uint64
+	}
+	firsts := make(map[key]*model.Defect)
+	for i := range run.Defects {
+		d := &run.Defects[i]
+		if !d.Check().IsMisuse() || d.Noticed != "" || len(d.Stack) == 0 {
+			continue
+		}
+		c := newContext(d)
+		k := key{d.Process, c.kind, d.Stack[0].Function, o.contextKeyOf(c).calls, d.AccessBytes}
+		if d.Stack[0].IsHook() { // The size is that of the whole call, which Valgrind does not see.
+			k.size = 0
+		}
+		firsts[k] = cmp.Or(firsts[k], d)
+		d.SuppressedBy = cmp.Or(d.SuppressedBy, firsts[k].SuppressedBy)
+	}
 }
 
 // stackOf gives the allocation for a write that was noticed at exit, since readers expect every error to have a stack.
