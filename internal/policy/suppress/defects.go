@@ -93,7 +93,8 @@ func (s *Set) MatchDefect(d *model.Defect) (name string, ok bool) {
 	}
 	views := defectViews(d)
 	for _, e := range s.defects {
-		if e.isAbout(d) && (slices.ContainsFunc(views, e.rule.matchesFrames) || e.matchesStream(d.Stack)) {
+		if e.isAbout(d) &&
+			(slices.ContainsFunc(views, e.rule.matchesFrames) || e.matchesStream(d.Stack) || e.matchesOutput(d)) {
 			e.used.Store(true)
 			return e.ref.Name, true
 		}
@@ -171,6 +172,9 @@ func replacementsOf(frame *model.Frame) []string {
 	}
 	name := withoutVariant(symbolOf(frame))
 	names := []string{name, name + "64"}
+	if slices.Contains([]string{"stat", "lstat", "fstat"}, name) { // Each ends in a tail call.
+		names = append(names, "fstatat", "fstatat64")
+	}
 	for _, same := range sameInValgrind {
 		if slices.Contains(same, name) {
 			names = append(names, same...)

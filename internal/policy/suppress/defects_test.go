@@ -20,6 +20,11 @@ func TestEntriesAboutDefects(t *testing.T) {
 	inLibc := func(name string) model.Frame { return model.Frame{Function: name, Module: "/usr/lib/libc.so.6"} }
 	noticed := defectAt(model.Overflow, 0, hook("free"))
 	noticed.Noticed, noticed.AllocatedStack = model.AtFree, []model.Frame{hook("malloc"), {Function: "make"}}
+	inStdio := func(access, function string) *model.Defect {
+		d := defectAt(model.Overflow, 4, hook("mempcpy"), inLibc("_IO_file_xsputn"), inLibc(function))
+		d.Access = access
+		return d
+	}
 	for d, entries := range map[*model.Defect]map[string]bool{
 		defectAt(model.DoubleFree, 0, hook("free")): {
 			"Memcheck:Free, fun:free, fun:use": true, "Helgrind,Memcheck:Free, obj:*/vgpreload_memcheck.so, fun:use": true,
@@ -38,7 +43,20 @@ func TestEntriesAboutDefects(t *testing.T) {
 		defectAt(model.Overflow, 32, inLibc("__strlen_avx2")): {"Memcheck:Addr1, fun:strlen, fun:use": true, "Memcheck:Addr1, fun:strcpy": false},
 		defectAt(model.Overflow, 32, inLibc("")):              {"Memcheck:Addr1, fun:strlen, fun:use": true, "Memcheck:Addr1, fun:other": false},
 		defectAt(model.Overflow, 9, hook("write")):            {"Memcheck:Param, write(buf), fun:__libc_write, fun:use": true},
-		noticed: {"Memcheck:Addr2, fun:use": true, "Memcheck:Addr2, fun:make": true, "Memcheck:Addr2, fun:other": false},
+		defectAt(model.Overflow, 144, hook("stat")): {
+			"Memcheck:Param, fstatat(buf), fun:fstatat, fun:use": true, "Memcheck:Param, read(buf), fun:read, fun:use": false,
+		},
+		inStdio("read", "printf"): {
+			"Memcheck:Addr1, fun:strlen, fun:__vfprintf_internal, fun:printf, fun:use":   true,
+			"Memcheck:Addr1, fun:strlen, fun:__vfprintf_internal, fun:printf, fun:other": false,
+			"Memcheck:Addr1, fun:strlen, fun:__vfprintf_internal, fun:printf":            false,
+			"Memcheck:Addr1, fun:strlen, fun:callback, fun:printf, fun:use":              false,
+			"Memcheck:Addr1, fun:strlen, fun:puts, fun:use":                              false,
+			"Memcheck:Addr1, fun:strlen, ..., fun:use":                                   false,
+		},
+		inStdio("write", "printf"): {"Memcheck:Addr1, fun:strlen, fun:printf, fun:use": false},
+		inStdio("read", "sprintf"): {"Memcheck:Addr1, fun:mempcpy, fun:sprintf, fun:use": false},
+		noticed:                    {"Memcheck:Addr2, fun:use": true, "Memcheck:Addr2, fun:make": true, "Memcheck:Addr2, fun:other": false},
 		defectAt(model.OpenDescriptor, 0, hook("fopen")): {
 			"CoreError:FdNotClosed, fun:open, fun:_IO_file_open, fun:__fopen_internal, fun:use": true,
 			"CoreError:FdNotClosed, fun:open, fun:_IO_file_open, fun:fopen@@GLIBC_2.2.5":        true,
