@@ -203,7 +203,9 @@ func firstDifference(a, b []model.Frame, same string) (inA, inB string) {
 }
 
 // CountDefects gives "1 double free, 50 open descriptors". It counts a misuse once, however often it happened.
-func CountDefects(entries []*DefectEntry) string {
+func CountDefects(entries []*DefectEntry) string { return countDefects(entries, model.DefectKind.Noun) }
+
+func countDefects(entries []*DefectEntry, noun func(model.DefectKind) string) string {
 	counts := make(map[model.DefectKind]uint64)
 	for _, e := range entries {
 		if e.Check().IsMisuse() {
@@ -213,7 +215,7 @@ func CountDefects(entries []*DefectEntry) string {
 		}
 	}
 	kinds := lists.Distinct(lists.Map(entries, func(e *DefectEntry) model.DefectKind { return e.Kind }))
-	count := func(kind model.DefectKind) string { return units.Plural(counts[kind], kind.Noun()) }
+	count := func(kind model.DefectKind) string { return units.Plural(counts[kind], noun(kind)) }
 	return strings.Join(lists.Map(kinds, count), ", ")
 }
 

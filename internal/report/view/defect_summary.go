@@ -55,7 +55,14 @@ func (s *Summary) defectsNotCounted(o Options) (parts, checks []string) {
 	excused("suppressed", func(by string) bool { return by != "" && by != model.InBaseline && by != model.InDeathTest })
 	hidden := s.Defects(func(e *DefectEntry) bool { return model.IsOpen(e) && !o.ListsDefect(e) })
 	if len(hidden) > 0 {
-		parts = append(parts, CountDefects(hidden))
+		// The headline counts the listed ones, so these must not read as another figure for the same thing.
+		listed := s.Defects(o.ListsDefect)
+		parts = append(parts, countDefects(hidden, func(kind model.DefectKind) string {
+			if slices.ContainsFunc(listed, func(e *DefectEntry) bool { return e.Kind == kind }) {
+				return "more " + kind.Noun()
+			}
+			return kind.Noun()
+		}))
 	}
 	return parts, ChecksOf(hidden)
 }

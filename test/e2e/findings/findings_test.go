@@ -44,7 +44,7 @@ func TestNothingFailsUnasked(t *testing.T) {
 		result := way(t, flaws(t, "mismatch", "files", "stream", "mapping", "libc")...).With("MEMTRACK_FAIL_ON=definite").Succeed(t)
 		assert.Contains(t, result.Stderr,
 			"PASS  no leaks; 1 mismatched free, 3 open descriptors not counted (--fail-on bad-free,descriptor)")
-		assert.Regexp(t, `not counted: .*1 open descriptor, 1 lost mapping \(--show .*descriptor,mapping\)`, result.Stderr)
+		assert.Regexp(t, `not counted: .*1 more open descriptor, 1 lost mapping \(--show .*descriptor,mapping\)`, result.Stderr)
 		assert.Contains(t, result.Stderr, "| std::free(number);")
 		assert.Contains(t, result.Stderr, "Next: use delete at flaws.cc:")
 		want := []model.DefectKind{model.MismatchedFree, model.OpenDescriptor, model.OpenDescriptor, model.LostMapping}
