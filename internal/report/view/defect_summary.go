@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
@@ -65,6 +66,25 @@ func (s *Summary) defectsNotCounted(o Options) (parts, checks []string) {
 		}))
 	}
 	return parts, ChecksOf(hidden)
+}
+
+// diedOfMisuse returns the ids of the processes that were killed by the signal which one of their reported mistakes
+// raises: a fault for a bad access, and the allocator's abort or fault for a bad free.
+func (s *Summary) diedOfMisuse() map[int]bool {
+	ids := make(map[int]bool)
+	for i := range s.Run.Defects {
+		d := &s.Run.Defects[i]
+		process := s.Processes[d.Process]
+		if process == nil || process.End != model.Signaled || !d.Check().IsMisuse() || !model.IsOpen(d) {
+			continue
+		}
+		signal := syscall.Signal(process.Signal)
+		if signal == syscall.SIGSEGV || signal == syscall.SIGBUS ||
+			signal == syscall.SIGABRT && d.Check() == model.CheckFrees {
+			ids[d.Process] = true
+		}
+	}
+	return ids
 }
 
 // foreignMisuse sums up the misuse of the heap by system programs, or returns "".

@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,4 +31,28 @@ func TestTheRemedyOfADoubleFreeLooksThroughAWrapper(t *testing.T) {
 	assert.Equal(t, "free the block at main.c:7 or at main.c:9, and not at both", DefectRemedy(&d))
 	d.FreedStack = d.Stack
 	assert.Equal(t, "keep util.c:3 from freeing a block that is freed already", DefectRemedy(&d))
+}
+
+func TestTheBlocksOfAProcessThatDiedOfItsMistakeAreListedOnRequest(t *testing.T) {
+	for _, c := range []struct {
+		kind     model.DefectKind
+		signal   syscall.Signal
+		isListed bool
+	}{
+		{model.WildAccess, syscall.SIGSEGV, false},
+		{model.DoubleFree, syscall.SIGABRT, false},
+		{model.DoubleFree, syscall.SIGKILL, true},
+		{model.Overflow, syscall.SIGABRT, true},
+		{model.OpenDescriptor, syscall.SIGSEGV, true},
+	} {
+		run := sample.RunOf(model.Leaks)
+		run.Processes[0].End, run.Processes[0].Signal = model.Signaled, int(c.signal)
+		run.Defects = []model.Defect{sample.Defect(c.kind, "f", sample.Own("main", "main.c", 9))}
+		block := &model.Leak{Kind: model.Unfreed, Process: 1, Own: true}
+		s := Summarise(run)
+		assert.Equal(t, c.isListed, s.Lists(Options{})(block), "%s, %s", c.kind, c.signal)
+		assert.True(t, s.Lists(Options{Show: []model.Kind{model.Unfreed}})(block))
+		block.Gating = true
+		assert.True(t, s.Lists(Options{})(block))
+	}
 }

@@ -99,12 +99,13 @@ func (s *Summary) CommandFailure() string {
 	return "the command was killed"
 }
 
-// Lists returns the test of whether the text report lists a leak. The blocks of a death test's child are listed only on
-// request.
+// Lists returns the test of whether the text report lists a leak. The blocks of a death test's child, and of a process
+// that died of a reported mistake, are listed only on request.
 func (s *Summary) Lists(o Options) func(*model.Leak) bool {
+	crashed := s.diedOfMisuse()
 	return func(leak *model.Leak) bool {
 		process := s.Processes[leak.Process]
-		isNoise := process != nil && process.DeathTest && !leak.Gating && o.Show == nil
+		isNoise := process != nil && (process.DeathTest || crashed[process.ID]) && !leak.Gating && o.Show == nil
 		return o.ListsInText(leak) && !isNoise
 	}
 }
