@@ -197,7 +197,7 @@ FUNCTION void count_bytes(void) {
     size_t before = mallinfo().uordblks;
     for (int i = 0; i < COUNT; i++)
         blocks[i] = malloc(size);
-    CHECK(mallinfo().uordblks >= before + COUNT * size);
+    CHECK((size_t)mallinfo().uordblks >= before + COUNT * size);
     for (int i = 0; i < COUNT; i++)
         free(blocks[i]);
     CHECK((size_t)mallinfo().uordblks < before + COUNT * size / 10);
