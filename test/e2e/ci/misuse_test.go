@@ -168,3 +168,12 @@ func TestCTestClassesErrors(t *testing.T) {
 	// CTest's names for an invalid write and an invalid read are the last two.
 	require.Equal(t, "FIM - 1\nMismatched deallocation - 2\nIPW - 2\nUninitialized Memory Read - 1", strings.TrimSpace(results))
 }
+
+func TestAnEntryCoversLaterErrorsFromOtherDeepCallers(t *testing.T) {
+	program := compile(t, "two_callers.c", "-w", "-O0")
+	for caller, status := range map[string]int{"first": 0, "second": 9} {
+		supp := write(t, rig.Directory(t), "supp", "{\nhush\nMemcheck:Free\nfun:free\n...\nfun:"+caller+"\n}\n")
+		want, _ := beside(t, "--error-exitcode=9", "--suppressions="+supp, program)
+		require.Equal(t, status, want.Status, caller)
+	}
+}
