@@ -75,9 +75,9 @@ func (o Options) contextKeyOf(c *context) contextKey {
 	return key
 }
 
-// SpreadSuppressions does as Valgrind, which matches only the first error of a context against the suppressions: if that
-// one is suppressed, so are the later ones, whatever their deeper callers. A write that was noticed later has no calls
-// of its own to compare.
+// SpreadSuppressions does as Valgrind, which matches only the first error of a context against the suppressions: if
+// that one is suppressed, so are the later ones, whatever their deeper callers. A write that was noticed later has no
+// calls of its own to compare.
 func SpreadSuppressions(run *model.Run, o Options) {
 	type key struct {
 		process               int
