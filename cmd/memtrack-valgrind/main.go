@@ -42,7 +42,9 @@ func run() (status int, err error) {
 	if err != nil {
 		return memcheck.StatusUsage, err
 	}
-	config := app.Config{Options: settings.Tracking, Mode: policy.Run, SymbolizeAll: true, Client: settings.Requests}
+	config := app.Config{
+		Options: settings.Tracking, Mode: policy.Run, SymbolizeAll: true, Sieve: settings, Client: settings.Requests,
+	}
 	if settings.Debuginfod {
 		config.Fetcher = debuginfod.FromEnv()
 	}

@@ -32,6 +32,18 @@ type Request struct {
 	// IsCheck is set for a scan after which the program may yet close its descriptors and join its threads. AfterCheck
 	// asks for only those two.
 	IsCheck, AfterCheck bool
+	// Sieve, if set, limits what is found out about the leaks.
+	Sieve Sieve
+}
+
+// A Sieve spares reading debug information for a report that shows no chains and leaves some leaks out. The C library's
+// alone costs several times as much as the rest of a short run.
+type Sieve interface {
+	// Discards reports whether a reachable leak is sure to be left out. Its stack has only the names in the modules' own
+	// symbol tables. If so, it gets no more than those, and no suppression.
+	Discards(leak *model.Leak) bool
+	// NeedsRoot reports whether what holds a leak may decide whether it is left out.
+	NeedsRoot(leak *model.Leak) bool
 }
 
 // A Result is what has been read from a process, before any of it has symbols. It must be closed.

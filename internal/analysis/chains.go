@@ -19,6 +19,8 @@ type chains struct {
 	subject holders.Subject
 	// listsReachable is set if the request asks what holds the reachable blocks, and not only the lost ones.
 	listsReachable bool
+	// sieve is the request's. With one, a chain is only its root.
+	sieve Sieve
 	// addresses names the roots. It is nil unless chains from the roots are wanted.
 	addresses *place.Map
 
@@ -33,7 +35,7 @@ type chains struct {
 func traceChains(s *Snapshot, symbols *Symbolizer, scan *leak.Result, r Request, hasGrowth bool) (*chains, error) {
 	p := s.Process
 	c := &chains{
-		process: p, lines: newSiteLines(symbols), listsReachable: r.Reachable || r.Subject != "",
+		process: p, lines: newSiteLines(symbols), listsReachable: r.Reachable || r.Subject != "", sieve: r.Sieve,
 		sources: holders.Sources{Result: scan, Heap: s.Blocks, Sampled: p.sampled()},
 	}
 	if !c.listsReachable && !hasGrowth {
@@ -83,7 +85,9 @@ func (c *chains) searchAlive() *leak.Holding {
 	if c.alive == nil && c.addresses != nil {
 		task := c.process.Display.Start("finding what holds the memory of " + c.process.Name)
 		defer task.End()
-		c.roots = holders.GatherRoots(c.sources, place.NewResolver(c.addresses, c.lines.symbols), c.lines.link)
+		places := place.NewResolver(c.addresses, c.lines.symbols)
+		places.Untyped = c.sieve != nil
+		c.roots = holders.GatherRoots(c.sources, places, c.lines.link)
 		c.alive, c.shares = c.sources.Result.HoldAlive(c.roots.List, c.inquiry())
 	}
 	return c.alive
@@ -98,6 +102,10 @@ func (c *chains) searchLost() *leak.Loss {
 
 // describe gives the leaks their chains, and returns those that the request's subject selects.
 func (c *chains) describe(leaks []groupedLeak, out *Report) []groupedLeak {
+	if c.sieve != nil {
+		c.describeRoots(leaks)
+		return leaks
+	}
 	if c.listsReachable && c.sources.Sampled && c.lines.symbols.Rules.MayBeOwn() {
 		out.Warn(c.process.Name + " is sampled, so only roots that point straight at a sampled block are known; " +
 			"whole chains and the ranking of roots need exact mode (--sample 1)")
@@ -120,6 +128,19 @@ func (c *chains) describe(leaks []groupedLeak, out *Report) []groupedLeak {
 		out.Process.Retainers = c.roots.Retainers(c.shares)
 	}
 	return leaks
+}
+
+// describeRoots gives a leak its root if the sieve needs that.
+func (c *chains) describeRoots(leaks []groupedLeak) {
+	for i, l := range leaks {
+		if !c.sieve.NeedsRoot(&leaks[i].leak) {
+			continue
+		}
+		subject := c.lines.subject(l.group.Site, l.group.Kind, l.group.SuppressedBy)
+		if chain := c.searchAlive().ChainTo(subject); chain != nil {
+			leaks[i].leak.HeldBy = []model.Link{{Root: c.roots.Name(chain.Root)}}
+		}
+	}
 }
 
 // to returns the chain that holds most of a leak, and how many bytes that is.

@@ -23,7 +23,12 @@ func (r *Result) groups() []*leak.Group {
 	how := leak.Grouping{SampleInterval: r.process.sampleInterval(), ListReachable: r.request.Reachable}
 	how.Test = r.symbols.Sites.Cases(r.symbols.Stacks)
 	if rules := r.symbols.Rules; !r.symbols.AddressesOnly && rules.HasSuppressions() {
-		how.Suppression = r.symbols.suppression
+		how.Suppression = func(site uint32, kind model.Kind, size uint64) string {
+			if r.discards(site, kind) {
+				return ""
+			}
+			return r.symbols.suppression(site, kind, size)
+		}
 	}
 	if rules := r.symbols.Rules; !r.request.LostOnly && rules.HostsOwnCode() {
 		how.IsOwn = func(site uint32) bool {
@@ -77,7 +82,7 @@ func listLeaks(r *Result, out *Report) {
 	groups = mergeEqualStacks(groups, r.symbols)
 	leaks, mark := make([]groupedLeak, len(groups)), r.symbols.Rules.NewMarker()
 	for i, group := range groups {
-		leaks[i] = groupedLeak{describeLeak(group, r.symbols, p.sampleInterval()), group}
+		leaks[i] = groupedLeak{r.describeLeak(group), group}
 		for at := range leaks[i].leak.Stack {
 			mark(&leaks[i].leak.Stack[at])
 		}
@@ -96,7 +101,8 @@ func listLeaks(r *Result, out *Report) {
 	}
 }
 
-func describeLeak(group *leak.Group, symbols *Symbolizer, sampleInterval uint64) model.Leak {
+func (r *Result) describeLeak(group *leak.Group) model.Leak {
+	symbols, sampleInterval := r.symbols, r.process.sampleInterval()
 	entry := model.Leak{
 		Kind: group.Kind, Bytes: group.Bytes, Blocks: group.Blocks, IndirectBytes: group.IndirectBytes,
 		Space: symbols.Sites.Space(group.Site), SuppressedBy: group.SuppressedBy, HeldByOwn: group.HeldByOwn,
@@ -107,8 +113,19 @@ func describeLeak(group *leak.Group, symbols *Symbolizer, sampleInterval uint64)
 		entry.Bytes, *entry.BytesInterval = Estimate(&group.EstimatedBytes, float64(sampleInterval))
 		entry.Blocks, *entry.BlocksInterval = Estimate(&group.EstimatedBlocks, 0)
 	}
-	entry.Stack, entry.StackCut = symbols.Stack(group.Site)
+	if r.discards(group.Site, group.Kind) {
+		entry.Stack = symbols.roughStack(group.Site)
+	} else {
+		entry.Stack, entry.StackCut = symbols.Stack(group.Site)
+	}
 	return entry
+}
+
+// discards reports whether the request's sieve is sure to leave out a site's blocks of a kind.
+func (r *Result) discards(site uint32, kind model.Kind) bool {
+	sieve := r.request.Sieve
+	return sieve != nil && kind == model.Reachable && r.symbols.Sites.Space(site) == "" &&
+		sieve.Discards(&model.Leak{Kind: kind, Stack: r.symbols.roughStack(site)})
 }
 
 // countReachable takes the leaks from what is live. The objects of pools are not part of the heap's totals.

@@ -10,6 +10,7 @@ import (
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/libc"
 	"memtrack/internal/symbol"
+	"memtrack/internal/symbol/elffile"
 	"memtrack/wire"
 )
 
@@ -127,6 +128,21 @@ func (s *Symbolizer) namedStack(site uint32) (stack []model.Frame, cut bool) {
 		stack = stack[1:]
 	}
 	return stack, cut
+}
+
+// roughStack returns a site's stack without reading debug information. It has no lines and no inlined functions, and
+// only the names in the modules' own symbol tables.
+func (s *Symbolizer) roughStack(site uint32) []model.Frame {
+	node, function := s.Sites.Stack(site)
+	frames, _ := s.shownFrames(node)
+	stack := []model.Frame{{Function: allocationFunctions[function].linkage, Module: s.LibraryPath}}
+	for _, frame := range frames {
+		stack = s.appendFunctions(stack, frame, false)
+		if object, address := s.locate(frame); object != nil {
+			stack[len(stack)-1].Function = object.OwnSymbol(elffile.Code, address)
+		}
+	}
+	return stack
 }
 
 // CallStack returns the stack of a call that allocates no block, such as that of free. Its first frame is the function

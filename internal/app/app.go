@@ -31,6 +31,8 @@ type Config struct {
 	Fetcher symbol.Fetcher
 	// SymbolizeAll asks for the symbols of processes that are not the user's, even if no report lists their leaks.
 	SymbolizeAll bool
+	// Sieve, if set, applies to the scan at each process's exit.
+	Sieve analysis.Sieve
 	// OnEnd, if set, gets each process when it has ended, with its profile. Many goroutines call it.
 	OnEnd func(*model.Process)
 
@@ -91,7 +93,7 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 		SampleInterval: o.Sample,
 		Request: analysis.Request{
 			Scan: true, Inventory: o.Inventory, Handles: o.Handles(), OtherDescriptors: o.OtherDescriptors,
-			Reachable: slices.Contains(o.Show, model.Reachable) || a.failsOnReachable(),
+			Reachable: slices.Contains(o.Show, model.Reachable) || a.failsOnReachable(), Sieve: a.config.Sieve,
 		},
 		SymbolizeAll: a.config.SymbolizeAll || slices.ContainsFunc(o.Reports, listsAllLeaks),
 		KeepProfiles: NeedsProfile(o.Reports), RecordEvents: o.RecordEvents,

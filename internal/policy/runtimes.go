@@ -69,11 +69,32 @@ func KeptByLibc(leak *model.Leak) bool {
 	switch {
 	case hasFunction(callers, clib.AllocatesStreamBuffer):
 		return true
-	case entry[0].Function == "", hasFunction(entry, clib.CallerFreesOrCaches):
+	case isAmbiguous(entry):
 		return root.Kind == model.RuntimeLink || clib.IsComponent(root.Module) && root.Symbol != clib.StreamList
 	}
 	return !hasFunction(entry, clib.CallerFrees)
 }
+
+// PlainlyKeptByLibc is [KeptByLibc] for the commonest blocks, which the library's exported names are enough to tell.
+func PlainlyKeptByLibc(leak *model.Leak) bool {
+	callers := callersIn(leak, inLibc)
+	return hasFunction(callers, clib.AllocatesStreamBuffer) ||
+		len(callers) > 0 && hasFunction(entryOf(callers), clib.KeepsAll)
+}
+
+// isAmbiguous reports whether a function of the C library may have allocated either for itself or for its caller.
+func isAmbiguous(entry []model.Frame) bool {
+	return entry[0].Function == "" || hasFunction(entry, clib.CallerFreesOrCaches)
+}
+
+// RootMatters reports whether [KeptByLibc] or [KeptByCxx] may go by what holds a leak, and not by its stack alone.
+func RootMatters(leak *model.Leak) bool {
+	callers := callersIn(leak, inLibc)
+	return len(callers) > 0 && isAmbiguous(entryOf(callers)) ||
+		slices.ContainsFunc(callersIn(leak, inRuntime), inCxxRuntime)
+}
+
+func inRuntime(frame model.Frame) bool { return inCxxRuntime(frame) || inLibc(frame) }
 
 func inCxxRuntime(frame model.Frame) bool {
 	return slices.Contains([]string{"libstdc++", "libc++", "libc++abi", "libgcc_s"}, frame.Library())
@@ -89,7 +110,7 @@ func KeptByCxx(leak *model.Leak) bool {
 	if leak.Kind == model.Reachable && hasFunction(leak.Stack, isOwnSetUp) {
 		return true
 	}
-	callers := callersIn(leak, func(frame model.Frame) bool { return inCxxRuntime(frame) || inLibc(frame) })
+	callers := callersIn(leak, inRuntime)
 	if !slices.ContainsFunc(callers, inCxxRuntime) {
 		return false
 	}

@@ -117,7 +117,7 @@ func (m *codeModule) Static(address uint64) (*ctype.Type, uint64) {
 
 // ThreadLocal assumes that the module is the executable, since only that has constant offsets from the thread pointer.
 func (m *codeModule) ThreadLocal(fromThreadPointer uint64) (*ctype.Type, uint64) {
-	v, _ := m.object.ThreadVariable(fromThreadPointer - m.object.ThreadBlock().FromThreadPointer)
+	v, _ := m.object.Static(elffile.ThreadData, fromThreadPointer-m.object.ThreadBlock().FromThreadPointer)
 	return v.Type, v.Offset
 }
 

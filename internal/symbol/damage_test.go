@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/symbol"
+	"memtrack/internal/symbol/elffile"
 	"memtrack/internal/testenv"
 )
 
@@ -65,7 +66,7 @@ func FuzzFrames(f *testing.F) {
 		frames := object.Frames(address)
 		require.NotEmpty(t, frames)
 		require.Equal(t, path, frames[0].Module)
-		require.NotPanics(t, func() { object.DataSymbol(address) })
+		require.NotPanics(t, func() { object.OwnSymbol(elffile.Data, address) })
 	})
 }
 

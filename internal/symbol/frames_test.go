@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"memtrack/internal/symbol/elffile"
 	"memtrack/internal/testenv"
 )
 
@@ -143,9 +144,9 @@ func TestSymbolTablesAlone(t *testing.T) {
 	}
 
 	table := p.symbolAddress("app", "table")
-	assert.Equal(t, "table", object.DataSymbol(table+127))
-	assert.NotEqual(t, "table", object.DataSymbol(table+128))
-	assert.Empty(t, object.DataSymbol(p.calls["direct"]), "code is not data")
+	assert.Equal(t, "table", object.OwnSymbol(elffile.Data, table+127))
+	assert.NotEqual(t, "table", object.OwnSymbol(elffile.Data, table+128))
+	assert.Empty(t, object.OwnSymbol(elffile.Data, p.calls["direct"]), "code is not data")
 	assert.Empty(t, object.FunctionName(table), "data is not code")
 }
 

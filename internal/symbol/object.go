@@ -18,7 +18,7 @@ type Object struct {
 	analysis  analysis
 	custodies custodies
 
-	// debugMu is taken before the lock of own. The two are separate so that DataSymbol never waits for a download.
+	// debugMu is taken before the lock of own. The two are separate so that OwnSymbol never waits for a download.
 	debugMu sync.Mutex // Guards the fields below, and the DWARF sections of the module's own file.
 	debug   *debugInfo
 	frames  map[uint64][]model.Frame
@@ -140,9 +140,9 @@ func (o *Object) reentry(debug *debugInfo) func(read func()) {
 	}
 }
 
-// DataSymbol names the variable that holds address, from the module's own symbol tables, or returns "". It reads no
-// debug information.
-func (o *Object) DataSymbol(address uint64) string {
-	symbol, _ := o.own.symbolAt(elffile.Data, address)
+// OwnSymbol names the function or variable that holds address, from the module's own symbol tables, or returns "". It
+// reads no debug information.
+func (o *Object) OwnSymbol(class elffile.Class, address uint64) string {
+	symbol, _ := o.own.symbolAt(class, address)
 	return displayName(symbol.Name)
 }

@@ -22,11 +22,14 @@ type Variable struct {
 }
 
 // Variable returns the static variable at an ELF virtual address.
-func (o *Object) Variable(address uint64) (Variable, bool) { return o.static(elffile.Data, address) }
+func (o *Object) Variable(address uint64) (Variable, bool) { return o.Static(elffile.Data, address) }
 
-// ThreadVariable returns the thread-local variable at an offset in the module's block of them.
-func (o *Object) ThreadVariable(offset uint64) (Variable, bool) {
-	return o.static(elffile.ThreadData, offset)
+// VariableSymbol is [Object.Variable] from the symbol tables alone, so it gives no type and no function.
+func (o *Object) VariableSymbol(address uint64) (Variable, bool) {
+	o.debugMu.Lock()
+	defer o.debugMu.Unlock()
+	symbol, ok := o.findAnywhereLocked(elffile.Data, address)
+	return Variable{Name: displayName(symbol.Name), Offset: address - symbol.Address, Size: symbol.Size}, ok
 }
 
 // A knownVariable is a cached static variable. Its Offset is not used.
@@ -35,7 +38,9 @@ type knownVariable struct {
 	start uint64
 }
 
-func (o *Object) static(class elffile.Class, address uint64) (Variable, bool) {
+// Static is [Object.Variable] for any class of data. The address of a thread-local variable is its offset in the
+// module's block of them.
+func (o *Object) Static(class elffile.Class, address uint64) (Variable, bool) {
 	o.debugMu.Lock()
 	defer o.debugMu.Unlock()
 	known := o.variables[class]

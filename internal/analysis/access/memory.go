@@ -11,6 +11,7 @@ import (
 	"memtrack/internal/platform/arch"
 	"memtrack/internal/platform/perf"
 	"memtrack/internal/platform/proc"
+	"memtrack/internal/symbol/elffile"
 )
 
 // The times are in nanoseconds.
@@ -154,7 +155,8 @@ func (m *memoryMap) faulted(e *perf.Event) data {
 	if mapping := m.Mapping(e.Address); mapping != nil && mapping.Executable {
 		return data{location: model.InCode, module: module.Path}
 	}
-	return data{location: model.InStatic, symbol: module.Object.DataSymbol(e.Address - module.Bias), module: module.Path}
+	name := module.Object.OwnSymbol(elffile.Data, e.Address-module.Bias)
+	return data{location: model.InStatic, symbol: name, module: module.Path}
 }
 
 func (m *memoryMap) stack(site uint32) []model.Frame {

@@ -8,6 +8,7 @@ import (
 	"memtrack/internal/model"
 	"memtrack/internal/platform/perf"
 	"memtrack/internal/symbol"
+	"memtrack/internal/symbol/elffile"
 )
 
 const (
@@ -118,7 +119,7 @@ func (s *symbolizer) resolve(j *job) place.Place {
 	query := place.Query{Address: j.Address, Block: j.block, PC: j.PC, Registers: j.Frame}
 	// The types of libc and of the allocator would only be noise, and libc's are slow to read.
 	if module := j.memory.Module(j.Address); module != nil && s.libc.Contains(j.Address) {
-		name := module.Object.DataSymbol(j.Address - module.Bias)
+		name := module.Object.OwnSymbol(elffile.Data, j.Address-module.Bias)
 		return place.Place{Query: query, Location: model.StaticMemory, Symbol: name, Module: module}
 	}
 	inAllocator := j.block.Site == 0 && j.memory.Untracked == "" && j.memory.Allocator.Contains(j.Address)

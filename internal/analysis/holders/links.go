@@ -51,7 +51,7 @@ func (r *Roots) Links(chain *leak.Chain) []model.Link {
 	if chain == nil {
 		return nil
 	}
-	links := append([]model.Link{{Root: r.name(chain.Root)}}, r.label.links(chain.Steps)...)
+	links := append([]model.Link{{Root: r.Name(chain.Root)}}, r.label.links(chain.Steps)...)
 	// pointee is the type that the previous step's pointer points to, and previous is its target.
 	var pointee *ctype.Type
 	var previous heap.Block

@@ -170,7 +170,8 @@ func (r *Roots) unnamedArray(result *leak.Result, pointers []leak.Pointer) int {
 	return len(pointers)
 }
 
-func (r *Roots) name(root int) model.Root {
+// Name names a root of List, or [leak.RuntimeRoot].
+func (r *Roots) Name(root int) model.Root {
 	if root == leak.RuntimeRoot {
 		return model.Root{Kind: model.RuntimeLink}
 	}
@@ -191,7 +192,7 @@ func (r *Roots) Retainers(shares []leak.Share) []model.Retainer {
 	var list []model.Retainer
 	for _, share := range kept {
 		list = append(list, model.Retainer{
-			Root: r.name(share.Root), Bytes: share.Bytes, Blocks: share.Blocks, SharedBytes: share.SharedBytes,
+			Root: r.Name(share.Root), Bytes: share.Bytes, Blocks: share.Blocks, SharedBytes: share.SharedBytes,
 		})
 	}
 	if len(shares) == len(kept) {

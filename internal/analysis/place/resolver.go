@@ -9,6 +9,7 @@ import (
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/symbol"
 	"memtrack/internal/symbol/ctype"
+	"memtrack/internal/symbol/elffile"
 )
 
 // Sites knows where blocks were allocated.
@@ -52,6 +53,9 @@ type Place struct {
 // A Resolver symbolizes addresses. It reads debug information on demand, and remembers what it has read.
 type Resolver struct {
 	*Map
+	// Untyped spares reading the debug information of static variables, which then have only their symbols.
+	Untyped bool
+
 	sites       Sites
 	allocations map[uint32]*symbol.Allocation
 	blockTypes  map[blockKind]*ctype.Type
@@ -64,7 +68,9 @@ type blockKind struct {
 
 // NewResolver returns a resolver that is valid until the map is released.
 func NewResolver(m *Map, sites Sites) *Resolver {
-	return &Resolver{m, sites, map[uint32]*symbol.Allocation{}, map[blockKind]*ctype.Type{}}
+	return &Resolver{
+		Map: m, sites: sites, allocations: map[uint32]*symbol.Allocation{}, blockTypes: map[blockKind]*ctype.Type{},
+	}
 }
 
 // Resolve says what lies at an address. It is quick enough to call for every sample.
@@ -106,7 +112,7 @@ func (p *Place) inTLS(block area) {
 	p.Location, p.Thread, p.Module = model.TLSMemory, block.thread, block.module
 	p.Offset, p.Size = p.Address-block.Start, block.End-block.Start
 	if p.Module != nil {
-		p.setVariable(p.Module.Object.ThreadVariable(p.Offset))
+		p.setVariable(p.Module.Object.Static(elffile.ThreadData, p.Offset))
 	}
 }
 
@@ -114,7 +120,11 @@ func (r *Resolver) inModule(p *Place, module *Module) {
 	address := p.Address - module.Bias
 	p.Location, p.Module, p.Offset = model.StaticMemory, module, address
 	// A linker may put constants among the code.
-	p.setVariable(module.Object.Variable(address))
+	if r.Untyped {
+		p.setVariable(module.Object.VariableSymbol(address))
+	} else {
+		p.setVariable(module.Object.Variable(address))
+	}
 	if mapping := r.Mapping(p.Address); p.Symbol != "" || mapping == nil || !mapping.Executable {
 		return
 	}

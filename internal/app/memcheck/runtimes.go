@@ -14,7 +14,7 @@ import (
 func (s *Settings) dropRuntimeBlocks(run *model.Run) {
 	processes := run.ProcessesByID()
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool {
-		drop := s.libcFreeres && policy.KeptByLibc(&leak) || s.cxxFreeres && policy.KeptByCxx(&leak)
+		drop := s.isRuntimeBlock(&leak)
 		if drop {
 			p := processes[leak.Process]
 			p.Frees += leak.Blocks
@@ -23,6 +23,21 @@ func (s *Settings) dropRuntimeBlocks(run *model.Run) {
 		}
 		return drop
 	})
+}
+
+func (s *Settings) isRuntimeBlock(leak *model.Leak) bool {
+	return s.libcFreeres && policy.KeptByLibc(leak) || s.cxxFreeres && policy.KeptByCxx(leak)
+}
+
+// Discards implements [analysis.Sieve]. It accepts only blocks that dropRuntimeBlocks drops whatever debug information
+// would add to their stacks, and whatever holds them.
+func (s *Settings) Discards(leak *model.Leak) bool {
+	return s.libcFreeres && policy.PlainlyKeptByLibc(leak) || s.cxxFreeres && policy.KeptByCxx(leak)
+}
+
+// NeedsRoot implements [analysis.Sieve]. The log shows no chains, so only dropRuntimeBlocks has a use for them.
+func (s *Settings) NeedsRoot(leak *model.Leak) bool {
+	return !s.isRuntimeBlock(leak) && policy.RootMatters(leak)
 }
 
 // withdrawBuiltIn takes back the suppressions that the collector applies by itself.

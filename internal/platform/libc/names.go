@@ -65,6 +65,9 @@ func AllocatesStreamBuffer(function string) bool {
 	return strings.HasSuffix(function, "doallocate") || strings.HasSuffix(function, "pbackfail")
 }
 
+// KeepsAll reports whether a function of the C library is known to allocate only for the library itself.
+func KeepsAll(function string) bool { return function == "pthread_create" || function == "setlocale" }
+
 // fclose is among these because it gives the text of an open_memstream its last size.
 var callerFrees = strings.Fields(`strdup strndup wcsdup getline getdelim realpath canonicalize_file_name getcwd
 	get_current_dir_name tempnam backtrace_symbols fopen fdopen fmemopen memstream fclose popen tmpfile setmntent opendir
