@@ -360,12 +360,20 @@ MT_INLINE bool compares_memory(struct call call, word a, word b, size_t count, s
     }
 FUNCTIONS(DEFINE)
 
+/* Adds a function to a list, and returns libc's. A table in its place would cost every host two relocations for each.
+ */
+static __attribute__((noinline)) void *add(struct mt_rebinding *entry, const char *name, void *checked) {
+    *entry = (struct mt_rebinding){name, checked};
+    return mt_symbol_in(mt_libc, name);
+}
+
 void mt_check_libc_calls(void) {
-#define FIND(name, ...) real_##name = mt_symbol_in(mt_libc, #name);
-    FUNCTIONS(FIND)
-#define REBINDING(name, ...) {#name, checked_##name},
-    const struct mt_rebinding list[] = {FUNCTIONS(REBINDING)};
-    mt_rebind_references(mt_libc, list, mt_count(list));
-    mt_rebind_indirect_calls(mt_libc, list, mt_count(list));
-    mt_rebind_definitions(mt_libc, list, mt_count(list));
+#define INDEX(name, ...) INDEX_##name,
+    enum { FUNCTIONS(INDEX) COUNT };
+    struct mt_rebinding list[COUNT];
+#define ADD(name, ...) real_##name = add(&list[INDEX_##name], #name, checked_##name);
+    FUNCTIONS(ADD)
+    mt_rebind_references(mt_libc, list, COUNT);
+    mt_rebind_indirect_calls(mt_libc, list, COUNT);
+    mt_rebind_definitions(mt_libc, list, COUNT);
 }

@@ -19,7 +19,9 @@ func (h *handles) watchMappings(s *Snapshot, input *leak.Process) {
 		return
 	}
 	if pieces := livePieces(s); len(pieces) > 0 {
-		h.search, h.scan = mappings.Watch(input, pieces, s.Process.Layout.LoaderData), input
+		p := s.Process
+		modules := p.Libc.ModuleExtents(libc.NewProcess(s.Memory, s.Mappings, &p.Layout))
+		h.search, h.scan = mappings.Watch(input, pieces, p.Layout.LoaderData, modules), input
 	}
 }
 

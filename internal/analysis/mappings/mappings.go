@@ -6,6 +6,7 @@ package mappings
 
 import (
 	"math"
+	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -33,14 +34,15 @@ type Search struct {
 	pieces []piece
 	// ignored is the memory whose pointers do not count.
 	ignored span.Range
+	modules []span.Range
 	// Every piece before first, and from end on, is held.
 	first, end atomic.Int64
 }
 
 // Watch returns a search that sees what the next scan of a process reads. The pieces are in address order. The pointers
 // in the loader's data do not count, because it keeps some to files that it has unmapped.
-func Watch(scan *leak.Process, pieces []ledger.Piece, loaderData span.Range) *Search {
-	s := &Search{AddressSpace: scan.Memory, scan: scan, ignored: loaderData}
+func Watch(scan *leak.Process, pieces []ledger.Piece, loaderData span.Range, modules []span.Range) *Search {
+	s := &Search{AddressSpace: scan.Memory, scan: scan, ignored: loaderData, modules: modules}
 	flags := map[*ledger.Mapping]*atomic.Bool{}
 	for _, p := range pieces {
 		if flags[p.Mapping] == nil {
@@ -99,7 +101,8 @@ func (s *Search) Read(buffer []byte, address uint64) error {
 	vector.Filter{Keep: math.MaxUint64, Low: low, Extent: high - low}.Mark(*marks, words)
 	for i := range marks.All() {
 		at := address + 8*uint64(i)
-		if target := pieceAt(pending, words[i]); target != nil && !target.isHeld.Load() && s.holds(at, target) {
+		if target := pieceAt(pending, words[i]); target != nil && !target.isHeld.Load() && s.holds(at, target) &&
+			!s.isEndOfModule(at, words[i]) {
 			target.isHeld.Store(true)
 		}
 	}
@@ -113,6 +116,14 @@ func (s *Search) holds(at uint64, target *piece) bool {
 	}
 	_, _, isInBlock := s.scan.Blocks.Find(at)
 	return isInBlock || s.scan.Roots.Contains(at)
+}
+
+// isEndOfModule reports whether a word is the second of a module's start and end, which the loader keeps in several
+// places. The kernel may have put a mapping right there.
+func (s *Search) isEndOfModule(at, value uint64) bool {
+	return slices.ContainsFunc(s.modules, func(module span.Range) bool {
+		return module.End == value && slices.Equal(proc.Words(s.AddressSpace, at-8, 1), []uint64{module.Start})
+	})
 }
 
 // Hold notes that something leads to these addresses.

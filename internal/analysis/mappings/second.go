@@ -111,7 +111,7 @@ func (look *secondLook) see(value, at uint64) {
 	case holder != nil && (target == nil && value == holder.Start || target != nil && target.Mapping == holder):
 	case isInside:
 		target.isHeld.Store(true)
-	case e != nil && (target != nil || !look.isRuntimes(at)):
+	case e != nil && (target != nil || !look.isRuntimes(at)) && !look.isEndOfModule(at, value):
 		look.mu.Lock()
 		defer look.mu.Unlock()
 		if holder != nil && holder == look.mappingAt(value-1) {

@@ -2,6 +2,7 @@ package libc
 
 import (
 	"bytes"
+	"slices"
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/arch"
@@ -22,7 +23,8 @@ func (g glibc) LoaderMemory(p *Process, unknown span.Set, tlsBytes uint64) span.
 	record := g.ThreadRecord(p.Layout.MainThreadPointer)
 	record.End = record.Start + maxRecordBytes
 	pages := []span.Range{span.Pages(g.StaticTLS(p.Layout.MainThreadPointer, tlsBytes)), span.Pages(record)}
-	for _, address := range loaderPointers(p) {
+	pointers, _ := readLoader(p)
+	for _, address := range pointers {
 		if unknown.Contains(address) {
 			pages = append(pages, span.Pages(span.Range{Start: address, End: address + 1}))
 		}
@@ -57,8 +59,20 @@ func (glibc) LoaderBreak(p *Process, breakHeap span.Set) span.Range {
 	return span.Range{Start: start, End: start + uint64(length)}
 }
 
-// loaderPointers returns the words of the loader's data, and of each struct link_map that they lead to.
-func loaderPointers(p *Process) (pointers []uint64) {
+// ModuleExtents looks for l_map_start and l_map_end, the first of which repeats a link_map's first word.
+func (glibc) ModuleExtents(p *Process) (extents []span.Range) {
+	_, linkMaps := readLoader(p)
+	for _, fields := range linkMaps {
+		if at := 1 + slices.Index(fields[1:len(fields)-1], fields[0]); at > 0 && fields[at+1] > fields[at] {
+			extents = append(extents, span.Range{Start: fields[at], End: fields[at+1]})
+		}
+	}
+	return extents
+}
+
+// readLoader returns the words of the loader's data and of each struct link_map that they lead to, and those of each
+// such struct by themselves.
+func readLoader(p *Process) (pointers []uint64, linkMaps [][]uint64) {
 	// These count words of a link_map. It is recognised by l_real, which points to the struct itself.
 	const linkWord, realWord, linkMapWords = 3, 5, 128
 	loader := span.Of(span.Pages(p.Layout.LoaderData))
@@ -77,10 +91,10 @@ func loaderPointers(p *Process) (pointers []uint64) {
 				if fields == nil || fields[realWord] != linkMap {
 					break
 				}
-				pointers = append(pointers, fields...)
+				pointers, linkMaps = append(pointers, fields...), append(linkMaps, fields)
 				linkMap = fields[linkWord]
 			}
 		}
 	}
-	return pointers
+	return pointers, linkMaps
 }

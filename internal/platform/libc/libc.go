@@ -73,6 +73,8 @@ type Loader interface {
 	StaticTLS(threadPointer, tlsBytes uint64) span.Range
 	// LoaderMemory returns the parts of unknown that the loader mapped for itself before there was a malloc.
 	LoaderMemory(p *Process, unknown span.Set, tlsBytes uint64) span.Set
+	// ModuleExtents returns the start and the end that the loader has noted for each shared object.
+	ModuleExtents(p *Process) []span.Range
 	// LoaderBreak returns what the loader took from the start of the memory below the program break, or an empty range.
 	LoaderBreak(p *Process, breakHeap span.Set) span.Range
 }

@@ -1,6 +1,7 @@
 // Keeps and loses mappings. Each lost one is made by lose.
 #include "scenes.h"
 
+#include <dlfcn.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -47,6 +48,19 @@ SCENE(by_the_ends) {
 SCENE(by_the_last_variable) {
     static char *volatile table[2 * PAGE / sizeof(char *)];
     table[sizeof table / sizeof *table - 1] = map() + BYTES;
+    lose();
+}
+
+// The lost mapping starts where a module ends, and the loader has that address.
+SCENE(above_a_module) {
+    enum { COUNT = 64 };
+    static char *volatile fillers[COUNT];
+    // These fill the gaps between the modules, so the next one is loaded just below the last of them.
+    for (int i = 0; i < COUNT; i++)
+        fillers[i] = map();
+    CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW));
+    munmap(fillers[COUNT - 1], BYTES);
+    fillers[COUNT - 1] = NULL;
     lose();
 }
 

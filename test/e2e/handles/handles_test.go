@@ -101,15 +101,20 @@ func TestThreads(t *testing.T) {
 const lost = "1 mmap in lose"
 
 func TestMappings(t *testing.T) {
-	eachScene(t, rig.Compile(t, "handles/mappings.c"), model.LostMapping, lost,
+	eachScene(t, rig.Compile(t, "handles/mappings.c", "-ldl"), model.LostMapping, lost,
 		"never_allocates", "between_kept_ones", "points_to_itself", "by_the_ends", "by_other_pointers", "by_the_kernel",
 		"by_the_last_variable", "as_stacks", "needs_no_pointer", "unmapped", "kept_in_parts", "forks", "holds_a_block")
+}
+
+func TestTheEndOfAModuleHoldsNoMapping(t *testing.T) {
+	program, plugin := rig.Compile(t, "handles/mappings.c", "-ldl"), rig.Compile(t, "handles/whole_pages.c", "-shared")
+	expect(t, rig.Collect(t, program, "above_a_module").With("PLUGIN="+plugin).Run(t), 0, model.LostMapping, lost)
 }
 
 func TestALostMappingHasTheBytesThatAreLeft(t *testing.T) {
 	const page = 4096
 	for scene, bytes := range map[string]uint64{"lost_in_parts": 63 * page, "remapped": 256 * page} {
-		result := rig.Collect(t, rig.Compile(t, "handles/mappings.c"), scene).Run(t)
+		result := rig.Collect(t, rig.Compile(t, "handles/mappings.c", "-ldl"), scene).Run(t)
 		expect(t, result, 0, model.LostMapping, lost)
 		require.Equal(t, bytes, result.Report.Defects[0].Bytes)
 	}
