@@ -2,7 +2,6 @@ package libc
 
 import (
 	"bytes"
-	"slices"
 
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/arch"
@@ -59,12 +58,15 @@ func (glibc) LoaderBreak(p *Process, breakHeap span.Set) span.Range {
 	return span.Range{Start: start, End: start + uint64(length)}
 }
 
-// ModuleExtents looks for l_map_start and l_map_end, the first of which repeats a link_map's first word.
+// ModuleExtents looks for l_map_start and l_map_end. The first is the last word of a link_map to repeat its first.
 func (glibc) ModuleExtents(p *Process) (extents []span.Range) {
 	_, linkMaps := readLoader(p)
 	for _, fields := range linkMaps {
-		if at := 1 + slices.Index(fields[1:len(fields)-1], fields[0]); at > 0 && fields[at+1] > fields[at] {
-			extents = append(extents, span.Range{Start: fields[at], End: fields[at+1]})
+		for at := len(fields) - 2; at > 0; at-- {
+			if fields[at] == fields[0] && fields[at+1] > fields[at] {
+				extents = append(extents, span.Range{Start: fields[at], End: fields[at+1]})
+				break
+			}
 		}
 	}
 	return extents
