@@ -60,6 +60,9 @@ bool mt_deserves_page(const struct mt_thread_writer *writer, const struct mt_fra
     }
     if (mt_unlikely(writer->case_version > mt_load(&last_case)))
         begin_case(writer->case_version);
+    /* In a busy program this is the usual answer, and it needs no look at the place. */
+    if (mt_load(&tokens) <= 0 || mt_load(&mt_paged_count) >= mt_load(&room))
+        return false;
     uint8_t *count = &counts[mt_place_of(writer, hook) >> (64 - PLACE_BITS)];
     int64_t quarters_left_alone = (*count > 0) + (*count >= FEW);
     int64_t balance = mt_load(&tokens) - 1 - (int64_t)(size / (PAGES_PER_TOKEN * MT_PAGE));

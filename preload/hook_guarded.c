@@ -13,21 +13,22 @@
 #include "life_exit.h"
 #include "record_free.h"
 
-/* The frames of the guarded heap reach no deeper than this, unless it reports something. */
-enum { FRAME_BYTES = 384 };
-
 static struct mt_allocator real;
 static const struct mt_inspection unrecorded = {NULL, NULL, MT_NOTICE_FREE};
 
-/* Clears the stack below the caller, where a block's address could stay and hide a leak. Returns the block. */
-static __attribute__((noinline)) void *clear_frames(void *block) {
-    char frames[FRAME_BYTES];
-#pragma GCC unroll 32
-    for (size_t i = 0; i < sizeof frames; i += MT_CLEAR_UNIT)
-        __builtin_memset(frames + i, 0, MT_CLEAR_UNIT);
-    __asm__ volatile("" : : "r"(frames) : "memory");
-    return block;
-}
+/* Defines a function that clears the stack below its caller, where a block's address could stay and hide a leak. It
+ * returns its argument. */
+#define DEFINE_CLEARER(name, bytes)                                                                                    \
+    static __attribute__((noinline)) void *name(void *block) {                                                         \
+        char frames[bytes];                                                                                            \
+        _Pragma("GCC unroll 32") for (size_t i = 0; i < sizeof frames; i += MT_CLEAR_UNIT)                             \
+            __builtin_memset(frames + i, 0, MT_CLEAR_UNIT);                                                            \
+        __asm__ volatile("" : : "r"(frames) : "memory");                                                               \
+        return block;                                                                                                  \
+    }
+/* The frames of the guarded heap reach no deeper than this, unless it reports something. mt_free_in_slab has one. */
+DEFINE_CLEARER(clear_frames, 384)
+DEFINE_CLEARER(clear_one_frame, 96)
 
 static __attribute__((noinline)) void *allocate(const struct mt_inspection *call, size_t size, size_t alignment,
                                                 unsigned char fill) {
@@ -84,9 +85,12 @@ void *mt_guarded_realloc(const struct mt_inspection *call, void *block, size_t s
 }
 
 void mt_guarded_free(const struct mt_inspection *call, void *block) {
-    if (!mt_free_in_slab(call, (uintptr_t)block))
+    if (mt_free_in_slab(call, (uintptr_t)block)) {
+        clear_one_frame(NULL);
+    } else {
         release(call, block);
-    clear_frames(NULL);
+        clear_frames(NULL);
+    }
 }
 
 /* ---- For the calls that pass the hooks by: those of a sampled run, and all once tracking has ended ---- */

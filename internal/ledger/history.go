@@ -9,8 +9,8 @@ import (
 	"memtrack/wire"
 )
 
-// How many frees a process's history keeps. With guards it must reach back as far as the quarantine does.
-const recentFrees, quarantinedFrees = 1 << 14, 1 << 16
+// How many frees a process's history keeps. With guards it is longer, since a block stays in quarantine for a while.
+const recentFrees, quarantinedFrees = 1 << 14, 1 << 15
 
 // A Call is one that the program has made. The zero Call is unknown.
 type Call struct {
@@ -63,17 +63,24 @@ func (h *history) listOf(address uint64) (list *freeList, limit int) {
 
 func (h *history) add(address, size uint64, site uint32, call Call) {
 	list, limit := h.listOf(address)
-	block := BlockStory{address, size, site, true, 0, call}
-	if len(list.blocks) < limit {
-		// Pages that are not written cost nothing, unlike the garbage that growing step by step would leave.
-		if len(list.blocks) == cap(list.blocks) && len(list.blocks) >= 256 {
-			list.blocks = append(make([]BlockStory, 0, limit), list.blocks...)
-		}
-		list.blocks = append(list.blocks, block)
-		return
+	// The fields are stored one by one. A copy of a struct that has just been put together stalls the processor.
+	b := list.next(limit)
+	b.Address, b.Size, b.Site, b.IsFreed, b.ForksAgo, b.FreedBy = address, size, site, true, 0, call
+}
+
+// next returns the entry for the next free.
+func (list *freeList) next(limit int) *BlockStory {
+	if len(list.blocks) == limit {
+		entry := &list.blocks[list.oldest]
+		list.oldest = (list.oldest + 1) & (limit - 1)
+		return entry
 	}
-	list.blocks[list.oldest] = block
-	list.oldest = (list.oldest + 1) & (limit - 1)
+	// Pages that are not written cost nothing, unlike the garbage that growing step by step would leave.
+	if len(list.blocks) == cap(list.blocks) && len(list.blocks) >= 256 {
+		list.blocks = append(make([]BlockStory, 0, limit), list.blocks...)
+	}
+	list.blocks = append(list.blocks, BlockStory{})
+	return &list.blocks[len(list.blocks)-1]
 }
 
 // forChild returns the part that a fork inherits, which is small since it is copied.
