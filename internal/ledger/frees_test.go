@@ -26,8 +26,8 @@ func TestHowFarTheHistoryReachesBack(t *testing.T) {
 	}{
 		"recent":                 {wire.Guards{}, other, 1<<14 - 1, model.DoubleFree},
 		"old":                    {wire.Guards{}, other, 1 << 14, model.InvalidFree},
-		"in the quarantine":      {guards, other, 1<<16 - 1, model.DoubleFree},
-		"past the quarantine":    {guards, other, 1 << 17, model.InvalidFree},
+		"in the quarantine":      {guards, other, 1<<15 - 1, model.DoubleFree},
+		"past the quarantine":    {guards, other, 1 << 15, model.InvalidFree},
 		"still behind its guard": {guards, paged, 1 << 17, model.DoubleFree},
 	} {
 		p := attach(ledger.New(1, deaf{}), 1)
