@@ -24,8 +24,9 @@ __attribute__((noinline)) static void *left(unsigned path) {
     return block;
 }
 
+// No block of this size has been freed, so no other thread's stack has a dangling pointer to this one's address.
 __attribute__((noinline)) static void lose_one(void) {
-    void *volatile block = malloc(7);
+    void *volatile block = malloc(100);
     block = NULL;
     (void)block;
 }

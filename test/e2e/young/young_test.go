@@ -66,7 +66,7 @@ func TestEveryFigureIsTheSameAsFromRecords(t *testing.T) {
 func TestContendingThreadsKeepExactCountsAndAPeakWithinTheBound(t *testing.T) {
 	const threads, forks, pile = 6, 4, 2_000_000
 	result := rig.Collect(t, rig.Compile(t, "young/relay.c")).Run(t)
-	result.Expect(t, 23, fmt.Sprintf("definite %d %d in lose_one", 7*forks, forks))
+	result.Expect(t, 23, fmt.Sprintf("definite %d %d in lose_one", 100*forks, forks))
 	require.Empty(t, result.Report.Warnings)
 	root := result.Report.Processes[0]
 	// libc keeps one block for each thread.
