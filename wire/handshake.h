@@ -39,6 +39,22 @@ enum { MT_STATUS_ERROR = 125 };
 /* The checks that a run makes only on request. */
 enum mt_optional_check { MT_CHECK_GUARDS = 1 << 0, MT_CHECK_REQUESTS = 1 << 1, MT_CHECK_HANDLES = 1 << 2 };
 
+/* Which allocations the library offers to the collector, which may then have them fail. */
+enum mt_injection_mode {
+    MT_INJECT_NOTHING,
+    MT_INJECT_SURVEY,    /* The first of each stack. They are only listed, and none fails. */
+    MT_INJECT_BY_NUMBER, /* The one with a number. */
+    MT_INJECT_BY_STACK,  /* The first of each stack whose signature has some upper half. */
+};
+
+struct mt_injection {
+    uint32_t mode;
+    /* As break_thread and break_ordinal. */
+    uint32_t thread;
+    uint64_t ordinal;
+    uint64_t signature_half;
+};
+
 struct mt_welcome {
     uint64_t magic;
     uint32_t protocol;
@@ -70,6 +86,7 @@ struct mt_welcome {
     uint32_t is_rerun;
     /* A set of mt_optional_check. */
     uint64_t checks;
+    struct mt_injection injection;
     /* The value of MEMTRACK_RUN for a root to pass on, or empty. */
     uint8_t run_value[MT_RUN_VALUE_BYTES];
     /* The globs of --skip. Each ends with a zero byte, and an empty one ends the list. */

@@ -6,7 +6,7 @@
 #define MT_MAGIC 0x6b636172746d656dULL /* "memtrack" */
 
 enum {
-    MT_PROTOCOL = 6,
+    MT_PROTOCOL = 7,
 
     /* The unit in which the region is laid out. It is not the kernel's page size, though it must be a multiple of
      * it. */

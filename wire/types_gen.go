@@ -33,8 +33,15 @@ type (
 		CountsAllocations uint32
 		IsRerun           uint32
 		Checks            uint64
+		Injection         Injection
 		RunValue          [184]uint8
 		Skip              [2048]uint8
+	}
+	Injection struct {
+		Mode    uint32
+		Thread  uint32
+		Ordinal uint64
+		Half    uint64
 	}
 	Heartbeat struct {
 		Owner     uint32
@@ -334,6 +341,10 @@ const (
 	GateKeepsStatus                   = 0x1
 	GateUnknown                       = 0x0
 	Ignored                           = 0x20000
+	InjectByNumber                    = 0x2
+	InjectByStack                     = 0x3
+	InjectNothing                     = 0x0
+	InjectSurvey                      = 0x1
 	KeptShift                         = 0xe
 	LaunchElsewhere                   = 0x8
 	LaunchFailed                      = 0x6
@@ -344,7 +355,7 @@ const (
 	LaunchSignalled                   = 0x7
 	LaunchStarted                     = 0x5
 	LaunchUnfit                       = 0x1
-	LayoutHash                        = 0x23193f6
+	LayoutHash                        = 0x2347a5e
 	LeaseWords                        = 0x1000
 	LengthBits                        = 0xb
 	MappingMapped                     = 0x1
@@ -368,7 +379,7 @@ const (
 	OwnerNobody                       = 0x0
 	OwnerProgram                      = 0x1
 	Page                              = 0x1000
-	Protocol                          = 0x6
+	Protocol                          = 0x7
 	RecordActor                       = 0x18
 	RecordAlloc                       = 0x2
 	RecordArgument                    = 0xf

@@ -10,6 +10,7 @@ import "C"
 type (
 	Hello        C.struct_mt_hello
 	Welcome      C.struct_mt_welcome
+	Injection    C.struct_mt_injection
 	Heartbeat    C.struct_mt_heartbeat
 	Region       C.struct_mt_region
 	Ring         C.struct_mt_ring

@@ -17,6 +17,8 @@ const (
 	OpenDescriptor DefectKind = "descriptor"
 	LostMapping    DefectKind = "mapping"
 	UnjoinedThread DefectKind = "thread"
+	Crash          DefectKind = "crash"
+	Hang           DefectKind = "hang"
 )
 
 // DefectKinds returns all the kinds.
@@ -69,6 +71,9 @@ type Defect struct {
 	Access      string `json:"access,omitempty"`
 	AccessBytes uint64 `json:"access_bytes,omitempty"`
 	Noticed     Notice `json:"noticed,omitempty"`
+	// Signal is that of a crash. Seconds is how long a run with a hang had taken when it was stopped.
+	Signal  int     `json:"signal,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"`
 	// Descriptors are some of those that are open, in the order of their numbers.
 	Descriptors []Descriptor `json:"descriptors,omitempty"`
 	Thread      int          `json:"thread,omitempty"`

@@ -38,6 +38,8 @@ type CommonFields struct {
 	Space string `json:"space,omitempty"`
 	// HeldBy is the shortest chain of pointers to one of the blocks, root first.
 	HeldBy []Link `json:"held_by,omitempty"`
+	// Injected is set in a run in which an allocation was made to fail. Copies of a finding may share it.
+	Injected *Injection `json:"injected,omitempty"`
 	// StackCut is set if the outermost frames could not be recorded.
 	StackCut bool `json:"stack_cut,omitempty"`
 	// Stack is innermost first. Its first frame is memtrack's hook, such as malloc. Copies of a finding share it, so

@@ -43,7 +43,7 @@ func (*Growth) Class() *Class { return growthClass }
 // Common implements [Finding].
 func (g *Growth) Common() CommonFields {
 	return CommonFields{
-		g.Process, g.PID, g.Gating, g.Own, g.Fingerprint, g.SuppressedBy, g.Space, g.HeldBy, g.StackCut, g.Stack,
+		g.Process, g.PID, g.Gating, g.Own, g.Fingerprint, g.SuppressedBy, g.Space, g.HeldBy, nil, g.StackCut, g.Stack,
 	}
 }
 

@@ -84,7 +84,8 @@ type Leak struct {
 	// Test is the test case that allocated the blocks, where that is known.
 	Test string `json:"test,omitempty"`
 	// LostAt is set by --explain.
-	LostAt *Loss `json:"lost_at,omitempty"`
+	LostAt   *Loss      `json:"lost_at,omitempty"`
+	Injected *Injection `json:"injected,omitempty"`
 
 	// HeldByOwn is set on an indirect leak in a program that is not the user's, if a definite leak with a frame of the
 	// user's holds it. The policy turns it into Own.
@@ -142,7 +143,8 @@ func (l *Leak) Class() *Class { return l.Kind.Class() }
 // Common implements [Finding].
 func (l *Leak) Common() CommonFields {
 	return CommonFields{
-		l.Process, l.PID, l.Gating, l.Own, l.Fingerprint, l.SuppressedBy, l.Space, l.HeldBy, l.StackCut, l.Stack,
+		l.Process, l.PID, l.Gating, l.Own, l.Fingerprint, l.SuppressedBy, l.Space, l.HeldBy, l.Injected,
+		l.StackCut, l.Stack,
 	}
 }
 
@@ -150,7 +152,7 @@ func (l *Leak) Common() CommonFields {
 func (l *Leak) SetCommon(c CommonFields) {
 	l.Process, l.PID = c.Process, c.PID
 	l.Gating, l.Own, l.Fingerprint, l.SuppressedBy = c.Gating, c.Own, c.Fingerprint, c.SuppressedBy
-	l.Space, l.HeldBy = c.Space, c.HeldBy
+	l.Space, l.HeldBy, l.Injected = c.Space, c.HeldBy, c.Injected
 	l.Stack, l.StackCut = c.Stack, c.StackCut
 }
 

@@ -40,6 +40,8 @@ type Run struct {
 	Overruns []Overrun `json:"overruns,omitempty"`
 	// Accesses is set by --accesses.
 	Accesses *Accesses `json:"accesses,omitempty"`
+	// Sweep is set by `collect sweep`.
+	Sweep *Sweep `json:"sweep,omitempty"`
 	// Errors say why the run cannot be called clean. Each is one line with its cause and the way out.
 	Errors []string `json:"errors,omitempty"`
 	// Warnings say what the run may have missed. They do not fail it.
@@ -130,6 +132,11 @@ type Process struct {
 	Undecided bool `json:"undecided,omitempty"`
 	// DeathTest is set for a child that died as that of a death test does. Its blocks are listed only on request.
 	DeathTest bool `json:"death_test,omitempty"`
+	// Injected is the first allocation that was made to fail in the process.
+	Injected *Injection `json:"injected,omitempty"`
+	// Swept is set on the processes of a sweep's later runs. They are there for their findings alone, and how they ended
+	// says nothing of the command.
+	Swept bool `json:"swept,omitempty"`
 
 	Allocations    uint64 `json:"allocations"`
 	Frees          uint64 `json:"frees"`
