@@ -17,14 +17,14 @@ const (
 	OpenDescriptor DefectKind = "descriptor"
 	LostMapping    DefectKind = "mapping"
 	UnjoinedThread DefectKind = "thread"
-	Crash          DefectKind = "crash"
-	Hang           DefectKind = "hang"
+	Crash          DefectKind = "crash" // A fault that killed the process after an allocation was made to fail.
+	Hang           DefectKind = "hang"  // A process that passed its time limit after that.
 )
 
 // DefectKinds returns all the kinds.
 func DefectKinds() []DefectKind {
 	return []DefectKind{
-		DoubleFree, InvalidFree, MismatchedFree, Overflow, Underflow, UseAfterFree, WildAccess,
+		DoubleFree, InvalidFree, MismatchedFree, Overflow, Underflow, UseAfterFree, WildAccess, Crash, Hang,
 		OpenDescriptor, LostMapping, UnjoinedThread,
 	}
 }
@@ -34,7 +34,7 @@ func (k DefectKind) Check() Check {
 	switch k {
 	case DoubleFree, InvalidFree, MismatchedFree:
 		return CheckFrees
-	case OpenDescriptor, LostMapping, UnjoinedThread:
+	case OpenDescriptor, LostMapping, UnjoinedThread, Crash, Hang:
 		return Check(k)
 	}
 	return CheckAccesses
@@ -53,9 +53,9 @@ const (
 	AtExit  Notice = "exit"
 )
 
-// A Defect is a misuse of the heap, or a resource other than a heap block that was never released. It stands for all
-// of its kind with the same stack in one process, and its details are those of the first. The stack is that of the bad
-// call or access, or of the call that made the resource.
+// A Defect is a misuse of the heap, a crash, a hang, or a resource other than a heap block that was never released. It
+// stands for all of its kind with the same stack in one process, and its details are those of the first. The stack is
+// that of the bad call or access, of the thread that crashed or hung, or of the call that made the resource.
 type Defect struct {
 	Kind  DefectKind `json:"kind"`
 	Count uint64     `json:"count"`
@@ -112,12 +112,21 @@ func (d *Defect) Class() *Class { return d.Check().Class() }
 func (d *Defect) Stacks() []*[]Frame { return []*[]Frame{&d.Stack, &d.AllocatedStack, &d.FreedStack} }
 
 // Site returns the stack that identifies the defect. For an access that was noticed later, that is the block's
-// allocation, since the call that noticed it may have had nothing to do with it.
+// allocation, since the call that noticed it may have had nothing to do with it. For a crash or a hang that has no
+// stack, it is the allocation that failed.
 func (d *Defect) Site() []Frame {
-	if d.isAtAllocation() {
+	switch {
+	case d.isAtAllocation():
 		return d.AllocatedStack
+	case d.IsAtInjection():
+		return d.Injected.Stack
 	}
 	return d.Stack
+}
+
+// IsAtInjection reports whether [Defect.Site] is the allocation that failed.
+func (d *Defect) IsAtInjection() bool {
+	return len(d.Stack) == 0 && d.Injected != nil && d.Check().IsFatal()
 }
 
 func (d *Defect) isAtAllocation() bool { return d.Noticed != "" && len(d.AllocatedStack) > 0 }
@@ -125,8 +134,8 @@ func (d *Defect) isAtAllocation() bool { return d.Noticed != "" && len(d.Allocat
 // Blamed returns the index in [Defect.Site] of the frame that reports mark, or -1 if that stack is empty.
 // inRepository is as in [Blame], and may be nil.
 func (d *Defect) Blamed(inRepository func(file string) bool) int {
-	if d.isAtAllocation() {
-		return Blame{InRepository: inRepository}.Frame(d.AllocatedStack)
+	if d.isAtAllocation() || d.IsAtInjection() {
+		return Blame{InRepository: inRepository}.Frame(d.Site())
 	}
 	return Blame{InRepository: inRepository}.Call(d.Stack)
 }

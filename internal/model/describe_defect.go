@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/base/units"
@@ -38,6 +41,9 @@ func (d *Defect) Describe(w Wording) Description {
 		description.Message = capitalised(title) + ", in " + w.Function + "."
 		if d.Noticed != "" {
 			description.Message = capitalised(title) + ". The block was allocated in " + w.Function + "."
+		} else if d.IsAtInjection() {
+			description.Title = capitalised(d.Kind.Noun()) + " after a failed allocation in " + w.Function
+			description.Message = capitalised(title) + "."
 		}
 	}
 	if d.Space != "" {
@@ -76,10 +82,40 @@ func (d *Defect) title() string {
 		return units.Plural(d.Count, "thread") + " neither joined nor detached"
 	case WildAccess:
 		return fmt.Sprintf("wild %s at %s, which is near no block", d.access(), d.Address)
+	case Crash:
+		return "crash: " + SignalName(d.Signal) + d.fault()
+	case Hang:
+		return fmt.Sprintf("hang: still running after %.1f s", d.Seconds)
 	case UseAfterFree:
 		return "use after free: " + d.access() + ", " + d.position()
 	}
 	return d.Kind.Noun() + ": " + d.access() + ", " + d.position()
+}
+
+// SignalName gives "SIGKILL".
+func SignalName(signal int) string {
+	return cmp.Or(unix.SignalName(syscall.Signal(signal)), fmt.Sprintf("SIG%d", signal))
+}
+
+// hasFault reports whether the address of a crash is known. A signal that was sent has none.
+func (d *Defect) hasFault() bool { return d.Address != 0 || d.Access != "" }
+
+// IsAtNull reports whether a crash came from a null pointer, or from a member or an element of what that points to.
+func (d *Defect) IsAtNull() bool {
+	const lowestMapping = 64 << 10 // The usual vm.mmap_min_addr.
+	return d.hasFault() && d.Address < lowestMapping
+}
+
+// fault gives ", write at 0x8, a null pointer".
+func (d *Defect) fault() string {
+	if !d.hasFault() {
+		return ""
+	}
+	fault := ", " + d.access() + " at " + d.Address.String()
+	if d.IsAtNull() {
+		fault += ", a null pointer"
+	}
+	return fault
 }
 
 // block gives "a block of 24 B".

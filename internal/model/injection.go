@@ -35,3 +35,6 @@ type Abandoned struct {
 	Bytes  uint64 `json:"bytes"`
 	Blocks uint64 `json:"blocks"`
 }
+
+// AbandonedByTest is the SuppressedBy of a leak that a test left behind as it bailed out of a failed check.
+const AbandonedByTest = "(abandoned by a test)"

@@ -63,7 +63,7 @@ func attribute(finding model.Finding, owners *owners) {
 // failsOn reports whether a finding fails the run, if it is the user's and is not suppressed.
 func (c *Config) failsOn(finding model.Finding) bool {
 	if d, isDefect := finding.(*model.Defect); isDefect {
-		return !d.InUse && slices.Contains(c.FailChecks, d.Check())
+		return d.Check().IsFatal() || !d.InUse && slices.Contains(c.FailChecks, d.Check())
 	}
 	class := finding.Class()
 	if class.FailOn == model.FailOnGrowth {

@@ -11,8 +11,8 @@ import (
 	"memtrack/internal/platform/libc"
 )
 
-// The headings of the entries about defects. Valgrind has none for mappings and threads, and skips the entries of a
-// tool that it does not know.
+// The headings of the entries about defects. Valgrind has none for the checks that it lacks, and skips the entries of
+// a tool that it does not know.
 const (
 	accessHeading = "Memcheck:Addr"
 	// paramHeading is for a buffer that is given to a system call. A line with the parameter's name follows it.
@@ -24,6 +24,8 @@ var headings = map[model.Check]string{
 	model.CheckDescriptors: "CoreError:FdNotClosed",
 	model.CheckMappings:    "memtrack:Mapping",
 	model.CheckThreads:     "memtrack:Thread",
+	model.CheckCrashes:     "memtrack:Crash",
+	model.CheckHangs:       "memtrack:Hang",
 }
 
 // accessSizes are those that an Addr entry can have.

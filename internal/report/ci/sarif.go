@@ -128,7 +128,7 @@ func sarifRules(run *model.Run) (rules []sarifRule) {
 	for _, class := range model.OtherClasses() {
 		addClass(class)
 	}
-	for _, check := range model.Checks() {
+	for _, check := range model.AllChecks() {
 		if slices.ContainsFunc(run.Defects, func(d model.Defect) bool { return d.Own && d.Check() == check }) {
 			addClass(check.Class())
 		}

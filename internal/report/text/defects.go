@@ -12,7 +12,7 @@ import (
 // defects prints the listed entries of the checks that find a misuse, or else of the others. Each check has its own
 // cap. It returns the entries that it printed.
 func (f *findingPrinter) defects(misuse bool) (printed []*view.DefectEntry) {
-	for _, check := range model.Checks() {
+	for _, check := range model.AllChecks() {
 		if check.IsMisuse() != misuse {
 			continue
 		}

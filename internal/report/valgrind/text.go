@@ -93,7 +93,7 @@ func (l *textLog) ending(run *model.Run) {
 	p, o := l.process, l.options
 	if p.End == model.Signaled && p.Signal != 0 && !o.Quiet {
 		l.line("")
-		l.line("Process terminating with default action of signal %d (%s)", p.Signal, words.Signal(p.Signal))
+		l.line("Process terminating with default action of signal %d (%s)", p.Signal, model.SignalName(p.Signal))
 	}
 	if !o.Quiet {
 		l.line("")

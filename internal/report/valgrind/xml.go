@@ -115,7 +115,7 @@ func newDocument(process *model.Process, toolArgv, problems []string) *xmlDocume
 // finish records the end of the process. Valgrind lists leaks after that, and other errors before.
 func (d *xmlDocument) finish(process *model.Process) {
 	if process.End == model.Signaled && process.Signal != 0 {
-		name := words.Signal(process.Signal)
+		name := model.SignalName(process.Signal)
 		d.Events = append(d.Events, xmlSignal{Thread: 1, Number: process.Signal, Name: name, Stack: programStack(process)})
 	}
 	d.Events = append(d.Events, xmlStatus{State: "FINISHED", Time: noTime})

@@ -15,6 +15,8 @@ type Options struct {
 	Show []model.Kind
 	// ShowChecks holds the checks whose defects are all listed.
 	ShowChecks []model.Check
+	// ShowAbandoned lists the leaks that are [model.AbandonedByTest].
+	ShowAbandoned bool
 	// MaxEntries caps each list in the text report and the step summary. Zero is the default; negative is no cap.
 	MaxEntries int
 	// Full turns off the folding of frames and the shortening of names.

@@ -94,7 +94,7 @@ func (s *Summary) CommandFailure() string {
 	case command.End == model.Exited:
 		return fmt.Sprintf("the command failed with status %d", *command.Status)
 	case command.Signal != 0:
-		return "the command was killed by " + words.Signal(command.Signal)
+		return "the command was killed by " + model.SignalName(command.Signal)
 	}
 	return "the command was killed"
 }

@@ -1,13 +1,9 @@
 package words
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"memtrack/internal/model"
 )
@@ -48,9 +44,4 @@ func Command(process *model.Process) string {
 // InProcess gives "in ./app --test (pid 412)".
 func InProcess(process *model.Process) string {
 	return fmt.Sprintf("in %s (pid %d)", Command(process), process.PID)
-}
-
-// Signal gives "SIGKILL".
-func Signal(signal int) string {
-	return cmp.Or(unix.SignalName(syscall.Signal(signal)), fmt.Sprintf("SIG%d", signal))
 }

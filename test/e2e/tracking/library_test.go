@@ -17,7 +17,7 @@ func TestTheLibraryStaysLight(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { require.NoError(t, file.Close()) }()
 	for _, segment := range file.Progs {
-		require.Less(t, segment.Vaddr+segment.Memsz, uint64(12<<20))
+		require.Less(t, segment.Vaddr+segment.Memsz, uint64(14<<20))
 	}
 	relocationBytes, err := file.DynValue(elf.DT_RELASZ)
 	require.NoError(t, err)

@@ -8,11 +8,12 @@ import (
 var defectSections = map[model.Check]string{
 	model.CheckFrees: "Bad frees", model.CheckAccesses: "Bad accesses", model.CheckDescriptors: "Open descriptors",
 	model.CheckMappings: "Lost mappings", model.CheckThreads: "Unjoined threads",
+	model.CheckCrashes: "Crashes", model.CheckHangs: "Hangs",
 }
 
 // defectsOf returns a section for each check that has listed defects.
 func defectsOf(b *builder) (sections []section) {
-	for _, check := range model.Checks() {
+	for _, check := range model.AllChecks() {
 		entries := b.summary.Defects(func(e *view.DefectEntry) bool { return e.Check() == check && b.options.ListsDefect(e) })
 		var list block
 		count := b.limit(len(entries))

@@ -155,7 +155,7 @@ func ending(p *model.Process) string {
 	case p.End == model.Execed:
 		return "replaced by exec"
 	case p.End == model.Signaled && p.Signal != 0:
-		return "killed by " + words.Signal(p.Signal)
+		return "killed by " + model.SignalName(p.Signal)
 	case p.End == model.Signaled:
 		return "killed"
 	case p.Status != nil:
