@@ -4,7 +4,6 @@
 
 #include "guard_canary.h"
 #include "guard_shadow.h"
-#include "libc_next.h"
 
 /* The granule before a block is marked with MT_SHADOW_FRONT, these flags, and the logarithm of the block's alignment in
  * granules. */
@@ -22,7 +21,7 @@ enum {
     MIN_RESIZED_BYTES = 16 << 10,
 };
 
-static struct mt_allocator real;
+struct mt_allocator mt_unguarded;
 /* The blocks in quarantine. Each queue begins at the index that is its length. */
 static MT_LARGE uintptr_t queues[2 * LONGEST_QUEUE];
 static uint32_t cursors[CLASSES];
@@ -30,10 +29,6 @@ static size_t quarantined_bytes;
 /* Counts the threads that are reading blocks which are not theirs. Meanwhile no block is given back to libc. A thread
  * that is about to give one back first marks it or takes it out of its queue, then has a fence, and then reads this. */
 static uint32_t checkers;
-
-void mt_prepare_chunks(void) {
-    real = mt_next;
-}
 
 static uint8_t *front_of(uintptr_t start) {
     return mt_shadow_of(start - MT_GRANULE);
@@ -204,7 +199,7 @@ static void evict(const struct mt_inspection *inspection, uintptr_t start) {
         return;
     mt_add(&quarantined_bytes, -bytes_in_use(chunk));
     memset(front, MT_SHADOW_PLAIN, 2 + mt_round_up(size, MT_GRANULE) / MT_GRANULE);
-    real.free(chunk);
+    mt_unguarded.free(chunk);
 }
 
 static void quarantine(const struct mt_inspection *inspection, struct mt_guarded_block block) {
@@ -230,13 +225,13 @@ void *mt_allocate_in_chunk(struct mt_thread_writer *writer, size_t size, size_t 
     char *chunk = NULL;
     if (size >> MAX_SIZE_BITS == 0 && alignment <= alignment_in(ALIGNMENT_FIELD)) {
         size_t bytes = chunk_bytes(size, alignment);
-        chunk = alignment == MT_GRANULE ? real.malloc(bytes) : real.memalign(alignment, bytes);
+        chunk = alignment == MT_GRANULE ? mt_unguarded.malloc(bytes) : mt_unguarded.memalign(alignment, bytes);
     }
     /* libc fills even a fresh mapping if the program has asked for M_PERTURB. */
     *is_fresh = chunk && !mt_recycled_bytes(chunk) && !chunk[alignment];
     if (chunk && set_edges(writer, (uintptr_t)chunk + alignment, size, alignment))
         return chunk + alignment;
-    real.free(chunk);
+    mt_unguarded.free(chunk);
     errno = ENOMEM;
     return NULL;
 }
@@ -257,7 +252,7 @@ static void free_block(const struct mt_inspection *inspection, struct mt_guarded
         quarantine(inspection, block);
     } else if (!is_being_checked()) {
         clear_edges(block);
-        real.free(chunk);
+        mt_unguarded.free(chunk);
     }
 }
 
@@ -266,7 +261,7 @@ void *mt_resize_chunk(const struct mt_inspection *inspection, struct mt_guarded_
         mt_read_shadow(block.start - MT_GRANULE) != MT_SHADOW_FRONT || !check(inspection, block.start, MT_SHADOW_FRONT))
         return NULL;
     clear_edges(block);
-    char *chunk = is_being_checked() ? NULL : real.realloc(seal_of(block.start), chunk_bytes(size, MT_GRANULE));
+    char *chunk = is_being_checked() ? NULL : mt_unguarded.realloc(seal_of(block.start), chunk_bytes(size, MT_GRANULE));
     if (!chunk) {
         set_edges(inspection->writer, block.start, block.size, MT_GRANULE);
         return NULL;
@@ -274,7 +269,7 @@ void *mt_resize_chunk(const struct mt_inspection *inspection, struct mt_guarded_
     /* The scan may take the rest of a mapped chunk's last page for a root. */
     size_t used = MT_GRANULE + size;
     if (size < block.size)
-        memset(chunk + used, 0, real.malloc_usable_size(chunk) - used);
+        memset(chunk + used, 0, mt_unguarded.malloc_usable_size(chunk) - used);
     /* The old block is gone, so there is no way back. Without a shadow, the new one can only never be freed. */
     set_edges(inspection->writer, (uintptr_t)chunk + MT_GRANULE, size, MT_GRANULE);
     return chunk + MT_GRANULE;

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "guard_block.h"
+#include "libc_next.h"
 
 MT_EXTERN const struct mt_block_kind mt_chunk_blocks;
 
-/* Takes libc's functions from mt_next. Call it before any of those is replaced. */
-void mt_prepare_chunks(void);
+/* libc's allocator: mt_next as it was when the guards started, before any of its functions was replaced. */
+MT_EXTERN struct mt_allocator mt_unguarded;
 
 /* Returns a block, or NULL. The alignment is a power of two, and at least MT_GRANULE. Sets *is_fresh if the block is
  * known to hold only zeros. */

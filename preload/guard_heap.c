@@ -16,7 +16,7 @@ bool mt_start_guards(void) {
     struct mt_thread_writer *writer = mt_next.is_libc ? mt_enter(MT_THIS_FRAME) : NULL;
     if (!writer)
         return false;
-    mt_prepare_chunks();
+    mt_unguarded = mt_next;
     mt_prepare_guard_pages(writer);
     mt_has_guards = true;
     mt_state.guards.is_on = true;

@@ -50,7 +50,8 @@ static size_t page_count, used_pages, cursor;
 static uint32_t taker;
 /* The offsets of the freed blocks that keep their contents: a queue of small ones, and then one of large ones. */
 static uint32_t kept[KEPT_SLOTS + KEPT_LARGE_SLOTS], kept_small_count, kept_large_count;
-/* As in guard_chunks.c. No live block becomes inaccessible meanwhile. */
+/* Counts the threads that are checking all slots. A block that is freed meanwhile stays accessible for good, so this
+ * count is apart from that of guard_chunks.c, whose check takes as long as the heap is large. */
 static uint32_t checkers;
 
 static struct page *page_of(uintptr_t address) {

@@ -112,6 +112,8 @@ void mt_unwatch_all(void) {
 
 /* ---- Which blocks are watched ---- */
 
+/* This only saves the cost of watches, and runs in an allocation. The rule of life_gate.c, which decides what is
+ * judged, needs a whole real path and looks at files. */
 static bool is_system_path(const char *path) {
     static const char *const directories[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib", "/bin/", "/sbin/"};
     for (size_t i = 0; i < mt_count(directories); i++)

@@ -13,7 +13,6 @@
 #include "life_exit.h"
 #include "record_free.h"
 
-static struct mt_allocator real;
 static const struct mt_inspection unrecorded = {NULL, NULL, MT_NOTICE_FREE};
 
 /* Defines a function that clears the stack below its caller, where a block's address could stay and hide a leak. It
@@ -33,7 +32,7 @@ DEFINE_CLEARER(clear_one_frame, 96)
 static __attribute__((noinline)) void *allocate(const struct mt_inspection *call, size_t size, size_t alignment,
                                                 unsigned char fill) {
     if (alignment > SIZE_MAX / 2)
-        return real.memalign(alignment, size);
+        return mt_unguarded.memalign(alignment, size);
     alignment = alignment <= MT_GRANULE ? MT_GRANULE : 2UL << (63 - __builtin_clzl(alignment - 1));
     bool is_filled;
     void *block = mt_allocate_guarded(call, size, alignment, fill, &is_filled);
@@ -47,7 +46,7 @@ static __attribute__((noinline)) void release(const struct mt_inspection *call, 
     if (mt_likely(block.start && !block.is_freed))
         mt_free_guarded_block(call, block);
     else if (mt_may_be_unguarded((uintptr_t)start))
-        real.free(start);
+        mt_unguarded.free(start);
     else
         mt_record_refusal(start, MT_RELEASER_FREE);
 }
@@ -57,7 +56,7 @@ static __attribute__((noinline)) void *resize(const struct mt_inspection *call, 
     struct mt_guarded_block old = mt_guarded_block_at((uintptr_t)start);
     if (mt_unlikely(start && (!old.start || old.is_freed))) {
         if (mt_may_be_unguarded((uintptr_t)start))
-            return real.realloc(start, size);
+            return mt_unguarded.realloc(start, size);
         mt_record_refusal(start, MT_RELEASER_REALLOC);
         return NULL;
     }
@@ -67,7 +66,7 @@ static __attribute__((noinline)) void *resize(const struct mt_inspection *call, 
     /* As in libc, a block that is resized to nothing is freed. */
     if (size || !start) {
         block = allocate(is_recorded ? call : &unrecorded, size, 0, mt_state.fill);
-        block = !block && mt_state.sampled ? real.malloc(size) : block;
+        block = !block && mt_state.sampled ? mt_unguarded.malloc(size) : block;
         if (!block || !start)
             return block;
         memcpy(block, start, size < old.size ? size : old.size);
@@ -101,13 +100,13 @@ MT_INLINE bool is_libcs(const void *block) {
 
 static void free_any(void *block) {
     if (is_libcs(block))
-        real.free(block);
+        mt_unguarded.free(block);
     else if (block)
         mt_guarded_free(&unrecorded, block);
 }
 
 static void *realloc_any(void *block, size_t size) {
-    return is_libcs(block) ? real.realloc(block, size) : mt_guarded_realloc(&unrecorded, block, size, false);
+    return is_libcs(block) ? mt_unguarded.realloc(block, size) : mt_guarded_realloc(&unrecorded, block, size, false);
 }
 
 /* A guarded block has no bytes to spare. */
@@ -115,13 +114,12 @@ static size_t usable_size_of_any(void *start) {
     struct mt_guarded_block block = mt_guarded_block_at((uintptr_t)start);
     if (block.start)
         return block.is_freed ? 0 : block.size;
-    return mt_may_be_unguarded((uintptr_t)start) ? real.malloc_usable_size(start) : 0;
+    return mt_may_be_unguarded((uintptr_t)start) ? mt_unguarded.malloc_usable_size(start) : 0;
 }
 
 void mt_guard_heap(void) {
     if (!mt_start_guards())
         return;
-    real = mt_next;
     mt_next.free = free_any;
     mt_next.realloc = realloc_any;
     mt_next.malloc_usable_size = usable_size_of_any;
