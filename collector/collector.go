@@ -43,8 +43,8 @@ type Config struct {
 	ServeQuery func(conn *os.File, uid, version uint32)
 }
 
-// A Collector lasts as long as its process. It serves in one of three ways: [Collector.Start], [Collector.ServeRoot]
-// or [Collector.Listen].
+// A Collector serves in one of three ways: [Collector.Start], [Collector.ServeRoot] or [Collector.Listen]. One that
+// [New] has made lasts as long as its process.
 type Collector struct {
 	config Config
 
@@ -55,6 +55,8 @@ type Collector struct {
 	id         uint64
 	socketPath string
 	sockets    []*unixsock.Listener
+	// rerunsHeartbeat is nil in the collector of a rerun.
+	rerunsHeartbeat *shm.Heartbeat
 
 	acceptMu  sync.Mutex // Guards the start of closing, and the count of every socket's acceptors.
 	accepting sync.WaitGroup
@@ -78,20 +80,37 @@ type member struct {
 
 // New returns a collector that has no socket yet.
 func New(config Config) (*Collector, error) {
-	var random [6]uint64
-	if err := fillRandomly(random[:]); err != nil {
-		return nil, fmt.Errorf("cannot get random numbers: %w", err)
-	}
 	watcher, err := proc.NewWatcher()
 	if err != nil {
 		return nil, err
+	}
+	c, err := newCollector(config, watcher)
+	if err == nil {
+		c.config.Tracee.Heartbeat = shm.NewHeartbeat(fmt.Sprintf("%s%016x", HeartbeatPrefix, c.id))
+		c.rerunsHeartbeat = shm.NewHeartbeat(fmt.Sprintf("%s%016x", HeartbeatPrefix, ^c.id))
+	}
+	return c, err
+}
+
+// NewRerun returns a collector for one more run of this one's programs. It answers no queries. A watcher and a
+// heartbeat each keep a thread for good, so all reruns share theirs, and there may be any number of them.
+func (c *Collector) NewRerun(perProcess tracee.Config) (*Collector, error) {
+	perProcess.Heartbeat = c.rerunsHeartbeat
+	config := Config{Tracee: perProcess, AllowUIDs: c.config.AllowUIDs}
+	config.ServeQuery = func(conn *os.File, _, _ uint32) { _ = conn.Close() }
+	return newCollector(config, c.config.Tracee.Watcher)
+}
+
+func newCollector(config Config, watcher *proc.Watcher) (*Collector, error) {
+	var random [6]uint64
+	if err := fillRandomly(random[:]); err != nil {
+		return nil, fmt.Errorf("cannot get random numbers: %w", err)
 	}
 	c := &Collector{config: config, token: [4]uint64(random[:]), id: random[5], running: map[int]member{}}
 	c.token[0] >>= rootShift
 	c.config.Seed = cmp.Or(config.Seed, random[4])
 	c.config.Tracee.Watcher = watcher
 	c.config.Tracee.Lookout, c.config.Tracee.Ended = &tracee.Lookout{}, &tracee.Ended{}
-	c.config.Tracee.Heartbeat = shm.NewHeartbeat(fmt.Sprintf("%s%016x", HeartbeatPrefix, c.id))
 	return c, nil
 }
 
@@ -112,7 +131,7 @@ func (c *Collector) Close() {
 	defer c.mu.Unlock()
 	if c.listener != nil {
 		c.config.Tracee.Heartbeat.Close(wire.ClosedByUser)
-	} else {
+	} else if c.rerunsHeartbeat != nil {
 		c.config.Tracee.Heartbeat.Close(wire.ClosedAtEnd)
 	}
 }

@@ -162,6 +162,7 @@ func (c *Collector) welcomeFor(peer *client) *wire.Welcome {
 		welcome.BreakThread, welcome.BreakOrdinal = config.BreakThread, config.BreakOrdinal
 		welcome.CountsAllocations = 1
 	}
+	welcome.Injection = config.Tracee.Injection.Offers()
 	if search := config.Tracee.Search; search != nil && search.Concerns(peer.pid) {
 		welcome.CountsAllocations, welcome.IsRerun = 1, 1
 	}

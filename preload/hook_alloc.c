@@ -4,6 +4,7 @@
 
 #include "hook_cases_frameworks.h"
 #include "hook_clear.h"
+#include "hook_failures.h"
 #include "hook_guarded.h"
 #include "hook_operators.h"
 #include "libc_loads.h"
@@ -267,6 +268,22 @@ static MT_COLD void skip_from_now_on(void) {
         mt_thread.budget = INT64_MAX;
 }
 
+/* Tells whether the call must fail on purpose. If so, it lets the writer go, and leaves what a real failure would. */
+MT_INLINE bool fails(struct mt_thread_writer *writer, struct allocation request) {
+    /* No address space has room for this. Such a call fails by itself, and so gets no number. */
+    const size_t hopeless = 1ULL << 47;
+    bool is_allocation = request.via == VIA_MALLOC || request.via == VIA_CALLOC || request.via == VIA_POSIX_MEMALIGN ||
+                         (request.via == VIA_REALLOC && (request.size || !request.block));
+    if (!mt_injects_failures() || !is_allocation || request.size >= hopeless ||
+        !mt_is_to_fail(writer, request.hook, request.function))
+        return false;
+    mt_leave(writer);
+    if (request.via == VIA_POSIX_MEMALIGN)
+        *request.error = ENOMEM;
+    errno = ENOMEM;
+    return true;
+}
+
 MT_INLINE struct allocation as_plain(struct allocation request) {
     request.is_plain = true;
     return request;
@@ -283,6 +300,8 @@ MT_INLINE void *handle_allocation(struct allocation request) {
             skip_from_now_on();
             return call_allocator(request);
         }
+        if (fails(writer, request))
+            return NULL;
         block = mt_allocate(writer, request);
     }
     mt_leave(writer);
@@ -340,6 +359,8 @@ MT_INLINE void *handle_resize(struct allocation request) {
     writer = mt_finish_entering(writer, request.hook);
     if (mt_unlikely(!writer))
         return call_allocator(request);
+    if (fails(writer, request))
+        return NULL;
     if (mt_unlikely(mt_state.config.is_rerun) && request.block)
         mt_trap_if_watched(MT_TRAP_RESIZING, mt_disguise(request.block));
     return resize(writer, request);
@@ -391,7 +412,7 @@ void mt_delete(void *block, uint64_t word) {
  * If they did, the collector takes the second record to replace the first. */
 static MT_COLD void *retry_new(size_t size, size_t alignment, enum mt_function function,
                                const struct mt_frame_link *hook) {
-    void *block = mt_call_runtime_new(size, alignment, function);
+    void *block = mt_call_runtime_new(mt_runtime_for_failed_new(), size, alignment, function);
     if (block && !mt_next.is_libc)
         handle_allocation((struct allocation){hook, function, VIA_NOTHING, .size = size, .block = block});
     return block;

@@ -74,10 +74,10 @@ void mt_yield_operators(const struct link_map *module) {
     mt_rebind_definitions(mt_this_library(), list, MT_OPERATORS);
 }
 
-void *mt_call_runtime_new(size_t size, size_t alignment, enum mt_function function) {
+void *mt_call_runtime_new(struct link_map *runtime, size_t size, size_t alignment, enum mt_function function) {
     static const char nothrow_tag;
     const char *name = names[function - MT_FUNCTION_NEW];
-    void *next = mt_find_symbol(mt_this_library()->l_next, name).address;
+    void *next = mt_find_symbol(runtime ? runtime : mt_this_library()->l_next, name).address;
     if (!next && strstr(name, "nothrow"))
         return NULL;
     if (!next)

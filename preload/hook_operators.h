@@ -53,5 +53,6 @@ MT_INLINE void *mt_forwarding(enum mt_operator which) {
  * without this library, then ours are hidden from it and from all later modules. */
 void mt_yield_operators(const struct link_map *module);
 
-/* Passes a request that the allocator refused to the next operator new, which may throw. */
-void *mt_call_runtime_new(size_t size, size_t alignment, enum mt_function function);
+/* Passes a request that the allocator refused to the next operator new, which may throw. The search for that starts at
+ * `runtime`, unless that is NULL. */
+void *mt_call_runtime_new(struct link_map *runtime, size_t size, size_t alignment, enum mt_function function);

@@ -29,7 +29,7 @@ void mt_review_plainness(struct mt_thread_writer *writer) {
     /* The stamp comes from the writer, so it is already stale if anything has changed since the last walk. */
     uint64_t stamp = writer->ring.generation | (uint64_t)writer->unwinder.era << 32;
     bool is_plain = mt_next.is_libc && !mt_state.sampled && !mt_state.fill && !mt_load(&mt_state.follows_cases) &&
-                    !mt_state.config.is_rerun && !mt_state.guards.is_on;
+                    !mt_state.config.is_rerun && !mt_injects_failures() && !mt_state.guards.is_on;
     writer->plain_stamp = is_plain ? stamp : never;
 }
 

@@ -135,9 +135,10 @@ MT_INLINE struct mt_thread_writer *mt_hold_own_writer(const void *frame) {
     return writer;
 }
 
-/* Most runs are plain: exact, under libc's allocator, with blocks cleared to 0, no test cases, and no rerun. Each
- * allocation hook has a second copy of its code for those, whose fast path tests for none of that. A function with the
- * parameter is_plain is inlined into both copies. This check includes those of the generation and of the stack era. */
+/* Most runs are plain: exact, under libc's allocator, with blocks cleared to 0, no test cases, no rerun and no failure
+ * to inject. Each allocation hook has a second copy of its code for those, whose fast path tests for none of that. A
+ * function with the parameter is_plain is inlined into both copies. This check includes those of the generation and of
+ * the stack era. */
 MT_INLINE bool mt_is_plain(const struct mt_thread_writer *writer) {
     return mt_likely(writer && writer->plain_stamp == mt_load(&mt_wiped.stamp));
 }

@@ -375,8 +375,10 @@ struct mt_stack *mt_send_stack(struct mt_unwinder *unwinder, struct mt_ring_writ
         stack = &unwinder->uncached;
         *stack = (struct mt_stack){MT_CACHED_STACKS, 0};
     }
-    if (mt_unlikely(mt_state.config.is_rerun))
+    if (mt_unlikely(mt_state.config.is_rerun || mt_injects_failures())) {
         unwinder->signatures[stack->number] = sign_stack(unwinder, frame);
+        unwinder->was_offered[stack->number] = false;
+    }
     mt_publish_sequenced(ring, record, MT_RECORD_STACK, (size_t)(word - record),
                          stack->number | cut | is_transient * MT_STACK_TRANSIENT | kept << MT_KEPT_SHIFT,
                          mt_run_sequence(&ring->sequencer));

@@ -37,8 +37,10 @@ struct mt_unwinder {
         uintptr_t pc, sp, fp;
         uint32_t rule;
     } steps[MT_MAX_FRAMES];
-    /* Kept only in a rerun: the signature of each stack, by its number. */
+    /* These are kept only in a rerun, and where failures are injected. Each has an entry for a stack's number. The
+     * second belongs to the layer above, and is false when the stack has just been sent. */
     uint64_t signatures[MT_CACHED_STACKS + 1];
+    bool was_offered[MT_CACHED_STACKS + 1];
 };
 
 void mt_prepare_unwinding(void);

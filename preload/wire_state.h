@@ -109,3 +109,8 @@ struct mt_wait {
 bool mt_await(struct mt_wait *wait, uint32_t *word, uint32_t expected);
 /* Turns tracking off if the collector has ended or has dismissed this process. Returns whether tracking is on. */
 bool mt_check_collector(void);
+
+/* Tells whether an allocation may be made to fail in this run, or this is the plain run of a sweep. */
+MT_INLINE bool mt_injects_failures(void) {
+    return mt_unlikely(mt_state.config.injection.mode != MT_INJECT_NOTHING);
+}

@@ -15,6 +15,7 @@ enum mt_event {
     MT_EVENT_MAPPING,       /* start; bytes; 0; the function as text. */
     MT_EVENT_REMAP,         /* start; bytes; the new start; the new bytes, which are 0 for munmap. */
     MT_EVENT_THREAD,        /* The new thread's pthread_t; 0; 0; the function as text. */
+    MT_EVENT_OFFER,         /* 0; the ordinal of an allocation that could be made to fail; its mt_function. */
     MT_EVENT_CLIENT_REQUEST,
 };
 

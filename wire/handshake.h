@@ -52,7 +52,8 @@ struct mt_injection {
     /* As break_thread and break_ordinal. */
     uint32_t thread;
     uint64_t ordinal;
-    uint64_t signature_half;
+    /* Only its upper half counts. */
+    uint64_t signature;
 };
 
 struct mt_welcome {

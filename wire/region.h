@@ -149,6 +149,7 @@ enum mt_request {
     MT_REQUEST_NEWLY_LOST,  /* memtrack_check */
     MT_REQUEST_STATS,       /* Needs no scan. argument: the number of the thread that asks. */
     MT_REQUEST_CLIENT,      /* See mt_client_query. argument: as for MT_REQUEST_STATS. */
+    MT_REQUEST_FAILURE,     /* argument: as for MT_REQUEST_STATS. The answer is 1 to fail its last MT_EVENT_OFFER. */
     /* The requests of a rerun, which need no scan. */
     MT_REQUEST_WANTED, /* Asks the collector to fill in mt_rerun.wanted. */
     MT_REQUEST_OFFER,  /* argument: a new block, inverted; length: its index in wanted. The answer is 1 to follow it. */

@@ -38,10 +38,10 @@ type (
 		Skip              [2048]uint8
 	}
 	Injection struct {
-		Mode    uint32
-		Thread  uint32
-		Ordinal uint64
-		Half    uint64
+		Mode      uint32
+		Thread    uint32
+		Ordinal   uint64
+		Signature uint64
 	}
 	Heartbeat struct {
 		Owner     uint32
@@ -276,12 +276,13 @@ const (
 	EpochShift                        = 0x20
 	EventBadAccess                    = 0x1
 	EventBadFree                      = 0x3
-	EventClientRequest                = 0xa
+	EventClientRequest                = 0xb
 	EventClose                        = 0x6
 	EventCrash                        = 0x2
 	EventDescriptor                   = 0x5
 	EventHasStack                     = 0x1000
 	EventMapping                      = 0x7
+	EventOffer                        = 0xa
 	EventOpenedModule                 = 0x4
 	EventPoolModule                   = 0x0
 	EventRemap                        = 0x8
@@ -444,11 +445,12 @@ const (
 	RequestClient                     = 0x7
 	RequestExec                       = 0x4
 	RequestExit                       = 0x1
+	RequestFailure                    = 0x8
 	RequestFinalCheck                 = 0x3
 	RequestNewlyLost                  = 0x5
-	RequestOffer                      = 0x9
+	RequestOffer                      = 0xa
 	RequestStats                      = 0x6
-	RequestWanted                     = 0x8
+	RequestWanted                     = 0x9
 	RingBytes                         = 0x80000
 	RingWords                         = 0x10000
 	RouteDefault                      = 0x3

@@ -11,6 +11,7 @@ import (
 	"memtrack/internal/app/explain"
 	"memtrack/internal/policy"
 	"memtrack/internal/symbol/debuginfod"
+	"memtrack/internal/tracee/inject"
 	"memtrack/internal/tracee/rerun"
 )
 
@@ -57,7 +58,7 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 			return err
 		}
 		if explainer != nil {
-			explainer.Explain(ending.Interruption(), ending.Run, a.Policy, rerunner(a, ending))
+			explainer.Explain(ending.Interruption(), ending.Run, a.Policy, rerunner(a, ending, settings.FailAllocation))
 		}
 		a.Publish(ending.Run, ending.PID)
 		if ending.Status.Signaled() {
@@ -69,9 +70,9 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 }
 
 // rerunner gives each rerun a collector of its own.
-func rerunner(a *app.App, first *supervise.Ending) explain.Runner {
+func rerunner(a *app.App, first *supervise.Ending, failure inject.Target) explain.Runner {
 	return func(ctx context.Context, program *rerun.Program, search *rerun.Search) error {
-		c, err := a.NewRerunCollector(search)
+		c, err := a.NewRerunCollector(rerun.NewLog(), search, inject.For(failure))
 		if err != nil {
 			return err
 		}

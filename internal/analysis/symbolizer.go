@@ -158,6 +158,12 @@ func (s *Symbolizer) CallStack(node stacks.Node, linkage, demangled string) (sta
 	return stack, cut
 }
 
+// AllocationStack is [Symbolizer.CallStack] for a call of an allocation function that has made no block.
+func (s *Symbolizer) AllocationStack(node stacks.Node, function uint32) []model.Frame {
+	stack, _ := s.CallStack(node, allocationFunctions[function].linkage, allocationFunctions[function].demangled)
+	return stack
+}
+
 // suppression returns the name of the suppression that matches a site's blocks of a kind, or "". size is that of one of
 // the blocks.
 func (s *Symbolizer) suppression(site uint32, kind model.Kind, size uint64) string {

@@ -20,6 +20,7 @@ import (
 	"memtrack/internal/report/recording"
 	"memtrack/internal/symbol"
 	"memtrack/internal/tracee"
+	"memtrack/internal/tracee/inject"
 	"memtrack/internal/tracee/rerun"
 )
 
@@ -40,6 +41,8 @@ type Config struct {
 	Client tracee.Client
 	// Log is set for the first run of --explain.
 	Log *rerun.Log
+	// Survey is set for the plain run of a sweep.
+	Survey *inject.Survey
 
 	// createRecording, if set, takes the place of [recording.Create].
 	createRecording func(path string, sampleInterval uint64, events bool) (*recording.Writer, error)
@@ -52,6 +55,8 @@ type App struct {
 
 	config Config
 	files  *analysis.Files
+	// perProcess is the part of the collector's configuration that the options decide.
+	perProcess tracee.Config
 	// recorder is nil unless the options ask for a recording, and console unless this is a listener.
 	recorder *recording.Writer
 	console  *console
@@ -69,12 +74,12 @@ func New(config Config) (a *App, err error) {
 	if err != nil {
 		return nil, err
 	}
-	perProcess, err := a.traceeConfig()
+	a.perProcess, err = a.traceeConfig()
 	if err != nil {
 		return nil, err
 	}
 	a.Collector, err = collector.New(collector.Config{
-		Tracee: perProcess, Seed: o.Seed, ExitTimeout: o.ExitTimeout, AllowUIDs: o.AllowUIDs,
+		Tracee: a.perProcess, Seed: o.Seed, ExitTimeout: o.ExitTimeout, AllowUIDs: o.AllowUIDs,
 		BreakOrdinal: o.BreakAt.Ordinal, BreakThread: o.BreakAt.Thread,
 		ServeQuery: func(conn *os.File, uid, version uint32) { live.Serve(conn, uid, version, a.Inspect) },
 	})
@@ -98,8 +103,11 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 		SymbolizeAll: a.config.SymbolizeAll || slices.ContainsFunc(o.Reports, listsAllLeaks),
 		KeepProfiles: NeedsProfile(o.Reports), RecordEvents: o.RecordEvents,
 		Guards: o.Guards(), ClientRequests: o.ClientRequests, Client: a.config.Client,
-		Policy: a.Policy, Files: a.files, Log: a.config.Log,
+		Policy: a.Policy, Files: a.files, Log: a.config.Log, Injection: inject.For(o.FailAllocation),
 		Display: progress.On(os.Stderr), OnEnd: a.config.OnEnd, Print: a.printCheck,
+	}
+	if a.config.Survey != nil {
+		c.Injection = &inject.Plan{Survey: a.config.Survey}
 	}
 	if o.Accesses || o.AccessLog != "" {
 		c.Accesses, err = tracee.OpenAccesses(o.AccessLog)
@@ -119,15 +127,17 @@ func (a *App) traceeConfig() (c tracee.Config, err error) {
 	return c, err
 }
 
-// NewRerunCollector returns a collector for one rerun of --explain. It prints and records nothing.
-func (a *App) NewRerunCollector(search *rerun.Search) (*collector.Collector, error) {
-	return collector.New(collector.Config{
-		Tracee: tracee.Config{
-			SampleInterval: 1, Request: analysis.Request{Scan: true}, Policy: a.Policy, Files: a.files,
-			Print: func(*model.Run) {}, Log: rerun.NewLog(), Search: search,
-		},
-		AllowUIDs: a.config.Options.AllowUIDs, ServeQuery: func(conn *os.File, _, _ uint32) { _ = conn.Close() },
-	})
+// NewRerunCollector returns a collector that prints and records nothing. With a search, it serves a rerun of --explain.
+// Without one, it checks what the first run's collector checks.
+func (a *App) NewRerunCollector(log *rerun.Log, search *rerun.Search, plan *inject.Plan) (*collector.Collector, error) {
+	c := tracee.Config{
+		SampleInterval: 1, Request: analysis.Request{Scan: true}, Policy: a.Policy, Files: a.files,
+		Print: func(*model.Run) {}, Log: log, Search: search, Injection: plan,
+	}
+	if search == nil {
+		c.Request, c.Guards = a.perProcess.Request, a.perProcess.Guards
+	}
+	return a.Collector.NewRerun(c)
 }
 
 func (a *App) failsOnReachable() bool {
@@ -148,10 +158,18 @@ func (a *App) Abandon() {
 
 // Publish judges a run, saves its baseline and its recording, and writes its reports. What fails is added to the run.
 func (a *App) Publish(run *model.Run, rootPID int) {
+	a.warnIfNothingFailed(run)
 	a.Policy.Judge(run, a.config.Mode)
 	a.saveBaseline(run)
 	a.closeRecording(run)
 	a.writeReports(a.config.Options.Reports, run, rootPID)
+}
+
+func (a *App) warnIfNothingFailed(run *model.Run) {
+	if plan := a.perProcess.Injection; plan != nil && plan.Survey == nil && !plan.IsDone() {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("no program of yours reached allocation %v, "+
+			"so none was made to fail; `collect sweep` tries those that it does reach", plan.Target))
+	}
 }
 
 func (a *App) saveBaseline(run *model.Run) {

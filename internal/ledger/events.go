@@ -28,6 +28,7 @@ var eventHandlers = map[uint64]func(*RingSink, event) error{
 	wire.EventMapping:      addMapping,
 	wire.EventRemap:        moveMapping,
 	wire.EventThread:       createThread,
+	wire.EventOffer:        addOffer,
 }
 
 // applyEvent makes a body of its own, because one that a handler gets is allocated on the heap.

@@ -46,6 +46,7 @@ type Ledger struct {
 	invalidFrees []InvalidFree
 	history      history
 	defects      defectLog
+	offers       Offers
 	// strayReleases counts the frees of addresses at which no block was live.
 	strayReleases uint64
 	ancestors     Ancestors
@@ -106,6 +107,9 @@ func (l *Ledger) Pools() *Pools { return &l.pools }
 
 // Forks returns the part that holds what the children of recent forks will inherit.
 func (l *Ledger) Forks() *Forks { return &l.forks }
+
+// Offers returns the part that lists the allocations which could be made to fail.
+func (l *Ledger) Offers() *Offers { return &l.offers }
 
 // Young returns the part that follows the blocks which the process keeps in its young table.
 func (l *Ledger) Young() *Young { return &l.young }

@@ -10,6 +10,7 @@ import (
 	"memtrack/internal/platform/shm"
 	"memtrack/internal/policy"
 	"memtrack/internal/report/recording"
+	"memtrack/internal/tracee/inject"
 	"memtrack/internal/tracee/rerun"
 )
 
@@ -54,6 +55,8 @@ type Config struct {
 	// Log is set in every run of --explain, and Search in its reruns.
 	Log    *rerun.Log
 	Search *rerun.Search
+	// Injection is set if an allocation is to fail, and in the plain run of a sweep.
+	Injection *inject.Plan
 	// OnEnd gets each process when it has ended, with its profile. Many goroutines call it.
 	OnEnd func(*model.Process)
 }

@@ -28,6 +28,8 @@ func (t *Tracee) serveRequest() {
 		ch.finish(1)
 	case wire.RequestOffer:
 		ch.finish(t.follower.consider(^control.Argument, control.Length))
+	case wire.RequestFailure:
+		ch.finish(t.injector.consider(uint32(control.Argument)))
 	case wire.RequestExit:
 		t.serveExit(ch, int(control.Status))
 	case wire.RequestCheck, wire.RequestFinalCheck:

@@ -44,6 +44,7 @@ type Tracee struct {
 	recorder  *recorder
 	accesses  *accessSampler
 	follower  *follower
+	injector  *injector
 	ancestors ancestors
 	watch     *proc.Watch
 	// checked is set after __lsan_do_leak_check, when the exit is to have no scan. Later forks inherit it.
@@ -126,6 +127,7 @@ func (t *Tracee) start() {
 		t.program.noteStartup()
 	}
 	t.follower = startExplaining(t.analyzer)
+	t.injector = &injector{analyzer: t.analyzer}
 }
 
 // follow is the tracee's main loop. It returns when the process has ended, been dismissed, or reported at its exit.
@@ -173,6 +175,7 @@ func (t *Tracee) deliver(o *Outcome) {
 		t.analyzer.addLaterMisuse(o)
 	}
 	o.Run.Accesses = t.accesses.finish()
+	t.injector.report(o)
 	t.analyzer.passRemarks()
 	overBudget := t.program.mayBeOwn() && config.Policy.Overruns(&o.Process) != nil
 	t.recorder.await()

@@ -45,7 +45,9 @@ func (o *Options) flags() []Flag {
 	var (
 		listening = []string{"listen"}
 		tracking  = []string{"run", "listen"}
-		reporting = []string{"run", "listen", "report", "merge", "snapshot"}
+		sweeping  = []string{"sweep"}
+		judging   = []string{"run", "sweep", "listen"}
+		reporting = []string{"run", "sweep", "listen", "report", "merge", "snapshot"}
 		rendering = append(slices.Clip(reporting), "diff", "why", "inventory", "whatis")
 		reaching  = []string{"listen", "top", "snapshot", "why", "inventory", "whatis"}
 		kindWords = append(append(lists.Strings(model.Kinds()), allWord, noneWord), lists.Strings(model.Checks())...)
@@ -71,31 +73,31 @@ func (o *Options) flags() []Flag {
 		Help: "directory that source paths are relative to (default: the repository)",
 		set:  store(parsePath, &o.SourceRoot),
 	}, {
-		Name: "fail-on", Placeholder: "KINDS", Commands: tracking, Completions: append(slices.Clip(kindWords), growthWord),
+		Name: "fail-on", Placeholder: "KINDS", Commands: judging, Completions: append(slices.Clip(kindWords), growthWord),
 		Help: "what fails the run: the words of --show, and growth (default: definite,indirect; none when sampled)",
 		set:  o.setFailOn,
 	}, {
-		Name: "strict", Boolean: true, Commands: tracking,
+		Name: "strict", Boolean: true, Commands: judging,
 		Help: "guard the heap, and also fail on bad frees and accesses, descriptors, mappings and threads",
 		set:  store(parseBool, &o.Strict),
 	}, {
-		Name: "explain", Boolean: true, Commands: []string{"run"},
+		Name: "explain", Boolean: true, Commands: []string{"run", "sweep"},
 		Help: "run again to find where the last pointer to each leak was lost",
 		set:  store(parseBool, &o.Explain),
 	}, {
-		Name: "error-exitcode", Placeholder: "N", Commands: tracking,
+		Name: "error-exitcode", Placeholder: "N", Commands: judging,
 		Help: "exit status when leaks fail the run (default: 23)",
 		set:  store(parseExitCode, &o.ErrorExitCode),
 	}, {
-		Name: "only", Placeholder: "GLOB", Repeatable: true, Commands: tracking,
+		Name: "only", Placeholder: "GLOB", Repeatable: true, Commands: judging,
 		Help: "count as yours only the executables and libraries that match",
 		set:  add(parseGlob, &o.Only),
 	}, {
-		Name: "skip", Placeholder: "GLOB", Repeatable: true, Commands: tracking,
+		Name: "skip", Placeholder: "GLOB", Repeatable: true, Commands: judging,
 		Help: "do not count as yours the executables and libraries that match",
 		set:  add(parseGlob, &o.Skip),
 	}, {
-		Name: "suppressions", Placeholder: "FILE", Repeatable: true, Commands: tracking,
+		Name: "suppressions", Placeholder: "FILE", Repeatable: true, Commands: judging,
 		Help: "ignore the findings that a Valgrind or LeakSanitizer suppression file matches",
 		set:  add(parsePath, &o.Suppressions),
 	}, {
@@ -103,19 +105,19 @@ func (o *Options) flags() []Flag {
 		Help: "print a suppression under each listed finding",
 		set:  store(parseBool, &o.GenSuppressions),
 	}, {
-		Name: "unused-suppressions", Boolean: true, Commands: tracking,
+		Name: "unused-suppressions", Boolean: true, Commands: judging,
 		Help: "list the suppressions that matched nothing",
 		set:  store(parseBool, &o.UnusedSuppressions),
 	}, {
-		Name: "baseline", Placeholder: "FILE", Commands: tracking,
+		Name: "baseline", Placeholder: "FILE", Commands: judging,
 		Help: "fail only on the findings that FILE does not know",
 		set:  store(parsePath, &o.Baseline),
 	}, {
-		Name: "write-baseline", Placeholder: "FILE", Commands: tracking,
+		Name: "write-baseline", Placeholder: "FILE", Commands: judging,
 		Help: "add this run's findings to FILE, and do not fail on them",
 		set:  store(parsePath, &o.WriteBaseline),
 	}, {
-		Name: "baseline-counts", Boolean: true, Commands: tracking,
+		Name: "baseline-counts", Boolean: true, Commands: judging,
 		Help: "also fail when a known leak loses more blocks than recorded",
 		set:  store(parseBool, &o.BaselineCounts),
 	}, {
@@ -131,7 +133,7 @@ func (o *Options) flags() []Flag {
 		Help: "how long a sampled program's exit waits for its scan (default: 10s)",
 		set:  store(parseDuration, &o.ExitTimeout),
 	}, {
-		Name: "record", Placeholder: "FILE", Commands: tracking,
+		Name: "record", Placeholder: "FILE", Commands: judging,
 		Help: "keep a recording of the heap, for report and diff",
 		set:  store(parsePath, &o.Record),
 	}, {
@@ -163,6 +165,34 @@ func (o *Options) flags() []Flag {
 		Help: "raise SIGTRAP at the allocation that a report numbered",
 		set:  store(parseBreakpoint, &o.BreakAt),
 	}, {
+		Name: "fail-allocation", Placeholder: "[THREAD:]N", Commands: []string{"run"},
+		Help: "make that allocation fail, numbered as for --break-at, or the @STACK that a sweep names",
+		set:  store(parseFailure, &o.FailAllocation),
+	}, {
+		Name: "jobs", Placeholder: "N", Commands: sweeping,
+		Help: "make N runs at once; they must not share files or ports (default: 1)",
+		set:  store(parseJobs, &o.Sweep.Jobs),
+	}, {
+		Name: "max-runs", Placeholder: "N", Commands: sweeping,
+		Help: "try at most N stacks",
+		set:  store(parseRuns, &o.Sweep.MaxRuns),
+	}, {
+		Name: "max-time", Placeholder: "DURATION", Commands: sweeping,
+		Help: "stop this long after the plain run",
+		set:  store(parseLimit, &o.Sweep.MaxTime),
+	}, {
+		Name: "timeout", Placeholder: "DURATION", Commands: sweeping,
+		Help: "call a run a hang after this long (default: from the plain run's time)",
+		set:  store(parseLimit, &o.Sweep.Timeout),
+	}, {
+		Name: "function", Placeholder: "GLOB", Repeatable: true, Commands: sweeping,
+		Help: "try only the stacks that pass through a function that matches",
+		set:  add(parseText, &o.Sweep.Functions),
+	}, {
+		Name: "file", Placeholder: "GLOB", Repeatable: true, Commands: sweeping,
+		Help: "try only the stacks that pass through a source file that matches",
+		set:  add(parseText, &o.Sweep.Files),
+	}, {
 		Name: "accesses", Boolean: true, Commands: []string{"run"},
 		Help: "sample loads and stores, and say which data they touch",
 		set:  store(parseBool, &o.Accesses),
@@ -187,7 +217,7 @@ func (o *Options) flags() []Flag {
 		Help: "the listener's socket (default: the one that preloaded programs look for)",
 		set:  store(parseSocket, &o.Socket),
 	}, {
-		Name: "allow-uid", Placeholder: "UID", Repeatable: true, Commands: tracking,
+		Name: "allow-uid", Placeholder: "UID", Repeatable: true, Commands: judging,
 		Help: "accept a peer that runs as this other user",
 		set:  add(parseUID, &o.AllowUIDs),
 	}}

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/policy"
 	"memtrack/internal/policy/suppress"
 	"memtrack/internal/report"
+	"memtrack/internal/tracee/inject"
 )
 
 // Options are a run's settings. Paths and globs are absolute.
@@ -68,6 +70,11 @@ type Options struct {
 	Accesses  bool
 	AccessLog string
 
+	FailAllocation inject.Target
+	Sweep          Sweep
+	// Settings are the flags as they were typed.
+	Settings []Setting
+
 	// HTTP is the address on which a listener serves profiles and metrics, or empty.
 	HTTP string
 	// Interval is the time between two screens of top, or 0 for its default. Once makes top print only one.
@@ -86,6 +93,15 @@ type Breakpoint struct {
 	Ordinal uint64
 }
 
+// Sweep has the settings of `collect sweep`. A limit of 0 is none, or the default.
+type Sweep struct {
+	// IsOn is set by that command, and by no flag.
+	IsOn             bool
+	Jobs, MaxRuns    int
+	MaxTime, Timeout time.Duration
+	Functions, Files []string
+}
+
 // AllEntries is the MaxEntries of a report with no cap.
 const AllEntries = -1
 
@@ -97,7 +113,7 @@ type Setting struct{ Name, Value string }
 // Load reads the environment variables, and then the flags in command-line order. A flag hides its variable, even if
 // both are lists. An empty variable counts as unset. Relative paths are resolved against the working directory.
 func Load(getenv func(string) string, flags []Setting) (*Options, error) {
-	o := &Options{Sample: 1, ExitTimeout: defaultExitTimeout}
+	o := &Options{Sample: 1, ExitTimeout: defaultExitTimeout, Settings: flags}
 	table := o.flags()
 	for _, flag := range table {
 		if slices.ContainsFunc(flags, func(s Setting) bool { return s.Name == flag.Name }) {
@@ -129,6 +145,8 @@ func (o *Options) checkCombination() error {
 	case o.BreakAt.Ordinal != 0 && o.Sampled():
 		return errors.New("--break-at needs every allocation to be counted; " +
 			"leave out --sample, which does not change their numbers")
+	case o.injectsFailures() && o.Sampled():
+		return errors.New("--fail-allocation needs every allocation to be counted; leave out --sample")
 	case o.Explain && o.Sampled():
 		return errors.New("--explain needs every allocation to be recorded; leave out --sample")
 	case o.Sampled() && slices.Contains(o.FailOnChecks, model.CheckFrees) && !o.Guards():
@@ -158,10 +176,15 @@ func (o *Options) FailKinds() []model.Kind {
 	return []model.Kind{model.Definite, model.Indirect}
 }
 
-// FailChecks returns the checks whose defects fail the run.
+func (o *Options) injectsFailures() bool { return o.Sweep.IsOn || o.FailAllocation != inject.Target{} }
+
+// FailChecks returns the checks whose defects fail the run. On error paths, bad frees are among the defaults.
 func (o *Options) FailChecks() []model.Check {
-	if o.Strict {
+	switch {
+	case o.Strict:
 		return model.Checks()
+	case o.injectsFailures() && o.FailOn == nil:
+		return lists.Distinct(append([]model.Check{model.CheckFrees}, o.FailOnChecks...))
 	}
 	return o.FailOnChecks
 }

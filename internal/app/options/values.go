@@ -11,6 +11,7 @@ import (
 
 	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
+	"memtrack/internal/tracee/inject"
 )
 
 const (
@@ -143,6 +144,39 @@ func parseBreakpoint(text string) (Breakpoint, error) {
 			"write 12 for the twelfth of any thread, or 2:12 for that of thread 2", text)
 	}
 	return Breakpoint{uint32(thread), number}, nil
+}
+
+func parseFailure(text string) (inject.Target, error) {
+	digits, isStack := strings.CutPrefix(strings.TrimSpace(text), "@")
+	if !isStack {
+		at, err := parseBreakpoint(text)
+		return inject.Target{Thread: at.Thread, Ordinal: at.Ordinal}, err
+	}
+	id, err := strconv.ParseUint(digits, 16, 64)
+	if err != nil || len(digits) != 16 || id == 0 {
+		return inject.Target{}, fmt.Errorf("%q is not a stack; copy the @ and all 16 digits from a sweep's report", text)
+	}
+	return inject.Target{Stack: inject.StackID(id)}, nil
+}
+
+func parseJobs(text string) (int, error) {
+	const maxJobs = 256
+	jobs, err := parseNumber(text, 1, maxJobs, fmt.Sprint("a number of jobs; use 1 to ", maxJobs))
+	return int(jobs), err
+}
+
+func parseRuns(text string) (int, error) {
+	runs, err := parseNumber(strings.ReplaceAll(text, ",", ""), 1, math.MaxInt, "a number of runs; use 1 or more")
+	return int(runs), err
+}
+
+// parseLimit refuses 0, which could mean no time or no limit.
+func parseLimit(text string) (time.Duration, error) {
+	limit, err := parseDuration(text)
+	if err == nil && limit == 0 {
+		err = fmt.Errorf("%q leaves no time; give more, or leave the limit out", text)
+	}
+	return limit, err
 }
 
 func parseBool(text string) (bool, error) {

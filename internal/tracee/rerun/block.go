@@ -20,9 +20,13 @@ type Stack struct {
 }
 
 // StackOf returns the stack of a site.
-func StackOf(records *ledger.Ledger, site uint32) (stack Stack) {
-	tree := records.Stacks()
+func StackOf(records *ledger.Ledger, site uint32) Stack {
 	node, _ := records.Sites().Stack(site)
+	return StackAt(records.Stacks(), node)
+}
+
+// StackAt returns the stack that ends in a node.
+func StackAt(tree *stacks.Tree, node stacks.Node) (stack Stack) {
 	frames, _ := tree.Stack(node)
 	for _, frame := range slices.Backward(frames) {
 		stack.Signature = (stack.Signature + frame.PC%wire.Page) * wire.SignatureFactor
