@@ -54,6 +54,17 @@ func (d *Defect) MarshalJSON() ([]byte, error) {
 	}{&form, blamedAt(Blame{}.Call(d.Stack))})
 }
 
+// MarshalJSON implements [json.Marshaler].
+func (i *Injection) MarshalJSON() ([]byte, error) {
+	type fields Injection
+	form := fields(*i)
+	form.Stack = lists.NotNil(i.Stack)
+	return marshal(struct {
+		*fields
+		blamed
+	}{&form, blamedAt(Blame{}.Frame(i.Stack))})
+}
+
 type blamed struct {
 	Blame *int `json:"blame,omitempty"`
 }

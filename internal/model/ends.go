@@ -25,7 +25,7 @@ func (r *Run) FailedCommands() (failed []*Process) {
 	for i := range r.Processes {
 		process := &r.Processes[i]
 		hasFailed := process.End == Signaled || process.End == Exited && process.Status != nil && *process.Status != 0
-		if hasFailed && starters[process.ID] == nil {
+		if hasFailed && !process.Swept && starters[process.ID] == nil {
 			failed = append(failed, process)
 		}
 	}

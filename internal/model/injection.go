@@ -1,5 +1,10 @@
 package model
 
+import (
+	"cmp"
+	"slices"
+)
+
 // An Injection is an allocation that memtrack made fail.
 type Injection struct {
 	// Thread and Allocation are the numbers that --fail-allocation takes.
@@ -12,6 +17,9 @@ type Injection struct {
 	// Runs counts the runs of a sweep that showed the finding. This injection is that of the first.
 	Runs int `json:"runs,omitempty"`
 }
+
+// InSweep reports whether there is an injection, and it is that of one of a sweep's runs.
+func (i *Injection) InSweep() bool { return i != nil && i.Runs > 0 }
 
 // A Sweep sums up the runs of `collect sweep` after the plain one.
 type Sweep struct {
@@ -29,6 +37,21 @@ type Sweep struct {
 	Abandoned Abandoned `json:"abandoned"`
 }
 
+// mergeSweeps adds up the sweeps of two shards. Either may be nil.
+func mergeSweeps(a, b *Sweep) *Sweep {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return &Sweep{
+		Stacks: a.Stacks + b.Stacks, Tried: a.Tried + b.Tried, Unreached: a.Unreached + b.Unreached,
+		Unchecked: a.Unchecked + b.Unchecked, Stopped: cmp.Or(a.Stopped, b.Stopped), Seconds: a.Seconds + b.Seconds,
+		Abandoned: Abandoned{
+			Runs: a.Abandoned.Runs + b.Abandoned.Runs, Bytes: a.Abandoned.Bytes + b.Abandoned.Bytes,
+			Blocks: a.Abandoned.Blocks + b.Abandoned.Blocks,
+		},
+	}
+}
+
 // Abandoned sums blocks over some runs of a sweep.
 type Abandoned struct {
 	Runs   int    `json:"runs"`
@@ -38,3 +61,19 @@ type Abandoned struct {
 
 // AbandonedByTest is the SuppressedBy of a leak that a test left behind as it bailed out of a failed check.
 const AbandonedByTest = "(abandoned by a test)"
+
+// OnErrorPaths reports whether the run is a sweep, or had an allocation that was made to fail.
+func (r *Run) OnErrorPaths() bool {
+	return r.Sweep != nil || slices.ContainsFunc(r.Processes, func(p Process) bool { return p.Injected != nil })
+}
+
+// Unswept returns the run with all of its findings, but without the processes of a sweep's later runs. Totals go by it.
+func (r *Run) Unswept() *Run {
+	isSwept := func(p Process) bool { return p.Swept }
+	if !slices.ContainsFunc(r.Processes, isSwept) {
+		return r
+	}
+	plain := *r
+	plain.Processes = slices.DeleteFunc(slices.Clone(r.Processes), isSwept)
+	return &plain
+}

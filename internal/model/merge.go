@@ -39,6 +39,7 @@ func Merge(runs []*Run) (*Run, error) {
 		appendRenumbered(merged, run)
 		merged.Errors = append(merged.Errors, run.Errors...)
 		merged.Accesses = MergeAccesses(merged.Accesses, run.Accesses)
+		merged.Sweep = mergeSweeps(merged.Sweep, run.Sweep)
 		merged.Warnings = append(merged.Warnings, run.Warnings...)
 		merged.UnmetBaseline = intersect(merged.UnmetBaseline, run.UnmetBaseline,
 			func(entry BaselineRef) string { return entry.Fingerprint + entry.Tag })

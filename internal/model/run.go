@@ -221,4 +221,6 @@ type BaselineRef struct {
 	Tag string `json:"tag,omitempty"`
 	// Kind is empty for a leak.
 	Kind DefectKind `json:"kind,omitempty"`
+	// Injected is set for an entry that only a run with a failed allocation can meet.
+	Injected bool `json:"injected,omitempty"`
 }

@@ -50,9 +50,15 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 	standIns, defects := defectsForBaseline(run, owners, func(*model.Defect) bool { return true })
 	var result baseline.Result
 	if p.baseline != nil {
-		result = p.baseline.Compare(slices.Concat(leaks, standIns), p.config.BaselineCounts, p.config.SourceRoot)
+		known, onErrorPaths := p.baseline, run.OnErrorPaths()
+		if !onErrorPaths {
+			known = known.WithoutInjected()
+		}
+		result = known.Compare(slices.Concat(leaks, standIns), p.config.BaselineCounts, p.config.SourceRoot)
 		run.UnmetBaseline = slices.DeleteFunc(result.Unmet, func(entry model.BaselineRef) bool {
-			return entry.Kind != "" && !p.config.looksFor(entry.Kind.Check(), run)
+			// A sweep leaves out the findings of its plain run, and one failed allocation may cut a program short.
+			return onErrorPaths && !(entry.Injected && isWholeSweep(run)) ||
+				entry.Kind != "" && !p.config.looksFor(entry.Kind.Check(), run)
 		})
 	}
 	if !writing {
@@ -134,7 +140,7 @@ func defectsForBaseline(
 		}
 		standIn := owners.baselineLeak(&model.Leak{
 			Process: d.Process, Kind: model.Definite, Blocks: d.Count, Fingerprint: d.Fingerprint,
-			Stack: d.Site(), StackCut: d.StackCut,
+			Stack: d.Site(), StackCut: d.StackCut, Injected: d.Injected,
 		})
 		standIn.Defect = d.Kind
 		standIns, defects = append(standIns, standIn), append(defects, d)

@@ -28,7 +28,7 @@ func (p *Policy) Overruns(process *model.Process) (overruns []model.Overrun) {
 
 func (p *Policy) addOverruns(run *model.Run) {
 	for i := range run.Processes {
-		if process := &run.Processes[i]; process.Own && process.Fault == "" {
+		if process := &run.Processes[i]; process.Own && !process.Swept && process.Fault == "" {
 			run.Overruns = append(run.Overruns, p.Overruns(process)...)
 		}
 	}

@@ -25,7 +25,8 @@ func markDeathTests(run *model.Run) {
 		child := &run.Processes[i]
 		starter := starters[child.ID]
 		// If the starter did not reach its own exit, the signal may have come from outside.
-		if child.End != model.Signaled || child.Scanned || starter == nil || starter.End != model.Exited {
+		if child.End != model.Signaled || child.Scanned && !gaveUp(run, child) ||
+			starter == nil || starter.End != model.Exited {
 			continue
 		}
 		// The signal of a fork that dies at once may be known to its parent alone.
@@ -38,8 +39,9 @@ func markDeathTests(run *model.Run) {
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool { return sure[leak.Process] })
 	for i := range run.Defects {
 		// The crash itself is what any death test expects, but a misuse that led to it may still be a surprise.
+		// So is a crash after a failed allocation: Check, for one, forks for every test.
 		defect := &run.Defects[i]
-		if sure[defect.Process] || likely[defect.Process] && defect.Kind == model.WildAccess {
+		if sure[defect.Process] || likely[defect.Process] && defect.Kind == model.WildAccess && defect.Injected == nil {
 			defect.SuppressedBy = model.InDeathTest
 		}
 	}

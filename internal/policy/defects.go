@@ -23,9 +23,8 @@ func (p *Policy) judgeDefect(d *model.Defect, o *owners) {
 // ownsDefect reports whether a defect is the user's to fix. A misuse is if their code had any part in it.
 func (o *owners) ownsDefect(d *model.Defect) bool {
 	if d.Check().IsMisuse() {
-		return o.ownsProgram(d.Process) || slices.ContainsFunc(d.Stacks(), func(stack *[]model.Frame) bool {
-			return o.inOwnModule(*stack)
-		})
+		return o.ownsProgram(d.Process) || o.inOwnModule(d.Site()) ||
+			slices.ContainsFunc(d.Stacks(), func(stack *[]model.Frame) bool { return o.inOwnModule(*stack) })
 	}
 	caller := requester(d.Stack)
 	return caller != nil &&
@@ -52,7 +51,7 @@ func requester(stack []model.Frame) *model.Frame {
 // looksFor reports whether a run can find the defects of a check. If not, it cannot call their entries in a baseline
 // or a suppression file unused.
 func (c *Config) looksFor(check model.Check, run *model.Run) bool {
-	if check == model.CheckAccesses && !c.Guards {
+	if check == model.CheckAccesses && !c.Guards || check.IsFatal() && !isWholeSweep(run) {
 		return false
 	}
 	return !run.Sampled()

@@ -70,7 +70,7 @@ func TestEachWordGatesItsOwnKinds(t *testing.T) {
 		all := lists.Map(model.DefectKinds(), func(kind model.DefectKind) model.Defect { return defectOf(kind, "f", frames(app, "main")) })
 		fingerprints := map[string]bool{}
 		for _, d := range judgedBy(t, Config{FailChecks: []model.Check{check}}, runWith(root(app), all...)).Defects {
-			assert.Equal(t, d.Check() == check, d.Gating, "%s under %s", d.Kind, check)
+			assert.Equal(t, d.Check() == check || d.Check().IsFatal(), d.Gating, "%s under %s", d.Kind, check)
 			fingerprints[d.Fingerprint] = true
 		}
 		assert.Len(t, fingerprints, len(all))

@@ -5,6 +5,7 @@ import (
 
 	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
+	"memtrack/internal/policy/suppress"
 )
 
 // Judge decides which processes and findings are the user's and which findings fail the run. It then adds the
@@ -19,6 +20,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 		process := &run.Processes[i]
 		process.Own = owners.lone[process.ID] != notLone || owners.ownsModule(process.Exe) ||
 			slices.ContainsFunc(process.Modules, owners.ownsModule)
+		process.Injected = owners.markedInjection(process.ID, process.Injected)
 	}
 	for _, finding := range run.Findings() {
 		attribute(finding, owners)
@@ -37,7 +39,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 	}
 	p.addOverruns(run)
 	if p.config.UnusedSuppressions {
-		run.UnusedSuppressions = p.suppressions.Unused(func(c model.Check) bool { return p.config.looksFor(c, run) })
+		run.UnusedSuppressions = p.unusedSuppressions(run)
 	}
 	incomplete := p.addProblems(run, mode)
 	switch {
@@ -45,11 +47,20 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 		run.Verdict = model.Leaks
 	case len(run.Errors) > 0:
 		run.Verdict = model.Error
-	case incomplete:
+	case incomplete, run.Sweep != nil && !isWholeSweep(run):
 		run.Verdict = model.Incomplete
 	default:
 		run.Verdict = model.Clean
 	}
+}
+
+// unusedSuppressions leaves out those that the run could not have used.
+func (p *Policy) unusedSuppressions(run *model.Run) []model.SuppressionRef {
+	unused := p.suppressions.Unused(func(c model.Check) bool { return p.config.looksFor(c, run) })
+	if !isWholeSweep(run) {
+		unused = slices.DeleteFunc(unused, suppress.IsForErrorPath)
+	}
+	return unused
 }
 
 // attribute sets a finding's fingerprint, and whether it and each of its frames is the user's.

@@ -82,6 +82,7 @@ func (o *owners) mark(finding model.Finding) {
 	process := o.process(common.Process)
 	process.Own = process.Own || own
 	common.Own, common.Stack = own, o.marked(common.Process, common.Stack)
+	common.Injected = o.markedInjection(common.Process, common.Injected)
 	finding.SetCommon(common)
 }
 

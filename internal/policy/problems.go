@@ -37,9 +37,10 @@ var nothingLooped = fmt.Sprintf("no process of yours ended %d iterations of a lo
 // addProblems adds the run's errors and warnings, and reports whether a process of the user's went unchecked.
 func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 	var died []*model.Process
+	fatal := fatalDefects(run)
 	for i := range run.Processes {
 		process := &run.Processes[i]
-		if isForkBeforeExec(process) {
+		if isForkBeforeExec(process) || process.Swept {
 			continue
 		}
 		addTrackingProblem(run, process)
@@ -55,6 +56,13 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 			incomplete = incomplete || !process.Scanned
 		case process.MeantToDie:
 			died = append(died, process)
+		case gaveUp(run, process):
+		case fatal[process.ID] != nil:
+			// A finding that fails the run says it all.
+			if d := fatal[process.ID]; !d.Gating {
+				run.Warnings = append(run.Warnings, describe(process)+" ended in a "+d.Kind.Noun()+", so it was not fully checked")
+			}
+			incomplete = true
 		case warning != "":
 			run.Warnings = append(run.Warnings, describe(process)+warning)
 			incomplete = true

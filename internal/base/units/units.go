@@ -35,16 +35,21 @@ func Size(bytes uint64) string {
 
 // Plural gives "1 block" or "1,200 blocks".
 func Plural[N int | uint64](n N, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "s"), strings.HasSuffix(noun, "sh"):
-		noun += "es"
-	case strings.HasSuffix(noun, "y"):
-		noun = strings.TrimSuffix(noun, "y") + "ies"
-	default:
-		noun += "s"
+	if n != 1 {
+		noun = Many(noun)
 	}
 	return Count(uint64(n)) + " " + noun
+}
+
+// Many returns the plural of a noun.
+func Many(noun string) string {
+	switch {
+	case strings.HasSuffix(noun, "s"), strings.HasSuffix(noun, "sh"):
+		return noun + "es"
+	case strings.HasSuffix(noun, "y"):
+		return strings.TrimSuffix(noun, "y") + "ies"
+	}
+	return noun + "s"
 }
 
 // Share returns part divided by whole, or 0 if whole is 0.

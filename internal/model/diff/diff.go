@@ -95,8 +95,13 @@ type Site struct {
 // Compare compares two runs, without changing them.
 func Compare(before, after *model.Run) *Comparison {
 	c := &Comparison{Version: Version}
+	if (before.Sweep == nil) != (after.Sweep == nil) {
+		c.Warnings = append(c.Warnings, "only one run is a sweep, so what it found on error paths is not compared")
+		before, after = plainRunOf(before), plainRunOf(after)
+	}
 	runs := [2]*model.Run{before.OfUser(), after.OfUser()}
-	c.LeaksOnly = !hasProfile(runs[0]) || !hasProfile(runs[1])
+	// The later runs of a sweep have no profiles.
+	c.LeaksOnly = !hasProfile(runs[0]) || !hasProfile(runs[1]) || after.Sweep != nil
 	if c.LeaksOnly {
 		reachable := listsReachable(before) && listsReachable(after)
 		runs = [2]*model.Run{leaksOf(runs[0], reachable), leaksOf(runs[1], reachable)}
@@ -112,6 +117,15 @@ func Compare(before, after *model.Run) *Comparison {
 	c.warn(before, after)
 	c.compareDefects(before, after)
 	return c
+}
+
+// plainRunOf leaves out what a sweep has added to its plain run.
+func plainRunOf(run *model.Run) *model.Run {
+	plain := *run.Unswept()
+	plain.Sweep = nil
+	plain.Leaks = slices.DeleteFunc(slices.Clone(run.Leaks), func(l model.Leak) bool { return l.Injected.InSweep() })
+	plain.Defects = slices.DeleteFunc(slices.Clone(run.Defects), func(d model.Defect) bool { return d.Injected.InSweep() })
+	return &plain
 }
 
 func hasProfile(run *model.Run) bool {
@@ -137,7 +151,7 @@ func leaksOf(run *model.Run, keepReachable bool) *model.Run {
 
 func sideOf(run *model.Run) Side {
 	argv := append([]string{}, run.Root().Argv...)
-	return Side{Argv: argv, Processes: len(run.Processes), SampleInterval: run.SampleInterval, Run: run}
+	return Side{Argv: argv, Processes: len(run.Unswept().Processes), SampleInterval: run.SampleInterval, Run: run}
 }
 
 func (c *Comparison) warn(before, after *model.Run) {

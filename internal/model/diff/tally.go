@@ -61,9 +61,11 @@ func (t *tally) add(run *model.Run, to side) {
 			return bytes
 		}
 		leaked := profile.HeapTotal().Leaked.Bytes
-		t.totals.add(to, values{
-			process.PeakBytes, live(process.LiveBytes), leaked, process.AllocatedBytes, process.Allocations,
-		})
+		totals := values{process.PeakBytes, live(process.LiveBytes), leaked, process.AllocatedBytes, process.Allocations}
+		if process.Swept {
+			totals = values{0, 0, leaked, 0, 0}
+		}
+		t.totals.add(to, totals)
 		valuesOf := func(s *model.Site) values {
 			return values{s.Peak.Bytes, live(s.Live.Bytes), s.Leaked.Bytes, s.Allocated.Bytes, s.Allocated.Blocks}
 		}

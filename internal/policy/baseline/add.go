@@ -8,6 +8,18 @@ import (
 // Add records leaks. It changes an entry only to add to it, or to follow an edit of its statements. It removes none but
 // the entries of version 1 that the leaks replace.
 func (b *Baseline) Add(leaks []Leak, sourceRoot string) {
+	var entries []*entry
+	for _, injected := range []bool{false, true} {
+		isOther := func(leak Leak) bool { return (leak.Injected != nil) != injected }
+		part := b.part(injected)
+		part.add(slices.DeleteFunc(slices.Clone(leaks), isOther), sourceRoot)
+		entries = append(entries, part.entries...)
+	}
+	b.entries = entries
+	b.normalise()
+}
+
+func (b *Baseline) add(leaks []Leak, sourceRoot string) {
 	v := b.survey(leaks, sourceRoot)
 	all := func(int, *site) bool { return true }
 	comments := b.retireVersion1(v, v.sites(all))
@@ -47,14 +59,13 @@ func (b *Baseline) Add(leaks []Leak, sourceRoot string) {
 			e.blocks[program] = max(e.blocks[program], blocks)
 		}
 	}
-	b.normalise()
 }
 
 // newEntry returns the entry for a site, still without its callers, losses and blocks.
 func newEntry(s *site, leaks []Leak) *entry {
 	e := &entry{
 		fingerprint: leaks[s.leaks[0]].Fingerprint, severity: s.severity, places: placesOf(s.route.steps),
-		defect: s.defect, blocks: make(map[string]uint64),
+		defect: s.defect, injected: leaks[s.leaks[0]].Injected != nil, blocks: make(map[string]uint64),
 	}
 	if depth := s.route.dropped; depth > 0 {
 		e.places, e.ending, e.exits = e.places[:depth], dropped, s.route.steps[depth-1].fate.Exits

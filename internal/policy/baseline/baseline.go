@@ -50,6 +50,8 @@ type entry struct {
 	severity    severity
 	// defect is empty for a leak.
 	defect model.DefectKind
+	// injected is set for what was found after an allocation had been made to fail.
+	injected bool
 	// places is the route, innermost first.
 	places []place
 	ending ending
@@ -95,7 +97,11 @@ func (e *entry) knows(program string) bool {
 // identity is equal for entries that stand for the same leak. It sorts the leaks of one function next to each other.
 func (e *entry) identity() string {
 	names := strings.Join(functions(e.places), "\n")
-	return fmt.Sprintf("%s\x00%s\x00%d %d%s", names, key(e.places), e.severity, e.ending, e.defect)
+	identity := fmt.Sprintf("%s\x00%s\x00%d %d%s", names, key(e.places), e.severity, e.ending, e.defect)
+	if e.injected {
+		identity += " " + injectedWord
+	}
+	return identity
 }
 
 // normalise sorts the entries and what they list. It joins equal entries, which a merge of two branches can leave.
@@ -130,6 +136,16 @@ func (e *entry) addComments(comments []string) {
 	if !slices.Equal(e.comments, comments) {
 		e.comments = append(e.comments, comments...)
 	}
+}
+
+// WithoutInjected returns the baseline for a run in which no allocation was made to fail. What is known to leak on an
+// error path is a new leak on the ordinary one.
+func (b *Baseline) WithoutInjected() *Baseline { return b.part(false) }
+
+// part returns a baseline that shares the entries of error paths, or else the others.
+func (b *Baseline) part(injected bool) *Baseline {
+	isOther := func(e *entry) bool { return e.injected != injected }
+	return &Baseline{entries: slices.DeleteFunc(slices.Clone(b.entries), isOther)}
 }
 
 // HasLosses reports whether any entry says where its block is lost. If none does, --explain cannot change the verdict.

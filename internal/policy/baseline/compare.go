@@ -130,7 +130,7 @@ func (b *Baseline) unmet(sites []*site) []model.BaselineRef {
 			names = append(names, e.callers[0]...)
 		}
 		ref := model.BaselineRef{Fingerprint: e.fingerprint, Functions: names[:min(len(names), fingerprint.Depth)]}
-		ref.Kind = e.defect
+		ref.Kind, ref.Injected = e.defect, e.injected
 		if e.ending != version1 {
 			ref.Tag = e.tag()
 		}

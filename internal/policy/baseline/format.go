@@ -18,6 +18,8 @@ const (
 	version = 2
 	// leakWord and defectWord start an entry.
 	leakWord, defectWord = "leak", "finding"
+	// injectedWord is the line that marks an entry of an error path.
+	injectedWord = "injected"
 	// noFile and codeMark are words of a place, and callerMark separates the names of a "from" line.
 	noFile     = "-"
 	codeMark   = "|"
@@ -76,6 +78,9 @@ func (e *entry) lines() []string {
 	}
 	for _, l := range e.losses {
 		out = append(out, "lost "+l.String())
+	}
+	if e.injected {
+		out = append(out, injectedWord)
 	}
 	for _, program := range slices.Sorted(maps.Keys(e.blocks)) {
 		out = append(out, fmt.Sprintf("%s %d in %s", e.countWord(), e.blocks[program], quote(program)))

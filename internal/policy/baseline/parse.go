@@ -171,6 +171,9 @@ func (e *entry) readLine(verb string, words []string) error {
 	case verb == "cut" && e.ending != dropped && len(words) == 0:
 		e.ending = cut
 		return nil
+	case verb == injectedWord && len(words) == 0:
+		e.injected = true
+		return nil
 	case verb == "from":
 		return e.readCallers(words)
 	case verb == "lost":
@@ -178,7 +181,7 @@ func (e *entry) readLine(verb string, words []string) error {
 	case verb == e.countWord():
 		return e.readBlocks(words)
 	}
-	return fmt.Errorf("expected at lines, and then dropped, cut, from, lost or %s; %s", e.countWord(), repair)
+	return fmt.Errorf("expected at lines, and then dropped, cut, from, lost, injected or %s; %s", e.countWord(), repair)
 }
 
 func (e *entry) readDropped(words []string) error {

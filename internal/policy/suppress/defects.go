@@ -39,8 +39,10 @@ type defectEntry struct {
 	size uint64
 	// isParam is set for a Param entry. Most are about uninitialised values, so none is ever called unused.
 	isParam bool
-	rule    *valgrindRule
-	used    atomic.Bool
+	// rule is nil for a line such as crash:PATTERN, which has a template.
+	rule     *valgrindRule
+	template template
+	used     atomic.Bool
 }
 
 // newDefectEntry returns an entry that has no frames yet, or nil if the heading is about something else.
@@ -95,13 +97,19 @@ func (s *Set) MatchDefect(d *model.Defect) (name string, ok bool) {
 	}
 	views := defectViews(d)
 	for _, e := range s.defects {
-		if e.isAbout(d) &&
-			(slices.ContainsFunc(views, e.rule.matchesFrames) || e.matchesStream(d.Stack) || e.matchesOutput(d)) {
+		if e.isAbout(d) && e.matches(d, views) {
 			e.used.Store(true)
 			return e.ref.Name, true
 		}
 	}
 	return "", false
+}
+
+func (e *defectEntry) matches(d *model.Defect, views [][]view) bool {
+	if e.rule == nil {
+		return e.template.matchesSite(d.Site())
+	}
+	return slices.ContainsFunc(views, e.rule.matchesFrames) || e.matchesStream(d.Stack) || e.matchesOutput(d)
 }
 
 func (e *defectEntry) isAbout(d *model.Defect) bool {
@@ -131,6 +139,8 @@ func defectViews(d *model.Defect) (all [][]view) {
 	stacks := [][]model.Frame{d.Stack}
 	if d.Noticed != "" {
 		stacks = append(stacks, d.AllocatedStack)
+	} else if d.IsAtInjection() {
+		stacks = append(stacks, d.Site())
 	}
 	for _, frames := range stacks {
 		if len(frames) == 0 {

@@ -24,6 +24,14 @@ const (
 	maxName = 400
 )
 
+// onErrorPath is in the name of an entry that is generated after an allocation was made to fail.
+const onErrorPath = " on an error path"
+
+// IsForErrorPath reports whether an entry's name says that only a failed allocation leads to what it suppresses.
+func IsForErrorPath(entry model.SuppressionRef) bool {
+	return strings.Contains(entry.Name, onErrorPath)
+}
+
 // Generate returns an entry in Valgrind's grammar that suppresses a leak or a defect. It ends in a newline.
 func Generate(finding model.Finding) string {
 	what, stack := "leak", finding.Common().Stack
@@ -39,6 +47,9 @@ func Generate(finding model.Finding) string {
 	}
 	if blamed >= 0 && stack[blamed].Function != "" && (blamed > 0 || what != "leak") {
 		what += " in " + funcname.Plain(stack[blamed].Function)
+	}
+	if finding.Common().Injected != nil {
+		what += onErrorPath
 	}
 	frames := stack[:min(len(stack), max(usualFrames, blamed+ownFrames), maxFrames)]
 	if len(frames) == 0 {
@@ -58,7 +69,7 @@ func headingOf(d *model.Defect) string {
 
 // callLines stands for the first frame of a defect. Which of its functions libc uses depends on the processor.
 func callLines(d *model.Defect, frame model.Frame) []string {
-	if d.Check() == model.CheckAccesses && libc.IsLibrary(frame.Module) {
+	if (d.Check() == model.CheckAccesses || d.Check().IsFatal()) && libc.IsLibrary(frame.Module) {
 		return []string{"fun:*"}
 	}
 	return []string{frameLine(frame)}

@@ -21,6 +21,9 @@ func (s *Set) addSanitizerLine(file string, line lines.Line) error {
 	switch {
 	case typed && kind == "leak":
 		s.add(line.Text, file, line, template(pattern))
+	case typed && model.Check(kind).IsFatal():
+		ref := model.SuppressionRef{Name: line.Text, File: file, Line: line.Number}
+		s.defects = append(s.defects, &defectEntry{ref: ref, check: model.Check(kind), template: template(pattern)})
 	case !typed || !slices.Contains(strings.Fields(otherSanitizerTypes), kind):
 		return line.Errorf(file, "%.60q starts no suppression; write leak:PATTERN, or a { that opens one of Valgrind's",
 			line.Text)
@@ -37,6 +40,16 @@ type template string
 func (t template) matches(_ model.Kind, s *stack) bool {
 	return t.matchesAllocator(&s.frames[0]) ||
 		slices.ContainsFunc(s.frames[1:], func(frame model.Frame) bool { return t.matchesCaller(&frame) })
+}
+
+// matchesSite is for a crash or a hang, whose stack may start anywhere.
+func (t template) matchesSite(frames []model.Frame) bool {
+	return slices.ContainsFunc(frames, func(frame model.Frame) bool {
+		if frame.IsHook() {
+			return t.matchesAllocator(&frame)
+		}
+		return t.matchesCaller(&frame)
+	})
 }
 
 // matchesAllocator matches the first frame by its function only. Its module and file are memtrack's, and a pattern that

@@ -41,14 +41,16 @@ func GitLab(out *bytes.Buffer, run *model.Run, o view.Options) error {
 // summaryOf adds to an issue's message what the other formats show beside its stack, since GitLab shows no stack.
 func summaryOf(item issue) string {
 	leak, summary := item.leak(), item.message
-	if leak == nil || leak.LostAt == nil {
-		return summary
+	if leak != nil && leak.LostAt != nil {
+		if !leak.LostAt.IsPlaced() {
+			summary += " " + view.UnknownPlace(leak.LostAt) + "."
+		}
+		if counted := leak.LostAt.References; counted != nil {
+			summary += " Also, " + view.CountLeft(counted) + "."
+		}
 	}
-	if !leak.LostAt.IsPlaced() {
-		summary += " " + view.UnknownPlace(leak.LostAt) + "."
-	}
-	if counted := leak.LostAt.References; counted != nil {
-		summary += " Also, " + view.CountLeft(counted) + "."
+	if failure := item.failure(); failure != nil && failure.InSweep() {
+		summary += " It was " + failure.Invitation() + " " + failure.Command
 	}
 	return words.Printable(summary)
 }

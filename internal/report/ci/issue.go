@@ -60,6 +60,14 @@ func (i issue) leak() *view.Entry {
 	return entry
 }
 
+// failure returns the allocation that was made to fail before the issue's leak or defect, or nil.
+func (i issue) failure() *view.Failure {
+	if entry, ok := i.finding.(interface{ Failure() *view.Failure }); ok {
+		return entry.Failure()
+	}
+	return nil
+}
+
 // isUnchecked reports whether the issue says that memtrack could not check all of the run.
 func (i issue) isUnchecked() bool { return i.rule == ruleError || i.rule == ruleIncomplete }
 
@@ -146,6 +154,7 @@ func newIssue(finding model.Finding, s *view.Summary, repo *view.Repository, ful
 			i.lines = append(i.lines, "    "+words.Printable(detail))
 		}
 	}
+	traces = append(traces, i.failure().Traces(full)...)
 	i.lines = append(i.lines, view.TraceLines(traces, repo, full)...)
 	return i
 }

@@ -39,6 +39,7 @@ type sarifRun struct {
 	Results     []sarifResult     `json:"results"`
 	Properties  struct {
 		Verdict model.Verdict `json:"verdict"`
+		Sweep   *model.Sweep  `json:"sweep,omitempty"`
 	} `json:"properties"`
 }
 
@@ -142,7 +143,7 @@ func SARIF(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	repo := view.FindRepository(o.SourceRoot)
 	result := sarifRun{Results: []sarifResult{}}
 	result.Tool.Driver.Name, result.Tool.Driver.Rules = "memtrack", sarifRules(run)
-	result.Properties.Verdict = run.Verdict
+	result.Properties.Verdict, result.Properties.Sweep = run.Verdict, run.Sweep
 	invocation := sarifInvocation{Successful: true}
 	for _, item := range atMost(issuesOf(view.Summarise(run), o, repo), maxIssues) {
 		level := "warning"
@@ -165,6 +166,10 @@ func SARIF(out *bytes.Buffer, run *model.Run, o view.Options) error {
 			added.addLeak(leak, repo)
 		} else if defect := item.defect(); defect != nil {
 			added.addDefect(defect, repo)
+		}
+		if failure := item.failure(); failure != nil {
+			added.addFlow(failure.Heading(), failure.Stack, repo)
+			added.addRelated(blame(repo, failure.Stack), "this allocation was made to fail", repo)
 		}
 		result.Results = append(result.Results, added)
 	}

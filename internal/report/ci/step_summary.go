@@ -47,12 +47,13 @@ func nameVariable(err error) error {
 	return fmt.Errorf("%s: %w", stepSummaryVariable, err)
 }
 
-// stepSummary returns at most room bytes of Markdown. Every name from the run is put in a code span or block.
+// stepSummary returns at most room bytes of Markdown. Every name from the run is escaped, or put in a code span or
+// block.
 func stepSummary(run *model.Run, o view.Options, room int) string {
 	const roomForNote = 200
 	s := view.Summarise(run)
 	word, headline := s.Verdict()
-	text := fmt.Sprintf("\n### memtrack: %s, %s\n\n", word, strings.ReplaceAll(headline, "~", `\~`))
+	text := fmt.Sprintf("\n### memtrack: %s, %s\n\n", word, markdownText(headline))
 	if command := s.Command(); command != "" {
 		text += codeSpan(command) + "\n\n"
 	}
@@ -83,8 +84,11 @@ func summarySections(s *view.Summary, o view.Options) []string {
 	}
 	list("Errors", lists.Distinct(s.Run.Errors))
 	list("Warnings", lists.Distinct(s.Run.Warnings))
+	for _, fact := range s.ErrorPaths(o) {
+		sections = append(sections, markdownText(fact.Sentence())+"\n\n")
+	}
 	if rest := s.NotCounted(o.ListsInCI, o); rest != "" {
-		sections = append(sections, "Not counted: "+strings.ReplaceAll(rest, "~", `\~`)+"\n\n")
+		sections = append(sections, "Not counted: "+markdownText(rest)+"\n\n")
 	}
 	if guards := s.Guards(); guards != "" {
 		sections = append(sections, "Guards: "+guards+"\n\n")
@@ -118,6 +122,15 @@ func issueSection(item issue) string {
 		where += fmt.Sprintf(":%d", item.line)
 	}
 	return "**" + title + "** in " + codeSpan(where) + "\n\n" + codeBlock(append([]string{item.message}, item.lines...))
+}
+
+// markdownText keeps a line from being read as markup.
+func markdownText(text string) string {
+	var escapes []string
+	for _, special := range strings.Split("\\`*_~[]<>&$", "") {
+		escapes = append(escapes, special, `\`+special)
+	}
+	return strings.NewReplacer(escapes...).Replace(words.Printable(text))
 }
 
 // fenceFor returns a fence of at least minLength backticks, and longer than any run of them in text.

@@ -16,7 +16,7 @@ import (
 
 // Folded writes the stacks in the form that flamegraph.pl reads.
 func Folded(out *bytes.Buffer, run *model.Run, _ view.Options) error {
-	run = run.OfUser()
+	run = run.Unswept().OfUser()
 	totals := fold(run, showsPeak(run), hasSeveralPrograms(run))
 	for _, stack := range slices.Sorted(maps.Keys(totals)) {
 		fmt.Fprintf(out, "%s %d\n", stack, totals[stack])

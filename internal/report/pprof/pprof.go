@@ -45,7 +45,7 @@ func Render(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	if o.Colour {
 		return errors.New("it is not text, so not for a terminal; name a file, as in --report pprof=heap.pb.gz")
 	}
-	run = run.OfUser()
+	run = run.Unswept().OfUser()
 	defaultType := InuseSpace
 	if showsPeak(run) {
 		defaultType = PeakSpace

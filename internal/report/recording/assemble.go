@@ -31,6 +31,9 @@ func (r *reader) assemble() (*model.Run, error) {
 	for i := range run.Processes {
 		process := &run.Processes[i]
 		lastID = max(lastID, process.ID)
+		if process.Swept { // Another collector has numbered it, and did not record it.
+			continue
+		}
 		if im := r.images[process.Image]; im != nil && im.profile != nil {
 			process.Profile = &im.profile.Profile
 			markLoneProgram(process)

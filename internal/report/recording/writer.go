@@ -212,7 +212,7 @@ func (w *Writer) updateUnended(run *model.Run) {
 	w.mu.Lock()
 	unended := slices.Collect(maps.Values(w.streams))
 	w.mu.Unlock()
-	listed := byImage(run)
+	listed := byImage(run.Unswept())
 	for _, s := range unended {
 		s.mu.Lock()
 		latest := cmp.Or(s.heldProfile, s.profile)

@@ -70,7 +70,7 @@ func printNextSteps(
 		tips = append(tips, tip{"every frame", "--full-stacks"})
 	}
 	leakFails := len(entries) > 0 && entries[0].Gating
-	if leakFails && entries[0].FirstThread != 0 && !s.Run.Sampled() {
+	if leakFails && entries[0].FirstThread != 0 && !s.Run.Sampled() && !entries[0].Injected.InSweep() {
 		flags := fmt.Sprintf("--break-at %d:%d, under a debugger", entries[0].FirstThread, entries[0].FirstAllocation)
 		tips = append(tips, tip{"stop at [1]", flags})
 	}
@@ -84,7 +84,11 @@ func printNextSteps(
 		tips = append(tips, tip{"with LD_PRELOAD", "a flag is a variable, as in MEMTRACK_MAX_ENTRIES=all"})
 	}
 	if s.CouldExplain(p.options) {
-		tips = append(tips, tip{"find the line", "--explain runs the command again, and shows where each leak was lost"})
+		how := "--explain runs the command again, and"
+		if s.Run.Sweep != nil {
+			how = s.ExplainCommand()
+		}
+		tips = append(tips, tip{"find the line", how + " shows where each leak was lost"})
 	}
 	if advice != "" {
 		p.paragraph(span{bold, "Next:"}, span{plain, " " + advice})
@@ -102,7 +106,7 @@ func advise(entries []*view.Entry, printed int) string {
 	best := -1
 	var bestBytes, total uint64
 	for i, e := range entries {
-		if e.Gating != entries[0].Gating || !e.Kind.IsLost() {
+		if e.Gating != entries[0].Gating || !e.Kind.IsLost() || e.SuppressedBy != "" {
 			continue
 		}
 		total += e.Total().Bytes
@@ -133,6 +137,9 @@ func remedyFor(e *view.Entry) string {
 	remedy := "free what " + view.Where(view.MarkedAllocation(&e.Leak)) + " allocates"
 	if e.IndirectBytes > 0 {
 		remedy += ", and what that holds"
+	}
+	if e.Injected.InSweep() && len(e.Injected.Stack) > 0 {
+		remedy += ", when the allocation at " + view.Where(view.MarkedFailure(e.Injected)) + " fails"
 	}
 	return remedy
 }

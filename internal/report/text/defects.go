@@ -45,6 +45,7 @@ func (f *findingPrinter) defect(e *view.DefectEntry) {
 	for _, trace := range view.DefectTraces(&e.Defect, f.p.options.Full) {
 		f.trace(trace.Trace)
 	}
+	f.failure(e.Failure())
 	if generate := f.p.options.GenSuppressions; generate != nil {
 		f.suppressions(lists.Map(e.Defects, func(d *model.Defect) string { return generate(d) }))
 	}

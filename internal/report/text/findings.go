@@ -45,9 +45,7 @@ func (f *findingPrinter) leaks(entries []*view.Entry) []*view.Entry {
 
 func (f *findingPrinter) leak(number int, e *view.Entry) {
 	d := e.Describe(model.Wording{Mark: f.summary.Run.Mark()})
-	if !e.Gating && f.summary.Run.Verdict == model.Leaks {
-		d.Title += " (allowed)"
-	}
+	d.Title += e.Excuse(f.summary.Run.Verdict)
 	f.p.paragraph(numbered(number, colourOf(e), d.Title, e.Fingerprint)...)
 	if whose := f.summary.Whose(e.Processes...); whose != "" {
 		f.p.line(span{plain, "    " + whose})
@@ -56,6 +54,7 @@ func (f *findingPrinter) leak(number int, e *view.Entry) {
 	f.traces(e)
 	f.otherStacks(e)
 	f.held(e)
+	f.failure(e.Failure())
 	if generate := f.p.options.GenSuppressions; generate != nil {
 		f.suppressions(lists.Map(e.Leaks, func(leak *model.Leak) string { return generate(leak) }))
 	}
@@ -63,11 +62,26 @@ func (f *findingPrinter) leak(number int, e *view.Entry) {
 
 // suppressions prints as many as it takes to cover an entry's stacks. Those of a leak also cover what it holds.
 func (f *findingPrinter) suppressions(generated []string) {
-	f.p.capped(lists.Distinct(generated), func(entry string) {
+	printEntry := func(entry string) {
 		for _, line := range words.PrintableLines(entry) {
 			f.p.line(span{plain, line})
 		}
-	})
+	}
+	if f.summary.Run.Sweep == nil {
+		f.p.capped(lists.Distinct(generated), printEntry)
+		return
+	}
+	// An entry of a sweep often has a stack for each test, and running it again for the rest would take long.
+	for _, entry := range lists.Distinct(generated) {
+		printEntry(entry)
+	}
+}
+
+// failure prints, in a sweep, the allocation that was made to fail and the command that repeats it.
+func (f *findingPrinter) failure(failure *view.Failure) {
+	for _, trace := range failure.Traces(f.p.options.Full) {
+		f.trace(trace)
+	}
 }
 
 func (f *findingPrinter) traces(e *view.Entry) {
@@ -82,7 +96,7 @@ func (f *findingPrinter) trace(trace view.Trace) {
 		f.indented([]string{trace.Heading})
 	}
 	f.rows(trace.Rows)
-	f.indented(trace.Notes)
+	f.indented(trace.Below())
 }
 
 // otherStacks prints, under --full-stacks, the entry's other stacks. One stands for all depths of a recursion.
@@ -94,7 +108,11 @@ func (f *findingPrinter) otherStacks(e *view.Entry) {
 	others := e.OtherStacks()
 	mark, count := f.summary.Run.Mark(), f.p.options.Limit(len(others))
 	for _, other := range others[:count] {
-		f.indented([]string{mark.Blocks(other.Bytes, other.Blocks) + " of these allocated by"})
+		heading := " of these allocated by"
+		if other.Process != e.Process && other.Injected.InSweep() {
+			heading = " in another run (" + other.Injected.Command + "), allocated by"
+		}
+		f.indented([]string{mark.Blocks(other.Bytes, other.Blocks) + heading})
 		f.rows(view.Unmarked(view.Rows(other.Stack, other.StackCut, true)))
 	}
 	if rest := others[count:]; len(rest) > 0 {

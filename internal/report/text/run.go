@@ -18,10 +18,14 @@ func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	findings := &findingPrinter{p: p, summary: s}
 	lists := s.Lists(o)
 	entries := view.Entries(run, lists)
+	run = s.Run
 
 	printVerdict(p, s)
 	p.problems(red, "error", run.Errors)
 	p.problems(yellow, "warning", run.Warnings)
+	for _, fact := range s.ErrorPaths(o) {
+		p.fact(fact.Name, fact.Text)
+	}
 	printHeap(p, s)
 	printUsage(p, s)
 	p.fact("guards", s.Guards())
@@ -55,7 +59,7 @@ func HasNews(run *model.Run, o view.Options) bool {
 	isNews := func(e *view.DefectEntry) bool {
 		return o.ListsDefect(e) || model.IsOpen(e) && e.Kind != model.OpenDescriptor
 	}
-	return run.Verdict != model.Clean || len(run.Errors)+len(run.UnusedSuppressions) > 0 ||
+	return run.Verdict != model.Clean || run.OnErrorPaths() || len(run.Errors)+len(run.UnusedSuppressions) > 0 ||
 		slices.ContainsFunc(run.Warnings, func(warning string) bool { return !model.IsPoolHint(warning) }) ||
 		view.Leaks(run, o.ListsInText) != nil || slices.ContainsFunc(model.OtherClasses(), isListed) ||
 		run.Accesses != nil || hasOwnInventory(run) || len(view.Summarise(run).Defects(isNews)) > 0
@@ -101,6 +105,9 @@ func printHeap(p *printer, s *view.Summary) {
 	name := "heap"
 	if s.OwnProcesses > 1 {
 		name += " of " + units.Plural(s.OwnProcesses, "process")
+	}
+	if s.Run.Sweep != nil {
+		name += " in the plain run"
 	}
 	switch {
 	case s.OwnProcesses == 0:

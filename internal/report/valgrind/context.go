@@ -3,9 +3,11 @@ package valgrind
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
+	"memtrack/internal/report/view"
 )
 
 // A context is Valgrind's unit of reporting for errors other than leaks: the first of them, and how many were like it.
@@ -100,10 +102,11 @@ func SpreadSuppressions(run *model.Run, o Options) {
 	}
 }
 
-// stackOf gives the allocation for a write that was noticed at exit, since readers expect every error to have a stack.
+// stackOf gives the allocation for a write that was noticed at exit, and the one that failed for a hang without a stack.
+// Readers expect every error to have one.
 func stackOf(f model.Finding) []model.Frame {
 	if d, ok := f.(*model.Defect); ok && len(d.Stack) == 0 {
-		return d.AllocatedStack
+		return d.Site()
 	}
 	return f.Common().Stack
 }
@@ -141,6 +144,8 @@ func newContext(f model.Finding) *context {
 		}
 	case d.Kind == model.DoubleFree || d.Kind == model.InvalidFree:
 		c.kind, c.title = "InvalidFree", "Invalid free() / delete / delete[] / realloc()"
+	case d.Check().IsFatal() && d.Access == "": // Valgrind has no such error.
+		c.kind, c.title, c.remarks = anyError, d.Describe(model.Wording{}).Title, nil
 	case d.Access == "read":
 		c.kind, c.title = "InvalidRead", fmt.Sprint("Invalid read of size ", max(1, d.AccessBytes))
 	default:
@@ -150,7 +155,31 @@ func newContext(f model.Finding) *context {
 		const late = "The write was not at the first stack. It was noticed "
 		c.remarks = append(c.remarks, remark{text: late + notices[d.Noticed]})
 	}
+	c.remarks = append(c.remarks, injectionRemarks(d.Injected)...)
 	return c
+}
+
+// injectionRemarks names the allocation that was made to fail, if there is one.
+func injectionRemarks(injected *model.Injection) (remarks []remark) {
+	if injected == nil {
+		return nil
+	}
+	remarks = append(remarks, remark{"memtrack had failed " + view.DescribeInjection(injected), injected.Stack})
+	if injected.Command != "" {
+		remarks = append(remarks, remark{text: "To repeat it: " + injected.Command})
+	}
+	return remarks
+}
+
+// withoutRepeats keeps, of the defects that the runs of a sweep have in common, only the first.
+func withoutRepeats(run *model.Run, findings []model.Finding) []model.Finding {
+	repeats := make(map[model.Finding]bool)
+	for _, e := range view.Summarise(run).Defects(func(e *view.DefectEntry) bool { return e.Injected.InSweep() }) {
+		for _, d := range e.Defects[1:] {
+			repeats[d] = true
+		}
+	}
+	return slices.DeleteFunc(findings, func(f model.Finding) bool { return repeats[f] })
 }
 
 var notices = map[model.Notice]string{

@@ -179,7 +179,7 @@ func (r lossRecord) remarks() (remarks []remark) {
 	for _, line := range view.ReferenceLines(r.LostAt) {
 		remarks = append(remarks, remark{text: line})
 	}
-	return remarks
+	return append(remarks, injectionRemarks(r.Injected)...)
 }
 
 type suppressionUse struct {

@@ -66,7 +66,7 @@ func Report(out io.Writer, run *model.Run, o view.Options) error {
 	if !slices.ContainsFunc(gating, isError) {
 		others = append(others, gating...)
 	}
-	for _, c := range lists.Map(others, newContext) {
+	for _, c := range lists.Map(withoutRepeats(run, others), newContext) {
 		document.addCounted(Options{}.errorElement(c.first, c.kind, c.remarks, repo.Display), c.title, c.count)
 	}
 	document.finish(run.Root())

@@ -43,5 +43,5 @@ func PercentChange(c *diff.Change) string {
 
 // FindingChange gives "double frees, 0 -> 2".
 func FindingChange(f diff.Finding) string {
-	return fmt.Sprintf("%ss, %s -> %s", f.Kind.Noun(), units.Count(f.Count.Old), units.Count(f.Count.New))
+	return fmt.Sprintf("%s, %s -> %s", units.Many(f.Kind.Noun()), units.Count(f.Count.Old), units.Count(f.Count.New))
 }

@@ -12,7 +12,7 @@ import (
 
 // A DefectEntry is the defects that a reader sees as one mistake, across all processes and tests.
 type DefectEntry struct {
-	// Defect is a copy of the first, with the sum of all their counts.
+	// Defect is a copy of the first, with the sum of all their counts. See [isSameRun] for a sweep.
 	model.Defect
 	// Defects point into the run.
 	Defects []*model.Defect
@@ -21,16 +21,16 @@ type DefectEntry struct {
 	Tests     []string
 }
 
-// DefectEntries joins the defects that have the same judgement, fingerprint and marked line. Those of a check stay
-// together. A misuse keeps the order of the run, since the first may have caused the rest.
+// DefectEntries joins the defects that have the same judgement and [mistakeKey]. Those of a check stay together. A
+// misuse keeps the order of the run, since the first may have caused the rest.
 func DefectEntries(defects []*model.Defect) (entries []*DefectEntry) {
 	type identity struct {
-		gating, inUse                      bool
-		suppressedBy, fingerprint, mistake string
+		gating, inUse         bool
+		suppressedBy, mistake string
 	}
 	index := make(map[identity]*DefectEntry)
 	for _, d := range defects {
-		id := identity{d.Gating, d.InUse, d.SuppressedBy, d.Fingerprint, mistakeKey(d)}
+		id := identity{d.Gating, d.InUse, d.SuppressedBy, mistakeKey(d)}
 		if index[id] == nil {
 			index[id] = &DefectEntry{Defect: *d}
 			index[id].Descriptors = slices.Clip(d.Descriptors)
@@ -50,10 +50,18 @@ func DefectEntries(defects []*model.Defect) (entries []*DefectEntry) {
 	return entries
 }
 
-// mistakeKey is equal for the defects of one kind and marked line. One line can make several bad calls.
+// mistakeKey is equal for the defects of one kind, fingerprint and marked line. One line can make several bad calls.
+// In a sweep the callers do not matter, since many tests reach one error path.
 func mistakeKey(d *model.Defect) string {
 	marked := MarkedDefect(d)
-	key := string(d.Kind) + marked.LineKey()
+	key := d.Fingerprint + marked.LineKey()
+	if d.Injected.InSweep() {
+		if d.Kind == model.Hang && !d.IsAtInjection() { // A loop is stopped on any of its lines.
+			marked.Line, marked.Address = 0, 0
+		}
+		key = FrameKey(marked)
+	}
+	key += string(d.Kind)
 	if d.Kind == model.MismatchedFree || d.Kind == model.OpenDescriptor {
 		key += model.CalledFunction(d.Stack) + " " + model.CalledFunction(d.AllocatedStack)
 	}
@@ -61,7 +69,8 @@ func mistakeKey(d *model.Defect) string {
 }
 
 func (e *DefectEntry) add(d *model.Defect) {
-	if e.Defects != nil {
+	counts := isSameRun(e.CommonFields, d.CommonFields)
+	if e.Defects != nil && counts {
 		e.Count += d.Count
 		if d.Kind == model.LostMapping {
 			e.Bytes += d.Bytes
@@ -70,7 +79,10 @@ func (e *DefectEntry) add(d *model.Defect) {
 			e.Descriptors = append(e.Descriptors, d.Descriptors...)
 		}
 	}
-	e.Defects, e.Processes = append(e.Defects, d), append(e.Processes, d.Process)
+	e.Defects = append(e.Defects, d)
+	if counts {
+		e.Processes = append(e.Processes, d.Process)
+	}
 	if d.Test != "" {
 		e.Tests = append(e.Tests, d.Test)
 	}
@@ -89,7 +101,7 @@ func (e *DefectEntry) IsNotable() bool {
 func (e *DefectEntry) Describe(w model.Wording) model.Description {
 	d := e.Defect.Describe(w)
 	if w.Medium == model.InCI {
-		d.Message += either(inTests(e.Tests), " It happened %s.", "")
+		d.Message += either(inTests(e.Tests), " It happened %s.", "") + e.Failure().sentence()
 	} else if e.Tests != nil {
 		d.Details = slices.Insert(d.Details, 0, inTests(e.Tests))
 	}
@@ -163,6 +175,8 @@ func DefectRemedy(d *model.Defect) string {
 		freed, here = firstDifference(d.FreedStack, d.Stack, here)
 	}
 	switch {
+	case d.Check().IsFatal():
+		return fatalRemedy(d)
 	case len(d.Site()) == 0:
 		return "run the program under a debugger, since no stack was recorded"
 	case d.Kind == model.DoubleFree && freed != "" && freed != here:

@@ -15,6 +15,17 @@ import (
 // NewRoutePhrase describes a leak that has [model.Leak.NewRoute].
 const NewRoutePhrase = "a new route to a known site"
 
+// Excuse ends the title of an entry that does not fail a run with that verdict, where it might seem to. It is else "".
+func (e *Entry) Excuse(verdict model.Verdict) string {
+	switch {
+	case e.SuppressedBy == model.AbandonedByTest:
+		return " " + model.AbandonedByTest
+	case !e.Gating && verdict == model.Leaks:
+		return " (allowed)"
+	}
+	return ""
+}
+
 // Describe implements [model.Finding]. To the leak's own description it adds what the entry holds, its tests, and why
 // it is listed. The place of loss is left to [LossPhrase], because it heads a stack.
 func (e *Entry) Describe(w model.Wording) model.Description {
@@ -29,6 +40,7 @@ func (e *Entry) Describe(w model.Wording) model.Description {
 		if e.NewRoute {
 			d.Message += " This is " + NewRoutePhrase + "."
 		}
+		d.Message += e.Failure().sentence()
 	} else {
 		d.Title += either(held, ", holding %s", "")
 		if e.NewRoute {

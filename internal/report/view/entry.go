@@ -11,7 +11,7 @@ import (
 
 // An Entry is the leaks that a reader sees as one, such as the same leak in each process of a test suite.
 type Entry struct {
-	// Leak is a copy of the largest of the leaks, with the sums of all their figures.
+	// Leak is a copy of the largest of the leaks, with the sums of all their figures. See [isSameRun] for a sweep.
 	model.Leak
 	// Leaks are the ones that were summed, in the run's order. They point into the run.
 	Leaks []*model.Leak
@@ -72,7 +72,7 @@ func Group(leaks []*model.Leak, key func(*model.Leak) string) []*Entry {
 			e = &Entry{Leak: *leak}
 			index[id] = e
 			entries = append(entries, e)
-		} else {
+		} else if isSameRun(e.Common(), leak.Common()) {
 			e.IndirectBytes += leak.IndirectBytes
 		}
 		e.add(leak)
@@ -87,8 +87,10 @@ func Group(leaks []*model.Leak, key func(*model.Leak) string) []*Entry {
 }
 
 func (e *Entry) add(leak *model.Leak) {
-	e.bytes.Add(leak.Bytes, leak.BytesInterval)
-	e.blocks.Add(leak.Blocks, leak.BlocksInterval)
+	if isSameRun(e.Common(), leak.Common()) {
+		e.bytes.Add(leak.Bytes, leak.BytesInterval)
+		e.blocks.Add(leak.Blocks, leak.BlocksInterval)
+	}
 	e.Leaks = append(e.Leaks, leak)
 	if last := len(e.Processes) - 1; last < 0 || e.Processes[last] != leak.Process {
 		e.Processes = append(e.Processes, leak.Process)

@@ -75,8 +75,10 @@ func (f *folding) attach(e *Entry) {
 	var under []*model.Leak
 	var held model.Amount
 	for _, leak := range e.Leaks {
-		under = append(under, f.under[leak]...)
-		held.Add(f.held[leak])
+		if isSameRun(e.Common(), leak.Common()) {
+			under = append(under, f.under[leak]...)
+			held.Add(f.held[leak])
+		}
 	}
 	if held.Blocks > 0 {
 		e.IndirectBytes, e.IndirectBlocks = held.Bytes, held.Blocks

@@ -166,6 +166,14 @@ func Unexplained(entries []*Entry) []string {
 	})
 }
 
+// ExplainCommand names what shows where the run's leaks were lost: "collect run --explain".
+func (s *Summary) ExplainCommand() string {
+	if s.Run.Sweep != nil {
+		return "collect sweep --explain"
+	}
+	return "collect run --explain"
+}
+
 // CouldExplain reports whether running the command again with --explain would tell more about a run's leaks.
 func (s *Summary) CouldExplain(o Options) bool {
 	if o.NoRerun || s.Run.Sampled() {

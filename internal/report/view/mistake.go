@@ -14,7 +14,8 @@ import (
 
 // mistakes decides which leaks are one mistake. Two are if their last pointers went in the same place: see
 // [mistakes.origin] for when they must also come from the same line. Where that place is not known, they must have the
-// same line marked in their allocation stacks, and the same route.
+// same line marked in their allocation stacks, and the same route. In a sweep the line is enough, since many tests
+// reach one error path.
 //
 // A route is the marked function and its nearest callers, as many as a fingerprint has, with every recursion taken out.
 type mistakes struct {
@@ -76,6 +77,9 @@ func (m *mistakes) origin(leak *model.Leak) string {
 }
 
 func (m *mistakes) keyByRoute(leak *model.Leak) string {
+	if leak.Injected.InSweep() {
+		return m.heldKey(leak)
+	}
 	line, route := m.routeOf(leak)
 	if leak.StackCut {
 		// The deepest levels of a recursion have lost the callers that the shallow ones show.

@@ -17,8 +17,9 @@ import (
 
 // A Summary words what is true of a whole run. Its results are not yet printable.
 type Summary struct {
+	// Run is as [model.Run.Unswept] gives it.
 	Run *model.Run
-	// Processes holds the run's processes by id.
+	// Processes holds all of the run's processes by id.
 	Processes map[int]*model.Process
 	// OwnProcesses counts the user's.
 	OwnProcesses int
@@ -29,11 +30,11 @@ type Summary struct {
 
 // Summarise returns the summary of a judged run.
 func Summarise(run *model.Run) *Summary {
-	s := &Summary{Run: run, Processes: run.ProcessesByID()}
+	s := &Summary{Run: run.Unswept(), Processes: run.ProcessesByID()}
 	s.gating = sync.OnceValue(func() []*Entry { return Entries(run, func(leak *model.Leak) bool { return leak.Gating }) })
 	s.defects = sync.OnceValue(func() []*DefectEntry { return defectEntriesOf(run) })
-	for i := range run.Processes {
-		if run.Processes[i].Own {
+	for i := range s.Run.Processes {
+		if s.Run.Processes[i].Own {
 			s.OwnProcesses++
 		}
 	}
@@ -64,7 +65,7 @@ func (s *Summary) Verdict() (word, headline string) {
 	case model.Clean:
 		return "PASS", s.withFailure(s.cleanHeadline(), ", but ") + s.Tolerated()
 	case model.Leaks:
-		return "FAIL", s.failedHeadline() + s.Tolerated()
+		return "FAIL", s.failedHeadline() + s.scope() + s.Tolerated()
 	case model.Incomplete:
 		return "INCOMPLETE", s.withFailure(IncompleteHeadline(s.Run), "; ") + s.Tolerated()
 	}
@@ -163,18 +164,25 @@ func (s *Summary) cleanHeadline() string {
 	lost := Entries(s.Run, func(leak *model.Leak) bool { return model.IsOpen(leak) && leak.Kind.IsLost() })
 	switch {
 	case lost != nil:
-		return s.CountLeaks(lost) + ", allowed by --fail-on"
+		return s.CountLeaks(lost) + s.scope() + ", allowed by --fail-on"
 	case !slices.ContainsFunc(s.Run.Processes, func(p model.Process) bool { return p.Own && p.Scanned }):
 		return "no process of yours was scanned for leaks"
 	case s.Run.Sampled():
 		return "no leaks among the sampled blocks"
+	}
+	return s.noLeaks() + s.scope()
+}
+
+// noLeaks says of which leaks a run has none.
+func (s *Summary) noLeaks() string {
+	switch {
 	case s.usesBaseline():
 		return "no new leaks"
 	case s.hasLeak(func(leak *model.Leak) bool { return model.IsOpen(leak) && leak.Kind != model.Reachable }):
 		return "no definite leaks"
 	case s.hasLeak(func(leak *model.Leak) bool { return leak.Own && isSuppressedByUser(leak) }):
 		return "no unsuppressed leaks"
-	case s.hasLeak(func(leak *model.Leak) bool { return leak.Kind.IsLost() }):
+	case s.hasLeak(func(leak *model.Leak) bool { return leak.Kind.IsLost() && leak.SuppressedBy != model.AbandonedByTest }):
 		return "no leaks in your code"
 	}
 	return "no leaks"
@@ -183,7 +191,7 @@ func (s *Summary) cleanHeadline() string {
 // IncompleteHeadline says why a run's verdict is incomplete.
 func IncompleteHeadline(run *model.Run) string {
 	ends, unguarded, undecided := map[model.End]int{}, 0, false
-	for _, process := range run.Processes {
+	for _, process := range run.Unswept().Processes {
 		if process.Own {
 			ends[process.End]++
 			undecided = undecided || process.Undecided || process.End == model.Exited && !process.Scanned
@@ -193,6 +201,9 @@ func IncompleteHeadline(run *model.Run) string {
 		}
 	}
 	var causes []string
+	if run.Sweep != nil && run.Sweep.Stopped != "" {
+		causes = append(causes, "the sweep of error paths stopped early because "+run.Sweep.Stopped)
+	}
 	if killed := ends[model.Signaled]; killed > 0 {
 		causes = append(causes, units.Plural(killed, "process")+" killed")
 	}
@@ -212,7 +223,10 @@ func IncompleteHeadline(run *model.Run) string {
 
 // NotCounted sums up the user's leaks and defects that a report does not list. It is empty if there are none.
 func (s *Summary) NotCounted(listed func(*model.Leak) bool, o Options) string {
-	allowed := func(leak *model.Leak) bool { return leak.Own && !leak.Gating }
+	// What tests have abandoned has a line of its own.
+	allowed := func(leak *model.Leak) bool {
+		return leak.Own && !leak.Gating && leak.SuppressedBy != model.AbandonedByTest
+	}
 	var baselined, suppressed int
 	for _, e := range Entries(s.Run, func(leak *model.Leak) bool { return allowed(leak) && isSuppressedByUser(leak) }) {
 		if e.SuppressedBy == model.InBaseline {
@@ -227,8 +241,8 @@ func (s *Summary) NotCounted(listed func(*model.Leak) bool, o Options) string {
 			hidden[leak.Kind] += leak.Bytes
 		}
 	}
-	// A run that lists no reachable blocks still has their totals.
-	if !s.hasLeak(func(leak *model.Leak) bool { return leak.Kind == model.Reachable }) {
+	// A run that lists no reachable blocks still has their totals. Those of a sweep's plain run are beside the point.
+	if s.Run.Sweep == nil && !s.hasLeak(func(leak *model.Leak) bool { return leak.Kind == model.Reachable }) {
 		for _, process := range s.Run.Processes {
 			if process.Own && process.ReachableBlocks > 0 {
 				hidden[model.Reachable] += process.ReachableBytes
@@ -338,6 +352,8 @@ func (s *Summary) Whose(ids ...int) string {
 	switch {
 	case process == nil, s.OwnProcesses < 2 && process == s.Run.Root():
 		return ""
+	case process.Swept: // Its pid means nothing to the reader.
+		return s.inProgram(process)
 	case len(ids) == 1:
 		return words.InProcess(process)
 	}

@@ -17,6 +17,16 @@ type Trace struct {
 	Heading string
 	Rows    []Row
 	Notes   []string
+	// Command, if set, follows the notes on a line of its own, so that it can be pasted into a shell.
+	Command string
+}
+
+// Below returns the lines under the rows, for the formats that are plain text.
+func (t Trace) Below() []string {
+	if t.Command == "" {
+		return t.Notes
+	}
+	return append(slices.Clip(t.Notes), "  "+t.Command)
 }
 
 // Traces lays out a leak's stacks. If its place of loss is known, that comes first and has the only marked row.
@@ -50,7 +60,10 @@ func tracesOf(leak *model.Leak, full bool) []Trace {
 		return []Trace{{Rows: Rows(leak.Stack, leak.StackCut, full), Notes: ReferenceLines(loss)}}
 	}
 	return []Trace{
-		{LossPhrase(leak), rowsMarking(loss.Stack, loss.Blamed(nil), false, full), ReferenceLines(loss)},
+		{
+			Heading: LossPhrase(leak), Rows: rowsMarking(loss.Stack, loss.Blamed(nil), false, full),
+			Notes: ReferenceLines(loss),
+		},
 		{Heading: "allocated by", Rows: allocationRows(leak, full)},
 	}
 }
@@ -96,7 +109,7 @@ func TraceLines(traces []Trace, repo *Repository, full bool) (lines []string) {
 		if trace.Heading != "" {
 			lines = append(lines, indented(trace.Heading))
 		}
-		lines = slices.Concat(lines, Lines(trace.Rows, repo, full), lists.Map(trace.Notes, indented))
+		lines = slices.Concat(lines, Lines(trace.Rows, repo, full), lists.Map(trace.Below(), indented))
 	}
 	return lines
 }

@@ -39,5 +39,6 @@ func defectCard(b *builder, e *view.DefectEntry) finding {
 		}
 		card.Traces = append(card.Traces, shown)
 	}
+	card.Traces = append(card.Traces, b.failure(e.Failure())...)
 	return card
 }

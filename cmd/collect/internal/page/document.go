@@ -148,6 +148,8 @@ type trace struct {
 	Loss  bool     `json:"loss,omitempty"`
 	Stack *stack   `json:"stack"`
 	Notes []string `json:"notes,omitempty"`
+	// Command is set on the allocation that a sweep made fail, and repeats that.
+	Command string `json:"command,omitempty"`
 }
 
 // A stack first shows its Rows. If it is Folded, the reader can open every frame from Call outward.

@@ -9,6 +9,7 @@ import (
 	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
+	"memtrack/internal/report/view"
 )
 
 // maxFindings bounds each list of stacks, unless --max-entries asks for more.
@@ -79,6 +80,16 @@ func (b *builder) card(common model.CommonFields, d model.Description) finding {
 // only returns the traces of a finding that has one stack.
 func (b *builder) only(frames []model.Frame, cut bool) []trace {
 	return []trace{{Stack: b.stacks.show(frames, cut)}}
+}
+
+// failure returns, for an entry of a sweep, the trace of the allocation that was made to fail.
+func (b *builder) failure(f *view.Failure) []trace {
+	return lists.Map(f.Traces(b.options.Full), func(t view.Trace) trace {
+		return trace{
+			Heading: printable(t.Heading), Notes: printables(t.Notes...), Command: printable(t.Command),
+			Stack: b.stacks.showRows(f.Stack, false, view.MarkedFailure(f.Injection), t.Rows),
+		}
+	})
 }
 
 // stackFindings lists findings of one class that each have a stack.

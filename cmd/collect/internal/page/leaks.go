@@ -28,7 +28,7 @@ func (b leakBuilder) leaks() *block {
 	}
 	list := b.entries(entries, b.limit(len(entries)), b.leak)
 	if b.summary.CouldExplain(b.options) {
-		list.Note = strings.TrimSpace(list.Note + " collect run --explain shows where each leak was lost.")
+		list.Note = strings.TrimSpace(list.Note + " " + b.summary.ExplainCommand() + " shows where each leak was lost.")
 	}
 	// The failing entries come first, and are the ones that the headline counts.
 	failing := len(entries)
@@ -55,9 +55,10 @@ func (b leakBuilder) leak(e *view.Entry) finding {
 	card := b.entry(e)
 	if e.Kind == model.Reachable && !e.Gating {
 		card.Tone = ""
-	} else if !e.Gating && b.run.Verdict == model.Leaks {
-		card.Title += " (allowed)"
+	} else {
+		card.Title += e.Excuse(b.run.Verdict)
 	}
+	card.Traces = append(card.Traces, b.failure(e.Failure())...)
 	card.Tags, card.Whose = printables(testsTag(e.Tests)), b.whose(e.Processes...)
 	if e.NewRoute {
 		card.Tags = append(card.Tags, "new route")
@@ -116,7 +117,7 @@ func testsTag(tests []string) string {
 
 // whose names even the first process, which the text report leaves unsaid, because the reader may choose another.
 func (b *builder) whose(ids ...int) string {
-	if process := b.summary.Processes[ids[0]]; process != nil && len(ids) == 1 && len(b.run.Processes) > 1 {
+	if process := b.summary.Processes[ids[0]]; process != nil && !process.Swept && len(ids) == 1 && len(b.run.Processes) > 1 {
 		return printable(words.InProcess(process))
 	}
 	return printable(b.summary.Whose(ids...))

@@ -17,7 +17,9 @@ import (
 
 // Write writes the page of a run.
 func Write(w io.Writer, run *model.Run, o view.Options) error {
-	b := &builder{run: run, summary: view.Summarise(run), options: o, mark: run.Mark(), stacks: newStackTable(o)}
+	summary := view.Summarise(run)
+	run = summary.Run
+	b := &builder{run: run, summary: summary, options: o, mark: run.Mark(), stacks: newStackTable(o)}
 	b.indexes = make(map[int]int)
 	for i := range run.Processes {
 		b.indexes[run.Processes[i].ID] = i
@@ -73,6 +75,10 @@ func problems(run *model.Run) (errors, warnings []string) {
 func (b *builder) notes() (notes []string) {
 	if b.run.Sampled() {
 		notes = append(notes, "Sampled once per "+units.Size(b.run.SampleInterval)+" allocated: ~ marks an estimate.")
+	}
+	notes = append(notes, lists.Map(b.summary.ErrorPaths(b.options), view.Fact.Sentence)...)
+	if b.run.Sweep != nil {
+		notes = append(notes, "The totals and the profile are those of the plain run, in which no allocation failed.")
 	}
 	if guards := b.summary.Guards(); guards != "" {
 		notes = append(notes, "Guards: "+guards)

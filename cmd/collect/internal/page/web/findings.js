@@ -60,8 +60,15 @@ function findingCard(finding, stacks, open) {
  * @param {Data.Trace} trace
  * @param {Stacks} stacks
  */
-function traceView({ heading, loss, stack, notes = [] }, stacks) {
-  return html("div", { class: loss ? "trace loss" : "trace" }, heading && html("h4", {}, heading), stacks.view(stack), ...notes.map(note));
+function traceView({ heading, loss, stack, notes = [], command }, stacks) {
+  return html(
+    "div",
+    { class: loss ? "trace loss" : command ? "trace failure" : "trace" },
+    heading && html("h4", {}, heading),
+    stacks.view(stack),
+    ...notes.map(note),
+    command && html("code", { class: "repeat" }, command),
+  );
 }
 
 /**

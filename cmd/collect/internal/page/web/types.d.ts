@@ -95,6 +95,7 @@ declare namespace Data {
     loss?: boolean;
     stack: Stack;
     notes?: string[];
+    command?: string;
   }
   interface Stack {
     call: number;
