@@ -79,6 +79,10 @@ func TestGoldenFiles(t *testing.T) {
 		reports["sample."+string(f)] = rendered(t, f, sample.Rich(), inSample)
 		reports["explained."+string(f)] = rendered(t, f, sample.Explained(), inSample)
 	}
+	for _, f := range []Format{Text, JUnit, GitLab, ValgrindXML} {
+		reports["sweep."+string(f)] = rendered(t, f, sample.Sweep(), inSample)
+	}
+	reports["sweep.markdown"] = stepSummary(t, sample.Sweep(), inSample)
 	for _, f := range []Format{Text, JUnit, GitLab} {
 		reports["defects."+string(f)] = rendered(t, f, sample.Defects(), inSample)
 	}
@@ -110,9 +114,12 @@ func TestOnlyACleanRunReadsAsClean(t *testing.T) {
 	}
 	for _, f := range verdictFormats() {
 		require.False(t, alarms[f](rendered(t, f, sample.RunOf(model.Clean), Options{})), f)
+		require.False(t, alarms[f](rendered(t, f, sample.CleanSweep(), Options{})), f)
 		for name, run := range map[string]*model.Run{
 			"leak":                  sample.OneLeak(),
 			"defects":               sample.Defects(),
+			"sweep":                 sample.Sweep(),
+			"stopped sweep":         stoppedSweep(),
 			"killed":                sample.Killed(),
 			"never reported":        sample.Failed(),
 			"error without a cause": sample.RunOf(model.Error),
@@ -163,6 +170,9 @@ func runSaying(text string) *model.Run {
 	run.Defects = []model.Defect{defect, sample.Defect(model.Overflow, text)}
 	run.Defects[1].Access, run.Defects[1].Noticed = text, model.Notice(text)
 	run.Processes = []model.Process{sample.Exited(1, text, text, text), sample.Exited(2, text)}
+	injected := &model.Injection{Stack: []model.Frame{sample.Hook(text), foreign, frame}, Command: text, Runs: 2}
+	run.Leaks[0].Injected, run.Defects[0].Injected, run.Processes[0].Injected = injected, injected, injected
+	run.Sweep = &model.Sweep{Stopped: text}
 	run.Errors, run.Warnings = []string{text}, []string{text}
 	run.UnmetBaseline = []model.BaselineRef{{Fingerprint: text, Functions: []string{text}}}
 	run.UnusedSuppressions = []model.SuppressionRef{{Name: text, File: text}}

@@ -143,9 +143,9 @@ func leaksOf(run *model.Run, keepReachable bool) *model.Run {
 	for i := range bare.Processes {
 		bare.Processes[i].Profile = nil
 	}
-	if !keepReachable {
-		bare.Leaks = slices.DeleteFunc(slices.Clone(run.Leaks), isReachable)
-	}
+	bare.Leaks = slices.DeleteFunc(slices.Clone(run.Leaks), func(leak model.Leak) bool {
+		return !keepReachable && isReachable(leak) || leak.SuppressedBy == model.AbandonedByTest
+	})
 	return &bare
 }
 
