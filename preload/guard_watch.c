@@ -115,7 +115,8 @@ void mt_unwatch_all(void) {
 /* This only saves the cost of watches, and runs in an allocation. The rule of life_gate.c, which decides what is
  * judged, needs a whole real path and looks at files. */
 static bool is_system_path(const char *path) {
-    static const char *const directories[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib", "/bin/", "/sbin/"};
+    static const char *const directories[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
+                                              "/lib64/",  "/bin/",     "/sbin/"};
     for (size_t i = 0; i < mt_count(directories); i++)
         if (strncmp(path, directories[i], strlen(directories[i])) == 0)
             return true;

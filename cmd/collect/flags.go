@@ -75,7 +75,7 @@ func explainFlagError(command *cobra.Command, err error) error {
 		return fmt.Errorf("%s; flags follow a command, as in `collect run [flags] -- PROGRAM`; see `collect --help`", cause)
 	}
 	if cause == "unknown flag: --explain" {
-		return errors.New("--explain runs a program again, which only `collect run` can do")
+		return errors.New("--explain runs a program again, which only `collect run` and `collect sweep` can do")
 	}
 	return fmt.Errorf("%s; see `%s --help`", cause, command.CommandPath())
 }

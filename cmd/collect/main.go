@@ -48,7 +48,7 @@ exit lists the blocks that nothing points to. Build with -g to see their lines.`
 	root.Flags().Bool("version", false, "print the version")
 	root.PersistentFlags().BoolP("help", "h", false, "show this help")
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newRun(), newListen(), newReport(), newMerge(), newDiff(),
+	root.AddCommand(newRun(), newSweep(), newListen(), newReport(), newMerge(), newDiff(),
 		newTop(), newSnapshot(), newWhy(), newInventory(), newWhatis(), newCompletion(), newManual())
 	shapeHelp(root)
 	return root

@@ -1,18 +1,17 @@
 package main
 
 import (
-	"context"
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"memtrack/cmd/internal/supervise"
 	"memtrack/internal/app"
 	"memtrack/internal/app/explain"
+	"memtrack/internal/app/replay"
 	"memtrack/internal/policy"
 	"memtrack/internal/symbol/debuginfod"
-	"memtrack/internal/tracee/inject"
-	"memtrack/internal/tracee/rerun"
 )
 
 func newRun() *cobra.Command {
@@ -43,10 +42,10 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 			return err
 		}
 		config := app.Config{Options: settings, Mode: policy.Run, Fetcher: debuginfod.FromEnv()}
-		var explainer *explain.Explainer
+		var first *replay.First
 		if settings.Explain {
-			explainer = explain.New(argv)
-			config.Log = explainer.Log
+			first = replay.Begin(argv)
+			config.Log = first.Log
 		}
 		a, err := app.New(config)
 		if err != nil {
@@ -57,8 +56,13 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 			a.Abandon()
 			return err
 		}
-		if explainer != nil {
-			explainer.Explain(ending.Interruption(), ending.Run, a.Policy, rerunner(a, ending, settings.FailAllocation))
+		if first != nil {
+			first.End()
+			job := explain.Job{
+				Run: ending.Run, Command: first.Command, Log: first.Log,
+				Wanted: a.Policy.ToExplain(ending.Run), FollowsAll: a.Policy.HasBaseline(), Progress: os.Stderr,
+			}
+			explain.Explain(ending.Interruption("--explain"), first, job, reruns{a, ending}.Explainer(settings.FailAllocation))
 		}
 		a.Publish(ending.Run, ending.PID)
 		if ending.Status.Signaled() {
@@ -67,15 +71,4 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 		return exitStatus(a.Policy.ExitStatus(ending.Run, ending.Status.ExitStatus()))
 	}
 	return command
-}
-
-// rerunner gives each rerun a collector of its own.
-func rerunner(a *app.App, first *supervise.Ending, failure inject.Target) explain.Runner {
-	return func(ctx context.Context, program *rerun.Program, search *rerun.Search) error {
-		c, err := a.NewRerunCollector(rerun.NewLog(), search, inject.For(failure))
-		if err != nil {
-			return err
-		}
-		return first.Rerun(ctx, c, program)
-	}
 }

@@ -24,6 +24,11 @@ type Loss struct {
 	Stack []Frame `json:"stack,omitempty"`
 	// References is set if the block looks reference-counted.
 	References *References `json:"references,omitempty"`
+
+	// Skipped counts the frames of Stack inside the function that had the pointer, if a longjmp or a throw ended that.
+	Skipped int `json:"-"`
+	// IsInScope is set if that function was still running at the exit. Only the optimiser has dropped the pointer then.
+	IsInScope bool `json:"-"`
 }
 
 // UnexplainedLoss returns a loss whose place was not found.

@@ -13,22 +13,7 @@ import (
 //
 // Call it once for each run. An error that arises later goes to [model.Run.AddError].
 func (p *Policy) Judge(run *model.Run, mode Mode) {
-	run.Defects = lists.NotNil(run.Defects)
-	markDeathTests(run)
-	owners := p.ownersOf(run)
-	for i := range run.Processes {
-		process := &run.Processes[i]
-		process.Own = owners.lone[process.ID] != notLone || owners.ownsModule(process.Exe) ||
-			slices.ContainsFunc(process.Modules, owners.ownsModule)
-		process.Injected = owners.markedInjection(process.ID, process.Injected)
-	}
-	for _, finding := range run.Findings() {
-		attribute(finding, owners)
-	}
-	for i := range run.Defects {
-		p.judgeDefect(&run.Defects[i], owners)
-	}
-	p.excuseRuntimes(run)
+	owners := p.attributeAll(run)
 	// The order depends on the fingerprints, and the baseline's matching on the order.
 	run.SortFindings()
 	p.applyBaseline(run, owners)
@@ -61,6 +46,30 @@ func (p *Policy) unusedSuppressions(run *model.Run) []model.SuppressionRef {
 		unused = slices.DeleteFunc(unused, suppress.IsForErrorPath)
 	}
 	return unused
+}
+
+// Attribute takes the first step of [Policy.Judge] alone: it decides which processes, findings and frames are the
+// user's, and applies the suppressions. What it has been through may be judged later, as part of another run.
+func (p *Policy) Attribute(run *model.Run) { p.attributeAll(run) }
+
+func (p *Policy) attributeAll(run *model.Run) *owners {
+	run.Defects = lists.NotNil(run.Defects)
+	markDeathTests(run)
+	owners := p.ownersOf(run)
+	for i := range run.Processes {
+		process := &run.Processes[i]
+		process.Own = owners.lone[process.ID] != notLone || owners.ownsModule(process.Exe) ||
+			slices.ContainsFunc(process.Modules, owners.ownsModule)
+		process.Injected = owners.markedInjection(process.ID, process.Injected)
+	}
+	for _, finding := range run.Findings() {
+		attribute(finding, owners)
+	}
+	for i := range run.Defects {
+		p.judgeDefect(&run.Defects[i], owners)
+	}
+	p.excuseRuntimes(run)
+	return owners
 }
 
 // attribute sets a finding's fingerprint, and whether it and each of its frames is the user's.

@@ -2,7 +2,6 @@ package supervise
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"memtrack/collector"
+	"memtrack/internal/model"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/platform/program"
 	"memtrack/internal/tracee/rerun"
@@ -19,18 +19,26 @@ import (
 // termGrace is how long the processes of a rerun that is cut short get to clean up.
 const termGrace = time.Second
 
-var errInterrupted = errors.New("--explain was interrupted")
+// An InterruptedError says that the user has asked this process to end.
+type InterruptedError struct {
+	// What was interrupted is the subject of the message.
+	What   string
+	Signal unix.Signal
+}
 
-// Interruption returns a context that ends when the user asks this process to end, or has done so during the run.
-func (e *Ending) Interruption() context.Context {
+func (e InterruptedError) Error() string { return e.What + " was interrupted" }
+
+// Interruption returns a context that ends with an [InterruptedError] when the user asks this process to end, or has
+// done so during the run.
+func (e *Ending) Interruption(what string) context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	if e.interrupted {
-		cancel(errInterrupted)
+	if e.interruptedBy != 0 {
+		cancel(InterruptedError{what, e.interruptedBy})
 	}
 	go func() {
 		for a := range e.arrivals {
 			if a.endsReruns() {
-				cancel(errInterrupted)
+				cancel(InterruptedError{what, a.signal})
 			}
 		}
 	}()
@@ -38,12 +46,15 @@ func (e *Ending) Interruption() context.Context {
 }
 
 // Rerun runs a program of the run again, in a session of its own, and leaves no process of that session behind.
-// When the context ends, so does the program, and Rerun returns the cause.
-func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, p *rerun.Program) error {
+// When the context ends, so does the program, and Rerun returns the cause with the run. It first calls beforeStop, if
+// that is set. The run is nil if the program could not be started. Several reruns may go on at once.
+func (e *Ending) Rerun(
+	ctx context.Context, c *collector.Collector, p *rerun.Program, beforeStop func(*collector.Tree),
+) (*model.Run, error) {
 	defer c.Close()
 	library, cleanup, err := findLibrary()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer cleanup()
 	path, argv, environment := e.path, e.argv, os.Environ()
@@ -60,7 +71,7 @@ func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, p *rerun.Pro
 	c.OnHeartbeatPage(announceStopsIn)
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _, _ = unix.Close(pipe[0]), unix.Close(pipe[1]) }()
 	var pid int
@@ -75,21 +86,24 @@ func (e *Ending) Rerun(ctx context.Context, c *collector.Collector, p *rerun.Pro
 		return pid, err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ended := whenEnded(pid)
 	select {
 	case <-ended:
 	case <-ctx.Done():
 		err = context.Cause(ctx)
+		if beforeStop != nil {
+			beforeStop(tree)
+		}
 		endSession(pid)
 		<-ended
 	}
 	// The root is reaped last, since a debugger may still hold on to its id.
-	tree.Conclude(nil)
+	run := tree.Conclude(nil)
 	endSession(pid)
 	_, _ = unix.Wait4(pid, nil, 0, nil)
-	return err
+	return run, err
 }
 
 // killOnClose has the kernel kill a process group when this process closes a pipe, as it does even if it gets SIGKILL.

@@ -72,11 +72,14 @@ static int set_apart(const struct apart *apart) {
     for (size_t i = 0; i < apart->redirection_count; i++)
         if (dup2(apart->redirections[i].from, apart->redirections[i].to) < 0)
             close(apart->redirections[i].to);
+    for (size_t i = 0; apart->directory && i < sizeof apart->limits / sizeof *apart->limits; i++)
+        setrlimit(i, &apart->limits[i]);
+    /* A sweep may crash a program thousands of times. Unlike 0, this limit also stops a core that is piped to a
+     * program. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
     if (!apart->directory)
         return 0;
     umask(apart->umask);
-    for (size_t i = 0; i < sizeof apart->limits / sizeof *apart->limits; i++)
-        setrlimit(i, &apart->limits[i]);
     return chdir(apart->directory);
 }
 

@@ -21,13 +21,19 @@ import (
 	"memtrack/internal/tracee/rerun"
 )
 
-// cStrings returns a null-terminated array, which is never freed: a process starts few programs.
-func cStrings(list []string) **C.char {
-	array := (**C.char)(C.calloc(C.size_t(len(list)+1), C.size_t(unsafe.Sizeof(uintptr(0)))))
+// cStrings returns a null-terminated array, and the function that frees it.
+func cStrings(list ...string) (array **C.char, free func()) {
+	array = (**C.char)(C.calloc(C.size_t(len(list)+1), C.size_t(unsafe.Sizeof(uintptr(0)))))
+	texts := unsafe.Slice(array, len(list))
 	for i, text := range list {
-		unsafe.Slice(array, len(list))[i] = C.CString(text)
+		texts[i] = C.CString(text)
 	}
-	return array
+	return array, func() {
+		for _, text := range texts {
+			C.free(unsafe.Pointer(text))
+		}
+		C.free(unsafe.Pointer(array))
+	}
 }
 
 func spawn(path string, argv, environment []string) (pid int, err error) {
@@ -66,7 +72,13 @@ func spawnApart(path string, argv, environment []string, p *rerun.Program) (pid 
 func start(path string, argv, environment []string, apart *C.struct_apart) (pid int, err error) {
 	syscall.ForkLock.Lock()
 	defer syscall.ForkLock.Unlock()
-	result := int(C.spawn_program(*cStrings([]string{path}), cStrings(argv), cStrings(environment), apart))
+	paths, freePaths := cStrings(path)
+	defer freePaths()
+	arguments, freeArguments := cStrings(argv...)
+	defer freeArguments()
+	variables, freeVariables := cStrings(environment...)
+	defer freeVariables()
+	result := int(C.spawn_program(*paths, arguments, variables, apart))
 	if result < 0 {
 		return 0, syscall.Errno(-result)
 	}

@@ -30,9 +30,9 @@ type Ending struct {
 	// The rest is for reruns.
 	path string
 	argv []string
-	// arrivals are the signals that come after the run, and interrupted is set if one that ends reruns came during it.
-	arrivals    <-chan arrival
-	interrupted bool
+	// arrivals are the signals that come after the run, and interruptedBy is one that came during it and ends reruns.
+	arrivals      <-chan arrival
+	interruptedBy unix.Signal
 }
 
 // A Failure says why the program was not started.
@@ -184,7 +184,9 @@ func (e *Ending) await(tree *collector.Tree) {
 	for ended := whenEnded(e.PID); ; {
 		select {
 		case a := <-e.arrivals:
-			e.interrupted = e.interrupted || a.endsReruns()
+			if a.endsReruns() {
+				e.interruptedBy = a.signal
+			}
 			if a.reachedProgram() {
 				continue
 			}

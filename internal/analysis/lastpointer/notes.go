@@ -38,6 +38,16 @@ func (n *notes) noteAt(how model.How, holder string, stack frames.Stack) {
 	n.note(how, holder, functions)
 }
 
+// noteJump is for a variable that a longjmp or a throw has ended. Its call is at a depth of inlining in a frame of the
+// jump's stack.
+func (n *notes) noteJump(holder string, origin frames.Stack, cfa uint64, inlined int) {
+	n.noteAt(model.OutOfScope, holder, origin)
+	frame := slices.IndexFunc(origin, func(f frames.Frame) bool { return f.CFA == cfa })
+	outward := n.inspector.Symbolize(origin[frame:])
+	depth := slices.IndexFunc(outward, func(f model.Frame) bool { return !f.Inlined })
+	n.loss.Skipped = max(len(n.loss.Stack)-len(outward), 0) + max(depth-inlined, 0)
+}
+
 func isSmartRelease(f model.Frame) bool {
 	return isInSystemHeader(&f) && funcname.Plain(f.Function) == "release"
 }

@@ -146,7 +146,7 @@ func (ow *ownership) wasInScope(stack frames.Stack) bool {
 
 func (ow *ownership) endByJump() {
 	if origin := ow.jumps.origin(&ow.owner.activation); origin != nil {
-		ow.notes.noteAt(model.OutOfScope, ow.owner.name, origin)
+		ow.notes.noteJump(ow.owner.name, origin, ow.owner.frame.CFA, ow.owner.inlined)
 	} else {
 		ow.notes.loss = model.UnexplainedLoss(
 			"the function that had its last pointer ended without a return that memtrack could see")

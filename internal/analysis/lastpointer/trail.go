@@ -161,6 +161,7 @@ func (t *trail) result(last *stop) Result {
 	case t.ownership.owner != nil && t.ownership.owner.thread == last.thread:
 		t.notes.noteAt(model.OutOfScope, t.ownership.owner.name, t.unwind(last.thread))
 		r.Loss = t.notes.loss
+		r.Loss.IsInScope = true
 	case t.ownership.owner != nil:
 		r.Loss = model.UnexplainedLoss("its last pointer was a variable of a thread that was still running at the exit")
 	case t.notes.loss == nil:

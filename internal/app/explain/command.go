@@ -2,19 +2,15 @@ package explain
 
 import (
 	"slices"
-	"time"
 
+	"memtrack/internal/app/replay"
 	"memtrack/internal/model"
-	"memtrack/internal/platform/proc"
 	"memtrack/internal/tracee/rerun"
 )
 
-// A command is a program of the first run that can be started again, with all that it starts.
+// A command is a [replay.Command] with what its reruns have in common.
 type command struct {
-	// invocation is nil for the user's whole command.
-	invocation *proc.Invocation
-	argv       []string
-	duration   time.Duration
+	replay.Command
 	// depth counts the program's ancestors.
 	depth  int
 	reruns int
@@ -40,7 +36,7 @@ type commands struct {
 	processes map[int]*model.Process
 	// occurrences has the processes that started each command line.
 	occurrences map[rerun.ProcessKey][]*model.Process
-	around      *surroundings
+	first       *replay.First
 	whole       *command
 	// byProcess holds nil for a process that cannot be started by itself.
 	byProcess map[int]*command
@@ -48,10 +44,11 @@ type commands struct {
 	ways map[int][]way
 }
 
-func newCommands(run *model.Run, log *rerun.Log, around *surroundings, whole *command) *commands {
+func newCommands(job Job, first *replay.First) *commands {
+	run, log := job.Run, job.Log
 	c := &commands{
 		log: log, processes: run.ProcessesByID(), occurrences: map[rerun.ProcessKey][]*model.Process{},
-		around: around, whole: whole, byProcess: map[int]*command{}, ways: map[int][]way{},
+		first: first, whole: &command{Command: job.Command}, byProcess: map[int]*command{}, ways: map[int][]way{},
 	}
 	for i := range run.Processes {
 		if p := &run.Processes[i]; !p.Forked {
@@ -64,14 +61,8 @@ func newCommands(run *model.Run, log *rerun.Log, around *surroundings, whole *co
 
 func (c *commands) process(id int) rerun.Process { return c.log.Process(c.processes[id].Image) }
 
-// ancestry returns a process, its parent, and so on.
 func (c *commands) ancestry(p *model.Process) []*model.Process {
-	line := []*model.Process{p}
-	for p.Parent != nil {
-		p = c.processes[*p.Parent]
-		line = append(line, p)
-	}
-	return line
+	return replay.Ancestry(c.processes, p)
 }
 
 // waysTo returns the ways to run a process again, narrowest first: its own program, the nearest ancestor, and the whole
@@ -94,7 +85,7 @@ func (c *commands) waysTo(id int) []way {
 	}
 	partial := 0
 	// Nothing says which step has changed the files, so all must run again.
-	if own >= 0 && hasChangedFiles(c.process(ancestry[own].ID)) {
+	if own >= 0 && replay.HasChangedFiles(c.process(ancestry[own].ID)) {
 		partial = maxPartial
 	}
 	for i, p := range ancestry {
@@ -103,7 +94,7 @@ func (c *commands) waysTo(id int) []way {
 			add(c.wayThrough(command, p, key), i == own)
 		}
 	}
-	add(c.wayThrough(c.whole, nil, key), own >= 0 && isFirst(ancestry[own]))
+	add(c.wayThrough(c.whole, nil, key), own >= 0 && replay.IsFirst(ancestry[own]))
 	return c.ways[id]
 }
 
@@ -124,20 +115,17 @@ func (c *commands) wayThrough(command *command, top *model.Process, key rerun.Pr
 	return way{command: command, key: key, isAmbiguous: met > 1}
 }
 
-// isFirst reports whether a process is the one that collect started.
-func isFirst(p *model.Process) bool { return p.Root && p.Parent == nil }
-
 // commandOf returns nil unless the process can be started by itself. The first process is left to the whole command.
 func (c *commands) commandOf(p *model.Process, depth int) *command {
 	found, isKnown := c.byProcess[p.ID]
 	if isKnown {
 		return found
 	}
-	if noted := c.process(p.ID); !p.Forked && !isFirst(p) && c.around.allowAlone(noted) {
-		found = &command{invocation: noted.Invocation, argv: noted.Invocation.Argv, duration: noted.Duration, depth: depth}
+	if noted := c.process(p.ID); !p.Forked && !replay.IsFirst(p) && c.first.AllowsAlone(noted) {
+		found = &command{Command: replay.CommandOf(noted), depth: depth}
 		// A program that has run another has no time of its own for that one.
 		if p.End == model.Execed {
-			found.duration = c.whole.duration
+			found.Duration = c.whole.Duration
 		}
 	}
 	c.byProcess[p.ID] = found

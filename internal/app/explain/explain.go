@@ -13,9 +13,9 @@ import (
 	"slices"
 	"time"
 
+	"memtrack/internal/app/replay"
 	"memtrack/internal/model"
 	"memtrack/internal/platform/debugger"
-	"memtrack/internal/policy"
 	"memtrack/internal/tracee/rerun"
 )
 
@@ -34,37 +34,34 @@ const (
 // program.
 type Runner func(ctx context.Context, program *rerun.Program, search *rerun.Search) error
 
-// An Explainer serves one run of `collect run --explain`.
-type Explainer struct {
-	// Log is for the first run's collector to fill in.
-	Log *rerun.Log
-
-	argv    []string
-	around  *surroundings
-	started time.Time
+// A Job is a run whose leaks are to be explained.
+type Job struct {
+	// Run is of Command, and its collector has filled in Log.
+	Run     *model.Run
+	Command replay.Command
+	Log     *rerun.Log
+	// Wanted is a copy of the run with only the definite leaks to explain, whose frames are marked. If FollowsAll is
+	// unset, only some of an entry's tests and stacks are followed.
+	Wanted     *model.Run
+	FollowsAll bool
+	// Progress is where to tell of reruns that take a while, or nil.
+	Progress *os.File
 }
 
-// New must be called just before the first run starts, since it may put a relay in the place of standard input.
-func New(argv []string) *Explainer {
-	return &Explainer{Log: rerun.NewLog(), argv: argv, around: keepSurroundings(), started: time.Now()}
-}
-
-// Explain sets LostAt in the leaks of the first run, which is not judged yet. When the context ends, it gives its cause
-// as the reason of the leaks that are left.
-func (e *Explainer) Explain(ctx context.Context, run *model.Run, rules *policy.Policy, runner Runner) {
-	e.around.input.stop()
-	whole := &command{argv: e.argv, duration: time.Since(e.started)}
-	plan := newPlan(run, rules, newCommands(run, e.Log, e.around, whole))
-	d := &driver{tasks: plan.tasks, runner: runner, around: e.around, progress: newProgress(os.Stderr)}
+// Explain sets LostAt in the leaks of a job's run. When the context ends, it gives its cause as the reason of the leaks
+// that are left.
+func Explain(ctx context.Context, first *replay.First, job Job, runner Runner) {
+	plan := newPlan(job, newCommands(job, first))
+	d := &driver{tasks: plan.tasks, runner: runner, first: first, progress: newProgress(job.Progress)}
 	d.drive(ctx)
-	plan.settle(run)
+	plan.settle(job.Run)
 }
 
 // A driver makes the reruns that some tasks need.
 type driver struct {
 	tasks    []*task
 	runner   Runner
-	around   *surroundings
+	first    *replay.First
 	progress *progress
 	// refusals counts the reruns that could not be debugged, until one could.
 	refusals int
@@ -123,17 +120,18 @@ func (d *driver) nextBatch() (batch []*task) {
 func (d *driver) rerun(ctx context.Context, batch []*task) {
 	c := batch[0].command()
 	c.reruns++
-	timeout := minTimeout + timeoutFactor*c.duration
-	limited, cancel := withAwakeTimeout(ctx, timeout)
+	timeout := minTimeout + timeoutFactor*c.Duration
+	limited, cancel := replay.WithAwakeTimeout(ctx, timeout)
 	defer cancel()
-	turns, endTurns := withAwakeTimeout(limited, timeout/2)
+	turns, endTurns := replay.WithAwakeTimeout(limited, timeout/2)
 	defer endTurns()
 	search := &rerun.Search{Follow: follow, IsLate: func() bool { return turns.Err() != nil }}
 	for _, t := range batch {
 		search.Wanted = append(search.Wanted, new(t.wanted))
 	}
 	defer d.progress.begin(c, len(d.open()))()
-	program, err := d.around.prepare(c)
+	// A script may turn the counts of coverage into a report, which must not come out empty.
+	program, err := d.first.Prepare(c.Command, !c.leaks)
 	if err == nil {
 		err = d.runner(limited, program, search)
 	}
@@ -142,14 +140,14 @@ func (d *driver) rerun(ctx context.Context, batch []*task) {
 	switch {
 	case ctx.Err() != nil:
 		trouble = context.Cause(ctx).Error()
-	case errors.Is(err, errTimeout):
+	case errors.As(err, new(replay.TimeoutError)):
 		trouble = fmt.Sprintf("the rerun was stopped after %v, far longer than the first run took",
 			timeout.Round(time.Second))
 	case err != nil:
 		trouble = "the program could not be run again: " + err.Error()
 	}
 	for i, t := range batch {
-		t.advance(&search.Wanted[i].Outcome, trouble, d.around.input.caveat())
+		t.advance(&search.Wanted[i].Outcome, trouble, d.first.Caveat())
 	}
 	d.noteRefusal(search)
 }

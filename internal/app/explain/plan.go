@@ -7,7 +7,6 @@ import (
 
 	"memtrack/internal/model"
 	"memtrack/internal/platform/proc"
-	"memtrack/internal/policy"
 	"memtrack/internal/report/view"
 	"memtrack/internal/tracee/rerun"
 )
@@ -54,14 +53,14 @@ type plan struct {
 	tasks []*task
 }
 
-func newPlan(run *model.Run, rules *policy.Policy, commands *commands) *plan {
+func newPlan(job Job, commands *commands) *plan {
 	p := &plan{commands: commands, starts: map[int]start{}}
 	var later, last []*task
-	for _, entry := range view.Entries(rules.ToExplain(run), func(*model.Leak) bool { return true }) {
+	for _, entry := range view.Entries(job.Wanted, func(*model.Leak) bool { return true }) {
 		for i, part := range entry.Split(view.HistoryKey) {
 			h := &history{leaks: part.Leaks, byProcess: map[start]*task{}}
 			p.histories = append(p.histories, h)
-			if i >= maxHistories && !rules.HasBaseline() {
+			if i >= maxHistories && !job.FollowsAll {
 				continue
 			}
 			p.addTasks(h)

@@ -57,8 +57,8 @@ func (o *Options) flags() []Flag {
 		Help: "write a report; - is stdout and %p the root's pid", Completions: lists.Strings(report.Formats()),
 		set: add(parseTarget, &o.Reports),
 	}, {
-		Name: "show", Placeholder: "KINDS", Commands: reporting, Completions: kindWords,
-		Help: "kinds of leak to list, and bad-free, bad-access, descriptor, mapping or thread",
+		Name: "show", Placeholder: "KINDS", Commands: reporting, Completions: append(slices.Clip(kindWords), abandonedWord),
+		Help: "kinds of leak to list, and bad-free, bad-access, descriptor, mapping, thread or abandoned",
 		set:  o.setShow,
 	}, {
 		Name: "max-entries", Placeholder: "N", Commands: rendering, Completions: []string{allWord},

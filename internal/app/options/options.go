@@ -59,6 +59,8 @@ type Options struct {
 	Strict       bool
 	// ShowChecks has those words of --show.
 	ShowChecks []model.Check
+	// ShowAbandoned is set by the word abandoned in --show.
+	ShowAbandoned bool
 	// ClientRequests is set by memtrack-valgrind, and by no flag.
 	ClientRequests bool
 	// OtherDescriptors asks for model.Process.OtherDescriptors. It has no flag either.
@@ -203,7 +205,7 @@ func (o *Options) Handles() bool {
 // ReportOptions returns the settings that shape a report.
 func (o *Options) ReportOptions() report.Options {
 	options := report.Options{
-		Show: o.Show, ShowChecks: o.ShowChecks,
+		Show: o.Show, ShowChecks: o.ShowChecks, ShowAbandoned: o.ShowAbandoned,
 		MaxEntries: o.MaxEntries, Full: o.FullStacks, SourceRoot: o.SourceRoot, HTML: o.HTML,
 	}
 	if o.GenSuppressions {

@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	allWord    = "all"
-	noneWord   = "none"
-	growthWord = model.FailOnGrowth
+	abandonedWord = "abandoned"
+	allWord       = "all"
+	noneWord      = "none"
+	growthWord    = model.FailOnGrowth
 	// maxSample keeps the sampler's exponential draws far from overflow.
 	maxSample = 1 << 40
 )
@@ -104,8 +105,8 @@ func (o *Options) setFailOn(text string) error {
 }
 
 func (o *Options) setShow(text string) error {
-	kinds, named, err := parseWords(text, lists.Strings(model.Checks()))
-	o.Show, o.ShowChecks = kinds, checksAmong(named)
+	kinds, named, err := parseWords(text, append(lists.Strings(model.Checks()), abandonedWord))
+	o.Show, o.ShowChecks, o.ShowAbandoned = kinds, checksAmong(named), slices.Contains(named, abandonedWord)
 	return err
 }
 

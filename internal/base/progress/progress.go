@@ -44,7 +44,8 @@ func (d *Display) write(text string) {
 // A Task is a piece of work. A nil Task does nothing.
 type Task struct {
 	display *Display
-	label   string
+	// text returns what follows "memtrack: ".
+	text    func() string
 	percent atomic.Int32
 	ended   bool
 }
@@ -54,7 +55,18 @@ func (d *Display) Start(label string) *Task {
 	if d == nil {
 		return nil
 	}
-	t := &Task{display: d, label: label}
+	t := &Task{display: d}
+	t.text = func() string { return fmt.Sprintf("%s, %d%%", label, t.percent.Load()) }
+	time.AfterFunc(delay, t.draw)
+	return t
+}
+
+// Show begins a task that words its own progress. Another goroutine calls text, whose result must be printable.
+func (d *Display) Show(text func() string) *Task {
+	if d == nil {
+		return nil
+	}
+	t := &Task{display: d, text: text}
 	time.AfterFunc(delay, t.draw)
 	return t
 }
@@ -75,7 +87,7 @@ func (t *Task) draw() {
 	}
 	if d.shown == nil || d.shown == t {
 		d.shown = t
-		d.write(fmt.Sprintf("%smemtrack: %s, %d%%", clearLine, t.label, t.percent.Load()))
+		d.write(clearLine + "memtrack: " + t.text())
 	}
 	time.AfterFunc(refresh, t.draw)
 }

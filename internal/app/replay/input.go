@@ -1,4 +1,4 @@
-package explain
+package replay
 
 import (
 	"errors"
@@ -68,7 +68,6 @@ func (in *input) open(v *proc.Invocation) (*os.File, error) {
 	return reopen(stdin)
 }
 
-// caveat continues a clause that says that the program does not repeat. It is empty unless the input may be why.
 func (in *input) caveat() string {
 	if term.IsTerminal(0) || in.stdin.Type == unix.S_IFSOCK {
 		return "; if it reads its standard input, give it that from a file or a pipe"

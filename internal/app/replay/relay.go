@@ -1,4 +1,4 @@
-package explain
+package replay
 
 import (
 	"errors"

@@ -1,0 +1,125 @@
+package sweep
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"memtrack/internal/base/funcname"
+	"memtrack/internal/model"
+)
+
+var (
+	// word matches the parts of a name in snake_case or CamelCase.
+	word = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
+	// testWords give away a test, its fixture or its framework, in the name of a function or in a path.
+	testWords = []string{"test", "tests", "testing", "testcase", "testsuite", "unittest", "unittests", "gtest", "doctest"}
+	// checkWords give away the function by which a framework leaves a test that has failed.
+	checkWords = []string{"assert", "assertion", "unity"}
+)
+
+// isAbandoned reports whether a finding of a process that has given up is only what a test has left behind as it bailed
+// out. That is so if it was the test's own code that let the last pointer go. If the code under test did, the caller
+// had no way to free the block.
+func isAbandoned(f model.Finding, failure *model.Injection) bool {
+	stacks := stackPair{f.Common().Stack, failure.Stack}
+	if d, isDefect := f.(*model.Defect); isDefect {
+		return !d.Check().IsMisuse() && stacks.meetInTest()
+	}
+	loss := f.(*model.Leak).LostAt
+	if !loss.IsPlaced() {
+		return stacks.meetInTest()
+	}
+	skipped, rest := loss.Stack[:loss.Skipped], loss.Stack[loss.Skipped:]
+	loser := rest[max(model.Blame{}.Call(rest), 0)]
+	if loss.How == model.HolderFreed {
+		loser = loss.Stack[loss.Blamed(nil)]
+	}
+	isLine := func(frame model.Frame) bool { return frame.LineKey() == loser.LineKey() }
+	switch {
+	case loss.IsInScope:
+		return true
+	case loss.How == model.Overwritten && isRealloc(failure.Stack) && slices.ContainsFunc(failure.Stack, isLine):
+		return false // p = realloc(p, size) is a mistake in any code.
+	case slices.ContainsFunc(skipped, func(frame model.Frame) bool { return hasWord(nameOf(frame), checkWords) }):
+		return true
+	}
+	return stacks.isTest(loser) || loss.How == model.OutOfScope && stacks.isDriver(loser)
+}
+
+func isRealloc(stack []model.Frame) bool {
+	return len(stack) > 0 && strings.HasPrefix(stack[0].Function, "realloc")
+}
+
+// A stackPair is the stack that allocated a block, and the one that was made to fail.
+type stackPair [2][]model.Frame
+
+// meetInTest is the guess for a block whose last pointer could not be followed. The innermost function that both stacks
+// are in has most likely seen the failure while it held the block.
+func (p stackPair) meetInTest() bool {
+	block, failed := p[0], p[1]
+	var meeting *model.Frame
+	for b, f := len(block)-1, len(failed)-1; b >= 0 && f >= 0 && block[b].Function == failed[f].Function; b, f = b-1, f-1 {
+		if block[b].Own {
+			meeting = &block[b]
+		}
+		if block[b].Address != failed[f].Address {
+			break
+		}
+	}
+	return meeting != nil && (p.isTest(*meeting) || p.isDriver(*meeting))
+}
+
+// isTest reports whether a function is part of a test. Its file says so only beside the file of some code that it calls,
+// since a whole project may lie in a directory called test.
+func (p stackPair) isTest(frame model.Frame) bool {
+	if hasWord(nameOf(frame), testWords) {
+		return true
+	}
+	return slices.ContainsFunc(p.calledBy(frame), func(called model.Frame) bool {
+		own, other := apart(frame, called)
+		return hasWord(own, testWords) && !hasWord(other, testWords)
+	})
+}
+
+// isDriver reports whether a function is a main that calls other code, as a test without a framework is. When main
+// returns an error it gives up just as it would by exit, which keeps its variables alive.
+func (p stackPair) isDriver(frame model.Frame) bool {
+	return frame.Function == "main" && len(p.calledBy(frame)) > 0
+}
+
+// calledBy returns the frames of both stacks that lie inside a function, without those of the standard libraries.
+func (p stackPair) calledBy(frame model.Frame) (called []model.Frame) {
+	for _, stack := range p {
+		end := slices.IndexFunc(stack, func(f model.Frame) bool { return f.Function == frame.Function })
+		if end < 0 {
+			end = slices.IndexFunc(stack, func(f model.Frame) bool { return pathOf(f) == pathOf(frame) })
+		}
+		called = append(called, stack[:max(end, 0)]...)
+	}
+	return slices.DeleteFunc(called, func(f model.Frame) bool { return f.IsHook() || f.IsRuntime() })
+}
+
+// apart returns the paths of two frames without the directories that they share.
+func apart(a, b model.Frame) (string, string) {
+	if a.File == "" || b.File == "" {
+		return filepath.Base(pathOf(a)), filepath.Base(pathOf(b))
+	}
+	x, y := strings.Split(pathOf(a), "/"), strings.Split(pathOf(b), "/")
+	for len(x) > 0 && len(y) > 0 && x[0] == y[0] {
+		x, y = x[1:], y[1:]
+	}
+	return strings.Join(x, "/"), strings.Join(y, "/")
+}
+
+func pathOf(frame model.Frame) string { return filepath.Clean(cmp.Or(frame.File, frame.Module)) }
+
+func nameOf(frame model.Frame) string { return funcname.Brief(frame.Function) }
+
+func hasWord(name string, words []string) bool {
+	return slices.ContainsFunc(word.FindAllString(name, -1), func(part string) bool {
+		return slices.Contains(words, strings.ToLower(part))
+	})
+}

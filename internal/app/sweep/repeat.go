@@ -1,0 +1,80 @@
+package sweep
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"memtrack/internal/model"
+	"memtrack/internal/platform/proc"
+	"memtrack/internal/report/words"
+	"memtrack/internal/tracee/inject"
+)
+
+// repeatedFlags are those of a sweep that decide what `collect run` finds.
+var repeatedFlags = []string{"only", "skip", "strict", "fail-on", "suppressions", "allow-uid"}
+
+// idleVariables start the names of those that memtrack, a shell, make or CTest sets for every program.
+var idleVariables = []string{
+	"MEMTRACK_", "LD_PRELOAD=", "ASAN_OPTIONS=", "_=", "PWD=", "OLDPWD=", "SHLVL=", "MAKE", "MFLAGS=", "CTEST_",
+}
+
+// repeat returns the line for a shell that fails the allocation of a trial again.
+func (c *commands) repeat(ran *command, stack inject.Stack, failed *model.Injection) string {
+	argv := programLine(ran)
+	if argv == nil {
+		ran, argv = c.whole, c.whole.Argv
+	}
+	target := inject.Target{Stack: stack.ID}
+	if c.hasNumber(ran, stack, failed) {
+		target = inject.Target{Thread: stack.Thread, Ordinal: stack.Ordinal}
+	}
+	line := []string{"collect", "run"}
+	for _, setting := range c.Options.Settings {
+		if slices.Contains(repeatedFlags, setting.Name) {
+			line = append(line, strings.TrimSuffix("--"+setting.Name+"="+setting.Value, "=true"))
+		}
+	}
+	text := words.CommandLine(slices.Concat(line, []string{"--fail-allocation", target.String(), "--"}, argv))
+	if input := c.First.InputFile(ran.Command); input != "" {
+		text += " < " + words.CommandLine([]string{input})
+	}
+	return text
+}
+
+// hasNumber reports whether a thread's number and an ordinal name the allocation, and nothing else. They must have been
+// the same in two runs, and no other process may get that far.
+func (c *commands) hasNumber(ran *command, stack inject.Stack, failed *model.Injection) bool {
+	own := c.byImage[stack.Process]
+	if failed.Thread != int(stack.Thread) || failed.Allocation != stack.Ordinal || !c.Policy.OwnsModule(own.Exe) {
+		return false
+	}
+	for _, other := range c.processes {
+		if other != own && other.Allocations >= stack.Ordinal && c.Policy.OwnsModule(other.Exe) && c.has(ran, other) {
+			return false
+		}
+	}
+	return true
+}
+
+// programLine returns the words that start a program from the user's directory. It returns nil for the whole command,
+// and for a program that got variables of its own, since those may be secret.
+func programLine(program *command) []string {
+	v, usual := program.Invocation, os.Environ()
+	isSpecial := func(assignment string) bool {
+		isIdle := func(start string) bool { return strings.HasPrefix(assignment, start) }
+		return !slices.Contains(usual, assignment) && !slices.ContainsFunc(idleVariables, isIdle)
+	}
+	if v == nil || slices.ContainsFunc(v.Environment(), isSpecial) {
+		return nil
+	}
+	argv := slices.Clone(v.Argv)
+	if !strings.Contains(argv[0], "/") || !v.Executable.Is(proc.FileAt(filepath.Join(v.Directory.Path, argv[0]))) {
+		argv[0] = v.Executable.Path
+	}
+	if !v.Directory.Is(proc.FileAt(".")) {
+		argv = append([]string{"env", "-C", v.Directory.Path}, argv...)
+	}
+	return argv
+}

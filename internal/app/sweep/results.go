@@ -1,0 +1,169 @@
+package sweep
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"memtrack/internal/app/replay"
+	"memtrack/internal/model"
+	"memtrack/internal/report/view"
+)
+
+// A result is a finding, as the first trial that had it showed it.
+type result struct {
+	trial int
+	// findings has the finding, and then the indirect leaks that it holds. ancestry starts with their process.
+	findings []model.Finding
+	ancestry []model.Process
+	failure  model.Injection
+	// runs counts the trials that had it.
+	runs int
+}
+
+// results gathers what the trials have shown. What it keeps does not depend on the order in which they end. It is safe
+// for concurrent use.
+type results struct {
+	mu      sync.Mutex // Guards all the fields.
+	summary model.Sweep
+	byKey   map[string]*result
+	// failing counts the trials that had a finding.
+	failing int
+}
+
+func newResults(stacks int) *results {
+	return &results{summary: model.Sweep{Stacks: stacks}, byKey: map[string]*result{}}
+}
+
+// keyOf is equal for the findings of which a report needs only one. Suppressions and baselines go by a finding's own
+// stack, so each of those is kept, and the report joins them.
+func keyOf(f model.Finding) string {
+	leak, isLeak := f.(*model.Leak)
+	if !isLeak {
+		return defectKey(f.(*model.Defect)) + f.Common().SuppressedBy
+	}
+	key := string(leak.Kind) + view.HistoryKey(leak) + leak.SuppressedBy
+	if leak.LostAt.IsPlaced() {
+		key += view.FrameKey(view.Marked(leak))
+	}
+	return key
+}
+
+func (r *results) has(f model.Finding) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byKey[keyOf(f)] != nil
+}
+
+func (r *results) progress() (tried, failing int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.summary.Tried, r.failing
+}
+
+func (r *results) addUnreached() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.summary.Tried++
+	r.summary.Unreached++
+}
+
+// add takes a trial. It only counts what tests have abandoned, unless that is to be listed.
+func (r *results) add(t *trial, findings, abandoned []model.Finding, listsAbandoned bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.summary.Tried++
+	if t.isUnchecked() {
+		r.summary.Unchecked++
+	}
+	if slices.ContainsFunc(findings, model.IsOpen) {
+		r.failing++
+	}
+	seen := map[string]bool{}
+	for _, f := range findings {
+		r.keep(t, withHeld(t.run, f), seen)
+	}
+	before := r.summary.Abandoned.Blocks
+	for _, f := range abandoned {
+		group := withHeld(t.run, f)
+		for _, member := range group {
+			if leak, isLeak := member.(*model.Leak); isLeak {
+				leak.SuppressedBy = model.AbandonedByTest
+				r.summary.Abandoned.Bytes += leak.Bytes
+				r.summary.Abandoned.Blocks += leak.Blocks
+			}
+		}
+		if _, isLeak := f.(*model.Leak); isLeak && listsAbandoned {
+			r.keep(t, group, seen)
+		}
+	}
+	if r.summary.Abandoned.Blocks > before {
+		r.summary.Abandoned.Runs++
+	}
+}
+
+// keep notes a finding with what it holds. seen has the keys that the trial has had so far.
+func (r *results) keep(t *trial, group []model.Finding, seen map[string]bool) {
+	key := keyOf(group[0])
+	if seen[key] {
+		return
+	}
+	seen[key] = true
+	kept := cmp.Or(r.byKey[key], &result{trial: t.index})
+	r.byKey[key] = kept
+	kept.runs++
+	if t.index > kept.trial {
+		return
+	}
+	kept.trial, kept.findings, kept.failure, kept.ancestry = t.index, group, *t.failure, nil
+	for _, p := range replay.Ancestry(t.processes, t.processes[group[0].Common().Process]) {
+		kept.ancestry = append(kept.ancestry, *p)
+	}
+}
+
+// withHeld returns copies of a finding and of its parts of the indirect leaks.
+func withHeld(run *model.Run, f model.Finding) []model.Finding {
+	holder, isLeak := f.(*model.Leak)
+	if !isLeak {
+		return []model.Finding{new(*f.(*model.Defect))}
+	}
+	group := []model.Finding{new(*holder)}
+	for _, leak := range run.Leaks {
+		at := slices.IndexFunc(leak.LostWith, func(p model.Portion) bool { return p.HolderID == holder.HolderID })
+		if at >= 0 && leak.Process == holder.Process {
+			part := leak.LostWith[at]
+			leak.Bytes, leak.Blocks, leak.LostWith = part.Bytes, part.Blocks, []model.Portion{part}
+			group = append(group, &leak)
+		}
+	}
+	return group
+}
+
+// addTo gives a run the summary, the findings and their processes, once the trials are over.
+func (r *results) addTo(run *model.Run) {
+	run.Sweep = &r.summary
+	type processOfTrial struct{ trial, id int }
+	ids := map[processOfTrial]int{}
+	keys := slices.Sorted(maps.Keys(r.byKey))
+	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(r.byKey[a].trial, r.byKey[b].trial) })
+	for _, key := range keys {
+		kept := r.byKey[key]
+		var id *int
+		for _, p := range slices.Backward(kept.ancestry) {
+			same := processOfTrial{kept.trial, p.ID}
+			if ids[same] == 0 {
+				p.ID, p.Parent, p.Swept = len(run.Processes)+1, id, true
+				ids[same], run.Processes = p.ID, append(run.Processes, p)
+			}
+			id = new(ids[same])
+		}
+		kept.failure.Runs = kept.runs
+		for _, f := range kept.findings {
+			common := f.Common()
+			common.Injected = &kept.failure
+			f.SetCommon(common)
+			run.AddFinding(f, *id, common.PID)
+		}
+	}
+}
