@@ -77,7 +77,7 @@ func (f *findingPrinter) suppressions(generated []string) {
 	}
 }
 
-// failure prints, in a sweep, the allocation that was made to fail and the command that repeats it.
+// failure prints the allocation that was made to fail, if the entry shows it.
 func (f *findingPrinter) failure(failure *view.Failure) {
 	for _, trace := range failure.Traces(f.p.options.Full) {
 		f.trace(trace)

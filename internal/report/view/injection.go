@@ -19,13 +19,21 @@ type Failure struct {
 	runs    int
 	isExact bool
 	inTest  bool
+	// isSite is set if the mistake has no other stack.
+	isSite bool
 }
 
 // Failure returns nil if no allocation was made to fail.
 func (e *Entry) Failure() *Failure { return failureOf(e.Leaks, e.Test) }
 
 // Failure returns nil if no allocation was made to fail.
-func (e *DefectEntry) Failure() *Failure { return failureOf(e.Defects, e.Test) }
+func (e *DefectEntry) Failure() *Failure {
+	f := failureOf(e.Defects, e.Test)
+	if e.IsAtInjection() {
+		f.isSite = true
+	}
+	return f
+}
 
 // failureOf is for the findings of one entry. Each knows only the first of its runs, and two may share the others.
 func failureOf[F model.Finding](findings []F, test string) *Failure {
@@ -94,17 +102,20 @@ func (f *Failure) sentence() string {
 	return " memtrack had failed " + DescribeInjection(f.Injection) + "."
 }
 
-// Traces lays out the allocation for an entry of a sweep. It returns nothing for another entry, whose report names the
-// allocation once, or if f is nil.
+// Traces lays out the allocation for an entry of a sweep, or for one that has no other stack. It returns nothing for
+// another entry, whose report names the allocation once, or if f is nil.
 func (f *Failure) Traces(full bool) []Trace {
-	if f == nil || !f.InSweep() {
+	if f == nil || !f.InSweep() && !f.isSite {
 		return nil
 	}
-	rows := Rows(f.Stack, false, full)
+	trace := Trace{Heading: f.Heading(), Rows: Rows(f.Stack, false, full)}
 	if f.inTest && !full {
-		rows = foldRunner(rows)
+		trace.Rows = foldRunner(trace.Rows)
 	}
-	return []Trace{{Heading: f.Heading(), Rows: rows, Notes: []string{f.Invitation()}, Command: f.Command}}
+	if f.InSweep() {
+		trace.Notes, trace.Command = []string{f.Invitation()}, f.Command
+	}
+	return []Trace{trace}
 }
 
 // A Fact is a line of a report's summary.

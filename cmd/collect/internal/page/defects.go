@@ -1,6 +1,8 @@
 package page
 
 import (
+	"slices"
+
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
 )
@@ -40,5 +42,9 @@ func defectCard(b *builder, e *view.DefectEntry) finding {
 		card.Traces = append(card.Traces, shown)
 	}
 	card.Traces = append(card.Traces, b.failure(e.Failure())...)
+	// A card is named after its first trace, so one without a stack gives way.
+	if first := card.Traces[0]; len(e.Stack) == 0 && len(card.Traces) > 1 {
+		card.Details, card.Traces = slices.Concat(card.Details, []string{first.Heading}, first.Notes), card.Traces[1:]
+	}
 	return card
 }

@@ -82,7 +82,7 @@ func (b *builder) only(frames []model.Frame, cut bool) []trace {
 	return []trace{{Stack: b.stacks.show(frames, cut)}}
 }
 
-// failure returns, for an entry of a sweep, the trace of the allocation that was made to fail.
+// failure returns the trace of the allocation that was made to fail, if the entry shows it.
 func (b *builder) failure(f *view.Failure) []trace {
 	return lists.Map(f.Traces(b.options.Full), func(t view.Trace) trace {
 		return trace{

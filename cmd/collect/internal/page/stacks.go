@@ -32,7 +32,7 @@ func (t *stackTable) show(frames []model.Frame, cut bool) *stack {
 
 // showRows is show for a stack that is laid out already.
 func (t *stackTable) showRows(frames []model.Frame, cut bool, culprit model.Frame, rows []view.Row) *stack {
-	s := &stack{Call: t.tree.add(frames, cut)}
+	s := &stack{Call: t.tree.add(frames, cut), Rows: []stackRow{}}
 	s.Culprit = t.tree.Calls[s.Call].Frame
 	if len(frames) > 0 {
 		s.Culprit = t.tree.frame(culprit)
