@@ -65,6 +65,9 @@ func (t *Tree) Conclude(status *unix.WaitStatus) *model.Run {
 			tracee.SetEnd(process, *status)
 		}
 	}
+	if t.collector.config.Tracee.Injection != nil {
+		addUnseenCrashes(run)
+	}
 	return run
 }
 

@@ -40,6 +40,8 @@ void mt_call_on_stack(void *argument, void (*function)(void *), char *stack_top)
 
 /* Tells whether a signal interrupted the thread in a system call. */
 bool mt_is_in_system_call(const ucontext_t *interrupted);
+/* Tells whether that call will fail because of the signal. */
+bool mt_has_ended_wait(const ucontext_t *interrupted);
 /* Fills context->more_registers with the places where the kernel saved the interrupted thread's vector registers. */
 void mt_find_vector_registers(struct mt_context *context, const ucontext_t *interrupted);
 

@@ -1,5 +1,6 @@
 /* The x86-64 side of arch.h. */
 #include <cpuid.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -61,6 +62,10 @@ __asm__(".text\n"
 bool mt_is_in_system_call(const ucontext_t *interrupted) {
     const greg_t *registers = interrupted->uc_mcontext.gregs;
     return registers[REG_RCX] == registers[REG_RIP] || registers[REG_RCX] == registers[REG_RIP] + 2;
+}
+
+bool mt_has_ended_wait(const ucontext_t *interrupted) {
+    return mt_is_in_system_call(interrupted) && interrupted->uc_mcontext.gregs[REG_RAX] == -EINTR;
 }
 
 /* The parts of an XSAVE area that hold vector registers: XMM, the upper halves of YMM and ZMM, and ZMM16 to ZMM31. */

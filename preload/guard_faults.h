@@ -2,5 +2,5 @@
  * is about to end the process. */
 #pragma once
 
-/* Call this at start-up, if the process has guards. */
+/* Call this at start-up, if the process has guards or an allocation is to fail. */
 void mt_catch_faults(void);

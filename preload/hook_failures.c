@@ -1,6 +1,7 @@
 #include "hook_failures.h"
 
 #include "libc_modules.h"
+#include "life_crash.h"
 #include "life_request.h"
 #include "life_room.h"
 #include "record_alloc.h"
@@ -77,6 +78,7 @@ bool mt_is_to_fail(struct mt_thread_writer *writer, const struct mt_frame_link *
     if (!is_offered(writer, hook) || !mt_write_event(writer, hook, MT_EVENT_OFFER, 0, words, mt_count(words)) ||
         mt_state.config.injection.mode == MT_INJECT_SURVEY || !ask(writer))
         return false;
+    mt_note_failure();
     if (is_new(function)) {
         struct mt_definition get_handler = mt_find_symbol(mt_this_library()->l_next, "_ZSt15get_new_handlerv");
         failed_new = (struct failed_new){get_handler, .is_on_its_way = get_handler.address};

@@ -34,8 +34,10 @@ static void start(void) {
         mt_wipe_in_libc_forks();
     if (mt_is_on() && !mt_bypass)
         mt_hook_initial_modules();
-    if (mt_is_on() && !mt_bypass && mt_state.config.checks & MT_CHECK_GUARDS) {
-        mt_guard_heap();
+    bool wants_guards = mt_state.config.checks & MT_CHECK_GUARDS;
+    if (mt_is_on() && !mt_bypass && (wants_guards || mt_injects_failures())) {
+        if (wants_guards)
+            mt_guard_heap();
         mt_catch_faults();
         mt_hook_signals();
     }

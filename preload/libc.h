@@ -51,6 +51,9 @@ bool mt_has_debug_allocator(void);
 /* Returns the byte with which the user has asked libc to fill new blocks, or 0. */
 unsigned char mt_fill_byte(void);
 
+/* Returns what libc has printed before its latest abort, or NULL. */
+const char *mt_abort_message(void);
+
 /* Register a handler with libc itself, past the hooks. The handler gets the exit status. */
 void mt_run_at_exit(void (*handler)(int status, void *unused));
 void mt_run_at_quick_exit(void (*handler)(void *unused, int status));

@@ -150,3 +150,11 @@ void mt_exec_this_library(char **variables) {
     const char *arguments[] = {loader, mt_this_library()->l_name, NULL};
     mt_syscall(SYS_execve, loader, arguments, variables);
 }
+
+const char *mt_abort_message(void) {
+    const struct {
+        unsigned bytes;
+        char text[];
+    } *const *message = mt_symbol_in(mt_libc, "__abort_msg");
+    return message && *message ? (*message)->text : NULL;
+}

@@ -12,6 +12,7 @@
 #include "life_stop.h"
 #include "record_sampled.h"
 #include "record_writer.h"
+#include "sys_masks.h"
 #include "unwind_context.h"
 #include "wire_region.h"
 #include "wire_trap.h"
@@ -23,6 +24,9 @@ enum { NS_PER_MS = 1000000 };
 static uint32_t requester;
 /* The signal mask that the requester had. */
 static uint64_t program_mask;
+
+/* The context of the SIGABRT for which this thread asks for a scan, or NULL. */
+static MT_TLS const ucontext_t *aborted_at;
 
 /* The clock of one request. It stands still while job control has stopped this process or `collect run`. */
 struct stopwatch {
@@ -192,6 +196,15 @@ static int send_request(enum mt_request request, int fallback, struct stopwatch 
     return mt_is_on() ? serve_commands(fallback, watch) : fallback;
 }
 
+static void describe_requester(struct mt_context *context) {
+    if (aborted_at)
+        mt_describe_raiser(context, aborted_at);
+    else
+        mt_describe_caller(context);
+    if (mt_injects_failures())
+        mt_leave_out_raise(context);
+}
+
 static int send_scan_request(enum mt_request request, int fallback) {
     struct mt_process *process = mt_state.process;
     process->parked = 0;
@@ -199,6 +212,7 @@ static int send_scan_request(enum mt_request request, int fallback) {
         if (mt_has_had_threads())
             mt_stop_for_exit();
         process->status = fallback;
+        process->has_aborted = aborted_at != NULL;
         mt_store(&process->state, MT_STATE_EXITING);
     }
     if (!mt_is_single_threaded())
@@ -207,7 +221,7 @@ static int send_scan_request(enum mt_request request, int fallback) {
     flush_pending_frees(&watch);
     process->turned_off_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_is_turned_off").address;
     process->suppressions_hook = (uintptr_t)mt_find_initial(mt_executable(), "__lsan_default_suppressions").address;
-    mt_describe_caller(&process->requester);
+    describe_requester(&process->requester);
     enum { NO_ANSWER = -1 };
     int answer = send_request(request, NO_ANSWER, &watch);
     if (answer != NO_ANSWER)
@@ -235,6 +249,15 @@ int mt_request_scan(enum mt_request request, int fallback) {
     int answer = send_scan_request(request, fallback);
     end_request(mask);
     return answer;
+}
+
+void mt_request_abort_scan(const ucontext_t *interrupted) {
+    /* Another thread's scan may have to park this one first, and a rerun has a breakpoint on the way. */
+    mt_set_signal_mask(mt_block_signals() & ~mt_signal_bit(MT_LIBC_STOP_SIGNAL) & ~mt_signal_bit(SIGTRAP));
+    aborted_at = interrupted;
+    mt_request_scan(MT_REQUEST_EXIT, 0);
+    aborted_at = NULL;
+    mt_block_signals();
 }
 
 void mt_request_exec_scan(void) {

@@ -2,12 +2,14 @@
  * until it has the answer. Only one thread does so at a time. */
 #pragma once
 
-#include "base.h"
+#include "arch.h"
 
 /* Requests a scan, and returns the collector's answer, or `fallback` if there is none. For MT_REQUEST_EXIT, fallback is
  * the exit status. After that request, signals stay blocked and the other threads stay parked, because a released
  * thread would see EINTR. */
 int mt_request_scan(enum mt_request request, int fallback);
+/* Makes the request of an exit, from the handler of the SIGABRT that is about to end the process. */
+void mt_request_abort_scan(const ucontext_t *interrupted);
 /* Makes one of LeakSanitizer's checks. Returns whether there are leaks that fail the run. */
 bool mt_request_check(enum mt_request request);
 /* Makes a request of memtrack.h. Returns whether the collector has answered. */

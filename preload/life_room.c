@@ -10,6 +10,7 @@
 #include "libc_next.h"
 #include "life_share.h"
 #include "sys_sandbox.h"
+#include "wire_state.h"
 
 enum {
     /* What the handler needs besides the kernel's frame, when it borrows a stack for its work. */
@@ -28,8 +29,9 @@ static MT_TLS struct signal_stack {
 void mt_note_signal_stack(const stack_t *installed) {
     bool exists = !(installed->ss_flags & SS_DISABLE);
     signal_stack = (struct signal_stack){exists ? (uintptr_t)installed->ss_sp : 0, exists ? installed->ss_size : 0};
-    /* If a handler on this stack aborts, there may be no room for a second signal's frame. */
-    if (exists && installed->ss_size < AMPLE_BYTES)
+    /* If a handler on this stack aborts, there may be no room for a second signal's frame. A run that needs SIGABRT
+     * leaves that to mt_spare_signal_stack. */
+    if (exists && installed->ss_size < AMPLE_BYTES && !mt_injects_failures())
         mt_unshare_default(SIGABRT);
 }
 
@@ -38,6 +40,11 @@ static size_t signal_bytes(void) {
     enum { MIN_SIGNAL_STACK = 51, USUAL_FRAME_BYTES = 3584 };
     size_t frame = mt_auxiliary_value(MIN_SIGNAL_STACK);
     return (frame ? frame : USUAL_FRAME_BYTES) + MT_RED_ZONE + HANDLER_BYTES;
+}
+
+void mt_spare_signal_stack(void) {
+    if ((uintptr_t)MT_THIS_FRAME - signal_stack.start < 3 * signal_bytes())
+        mt_unshare_default(SIGABRT);
 }
 
 /* Returns 0 if it is unknown. libc gives the kernel each thread's list of robust mutexes, which lies at a fixed

@@ -15,6 +15,9 @@ bool mt_has_ample_stack(void);
 bool mt_is_short_of_stack(void);
 /* Call this when the calling thread has set or removed its alternate signal stack. */
 void mt_note_signal_stack(const stack_t *installed);
+/* Call this before a handler of the program's. If that aborted near the end of a signal stack, there would be no room
+ * to handle a second signal, so SIGABRT is then given back to the kernel. */
+void mt_spare_signal_stack(void);
 /* Clears the nearest dead frames below the caller, if there is room. The scan cannot tell where a stack of the
  * program's own making ends, so a stale pointer in them would hide a leak. */
 void mt_clear_dead_frames(void);

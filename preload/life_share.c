@@ -29,6 +29,11 @@ static struct shared {
 /* The function that the program's calls went to before they were hooked. */
 static __typeof__(sigaction) *real_sigaction;
 
+/* The thread that has called mt_replace_default. */
+static int replacer;
+
+void (*mt_call_handler)(int number, siginfo_t *information, void *interrupted, mt_handler *handler);
+
 static void on_signal(int number, siginfo_t *information, void *interrupted);
 
 bool mt_is_shared(int number) {
@@ -42,7 +47,9 @@ static bool is_function(const struct action *action) {
 /* The kernel blocks nothing for the handler, which can then tell what was blocked when the signal came. */
 static void install(int number) {
     const struct action *action = mt_load(&shared[number].current);
-    int flags = is_function(action) ? action->flags & (SA_ONSTACK | SA_RESTART) : SA_RESTART;
+    /* An overflow of the stack can be reported only from another. */
+    int own_flags = SA_RESTART | (number == SIGSEGV && mt_injects_failures() ? SA_ONSTACK : 0);
+    int flags = is_function(action) ? action->flags & (SA_ONSTACK | SA_RESTART) : own_flags;
     real_sigaction(number, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = flags | SA_SIGINFO | SA_NODEFER},
                    NULL);
 }
@@ -128,14 +135,18 @@ static void send_again(int number, siginfo_t *information) {
 }
 
 /* The process dies as the handler returns, so that a core file shows the interrupted code. A sandbox may forbid
- * sending the signal with its information, and a fault comes again by itself. */
-static void take_default_action(int number, siginfo_t *information, ucontext_t *interrupted) {
+ * sending the signal with its information, and a fault comes again by itself, though a trap does not. */
+void mt_take_default_action(int number, siginfo_t *information, ucontext_t *interrupted) {
     mt_remove_handler(number, SIG_DFL);
     mt_put_mask(&interrupted->uc_sigmask, ~mt_signal_bit(number));
     if (!mt_load(&mt_may_be_sandboxed))
         send_again(number, information);
-    else if (information->si_code <= 0)
+    else if (information->si_code <= 0 || number == SIGTRAP)
         mt_syscall(SYS_tgkill, mt_getpid(), mt_gettid(), number);
+}
+
+static void ignore(int number, siginfo_t *information, void *interrupted) {
+    (void)number, (void)information, (void)interrupted;
 }
 
 /* Does what the kernel would have done with a signal, and returns the handler that is still to be called, or NULL. */
@@ -149,20 +160,21 @@ static __attribute__((noinline)) mt_handler *deliver(int number, siginfo_t *info
     bool is_blocked = mt_program_mask(mask) & bit;
     bool is_fatal = is_forced ? is_blocked || !is_function(&action)
                               : !is_blocked && action.disposition == SIG_DFL && mt_getpid() != 1;
-    mt_handler *substitute = is_fatal ? mt_load(&signal->in_place_of_default) : NULL;
+    mt_handler *substitute = is_fatal && mt_gettid() != mt_load(&replacer) ? mt_load(&signal->in_place_of_default) : NULL;
     if (signal->claim(information, interrupted, is_fatal && !substitute))
         return NULL;
     if (is_fatal) {
         if (!substitute)
-            take_default_action(number, information, interrupted);
+            mt_take_default_action(number, information, interrupted);
         return substitute;
     }
     if (is_blocked) {
         mt_put_mask(&interrupted->uc_sigmask, mt_mask_in(&interrupted->uc_sigmask) | bit);
         send_again(number, information);
-    }
-    if (is_blocked || !is_function(&action))
         return NULL;
+    }
+    if (!is_function(&action))
+        return ignore;
     if (action.flags & SA_RESETHAND && !borrows_memory())
         set_action(number, (struct action){{SIG_DFL}, action.mask, action.flags, action.restorer});
     else if (action.flags & SA_RESETHAND)
@@ -174,13 +186,16 @@ static __attribute__((noinline)) mt_handler *deliver(int number, siginfo_t *info
 /* The call is a jump, so the program's handler finds no frame of this library's between itself and the signal's. */
 static void on_signal(int number, siginfo_t *information, void *interrupted) {
     mt_handler *handler = deliver(number, information, interrupted);
-    if (handler)
+    if (handler && mt_call_handler && handler != mt_load(&shared[number].in_place_of_default))
+        mt_call_handler(number, information, interrupted, handler);
+    else if (handler)
         handler(number, information, interrupted);
 }
 
 bool mt_replace_default(int number, mt_handler *handler) {
     if (!mt_is_shared(number) || !is_installed(number))
         return false;
+    mt_store(&replacer, mt_gettid());
     mt_store(&shared[number].in_place_of_default, handler);
     return true;
 }

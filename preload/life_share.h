@@ -8,14 +8,21 @@
  * otherwise die of it. It runs with signals blocked, on a stack that may be tiny, and must leave errno alone. */
 typedef bool mt_claim(const siginfo_t *information, ucontext_t *interrupted, bool is_fatal);
 
-/* Call this at start-up, for SIGSEGV, SIGBUS or SIGABRT. */
+/* Call this at start-up, for a signal up to SIGSEGV. */
 void mt_share_signal(int number, mt_claim *claim);
 bool mt_is_shared(int number);
+
+/* If this is set, it is called in place of the program's handlers, and must call them. The handler of an ignored signal
+ * does nothing. Set it before any signal is shared. */
+MT_EXTERN void (*mt_call_handler)(int number, siginfo_t *information, void *interrupted, mt_handler *handler);
+/* Has the process die of a signal as its handler returns. Call it with signals blocked. */
+void mt_take_default_action(int number, siginfo_t *information, ucontext_t *interrupted);
 
 /* Does what sigaction does, as the program sees it. It serves for any signal. */
 int mt_change_action(int number, const struct sigaction *wanted, struct sigaction *before);
 
-/* Has `handler` called in place of a shared signal's default action. Returns false if the signal is not shared. */
+/* Has `handler` called in place of a shared signal's default action, on the other threads. Returns false if the signal
+ * is not shared. */
 bool mt_replace_default(int number, mt_handler *handler);
 /* Gives a signal back to the kernel if the program has no handler for it. */
 void mt_unshare_default(int number);

@@ -12,6 +12,7 @@
 #include "hook_pools.h"
 #include "libc_loads.h"
 #include "life_room.h"
+#include "sys_signal_stack.h"
 #include "record_writer.h"
 #include "wire_trap.h"
 
@@ -98,6 +99,8 @@ MT_EXPORT int brk(void *end) {
 
 MT_EXPORT int sigaltstack(const stack_t *wanted, stack_t *before) {
     int result = MT_NEXT(sigaltstack)(wanted, before);
+    if (result == 0)
+        mt_hide_signal_stack(before);
     if (result == 0 && wanted) {
         mt_note_signal_stack(wanted);
         mt_on_signal_stack(wanted, before, (uintptr_t)MT_CALLER);

@@ -148,14 +148,17 @@ void mt_describe_caller(struct mt_context *context) {
     describe_call(context, &cursor);
 }
 
+static bool waits_in_libc(const ucontext_t *interrupted) {
+    return mt_within(mt_layout.libc, *mt_saved_register(interrupted, MT_RETURN)) && mt_is_in_system_call(interrupted);
+}
+
 void mt_describe_interrupted(struct mt_context *context, const ucontext_t *interrupted, bool waits_to_exit) {
     /* The wait for a lock, the function that runs the exit handlers, and exit. */
     enum { EXIT_LOCK_FRAMES = 3 };
     struct cursor cursor = {0};
     load_interrupted(&cursor, interrupted);
-    bool waits_in_libc =
-        mt_within(mt_layout.libc, *mt_saved_register(interrupted, MT_RETURN)) && mt_is_in_system_call(interrupted);
-    if ((waits_to_exit && leave_library(&cursor)) || (waits_in_libc && leave_exit(&cursor, EXIT_LOCK_FRAMES))) {
+    bool waits = waits_in_libc(interrupted);
+    if ((waits_to_exit && leave_library(&cursor)) || (waits && leave_exit(&cursor, EXIT_LOCK_FRAMES))) {
         describe_call(context, &cursor);
         return;
     }
@@ -163,10 +166,73 @@ void mt_describe_interrupted(struct mt_context *context, const ucontext_t *inter
     memcpy(context->registers, cursor.registers, sizeof context->registers);
     /* If the thread is waiting in libc, it got there by a call, across which the program cannot keep data in the red
      * zone or in the vector registers. */
-    if (waits_in_libc)
+    if (waits)
         return;
     context->stack_pointer -= MT_RED_ZONE;
     mt_find_vector_registers(context, interrupted);
+}
+
+/* Moves to the frame that has called libc. Returns false if the thread has not come there by a call. */
+static bool find_raiser(struct cursor *cursor, const ucontext_t *interrupted) {
+    load_interrupted(cursor, interrupted);
+    leave(cursor, mt_layout.libc);
+    return waits_in_libc(interrupted) && !cursor->crossed_signal;
+}
+
+void mt_describe_raiser(struct mt_context *context, const ucontext_t *interrupted) {
+    struct cursor cursor = {0};
+    if (find_raiser(&cursor, interrupted))
+        describe_call(context, &cursor);
+    else
+        mt_describe_interrupted(context, interrupted, false);
+}
+
+/* Returns the context of the innermost signal that the calling thread is handling, from `outside` outward, or NULL. */
+static const ucontext_t *find_signal(uintptr_t outside, const ucontext_t *wanted) {
+    struct cursor cursor = {0};
+    mt_capture_registers(cursor.registers);
+    bool has_begun = !outside;
+    for (int frames = 0; frames < MAX_FRAMES; frames++) {
+        uintptr_t sp = cursor.registers[MT_SP];
+        has_begun |= sp == outside;
+        cursor.crossed_signal = false;
+        if (!step_out(&cursor))
+            break;
+        if (has_begun && cursor.crossed_signal && (!wanted || wanted == mt_signal_context(sp)))
+            return mt_signal_context(sp);
+    }
+    return NULL;
+}
+
+bool mt_is_in_handler(const ucontext_t *interrupted) {
+    return find_signal(0, interrupted);
+}
+
+void mt_leave_out_raise(struct mt_context *context) {
+    const ucontext_t *interrupted = find_signal(context->stack_pointer, NULL);
+    struct cursor raiser = {0};
+    if (!interrupted || context->more_registers[0].end || !find_raiser(&raiser, interrupted))
+        return;
+    for (size_t i = 0; i < mt_count(callee_saved); i++)
+        context->registers[mt_count(callee_saved) + i] = raiser.registers[callee_saved[i]];
+    uintptr_t start = (uintptr_t)interrupted->uc_stack.ss_sp;
+    struct mt_range alternate = {start, start + interrupted->uc_stack.ss_size};
+    context->dead = (struct mt_range){(uintptr_t)interrupted, raiser.registers[MT_SP]};
+    if (mt_within(alternate, context->dead.start) && !mt_within(alternate, context->dead.end)) {
+        context->stack_pointer = context->dead.end;
+        context->whole_stack = may_have_frames_below(raiser);
+        context->dead.end = alternate.end;
+    }
+}
+
+bool mt_has_libc_frame(const ucontext_t *interrupted, struct mt_range function, bool is_entry) {
+    struct cursor cursor = {0};
+    load_interrupted(&cursor, interrupted);
+    bool is_found = false;
+    do
+        is_found = mt_within(function, cursor.registers[MT_RETURN] - 1) || (is_found && !is_entry);
+    while (step_out(&cursor) && is_in(&cursor, mt_layout.libc) && !cursor.crossed_signal);
+    return is_found;
 }
 
 bool mt_find_caller(struct mt_caller *caller) {

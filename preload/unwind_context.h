@@ -11,6 +11,17 @@ void mt_describe_caller(struct mt_context *context);
  * described as it was when it called exit. Set waits_to_exit if that wait is one of this library's. */
 void mt_describe_interrupted(struct mt_context *context, const ucontext_t *interrupted, bool waits_to_exit);
 
+/* Describes the calling thread as it was when it called the function of libc's that has sent it a signal. */
+void mt_describe_raiser(struct mt_context *context, const ucontext_t *interrupted);
+/* If the calling thread is in the handler of such a signal, this marks the kernel's and libc's frames as dead. */
+void mt_leave_out_raise(struct mt_context *context);
+
+/* Tells whether the calling thread is still in the handler that was given a context. */
+bool mt_is_in_handler(const ucontext_t *interrupted);
+/* Tells whether a function is among the frames of libc's that a signal has interrupted. If is_entry is set, it must be
+ * the one by which the thread has entered libc. */
+bool mt_has_libc_frame(const ucontext_t *interrupted, struct mt_range function, bool is_entry);
+
 /* The frame of the function that has called this library. It reaches from sp to its own return address. */
 struct mt_caller {
     uintptr_t pc;

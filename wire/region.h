@@ -106,6 +106,8 @@ struct mt_context {
     uint64_t registers[16];
     /* Where the vector registers are saved. */
     struct mt_range more_registers[MT_CONTEXT_RANGES];
+    /* Frames among the live ones that hold nothing of the program's. */
+    struct mt_range dead;
 };
 
 enum mt_state {
@@ -277,6 +279,12 @@ struct mt_process {
     uint32_t is_root;
     /* The signal that has cut the scan at the exit short, and of which the process dies. */
     uint32_t interrupted_by;
+    /* Set if MT_REQUEST_EXIT is made by a process that is about to die of SIGABRT. */
+    uint32_t has_aborted;
+    /* The ID of the thread whose allocation has been made to fail, or 0. */
+    int32_t failed_thread;
+    /* Set by the collector when the run's time is up. A thread then answers its SIGSEGV with MT_EVENT_LOOK. */
+    uint64_t is_stuck;
     /* The exported __lsan_is_turned_off and __lsan_default_suppressions, or 0. */
     uint64_t turned_off_hook;
     uint64_t suppressions_hook;

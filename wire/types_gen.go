@@ -101,6 +101,7 @@ type (
 		TID           int32
 		Registers     [16]uint64
 		MoreRegisters [4]Range
+		Dead          Range
 	}
 	Process struct {
 		Doorbell         uint32
@@ -130,6 +131,9 @@ type (
 		Parked           uint64
 		IsRoot           uint32
 		InterruptedBy    uint32
+		HasAborted       uint32
+		FailedThread     int32
+		IsStuck          uint64
 		TurnedOffHook    uint64
 		SuppressionsHook uint64
 		ScansBeforeExec  uint64
@@ -281,12 +285,15 @@ const (
 	EventCrash                        = 0x2
 	EventDescriptor                   = 0x5
 	EventHasStack                     = 0x1000
+	EventLook                         = 0xe
 	EventMapping                      = 0x7
 	EventOffer                        = 0xa
 	EventOpenedModule                 = 0x4
 	EventPoolModule                   = 0x0
 	EventRemap                        = 0x8
+	EventResumed                      = 0xd
 	EventShift                        = 0xd
+	EventSignal                       = 0xc
 	EventThread                       = 0x9
 	FamilyAny                         = 0x0
 	FamilyBits                        = 0x2
@@ -356,7 +363,7 @@ const (
 	LaunchSignalled                   = 0x7
 	LaunchStarted                     = 0x5
 	LaunchUnfit                       = 0x1
-	LayoutHash                        = 0x2347a5e
+	LayoutHash                        = 0x234fece
 	LeaseWords                        = 0x1000
 	LengthBits                        = 0xb
 	MappingMapped                     = 0x1
@@ -462,6 +469,7 @@ const (
 	SendsMem                          = 0x1
 	SendsNothingMore                  = 0x80
 	SendsPagemap                      = 0x4
+	SignalCaught                      = 0x100
 	SizeShift                         = 0x12
 	SkipBytes                         = 0x800
 	SlotBytes                         = 0xa0000

@@ -3,6 +3,8 @@ package analysis
 import (
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"memtrack/internal/ledger"
 	"memtrack/internal/ledger/stacks"
 	"memtrack/internal/model"
@@ -37,19 +39,36 @@ func withoutEchoes(list []ledger.Defect) (kept []ledger.Defect) {
 	})
 }
 
+// withoutExplainedAborts leaves out the C library's abort for damage if a bad free or access was found too, since that
+// is the mistake.
+func withoutExplainedAborts(list []ledger.Defect) []ledger.Defect {
+	explains := func(d ledger.Defect) bool {
+		return d.Details.Kind != model.Crash && d.Details.Kind != model.MismatchedFree
+	}
+	if !slices.ContainsFunc(list, explains) {
+		return list
+	}
+	return slices.DeleteFunc(list, func(d ledger.Defect) bool { return d.Details.Signal == int(unix.SIGABRT) })
+}
+
 // describeInstruction adds what the code at the top of a bad access's stack tells.
 func (l *defectLister) describeInstruction(d *model.Defect, logged *ledger.Defect) {
-	if d.Check() != model.CheckAccesses || d.Noticed != "" || logged.Function != "" || len(d.Stack) == 0 {
+	if d.Access == "" || d.Noticed != "" || logged.Function != "" || len(d.Stack) == 0 {
 		return
 	}
-	for i := 0; i < len(d.Stack) && libc.IsLibrary(d.Stack[i].Module); i++ {
-		d.Stack[i].Function = libc.WithoutVariant(d.Stack[i].Function)
-	}
+	dropVariants(d.Stack)
 	frame, _, _ := l.symbols.Stacks.Caller(logged.Call.Stack)
 	// After a call through a bad pointer, the stack starts at that call, which is not what faulted.
 	isFaulting := logged.Registers == nil || logged.Registers.PC == arch.CallSite(frame.PC)
 	if object, address := l.symbols.locate(frame); object != nil && d.AccessBytes == 0 && isFaulting {
 		const maxInstruction = 16
 		decodeAccess(d, object.Code(address, maxInstruction), logged.Registers)
+	}
+}
+
+// dropVariants names the C library's innermost functions without the processor that each was chosen for.
+func dropVariants(stack []model.Frame) {
+	for i := 0; i < len(stack) && libc.IsLibrary(stack[i].Module); i++ {
+		stack[i].Function = libc.WithoutVariant(stack[i].Function)
 	}
 }

@@ -26,7 +26,7 @@ func listDefects(r *Result, out *Report) {
 		return
 	}
 	l := &defectLister{r.process, r.symbols, map[*ledger.Ancestor]*Symbolizer{}}
-	list := l.withoutDoubtfulFrees(withoutEchoes(log.List), out)
+	list := withoutExplainedAborts(l.withoutDoubtfulFrees(withoutEchoes(log.List), out))
 	for i := range list[:min(len(list), ledger.MaxDefects)] {
 		out.Run.Defects = append(out.Run.Defects, l.describe(&list[i]))
 	}

@@ -72,15 +72,10 @@ func (l *Ledger) interruptedStack(node stacks.Node) stacks.Node {
 // applyCrash applies an EventCrash. The thread's last fault is the cause of the death only if the thread is still at
 // that instruction, or in the program's handler for it.
 func applyCrash(s *RingSink, e event) error {
-	l, access, address, pc := s.ledger, e.body.Word(), e.body.Word(), e.body.Word()
-	var d Defect
-	d.Details = model.Defect{Kind: model.WildAccess, Address: model.Address(address), Access: directionOf(access)}
-	d.Call.Stack = l.interruptedStack(e.stack)
-	if isAtFault := e.value != 0; isAtFault {
-		d.Registers = &arch.Registers{PC: pc}
-		for i := range d.Registers.General {
-			d.Registers.General[i] = e.body.Word()
-		}
+	l, d := s.ledger, readFault(s.ledger, e, model.WildAccess)
+	pc := d.Registers.PC
+	if isAtFault := e.value != 0; !isAtFault {
+		d.Registers = nil
 	}
 	for d.Registers == nil {
 		frame, outer, isFrame := l.stacks.Caller(d.Call.Stack)
@@ -92,10 +87,28 @@ func applyCrash(s *RingSink, e event) error {
 		}
 		d.Call.Stack = outer
 	}
-	// The allocator gives a large block's memory back to the kernel.
-	if block := l.explain(address); block.IsFreed {
-		d.Details.Kind, d.Block = model.UseAfterFree, block
-	}
+	blameFreedBlock(l, &d)
 	s.noteDefect(d)
 	return nil
+}
+
+// readFault reads the words that an EventCrash and an EventSignal have in common.
+func readFault(l *Ledger, e event, kind model.DefectKind) (d Defect) {
+	access, address, pc := e.body.Word(), e.body.Word(), e.body.Word()
+	d.Details = model.Defect{Kind: kind, Address: model.Address(address)}
+	if access != 0 {
+		d.Details.Access = directionOf(access)
+	}
+	d.Call.Stack, d.Registers = l.interruptedStack(e.stack), &arch.Registers{PC: pc}
+	for i := range d.Registers.General {
+		d.Registers.General[i] = e.body.Word()
+	}
+	return d
+}
+
+// blameFreedBlock makes a fault a use after free if it is in a large block, whose memory has gone back to the kernel.
+func blameFreedBlock(l *Ledger, d *Defect) {
+	if block := l.explain(uint64(d.Details.Address)); block.IsFreed {
+		d.Details.Kind, d.Details.Signal, d.Block = model.UseAfterFree, 0, block
+	}
 }

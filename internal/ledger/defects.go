@@ -41,6 +41,8 @@ type Defects struct {
 	List []Defect
 	// Dropped counts the occurrences for which the list had no room.
 	Dropped uint64
+	// Looks show where the threads of a stuck process are.
+	Looks []Look
 }
 
 type defectLog struct {
@@ -66,7 +68,11 @@ func (log *defectLog) hasRoom(kind model.DefectKind) bool {
 	return len(log.List)-log.mismatches < MaxDefects
 }
 
-func (log *defectLog) frozen() Defects { return Defects{slices.Clone(log.List), log.Dropped} }
+// frozen leaves out the crashes that were taken back.
+func (log *defectLog) frozen() Defects {
+	list := slices.DeleteFunc(slices.Clone(log.List), func(d Defect) bool { return d.Details.Count == 0 })
+	return Defects{list, log.Dropped, slices.Clip(log.Looks)}
+}
 
 // noteDefect counts a defect of the ring's thread. Those with the same kind and call are one entry. Mismatches, and
 // defects without a stack, must also have the same site.

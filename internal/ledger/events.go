@@ -28,6 +28,9 @@ var eventHandlers = map[uint64]func(*RingSink, event) error{
 	wire.EventMapping:      addMapping,
 	wire.EventRemap:        moveMapping,
 	wire.EventThread:       createThread,
+	wire.EventSignal:       applySignal,
+	wire.EventResumed:      applyResumed,
+	wire.EventLook:         addLook,
 	wire.EventOffer:        addOffer,
 }
 

@@ -66,6 +66,7 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 	if t.config.Log != nil {
 		t.config.Log.NoteExit(t.ID.Number)
 	}
+	hasAborted := t.process.control.HasAborted != 0
 	o, found := t.earlier, examination{scanned: true}
 	switch {
 	case t.checked:
@@ -82,6 +83,9 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 		o = t.analyzer.describe(found)
 	}
 	o.Process.End, o.Process.Status = model.Exited, &status
+	if hasAborted {
+		SetEnd(&o.Process, unix.WaitStatus(unix.SIGABRT))
+	}
 	if signal := t.process.interruptedBy(); signal != 0 {
 		SetEnd(&o.Process, unix.WaitStatus(signal))
 		o.Warn(t.program.name() + " was exiting, and got " + unix.SignalName(signal) + " while it waited for its scan")

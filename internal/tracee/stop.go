@@ -62,7 +62,7 @@ func (s *stopper) addContext(context *wire.Context) error {
 	}
 	s.threads = append(s.threads, proc.Thread{
 		ThreadPointer: context.ThreadPointer, StackPointer: context.StackPointer, WholeStack: context.WholeStack != 0,
-		Registers: registers,
+		Registers: registers, Dead: context.Dead,
 	})
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"memtrack/internal/ledger"
+	"memtrack/internal/model"
 	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
 	"memtrack/internal/platform/shm"
@@ -51,6 +52,8 @@ type Tracee struct {
 	checked bool
 	// earlier is the outcome of a scan before the end, which is used if there is none at the end.
 	earlier *Outcome
+	// hang is set if the process is stuck when the time of its run is up.
+	hang *model.Defect
 }
 
 // New returns the tracee of a process that has sent its hello. pid is 0 if the collector cannot see the process. The
@@ -175,6 +178,7 @@ func (t *Tracee) deliver(o *Outcome) {
 		t.analyzer.addLaterMisuse(o)
 	}
 	o.Run.Accesses = t.accesses.finish()
+	addHang(o, t.hang)
 	t.injector.report(o)
 	t.analyzer.passRemarks()
 	overBudget := t.program.mayBeOwn() && config.Policy.Overruns(&o.Process) != nil

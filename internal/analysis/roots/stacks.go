@@ -35,7 +35,7 @@ func (f *finder) deadStacks() span.Set {
 			stack = mainStack
 		}
 		running[thread.ThreadPointer] = true
-		dead = append(dead, belowStackPointer(thread, stack))
+		dead = append(dead, belowStackPointer(thread, stack), thread.Dead)
 	}
 	// A forked child lacks its parent's other threads, but may still use what is on their stacks.
 	if !running[f.Layout.MainThreadPointer] && !f.Forked {

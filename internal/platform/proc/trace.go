@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/base/span"
 	"memtrack/internal/platform/arch"
 )
 
@@ -41,6 +42,8 @@ type Thread struct {
 	// WholeStack is set if frames below StackPointer may be live too.
 	WholeStack bool
 	Registers  []uint64
+	// Dead, unless it is empty, has frames among the live ones that hold nothing of the program's.
+	Dead span.Range
 }
 
 // A Tracer stops threads with ptrace, for a process that cannot be asked to stop its own.
