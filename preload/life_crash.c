@@ -15,6 +15,8 @@ struct crash {
     uint64_t signal;
     struct mt_fault fault;
     const ucontext_t *interrupted;
+    /* Set if the fault comes of a null pointer. */
+    bool is_near_zero;
 };
 
 /* The thread's latest fault, which is a crash if the process ends in its handler. */
@@ -23,8 +25,8 @@ static MT_TLS struct crash latest;
 static bool has_failed;
 static uintptr_t probes[16];
 static unsigned probe_count;
-/* The process that is known to have crashed. Its heap may be corrupt, so an abort does not have it scanned. */
-static int crashed_pid;
+/* The process that is known to have crashed, and the one whose crash suggests that its memory is corrupt. */
+static int crashed_pid, damaged_pid;
 
 void mt_note_failure(void) {
     has_failed = true;
@@ -32,7 +34,11 @@ void mt_note_failure(void) {
 }
 
 static struct crash crash_of(const siginfo_t *information, const ucontext_t *interrupted) {
-    return (struct crash){(uint64_t)information->si_signo, mt_fault_of(information, interrupted), interrupted};
+    enum { NEAR_BYTES = 1 << 20 };
+    bool is_near_zero = information->si_signo == SIGSEGV && information->si_code == SEGV_MAPERR &&
+                        (uintptr_t)information->si_addr + mt_page_size() < NEAR_BYTES;
+    return (struct crash){(uint64_t)information->si_signo, mt_fault_of(information, interrupted), interrupted,
+                          is_near_zero};
 }
 
 /* A vfork child's death leaves its parent's heap in use. */
@@ -43,8 +49,10 @@ static bool has_own_heap(void) {
 static void send_crash(const struct crash *crash) {
     if (!has_own_heap())
         return;
-    if (!(crash->signal & MT_SIGNAL_CAUGHT))
+    if (!(crash->signal & MT_SIGNAL_CAUGHT)) {
         crashed_pid = mt_state.pid;
+        damaged_pid = crash->is_near_zero ? damaged_pid : mt_state.pid;
+    }
     mt_send_fault(MT_EVENT_SIGNAL, crash->signal, &crash->fault, crash->interrupted);
 }
 
@@ -80,12 +88,15 @@ static void send_cause_of_death(void *argument) {
         mt_before_last_scan();
 }
 
+/* A crash on the null pointer that a function has returned must not hide what that function has lost. But inside a hook,
+ * the records may be behind the heap. */
 static void before_death(const siginfo_t *information, const ucontext_t *interrupted) {
     struct crash last = crash_of(information, interrupted);
     mt_call_with_room(send_cause_of_death, &last);
-    bool gives_up = last.signal == SIGABRT && information->si_pid == mt_state.pid && crashed_pid != mt_state.pid;
-    if (gives_up && mt_is_tracked_process())
-        mt_request_abort_scan(interrupted);
+    bool is_own_doing = crashed_pid == mt_state.pid || information->si_pid == mt_state.pid;
+    bool is_in_hook = mt_own_writer && mt_own_writer->holder;
+    if (is_own_doing && damaged_pid != mt_state.pid && !is_in_hook && mt_is_tracked_process())
+        mt_request_death_scan(information->si_signo, interrupted);
 }
 
 /* ---- Signals as they come ---- */
@@ -131,13 +142,10 @@ bool mt_claim_crash(const siginfo_t *information, ucontext_t *interrupted, bool 
 
 /* A runtime may fault as part of its work, but seldom near address 0 other than in the code that it has generated.
  * cmocka's handler is there only for crashes. */
-static bool looks_like_crash(const siginfo_t *information, mt_handler *handler) {
-    enum { NEAR_BYTES = 1 << 20 };
-    uintptr_t address = ~latest.fault.inverted_address;
+static bool looks_like_crash(mt_handler *handler) {
     struct mt_module module;
-    if (information->si_signo == SIGSEGV && information->si_code == SEGV_MAPERR &&
-        address + mt_page_size() < NEAR_BYTES)
-        return address == latest.fault.pc || mt_find_module(latest.fault.pc, &module);
+    if (latest.is_near_zero)
+        return ~latest.fault.inverted_address == latest.fault.pc || mt_find_module(latest.fault.pc, &module);
     return mt_find_module((uintptr_t)handler, &module) && mt_symbol_in(module.map, "_cmocka_run_group_tests");
 }
 
@@ -154,7 +162,9 @@ static bool follows_from_failure(uintptr_t pc) {
 
 static void send_caught(void *unused) {
     (void)unused;
-    send_crash(&(struct crash){latest.signal | MT_SIGNAL_CAUGHT, latest.fault, latest.interrupted});
+    struct crash caught = latest;
+    caught.signal |= MT_SIGNAL_CAUGHT;
+    send_crash(&caught);
 }
 
 static void send_resumed(void *pc) {
@@ -185,8 +195,7 @@ static void call_handler(int number, siginfo_t *information, void *interrupted, 
     mt_spare_signal_stack();
     if (number == SIGABRT)
         handle_abort(handler, information, interrupted);
-    else if (information->si_code > 0 && looks_like_crash(information, handler) &&
-             follows_from_failure(latest.fault.pc))
+    else if (information->si_code > 0 && looks_like_crash(handler) && follows_from_failure(latest.fault.pc))
         handle_likely_crash(handler, information, interrupted);
     else
         handler(number, information, interrupted);

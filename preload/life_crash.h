@@ -1,5 +1,6 @@
 /* Follows the end of a process in a run that makes an allocation fail. A crash is reported with its stack, even if the
- * program's handler catches it. A process that aborts on purpose is scanned first. */
+ * program's handler catches it. A process that aborts on purpose, or dies of a null pointer, is scanned
+ * first. */
 #pragma once
 
 #include "life_share.h"

@@ -25,8 +25,11 @@ static uint32_t requester;
 /* The signal mask that the requester had. */
 static uint64_t program_mask;
 
-/* The context of the SIGABRT for which this thread asks for a scan, or NULL. */
-static MT_TLS const ucontext_t *aborted_at;
+/* The fatal signal from whose handler this thread asks for a scan, or all zeros. */
+static MT_TLS struct death {
+    int number;
+    const ucontext_t *interrupted;
+} death;
 
 /* The clock of one request. It stands still while job control has stopped this process or `collect run`. */
 struct stopwatch {
@@ -197,8 +200,8 @@ static int send_request(enum mt_request request, int fallback, struct stopwatch 
 }
 
 static void describe_requester(struct mt_context *context) {
-    if (aborted_at)
-        mt_describe_raiser(context, aborted_at);
+    if (death.number)
+        mt_describe_raiser(context, death.interrupted);
     else
         mt_describe_caller(context);
     if (mt_injects_failures())
@@ -212,7 +215,7 @@ static int send_scan_request(enum mt_request request, int fallback) {
         if (mt_has_had_threads())
             mt_stop_for_exit();
         process->status = fallback;
-        process->has_aborted = aborted_at != NULL;
+        process->dying_of = (uint32_t)death.number;
         mt_store(&process->state, MT_STATE_EXITING);
     }
     if (!mt_is_single_threaded())
@@ -251,12 +254,12 @@ int mt_request_scan(enum mt_request request, int fallback) {
     return answer;
 }
 
-void mt_request_abort_scan(const ucontext_t *interrupted) {
+void mt_request_death_scan(int number, const ucontext_t *interrupted) {
     /* Another thread's scan may have to park this one first, and a rerun has a breakpoint on the way. */
     mt_set_signal_mask(mt_block_signals() & ~mt_signal_bit(MT_LIBC_STOP_SIGNAL) & ~mt_signal_bit(SIGTRAP));
-    aborted_at = interrupted;
+    death = (struct death){number, interrupted};
     mt_request_scan(MT_REQUEST_EXIT, 0);
-    aborted_at = NULL;
+    death = (struct death){0};
     mt_block_signals();
 }
 

@@ -8,8 +8,8 @@
  * the exit status. After that request, signals stay blocked and the other threads stay parked, because a released
  * thread would see EINTR. */
 int mt_request_scan(enum mt_request request, int fallback);
-/* Makes the request of an exit, from the handler of the SIGABRT that is about to end the process. */
-void mt_request_abort_scan(const ucontext_t *interrupted);
+/* Makes the request of an exit, from the handler of the signal that is about to end the process. */
+void mt_request_death_scan(int number, const ucontext_t *interrupted);
 /* Makes one of LeakSanitizer's checks. Returns whether there are leaks that fail the run. */
 bool mt_request_check(enum mt_request request);
 /* Makes a request of memtrack.h. Returns whether the collector has answered. */

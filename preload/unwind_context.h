@@ -11,7 +11,8 @@ void mt_describe_caller(struct mt_context *context);
  * described as it was when it called exit. Set waits_to_exit if that wait is one of this library's. */
 void mt_describe_interrupted(struct mt_context *context, const ucontext_t *interrupted, bool waits_to_exit);
 
-/* Describes the calling thread as it was when it called the function of libc's that has sent it a signal. */
+/* Describes the calling thread as it was when it called the function of libc's that has sent it a signal.
+ * For any other signal, it does what mt_describe_interrupted does. */
 void mt_describe_raiser(struct mt_context *context, const ucontext_t *interrupted);
 /* If the calling thread is in the handler of such a signal, this marks the kernel's and libc's frames as dead. */
 void mt_leave_out_raise(struct mt_context *context);

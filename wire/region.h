@@ -279,8 +279,8 @@ struct mt_process {
     uint32_t is_root;
     /* The signal that has cut the scan at the exit short, and of which the process dies. */
     uint32_t interrupted_by;
-    /* Set if MT_REQUEST_EXIT is made by a process that is about to die of SIGABRT. */
-    uint32_t has_aborted;
+    /* The signal of which the process is about to die as it makes MT_REQUEST_EXIT, or 0. */
+    uint32_t dying_of;
     /* The ID of the thread whose allocation has been made to fail, or 0. */
     int32_t failed_thread;
     /* Set by the collector when the run's time is up. A thread then answers its SIGSEGV with MT_EVENT_LOOK. */

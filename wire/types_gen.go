@@ -131,7 +131,7 @@ type (
 		Parked           uint64
 		IsRoot           uint32
 		InterruptedBy    uint32
-		HasAborted       uint32
+		DyingOf          uint32
 		FailedThread     int32
 		IsStuck          uint64
 		TurnedOffHook    uint64

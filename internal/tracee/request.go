@@ -66,7 +66,7 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 	if t.config.Log != nil {
 		t.config.Log.NoteExit(t.ID.Number)
 	}
-	hasAborted := t.process.control.HasAborted != 0
+	dyingOf := uint8(t.process.control.DyingOf)
 	o, found := t.earlier, examination{scanned: true}
 	switch {
 	case t.checked:
@@ -83,8 +83,8 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 		o = t.analyzer.describe(found)
 	}
 	o.Process.End, o.Process.Status = model.Exited, &status
-	if hasAborted {
-		SetEnd(&o.Process, unix.WaitStatus(unix.SIGABRT))
+	if dyingOf != 0 {
+		SetEnd(&o.Process, unix.WaitStatus(dyingOf))
 	}
 	if signal := t.process.interruptedBy(); signal != 0 {
 		SetEnd(&o.Process, unix.WaitStatus(signal))
