@@ -43,6 +43,8 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 		return true
 	case loss.How == model.Overwritten && isRealloc(failure.Stack) && slices.ContainsFunc(failure.Stack, isLine):
 		return false // p = realloc(p, size) is a mistake in any code.
+	case loss.How == model.Overwritten && stacks.isInOtherTest(loss.Stack):
+		return true // The test has left a pointer in a global, which its own end would have cleared.
 	case slices.ContainsFunc(skipped, func(frame model.Frame) bool { return hasWord(nameOf(frame), checkWords) }):
 		return true
 	}
@@ -70,6 +72,17 @@ func (p stackPair) meetInTest() bool {
 		}
 	}
 	return meeting != nil && (p.isTest(*meeting) || p.isDriver(*meeting))
+}
+
+// isInOtherTest reports whether a stack parts from the failed one where each goes into a test of its own.
+func (p stackPair) isInOtherTest(stack []model.Frame) bool {
+	failed := p[1]
+	for s, f := len(stack)-1, len(failed)-1; s >= 0 && f >= 0; s, f = s-1, f-1 {
+		if stack[s].Function != failed[f].Function {
+			return p.isTest(failed[f]) && stackPair{stack, failed}.isTest(stack[s])
+		}
+	}
+	return false
 }
 
 // isTest reports whether a function is part of a test. Its file says so only beside the file of some code that it calls,

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"memtrack/internal/model"
-	"memtrack/internal/platform/proc"
 	"memtrack/internal/report/words"
 	"memtrack/internal/tracee/inject"
 )
@@ -70,11 +69,17 @@ func programLine(program *command) []string {
 		return nil
 	}
 	argv := slices.Clone(v.Argv)
-	if !strings.Contains(argv[0], "/") || !v.Executable.Is(proc.FileAt(filepath.Join(v.Directory.Path, argv[0]))) {
-		argv[0] = v.Executable.Path
-	}
-	if !v.Directory.Is(proc.FileAt(".")) {
-		argv = append([]string{"env", "-C", v.Directory.Path}, argv...)
+	argv[0] = pathFrom(v.Directory.Path, v.Executable.Path)
+	if here, _ := os.Readlink("/proc/self/cwd"); here != v.Directory.Path {
+		argv = append([]string{"env", "-C", pathFrom(here, v.Directory.Path)}, argv...)
 	}
 	return argv
+}
+
+// pathFrom returns an absolute path as it is, unless it lies below a directory.
+func pathFrom(directory, path string) string {
+	if relative, err := filepath.Rel(directory, path); err == nil && filepath.IsLocal(relative) {
+		return "./" + relative
+	}
+	return path
 }
