@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // An Injection is an allocation that memtrack made fail.
@@ -20,6 +21,31 @@ type Injection struct {
 
 // InSweep reports whether there is an injection, and it is that of one of a sweep's runs.
 func (i *Injection) InSweep() bool { return i != nil && i.Runs > 0 }
+
+// Meeting returns the index in Stack of the user's innermost call that was also under way when a block was allocated
+// by the other stack, or -1. That function has most likely seen the failure while it held the block.
+func (i *Injection) Meeting(block []Frame) int {
+	meeting := -1
+	for b, f := len(block)-1, len(i.Stack)-1; b >= 0 && f >= 0; b, f = b-1, f-1 {
+		earlier, failed := &block[b], &i.Stack[f]
+		if earlier.Function != failed.Function {
+			break
+		}
+		if failed.Own {
+			meeting = f
+		}
+		// Inlined calls share an address, so the lines decide where they are known.
+		if earlier.Line != failed.Line || !failed.HasLine() && earlier.Address != failed.Address {
+			break
+		}
+	}
+	return meeting
+}
+
+// IsRealloc reports whether a stack is that of a call that resizes a block.
+func IsRealloc(stack []Frame) bool {
+	return len(stack) > 0 && strings.HasPrefix(stack[0].Function, "realloc")
+}
 
 // A Sweep sums up the runs of `collect sweep` after the plain one.
 type Sweep struct {

@@ -21,12 +21,16 @@ var crashSignals = []syscall.Signal{
 func markDeathTests(run *model.Run) {
 	sure, likely := make(map[int]bool), make(map[int]bool)
 	starters, succeeded := run.Starters(), len(run.FailedCommands()) == 0
+	onErrorPaths := run.OnErrorPaths()
 	for i := range run.Processes {
 		child := &run.Processes[i]
 		starter := starters[child.ID]
 		// If the starter did not reach its own exit, the signal may have come from outside.
-		if child.End != model.Signaled || child.Scanned && !gaveUp(run, child) ||
-			starter == nil || starter.End != model.Exited {
+		if child.End != model.Signaled || starter == nil || starter.End != model.Exited {
+			continue
+		}
+		// On an error path a process is scanned as it dies. Elsewhere, a scan shows that it got to its end.
+		if child.Scanned && !onErrorPaths {
 			continue
 		}
 		// The signal of a fork that dies at once may be known to its parent alone.

@@ -74,12 +74,14 @@ func TestOnlyASureDeathTestExcusesACrash(t *testing.T) {
 	}
 }
 
-func TestADeathTestThatWasScannedAsItAbortedHasNoLeaks(t *testing.T) {
-	run := sweepOf()
-	run.Processes[0].ForkedDeathTests = true
-	run.Processes = append(run.Processes, changed(child(3, 1, app), forked, aborted))
-	run.Leaks = []model.Leak{leakOf(3, model.Definite, frames(app, "die")...)}
-	assert.Equal(t, model.Clean, judged(t, run).Verdict)
+func TestADeathTestThatWasScannedAsItDiedHasNoLeaks(t *testing.T) {
+	for _, end := range []func(*model.Process){aborted, crashed} {
+		run := sweepOf()
+		run.Processes[0].ForkedDeathTests = true
+		run.Processes = append(run.Processes, changed(child(3, 1, app), forked, end, func(p *model.Process) { p.Scanned = true }))
+		run.Leaks = []model.Leak{leakOf(3, model.Definite, frames(app, "die")...)}
+		assert.Equal(t, model.Clean, judged(t, run).Verdict)
+	}
 }
 
 func TestAnAbortAfterAFailureIsAsGoodAsAnExit(t *testing.T) {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,11 +101,13 @@ func TestOneFailedAllocationIsNamedOnce(t *testing.T) {
 	assert.Contains(t, rendered(t, GitLab, leaky, inSample), "memtrack had failed allocation 7 of thread 1, realloc in grow")
 }
 
-func TestTheBlocksOfACrashedProcessAreNotListed(t *testing.T) {
+func TestTheBlocksOfACrashedProcessAreListedOnlyIfItWasScanned(t *testing.T) {
 	run := sample.Killed()
 	run.Verdict, run.Defects = model.Leaks, sample.Sweep().Defects[:1]
 	run.Defects[0].Process = 1
 	assert.NotContains(t, rendered(t, Text, run, inSample), "new_node")
+	run.Processes[0].Scanned, run.Leaks[0].Kind = true, model.Definite
+	assert.Contains(t, rendered(t, Text, run, inSample), "new_node")
 }
 
 func TestSARIFRelatesTheFailedAllocation(t *testing.T) {
@@ -155,4 +158,45 @@ func TestMarkupInAHeadlineStaysText(t *testing.T) {
 	run := stoppedSweep()
 	run.Sweep.Stopped = "<b>[x](y)"
 	assert.Contains(t, stepSummary(t, run, inSample), `because \<b\>\[x\](y),`)
+}
+
+// A loss has the stacks of a lost block and of the allocation that failed, without main.
+type loss struct{ block, failed []model.Frame }
+
+// sweepLosing has a run for each loss.
+func sweepLosing(losses ...loss) *model.Run {
+	run := sample.CleanSweep()
+	run.Verdict = model.Leaks
+	main := sample.Own("main", "main.c", 5)
+	for i, l := range losses {
+		leak := sample.Gating("f", uint64(100-i), 1, append(slices.Clip(l.block), main)...)
+		leak.Process, leak.Injected = sample.AddSweptRun(run, uint64(i+1), 1, append(slices.Clip(l.failed), main)...)
+		run.Leaks = append(run.Leaks, leak)
+	}
+	return run
+}
+
+func TestAGrowingBufferIsOneEntry(t *testing.T) {
+	inPrint := func(hook string, line int) []model.Frame {
+		return []model.Frame{sample.Hook(hook), sample.Own("print", "json.c", line)}
+	}
+	grownBy := func(function string) []model.Frame {
+		return []model.Frame{sample.Hook("realloc"), sample.Own(function, "json.c", 70), sample.Own("print", "json.c", 12)}
+	}
+	fails, failsElsewhere := inPrint("malloc", 15), inPrint("malloc", 18)
+	first := loss{inPrint("malloc", 10), fails}
+	for run, want := range map[*model.Run]string{
+		sweepLosing(first, loss{grownBy("add_name"), fails}, loss{grownBy("add_value"), fails}): "1 leak, 100 B",
+		sweepLosing(first, loss{inPrint("malloc", 11), fails}):                                  "2 leaks, 199 B",
+		sweepLosing(first, loss{grownBy("add_name"), failsElsewhere}):                           "2 leaks, 199 B",
+	} {
+		assert.Contains(t, rendered(t, Text, run, inSample), "FAIL  "+want)
+	}
+}
+
+func TestAnEntryRepeatsTheRunWhosePlaceOfLossItShows(t *testing.T) {
+	stack := []model.Frame{sample.Hook("malloc"), sample.Own("open", "a.c", 3)}
+	run := sweepLosing(loss{stack, stack}, loss{stack, stack})
+	run.Leaks[1].LostAt = &model.Loss{How: model.OutOfScope, Stack: []model.Frame{sample.Own("open", "a.c", 9)}}
+	assert.Regexp(t, `(?s)FAIL  1 leak, 99 B.*a\.c:9.*--fail-allocation 1:2 `, rendered(t, Text, run, inSample))
 }

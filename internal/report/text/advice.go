@@ -138,8 +138,11 @@ func remedyFor(e *view.Entry) string {
 	if e.IndirectBytes > 0 {
 		remedy += ", and what that holds"
 	}
-	if e.Injected.InSweep() && len(e.Injected.Stack) > 0 {
-		remedy += ", when the allocation at " + view.Where(view.MarkedFailure(e.Injected)) + " fails"
+	if !e.Injected.InSweep() {
+		return remedy
+	}
+	if at := e.Injected.Meeting(e.Stack); at >= 0 {
+		remedy += ", when the call at " + view.Where(e.Injected.Stack[at]) + " fails"
 	}
 	return remedy
 }

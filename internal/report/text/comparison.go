@@ -44,7 +44,9 @@ func Comparison(out *bytes.Buffer, c *diff.Comparison, o view.Options) {
 		before, after := t.ends(i, change)
 		t.p.linef(plain, row, figures[i].name, before, after, t.difference(i, change)+view.PercentChange(change))
 	}
-	if t.LeaksOnly {
+	if t.New.Run.Sweep != nil {
+		t.p.fact("sites", view.OfSweeps)
+	} else if t.LeaksOnly {
 		t.p.fact("sites", "of leaks only, which is all that a JSON report has; "+
 			"compare two --record files to see the peak's")
 	}

@@ -8,6 +8,9 @@ import (
 	"memtrack/internal/model/diff"
 )
 
+// OfSweeps says what the sites are in a comparison of two sweeps.
+const OfSweeps = "of the leaks on error paths, summed over their stacks; the other totals are the plain runs'"
+
 // ComparisonVerdict returns a word such as FAIL, and the headline that follows it. peak says how the peak changed.
 func ComparisonVerdict(c *diff.Comparison, peak string) (word, headline string) {
 	if c.MaxGrowth == nil {

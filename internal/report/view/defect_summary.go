@@ -70,13 +70,16 @@ func (s *Summary) defectsNotCounted(o Options) (parts, checks []string) {
 
 // diedOfMisuse returns the ids of the processes that were killed by the signal which one of their reported mistakes
 // raises: a fault for a bad access, and the allocator's abort or fault for a bad free. It adds those that crashed or
-// hung after a failed allocation.
+// hung after a failed allocation, unless they were scanned.
 func (s *Summary) diedOfMisuse() map[int]bool {
 	ids := make(map[int]bool)
 	for i := range s.Run.Defects {
 		d := &s.Run.Defects[i]
 		process := s.Processes[d.Process]
-		ids[d.Process] = ids[d.Process] || d.Check().IsFatal()
+		if process != nil && d.Check().IsFatal() {
+			ids[d.Process] = !process.Scanned
+			continue
+		}
 		if process == nil || process.End != model.Signaled || !d.Check().IsMisuse() || !model.IsOpen(d) {
 			continue
 		}

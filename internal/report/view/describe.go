@@ -56,7 +56,9 @@ func (e *Entry) Describe(w model.Wording) model.Description {
 	if excuse := e.folding.excuse(&e.Leak); excuse != "" {
 		d.Details = append(d.Details, "lost with another leak, which "+excuse)
 	}
-	if stacks := e.countStacks(); stacks > 1 {
+	if stacks := e.countStacks(); stacks > 1 && e.Injected.InSweep() {
+		d.Details = append(d.Details, "from "+units.Plural(stacks, "call stack")+"; the figures are those of one run")
+	} else if stacks > 1 {
 		d.Details = append(d.Details, "from "+units.Plural(stacks, "call stack")+"; this one has the most bytes")
 	}
 	return d

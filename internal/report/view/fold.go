@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"memtrack/internal/model"
 )
 
@@ -44,6 +46,12 @@ func fold(run *model.Run, keep func(*model.Leak) bool) *folding {
 		if kept && (!isFolded || rest != model.Amount{}) {
 			f.standing = append(f.standing, partOf(leak, rest))
 		}
+	}
+	if run.Sweep != nil {
+		// An entry shows the run of its first leak, and one that knows the place of loss tells the most.
+		isPlaced := func(leak *model.Leak) bool { return leak.LostAt.IsPlaced() }
+		placed := slices.DeleteFunc(slices.Clone(f.standing), func(leak *model.Leak) bool { return !isPlaced(leak) })
+		f.standing = append(placed, slices.DeleteFunc(f.standing, isPlaced)...)
 	}
 	f.same = newMistakes(f.standing)
 	return f

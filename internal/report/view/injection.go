@@ -18,17 +18,18 @@ type Failure struct {
 	// runs is in how many runs of a sweep the mistake came. It is a lower bound unless isExact is set.
 	runs    int
 	isExact bool
-	inTest  bool
+	// above is the entry's own stack, with which that of the allocation often shares its callers.
+	above []model.Frame
 	// isSite is set if the mistake has no other stack.
 	isSite bool
 }
 
 // Failure returns nil if no allocation was made to fail.
-func (e *Entry) Failure() *Failure { return failureOf(e.Leaks, e.Test) }
+func (e *Entry) Failure() *Failure { return failureOf(e.Leaks) }
 
 // Failure returns nil if no allocation was made to fail.
 func (e *DefectEntry) Failure() *Failure {
-	f := failureOf(e.Defects, e.Test)
+	f := failureOf(e.Defects)
 	if e.IsAtInjection() {
 		f.isSite = true
 	}
@@ -36,11 +37,12 @@ func (e *DefectEntry) Failure() *Failure {
 }
 
 // failureOf is for the findings of one entry. Each knows only the first of its runs, and two may share the others.
-func failureOf[F model.Finding](findings []F, test string) *Failure {
-	f := &Failure{Injection: findings[0].Common().Injected, inTest: test != ""}
-	if f.Injection == nil {
+func failureOf[F model.Finding](findings []F) *Failure {
+	first := findings[0].Common()
+	if first.Injected == nil {
 		return nil
 	}
+	f := &Failure{Injection: first.Injected, above: first.Stack}
 	firstRuns, laterRuns := map[string]bool{}, 0
 	for _, finding := range findings {
 		if injected := finding.Common().Injected; injected.InSweep() {
@@ -108,14 +110,23 @@ func (f *Failure) Traces(full bool) []Trace {
 	if f == nil || !f.InSweep() && !f.isSite {
 		return nil
 	}
-	trace := Trace{Heading: f.Heading(), Rows: Rows(f.Stack, false, full)}
-	if f.inTest && !full {
-		trace.Rows = foldRunner(trace.Rows)
-	}
+	trace := Trace{Heading: f.Heading(), Rows: f.rows(full)}
 	if f.InSweep() {
 		trace.Notes, trace.Command = []string{f.Invitation()}, f.Command
 	}
 	return []Trace{trace}
+}
+
+// rows folds, unless full is set, the callers that the entry's own stack has too.
+func (f *Failure) rows(full bool) []Row {
+	meeting, blamed := f.Meeting(f.above), model.Blame{}.Frame(f.Stack)
+	end := max(meeting, blamed) + 1
+	shared := len(f.Stack) - end
+	if full || meeting < 0 || shared < 2 {
+		return Rows(f.Stack, false, full)
+	}
+	note := Row{Note: "... " + units.Plural(shared, "frame") + " as above", Folded: shared}
+	return append(rowsMarking(f.Stack[:end], blamed, false, false), note)
 }
 
 // A Fact is a line of a report's summary.

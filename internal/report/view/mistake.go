@@ -15,7 +15,7 @@ import (
 // mistakes decides which leaks are one mistake. Two are if their last pointers went in the same place: see
 // [mistakes.origin] for when they must also come from the same line. Where that place is not known, they must have the
 // same line marked in their allocation stacks, and the same route. In a sweep the line is enough, since many tests
-// reach one error path.
+// reach one error path; see also [mistakes.joinResized].
 //
 // A route is the marked function and its nearest callers, as many as a fingerprint has, with every recursion taken out.
 type mistakes struct {
@@ -24,6 +24,8 @@ type mistakes struct {
 	whole map[routeStart]string
 	// placed has, for a key by route, the key of the largest such leak whose place of loss is known.
 	placed map[string]string
+	// joined leads from the key of a line in a sweep to that of another line of the same mistake.
+	joined map[string]string
 }
 
 type routeStart struct{ line, start string }
@@ -38,12 +40,45 @@ func newMistakes(leaks []*model.Leak) *mistakes {
 			}
 		}
 	}
+	m.joinResized(leaks)
 	for _, leak := range slices.Backward(leaks) {
 		if leak.LostAt.IsPlaced() {
 			m.placed[m.keyByRoute(leak)] = m.key(leak)
 		}
 	}
 	return m
+}
+
+// joinResized joins the lines of a sweep's growing buffer, which counts as allocated by whichever line last resized it.
+// They are those of the leaks whose failures surfaced on one line, if any of these leaks comes from realloc.
+func (m *mistakes) joinResized(leaks []*model.Leak) {
+	m.joined = map[string]string{}
+	byMeeting := map[string][]*model.Leak{}
+	for _, leak := range leaks {
+		if !leak.Injected.InSweep() {
+			continue
+		}
+		if at := leak.Injected.Meeting(leak.Stack); at >= 0 {
+			meeting := m.lineKey(leak.Injected.Stack[at])
+			byMeeting[meeting] = append(byMeeting[meeting], leak)
+		}
+	}
+	for _, met := range byMeeting {
+		resized := slices.IndexFunc(met, func(leak *model.Leak) bool { return model.IsRealloc(leak.Stack) })
+		for i := 0; i < len(met) && resized >= 0; i++ {
+			if from, to := m.joinedKey(met[i]), m.joinedKey(met[resized]); from != to {
+				m.joined[from] = to
+			}
+		}
+	}
+}
+
+func (m *mistakes) joinedKey(leak *model.Leak) string {
+	key := m.heldKey(leak)
+	for m.joined[key] != "" {
+		key = m.joined[key]
+	}
+	return key
 }
 
 // addWhole notes the route of a stack that is not cut. Each part of a route ends in a NUL.
@@ -78,7 +113,7 @@ func (m *mistakes) origin(leak *model.Leak) string {
 
 func (m *mistakes) keyByRoute(leak *model.Leak) string {
 	if leak.Injected.InSweep() {
-		return m.heldKey(leak)
+		return m.joinedKey(leak)
 	}
 	line, route := m.routeOf(leak)
 	if leak.StackCut {

@@ -41,7 +41,9 @@ func Comparison(w io.Writer, compared *diff.Comparison, o view.Options) error {
 	stacks := newStackTable(o)
 	stacks.namesakes = j.match.namesakes
 	p.Profile = stacks.profile(&j.stacks.Profile, j.sites, measures, limits{sites: maxSites}, true)
-	if compared.LeaksOnly {
+	if compared.New.Run.Sweep != nil {
+		p.Profile.Notes = append(p.Profile.Notes, "The sites are those "+view.OfSweeps+".")
+	} else if compared.LeaksOnly {
 		p.Profile.Notes = append(p.Profile.Notes, onlyLeaks)
 	}
 	d := &document{Sampled: sampled, Processes: []process{p}, Findings: changedFindings(compared, stacks, o)}
