@@ -88,6 +88,9 @@ type Abandoned struct {
 // AbandonedByTest is the SuppressedBy of a leak that a test left behind as it bailed out of a failed check.
 const AbandonedByTest = "(abandoned by a test)"
 
+// IsAbandoned reports whether the leak is [AbandonedByTest].
+func (l *Leak) IsAbandoned() bool { return l.SuppressedBy == AbandonedByTest }
+
 // OnErrorPaths reports whether the run is a sweep, or had an allocation that was made to fail.
 func (r *Run) OnErrorPaths() bool {
 	return r.Sweep != nil || slices.ContainsFunc(r.Processes, func(p Process) bool { return p.Injected != nil })

@@ -57,8 +57,8 @@ func (p *Policy) applyBaseline(run *model.Run, owners *owners) {
 		result = known.Compare(slices.Concat(leaks, standIns), p.config.BaselineCounts, p.config.SourceRoot)
 		run.UnmetBaseline = slices.DeleteFunc(result.Unmet, func(entry model.BaselineRef) bool {
 			// A sweep leaves out the findings of its plain run, and one failed allocation may cut a program short.
-			return onErrorPaths && !(entry.Injected && isWholeSweep(run)) ||
-				entry.Kind != "" && !p.config.looksFor(entry.Kind.Check(), run)
+			couldMeet := !onErrorPaths || entry.Injected && isWholeSweep(run)
+			return !couldMeet || entry.Kind != "" && !p.config.looksFor(entry.Kind.Check(), run)
 		})
 	}
 	if !writing {

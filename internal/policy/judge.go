@@ -68,7 +68,7 @@ func (p *Policy) attributeAll(run *model.Run) *owners {
 	for i := range run.Defects {
 		p.judgeDefect(&run.Defects[i], owners)
 	}
-	p.excuseRuntimes(run)
+	p.config.excuseRuntimes(run)
 	return owners
 }
 

@@ -71,7 +71,7 @@ func (p *Policy) addProblems(run *model.Run, mode Mode) (incomplete bool) {
 	run.Warnings = append(run.Warnings, deathTestWarnings(died)...)
 	// Any other error already says why nothing was checked.
 	if len(run.Errors) == 0 && mode != Inspect {
-		if problem := p.uncheckedGate(run, mode); problem != "" {
+		if problem := p.config.uncheckedGate(run, mode); problem != "" {
 			run.Errors = []string{problem}
 			run.NothingChecked = true
 		}
@@ -97,14 +97,14 @@ func addTrackingProblem(run *model.Run, process *model.Process) {
 }
 
 // uncheckedGate returns the error for a run that had nothing to apply one of the user's gates to, or "".
-func (p *Policy) uncheckedGate(run *model.Run, mode Mode) string {
-	problem := p.nothingChecked(run, mode)
+func (c *Config) uncheckedGate(run *model.Run, mode Mode) string {
+	problem := c.nothingChecked(run, mode)
 	// A budget needs a process of the user's, but no scan.
-	budgetUnchecked := (p.config.MaxPeak != nil || p.config.MaxAllocations != nil) && problem != nothingScanned
+	budgetUnchecked := (c.MaxPeak != nil || c.MaxAllocations != nil) && problem != nothingScanned
 	switch {
-	case problem != "" && (len(p.config.FailKinds)+len(p.config.FailChecks) > 0 || budgetUnchecked):
+	case problem != "" && (len(c.FailKinds)+len(c.FailChecks) > 0 || budgetUnchecked):
 		return problem
-	case p.config.FailOnGrowth && mode != Listen && !slices.ContainsFunc(run.Processes, hasLongLoop):
+	case c.FailOnGrowth && mode != Listen && !slices.ContainsFunc(run.Processes, hasLongLoop):
 		return nothingLooped
 	}
 	return ""
@@ -151,7 +151,7 @@ func describe(process *model.Process) string {
 }
 
 // nothingChecked returns the error for a run in which no process of the user's was scanned, or "".
-func (p *Policy) nothingChecked(run *model.Run, mode Mode) string {
+func (c *Config) nothingChecked(run *model.Run, mode Mode) string {
 	var hasRoot, rootKilled, hasOwn bool
 	for i := range run.Processes {
 		process := &run.Processes[i]
@@ -173,7 +173,7 @@ func (p *Policy) nothingChecked(run *model.Run, mode Mode) string {
 		return ""
 	case hasOwn:
 		return nothingScanned
-	case len(p.config.Only)+len(p.config.Skip) > 0:
+	case len(c.Only)+len(c.Skip) > 0:
 		return nothingMatched
 	}
 	return nothingOwned

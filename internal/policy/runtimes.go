@@ -10,8 +10,8 @@ import (
 
 // excuseRuntimes keeps the blocks that the standard libraries hold for themselves from failing --fail-on reachable. The
 // program has no way to free them.
-func (p *Policy) excuseRuntimes(run *model.Run) {
-	if !slices.Contains(p.config.FailKinds, model.Reachable) {
+func (c *Config) excuseRuntimes(run *model.Run) {
+	if !slices.Contains(c.FailKinds, model.Reachable) {
 		return
 	}
 	for i := range run.Leaks {

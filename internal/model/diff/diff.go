@@ -144,7 +144,7 @@ func leaksOf(run *model.Run, keepReachable bool) *model.Run {
 		bare.Processes[i].Profile = nil
 	}
 	bare.Leaks = slices.DeleteFunc(slices.Clone(run.Leaks), func(leak model.Leak) bool {
-		return !keepReachable && isReachable(leak) || leak.SuppressedBy == model.AbandonedByTest
+		return !keepReachable && isReachable(leak) || leak.IsAbandoned()
 	})
 	return &bare
 }

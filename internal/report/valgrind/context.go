@@ -102,8 +102,8 @@ func SpreadSuppressions(run *model.Run, o Options) {
 	}
 }
 
-// stackOf gives the allocation for a write that was noticed at exit, and the one that failed for a hang without a stack.
-// Readers expect every error to have one.
+// stackOf gives the allocation for a write that was noticed at exit, and the one that failed for a hang that has no
+// stack. Readers expect every error to have one.
 func stackOf(f model.Finding) []model.Frame {
 	if d, ok := f.(*model.Defect); ok && len(d.Stack) == 0 {
 		return d.Site()

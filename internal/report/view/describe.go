@@ -18,7 +18,7 @@ const NewRoutePhrase = "a new route to a known site"
 // Excuse ends the title of an entry that does not fail a run with that verdict, where it might seem to. It is else "".
 func (e *Entry) Excuse(verdict model.Verdict) string {
 	switch {
-	case e.SuppressedBy == model.AbandonedByTest:
+	case e.IsAbandoned():
 		return " " + model.AbandonedByTest
 	case !e.Gating && verdict == model.Leaks:
 		return " (allowed)"

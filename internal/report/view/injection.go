@@ -149,7 +149,7 @@ func (s *Summary) ErrorPaths(o Options) (facts []Fact) {
 	if sweep == nil {
 		return facts
 	}
-	facts = append(facts, Fact{"sweep", s.sweepLine()})
+	facts = append(facts, Fact{"sweep", sweepLine(s.Run)})
 	if left := sweep.Abandoned; left.Blocks > 0 {
 		text := s.Run.Mark().Blocks(left.Bytes, left.Blocks) + " over " + units.Plural(left.Runs, "run") +
 			", left behind by tests that bailed out of a failed check; not counted"
@@ -161,14 +161,14 @@ func (s *Summary) ErrorPaths(o Options) (facts []Fact) {
 	return facts
 }
 
-func (s *Summary) sweepLine() string {
-	sweep := s.Run.Sweep
+func sweepLine(run *model.Run) string {
+	sweep := run.Sweep
 	line := fmt.Sprintf("%s of %s tried, %s not reached again, in %.1f s", units.Count(uint64(sweep.Tried)),
 		units.Plural(sweep.Stacks, "stack"), units.Count(uint64(sweep.Unreached)), sweep.Seconds)
 	if sweep.Unchecked > 0 {
 		line += "; " + units.Plural(sweep.Unchecked, "run") + " could not be checked"
 	}
-	if s.Run.Verdict != model.Incomplete { // That headline gives the reason.
+	if run.Verdict != model.Incomplete { // That headline gives the reason.
 		line += either(sweep.Stopped, "; stopped early because %s", "")
 	}
 	return line
@@ -183,10 +183,10 @@ func (s *Summary) inProgram(process *model.Process) string {
 	return "in " + words.Command(process)
 }
 
-// scope ends the headline of a sweep. A merged report may also have the failures of ordinary runs, and then gets none.
-func (s *Summary) scope() string {
+// scopeOf ends the headline of a sweep. It is "" for a merged report that also fails on an ordinary run.
+func scopeOf(run *model.Run) string {
 	isOrdinary := func(f model.Finding) bool { return model.IsGating(f) && !f.Common().Injected.InSweep() }
-	if s.Run.Sweep == nil || slices.ContainsFunc(s.Run.Findings(), isOrdinary) {
+	if run.Sweep == nil || slices.ContainsFunc(run.Findings(), isOrdinary) {
 		return ""
 	}
 	return " on error paths"

@@ -63,7 +63,7 @@ func (o Options) Shows(leak *model.Leak, defaults ...model.Kind) bool {
 
 // ListsInText reports whether the text report lists such a leak. [Summary.Lists] also asks whose it is.
 func (o Options) ListsInText(leak *model.Leak) bool {
-	if leak.SuppressedBy == model.AbandonedByTest {
+	if leak.IsAbandoned() {
 		return o.ShowAbandoned
 	}
 	return model.IsOpen(leak) && o.Shows(leak, model.Definite, model.Indirect, model.Unfreed)

@@ -65,7 +65,7 @@ func (s *Summary) Verdict() (word, headline string) {
 	case model.Clean:
 		return "PASS", s.withFailure(s.cleanHeadline(), ", but ") + s.Tolerated()
 	case model.Leaks:
-		return "FAIL", s.failedHeadline() + s.scope() + s.Tolerated()
+		return "FAIL", s.failedHeadline() + scopeOf(s.Run) + s.Tolerated()
 	case model.Incomplete:
 		return "INCOMPLETE", s.withFailure(IncompleteHeadline(s.Run), "; ") + s.Tolerated()
 	}
@@ -164,13 +164,13 @@ func (s *Summary) cleanHeadline() string {
 	lost := Entries(s.Run, func(leak *model.Leak) bool { return model.IsOpen(leak) && leak.Kind.IsLost() })
 	switch {
 	case lost != nil:
-		return s.CountLeaks(lost) + s.scope() + ", allowed by --fail-on"
+		return s.CountLeaks(lost) + scopeOf(s.Run) + ", allowed by --fail-on"
 	case !slices.ContainsFunc(s.Run.Processes, func(p model.Process) bool { return p.Own && p.Scanned }):
 		return "no process of yours was scanned for leaks"
 	case s.Run.Sampled():
 		return "no leaks among the sampled blocks"
 	}
-	return s.noLeaks() + s.scope()
+	return s.noLeaks() + scopeOf(s.Run)
 }
 
 // noLeaks says of which leaks a run has none.
@@ -182,7 +182,7 @@ func (s *Summary) noLeaks() string {
 		return "no definite leaks"
 	case s.hasLeak(func(leak *model.Leak) bool { return leak.Own && isSuppressedByUser(leak) }):
 		return "no unsuppressed leaks"
-	case s.hasLeak(func(leak *model.Leak) bool { return leak.Kind.IsLost() && leak.SuppressedBy != model.AbandonedByTest }):
+	case s.hasLeak(func(leak *model.Leak) bool { return leak.Kind.IsLost() && !leak.IsAbandoned() }):
 		return "no leaks in your code"
 	}
 	return "no leaks"
@@ -224,9 +224,7 @@ func IncompleteHeadline(run *model.Run) string {
 // NotCounted sums up the user's leaks and defects that a report does not list. It is empty if there are none.
 func (s *Summary) NotCounted(listed func(*model.Leak) bool, o Options) string {
 	// What tests have abandoned has a line of its own.
-	allowed := func(leak *model.Leak) bool {
-		return leak.Own && !leak.Gating && leak.SuppressedBy != model.AbandonedByTest
-	}
+	allowed := func(leak *model.Leak) bool { return leak.Own && !leak.Gating && !leak.IsAbandoned() }
 	var baselined, suppressed int
 	for _, e := range Entries(s.Run, func(leak *model.Leak) bool { return allowed(leak) && isSuppressedByUser(leak) }) {
 		if e.SuppressedBy == model.InBaseline {

@@ -117,7 +117,8 @@ func testsTag(tests []string) string {
 
 // whose names even the first process, which the text report leaves unsaid, because the reader may choose another.
 func (b *builder) whose(ids ...int) string {
-	if process := b.summary.Processes[ids[0]]; process != nil && !process.Swept && len(ids) == 1 && len(b.run.Processes) > 1 {
+	process := b.summary.Processes[ids[0]]
+	if process != nil && !process.Swept && len(ids) == 1 && len(b.run.Processes) > 1 {
 		return printable(words.InProcess(process))
 	}
 	return printable(b.summary.Whose(ids...))
