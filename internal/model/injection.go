@@ -17,7 +17,13 @@ type Injection struct {
 	Command string `json:"command,omitempty"`
 	// Runs counts the runs of a sweep that showed the finding. This injection is that of the first.
 	Runs int `json:"runs,omitempty"`
+	// InTest is set if the failure had already returned to a test's own code when the finding came about. Only a sweep
+	// sets it. Such a finding gates like any other, but must not bury those of the code under test.
+	InTest bool `json:"in_test,omitempty"`
 }
+
+// IsInTest reports whether there is an injection, and it has InTest set.
+func (i *Injection) IsInTest() bool { return i != nil && i.InTest }
 
 // InSweep reports whether there is an injection, and it is that of one of a sweep's runs.
 func (i *Injection) InSweep() bool { return i != nil && i.Runs > 0 }
@@ -54,6 +60,8 @@ type Sweep struct {
 	Stacks    int `json:"stacks"`
 	Tried     int `json:"tried"`
 	Unreached int `json:"unreached"`
+	// Narrowed is set if the user chose only some of the program's stacks.
+	Narrowed bool `json:"narrowed,omitempty"`
 	// Unchecked counts the runs in which a process of the user's ended in a way that allows no scan.
 	Unchecked int `json:"unchecked"`
 	// Stopped says why some stacks were not tried, as a clause such as "it was interrupted". It is empty if all were.
@@ -71,6 +79,7 @@ func mergeSweeps(a, b *Sweep) *Sweep {
 	return &Sweep{
 		Stacks: a.Stacks + b.Stacks, Tried: a.Tried + b.Tried, Unreached: a.Unreached + b.Unreached,
 		Unchecked: a.Unchecked + b.Unchecked, Stopped: cmp.Or(a.Stopped, b.Stopped), Seconds: a.Seconds + b.Seconds,
+		Narrowed: a.Narrowed || b.Narrowed,
 		Abandoned: Abandoned{
 			Runs: a.Abandoned.Runs + b.Abandoned.Runs, Bytes: a.Abandoned.Bytes + b.Abandoned.Bytes,
 			Blocks: a.Abandoned.Blocks + b.Abandoned.Blocks,

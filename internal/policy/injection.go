@@ -17,8 +17,10 @@ func (o *owners) markedInjection(processID int, injected *model.Injection) *mode
 	return &marked
 }
 
-// isWholeSweep reports whether a run has tried every error path that it was to try.
-func isWholeSweep(run *model.Run) bool { return run.Sweep != nil && run.Sweep.Stopped == "" }
+// isWholeSweep reports whether a run has tried every error path of the program.
+func isWholeSweep(run *model.Run) bool {
+	return run.Sweep != nil && run.Sweep.Stopped == "" && !run.Sweep.Narrowed
+}
 
 // gaveUp reports whether a process aborted on an error path, and was scanned as it did. That is as good as an exit.
 func gaveUp(run *model.Run, process *model.Process) bool {

@@ -141,8 +141,8 @@ func TestABaselineKeepsErrorPathsApart(t *testing.T) {
 	assert.Equal(t, 3, strings.Count(string(text), " injected\n"))
 	assert.NotContains(t, string(text), " at test ")
 
-	stopped := sweepOf()
-	stopped.Sweep.Stopped = "it was interrupted"
+	stopped, narrowed := sweepOf(), sweepOf()
+	stopped.Sweep.Stopped, narrowed.Sweep.Narrowed = "it was interrupted", true
 	one := faultySweep()
 	one.Sweep, one.Defects, one.Processes = nil, nil, []model.Process{changed(one.Processes[1], func(p *model.Process) { p.Swept = false })}
 	for name, tc := range map[string]struct {
@@ -153,6 +153,7 @@ func TestABaselineKeepsErrorPathsApart(t *testing.T) {
 		"the same sweep":              {faultySweep(), model.Clean, nil},
 		"a clean sweep":               {sweepOf(), model.Clean, []string{"fill", "grow", "open"}},
 		"a stopped sweep":             {stopped, model.Incomplete, nil},
+		"a narrowed sweep":            {narrowed, model.Clean, nil},
 		"one of its runs":             {one, model.Clean, nil},
 		"the same plain run":          {plainLeakIn("old"), model.Clean, nil},
 		"its leak on the normal path": {plainLeakIn("open"), model.Leaks, []string{"old"}},

@@ -32,7 +32,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 		run.Verdict = model.Leaks
 	case len(run.Errors) > 0:
 		run.Verdict = model.Error
-	case incomplete, run.Sweep != nil && !isWholeSweep(run):
+	case incomplete, run.Sweep != nil && run.Sweep.Stopped != "":
 		run.Verdict = model.Incomplete
 	default:
 		run.Verdict = model.Clean

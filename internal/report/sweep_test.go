@@ -28,6 +28,10 @@ heap in the plain run: 900 allocations (40 KiB), 900 frees, peak 2,048 B, 0 B le
 	assert.Contains(t, rendered(t, Text, stoppedSweep(), inSample), "INCOMPLETE  the sweep of error paths stopped early "+
 		"because it was interrupted, leaks may have been missed  (./mailq --selftest)\nsweep: 40 of 412 stacks tried,")
 
+	narrowed := sample.CleanSweep()
+	narrowed.Sweep.Narrowed = true
+	assert.Contains(t, rendered(t, Text, narrowed, inSample), " in 9.1 s; only those that --function or --file chose\n")
+
 	failed := sample.Sweep()
 	failed.Sweep.Stopped = "it was interrupted"
 	assert.Contains(t, rendered(t, Text, failed, inSample), "; stopped early because it was interrupted\n")
@@ -199,4 +203,27 @@ func TestAnEntryRepeatsTheRunWhosePlaceOfLossItShows(t *testing.T) {
 	run := sweepLosing(loss{stack, stack}, loss{stack, stack})
 	run.Leaks[1].LostAt = &model.Loss{How: model.OutOfScope, Stack: []model.Frame{sample.Own("open", "a.c", 9)}}
 	assert.Regexp(t, `(?s)FAIL  1 leak, 99 B.*a\.c:9.*--fail-allocation 1:2 `, rendered(t, Text, run, inSample))
+}
+
+func TestWhatGoesWrongInTheTestsThemselvesComesLast(t *testing.T) {
+	run := sample.Sweep()
+	run.Defects = run.Defects[:2]
+	for _, d := range run.Defects {
+		d.Injected.InTest = true
+	}
+	careless := sample.Gating("ca00000000000000", 5000, 1, sample.Hook("malloc"), sample.Own("test_copy", "test/queue.c", 70))
+	careless.Process, careless.Injected = sample.AddSweptRun(run, 500, 1)
+	careless.Injected.InTest = true
+	run.Leaks = append([]model.Leak{careless}, run.Leaks...)
+	// The entry of peer_open has another run, in which the test is not at fault.
+	run.Leaks[1].Injected.InTest = true
+
+	text := rendered(t, Text, run, inSample)
+	assert.Contains(t, text, "\nin the tests' own code: 1 crash, 1 leak of these, listed last\n")
+	assert.Regexp(t, `(?s)\[1\] 96 B.*fail-allocation 1:107 .*\[crash\].*\[2\] 5,000 B.*Next: free what peer.c:19`, text)
+	assert.Equal(t, 2, strings.Count(text, "had already returned to a test"))
+	assert.Regexp(t, `(?s)Leak in peer_open.*Crash in peer_copy.*Leak in test_copy`, rendered(t, GitHub, run, inSample))
+
+	run.Leaks = nil
+	assert.Contains(t, rendered(t, Text, run, inSample), "Next: check the result of the allocation at peer.c:51")
 }

@@ -78,3 +78,15 @@ func SortLarge[T any](items []T, compare func(a, b *T) int) {
 func Strings[T ~string](list []T) []string {
 	return Map(list, func(item T) string { return string(item) })
 }
+
+// Partition returns, in new slices, the items for which test is true and the others. Both keep their order.
+func Partition[T any](list []T, test func(T) bool) (passed, others []T) {
+	for _, item := range list {
+		if test(item) {
+			passed = append(passed, item)
+		} else {
+			others = append(others, item)
+		}
+	}
+	return passed, others
+}

@@ -72,7 +72,7 @@ func (i issue) failure() *view.Failure {
 func (i issue) isUnchecked() bool { return i.rule == ruleError || i.rule == ruleIncomplete }
 
 // issuesOf returns the run's problems, then the findings other than leaks, then the failing leaks, then the allowed
-// leaks. The list is empty only for a clean verdict.
+// leaks. Those that [view.IsInTest] accepts come last. The list is empty only for a clean verdict.
 func issuesOf(s *view.Summary, o view.Options, repo *view.Repository) []issue {
 	issues := problemsOf(s.Run)
 	for i := range issues {
@@ -90,7 +90,8 @@ func issuesOf(s *view.Summary, o view.Options, repo *view.Repository) []issue {
 		issues = append(issues, newIssue(entry, s, repo, o.Full))
 	}
 	identify(issues, repo)
-	return issues
+	inTests, others := lists.Partition(issues, func(i issue) bool { return i.finding != nil && view.IsInTest(i.finding) })
+	return append(others, inTests...)
 }
 
 // Problems returns a printable sentence for each reason, other than a finding, why the run is not clean.

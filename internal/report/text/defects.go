@@ -17,19 +17,23 @@ func (f *findingPrinter) defects(misuse bool) (printed []*view.DefectEntry) {
 			continue
 		}
 		entries := f.summary.Defects(func(e *view.DefectEntry) bool {
-			return e.Check() == check && f.p.options.ListsDefect(e)
+			return e.Check() == check && f.p.options.ListsDefect(e) && !view.IsInTest(e)
 		})
-		count := f.p.options.Limit(len(entries))
-		for _, e := range entries[:count] {
-			f.defect(e)
-		}
-		if rest := entries[count:]; len(rest) > 0 {
-			total := view.CountDefects(rest)
-			f.p.paragraph(span{plain, "... " + units.Plural(len(rest), "more entry") + ", " + total + listsAll})
-		}
-		printed = append(printed, entries[:count]...)
+		printed = append(printed, f.someDefects(entries, f.p.options.Limit(len(entries)))...)
 	}
 	return printed
+}
+
+// someDefects prints count of the entries, and sums up the rest. It returns those that it printed.
+func (f *findingPrinter) someDefects(entries []*view.DefectEntry, count int) []*view.DefectEntry {
+	for _, e := range entries[:count] {
+		f.defect(e)
+	}
+	if rest := entries[count:]; len(rest) > 0 {
+		total := view.CountDefects(rest)
+		f.p.paragraph(span{plain, "... " + units.Plural(len(rest), "more entry") + ", " + total + listsAll})
+	}
+	return entries[:count]
 }
 
 func (f *findingPrinter) defect(e *view.DefectEntry) {

@@ -30,11 +30,20 @@ func (f *findingPrinter) hiddenFailures() {
 	}
 }
 
-// leaks prints the entries up to the cap, and returns those that it printed.
-func (f *findingPrinter) leaks(entries []*view.Entry) []*view.Entry {
-	count := f.p.options.Limit(len(entries))
+// inTests prints the defects that [view.IsInTest] accepts, and then such leaks, which it numbers from first. It returns
+// those that it printed. A suite that never checks for NULL has many, so they have a lower cap.
+func (f *findingPrinter) inTests(leaks []*view.Entry, first int) ([]*view.DefectEntry, []*view.Entry) {
+	const byDefault = 3
+	o := f.p.options
+	defects := f.summary.Defects(func(e *view.DefectEntry) bool { return view.IsInTest(e) && o.ListsDefect(e) })
+	defects = f.someDefects(defects, o.LimitOr(len(defects), byDefault))
+	return defects, f.leaks(leaks, first, o.LimitOr(len(leaks), byDefault))
+}
+
+// leaks prints count of the entries, numbered from first, and sums up the rest. It returns those that it printed.
+func (f *findingPrinter) leaks(entries []*view.Entry, first, count int) []*view.Entry {
 	for i, e := range entries[:count] {
-		f.leak(i+1, e)
+		f.leak(first+i, e)
 	}
 	if rest := entries[count:]; len(rest) > 0 {
 		total := view.Total(rest, f.summary.Run.Mark())

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
@@ -16,8 +17,8 @@ import (
 func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	p, s := newPrinter(out, o), view.Summarise(run)
 	findings := &findingPrinter{p: p, summary: s}
-	lists := s.Lists(o)
-	entries := view.Entries(run, lists)
+	isListed := s.Lists(o)
+	inTests, entries := lists.Partition(view.Entries(run, isListed), view.IsInTest)
 	run = s.Run
 
 	printVerdict(p, s)
@@ -29,13 +30,18 @@ func Run(out *bytes.Buffer, run *model.Run, o view.Options) error {
 	printHeap(p, s)
 	printUsage(p, s)
 	p.fact("guards", s.Guards())
-	p.fact("not counted", s.NotCounted(lists, o))
+	p.fact("not counted", s.NotCounted(isListed, o))
 	p.fact("not yours", s.NotYours())
 	findings.hiddenFailures()
 	defects := findings.defects(true)
-	printed := findings.leaks(entries)
+	printed := findings.leaks(entries, 1, o.Limit(len(entries)))
 	printUnplaced(p, entries)
 	defects = append(defects, findings.defects(false)...)
+	testsDefects, testsPrinted := findings.inTests(inTests, len(printed)+1)
+	// The advice is about the tests only if there is nothing else.
+	if len(defects)+len(entries) == 0 {
+		defects, entries, printed = testsDefects, inTests, testsPrinted
+	}
 	for _, class := range model.OtherClasses() {
 		findings.others(class)
 	}

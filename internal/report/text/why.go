@@ -30,7 +30,7 @@ func Why(out *bytes.Buffer, judged *model.Run, o view.Options) error {
 	p.problems(yellow, "warning", run.Warnings)
 	printRetainers(p, &run, process)
 	findings := &findingPrinter{p: p, summary: view.Summarise(&run)}
-	printDebugHint(p, findings.leaks(entries), nil)
+	printDebugHint(p, findings.leaks(entries, 1, p.options.Limit(len(entries))), nil)
 	return nil
 }
 

@@ -105,6 +105,9 @@ func (e *DefectEntry) Describe(w model.Wording) model.Description {
 	} else if e.Tests != nil {
 		d.Details = slices.Insert(d.Details, 0, inTests(e.Tests))
 	}
+	if IsInTest(e) {
+		d.Details = append(d.Details, inTestPhrase)
+	}
 	return d
 }
 

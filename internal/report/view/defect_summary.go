@@ -20,7 +20,7 @@ func defectEntriesOf(run *model.Run) []*DefectEntry {
 			foreign = append(foreign, d)
 		}
 	}
-	return append(DefectEntries(own), DefectEntries(foreign)...)
+	return append(testsLast(DefectEntries(testsLast(own))), DefectEntries(foreign)...)
 }
 
 // Defects returns the run's entries for which keep returns true.

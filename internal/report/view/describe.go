@@ -53,6 +53,9 @@ func (e *Entry) Describe(w model.Wording) model.Description {
 	if e.folding == nil {
 		return d
 	}
+	if IsInTest(e) {
+		d.Details = append(d.Details, inTestPhrase)
+	}
 	if excuse := e.folding.excuse(&e.Leak); excuse != "" {
 		d.Details = append(d.Details, "lost with another leak, which "+excuse)
 	}

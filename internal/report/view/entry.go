@@ -107,9 +107,9 @@ func (e *Entry) add(leak *model.Leak) {
 func sortEntries(entries []*Entry, size func(*Entry) uint64) {
 	slices.SortStableFunc(entries, func(a, b *Entry) int {
 		switch {
-		case a.Gating == b.Gating:
+		case a.Gating == b.Gating && a.Injected.IsInTest() == b.Injected.IsInTest():
 			return cmp.Compare(size(b), size(a))
-		case a.Gating:
+		case a.Gating && !b.Gating, a.Gating == b.Gating && b.Injected.IsInTest():
 			return -1
 		}
 		return 1

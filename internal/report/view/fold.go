@@ -1,8 +1,7 @@
 package view
 
 import (
-	"slices"
-
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 )
 
@@ -49,9 +48,8 @@ func fold(run *model.Run, keep func(*model.Leak) bool) *folding {
 	}
 	if run.Sweep != nil {
 		// An entry shows the run of its first leak, and one that knows the place of loss tells the most.
-		isPlaced := func(leak *model.Leak) bool { return leak.LostAt.IsPlaced() }
-		placed := slices.DeleteFunc(slices.Clone(f.standing), func(leak *model.Leak) bool { return !isPlaced(leak) })
-		f.standing = append(placed, slices.DeleteFunc(f.standing, isPlaced)...)
+		placed, others := lists.Partition(f.standing, func(leak *model.Leak) bool { return leak.LostAt.IsPlaced() })
+		f.standing = testsLast(append(placed, others...))
 	}
 	f.same = newMistakes(f.standing)
 	return f

@@ -61,6 +61,19 @@ func isSameRun(first, other model.CommonFields) bool {
 	return !first.Injected.InSweep() || first.Process == other.Process
 }
 
+// inTestPhrase describes an entry that [IsInTest] accepts.
+const inTestPhrase = "the failure had already returned to a test, which may not have checked for it"
+
+// IsInTest reports whether a finding has [model.Injection.InTest]. An entry has it only if all its findings do, because
+// of [testsLast].
+func IsInTest[F model.Finding](finding F) bool { return finding.Common().Injected.IsInTest() }
+
+// testsLast returns the findings or entries with those that [IsInTest] accepts at the end.
+func testsLast[F model.Finding](findings []F) []F {
+	inTest, others := lists.Partition(findings, IsInTest)
+	return append(others, inTest...)
+}
+
 // MarkedFailure returns the frame to blame in the stack of an allocation that was made to fail.
 func MarkedFailure(injected *model.Injection) model.Frame {
 	return MarkedAllocation(&model.Leak{Stack: injected.Stack})
@@ -150,6 +163,9 @@ func (s *Summary) ErrorPaths(o Options) (facts []Fact) {
 		return facts
 	}
 	facts = append(facts, Fact{"sweep", sweepLine(s.Run)})
+	if counts := countInTests(s); counts != "" {
+		facts = append(facts, Fact{"in the tests' own code", counts + " of these, listed last"})
+	}
 	if left := sweep.Abandoned; left.Blocks > 0 {
 		text := s.Run.Mark().Blocks(left.Bytes, left.Blocks) + " over " + units.Plural(left.Runs, "run") +
 			", left behind by tests that bailed out of a failed check; not counted"
@@ -161,10 +177,22 @@ func (s *Summary) ErrorPaths(o Options) (facts []Fact) {
 	return facts
 }
 
+// countInTests gives "70 crashes, 3 leaks" for the failing entries that [IsInTest] accepts, or "".
+func countInTests(s *Summary) string {
+	counts := CountDefects(s.Defects(func(e *DefectEntry) bool { return e.Gating && IsInTest(e) }))
+	if leaks, _ := lists.Partition(s.Gating(), IsInTest); leaks != nil {
+		counts = either(counts, "%s, ", "") + units.Plural(len(leaks), "leak")
+	}
+	return counts
+}
+
 func sweepLine(run *model.Run) string {
 	sweep := run.Sweep
 	line := fmt.Sprintf("%s of %s tried, %s not reached again, in %.1f s", units.Count(uint64(sweep.Tried)),
 		units.Plural(sweep.Stacks, "stack"), units.Count(uint64(sweep.Unreached)), sweep.Seconds)
+	if sweep.Narrowed {
+		line += "; only those that --function or --file chose"
+	}
 	if sweep.Unchecked > 0 {
 		line += "; " + units.Plural(sweep.Unchecked, "run") + " could not be checked"
 	}
