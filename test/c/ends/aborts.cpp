@@ -13,7 +13,7 @@
 
 static const char *way, *handler;
 static sigjmp_buf recovery;
-static void *volatile sink;
+static void *volatile sink, *volatile nothing;
 
 static bool is(const char *name, const char *word = way) {
     return strcmp(word, name) == 0;
@@ -47,6 +47,8 @@ static NOINLINE void give_up() {
         throw std::bad_alloc();
     else if (is("new"))
         sink = new char[(size_t)1 << 50];
+    else if (is("crash"))
+        *(volatile char *)nothing = 1;
     assert(!is("assert"));
     if (is("abort"))
         abort();

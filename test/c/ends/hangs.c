@@ -64,8 +64,8 @@ static NOINLINE void read_for_ever(void) {
 
 static void run_thread(void *(*start)(void *)) {
     pthread_t thread;
-    pthread_create(&thread, NULL, start, NULL);
-    pthread_join(thread, NULL);
+    if (pthread_create(&thread, NULL, start, NULL) == 0)
+        pthread_join(thread, NULL);
 }
 
 static void *lock_and_unlock(void *unused) {
