@@ -27,6 +27,8 @@ static uintptr_t probes[16];
 static unsigned probe_count;
 /* The process that is known to have crashed, and the one whose crash suggests that its memory is corrupt. */
 static int crashed_pid, damaged_pid;
+/* What mt_before_last_scan was at the start. */
+static void (*check_guards)(void);
 
 void mt_note_failure(void) {
     has_failed = true;
@@ -70,9 +72,11 @@ static void send_handled_fault(void *unused) {
         send_crash(&latest);
 }
 
-void mt_report_crash_at_exit(void) {
+static void before_last_scan(void) {
     if (latest.signal)
         mt_call_with_room(send_handled_fault, NULL);
+    if (check_guards)
+        check_guards();
 }
 
 /* A fault's handler may end the process by another signal. Or it sends its own again, which comes as it returns. */
@@ -84,12 +88,12 @@ static void send_cause_of_death(void *argument) {
         send_crash(&latest);
     else if (last->signal != SIGABRT && crashed_pid != mt_getpid())
         send_crash(last);
-    if (mt_before_last_scan && has_own_heap())
-        mt_before_last_scan();
+    if (check_guards && has_own_heap())
+        check_guards();
 }
 
-/* A crash on the null pointer that a function has returned must not hide what that function has lost. But inside a hook,
- * the records may be behind the heap. */
+/* A crash on the null pointer that a function has returned must not hide what that function has lost. But inside a
+ * hook, the records may be behind the heap. */
 static void before_death(const siginfo_t *information, const ucontext_t *interrupted) {
     struct crash last = crash_of(information, interrupted);
     mt_call_with_room(send_cause_of_death, &last);
@@ -203,6 +207,7 @@ static void call_handler(int number, siginfo_t *information, void *interrupted, 
 
 void mt_catch_crashes(mt_claim *claim) {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
+    check_guards = mt_swap(&mt_before_last_scan, before_last_scan);
     mt_call_handler = call_handler;
     for (size_t i = 0; i < mt_count(crashes); i++)
         mt_share_signal(crashes[i], claim);

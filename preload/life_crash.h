@@ -5,11 +5,10 @@
 
 #include "life_share.h"
 
-/* Call this at start-up. `claim` must call mt_claim_crash with each signal that it does not take itself. */
+/* Call this at start-up, once any guards are set up. `claim` must call mt_claim_crash with each signal that it does not
+ * take itself. */
 void mt_catch_crashes(mt_claim *claim);
 mt_claim mt_claim_crash;
 
 /* Call this when the calling thread's allocation has been made to fail. */
 void mt_note_failure(void);
-/* Call this as a tracked process exits, which may be from the handler of a crash. */
-void mt_report_crash_at_exit(void);

@@ -2,7 +2,6 @@
 
 #include "libc_modules.h"
 #include "libc_streams.h"
-#include "life_crash.h"
 #include "life_request.h"
 #include "life_root.h"
 #include "life_stop.h"
@@ -32,7 +31,6 @@ void (*mt_before_last_scan)(void);
 void mt_exit_checked(int status) {
     if (!mt_is_tracked_process())
         mt_exit_now(mt_unchecked_status(status));
-    mt_report_crash_at_exit();
     if (mt_before_last_scan)
         mt_before_last_scan();
     mt_waits_to_exit = true;

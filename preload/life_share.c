@@ -160,7 +160,8 @@ static __attribute__((noinline)) mt_handler *deliver(int number, siginfo_t *info
     bool is_blocked = mt_program_mask(mask) & bit;
     bool is_fatal = is_forced ? is_blocked || !is_function(&action)
                               : !is_blocked && action.disposition == SIG_DFL && mt_getpid() != 1;
-    mt_handler *substitute = is_fatal && mt_gettid() != mt_load(&replacer) ? mt_load(&signal->in_place_of_default) : NULL;
+    mt_handler *substitute =
+        is_fatal && mt_gettid() != mt_load(&replacer) ? mt_load(&signal->in_place_of_default) : NULL;
     if (signal->claim(information, interrupted, is_fatal && !substitute))
         return NULL;
     if (is_fatal) {

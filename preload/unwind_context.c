@@ -168,6 +168,7 @@ void mt_describe_interrupted(struct mt_context *context, const ucontext_t *inter
      * zone or in the vector registers. */
     if (waits)
         return;
+    context->pc = *mt_saved_register(interrupted, MT_RETURN);
     context->stack_pointer -= MT_RED_ZONE;
     mt_find_vector_registers(context, interrupted);
 }
@@ -211,7 +212,7 @@ bool mt_is_in_handler(const ucontext_t *interrupted) {
 void mt_leave_out_raise(struct mt_context *context) {
     const ucontext_t *interrupted = find_signal(context->stack_pointer, NULL);
     struct cursor raiser = {0};
-    if (!interrupted || context->more_registers[0].end || !find_raiser(&raiser, interrupted))
+    if (!interrupted || context->pc || !find_raiser(&raiser, interrupted))
         return;
     for (size_t i = 0; i < mt_count(callee_saved); i++)
         context->registers[mt_count(callee_saved) + i] = raiser.registers[callee_saved[i]];

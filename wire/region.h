@@ -100,6 +100,8 @@ struct mt_context {
     uint64_t next;
     uint64_t thread_pointer;
     uint64_t stack_pointer;
+    /* The instruction that a signal has interrupted, or 0 if the thread is in a call. */
+    uint64_t pc;
     /* Set if frames below stack_pointer may be live, as when a coroutine runs on a local array. */
     uint32_t whole_stack;
     int32_t tid;

@@ -97,6 +97,7 @@ type (
 		Next          uint64
 		ThreadPointer uint64
 		StackPointer  uint64
+		Pc            uint64
 		WholeStack    uint32
 		TID           int32
 		Registers     [16]uint64
@@ -363,7 +364,7 @@ const (
 	LaunchSignalled                   = 0x7
 	LaunchStarted                     = 0x5
 	LaunchUnfit                       = 0x1
-	LayoutHash                        = 0x234fece
+	LayoutHash                        = 0x235217e
 	LeaseWords                        = 0x1000
 	LengthBits                        = 0xb
 	MappingMapped                     = 0x1

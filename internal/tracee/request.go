@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"memtrack/internal/analysis/frames"
 	"memtrack/internal/model"
 	"memtrack/wire"
 )
@@ -67,6 +68,7 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 		t.config.Log.NoteExit(t.ID.Number)
 	}
 	dyingOf := uint8(t.process.control.DyingOf)
+	t.analyzer.trimRedZone(&t.process.control.Requester)
 	o, found := t.earlier, examination{scanned: true}
 	switch {
 	case t.checked:
@@ -98,6 +100,17 @@ func (t *Tracee) serveExit(ch *channel, status int) {
 			_, _ = ch.call(wire.CommandCloseDescriptors, 0, 0, func() {})
 		}
 		t.tree.EndRoot(status, ch.finish)
+	}
+}
+
+// trimRedZone leaves out of a crashed thread's stack what the calls before the crash have left behind. The last of
+// them is often the one that has lost a block, and returned the null pointer.
+func (a *analyzer) trimRedZone(context *wire.Context) {
+	if context.Pc == 0 {
+		return
+	}
+	if object, bias := a.moduleAt(context.Pc); object != nil {
+		context.StackPointer = frames.LowestUsed(context, object, bias)
 	}
 }
 

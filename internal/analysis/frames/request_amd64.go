@@ -10,14 +10,24 @@ import (
 	"memtrack/wire"
 )
 
+func functionsOf(object *symbol.Object) x86.Functions {
+	return x86.Functions{Text: object, IsFrameless: func(address uint64) bool {
+		row, ok := object.FrameRow(address)
+		return ok && row.IsFrameless()
+	}}
+}
+
+// LowestUsed returns the lowest address of the stack that an interrupted thread may use. object is the module of its
+// instruction.
+func LowestUsed(context *wire.Context, object *symbol.Object, bias uint64) uint64 {
+	return x86.LowestUsed(functionsOf(object), context.Pc-bias, &arch.Registers{General: context.Registers})
+}
+
 // heldAt describes the function that has made a request, and adds the registers in which its callers may have left
 // values.
 func heldAt(query *wire.ClientQuery, object *symbol.Object, bias uint64, read reader) x86.Held {
 	const maxCallers = 16
-	code := x86.Functions{Text: object, IsFrameless: func(address uint64) bool {
-		row, ok := object.FrameRow(address)
-		return ok && row.IsFrameless()
-	}}
+	code := functionsOf(object)
 	held := x86.HeldAfter(code, query.Pc-bias, &arch.Registers{General: query.Registers})
 	registers := [cfi.Columns]uint64{arch.ReturnAddress: query.Pc}
 	copy(registers[:], query.Registers[:])

@@ -9,8 +9,7 @@
 
 static char *volatile block;
 
-static void passes(void **state) {
-}
+static void passes(void **state) {}
 
 static void writes_far(void **state) {
     block = malloc(1 << 24);
@@ -19,6 +18,7 @@ static void writes_far(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(passes), cmocka_unit_test(writes_far), cmocka_unit_test(passes)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(passes), cmocka_unit_test(writes_far),
+                                       cmocka_unit_test(passes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

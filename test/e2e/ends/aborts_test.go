@@ -16,7 +16,7 @@ const secondInLose = "4"
 
 func TestAProcessThatGivesUpIsScanned(t *testing.T) {
 	for _, level := range []string{"-O0", "-O2"} {
-		program := rig.Compile(t, "ends/aborts.cpp", level)
+		program := rig.Compile(t, "ends/aborts.cc", level)
 		for _, scenario := range []string{
 			"abort none", "assert none", "raise none", "kill none", "throw none", "new none", "abort threaded",
 			"abort ignored", "abort returns", "abort raises-again", "abort aborts-again", "abort returns alternate",
@@ -34,28 +34,33 @@ func TestAProcessThatGivesUpIsScanned(t *testing.T) {
 }
 
 func TestTheFramesOfAHandledAbortHideNoLeak(t *testing.T) {
-	program := rig.Compile(t, "ends/aborts.cpp", "-O2")
+	program := rig.Compile(t, "ends/aborts.cc", "-O2")
 	failing(t, secondInLose, program, "abort exits").Expect(t, 3, "definite 11 1 in lose")
 	failing(t, secondInLose, program, "abort exits alternate").Expect(t, 3, "definite 11 1 in lose")
 }
 
 func TestAProgramGoesOnAfterASignalThatItSurvives(t *testing.T) {
-	program := rig.Compile(t, "ends/aborts.cpp")
+	program := rig.Compile(t, "ends/aborts.cc")
 	failing(t, secondInLose, program, "raise returns").Expect(t, 23, "definite 11 1 in lose")
 	failing(t, secondInLose, program, "abort jumps").Expect(t, 3, "definite 11 1 in lose", "definite 33 1 in main")
 }
 
 func TestACrashOnANullPointerHidesNoLeak(t *testing.T) {
-	result := failing(t, secondInLose, rig.Compile(t, "ends/aborts.cpp", "-O2"), "crash threaded")
-	require.Equal(t, syscall.SIGSEGV, result.Signal)
-	require.Equal(t, []string{"definite 11 1 in lose"}, result.Leaks(t))
-	only(t, result.Report, model.Crash)
+	for _, level := range []string{"-O0", "-O2"} {
+		program := rig.Compile(t, "ends/aborts.cc", level)
+		for _, scenario := range []string{"crash none", "crash threaded", "strlen none", "leaf none"} {
+			result := failing(t, secondInLose, program, scenario)
+			require.Equal(t, syscall.SIGSEGV, result.Signal)
+			require.Equal(t, []string{"definite 11 1 in lose"}, result.Leaks(t), level, scenario)
+			only(t, result.Report, model.Crash)
+		}
+	}
 }
 
 func TestALossBeforeTheDeathIsExplained(t *testing.T) {
 	testenv.PtraceChild(t)
 	testenv.Watchpoints(t)
-	program := rig.Compile(t, "ends/aborts.cpp", "-O0")
+	program := rig.Compile(t, "ends/aborts.cc", "-O0")
 	for _, scenario := range []string{"abort none", "throw none", "crash none"} {
 		leaks := failing(t, secondInLose, program, scenario, "--explain").Report.Leaks
 		require.Len(t, leaks, 1)

@@ -73,7 +73,7 @@ func TestACrashIsTheSameWithGuards(t *testing.T) {
 
 func TestTheCrashOfAForkIsItsOwn(t *testing.T) {
 	run := failing(t, "1", compileCrashes(t), "fork").Report
-	require.True(t, run.ProcessesByID()[only(t, run, model.Crash).Process].Forked)
+	require.NotNil(t, run.ProcessesByID()[only(t, run, model.Crash).Process].Parent)
 }
 
 func TestABadFreeExplainsTheAbortThatFollows(t *testing.T) {

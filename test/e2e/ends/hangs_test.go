@@ -21,7 +21,7 @@ func TestAStuckRunHasOneHangWhereItIsStuck(t *testing.T) {
 			hang := only(t, run, model.Hang)
 			require.Equal(t, function, rig.OwnFunction(hang.Stack))
 			require.InDelta(t, 2, hang.Seconds, 0)
-			require.Equal(t, scenario == "child", run.ProcessesByID()[hang.Process].Forked)
+			require.Equal(t, scenario == "child", run.ProcessesByID()[hang.Process].Parent != nil)
 		})
 	}
 }

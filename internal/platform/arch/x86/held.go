@@ -83,6 +83,26 @@ func HeldAfter(module Functions, pc uint64, r *arch.Registers) Held {
 	return held
 }
 
+// LowestUsed returns the lowest address of the stack that a function may use, which has been interrupted at the ELF
+// virtual address pc. What lies in the rest of the red zone is left over from earlier calls.
+func LowestUsed(module Functions, pc uint64, r *arch.Registers) uint64 {
+	f, lowest, redZone := decodeFunction(module, pc), r.General[RSP], r.General[RSP]-arch.RedZone
+	if len(f.instructions) == 0 || !module.IsFrameless(f.instructions[0].PC) {
+		return redZone
+	}
+	if slices.ContainsFunc(f.instructions, isCall) {
+		return lowest
+	}
+	for at := range f.instructions {
+		i := &f.instructions[at]
+		use, hasUse := SlotUseOf(f.bytesOf(i))
+		if hasUse && i.Op != x86asm.PUSH {
+			lowest = min(lowest, max(r.General[use.Base]+uint64(use.Displacement), redZone))
+		}
+	}
+	return lowest
+}
+
 // decodeFunction returns no instructions unless it can decode all of the function that has an address.
 func decodeFunction(module Functions, address uint64) function {
 	const maxBytes = 1 << 20

@@ -38,6 +38,14 @@ static NOINLINE bool lose() {
     return true;
 }
 
+// While it crashes, only its red zone has the pointer.
+static NOINLINE void crash_in_leaf() {
+    void *volatile only = sink;
+    sink = nullptr;
+    *(volatile char *)nothing = 1;
+    sink = only;
+}
+
 static NOINLINE void give_up() {
     if (is("raise"))
         raise(SIGABRT);
@@ -49,6 +57,10 @@ static NOINLINE void give_up() {
         sink = new char[(size_t)1 << 50];
     else if (is("crash"))
         *(volatile char *)nothing = 1;
+    else if (is("strlen"))
+        sink = (void *)strlen((char *)nothing);
+    else if (is("leaf") && (sink = malloc(55)))
+        crash_in_leaf();
     assert(!is("assert"));
     if (is("abort"))
         abort();
