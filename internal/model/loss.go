@@ -25,9 +25,10 @@ type Loss struct {
 	// References is set if the block looks reference-counted.
 	References *References `json:"references,omitempty"`
 
-	// Skipped counts the frames of Stack inside the function that had the pointer, if a longjmp or a throw ended that.
+	// Skipped counts the frames of Stack inside the function that answers for the pointer. They are those that a longjmp
+	// or a throw came from, or a callee that only had it as a parameter.
 	Skipped int `json:"-"`
-	// IsInScope is set if that function was still running at the exit. Only the optimiser has dropped the pointer then.
+	// IsInScope is set if the variable's function was still running at the exit. Only the optimiser has dropped it then.
 	IsInScope bool `json:"-"`
 }
 

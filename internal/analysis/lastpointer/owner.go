@@ -241,6 +241,9 @@ func (ow *ownership) checkDeparture(registers *arch.Registers) bool {
 		ow.notes.note(model.Discarded, resultName(&stack[0]), stack[1:])
 	} else {
 		ow.notes.note(model.OutOfScope, o.name, stack)
+		if o.isParameter && len(stack) > 1 {
+			ow.notes.loss.Skipped = 1
+		}
 		if o.inlined > 0 && o.name != "" && !o.isParameter {
 			ow.localEnd, ow.localCFA = ow.notes.loss, o.frame.CFA
 		}

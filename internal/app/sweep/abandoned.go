@@ -39,9 +39,9 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 	}
 	isLine := func(frame model.Frame) bool { return frame.LineKey() == loser.LineKey() }
 	switch {
-	case loss.IsInScope:
-		return true
-	case loss.How == model.Overwritten && isRealloc(failure.Stack) && slices.ContainsFunc(failure.Stack, isLine):
+	case stacks.hasKeptReference(loss.References):
+		return false
+	case loss.How == model.Overwritten && model.IsRealloc(failure.Stack) && slices.ContainsFunc(failure.Stack, isLine):
 		return false // p = realloc(p, size) is a mistake in any code.
 	case loss.How == model.Overwritten && stacks.isInOtherTest(loss.Stack):
 		return true // The test has left a pointer in a global, which its own end would have cleared.
@@ -51,27 +51,49 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 	return stacks.isTest(loser) || loss.How == model.OutOfScope && stacks.isDriver(loser)
 }
 
-func isRealloc(stack []model.Frame) bool {
-	return len(stack) > 0 && strings.HasPrefix(stack[0].Function, "realloc")
+// hasReachedTest returns the [model.Injection.InTest] of a process's finding that is not abandoned.
+func hasReachedTest(f model.Finding, process *model.Process, failure *model.Injection) bool {
+	// The code under test is known to have lost such a leak.
+	if leak, isLeak := f.(*model.Leak); isLeak && (hasGivenUp(process) || leak.LostAt.IsPlaced() && !isAbandoned(f, failure)) {
+		return false
+	}
+	stacks := stackPair{f.Common().Stack, failure.Stack}
+	meeting := stacks.meeting()
+	return meeting != nil && stacks.isTest(*meeting)
 }
 
 // A stackPair is the stack that allocated a block, and the one that was made to fail.
 type stackPair [2][]model.Frame
 
-// meetInTest is the guess for a block whose last pointer could not be followed. The innermost function that both stacks
-// are in has most likely seen the failure while it held the block.
+// meeting returns the innermost function of the user's that both stacks are in, or nil.
+func (p stackPair) meeting() *model.Frame {
+	if at := (&model.Injection{Stack: p[1]}).Meeting(p[0]); at >= 0 {
+		return &p[1][at]
+	}
+	return nil
+}
+
+// meetInTest reports whether a test has run between the two stacks. If so, a block of the first stack was most likely
+// the test's when the failure came.
 func (p stackPair) meetInTest() bool {
-	block, failed := p[0], p[1]
-	var meeting *model.Frame
-	for b, f := len(block)-1, len(failed)-1; b >= 0 && f >= 0 && block[b].Function == failed[f].Function; b, f = b-1, f-1 {
-		if block[b].Own {
-			meeting = &block[b]
-		}
-		if block[b].Address != failed[f].Address {
-			break
+	meeting := p.meeting()
+	return meeting != nil && (p.isTest(*meeting) || p.isDriver(*meeting))
+}
+
+// hasKeptReference reports whether the code under test has raised a block's reference count in the call that failed, and
+// not lowered it again. The test could not have freed the block then, although it was the last to have a pointer.
+func (p stackPair) hasKeptReference(references *model.References) bool {
+	if references == nil {
+		return false
+	}
+	var net int64
+	for _, change := range references.Changes {
+		// The change that makes the first reference is the block's allocation.
+		if inCall := (stackPair{change.Stack, p[1]}); change.From > 0 && inCall.meeting() != nil && !inCall.meetInTest() {
+			net += change.To - change.From
 		}
 	}
-	return meeting != nil && (p.isTest(*meeting) || p.isDriver(*meeting))
+	return net > 0
 }
 
 // isInOtherTest reports whether a stack parts from the failed one where each goes into a test of its own.

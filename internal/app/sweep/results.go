@@ -2,11 +2,13 @@ package sweep
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"memtrack/internal/app/replay"
+	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
 )
@@ -30,10 +32,12 @@ type results struct {
 	byKey   map[string]*result
 	// failing counts the trials that had a finding.
 	failing int
+	// doubts counts the trials that had a doubt, by its text.
+	doubts map[string]int
 }
 
 func newResults(stacks int) *results {
-	return &results{summary: model.Sweep{Stacks: stacks}, byKey: map[string]*result{}}
+	return &results{summary: model.Sweep{Stacks: stacks}, byKey: map[string]*result{}, doubts: map[string]int{}}
 }
 
 // keyOf is equal for the findings of which a report needs only one. Suppressions and baselines go by a finding's own
@@ -80,6 +84,9 @@ func (r *results) add(t *trial, findings, abandoned []model.Finding, listsAbando
 	if slices.ContainsFunc(findings, model.IsOpen) {
 		r.failing++
 	}
+	if t.doubt != "" {
+		r.doubts[t.doubt]++
+	}
 	seen := map[string]bool{}
 	for _, f := range findings {
 		r.keep(t, withHeld(t.run, f), seen)
@@ -107,6 +114,10 @@ func (r *results) add(t *trial, findings, abandoned []model.Finding, listsAbando
 func (r *results) keep(t *trial, group []model.Finding, seen map[string]bool) {
 	key := keyOf(group[0])
 	if seen[key] {
+		// The stacks of one run may differ only in the depth of a recursion.
+		if kept := r.byKey[key]; kept.trial == t.index && kept.ancestry[0].ID == group[0].Common().Process {
+			kept.findings = append(kept.findings, group...)
+		}
 		return
 	}
 	seen[key] = true
@@ -117,7 +128,9 @@ func (r *results) keep(t *trial, group []model.Finding, seen map[string]bool) {
 		return
 	}
 	kept.trial, kept.findings, kept.failure, kept.ancestry = t.index, group, *t.failure, nil
-	for _, p := range replay.Ancestry(t.processes, t.processes[group[0].Common().Process]) {
+	process := t.processes[group[0].Common().Process]
+	kept.failure.InTest = hasReachedTest(group[0], process, t.failure)
+	for _, p := range replay.Ancestry(t.processes, process) {
 		kept.ancestry = append(kept.ancestry, *p)
 	}
 }
@@ -143,6 +156,10 @@ func withHeld(run *model.Run, f model.Finding) []model.Finding {
 // addTo gives a run the summary, the findings and their processes, once the trials are over.
 func (r *results) addTo(run *model.Run) {
 	run.Sweep = &r.summary
+	for _, doubt := range slices.Sorted(maps.Keys(r.doubts)) {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("in %s, only the stacks told a leak from what a test abandoned: %s",
+			units.Plural(r.doubts[doubt], "run"), doubt))
+	}
 	type processOfTrial struct{ trial, id int }
 	ids := map[processOfTrial]int{}
 	keys := slices.Sorted(maps.Keys(r.byKey))

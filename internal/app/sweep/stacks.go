@@ -28,9 +28,11 @@ func NewSurvey(o options.Sweep) *inject.Survey {
 	}
 	return &inject.Survey{Wants: func(stack []model.Frame) bool {
 		return !slices.ContainsFunc(stack, writesCoverage) &&
-			(len(o.Functions)+len(o.Files) == 0 || slices.ContainsFunc(stack, isNamed))
+			(!isNarrowed(o) || slices.ContainsFunc(stack, isNamed))
 	}}
 }
+
+func isNarrowed(o options.Sweep) bool { return len(o.Functions)+len(o.Files) > 0 }
 
 // matchesFunction takes a C++ function's name with all of its scopes, or with only the inner ones.
 func matchesFunction(pattern, function string) bool {

@@ -64,6 +64,7 @@ func Run(ctx context.Context, config Config, plain *model.Run, surveyed []inject
 		plain.Warnings = append(plain.Warnings, warning)
 	}
 	s.results.addTo(plain)
+	plain.Sweep.Narrowed = isNarrowed(s.Options.Sweep)
 	plain.Sweep.Seconds = time.Since(started).Seconds()
 	if failure, isFailure := errors.AsType[startError](stop); isFailure {
 		plain.Errors = append(plain.Errors, failure.Error())
@@ -107,10 +108,10 @@ func (s *sweeper) tryAll(ctx context.Context, stacks []inject.Stack) error {
 
 // nothingTried returns the error for a sweep that has made no allocation fail, unless the plain run has its own.
 func (s *sweeper) nothingTried(plain *model.Run) string {
-	summary, limits := plain.Sweep, s.Options.Sweep
+	summary := plain.Sweep
 	switch {
 	case len(plain.Errors) > 0 || !hasCheckedProcess(plain):
-	case summary.Stacks == 0 && len(limits.Functions)+len(limits.Files) > 0:
+	case summary.Stacks == 0 && summary.Narrowed:
 		return "no allocation's stack matched --function or --file, so nothing was checked; " +
 			"a glob must match a function's whole name, or the end of a source path, as 'parse_*' and 'src/*.c' do"
 	case summary.Tried > 0 && summary.Unreached == summary.Tried:

@@ -28,6 +28,8 @@ type trial struct {
 	// processes has those of the run by their ids.
 	processes map[int]*model.Process
 	failure   *model.Injection
+	// doubt is set if it is a guess whether a test has abandoned some leak. It says why its last pointer is not known.
+	doubt string
 }
 
 // try makes the trial of one stack, and adds it to the results. If the context ends first, it adds nothing.
@@ -46,7 +48,10 @@ func (s *sweeper) try(ctx context.Context, index int, stack inject.Stack) error 
 		if at < 0 {
 			continue
 		}
-		t := &trial{index, way, plan.Target, run, log, run.ProcessesByID(), run.Processes[at].Injected}
+		t := &trial{
+			index: index, command: way, target: plan.Target, run: run, log: log,
+			processes: run.ProcessesByID(), failure: run.Processes[at].Injected,
+		}
 		findings, abandoned := s.sift(ctx, t)
 		// Without its explanation, a block that a test has abandoned could pass for a leak.
 		if ctx.Err() != nil {
@@ -62,12 +67,36 @@ func (s *sweeper) try(ctx context.Context, index int, stack inject.Stack) error 
 	return nil
 }
 
-// sift returns what the failure has caused, apart from the leaks that a test has only abandoned. It leaves out the
-// indirect leaks that go with a definite one.
+// sift returns what the failure has caused, apart from what a test has only abandoned. It leaves out the indirect leaks
+// that go with a definite one.
 func (s *sweeper) sift(ctx context.Context, t *trial) (findings, abandoned []model.Finding) {
 	caused := slices.DeleteFunc(s.usual.beyond(t.run), func(f model.Finding) bool { return !s.matters(t, f) })
-	wanted := &model.Run{Processes: t.run.Processes}
+	s.explain(ctx, t, caused)
 	for _, f := range caused {
+		inDoubt := hasGivenUp(t.processes[f.Common().Process])
+		leak, isLeak := f.(*model.Leak)
+		switch {
+		case isLeak && leak.LostAt.IsPlaced() && leak.LostAt.IsInScope:
+		case isLeak && leak.LostAt == nil && s.results.has(leak), !inDoubt, !isAbandoned(f, t.failure):
+			findings = append(findings, f)
+		default:
+			abandoned = append(abandoned, f)
+		}
+		if isLeak && inDoubt && leak.LostAt != nil && !leak.LostAt.IsPlaced() {
+			t.doubt = leak.LostAt.Reason
+		}
+		if isLeak && !s.Options.Explain {
+			leak.LostAt = nil
+		}
+	}
+	return findings, abandoned
+}
+
+// explain finds where some of a trial's leaks were lost. Without --explain, that is needed only to tell whether a test
+// has abandoned them, and not for a stack that is known to leak.
+func (s *sweeper) explain(ctx context.Context, t *trial, findings []model.Finding) {
+	wanted := &model.Run{Processes: t.run.Processes}
+	for _, f := range findings {
 		leak, isLeak := f.(*model.Leak)
 		if !isLeak || leak.Kind != model.Definite || leak.SuppressedBy != "" {
 			continue
@@ -80,20 +109,6 @@ func (s *sweeper) sift(ctx context.Context, t *trial) (findings, abandoned []mod
 		job := explain.Job{Run: t.run, Command: t.command.Command, Log: t.log, Wanted: wanted, FollowsAll: true}
 		explain.Explain(ctx, s.First, job, s.Runner.Explainer(t.target))
 	}
-	for _, f := range caused {
-		leak, isLeak := f.(*model.Leak)
-		isDropped := hasGivenUp(t.processes[f.Common().Process]) && isAbandoned(f, t.failure)
-		if isLeak && !s.Options.Explain {
-			isDropped = isDropped && (leak.LostAt != nil || !s.results.has(leak))
-			leak.LostAt = nil
-		}
-		if isDropped {
-			abandoned = append(abandoned, f)
-		} else {
-			findings = append(findings, f)
-		}
-	}
-	return findings, abandoned
 }
 
 // matters reports whether a finding of a trial can be worth an entry of its own.
@@ -101,11 +116,13 @@ func (s *sweeper) matters(t *trial, f model.Finding) bool {
 	o, process := s.Options, t.processes[f.Common().Process]
 	if d, isDefect := f.(*model.Defect); isDefect {
 		isAsked := slices.Contains(o.FailChecks(), d.Check()) || slices.Contains(o.ShowChecks, d.Check())
-		return d.Check().IsMisuse() || isAsked && !d.InUse && !t.hasDied(process)
+		return d.Check().IsMisuse() || isAsked && !d.InUse && !t.hasCrashed(process)
 	}
 	switch leak := f.(*model.Leak); {
-	case t.hasDied(process) || leak.Kind == model.Unfreed:
+	case leak.Kind == model.Unfreed:
 		return false
+	case t.hasCrashed(process) && process.End != model.Signaled:
+		return false // A handler has jumped out of the crash, and so has lost what the frames held.
 	case leak.Kind.IsLost():
 		return leak.LostWith == nil
 	default:
@@ -114,8 +131,8 @@ func (s *sweeper) matters(t *trial, f model.Finding) bool {
 	}
 }
 
-// hasDied reports whether a process has crashed or hung. Whatever it has left is only an echo of that.
-func (t *trial) hasDied(p *model.Process) bool {
+// hasCrashed reports whether a process has crashed or hung.
+func (t *trial) hasCrashed(p *model.Process) bool {
 	return slices.ContainsFunc(t.run.Defects, func(d model.Defect) bool {
 		return d.Process == p.ID && d.Check().IsFatal()
 	})

@@ -87,10 +87,13 @@ func describePlainLeaks(plain *model.Run) string {
 	if len(lost) > 0 {
 		parts = append(parts, units.Plural(len(lost), "leak")+" ("+view.Total(lost, "")+")")
 	}
-	misuses := 0
+	misuses, processes := 0, plain.ProcessesByID()
 	for i := range plain.Defects {
 		if d := &plain.Defects[i]; model.IsOpen(d) && d.Check().IsMisuse() {
-			misuses++
+			// A program that has faulted and then passed was probing its memory.
+			if !d.Check().IsFatal() || hasGivenUp(processes[d.Process]) {
+				misuses++
+			}
 		}
 	}
 	if misuses > 0 {

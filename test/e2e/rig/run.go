@@ -45,6 +45,13 @@ func Collect(t testing.TB, arguments ...string) Command {
 	return Command{Argv: argv, Report: path}
 }
 
+// Sweep is [Collect] for `collect sweep`.
+func Sweep(t testing.TB, arguments ...string) Command {
+	command := Collect(t, arguments...)
+	command.Argv[1] = "sweep"
+	return command
+}
+
 // Subcommand returns collect with exactly these arguments.
 func Subcommand(arguments ...string) Command {
 	return Command{Argv: append([]string{Product("collect")}, arguments...)}

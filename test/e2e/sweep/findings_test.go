@@ -1,0 +1,90 @@
+package sweep
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"memtrack/internal/model"
+	"memtrack/internal/testenv"
+	"memtrack/test/e2e/rig"
+)
+
+func TestALeakNamesTheAllocationThatFailed(t *testing.T) {
+	p := newProject(t)
+	result := p.sweep("./paths", "overwrite").Run(t)
+	result.Expect(t, leakStatus, "definite 24 1 in overwrite")
+	requireStacks(t, result, 2, 2, 0)
+	require.Equal(t, 3, p.runs("runs.log"))
+
+	failure := result.Report.Leaks[0].Injected
+	require.Equal(t, "realloc", failure.Stack[0].Function)
+	require.Equal(t, "collect run --fail-allocation 1:2 -- ./paths overwrite", failure.Command)
+	p.repeat(failure, "definite 24 1 in overwrite")
+}
+
+func TestGivingUpIsNoFinding(t *testing.T) {
+	result := newProject(t).sweep("./paths", "careful", "give_up").Run(t)
+	result.Expect(t, 0)
+	requireStacks(t, result, 4, 4, 0)
+	require.Equal(t, model.Clean, result.Report.Verdict)
+	require.Empty(t, result.Report.Defects)
+	require.Zero(t, result.Report.Sweep.Unchecked)
+}
+
+func TestWhatIsLostOnTheWayToGivingUpIsOneLeak(t *testing.T) {
+	for _, scene := range []string{"forget", "forget_and_abort"} {
+		t.Run(scene, func(t *testing.T) {
+			result := newProject(t).sweep("./paths", scene).Run(t)
+			result.Expect(t, leakStatus, "definite 40 1 in forget")
+			require.Equal(t, 3, result.Report.Leaks[0].Injected.Runs)
+			require.Nil(t, result.Report.Leaks[0].LostAt)
+		})
+	}
+}
+
+func TestExplainGivesThePlaceOfLoss(t *testing.T) {
+	testenv.Watchpoints(t)
+	result := newProject(t).sweep("--explain", "./paths", "forget").Run(t)
+	result.Expect(t, leakStatus, "definite 40 1 in forget")
+	source := strings.Split(rig.ReadFile(t, rig.Repository("test", "c", "sweep", "paths.c")), "\n")
+	require.Contains(t, source[result.Report.Leaks[0].LostAt.Stack[0].Line-1], "// loses name")
+}
+
+func TestOtherFindings(t *testing.T) {
+	for scene, c := range map[string]struct {
+		flag string
+		kind model.DefectKind
+	}{
+		"free_twice": {"--jobs=1", model.DoubleFree}, "crash": {"--fail-on=none", model.Crash},
+		"hang": {"--jobs=1", model.Hang}, "leave_open": {"--strict", model.OpenDescriptor},
+	} {
+		t.Run(scene, func(t *testing.T) {
+			result := newProject(t).sweep(c.flag, "./paths", scene).Run(t)
+			result.Expect(t, leakStatus)
+			require.Len(t, result.Report.Defects, 1, result.Stderr)
+			d := result.Report.Defects[0]
+			require.Equal(t, c.kind, d.Kind)
+			require.True(t, d.Gating)
+			require.Equal(t, scene, rig.OwnFunction(d.Injected.Stack))
+		})
+	}
+}
+
+func TestWhatThePlainRunLeaksIsOnlyAWarning(t *testing.T) {
+	result := newProject(t).sweep("./paths", "always", "overwrite").Run(t)
+	result.Expect(t, leakStatus, "definite 24 1 in overwrite")
+	require.Len(t, result.Report.Warnings, 1)
+	require.Contains(t, result.Report.Warnings[0], "the plain run has 1 leak (7 B in 1 block)")
+}
+
+func TestThePlainRunsOwnStatusComesFirst(t *testing.T) {
+	newProject(t).sweep("./paths", "overwrite", "fail").Run(t).Expect(t, 3, "definite 24 1 in overwrite")
+}
+
+func TestARunThatCannotBeScannedIsCounted(t *testing.T) {
+	result := newProject(t).sweep("./paths", "vanish", "careful").Run(t)
+	result.Expect(t, 0)
+	require.Equal(t, 1, result.Report.Sweep.Unchecked)
+}
