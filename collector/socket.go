@@ -124,4 +124,7 @@ func (c *Collector) closeSockets() {
 		socket.Close()
 	}
 	c.accepting.Wait()
+	for _, socket := range c.sockets {
+		socket.Release()
+	}
 }

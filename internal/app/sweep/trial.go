@@ -45,7 +45,9 @@ func (s *sweeper) try(ctx context.Context, index int, stack inject.Stack) error 
 		}
 		s.Policy.Attribute(run)
 		at := slices.IndexFunc(run.Processes, func(p model.Process) bool { return p.Injected != nil })
-		if at < 0 {
+		if at < 0 && len(run.Errors) > 0 {
+			return startError{errors.New(run.Errors[0])}
+		} else if at < 0 {
 			continue
 		}
 		t := &trial{

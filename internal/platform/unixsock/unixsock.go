@@ -91,6 +91,9 @@ func (l *Listener) Close() {
 	}
 }
 
+// Release gives up the descriptor of a closed listener. No call of Accept may be under way, or follow.
+func (l *Listener) Release() { _ = unix.Close(l.fd) }
+
 // A Conn is one connection. It is not safe for concurrent use.
 type Conn struct {
 	fd int

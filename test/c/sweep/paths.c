@@ -11,6 +11,13 @@
 
 static void *volatile sink;
 
+// Reports whether a block could be had.
+static int take(void *block) {
+    int is_block = block != NULL;
+    free(block);
+    return is_block;
+}
+
 static int overwrite(void) {
     char *text = malloc(24);
     text = realloc(text, 48);
@@ -44,9 +51,8 @@ static int forget(void) {
 
 static int give_up(void) {
     char *held = malloc(10);
-    if (!held || !(sink = malloc(20)))
+    if (!held || !take(malloc(20)))
         abort();
-    free(sink);
     free(held);
     return 0;
 }
@@ -74,23 +80,21 @@ static int crash(void) {
 }
 
 static int hang(void) {
-    if (!(sink = malloc(10)))
+    if (!take(malloc(10)))
         pause();
-    free(sink);
     return 0;
 }
 
 static int leave_open(void) {
     int file = open("/dev/null", O_RDONLY);
-    if (!(sink = malloc(10)))
+    if (!take(malloc(10)))
         return 1;
-    free(sink);
     return close(file);
 }
 
 static int loop(void) {
     for (int i = 0; i < 20000; i++)
-        free(sink = malloc(16));
+        take(malloc(16));
     return 0;
 }
 
@@ -131,7 +135,7 @@ static int first_time(void) {
 // Moves the numbers of the later allocations from run to run.
 static int shift(void) {
     for (int i = runs_so_far(); i > 0; i--)
-        free(sink = malloc(1));
+        take(malloc(1));
     return 0;
 }
 
@@ -174,11 +178,10 @@ static int in_thread(void) {
 
 // Says that it waits, and waits, if its allocation fails.
 static int wait_for_signal(void) {
-    if (!(sink = malloc(10))) {
+    if (!take(malloc(10))) {
         close(creat("waiting", 0600));
         pause();
     }
-    free(sink);
     return 0;
 }
 
@@ -190,16 +193,15 @@ static int needs_file(void) {
 }
 
 static int vanish(void) {
-    if (!(sink = malloc(10)))
+    if (!take(malloc(10)))
         raise(SIGKILL);
-    free(sink);
     return 0;
 }
 
 #define FOUR_TIMES(code) code code code code
 
 static int many(void) {
-    FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(free(sink = malloc(1));))))
+    FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(take(malloc(1));))))
     return 0;
 }
 
