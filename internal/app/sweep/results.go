@@ -34,6 +34,8 @@ type results struct {
 	failing int
 	// doubts counts the trials that had a doubt, by its text.
 	doubts map[string]int
+	// unchecked is the first trial that could not be checked, or nil.
+	unchecked *trial
 }
 
 func newResults(stacks int) *results {
@@ -80,6 +82,9 @@ func (r *results) add(t *trial, findings, abandoned []model.Finding, listsAbando
 	r.summary.Tried++
 	if t.isUnchecked() {
 		r.summary.Unchecked++
+		if r.unchecked == nil || t.index < r.unchecked.index {
+			r.unchecked = t
+		}
 	}
 	if slices.ContainsFunc(findings, model.IsOpen) {
 		r.failing++
@@ -156,6 +161,10 @@ func withHeld(run *model.Run, f model.Finding) []model.Finding {
 // addTo gives a run the summary, the findings and their processes, once the trials are over.
 func (r *results) addTo(run *model.Run) {
 	run.Sweep = &r.summary
+	if r.unchecked != nil {
+		run.Warnings = append(run.Warnings, "after some failures the program ended without a scan, so leaks may have been "+
+			"missed; to see why, run "+r.unchecked.failure.Command)
+	}
 	for _, doubt := range slices.Sorted(maps.Keys(r.doubts)) {
 		run.Warnings = append(run.Warnings, fmt.Sprintf("in %s, only the stacks told a leak from what a test abandoned: %s",
 			units.Plural(r.doubts[doubt], "run"), doubt))

@@ -59,7 +59,7 @@ func (s *sweeper) try(ctx context.Context, index int, stack inject.Stack) error 
 		if ctx.Err() != nil {
 			return nil
 		}
-		if len(findings)+len(abandoned) > 0 {
+		if len(findings)+len(abandoned) > 0 || t.isUnchecked() {
 			t.failure.Command = s.commands.repeat(way, stack, t.failure)
 		}
 		s.results.add(t, findings, abandoned, s.Options.ShowAbandoned)

@@ -94,6 +94,18 @@ func TestCtrlCEndsTheRunWithAReport(t *testing.T) {
 	result.Expect(t, -1, "unfreed 40 1 in hold")
 }
 
+func TestASweepShowsItsProgressUntilCtrlC(t *testing.T) {
+	t.Parallel()
+	sweep := rig.Sweep(t, "--timeout=1h", "--report=text", rig.Compile(t, "sweep/paths.c", "-O0"), "overwrite", "hang")
+	tty := onTerminal(t, sweep.With("RUNS="+os.DevNull))
+	tty.screen.Await(t, "[##########......] 2 of 3 stacks, 1 bad, ")
+	tty.screen.Await(t, " left")
+	tty.press(t, "\x03")
+	result := tty.finish(t)
+	result.Expect(t, 23, "definite 24 1 in overwrite")
+	require.Contains(t, result.Stdout, "it was interrupted")
+}
+
 func TestProgramReadsTheTerminal(t *testing.T) {
 	t.Parallel()
 	tty := onTerminal(t, rig.Collect(t, compileSteps(t), "say", "ready", "cat"))
