@@ -12,8 +12,8 @@
 #include "hook_pools.h"
 #include "libc_loads.h"
 #include "life_room.h"
-#include "sys_signal_stack.h"
 #include "record_writer.h"
+#include "sys_signal_stack.h"
 #include "wire_trap.h"
 
 static void note_mapping(const void *caller, const void *start, size_t bytes, enum mt_mapping change) {

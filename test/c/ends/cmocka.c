@@ -9,9 +9,12 @@
 
 static char *volatile block;
 
-static void passes(void **state) {}
+static void passes(void **state) {
+    (void)state;
+}
 
 static void writes_far(void **state) {
+    (void)state;
     block = malloc(1 << 24);
     block[(1 << 24) - 1] = 1;
     free(block);

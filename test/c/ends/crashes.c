@@ -53,10 +53,12 @@ static void exits(int number) {
 }
 
 static void aborts(int number) {
+    (void)number;
     abort();
 }
 
 static void jumps(int number) {
+    (void)number;
     siglongjmp(recovery, 1);
 }
 
@@ -70,6 +72,7 @@ static void steps_down(int number) {
 }
 
 static void opens_page(int number, siginfo_t *information, void *context) {
+    (void)number, (void)context;
     mprotect(information->si_addr, 1, PROT_READ | PROT_WRITE);
 }
 
@@ -77,6 +80,7 @@ static char spare;
 
 /* As a runtime does for a check of a pointer that it has left to the processor. */
 static void repairs_pointer(int number, siginfo_t *information, void *context) {
+    (void)number, (void)information;
     ((ucontext_t *)context)->uc_mcontext.gregs[REG_RDI] = (greg_t)&spare;
 }
 

@@ -50,7 +50,7 @@ static NOINLINE void *take_lock(void *unused) {
     return unused;
 }
 
-static NOINLINE void *idle(void *unused) {
+static NOINLINE void idle(void) {
     pause();
     _exit(9);
 }
@@ -75,7 +75,7 @@ static void *lock_and_unlock(void *unused) {
 }
 
 int main(int count, char **arguments) {
-#define IS(name) (strcmp(arguments[1], name) == 0)
+#define IS(name) (count > 1 && strcmp(arguments[1], name) == 0)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
@@ -93,6 +93,6 @@ int main(int count, char **arguments) {
     if (IS("churn"))
         churn();
     if (IS("pause"))
-        idle(NULL);
+        idle();
     read_for_ever();
 }

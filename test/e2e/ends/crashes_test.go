@@ -1,9 +1,12 @@
 package ends
 
 import (
+	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
@@ -96,4 +99,16 @@ func TestAnyFaultThatCmockaCatchesIsACrash(t *testing.T) {
 	testenv.File(t, "libcmocka-dev", "/usr/include/cmocka.h")
 	crash := only(t, sweep(t, "--", rig.Compile(t, "ends/cmocka.c", "-lcmocka")), model.Crash)
 	require.Equal(t, []string{"writes_far", "writes_far"}, []string{crash.Test, rig.OwnFunction(crash.Stack)})
+}
+
+func TestAProgramSeesItsSignalsAsItDoesNatively(t *testing.T) {
+	program := rig.Compile(t, "guards/signals.c", "-lrt")
+	_, main, _ := strings.Cut(rig.ReadFile(t, rig.Repository("test", "c", "guards", "signals.c")), "int main(")
+	cases := regexp.MustCompile(`CASE\((\w+)\)`).FindAllStringSubmatch(main, -1)
+	require.NotEmpty(t, cases)
+	const never = "999999"
+	for _, match := range cases {
+		native, result := rig.Command{Argv: []string{program, match[1]}}.Run(t), failing(t, never, program, match[1])
+		assert.Equal(t, []any{native.Stdout, native.Signal}, []any{result.Stdout, result.Signal}, match[1])
+	}
 }
