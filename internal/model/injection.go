@@ -97,6 +97,9 @@ type Abandoned struct {
 // AbandonedByTest is the SuppressedBy of a leak that a test left behind as it bailed out of a failed check.
 const AbandonedByTest = "(abandoned by a test)"
 
+// InSystemLibrary is the SuppressedBy of a mistake that a system library made on an error path of its own.
+const InSystemLibrary = "(inside a system library)"
+
 // IsAbandoned reports whether the leak is [AbandonedByTest].
 func (l *Leak) IsAbandoned() bool { return l.SuppressedBy == AbandonedByTest }
 

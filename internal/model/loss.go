@@ -30,6 +30,8 @@ type Loss struct {
 	Skipped int `json:"-"`
 	// IsInScope is set if the variable's function was still running at the exit. Only the optimiser has dropped it then.
 	IsInScope bool `json:"-"`
+	// NeverLeft is set if the place is unknown because only the C or C++ library ever had the pointer.
+	NeverLeft bool `json:"-"`
 }
 
 // UnexplainedLoss returns a loss whose place was not found.

@@ -166,6 +166,7 @@ func (t *trail) result(last *stop) Result {
 		r.Loss = model.UnexplainedLoss("its last pointer was a variable of a thread that was still running at the exit")
 	case t.notes.loss == nil:
 		r.Loss = model.UnexplainedLoss("no pointer to it ever left the library that allocated it")
+		r.Loss.NeverLeft = true
 	default:
 		r.Loss = t.notes.loss
 	}

@@ -56,12 +56,6 @@ func keyOf(f model.Finding) string {
 	return key
 }
 
-func (r *results) has(f model.Finding) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.byKey[keyOf(f)] != nil
-}
-
 func (r *results) progress() (tried, failing int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -76,7 +70,7 @@ func (r *results) addUnreached() {
 }
 
 // add takes a trial. It only counts what tests have abandoned, unless that is to be listed.
-func (r *results) add(t *trial, findings, abandoned []model.Finding, listsAbandoned bool) {
+func (r *results) add(t *trial, findings []model.Finding, listsAbandoned bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.summary.Tried++
@@ -92,21 +86,16 @@ func (r *results) add(t *trial, findings, abandoned []model.Finding, listsAbando
 	if t.doubt != "" {
 		r.doubts[t.doubt]++
 	}
-	seen := map[string]bool{}
+	seen, before := map[string]bool{}, r.summary.Abandoned.Blocks
 	for _, f := range findings {
-		r.keep(t, withHeld(t.run, f), seen)
-	}
-	before := r.summary.Abandoned.Blocks
-	for _, f := range abandoned {
-		group := withHeld(t.run, f)
+		group, isAbandoned := withHeld(t.run, f), f.Common().SuppressedBy == model.AbandonedByTest
 		for _, member := range group {
-			if leak, isLeak := member.(*model.Leak); isLeak {
-				leak.SuppressedBy = model.AbandonedByTest
+			if leak, isLeak := member.(*model.Leak); isLeak && isAbandoned {
 				r.summary.Abandoned.Bytes += leak.Bytes
 				r.summary.Abandoned.Blocks += leak.Blocks
 			}
 		}
-		if _, isLeak := f.(*model.Leak); isLeak && listsAbandoned {
+		if !isAbandoned || listsAbandoned && isLeak(f) {
 			r.keep(t, group, seen)
 		}
 	}
@@ -152,6 +141,9 @@ func withHeld(run *model.Run, f model.Finding) []model.Finding {
 		if at >= 0 && leak.Process == holder.Process {
 			part := leak.LostWith[at]
 			leak.Bytes, leak.Blocks, leak.LostWith = part.Bytes, part.Blocks, []model.Portion{part}
+			if holder.IsAbandoned() || holder.SuppressedBy == model.InSystemLibrary {
+				leak.SuppressedBy = holder.SuppressedBy
+			}
 			group = append(group, &leak)
 		}
 	}

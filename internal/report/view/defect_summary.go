@@ -53,7 +53,10 @@ func (s *Summary) defectsNotCounted(o Options) (parts, checks []string) {
 	}
 	excused("in the baseline", func(by string) bool { return by == model.InBaseline })
 	excused("in death tests", func(by string) bool { return by == model.InDeathTest })
-	excused("suppressed", func(by string) bool { return by != "" && by != model.InBaseline && by != model.InDeathTest })
+	excused(model.InSystemLibrary, func(by string) bool { return by == model.InSystemLibrary })
+	excused("suppressed", func(by string) bool {
+		return !slices.Contains([]string{"", model.InBaseline, model.InDeathTest, model.InSystemLibrary}, by)
+	})
 	hidden := s.Defects(func(e *DefectEntry) bool { return model.IsOpen(e) && !o.ListsDefect(e) })
 	if len(hidden) > 0 {
 		// The headline counts the listed ones, so these must not read as another figure for the same thing.

@@ -192,6 +192,19 @@ static int needs_file(void) {
     return 1;
 }
 
+// getline leaves its buffer to the caller even when it fails.
+static int from_library(void) {
+    char *line = NULL;
+    size_t room = 0;
+    char text[400];
+    FILE *stream = fmemopen(memset(text, 'x', sizeof text), sizeof text, "r");
+    if (stream && getline(&line, &room, stream) > 0)
+        free(line);
+    if (stream)
+        fclose(stream);
+    return 0;
+}
+
 static int vanish(void) {
     if (!take(malloc(10)))
         raise(SIGKILL);
@@ -215,12 +228,30 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         int (*run)(void);
-    } scenes[] = {
-        SCENE(overwrite),  SCENE(careful),   SCENE(forget),     SCENE(give_up),         SCENE(forget_and_abort),
-        SCENE(free_twice), SCENE(crash),     SCENE(hang),       SCENE(leave_open),      SCENE(loop),
-        SCENE(recurse),    SCENE(always),    SCENE(first_time), SCENE(shift),           SCENE(input),
-        SCENE(in_fork),    SCENE(for_child), SCENE(in_thread),  SCENE(wait_for_signal), SCENE(needs_file),
-        SCENE(vanish),     SCENE(many),      SCENE(fail)};
+    } scenes[] = {SCENE(overwrite),
+                  SCENE(careful),
+                  SCENE(forget),
+                  SCENE(give_up),
+                  SCENE(forget_and_abort),
+                  SCENE(free_twice),
+                  SCENE(crash),
+                  SCENE(hang),
+                  SCENE(leave_open),
+                  SCENE(loop),
+                  SCENE(recurse),
+                  SCENE(always),
+                  SCENE(first_time),
+                  SCENE(shift),
+                  SCENE(input),
+                  SCENE(in_fork),
+                  SCENE(for_child),
+                  SCENE(in_thread),
+                  SCENE(wait_for_signal),
+                  SCENE(needs_file),
+                  SCENE(from_library),
+                  SCENE(vanish),
+                  SCENE(many),
+                  SCENE(fail)};
     int log = open(getenv("RUNS"), O_WRONLY | O_APPEND | O_CREAT, 0600), status = 0;
     if (write(log, "run\n", 4) != 4 || close(log) != 0)
         return 2;

@@ -88,3 +88,20 @@ func TestARunThatCannotBeScannedIsCounted(t *testing.T) {
 	result.Expect(t, 0)
 	require.Equal(t, 1, result.Report.Sweep.Unchecked)
 }
+
+func TestALibrarysOwnMistakeCountsOnlyIfItIsTheUsers(t *testing.T) {
+	testenv.Watchpoints(t)
+	library := rig.Compile(t, "sweep/careless.c", "-O0", "-shared", "-fPIC")
+	program := rig.Compile(t, "sweep/careless.c", "-O0", "-DCALLER", library)
+	require.Equal(t, leakStatus, rig.Sweep(t, program).Run(t).Status)
+
+	result := rig.Sweep(t, "--report=text", "--skip", library, program).Succeed(t)
+	require.Equal(t, model.InSystemLibrary, result.Report.Defects[0].SuppressedBy)
+	require.Contains(t, result.Stderr, "not counted: 8 B (inside a system library), 1 crash (inside a system library)")
+}
+
+func TestWhatALibraryHandsOverAsItFailsIsTheUsers(t *testing.T) {
+	result := newProject(t).sweep("./paths", "from_library").Run(t)
+	result.Expect(t, leakStatus, "definite 120 1 in from_library")
+	require.True(t, result.Report.Leaks[0].Gating)
+}
