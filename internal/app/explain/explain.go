@@ -134,8 +134,8 @@ func (d *driver) rerun(ctx context.Context, batch []*task) {
 	program, err := d.first.Prepare(c.Command, !c.leaks)
 	if err == nil {
 		err = d.runner(limited, program, search)
+		program.Close()
 	}
-	program.Close()
 	var trouble string
 	switch {
 	case ctx.Err() != nil:

@@ -80,25 +80,33 @@ func (f *First) isFedByParent(d proc.Descriptor) bool {
 	return d.Readable && d.Type != unix.S_IFCHR && f.descriptors.find(d.File) < 0
 }
 
-// Prepare returns the program for one rerun of a command. The caller closes it, even after an error.
-func (f *First) Prepare(c Command, countsCoverage bool) (p *rerun.Program, err error) {
-	p = &rerun.Program{Invocation: c.Invocation, Files: map[int]*os.File{}}
+// Prepare returns the program for one rerun of a command. The caller closes it.
+func (f *First) Prepare(c Command, countsCoverage bool) (*rerun.Program, error) {
+	p := &rerun.Program{Invocation: c.Invocation, Files: map[int]*os.File{}}
 	if !countsCoverage {
 		p.Variables = noCoverage
 	}
+	if err := f.openFiles(c, p.Files); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (f *First) openFiles(c Command, files map[int]*os.File) (err error) {
 	had := f.descriptors
 	if c.Invocation != nil {
 		had = beyondStandard(c.Invocation.Descriptors)
 	}
 	if err := f.descriptors.checkPipes(c.Argv); err != nil {
-		return p, err
+		return err
 	}
-	p.Files[unix.Stdin], err = f.input.open(c.Invocation)
+	files[unix.Stdin], err = f.input.open(c.Invocation)
 	if err != nil {
-		return p, err
+		return err
 	}
 	outputs := descriptors{{Number: unix.Stdout}, {Number: unix.Stderr}}
-	return p, f.descriptors.replace(append(outputs, had...), p.Files)
+	return f.descriptors.replace(append(outputs, had...), files)
 }
 
 // InputFile returns the path of the file that a command reads from its start as standard input, or "".

@@ -54,7 +54,7 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 // hasReachedTest returns the [model.Injection.InTest] of a process's finding that is not abandoned.
 func hasReachedTest(f model.Finding, process *model.Process, failure *model.Injection) bool {
 	// The code under test is known to have lost such a leak.
-	if leak, isLeak := f.(*model.Leak); isLeak && (hasGivenUp(process) || leak.LostAt.IsPlaced() && !isAbandoned(f, failure)) {
+	if isLeak(f) && (hasGivenUp(process) || lossOf(f).IsPlaced() && !isAbandoned(f, failure)) {
 		return false
 	}
 	stacks := stackPair{f.Common().Stack, failure.Stack}
@@ -80,8 +80,8 @@ func (p stackPair) meetInTest() bool {
 	return meeting != nil && (p.isTest(*meeting) || p.isDriver(*meeting))
 }
 
-// hasKeptReference reports whether the code under test has raised a block's reference count in the call that failed, and
-// not lowered it again. The test could not have freed the block then, although it was the last to have a pointer.
+// hasKeptReference reports whether the code under test has raised a block's reference count in the call that failed,
+// and not lowered it again. The test could not have freed the block then, although it was the last to have a pointer.
 func (p stackPair) hasKeptReference(references *model.References) bool {
 	if references == nil {
 		return false
@@ -107,8 +107,8 @@ func (p stackPair) isInOtherTest(stack []model.Frame) bool {
 	return false
 }
 
-// isTest reports whether a function is part of a test. Its file says so only beside the file of some code that it calls,
-// since a whole project may lie in a directory called test.
+// isTest reports whether a function is part of a test. Its file says so only beside the file of some code that it
+// calls, since a whole project may lie in a directory called test.
 func (p stackPair) isTest(frame model.Frame) bool {
 	if hasWord(nameOf(frame), testWords) {
 		return true

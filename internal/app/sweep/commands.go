@@ -96,10 +96,10 @@ func (c *commands) run(ctx context.Context, what *command, plan *inject.Plan) (*
 	ctx, cancel := replay.WithAwakeTimeout(ctx, timeout)
 	defer cancel()
 	program, err := c.First.Prepare(what.Command, false)
-	defer program.Close()
 	if err != nil {
 		return nil, nil, err
 	}
+	defer program.Close()
 	log := rerun.NewLog()
 	run, err := c.Runner.Check(ctx, program, log, plan)
 	return run, log, err

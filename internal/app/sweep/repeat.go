@@ -62,8 +62,7 @@ func (c *commands) hasNumber(ran *command, stack inject.Stack, failed *model.Inj
 func programLine(program *command) []string {
 	v, usual := program.Invocation, os.Environ()
 	isSpecial := func(assignment string) bool {
-		isIdle := func(start string) bool { return strings.HasPrefix(assignment, start) }
-		return !slices.Contains(usual, assignment) && !slices.ContainsFunc(idleVariables, isIdle)
+		return !slices.Contains(usual, assignment) && !hasAnyPrefix(assignment, idleVariables)
 	}
 	if v == nil || slices.ContainsFunc(v.Environment(), isSpecial) {
 		return nil

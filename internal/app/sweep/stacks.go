@@ -24,12 +24,16 @@ func NewSurvey(o options.Sweep) *inject.Survey {
 			slices.ContainsFunc(o.Files, func(pattern string) bool { return matchesFile(pattern, f.File) })
 	}
 	writesCoverage := func(f model.Frame) bool {
-		return slices.ContainsFunc(coveragePrefixes, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) })
+		return hasAnyPrefix(f.Function, coveragePrefixes)
 	}
 	return &inject.Survey{Wants: func(stack []model.Frame) bool {
 		return !slices.ContainsFunc(stack, writesCoverage) &&
 			(!isNarrowed(o) || slices.ContainsFunc(stack, isNamed))
 	}}
+}
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 func isNarrowed(o options.Sweep) bool { return len(o.Functions)+len(o.Files) > 0 }
