@@ -69,6 +69,11 @@ func addFlags(command *cobra.Command) (load func() (*options.Options, error)) {
 	}
 }
 
+// typedSettings returns the flags of a command line, in their order. The command must take --report.
+func typedSettings(command *cobra.Command) []options.Setting {
+	return *command.Flags().Lookup("report").Value.(flagValue).settings
+}
+
 func explainFlagError(command *cobra.Command, err error) error {
 	cause := lines.Printable(err.Error())
 	if !command.HasParent() {

@@ -56,7 +56,9 @@ The exit statuses are those of collect run.`,
 		}
 		first.End()
 		ctx := ending.Interruption("it")
-		config := sweep.Config{Options: settings, Policy: a.Policy, First: first, Runner: reruns{a, ending}}
+		config := sweep.Config{
+			Options: settings, Flags: typedSettings(command), Policy: a.Policy, First: first, Runner: reruns{a, ending},
+		}
 		sweep.Run(ctx, config, ending.Run, survey.Stacks())
 		a.Publish(ending.Run, ending.PID)
 		if ending.Status.Signaled() {

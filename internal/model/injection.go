@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // An Injection is an allocation that memtrack made fail.
@@ -46,11 +45,6 @@ func (i *Injection) Meeting(block []Frame) int {
 		}
 	}
 	return meeting
-}
-
-// IsRealloc reports whether a stack is that of a call that resizes a block.
-func IsRealloc(stack []Frame) bool {
-	return len(stack) > 0 && strings.HasPrefix(stack[0].Function, "realloc")
 }
 
 // A Sweep sums up the runs of `collect sweep` after the plain one.

@@ -96,7 +96,7 @@ func TestSweptProcessesSayNothingOfTheCommand(t *testing.T) {
 	large := func(p *model.Process) { p.PeakBytes = 100 }
 	for _, end := range []func(*model.Process){killed, running, faulty, lossy, large} {
 		run := sweepOf(end)
-		run.Sweep.Unreached, run.Sweep.Unchecked = 1, 1
+		run.Sweep.Unreached = 1
 		judgedBy(t, Config{MaxPeak: new(uint64(10))}, run)
 		assert.Equal(t, model.Clean, run.Verdict)
 		assert.Empty(t, run.Warnings)

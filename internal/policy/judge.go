@@ -32,7 +32,7 @@ func (p *Policy) Judge(run *model.Run, mode Mode) {
 		run.Verdict = model.Leaks
 	case len(run.Errors) > 0:
 		run.Verdict = model.Error
-	case incomplete, run.Sweep != nil && run.Sweep.Stopped != "":
+	case incomplete, run.Sweep != nil && (run.Sweep.Stopped != "" || run.Sweep.Unchecked > 0):
 		run.Verdict = model.Incomplete
 	default:
 		run.Verdict = model.Clean

@@ -180,7 +180,7 @@ func sweepLosing(losses ...loss) *model.Run {
 	return run
 }
 
-func TestAGrowingBufferIsOneEntry(t *testing.T) {
+func TestBlocksThatTakeEachOthersPlaceAreOneEntry(t *testing.T) {
 	inPrint := func(hook string, line int) []model.Frame {
 		return []model.Frame{sample.Hook(hook), sample.Own("print", "json.c", line)}
 	}
@@ -189,9 +189,12 @@ func TestAGrowingBufferIsOneEntry(t *testing.T) {
 	}
 	fails, failsElsewhere := inPrint("malloc", 15), inPrint("malloc", 18)
 	first := loss{inPrint("malloc", 10), fails}
+	together := sweepLosing(first, loss{inPrint("malloc", 11), fails})
+	together.Leaks[1].Process = together.Leaks[0].Process
 	for run, want := range map[*model.Run]string{
+		together: "2 leaks, 199 B",
 		sweepLosing(first, loss{grownBy("add_name"), fails}, loss{grownBy("add_value"), fails}): "1 leak, 100 B",
-		sweepLosing(first, loss{inPrint("malloc", 11), fails}):                                  "2 leaks, 199 B",
+		sweepLosing(first, loss{inPrint("malloc", 11), fails}):                                  "1 leak, 100 B",
 		sweepLosing(first, loss{grownBy("add_name"), failsElsewhere}):                           "2 leaks, 199 B",
 	} {
 		assert.Contains(t, rendered(t, Text, run, inSample), "FAIL  "+want)

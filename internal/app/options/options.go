@@ -74,8 +74,6 @@ type Options struct {
 
 	FailAllocation inject.Target
 	Sweep          Sweep
-	// Settings are the flags as they were typed.
-	Settings []Setting
 
 	// HTTP is the address on which a listener serves profiles and metrics, or empty.
 	HTTP string
@@ -115,7 +113,7 @@ type Setting struct{ Name, Value string }
 // Load reads the environment variables, and then the flags in command-line order. A flag hides its variable, even if
 // both are lists. An empty variable counts as unset. Relative paths are resolved against the working directory.
 func Load(getenv func(string) string, flags []Setting) (*Options, error) {
-	o := &Options{Sample: 1, ExitTimeout: defaultExitTimeout, Settings: flags}
+	o := &Options{Sample: 1, ExitTimeout: defaultExitTimeout}
 	table := o.flags()
 	for _, flag := range table {
 		if slices.ContainsFunc(flags, func(s Setting) bool { return s.Name == flag.Name }) {

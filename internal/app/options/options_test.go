@@ -41,6 +41,8 @@ func TestEveryVariable(t *testing.T) {
 		"MEMTRACK_RECORD": "r", "MEMTRACK_RECORD_EVENTS": "1", "MEMTRACK_EVENTS": "1", "MEMTRACK_MAX_PEAK": "2K", "MEMTRACK_MAX_ALLOCATIONS": "1,000",
 		"MEMTRACK_MAX_GROWTH": "2.5%", "MEMTRACK_INVENTORY": "1", "MEMTRACK_BREAK_AT": "", "MEMTRACK_STRICT": "0", "MEMTRACK_ACCESSES": "1", "MEMTRACK_ACCESS_LOG": "log",
 		"MEMTRACK_HTTP": ":6060", "MEMTRACK_INTERVAL": "2", "MEMTRACK_ONCE": "1", "MEMTRACK_EXPLAIN": "0",
+		"MEMTRACK_FAIL_ALLOCATION": "", "MEMTRACK_JOBS": "4", "MEMTRACK_MAX_RUNS": "1,000", "MEMTRACK_MAX_TIME": "5m", "MEMTRACK_TIMEOUT": "2",
+		"MEMTRACK_FUNCTION": "parse_*,print", "MEMTRACK_FILE": "src/",
 	}
 	require.Len(t, variables, len(Flags()))
 	o, err := variables.load()
@@ -54,6 +56,10 @@ func TestEveryVariable(t *testing.T) {
 		ErrorExitCode: new(0), MaxEntries: AllEntries, FullStacks: true, SourceRoot: dir, Socket: dir + "/s", AllowUIDs: []uint32{0, 33},
 		Record: dir + "/r", RecordEvents: true, Events: true, MaxPeak: new(uint64(2048)), MaxAllocations: new(uint64(1000)), MaxGrowth: new(2.5),
 		FailOnGrowth: true, Inventory: true, Accesses: true, AccessLog: dir + "/log", HTTP: ":6060", Interval: 2 * time.Second, Once: true,
+		Sweep: Sweep{
+			Jobs: 4, MaxRuns: 1000, MaxTime: 5 * time.Minute, Timeout: 2 * time.Second,
+			Functions: []string{"parse_*", "print"}, Files: []string{"src/"},
+		},
 	}, o)
 
 	shape := o.ReportOptions()

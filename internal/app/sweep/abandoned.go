@@ -14,10 +14,12 @@ import (
 var (
 	// word matches the parts of a name in snake_case or CamelCase.
 	word = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
-	// testWords give away a test, its fixture or its framework, in the name of a function or in a path.
-	testWords = []string{"test", "tests", "testing", "testcase", "testsuite", "unittest", "unittests", "gtest", "doctest"}
-	// checkWords give away the function by which a framework leaves a test that has failed.
-	checkWords = []string{"assert", "assertion", "unity"}
+	// testWord gives away a test, its fixture or its framework, in the name of a function or in a path. plainWord has the
+	// English words that only look like one.
+	testWord  = regexp.MustCompile(`(?i)^test|tests?$`)
+	plainWord = regexp.MustCompile(`(?i)^(la|fas|shor|grea|smar|at|con|de|pro|hot|ligh|tigh|stric)tests?$`)
+	// checkWord gives away the function by which a framework leaves a test that has failed.
+	checkWord = regexp.MustCompile(`(?i)^(assert|assertion|unity)$`)
 )
 
 // isAbandoned reports whether a finding of a process that has given up is only what a test has left behind as it bailed
@@ -41,11 +43,11 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 	switch {
 	case stacks.hasKeptReference(loss.References):
 		return false
-	case loss.How == model.Overwritten && model.IsRealloc(failure.Stack) && slices.ContainsFunc(failure.Stack, isLine):
+	case loss.How == model.Overwritten && isRealloc(failure.Stack) && slices.ContainsFunc(failure.Stack, isLine):
 		return false // p = realloc(p, size) is a mistake in any code.
 	case loss.How == model.Overwritten && stacks.isInOtherTest(loss.Stack):
 		return true // The test has left a pointer in a global, which its own end would have cleared.
-	case slices.ContainsFunc(skipped, func(frame model.Frame) bool { return hasWord(nameOf(frame), checkWords) }):
+	case slices.ContainsFunc(skipped, func(frame model.Frame) bool { return hasWord(nameOf(frame), checkWord) }):
 		return true
 	}
 	return stacks.isTest(loser) || loss.How == model.OutOfScope && stacks.isDriver(loser)
@@ -60,6 +62,10 @@ func hasReachedTest(f model.Finding, process *model.Process, failure *model.Inje
 	stacks := stackPair{f.Common().Stack, failure.Stack}
 	meeting := stacks.meeting()
 	return meeting != nil && stacks.isTest(*meeting)
+}
+
+func isRealloc(stack []model.Frame) bool {
+	return strings.HasPrefix(model.CalledFunction(stack), "realloc")
 }
 
 // A stackPair is the stack that allocated a block, and the one that was made to fail.
@@ -110,12 +116,12 @@ func (p stackPair) isInOtherTest(stack []model.Frame) bool {
 // isTest reports whether a function is part of a test. Its file says so only beside the file of some code that it
 // calls, since a whole project may lie in a directory called test.
 func (p stackPair) isTest(frame model.Frame) bool {
-	if hasWord(nameOf(frame), testWords) {
+	if hasWord(nameOf(frame), testWord) {
 		return true
 	}
 	return slices.ContainsFunc(p.calledBy(frame), func(called model.Frame) bool {
 		own, other := apart(frame, called)
-		return hasWord(own, testWords) && !hasWord(other, testWords)
+		return hasWord(own, testWord) && !hasWord(other, testWord)
 	})
 }
 
@@ -153,8 +159,8 @@ func pathOf(frame model.Frame) string { return filepath.Clean(cmp.Or(frame.File,
 
 func nameOf(frame model.Frame) string { return funcname.Brief(frame.Function) }
 
-func hasWord(name string, words []string) bool {
+func hasWord(name string, wanted *regexp.Regexp) bool {
 	return slices.ContainsFunc(word.FindAllString(name, -1), func(part string) bool {
-		return slices.Contains(words, strings.ToLower(part))
+		return wanted.MatchString(part) && !plainWord.MatchString(part)
 	})
 }

@@ -30,7 +30,7 @@ func (c *commands) repeat(ran *command, stack inject.Stack, failed *model.Inject
 		target = inject.Target{Thread: stack.Thread, Ordinal: stack.Ordinal}
 	}
 	line := []string{"collect", "run"}
-	for _, setting := range c.Options.Settings {
+	for _, setting := range c.Flags {
 		if slices.Contains(repeatedFlags, setting.Name) {
 			line = append(line, strings.TrimSuffix("--"+setting.Name+"="+setting.Value, "=true"))
 		}

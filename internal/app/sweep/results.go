@@ -28,7 +28,7 @@ type result struct {
 // for concurrent use.
 type results struct {
 	mu      sync.Mutex // Guards all the fields.
-	summary model.Sweep
+	summary *model.Sweep
 	byKey   map[string]*result
 	// failing counts the trials that had a finding.
 	failing int
@@ -38,8 +38,8 @@ type results struct {
 	unchecked *trial
 }
 
-func newResults(stacks int) *results {
-	return &results{summary: model.Sweep{Stacks: stacks}, byKey: map[string]*result{}, doubts: map[string]int{}}
+func newResults(summary *model.Sweep) *results {
+	return &results{summary: summary, byKey: map[string]*result{}, doubts: map[string]int{}}
 }
 
 // keyOf is equal for the findings of which a report needs only one. Suppressions and baselines go by a finding's own
@@ -150,9 +150,8 @@ func withHeld(run *model.Run, f model.Finding) []model.Finding {
 	return group
 }
 
-// addTo gives a run the summary, the findings and their processes, once the trials are over.
+// addTo gives a run the warnings, the findings and their processes, once the trials are over.
 func (r *results) addTo(run *model.Run) {
-	run.Sweep = &r.summary
 	if r.unchecked != nil {
 		run.Warnings = append(run.Warnings, "after some failures the program ended without a scan, so leaks may have been "+
 			"missed; to see why, run "+r.unchecked.failure.Command)

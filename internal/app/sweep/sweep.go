@@ -35,7 +35,9 @@ type Runner interface {
 // Config is what a sweep is made from.
 type Config struct {
 	Options *options.Options
-	Policy  *policy.Policy
+	// Flags are those that the user has typed.
+	Flags  []options.Setting
+	Policy *policy.Policy
 	// First is the plain run, which has ended.
 	First  *replay.First
 	Runner Runner
@@ -52,9 +54,11 @@ type sweeper struct {
 // not judged yet, before or after. When the context ends, the sweep keeps what it has found.
 func Run(ctx context.Context, config Config, plain *model.Run, surveyed []inject.Stack) {
 	started := time.Now()
+	plain.Sweep = &model.Sweep{Narrowed: isNarrowed(config.Options.Sweep)}
 	config.Policy.Attribute(plain)
 	stacks := inOrderOfNovelty(ofUsers(surveyed, plain, config.Policy))
-	s := &sweeper{Config: config, usual: newUsual(plain), results: newResults(len(stacks))}
+	plain.Sweep.Stacks = len(stacks)
+	s := &sweeper{Config: config, usual: newUsual(plain), results: newResults(plain.Sweep)}
 	s.commands = newCommands(config, plain)
 	warning := describePlainLeaks(plain)
 	stop := s.tryAll(ctx, stacks)
@@ -64,7 +68,6 @@ func Run(ctx context.Context, config Config, plain *model.Run, surveyed []inject
 		plain.Warnings = append(plain.Warnings, warning)
 	}
 	s.results.addTo(plain)
-	plain.Sweep.Narrowed = isNarrowed(s.Options.Sweep)
 	plain.Sweep.Seconds = time.Since(started).Seconds()
 	if failure, isFailure := errors.AsType[startError](stop); isFailure {
 		plain.Errors = append(plain.Errors, failure.Error())

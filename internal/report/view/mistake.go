@@ -15,7 +15,7 @@ import (
 // mistakes decides which leaks are one mistake. Two are if their last pointers went in the same place: see
 // [mistakes.origin] for when they must also come from the same line. Where that place is not known, they must have the
 // same line marked in their allocation stacks, and the same route. In a sweep the line is enough, since many tests
-// reach one error path; see also [mistakes.joinResized].
+// reach one error path; see also [mistakes.joinAlternatives].
 //
 // A route is the marked function and its nearest callers, as many as a fingerprint has, with every recursion taken out.
 type mistakes struct {
@@ -32,7 +32,9 @@ type routeStart struct{ line, start string }
 
 func newMistakes(leaks []*model.Leak) *mistakes {
 	// This ignores --source-root, so that the number of leaks does not depend on how their paths are shown.
-	m := &mistakes{repo: FindRepository(""), whole: map[routeStart]string{}, placed: map[string]string{}}
+	m := &mistakes{
+		repo: FindRepository(""), whole: map[routeStart]string{}, placed: map[string]string{}, joined: map[string]string{},
+	}
 	if slices.ContainsFunc(leaks, func(leak *model.Leak) bool { return leak.StackCut }) {
 		for _, leak := range leaks {
 			if line, route := m.routeOf(leak); !leak.StackCut {
@@ -40,7 +42,7 @@ func newMistakes(leaks []*model.Leak) *mistakes {
 			}
 		}
 	}
-	m.joinResized(leaks)
+	m.joinAlternatives(leaks)
 	for _, leak := range slices.Backward(leaks) {
 		if leak.LostAt.IsPlaced() {
 			m.placed[m.keyByRoute(leak)] = m.key(leak)
@@ -49,26 +51,33 @@ func newMistakes(leaks []*model.Leak) *mistakes {
 	return m
 }
 
-// joinResized joins the lines of a sweep's growing buffer, which counts as allocated by whichever line last resized it.
-// They are those of the leaks whose failures surfaced on one line, if any of these leaks comes from realloc.
-func (m *mistakes) joinResized(leaks []*model.Leak) {
-	m.joined = map[string]string{}
-	byMeeting := map[string][]*model.Leak{}
+// joinAlternatives joins the lines of a sweep whose blocks take each other's place, as do a parser's values of each type,
+// or the lines that resize one buffer. Each of them is all that some run has lost after a failure on one line.
+func (m *mistakes) joinAlternatives(leaks []*model.Leak) {
+	type meetingInRun struct {
+		line    string
+		process int
+	}
+	var order []meetingInRun
+	lost := map[meetingInRun][]*model.Leak{}
 	for _, leak := range leaks {
-		if !leak.Injected.InSweep() {
+		if !leak.Injected.InSweep() || leak.Kind != model.Definite {
 			continue
 		}
 		if at := leak.Injected.Meeting(leak.Stack); at >= 0 {
-			meeting := m.lineKey(leak.Injected.Stack[at])
-			byMeeting[meeting] = append(byMeeting[meeting], leak)
+			meeting := meetingInRun{m.lineKey(leak.Injected.Stack[at]), leak.Process}
+			order, lost[meeting] = append(order, meeting), append(lost[meeting], leak)
 		}
 	}
-	for _, met := range byMeeting {
-		resized := slices.IndexFunc(met, func(leak *model.Leak) bool { return model.IsRealloc(leak.Stack) })
-		for i := 0; i < len(met) && resized >= 0; i++ {
-			if from, to := m.joinedKey(met[i]), m.joinedKey(met[resized]); from != to {
-				m.joined[from] = to
-			}
+	first := map[string]*model.Leak{}
+	for _, meeting := range order {
+		if len(lost[meeting]) > 1 {
+			continue
+		}
+		leak := lost[meeting][0]
+		first[meeting.line] = cmp.Or(first[meeting.line], leak)
+		if from, to := m.joinedKey(leak), m.joinedKey(first[meeting.line]); from != to {
+			m.joined[from] = to
 		}
 	}
 }

@@ -192,7 +192,8 @@ func (s *Summary) noLeaks() string {
 func IncompleteHeadline(run *model.Run) string {
 	ends, unguarded, undecided := map[model.End]int{}, 0, false
 	for _, process := range run.Unswept().Processes {
-		if process.Own {
+		// A sweep's own cause would otherwise come with one that is none.
+		if process.Own && (run.Sweep == nil || !process.DeathTest) {
 			ends[process.End]++
 			undecided = undecided || process.Undecided || process.End == model.Exited && !process.Scanned
 		}
@@ -203,6 +204,9 @@ func IncompleteHeadline(run *model.Run) string {
 	var causes []string
 	if run.Sweep != nil && run.Sweep.Stopped != "" {
 		causes = append(causes, "the sweep of error paths stopped early because "+run.Sweep.Stopped)
+	}
+	if run.Sweep != nil && run.Sweep.Unchecked > 0 {
+		causes = append(causes, units.Plural(run.Sweep.Unchecked, "run")+" of the sweep not scanned")
 	}
 	if killed := ends[model.Signaled]; killed > 0 {
 		causes = append(causes, units.Plural(killed, "process")+" killed")

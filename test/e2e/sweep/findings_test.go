@@ -67,6 +67,7 @@ func TestOtherFindings(t *testing.T) {
 			d := result.Report.Defects[0]
 			require.Equal(t, c.kind, d.Kind)
 			require.True(t, d.Gating)
+			require.Equal(t, c.flag != "--jobs=1", strings.Contains(d.Injected.Command, " "+c.flag+" "), d.Injected.Command)
 			require.Equal(t, scene, rig.OwnFunction(d.Injected.Stack))
 		})
 	}
@@ -87,6 +88,8 @@ func TestARunThatCannotBeScannedIsCounted(t *testing.T) {
 	result := newProject(t).sweep("./paths", "vanish", "careful").Run(t)
 	result.Expect(t, 0)
 	require.Equal(t, 1, result.Report.Sweep.Unchecked)
+	require.Equal(t, model.Incomplete, result.Report.Verdict)
+	require.Contains(t, result.Report.Warnings[0], "collect run --fail-allocation 1:1 -- ./paths vanish careful")
 }
 
 func TestALibrarysOwnMistakeCountsOnlyIfItIsTheUsers(t *testing.T) {
