@@ -47,6 +47,19 @@ func (i *Injection) Meeting(block []Frame) int {
 	return meeting
 }
 
+// WithKeeper returns a lost block's stack with the right [Frame.ActsFor] for an error path. A constructor usually hands
+// its block on, but one that was still running at the failure has not.
+func (i *Injection) WithKeeper(block []Frame) []Frame {
+	meeting := i.Meeting(block)
+	inBlock := meeting + len(block) - len(i.Stack)
+	if meeting < 0 || block[0].ActsFor <= inBlock {
+		return block
+	}
+	block = slices.Clone(block)
+	block[0].ActsFor = inBlock
+	return block
+}
+
 // A Sweep sums up the runs of `collect sweep` after the plain one.
 type Sweep struct {
 	// Stacks counts those that were to be failed. Tried counts those that got a run, and Unreached the ones among

@@ -41,11 +41,13 @@ func markDeathTests(run *model.Run) {
 		likely[child.ID] = child.DeathTest
 	}
 	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool { return sure[leak.Process] })
+	hasFailed := slices.ContainsFunc(run.Processes, func(p model.Process) bool { return p.Injected != nil || p.Swept })
 	for i := range run.Defects {
 		// The crash itself is what any death test expects, but a misuse that led to it may still be a surprise.
 		// So is a crash after a failed allocation: Check, for one, forks for every test.
 		defect := &run.Defects[i]
-		if sure[defect.Process] || likely[defect.Process] && defect.Kind == model.WildAccess && defect.Injected == nil {
+		isExpected := !hasFailed && (defect.Kind == model.WildAccess || defect.Kind == model.Crash)
+		if sure[defect.Process] || likely[defect.Process] && isExpected {
 			defect.SuppressedBy = model.InDeathTest
 		}
 	}

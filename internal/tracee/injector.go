@@ -60,6 +60,10 @@ func (in *injector) report(o *Outcome) {
 	o.Process.Injected = &model.Injection{
 		Thread: int(first.Thread), Allocation: first.Ordinal, Stack: symbols.AllocationStack(first.Stack, first.Function),
 	}
+	symbols.Rules.MarkOwn(o.Process.Injected.Stack, false)
+	for i := range o.Run.Leaks {
+		o.Run.Leaks[i].Stack = o.Process.Injected.WithKeeper(o.Run.Leaks[i].Stack)
+	}
 	for _, finding := range o.Run.Findings() {
 		common := finding.Common()
 		common.Injected = o.Process.Injected

@@ -36,6 +36,11 @@ func TestOnlyWhatTheLibraryLosesIsALeak(t *testing.T) {
 	}
 }
 
+func TestAConstructorThatFailsIsMarkedAndNotItsCaller(t *testing.T) {
+	stack := rig.Sweep(t, shelfTest(t, "-O0"), "constructs badly").Run(t).Report.Leaks[0].Stack
+	require.Equal(t, "book_new_badly", stack[model.Blame{}.Frame(stack)].Function)
+}
+
 func TestAbandonedBlocksAreCountedAndListedOnRequest(t *testing.T) {
 	testenv.Watchpoints(t)
 	program := shelfTest(t, "-O0")

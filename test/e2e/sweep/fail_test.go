@@ -99,3 +99,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		require.Empty(t, result.Stdout)
 	}
 }
+
+func TestAChildThatIsMeantToDieIsNoCrashUntilAnAllocationFails(t *testing.T) {
+	result := rig.Collect(t, "--fail-allocation", "99999", rig.Compile(t, "behaviour/child_status_unchanged.c")).Run(t)
+	require.Zero(t, result.Status, result.Stderr)
+}
