@@ -77,6 +77,9 @@ func Run(ctx context.Context, config Config, plain *model.Run, surveyed []inject
 	}
 	if problem := s.nothingTried(plain); problem != "" && ctx.Err() == nil {
 		plain.Errors = append(plain.Errors, problem)
+	} else if 2*plain.Sweep.Unreached > plain.Sweep.Tried {
+		plain.Warnings = append(plain.Warnings, "most stacks were not reached again, so their error paths are unchecked; "+
+			"have the program clean up the files that change its next run"+config.First.Caveat())
 	}
 }
 

@@ -24,7 +24,10 @@ func TestARecursionKeepsOneRound(t *testing.T) {
 }
 
 func TestStacksThatDoNotComeAgainAreCounted(t *testing.T) {
-	requireStacks(t, newProject(t).sweep("./paths", "first_time", "loop").Succeed(t), 3, 3, 2)
+	result := newProject(t).sweep("./paths", "first_time", "loop").Succeed(t)
+	requireStacks(t, result, 3, 3, 2)
+	require.Len(t, result.Report.Warnings, 1)
+	require.Contains(t, result.Report.Warnings[0], "most stacks were not reached again")
 }
 
 func TestASweepThatFailsNothingIsAnError(t *testing.T) {
