@@ -16,6 +16,13 @@ var crashSignals = []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SI
 // a hang to the process that is most likely the stuck one.
 func (t *Tree) NoteHangs(limit time.Duration) { tracee.NoteHang(t.unreportedTracees(), limit) }
 
+// KillStragglers kills the user's processes that have outlived the run. Call it right after [Tree.Conclude].
+func (t *Tree) KillStragglers() {
+	for _, pid := range t.stragglers {
+		_ = unix.Kill(pid, unix.SIGKILL)
+	}
+}
+
 // addUnseenCrashes gives a crash without a stack to each process that has died of one and could not report it. The
 // kernel runs no handler on a thread that has the signal blocked, or has no stack left for it.
 func addUnseenCrashes(run *model.Run) {

@@ -35,6 +35,9 @@ type Tree struct {
 	// changed gets a value whenever a tracee is added or has reported.
 	changed chan struct{}
 
+	// stragglers has the pids of the user's processes that were still running when the tree was closed.
+	stragglers []int
+
 	retention retention
 }
 
@@ -231,6 +234,9 @@ func (t *Tree) close() {
 	t.closed = true
 	tracees := slices.Collect(maps.Keys(t.unreported))
 	for _, running := range tracees {
+		if running.IsOwnAndRunning() {
+			t.stragglers = append(t.stragglers, running.ID.PID)
+		}
 		running.Dismiss()
 	}
 	t.collector.mu.Unlock()

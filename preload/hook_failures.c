@@ -35,8 +35,10 @@ static bool fails_again(const struct mt_frame_link *hook, enum mt_function funct
         return false;
     void *handler = ((void *(*)(void))failed->get_handler.address)();
     bool fails = is_first || handler != failed->handler;
-    *failed =
-        (struct failed_new){failed->get_handler, false, fails && handler ? hook : NULL, hook->return_address, handler};
+    failed->is_on_its_way = false;
+    failed->hook = fails && handler ? hook : NULL;
+    failed->caller = hook->return_address;
+    failed->handler = handler;
     return fails;
 }
 

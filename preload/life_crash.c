@@ -32,6 +32,7 @@ static void (*check_guards)(void);
 
 void mt_note_failure(void) {
     has_failed = true;
+    mt_remember_calls();
     mt_store(&mt_state.process->failed_thread, mt_gettid());
 }
 

@@ -13,6 +13,7 @@
 #include "record_sampled.h"
 #include "record_writer.h"
 #include "sys_masks.h"
+#include "sys_signal_stack.h"
 #include "unwind_context.h"
 #include "wire_region.h"
 #include "wire_trap.h"
@@ -204,12 +205,21 @@ static void describe_requester(struct mt_context *context) {
         mt_describe_raiser(context, death.interrupted);
     else
         mt_describe_caller(context);
-    if (mt_injects_failures())
-        mt_leave_out_raise(context);
+    if (!mt_injects_failures())
+        return;
+    mt_leave_out_raise(context);
+    mt_state.process->later_frames = mt_find_later_frames(context);
+}
+
+static void claim_range(uintptr_t start, uintptr_t end) {
+    mt_send_words(MT_RECORD_CLAIM, start, end, MT_OWNER_MEMTRACK);
 }
 
 static int send_scan_request(enum mt_request request, int fallback) {
     struct mt_process *process = mt_state.process;
+    /* The dead frames of the program's handlers on those stacks would hide leaks. */
+    if (mt_injects_failures())
+        mt_list_signal_stacks(claim_range);
     process->parked = 0;
     if (request == MT_REQUEST_EXIT) {
         if (mt_has_had_threads())

@@ -184,7 +184,8 @@ static __attribute__((noinline)) mt_handler *deliver(int number, siginfo_t *info
     return action.handler;
 }
 
-/* The call is a jump, so the program's handler finds no frame of this library's between itself and the signal's. */
+/* The call is a jump, so the program's handler finds no frame of this library's between itself and the signal's, unless
+ * mt_call_handler needs one. */
 static void on_signal(int number, siginfo_t *information, void *interrupted) {
     mt_handler *handler = deliver(number, information, interrupted);
     if (handler && mt_call_handler && handler != mt_load(&shared[number].in_place_of_default))

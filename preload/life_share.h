@@ -8,7 +8,7 @@
  * otherwise die of it. It runs with signals blocked, on a stack that may be tiny, and must leave errno alone. */
 typedef bool mt_claim(const siginfo_t *information, ucontext_t *interrupted, bool is_fatal);
 
-/* Call this at start-up, for a signal up to SIGSEGV. */
+/* Call this at start-up, for a signal whose number is at most that of SIGSEGV. */
 void mt_share_signal(int number, mt_claim *claim);
 bool mt_is_shared(int number);
 

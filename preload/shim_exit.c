@@ -13,9 +13,15 @@
 MT_EXPORT void queued_exit(int status) __asm__("exit");
 MT_EXPORT void queued_quick_exit(int status) __asm__("quick_exit");
 
+static void note_exit_call(void) {
+    if (mt_injects_failures() && mt_is_tracked_process())
+        mt_raise_flag(MT_FLAG_CALLED_EXIT);
+}
+
 static void (*await_turn(void **cache, const char *name))(int) {
     mt_ensure_started();
     void *next = mt_next_function(cache, name);
+    note_exit_call();
     mt_queue_for_exit();
     return next;
 }
@@ -35,10 +41,12 @@ MT_EXPORT void _exit(int status) {
     /* A sanitizer intercepts _exit to do its own checks. */
     if (mt_bypass == MT_FLAG_SANITIZER)
         MT_NEXT(_exit)(mt_unchecked_status(status));
+    note_exit_call();
     mt_exit_checked(status);
 }
 
 MT_EXPORT void _Exit(int status) {
+    note_exit_call();
     mt_exit_checked(status);
 }
 

@@ -80,6 +80,12 @@ void mt_cancel_start(struct mt_thread_start start) {
     mt_store(&loan->owner, NOBODY);
 }
 
+void mt_list_signal_stacks(void (*take_range)(uintptr_t start, uintptr_t end)) {
+    for (const struct loan *loan = loans; loan < loans + MAX_LOANS; loan++)
+        if (loan->memory)
+            take_range((uintptr_t)loan->memory + mt_page_size(), (uintptr_t)loan->memory + STACK_BYTES);
+}
+
 void mt_hide_signal_stack(stack_t *before) {
     if (!lent)
         return;

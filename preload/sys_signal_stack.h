@@ -15,5 +15,7 @@ void mt_lend_signal_stacks(void);
 struct mt_thread_start mt_start_with_signal_stack(struct mt_thread_start start);
 /* Call this with that result if the thread could not be created. */
 void mt_cancel_start(struct mt_thread_start start);
+/* Calls a function with each stack that has been lent, less the end at which a new thread's start waits. */
+void mt_list_signal_stacks(void (*take_range)(uintptr_t start, uintptr_t end));
 /* Call this after the program's sigaltstack has succeeded, with its second argument. */
 void mt_hide_signal_stack(stack_t *before);

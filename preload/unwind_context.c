@@ -226,6 +226,46 @@ void mt_leave_out_raise(struct mt_context *context) {
     }
 }
 
+/* A call is known by its return address and the caller's stack pointer, so no other thread's can be mistaken for it. */
+static MT_LARGE struct call { uintptr_t pc, sp; } remembered_calls[MT_MAX_FRAMES];
+
+void mt_remember_calls(void) {
+    struct cursor cursor = {0};
+    mt_capture_registers(cursor.registers);
+    for (size_t i = 0; i < mt_count(remembered_calls) && step_out(&cursor); i++)
+        remembered_calls[i] = (struct call){cursor.registers[MT_RETURN], cursor.registers[MT_SP]};
+}
+
+static bool is_remembered(const struct cursor *cursor) {
+    for (size_t i = 0; i < mt_count(remembered_calls) && remembered_calls[i].pc; i++)
+        if (remembered_calls[i].pc == cursor->registers[MT_RETURN] &&
+            remembered_calls[i].sp == cursor->registers[MT_SP])
+            return true;
+    return false;
+}
+
+struct mt_later_frames mt_find_later_frames(const struct mt_context *context) {
+    struct mt_later_frames later = {0};
+    struct cursor caller = {0};
+    mt_capture_registers(caller.registers);
+    bool has_begun = false;
+    for (int frames = 0; frames < MAX_FRAMES && remembered_calls[0].pc && !context->whole_stack; frames++) {
+        if (!has_begun && caller.registers[MT_SP] - context->stack_pointer <= MT_RED_ZONE)
+            has_begun = true, caller.crossed_signal = false;
+        struct cursor frame = caller;
+        /* Beyond a signal, the thread may be on another stack. */
+        if (!step_out(&caller) || (has_begun && caller.crossed_signal))
+            break;
+        if (!has_begun || !is_remembered(&caller))
+            continue;
+        later.end = frame.registers[MT_SP];
+        for (size_t i = 0; i < mt_count(callee_saved); i++)
+            later.registers[i] = frame.registers[callee_saved[i]];
+        break;
+    }
+    return later;
+}
+
 bool mt_has_libc_frame(const ucontext_t *interrupted, struct mt_range function, bool is_entry) {
     struct cursor cursor = {0};
     load_interrupted(&cursor, interrupted);

@@ -17,6 +17,11 @@ void mt_describe_raiser(struct mt_context *context, const ucontext_t *interrupte
 /* If the calling thread is in the handler of such a signal, this marks the kernel's and libc's frames as dead. */
 void mt_leave_out_raise(struct mt_context *context);
 
+/* Remembers the calls that the calling thread has under way, in place of any other thread's. */
+void mt_remember_calls(void);
+/* Finds the frames that the calling thread has entered since then. `context` describes that thread. */
+struct mt_later_frames mt_find_later_frames(const struct mt_context *context);
+
 /* Tells whether the calling thread is still in the handler that was given a context. */
 bool mt_is_in_handler(const ucontext_t *interrupted);
 /* Tells whether a function is among the frames of libc's that a signal has interrupted. If is_entry is set, it must be

@@ -143,6 +143,8 @@ enum mt_flag {
     /* GLib has been told to keep a table of all its slices. */
     MT_FLAG_DEBUGS_SLICES = 1 << 13,
     MT_FLAG_VALGRIND = 1 << 14,
+    /* The program has called exit or the like, and has not returned from main. Set only where failures are injected. */
+    MT_FLAG_CALLED_EXIT = 1 << 15,
 };
 
 enum mt_request {
@@ -235,6 +237,15 @@ struct mt_guards {
     uint64_t is_on;
 };
 
+/* The frames that a thread has entered since its allocation was made to fail, as it asks for a scan. They lie where the
+ * frames of the failed call were, so what they have not written still has that call's pointers. */
+struct mt_later_frames {
+    /* They reach from the requester's stack pointer to here. It is 0 if there are none. */
+    uint64_t end;
+    /* The callee-saved registers of the frame beyond, which those frames may have saved. */
+    uint64_t registers[16];
+};
+
 struct mt_process {
     /* The futex on which the collector sleeps. */
     uint32_t doorbell;
@@ -301,6 +312,7 @@ struct mt_process {
     uint8_t unfollowed[64];
     struct mt_rerun rerun;
     struct mt_guards guards;
+    struct mt_later_frames later_frames;
 };
 
 struct mt_slot {

@@ -145,6 +145,7 @@ type (
 		Unfollowed       [64]uint8
 		Rerun            Rerun
 		Guards           Guards
+		LaterFrames      LaterFrames
 	}
 	Stats struct {
 		Allocations    uint64
@@ -185,6 +186,10 @@ type (
 		Pages      Range
 		PageBlocks uint64
 		IsOn       uint64
+	}
+	LaterFrames struct {
+		End       uint64
+		Registers [16]uint64
 	}
 	YoungControl struct {
 		State       uint64
@@ -302,6 +307,7 @@ const (
 	FamilyNew                         = 0x2
 	FamilyNewArray                    = 0x3
 	FewYoungPages                     = 0x800
+	FlagCalledExit                    = 0x8000
 	FlagDebugsSlices                  = 0x2000
 	FlagDestroyedHeap                 = 0x1000
 	FlagGaveUp                        = 0x80
@@ -364,7 +370,7 @@ const (
 	LaunchSignalled                   = 0x7
 	LaunchStarted                     = 0x5
 	LaunchUnfit                       = 0x1
-	LayoutHash                        = 0x235217e
+	LayoutHash                        = 0x2373986
 	LeaseWords                        = 0x1000
 	LengthBits                        = 0xb
 	MappingMapped                     = 0x1

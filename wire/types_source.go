@@ -25,6 +25,7 @@ type (
 	Wanted       C.struct_mt_wanted
 	Rerun        C.struct_mt_rerun
 	Guards       C.struct_mt_guards
+	LaterFrames  C.struct_mt_later_frames
 	YoungControl C.struct_mt_young_control
 	YoungTable   C.struct_mt_young_table
 	Slot         C.struct_mt_slot

@@ -25,6 +25,7 @@ func (r reruns) Explainer(failure inject.Target) explain.Runner {
 	return func(ctx context.Context, program *rerun.Program, search *rerun.Search) error {
 		c, err := r.app.NewRerunCollector(rerun.NewLog(), search, inject.For(failure))
 		if err == nil {
+			program.MayFail = failure != inject.Target{}
 			_, err = r.first.Rerun(ctx, c, program, nil)
 		}
 		return err
@@ -36,6 +37,7 @@ func (r reruns) Check(ctx context.Context, p *rerun.Program, log *rerun.Log, pla
 	if err != nil {
 		return nil, err
 	}
+	p.MayFail = true
 	return r.first.Rerun(ctx, c, p, func(tree *collector.Tree) {
 		if timeout, isLate := errors.AsType[replay.TimeoutError](context.Cause(ctx)); isLate && plan.IsDone() {
 			tree.NoteHangs(timeout.Limit)

@@ -62,7 +62,8 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 				Run: ending.Run, Command: first.Command, Log: first.Log,
 				Wanted: a.Policy.ToExplain(ending.Run), FollowsAll: a.Policy.HasBaseline(), Progress: os.Stderr,
 			}
-			explain.Explain(ending.Interruption("--explain"), first, job, reruns{a, ending}.Explainer(settings.FailAllocation))
+			ctx := ending.Interruption("--explain was interrupted")
+			explain.Explain(ctx, first, job, reruns{a, ending}.Explainer(settings.FailAllocation))
 		}
 		a.Publish(ending.Run, ending.PID)
 		if ending.Status.Signaled() {

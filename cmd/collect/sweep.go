@@ -38,10 +38,12 @@ The exit statuses are those of collect run.`,
 			return errors.New("no program to sweep; give one, as in `collect sweep -- ./test`")
 		}
 		settings, err := load()
+		if err == nil {
+			err = settings.BeginSweep()
+		}
 		if err != nil {
 			return err
 		}
-		settings.Sweep.IsOn = true
 		first, survey := replay.Begin(argv), sweep.NewSurvey(settings.Sweep)
 		a, err := app.New(app.Config{
 			Options: settings, Mode: policy.Run, Fetcher: debuginfod.FromEnv(), Log: first.Log, Survey: survey,
@@ -55,7 +57,7 @@ The exit statuses are those of collect run.`,
 			return err
 		}
 		first.End()
-		ctx := ending.Interruption("it")
+		ctx := ending.Interruption("it was interrupted")
 		config := sweep.Config{
 			Options: settings, Flags: typedSettings(command), Policy: a.Policy, First: first, Runner: reruns{a, ending},
 		}

@@ -158,15 +158,17 @@ func (a *App) Abandon() {
 
 // Publish judges a run, saves its baseline and its recording, and writes its reports. What fails is added to the run.
 func (a *App) Publish(run *model.Run, rootPID int) {
-	a.warnIfNothingFailed(run)
+	a.checkInjection(run)
 	a.Policy.Judge(run, a.config.Mode)
 	a.saveBaseline(run)
 	a.closeRecording(run)
 	a.writeReports(a.config.Options.Reports, run, rootPID)
 }
 
-func (a *App) warnIfNothingFailed(run *model.Run) {
+// checkInjection is for a --fail-allocation that was never reached. The run has then had no error path to crash on.
+func (a *App) checkInjection(run *model.Run) {
 	if plan := a.perProcess.Injection; plan != nil && plan.Survey == nil && !plan.IsDone() {
+		run.Defects = slices.DeleteFunc(run.Defects, func(d model.Defect) bool { return d.Check().IsFatal() })
 		run.Warnings = append(run.Warnings, fmt.Sprintf("no program of yours reached allocation %v, "+
 			"so none was made to fail; `collect sweep` tries those that it does reach", plan.Target))
 	}

@@ -69,7 +69,7 @@ type Sweep struct {
 	Unreached int `json:"unreached"`
 	// Narrowed is set if the user chose only some of the program's stacks.
 	Narrowed bool `json:"narrowed,omitempty"`
-	// Unchecked counts the runs in which a process of the user's ended in a way that allows no scan.
+	// Unchecked counts the runs that may have missed something, as when a process ended in a way that allows no scan.
 	Unchecked int `json:"unchecked"`
 	// Stopped says why some stacks were not tried, as a clause such as "it was interrupted". It is empty if all were.
 	Stopped string  `json:"stopped,omitempty"`

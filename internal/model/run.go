@@ -182,6 +182,8 @@ type Process struct {
 	ForkedDeathTests bool `json:"-"`
 	// MeantToDie is set if the process surely died in a death test, and did not just look as if it had.
 	MeantToDie bool `json:"-"`
+	// CalledExit is set, where failures are injected, if the process ended while its functions were still running.
+	CalledExit bool `json:"-"`
 	// Fault says why the process's results cannot be trusted, as one line with the cause and the way out.
 	Fault string `json:"-"`
 }

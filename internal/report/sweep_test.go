@@ -222,7 +222,7 @@ func TestWhatGoesWrongInTheTestsThemselvesComesLast(t *testing.T) {
 	run.Leaks[1].Injected.InTest = true
 
 	text := rendered(t, Text, run, inSample)
-	assert.Contains(t, text, "\nin the tests' own code: 1 crash, 1 leak of these, listed last\n")
+	assert.Contains(t, text, "\nafter the failure had returned to a test: 1 crash, 1 leak of these, listed last\n")
 	assert.Regexp(t, `(?s)\[1\] 96 B.*fail-allocation 1:107 .*\[crash\].*\[2\] 5,000 B.*Next: free what peer.c:19`, text)
 	assert.Equal(t, 2, strings.Count(text, "had already returned to a test"))
 	assert.Regexp(t, `(?s)Leak in peer_open.*Crash in peer_copy.*Leak in test_copy`, rendered(t, GitHub, run, inSample))

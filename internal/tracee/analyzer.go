@@ -29,6 +29,8 @@ type analyzer struct {
 	reportedLost map[uint32]uint64
 	// onScan, if set, gets each scan that is described.
 	onScan func(*analysis.Result)
+	// beforeScan, if set, may change the snapshot of a process whose first thread has made a request.
+	beforeScan func(*analysis.Snapshot)
 }
 
 // An examination is what came of stopping a process. It must be described, which closes its result.
@@ -103,6 +105,9 @@ func (a *analyzer) analyze(s stopped, request analysis.Request, needsSymbols boo
 	memory.Mappings = s.mappings
 	snapshot := a.snapshot(memory, s.stopper.threads)
 	snapshot.Doubt, snapshot.Viewer = s.doubt, s.channel.viewer(memory.TID)
+	if a.beforeScan != nil && s.channel != nil {
+		a.beforeScan(snapshot)
+	}
 	scan := p.beginScan(memory)
 	snapshot.Memory = scan
 	result, err := analysis.Analyze(snapshot, a.symbolizer(s.suppressions, needsSymbols), request)

@@ -238,6 +238,11 @@ func (t *Tracee) Dismiss() { t.process.signal(&t.process.dismissed) }
 // Supersede says that the process has run another program, which has a tracee of its own.
 func (t *Tracee) Supersede() { t.process.signal(&t.process.superseded) }
 
+// IsOwnAndRunning reports whether the process has code of the user's, has not ended, and has a pid here.
+func (t *Tracee) IsOwnAndRunning() bool {
+	return t.ID.PID > 0 && t.program.own.Load() && t.process.isRunning()
+}
+
 // IsWorthWaitingFor reports whether the end of the run should wait for this process. singleProgram is set if no program
 // but the root's has run in its tree.
 func (t *Tracee) IsWorthWaitingFor(singleProgram bool) bool {

@@ -21,24 +21,23 @@ const termGrace = time.Second
 
 // An InterruptedError says that the user has asked this process to end.
 type InterruptedError struct {
-	// What was interrupted is the subject of the message.
-	What   string
-	Signal unix.Signal
+	Signal  unix.Signal
+	message string
 }
 
-func (e InterruptedError) Error() string { return e.What + " was interrupted" }
+func (e InterruptedError) Error() string { return e.message }
 
 // Interruption returns a context that ends with an [InterruptedError] when the user asks this process to end, or has
 // done so during the run.
-func (e *Ending) Interruption(what string) context.Context {
+func (e *Ending) Interruption(message string) context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	if e.interruptedBy != 0 {
-		cancel(InterruptedError{what, e.interruptedBy})
+		cancel(InterruptedError{e.interruptedBy, message})
 	}
 	go func() {
 		for a := range e.arrivals {
 			if a.endsReruns() {
-				cancel(InterruptedError{what, a.signal})
+				cancel(InterruptedError{a.signal, message})
 			}
 		}
 	}()
@@ -101,6 +100,9 @@ func (e *Ending) Rerun(
 	}
 	// The root is reaped last, since a debugger may still hold on to its id.
 	run := tree.Conclude(nil)
+	if p.MayFail {
+		tree.KillStragglers()
+	}
 	endSession(pid)
 	_, _ = unix.Wait4(pid, nil, 0, nil)
 	return run, err

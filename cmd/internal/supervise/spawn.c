@@ -74,9 +74,10 @@ static int set_apart(const struct apart *apart) {
             close(apart->redirections[i].to);
     for (size_t i = 0; apart->directory && i < sizeof apart->limits / sizeof *apart->limits; i++)
         setrlimit(i, &apart->limits[i]);
-    /* A sweep may crash a program thousands of times. Unlike 0, this limit also stops a core that is piped to a
-     * program. */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
+    /* Unlike 0, a limit of 1 also stops a core that would be piped to a program. */
+    struct rlimit core;
+    if (apart->dumps_no_core && getrlimit(RLIMIT_CORE, &core) == 0)
+        setrlimit(RLIMIT_CORE, &(struct rlimit){core.rlim_max > 0, core.rlim_max});
     if (!apart->directory)
         return 0;
     umask(apart->umask);

@@ -59,6 +59,9 @@ func spawnApart(path string, argv, environment []string, p *rerun.Program) (pid 
 	defer pinner.Unpin()
 	pinner.Pin(&redirections[0])
 	apart := &C.struct_apart{redirections: &redirections[0], redirection_count: C.size_t(len(redirections))}
+	if p.MayFail {
+		apart.dumps_no_core = 1
+	}
 	if v := p.Invocation; v != nil {
 		apart.directory, apart.umask = C.CString(v.Directory.Path), C.uint(v.Umask)
 		defer C.free(unsafe.Pointer(apart.directory))

@@ -15,6 +15,7 @@ struct apart {
     /* No `from` is the `to` of another. */
     const struct redirection *redirections;
     size_t redirection_count;
+    int dumps_no_core;
     /* If this is NULL, the rest is not used either. */
     const char *directory;
     unsigned umask;

@@ -28,8 +28,12 @@ func (n *notes) note(how model.How, holder string, stack []model.Frame) {
 // noteAt is [notes.note] for a stack as it is now.
 func (n *notes) noteAt(how model.How, holder string, stack frames.Stack) {
 	functions := n.inspector.Symbolize(stack)
-	if len(functions) > 0 && functions[0].Line == 0 && !isRuntime(stack[0].Module) {
-		n.inspector.Code(&stack[0]).GuessLine(&functions[0])
+	// The program's own frame may follow that of a hook or a library, such as free's.
+	if at := slices.IndexFunc(stack, func(f frames.Frame) bool { return !isRuntime(f.Module) }); at >= 0 {
+		i := len(functions) - len(n.inspector.Symbolize(stack[at:]))
+		if i >= 0 && i < len(functions) && functions[i].Line == 0 {
+			n.inspector.Code(&stack[at]).GuessLine(&functions[i])
+		}
 	}
 	// Once inlined, all that is left of a std::unique_ptr's release is the store that empties it.
 	if how == model.Overwritten && slices.ContainsFunc(functions, isSmartRelease) {

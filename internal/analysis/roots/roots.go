@@ -55,7 +55,7 @@ type Process struct {
 // Find returns the roots.
 func Find(p *Process) span.Set {
 	f := newFinder(p)
-	holes := f.deadStacks().With(p.Layout.Library).With(p.Claims[wire.OwnerMemtrack]...).With(f.Libc.MainArena(f.view))
+	holes := f.deadStacks().With(p.Layout.Library).With(f.memtracks()...).With(f.Libc.MainArena(f.view))
 	if !p.WholeHeap && !p.Sampled {
 		holes = holes.With(f.allocatorMemory()...)
 	}

@@ -1,9 +1,12 @@
 package roots
 
 import (
+	"sort"
+
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
+	"memtrack/wire"
 )
 
 // threadRecords returns the C library's record of each running or finished thread, by thread pointer.
@@ -47,6 +50,20 @@ func (f *finder) deadStacks() span.Set {
 		}
 	}
 	return span.Of(dead...)
+}
+
+// memtracks returns the memory that the library has claimed, less the live frames of a thread that runs on a signal
+// stack which the library has lent it.
+func (f *finder) memtracks() span.Set {
+	claimed := f.Claims[wire.OwnerMemtrack]
+	var live []span.Range
+	for _, thread := range f.Threads {
+		at := sort.Search(len(claimed), func(i int) bool { return claimed[i].End > thread.StackPointer })
+		if at < len(claimed) && claimed[at].Contains(thread.StackPointer) {
+			live = append(live, span.Range{Start: thread.StackPointer, End: claimed[at].End})
+		}
+	}
+	return claimed.Without(span.Of(live...))
 }
 
 // belowStackPointer returns the unused part of a thread's stack. That is empty if the thread runs on another stack.

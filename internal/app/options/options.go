@@ -95,8 +95,8 @@ type Breakpoint struct {
 
 // Sweep has the settings of `collect sweep`. A limit of 0 is none, or the default.
 type Sweep struct {
-	// IsOn is set by that command, and by no flag.
-	IsOn             bool
+	// isOn is set by [Options.BeginSweep].
+	isOn             bool
 	Jobs, MaxRuns    int
 	MaxTime, Timeout time.Duration
 	Functions, Files []string
@@ -145,7 +145,7 @@ func (o *Options) checkCombination() error {
 	case o.BreakAt.Ordinal != 0 && o.Sampled():
 		return errors.New("--break-at needs every allocation to be counted; " +
 			"leave out --sample, which does not change their numbers")
-	case o.injectsFailures() && o.Sampled():
+	case o.FailAllocation != inject.Target{} && o.Sampled():
 		return errors.New("--fail-allocation needs every allocation to be counted; leave out --sample")
 	case o.Explain && o.Sampled():
 		return errors.New("--explain needs every allocation to be recorded; leave out --sample")
@@ -176,7 +176,16 @@ func (o *Options) FailKinds() []model.Kind {
 	return []model.Kind{model.Definite, model.Indirect}
 }
 
-func (o *Options) injectsFailures() bool { return o.Sweep.IsOn || o.FailAllocation != inject.Target{} }
+// BeginSweep makes the options those of `collect sweep`, or says why they cannot be.
+func (o *Options) BeginSweep() error {
+	o.Sweep.isOn = true
+	if o.FailOnGrowth {
+		return errors.New("a sweep does not look for growth; leave that word out of --fail-on, and use `collect run`")
+	}
+	return nil
+}
+
+func (o *Options) injectsFailures() bool { return o.Sweep.isOn || o.FailAllocation != inject.Target{} }
 
 // FailChecks returns the checks whose defects fail the run. On error paths, bad frees are among the defaults.
 func (o *Options) FailChecks() []model.Check {

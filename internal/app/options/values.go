@@ -151,6 +151,12 @@ func parseFailure(text string) (inject.Target, error) {
 	digits, isStack := strings.CutPrefix(strings.TrimSpace(text), "@")
 	if !isStack {
 		at, err := parseBreakpoint(text)
+		// A comma may only group digits, as reports do.
+		for _, group := range strings.Split(digits, ",")[1:] {
+			if err == nil && len(group) != 3 {
+				err = fmt.Errorf("%q is not an allocation; only one can be made to fail", text)
+			}
+		}
 		return inject.Target{Thread: at.Thread, Ordinal: at.Ordinal}, err
 	}
 	id, err := strconv.ParseUint(digits, 16, 64)

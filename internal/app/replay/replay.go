@@ -109,6 +109,9 @@ func (f *First) openFiles(c Command, files map[int]*os.File) (err error) {
 	return f.descriptors.replace(append(outputs, had...), files)
 }
 
+// HasReadPipe reports whether the first run has read its standard input from a pipe.
+func (f *First) HasReadPipe() bool { return f.input.relay != nil && f.input.relay.total > 0 }
+
 // InputFile returns the path of the file that a command reads from its start as standard input, or "".
 func (f *First) InputFile(c Command) string {
 	stdin := f.input.stdin

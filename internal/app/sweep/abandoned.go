@@ -9,6 +9,7 @@ import (
 
 	"memtrack/internal/base/funcname"
 	"memtrack/internal/model"
+	"memtrack/internal/report/view"
 )
 
 var (
@@ -20,6 +21,8 @@ var (
 	plainWord = regexp.MustCompile(`(?i)^(la|fas|shor|grea|smar|at|con|de|pro|hot|ligh|tigh|stric)tests?$`)
 	// checkWord gives away the function by which a framework leaves a test that has failed.
 	checkWord = regexp.MustCompile(`(?i)^(assert|assertion|unity)$`)
+	// checkMacro starts a line that checks a result.
+	checkMacro = regexp.MustCompile(`^\s*(\w*(CHECK|ASSERT|assert|EXPECT|REQUIRE|VERIFY|TEST)\w*|check|expect)\s*\(`)
 )
 
 // isAbandoned reports whether a finding of a process that has given up is only what a test has left behind as it bailed
@@ -35,10 +38,11 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 		return stacks.meetInTest()
 	}
 	skipped, rest := loss.Stack[:loss.Skipped], loss.Stack[loss.Skipped:]
-	loser := rest[max(model.Blame{}.Call(rest), 0)]
-	if loss.How == model.HolderFreed {
-		loser = loss.Stack[loss.Blamed(nil)]
+	at := slices.IndexFunc(rest, func(frame model.Frame) bool { return frame.Own })
+	if at < 0 {
+		return stacks.meetInTest()
 	}
+	loser := rest[at]
 	isLine := func(frame model.Frame) bool { return frame.LineKey() == loser.LineKey() }
 	switch {
 	case stacks.hasKeptReference(loss.References):
@@ -50,7 +54,8 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 	case slices.ContainsFunc(skipped, func(frame model.Frame) bool { return hasWord(nameOf(frame), checkWord) }):
 		return true
 	}
-	return stacks.isTest(loser) || loss.How == model.OutOfScope && stacks.isDriver(loser)
+	return stacks.isTest(loser) ||
+		loss.How == model.OutOfScope && (stacks.isDriver(loser) || stacks.bailsOutToMain(rest[at:]))
 }
 
 // hasReachedTest returns the [model.Injection.InTest] of a process's finding that is not abandoned.
@@ -116,10 +121,13 @@ func (p stackPair) isInOtherTest(stack []model.Frame) bool {
 // isTest reports whether a function is part of a test. Its file says so only beside the file of some code that it
 // calls, since a whole project may lie in a directory called test.
 func (p stackPair) isTest(frame model.Frame) bool {
-	if hasWord(nameOf(frame), testWord) {
+	name, called := nameOf(frame), p.calledBy(frame)
+	// A function such as hit_test that does its own allocating is more likely the code under test.
+	startsAsTest := hasWord(word.FindString(name)+" "+word.FindString(funcname.Plain(name)), testWord)
+	if startsAsTest || hasWord(name, testWord) && (len(called) > 0 || hasWord(filepath.Base(frame.File), testWord)) {
 		return true
 	}
-	return slices.ContainsFunc(p.calledBy(frame), func(called model.Frame) bool {
+	return slices.ContainsFunc(called, func(called model.Frame) bool {
 		own, other := apart(frame, called)
 		return hasWord(own, testWord) && !hasWord(other, testWord)
 	})
@@ -129,6 +137,16 @@ func (p stackPair) isTest(frame model.Frame) bool {
 // returns an error it gives up just as it would by exit, which keeps its variables alive.
 func (p stackPair) isDriver(frame model.Frame) bool {
 	return frame.Function == "main" && len(p.calledBy(frame)) > 0
+}
+
+// bailsOutToMain reports whether a stack is at a check of a hand-written harness. That is a macro such as CHECK, in a
+// function that calls other code, and that main calls from the same file.
+func (p stackPair) bailsOutToMain(stack []model.Frame) bool {
+	if len(stack) < 2 || stack[1].Function != "main" || stack[1].File != stack[0].File || len(p.calledBy(stack[0])) == 0 {
+		return false
+	}
+	line, _ := view.FindRepository("").SourceLine(stack[0])
+	return checkMacro.MatchString(line)
 }
 
 // calledBy returns the frames of both stacks that lie inside a function, without those of the standard libraries.

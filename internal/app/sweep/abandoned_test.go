@@ -32,3 +32,11 @@ func TestWhichCodeIsATest(t *testing.T) {
 		assert.Equal(t, c.isTest, stackPair{stack, stack}.isTest(caller), "%+v", c)
 	}
 }
+
+func TestAFunctionThatOnlyEndsInTestMustCallOtherCode(t *testing.T) {
+	for function, isTest := range map[string]bool{"hit_test": false, "test_hit": true, "Scene_Hits_Test::TestBody()": true} {
+		caller := model.Frame{Function: function, File: "/work/scene.c"}
+		stack := []model.Frame{{Function: "malloc", Module: "libmemtrack.so"}, caller}
+		assert.Equal(t, isTest, stackPair{stack, stack}.isTest(caller), function)
+	}
+}

@@ -1,11 +1,14 @@
 package sweep
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"memtrack/internal/base/lines"
+	"memtrack/internal/base/lists"
 	"memtrack/internal/model"
 	"memtrack/internal/report/words"
 	"memtrack/internal/tracee/inject"
@@ -35,11 +38,30 @@ func (c *commands) repeat(ran *command, stack inject.Stack, failed *model.Inject
 			line = append(line, strings.TrimSuffix("--"+setting.Name+"="+setting.Value, "=true"))
 		}
 	}
-	text := words.CommandLine(slices.Concat(line, []string{"--fail-allocation", target.String(), "--"}, argv))
+	line = slices.Concat(line, []string{"--fail-allocation", target.String(), "--"}, argv)
+	text := strings.Join(lists.Map(line, quote), " ")
 	if input := c.First.InputFile(ran.Command); input != "" {
-		text += " < " + words.CommandLine([]string{input})
+		text += " < " + quote(input)
+	} else if ran.top == nil && c.First.HasReadPipe() {
+		text += "  # with the same input"
 	}
 	return text
+}
+
+// quote keeps a word on one line, so that it can be pasted from any report.
+func quote(word string) string {
+	if lines.Printable(word) == word {
+		return words.CommandLine([]string{word})
+	}
+	var escaped strings.Builder
+	for _, b := range []byte(word) {
+		if b >= ' ' && b <= '~' && b != '\'' && b != '\\' {
+			escaped.WriteByte(b)
+		} else {
+			fmt.Fprintf(&escaped, `\%03o`, b)
+		}
+	}
+	return "$'" + escaped.String() + "'"
 }
 
 // hasNumber reports whether a thread's number and an ordinal name the allocation, and nothing else. They must have been

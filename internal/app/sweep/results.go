@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"memtrack/internal/app/replay"
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
@@ -32,14 +33,20 @@ type results struct {
 	byKey   map[string]*result
 	// failing counts the trials that had a finding.
 	failing int
-	// doubts counts the trials that had a doubt, by its text.
-	doubts map[string]int
-	// unchecked is the first trial that could not be checked, or nil.
-	unchecked *trial
+	// notes has those of the trials, by their text.
+	notes map[string]*note
+}
+
+// A note is a remark that some trials have in common.
+type note struct {
+	runs int
+	// trial is the index of the first, and command repeats that. It is empty if no allocation failed.
+	trial   int
+	command string
 }
 
 func newResults(summary *model.Sweep) *results {
-	return &results{summary: summary, byKey: map[string]*result{}, doubts: map[string]int{}}
+	return &results{summary: summary, byKey: map[string]*result{}, notes: map[string]*note{}}
 }
 
 // keyOf is equal for the findings of which a report needs only one. Suppressions and baselines go by a finding's own
@@ -62,32 +69,35 @@ func (r *results) progress() (tried, failing int) {
 	return r.summary.Tried, r.failing
 }
 
-func (r *results) addUnreached() {
+func (r *results) has(f model.Finding) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.summary.Tried++
-	r.summary.Unreached++
+	return r.byKey[keyOf(f)] != nil
 }
 
 // add takes a trial. It only counts what tests have abandoned, unless that is to be listed.
-func (r *results) add(t *trial, findings []model.Finding, listsAbandoned bool) {
+func (r *results) add(t *trial, listsAbandoned bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.summary.Tried++
-	if t.isUnchecked() {
+	if t.isUnchecked {
 		r.summary.Unchecked++
-		if r.unchecked == nil || t.index < r.unchecked.index {
-			r.unchecked = t
-		}
+	} else if t.failure == nil {
+		r.summary.Unreached++
 	}
-	if slices.ContainsFunc(findings, model.IsOpen) {
+	if slices.ContainsFunc(t.findings, model.IsOpen) {
 		r.failing++
 	}
-	if t.doubt != "" {
-		r.doubts[t.doubt]++
+	for _, text := range lists.Distinct(t.notes) {
+		n := cmp.Or(r.notes[text], &note{trial: t.index})
+		r.notes[text] = n
+		n.runs++
+		if t.index <= n.trial && t.failure != nil {
+			n.trial, n.command = t.index, t.failure.Command
+		}
 	}
 	seen, before := map[string]bool{}, r.summary.Abandoned.Blocks
-	for _, f := range findings {
+	for _, f := range t.findings {
 		group, isAbandoned := withHeld(t.run, f), f.Common().SuppressedBy == model.AbandonedByTest
 		for _, member := range group {
 			if leak, isLeak := member.(*model.Leak); isLeak && isAbandoned {
@@ -152,13 +162,15 @@ func withHeld(run *model.Run, f model.Finding) []model.Finding {
 
 // addTo gives a run the warnings, the findings and their processes, once the trials are over.
 func (r *results) addTo(run *model.Run) {
-	if r.unchecked != nil {
-		run.Warnings = append(run.Warnings, "after some failures the program ended without a scan, so leaks may have been "+
-			"missed; to see why, run "+r.unchecked.failure.Command)
-	}
-	for _, doubt := range slices.Sorted(maps.Keys(r.doubts)) {
-		run.Warnings = append(run.Warnings, fmt.Sprintf("in %s, only the stacks told a leak from what a test abandoned: %s",
-			units.Plural(r.doubts[doubt], "run"), doubt))
+	const maxNotes = 10
+	texts := slices.Sorted(maps.Keys(r.notes))
+	slices.SortStableFunc(texts, func(a, b string) int { return cmp.Compare(r.notes[b].runs, r.notes[a].runs) })
+	for _, text := range texts[:min(len(texts), maxNotes)] {
+		warning := fmt.Sprintf("in %s, %s", units.Plural(r.notes[text].runs, "run"), text)
+		if command := r.notes[text].command; command != "" {
+			warning += "; the first was " + command
+		}
+		run.Warnings = append(run.Warnings, warning)
 	}
 	type processOfTrial struct{ trial, id int }
 	ids := map[processOfTrial]int{}

@@ -22,7 +22,7 @@ func (s *sweeper) sift(ctx context.Context, t *trial) []model.Finding {
 			common.SuppressedBy = model.InSystemLibrary
 		case hasGivenUp(t.processes[common.Process]):
 			if loss != nil && !loss.IsPlaced() {
-				t.doubt = loss.Reason
+				t.notes = append(t.notes, "only the stacks told a leak from what a test abandoned: "+loss.Reason)
 			}
 			if isAbandoned(f, t.failure) {
 				common.SuppressedBy = model.AbandonedByTest
@@ -69,7 +69,8 @@ func (s *sweeper) matters(t *trial, f model.Finding) bool {
 	}
 }
 
-// explain finds where a trial's leaks were lost. Without --explain, it does so only where that decides whose they are.
+// explain finds where a trial's leaks were lost. Without --explain, it does so only where that decides whose they are,
+// or whether only the optimiser has dropped them.
 func (s *sweeper) explain(ctx context.Context, t *trial, findings []model.Finding) {
 	wanted := &model.Run{Processes: t.run.Processes}
 	for _, f := range findings {
@@ -77,7 +78,8 @@ func (s *sweeper) explain(ctx context.Context, t *trial, findings []model.Findin
 		if !isLeak || leak.Kind != model.Definite || leak.SuppressedBy != "" {
 			continue
 		}
-		if s.Options.Explain || hasGivenUp(t.processes[leak.Process]) || s.isInFailedCall(t, leak.Stack) {
+		process := t.processes[leak.Process]
+		if s.Options.Explain || hasGivenUp(process) || process.CalledExit || s.isInFailedCall(t, leak.Stack) {
 			wanted.Leaks = append(wanted.Leaks, *leak)
 		}
 	}

@@ -17,6 +17,15 @@ import (
 // coveragePrefixes start the functions that a compiler links in to write coverage. They are no code of the user's.
 var coveragePrefixes = []string{"__gcov_", "gcov_do_dump", "__llvm_profile_", "llvm_gcda_"}
 
+// frameworkScopes are those of the C++ test frameworks, which are often compiled into the user's executable.
+var frameworkScopes = []string{"testing::", "Catch::", "doctest::", "boost::unit_test::"}
+
+// isFrameworks reports whether a test framework allocates for itself. Its error paths are not the user's to fix.
+func isFrameworks(stack []model.Frame) bool {
+	at := slices.IndexFunc(stack, func(f model.Frame) bool { return !f.IsHook() && !f.IsRuntime() })
+	return at >= 0 && hasAnyPrefix(funcname.Brief(stack[at].Function), frameworkScopes)
+}
+
 // NewSurvey returns the survey for the plain run.
 func NewSurvey(o options.Sweep) *inject.Survey {
 	isNamed := func(f model.Frame) bool {
@@ -27,7 +36,7 @@ func NewSurvey(o options.Sweep) *inject.Survey {
 		return hasAnyPrefix(f.Function, coveragePrefixes)
 	}
 	return &inject.Survey{Wants: func(stack []model.Frame) bool {
-		return !slices.ContainsFunc(stack, writesCoverage) &&
+		return !slices.ContainsFunc(stack, writesCoverage) && !isFrameworks(stack) &&
 			(!isNarrowed(o) || slices.ContainsFunc(stack, isNamed))
 	}}
 }

@@ -77,9 +77,8 @@ func Run(ctx context.Context, config Config, plain *model.Run, surveyed []inject
 	}
 	if problem := s.nothingTried(plain); problem != "" && ctx.Err() == nil {
 		plain.Errors = append(plain.Errors, problem)
-	} else if 2*plain.Sweep.Unreached > plain.Sweep.Tried {
-		plain.Warnings = append(plain.Warnings, "most stacks were not reached again, so their error paths are unchecked; "+
-			"have the program clean up the files that change its next run"+config.First.Caveat())
+	} else if doubt := s.littleTried(plain); doubt != "" && len(plain.Errors) == 0 {
+		plain.Warnings = append(plain.Warnings, doubt)
 	}
 }
 
@@ -123,6 +122,20 @@ func (s *sweeper) nothingTried(plain *model.Run) string {
 	case summary.Tried > 0 && summary.Unreached == summary.Tried:
 		return fmt.Sprintf("the program does not repeat: in %s it never reached the stack that was to fail, "+
 			"so nothing was checked%s", units.Plural(summary.Tried, "run"), s.First.Caveat())
+	}
+	return ""
+}
+
+// littleTried returns the warning for a sweep that has reached fewer error paths than the user may think, or "".
+func (s *sweeper) littleTried(plain *model.Run) string {
+	switch summary, caveat := plain.Sweep, s.First.Caveat(); {
+	case summary.Stacks == 0 && hasCheckedProcess(plain):
+		return "no code of yours allocated anything, so there was no allocation to fail"
+	case 2*summary.Unreached > summary.Tried:
+		return "most stacks were not reached again, so their error paths are unchecked; " +
+			"have the program clean up the files that change its next run" + caveat
+	case summary.Unreached > 0 && caveat != "":
+		return "the program did not reach some stacks again" + caveat
 	}
 	return ""
 }

@@ -16,7 +16,7 @@ type startError struct{ cause error }
 
 func (e startError) Error() string { return "the program could not be run again: " + e.cause.Error() }
 
-// A trial is a run in which an allocation has failed.
+// A trial is the run for one stack. If that did not reach the stack, it has no failure, and nothing else of the run.
 type trial struct {
 	// index is that of the stack, in the order of the sweep.
 	index   int
@@ -27,45 +27,104 @@ type trial struct {
 	// processes has those of the run by their ids.
 	processes map[int]*model.Process
 	failure   *model.Injection
-	// doubt is set if it is a guess whether a test has abandoned some leak. It says why its last pointer is not known.
-	doubt string
+	// findings are those that the failure has caused.
+	findings []model.Finding
+	// isUnchecked is set if the trial may have missed some. notes say why, or what else to know of the trial's results.
+	// Each continues "in 3 runs, ".
+	isUnchecked bool
+	notes       []string
 }
 
 // try makes the trial of one stack, and adds it to the results. If the context ends first, it adds nothing.
 func (s *sweeper) try(ctx context.Context, index int, stack inject.Stack) error {
+	t := &trial{index: index, target: inject.Target{Stack: stack.ID}}
+	var isLate bool
 	for _, way := range s.commands.waysTo(ctx, stack) {
-		plan := inject.For(inject.Target{Stack: stack.ID})
-		run, log, err := s.commands.run(ctx, way, plan)
-		if ctx.Err() != nil {
+		run, log, err := s.commands.run(ctx, way, inject.For(t.target))
+		isLate = errors.As(err, new(replay.TimeoutError))
+		switch {
+		case ctx.Err() != nil:
 			return nil
-		}
-		if err != nil && !errors.As(err, new(replay.TimeoutError)) {
+		case err != nil && !isLate:
 			return startError{err}
 		}
 		s.Policy.Attribute(run)
-		at := slices.IndexFunc(run.Processes, func(p model.Process) bool { return p.Injected != nil })
-		if at < 0 && len(run.Errors) > 0 {
+		if at := slices.IndexFunc(run.Processes, func(p model.Process) bool { return p.Injected != nil }); at >= 0 {
+			t.command, t.run, t.log, t.processes, t.failure = way, run, log, run.ProcessesByID(), run.Processes[at].Injected
+			break
+		} else if len(run.Errors) > 0 {
 			return startError{errors.New(run.Errors[0])}
-		} else if at < 0 {
-			continue
 		}
-		t := &trial{
-			index: index, command: way, target: plan.Target, run: run, log: log,
-			processes: run.ProcessesByID(), failure: run.Processes[at].Injected,
-		}
-		findings := s.sift(ctx, t)
-		// Without its explanation, a block that a test has abandoned could pass for a leak.
-		if ctx.Err() != nil {
-			return nil
-		}
-		if len(findings) > 0 || t.isUnchecked() {
-			t.failure.Command = s.commands.repeat(way, stack, t.failure)
-		}
-		s.results.add(t, findings, s.Options.ShowAbandoned)
-		return nil
 	}
-	s.results.addUnreached()
+	if t.failure != nil {
+		s.examine(ctx, t, stack)
+	} else if isLate {
+		t.noteUnchecked("the time was up before the allocation came; raise --timeout")
+	}
+	// Without its explanation, a block that a test has abandoned could pass for a leak.
+	if ctx.Err() == nil {
+		s.results.add(t, s.Options.ShowAbandoned)
+	}
 	return nil
+}
+
+func (s *sweeper) examine(ctx context.Context, t *trial, stack inject.Stack) {
+	t.findings = s.sift(ctx, t)
+	if s.hasUnscanned(t) {
+		t.noteUnchecked("the program ended without a scan, so leaks may have been missed")
+	}
+	s.checkCause(ctx, t)
+	t.notes = append(t.notes, s.usual.newWarnings(t.run)...)
+	if len(t.findings) > 0 || t.notes != nil {
+		t.failure.Command = s.commands.repeat(t.command, stack, t.failure)
+	}
+}
+
+func (t *trial) noteUnchecked(why string) { t.isUnchecked, t.notes = true, append(t.notes, why) }
+
+// checkCause makes sure that a run which went badly in a new way did so for its failure. An earlier trial may have left
+// a lock or half a file. So it runs the command once more with no failure, and drops what that run has too.
+func (s *sweeper) checkCause(ctx context.Context, t *trial) {
+	isNew := func(f model.Finding) bool {
+		return model.IsOpen(f) && hasGivenUp(t.processes[f.Common().Process]) && !s.results.has(f)
+	}
+	if !slices.ContainsFunc(t.findings, isNew) {
+		return
+	}
+	control, err := s.commands.runControl(ctx, t.command)
+	if control == nil {
+		return
+	}
+	s.Policy.Attribute(control)
+	caused := newUsual(control).beyond(t.run)
+	count := len(t.findings)
+	t.findings = slices.DeleteFunc(t.findings, func(f model.Finding) bool {
+		d, isDefect := f.(*model.Defect)
+		return !slices.Contains(caused, f) || isDefect && d.Kind == model.Hang && errors.As(err, new(replay.TimeoutError))
+	})
+	if len(t.findings) < count {
+		t.noteUnchecked("the program went wrong with no failure too; have it clean up what an earlier run has left")
+	}
+}
+
+// hasUnscanned reports whether a process that was on the error path has ended with neither a scan nor a finding that
+// says why. That is the one whose allocation failed, or one that it has started.
+func (s *sweeper) hasUnscanned(t *trial) bool {
+	return slices.ContainsFunc(t.run.Processes, func(p model.Process) bool {
+		explains := func(f model.Finding) bool {
+			d, isDefect := f.(*model.Defect)
+			return isDefect && (d.Kind == model.Hang || d.Process == p.ID && d.Check().IsMisuse())
+		}
+		isOnPath := slices.ContainsFunc(replay.Ancestry(t.processes, &p), func(a *model.Process) bool {
+			return a.Injected != nil
+		})
+		return isUnscanned(&p) && isOnPath && (p.Injected != nil || !s.usual.unscanned[p.Exe]) &&
+			!slices.ContainsFunc(t.findings, explains)
+	})
+}
+
+func isUnscanned(p *model.Process) bool {
+	return p.Own && p.End != model.Execed && !p.MeantToDie && (!p.Scanned || p.Fault != "")
 }
 
 // hasCrashed reports whether a process has crashed or hung.
@@ -76,12 +135,3 @@ func (t *trial) hasCrashed(p *model.Process) bool {
 }
 
 func hasGivenUp(p *model.Process) bool { return p.Status == nil || *p.Status != 0 }
-
-// isUnchecked reports whether the process in which the allocation failed has ended with neither a scan nor a finding
-// that says why.
-func (t *trial) isUnchecked() bool {
-	return slices.ContainsFunc(t.run.Processes, func(p model.Process) bool {
-		isExplained := slices.ContainsFunc(t.run.Defects, func(d model.Defect) bool { return d.Own && d.Check().IsMisuse() })
-		return p.Injected != nil && p.End != model.Execed && (!p.Scanned || p.Fault != "") && !isExplained
-	})
-}

@@ -2,8 +2,11 @@ package sweep
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
+	"memtrack/internal/base/lists"
 	"memtrack/internal/base/units"
 	"memtrack/internal/model"
 	"memtrack/internal/report/view"
@@ -13,6 +16,9 @@ import (
 type usual struct {
 	// counts has, for each key, the most that one process has left.
 	counts map[usualKey]uint64
+	// unscanned has the executables of which a process has ended without a scan, as one does that its parent kills.
+	unscanned map[string]bool
+	warnings  []string
 }
 
 type usualKey struct{ exe, finding string }
@@ -20,18 +26,19 @@ type usualKey struct{ exe, finding string }
 // A tally counts the blocks and defects of each process of a run.
 type tally map[int]map[string]uint64
 
-// countOf returns what a finding is counted under, and how many it stands for. Lost blocks are counted together, since
-// a failure may change which of them holds the others.
-func countOf(f model.Finding) (key string, count uint64) {
-	if leak, isLeak := f.(*model.Leak); isLeak {
-		kind := leak.Kind
-		if kind.IsLost() {
-			kind = model.Definite
-		}
-		return string(kind) + view.HistoryKey(leak), leak.Blocks
+// countOf returns what a finding is counted under, and how many it stands for. One key is its very stack, and the other
+// leaves out recursion. Lost blocks are counted together, since a failure may change which of them holds the others.
+func countOf(f model.Finding) (keys []string, count uint64) {
+	leak, isLeak := f.(*model.Leak)
+	if !isLeak {
+		d := f.(*model.Defect)
+		return []string{defectKey(d)}, d.Count
 	}
-	d := f.(*model.Defect)
-	return defectKey(d), d.Count
+	kind := leak.Kind
+	if kind.IsLost() {
+		kind = model.Definite
+	}
+	return []string{string(kind) + view.StackKey(leak), string(kind) + view.HistoryKey(leak)}, leak.Blocks
 }
 
 func defectKey(d *model.Defect) string {
@@ -50,14 +57,20 @@ func tallyOf(run *model.Run) tally {
 		if t[process] == nil {
 			t[process] = map[string]uint64{}
 		}
-		key, count := countOf(f)
-		t[process][key] += count
+		keys, count := countOf(f)
+		for _, key := range keys {
+			t[process][key] += count
+		}
 	}
 	return t
 }
 
 func newUsual(plain *model.Run) *usual {
-	u, processes := &usual{counts: map[usualKey]uint64{}}, plain.ProcessesByID()
+	u, processes := &usual{counts: map[usualKey]uint64{}, unscanned: map[string]bool{}}, plain.ProcessesByID()
+	u.warnings = warningsOf(plain)
+	for _, p := range processes {
+		u.unscanned[p.Exe] = u.unscanned[p.Exe] || isUnscanned(p)
+	}
 	for id, counts := range tallyOf(plain) {
 		for finding, count := range counts {
 			key := usualKey{processes[id].Exe, finding}
@@ -72,12 +85,27 @@ func (u *usual) beyond(run *model.Run) (findings []model.Finding) {
 	counts, processes := tallyOf(run), run.ProcessesByID()
 	for _, f := range leaksAndDefects(run) {
 		common := f.Common()
-		key, _ := countOf(f)
-		if common.Own && counts[common.Process][key] > u.counts[usualKey{processes[common.Process].Exe, key}] {
+		keys, _ := countOf(f)
+		isUsual := func(key string) bool {
+			return counts[common.Process][key] <= u.counts[usualKey{processes[common.Process].Exe, key}]
+		}
+		if common.Own && !slices.ContainsFunc(keys, isUsual) {
 			findings = append(findings, f)
 		}
 	}
 	return findings
+}
+
+var pid = regexp.MustCompile(` \(pid \d+\)`)
+
+// warningsOf returns a run's warnings in a form that another run can have too.
+func warningsOf(run *model.Run) []string {
+	return lists.Map(run.Warnings, func(warning string) string { return pid.ReplaceAllString(warning, "") })
+}
+
+// newWarnings returns those of a trial that the plain run did not have, such as of a leak before an exec.
+func (u *usual) newWarnings(run *model.Run) []string {
+	return slices.DeleteFunc(warningsOf(run), func(warning string) bool { return slices.Contains(u.warnings, warning) })
 }
 
 // describePlainLeaks returns a warning if the plain run has findings of the user's, or else "".

@@ -7,6 +7,7 @@ package exhaustion
 /*
 #cgo CFLAGS: -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter
 #cgo LDFLAGS: -Wl,--wrap=pthread_create
+#include <stdlib.h>
 #include "exhaustion.h"
 */
 import "C"
@@ -38,10 +39,13 @@ func Guard(then unsafe.Pointer) {
 }
 
 // NoteRoot names the one program that this process has been started for.
-func NoteRoot(pid int) { C.exhaustion_state.root = C.int32_t(pid) }
+func NoteRoot(pid int) { atomic.StoreInt32((*int32)(&C.exhaustion_state.root), int32(pid)) }
 
-// NoteSocket names a file to remove.
-func NoteSocket(path string) { C.exhaustion_state.socket = C.CString(path) }
+// NoteSocket names a file to remove, in place of any earlier one.
+func NoteSocket(path string) {
+	place := (*unsafe.Pointer)(unsafe.Pointer(&C.exhaustion_state.socket))
+	C.free(atomic.SwapPointer(place, unsafe.Pointer(C.CString(path))))
+}
 
 // NoteHeartbeat names the word that tells programs to go on by themselves, in one of the two forms of the heartbeat
 // page. The word must be outside Go's heap.

@@ -164,7 +164,7 @@ func (s *Summary) ErrorPaths(o Options) (facts []Fact) {
 	}
 	facts = append(facts, Fact{"sweep", sweepLine(s.Run)})
 	if counts := countInTests(s); counts != "" {
-		facts = append(facts, Fact{"in the tests' own code", counts + " of these, listed last"})
+		facts = append(facts, Fact{"after the failure had returned to a test", counts + " of these, listed last"})
 	}
 	if left := sweep.Abandoned; left.Blocks > 0 {
 		text := s.Run.Mark().Blocks(left.Bytes, left.Blocks) + " over " + units.Plural(left.Runs, "run") +

@@ -206,7 +206,7 @@ func IncompleteHeadline(run *model.Run) string {
 		causes = append(causes, "the sweep of error paths stopped early because "+run.Sweep.Stopped)
 	}
 	if run.Sweep != nil && run.Sweep.Unchecked > 0 {
-		causes = append(causes, units.Plural(run.Sweep.Unchecked, "run")+" of the sweep not scanned")
+		causes = append(causes, units.Plural(run.Sweep.Unchecked, "run")+" of the sweep not checked")
 	}
 	if killed := ends[model.Signaled]; killed > 0 {
 		causes = append(causes, units.Plural(killed, "process")+" killed")

@@ -46,7 +46,7 @@ func For(target Target) *Plan {
 // Offers tells the library which allocations to offer. The plan may be nil.
 func (p *Plan) Offers() wire.Injection {
 	switch {
-	case p == nil || p.Survey == nil && p.Target == Target{}:
+	case p == nil:
 		return wire.Injection{}
 	case p.Survey != nil:
 		return wire.Injection{Mode: wire.InjectSurvey}

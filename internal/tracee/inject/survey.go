@@ -31,7 +31,7 @@ type Stack struct {
 
 // A Survey lists the distinct stacks of a run. It is safe for concurrent use.
 type Survey struct {
-	// Wants reports whether a stack is to be listed.
+	// Wants reports whether a stack is to be listed. If it is nil, none is.
 	Wants func(stack []model.Frame) bool
 
 	mu     sync.Mutex // Guards stacks.
@@ -50,6 +50,9 @@ type Process struct {
 
 // Add takes the stacks of a process.
 func (s *Survey) Add(p Process) {
+	if s.Wants == nil {
+		return
+	}
 	for _, offer := range p.Offers {
 		frames, _ := p.Stacks.Stack(offer.Stack)
 		calls := withoutRecursion(frames)

@@ -14,6 +14,9 @@ type Program struct {
 	Files map[int]*os.File
 	// Variables are assignments that override those of the first run.
 	Variables []string
+	// MayFail is set if an allocation may be made to fail. Such a run must leave neither a core file nor a daemon of the
+	// user's, since there may be thousands.
+	MayFail bool
 }
 
 // Close closes the files.

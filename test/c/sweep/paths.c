@@ -205,6 +205,102 @@ static int from_library(void) {
     return 0;
 }
 
+// A failure leaves the lock, and every later run then crashes.
+static int lock(void) {
+    int file = open("lock", O_CREAT | O_EXCL | O_WRONLY, 0600);
+    if (!take(malloc(10)))
+        return 1;
+    take(malloc(20));
+    if (file < 0)
+        *(char *)sink = 0;
+    return close(file) || unlink("lock");
+}
+
+static int hang_as_daemon(void) {
+    if (fork() == 0) {
+        setsid();
+        dup2(open("daemon", O_CREAT | O_WRONLY, 0600), 3);
+        lockf(3, F_LOCK, 0);
+        _exit(hang());
+    }
+    return wait(NULL) < 0;
+}
+
+static int vanish_in_child(void) {
+    int has_failed = !take(malloc(10));
+    if (fork() == 0) {
+        if (has_failed)
+            raise(SIGKILL);
+        _exit(0);
+    }
+    return wait(NULL) < 0;
+}
+
+static void copy_sink(int number) {
+    void *volatile copies[8];
+    for (int i = 0; i < 8; i++)
+        copies[i] = sink;
+    (void)number, (void)copies;
+}
+
+// The handler asks for a signal stack, which the program does not have.
+static int after_signal(void) {
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = copy_sink, .sa_flags = SA_ONSTACK}, NULL);
+    sink = malloc(24);
+    raise(SIGUSR1);
+    if (take(malloc(10)))
+        free(sink);
+    sink = NULL;
+    return 0;
+}
+
+// Its buffer covers the frames of the call that failed.
+static void die(void) {
+    char message[512];
+    message[0] = '\n';
+    _exit(1 + (write(2, message, 1) < 0));
+}
+
+static int forget_and_die(void) {
+    if (forget())
+        die();
+    return 0;
+}
+
+static void die_holding(void) {
+    char *message = strdup("came after the failure");
+    exit(1 + !message);
+}
+
+static int give_up_deeper(void) {
+    char *held = malloc(10);
+    if (!held || !take(malloc(20)))
+        die_holding();
+    free(held);
+    return 0;
+}
+
+static int forget_and_exec(void) {
+    overwrite();
+    return execl("/bin/true", "true", NULL);
+}
+
+// The root always leaks, and its child only after a failure.
+static void *copy_tree(int depth) {
+    void *node = malloc(16);
+    if (!node || depth == 0)
+        return node;
+    void *child = copy_tree(depth - 1);
+    if (take(malloc(4)))
+        free(child);
+    return node;
+}
+
+static int lose_tree(void) {
+    copy_tree(1);
+    return 0;
+}
+
 static int vanish(void) {
     if (!take(malloc(10)))
         raise(SIGKILL);
@@ -249,6 +345,14 @@ int main(int count, char **words) {
                   SCENE(wait_for_signal),
                   SCENE(needs_file),
                   SCENE(from_library),
+                  SCENE(lock),
+                  SCENE(hang_as_daemon),
+                  SCENE(vanish_in_child),
+                  SCENE(after_signal),
+                  SCENE(forget_and_die),
+                  SCENE(give_up_deeper),
+                  SCENE(forget_and_exec),
+                  SCENE(lose_tree),
                   SCENE(vanish),
                   SCENE(many),
                   SCENE(fail)};

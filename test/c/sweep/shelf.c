@@ -26,6 +26,26 @@ struct book *book_new_badly(const char *title) {
     return book->title ? book : NULL;
 }
 
+// An optimiser may merge the two calls of free into one that has no line.
+struct book *book_new_twice_badly(const char *title) {
+    struct book *book = (struct book *)malloc(sizeof *book);
+    if (!book)
+        return NULL;
+    book->refcount = 1;
+    *(char *volatile *)&book->title = strdup(title);
+    if (!book->title) {
+        free(book);
+        return NULL;
+    }
+    char *volatile spare = strdup(title);
+    if (!spare) {
+        free(book);
+        return NULL;
+    }
+    free(spare);
+    return book;
+}
+
 void book_unref(struct book *book) {
     if (--book->refcount > 0)
         return;

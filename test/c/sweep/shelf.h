@@ -19,6 +19,7 @@ struct shelf {
 
 struct book *book_new(const char *title);
 struct book *book_new_badly(const char *title);
+struct book *book_new_twice_badly(const char *title);
 void book_unref(struct book *book);
 // Keeps a pointer to the title until the next call.
 struct book *book_parse(const char *title);

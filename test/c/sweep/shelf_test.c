@@ -85,6 +85,12 @@ static void lends_badly(void) {
     book_unref(book);
 }
 
+static void frees_badly(void) {
+    struct book *book = book_new_twice_badly("a title");
+    CHECK(book)
+    book_unref(book);
+}
+
 static void trusts(void) {
     struct book *book = book_new("unchecked");
     book_unref(book);
@@ -101,6 +107,7 @@ int main(int count, char **words) {
                {"constructs badly", constructs_badly},
                {"grows badly", grows_badly},
                {"lends badly", lends_badly},
+               {"frees badly", frees_badly},
                {"trusts", trusts}};
     for (volatile size_t i = 0; count > 1 && i < sizeof all / sizeof *all; i++)
         if (strcmp(words[1], all[i].name) == 0 && setjmp(runner) == 0)

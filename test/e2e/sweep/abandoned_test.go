@@ -36,6 +36,22 @@ func TestOnlyWhatTheLibraryLosesIsALeak(t *testing.T) {
 	}
 }
 
+func TestAFreeWithoutALineIsStillTheLibrarys(t *testing.T) {
+	testenv.Watchpoints(t)
+	program := rig.CompileWith(t, "clang", "sweep/shelf_test.c", "-O2", "-g", source("shelf.c"))
+	result := rig.Sweep(t, "--explain", program, "frees badly").Run(t)
+	result.Expect(t, leakStatus, "definite 8 1 in book_new_twice_badly")
+	loss := result.Report.Leaks[0].LostAt
+	require.Equal(t, "book_new_twice_badly", loss.Stack[loss.Blamed(nil)].Function)
+}
+
+func TestAMacroShowsATestThatHasNoSuchName(t *testing.T) {
+	testenv.Watchpoints(t)
+	result := rig.Sweep(t, rig.Compile(t, "sweep/harness.c", "-O0", source("shelf.c"))).Run(t)
+	result.Expect(t, leakStatus, "definite 16 1 in book_new", "indirect 4 1 in book_new")
+	require.Equal(t, 2, result.Report.Sweep.Abandoned.Runs)
+}
+
 func TestAConstructorThatFailsIsMarkedAndNotItsCaller(t *testing.T) {
 	stack := rig.Sweep(t, shelfTest(t, "-O0"), "constructs badly").Run(t).Report.Leaks[0].Stack
 	require.Equal(t, "book_new_badly", stack[model.Blame{}.Frame(stack)].Function)
@@ -79,7 +95,8 @@ func TestAnExceptionAbandonsOnlyWhatTheTestHeld(t *testing.T) {
 	testenv.Watchpoints(t)
 	testenv.File(t, "libgtest-dev", "/usr/include/gtest/gtest.h")
 	program := rig.Compile(t, "sweep/shelf_gtest.cc", "-O0", source("shelf.c"), source("label.cc"), "-lgtest_main", "-lgtest")
-	result := rig.Sweep(t, "--file=shelf.c", "--file=label.cc", program).Run(t)
+	result := rig.Sweep(t, program).Run(t)
 	result.Expect(t, leakStatus, "definite 32 1 in label_badly")
 	require.Equal(t, 4, result.Report.Sweep.Abandoned.Runs)
+	require.Less(t, result.Report.Sweep.Stacks, 20, "the framework's own stacks are left out")
 }

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -83,14 +84,24 @@ func TestAnAllocationThatNeverComesIsNoted(t *testing.T) {
 	require.Contains(t, result.Report.Warnings[0], "no program of yours reached allocation 3")
 }
 
+func TestACrashIsNotBlamedOnAFailureThatNeverCame(t *testing.T) {
+	p := newProject(t)
+	rig.WriteFile(t, p.path("lock"), "", 0o644)
+	result := p.in(rig.Collect(t, "--fail-allocation", "3", "./paths", "lock")).Run(t)
+	require.Equal(t, syscall.SIGSEGV, result.Signal)
+	require.Empty(t, result.Report.Defects)
+}
+
 func TestBadValuesAreRefused(t *testing.T) {
 	for cause, arguments := range map[string][]string{
 		`"0" is not an allocation`:       {"run", "--fail-allocation", "0"},
+		"only one can be made to fail":   {"run", "--fail-allocation", "1,2"},
 		`"@12" is not a stack`:           {"run", "--fail-allocation", "@12"},
 		"leave out --sample":             {"run", "--fail-allocation", "1", "--sample", "64K"},
 		`"0" is not a number of jobs`:    {"sweep", "--jobs", "0"},
 		`"many" is not a number of runs`: {"sweep", "--max-runs", "many"},
 		`"0" leaves no time`:             {"sweep", "--timeout", "0"},
+		"does not look for growth":       {"sweep", "--fail-on", "growth"},
 		"unknown flag: --sample":         {"sweep", "--sample", "64K"},
 	} {
 		result := rig.Subcommand(append(arguments, "--", "echo", "ran")...).Run(t)

@@ -34,7 +34,7 @@ func TestGivingUpIsNoFinding(t *testing.T) {
 }
 
 func TestWhatIsLostOnTheWayToGivingUpIsOneLeak(t *testing.T) {
-	for _, scene := range []string{"forget", "forget_and_abort"} {
+	for _, scene := range []string{"forget", "forget_and_abort", "forget_and_die"} {
 		t.Run(scene, func(t *testing.T) {
 			result := newProject(t).sweep("./paths", scene).Run(t)
 			result.Expect(t, leakStatus, "definite 40 1 in forget")
@@ -80,16 +80,55 @@ func TestWhatThePlainRunLeaksIsOnlyAWarning(t *testing.T) {
 	require.Contains(t, result.Report.Warnings[0], "the plain run has 1 leak (7 B in 1 block)")
 }
 
+func TestALeakOfThePlainRunStaysOutBesideANewOneOfItsRecursion(t *testing.T) {
+	newProject(t).sweep("./paths", "lose_tree").Run(t).Expect(t, leakStatus, "definite 16 1 in copy_tree")
+}
+
+func TestAFunctionThatGivesUpStillHoldsItsBlocks(t *testing.T) {
+	p := newProject(t)
+	p.in(rig.Collect(t, "--fail-allocation=2", "./paths", "give_up_deeper")).Run(t).Expect(t, 1)
+}
+
+func TestALeakBeforeAnExecIsAWarning(t *testing.T) {
+	result := newProject(t).sweep("./paths", "forget_and_exec").Run(t)
+	require.Len(t, result.Report.Warnings, 1, result.Stderr)
+	require.Contains(t, result.Report.Warnings[0], "in 1 run, paths had lost 24 B in 1 block")
+}
+
+func TestAProgramThatAllocatesNothingGetsAWarning(t *testing.T) {
+	require.Contains(t, newProject(t).sweep("./paths").Succeed(t).Report.Warnings[0], "no allocation to fail")
+}
+
 func TestThePlainRunsOwnStatusComesFirst(t *testing.T) {
 	newProject(t).sweep("./paths", "overwrite", "fail").Run(t).Expect(t, 3, "definite 24 1 in overwrite")
 }
 
-func TestARunThatCannotBeScannedIsCounted(t *testing.T) {
-	result := newProject(t).sweep("./paths", "vanish", "careful").Run(t)
-	result.Expect(t, 0)
-	require.Equal(t, 1, result.Report.Sweep.Unchecked)
-	require.Equal(t, model.Incomplete, result.Report.Verdict)
-	require.Contains(t, result.Report.Warnings[0], "collect run --fail-allocation 1:1 -- ./paths vanish careful")
+func TestARunThatProvesNothingMakesTheSweepIncomplete(t *testing.T) {
+	for scene, warning := range map[string]string{
+		"vanish":          "without a scan, .* collect run --fail-allocation 1:1 -- ./paths vanish$",
+		"vanish_in_child": "without a scan",
+		"lock":            "went wrong with no failure too",
+	} {
+		t.Run(scene, func(t *testing.T) {
+			result := newProject(t).sweep("./paths", scene).Run(t)
+			result.Expect(t, 0)
+			require.Equal(t, 1, result.Report.Sweep.Unchecked)
+			require.Equal(t, model.Incomplete, result.Report.Verdict)
+			require.Len(t, result.Report.Warnings, 1)
+			require.Regexp(t, warning, result.Report.Warnings[0])
+		})
+	}
+}
+
+func TestAHandlersDeadFramesHideNoLeak(t *testing.T) {
+	newProject(t).sweep("./paths", "after_signal").Run(t).Expect(t, leakStatus, "definite 24 1 in after_signal")
+}
+
+func TestWhatOnlyTheOptimiserDropsIsNoLeak(t *testing.T) {
+	testenv.Watchpoints(t)
+	program := rig.Compile(t, "sweep/optimised.c", "-O2")
+	rig.Collect(t, "--fail-allocation=2", program).Run(t).Expect(t, leakStatus, "definite 24 1 in work")
+	rig.Sweep(t, program).Run(t).Expect(t, 0)
 }
 
 func TestALibrarysOwnMistakeCountsOnlyIfItIsTheUsers(t *testing.T) {

@@ -3,6 +3,7 @@ package sweep
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"memtrack/internal/model"
+	"memtrack/internal/report/words"
+	"memtrack/internal/testenv"
 	"memtrack/test/e2e/rig"
 )
 
@@ -111,8 +114,18 @@ func TestEachRunGetsTheSameInput(t *testing.T) {
 	t.Run("a pipe", func(t *testing.T) {
 		command := newProject(t).sweep("./paths", "input")
 		command.Stdin = "go\n"
-		command.Run(t).Expect(t, leakStatus, "definite 24 1 in overwrite")
+		result := command.Run(t)
+		result.Expect(t, leakStatus, "definite 24 1 in overwrite")
+		require.Contains(t, result.Report.Leaks[0].Injected.Command, "# with the same input")
 	})
+}
+
+func TestACommandOfSeveralLinesIsRepeatedOnOne(t *testing.T) {
+	p := newProject(t)
+	failure := p.sweep("sh", "-c", "echo 'go' |\n./paths input; exit").Run(t).Report.Leaks[0].Injected
+	require.NotContains(t, failure.Command, "\n")
+	failure.Command = words.CommandLine([]string{testenv.Program(t, "bash"), "-c", failure.Command})
+	p.repeat(failure, "definite 24 1 in overwrite")
 }
 
 func TestJobsChangeNoResult(t *testing.T) {
@@ -181,6 +194,33 @@ func TestASweepLeavesNoCoreFiles(t *testing.T) {
 	cores, err := filepath.Glob(p.path("core*"))
 	require.NoError(t, err)
 	require.Empty(t, cores)
+}
+
+func TestAProgramMayStillRaiseItsCoreLimit(t *testing.T) {
+	p := newProject(t)
+	hard := strings.TrimSpace(rig.Command{Argv: []string{"sh", "-c", "ulimit -Hc"}}.Succeed(t).Stdout)
+	p.sweep("sh", "-ec", "ulimit -c "+hard+"; exec ./paths overwrite").Run(t).Expect(t, leakStatus, "definite 24 1 in overwrite")
+}
+
+func TestADaemonThatHangsIsKilled(t *testing.T) {
+	p := newProject(t)
+	result := p.sweep("./paths", "hang_as_daemon").Run(t)
+	require.Equal(t, leakStatus, result.Status, result.Stderr)
+	file, err := os.OpenFile(p.path("daemon"), os.O_WRONLY, 0)
+	require.NoError(t, err)
+	defer func() { _ = file.Close() }()
+	isUnlocked := func() bool {
+		return syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}) == nil
+	}
+	require.Eventually(t, isUnlocked, rig.Timeout, time.Millisecond)
+}
+
+func TestATimeoutBeforeTheFailureIsNoHang(t *testing.T) {
+	p := newProject(t)
+	script := "if [ -e seen ]; then sleep 1000; fi; touch seen; exec ./paths loop"
+	result := p.sweep("--timeout=200ms", "sh", "-c", script).Succeed(t)
+	require.Equal(t, model.Incomplete, result.Report.Verdict)
+	require.Contains(t, result.Report.Warnings[0], "raise --timeout")
 }
 
 func TestRunsUseUpNoDescriptors(t *testing.T) {

@@ -1,0 +1,32 @@
+// Checks shelf.c by hand. Nothing here has "test" in its name, and only the macro shows which function is one.
+#include "shelf.h"
+
+#define CHECK(condition)                                                                                               \
+    if (!(condition))                                                                                                  \
+    return 1
+
+static int should_add(void) {
+    struct book *first = book_new("first");
+    CHECK(first);
+    struct book *second = book_new("second");
+    CHECK(second);
+    book_unref(first);
+    book_unref(second);
+    return 0;
+}
+
+static int load(void) {
+    struct book *first = book_new("one");
+    if (!first)
+        return 1;
+    struct book *second = book_new("two");
+    if (!second)
+        return 1;
+    book_unref(first);
+    book_unref(second);
+    return 0;
+}
+
+int main(void) {
+    return should_add() || load();
+}
