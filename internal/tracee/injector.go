@@ -1,7 +1,6 @@
 package tracee
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"memtrack/internal/analysis"
@@ -36,36 +35,8 @@ func (in *injector) consider(thread uint32) int {
 		return 0
 	}
 	in.failed = append(in.failed, offer)
-	a.beforeScan = in.dropStalePointers
+	a.beforeScan = func(s *analysis.Snapshot) { s.DropStalePointers(a.process.control.LaterFrames, offer) }
 	return 1
-}
-
-// dropStalePointers is for a thread that gives up in a function which it has called since the failure, such as errx.
-// That function's buffers still hold what the failed call had on the stack, and would hide what it has lost. So the
-// later frames count as roots only for the blocks that came after the failure.
-func (in *injector) dropStalePointers(s *analysis.Snapshot) {
-	const maxBytes = 1 << 20
-	later, thread := in.analyzer.process.control.LaterFrames, &s.Threads[0]
-	bytes := later.End - thread.StackPointer
-	if later.End <= thread.StackPointer || bytes > maxBytes {
-		return
-	}
-	memory := make([]byte, bytes)
-	if s.Memory.Read(memory, thread.StackPointer) != nil {
-		return
-	}
-	failed, sites := in.failed[len(in.failed)-1], s.Process.Ledger.Sites
-	thread.StackPointer, thread.Registers = later.End, append(thread.Registers, later.Registers[:]...)
-	for ; len(memory) >= 8; memory = memory[8:] {
-		word := binary.NativeEndian.Uint64(memory)
-		if id, _, found := s.Blocks.Find(word); found {
-			block := s.Blocks.Block(id)
-			if sites.Contains(block.Site) && sites.Thread(block.Site) == int(failed.Thread) && block.Ordinal < failed.Ordinal {
-				continue
-			}
-		}
-		thread.Registers = append(thread.Registers, word)
-	}
 }
 
 // report adds the process's stacks to the plan's survey, and what has failed to its last outcome.

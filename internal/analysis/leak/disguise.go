@@ -20,6 +20,9 @@ const (
 	lowAddresses = 1 << 32
 )
 
+// Untagged returns the address that a word has if it is a tagged pointer.
+func Untagged(word uint64) uint64 { return word & addressMask &^ (lowTags - 1) }
+
 // A sighting is bytes that point to a wanted block in a way that the first look does not know.
 type sighting struct {
 	// at is the address of the bytes, and value is what they say.

@@ -21,8 +21,8 @@ var (
 	plainWord = regexp.MustCompile(`(?i)^(la|fas|shor|grea|smar|at|con|de|pro|hot|ligh|tigh|stric)tests?$`)
 	// checkWord gives away the function by which a framework leaves a test that has failed.
 	checkWord = regexp.MustCompile(`(?i)^(assert|assertion|unity)$`)
-	// checkMacro starts a line that checks a result.
-	checkMacro = regexp.MustCompile(`^\s*(\w*(CHECK|ASSERT|assert|EXPECT|REQUIRE|VERIFY|TEST)\w*|check|expect)\s*\(`)
+	// checkMacro is in a line that checks a result.
+	checkMacro = regexp.MustCompile(`\b(\w*(CHECK|ASSERT|assert|EXPECT|REQUIRE|VERIFY|TEST)\w*|check|expect)\s*\(`)
 )
 
 // isAbandoned reports whether a finding of a process that has given up is only what a test has left behind as it bailed
@@ -145,8 +145,16 @@ func (p stackPair) bailsOutToMain(stack []model.Frame) bool {
 	if len(stack) < 2 || stack[1].Function != "main" || stack[1].File != stack[0].File || len(p.calledBy(stack[0])) == 0 {
 		return false
 	}
-	line, _ := view.FindRepository("").SourceLine(stack[0])
-	return checkMacro.MatchString(line)
+	// A return inside a macro may have no line of its own. The check is then on or after the line that failed.
+	lines := []model.Frame{stack[0]}
+	if at := slices.IndexFunc(p[1], func(f model.Frame) bool { return f.Function == stack[0].Function }); at >= 0 {
+		lines = append(lines, p[1][at], p[1][at])
+		lines[2].Line++
+	}
+	return slices.ContainsFunc(lines, func(frame model.Frame) bool {
+		line, _ := view.FindRepository("").SourceLine(frame)
+		return checkMacro.MatchString(line)
+	})
 }
 
 // calledBy returns the frames of both stacks that lie inside a function, without those of the standard libraries.

@@ -257,8 +257,10 @@ static int after_signal(void) {
 // Its buffer covers the frames of the call that failed.
 static void die(void) {
     char message[512];
-    message[0] = '\n';
-    _exit(1 + (write(2, message, 1) < 0));
+    // This gives each stale pointer in it a tag.
+    for (size_t i = 7; i < sizeof message; i += 8)
+        message[i] = '\n';
+    _exit(1 + (write(2, message + 7, 1) < 0));
 }
 
 static int forget_and_die(void) {
