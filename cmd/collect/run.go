@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"memtrack/cmd/internal/supervise"
 	"memtrack/internal/app"
 	"memtrack/internal/app/explain"
 	"memtrack/internal/app/replay"
@@ -47,29 +46,20 @@ The exit status is the program's own if it failed, else 23 for leaks of yours,
 			first = replay.Begin(argv)
 			config.Log = first.Log
 		}
-		a, err := app.New(config)
+		r, err := runOnce(config, argv)
 		if err != nil {
-			return err
-		}
-		ending, err := supervise.Run(a.Collector, argv)
-		if err != nil {
-			a.Abandon()
 			return err
 		}
 		if first != nil {
 			first.End()
 			job := explain.Job{
-				Run: ending.Run, Command: first.Command, Log: first.Log,
-				Wanted: a.Policy.ToExplain(ending.Run), FollowsAll: a.Policy.HasBaseline(), Progress: os.Stderr,
+				Run: r.ending.Run, Command: first.Command, Log: first.Log,
+				Wanted: r.app.Policy.ToExplain(r.ending.Run), FollowsAll: r.app.Policy.HasBaseline(), Progress: os.Stderr,
 			}
-			ctx := ending.Interruption("--explain was interrupted")
-			explain.Explain(ctx, first, job, reruns{a, ending}.Explainer(settings.FailAllocation))
+			ctx := r.ending.Interruption("--explain was interrupted")
+			explain.Explain(ctx, first, job, r.Explainer(settings.FailAllocation))
 		}
-		a.Publish(ending.Run, ending.PID)
-		if ending.Status.Signaled() {
-			supervise.DieOf(ending.Status.Signal())
-		}
-		return exitStatus(a.Policy.ExitStatus(ending.Run, ending.Status.ExitStatus()))
+		return r.publish()
 	}
 	return command
 }

@@ -45,33 +45,23 @@ The exit statuses are those of collect run.`,
 			return err
 		}
 		first, survey := replay.Begin(argv), sweep.NewSurvey(settings.Sweep)
-		a, err := app.New(app.Config{
+		r, err := runOnce(app.Config{
 			Options: settings, Mode: policy.Run, Fetcher: debuginfod.FromEnv(), Log: first.Log, Survey: survey,
-		})
+		}, argv)
 		if err != nil {
-			return err
-		}
-		ending, err := supervise.Run(a.Collector, argv)
-		if err != nil {
-			a.Abandon()
 			return err
 		}
 		first.End()
-		ctx := ending.Interruption("it was interrupted")
-		config := sweep.Config{
-			Options: settings, Flags: typedSettings(command), Policy: a.Policy, First: first, Runner: reruns{a, ending},
-		}
-		sweep.Run(ctx, config, ending.Run, survey.Stacks())
-		a.Publish(ending.Run, ending.PID)
-		if ending.Status.Signaled() {
-			supervise.DieOf(ending.Status.Signal())
-		}
-		status := a.Policy.ExitStatus(ending.Run, ending.Status.ExitStatus())
+		ctx := r.ending.Interruption("it was interrupted")
+		sweep.Run(ctx, sweep.Config{
+			Options: settings, Flags: typedSettings(command), Policy: r.app.Policy, First: first, Runner: r,
+		}, r.ending.Run, survey.Stacks())
+		status := r.publish()
 		// A script must not take a sweep that was interrupted for one that has passed.
 		if interrupted, is := errors.AsType[supervise.InterruptedError](context.Cause(ctx)); is && status == 0 {
 			supervise.DieOf(interrupted.Signal)
 		}
-		return exitStatus(status)
+		return status
 	}
 	return command
 }

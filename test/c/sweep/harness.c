@@ -1,4 +1,6 @@
 // Checks shelf.c by hand. Nothing here has "test" in its name, and only the macro shows which function is one.
+#include <stdlib.h>
+
 #include "shelf.h"
 
 #define CHECK(condition)                                                                                               \
@@ -28,5 +30,11 @@ static int load(void) {
 }
 
 int main(void) {
+    void *scratch = malloc(8);
+    CHECK(scratch);
+    void *more = malloc(8);
+    CHECK(more);
+    free(scratch);
+    free(more);
     return should_add() || load();
 }

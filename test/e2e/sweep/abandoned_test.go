@@ -49,7 +49,7 @@ func TestAMacroShowsATestThatHasNoSuchName(t *testing.T) {
 	testenv.Watchpoints(t)
 	result := rig.Sweep(t, rig.Compile(t, "sweep/harness.c", "-O0", source("shelf.c"))).Run(t)
 	result.Expect(t, leakStatus, "definite 16 1 in book_new", "indirect 4 1 in book_new")
-	require.Equal(t, 2, result.Report.Sweep.Abandoned.Runs)
+	require.Equal(t, 3, result.Report.Sweep.Abandoned.Runs)
 }
 
 func TestAConstructorThatFailsIsMarkedAndNotItsCaller(t *testing.T) {
