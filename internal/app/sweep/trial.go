@@ -37,6 +37,27 @@ type trial struct {
 
 // try makes the trial of one stack, and adds it to the results. If the context ends first, it adds nothing.
 func (s *sweeper) try(ctx context.Context, index int, stack inject.Stack) error {
+	t, err := s.reach(ctx, index, stack)
+	// A busy machine can hold up any one of thousands of runs, so a new hang must come twice.
+	isNewHang := func(d model.Defect) bool { return d.Kind == model.Hang && !s.results.has(&d) }
+	if err == nil && t.failure != nil && slices.ContainsFunc(t.run.Defects, isNewHang) {
+		t, err = s.reach(ctx, index, stack)
+	}
+	if err != nil {
+		return err
+	}
+	if t.failure != nil {
+		s.examine(ctx, t, stack)
+	}
+	// Without its explanation, a block that a test has abandoned could pass for a leak.
+	if ctx.Err() == nil {
+		s.results.add(t, s.Options.ShowAbandoned)
+	}
+	return nil
+}
+
+// reach runs ever wider commands, until the stack has failed in one.
+func (s *sweeper) reach(ctx context.Context, index int, stack inject.Stack) (*trial, error) {
 	t := &trial{index: index, target: inject.Target{Stack: stack.ID}}
 	var isLate bool
 	for _, way := range s.commands.waysTo(ctx, stack) {
@@ -44,28 +65,23 @@ func (s *sweeper) try(ctx context.Context, index int, stack inject.Stack) error 
 		isLate = errors.As(err, new(replay.TimeoutError))
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil, context.Cause(ctx)
 		case err != nil && !isLate:
-			return startError{err}
+			return nil, startError{err}
 		}
 		s.Policy.Attribute(run)
 		if at := slices.IndexFunc(run.Processes, func(p model.Process) bool { return p.Injected != nil }); at >= 0 {
 			t.command, t.run, t.log, t.processes, t.failure = way, run, log, run.ProcessesByID(), run.Processes[at].Injected
-			break
-		} else if len(run.Errors) > 0 {
-			return startError{errors.New(run.Errors[0])}
+			return t, nil
+		}
+		if len(run.Errors) > 0 {
+			return nil, startError{errors.New(run.Errors[0])}
 		}
 	}
-	if t.failure != nil {
-		s.examine(ctx, t, stack)
-	} else if isLate {
+	if isLate {
 		t.noteUnchecked("the time was up before the allocation came; raise --timeout")
 	}
-	// Without its explanation, a block that a test has abandoned could pass for a leak.
-	if ctx.Err() == nil {
-		s.results.add(t, s.Options.ShowAbandoned)
-	}
-	return nil
+	return t, nil
 }
 
 func (s *sweeper) examine(ctx context.Context, t *trial, stack inject.Stack) {

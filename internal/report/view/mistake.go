@@ -51,8 +51,8 @@ func newMistakes(leaks []*model.Leak) *mistakes {
 	return m
 }
 
-// joinAlternatives joins the lines of a sweep whose blocks take each other's place, as do a parser's values of each type,
-// or the lines that resize one buffer. Each of them is all that some run has lost after a failure on one line.
+// joinAlternatives joins the lines of a sweep whose blocks take each other's place, as do a parser's values of each
+// type, or the lines that resize one buffer. Each is all that some run has lost after a failure on one line.
 func (m *mistakes) joinAlternatives(leaks []*model.Leak) {
 	type meetingInRun struct {
 		line    string

@@ -303,6 +303,13 @@ static int lose_tree(void) {
     return 0;
 }
 
+// Only the first run that fails is held up.
+static int stall(void) {
+    if (!take(malloc(10)) && runs_so_far() == 2)
+        pause();
+    return 0;
+}
+
 static int vanish(void) {
     if (!take(malloc(10)))
         raise(SIGKILL);
@@ -355,6 +362,7 @@ int main(int count, char **words) {
                   SCENE(give_up_deeper),
                   SCENE(forget_and_exec),
                   SCENE(lose_tree),
+                  SCENE(stall),
                   SCENE(vanish),
                   SCENE(many),
                   SCENE(fail)};

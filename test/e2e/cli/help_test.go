@@ -60,7 +60,7 @@ func TestCompletion(t *testing.T) {
 			"collect run --write": {"--write-baseline"},
 			"collect run --show definite,indirect,": {"definite,indirect,possible", "definite,indirect,reachable", "definite,indirect,unfreed",
 				"definite,indirect,bad-free", "definite,indirect,bad-access", "definite,indirect,descriptor",
-				"definite,indirect,mapping", "definite,indirect,thread"},
+				"definite,indirect,mapping", "definite,indirect,thread", "definite,indirect,abandoned"},
 			"collect run --report git":                  {"github", "gitlab"},
 			"collect run --baseline out/":               {"out/leaks.json"},
 			"collect merge out/":                        {"out/leaks.json"},

@@ -142,9 +142,9 @@ func TestAStopDoesNotCountAgainstARerunsTime(t *testing.T) {
 func TestWhereItCannotWork(t *testing.T) {
 	p := newProject(t)
 	for message, command := range map[string]rig.Command{
-		"leave out --sample":       p.explain("--sample", "64K", "./runs", "one"),
-		"--break-at needs another": p.explain("--break-at", "1", "./runs", "one"),
-		"only `collect run` and `collect sweep` can":   p.in(rig.Subcommand("listen", "--explain")),
+		"leave out --sample":                         p.explain("--sample", "64K", "./runs", "one"),
+		"--break-at needs another":                   p.explain("--break-at", "1", "./runs", "one"),
+		"only `collect run` and `collect sweep` can": p.in(rig.Subcommand("listen", "--explain")),
 	} {
 		result := command.Run(t)
 		require.Equal(t, 125, result.Status)

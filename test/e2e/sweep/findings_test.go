@@ -73,6 +73,11 @@ func TestOtherFindings(t *testing.T) {
 	}
 }
 
+func TestARunThatIsHeldUpOnceIsNoHang(t *testing.T) {
+	result := newProject(t).sweep("./paths", "stall").Succeed(t)
+	require.Equal(t, model.Clean, result.Report.Verdict)
+}
+
 func TestWhatThePlainRunLeaksIsOnlyAWarning(t *testing.T) {
 	result := newProject(t).sweep("./paths", "always", "overwrite").Run(t)
 	result.Expect(t, leakStatus, "definite 24 1 in overwrite")
