@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"syscall"
 
 	"memtrack/internal/model"
@@ -26,6 +27,28 @@ func isWholeSweep(run *model.Run) bool {
 func gaveUp(run *model.Run, process *model.Process) bool {
 	return process.End == model.Signaled && process.Signal == int(syscall.SIGABRT) && process.Scanned &&
 		run.OnErrorPaths()
+}
+
+// dropUncaughtExceptions removes the exception objects of the processes that gave up, with what only they hold. The
+// runtime lets go of such an object as it calls std::terminate, so nobody could have freed it.
+func dropUncaughtExceptions(run *model.Run) {
+	if !run.OnErrorPaths() {
+		return
+	}
+	type holder struct{ process, id int }
+	processes, exceptions := run.ProcessesByID(), map[holder]bool{}
+	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool {
+		isException := len(leak.Stack) > 1 && leak.Stack[1].Function == "__cxa_allocate_exception" &&
+			leak.Kind == model.Definite && gaveUp(run, processes[leak.Process])
+		if isException {
+			exceptions[holder{leak.Process, leak.HolderID}] = true
+		}
+		return isException
+	})
+	run.Leaks = slices.DeleteFunc(run.Leaks, func(leak model.Leak) bool {
+		isOthers := func(p model.Portion) bool { return !exceptions[holder{leak.Process, p.HolderID}] }
+		return leak.LostWith != nil && !slices.ContainsFunc(leak.LostWith, isOthers)
+	})
 }
 
 // fatalDefects returns the crash or the hang of each process that has one, by the process's id.

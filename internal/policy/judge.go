@@ -55,6 +55,7 @@ func (p *Policy) Attribute(run *model.Run) { p.attributeAll(run) }
 func (p *Policy) attributeAll(run *model.Run) *owners {
 	run.Defects = lists.NotNil(run.Defects)
 	markDeathTests(run)
+	dropUncaughtExceptions(run)
 	owners := p.ownersOf(run)
 	for i := range run.Processes {
 		process := &run.Processes[i]

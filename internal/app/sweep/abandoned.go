@@ -27,7 +27,7 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 	loser := rest[at]
 	isLine := func(frame model.Frame) bool { return frame.LineKey() == loser.LineKey() }
 	switch {
-	case stacks.hasKeptReference(loss.References):
+	case stacks.hasKeptReference(loss.References), stacks.isHalfBuilt():
 		return false
 	case loss.How == model.Overwritten && isRealloc(failure.Stack) && slices.ContainsFunc(failure.Stack, isLine):
 		return false // p = realloc(p, size) is a mistake in any code.
@@ -53,6 +53,23 @@ func hasReachedTest(f model.Finding, process *model.Process, failure *model.Inje
 
 func isRealloc(stack []model.Frame) bool {
 	return strings.HasPrefix(model.CalledFunction(stack), "realloc")
+}
+
+// isHalfBuilt reports whether the block was allocated by a constructor of the code under test that then failed. Its
+// pointer may lie in a variable of the test's, but a caller never destroys an object whose construction has failed.
+func (p stackPair) isHalfBuilt() bool {
+	meeting := (&model.Injection{Stack: p.failed}).Meeting(p.found)
+	for _, frame := range p.failed[max(meeting, 0):] {
+		if meeting < 0 || p.isTest(frame) || frame.Function == "main" {
+			break
+		}
+		scopes := strings.Split(nameOf(frame), "::")
+		isConstructor := len(scopes) > 1 && scopes[len(scopes)-1] == scopes[len(scopes)-2]
+		if frame.Own && (isConstructor || hasWord(scopes[len(scopes)-1], initWord)) {
+			return true
+		}
+	}
+	return false
 }
 
 // hasKeptReference reports whether the code under test has raised a block's reference count in the call that failed,

@@ -22,7 +22,8 @@ func (s *sweeper) sift(ctx context.Context, t *trial) []model.Finding {
 			common.SuppressedBy = model.InSystemLibrary
 		case hasGivenUp(t.processes[common.Process]):
 			if loss != nil && !loss.IsPlaced() {
-				t.notes = append(t.notes, "only the stacks told a leak from what a test abandoned: "+loss.Reason)
+				const guess = "it is a guess whether a test abandoned a block, since its pointer could not be followed: "
+				t.notes = append(t.notes, guess+loss.Reason)
 			}
 			if isAbandoned(f, t.failure) {
 				common.SuppressedBy = model.AbandonedByTest
@@ -105,8 +106,9 @@ func (s *sweeper) isLibrarys(t *trial, f model.Finding) bool {
 // isInFailedCall reports whether a stack is inside the very call of a system library in which the allocation failed.
 func (s *sweeper) isInFailedCall(t *trial, stack []model.Frame) bool {
 	// fromCall returns a stack from the user's innermost call outward, unless that is a call of the allocator itself.
+	// A system program that the user has run by name has no module of theirs, but its frames are marked.
 	fromCall := func(stack []model.Frame) []model.Frame {
-		at := slices.IndexFunc(stack, func(frame model.Frame) bool { return s.Policy.OwnsModule(frame.Module) })
+		at := slices.IndexFunc(stack, func(frame model.Frame) bool { return frame.Own || s.Policy.OwnsModule(frame.Module) })
 		if at < 1 || stack[at-1].IsHook() {
 			return nil
 		}

@@ -21,6 +21,8 @@ var (
 	plainWord = regexp.MustCompile(`(?i)^(la|fas|shor|grea|smar|at|con|de|pro|hot|ligh|tigh|stric)tests?$`)
 	// checkWord gives away the function by which a framework leaves a test that has failed.
 	checkWord = regexp.MustCompile(`(?i)^(assert|assertion|unity)$`)
+	// initWord names a function that does a constructor's work.
+	initWord = regexp.MustCompile(`(?i)^init(iali[sz]e)?$`)
 	// checkMacro is in a line that checks a result.
 	checkMacro = regexp.MustCompile(`\b(\w*(CHECK|ASSERT|assert|EXPECT|REQUIRE|VERIFY|TEST)\w*|check|expect)\s*\(`)
 )

@@ -52,6 +52,13 @@ func TestAMacroShowsATestThatHasNoSuchName(t *testing.T) {
 	require.Equal(t, 3, result.Report.Sweep.Abandoned.Runs)
 }
 
+func TestAHalfBuiltObjectIsNotTheTests(t *testing.T) {
+	testenv.Watchpoints(t)
+	program := rig.Compile(t, "sweep/objects.cc", "-O0")
+	rig.Sweep(t, program, "constructor").Run(t).Expect(t, leakStatus, "definite 400 1 in Image")
+	rig.Sweep(t, program, "init").Run(t).Expect(t, leakStatus, "definite 100 1 in table_init")
+}
+
 func TestAConstructorThatFailsIsMarkedAndNotItsCaller(t *testing.T) {
 	stack := rig.Sweep(t, shelfTest(t, "-O0"), "constructs badly").Run(t).Report.Leaks[0].Stack
 	require.Equal(t, "book_new_badly", stack[model.Blame{}.Frame(stack)].Function)

@@ -152,3 +152,12 @@ func TestWhatALibraryHandsOverAsItFailsIsTheUsers(t *testing.T) {
 	result.Expect(t, leakStatus, "definite 120 1 in from_library")
 	require.True(t, result.Report.Leaks[0].Gating)
 }
+
+func TestAnExceptionThatTerminatesTheProgramIsNoLeak(t *testing.T) {
+	testenv.Watchpoints(t)
+	for _, level := range []string{"-O0", "-O2"} {
+		result := rig.Sweep(t, rig.Compile(t, "sweep/objects.cc", level, "-std=c++20"), "terminate").Run(t)
+		result.Expect(t, 0)
+		require.Empty(t, result.Report.Warnings)
+	}
+}
