@@ -275,7 +275,7 @@ MT_INLINE bool fails(struct mt_thread_writer *writer, struct allocation request)
     bool is_allocation = request.via == VIA_MALLOC || request.via == VIA_CALLOC || request.via == VIA_POSIX_MEMALIGN ||
                          (request.via == VIA_REALLOC && (request.size || !request.block));
     if (!mt_injects_failures() || !is_allocation || request.size >= hopeless ||
-        !mt_is_to_fail(writer, request.hook, request.function))
+        !mt_is_to_fail(writer, request.hook, request.function, mt_disguise(request.block)))
         return false;
     mt_leave(writer);
     if (request.via == VIA_POSIX_MEMALIGN)

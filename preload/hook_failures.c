@@ -60,17 +60,33 @@ static bool is_offered(struct mt_thread_writer *writer, const struct mt_frame_li
     return injection->mode == MT_INJECT_SURVEY || !((unwinder->signatures[stack->number] ^ injection->signature) >> 32);
 }
 
+/* The program may have given realloc its only pointer to a block. The scan finds it here. */
+static void request_scan(void *disguised) {
+    static MT_TLS void *volatile resized;
+    resized = mt_disguise(disguised);
+    mt_request_stats(MT_REQUEST_FAILURE, &(struct mt_stats){0});
+    resized = NULL;
+    (void)resized;
+    /* From here on, faults are reported as they are after a failure, so that the two runs can be compared. */
+    mt_note_failure();
+}
+
 /* Another thread's scan may have to park this one while it waits to make its request. */
-static __attribute__((noinline)) bool ask(struct mt_thread_writer *writer) {
+static __attribute__((noinline)) bool ask(struct mt_thread_writer *writer, void *disguised) {
     uintptr_t holder = writer->holder;
+    bool fails = false;
     mt_leave(writer);
-    bool fails = mt_ask(MT_REQUEST_FAILURE, mt_thread.number, 0);
+    if (mt_state.config.injection.scans)
+        request_scan(disguised);
+    else
+        fails = mt_ask(MT_REQUEST_FAILURE, mt_thread.number, 0);
     writer->holder = holder;
     mt_signal_fence();
     return fails;
 }
 
-bool mt_is_to_fail(struct mt_thread_writer *writer, const struct mt_frame_link *hook, enum mt_function function) {
+bool mt_is_to_fail(struct mt_thread_writer *writer, const struct mt_frame_link *hook, enum mt_function function,
+                   void *disguised) {
     /* A nested hook may have interrupted the allocator, and its allocations are numbered apart from the thread's. */
     if (writer != mt_own_writer)
         return false;
@@ -78,7 +94,7 @@ bool mt_is_to_fail(struct mt_thread_writer *writer, const struct mt_frame_link *
         return true;
     uint64_t words[] = {writer->allocations + 1, function};
     if (!is_offered(writer, hook) || !mt_write_event(writer, hook, MT_EVENT_OFFER, 0, words, mt_count(words)) ||
-        mt_state.config.injection.mode == MT_INJECT_SURVEY || !ask(writer))
+        mt_state.config.injection.mode == MT_INJECT_SURVEY || !ask(writer, disguised))
         return false;
     mt_note_failure();
     if (is_new(function)) {

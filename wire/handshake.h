@@ -54,6 +54,8 @@ struct mt_injection {
     uint64_t ordinal;
     /* Only its upper half counts. */
     uint64_t signature;
+    /* Set if the allocation is not to fail. MT_REQUEST_FAILURE is then a request for a scan. */
+    uint64_t scans;
 };
 
 struct mt_welcome {

@@ -42,6 +42,7 @@ type (
 		Thread    uint32
 		Ordinal   uint64
 		Signature uint64
+		Scans     uint64
 	}
 	Heartbeat struct {
 		Owner     uint32
@@ -370,7 +371,7 @@ const (
 	LaunchSignalled                   = 0x7
 	LaunchStarted                     = 0x5
 	LaunchUnfit                       = 0x1
-	LayoutHash                        = 0x2373986
+	LayoutHash                        = 0x23830fe
 	LeaseWords                        = 0x1000
 	LengthBits                        = 0xb
 	MappingMapped                     = 0x1

@@ -61,7 +61,7 @@ func (r *runner) Check(ctx context.Context, p *rerun.Program, log *rerun.Log, pl
 	}
 	p.MayFail = true
 	return r.ending.Rerun(ctx, c, p, func(tree *collector.Tree) {
-		if timeout, isLate := errors.AsType[replay.TimeoutError](context.Cause(ctx)); isLate && plan.IsDone() {
+		if timeout, isLate := errors.AsType[replay.TimeoutError](context.Cause(ctx)); isLate && plan.HasFailed() {
 			tree.NoteHangs(timeout.Limit)
 		}
 	})

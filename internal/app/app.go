@@ -167,7 +167,7 @@ func (a *App) Publish(run *model.Run, rootPID int) {
 
 // checkInjection is for a --fail-allocation that was never reached. The run has then had no error path to crash on.
 func (a *App) checkInjection(run *model.Run) {
-	if plan := a.perProcess.Injection; plan != nil && plan.Survey == nil && !plan.IsDone() {
+	if plan := a.perProcess.Injection; plan != nil && plan.Survey == nil && !plan.HasFailed() {
 		run.Defects = slices.DeleteFunc(run.Defects, func(d model.Defect) bool { return d.Check().IsFatal() })
 		run.Warnings = append(run.Warnings, fmt.Sprintf("no program of yours reached allocation %v, "+
 			"so none was made to fail; `collect sweep` tries those that it does reach", plan.Target))

@@ -18,7 +18,7 @@ type injector struct {
 }
 
 // consider answers MT_REQUEST_FAILURE. It returns 1 if the thread's allocation is to fail.
-func (in *injector) consider(thread uint32) int {
+func (in *injector) consider(ch *channel, thread uint32) int {
 	a := in.analyzer
 	plan, executable := a.config.Injection, a.program.executable()
 	offer, isOffered := a.ledger.Offers().Latest(thread)
@@ -32,6 +32,12 @@ func (in *injector) consider(thread uint32) int {
 		return 0
 	}
 	if !plan.Take(inject.IDOf(a.ledger.Stacks(), offer.Stack, executable)) {
+		return 0
+	}
+	if plan.OnlyScans {
+		before := a.config.NewRun()
+		AddOutcomes(before, []*Outcome{a.describe(a.examine(ch, analysis.Request{Scan: true, LostOnly: true}))})
+		plan.Before = before
 		return 0
 	}
 	in.failed = append(in.failed, offer)

@@ -30,7 +30,7 @@ func (t *Tracee) serveRequest() {
 	case wire.RequestOffer:
 		ch.finish(t.follower.consider(^control.Argument, control.Length))
 	case wire.RequestFailure:
-		ch.finish(t.injector.consider(uint32(control.Argument)))
+		ch.finish(t.injector.consider(ch, uint32(control.Argument)))
 	case wire.RequestExit:
 		t.serveExit(ch, int(control.Status))
 	case wire.RequestCheck, wire.RequestFinalCheck:

@@ -36,8 +36,9 @@ func isAbandoned(f model.Finding, failure *model.Injection) bool {
 	case slices.ContainsFunc(skipped, func(frame model.Frame) bool { return hasWord(nameOf(frame), checkWord) }):
 		return true
 	}
+	// When main returns an error, it gives up just as it would by exit, which keeps its variables alive.
 	return stacks.isTest(loser) ||
-		loss.How == model.OutOfScope && (stacks.isDriver(loser) || stacks.isAtCheck(rest[at:]))
+		loss.How == model.OutOfScope && (loser.Function == "main" || stacks.isAtCheck(rest[at:]))
 }
 
 // hasReachedTest returns the [model.Injection.InTest] of a process's finding that is not abandoned.

@@ -78,18 +78,12 @@ func (c *commands) waysTo(ctx context.Context, stack inject.Stack) []*command {
 // endsAsBefore runs a program by itself, with no failure. One that needs a server or a file of its script's would
 // otherwise take an error path or wait in every trial, and the failure would get the blame.
 func (c *commands) endsAsBefore(ctx context.Context, program *command) bool {
-	run, err := c.runControl(ctx, program)
+	run, _, err := c.run(ctx, program, &inject.Plan{Survey: &inject.Survey{}})
 	if err != nil {
 		return false
 	}
 	root := run.Root()
 	return root.Status != nil && program.top.Status != nil && *root.Status == *program.top.Status
-}
-
-// runControl runs a command as the plain run did, so that no allocation fails and crashes are still seen.
-func (c *commands) runControl(ctx context.Context, what *command) (*model.Run, error) {
-	run, _, err := c.run(ctx, what, &inject.Plan{Survey: &inject.Survey{}})
-	return run, err
 }
 
 // run runs a command once, within its time limit. The run is nil if the command could not be started.

@@ -49,18 +49,30 @@ func newResults(summary *model.Sweep) *results {
 	return &results{summary: summary, byKey: map[string]*result{}, notes: map[string]*note{}}
 }
 
-// keyOf is equal for the findings of which a report needs only one. Suppressions and baselines go by a finding's own
-// stack, so each of those is kept, and the report joins them.
+// keyOf is equal for the findings of which a report needs only one. Suppressions and baselines go by the functions of a
+// finding's own stack, so each such route is kept, and the report joins them.
 func keyOf(f model.Finding) string {
 	leak, isLeak := f.(*model.Leak)
 	if !isLeak {
-		return defectKey(f.(*model.Defect)) + f.Common().SuppressedBy
+		d := f.(*model.Defect)
+		return string(d.Kind) + routeKey(model.Leak{Stack: d.Site(), StackCut: d.StackCut}, d.Blamed(nil)) + d.SuppressedBy
 	}
-	key := string(leak.Kind) + view.HistoryKey(leak) + leak.SuppressedBy
+	key := string(leak.Kind) + routeKey(*leak, model.Blame{}.Frame(leak.Stack)) + leak.SuppressedBy
 	if leak.LostAt.IsPlaced() {
 		key += view.FrameKey(view.Marked(leak))
 	}
 	return key
+}
+
+// routeKey leaves out from which of their lines the callers of the marked frame have come.
+func routeKey(leak model.Leak, marked int) string {
+	leak.Stack = slices.Clone(leak.Stack)
+	for i := marked + 1; i < len(leak.Stack); i++ {
+		if caller := &leak.Stack[i]; caller.Function != "" {
+			caller.Line, caller.Address = 0, 0
+		}
+	}
+	return view.HistoryKey(&leak)
 }
 
 func (r *results) progress() (tried, failing int) {
@@ -118,7 +130,7 @@ func (r *results) add(t *trial, listsAbandoned bool) {
 func (r *results) keep(t *trial, group []model.Finding, seen map[string]bool) {
 	key := keyOf(group[0])
 	if seen[key] {
-		// The stacks of one run may differ only in the depth of a recursion.
+		// The stacks of one run may differ only in lines, or in the depth of a recursion.
 		if kept := r.byKey[key]; kept.trial == t.index && kept.ancestry[0].ID == group[0].Common().Process {
 			kept.findings = append(kept.findings, group...)
 		}

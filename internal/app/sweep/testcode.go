@@ -40,10 +40,10 @@ func (p stackPair) meeting() *model.Frame {
 }
 
 // meetInTest reports whether a test has run between the two stacks. If so, a block of the first stack was most likely
-// the test's when the failure came.
+// the test's when the failure came. A main that calls other code counts as a test without a framework.
 func (p stackPair) meetInTest() bool {
 	meeting := p.meeting()
-	return meeting != nil && (p.isTest(*meeting) || p.isDriver(*meeting))
+	return meeting != nil && (p.isTest(*meeting) || meeting.Function == "main" && len(p.calledBy(*meeting)) > 0)
 }
 
 // isTest reports whether a function is part of a test. Its file says so only beside the file of some code that it
@@ -61,17 +61,11 @@ func (p stackPair) isTest(frame model.Frame) bool {
 	})
 }
 
-// isDriver reports whether a function is a main that calls other code, as a test without a framework is. When main
-// returns an error it gives up just as it would by exit, which keeps its variables alive.
-func (p stackPair) isDriver(frame model.Frame) bool {
-	return frame.Function == "main" && len(p.calledBy(frame)) > 0
-}
-
-// isAtCheck reports whether a stack is at a check of a hand-written harness. That is a macro such as CHECK in main, or
-// in a function that calls other code and that main calls from the same file.
+// isAtCheck reports whether a stack is at a check of a hand-written harness. That is a macro such as CHECK, in a
+// function that calls other code and that main calls from the same file.
 func (p stackPair) isAtCheck(stack []model.Frame) bool {
 	isBelowMain := len(stack) > 1 && stack[1].Function == "main" && stack[1].File == stack[0].File
-	if stack[0].Function != "main" && (!isBelowMain || len(p.calledBy(stack[0])) == 0) {
+	if !isBelowMain || len(p.calledBy(stack[0])) == 0 {
 		return false
 	}
 	// A return inside a macro may have no line of its own. The check is then on or after the line that failed.

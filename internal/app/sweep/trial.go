@@ -98,31 +98,6 @@ func (s *sweeper) examine(ctx context.Context, t *trial, stack inject.Stack) {
 
 func (t *trial) noteUnchecked(why string) { t.isUnchecked, t.notes = true, append(t.notes, why) }
 
-// checkCause makes sure that a run which went badly in a new way did so for its failure. An earlier trial may have left
-// a lock or half a file. So it runs the command once more with no failure, and drops what that run has too.
-func (s *sweeper) checkCause(ctx context.Context, t *trial) {
-	isNew := func(f model.Finding) bool {
-		return model.IsOpen(f) && hasGivenUp(t.processes[f.Common().Process]) && !s.results.has(f)
-	}
-	if !slices.ContainsFunc(t.findings, isNew) {
-		return
-	}
-	control, err := s.commands.runControl(ctx, t.command)
-	if control == nil {
-		return
-	}
-	s.Policy.Attribute(control)
-	caused := newUsual(control).beyond(t.run)
-	count := len(t.findings)
-	t.findings = slices.DeleteFunc(t.findings, func(f model.Finding) bool {
-		d, isDefect := f.(*model.Defect)
-		return !slices.Contains(caused, f) || isDefect && d.Kind == model.Hang && errors.As(err, new(replay.TimeoutError))
-	})
-	if len(t.findings) < count {
-		t.noteUnchecked("the program went wrong with no failure too; have it clean up what an earlier run has left")
-	}
-}
-
 // hasUnscanned reports whether a process that was on the error path has ended with neither a scan nor a finding that
 // says why. That is the one whose allocation failed, or one that it has started.
 func (s *sweeper) hasUnscanned(t *trial) bool {

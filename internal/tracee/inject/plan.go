@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"memtrack/internal/model"
 	"memtrack/wire"
 )
 
@@ -31,8 +32,13 @@ func (t Target) String() string {
 type Plan struct {
 	Target Target
 	Survey *Survey
+	// OnlyScans has the process scanned at the target, which is a stack and then does not fail.
+	OnlyScans bool
+	// Before is the result of that scan, as a run of one process that is not judged. It may be read once the run has
+	// ended, and is nil if the target was not reached.
+	Before *model.Run
 
-	isDone atomic.Bool
+	isTaken atomic.Bool
 }
 
 // For returns the plan of one run that is to fail a target, or nil if that names no allocation.
@@ -53,18 +59,22 @@ func (p *Plan) Offers() wire.Injection {
 	case p.Target.Ordinal != 0:
 		return wire.Injection{Mode: wire.InjectByNumber, Thread: p.Target.Thread, Ordinal: p.Target.Ordinal}
 	}
-	return wire.Injection{Mode: wire.InjectByStack, Signature: uint64(p.Target.Stack)}
+	offers := wire.Injection{Mode: wire.InjectByStack, Signature: uint64(p.Target.Stack)}
+	if p.OnlyScans {
+		offers.Scans = 1
+	}
+	return offers
 }
 
 // Take reports whether an offered allocation is to fail. A stack fails once in a whole run. A number fails in each
 // process that reaches it, as --break-at stops each.
 func (p *Plan) Take(stack StackID) bool {
 	if p.Target.Ordinal != 0 {
-		p.isDone.Store(true)
+		p.isTaken.Store(true)
 		return true
 	}
-	return stack == p.Target.Stack && !p.isDone.Swap(true)
+	return stack == p.Target.Stack && !p.isTaken.Swap(true)
 }
 
-// IsDone reports whether an allocation has failed.
-func (p *Plan) IsDone() bool { return p.isDone.Load() }
+// HasFailed reports whether an allocation has been made to fail.
+func (p *Plan) HasFailed() bool { return p.isTaken.Load() && !p.OnlyScans }

@@ -33,7 +33,8 @@ int main(void) {
     void *scratch = malloc(8);
     CHECK(scratch);
     void *more = malloc(8);
-    CHECK(more);
+    if (!more)
+        return 1;
     free(scratch);
     free(more);
     return should_add() || load();

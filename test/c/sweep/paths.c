@@ -310,6 +310,22 @@ static int stall(void) {
     return 0;
 }
 
+// Holds a block only by its end, as a stack that grows down may.
+static int hold_by_end(void) {
+    if (!(sink = malloc(608)))
+        abort();
+    sink = (char *)sink + 608;
+    if (!take(malloc(8)))
+        abort();
+    free((char *)sink - 608);
+    return 0;
+}
+
+static int overwrite_twice(void) {
+    overwrite();
+    return overwrite();
+}
+
 static int vanish(void) {
     if (!take(malloc(10)))
         raise(SIGKILL);
@@ -363,6 +379,8 @@ int main(int count, char **words) {
                   SCENE(forget_and_exec),
                   SCENE(lose_tree),
                   SCENE(stall),
+                  SCENE(hold_by_end),
+                  SCENE(overwrite_twice),
                   SCENE(vanish),
                   SCENE(many),
                   SCENE(fail)};

@@ -24,6 +24,13 @@ func TestALeakNamesTheAllocationThatFailed(t *testing.T) {
 	p.repeat(failure, "definite 24 1 in overwrite")
 }
 
+func TestTwoCallsFromOneFunctionAreOneLeak(t *testing.T) {
+	result := newProject(t).sweep("./paths", "overwrite_twice").Run(t)
+	result.Expect(t, leakStatus, "definite 24 1 in overwrite")
+	requireStacks(t, result, 4, 4, 0)
+	require.Equal(t, 2, result.Report.Leaks[0].Injected.Runs)
+}
+
 func TestGivingUpIsNoFinding(t *testing.T) {
 	result := newProject(t).sweep("./paths", "careful", "give_up").Run(t)
 	result.Expect(t, 0)
@@ -92,6 +99,16 @@ func TestALeakOfThePlainRunStaysOutBesideANewOneOfItsRecursion(t *testing.T) {
 func TestAFunctionThatGivesUpStillHoldsItsBlocks(t *testing.T) {
 	p := newProject(t)
 	p.in(rig.Collect(t, "--fail-allocation=2", "./paths", "give_up_deeper")).Run(t).Expect(t, 1)
+}
+
+func TestABlockThatLookedLostBeforeTheFailureIsNoLeakAtAnAbort(t *testing.T) {
+	p := newProject(t)
+	p.in(rig.Collect(t, "--fail-allocation=2", "./paths", "hold_by_end")).Run(t).Expect(t, -1, "definite 608 1 in hold_by_end")
+	result := p.sweep("./paths", "hold_by_end").Run(t)
+	result.Expect(t, 0)
+	require.Equal(t, model.Clean, result.Report.Verdict)
+
+	rig.Sweep(t, rig.Compile(t, "sweep/resize.c", "-O2")).Run(t).Expect(t, leakStatus, "definite 24 1 in main")
 }
 
 func TestALeakBeforeAnExecIsAWarning(t *testing.T) {
