@@ -35,7 +35,7 @@ func addUnseenCrashes(run *model.Run) {
 		if slices.Contains(crashSignals, unix.Signal(p.Signal)) && !reported[p.ID] {
 			crash := model.Defect{Kind: model.Crash, Count: 1, Signal: p.Signal}
 			crash.Injected = p.Injected
-			run.AddFindings(&model.Run{Defects: []model.Defect{crash}}, p.ID, p.PID)
+			run.AddFinding(&crash, p.ID, p.PID)
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package roots
 
 import (
-	"sort"
-
 	"memtrack/internal/base/span"
 	"memtrack/internal/platform/libc"
 	"memtrack/internal/platform/proc"
@@ -58,9 +56,8 @@ func (f *finder) memtracks() span.Set {
 	claimed := f.Claims[wire.OwnerMemtrack]
 	var live []span.Range
 	for _, thread := range f.Threads {
-		at := sort.Search(len(claimed), func(i int) bool { return claimed[i].End > thread.StackPointer })
-		if at < len(claimed) && claimed[at].Contains(thread.StackPointer) {
-			live = append(live, span.Range{Start: thread.StackPointer, End: claimed[at].End})
+		if rest := claimed.From(thread.StackPointer); len(rest) > 0 && rest[0].Contains(thread.StackPointer) {
+			live = append(live, span.Range{Start: thread.StackPointer, End: rest[0].End})
 		}
 	}
 	return claimed.Without(span.Of(live...))

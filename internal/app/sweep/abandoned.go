@@ -59,9 +59,8 @@ func isRealloc(stack []model.Frame) bool {
 // isHalfBuilt reports whether the block was allocated by a constructor of the code under test that then failed. Its
 // pointer may lie in a variable of the test's, but a caller never destroys an object whose construction has failed.
 func (p stackPair) isHalfBuilt() bool {
-	meeting := (&model.Injection{Stack: p.failed}).Meeting(p.found)
-	for _, frame := range p.failed[max(meeting, 0):] {
-		if meeting < 0 || p.isTest(frame) || frame.Function == "main" {
+	for _, frame := range p.shared() {
+		if p.isTest(frame) || frame.Function == "main" {
 			break
 		}
 		scopes := strings.Split(nameOf(frame), "::")

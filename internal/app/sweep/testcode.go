@@ -31,10 +31,18 @@ var (
 // which frames are a test's, and which are those of the code under test.
 type stackPair struct{ found, failed []model.Frame }
 
-// meeting returns the innermost function of the user's that both stacks are in, or nil.
-func (p stackPair) meeting() *model.Frame {
+// shared returns the failed stack from the innermost function of the user's that both stacks are in, if there is one.
+func (p stackPair) shared() []model.Frame {
 	if at := (&model.Injection{Stack: p.failed}).Meeting(p.found); at >= 0 {
-		return &p.failed[at]
+		return p.failed[at:]
+	}
+	return nil
+}
+
+// meeting returns the first frame of [stackPair.shared], or nil.
+func (p stackPair) meeting() *model.Frame {
+	if shared := p.shared(); len(shared) > 0 {
+		return &shared[0]
 	}
 	return nil
 }
@@ -74,8 +82,9 @@ func (p stackPair) isAtCheck(stack []model.Frame) bool {
 		lines = append(lines, p.failed[at], p.failed[at])
 		lines[2].Line++
 	}
+	repository := view.FindRepository("")
 	return slices.ContainsFunc(lines, func(frame model.Frame) bool {
-		line, _ := view.FindRepository("").SourceLine(frame)
+		line, _ := repository.SourceLine(frame)
 		return checkMacro.MatchString(line)
 	})
 }
